@@ -1,0 +1,1 @@
+//! yasim-wire
