@@ -1,0 +1,184 @@
+//! A real control plane on loopback, with the kubelet's stand-in as its one node.
+
+mod credentials;
+mod programs;
+
+use std::fs;
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use crate::api::{Api, condition, text};
+use crate::kubelet::Kubelet;
+use crate::ports::PortBlock;
+use crate::process::{Process, output};
+use crate::scratch::Scratch;
+use crate::wait::wait;
+use crate::{tools, workspace};
+use credentials::Credentials;
+use programs::Programs;
+
+/// Its processes and files go on drop, and with this process.
+pub struct Cluster {
+    // Dropped in this order: each part goes before what it uses.
+    kubelet: Kubelet,
+    controller_manager: Process,
+    api_server: Mutex<Process>,
+    etcd: Process,
+    api: Api,
+    credentials: Credentials,
+    programs: Programs,
+    scratch: Scratch,
+}
+
+impl Cluster {
+    /// Starts a cluster with the CRDs in the folder `crds`, if one is given.
+    pub fn start(crds: Option<&Path>) -> Result<Self> {
+        let bin = tools::kubernetes()?;
+        let scratch = Scratch::new()?;
+        let dir = scratch.path();
+        let programs = Programs {
+            bin,
+            dir: dir.to_owned(),
+            ports: PortBlock::reserve()?,
+        };
+        let credentials = Credentials::create(dir)?;
+        let (url, token) = (programs.api_url(), &credentials.admin_token);
+        fs::write(dir.join("kubeconfig"), credentials.kubeconfig(&url, token))?;
+        let api = Api::new(&url, &credentials.ca_pem, token)?;
+
+        let mut etcd = programs.etcd()?;
+        etcd.wait_ready(|| TcpStream::connect(("127.0.0.1", programs.etcd_port())).is_ok())?;
+        let mut api_server = programs.api_server()?;
+        api_server.wait_ready(|| api.is_ready())?;
+        // Before the garbage collector starts, which looks for new kinds only every 30 seconds.
+        if let Some(crds) = crds {
+            install_crds(&programs, &api, crds)?;
+        }
+        let mut controller_manager = programs.controller_manager()?;
+        controller_manager.wait_ready(|| admits_pods(&api, "default"))?;
+        let kubelet = Kubelet::start(api.clone(), &dir.join("pods"), &workspace::bin_dir())?;
+
+        let api_server = Mutex::new(api_server);
+        Ok(Self {
+            kubelet,
+            controller_manager,
+            api_server,
+            etcd,
+            api,
+            credentials,
+            programs,
+            scratch,
+        })
+    }
+
+    /// A client with every permission.
+    pub fn api(&self) -> &Api {
+        &self.api
+    }
+
+    pub fn kubelet(&self) -> &Kubelet {
+        &self.kubelet
+    }
+
+    /// A folder for logs and other files, which goes with the cluster.
+    pub fn dir(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// The folder that holds kubectl.
+    pub fn bin_dir(&self) -> &Path {
+        &self.programs.bin
+    }
+
+    /// The administrator's kubeconfig.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.dir().join("kubeconfig")
+    }
+
+    /// A kubeconfig with only the permissions of an existing ServiceAccount.
+    pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> Result<PathBuf> {
+        let request = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
+        let answer = self.api.post(&request, &json!({"spec": {}}))?;
+        let token = text(&answer["status"]["token"]);
+        let path = self.dir().join(format!("kubeconfig-{namespace}-{account}"));
+        fs::write(
+            &path,
+            self.credentials.kubeconfig(&self.programs.api_url(), token),
+        )?;
+        Ok(path)
+    }
+
+    /// kubectl, pointed at this cluster.
+    pub fn kubectl(&self) -> Command {
+        kubectl(&self.programs)
+    }
+
+    /// Creates a namespace, and waits until pods can be created in it.
+    pub fn create_namespace(&self, name: &str) -> Result<()> {
+        self.api
+            .post("/api/v1/namespaces", &json!({"metadata": {"name": name}}))?;
+        wait(
+            &format!("the namespace {name} has its default ServiceAccount"),
+            || Ok(admits_pods(&self.api, name).then_some(())),
+        )
+    }
+
+    /// Kills the API server, runs `outage`, and starts it again with the same address and data.
+    pub fn restart_api_server(&self, outage: impl FnOnce()) -> Result<()> {
+        let mut server = self
+            .api_server
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        server.kill();
+        outage();
+        *server = self.programs.api_server()?;
+        server.wait_ready(|| self.api.is_ready())
+    }
+
+    /// The process ids of etcd, the API server and the controller manager.
+    pub fn pids(&self) -> [u32; 3] {
+        let server = self
+            .api_server
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        [self.etcd.pid(), server.pid(), self.controller_manager.pid()]
+    }
+}
+
+fn kubectl(programs: &Programs) -> Command {
+    let mut command = Command::new(programs.bin.join("kubectl"));
+    command
+        .env("KUBECONFIG", programs.dir.join("kubeconfig"))
+        // The user's own cache and preferences stay out of it.
+        .env("KUBECACHEDIR", programs.dir.join("kubectl-cache"))
+        .env("KUBERC", "off");
+    command
+}
+
+/// Admission refuses a pod until its ServiceAccount exists.
+fn admits_pods(api: &Api, namespace: &str) -> bool {
+    let account = api.get(&format!(
+        "/api/v1/namespaces/{namespace}/serviceaccounts/default"
+    ));
+    matches!(account, Ok(Some(_)))
+}
+
+fn install_crds(programs: &Programs, api: &Api, crds: &Path) -> Result<()> {
+    output(
+        kubectl(programs)
+            .args(["apply", "--server-side", "--filename"])
+            .arg(crds),
+    )
+    .with_context(|| format!("cannot install the CRDs in {}", crds.display()))?;
+    wait("the CRDs are established", || {
+        let crds = api.list("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")?;
+        let established =
+            |crd| condition(crd, "Established").is_some_and(|c| c["status"] == "True");
+        Ok(crds.iter().all(established).then_some(()))
+    })
+}

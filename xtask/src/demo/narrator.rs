@@ -1,0 +1,119 @@
+//! Running a command in front of the viewer, and waiting for its effect.
+
+use std::cell::Cell;
+use std::fs::{self, File};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+use xtask::api::condition;
+use xtask::process::output;
+use xtask::wait::wait;
+
+use crate::stage::Stage;
+
+pub struct Narrator<'a> {
+    pub stage: &'a Stage,
+    acts: Cell<u32>,
+    /// How many of the database's calls the viewer is past.
+    pub(super) calls_seen: Cell<usize>,
+}
+
+impl<'a> Narrator<'a> {
+    pub fn new(stage: &'a Stage) -> Self {
+        Self {
+            stage,
+            acts: Cell::new(0),
+            calls_seen: Cell::new(0),
+        }
+    }
+
+    pub fn act(&self, title: &str) {
+        self.acts.update(|acts| acts + 1);
+        println!("\n=== {}. {title} ===", self.acts.get());
+    }
+
+    pub fn say(&self, line: &str) {
+        println!("\n{line}");
+    }
+
+    pub fn quote(&self, output: &str) {
+        for line in output.lines() {
+            println!("  {line}");
+        }
+    }
+
+    pub fn kubectl(&self, args: &[&str]) -> Result<()> {
+        let quoted = |arg: &&str| {
+            if arg.contains('"') {
+                format!("'{arg}'")
+            } else {
+                arg.to_string()
+            }
+        };
+        println!(
+            "\n$ kubectl {}",
+            args.iter().map(quoted).collect::<Vec<_>>().join(" ")
+        );
+        self.quote(&output(self.stage.kubectl().args(args))?);
+        Ok(())
+    }
+
+    pub fn apply(&self, yaml: &str) -> Result<()> {
+        println!("\n$ kubectl apply -f - <<EOF\n{yaml}EOF");
+        let file = self.stage.cluster.dir().join("input.yaml");
+        fs::write(&file, yaml)?;
+        self.quote(&output(
+            self.stage
+                .kubectl()
+                .args(["apply", "-f", "-"])
+                .stdin(File::open(file)?),
+        )?);
+        Ok(())
+    }
+
+    pub fn wait_until(&self, what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
+        wait(what, || Ok(holds()?.then_some(())))
+    }
+
+    pub fn holds_for(
+        &self,
+        period: Duration,
+        what: &str,
+        mut holds: impl FnMut() -> Result<bool>,
+    ) -> Result<()> {
+        let start = Instant::now();
+        while start.elapsed() < period {
+            sleep(Duration::from_millis(500));
+            ensure!(holds()?, "no longer true: {what}");
+        }
+        Ok(())
+    }
+
+    /// Waits on one of the operator's resources, named as `plural/name`.
+    pub fn wait_for(
+        &self,
+        resource: &str,
+        what: &str,
+        holds: impl Fn(&Value) -> bool,
+    ) -> Result<()> {
+        let path = format!("/apis/ystream.dev/v1alpha1/namespaces/default/{resource}");
+        self.wait_until(what, || {
+            Ok(self
+                .stage
+                .cluster
+                .api()
+                .get(&path)?
+                .is_some_and(|o| holds(&o)))
+        })
+    }
+
+    pub fn wait_ready_on(&self, service: &str, instance: &str) -> Result<()> {
+        let what = format!("{service} is Ready on {instance}");
+        self.wait_for(&format!("ystreamservices/{service}"), &what, |service| {
+            let ready = condition(service, "Ready").is_some_and(|ready| ready["status"] == "True");
+            ready && service["status"]["instance"] == instance
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! The operator's command line, for the local cluster.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use ureq::Agent;
+
+use crate::cluster::Cluster;
+use crate::workspace;
+
+/// `ystream-operator run`, with the simulator's driver unless `args` names another.
+pub fn command(binary: &Path, cluster: &Cluster, http_port: u16, args: &[String]) -> Command {
+    let mut command = Command::new(binary);
+    command.arg("run").env("KUBECONFIG", cluster.kubeconfig());
+    // A killed operator cannot remove its temporary files; here they go with the cluster.
+    command.env("TMPDIR", cluster.dir());
+    // The API server is on loopback, which a user's proxy cannot reach.
+    command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
+    if !args.iter().any(|arg| arg.starts_with("--odbc-driver")) {
+        command.arg("--odbc-driver").arg(workspace::odbc_driver());
+    }
+    command
+        .args(["--http-addr", &format!("127.0.0.1:{http_port}")])
+        .args(args);
+    command
+}
+
+/// The status and the body of one of the operator's HTTP endpoints.
+pub fn http_get(port: u16, path: &str) -> Result<(u16, String)> {
+    let agent: Agent = Agent::config_builder()
+        .proxy(None)
+        .http_status_as_error(false)
+        .timeout_global(Some(Duration::from_secs(10)))
+        .build()
+        .into();
+    let url = format!("http://127.0.0.1:{port}{path}");
+    let response = agent
+        .get(&url)
+        .call()
+        .with_context(|| format!("GET {url}"))?;
+    Ok((
+        response.status().as_u16(),
+        response.into_body().read_to_string()?,
+    ))
+}

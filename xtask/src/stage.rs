@@ -1,0 +1,87 @@
+//! The setting of `demo` and `up`: a cluster, a simulated primary and standby, and the operator.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use xtask::cluster::Cluster;
+use xtask::ports::PortBlock;
+use xtask::process::Process;
+use xtask::simulator::Simulator;
+use xtask::{operator, tools, workspace};
+
+/// Fixed, because `examples/database.yaml` names the two ports after it.
+pub const SIMULATOR_PORT: u16 = 16880;
+
+const OPERATOR: &str = "ystream-operator";
+
+pub struct Stage {
+    // Dropped in this order: each part goes before what it uses.
+    _operator: Process,
+    operator_ports: PortBlock,
+    pub simulator: Simulator,
+    pub cluster: Cluster,
+}
+
+impl Stage {
+    /// The slow part of a first start: building and downloading.
+    pub fn prepare() -> Result<()> {
+        // Nobody should sit through a build to be told this.
+        simulator_ports()?;
+        workspace::build(&[&[OPERATOR][..], &workspace::SIMULATOR].concat())?;
+        tools::kubernetes().map(drop)
+    }
+
+    pub fn start() -> Result<Self> {
+        let ports = simulator_ports()?;
+        let cluster = Cluster::start(Some(&workspace::root().join("crds")))?;
+        let simulator = Simulator::start("standby", ports, &[], &cluster.dir().join("yasim.log"))?;
+
+        let operator_ports = PortBlock::reserve()?;
+        let port = operator_ports.port(0);
+        let mut command =
+            operator::command(&workspace::bin_dir().join(OPERATOR), &cluster, port, &[]);
+        let mut process = Process::spawn(&mut command, &operator_log(&cluster))?;
+        process.wait_ready(|| matches!(operator::http_get(port, "/readyz"), Ok((200, _))))?;
+        Ok(Self {
+            _operator: process,
+            operator_ports,
+            simulator,
+            cluster,
+        })
+    }
+
+    /// kubectl, in the folder where `examples/` is.
+    pub fn kubectl(&self) -> Command {
+        let mut kubectl = self.cluster.kubectl();
+        kubectl.current_dir(workspace::root());
+        kubectl
+    }
+
+    pub fn operator_log(&self) -> PathBuf {
+        operator_log(&self.cluster)
+    }
+
+    pub fn operator_port(&self) -> u16 {
+        self.operator_ports.port(0)
+    }
+
+    /// The output of the capture pod of `examples/minimal.yaml`.
+    pub fn client_log(&self) -> PathBuf {
+        self.cluster.kubelet().log_path("default", "orders-capture")
+    }
+}
+
+fn operator_log(cluster: &Cluster) -> PathBuf {
+    cluster.dir().join("operator.log")
+}
+
+fn simulator_ports() -> Result<PortBlock> {
+    PortBlock::at(SIMULATOR_PORT).with_context(|| {
+        format!(
+            "the simulator needs the ports {SIMULATOR_PORT} to {} of 127.0.0.1, and one is taken; \
+             if `cargo xtask up` has it, run `cargo xtask down`",
+            SIMULATOR_PORT + PortBlock::LEN
+        )
+    })
+}

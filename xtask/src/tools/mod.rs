@@ -1,0 +1,99 @@
+//! Finding or installing the programs that the local cluster is made of.
+
+pub mod cache;
+pub mod conda;
+pub mod releases;
+
+use std::env;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use cache::Cache;
+use conda::Conda;
+use releases::Releases;
+
+pub const KUBERNETES_VERSION: &str = "1.34.3";
+
+const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kubectl"];
+
+/// The folder that holds etcd, kube-apiserver, kube-controller-manager and kubectl.
+///
+/// It is `YSTREAM_KUBE_BIN`; else they come from conda-forge, if a conda client is installed; else
+/// from their projects' own releases.
+pub fn kubernetes() -> Result<PathBuf> {
+    if let Some(dir) = env::var_os("YSTREAM_KUBE_BIN") {
+        return complete(Path::new(&dir)).context("YSTREAM_KUBE_BIN names an unusable folder");
+    }
+    let prefix = Cache::of_user()?
+        .get(&format!("kubernetes-{KUBERNETES_VERSION}"), |prefix| {
+            eprintln!(
+                "Installing Kubernetes {KUBERNETES_VERSION} in {}",
+                prefix.display()
+            );
+            let server = format!("kubernetes-server={KUBERNETES_VERSION}");
+            let client = format!("kubernetes-client={KUBERNETES_VERSION}");
+            match Conda::find() {
+                Some(conda) => conda.install(prefix, &[&server, &client, "etcd"])?,
+                None => Releases::official()?.install(&prefix.join("bin"))?,
+            }
+            complete(&prefix.join("bin")).map(drop)
+        })
+        .context("cannot install Kubernetes; set YSTREAM_KUBE_BIN to a folder with its programs")?;
+    Ok(prefix.join("bin"))
+}
+
+fn complete(dir: &Path) -> Result<PathBuf> {
+    let programs = KUBERNETES_PROGRAMS.into_iter().chain(["etcd"]);
+    let missing: Vec<_> = programs.filter(|name| !dir.join(name).is_file()).collect();
+    ensure!(
+        missing.is_empty(),
+        "{} lacks {}",
+        dir.display(),
+        missing.join(", ")
+    );
+    Ok(path::absolute(dir)?)
+}
+
+/// The path of `program`: on `PATH`, or else installed once from conda-forge's `package`, which
+/// may carry a version, as in `kubernetes-helm=4`.
+pub fn tool(program: &str, package: &str) -> Result<PathBuf> {
+    if let Some(path) = on_path(program) {
+        return Ok(path);
+    }
+    let prefix = Cache::of_user()?.get(&package.replace('=', "-"), |prefix| {
+        Conda::find()
+            .with_context(|| format!("install {program}, or micromamba to have it fetched"))?
+            .install(prefix, &[package])
+    })?;
+    let path = prefix.join("bin").join(program);
+    ensure!(
+        path.is_file(),
+        "the package {package} has no program {program}"
+    );
+    Ok(path)
+}
+
+fn on_path(program: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?)
+        .map(|dir| dir.join(program))
+        .find(|path| path.is_file())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_incomplete_folder_is_refused_with_what_it_lacks() {
+        let dir = tempfile::tempdir().unwrap();
+        for name in ["kubectl", "kube-apiserver"] {
+            std::fs::write(dir.path().join(name), "").unwrap();
+        }
+        let error = complete(dir.path()).unwrap_err().to_string();
+        assert!(
+            error.ends_with("lacks kube-controller-manager, etcd"),
+            "{error}"
+        );
+    }
+}

@@ -1,0 +1,56 @@
+//! Where the sources and the built programs are.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// The packages that give `yasim` and its ODBC driver.
+pub const SIMULATOR: [&str; 2] = ["yasim", "yasim-odbc"];
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("xtask is inside the workspace")
+}
+
+/// The folder of the profile that this program was built in, such as `target/debug`.
+pub fn bin_dir() -> PathBuf {
+    let mut dir = env::current_exe().expect("a running program has a path");
+    dir.pop();
+    if dir.ends_with("deps") {
+        dir.pop();
+    }
+    dir
+}
+
+pub fn odbc_driver() -> PathBuf {
+    bin_dir().join("libyasim_odbc.so")
+}
+
+/// Builds `packages` into [`bin_dir`], unless `YSTREAM_PREBUILT` says that they are there.
+pub fn build(packages: &[&str]) -> Result<()> {
+    if env::var_os("YSTREAM_PREBUILT").is_some() {
+        return Ok(());
+    }
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(root()).arg("build");
+    for package in packages {
+        cargo.args(["--package", package]);
+    }
+    if bin_dir().ends_with("release") {
+        cargo.arg("--release");
+    }
+    // Cargo sets these for the program that it runs. Some build scripts watch them, and would
+    // run again on every change between this build and one from a shell.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
+    let status = cargo.status().context("cannot run cargo")?;
+    ensure!(status.success(), "cannot build {}", packages.join(", "));
+    Ok(())
+}
