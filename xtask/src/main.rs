@@ -4,7 +4,8 @@ mod demo;
 mod playground;
 mod stage;
 
-use anyhow::Result;
+use std::process::ExitCode;
+
 use clap::Parser;
 
 /// Development tasks for ystream-operator.
@@ -22,11 +23,15 @@ enum Task {
     Host,
 }
 
-fn main() -> Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    let result = match Task::parse() {
         Task::Demo => demo::run(),
         Task::Up => playground::up(),
         Task::Down => playground::down(),
         Task::Host => playground::host(),
+    };
+    if let Err(error) = &result {
+        eprintln!("error: {error:#}");
     }
+    ExitCode::from(u8::from(result.is_err()))
 }

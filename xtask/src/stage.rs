@@ -35,7 +35,10 @@ impl Stage {
     pub fn start() -> Result<Self> {
         let ports = simulator_ports()?;
         let cluster = Cluster::start(Some(&workspace::root().join("crds")))?;
-        let simulator = Simulator::start("standby", ports, &[], &cluster.dir().join("yasim.log"))?;
+        // So that the release of an archive shows at once.
+        let flags = ["--archive-keep", "1000"];
+        let simulator =
+            Simulator::start("standby", ports, &flags, &cluster.dir().join("yasim.log"))?;
 
         let operator_ports = PortBlock::reserve()?;
         let port = operator_ports.port(0);

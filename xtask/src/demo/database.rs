@@ -23,11 +23,11 @@ impl Narrator<'_> {
 
     pub fn archive_bytes(&self, instance: &str) -> Result<u64> {
         let state = self.state()?;
-        let found = items(&state["instances"])
+        let found = items(&state["nodes"])
             .iter()
             .find(|i| text(&i["name"]) == instance);
         found
-            .and_then(|instance| instance["archiveBytes"].as_u64())
+            .and_then(|instance| instance["archive_bytes"].as_u64())
             .with_context(|| format!("the state has no archive size for {instance}: {state}"))
     }
 

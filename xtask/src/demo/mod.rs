@@ -26,8 +26,8 @@ spec:
 
 const GIB: u64 = 1 << 30;
 
-/// Longer than the simulator keeps an archive that no service holds.
-const PAST_CLEAN_UP: Duration = Duration::from_secs(12);
+/// Long enough for `orders` to checkpoint past an archive, and for the simulator to remove it.
+const PAST_CLEAN_UP: Duration = Duration::from_secs(6);
 
 pub fn run() -> Result<()> {
     Stage::prepare()?;

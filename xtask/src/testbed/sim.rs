@@ -18,7 +18,7 @@ pub struct Call {
     pub args: Vec<Option<String>>,
     /// The number of the YAS code that it was refused with.
     pub error: Option<u32>,
-    pub user: Option<String>,
+    pub user: String,
     /// Milliseconds since the Unix epoch.
     pub at: i64,
 }
