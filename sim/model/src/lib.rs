@@ -1,1 +1,67 @@
-//! yasim-model
+//! A model of YashanDB as far as YStream goes. It has no I/O, no clock and no randomness: the same
+//! calls at the same times give the same answers.
+//!
+//! ```
+//! use yasim_model::{ADMIN, Call, Config, Database, Instance, Status, Topology};
+//!
+//! let now = 1_800_000_000_000;
+//! let mut database = Database::new(Config::new(Topology::Standby), now);
+//! let (primary, standby) = (Instance(0), Instance(1));
+//! database.set_lag(standby, 5_000)?;
+//! database.call(primary, ADMIN, &Call::create("ORDERS")).result?;
+//! assert!(database.servers(standby).is_empty());
+//!
+//! database.advance(now + 6_000);
+//! assert_eq!(database.servers(standby)[0].status, Status::Created);
+//! # Ok::<(), yasim_model::Error>(())
+//! ```
+//!
+//! Everything is a method of [`Database`]:
+//!
+//! | To | Use |
+//! |---|---|
+//! | act as a session | [`Database::login`], [`Database::call`], [`Database::alter`] |
+//! | read a view as one instance shows it | [`Database::servers`] and its siblings, [`Database::select`] |
+//! | act as a capture client | [`Database::attach`], [`Database::receive`], [`Database::acknowledge`] |
+//! | make things happen | [`Database::down`], [`Database::failover`], [`Faults`] and more |
+//! | see what is really so | [`Database::truth`] |
+
+mod accounts;
+mod archives;
+mod capture;
+mod catalog;
+mod config;
+mod database;
+mod ddl;
+mod dictionary;
+mod error;
+mod events;
+mod faults;
+mod lifecycle;
+mod offset;
+mod package;
+mod parameters;
+mod readings;
+mod roles;
+mod scope;
+mod time;
+mod traffic;
+mod truth;
+pub mod views;
+
+pub use accounts::{ADMIN, CAPTURE_USER, PASSWORD, SYS};
+pub use capture::Client;
+pub use catalog::Status;
+pub use config::{Config, Instance, Topology};
+pub use database::{Database, Role};
+pub use ddl::Ddl;
+pub use dictionary::{Logging, Name, ObjectName, Table, TableType};
+pub use error::{Code, Error, Result};
+pub use faults::{Effect, Fault, Faults};
+pub use offset::{Anomaly, Batch, Offset};
+pub use package::{Call, Reply};
+pub use parameters::Parameter;
+pub use readings::{Point, Readings};
+pub use scope::Scope;
+pub use time::{Millis, Scn, Timestamp, scn_at};
+pub use truth::{InstanceTruth, ServiceTruth, Truth};

@@ -1,1 +1,179 @@
-//! yasim-wire
+//! The protocol between the simulator and those who connect to it: one request, then one response.
+//! It is the simulator's own, and has nothing of YashanDB's.
+
+mod frame;
+
+use std::{
+    io::{self, BufReader},
+    net::TcpStream,
+};
+
+use frame::{Field, malformed};
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Request {
+    /// Opens a SQL connection.
+    Hello,
+    Login {
+        user: String,
+        password: String,
+    },
+    Execute {
+        sql: String,
+        parameters: Vec<Option<String>>,
+    },
+    /// For `yasim ctl` and `yasim client`, which share richer types with the server.
+    Json(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Response {
+    Greeting {
+        /// What a client that verifies the server must trust.
+        ca: Option<String>,
+        manner: Manner,
+    },
+    Done,
+    /// The cells come row by row.
+    Rows {
+        columns: Vec<String>,
+        cells: Vec<Option<String>>,
+    },
+    Error {
+        code: u32,
+        text: String,
+    },
+    /// Tells the driver to take its process down.
+    Crash,
+    Json(String),
+}
+
+/// The readings that concern the driver. The server hands them over, so that one flag sets them all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Manner {
+    pub native_code: bool,
+    pub error_position: bool,
+    pub specific_sqlstate: bool,
+    pub password_braces: bool,
+}
+
+pub struct Link(BufReader<TcpStream>);
+
+impl Link {
+    pub fn new(stream: TcpStream) -> io::Result<Self> {
+        stream.set_nodelay(true)?;
+        Ok(Self(BufReader::new(stream)))
+    }
+
+    pub fn stream(&self) -> &TcpStream {
+        self.0.get_ref()
+    }
+
+    pub fn ask(&mut self, request: &Request) -> io::Result<Response> {
+        self.send(request)?;
+        let mut fields = Fields(frame::read(&mut self.0)?.into_iter());
+        Ok(match &*fields.text()? {
+            "greeting" => Response::Greeting {
+                ca: fields.0.next().flatten(),
+                manner: Manner {
+                    native_code: fields.flag(),
+                    error_position: fields.flag(),
+                    specific_sqlstate: fields.flag(),
+                    password_braces: fields.flag(),
+                },
+            },
+            "done" => Response::Done,
+            "rows" => Response::Rows {
+                columns: (0..fields.number()?)
+                    .map(|_| fields.text())
+                    .collect::<Result<_, _>>()?,
+                cells: fields.0.collect(),
+            },
+            "error" => Response::Error {
+                code: fields.number()?,
+                text: fields.text()?,
+            },
+            "crash" => Response::Crash,
+            "json" => Response::Json(fields.text()?),
+            _ => return Err(malformed()),
+        })
+    }
+
+    /// Sends a request without waiting for its response.
+    pub fn send(&mut self, request: &Request) -> io::Result<()> {
+        match request {
+            Request::Hello => self.write(&["hello"], &[]),
+            Request::Login { user, password } => self.write(&["login", user, password], &[]),
+            Request::Execute { sql, parameters } => self.write(&["execute", sql], parameters),
+            Request::Json(json) => self.write(&["json", json], &[]),
+        }
+    }
+
+    pub fn next_request(&mut self) -> io::Result<Request> {
+        let mut fields = Fields(frame::read(&mut self.0)?.into_iter());
+        Ok(match &*fields.text()? {
+            "hello" => Request::Hello,
+            "login" => Request::Login {
+                user: fields.text()?,
+                password: fields.text()?,
+            },
+            "execute" => Request::Execute {
+                sql: fields.text()?,
+                parameters: fields.0.collect(),
+            },
+            "json" => Request::Json(fields.text()?),
+            _ => return Err(malformed()),
+        })
+    }
+
+    pub fn respond(&mut self, response: &Response) -> io::Result<()> {
+        match response {
+            Response::Greeting { ca, manner } => {
+                let flag = |on: bool| on.then(String::new);
+                let rest = [
+                    ca.clone(),
+                    flag(manner.native_code),
+                    flag(manner.error_position),
+                    flag(manner.specific_sqlstate),
+                    flag(manner.password_braces),
+                ];
+                self.write(&["greeting"], &rest)
+            }
+            Response::Done => self.write(&["done"], &[]),
+            Response::Rows { columns, cells } => {
+                let width = columns.len().to_string();
+                let mut head = vec!["rows", &width];
+                head.extend(columns.iter().map(String::as_str));
+                self.write(&head, cells)
+            }
+            Response::Error { code, text } => self.write(&["error", &code.to_string(), text], &[]),
+            Response::Crash => self.write(&["crash"], &[]),
+            Response::Json(json) => self.write(&["json", json], &[]),
+        }
+    }
+
+    fn write(&mut self, head: &[&str], rest: &[Field]) -> io::Result<()> {
+        let fields = head
+            .iter()
+            .copied()
+            .map(Some)
+            .chain(rest.iter().map(Option::as_deref));
+        frame::write(self.0.get_mut(), &fields.collect::<Vec<_>>())
+    }
+}
+
+struct Fields(std::vec::IntoIter<Field>);
+
+impl Fields {
+    fn text(&mut self) -> io::Result<String> {
+        self.0.next().flatten().ok_or_else(malformed)
+    }
+
+    fn number(&mut self) -> io::Result<u32> {
+        self.text()?.parse().map_err(|_| malformed())
+    }
+
+    fn flag(&mut self) -> bool {
+        self.0.next().flatten().is_some()
+    }
+}

@@ -1,0 +1,247 @@
+//! Runs the checks, reports on them, and cleans up after each.
+
+use std::{
+    cell::RefCell,
+    thread,
+    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Parser;
+use yasim_model::Point;
+
+use crate::{
+    checks::{CHECKS, Needs},
+    session::{Refusal, Session},
+};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Checks what the operator assumes of YashanDB, and reports the reading of each open point
+#[derive(Parser)]
+pub struct Target {
+    /// The absolute path of the ODBC driver library
+    #[arg(long, env = "YASHAN_DRIVER")]
+    pub driver: String,
+    /// Every instance of the database, standbys too
+    #[arg(
+        long,
+        env = "YASHAN_INSTANCES",
+        value_name = "HOST:PORT,…",
+        value_delimiter = ',',
+        required = true
+    )]
+    pub instances: Vec<String>,
+    /// Needs YSTREAM_CAPTURE, SELECT ANY DICTIONARY and CREATE TABLE
+    #[arg(long, env = "YASHAN_USER")]
+    pub user: String,
+    #[arg(long, env = "YASHAN_PASSWORD", hide_env_values = true)]
+    pub password: String,
+    /// Also switch over to the standby and back, which cuts every session on the primary
+    #[arg(long)]
+    pub allow_role_changes: bool,
+}
+
+impl Target {
+    /// An `ODBCINI` file with a data source for each instance.
+    pub fn data_sources(&self) -> String {
+        let section = |(index, address)| {
+            format!(
+                "[instance{index}]\nDriver = {}\nURL = {address}\nCHARACTER_SET = UTF8\n",
+                self.driver
+            )
+        };
+        self.instances.iter().enumerate().map(section).collect()
+    }
+
+    pub(crate) fn connect(&self, index: usize) -> Result<Session> {
+        let session =
+            Session::with_data_source(&format!("instance{index}"), &self.user, &self.password);
+        session.with_context(|| format!("cannot connect to {}", self.instances[index]))
+    }
+}
+
+/// What one check works with. Each gets new sessions, since the one before may have cut them.
+pub(crate) struct Suite<'a> {
+    pub target: &'a Target,
+    /// Each with its place in `target.instances`; the master instance comes first.
+    pub primaries: Vec<(usize, Session)>,
+    pub standbys: Vec<(usize, Session)>,
+    prefix: String,
+    services: RefCell<Vec<String>>,
+    seen: &'a RefCell<Vec<(Point, bool)>>,
+}
+
+/// Prints a line for each check and each open point, and says whether all checks passed.
+pub fn run(target: &Target) -> Result<bool> {
+    let (seen, mut passed) = (RefCell::default(), true);
+    for &(name, needs, check) in CHECKS {
+        let suite = Suite::open(target, &seen)?;
+        if let Some(missing) = suite.lacks(needs) {
+            println!("not run  {name}: needs {missing}");
+            continue;
+        }
+        match check(&suite) {
+            Ok(()) => println!("ok       {name}"),
+            Err(error) => {
+                println!("FAILED   {name}: {error:#}");
+                passed = false;
+            }
+        }
+        let created = suite.services.take();
+        drop(suite);
+        let cleaned = Suite::open(target, &seen).and_then(|suite| suite.remove(&created));
+        cleaned.with_context(|| format!("drop these services by hand: {}", created.join(", ")))?;
+    }
+    for &point in Point::ALL {
+        match seen.borrow().iter().find(|(each, _)| *each == point) {
+            Some(&(_, second)) => println!(
+                "reading  {}={}",
+                point.name(),
+                point.values()[usize::from(second)]
+            ),
+            None => println!("not seen {}", point.name()),
+        }
+    }
+    Ok(passed)
+}
+
+impl<'a> Suite<'a> {
+    fn open(target: &'a Target, seen: &'a RefCell<Vec<(Point, bool)>>) -> Result<Self> {
+        let (mut primaries, mut standbys) = (Vec::new(), Vec::new());
+        for index in 0..target.instances.len() {
+            let session = target.connect(index)?;
+            let primary = session.value("SELECT DATABASE_ROLE FROM V$DATABASE")? == "PRIMARY";
+            let master = session.value("SELECT INSTANCE_ROLE FROM V$INSTANCE")? == "MASTER_ROLE";
+            let group: &mut Vec<_> = if primary {
+                &mut primaries
+            } else {
+                &mut standbys
+            };
+            group.insert(if master { 0 } else { group.len() }, (index, session));
+        }
+        ensure!(!primaries.is_empty(), "none of the instances is a primary");
+        let prefix = format!(
+            "YSC_{:X}",
+            SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros()
+        );
+        Ok(Self {
+            target,
+            primaries,
+            standbys,
+            prefix,
+            services: RefCell::default(),
+            seen,
+        })
+    }
+
+    pub fn primary(&self) -> &Session {
+        &self.primaries[0].1
+    }
+
+    pub fn sessions(&self) -> impl Iterator<Item = &Session> {
+        self.primaries
+            .iter()
+            .chain(&self.standbys)
+            .map(|(_, session)| session)
+    }
+
+    /// A name that nothing in the database has. A service of that name is removed after the check.
+    pub fn name(&self, suffix: &str) -> String {
+        let name = format!("{}_{suffix}", self.prefix);
+        self.services.borrow_mut().push(name.clone());
+        name
+    }
+
+    /// Creates a service, and waits until every instance shows it.
+    pub fn create(&self, suffix: &str) -> Result<String> {
+        let name = self.name(suffix);
+        self.primary().call(&format!("CREATE('{name}')"))?;
+        self.await_status(&name, "CREATED")?;
+        Ok(name)
+    }
+
+    pub fn await_status(&self, name: &str, status: &str) -> Result<()> {
+        self.sessions().try_for_each(|session| {
+            wait(&format!("{name} to be {status}"), || {
+                Ok(server(session, name, "STATUS")? == status)
+            })
+        })
+    }
+
+    /// Notes whether a point has its second reading.
+    pub fn saw(&self, point: Point, second: bool) {
+        self.seen.borrow_mut().push((point, second));
+    }
+
+    /// Notes a reading by what was shown, which must be one of the two that are known.
+    pub fn saw_one_of(&self, point: Point, shown: &str, known: [&str; 2]) -> Result<()> {
+        ensure!(
+            known.contains(&shown),
+            "{}: saw {shown:?}, and expected one of {known:?}",
+            point.name()
+        );
+        self.saw(point, shown == known[1]);
+        Ok(())
+    }
+
+    fn lacks(&self, needs: Needs) -> Option<&'static str> {
+        match needs {
+            Needs::Cluster if self.primaries.len() < 2 => Some("a cluster"),
+            Needs::Standby | Needs::RoleChanges if self.standbys.is_empty() => Some("a standby"),
+            Needs::RoleChanges if !self.target.allow_role_changes => Some("--allow-role-changes"),
+            _ => None,
+        }
+    }
+
+    fn remove(&self, names: &[String]) -> Result<()> {
+        for name in names {
+            if ["STARTED", "RUNNING"].contains(&&*server(self.primary(), name, "STATUS")?) {
+                let stopped = self
+                    .sessions()
+                    .any(|session| session.call(&format!("STOP('{name}')")).is_ok());
+                ensure!(stopped, "no instance could stop {name}");
+            }
+            if !server(self.primary(), name, "STATUS")?.is_empty() {
+                self.primary().call(&format!("DROP('{name}')"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One column of a service's row in `V$YSTREAM_SERVER`; empty if there is none.
+pub(crate) fn server(session: &Session, name: &str, column: &str) -> Result<String> {
+    Ok(session.value(&format!(
+        "SELECT {column} FROM V$YSTREAM_SERVER WHERE SERVER_NAME = '{name}'"
+    ))?)
+}
+
+pub(crate) fn current_scn(session: &Session) -> Result<i64> {
+    Ok(session
+        .value("SELECT CURRENT_SCN FROM V$DATABASE")?
+        .parse()?)
+}
+
+/// Requires that something was refused with one of these codes.
+pub(crate) fn refused<T>(result: Result<T, Refusal>, codes: &[u32]) -> Result<Refusal> {
+    match result {
+        Err(refusal) if codes.contains(&refusal.code()) => Ok(refusal),
+        Err(refusal) => bail!("expected one of the codes {codes:?}, and got: {refusal}"),
+        Ok(_) => bail!("expected one of the codes {codes:?}, and it was accepted"),
+    }
+}
+
+/// Requires that a call is refused with one of these codes.
+pub(crate) fn refuses(session: &Session, call: &str, codes: &[u32]) -> Result<Refusal> {
+    refused(session.call(call), codes).with_context(|| call.chars().take(100).collect::<String>())
+}
+
+pub(crate) fn wait(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds()? {
+        ensure!(Instant::now() < deadline, "gave up waiting for {what}");
+        thread::sleep(Duration::from_millis(20));
+    }
+    Ok(())
+}

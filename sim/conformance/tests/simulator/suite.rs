@@ -1,0 +1,143 @@
+//! The conformance suite passes on the simulator, and sees the readings that it was given.
+
+use std::fs;
+
+use yasim_model::{ADMIN, Point, Readings, Topology};
+
+use crate::harness::Sim;
+
+/// Seeing these takes a capture client, a restart or the clean-up of archives; the model's tests do.
+const BEYOND_SQL: [Point; 5] = [
+    Point::EmptiedScopeIsNothing,
+    Point::DroppedTableContinues,
+    Point::OpenTransactionDelivered,
+    Point::RestartStops,
+    Point::SomeNodesHold,
+];
+
+fn conforms(topology: Topology, flags: &str, readings: Readings) {
+    let sim = Sim::start(&format!("--topology {} {flags}", topology.name()));
+    sim.sql("GRANT CREATE TABLE TO YSTREAM_ADMIN");
+    sim.ctl("sequence SALES NUMBERS");
+    sim.ctl("logical-standby NOT_OURS");
+    if topology.has_standby() {
+        sim.ctl(&format!("lag {} 50", topology.instances().last().unwrap()));
+    }
+    let (services, tables) = (
+        sim.state()["services"].take(),
+        sim.sql("SELECT * FROM DBA_TABLES"),
+    );
+
+    let output = sim
+        .suite(topology.instances().count(), ADMIN)
+        .arg("--allow-role-changes")
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{report}");
+
+    for &point in Point::ALL {
+        let seen = report.contains(&format!(
+            "reading  {}={}\n",
+            point.name(),
+            readings.value(point)
+        ));
+        let unseen = report.contains(&format!("not seen {}\n", point.name()));
+        let may_miss = topology != Topology::ClusterStandby || BEYOND_SQL.contains(&point);
+        assert!(seen || (unseen && may_miss), "{point:?} in:\n{report}");
+    }
+    assert_eq!(
+        report.contains("not run"),
+        topology != Topology::ClusterStandby,
+        "{report}"
+    );
+    assert_eq!(sim.state()["services"], services);
+    assert_eq!(sim.sql("SELECT * FROM DBA_TABLES"), tables);
+    assert_eq!(sim.state()["nodes"][0]["role"], "PRIMARY");
+}
+
+fn conforms_under_both_readings(topology: Topology) {
+    conforms(topology, "--readings first", Readings::FIRST);
+    conforms(topology, "--readings second", Readings::SECOND);
+}
+
+#[test]
+fn a_single_instance_conforms() {
+    conforms_under_both_readings(Topology::Single);
+}
+
+#[test]
+fn a_primary_with_a_standby_conforms() {
+    conforms_under_both_readings(Topology::Standby);
+}
+
+#[test]
+fn a_cluster_conforms() {
+    conforms_under_both_readings(Topology::Cluster);
+}
+
+#[test]
+fn a_cluster_with_a_standby_cluster_conforms() {
+    conforms_under_both_readings(Topology::ClusterStandby);
+}
+
+#[test]
+fn readings_that_are_asked_for_by_name_are_seen() {
+    let readings = Readings::FIRST
+        .with(Point::SharedNodeIds, true)
+        .with(Point::NoVirtualColumn, true);
+    conforms(
+        Topology::ClusterStandby,
+        "--reading node-ids=shared --reading virtual-column=absent",
+        readings,
+    );
+}
+
+#[test]
+fn a_database_that_misbehaves_fails_the_suite_which_changes_no_role_unasked() {
+    let sim = Sim::start("--topology standby");
+    sim.sql("GRANT CREATE TABLE TO YSTREAM_ADMIN");
+    sim.ctl("fault SET_PARAMETER --ignore --times 100");
+    let output = sim.suite(2, ADMIN).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(!output.status.success());
+    assert!(
+        report.contains("FAILED   parameters_have_their_defaults_and_ranges"),
+        "{report}"
+    );
+    assert!(
+        sim.calls()
+            .iter()
+            .all(|call| call["procedure"] != "SWITCHOVER")
+    );
+    assert!(sim.service().is_null());
+}
+
+#[test]
+fn a_client_connects_with_the_right_ca_or_none_but_not_with_another() {
+    let home = tempfile::tempdir().unwrap();
+    let file = |name: &str, content: &str| {
+        fs::write(home.path().join(name), content).unwrap();
+        home.path().join(name).display().to_string()
+    };
+    fs::create_dir(home.path().join("client")).unwrap();
+    let sim = Sim::start(&format!("--ca {}", file("server.crt", "right")));
+    sim.sql("GRANT CREATE TABLE TO YSTREAM_ADMIN");
+    let connects = || {
+        sim.suite(1, ADMIN)
+            .env("YASDB_HOME", home.path())
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
+
+    assert!(connects());
+    file(
+        "client/yasc_env.ini",
+        &format!("ssl_root_cer = {}\n", file("ca.crt", "right")),
+    );
+    assert!(connects());
+    file("ca.crt", "wrong");
+    assert!(!connects());
+}

@@ -1,0 +1,107 @@
+//! What is fixed when a database is made.
+
+use std::{fmt, str::FromStr};
+
+use crate::{Millis, Readings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topology {
+    Single,
+    Standby,
+    Cluster,
+    ClusterStandby,
+    /// Shared-nothing, which has no YStream.
+    Isc,
+}
+
+impl Topology {
+    pub const ALL: [Self; 5] = [
+        Self::Single,
+        Self::Standby,
+        Self::Cluster,
+        Self::ClusterStandby,
+        Self::Isc,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Single => "single",
+            Self::Standby => "standby",
+            Self::Cluster => "cluster",
+            Self::ClusterStandby => "cluster-standby",
+            Self::Isc => "isc",
+        }
+    }
+
+    pub fn is_cluster(self) -> bool {
+        matches!(self, Self::Cluster | Self::ClusterStandby)
+    }
+
+    pub fn has_standby(self) -> bool {
+        matches!(self, Self::Standby | Self::ClusterStandby)
+    }
+
+    pub fn instances(self) -> impl Iterator<Item = Instance> {
+        (0..self.sites() * self.threads()).map(Instance)
+    }
+
+    pub(crate) fn sites(self) -> usize {
+        1 + usize::from(self.has_standby())
+    }
+
+    /// Instances per site, each of which writes its own thread of redo.
+    pub(crate) fn threads(self) -> usize {
+        1 + usize::from(self.is_cluster())
+    }
+}
+
+impl FromStr for Topology {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let known = Self::ALL
+            .into_iter()
+            .find(|topology| topology.name() == text);
+        known.ok_or_else(|| format!("write one of {}", Self::ALL.map(Self::name).join(", ")))
+    }
+}
+
+/// An instance, counted from 0: `Instance(0)` is `db-1`.
+///
+/// Methods of [`Database`](crate::Database) panic on one that its topology does not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Instance(pub usize);
+
+impl fmt::Display for Instance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "db-{}", self.0 + 1)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub topology: Topology,
+    pub readings: Readings,
+    pub database_id: i64,
+    /// How long RUNNING outlasts its client.
+    pub linger: Millis,
+    /// The time between log switches; 0 for none but those asked for.
+    pub archive_every: Millis,
+    /// How long an archive stays when nothing holds it.
+    pub archive_keep: Millis,
+    pub undo_retention: Millis,
+}
+
+impl Config {
+    pub fn new(topology: Topology) -> Self {
+        Self {
+            topology,
+            readings: Readings::FIRST,
+            database_id: 1_000_000_000,
+            linger: 30_000,
+            archive_every: 60_000,
+            archive_keep: 10_000,
+            undo_retention: 300_000,
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! What a DBA does to prepare a database, or to spoil it.
+
+use std::sync::Arc;
+
+use crate::{
+    Code, Database, Instance, Logging, Name, ObjectName, Result, Scn, Table, TableType,
+    accounts::{Account, CAPTURE, PRIVILEGES, ROLES},
+    dictionary::{Dictionary, StoredTable},
+    error::require,
+    parameters::parse_size,
+    scope::invalid,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ddl {
+    AddDatabaseLogging(Logging),
+    /// Without a kind, every kind.
+    DropDatabaseLogging(Option<Logging>),
+    AddLoggedTypes(Vec<TableType>),
+    DropLoggedTypes(Vec<TableType>),
+    SetTableLogging(ObjectName, Option<Logging>),
+    SetStreamPool(String),
+    /// Privileges, roles, or `SELECT ON name`.
+    Grant {
+        grants: Vec<String>,
+        user: Name,
+    },
+    Revoke {
+        grants: Vec<String>,
+        user: Name,
+    },
+    CreateUser {
+        user: Name,
+        password: String,
+    },
+    SetPassword {
+        user: Name,
+        password: String,
+    },
+    SetLocked {
+        user: Name,
+        locked: bool,
+    },
+    CreateTable(ObjectName, Table),
+    DropTable(ObjectName),
+    CreateSequence {
+        name: ObjectName,
+        ordered: bool,
+    },
+    AlterSequence {
+        name: ObjectName,
+        ordered: bool,
+    },
+    DropSequence(ObjectName),
+}
+
+impl Database {
+    /// Runs a statement on an instance, as a user who has logged in.
+    pub fn alter(&mut self, instance: Instance, user: &str, ddl: &Ddl) -> Result<()> {
+        require(self.may_run(user, ddl), Code::NO_PRIVILEGE)?;
+        require(self.switch.is_none(), Code::CHANGING_ROLE)?;
+        if !matches!(ddl, Ddl::SetStreamPool(_)) {
+            self.read_write(instance)?;
+        }
+        let site = self.site_of(instance);
+        match ddl {
+            Ddl::SetStreamPool(size) => {
+                self.stream_pool = parse_size(size).ok_or_else(|| invalid("not a size"))?;
+            }
+            Ddl::Grant { grants, user } => {
+                grants.iter().try_for_each(|grant| check_grant(grant))?;
+                self.account(user)?.grants.extend(grants.iter().cloned());
+            }
+            Ddl::Revoke { grants, user } => {
+                grants.iter().try_for_each(|grant| check_grant(grant))?;
+                self.account(user)?
+                    .grants
+                    .retain(|held| !grants.contains(held));
+            }
+            Ddl::CreateUser { user, password } => {
+                if self.accounts.contains_key(user) {
+                    return Err(in_use(user));
+                }
+                let account = Account {
+                    password: Some(password.clone()),
+                    ..Account::default()
+                };
+                self.accounts.insert(user.clone(), account);
+            }
+            Ddl::SetPassword { user, password } => self.set_password(user, password)?,
+            Ddl::SetLocked { user, locked } => {
+                let account = self.account(user)?;
+                (account.failures, account.locked_until) = (0, if *locked { i64::MAX } else { 0 });
+            }
+            _ => {
+                self.check_dictionary_change(site, ddl)?;
+                self.edit_dictionary(site, |dictionary, scn| apply(dictionary, ddl, scn));
+            }
+        }
+        Ok(())
+    }
+
+    /// Creates or replaces tables on the primary, and their schemas where those are missing.
+    pub fn put_tables(&mut self, tables: Vec<(ObjectName, Table)>) -> Result<()> {
+        self.open_primary()?;
+        for (name, _) in &tables {
+            self.accounts.entry(name.owner.clone()).or_default();
+        }
+        self.edit_dictionary(self.primary, |dictionary, announced| {
+            let stored = tables
+                .into_iter()
+                .map(|(name, table)| (name, StoredTable { table, announced }));
+            dictionary.tables.extend(stored);
+        });
+        Ok(())
+    }
+
+    /// Creates or replaces a `NOORDER` sequence on the primary.
+    pub fn put_sequence(&mut self, name: ObjectName) -> Result<()> {
+        self.open_primary()?;
+        self.accounts.entry(name.owner.clone()).or_default();
+        self.edit_dictionary(self.primary, |dictionary, _| {
+            dictionary.sequences.insert(name, false);
+        });
+        Ok(())
+    }
+
+    fn may_run(&self, user: &str, ddl: &Ddl) -> bool {
+        let enough = match ddl {
+            Ddl::AddDatabaseLogging(_)
+            | Ddl::DropDatabaseLogging(_)
+            | Ddl::AddLoggedTypes(_)
+            | Ddl::DropLoggedTypes(_) => self.holds(user, "ALTER DATABASE"),
+            Ddl::SetStreamPool(_) => self.holds(user, "ALTER SYSTEM"),
+            Ddl::CreateTable(name, _) => &*name.owner == user && self.holds(user, "CREATE TABLE"),
+            Ddl::SetTableLogging(name, _) | Ddl::DropTable(name) => &*name.owner == user,
+            _ => false,
+        };
+        enough || self.holds(user, "DBA")
+    }
+
+    fn check_dictionary_change(&mut self, site: usize, ddl: &Ddl) -> Result<()> {
+        let catalog = &self.sites[site].catalog;
+        let Dictionary {
+            tables, sequences, ..
+        } = &*catalog.dictionary;
+        let too_late = "supplemental logging cannot be enabled while a ystream server exists";
+        match ddl {
+            Ddl::AddDatabaseLogging(_) if !catalog.services.is_empty() => {
+                Err(Code::LOGGING_TOO_LATE.error(too_late))
+            }
+            Ddl::AddLoggedTypes(_) if !catalog.services.is_empty() => {
+                Err(Code::TABLE_TYPE_TOO_LATE.error(too_late))
+            }
+            Ddl::SetTableLogging(name, _) | Ddl::DropTable(name) => {
+                require(tables.contains_key(name), Code::NO_SUCH_TABLE)
+            }
+            Ddl::AlterSequence { name, .. } | Ddl::DropSequence(name) => {
+                require(sequences.contains_key(name), Code::NO_SUCH_TABLE)
+            }
+            Ddl::CreateTable(name, _) | Ddl::CreateSequence { name, .. } => {
+                if tables.contains_key(name) || sequences.contains_key(name) {
+                    return Err(in_use(&name.name));
+                }
+                self.account(&name.owner).map(|_| ())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn edit_dictionary(&mut self, site: usize, edit: impl FnOnce(&mut Dictionary, Scn)) {
+        self.commit(site, |catalog, scn| {
+            let dictionary = Arc::make_mut(&mut catalog.dictionary);
+            dictionary.changed = scn;
+            edit(dictionary, scn);
+        });
+    }
+}
+
+fn apply(dictionary: &mut Dictionary, ddl: &Ddl, scn: Scn) {
+    match ddl {
+        Ddl::AddDatabaseLogging(kind) => dictionary.logging.extend([*kind]),
+        Ddl::DropDatabaseLogging(kind) => dictionary
+            .logging
+            .retain(|on| kind.is_some_and(|kind| kind != *on)),
+        Ddl::AddLoggedTypes(types) => dictionary.logged_types.extend(types),
+        Ddl::DropLoggedTypes(types) => dictionary.logged_types.retain(|on| !types.contains(on)),
+        Ddl::SetTableLogging(name, logging) => {
+            if let Some(stored) = dictionary.tables.get_mut(name) {
+                if stored.table.logging.is_none() && logging.is_some() {
+                    stored.announced = scn;
+                }
+                stored.table.logging = *logging;
+            }
+        }
+        Ddl::CreateTable(name, table) => {
+            dictionary.tables.insert(
+                name.clone(),
+                StoredTable {
+                    table: *table,
+                    announced: scn,
+                },
+            );
+        }
+        Ddl::DropTable(name) => {
+            dictionary.tables.remove(name);
+        }
+        Ddl::CreateSequence { name, ordered } | Ddl::AlterSequence { name, ordered } => {
+            dictionary.sequences.insert(name.clone(), *ordered);
+        }
+        Ddl::DropSequence(name) => {
+            dictionary.sequences.remove(name);
+        }
+        _ => {}
+    }
+}
+
+/// A mistyped grant must fail here, as it would for a DBA.
+fn check_grant(grant: &str) -> Result<()> {
+    let known = grant == CAPTURE
+        || grant.starts_with("SELECT ON ")
+        || PRIVILEGES.contains(&grant)
+        || ROLES.iter().any(|(role, _)| *role == grant);
+    if known {
+        Ok(())
+    } else {
+        Err(Code::INVALID_IDENTIFIER.error(format!("no privilege or role is named {grant}")))
+    }
+}
+
+fn in_use(name: &str) -> crate::Error {
+    Code::NAME_IN_USE.error(format!("the name {name} is already in use"))
+}

@@ -1,0 +1,150 @@
+//! Tables and sequences, and whether YStream can capture them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    str::FromStr,
+    sync::Arc,
+};
+
+use crate::Scn;
+
+/// An identifier exactly as it is stored. Shared, since a standby keeps older copies of everything.
+pub type Name = Arc<str>;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ObjectName {
+    pub owner: Name,
+    pub name: Name,
+}
+
+impl ObjectName {
+    pub fn new(owner: &str, name: &str) -> Self {
+        Self {
+            owner: owner.into(),
+            name: name.into(),
+        }
+    }
+}
+
+impl fmt::Display for ObjectName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.owner, self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TableType {
+    #[default]
+    Heap,
+    Tac,
+    Lsc,
+    External,
+}
+
+impl TableType {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Heap => "HEAP",
+            Self::Tac => "TAC",
+            Self::Lsc => "LSC",
+            Self::External => "EXTERNAL",
+        }
+    }
+}
+
+impl FromStr for TableType {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        [Self::Heap, Self::Tac, Self::Lsc, Self::External]
+            .into_iter()
+            .find(|kind| kind.name().eq_ignore_ascii_case(text))
+            .ok_or("a table type is HEAP, TAC, LSC or EXTERNAL")
+    }
+}
+
+/// Which columns supplemental logging adds to redo.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Logging {
+    All,
+    PrimaryKey,
+    Unique,
+}
+
+impl Logging {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::All => "ALL",
+            Self::PrimaryKey => "PRIMARY KEY",
+            Self::Unique => "UNIQUE",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Table {
+    pub kind: TableType,
+    pub identity: bool,
+    pub virtual_column: bool,
+    pub encrypted: bool,
+    pub encrypted_column: bool,
+    pub dictionary_encoded: bool,
+    pub logging: Option<Logging>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StoredTable {
+    pub table: Table,
+    /// When it was created or had its logging switched on: a started service notices a table only then.
+    pub announced: Scn,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Dictionary {
+    pub tables: BTreeMap<ObjectName, StoredTable>,
+    /// Whether each sequence is `ORDER`.
+    pub sequences: BTreeMap<ObjectName, bool>,
+    pub logging: BTreeSet<Logging>,
+    pub logged_types: BTreeSet<TableType>,
+    pub changed: Scn,
+}
+
+impl Dictionary {
+    pub fn sample() -> Self {
+        let tables = [
+            ("SALES", "ORDERS"),
+            ("SALES", "CUSTOMERS"),
+            ("HR", "EMPLOYEES"),
+            ("SYS", "OBJ$"),
+            ("SYS", "TAB$"),
+            ("SYS", "USER$"),
+        ];
+        let plain = StoredTable {
+            table: Table::default(),
+            announced: 0,
+        };
+        Self {
+            tables: tables
+                .map(|(owner, name)| (ObjectName::new(owner, name), plain))
+                .into(),
+            logging: [Logging::PrimaryKey].into(),
+            logged_types: [TableType::Heap, TableType::Tac].into(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether rows of this table reach a service that covers it. If not, nothing says so.
+    pub fn capturable(&self, name: &ObjectName, table: &Table) -> bool {
+        let supported = match table.kind {
+            TableType::Heap => true,
+            TableType::Tac => !table.dictionary_encoded,
+            TableType::Lsc | TableType::External => false,
+        };
+        let unreadable =
+            table.identity || table.virtual_column || table.encrypted || table.encrypted_column;
+        let logged = table.logging.is_some()
+            || (!self.logging.is_empty() && self.logged_types.contains(&table.kind));
+        supported && !unreadable && logged && &*name.owner != crate::SYS
+    }
+}

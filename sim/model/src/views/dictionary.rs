@@ -1,0 +1,144 @@
+//! The views of tables and sequences.
+
+use super::row::{rows, y_n, yes_no};
+use crate::{Database, Instance, Name, ObjectName, Point, Table};
+
+rows! {
+    /// `DBA_TABLES` and `ALL_TABLES`
+    TableRow {
+        owner: Name = "OWNER",
+        table: Name = "TABLE_NAME",
+        kind: &'static str = "TABLE_TYPE",
+    }
+    /// `DBA_TAB_COLS`
+    ColumnRow {
+        owner: Name = "OWNER",
+        table: Name = "TABLE_NAME",
+        column: &'static str = "COLUMN_NAME",
+        identity: &'static str = "IDENTITY_COLUMN",
+        is_virtual: &'static str = "VIRTUAL_COLUMN",
+        user_generated: &'static str = "USER_GENERATED",
+        encoding: Option<&'static str> = "COLUMN_ENCODING",
+    }
+    /// `DBA_TAB_ENCRYPTED` and `DBA_ENCRYPTED_COLUMNS`
+    NameRow {
+        owner: Name = "OWNER",
+        table: Name = "TABLE_NAME",
+    }
+    /// `DBA_LOG_GROUPS`
+    LogGroupRow {
+        owner: Name = "OWNER",
+        table: Name = "TABLE_NAME",
+        kind: &'static str = "LOG_GROUP_TYPE",
+    }
+    /// `DBA_SEQUENCES`
+    SequenceRow {
+        owner: Name = "SEQUENCE_OWNER",
+        name: Name = "SEQUENCE_NAME",
+        order_flag: &'static str = "ORDER_FLAG",
+    }
+}
+
+impl Database {
+    pub fn tables(&self, instance: Instance) -> Vec<TableRow> {
+        let row = |(name, table): (&ObjectName, &Table)| TableRow {
+            owner: name.owner.clone(),
+            table: name.name.clone(),
+            kind: table.kind.name(),
+        };
+        self.each_table(instance).map(row).collect()
+    }
+
+    pub fn readable_tables(&self, instance: Instance, user: &str) -> Vec<TableRow> {
+        let mut rows = self.tables(instance);
+        if !self.holds(user, "SELECT ANY TABLE") {
+            rows.retain(|row| {
+                &*row.owner == user
+                    || self.holds(user, &format!("SELECT ON {}.{}", row.owner, row.table))
+            });
+        }
+        rows
+    }
+
+    pub fn columns(&self, instance: Instance) -> Vec<ColumnRow> {
+        let mut rows = Vec::new();
+        for (name, table) in self.each_table(instance) {
+            let plain = |column| ColumnRow {
+                owner: name.owner.clone(),
+                table: name.name.clone(),
+                column,
+                identity: "N",
+                is_virtual: "NO",
+                user_generated: "Y",
+                encoding: None,
+            };
+            rows.push(ColumnRow {
+                identity: y_n(table.identity),
+                ..plain("ID")
+            });
+            rows.push(ColumnRow {
+                is_virtual: yes_no(table.virtual_column),
+                encoding: table.dictionary_encoded.then_some("DICTIONARY(PLAIN)"),
+                ..plain("DATA")
+            });
+        }
+        rows
+    }
+
+    pub fn encrypted_tables(&self, instance: Instance) -> Vec<NameRow> {
+        self.names_where(instance, |table| table.encrypted)
+    }
+
+    pub fn encrypted_columns(&self, instance: Instance) -> Vec<NameRow> {
+        self.names_where(instance, |table| table.encrypted_column)
+    }
+
+    pub fn log_groups(&self, instance: Instance) -> Vec<LogGroupRow> {
+        let row = |(name, table): (&ObjectName, &Table)| {
+            let kind = table.logging?.name();
+            Some(LogGroupRow {
+                owner: name.owner.clone(),
+                table: name.name.clone(),
+                kind,
+            })
+        };
+        self.each_table(instance).filter_map(row).collect()
+    }
+
+    pub fn sequences(&self, instance: Instance) -> Vec<SequenceRow> {
+        let flags = if self.reads(Point::OrderFlagDigits) {
+            ["0", "1"]
+        } else {
+            ["N", "Y"]
+        };
+        let row = |(name, &ordered): (&ObjectName, &bool)| SequenceRow {
+            owner: name.owner.clone(),
+            name: name.name.clone(),
+            order_flag: flags[usize::from(ordered)],
+        };
+        self.site(instance)
+            .catalog
+            .dictionary
+            .sequences
+            .iter()
+            .map(row)
+            .collect()
+    }
+
+    fn each_table(&self, instance: Instance) -> impl Iterator<Item = (&ObjectName, &Table)> {
+        let tables = &self.site(instance).catalog.dictionary.tables;
+        tables.iter().map(|(name, stored)| (name, &stored.table))
+    }
+
+    fn names_where(&self, instance: Instance, matches: fn(&Table) -> bool) -> Vec<NameRow> {
+        let tables = self
+            .each_table(instance)
+            .filter(|(_, table)| matches(table));
+        tables
+            .map(|(name, _)| NameRow {
+                owner: name.owner.clone(),
+                table: name.name.clone(),
+            })
+            .collect()
+    }
+}

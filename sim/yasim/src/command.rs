@@ -1,0 +1,186 @@
+//! `yasim ctl`: the commands, which are parsed here and carried out by the server.
+
+use std::{
+    io::{ErrorKind, Write},
+    net::{Ipv4Addr, TcpStream},
+};
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Subcommand, ValueEnum, value_parser};
+use serde::{Deserialize, Serialize};
+use yasim_wire::{Link, Request, Response};
+
+#[derive(Args)]
+pub struct Options {
+    /// The control port: what `serve` was given as --port
+    #[arg(long)]
+    port: u16,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand, Serialize, Deserialize)]
+pub enum Command {
+    /// Print every login, package call and role change so far, one JSON object a line
+    Calls,
+    /// Print what is really so, as JSON
+    State,
+    /// Run a statement as SYS, and print its rows as JSON
+    Sql { instance: String, statement: String },
+    /// Promote a standby as yasboot does; returns once the switchover has begun
+    Switchover { instance: String },
+    /// Promote a standby, and take the primary down
+    Failover {
+        instance: String,
+        /// Lose what the standby has not replayed, and at least the last second of changes
+        #[arg(long)]
+        lose_redo: bool,
+    },
+    /// Kill an instance
+    Down { instance: String },
+    /// End down, hang and isolate; an old primary comes back as a standby
+    Up {
+        instance: String,
+        /// Open an old primary unconverted, as a second primary
+        #[arg(long)]
+        as_primary: bool,
+    },
+    /// Make an instance stop answering
+    Hang { instance: String },
+    /// Keep SQL sessions from an instance, but not its peers or capture clients
+    Isolate { instance: String },
+    /// Cut a standby's link to its primary
+    Cut { instance: String },
+    /// Restore a standby's link
+    Heal { instance: String },
+    /// Delay a standby's replay
+    Lag { instance: String, ms: u32 },
+    /// With the arbiter on, a switchover by SQL is refused
+    Arbiter { setting: Setting },
+    /// Set how long a switchover takes
+    SwitchTime { ms: u32 },
+    /// Set how long TEST takes
+    TestTime { ms: u32 },
+    /// Change a password
+    Password { user: String, new: String },
+    /// Set the log mode
+    Archiving { setting: Setting },
+    /// Switch the log of every thread now
+    Archive {
+        /// The size of each new archive
+        #[arg(long, value_parser = value_parser!(i64).range(1..=1 << 50))]
+        bytes: Option<i64>,
+    },
+    /// Lose an instance's archives
+    Purge { instance: String },
+    /// With traffic off the tables are quiet, while redo flows
+    Traffic { setting: Setting },
+    /// Create or replace a table, under exactly this name
+    Table(TableOptions),
+    /// Create the tables T00001 and so on
+    Tables {
+        owner: String,
+        #[arg(value_parser = value_parser!(u32).range(..=1_000_000))]
+        count: u32,
+    },
+    /// Create a NOORDER sequence
+    Sequence { owner: String, name: String },
+    /// Run a DDL transaction on SALES.ORDERS, and print an SCN inside it
+    DdlTransaction,
+    /// Open a long transaction, or commit all that are open
+    Transaction { step: Step },
+    /// Add the service of a logical standby
+    LogicalStandby { name: String },
+    /// Set a fault for the next calls of a procedure, or `clear` those that have not struck
+    Fault(FaultOptions),
+    /// Let every held call land
+    Release,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+pub enum Setting {
+    On,
+    Off,
+}
+
+#[derive(Clone, Copy, ValueEnum, Serialize, Deserialize)]
+pub enum Step {
+    Open,
+    Close,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+pub struct TableOptions {
+    pub owner: String,
+    pub name: String,
+    /// HEAP, TAC, LSC or EXTERNAL [default: HEAP, or TAC with --dictionary]
+    #[arg(long = "type")]
+    pub kind: Option<String>,
+    /// With an identity column
+    #[arg(long)]
+    pub identity: bool,
+    /// With a virtual column
+    #[arg(long = "virtual")]
+    pub virtual_column: bool,
+    /// Encrypted as a whole
+    #[arg(long)]
+    pub encrypted: bool,
+    /// With an encrypted column
+    #[arg(long)]
+    pub encrypted_column: bool,
+    /// With a dictionary-encoded column
+    #[arg(long)]
+    pub dictionary: bool,
+    /// With supplemental logging of its own
+    #[arg(long)]
+    pub logging: bool,
+}
+
+#[derive(Args, Serialize, Deserialize)]
+pub struct FaultOptions {
+    /// A procedure of the package, LOGIN, SELECT or SWITCHOVER; or `clear`
+    pub procedure: String,
+    /// How many calls it strikes
+    #[arg(long, default_value_t = 1)]
+    pub times: u32,
+    /// Only calls about this service
+    #[arg(long)]
+    pub service: Option<String>,
+    /// The call fails with this code, such as 2020 or YAS-02020
+    #[arg(long, group = "effect", value_name = "CODE", value_parser = parse_code)]
+    pub error: Option<u32>,
+    /// The call lands late, even if its caller has gone
+    #[arg(long, group = "effect", value_name = "MS")]
+    pub delay: Option<u32>,
+    /// The call works, and then the connection drops
+    #[arg(long, group = "effect")]
+    pub lose_answer: bool,
+    /// The call works, and then the driver aborts its process
+    #[arg(long, group = "effect")]
+    pub crash_driver: bool,
+    /// The call answers that all is well, and does nothing
+    #[arg(long, group = "effect")]
+    pub ignore: bool,
+    /// The call does not land until `release`
+    #[arg(long, group = "effect")]
+    pub hold: bool,
+}
+
+fn parse_code(text: &str) -> Result<u32, std::num::ParseIntError> {
+    text.trim_start_matches("YAS-").parse()
+}
+
+pub fn run(Options { port, command }: Options) -> Result<()> {
+    let request = Request::Json(serde_json::to_string(&command)?);
+    let response = TcpStream::connect((Ipv4Addr::LOCALHOST, port))
+        .and_then(|stream| Link::new(stream)?.ask(&request))
+        .with_context(|| format!("no simulator has its control port at {port}"))?;
+    match response {
+        Response::Json(output) => match std::io::stdout().write_all(output.as_bytes()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        },
+        Response::Error { text, .. } => bail!(text),
+        other => bail!("unexpected answer: {other:?}"),
+    }
+}

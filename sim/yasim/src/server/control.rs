@@ -1,0 +1,197 @@
+//! Carries out the commands of `yasim ctl`.
+
+use std::io;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use yasim_model::{Code, Effect, Fault, Instance, Logging, ObjectName, SYS, Table, TableType};
+use yasim_wire::{Link, Request, Response};
+
+use super::{
+    report, session,
+    state::{Record, Server, State},
+};
+use crate::{
+    command::{Command, FaultOptions, Setting, Step, TableOptions},
+    sql,
+};
+
+pub fn serve(server: &Server, mut link: Link) -> io::Result<()> {
+    let Request::Json(json) = link.next_request()? else {
+        return Ok(());
+    };
+    let result = match serde_json::from_str(&json)? {
+        Command::Sql {
+            instance,
+            statement,
+        } => run_sql(server, &instance, &statement),
+        command => server.with(|state| carry_out(state, command)),
+    };
+    server.wake_waiters();
+    link.respond(&result.map_or_else(
+        |error| Response::Error {
+            code: 0,
+            text: format!("{error:#}"),
+        },
+        Response::Json,
+    ))
+}
+
+/// A DBA at the console gets through to an instance that is hung or isolated.
+fn run_sql(server: &Server, instance: &str, sql: &str) -> Result<String> {
+    let instance = server.with(|state| {
+        let instance = find(state, instance)?;
+        ensure!(
+            state
+                .database
+                .open_peers(instance)
+                .any(|open| open == instance),
+            "{instance} is down"
+        );
+        Ok(instance)
+    })?;
+    let statement = sql::parse(sql, &[], SYS, server.readings)?;
+    Ok(report::rows(session::run(
+        server, instance, SYS, &statement, None, false,
+    )?))
+}
+
+/// Returns what to print.
+fn carry_out(state: &mut State, command: Command) -> Result<String> {
+    let topology = state.database.config().topology;
+    let named = |name: String| find_in(topology, &name);
+    let database = &mut state.database;
+    match command {
+        Command::Calls => return report::calls(state),
+        Command::State => return report::state(state),
+        Command::DdlTransaction => return Ok(format!("{}\n", database.ddl_transaction())),
+        Command::Sql { .. } => bail!("a statement cannot run while the state is locked"),
+        Command::Switchover { instance } => {
+            let instance = named(instance)?;
+            let result = database.switchover(instance);
+            state.record(
+                Record::new(instance, SYS, "SWITCHOVER", Vec::new()),
+                &result,
+            );
+            result?;
+        }
+        Command::Failover {
+            instance,
+            lose_redo,
+        } => {
+            let instance = named(instance)?;
+            let result = database.failover(instance, lose_redo);
+            state.record(Record::new(instance, SYS, "FAILOVER", Vec::new()), &result);
+            result?;
+        }
+        Command::Down { instance } => database.down(named(instance)?),
+        Command::Up {
+            instance,
+            as_primary: false,
+        } => database.up(named(instance)?),
+        Command::Up {
+            instance,
+            as_primary: true,
+        } => database.up_as_primary(named(instance)?)?,
+        Command::Hang { instance } => database.hang(named(instance)?),
+        Command::Isolate { instance } => database.isolate(named(instance)?),
+        Command::Cut { instance } => database.cut(named(instance)?)?,
+        Command::Heal { instance } => database.heal(named(instance)?),
+        Command::Lag { instance, ms } => database.set_lag(named(instance)?, ms.into())?,
+        Command::Purge { instance } => database.purge(named(instance)?),
+        Command::Arbiter { setting } => database.set_arbiter(setting == Setting::On),
+        Command::Archiving { setting } => database.set_archiving(setting == Setting::On),
+        Command::Traffic { setting } => database.set_traffic(setting == Setting::On),
+        Command::SwitchTime { ms } => database.set_switch_time(ms.into()),
+        Command::TestTime { ms } => database.set_test_time(ms.into()),
+        Command::Password { user, new } => {
+            database.set_password(&session::stored_name(&user), &new)?
+        }
+        Command::Archive { bytes } => database.archive(bytes)?,
+        Command::Table(options) => database.put_tables(vec![table(&options)?])?,
+        Command::Tables { owner, count } => {
+            let table = |number| {
+                (
+                    ObjectName::new(&owner, &format!("T{number:05}")),
+                    Table::default(),
+                )
+            };
+            database.put_tables((1..=count).map(table).collect())?;
+        }
+        Command::Sequence { owner, name } => {
+            database.put_sequence(ObjectName::new(&owner, &name))?
+        }
+        Command::Transaction { step: Step::Open } => database.open_transaction(),
+        Command::Transaction { step: Step::Close } => database.close_transactions(),
+        Command::LogicalStandby { name } => database.add_logical_standby(&name)?,
+        Command::Fault(options) if options.procedure == "clear" => state.faults.clear(),
+        Command::Fault(options) => state.faults.add(fault(options)?),
+        Command::Release => {
+            state.releases += 1;
+            state.held.clear();
+        }
+    }
+    Ok(String::new())
+}
+
+fn find(state: &State, name: &str) -> Result<Instance> {
+    find_in(state.database.config().topology, name)
+}
+
+fn find_in(topology: yasim_model::Topology, name: &str) -> Result<Instance> {
+    let instance = topology
+        .instances()
+        .find(|instance| instance.to_string() == name);
+    instance.with_context(|| format!("the topology {} has no instance {name}", topology.name()))
+}
+
+fn table(options: &TableOptions) -> Result<(ObjectName, Table)> {
+    let kind = match &options.kind {
+        Some(kind) => kind.parse().map_err(|reason: &str| anyhow!(reason))?,
+        // Only a column store has encodings.
+        None if options.dictionary => TableType::Tac,
+        None => TableType::Heap,
+    };
+    let table = Table {
+        kind,
+        identity: options.identity,
+        virtual_column: options.virtual_column,
+        encrypted: options.encrypted,
+        encrypted_column: options.encrypted_column,
+        dictionary_encoded: options.dictionary,
+        logging: options.logging.then_some(Logging::All),
+    };
+    Ok((ObjectName::new(&options.owner, &options.name), table))
+}
+
+fn fault(options: FaultOptions) -> Result<Fault> {
+    let effects = [
+        options.error.map(|code| Effect::Error(Code(code))),
+        options.delay.map(|time| Effect::Delay(time.into())),
+        options.lose_answer.then_some(Effect::LoseAnswer),
+        options.crash_driver.then_some(Effect::CrashDriver),
+        options.ignore.then_some(Effect::Ignore),
+        options.hold.then_some(Effect::Hold),
+    ];
+    let effect = effects.into_iter().flatten().next();
+    let effect = effect.context(
+        "give one of --error, --delay, --lose-answer, --crash-driver, --ignore and --hold",
+    )?;
+    let procedure = options.procedure.to_ascii_uppercase();
+    if !sql::PROCEDURES.iter().any(|(name, ..)| *name == procedure) {
+        ensure!(
+            ["LOGIN", "SELECT", "SWITCHOVER"].contains(&&*procedure),
+            "there is no procedure {procedure}"
+        );
+        ensure!(options.service.is_none(), "{procedure} is about no service");
+        ensure!(
+            effect != Effect::Ignore || procedure == "SWITCHOVER",
+            "{procedure} cannot be ignored"
+        );
+    }
+    Ok(Fault {
+        procedure,
+        service: options.service,
+        times: options.times,
+        effect,
+    })
+}

@@ -1,0 +1,205 @@
+//! A SQL session: its login, its statements, and the faults that strike them on the way.
+
+use std::io;
+
+use yasim_model::{Code, Effect, Error, Instance, Name, Point, Reply, Result, Role};
+use yasim_wire::{Link, Manner, Request, Response};
+
+use super::state::{Record, Server, Session, State, sleep};
+use crate::sql::{self, Statement};
+
+pub fn serve(server: &Server, instance: Instance, mut link: Link) -> io::Result<()> {
+    sleep(server.latency);
+    if !server.on(instance, |state| state.database.is_reachable(instance)) {
+        return Ok(());
+    }
+    let manner = Manner {
+        native_code: server.readings.has(Point::NativeErrorCode),
+        error_position: !server.readings.has(Point::NoErrorPosition),
+        specific_sqlstate: server.readings.has(Point::SpecificSqlstate),
+        password_braces: !server.readings.has(Point::PasswordUnescaped),
+    };
+    link.respond(&Response::Greeting {
+        ca: server.ca.clone(),
+        manner,
+    })?;
+
+    let mut connection = Connection {
+        server,
+        instance,
+        link,
+        id: None,
+    };
+    let Some(user) = connection.login()? else {
+        return Ok(());
+    };
+    while let Request::Execute { sql, parameters } = connection.link.next_request()? {
+        connection.execute(&user, &sql, &parameters)?;
+    }
+    Ok(())
+}
+
+struct Connection<'a> {
+    server: &'a Server,
+    instance: Instance,
+    link: Link,
+    /// Its key among the open sessions, once it has logged in.
+    id: Option<u64>,
+}
+
+impl Connection<'_> {
+    fn login(&mut self) -> io::Result<Option<Name>> {
+        let Request::Login { user, password } = self.link.next_request()? else {
+            return Ok(None);
+        };
+        let (instance, stream) = (self.instance, self.link.stream().try_clone()?);
+        let call = Record::new(instance, &stored_name(&user), "LOGIN", Vec::new());
+        let effect = self.travel(&call)?;
+        let result = self.server.on(instance, |state| {
+            let result = match effect {
+                Some(Effect::Error(code)) => Err(code.typical()),
+                _ => state.database.login(instance, &user, &password),
+            };
+            state.record(call, &result);
+            let user = result?;
+            state.sessions_opened += 1;
+            let epoch = state.database.session_epoch(instance);
+            state.sessions.insert(
+                state.sessions_opened,
+                Session {
+                    instance,
+                    user: user.clone(),
+                    epoch,
+                    stream,
+                },
+            );
+            self.id = Some(state.sessions_opened);
+            Ok(user)
+        });
+        self.answer(effect, result.clone().map(|_| Response::Done))?;
+        Ok(result.ok())
+    }
+
+    fn execute(&mut self, user: &str, sql: &str, parameters: &[Option<String>]) -> io::Result<()> {
+        let statement = match sql::parse(sql, parameters, user, self.server.readings) {
+            Ok(statement) => statement,
+            Err(error) => return self.answer(None, Err(error)),
+        };
+        let effect = self.travel(&describe(self.instance, user, &statement))?;
+        if matches!(statement, Statement::Select(_)) {
+            self.server
+                .with(|state| *state.queries.entry(self.instance).or_default() += 1);
+        }
+        let result = run(self.server, self.instance, user, &statement, effect, true);
+        self.answer(effect, result)
+    }
+
+    /// Takes a call as far as the database, and returns the fault that struck it.
+    fn travel(&self, call: &Record) -> io::Result<Option<Effect>> {
+        sleep(self.server.latency);
+        let (effect, releases) = self.server.on(self.instance, |state| {
+            if self.id.is_some_and(|id| !state.sessions.contains_key(&id)) {
+                return Err(io::Error::from(io::ErrorKind::ConnectionAborted));
+            }
+            let service = call.args.first().and_then(Option::as_deref);
+            let effect = state.faults.strike(call.procedure, service);
+            if effect == Some(Effect::Hold) {
+                state.held.push(Record {
+                    at: state.database.now(),
+                    ..call.clone()
+                });
+            }
+            Ok((effect, state.releases))
+        })?;
+        match effect {
+            Some(Effect::Delay(time)) => sleep(time),
+            Some(Effect::Hold) => self.server.when(|state| state.releases > releases, |_| ()),
+            _ => {}
+        }
+        Ok(effect)
+    }
+
+    fn answer(&mut self, effect: Option<Effect>, result: Result<Response>) -> io::Result<()> {
+        match effect {
+            Some(Effect::LoseAnswer) => Err(io::ErrorKind::ConnectionAborted.into()),
+            Some(Effect::CrashDriver) => self.link.respond(&Response::Crash),
+            _ => self.link.respond(&result.unwrap_or_else(refusal)),
+        }
+    }
+}
+
+impl Drop for Connection<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.id {
+            self.server.with(|state| state.sessions.remove(&id));
+        }
+    }
+}
+
+/// Runs a statement, and waits for as long as it takes. One that is `remote` also waits out a hang.
+pub fn run(
+    server: &Server,
+    instance: Instance,
+    user: &str,
+    statement: &Statement,
+    effect: Option<Effect>,
+    remote: bool,
+) -> Result<Response> {
+    let ready = |state: &State| !remote || !state.database.is_hung(instance);
+    if let Statement::Select(query) = statement {
+        return server.when(ready, |state| match effect {
+            Some(Effect::Error(code)) => Err(code.typical()),
+            _ => state.engine.run(&state.database, instance, user, query),
+        });
+    }
+    let reply = server.when(ready, |state| {
+        let database = &mut state.database;
+        let reply: Reply = match (effect, statement) {
+            (Some(Effect::Error(code)), _) => Err(code.typical()).into(),
+            (Some(Effect::Ignore), _) | (_, Statement::Select(_)) => Ok(()).into(),
+            (_, Statement::Ddl(ddl)) => return database.alter(instance, user, ddl).into(),
+            (_, Statement::Switchover) => database.switchover_by_sql(instance, user),
+            (_, Statement::Call(invocation)) => match invocation.to_call() {
+                Ok(call) => database.call(instance, user, &call),
+                Err(error) => Err(error).into(),
+            },
+        };
+        state.record(describe(instance, user, statement), &reply.result);
+        reply
+    });
+    if reply.after > 0 {
+        sleep(reply.after);
+        let role = server.when(ready, |state| state.database.role(instance));
+        if matches!(statement, Statement::Switchover) && role != Role::Primary {
+            return Err(
+                Code::SWITCHOVER_LINK_DOWN.error("the primary was lost during the switchover")
+            );
+        }
+    }
+    reply.result.map(|()| Response::Done)
+}
+
+fn describe(instance: Instance, user: &str, statement: &Statement) -> Record {
+    let (procedure, args) = match statement {
+        Statement::Select(_) => ("SELECT", Vec::new()),
+        Statement::Call(invocation) => (invocation.procedure, invocation.arguments.clone()),
+        Statement::Switchover => ("SWITCHOVER", Vec::new()),
+        Statement::Ddl(_) => ("DDL", Vec::new()),
+    };
+    Record::new(instance, user, procedure, args)
+}
+
+/// A user's name as the database would store it, for the record of a login that may fail.
+pub fn stored_name(user: &str) -> String {
+    let quoted = user
+        .strip_prefix('"')
+        .and_then(|user| user.strip_suffix('"'));
+    quoted.map_or_else(|| user.to_ascii_uppercase(), Into::into)
+}
+
+pub fn refusal(error: Error) -> Response {
+    Response::Error {
+        code: error.code.0,
+        text: error.text,
+    }
+}

@@ -1,0 +1,183 @@
+//! The statements with which a DBA prepares a database.
+
+use yasim_model::{Code, Ddl, Logging, Result, SYS, Table, TableType};
+
+use super::tokens::{Token, Tokens, syntax};
+
+pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
+    Ok(if tokens.eat("ALTER DATABASE") {
+        alter_database(tokens)?
+    } else if tokens.eat("ALTER SYSTEM SET STREAM_POOL_SIZE =") {
+        let size = tokens.verbatim()?;
+        let _ = tokens.eat("SCOPE = BOTH") || tokens.eat("SCOPE = MEMORY");
+        Ddl::SetStreamPool(size)
+    } else if tokens.eat("ALTER TABLE") {
+        let name = tokens.object_name(user)?;
+        let add = add_or_drop(tokens)?;
+        tokens.expect("DATA")?;
+        let kind = logging(tokens)?;
+        Ddl::SetTableLogging(
+            name,
+            add.then(|| kind.ok_or_else(|| tokens.unexpected()))
+                .transpose()?,
+        )
+    } else if tokens.eat("CREATE TABLE") {
+        Ddl::CreateTable(tokens.object_name(user)?, table(tokens)?)
+    } else if tokens.eat("DROP TABLE") {
+        let name = tokens.object_name(user)?;
+        tokens.eat("PURGE");
+        Ddl::DropTable(name)
+    } else if tokens.eat("CREATE SEQUENCE") {
+        Ddl::CreateSequence {
+            name: tokens.object_name(user)?,
+            ordered: order(tokens).unwrap_or(false),
+        }
+    } else if tokens.eat("ALTER SEQUENCE") {
+        let name = tokens.object_name(user)?;
+        Ddl::AlterSequence {
+            name,
+            ordered: order(tokens).ok_or_else(|| tokens.unexpected())?,
+        }
+    } else if tokens.eat("DROP SEQUENCE") {
+        Ddl::DropSequence(tokens.object_name(user)?)
+    } else if tokens.eat("GRANT") {
+        Ddl::Grant {
+            grants: grants(tokens, "TO")?,
+            user: tokens.name()?,
+        }
+    } else if tokens.eat("REVOKE") {
+        Ddl::Revoke {
+            grants: grants(tokens, "FROM")?,
+            user: tokens.name()?,
+        }
+    } else if tokens.eat("CREATE USER") {
+        let user = tokens.name()?;
+        tokens.expect("IDENTIFIED BY")?;
+        Ddl::CreateUser {
+            user,
+            password: tokens.verbatim()?,
+        }
+    } else {
+        tokens.expect("ALTER USER")?;
+        let user = tokens.name()?;
+        if tokens.eat("IDENTIFIED BY") {
+            Ddl::SetPassword {
+                user,
+                password: tokens.verbatim()?,
+            }
+        } else if tokens.eat("ACCOUNT LOCK") {
+            Ddl::SetLocked { user, locked: true }
+        } else {
+            tokens.expect("ACCOUNT UNLOCK")?;
+            Ddl::SetLocked {
+                user,
+                locked: false,
+            }
+        }
+    })
+}
+
+fn alter_database(tokens: &mut Tokens) -> Result<Ddl> {
+    let add = add_or_drop(tokens)?;
+    if tokens.eat("TABLE TYPE (") {
+        let mut types = vec![table_type(tokens)?];
+        while tokens.eat(",") {
+            types.push(table_type(tokens)?);
+        }
+        tokens.expect(")")?;
+        return Ok(if add {
+            Ddl::AddLoggedTypes(types)
+        } else {
+            Ddl::DropLoggedTypes(types)
+        });
+    }
+    tokens.expect("DATA")?;
+    match logging(tokens)? {
+        kind if !add => Ok(Ddl::DropDatabaseLogging(kind)),
+        Some(kind @ (Logging::All | Logging::PrimaryKey)) => Ok(Ddl::AddDatabaseLogging(kind)),
+        _ => Err(syntax("expected (ALL) COLUMNS or (PRIMARY KEY) COLUMNS")),
+    }
+}
+
+/// Reads up to `SUPPLEMENTAL LOG`, and says whether it is to be added.
+fn add_or_drop(tokens: &mut Tokens) -> Result<bool> {
+    let add = tokens.eat("ADD");
+    tokens.expect(if add {
+        "SUPPLEMENTAL LOG"
+    } else {
+        "DROP SUPPLEMENTAL LOG"
+    })?;
+    Ok(add)
+}
+
+fn logging(tokens: &mut Tokens) -> Result<Option<Logging>> {
+    if !tokens.eat("(") {
+        return Ok(None);
+    }
+    let kinds = [Logging::All, Logging::PrimaryKey, Logging::Unique];
+    let kind = kinds.into_iter().find(|kind| tokens.eat(kind.name()));
+    let kind = kind.ok_or_else(|| tokens.unexpected())?;
+    tokens.expect(") COLUMNS")?;
+    Ok(Some(kind))
+}
+
+fn table_type(tokens: &mut Tokens) -> Result<TableType> {
+    tokens
+        .name()?
+        .parse()
+        .map_err(|reason| Code::SYNTAX.error(reason))
+}
+
+fn order(tokens: &mut Tokens) -> Option<bool> {
+    if tokens.eat("ORDER") {
+        Some(true)
+    } else {
+        tokens.eat("NOORDER").then_some(false)
+    }
+}
+
+/// Skims a table's definition for what matters to YStream.
+fn table(tokens: &mut Tokens) -> Result<Table> {
+    tokens.expect("(")?;
+    let (mut table, mut depth) = (Table::default(), 1);
+    while depth > 0 {
+        match tokens.take().ok_or_else(|| tokens.unexpected())? {
+            Token::Symbol("(") => depth += 1,
+            Token::Symbol(")") => depth -= 1,
+            Token::Word(word) if word == "IDENTITY" => table.identity = true,
+            Token::Word(word) if word == "VIRTUAL" => table.virtual_column = true,
+            Token::Word(word) if word == "ENCRYPT" => table.encrypted_column = true,
+            _ => {}
+        }
+    }
+    if tokens.eat("ORGANIZATION") {
+        table.kind = table_type(tokens)?;
+    }
+    Ok(table)
+}
+
+/// Reads a list of privileges and roles, and the keyword that ends it.
+fn grants(tokens: &mut Tokens, until: &str) -> Result<Vec<String>> {
+    if tokens.eat("SELECT ON") {
+        let object = tokens.object_name(SYS)?;
+        tokens.expect(until)?;
+        // A V$ view is a synonym, and the grant may name the V_$ view behind it.
+        let name = if &*object.owner == SYS {
+            object.name.replace("V_$", "V$")
+        } else {
+            object.to_string()
+        };
+        return Ok(vec![format!("SELECT ON {name}")]);
+    }
+    let (mut grants, mut words) = (Vec::new(), Vec::new());
+    loop {
+        words.push(tokens.name()?);
+        let last = tokens.eat(until);
+        if last || tokens.eat(",") {
+            grants.push(std::mem::take(&mut words).join(" "));
+        }
+        if last {
+            return Ok(grants);
+        }
+    }
+}

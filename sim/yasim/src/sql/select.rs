@@ -1,0 +1,184 @@
+//! Queries. The views that one names are copied into SQLite, which then judges and answers it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use rusqlite::{Connection, config::DbConfig, params_from_iter, types::ValueRef};
+use yasim_model::{
+    Code, Database, Error, Instance, Result, Scn,
+    views::{Cell, Rows},
+};
+use yasim_wire::Response;
+
+use super::{
+    functions,
+    tokens::{Token, Tokens, syntax},
+};
+
+const VIEW_PREFIXES: [&str; 7] = ["V$", "GV$", "DBA_", "ALL_", "USER_", "ROLE_", "DUAL"];
+
+pub struct Query {
+    /// In SQLite's spelling.
+    sql: String,
+    /// The names in it that may be views.
+    views: BTreeSet<String>,
+}
+
+impl Query {
+    pub(super) fn read(tokens: &mut Tokens) -> Result<Self> {
+        let (mut parts, mut views) = (Vec::new(), BTreeSet::new());
+        while tokens
+            .peek()
+            .is_some_and(|token| *token != Token::Symbol(";"))
+        {
+            tokens.eat("SYS .");
+            let token = tokens.take().ok_or_else(|| tokens.unexpected())?;
+            if let Token::Word(name) | Token::Quoted(name) = &token {
+                let name = name.to_ascii_uppercase();
+                if name.starts_with("SQLITE_") || name.starts_with("PRAGMA_") {
+                    return Err(Code::NO_SUCH_TABLE.typical());
+                }
+                if VIEW_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+                    views.insert(name);
+                }
+            }
+            parts.push(match token {
+                Token::Word(word) if !word.contains(['$', '#']) => word,
+                Token::Word(name) | Token::Quoted(name) => format!("\"{name}\""),
+                // The empty text is NULL, so comparing with it finds nothing.
+                Token::Text(text) if text.is_empty() => "NULL".into(),
+                Token::Text(text) => format!("'{}'", text.replace('\'', "''")),
+                Token::Number(number) => number,
+                Token::Symbol(symbol) => symbol.into(),
+            });
+        }
+        if !parts.iter().any(|part| part == "FROM") {
+            return Err(syntax("a query needs FROM"));
+        }
+        Ok(Self {
+            sql: parts.join(" "),
+            views,
+        })
+    }
+}
+
+pub struct Engine {
+    sqlite: Connection,
+    /// The views that have a table, each with the revision of its contents if it has revisions.
+    loaded: HashMap<String, Option<Scn>>,
+}
+
+impl Engine {
+    pub fn new(database: &Database) -> rusqlite::Result<Self> {
+        let sqlite = Connection::open_in_memory()?;
+        // SQLite would otherwise read a quoted name that it does not know as a text.
+        sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+        sqlite.execute_batch("PRAGMA case_sensitive_like = ON; PRAGMA temp_store = MEMORY")?;
+        functions::register(&sqlite, database.group_id())?;
+        Ok(Self {
+            sqlite,
+            loaded: HashMap::new(),
+        })
+    }
+
+    pub fn run(
+        &mut self,
+        database: &Database,
+        instance: Instance,
+        user: &str,
+        query: &Query,
+    ) -> Result<Response> {
+        for view in &query.views {
+            let revision = database.revision(instance, view);
+            let fresh = revision.is_some() && self.loaded.get(view) == Some(&revision);
+            if fresh && database.may_select(user, view) {
+                continue;
+            }
+            match database.select(instance, user, view) {
+                Ok(rows) => self.load(view, revision, &rows),
+                // Without its table, SQLite refuses the name if it was meant as a view.
+                Err(_) => self.unload(view),
+            }
+            .map_err(translate)?;
+        }
+        self.answer(&query.sql).map_err(translate)
+    }
+
+    fn load(
+        &mut self,
+        view: &str,
+        revision: Option<Scn>,
+        Rows { columns, rows }: &Rows,
+    ) -> rusqlite::Result<()> {
+        let transaction = self.sqlite.transaction()?;
+        if self.loaded.contains_key(view) {
+            transaction.execute(&format!("DELETE FROM \"{view}\""), [])?;
+        } else {
+            let kind = |integer| if integer { "INTEGER" } else { "TEXT" };
+            let list: Vec<_> = columns
+                .iter()
+                .map(|c| format!("\"{}\" {}", c.name, kind(c.integer)))
+                .collect();
+            transaction.execute(
+                &format!("CREATE TABLE \"{view}\" ({})", list.join(", ")),
+                [],
+            )?;
+            // A correlated subquery over 10,000 tables would be quadratic without it.
+            if columns.iter().any(|column| column.name == "TABLE_NAME") {
+                transaction.execute(
+                    &format!("CREATE INDEX \"{view} BY NAME\" ON \"{view}\" (TABLE_NAME)"),
+                    [],
+                )?;
+            }
+        }
+        let markers = vec!["?"; columns.len()].join(", ");
+        let mut insert =
+            transaction.prepare(&format!("INSERT INTO \"{view}\" VALUES ({markers})"))?;
+        for row in rows {
+            insert.execute(params_from_iter(row.iter().map(|cell| match cell {
+                Cell::Null => ValueRef::Null,
+                Cell::Integer(number) => ValueRef::Integer(*number),
+                Cell::Text(text) => ValueRef::Text(text.as_bytes()),
+            })))?;
+        }
+        drop(insert);
+        transaction.commit()?;
+        self.loaded.insert(view.into(), revision);
+        Ok(())
+    }
+
+    fn unload(&mut self, view: &str) -> rusqlite::Result<()> {
+        match self.loaded.remove(view) {
+            Some(_) => self.sqlite.execute_batch(&format!("DROP TABLE \"{view}\"")),
+            None => Ok(()),
+        }
+    }
+
+    fn answer(&self, sql: &str) -> rusqlite::Result<Response> {
+        let mut statement = self.sqlite.prepare(sql)?;
+        if !statement.readonly() {
+            return Err(rusqlite::Error::InvalidQuery);
+        }
+        let columns: Vec<String> = statement.column_names().map(Into::into).collect();
+        let (mut rows, mut cells) = (statement.query([])?, Vec::new());
+        while let Some(row) = rows.next()? {
+            for index in 0..columns.len() {
+                cells.push(functions::text(row.get(index)?));
+            }
+        }
+        Ok(Response::Rows { columns, cells })
+    }
+}
+
+fn translate(error: rusqlite::Error) -> Error {
+    let text = match error {
+        rusqlite::Error::SqlInputError { msg, .. } => msg,
+        other => other.to_string(),
+    };
+    if text.starts_with("no such table") {
+        Code::NO_SUCH_TABLE.typical()
+    } else if text.starts_with("no such") {
+        Code::INVALID_IDENTIFIER.error(format!("invalid identifier: {text}"))
+    } else {
+        syntax(text)
+    }
+}

@@ -1,0 +1,195 @@
+//! Splits a statement into tokens, and steps through them.
+
+use yasim_model::{Code, Error, Name, ObjectName, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Token {
+    /// A keyword or an unquoted name, in upper case.
+    Word(String),
+    Quoted(String),
+    Text(String),
+    Number(String),
+    Symbol(&'static str),
+}
+
+const SYMBOLS: [&str; 21] = [
+    "<=", ">=", "<>", "!=", "||", "(", ")", ",", ".", ";", "=", "<", ">", "+", "-", "*", "/", "%",
+    "?", "{", "}",
+];
+
+pub fn syntax(text: impl Into<String>) -> Error {
+    Code::SYNTAX.error(text)
+}
+
+/// The tokens, each with its text as it was written.
+fn split(sql: &str) -> Result<Vec<(Token, &str)>> {
+    let (mut tokens, mut rest) = (Vec::new(), sql.trim_start());
+    while let Some(first) = rest.chars().next() {
+        let end_of = |part: fn(char) -> bool| rest.find(|c| !part(c)).unwrap_or(rest.len());
+        let (token, length) = if rest.starts_with("--") {
+            (None, end_of(|c| c != '\n'))
+        } else if rest.starts_with("/*") {
+            (
+                None,
+                rest.find("*/")
+                    .ok_or_else(|| syntax("a comment is not closed"))?
+                    + 2,
+            )
+        } else if first == '\'' {
+            let length = literal_length(rest)?;
+            (
+                Some(Token::Text(rest[1..length - 1].replace("''", "'"))),
+                length,
+            )
+        } else if first == '"' {
+            let (name, _) = rest[1..]
+                .split_once('"')
+                .ok_or_else(|| syntax("a quote is not closed"))?;
+            (Some(Token::Quoted(name.into())), name.len() + 2)
+        } else if first.is_ascii_digit() {
+            let length = end_of(|c| c.is_ascii_alphanumeric() || c == '.');
+            (Some(Token::Number(rest[..length].into())), length)
+        } else if first.is_alphabetic() {
+            let length = end_of(|c| c.is_alphanumeric() || "_$#".contains(c));
+            (
+                Some(Token::Word(rest[..length].to_ascii_uppercase())),
+                length,
+            )
+        } else {
+            let symbol = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol));
+            let symbol = symbol.ok_or_else(|| syntax(format!("unexpected {first}")))?;
+            (Some(Token::Symbol(symbol)), symbol.len())
+        };
+        tokens.extend(token.map(|token| (token, &rest[..length])));
+        rest = rest[length..].trim_start();
+    }
+    Ok(tokens)
+}
+
+fn literal_length(text: &str) -> Result<usize> {
+    let mut length = 0;
+    // An escaped quote reads as the end of one literal and the start of the next.
+    while text[length..].starts_with('\'') {
+        length += text[length + 1..]
+            .find('\'')
+            .ok_or_else(|| syntax("a text is not closed"))?
+            + 2;
+    }
+    Ok(length)
+}
+
+pub struct Tokens<'a> {
+    tokens: Vec<(Token, &'a str)>,
+    at: usize,
+}
+
+impl<'a> Tokens<'a> {
+    pub fn new(sql: &'a str) -> Result<Self> {
+        Ok(Self {
+            tokens: split(sql)?,
+            at: 0,
+        })
+    }
+
+    /// Puts values in place of the markers, and says whether there were any.
+    pub fn bind(&mut self, values: &[Option<String>]) -> Result<bool> {
+        let (mut values, mut any) = (values.iter(), false);
+        for (token, _) in self
+            .tokens
+            .iter_mut()
+            .filter(|(token, _)| *token == Token::Symbol("?"))
+        {
+            let value = values
+                .next()
+                .ok_or_else(|| syntax("a marker has no value"))?;
+            *token = value
+                .clone()
+                .map_or(Token::Word("NULL".into()), Token::Text);
+            any = true;
+        }
+        Ok(any)
+    }
+
+    pub fn peek(&self) -> Option<&Token> {
+        self.tokens.get(self.at).map(|(token, _)| token)
+    }
+
+    pub fn take(&mut self) -> Option<Token> {
+        let token = self.peek().cloned();
+        self.at += usize::from(token.is_some());
+        token
+    }
+
+    /// Takes a run of keywords and symbols, given with spaces between, if all of it comes next.
+    pub fn eat(&mut self, phrase: &str) -> bool {
+        let mut at = self.at;
+        for part in phrase.split(' ') {
+            match self.tokens.get(at) {
+                Some((Token::Word(word), _)) if word == part => at += 1,
+                Some((Token::Symbol(symbol), _)) if *symbol == part => at += 1,
+                _ => return false,
+            }
+        }
+        self.at = at;
+        true
+    }
+
+    pub fn expect(&mut self, phrase: &str) -> Result<()> {
+        if self.eat(phrase) {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
+    }
+
+    pub fn expect_end(&mut self) -> Result<()> {
+        self.eat(";");
+        if self.peek().is_none() {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
+    }
+
+    pub fn name(&mut self) -> Result<Name> {
+        let Some(Token::Word(name) | Token::Quoted(name)) = self.peek() else {
+            return Err(self.unexpected());
+        };
+        let name = name.as_str().into();
+        self.at += 1;
+        Ok(name)
+    }
+
+    pub fn object_name(&mut self, default_owner: &str) -> Result<ObjectName> {
+        let first = self.name()?;
+        Ok(if self.eat(".") {
+            ObjectName {
+                owner: first,
+                name: self.name()?,
+            }
+        } else {
+            ObjectName {
+                owner: default_owner.into(),
+                name: first,
+            }
+        })
+    }
+
+    /// A value that keeps its case without quotes, such as a password.
+    pub fn verbatim(&mut self) -> Result<String> {
+        let value = match self.tokens.get(self.at) {
+            Some((Token::Quoted(value) | Token::Text(value), _)) => value.clone(),
+            Some((Token::Word(_) | Token::Number(_), written)) => (*written).into(),
+            _ => return Err(self.unexpected()),
+        };
+        self.at += 1;
+        Ok(value)
+    }
+
+    pub fn unexpected(&self) -> Error {
+        match self.tokens.get(self.at) {
+            Some((_, written)) => syntax(format!("unexpected word {written}")),
+            None => syntax("the statement ends too soon"),
+        }
+    }
+}
