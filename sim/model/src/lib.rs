@@ -28,6 +28,7 @@
 
 mod accounts;
 mod archives;
+mod call;
 mod capture;
 mod catalog;
 mod config;
@@ -50,6 +51,7 @@ mod truth;
 pub mod views;
 
 pub use accounts::{ADMIN, CAPTURE_USER, PASSWORD, SYS};
+pub use call::{Call, Reply};
 pub use capture::Client;
 pub use catalog::Status;
 pub use config::{Config, Instance, Topology};
@@ -59,7 +61,6 @@ pub use dictionary::{Logging, Name, ObjectName, Table, TableType};
 pub use error::{Code, Error, Result};
 pub use faults::{Effect, Fault, Faults};
 pub use offset::{Anomaly, Batch, Offset};
-pub use package::{Call, Reply};
 pub use parameters::Parameter;
 pub use readings::{Point, Readings};
 pub use scope::Scope;

@@ -130,7 +130,7 @@ impl Sim {
     }
 
     pub fn service(&self) -> Value {
-        self.state()["services"][0].take()
+        self.state()["services"][0].clone()
     }
 
     pub fn calls(&self) -> Vec<Value> {

@@ -149,3 +149,42 @@ unsafe extern "C" fn SQLGetInfo(
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::ptr::{null, null_mut, without_provenance_mut};
+
+    use super::{super::*, SQLConnect};
+
+    #[test]
+    fn an_application_that_asks_for_odbc_3_80_cannot_connect() {
+        let (mut environment, mut connection) = (null_mut(), null_mut());
+        let (mut state, version) = ([0; 6], without_provenance_mut(380));
+        // SAFETY: each handle is used as the kind that it was allocated as, and freed once.
+        unsafe {
+            SQLAllocHandle(HANDLE_ENV, null_mut(), &mut environment);
+            assert_eq!(
+                SQLSetEnvAttr(environment, ATTR_ODBC_VERSION, version, 0),
+                ERROR
+            );
+            SQLAllocHandle(HANDLE_DBC, environment, &mut connection);
+            assert_eq!(
+                SQLConnect(connection, null(), 0, null(), 0, null(), 0),
+                ERROR
+            );
+            SQLGetDiagRec(
+                HANDLE_DBC,
+                connection,
+                1,
+                state.as_mut_ptr(),
+                null_mut(),
+                null_mut(),
+                0,
+                null_mut(),
+            );
+            SQLFreeHandle(HANDLE_DBC, connection);
+            SQLFreeHandle(HANDLE_ENV, environment);
+        }
+        assert_eq!(&state, b"HY024\0");
+    }
+}
