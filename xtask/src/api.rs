@@ -44,10 +44,7 @@ pub struct Api {
     token: String,
 }
 
-#[expect(
-    deprecated,
-    reason = "kube uses ring, and a second provider would make it panic"
-)]
+#[expect(deprecated, reason = "kube uses ring, and a second provider would make it panic")]
 pub(crate) fn tls() -> TlsConfigBuilder {
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     TlsConfig::builder().unversioned_rustls_crypto_provider(provider)
@@ -65,24 +62,14 @@ impl Api {
             .max_idle_connections_per_host(32)
             .build()
             .into();
-        Ok(Self {
-            agent,
-            url: url.to_owned(),
-            token: token.to_owned(),
-        })
+        Ok(Self { agent, url: url.to_owned(), token: token.to_owned() })
     }
 
     /// The object at `path`, or `None` if there is none.
     pub fn get(&self, path: &str) -> Result<Option<Value>> {
         let get = || self.json("GET", path, JSON, None);
         // A kept connection may lead to an API server that has been restarted since.
-        let answer = get().or_else(|e| {
-            if Refusal::code_of(&e).is_none() {
-                get()
-            } else {
-                Err(e)
-            }
-        });
+        let answer = get().or_else(|e| if Refusal::code_of(&e).is_none() { get() } else { Err(e) });
         match answer {
             Err(error) if Refusal::code_of(&error) == Some(404) => Ok(None),
             answer => answer.map(Some),
@@ -90,9 +77,7 @@ impl Api {
     }
 
     pub fn list(&self, path: &str) -> Result<Vec<Value>> {
-        let list = self
-            .get(path)?
-            .with_context(|| format!("the API server has no {path}"))?;
+        let list = self.get(path)?.with_context(|| format!("the API server has no {path}"))?;
         Ok(items(&list["items"]).to_vec())
     }
 
@@ -119,46 +104,26 @@ impl Api {
     }
 
     /// The changes to the collection at `path` after `version`, for a limited time.
-    pub fn watch(
-        &self,
-        path: &str,
-        version: &str,
-    ) -> Result<impl Iterator<Item = serde_json::Result<Value>> + use<>> {
+    pub fn watch(&self, path: &str, version: &str) -> Result<impl Iterator<Item = serde_json::Result<Value>> + use<>> {
         let seconds = TIMEOUT.as_secs() - 10;
         let path = format!("{path}?watch=true&resourceVersion={version}&timeoutSeconds={seconds}");
-        let body = self
-            .send("GET", &path, JSON, None)?
-            .into_body()
-            .into_reader();
+        let body = self.send("GET", &path, JSON, None)?.into_body().into_reader();
         Ok(serde_json::Deserializer::from_reader(BufReader::new(body)).into_iter())
     }
 
     fn json(&self, method: &str, path: &str, media: &str, body: Option<&Value>) -> Result<Value> {
-        let body = self
-            .send(method, path, media, body)?
-            .into_body()
-            .into_reader();
+        let body = self.send(method, path, media, body)?.into_body().into_reader();
         Ok(serde_json::from_reader(BufReader::new(body))?)
     }
 
-    fn send(
-        &self,
-        method: &str,
-        path: &str,
-        media: &str,
-        body: Option<&Value>,
-    ) -> Result<Response<Body>> {
+    fn send(&self, method: &str, path: &str, media: &str, body: Option<&Value>) -> Result<Response<Body>> {
         let request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url))
             .header("Authorization", format!("Bearer {}", self.token))
             .header("Accept", JSON);
         let response = match body {
-            Some(body) => self.agent.run(
-                request
-                    .header("Content-Type", media)
-                    .body(body.to_string())?,
-            ),
+            Some(body) => self.agent.run(request.header("Content-Type", media).body(body.to_string())?),
             None => self.agent.run(request.body(())?),
         }
         .with_context(|| format!("{method} {path}"))?;
@@ -185,7 +150,5 @@ pub fn items(value: &Value) -> &[Value] {
 
 /// The entry of `status.conditions` with this type.
 pub fn condition<'a>(object: &'a Value, type_: &str) -> Option<&'a Value> {
-    items(&object["status"]["conditions"])
-        .iter()
-        .find(|condition| condition["type"] == type_)
+    items(&object["status"]["conditions"]).iter().find(|condition| condition["type"] == type_)
 }

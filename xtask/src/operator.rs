@@ -21,9 +21,7 @@ pub fn command(binary: &Path, cluster: &Cluster, http_port: u16, args: &[String]
     if !args.iter().any(|arg| arg.starts_with("--odbc-driver")) {
         command.arg("--odbc-driver").arg(workspace::odbc_driver());
     }
-    command
-        .args(["--http-addr", &format!("127.0.0.1:{http_port}")])
-        .args(args);
+    command.args(["--http-addr", &format!("127.0.0.1:{http_port}")]).args(args);
     command
 }
 
@@ -36,12 +34,6 @@ pub fn http_get(port: u16, path: &str) -> Result<(u16, String)> {
         .build()
         .into();
     let url = format!("http://127.0.0.1:{port}{path}");
-    let response = agent
-        .get(&url)
-        .call()
-        .with_context(|| format!("GET {url}"))?;
-    Ok((
-        response.status().as_u16(),
-        response.into_body().read_to_string()?,
-    ))
+    let response = agent.get(&url).call().with_context(|| format!("GET {url}"))?;
+    Ok((response.status().as_u16(), response.into_body().read_to_string()?))
 }

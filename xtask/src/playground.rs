@@ -31,12 +31,8 @@ pub fn up() -> Result<()> {
     Stage::prepare()?;
     let log = File::create(file(LOG))?;
     // The lock goes to the host as its standard input, so there is no moment without it.
-    let mut host = Command::new(env::current_exe()?)
-        .arg("host")
-        .stdin(lock)
-        .stdout(Stdio::null())
-        .stderr(log)
-        .spawn()?;
+    let mut host =
+        Command::new(env::current_exe()?).arg("host").stdin(lock).stdout(Stdio::null()).stderr(log).spawn()?;
     let guide = wait_within(Duration::from_mins(10), "the cluster is up", || {
         if let Some(status) = host.try_wait()? {
             bail!("the start failed with {status}:\n{}", read_log(&file(LOG)));
@@ -53,22 +49,14 @@ pub fn down() -> Result<()> {
         return Ok(());
     }
     // Again and again, since a host that is still starting has yet to write it.
-    wait("what `up` started has ended", || {
-        remove_guide().and_then(|()| try_lock())
-    })?;
+    wait("what `up` started has ended", || remove_guide().and_then(|()| try_lock()))?;
     println!("It is down.");
     Ok(())
 }
 
 pub fn host() -> Result<()> {
     let stage = Stage::start()?;
-    output(stage.kubectl().args([
-        "apply",
-        "-f",
-        "examples/database.yaml",
-        "-f",
-        "examples/minimal.yaml",
-    ]))?;
+    output(stage.kubectl().args(["apply", "-f", "examples/database.yaml", "-f", "examples/minimal.yaml"]))?;
     // Not before now, so that Ctrl-C during `up` ends the host too.
     rustix::process::setsid()?;
     let draft = file(GUIDE).with_extension("draft");

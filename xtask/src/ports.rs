@@ -36,10 +36,7 @@ impl PortBlock {
     /// The block that starts at `first`, unless one of its ports is taken.
     pub fn at(first: u16) -> Option<Self> {
         let claim = TcpListener::bind((Ipv4Addr::LOCALHOST, first + Self::LEN)).ok()?;
-        (first..first + Self::LEN).all(is_free).then_some(Self {
-            first,
-            _claim: claim,
-        })
+        (first..first + Self::LEN).all(is_free).then_some(Self { first, _claim: claim })
     }
 
     pub fn port(&self, index: u16) -> u16 {

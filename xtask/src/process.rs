@@ -72,12 +72,7 @@ impl Process {
             .process_group(guard.0.id().try_into()?)
             .spawn()
             .with_context(|| format!("cannot run {name}"))?;
-        Ok(Self {
-            child,
-            guard,
-            name,
-            log: log.to_owned(),
-        })
+        Ok(Self { child, guard, name, log: log.to_owned() })
     }
 
     pub fn pid(&self) -> u32 {
@@ -119,12 +114,7 @@ impl Process {
             }
             Ok(ready().then_some(()))
         })
-        .with_context(|| {
-            format!(
-                "{name} did not start; its log ends:\n{}",
-                tail(&self.log, 20)
-            )
-        })
+        .with_context(|| format!("{name} did not start; its log ends:\n{}", tail(&self.log, 20)))
     }
 }
 
@@ -137,9 +127,7 @@ impl Drop for Process {
 /// Runs a short command and returns what it printed. An error holds its complaint.
 pub fn output(command: &mut Command) -> Result<String> {
     let name = command.get_program().to_string_lossy().into_owned();
-    let output = command
-        .output()
-        .with_context(|| format!("cannot run {name}"))?;
+    let output = command.output().with_context(|| format!("cannot run {name}"))?;
     let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
     if !output.status.success() {
         let stderr = String::from_utf8_lossy(&output.stderr);
@@ -163,6 +151,5 @@ pub fn tail(log: &Path, lines: usize) -> String {
 /// Whether a process exists and has not ended. A zombie has ended.
 pub fn is_running(pid: u32) -> bool {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-    stat.rsplit_once(") ")
-        .is_some_and(|(_, fields)| !fields.starts_with(['Z', 'X']))
+    stat.rsplit_once(") ").is_some_and(|(_, fields)| !fields.starts_with(['Z', 'X']))
 }

@@ -37,21 +37,14 @@ impl Stage {
         let cluster = Cluster::start(Some(&workspace::root().join("crds")))?;
         // So that the release of an archive shows at once.
         let flags = ["--archive-keep", "1000"];
-        let simulator =
-            Simulator::start("standby", ports, &flags, &cluster.dir().join("yasim.log"))?;
+        let simulator = Simulator::start("standby", ports, &flags, &cluster.dir().join("yasim.log"))?;
 
         let operator_ports = PortBlock::reserve()?;
         let port = operator_ports.port(0);
-        let mut command =
-            operator::command(&workspace::bin_dir().join(OPERATOR), &cluster, port, &[]);
+        let mut command = operator::command(&workspace::bin_dir().join(OPERATOR), &cluster, port, &[]);
         let mut process = Process::spawn(&mut command, &operator_log(&cluster))?;
         process.wait_ready(|| matches!(operator::http_get(port, "/readyz"), Ok((200, _))))?;
-        Ok(Self {
-            _operator: process,
-            operator_ports,
-            simulator,
-            cluster,
-        })
+        Ok(Self { _operator: process, operator_ports, simulator, cluster })
     }
 
     /// kubectl, in the folder where `examples/` is.

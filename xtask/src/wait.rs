@@ -14,11 +14,7 @@ pub fn wait<T>(what: &str, probe: impl FnMut() -> Result<Option<T>>) -> Result<T
 }
 
 /// [`wait`] with another deadline.
-pub fn wait_within<T>(
-    deadline: Duration,
-    what: &str,
-    mut probe: impl FnMut() -> Result<Option<T>>,
-) -> Result<T> {
+pub fn wait_within<T>(deadline: Duration, what: &str, mut probe: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let start = Instant::now();
     loop {
         if let Some(value) = probe()? {

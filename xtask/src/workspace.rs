@@ -10,9 +10,7 @@ use anyhow::{Context, Result, ensure};
 pub const SIMULATOR: [&str; 2] = ["yasim", "yasim-odbc"];
 
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("xtask is inside the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
 
 /// The folder of the profile that this program was built in, such as `target/debug`.

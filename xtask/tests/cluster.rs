@@ -28,11 +28,7 @@ fn own_a_cluster(mailbox: PathBuf) {
     let grandchild: u32 = bed.wait("the pod forks", || bed.pod_log("p").trim().parse().ok());
     let child = bed.wait("the pod is on record", || bed.runs("p").pop()).pid;
     let pids = [&bed.cluster().pids()[..], &[child, grandchild]].concat();
-    fs::write(
-        mailbox.join("report"),
-        json!([pids, bed.cluster().dir()]).to_string(),
-    )
-    .unwrap();
+    fs::write(mailbox.join("report"), json!([pids, bed.cluster().dir()]).to_string()).unwrap();
     bed.wait_until("the owner is told to end", || mailbox.join("end").exists());
 }
 
@@ -45,9 +41,7 @@ fn assert_nothing_outlives_the_owner(signal: Option<Signal>) {
     let mailbox = tempfile::tempdir().unwrap();
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(["--exact", std::thread::current().name().unwrap()]);
-    command
-        .env(OWNER, mailbox.path())
-        .env_remove("YSTREAM_KEEP_FILES");
+    command.env(OWNER, mailbox.path()).env_remove("YSTREAM_KEEP_FILES");
     let mut owner = Process::spawn(&mut command, &mailbox.path().join("log")).unwrap();
     let report = || -> Option<(Vec<u32>, PathBuf)> {
         serde_json::from_slice(&fs::read(mailbox.path().join("report")).ok()?).ok()
@@ -61,10 +55,7 @@ fn assert_nothing_outlives_the_owner(signal: Option<Signal>) {
         None => fs::write(mailbox.path().join("end"), "").unwrap(),
     }
     assert_eq!(owner.join().unwrap().success(), signal.is_none());
-    wait("its processes end", || {
-        Ok((!pids.iter().copied().any(is_running)).then_some(()))
-    })
-    .unwrap();
+    wait("its processes end", || Ok((!pids.iter().copied().any(is_running)).then_some(()))).unwrap();
     wait("its files go", || Ok((!dir.exists()).then_some(()))).unwrap();
 }
 
@@ -85,9 +76,7 @@ fn pods_survive_a_restart_of_the_api_server_and_end_with_the_cluster() {
     bed.wait_condition("pod", "before", "Ready", "True", None);
 
     let cluster = bed.cluster();
-    cluster
-        .restart_api_server(|| assert!(!cluster.api().is_ready()))
-        .unwrap();
+    cluster.restart_api_server(|| assert!(!cluster.api().is_ready())).unwrap();
     bed.create(sleeper("after"));
     bed.wait_condition("pod", "after", "Ready", "True", None);
     let runs = bed.runs("before");
@@ -103,13 +92,9 @@ fn pods_survive_a_restart_of_the_api_server_and_end_with_the_cluster() {
 fn a_failed_start_is_explained_by_the_programs_log() {
     let log = tempfile::NamedTempFile::new().unwrap();
     let mut command = Command::new("sh");
-    let mut process =
-        Process::spawn(command.args(["-c", "echo no disk; exit 3"]), log.path()).unwrap();
+    let mut process = Process::spawn(command.args(["-c", "echo no disk; exit 3"]), log.path()).unwrap();
     let error = format!("{:#}", process.wait_ready(|| false).unwrap_err());
-    assert!(
-        error.contains("no disk") && error.contains("exit status: 3"),
-        "{error}"
-    );
+    assert!(error.contains("no disk") && error.contains("exit status: 3"), "{error}");
 }
 
 #[test]
@@ -117,10 +102,7 @@ fn the_demo_says_so_when_its_ports_are_taken() {
     // If this fails, something else has taken it, which serves as well.
     let _taken = std::net::TcpListener::bind("127.0.0.1:16881");
     let error = output(Command::new(env!("CARGO_BIN_EXE_xtask")).arg("demo")).unwrap_err();
-    assert!(
-        error.to_string().contains("needs the ports 16880"),
-        "{error}"
-    );
+    assert!(error.to_string().contains("needs the ports 16880"), "{error}");
 }
 
 #[test]
@@ -139,16 +121,6 @@ fn installed_kinds_are_served_and_garbage_collected_from_the_start() {
     let bed = Bed::on(Arc::new(Cluster::start(Some(crds.path())).unwrap()));
     bed.apply("apiVersion: example.com/v1\nkind: Thing\nmetadata: {name: owner}");
     // Only the garbage collector ends a foreground deletion, and only for a kind that it knows.
-    bed.kubectl(&[
-        "delete",
-        "thing",
-        "owner",
-        "--cascade=foreground",
-        "--timeout=20s",
-    ])
-    .unwrap();
-    assert_eq!(
-        bed.kubectl(&["get", "things", "--output=name"]).unwrap(),
-        ""
-    );
+    bed.kubectl(&["delete", "thing", "owner", "--cascade=foreground", "--timeout=20s"]).unwrap();
+    assert_eq!(bed.kubectl(&["get", "things", "--output=name"]).unwrap(), "");
 }

@@ -12,8 +12,7 @@ const POLITE: &str = "trap 'echo bye; exit 0' TERM; echo hello; sleep 600 & wait
 const STUBBORN: &str = "trap '' TERM; echo hello; sleep 600";
 
 fn bed() -> Bed {
-    static CLUSTER: LazyLock<Arc<Cluster>> =
-        LazyLock::new(|| Arc::new(Cluster::start(None).unwrap()));
+    static CLUSTER: LazyLock<Arc<Cluster>> = LazyLock::new(|| Arc::new(Cluster::start(None).unwrap()));
     Bed::on(CLUSTER.clone())
 }
 
@@ -37,10 +36,7 @@ fn start(bed: &Bed, script: &str) {
 fn wait_waiting(bed: &Bed, name: &str, reason: &str, message: &str) -> Value {
     bed.wait_for("pod", name, &format!("{reason}: {message}"), |pod| {
         let waiting = &pod["status"]["containerStatuses"][0]["state"]["waiting"];
-        waiting["reason"] == reason
-            && waiting["message"]
-                .as_str()
-                .is_some_and(|m| m.contains(message))
+        waiting["reason"] == reason && waiting["message"].as_str().is_some_and(|m| m.contains(message))
     })
 }
 
@@ -52,9 +48,7 @@ fn wait_phase(bed: &Bed, phase: &str) -> Value {
 fn a_container_gets_the_pods_environment_and_no_other() {
     let bed = bed();
     bed.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {K: config}}");
-    bed.create(
-        json!({"kind": "secret", "metadata": {"name": "s"}, "stringData": {"k": "$(C_K)$$"}}),
-    );
+    bed.create(json!({"kind": "secret", "metadata": {"name": "s"}, "stringData": {"k": "$(C_K)$$"}}));
     let mut container = shell("main", "echo $(LABEL) \"$JOINED\" ${CARGO-unset}");
     container["envFrom"] = json!([{"prefix": "C_", "configMapRef": {"name": "c"}}]);
     container["env"] = json!([
@@ -63,36 +57,20 @@ fn a_container_gets_the_pods_environment_and_no_other() {
         {"name": "JOINED", "value": "$(C_K) $(SECRET) $$(C_K) $(NONE) $(LABEL)"},
         {"name": "LABEL", "valueFrom": {"fieldRef": {"fieldPath": "metadata.labels['a.b/c']"}}},
     ]);
-    bed.create(pod(
-        json!({"restartPolicy": "Never", "containers": [container]}),
-    ));
+    bed.create(pod(json!({"restartPolicy": "Never", "containers": [container]})));
     wait_phase(&bed, "Succeeded");
-    assert_eq!(
-        bed.pod_log("p"),
-        "label config $(C_K)$$ $(C_K) $(NONE) $(LABEL) unset\n"
-    );
+    assert_eq!(bed.pod_log("p"), "label config $(C_K)$$ $(C_K) $(NONE) $(LABEL) unset\n");
 }
 
 #[test]
 fn a_container_waits_for_its_secret_and_key() {
     let bed = bed();
     let mut container = shell("main", POLITE);
-    container["env"] =
-        json!([{"name": "V", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}}]);
+    container["env"] = json!([{"name": "V", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}}]);
     bed.create(pod(json!({"containers": [container]})));
-    wait_waiting(
-        &bed,
-        "p",
-        "CreateContainerConfigError",
-        "secret \"s\" not found",
-    );
+    wait_waiting(&bed, "p", "CreateContainerConfigError", "secret \"s\" not found");
     bed.server_apply(json!({"kind": "secret", "metadata": {"name": "s"}}));
-    wait_waiting(
-        &bed,
-        "p",
-        "CreateContainerConfigError",
-        "couldn't find key k",
-    );
+    wait_waiting(&bed, "p", "CreateContainerConfigError", "couldn't find key k");
     bed.patch("secret", "s", json!({"stringData": {"k": "v"}}));
     bed.wait_condition("pod", "p", "Ready", "True", None);
     assert_eq!(bed.runs("p")[0].env["V"], "v");
@@ -101,16 +79,10 @@ fn a_container_waits_for_its_secret_and_key() {
 #[test]
 fn a_container_without_a_usable_command_says_so() {
     let bed = bed();
-    for (name, command, message) in [
-        ("a", json!(["no-such"]), "cannot run no-such"),
-        ("b", json!([]), "no command"),
-    ] {
+    for (name, command, message) in [("a", json!(["no-such"]), "cannot run no-such"), ("b", json!([]), "no command")] {
         let spec = json!({"containers": [{"name": "main", "image": "none", "command": command}]});
         bed.create(json!({"kind": "pod", "metadata": {"name": name}, "spec": spec}));
-        assert_eq!(
-            wait_waiting(&bed, name, "RunContainerError", message)["status"]["phase"],
-            "Pending"
-        );
+        assert_eq!(wait_waiting(&bed, name, "RunContainerError", message)["status"]["phase"], "Pending");
     }
 }
 
@@ -119,18 +91,12 @@ fn a_crashing_container_is_restarted_with_a_back_off() {
     let bed = bed();
     bed.create(pod(json!({"containers": [shell("main", "exit 3")]})));
     let pod = wait_waiting(&bed, "p", "CrashLoopBackOff", "back-off");
-    assert_eq!(
-        pod["status"]["containerStatuses"][0]["lastState"]["terminated"]["exitCode"],
-        3
-    );
+    assert_eq!(pod["status"]["containerStatuses"][0]["lastState"]["terminated"]["exitCode"], 3);
     bed.wait_for("pod", "p", "it has restarted twice", |pod| {
         pod["status"]["containerStatuses"][0]["restartCount"].as_u64() >= Some(2)
     });
     let runs = bed.runs("p");
-    assert!(
-        runs[2].started_ms - runs[1].ended_ms.unwrap() >= 1000,
-        "{runs:?}"
-    );
+    assert!(runs[2].started_ms - runs[1].ended_ms.unwrap() >= 1000, "{runs:?}");
 }
 
 #[test]
@@ -155,13 +121,7 @@ fn a_deleted_pod_ends_gracefully_and_its_successor_finds_its_files() {
     bed.wait_gone("pod", "p");
     start(&bed, &format!("cat file; {POLITE}"));
     assert_eq!(bed.pod_log("p"), "hello\nbye\nkept\nhello\n");
-    assert_eq!(
-        bed.runs("p")
-            .iter()
-            .map(|run| run.exit_code)
-            .collect::<Vec<_>>(),
-        [Some(0), None]
-    );
+    assert_eq!(bed.runs("p").iter().map(|run| run.exit_code).collect::<Vec<_>>(), [Some(0), None]);
     bed.assert_no_overlap("p");
 }
 
@@ -181,10 +141,7 @@ fn a_force_deleted_pod_is_killed() {
     let bed = bed();
     start(&bed, STUBBORN);
     bed.kubectl(&["delete", "pod", "p", "--force"]).unwrap();
-    assert_eq!(
-        bed.wait("the process ends", || bed.runs("p")[0].exit_code),
-        137
-    );
+    assert_eq!(bed.wait("the process ends", || bed.runs("p")[0].exit_code), 137);
 }
 
 #[test]
@@ -194,9 +151,7 @@ fn an_evicted_pod_stays_failed_until_it_is_deleted() {
     bed.evict("p");
     assert_eq!(wait_phase(&bed, "Failed")["status"]["reason"], "Evicted");
     assert!(!is_running(bed.runs("p")[0].pid));
-    bed.holds_for(Duration::from_secs(1), "it is not restarted", || {
-        bed.runs("p").len() == 1
-    });
+    bed.holds_for(Duration::from_secs(1), "it is not restarted", || bed.runs("p").len() == 1);
     bed.delete("pod", "p");
     bed.wait_gone("pod", "p");
 }
@@ -208,9 +163,7 @@ fn a_pod_on_a_lost_node_stays_terminating_until_released() {
     bed.lose_node("p");
     assert!(!is_running(bed.runs("p")[0].pid));
     bed.delete_with("pod", "p", json!({"gracePeriodSeconds": 1}));
-    bed.holds_for(Duration::from_secs(2), "it stays", || {
-        bed.get("pod", "p").is_some()
-    });
+    bed.holds_for(Duration::from_secs(2), "it stays", || bed.get("pod", "p").is_some());
     bed.release_node("p");
     bed.wait_gone("pod", "p");
 }
@@ -221,11 +174,7 @@ fn a_pod_goes_with_its_owner_and_with_its_namespace() {
     let owner = bed.create(json!({"kind": "configmap", "metadata": {"name": "owner"}}));
     start(&bed, POLITE);
     let reference = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": owner["metadata"]["uid"]});
-    bed.patch(
-        "pod",
-        "p",
-        json!({"metadata": {"ownerReferences": [reference]}}),
-    );
+    bed.patch("pod", "p", json!({"metadata": {"ownerReferences": [reference]}}));
     bed.delete("configmap", "owner");
     bed.wait_gone("pod", "p");
 
@@ -239,26 +188,16 @@ fn a_pod_goes_with_its_owner_and_with_its_namespace() {
 fn quotas_and_roles_are_enforced() {
     let bed = bed();
     bed.create(json!({"kind": "resourcequota", "metadata": {"name": "q"}, "spec": {"hard": {"pods": "0"}}}));
-    bed.wait_for("resourcequota", "q", "it is counted", |quota| {
-        quota["status"]["used"].is_object()
-    });
+    bed.wait_for("resourcequota", "q", "it is counted", |quota| quota["status"]["used"].is_object());
     bed.wait_until("a pod is refused", || {
         let attempt = bed.kubectl(&["run", "p", "--image=none", "--dry-run=server"]);
         attempt.is_err_and(|error| error.contains("exceeded quota"))
     });
 
     let mut kubectl = bed.cluster().kubectl();
-    kubectl.env(
-        "KUBECONFIG",
-        bed.cluster().kubeconfig_of(bed.ns(), "default").unwrap(),
-    );
-    let error = output(kubectl.args(["get", "secrets"]))
-        .unwrap_err()
-        .to_string();
-    assert!(
-        error.contains("Forbidden") && error.contains("system:serviceaccount"),
-        "{error}"
-    );
+    kubectl.env("KUBECONFIG", bed.cluster().kubeconfig_of(bed.ns(), "default").unwrap());
+    let error = output(kubectl.args(["get", "secrets"])).unwrap_err().to_string();
+    assert!(error.contains("Forbidden") && error.contains("system:serviceaccount"), "{error}");
 }
 
 #[test]

@@ -29,15 +29,10 @@ fn site() -> Site {
     for name in ["etcdctl", "etcd"] {
         let mut header = tar::Header::new_gnu();
         header.set_size(script(name).len() as u64);
-        archive
-            .append_data(&mut header, format!("etcd-v1/{name}"), &script(name)[..])
-            .unwrap();
+        archive.append_data(&mut header, format!("etcd-v1/{name}"), &script(name)[..]).unwrap();
     }
     let archive = archive.into_inner().unwrap().finish().unwrap();
-    let sums = format!(
-        "00  etcd-v1.zip\n{:x}  etcd-v1.tar.gz\n",
-        Sha256::digest(&archive)
-    );
+    let sums = format!("00  etcd-v1.zip\n{:x}  etcd-v1.tar.gz\n", Sha256::digest(&archive));
     site.insert("/etcd/SHA256SUMS".into(), sums.into_bytes());
     site.insert("/etcd/etcd-v1.tar.gz".into(), archive);
     site
@@ -55,17 +50,12 @@ fn install(site: Site, bin: &Path) -> Result<(), String> {
                 None => ("404 Not Found", &[][..]),
             };
             let length = body.len();
-            let head = format!(
-                "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n"
-            );
+            let head = format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n");
             stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
         }
     });
-    let releases = Releases {
-        kubernetes: format!("{url}/k8s"),
-        etcd: format!("{url}/etcd"),
-        etcd_name: "etcd-v1".into(),
-    };
+    let releases =
+        Releases { kubernetes: format!("{url}/k8s"), etcd: format!("{url}/etcd"), etcd_name: "etcd-v1".into() };
     releases.install(bin).map_err(|error| format!("{error:#}"))
 }
 
@@ -73,35 +63,19 @@ fn install(site: Site, bin: &Path) -> Result<(), String> {
 fn downloads_with_good_checksums_become_runnable_programs() {
     let bin = tempfile::tempdir().unwrap();
     install(site(), bin.path()).unwrap();
-    for name in [
-        "etcd",
-        "kube-apiserver",
-        "kube-controller-manager",
-        "kubectl",
-    ] {
-        assert_eq!(
-            output(&mut Command::new(bin.path().join(name)))
-                .unwrap()
-                .trim(),
-            name
-        );
+    for name in ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"] {
+        assert_eq!(output(&mut Command::new(bin.path().join(name))).unwrap().trim(), name);
     }
 }
 
 #[test]
 fn a_download_with_a_bad_checksum_is_not_installed() {
-    for (path, program) in [
-        ("/k8s/kubectl", "kubectl"),
-        ("/etcd/etcd-v1.tar.gz", "etcd"),
-    ] {
+    for (path, program) in [("/k8s/kubectl", "kubectl"), ("/etcd/etcd-v1.tar.gz", "etcd")] {
         let mut site = site();
         site.get_mut(path).unwrap().push(0);
         let bin = tempfile::tempdir().unwrap();
         let error = install(site, bin.path()).unwrap_err();
-        assert!(
-            error.contains(&format!("{path} has the checksum")),
-            "{error}"
-        );
+        assert!(error.contains(&format!("{path} has the checksum")), "{error}");
         assert!(!bin.path().join(program).exists());
     }
 }
@@ -112,9 +86,6 @@ fn a_download_without_a_checksum_is_not_installed() {
     site.remove("/k8s/kubectl.sha256");
     let bin = tempfile::tempdir().unwrap();
     let error = install(site, bin.path()).unwrap_err();
-    assert!(
-        error.contains("kubectl.sha256") && error.contains("404"),
-        "{error}"
-    );
+    assert!(error.contains("kubectl.sha256") && error.contains("404"), "{error}");
     assert!(!bin.path().join("kubectl").exists());
 }

@@ -23,14 +23,8 @@ fn main() -> Result<ExitCode> {
         let mut file = tempfile::NamedTempFile::new()?;
         file.write_all(target.data_sources().as_bytes())?;
         let mut copy = Command::new(env::current_exe()?);
-        copy.args(env::args_os().skip(1))
-            .env(PREPARED, "1")
-            .env("ODBCINI", file.path());
+        copy.args(env::args_os().skip(1)).env(PREPARED, "1").env("ODBCINI", file.path());
         copy.status()?.success()
     };
-    Ok(if passed {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

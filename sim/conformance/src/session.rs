@@ -34,22 +34,14 @@ impl From<odbc_api::Error> for Refusal {
                 native: record.native_error,
                 text: String::from_utf8_lossy(&record.message).into(),
             },
-            other => Self {
-                state: String::new(),
-                native: 0,
-                text: other.to_string(),
-            },
+            other => Self { state: String::new(), native: 0, text: other.to_string() },
         }
     }
 }
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} (SQLSTATE {}, native code {})",
-            self.text, self.state, self.native
-        )
+        write!(f, "{} (SQLSTATE {}, native code {})", self.text, self.state, self.native)
     }
 }
 
@@ -59,30 +51,18 @@ pub struct Session(pub Connection<'static>);
 
 impl Session {
     pub fn with_data_source(name: &str, user: &str, password: &str) -> Result<Self, Refusal> {
-        Ok(Self(odbc_api::environment()?.connect(
-            name,
-            user,
-            password,
-            ConnectionOptions::default(),
-        )?))
+        Ok(Self(odbc_api::environment()?.connect(name, user, password, ConnectionOptions::default())?))
     }
 
     pub fn with_connection_string(text: &str) -> Result<Self, Refusal> {
-        Ok(Self(
-            odbc_api::environment()?
-                .connect_with_connection_string(text, ConnectionOptions::default())?,
-        ))
+        Ok(Self(odbc_api::environment()?.connect_with_connection_string(text, ConnectionOptions::default())?))
     }
 
     pub fn query(&self, sql: &str) -> Result<Vec<Row>, Refusal> {
         self.query_with(sql, ())
     }
 
-    pub fn query_with(
-        &self,
-        sql: &str,
-        parameters: impl ParameterCollectionRef,
-    ) -> Result<Vec<Row>, Refusal> {
+    pub fn query_with(&self, sql: &str, parameters: impl ParameterCollectionRef) -> Result<Vec<Row>, Refusal> {
         let Some(mut cursor) = self.0.execute(sql, parameters, None)? else {
             return Ok(Vec::new());
         };
@@ -102,11 +82,7 @@ impl Session {
 
     /// The first column of every row.
     pub fn column(&self, sql: &str) -> Result<Vec<String>, Refusal> {
-        Ok(self
-            .query(sql)?
-            .into_iter()
-            .filter_map(|row| row.into_iter().next())
-            .collect())
+        Ok(self.query(sql)?.into_iter().filter_map(|row| row.into_iter().next()).collect())
     }
 
     /// The first column of the first row; empty if there is no row.
@@ -116,7 +92,6 @@ impl Session {
 
     /// Makes a call of the package, given as `START('NAME')`.
     pub fn call(&self, call: &str) -> Result<(), Refusal> {
-        self.query(&format!("BEGIN DBMS_YSTREAM_ADM.{call}; END;"))
-            .map(|_| ())
+        self.query(&format!("BEGIN DBMS_YSTREAM_ADM.{call}; END;")).map(|_| ())
     }
 }

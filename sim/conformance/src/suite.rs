@@ -24,13 +24,7 @@ pub struct Target {
     #[arg(long, env = "YASHAN_DRIVER")]
     pub driver: String,
     /// Every instance of the database, standbys too
-    #[arg(
-        long,
-        env = "YASHAN_INSTANCES",
-        value_name = "HOST:PORT,…",
-        value_delimiter = ',',
-        required = true
-    )]
+    #[arg(long, env = "YASHAN_INSTANCES", value_name = "HOST:PORT,…", value_delimiter = ',', required = true)]
     pub instances: Vec<String>,
     /// Needs YSTREAM_CAPTURE, SELECT ANY DICTIONARY and CREATE TABLE
     #[arg(long, env = "YASHAN_USER")]
@@ -46,17 +40,13 @@ impl Target {
     /// An `ODBCINI` file with a data source for each instance.
     pub fn data_sources(&self) -> String {
         let section = |(index, address)| {
-            format!(
-                "[instance{index}]\nDriver = {}\nURL = {address}\nCHARACTER_SET = UTF8\n",
-                self.driver
-            )
+            format!("[instance{index}]\nDriver = {}\nURL = {address}\nCHARACTER_SET = UTF8\n", self.driver)
         };
         self.instances.iter().enumerate().map(section).collect()
     }
 
     pub(crate) fn connect(&self, index: usize) -> Result<Session> {
-        let session =
-            Session::with_data_source(&format!("instance{index}"), &self.user, &self.password);
+        let session = Session::with_data_source(&format!("instance{index}"), &self.user, &self.password);
         session.with_context(|| format!("cannot connect to {}", self.instances[index]))
     }
 }
@@ -95,11 +85,7 @@ pub fn run(target: &Target) -> Result<bool> {
     }
     for &point in Point::ALL {
         match seen.borrow().iter().find(|(each, _)| *each == point) {
-            Some(&(_, second)) => println!(
-                "reading  {}={}",
-                point.name(),
-                point.values()[usize::from(second)]
-            ),
+            Some(&(_, second)) => println!("reading  {}={}", point.name(), point.values()[usize::from(second)]),
             None => println!("not seen {}", point.name()),
         }
     }
@@ -113,26 +99,12 @@ impl<'a> Suite<'a> {
             let session = target.connect(index)?;
             let primary = session.value("SELECT DATABASE_ROLE FROM V$DATABASE")? == "PRIMARY";
             let master = session.value("SELECT INSTANCE_ROLE FROM V$INSTANCE")? == "MASTER_ROLE";
-            let group: &mut Vec<_> = if primary {
-                &mut primaries
-            } else {
-                &mut standbys
-            };
+            let group: &mut Vec<_> = if primary { &mut primaries } else { &mut standbys };
             group.insert(if master { 0 } else { group.len() }, (index, session));
         }
         ensure!(!primaries.is_empty(), "none of the instances is a primary");
-        let prefix = format!(
-            "YSC_{:X}",
-            SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros()
-        );
-        Ok(Self {
-            target,
-            primaries,
-            standbys,
-            prefix,
-            services: RefCell::default(),
-            seen,
-        })
+        let prefix = format!("YSC_{:X}", SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros());
+        Ok(Self { target, primaries, standbys, prefix, services: RefCell::default(), seen })
     }
 
     pub fn primary(&self) -> &Session {
@@ -140,10 +112,7 @@ impl<'a> Suite<'a> {
     }
 
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
-        self.primaries
-            .iter()
-            .chain(&self.standbys)
-            .map(|(_, session)| session)
+        self.primaries.iter().chain(&self.standbys).map(|(_, session)| session)
     }
 
     /// A name that nothing in the database has. A service of that name is removed after the check.
@@ -163,9 +132,7 @@ impl<'a> Suite<'a> {
 
     pub fn await_status(&self, name: &str, status: &str) -> Result<()> {
         self.sessions().try_for_each(|session| {
-            wait(&format!("{name} to be {status}"), || {
-                Ok(server(session, name, "STATUS")? == status)
-            })
+            wait(&format!("{name} to be {status}"), || Ok(server(session, name, "STATUS")? == status))
         })
     }
 
@@ -176,11 +143,7 @@ impl<'a> Suite<'a> {
 
     /// Notes a reading by what was shown, which must be one of the two that are known.
     pub fn saw_one_of(&self, point: Point, shown: &str, known: [&str; 2]) -> Result<()> {
-        ensure!(
-            known.contains(&shown),
-            "{}: saw {shown:?}, and expected one of {known:?}",
-            point.name()
-        );
+        ensure!(known.contains(&shown), "{}: saw {shown:?}, and expected one of {known:?}", point.name());
         self.saw(point, shown == known[1]);
         Ok(())
     }
@@ -197,9 +160,7 @@ impl<'a> Suite<'a> {
     fn remove(&self, names: &[String]) -> Result<()> {
         for name in names {
             if ["STARTED", "RUNNING"].contains(&&*server(self.primary(), name, "STATUS")?) {
-                let stopped = self
-                    .sessions()
-                    .any(|session| session.call(&format!("STOP('{name}')")).is_ok());
+                let stopped = self.sessions().any(|session| session.call(&format!("STOP('{name}')")).is_ok());
                 ensure!(stopped, "no instance could stop {name}");
             }
             if !server(self.primary(), name, "STATUS")?.is_empty() {
@@ -212,15 +173,11 @@ impl<'a> Suite<'a> {
 
 /// One column of a service's row in `V$YSTREAM_SERVER`; empty if there is none.
 pub(crate) fn server(session: &Session, name: &str, column: &str) -> Result<String> {
-    Ok(session.value(&format!(
-        "SELECT {column} FROM V$YSTREAM_SERVER WHERE SERVER_NAME = '{name}'"
-    ))?)
+    Ok(session.value(&format!("SELECT {column} FROM V$YSTREAM_SERVER WHERE SERVER_NAME = '{name}'"))?)
 }
 
 pub(crate) fn current_scn(session: &Session) -> Result<i64> {
-    Ok(session
-        .value("SELECT CURRENT_SCN FROM V$DATABASE")?
-        .parse()?)
+    Ok(session.value("SELECT CURRENT_SCN FROM V$DATABASE")?.parse()?)
 }
 
 /// Requires that something was refused with one of these codes.

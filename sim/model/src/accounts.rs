@@ -17,22 +17,12 @@ pub(crate) const CREATE_SESSION: &str = "CREATE SESSION";
 pub(crate) const ANY_DICTIONARY: &str = "SELECT ANY DICTIONARY";
 pub(crate) const CATALOG_ROLE: &str = "SELECT_CATALOG_ROLE";
 
-pub(crate) const PRIVILEGES: [&str; 6] = [
-    CREATE_SESSION,
-    ANY_DICTIONARY,
-    "ALTER DATABASE",
-    "ALTER SYSTEM",
-    "CREATE TABLE",
-    "SELECT ANY TABLE",
-];
+pub(crate) const PRIVILEGES: [&str; 6] =
+    [CREATE_SESSION, ANY_DICTIONARY, "ALTER DATABASE", "ALTER SYSTEM", "CREATE TABLE", "SELECT ANY TABLE"];
 
 /// Each role, with the system privileges in it.
-pub(crate) const ROLES: [(&str, &[&str]); 4] = [
-    ("CONNECT", &[CREATE_SESSION]),
-    ("RESOURCE", &["CREATE TABLE"]),
-    (CATALOG_ROLE, &[]),
-    ("DBA", &PRIVILEGES),
-];
+pub(crate) const ROLES: [(&str, &[&str]); 4] =
+    [("CONNECT", &[CREATE_SESSION]), ("RESOURCE", &["CREATE TABLE"]), (CATALOG_ROLE, &[]), ("DBA", &PRIVILEGES)];
 
 const FAILURES_TO_LOCK: u32 = 10;
 const LOCK_TIME: Millis = 24 * 3_600_000;
@@ -53,13 +43,7 @@ pub(crate) fn sample() -> BTreeMap<Name, Account> {
         grants: grants.iter().map(|&grant| grant.into()).collect(),
         ..Account::default()
     };
-    let admin = [
-        CREATE_SESSION,
-        CAPTURE,
-        CATALOG_ROLE,
-        ANY_DICTIONARY,
-        "ALTER DATABASE",
-    ];
+    let admin = [CREATE_SESSION, CAPTURE, CATALOG_ROLE, ANY_DICTIONARY, "ALTER DATABASE"];
     BTreeMap::from([
         (SYS.into(), user(&["DBA", CAPTURE])),
         (ADMIN.into(), user(&admin)),
@@ -111,9 +95,7 @@ impl Database {
     pub(crate) fn holds(&self, user: &str, grant: &str) -> bool {
         self.accounts.get(user).is_some_and(|account| {
             account.grants.contains(grant)
-                || ROLES.iter().any(|(role, privileges)| {
-                    privileges.contains(&grant) && account.grants.contains(*role)
-                })
+                || ROLES.iter().any(|(role, privileges)| privileges.contains(&grant) && account.grants.contains(*role))
         })
     }
 }

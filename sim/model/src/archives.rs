@@ -2,10 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{
-    Code, Database, Instance, Millis, Point, Result, Role, Scn, catalog::Service, error::require,
-    scn_at,
-};
+use crate::{Code, Database, Instance, Millis, Point, Result, Role, Scn, catalog::Service, error::require, scn_at};
 
 /// The size of an archive that is written on schedule.
 const USUAL_BYTES: i64 = 16 << 20;
@@ -37,14 +34,7 @@ pub(crate) struct Archives {
 impl Archives {
     pub fn new(origin: Scn, now: Millis, every: Millis) -> Self {
         let next_switch = now + every;
-        Self {
-            origin,
-            series: Vec::new(),
-            every,
-            next_switch,
-            enabled: true,
-            whole_since: 0,
-        }
+        Self { origin, series: Vec::new(), every, next_switch, enabled: true, whole_since: 0 }
     }
 
     pub fn write_until(&mut self, now: Millis) {
@@ -64,19 +54,10 @@ impl Archives {
         }
         let first = self.sequence_at(Scn::MAX);
         match self.series.last_mut() {
-            Some(last)
-                if (last.step, last.bytes) == (step, bytes)
-                    && last.closed + last.count * step == closed =>
-            {
+            Some(last) if (last.step, last.bytes) == (step, bytes) && last.closed + last.count * step == closed => {
                 last.count += count;
             }
-            _ => self.series.push(Series {
-                first,
-                count,
-                closed,
-                step,
-                bytes,
-            }),
+            _ => self.series.push(Series { first, count, closed, step, bytes }),
         }
     }
 
@@ -89,17 +70,12 @@ impl Archives {
     /// The last SCN and the size of an archive.
     pub fn file(&self, sequence: i64) -> (Scn, i64) {
         let series = self.series.iter().rfind(|series| series.first <= sequence);
-        series.map_or((self.origin, 0), |s| {
-            (s.closed + (sequence - s.first) * s.step, s.bytes)
-        })
+        series.map_or((self.origin, 0), |s| (s.closed + (sequence - s.first) * s.step, s.bytes))
     }
 
     pub fn bytes(&self, files: &Range<i64>) -> i64 {
         let overlap = |s: &Series| files.end.min(s.first + s.count) - files.start.max(s.first);
-        self.series
-            .iter()
-            .map(|series| overlap(series).max(0) * series.bytes)
-            .sum()
+        self.series.iter().map(|series| overlap(series).max(0) * series.bytes).sum()
     }
 }
 
@@ -132,29 +108,18 @@ impl Database {
     /// The numbers of the archives that a site has on disk.
     pub(crate) fn archives_on(&self, site: usize) -> Range<i64> {
         let site = &self.sites[site];
-        site.oldest_archive
-            ..self
-                .archives
-                .sequence_at(site.received)
-                .max(site.oldest_archive)
+        site.oldest_archive..self.archives.sequence_at(site.received).max(site.oldest_archive)
     }
 
     /// Checks that an instance can read all redo after an SCN.
     pub(crate) fn check_redo(&self, instance: Instance, scn: Scn) -> Result<()> {
         require(scn >= self.archives.whole_since, Code::REDO_NOT_ARCHIVED)?;
-        require(
-            self.archives.sequence_at(scn) >= self.site(instance).oldest_archive,
-            Code::LOG_GONE,
-        )
+        require(self.archives.sequence_at(scn) >= self.site(instance).oldest_archive, Code::LOG_GONE)
     }
 
     pub(crate) fn clean_archives(&mut self) {
         let aged = scn_at(self.now - self.config.archive_keep);
-        let shipped = self
-            .sites
-            .iter()
-            .filter(|site| !site.deposed)
-            .map(|site| site.applied);
+        let shipped = self.sites.iter().filter(|site| !site.deposed).map(|site| site.applied);
         let limit = shipped.fold(aged, Scn::min);
         for index in 0..self.sites.len() {
             if self.master(index).is_none() {
@@ -162,9 +127,7 @@ impl Database {
             }
             let services = self.sites[index].catalog.services.iter();
             let holders = services.filter(|service| self.holds_archives(index, service));
-            let needed = holders
-                .map(|service| service.restart_scn())
-                .fold(limit, Scn::min);
+            let needed = holders.map(|service| service.restart_scn()).fold(limit, Scn::min);
             let site = &mut self.sites[index];
             site.oldest_archive = site.oldest_archive.max(self.archives.sequence_at(needed));
         }
@@ -173,9 +136,6 @@ impl Database {
     fn holds_archives(&self, site: usize, service: &Service) -> bool {
         !self.reads(Point::SomeNodesHold)
             || self.sites[site].role == Role::Primary
-            || service
-                .last_start
-                .as_ref()
-                .is_some_and(|start| self.site_of(start.instance) == site)
+            || service.last_start.as_ref().is_some_and(|start| self.site_of(start.instance) == site)
     }
 }

@@ -5,50 +5,20 @@ use crate::{Millis, Result, Scn};
 /// A call of the package. An empty text is NULL, as it is to the database.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Call {
-    Create {
-        name: String,
-        connect_user: String,
-        start_scn: Option<Scn>,
-    },
-    AddTables {
-        name: String,
-        tables: String,
-        schemas: String,
-    },
-    DropTables {
-        name: String,
-        tables: String,
-        schemas: String,
-    },
-    SetParameter {
-        name: String,
-        parameter: String,
-        value: String,
-    },
-    Start {
-        name: String,
-    },
-    Test {
-        name: String,
-        target_scn: Scn,
-    },
-    Stop {
-        name: String,
-        force: bool,
-    },
-    Drop {
-        name: String,
-    },
+    Create { name: String, connect_user: String, start_scn: Option<Scn> },
+    AddTables { name: String, tables: String, schemas: String },
+    DropTables { name: String, tables: String, schemas: String },
+    SetParameter { name: String, parameter: String, value: String },
+    Start { name: String },
+    Test { name: String, target_scn: Scn },
+    Stop { name: String, force: bool },
+    Drop { name: String },
 }
 
 impl Call {
     /// CREATE with its defaults: any user, from now.
     pub fn create(name: &str) -> Self {
-        Self::Create {
-            name: name.into(),
-            connect_user: String::new(),
-            start_scn: None,
-        }
+        Self::Create { name: name.into(), connect_user: String::new(), start_scn: None }
     }
 
     pub fn service(&self) -> &str {

@@ -1,8 +1,7 @@
 //! A started service at work: its client, what that is sent, and checkpoints.
 
 use crate::{
-    Batch, Code, Database, Error, Instance, Millis, ObjectName, Offset, Parameter, Point, Result,
-    Scn,
+    Batch, Code, Database, Error, Instance, Millis, ObjectName, Offset, Parameter, Point, Result, Scn,
     accounts::CAPTURE,
     catalog::{Catalog, Service},
     error::require,
@@ -39,12 +38,7 @@ pub(crate) struct Run {
 
 impl Run {
     pub fn new(start: Scn, started: Millis, captured: Scn) -> Self {
-        Self {
-            start,
-            started,
-            captured,
-            ..Self::default()
-        }
+        Self { start, started, captured, ..Self::default() }
     }
 
     pub fn is_running(&self, now: Millis) -> bool {
@@ -74,31 +68,16 @@ impl Database {
         let user = self.authenticate(user, password)?;
         require(self.switch.is_none(), Code::CHANGING_ROLE)?;
         let service = self.claim(instance, name)?;
-        let admitted = service
-            .connect_user
-            .as_ref()
-            .is_none_or(|only| *only == user);
+        let admitted = service.connect_user.as_ref().is_none_or(|only| *only == user);
         require(admitted && self.holds(&user, CAPTURE), Code::NO_PRIVILEGE)?;
 
         let origin = service.created;
-        let own = offset
-            .filter(|offset| offset.origin == origin)
-            .map_or(0, |offset| offset.scn);
+        let own = offset.filter(|offset| offset.origin == origin).map_or(0, |offset| offset.scn);
         let scn = service.restart_scn().max(own);
         self.clients_attached += 1;
-        let client = Client {
-            instance,
-            service: origin,
-            id: self.clients_attached,
-        };
-        let readable = self
-            .check_redo(instance, scn)
-            .map_err(|error| self.as_raised(error));
-        let sent = Offset {
-            origin,
-            scn,
-            change: self.traffic.changes_until(scn),
-        };
+        let client = Client { instance, service: origin, id: self.clients_attached };
+        let readable = self.check_redo(instance, scn).map_err(|error| self.as_raised(error));
+        let sent = Offset { origin, scn, change: self.traffic.changes_until(scn) };
         if let Some(run) = self.nodes[instance.0].runs.get_mut(&origin) {
             match &readable {
                 Ok(()) => (run.client, run.sent) = (Some(client.id), Some(sent)),
@@ -121,11 +100,7 @@ impl Database {
         let catalog = &self.site(client.instance).catalog;
         let service = catalog.created_at(client.service).ok_or_else(lost)?;
         let scn = self.current_scn(client.instance).max(from.scn);
-        let to = Offset {
-            scn,
-            change: self.traffic.changes_until(scn),
-            ..from
-        };
+        let to = Offset { scn, change: self.traffic.changes_until(scn), ..from };
 
         let straddlers_count = self.reads(Point::OpenTransactionDelivered);
         let committed = self.traffic.transactions.iter().filter(|transaction| {
@@ -145,21 +120,12 @@ impl Database {
         let run = self.attached(client)?;
         (run.sent, run.captured) = (Some(to), scn);
         run.rows_sent += rows;
-        Ok(Batch {
-            from,
-            to,
-            rows,
-            tables,
-        })
+        Ok(Batch { from, to, rows, tables })
     }
 
     /// The position counts from the next checkpoint, and is forgotten if the service stops first.
     pub fn acknowledge(&mut self, client: Client, offset: Offset) -> Result<()> {
-        let service = self
-            .site(client.instance)
-            .catalog
-            .created_at(client.service)
-            .ok_or_else(lost)?;
+        let service = self.site(client.instance).catalog.created_at(client.service).ok_or_else(lost)?;
         let interval = service.parameters[Parameter::CheckpointInterval as usize] * 1000;
         let now = self.now;
         let run = self.attached(client)?;
@@ -195,20 +161,14 @@ impl Database {
         service: &'a Service,
     ) -> impl Iterator<Item = &'a ObjectName> + use<'a> {
         let missed_ddl = self.traffic.ddl_around(service.start_scn).is_some();
-        let parsing = service
-            .start()
-            .map_or(&service.filter, |start| &start.filter);
-        catalog
-            .dictionary
-            .tables
-            .iter()
-            .filter_map(move |(name, stored)| {
-                let noticed = stored.announced > service.widened && service.filter.covers(name);
-                let captured = (parsing.covers(name) || noticed)
-                    && catalog.dictionary.capturable(name, &stored.table)
-                    && !(missed_ddl && Traffic::is_altered(name));
-                captured.then_some(name)
-            })
+        let parsing = service.start().map_or(&service.filter, |start| &start.filter);
+        catalog.dictionary.tables.iter().filter_map(move |(name, stored)| {
+            let noticed = stored.announced > service.widened && service.filter.covers(name);
+            let captured = (parsing.covers(name) || noticed)
+                && catalog.dictionary.capturable(name, &stored.table)
+                && !(missed_ddl && Traffic::is_altered(name));
+            captured.then_some(name)
+        })
     }
 
     /// Each instance, service and time of a checkpoint that has something to store.
@@ -220,10 +180,7 @@ impl Database {
     }
 
     pub(crate) fn checkpoint(&mut self) {
-        let due: Vec<_> = self
-            .checkpoints_due()
-            .filter(|&(_, _, at)| at <= self.now)
-            .collect();
+        let due: Vec<_> = self.checkpoints_due().filter(|&(_, _, at)| at <= self.now).collect();
         for (instance, created, _) in due {
             // A standby that is cut off has nowhere to store it until the link is back.
             let Some(site) = self.writer(instance) else {
@@ -263,8 +220,7 @@ impl Database {
 
     fn attached(&mut self, client: Client) -> Result<&mut Run> {
         let run = self.nodes[client.instance.0].runs.get_mut(&client.service);
-        run.filter(|run| run.client == Some(client.id))
-            .ok_or_else(lost)
+        run.filter(|run| run.client == Some(client.id)).ok_or_else(lost)
     }
 }
 

@@ -77,9 +77,7 @@ pub(crate) struct Service {
 impl Service {
     /// The start that is in force.
     pub fn start(&self) -> Option<&Start> {
-        self.last_start
-            .as_ref()
-            .filter(|_| self.status == Status::Started)
+        self.last_start.as_ref().filter(|_| self.status == Status::Started)
     }
 
     /// Where parsing would resume, and so the oldest redo that it holds.
@@ -89,17 +87,11 @@ impl Service {
 
     pub fn wrong_status(&self) -> crate::Error {
         let (name, status) = (&self.name, self.status.name());
-        Code::WRONG_STATUS.error(format!(
-            "not allowed while ystream server {name} is {status}"
-        ))
+        Code::WRONG_STATUS.error(format!("not allowed while ystream server {name} is {status}"))
     }
 
     pub fn require_idle(&self) -> Result<()> {
-        if self.status == Status::Started {
-            Err(self.wrong_status())
-        } else {
-            Ok(())
-        }
+        if self.status == Status::Started { Err(self.wrong_status()) } else { Ok(()) }
     }
 }
 
@@ -117,9 +109,7 @@ impl Catalog {
     /// A service that the package may touch.
     pub fn service(&self, name: &str) -> Result<&Arc<Service>> {
         match self.services.iter().find(|service| &*service.name == name) {
-            None => {
-                Err(Code::NO_SUCH_SERVICE.error(format!("ystream server {name} does not exist")))
-            }
+            None => Err(Code::NO_SUCH_SERVICE.error(format!("ystream server {name} does not exist"))),
             Some(service) if service.logical_standby => {
                 Err(Code::CHECK_FAILED.error(format!("{name} belongs to a logical standby")))
             }
@@ -128,17 +118,11 @@ impl Catalog {
     }
 
     pub fn created_at(&self, created: Scn) -> Option<&Arc<Service>> {
-        self.services
-            .iter()
-            .find(|service| service.created == created)
+        self.services.iter().find(|service| service.created == created)
     }
 
     pub fn edit(&mut self, created: Scn, edit: impl FnOnce(&mut Service)) {
-        if let Some(service) = self
-            .services
-            .iter_mut()
-            .find(|service| service.created == created)
-        {
+        if let Some(service) = self.services.iter_mut().find(|service| service.created == created) {
             edit(Arc::make_mut(service));
         }
     }

@@ -15,13 +15,7 @@ pub enum Topology {
 }
 
 impl Topology {
-    pub const ALL: [Self; 5] = [
-        Self::Single,
-        Self::Standby,
-        Self::Cluster,
-        Self::ClusterStandby,
-        Self::Isc,
-    ];
+    pub const ALL: [Self; 5] = [Self::Single, Self::Standby, Self::Cluster, Self::ClusterStandby, Self::Isc];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -59,9 +53,7 @@ impl FromStr for Topology {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let known = Self::ALL
-            .into_iter()
-            .find(|topology| topology.name() == text);
+        let known = Self::ALL.into_iter().find(|topology| topology.name() == text);
         known.ok_or_else(|| format!("write one of {}", Self::ALL.map(Self::name).join(", ")))
     }
 }

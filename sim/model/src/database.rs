@@ -97,11 +97,7 @@ impl Database {
             scopes_changed: 0,
         });
         let site = |index| Site {
-            role: if index == 0 {
-                Role::Primary
-            } else {
-                Role::Standby
-            },
+            role: if index == 0 { Role::Primary } else { Role::Standby },
             deposed: false,
             catalog: catalog.clone(),
             backlog: VecDeque::new(),
@@ -112,10 +108,7 @@ impl Database {
             resets: 0,
             oldest_archive: 1,
         };
-        let node = Node {
-            startup: now - HISTORY,
-            ..Node::default()
-        };
+        let node = Node { startup: now - HISTORY, ..Node::default() };
         Self {
             now,
             scn,
@@ -146,10 +139,7 @@ impl Database {
     /// Lets time pass, at a cost that does not depend on how much. An earlier time is ignored.
     pub fn advance(&mut self, now: Millis) {
         while self.now < now {
-            let due = self
-                .checkpoints_due()
-                .map(|(_, _, at)| at)
-                .chain(self.switch.map(|s| s.ends));
+            let due = self.checkpoints_due().map(|(_, _, at)| at).chain(self.switch.map(|s| s.ends));
             self.now = due.filter(|&at| at > self.now).fold(now, Millis::min);
             self.scn = self.scn.max(scn_at(self.now));
             self.archives.write_until(self.now);
@@ -204,9 +194,7 @@ impl Database {
 
     /// The site's first open instance.
     pub(crate) fn master(&self, site: usize) -> Option<Instance> {
-        self.members(site)
-            .find(|&index| !self.nodes[index].down)
-            .map(Instance)
+        self.members(site).find(|&index| !self.nodes[index].down).map(Instance)
     }
 
     /// Whether this is a standby that is getting redo.
@@ -252,8 +240,7 @@ impl Database {
         self.replay();
         self.end_stale_runs();
         self.clean_archives();
-        self.traffic
-            .follow(self.now, self.master(self.primary).is_some());
+        self.traffic.follow(self.now, self.master(self.primary).is_some());
     }
 
     fn replay(&mut self) {
@@ -267,15 +254,9 @@ impl Database {
                 site.received = self.scn;
             }
             let delayed = site.role == Role::Standby && site.lag > 0;
-            let limit = if delayed {
-                scn_at(self.now - site.lag)
-            } else {
-                Scn::MAX
-            };
+            let limit = if delayed { scn_at(self.now - site.lag) } else { Scn::MAX };
             site.applied = site.applied.max(site.received.min(limit));
-            while let Some((_, catalog)) =
-                site.backlog.pop_front_if(|(scn, _)| *scn <= site.applied)
-            {
+            while let Some((_, catalog)) = site.backlog.pop_front_if(|(scn, _)| *scn <= site.applied) {
                 site.catalog = catalog;
             }
         }

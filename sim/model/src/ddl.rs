@@ -73,18 +73,13 @@ impl Database {
             }
             Ddl::Revoke { grants, user } => {
                 grants.iter().try_for_each(|grant| check_grant(grant))?;
-                self.account(user)?
-                    .grants
-                    .retain(|held| !grants.contains(held));
+                self.account(user)?.grants.retain(|held| !grants.contains(held));
             }
             Ddl::CreateUser { user, password } => {
                 if self.accounts.contains_key(user) {
                     return Err(in_use(user));
                 }
-                let account = Account {
-                    password: Some(password.clone()),
-                    ..Account::default()
-                };
+                let account = Account { password: Some(password.clone()), ..Account::default() };
                 self.accounts.insert(user.clone(), account);
             }
             Ddl::SetPassword { user, password } => self.set_password(user, password)?,
@@ -107,9 +102,7 @@ impl Database {
             self.accounts.entry(name.owner.clone()).or_default();
         }
         self.edit_dictionary(self.primary, |dictionary, announced| {
-            let stored = tables
-                .into_iter()
-                .map(|(name, table)| (name, StoredTable { table, announced }));
+            let stored = tables.into_iter().map(|(name, table)| (name, StoredTable { table, announced }));
             dictionary.tables.extend(stored);
         });
         Ok(())
@@ -141,17 +134,11 @@ impl Database {
 
     fn check_dictionary_change(&mut self, site: usize, ddl: &Ddl) -> Result<()> {
         let catalog = &self.sites[site].catalog;
-        let Dictionary {
-            tables, sequences, ..
-        } = &*catalog.dictionary;
+        let Dictionary { tables, sequences, .. } = &*catalog.dictionary;
         let too_late = "supplemental logging cannot be enabled while a ystream server exists";
         match ddl {
-            Ddl::AddDatabaseLogging(_) if !catalog.services.is_empty() => {
-                Err(Code::LOGGING_TOO_LATE.error(too_late))
-            }
-            Ddl::AddLoggedTypes(_) if !catalog.services.is_empty() => {
-                Err(Code::TABLE_TYPE_TOO_LATE.error(too_late))
-            }
+            Ddl::AddDatabaseLogging(_) if !catalog.services.is_empty() => Err(Code::LOGGING_TOO_LATE.error(too_late)),
+            Ddl::AddLoggedTypes(_) if !catalog.services.is_empty() => Err(Code::TABLE_TYPE_TOO_LATE.error(too_late)),
             Ddl::SetTableLogging(name, _) | Ddl::DropTable(name) => {
                 require(tables.contains_key(name), Code::NO_SUCH_TABLE)
             }
@@ -180,9 +167,7 @@ impl Database {
 fn apply(dictionary: &mut Dictionary, ddl: &Ddl, scn: Scn) {
     match ddl {
         Ddl::AddDatabaseLogging(kind) => dictionary.logging.extend([*kind]),
-        Ddl::DropDatabaseLogging(kind) => dictionary
-            .logging
-            .retain(|on| kind.is_some_and(|kind| kind != *on)),
+        Ddl::DropDatabaseLogging(kind) => dictionary.logging.retain(|on| kind.is_some_and(|kind| kind != *on)),
         Ddl::AddLoggedTypes(types) => dictionary.logged_types.extend(types),
         Ddl::DropLoggedTypes(types) => dictionary.logged_types.retain(|on| !types.contains(on)),
         Ddl::SetTableLogging(name, logging) => {
@@ -194,13 +179,7 @@ fn apply(dictionary: &mut Dictionary, ddl: &Ddl, scn: Scn) {
             }
         }
         Ddl::CreateTable(name, table) => {
-            dictionary.tables.insert(
-                name.clone(),
-                StoredTable {
-                    table: *table,
-                    announced: scn,
-                },
-            );
+            dictionary.tables.insert(name.clone(), StoredTable { table: *table, announced: scn });
         }
         Ddl::DropTable(name) => {
             dictionary.tables.remove(name);
@@ -221,11 +200,7 @@ fn check_grant(grant: &str) -> Result<()> {
         || grant.starts_with("SELECT ON ")
         || PRIVILEGES.contains(&grant)
         || ROLES.iter().any(|(role, _)| *role == grant);
-    if known {
-        Ok(())
-    } else {
-        Err(Code::INVALID_IDENTIFIER.error(format!("no privilege or role is named {grant}")))
-    }
+    if known { Ok(()) } else { Err(Code::INVALID_IDENTIFIER.error(format!("no privilege or role is named {grant}"))) }
 }
 
 fn in_use(name: &str) -> crate::Error {

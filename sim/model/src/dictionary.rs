@@ -20,10 +20,7 @@ pub struct ObjectName {
 
 impl ObjectName {
     pub fn new(owner: &str, name: &str) -> Self {
-        Self {
-            owner: owner.into(),
-            name: name.into(),
-        }
+        Self { owner: owner.into(), name: name.into() }
     }
 }
 
@@ -120,14 +117,9 @@ impl Dictionary {
             ("SYS", "TAB$"),
             ("SYS", "USER$"),
         ];
-        let plain = StoredTable {
-            table: Table::default(),
-            announced: 0,
-        };
+        let plain = StoredTable { table: Table::default(), announced: 0 };
         Self {
-            tables: tables
-                .map(|(owner, name)| (ObjectName::new(owner, name), plain))
-                .into(),
+            tables: tables.map(|(owner, name)| (ObjectName::new(owner, name), plain)).into(),
             logging: [Logging::PrimaryKey].into(),
             logged_types: [TableType::Heap, TableType::Tac].into(),
             ..Self::default()
@@ -141,10 +133,8 @@ impl Dictionary {
             TableType::Tac => !table.dictionary_encoded,
             TableType::Lsc | TableType::External => false,
         };
-        let unreadable =
-            table.identity || table.virtual_column || table.encrypted || table.encrypted_column;
-        let logged = table.logging.is_some()
-            || (!self.logging.is_empty() && self.logged_types.contains(&table.kind));
+        let unreadable = table.identity || table.virtual_column || table.encrypted || table.encrypted_column;
+        let logged = table.logging.is_some() || (!self.logging.is_empty() && self.logged_types.contains(&table.kind));
         supported && !unreadable && logged && &*name.owner != crate::SYS
     }
 }

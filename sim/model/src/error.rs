@@ -61,10 +61,7 @@ impl Code {
     }
 
     pub fn error(self, text: impl Into<String>) -> Error {
-        Error {
-            code: self,
-            text: text.into(),
-        }
+        Error { code: self, text: text.into() }
     }
 
     /// An error with this code's usual text, for a fault that is given only a number.
@@ -106,9 +103,5 @@ impl std::error::Error for Error {}
 
 /// Fails with the code's usual text unless the condition holds.
 pub(crate) fn require(condition: bool, code: Code) -> Result<()> {
-    if condition {
-        Ok(())
-    } else {
-        Err(code.typical())
-    }
+    if condition { Ok(()) } else { Err(code.typical()) }
 }

@@ -1,8 +1,6 @@
 //! What happens to instances and links.
 
-use crate::{
-    Code, Database, Instance, Millis, Point, Result, Role, Status, capture::Run, catalog::Service,
-};
+use crate::{Code, Database, Instance, Millis, Point, Result, Role, Status, capture::Run, catalog::Service};
 
 impl Database {
     /// The instance dies, and with it its sessions, its clients and all that it kept in memory.
@@ -34,9 +32,7 @@ impl Database {
     pub fn up_as_primary(&mut self, instance: Instance) -> Result<()> {
         let site = self.site_of(instance);
         if !self.sites[site].deposed {
-            return Err(Code::CHECK_FAILED.error(format!(
-                "{instance} is not the primary of before a failover"
-            )));
+            return Err(Code::CHECK_FAILED.error(format!("{instance} is not the primary of before a failover")));
         }
         self.sites[site].role = Role::Primary;
         self.open(instance);
@@ -83,26 +79,19 @@ impl Database {
 
     /// An open instance of the rightful primary.
     pub fn open_primary(&self) -> Result<Instance> {
-        self.master(self.primary)
-            .ok_or_else(|| Code::CANNOT_CONNECT.error("the primary is down"))
+        self.master(self.primary).ok_or_else(|| Code::CANNOT_CONNECT.error("the primary is down"))
     }
 
     pub(crate) fn standby(&self, instance: Instance) -> Result<usize> {
         match self.role(instance) {
             Role::Standby => Ok(self.site_of(instance)),
-            Role::Primary => {
-                Err(Code::SWITCHOVER_ON_PRIMARY.error(format!("{instance} is a primary")))
-            }
+            Role::Primary => Err(Code::SWITCHOVER_ON_PRIMARY.error(format!("{instance} is a primary"))),
         }
     }
 
     /// Stores STOPPED for the started services that match, as the database does by itself.
     pub(crate) fn stop_where(&mut self, site: usize, matches: impl Fn(&Service) -> bool) {
-        let started = self.sites[site]
-            .catalog
-            .services
-            .iter()
-            .filter(|s| s.start().is_some());
+        let started = self.sites[site].catalog.services.iter().filter(|s| s.start().is_some());
         let chosen = started.filter(|service| !service.logical_standby && matches(service));
         for created in chosen.map(|service| service.created).collect::<Vec<_>>() {
             self.edit_service(site, created, |service, _| service.status = Status::Stopped);
@@ -118,16 +107,13 @@ impl Database {
         }
         node.startup = self.now;
         self.settle();
-        let started_here =
-            |service: &Service| service.start().is_some_and(|s| s.instance == instance);
+        let started_here = |service: &Service| service.start().is_some_and(|s| s.instance == instance);
         let writer = self.writer(instance);
         if let Some(site) = writer.filter(|_| self.reads(Point::RestartStops)) {
             self.stop_where(site, started_here);
         }
         // What is still stored as started here waits for a client again.
-        let catalog = self.sites[writer.unwrap_or(self.site_of(instance))]
-            .catalog
-            .clone();
+        let catalog = self.sites[writer.unwrap_or(self.site_of(instance))].catalog.clone();
         for service in &catalog.services {
             if let Some(start) = service.start().filter(|start| start.instance == instance) {
                 let run = Run::new(start.scn, self.now, service.restart_scn());

@@ -46,11 +46,7 @@ impl Faults {
     /// Uses up one strike of the oldest fault that matches a call.
     pub fn strike(&mut self, procedure: &str, service: Option<&str>) -> Option<Effect> {
         let index = self.0.iter().position(|fault| {
-            fault.procedure == procedure
-                && fault
-                    .service
-                    .as_deref()
-                    .is_none_or(|only| Some(only) == service)
+            fault.procedure == procedure && fault.service.as_deref().is_none_or(|only| Some(only) == service)
         })?;
         let fault = &mut self.0[index];
         let effect = fault.effect;

@@ -24,32 +24,21 @@ impl Database {
 
         let first = service.last_start.is_none();
         let undo_since = scn_at(self.now - self.config.undo_retention);
-        require(
-            !first || service.start_scn >= undo_since,
-            Code::SNAPSHOT_TOO_OLD,
-        )?;
+        require(!first || service.start_scn >= undo_since, Code::SNAPSHOT_TOO_OLD)?;
         self.check_redo(instance, service.restart_scn())?;
 
         let start_scn = match (first, service.explicit_start) {
             (true, false) => self.scn + 1,
-            (true, true) if self.reads(Point::ExplicitStartMoves) => {
-                service.start_scn.saturating_add(1)
-            }
+            (true, true) if self.reads(Point::ExplicitStartMoves) => service.start_scn.saturating_add(1),
             _ => service.start_scn,
         };
         let (created, position) = (service.created, service.applied.unwrap_or(start_scn));
         self.edit_service(site, created, |service, scn| {
             service.status = Status::Started;
             service.start_scn = start_scn;
-            service.last_start = Some(Start {
-                instance,
-                scn,
-                filter: service.filter.clone(),
-            });
+            service.last_start = Some(Start { instance, scn, filter: service.filter.clone() });
         });
-        self.nodes[instance.0]
-            .runs
-            .insert(created, Run::new(self.scn, self.now, position));
+        self.nodes[instance.0].runs.insert(created, Run::new(self.scn, self.now, position));
         Ok(())
     }
 
@@ -58,14 +47,8 @@ impl Database {
         let (created, start_scn) = (service.created, service.start_scn);
         self.check_redo(instance, start_scn)?;
         // The scan sees a broken DDL only if it gets as far as that DDL's commit.
-        let broken = self
-            .traffic
-            .ddl_around(start_scn)
-            .is_some_and(|commit| commit <= target);
-        let (moves, until) = (
-            self.reads(Point::TestMovesPosition),
-            self.now + self.test_time,
-        );
+        let broken = self.traffic.ddl_around(start_scn).is_some_and(|commit| commit <= target);
+        let (moves, until) = (self.reads(Point::TestMovesPosition), self.now + self.test_time);
         let reached = target.min(self.current_scn(instance));
         if let Some(run) = self.nodes[instance.0].runs.get_mut(&created) {
             run.busy_until = until;
@@ -73,10 +56,7 @@ impl Database {
                 run.captured = run.captured.max(reached);
             }
         }
-        Ok(Reply {
-            result: require(!broken, Code::START_INSIDE_DDL),
-            after: self.test_time,
-        })
+        Ok(Reply { result: require(!broken, Code::START_INSIDE_DDL), after: self.test_time })
     }
 
     pub(crate) fn stop(&mut self, instance: Instance, name: &str, force: bool) -> Result<()> {
@@ -104,8 +84,7 @@ impl Database {
         if start.instance != instance {
             return Err(self.started_elsewhere(start.instance));
         }
-        let refused =
-            |status| Code::WRONG_STATUS.error(format!("ystream server {name} is {status}"));
+        let refused = |status| Code::WRONG_STATUS.error(format!("ystream server {name} is {status}"));
         match self.run(instance, service) {
             Some(run) if run.is_running(self.now) => Err(refused("RUNNING")),
             Some(run) if run.start == start.scn && run.stopped.is_none() => Ok(service),
@@ -119,11 +98,7 @@ impl Database {
         if self.reads(Point::SharedNodeIds) {
             (1, 1, 1)
         } else if self.config.topology.is_cluster() {
-            (
-                instance.0 / threads + 1,
-                instance.0 % threads + 1,
-                instance.0 + 1,
-            )
+            (instance.0 / threads + 1, instance.0 % threads + 1, instance.0 + 1)
         } else {
             (1, instance.0 + 1, instance.0 + 1)
         }
@@ -131,36 +106,23 @@ impl Database {
 
     pub(crate) fn started_elsewhere(&self, starter: Instance) -> Error {
         let (group, node, _) = self.node_id(starter);
-        Code::STARTED_ELSEWHERE.error(format!(
-            "the ystream server was started on group: {group} node: {node}"
-        ))
+        Code::STARTED_ELSEWHERE.error(format!("the ystream server was started on group: {group} node: {node}"))
     }
 
     fn check_may_stop(&self, instance: Instance, service: &Service) -> Result<()> {
-        let starter = service
-            .start()
-            .ok_or_else(|| service.wrong_status())?
-            .instance;
+        let starter = service.start().ok_or_else(|| service.wrong_status())?.instance;
         let allowed = if self.site_of(starter) == self.site_of(instance) {
             starter == instance || self.nodes[starter.0].down
         } else {
             self.role(instance) == Role::Primary
         };
-        if allowed {
-            Ok(())
-        } else {
-            Err(self.started_elsewhere(starter))
-        }
+        if allowed { Ok(()) } else { Err(self.started_elsewhere(starter)) }
     }
 
     /// The primary's row for a service that a standby may know only as it once was.
     fn stored(&self, site: usize, local: &Service) -> Result<&Service> {
-        let gone =
-            || Code::NO_SUCH_SERVICE.error(format!("ystream server {} does not exist", local.name));
-        Ok(self.sites[site]
-            .catalog
-            .created_at(local.created)
-            .ok_or_else(gone)?)
+        let gone = || Code::NO_SUCH_SERVICE.error(format!("ystream server {} does not exist", local.name));
+        Ok(self.sites[site].catalog.created_at(local.created).ok_or_else(gone)?)
     }
 }
 

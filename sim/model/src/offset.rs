@@ -61,10 +61,9 @@ impl Offset {
 impl fmt::Display for Anomaly {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Recreated { had, resumed } => write!(
-                f,
-                "GAP the service was created again: had change {had}, resumed after {resumed}"
-            ),
+            Self::Recreated { had, resumed } => {
+                write!(f, "GAP the service was created again: had change {had}, resumed after {resumed}")
+            }
             Self::Gap { had, resumed } => {
                 write!(f, "GAP changes {} to {resumed} are missing", had + 1)
             }

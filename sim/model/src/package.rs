@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Call, Code, Database, Error, Instance, Parameter, Point, Reply, Result, Scn, Scope, Status,
-    Topology,
+    Call, Code, Database, Error, Instance, Parameter, Point, Reply, Result, Scn, Scope, Status, Topology,
     accounts::CAPTURE,
     catalog::Service,
     error::require,
@@ -16,13 +15,8 @@ const SLOTS: usize = 32;
 impl Database {
     /// Makes a call on an instance, as a user who has logged in.
     pub fn call(&mut self, instance: Instance, user: &str, call: &Call) -> Reply {
-        let reply = self
-            .dispatch(instance, user, call)
-            .unwrap_or_else(|error| Err(error).into());
-        Reply {
-            result: reply.result.map_err(|error| self.as_raised(error)),
-            ..reply
-        }
+        let reply = self.dispatch(instance, user, call).unwrap_or_else(|error| Err(error).into());
+        Reply { result: reply.result.map_err(|error| self.as_raised(error)), ..reply }
     }
 
     /// Adds the service that a logical standby brings, started on the primary.
@@ -31,29 +25,16 @@ impl Database {
         self.create(instance, name, "", None)?;
         self.start(instance, name)?;
         let created = self.site(instance).catalog.service(name)?.created;
-        self.edit_service(self.primary, created, |service, _| {
-            service.logical_standby = true
-        });
+        self.edit_service(self.primary, created, |service, _| service.logical_standby = true);
         Ok(())
     }
 
     pub(crate) fn as_raised(&self, error: Error) -> Error {
-        if self.reads(Point::GenericPackageErrors) {
-            error.code.generic().error(error.text)
-        } else {
-            error
-        }
+        if self.reads(Point::GenericPackageErrors) { error.code.generic().error(error.text) } else { error }
     }
 
-    pub(crate) fn edit_service(
-        &mut self,
-        site: usize,
-        created: Scn,
-        edit: impl FnOnce(&mut Service, Scn),
-    ) {
-        self.commit(site, |catalog, scn| {
-            catalog.edit(created, |service| edit(service, scn))
-        });
+    pub(crate) fn edit_service(&mut self, site: usize, created: Scn, edit: impl FnOnce(&mut Service, Scn)) {
+        self.commit(site, |catalog, scn| catalog.edit(created, |service| edit(service, scn)));
     }
 
     fn dispatch(&mut self, instance: Instance, user: &str, call: &Call) -> Result<Reply> {
@@ -69,28 +50,14 @@ impl Database {
         }
         let readings = self.config.readings;
         let result = match call {
-            Call::Create {
-                connect_user,
-                start_scn,
-                ..
-            } => self.create(instance, name, connect_user, *start_scn),
-            Call::AddTables {
-                tables, schemas, ..
-            } => self.add_tables(
-                instance,
-                name,
-                Scope::parse(tables, schemas, user, readings)?,
-            ),
-            Call::DropTables {
-                tables, schemas, ..
-            } => self.drop_tables(
-                instance,
-                name,
-                Scope::parse(tables, schemas, user, readings)?,
-            ),
-            Call::SetParameter {
-                parameter, value, ..
-            } => self.set_parameter(instance, name, parameter, value),
+            Call::Create { connect_user, start_scn, .. } => self.create(instance, name, connect_user, *start_scn),
+            Call::AddTables { tables, schemas, .. } => {
+                self.add_tables(instance, name, Scope::parse(tables, schemas, user, readings)?)
+            }
+            Call::DropTables { tables, schemas, .. } => {
+                self.drop_tables(instance, name, Scope::parse(tables, schemas, user, readings)?)
+            }
+            Call::SetParameter { parameter, value, .. } => self.set_parameter(instance, name, parameter, value),
             Call::Start { .. } => self.start(instance, name),
             Call::Test { target_scn, .. } => return self.test(instance, name, *target_scn),
             Call::Stop { force, .. } => self.stop(instance, name, *force),
@@ -99,13 +66,7 @@ impl Database {
         Ok(result.into())
     }
 
-    fn create(
-        &mut self,
-        instance: Instance,
-        name: &str,
-        user: &str,
-        start_scn: Option<Scn>,
-    ) -> Result<()> {
+    fn create(&mut self, instance: Instance, name: &str, user: &str, start_scn: Option<Scn>) -> Result<()> {
         let site = self.read_write(instance)?;
         require(self.archives.enabled, Code::ARCHIVING_OFF)?;
         require(self.stream_pool > 0, Code::POOL_EXHAUSTED)?;
@@ -118,28 +79,14 @@ impl Database {
             require(self.holds(user, CAPTURE), Code::NO_PRIVILEGE)?;
         }
         let catalog = &self.sites[site].catalog;
-        if catalog
-            .services
-            .iter()
-            .any(|service| &*service.name == name)
-        {
+        if catalog.services.iter().any(|service| &*service.name == name) {
             return Err(Code::SERVICE_EXISTS.error(format!("ystream server {name} already exists")));
         }
         let all_count = self.reads(Point::LogicalStandbyCounted);
-        if catalog
-            .services
-            .iter()
-            .filter(|s| all_count || !s.logical_standby)
-            .count()
-            >= SLOTS
-        {
+        if catalog.services.iter().filter(|s| all_count || !s.logical_standby).count() >= SLOTS {
             return Err(Code::TOO_MANY.error("too many ystream servers, the limit is 32"));
         }
-        let mut id = if self.reads(Point::ServerIdReused) {
-            1
-        } else {
-            catalog.last_id + 1
-        };
+        let mut id = if self.reads(Point::ServerIdReused) { 1 } else { catalog.last_id + 1 };
         while catalog.services.iter().any(|service| service.id == id) {
             id += 1;
         }
@@ -207,18 +154,10 @@ impl Database {
         Ok(())
     }
 
-    fn set_parameter(
-        &mut self,
-        instance: Instance,
-        name: &str,
-        parameter: &str,
-        value: &str,
-    ) -> Result<()> {
+    fn set_parameter(&mut self, instance: Instance, name: &str, parameter: &str, value: &str) -> Result<()> {
         let (site, created) = self.idle_service(instance, name)?;
         let (parameter, value) = Parameter::parse(parameter, value)?;
-        self.edit_service(site, created, |service, _| {
-            service.parameters[parameter as usize] = value
-        });
+        self.edit_service(site, created, |service, _| service.parameters[parameter as usize] = value);
         Ok(())
     }
 
@@ -226,9 +165,7 @@ impl Database {
         let (site, created) = self.idle_service(instance, name)?;
         self.commit(site, |catalog, scn| {
             catalog.scopes_changed = scn;
-            catalog
-                .services
-                .retain(|service| service.created != created);
+            catalog.services.retain(|service| service.created != created);
         });
         Ok(())
     }

@@ -2,12 +2,7 @@
 
 use crate::{Result, scope::invalid};
 
-const UNITS: [(char, i64); 4] = [
-    ('T', 1 << 40),
-    ('G', 1 << 30),
-    ('M', 1 << 20),
-    ('K', 1 << 10),
-];
+const UNITS: [(char, i64); 4] = [('T', 1 << 40), ('G', 1 << 30), ('M', 1 << 20), ('K', 1 << 10)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parameter {
@@ -18,12 +13,8 @@ pub enum Parameter {
 }
 
 impl Parameter {
-    pub const ALL: [Self; 4] = [
-        Self::Parallelism,
-        Self::TxnAgeSpillThreshold,
-        Self::TxnLcrSpillThreshold,
-        Self::CheckpointInterval,
-    ];
+    pub const ALL: [Self; 4] =
+        [Self::Parallelism, Self::TxnAgeSpillThreshold, Self::TxnLcrSpillThreshold, Self::CheckpointInterval];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -44,9 +35,7 @@ impl Parameter {
     }
 
     pub(crate) fn parse(name: &str, text: &str) -> Result<(Self, i64)> {
-        let known = Self::ALL
-            .into_iter()
-            .find(|known| known.name().eq_ignore_ascii_case(name));
+        let known = Self::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name));
         let parameter = known.ok_or_else(|| invalid(&format!("there is no parameter {name}")))?;
         let (value, range) = match parameter {
             Self::Parallelism => (text.parse().ok(), 1..=128),
@@ -61,32 +50,19 @@ impl Parameter {
     }
 
     pub(crate) fn show(self, value: i64, sizes_in_bytes: bool) -> String {
-        if self == Self::TxnLcrSpillThreshold && !sizes_in_bytes {
-            show_size(value)
-        } else {
-            value.to_string()
-        }
+        if self == Self::TxnLcrSpillThreshold && !sizes_in_bytes { show_size(value) } else { value.to_string() }
     }
 }
 
 pub(crate) fn parse_size(text: &str) -> Option<i64> {
     let text = text.to_ascii_uppercase();
-    let suffixed = UNITS
-        .iter()
-        .find_map(|&(unit, size)| Some((text.strip_suffix(unit)?, size)));
+    let suffixed = UNITS.iter().find_map(|&(unit, size)| Some((text.strip_suffix(unit)?, size)));
     let (digits, size) = suffixed.unwrap_or((&text, 1));
-    digits
-        .parse::<i64>()
-        .ok()
-        .filter(|count| *count >= 0)?
-        .checked_mul(size)
+    digits.parse::<i64>().ok().filter(|count| *count >= 0)?.checked_mul(size)
 }
 
 pub(crate) fn show_size(bytes: i64) -> String {
-    match UNITS
-        .iter()
-        .find(|(_, size)| bytes >= *size && bytes % size == 0)
-    {
+    match UNITS.iter().find(|(_, size)| bytes >= *size && bytes % size == 0) {
         Some((unit, size)) => format!("{}{unit}", bytes / size),
         None => bytes.to_string(),
     }

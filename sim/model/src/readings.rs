@@ -89,9 +89,8 @@ impl Readings {
 
     /// The second reading of each point, but for the two that take information away: under those,
     /// some things cannot be seen at all, so they are asked for by name.
-    pub const SECOND: Self = Self::from_bits(u64::MAX)
-        .with(Point::SharedNodeIds, false)
-        .with(Point::NoVirtualColumn, false);
+    pub const SECOND: Self =
+        Self::from_bits(u64::MAX).with(Point::SharedNodeIds, false).with(Point::NoVirtualColumn, false);
 
     /// Bit `n` picks the second reading of `Point::ALL[n]`, so that a seed can pick a mix.
     pub const fn from_bits(bits: u64) -> Self {
@@ -116,10 +115,7 @@ impl Readings {
         let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
         let Some(&point) = Point::ALL.iter().find(|point| point.name() == name) else {
             let names: Vec<_> = Point::ALL.iter().map(|point| point.name()).collect();
-            return Err(format!(
-                "no reading is named {name}; there are: {}",
-                names.join(", ")
-            ));
+            return Err(format!("no reading is named {name}; there are: {}", names.join(", ")));
         };
         let [first, second] = point.values();
         if value != first && value != second {

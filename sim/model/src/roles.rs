@@ -1,9 +1,6 @@
 //! Switchover and failover.
 
-use crate::{
-    Code, Database, Instance, Millis, Point, Reply, Result, Role, error::require, scn_at,
-    time::time_of,
-};
+use crate::{Code, Database, Instance, Millis, Point, Reply, Result, Role, error::require, scn_at, time::time_of};
 
 /// A failover that loses redo loses at least this much, even from a standby that had no lag.
 const LEAST_LOSS: Millis = 1000;
@@ -28,13 +25,8 @@ impl Database {
 
     /// `ALTER DATABASE SWITCHOVER`, on the standby to promote.
     pub fn switchover_by_sql(&mut self, instance: Instance, user: &str) -> Reply {
-        let result = self
-            .check_sql_switchover(instance, user)
-            .and_then(|()| self.switchover(instance));
-        Reply {
-            after: if result.is_ok() { self.switch_time } else { 0 },
-            result,
-        }
+        let result = self.check_sql_switchover(instance, user).and_then(|()| self.switchover(instance));
+        Reply { after: if result.is_ok() { self.switch_time } else { 0 }, result }
     }
 
     /// Begins a switchover as `yasboot` does, which the arbiter does not hinder.
@@ -42,16 +34,10 @@ impl Database {
         self.check_no_switchover()?;
         let to = self.standby(instance)?;
         if !self.linked(to) {
-            return Err(
-                Code::SWITCHOVER_LINK_DOWN.error("the standby is not connected to its primary")
-            );
+            return Err(Code::SWITCHOVER_LINK_DOWN.error("the standby is not connected to its primary"));
         }
         let promotes_from = self.now + self.switch_time / 2;
-        self.switch = Some(Switch {
-            to,
-            promotes_from,
-            ends: self.now + self.switch_time,
-        });
+        self.switch = Some(Switch { to, promotes_from, ends: self.now + self.switch_time });
         self.cut_sessions(self.primary);
         self.finish_switchover();
         Ok(())
@@ -70,11 +56,7 @@ impl Database {
         }
         if lose_redo {
             let last_written = time_of(self.sites[old].applied);
-            self.traffic.lose_after(
-                self.sites[new]
-                    .applied
-                    .min(scn_at(last_written - LEAST_LOSS)),
-            );
+            self.traffic.lose_after(self.sites[new].applied.min(scn_at(last_written - LEAST_LOSS)));
             self.sites[new].backlog.clear();
         }
         self.sites[new].resets += 1;
@@ -117,9 +99,7 @@ impl Database {
         }
         self.check_no_switchover()?;
         if self.master(self.standby(instance)?) != Some(instance) {
-            return Err(
-                Code::SWITCHOVER_NOT_MASTER.error("only the master instance can switch over")
-            );
+            return Err(Code::SWITCHOVER_NOT_MASTER.error("only the master instance can switch over"));
         }
         Ok(())
     }

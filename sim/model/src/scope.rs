@@ -25,23 +25,12 @@ impl Scope {
     }
 
     /// Reads the two lists of ADD_TABLES or DROP_TABLES. A bare table is in the caller's schema.
-    pub(crate) fn parse(
-        tables: &str,
-        schemas: &str,
-        caller: &str,
-        readings: Readings,
-    ) -> Result<Self> {
+    pub(crate) fn parse(tables: &str, schemas: &str, caller: &str, readings: Readings) -> Result<Self> {
         let mut scope = Self::default();
         for entry in entries(tables, readings)? {
             scope.tables.insert(match &entry[..] {
-                [name] => ObjectName {
-                    owner: caller.into(),
-                    name: name.clone(),
-                },
-                [owner, name] => ObjectName {
-                    owner: owner.clone(),
-                    name: name.clone(),
-                },
+                [name] => ObjectName { owner: caller.into(), name: name.clone() },
+                [owner, name] => ObjectName { owner: owner.clone(), name: name.clone() },
                 _ => return Err(invalid("a table is written schema.table")),
             });
         }
@@ -55,11 +44,7 @@ impl Scope {
     }
 
     pub(crate) fn check_room_for(&self, added: &Self) -> Result<()> {
-        let tables = added
-            .tables
-            .iter()
-            .filter(|table| !self.tables.contains(table))
-            .count();
+        let tables = added.tables.iter().filter(|table| !self.tables.contains(table)).count();
         let schemas = added.schemas.difference(&self.schemas).count();
         if self.tables.len() + tables > MAX_TABLES || self.schemas.len() + schemas > MAX_SCHEMAS {
             return Err(Code::TOO_MANY.error("too many tables or schemas in the ystream server"));
@@ -91,11 +76,7 @@ pub(crate) fn parse_name(text: &str) -> Result<Name> {
 /// Splits a list at its commas, and each entry at its dots.
 fn entries(list: &str, readings: Readings) -> Result<Vec<Vec<Name>>> {
     let in_characters = readings.has(Point::ListLimitInCharacters);
-    let length = if in_characters {
-        list.chars().count()
-    } else {
-        list.len()
-    };
+    let length = if in_characters { list.chars().count() } else { list.len() };
     if length > LIST_LENGTH {
         return Err(invalid("a list is longer than 4096"));
     }
@@ -126,9 +107,7 @@ fn identifier(text: &str) -> Result<(Name, &str)> {
     let text = text.trim_start();
     let (name, rest) = match text.strip_prefix('"') {
         Some(quoted) => {
-            let (name, rest) = quoted
-                .split_once('"')
-                .ok_or_else(|| invalid("a quote is not closed"))?;
+            let (name, rest) = quoted.split_once('"').ok_or_else(|| invalid("a quote is not closed"))?;
             (name.to_owned(), rest)
         }
         None => {
@@ -153,34 +132,15 @@ mod tests {
 
     #[test]
     fn quotes_keep_case_commas_and_dots() {
-        let scope = Scope::parse(
-            r#" sales.orders , "a,b"."c.d",t"#,
-            "hr",
-            "ME",
-            Readings::FIRST,
-        )
-        .unwrap();
+        let scope = Scope::parse(r#" sales.orders , "a,b"."c.d",t"#, "hr", "ME", Readings::FIRST).unwrap();
         let tables = [("SALES", "ORDERS"), ("a,b", "c.d"), ("ME", "T")];
-        assert_eq!(
-            scope.tables,
-            tables
-                .map(|(owner, name)| ObjectName::new(owner, name))
-                .into()
-        );
+        assert_eq!(scope.tables, tables.map(|(owner, name)| ObjectName::new(owner, name)).into());
         assert_eq!(scope.schemas, ["HR".into()].into());
     }
 
     #[test]
     fn a_malformed_list_is_an_invalid_argument() {
-        for list in [
-            "a,",
-            "a.b.c",
-            "\"a",
-            "a b",
-            "a.*",
-            "\"a\"\"b\"",
-            &"x".repeat(65),
-        ] {
+        for list in ["a,", "a.b.c", "\"a", "a b", "a.*", "\"a\"\"b\"", &"x".repeat(65)] {
             let error = Scope::parse(list, "", "ME", Readings::FIRST).unwrap_err();
             assert_eq!(error.code, Code::INVALID_ARGUMENT, "{list}");
         }

@@ -31,15 +31,11 @@ pub struct Timestamp {
 impl Timestamp {
     /// What `SCN_TO_TIMESTAMP` answers.
     pub fn of(scn: Scn) -> Self {
-        Self {
-            micros: (scn >> SCN_SHIFT) + SCN_EPOCH * 1000,
-        }
+        Self { micros: (scn >> SCN_SHIFT) + SCN_EPOCH * 1000 }
     }
 
     pub(crate) fn at(time: Millis) -> Self {
-        Self {
-            micros: time * 1000,
-        }
+        Self { micros: time * 1000 }
     }
 }
 

@@ -21,12 +21,7 @@ pub(crate) struct Traffic {
 
 impl Traffic {
     pub fn new(now: Millis) -> Self {
-        let mut traffic = Self {
-            wanted: true,
-            busy: Vec::new(),
-            ddl: Vec::new(),
-            transactions: Vec::new(),
-        };
+        let mut traffic = Self { wanted: true, busy: Vec::new(), ddl: Vec::new(), transactions: Vec::new() };
         traffic.follow(now, true);
         traffic
     }
@@ -44,10 +39,7 @@ impl Traffic {
     /// The number of the last change up to an SCN.
     pub fn changes_until(&self, scn: Scn) -> i64 {
         let time = time_of(scn);
-        self.busy
-            .iter()
-            .map(|span| (span.end.min(time) - span.start).max(0) / CHANGE_EVERY)
-            .sum()
+        self.busy.iter().map(|span| (span.end.min(time) - span.start).max(0) / CHANGE_EVERY).sum()
     }
 
     /// Forgets the changes after an SCN, so that their numbers are given out again.
@@ -61,10 +53,7 @@ impl Traffic {
 
     /// The commit of the DDL transaction that an SCN lies in.
     pub fn ddl_around(&self, scn: Scn) -> Option<Scn> {
-        self.ddl
-            .iter()
-            .find(|ddl| ddl.start < scn && scn < ddl.end)
-            .map(|ddl| ddl.end)
+        self.ddl.iter().find(|ddl| ddl.start < scn && scn < ddl.end).map(|ddl| ddl.end)
     }
 
     /// Whether this is the table that DDL transactions alter.

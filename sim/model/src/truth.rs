@@ -73,16 +73,8 @@ impl Database {
     pub fn truth(&self) -> Truth {
         let services = &self.sites[self.primary].catalog.services;
         Truth {
-            instances: self
-                .config
-                .topology
-                .instances()
-                .map(|i| self.instance_truth(i))
-                .collect(),
-            services: services
-                .iter()
-                .map(|service| self.service_truth(service))
-                .collect(),
+            instances: self.config.topology.instances().map(|i| self.instance_truth(i)).collect(),
+            services: services.iter().map(|service| self.service_truth(service)).collect(),
             switching: self.switch.is_some(),
         }
     }
@@ -91,10 +83,7 @@ impl Database {
     pub fn captures(&self, name: &str) -> Vec<ObjectName> {
         let catalog = &self.sites[self.primary].catalog;
         let service = catalog.service(name).into_iter();
-        service
-            .flat_map(|service| self.captured_tables(catalog, service))
-            .cloned()
-            .collect()
+        service.flat_map(|service| self.captured_tables(catalog, service)).cloned().collect()
     }
 
     fn instance_truth(&self, instance: Instance) -> InstanceTruth {
@@ -115,12 +104,7 @@ impl Database {
     }
 
     fn service_truth(&self, service: &Service) -> ServiceTruth {
-        let runs = || {
-            self.config
-                .topology
-                .instances()
-                .filter_map(|i| Some((i, self.run(i, service)?)))
-        };
+        let runs = || self.config.topology.instances().filter_map(|i| Some((i, self.run(i, service)?)));
         let start = service.start();
         ServiceTruth {
             id: service.id,
@@ -130,13 +114,9 @@ impl Database {
             connect_user: service.connect_user.clone(),
             status: service.status,
             instance: start.map(|start| start.instance),
-            clients: runs()
-                .filter(|(_, run)| run.client.is_some())
-                .map(|(i, _)| i)
-                .collect(),
+            clients: runs().filter(|(_, run)| run.client.is_some()).map(|(i, _)| i).collect(),
             running: runs().any(|(_, run)| run.is_running(self.now)),
-            force_stopped: runs()
-                .any(|(_, run)| run.stopped.is_some() && start.is_some_and(|s| s.scn == run.start)),
+            force_stopped: runs().any(|(_, run)| run.stopped.is_some() && start.is_some_and(|s| s.scn == run.start)),
             start_scn: service.start_scn,
             acknowledged: service.applied,
             filter: service.filter.clone(),

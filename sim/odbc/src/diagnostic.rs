@@ -16,11 +16,7 @@ pub struct Diagnostic {
 impl Diagnostic {
     /// An error in the use of ODBC, which has no YAS code.
     pub fn odbc(state: &'static str, text: &str) -> Self {
-        Self {
-            state,
-            native: 0,
-            text: text.into(),
-        }
+        Self { state, native: 0, text: text.into() }
     }
 
     pub fn unsupported() -> Self {
@@ -29,10 +25,7 @@ impl Diagnostic {
 
     /// An error from before the server has said in what manner to report them.
     pub fn unconnected(code: u32, text: &str) -> Self {
-        Self {
-            native: code as i32,
-            ..Self::yas(code, text, Manner::default())
-        }
+        Self { native: code as i32, ..Self::yas(code, text, Manner::default()) }
     }
 
     pub fn yas(code: u32, text: &str, manner: Manner) -> Self {
@@ -44,17 +37,9 @@ impl Diagnostic {
             _ => "42000",
         };
         if manner.native_code {
-            Self {
-                state,
-                native: code as i32,
-                text: text.into(),
-            }
+            Self { state, native: code as i32, text: text.into() }
         } else {
-            Self {
-                state,
-                native: 0,
-                text: format!("YAS-{code:05} {text}"),
-            }
+            Self { state, native: 0, text: format!("YAS-{code:05} {text}") }
         }
     }
 

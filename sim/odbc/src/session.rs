@@ -16,11 +16,8 @@ pub struct Session {
 
 impl Session {
     pub fn open(address: &str) -> Result<Self, Diagnostic> {
-        let failed = |why: &str| {
-            Diagnostic::unconnected(CANNOT_CONNECT, &format!("failed to connect: {why}"))
-        };
-        let invalid =
-            |error| Diagnostic::unconnected(BAD_ADDRESS, &format!("invalid address: {error}"));
+        let failed = |why: &str| Diagnostic::unconnected(CANNOT_CONNECT, &format!("failed to connect: {why}"));
+        let invalid = |error| Diagnostic::unconnected(BAD_ADDRESS, &format!("invalid address: {error}"));
         let addresses: Vec<_> = address.to_socket_addrs().map_err(invalid)?.collect();
         let link = TcpStream::connect(&*addresses).and_then(Link::new);
         let mut link = link.map_err(|error| failed(&error.to_string()))?;
@@ -43,20 +40,10 @@ impl Session {
         }
     }
 
-    pub fn execute(
-        &mut self,
-        sql: String,
-        parameters: Vec<Option<String>>,
-    ) -> Result<Cursor, Diagnostic> {
+    pub fn execute(&mut self, sql: String, parameters: Vec<Option<String>>) -> Result<Cursor, Diagnostic> {
         match self.ask(&Request::Execute { sql, parameters })? {
-            Response::Error { code, text } => {
-                Err(Diagnostic::in_statement(code, &text, self.manner))
-            }
-            Response::Rows { columns, cells } => Ok(Cursor {
-                columns,
-                cells,
-                ..Cursor::default()
-            }),
+            Response::Error { code, text } => Err(Diagnostic::in_statement(code, &text, self.manner)),
+            Response::Rows { columns, cells } => Ok(Cursor { columns, cells, ..Cursor::default() }),
             _ => Ok(Cursor::default()),
         }
     }
@@ -65,11 +52,7 @@ impl Session {
         match self.link.ask(request) {
             Ok(Response::Crash) => std::process::abort(),
             Ok(response) => Ok(response),
-            Err(_) => Err(Diagnostic::yas(
-                CONNECTION_CLOSED,
-                "the connection is closed",
-                self.manner,
-            )),
+            Err(_) => Err(Diagnostic::yas(CONNECTION_CLOSED, "the connection is closed", self.manner)),
         }
     }
 }
@@ -100,20 +83,14 @@ impl Cursor {
     }
 
     pub fn column(&self, number: usize) -> Result<&str, Diagnostic> {
-        let name = number
-            .checked_sub(1)
-            .and_then(|index| self.columns.get(index));
-        name.map(String::as_str)
-            .ok_or_else(|| Diagnostic::odbc("07009", "invalid descriptor index"))
+        let name = number.checked_sub(1).and_then(|index| self.columns.get(index));
+        name.map(String::as_str).ok_or_else(|| Diagnostic::odbc("07009", "invalid descriptor index"))
     }
 
     /// Reads on in a column, for a buffer that takes `room` bytes.
     pub fn read(&mut self, column: usize, room: usize) -> Result<Piece<'_>, Diagnostic> {
         self.column(column)?;
-        let index = self
-            .row
-            .checked_sub(1)
-            .map(|row| row * self.columns.len() + column - 1);
+        let index = self.row.checked_sub(1).map(|row| row * self.columns.len() + column - 1);
         let cell = index.and_then(|index| self.cells.get(index));
         let cell = cell.ok_or_else(|| Diagnostic::odbc("24000", "invalid cursor state"))?;
         let from = match self.progress {
@@ -122,10 +99,7 @@ impl Cursor {
             _ => 0,
         };
         let rest = cell.as_ref().map(|text| &text.as_bytes()[from..]);
-        self.progress = Some((
-            column,
-            rest.filter(|rest| rest.len() > room).map(|_| from + room),
-        ));
+        self.progress = Some((column, rest.filter(|rest| rest.len() > room).map(|_| from + room)));
         Ok(rest.map_or(Piece::Null, Piece::Bytes))
     }
 }

@@ -39,20 +39,11 @@ impl Settings {
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(key))
-            .map(|(_, value)| &**value)
+        self.0.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| &**value)
     }
 
     pub fn address(&self) -> Result<String, Diagnostic> {
-        let server = || {
-            Some(format!(
-                "{}:{}",
-                self.get("SERVER")?,
-                self.get("PORT").unwrap_or("1688")
-            ))
-        };
+        let server = || Some(format!("{}:{}", self.get("SERVER")?, self.get("PORT").unwrap_or("1688")));
         let address = self.get("URL").map(str::to_owned).or_else(server);
         address.ok_or_else(|| Diagnostic::unconnected(BAD_ADDRESS, "neither URL nor SERVER is set"))
     }
@@ -60,15 +51,8 @@ impl Settings {
     /// The keys of one section of an INI file; the section `""` is what comes before any heading.
     fn of_section(file: &str, wanted: &str) -> Self {
         let (mut settings, mut section) = (Self::default(), "");
-        for line in file
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.starts_with(['#', ';']))
-        {
-            if let Some(heading) = line
-                .strip_prefix('[')
-                .and_then(|line| line.strip_suffix(']'))
-            {
+        for line in file.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';'])) {
+            if let Some(heading) = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')) {
                 section = heading.trim();
             } else if let Some((key, value)) = line.split_once('=')
                 && section.eq_ignore_ascii_case(wanted)
@@ -87,16 +71,8 @@ pub fn trusted_ca() -> Result<Option<String>, Diagnostic> {
     };
     let file = fs::read_to_string(Path::new(&home).join("client/yasc_env.ini")).unwrap_or_default();
     let settings = Settings::of_section(&file, "");
-    let unreadable = |error| {
-        Diagnostic::unconnected(
-            CANNOT_CONNECT,
-            &format!("cannot read ssl_root_cer: {error}"),
-        )
-    };
-    settings
-        .get("ssl_root_cer")
-        .map(|path| fs::read_to_string(path).map_err(unreadable))
-        .transpose()
+    let unreadable = |error| Diagnostic::unconnected(CANNOT_CONNECT, &format!("cannot read ssl_root_cer: {error}"));
+    settings.get("ssl_root_cer").map(|path| fs::read_to_string(path).map_err(unreadable)).transpose()
 }
 
 fn unbrace(mut text: &str) -> (String, &str) {
@@ -120,22 +96,13 @@ mod tests {
     fn braces_quote_a_password_only_under_that_reading() {
         let text = "Url=h:1;Pwd={a;b}}c};Uid=me";
         let quoted = Settings::of_connection_string(text, true);
-        assert_eq!(
-            (quoted.get("PWD"), quoted.get("UID")),
-            (Some("a;b}c"), Some("me"))
-        );
-        assert_eq!(
-            Settings::of_connection_string(text, false).get("PWD"),
-            Some("{a")
-        );
+        assert_eq!((quoted.get("PWD"), quoted.get("UID")), (Some("a;b}c"), Some("me")));
+        assert_eq!(Settings::of_connection_string(text, false).get("PWD"), Some("{a"));
     }
 
     #[test]
     fn a_data_source_has_only_the_keys_of_its_section() {
         let file = "[one]\nURL = a:1\n[two]\n# URL = b:2\nSERVER = c\n";
-        assert_eq!(
-            Settings::of_section(file, "two").address(),
-            Ok("c:1688".into())
-        );
+        assert_eq!(Settings::of_section(file, "two").address(), Ok("c:1688".into()));
     }
 }

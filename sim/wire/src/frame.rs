@@ -28,12 +28,7 @@ pub fn read(from: &mut impl Read) -> io::Result<Vec<Field>> {
             continue;
         }
         let mut text = String::with_capacity(length.min(4096) as usize);
-        if from
-            .by_ref()
-            .take(length.into())
-            .read_to_string(&mut text)?
-            != length as usize
-        {
+        if from.by_ref().take(length.into()).read_to_string(&mut text)? != length as usize {
             return Err(ErrorKind::UnexpectedEof.into());
         }
         fields.push(Some(text));

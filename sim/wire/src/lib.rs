@@ -84,15 +84,10 @@ impl Link {
             },
             "done" => Response::Done,
             "rows" => Response::Rows {
-                columns: (0..fields.number()?)
-                    .map(|_| fields.text())
-                    .collect::<Result<_, _>>()?,
+                columns: (0..fields.number()?).map(|_| fields.text()).collect::<Result<_, _>>()?,
                 cells: fields.0.collect(),
             },
-            "error" => Response::Error {
-                code: fields.number()?,
-                text: fields.text()?,
-            },
+            "error" => Response::Error { code: fields.number()?, text: fields.text()? },
             "crash" => Response::Crash,
             "json" => Response::Json(fields.text()?),
             _ => return Err(malformed()),
@@ -113,14 +108,8 @@ impl Link {
         let mut fields = Fields(frame::read(&mut self.0)?.into_iter());
         Ok(match &*fields.text()? {
             "hello" => Request::Hello,
-            "login" => Request::Login {
-                user: fields.text()?,
-                password: fields.text()?,
-            },
-            "execute" => Request::Execute {
-                sql: fields.text()?,
-                parameters: fields.0.collect(),
-            },
+            "login" => Request::Login { user: fields.text()?, password: fields.text()? },
+            "execute" => Request::Execute { sql: fields.text()?, parameters: fields.0.collect() },
             "json" => Request::Json(fields.text()?),
             _ => return Err(malformed()),
         })
@@ -153,11 +142,7 @@ impl Link {
     }
 
     fn write(&mut self, head: &[&str], rest: &[Field]) -> io::Result<()> {
-        let fields = head
-            .iter()
-            .copied()
-            .map(Some)
-            .chain(rest.iter().map(Option::as_deref));
+        let fields = head.iter().copied().map(Some).chain(rest.iter().map(Option::as_deref));
         frame::write(self.0.get_mut(), &fields.collect::<Vec<_>>())
     }
 }

@@ -69,10 +69,7 @@ impl Ask {
     }
 
     fn on(&self, link: &mut Link) -> Result<Response> {
-        match link
-            .ask(&self.request()?)
-            .context("the connection is closed")?
-        {
+        match link.ask(&self.request()?).context("the connection is closed")? {
             Response::Error { code, text } => Err(Code(code).error(text).into()),
             response => Ok(response),
         }
@@ -106,13 +103,7 @@ pub fn run(options: Options) -> Result<()> {
         println!("taking a snapshot for {} s", options.snapshot);
         thread::sleep(Duration::from_secs(options.snapshot));
     }
-    Consumer {
-        options,
-        offset,
-        farewell,
-        last_refusal: String::new(),
-    }
-    .run()
+    Consumer { options, offset, farewell, last_refusal: String::new() }.run()
 }
 
 impl Consumer {
@@ -121,8 +112,7 @@ impl Consumer {
             let Err(error) = self.stream();
             self.keep_for_farewell(None);
             // Another try with the same password would only lock the account.
-            let rejected =
-                |error: &Error| [Code::WRONG_PASSWORD, Code::ACCOUNT_LOCKED].contains(&error.code);
+            let rejected = |error: &Error| [Code::WRONG_PASSWORD, Code::ACCOUNT_LOCKED].contains(&error.code);
             if error.downcast_ref().is_some_and(rejected) || error.is::<CannotSave>() {
                 return Err(error);
             }
@@ -139,9 +129,7 @@ impl Consumer {
         let mut link = self.attach()?;
         let (mut unprinted, mut printed) = (0, None::<Instant>);
         loop {
-            let Response::Json(json) = Ask::Receive.on(&mut link)? else {
-                bail!("unexpected answer")
-            };
+            let Response::Json(json) = Ask::Receive.on(&mut link)? else { bail!("unexpected answer") };
             let batch: Batch = serde_json::from_str(&json)?;
             if let Some(anomaly) = self.offset.and_then(|offset| offset.check(&batch)) {
                 println!("{anomaly}");
@@ -164,26 +152,12 @@ impl Consumer {
     }
 
     fn attach(&mut self) -> Result<Link> {
-        let Options {
-            host,
-            port,
-            server_name,
-            user,
-            password,
-            ..
-        } = &self.options;
+        let Options { host, port, server_name, user, password, .. } = &self.options;
         let stream = TcpStream::connect((host.as_str(), *port));
-        let mut link =
-            Link::new(stream.with_context(|| format!("cannot connect to {host}:{port}"))?)?;
+        let mut link = Link::new(stream.with_context(|| format!("cannot connect to {host}:{port}"))?)?;
         self.keep_for_farewell(Some(Link::new(link.stream().try_clone()?)?));
         let (service, user, password) = (server_name.clone(), user.clone(), password.clone());
-        Ask::Attach {
-            service,
-            user,
-            password,
-            offset: self.offset,
-        }
-        .on(&mut link)?;
+        Ask::Attach { service, user, password, offset: self.offset }.on(&mut link)?;
         println!("attached to {server_name} at {host}:{port}");
         self.last_refusal.clear();
         Ok(link)
@@ -196,12 +170,7 @@ impl Consumer {
     fn save(&mut self, batch: &Batch) -> Result<()> {
         let place = |offset: Offset| (offset.origin, offset.change);
         let moved = self.offset.replace(batch.to).map(place) != Some(place(batch.to));
-        if let Some(path) = self
-            .options
-            .offset_file
-            .as_ref()
-            .filter(|_| moved || batch.rows > 0)
-        {
+        if let Some(path) = self.options.offset_file.as_ref().filter(|_| moved || batch.rows > 0) {
             let draft = path.with_added_extension("new");
             fs::write(&draft, serde_json::to_vec(&batch.to)?)
                 .and_then(|()| fs::rename(&draft, path))

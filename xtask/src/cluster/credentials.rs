@@ -18,8 +18,7 @@ impl Credentials {
     pub fn create(dir: &Path) -> Result<Self> {
         let mut ca = CertificateParams::default();
         ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        ca.distinguished_name
-            .push(DnType::CommonName, "local cluster CA");
+        ca.distinguished_name.push(DnType::CommonName, "local cluster CA");
         let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
 
         let key = KeyPair::generate()?;
@@ -35,15 +34,9 @@ impl Credentials {
         let mut secret = [0; 24];
         getrandom::getrandom(&mut secret).map_err(|error| anyhow!("no randomness: {error}"))?;
         let admin_token = BASE64_URL_SAFE.encode(secret);
-        fs::write(
-            dir.join("tokens.csv"),
-            format!("{admin_token},admin,admin,system:masters\n"),
-        )?;
+        fs::write(dir.join("tokens.csv"), format!("{admin_token},admin,admin,system:masters\n"))?;
 
-        Ok(Self {
-            ca_pem: ca.pem(),
-            admin_token,
-        })
+        Ok(Self { ca_pem: ca.pem(), admin_token })
     }
 
     pub fn kubeconfig(&self, url: &str, token: &str) -> String {

@@ -41,11 +41,7 @@ impl Cluster {
         let bin = tools::kubernetes()?;
         let scratch = Scratch::new()?;
         let dir = scratch.path();
-        let programs = Programs {
-            bin,
-            dir: dir.to_owned(),
-            ports: PortBlock::reserve()?,
-        };
+        let programs = Programs { bin, dir: dir.to_owned(), ports: PortBlock::reserve()? };
         let credentials = Credentials::create(dir)?;
         let (url, token) = (programs.api_url(), &credentials.admin_token);
         fs::write(dir.join("kubeconfig"), credentials.kubeconfig(&url, token))?;
@@ -64,16 +60,7 @@ impl Cluster {
         let kubelet = Kubelet::start(api.clone(), &dir.join("pods"), &workspace::bin_dir())?;
 
         let api_server = Mutex::new(api_server);
-        Ok(Self {
-            kubelet,
-            controller_manager,
-            api_server,
-            etcd,
-            api,
-            credentials,
-            programs,
-            scratch,
-        })
+        Ok(Self { kubelet, controller_manager, api_server, etcd, api, credentials, programs, scratch })
     }
 
     /// A client with every permission.
@@ -106,10 +93,7 @@ impl Cluster {
         let answer = self.api.post(&request, &json!({"spec": {}}))?;
         let token = text(&answer["status"]["token"]);
         let path = self.dir().join(format!("kubeconfig-{namespace}-{account}"));
-        fs::write(
-            &path,
-            self.credentials.kubeconfig(&self.programs.api_url(), token),
-        )?;
+        fs::write(&path, self.credentials.kubeconfig(&self.programs.api_url(), token))?;
         Ok(path)
     }
 
@@ -120,20 +104,15 @@ impl Cluster {
 
     /// Creates a namespace, and waits until pods can be created in it.
     pub fn create_namespace(&self, name: &str) -> Result<()> {
-        self.api
-            .post("/api/v1/namespaces", &json!({"metadata": {"name": name}}))?;
-        wait(
-            &format!("the namespace {name} has its default ServiceAccount"),
-            || Ok(admits_pods(&self.api, name).then_some(())),
-        )
+        self.api.post("/api/v1/namespaces", &json!({"metadata": {"name": name}}))?;
+        wait(&format!("the namespace {name} has its default ServiceAccount"), || {
+            Ok(admits_pods(&self.api, name).then_some(()))
+        })
     }
 
     /// Kills the API server, runs `outage`, and starts it again with the same address and data.
     pub fn restart_api_server(&self, outage: impl FnOnce()) -> Result<()> {
-        let mut server = self
-            .api_server
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut server = self.api_server.lock().unwrap_or_else(PoisonError::into_inner);
         server.kill();
         outage();
         *server = self.programs.api_server()?;
@@ -142,10 +121,7 @@ impl Cluster {
 
     /// The process ids of etcd, the API server and the controller manager.
     pub fn pids(&self) -> [u32; 3] {
-        let server = self
-            .api_server
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let server = self.api_server.lock().unwrap_or_else(PoisonError::into_inner);
         [self.etcd.pid(), server.pid(), self.controller_manager.pid()]
     }
 }
@@ -162,23 +138,16 @@ fn kubectl(programs: &Programs) -> Command {
 
 /// Admission refuses a pod until its ServiceAccount exists.
 fn admits_pods(api: &Api, namespace: &str) -> bool {
-    let account = api.get(&format!(
-        "/api/v1/namespaces/{namespace}/serviceaccounts/default"
-    ));
+    let account = api.get(&format!("/api/v1/namespaces/{namespace}/serviceaccounts/default"));
     matches!(account, Ok(Some(_)))
 }
 
 fn install_crds(programs: &Programs, api: &Api, crds: &Path) -> Result<()> {
-    output(
-        kubectl(programs)
-            .args(["apply", "--server-side", "--filename"])
-            .arg(crds),
-    )
-    .with_context(|| format!("cannot install the CRDs in {}", crds.display()))?;
+    output(kubectl(programs).args(["apply", "--server-side", "--filename"]).arg(crds))
+        .with_context(|| format!("cannot install the CRDs in {}", crds.display()))?;
     wait("the CRDs are established", || {
         let crds = api.list("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")?;
-        let established =
-            |crd| condition(crd, "Established").is_some_and(|c| c["status"] == "True");
+        let established = |crd| condition(crd, "Established").is_some_and(|c| c["status"] == "True");
         Ok(crds.iter().all(established).then_some(()))
     })
 }

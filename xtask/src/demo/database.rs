@@ -15,17 +15,13 @@ use crate::stage::SIMULATOR_PORT;
 impl Narrator<'_> {
     pub fn has_service(&self, name: &str) -> Result<bool> {
         let state = self.state()?;
-        let services = state["services"]
-            .as_array()
-            .context("the state lists no services")?;
+        let services = state["services"].as_array().context("the state lists no services")?;
         Ok(services.iter().any(|service| service["name"] == name))
     }
 
     pub fn archive_bytes(&self, instance: &str) -> Result<u64> {
         let state = self.state()?;
-        let found = items(&state["nodes"])
-            .iter()
-            .find(|i| text(&i["name"]) == instance);
+        let found = items(&state["nodes"]).iter().find(|i| text(&i["name"]) == instance);
         found
             .and_then(|instance| instance["archive_bytes"].as_u64())
             .with_context(|| format!("the state has no archive size for {instance}: {state}"))
@@ -41,26 +37,10 @@ impl Narrator<'_> {
     /// Shows the calls since the last time, without the logins.
     pub fn show_calls(&self) -> Result<()> {
         println!();
-        for call in self
-            .new_calls()?
-            .iter()
-            .filter(|call| call.procedure != "LOGIN")
-        {
-            let args: Vec<_> = call
-                .args
-                .iter()
-                .map(|arg| arg.as_deref().unwrap_or("NULL"))
-                .collect();
-            let refusal = call
-                .error
-                .map(|code| format!(": YAS-{code:05}"))
-                .unwrap_or_default();
-            self.quote(&format!(
-                "{}  {}({}){refusal}",
-                call.instance,
-                call.procedure,
-                args.join(", ")
-            ));
+        for call in self.new_calls()?.iter().filter(|call| call.procedure != "LOGIN") {
+            let args: Vec<_> = call.args.iter().map(|arg| arg.as_deref().unwrap_or("NULL")).collect();
+            let refusal = call.error.map(|code| format!(": YAS-{code:05}")).unwrap_or_default();
+            self.quote(&format!("{}  {}({}){refusal}", call.instance, call.procedure, args.join(", ")));
         }
         Ok(())
     }
@@ -73,18 +53,13 @@ impl Narrator<'_> {
     pub fn wait_for_changes(&self) -> Result<()> {
         let before = self.last_change().unwrap_or(0);
         // Enough of them to fill a few lines of its log.
-        self.wait_until("the client receives changes", || {
-            Ok(self.last_change() > Some(before + 30))
-        })
+        self.wait_until("the client receives changes", || Ok(self.last_change() > Some(before + 30)))
     }
 
     /// Fails if the client has ever reported a break in its stream.
     pub fn check_stream(&self) -> Result<()> {
         let log = read_log(&self.stage.client_log());
-        match log
-            .lines()
-            .find(|line| line.contains("GAP") || line.contains("REPEAT"))
-        {
+        match log.lines().find(|line| line.contains("GAP") || line.contains("REPEAT")) {
             Some(line) => bail!("the client reports: {line}"),
             None => Ok(()),
         }
@@ -96,28 +71,17 @@ impl Narrator<'_> {
     }
 
     fn last_change(&self) -> Option<u64> {
-        let file = self
-            .stage
-            .cluster
-            .kubelet()
-            .work_dir("default")
-            .join("orders.offset");
+        let file = self.stage.cluster.kubelet().work_dir("default").join("orders.offset");
         serde_json::from_slice::<Value>(&fs::read(file).ok()?).ok()?["change"].as_u64()
     }
 
     fn new_calls(&self) -> Result<Vec<Call>> {
         let calls = self.stage.simulator.ctl(&["calls"])?;
         let seen = self.calls_seen.replace(calls.lines().count());
-        calls
-            .lines()
-            .skip(seen)
-            .map(|line| Ok(serde_json::from_str(line)?))
-            .collect()
+        calls.lines().skip(seen).map(|line| Ok(serde_json::from_str(line)?)).collect()
     }
 
     fn state(&self) -> Result<Value> {
-        Ok(serde_json::from_str(
-            &self.stage.simulator.ctl(&["state"])?,
-        )?)
+        Ok(serde_json::from_str(&self.stage.simulator.ctl(&["state"])?)?)
     }
 }

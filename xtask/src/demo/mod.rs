@@ -41,10 +41,7 @@ pub fn run() -> Result<()> {
     if let Err(error) = acts.iter().try_for_each(|act| act(&demo)) {
         let _ = demo.kubectl(&["describe", "yasdb,yss,ysm"]);
         eprintln!("The client's log ends:\n{}", tail(&stage.client_log(), 10));
-        eprintln!(
-            "The operator's log ends:\n{}",
-            tail(&stage.operator_log(), 40)
-        );
+        eprintln!("The operator's log ends:\n{}", tail(&stage.operator_log(), 40));
         return Err(error).context("the demo failed");
     }
     println!("\nThat is all. `cargo xtask up` leaves the same setting running for you to try.");
@@ -53,20 +50,11 @@ pub fn run() -> Result<()> {
 
 fn start(demo: &Narrator) -> Result<()> {
     demo.act("Declare a service, and it starts");
-    demo.kubectl(&[
-        "apply",
-        "-f",
-        "examples/database.yaml",
-        "-f",
-        "examples/minimal.yaml",
-    ])?;
+    demo.kubectl(&["apply", "-f", "examples/database.yaml", "-f", "examples/minimal.yaml"])?;
     demo.wait_ready_on("orders", "db-1")?;
     demo.kubectl(&["get", "yasdb,yss,pods"])?;
     demo.kubectl(&["describe", "yss", "orders"])?;
-    ensure!(
-        demo.has_service(ORDERS)?,
-        "the database has no service {ORDERS}"
-    );
+    ensure!(demo.has_service(ORDERS)?, "the database has no service {ORDERS}");
     demo.say("The operator made these calls:");
     demo.show_calls()
 }
@@ -82,11 +70,9 @@ fn receive(demo: &Narrator) -> Result<()> {
 fn switch_over(demo: &Narrator) -> Result<()> {
     demo.act("The database switches over, and the service follows");
     demo.kubectl(&["apply", "-f", "examples/switchover.yaml"])?;
-    demo.wait_for(
-        "ystreammaintenances/to-db-2",
-        "the switchover completes",
-        |maintenance| maintenance["status"]["phase"] == "Completed",
-    )?;
+    demo.wait_for("ystreammaintenances/to-db-2", "the switchover completes", |maintenance| {
+        maintenance["status"]["phase"] == "Completed"
+    })?;
     demo.wait_ready_on("orders", "db-2")?;
     demo.wait_for_changes()?;
     demo.kubectl(&["get", "ysm,yasdb,yss,pods"])?;
@@ -95,13 +81,8 @@ fn switch_over(demo: &Narrator) -> Result<()> {
     let runs = demo.stage.cluster.kubelet().history("default");
     let last = runs.last().context("no capture pod has run")?;
     let instance = last.env.get("YSTREAM_INSTANCE");
-    ensure!(
-        instance.is_some_and(|name| name == "db-2"),
-        "the pod is pinned to {instance:?}"
-    );
-    let overlap = runs
-        .iter()
-        .any(|run| run.uid != last.uid && run.overlaps(last));
+    ensure!(instance.is_some_and(|name| name == "db-2"), "the pod is pinned to {instance:?}");
+    let overlap = runs.iter().any(|run| run.uid != last.uid && run.overlaps(last));
     ensure!(!overlap, "two capture pods ran at once");
     demo.check_stream()?;
     demo.say("The old pod ended before the new one began, and no change was lost or repeated:");
@@ -120,11 +101,9 @@ fn collect(demo: &Narrator) -> Result<()> {
 
     demo.write_archive(4 * GIB)?;
     demo.say("The database would have removed that archive within seconds. Watch it stay.");
-    demo.holds_for(
-        PAST_CLEAN_UP,
-        "the forgotten service holds the archive",
-        || Ok(demo.has_service(FORGOTTEN)? && demo.archive_bytes("db-2")? >= 4 * GIB),
-    )?;
+    demo.holds_for(PAST_CLEAN_UP, "the forgotten service holds the archive", || {
+        Ok(demo.has_service(FORGOTTEN)? && demo.archive_bytes("db-2")? >= 4 * GIB)
+    })?;
     let held = demo.archive_bytes("db-2")?;
     demo.say(&format!("Archives on db-2: {} MiB.", held >> 20));
     demo.kubectl(&["describe", "yasdb", "prod"])?;
@@ -132,21 +111,12 @@ fn collect(demo: &Narrator) -> Result<()> {
     demo.say("An orphan is dropped after an hour of grace. Let us not wait that long.");
     let patch = r#"{"spec":{"garbageCollection":{"orphanGrace":"5s"}}}"#;
     demo.kubectl(&["patch", "yasdb", "prod", "--type=merge", "-p", patch])?;
-    demo.wait_until(
-        "the orphan is dropped",
-        || Ok(!demo.has_service(FORGOTTEN)?),
-    )?;
-    demo.wait_until("its archives are freed", || {
-        Ok(demo.archive_bytes("db-2")? < GIB)
-    })?;
+    demo.wait_until("the orphan is dropped", || Ok(!demo.has_service(FORGOTTEN)?))?;
+    demo.wait_until("its archives are freed", || Ok(demo.archive_bytes("db-2")? < GIB))?;
     ensure!(demo.has_service(ORDERS)?, "{ORDERS} was dropped too");
     demo.kubectl(&["events", "--for", "yashandatabase/prod"])?;
     let left = demo.archive_bytes("db-2")?;
-    demo.say(&format!(
-        "Archives on db-2: {} MiB. Freed: {} MiB.",
-        left >> 20,
-        (held - left) >> 20
-    ));
+    demo.say(&format!("Archives on db-2: {} MiB. Freed: {} MiB.", left >> 20, (held - left) >> 20));
     Ok(())
 }
 
@@ -156,19 +126,9 @@ fn delete(demo: &Narrator) -> Result<()> {
     demo.skip_calls()?;
     demo.kubectl(&["delete", "yss", "orders", "--timeout=60s"])?;
     demo.show_calls()?;
-    ensure!(
-        !demo.has_service(ORDERS)?,
-        "{ORDERS} is still in the database"
-    );
-    let pods = demo
-        .stage
-        .cluster
-        .api()
-        .list("/api/v1/namespaces/default/pods")?;
-    let names: Vec<_> = pods
-        .iter()
-        .map(|pod| text(&pod["metadata"]["name"]))
-        .collect();
+    ensure!(!demo.has_service(ORDERS)?, "{ORDERS} is still in the database");
+    let pods = demo.stage.cluster.api().list("/api/v1/namespaces/default/pods")?;
+    let names: Vec<_> = pods.iter().map(|pod| text(&pod["metadata"]["name"])).collect();
     ensure!(names.is_empty(), "pods are left: {names:?}");
     demo.kubectl(&["get", "yasdb,yss,pods"])?;
     demo.say("The pod went first; then the service was stopped and dropped.");

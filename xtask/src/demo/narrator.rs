@@ -22,11 +22,7 @@ pub struct Narrator<'a> {
 
 impl<'a> Narrator<'a> {
     pub fn new(stage: &'a Stage) -> Self {
-        Self {
-            stage,
-            acts: Cell::new(0),
-            calls_seen: Cell::new(0),
-        }
+        Self { stage, acts: Cell::new(0), calls_seen: Cell::new(0) }
     }
 
     pub fn act(&self, title: &str) {
@@ -46,16 +42,9 @@ impl<'a> Narrator<'a> {
 
     pub fn kubectl(&self, args: &[&str]) -> Result<()> {
         let quoted = |arg: &&str| {
-            if arg.contains('"') {
-                format!("'{arg}'")
-            } else {
-                arg.to_string()
-            }
+            if arg.contains('"') { format!("'{arg}'") } else { arg.to_string() }
         };
-        println!(
-            "\n$ kubectl {}",
-            args.iter().map(quoted).collect::<Vec<_>>().join(" ")
-        );
+        println!("\n$ kubectl {}", args.iter().map(quoted).collect::<Vec<_>>().join(" "));
         self.quote(&output(self.stage.kubectl().args(args))?);
         Ok(())
     }
@@ -64,12 +53,7 @@ impl<'a> Narrator<'a> {
         println!("\n$ kubectl apply -f - <<EOF\n{yaml}EOF");
         let file = self.stage.cluster.dir().join("input.yaml");
         fs::write(&file, yaml)?;
-        self.quote(&output(
-            self.stage
-                .kubectl()
-                .args(["apply", "-f", "-"])
-                .stdin(File::open(file)?),
-        )?);
+        self.quote(&output(self.stage.kubectl().args(["apply", "-f", "-"]).stdin(File::open(file)?))?);
         Ok(())
     }
 
@@ -77,12 +61,7 @@ impl<'a> Narrator<'a> {
         wait(what, || Ok(holds()?.then_some(())))
     }
 
-    pub fn holds_for(
-        &self,
-        period: Duration,
-        what: &str,
-        mut holds: impl FnMut() -> Result<bool>,
-    ) -> Result<()> {
+    pub fn holds_for(&self, period: Duration, what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
         let start = Instant::now();
         while start.elapsed() < period {
             sleep(Duration::from_millis(500));
@@ -92,21 +71,9 @@ impl<'a> Narrator<'a> {
     }
 
     /// Waits on one of the operator's resources, named as `plural/name`.
-    pub fn wait_for(
-        &self,
-        resource: &str,
-        what: &str,
-        holds: impl Fn(&Value) -> bool,
-    ) -> Result<()> {
+    pub fn wait_for(&self, resource: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Result<()> {
         let path = format!("/apis/ystream.dev/v1alpha1/namespaces/default/{resource}");
-        self.wait_until(what, || {
-            Ok(self
-                .stage
-                .cluster
-                .api()
-                .get(&path)?
-                .is_some_and(|o| holds(&o)))
-        })
+        self.wait_until(what, || Ok(self.stage.cluster.api().get(&path)?.is_some_and(|o| holds(&o))))
     }
 
     pub fn wait_ready_on(&self, service: &str, instance: &str) -> Result<()> {

@@ -27,16 +27,8 @@ pub(super) enum Role {
 }
 
 enum State {
-    Waiting {
-        reason: &'static str,
-        message: String,
-        until: Instant,
-    },
-    Running {
-        process: Process,
-        entry: usize,
-        since: String,
-    },
+    Waiting { reason: &'static str, message: String, until: Instant },
+    Running { process: Process, entry: usize, since: String },
     Terminated,
 }
 
@@ -54,15 +46,7 @@ pub(super) struct Container<'a> {
 impl<'a> Container<'a> {
     pub fn new(node: &'a Node, spec: &Value, role: Role) -> Self {
         let state = waiting("ContainerCreating", String::new(), Duration::ZERO);
-        Self {
-            node,
-            spec: spec.clone(),
-            role,
-            state,
-            starts: 0,
-            backoff: FIRST_BACKOFF,
-            last_end: None,
-        }
+        Self { node, spec: spec.clone(), role, state, starts: 0, backoff: FIRST_BACKOFF, last_end: None }
     }
 
     pub fn is_running(&self) -> bool {
@@ -75,10 +59,7 @@ impl<'a> Container<'a> {
 
     /// Whether it succeeded, once it has ended for good.
     pub fn outcome(&self) -> Option<bool> {
-        let end = self
-            .last_end
-            .as_ref()
-            .filter(|_| matches!(self.state, State::Terminated))?;
+        let end = self.last_end.as_ref().filter(|_| matches!(self.state, State::Terminated))?;
         Some(end["exitCode"] == 0)
     }
 
@@ -87,12 +68,9 @@ impl<'a> Container<'a> {
         if !matches!(self.state, State::Waiting { until, .. } if until <= Instant::now()) {
             return;
         }
-        let retry =
-            |reason, error: anyhow::Error| waiting(reason, format!("{error:#}"), FIRST_BACKOFF);
+        let retry = |reason, error: anyhow::Error| waiting(reason, format!("{error:#}"), FIRST_BACKOFF);
         self.state = match environment::resolve(&self.node.api, pod, &self.spec) {
-            Ok(env) => self
-                .spawn(pod, env)
-                .unwrap_or_else(|e| retry("RunContainerError", e)),
+            Ok(env) => self.spawn(pod, env).unwrap_or_else(|e| retry("RunContainerError", e)),
             Err(error) => retry("CreateContainerConfigError", error),
         };
     }
@@ -101,17 +79,11 @@ impl<'a> Container<'a> {
         items(&self.spec["command"])
             .first()
             .context("the container has no command, and the kubelet's stand-in runs no images")?;
-        let words = items(&self.spec["command"])
-            .iter()
-            .chain(items(&self.spec["args"]));
+        let words = items(&self.spec["command"]).iter().chain(items(&self.spec["args"]));
         let words: Vec<_> = words.map(|word| expand(text(word), &env)).collect();
 
-        let [namespace, name, uid] =
-            ["namespace", "name", "uid"].map(|f| text(&pod["metadata"][f]));
-        let (dir, log) = (
-            self.node.work_dir(namespace),
-            self.node.log_path(namespace, name),
-        );
+        let [namespace, name, uid] = ["namespace", "name", "uid"].map(|f| text(&pod["metadata"][f]));
+        let (dir, log) = (self.node.work_dir(namespace), self.node.log_path(namespace, name));
         fs::create_dir_all(&dir)?;
         fs::create_dir_all(log.parent().context("a log is in a folder")?)?;
         let mut command = Command::new(&words[0]);
@@ -139,21 +111,12 @@ impl<'a> Container<'a> {
             exit_code: None,
         });
         self.starts += 1;
-        Ok(State::Running {
-            process,
-            entry,
-            since: now(),
-        })
+        Ok(State::Running { process, entry, since: now() })
     }
 
     /// Notices that the process has ended.
     pub fn reap(&mut self) {
-        let State::Running {
-            process,
-            entry,
-            since,
-        } = &mut self.state
-        else {
+        let State::Running { process, entry, since } = &mut self.state else {
             return;
         };
         let Some(status) = process.exit_status() else {
@@ -161,9 +124,7 @@ impl<'a> Container<'a> {
         };
         // A container's other processes go with its first.
         process.kill();
-        let code = status
-            .code()
-            .unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
+        let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
         self.node.history.ended(*entry, code);
         self.last_end = Some(json!({
             "exitCode": code,
@@ -186,10 +147,7 @@ impl<'a> Container<'a> {
         };
         if again {
             let name = text(&self.spec["name"]);
-            let message = format!(
-                "back-off {:?} restarting failed container={name}",
-                self.backoff
-            );
+            let message = format!("back-off {:?} restarting failed container={name}", self.backoff);
             self.state = waiting("CrashLoopBackOff", message, self.backoff);
             self.backoff = LONGEST_BACKOFF.min(self.backoff * 2);
         }
@@ -209,17 +167,9 @@ impl<'a> Container<'a> {
     }
 
     pub fn status(&self) -> Value {
-        let end = self
-            .last_end
-            .as_ref()
-            .map_or(json!({}), |end| json!({"terminated": end}));
+        let end = self.last_end.as_ref().map_or(json!({}), |end| json!({"terminated": end}));
         let (state, last_state) = match &self.state {
-            State::Waiting {
-                reason, message, ..
-            } => (
-                json!({"waiting": {"reason": reason, "message": message}}),
-                end,
-            ),
+            State::Waiting { reason, message, .. } => (json!({"waiting": {"reason": reason, "message": message}}), end),
             State::Running { since, .. } => (json!({"running": {"startedAt": since}}), end),
             State::Terminated => (end, json!({})),
         };
@@ -244,11 +194,7 @@ impl Drop for Container<'_> {
 }
 
 fn waiting(reason: &'static str, message: String, pause: Duration) -> State {
-    State::Waiting {
-        reason,
-        message,
-        until: Instant::now() + pause,
-    }
+    State::Waiting { reason, message, until: Instant::now() + pause }
 }
 
 /// The time, as the API writes it.

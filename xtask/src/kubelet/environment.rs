@@ -20,17 +20,11 @@ pub(super) fn resolve(api: &Api, pod: &Value, container: &Value) -> Result<Envir
     let namespace = text(&pod["metadata"]["namespace"]);
     let mut env = Environment::new();
     for from in items(&container["envFrom"]) {
-        for (field, source) in [
-            ("configMapRef", Source::ConfigMap),
-            ("secretRef", Source::Secret),
-        ] {
+        for (field, source) in [("configMapRef", Source::ConfigMap), ("secretRef", Source::Secret)] {
             if let Some(reference) = from.get(field) {
                 let data = source.read(api, namespace, reference)?;
                 let prefix = text(&from["prefix"]);
-                env.extend(
-                    data.into_iter()
-                        .map(|(key, value)| (format!("{prefix}{key}"), value)),
-                );
+                env.extend(data.into_iter().map(|(key, value)| (format!("{prefix}{key}"), value)));
             }
         }
     }
@@ -64,8 +58,7 @@ impl Source {
 
     fn read(self, api: &Api, namespace: &str, reference: &Value) -> Result<Environment> {
         let (kind, name) = (self.kind().to_lowercase(), text(&reference["name"]));
-        let Some(object) = api.get(&format!("/api/v1/namespaces/{namespace}/{kind}s/{name}"))?
-        else {
+        let Some(object) = api.get(&format!("/api/v1/namespaces/{namespace}/{kind}s/{name}"))? else {
             ensure!(reference["optional"] == true, "{kind} {name:?} not found");
             return Ok(Environment::new());
         };
@@ -73,9 +66,7 @@ impl Source {
         for (key, value) in object["data"].as_object().into_iter().flatten() {
             let value = match self {
                 Self::ConfigMap => text(value).to_owned(),
-                Self::Secret => {
-                    String::from_utf8_lossy(&BASE64_STANDARD.decode(text(value))?).into()
-                }
+                Self::Secret => String::from_utf8_lossy(&BASE64_STANDARD.decode(text(value))?).into(),
             };
             data.insert(key.clone(), value);
         }
@@ -103,19 +94,11 @@ fn field(pod: &Value, path: &str) -> String {
     if path == "spec.nodeName" {
         return super::NODE.to_owned();
     }
-    let (path, key) = match path
-        .strip_suffix("']")
-        .and_then(|path| path.split_once("['"))
-    {
+    let (path, key) = match path.strip_suffix("']").and_then(|path| path.split_once("['")) {
         Some((path, key)) => (path, Some(key)),
         None => (path, None),
     };
-    text(
-        path.split('.')
-            .chain(key)
-            .fold(pod, |value, step| &value[step]),
-    )
-    .to_owned()
+    text(path.split('.').chain(key).fold(pod, |value, step| &value[step])).to_owned()
 }
 
 /// Replaces `$(NAME)` by its value and `$$` by `$`. An unknown name stays as it was written.
@@ -144,9 +127,7 @@ mod tests {
 
     #[test]
     fn expansion_follows_the_rules_of_kubernetes() {
-        let env = [("A", "a"), ("REF", "$(A)")]
-            .map(|(k, v)| (k.to_owned(), v.to_owned()))
-            .into();
+        let env = [("A", "a"), ("REF", "$(A)")].map(|(k, v)| (k.to_owned(), v.to_owned())).into();
         for (input, expected) in [
             ("$(A)-$(A)", "a-a"),
             ("$(REF)", "$(A)"),

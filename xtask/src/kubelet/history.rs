@@ -49,11 +49,7 @@ impl History {
     }
 
     pub fn of(&self, namespace: &str) -> Vec<Run> {
-        self.runs()
-            .iter()
-            .filter(|run| run.namespace == namespace)
-            .cloned()
-            .collect()
+        self.runs().iter().filter(|run| run.namespace == namespace).cloned().collect()
     }
 
     fn runs(&self) -> MutexGuard<'_, Vec<Run>> {

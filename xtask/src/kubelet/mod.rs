@@ -66,9 +66,7 @@ impl Kubelet {
     pub fn start(api: Api, dir: &Path, bin: &Path) -> Result<Self> {
         fs::create_dir_all(dir)?;
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let folders = [bin.to_owned()]
-            .into_iter()
-            .chain(env::split_paths(&inherited));
+        let folders = [bin.to_owned()].into_iter().chain(env::split_paths(&inherited));
         let node = Arc::new(Node {
             api,
             dir: dir.to_owned(),
@@ -126,9 +124,7 @@ impl Kubelet {
     pub fn retire(&self, namespace: &str) {
         let mut pods = self.node.pods();
         pods.retired_namespaces.insert(namespace.to_owned());
-        let workers = pods
-            .by_uid
-            .extract_if(|_, worker| worker.namespace == namespace);
+        let workers = pods.by_uid.extract_if(|_, worker| worker.namespace == namespace);
         let threads: Vec<_> = workers.map(|(_, worker)| worker.thread).collect();
         drop(pods);
         join(threads);
@@ -137,18 +133,13 @@ impl Kubelet {
     fn inject(&self, namespace: &str, name: &str, fault: Fault) -> Result<()> {
         let inbox = wait(&format!("the pod {name} is on the node"), || {
             let pods = self.node.pods();
-            let worker = pods
-                .by_uid
-                .values()
-                .find(|w| w.namespace == namespace && w.name == name);
+            let worker = pods.by_uid.values().find(|w| w.namespace == namespace && w.name == name);
             Ok(worker.map(|worker| worker.inbox.clone()))
         })?;
         let (done, when_done) = mpsc::channel();
         let _ = inbox.send(Message::Fault(fault, done));
         drop(inbox);
-        when_done
-            .recv_timeout(DEADLINE)
-            .with_context(|| format!("the pod {name} is gone"))
+        when_done.recv_timeout(DEADLINE).with_context(|| format!("the pod {name} is gone"))
     }
 }
 
@@ -156,11 +147,7 @@ impl Drop for Kubelet {
     fn drop(&mut self) {
         let mut pods = self.node.pods();
         pods.closed = true;
-        let threads = pods
-            .by_uid
-            .drain()
-            .map(|(_, worker)| worker.thread)
-            .collect();
+        let threads = pods.by_uid.drain().map(|(_, worker)| worker.thread).collect();
         drop(pods);
         join(threads);
     }
@@ -190,16 +177,11 @@ impl Node {
     fn follow(self: &Arc<Self>) -> Result<()> {
         let list = self.api.get(PODS)?.context("the API server is starting")?;
         let listed = items(&list["items"]);
-        self.pods()
-            .by_uid
-            .retain(|known, _| listed.iter().any(|pod| uid(pod) == known));
+        self.pods().by_uid.retain(|known, _| listed.iter().any(|pod| uid(pod) == known));
         for pod in listed {
             self.dispatch(pod);
         }
-        for event in self
-            .api
-            .watch(PODS, text(&list["metadata"]["resourceVersion"]))?
-        {
+        for event in self.api.watch(PODS, text(&list["metadata"]["resourceVersion"]))? {
             let event = event?;
             let pod = &event["object"];
             match text(&event["type"]) {
@@ -213,9 +195,7 @@ impl Node {
 
     fn dispatch(self: &Arc<Self>, pod: &Value) {
         let namespace = text(&pod["metadata"]["namespace"]);
-        let elsewhere = pod["spec"]["nodeName"]
-            .as_str()
-            .is_some_and(|node| node != NODE);
+        let elsewhere = pod["spec"]["nodeName"].as_str().is_some_and(|node| node != NODE);
         let mut pods = self.pods();
         if elsewhere || pods.closed || pods.retired_namespaces.contains(namespace) {
             return;

@@ -69,17 +69,11 @@ pub(super) fn run(node: &Node, object: Value, messages: &Receiver<Message>) {
 impl<'a> Pod<'a> {
     fn new(node: &'a Node, object: Value) -> Self {
         let init = items(&object["spec"]["initContainers"]).iter().map(|spec| {
-            let role = if spec["restartPolicy"] == "Always" {
-                Role::Sidecar
-            } else {
-                Role::Init
-            };
+            let role = if spec["restartPolicy"] == "Always" { Role::Sidecar } else { Role::Init };
             Container::new(node, spec, role)
         });
         let main = items(&object["spec"]["containers"]).iter();
-        let containers = init
-            .chain(main.map(|spec| Container::new(node, spec, Role::Main)))
-            .collect();
+        let containers = init.chain(main.map(|spec| Container::new(node, spec, Role::Main))).collect();
         Self {
             node,
             object,
@@ -137,9 +131,7 @@ impl<'a> Pod<'a> {
                 "metadata": {"name": metadata["name"], "uid": metadata["uid"]},
                 "target": {"kind": "Node", "name": NODE},
             });
-            self.node
-                .api
-                .post(&format!("{}/binding", self.path()), &binding)?;
+            self.node.api.post(&format!("{}/binding", self.path()), &binding)?;
         }
         self.bound = true;
         Ok(())
@@ -180,22 +172,15 @@ impl<'a> Pod<'a> {
     }
 
     fn with_role(&self, role: Role) -> impl Iterator<Item = &Container<'a>> {
-        self.containers
-            .iter()
-            .filter(move |container| container.role == role)
+        self.containers.iter().filter(move |container| container.role == role)
     }
 
     /// Whether the pod succeeded, once it has ended for good.
     fn outcome(&self) -> Option<bool> {
-        if self.evicted
-            || self
-                .with_role(Role::Init)
-                .any(|c| c.outcome() == Some(false))
-        {
+        if self.evicted || self.with_role(Role::Init).any(|c| c.outcome() == Some(false)) {
             return Some(false);
         }
-        self.with_role(Role::Main)
-            .try_fold(true, |all, c| Some(c.outcome()? && all))
+        self.with_role(Role::Main).try_fold(true, |all, c| Some(c.outcome()? && all))
     }
 
     fn report(&mut self) -> Result<()> {
@@ -206,10 +191,7 @@ impl<'a> Pod<'a> {
             None => "Pending",
         };
         let statuses = |main: bool| -> Vec<_> {
-            let containers = self
-                .containers
-                .iter()
-                .filter(|c| (c.role == Role::Main) == main);
+            let containers = self.containers.iter().filter(|c| (c.role == Role::Main) == main);
             containers.map(Container::status).collect()
         };
         let mut status = json!({
@@ -237,17 +219,10 @@ impl<'a> Pod<'a> {
     fn conditions(&mut self) -> Value {
         let ready = self.with_role(Role::Main).all(Container::is_running);
         let initialized = !self.containers.iter().any(holds_up_the_rest);
-        let values = [
-            ("PodScheduled", true),
-            ("Initialized", initialized),
-            ("ContainersReady", ready),
-            ("Ready", ready),
-        ];
+        let values =
+            [("PodScheduled", true), ("Initialized", initialized), ("ContainersReady", ready), ("Ready", ready)];
         Value::from_iter(values.map(|(type_, value)| {
-            let last = self
-                .transitions
-                .entry(type_)
-                .or_insert_with(|| (value, now()));
+            let last = self.transitions.entry(type_).or_insert_with(|| (value, now()));
             if last.0 != value {
                 *last = (value, now());
             }
@@ -258,11 +233,8 @@ impl<'a> Pod<'a> {
 
     fn write(&mut self, status: Value) -> Result<()> {
         if status != self.reported {
-            let patch =
-                json!({"metadata": {"uid": self.object["metadata"]["uid"]}, "status": status});
-            self.node
-                .api
-                .merge_patch(&format!("{}/status", self.path()), &patch)?;
+            let patch = json!({"metadata": {"uid": self.object["metadata"]["uid"]}, "status": status});
+            self.node.api.merge_patch(&format!("{}/status", self.path()), &patch)?;
             self.reported = status;
         }
         Ok(())

@@ -15,12 +15,7 @@ const KINDS: [(&str, &str, &str, &str); 13] = [
     ("serviceaccount", "ServiceAccount", CORE, "serviceaccounts"),
     ("namespace", "Namespace", CORE, "namespaces"),
     ("resourcequota", "ResourceQuota", CORE, "resourcequotas"),
-    (
-        "endpointslice",
-        "EndpointSlice",
-        "discovery.k8s.io/v1",
-        "endpointslices",
-    ),
+    ("endpointslice", "EndpointSlice", "discovery.k8s.io/v1", "endpointslices"),
     ("lease", "Lease", "coordination.k8s.io/v1", "leases"),
     ("event", "Event", "events.k8s.io/v1", "events"),
 ];
@@ -35,28 +30,14 @@ impl Kind {
     /// By its short name or its full one.
     #[track_caller]
     pub fn named(word: &str) -> Self {
-        match KINDS
-            .into_iter()
-            .find(|(short, name, ..)| word == *short || word == *name)
-        {
-            Some((_, name, api_version, plural)) => Self {
-                name,
-                api_version,
-                plural,
-            },
-            None => panic!(
-                "the kind {word:?} is none of {:?}; use kubectl",
-                KINDS.map(|k| k.0)
-            ),
+        match KINDS.into_iter().find(|(short, name, ..)| word == *short || word == *name) {
+            Some((_, name, api_version, plural)) => Self { name, api_version, plural },
+            None => panic!("the kind {word:?} is none of {:?}; use kubectl", KINDS.map(|k| k.0)),
         }
     }
 
     pub fn collection(&self, namespace: &str) -> String {
-        let Self {
-            api_version,
-            plural,
-            ..
-        } = self;
+        let Self { api_version, plural, .. } = self;
         let root = if *api_version == CORE { "api" } else { "apis" };
         match self.name {
             "Namespace" => format!("/{root}/{api_version}/{plural}"),

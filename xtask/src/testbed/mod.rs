@@ -50,10 +50,7 @@ impl Bed {
     #[track_caller]
     pub fn on(cluster: Arc<Cluster>) -> Self {
         let name = fresh_namespace(&cluster);
-        Self {
-            namespaces: Mutex::new(vec![name.clone()]),
-            home: Namespace { cluster, name },
-        }
+        Self { namespaces: Mutex::new(vec![name.clone()]), home: Namespace { cluster, name } }
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -64,18 +61,12 @@ impl Bed {
     #[track_caller]
     pub fn new_namespace(&self) -> String {
         let name = fresh_namespace(self.cluster());
-        self.namespaces
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(name.clone());
+        self.namespaces.lock().unwrap_or_else(PoisonError::into_inner).push(name.clone());
         name
     }
 
     pub fn in_namespace(&self, name: &str) -> Namespace {
-        Namespace {
-            cluster: self.home.cluster.clone(),
-            name: name.to_owned(),
-        }
+        Namespace { cluster: self.home.cluster.clone(), name: name.to_owned() }
     }
 
     /// Starts a simulated database; `flags` go to `yasim serve`.
@@ -95,34 +86,19 @@ impl Bed {
     /// [`Self::operator`] before its start, so that [`Operator::env`] can come first.
     #[track_caller]
     pub fn stopped_operator(&self, binary: impl AsRef<Path>, args: &[&str]) -> Operator {
-        let watched = self
-            .namespaces()
-            .into_iter()
-            .flat_map(|name| ["--namespace".into(), name]);
-        let args: Vec<_> = watched
-            .chain(args.iter().map(ToString::to_string))
-            .collect();
-        Operator::new(
-            binary.as_ref(),
-            self.cluster(),
-            &args,
-            self.new_log("operator"),
-        )
+        let watched = self.namespaces().into_iter().flat_map(|name| ["--namespace".into(), name]);
+        let args: Vec<_> = watched.chain(args.iter().map(ToString::to_string)).collect();
+        Operator::new(binary.as_ref(), self.cluster(), &args, self.new_log("operator"))
     }
 
     fn namespaces(&self) -> Vec<String> {
-        self.namespaces
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.namespaces.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     fn new_log(&self, program: &str) -> PathBuf {
         static LOGS: AtomicU32 = AtomicU32::new(1);
         let number = LOGS.fetch_add(1, Ordering::Relaxed);
-        self.cluster()
-            .dir()
-            .join(format!("{}-{program}-{number}.log", self.ns()))
+        self.cluster().dir().join(format!("{}-{program}-{number}.log", self.ns()))
     }
 }
 
@@ -154,9 +130,7 @@ impl Drop for Bed {
 }
 
 fn start_cluster() -> Result<Arc<Cluster>, String> {
-    Cluster::start(Some(&workspace::root().join("crds")))
-        .map(Arc::new)
-        .map_err(explain)
+    Cluster::start(Some(&workspace::root().join("crds"))).map(Arc::new).map_err(explain)
 }
 
 #[track_caller]

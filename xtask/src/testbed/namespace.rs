@@ -27,22 +27,13 @@ impl Namespace {
 
     /// Runs the real kubectl here. It gives its output, or its complaint.
     pub fn kubectl(&self, args: &[&str]) -> Result<String, String> {
-        output(
-            self.cluster
-                .kubectl()
-                .args(["--namespace", self.ns()])
-                .args(args),
-        )
-        .map_err(explain)
+        output(self.cluster.kubectl().args(["--namespace", self.ns()]).args(args)).map_err(explain)
     }
 
     /// `kubectl apply`.
     #[track_caller]
     pub fn apply(&self, yaml: &str) -> String {
-        must(
-            self.try_apply(yaml)
-                .map_err(|error| format!("kubectl apply: {error}\n{yaml}")),
-        )
+        must(self.try_apply(yaml).map_err(|error| format!("kubectl apply: {error}\n{yaml}")))
     }
 
     pub fn try_apply(&self, yaml: &str) -> Result<String, String> {
@@ -51,11 +42,7 @@ impl Namespace {
             input.write_all(yaml.as_bytes())?;
             input.rewind()?;
             let mut kubectl = self.cluster.kubectl();
-            output(
-                kubectl
-                    .args(["--namespace", self.ns(), "apply", "--filename=-"])
-                    .stdin(input),
-            )
+            output(kubectl.args(["--namespace", self.ns(), "apply", "--filename=-"]).stdin(input))
         };
         apply().map_err(explain)
     }
@@ -67,12 +54,7 @@ impl Namespace {
     }
 
     #[track_caller]
-    pub fn wait_within<T>(
-        &self,
-        deadline: Duration,
-        what: &str,
-        mut probe: impl FnMut() -> Option<T>,
-    ) -> T {
+    pub fn wait_within<T>(&self, deadline: Duration, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         must(wait_within(deadline, what, || Ok(probe())))
     }
 
@@ -86,11 +68,7 @@ impl Namespace {
     pub fn holds_for(&self, period: Duration, what: &str, mut holds: impl FnMut() -> bool) {
         let start = Instant::now();
         loop {
-            assert!(
-                holds(),
-                "no longer true after {:?}: {what}",
-                start.elapsed()
-            );
+            assert!(holds(), "no longer true after {:?}: {what}", start.elapsed());
             if start.elapsed() >= period {
                 return;
             }
@@ -121,10 +99,7 @@ impl Namespace {
         let runs = self.runs(pod);
         for (index, a) in runs.iter().enumerate() {
             for b in &runs[index + 1..] {
-                assert!(
-                    a.uid == b.uid || !a.overlaps(b),
-                    "two pods ran at once:\n{a:?}\n{b:?}"
-                );
+                assert!(a.uid == b.uid || !a.overlaps(b), "two pods ran at once:\n{a:?}\n{b:?}");
             }
         }
     }
@@ -149,27 +124,15 @@ impl Namespace {
 
     /// The statuses, pods and events here. It runs during a panic, so it must not cause another.
     pub fn describe(&self) -> String {
-        let list = |kind| {
-            self.cluster
-                .api()
-                .list(&Kind::named(kind).collection(self.ns()))
-                .unwrap_or_default()
-        };
+        let list = |kind| self.cluster.api().list(&Kind::named(kind).collection(self.ns())).unwrap_or_default();
         let mut out = format!("---- namespace {} ----\n", self.name);
         for kind in ["yasdb", "yss", "ysm", "pod"] {
             for object in list(kind) {
                 let metadata = &object["metadata"];
                 let (name, generation) = (text(&metadata["name"]), &metadata["generation"]);
-                let deleting = if metadata["deletionTimestamp"].is_null() {
-                    ""
-                } else {
-                    ", deleting"
-                };
+                let deleting = if metadata["deletionTimestamp"].is_null() { "" } else { ", deleting" };
                 let status = &object["status"];
-                let _ = writeln!(
-                    out,
-                    "{kind}/{name} (generation {generation}{deleting}): {status}"
-                );
+                let _ = writeln!(out, "{kind}/{name} (generation {generation}{deleting}): {status}");
                 if kind == "pod" {
                     let log = self.cluster.kubelet().log_path(self.ns(), name);
                     let _ = writeln!(out, "{}", tail(&log, 10));
@@ -177,13 +140,7 @@ impl Namespace {
             }
         }
         for event in Event::in_order(list("event")) {
-            let Event {
-                type_,
-                reason,
-                object,
-                message,
-                count,
-            } = event;
+            let Event { type_, reason, object, message, count } = event;
             let _ = writeln!(out, "{type_} {reason} {object} (x{count}): {message}");
         }
         out

@@ -20,13 +20,8 @@ impl Condition {
     /// The condition of this type in an object's status.
     pub fn of(object: &Value, type_: &str) -> Option<Self> {
         let condition = condition(object, type_)?;
-        let [status, reason, message] =
-            ["status", "reason", "message"].map(|f| text(&condition[f]).into());
-        Some(Self {
-            status,
-            reason,
-            message,
-        })
+        let [status, reason, message] = ["status", "reason", "message"].map(|f| text(&condition[f]).into());
+        Some(Self { status, reason, message })
     }
 }
 
@@ -83,20 +78,12 @@ impl Namespace {
 
     #[track_caller]
     pub fn get(&self, kind: &str, name: &str) -> Option<Value> {
-        must(
-            self.cluster
-                .api()
-                .get(&Kind::named(kind).path(self.ns(), name)),
-        )
+        must(self.cluster.api().get(&Kind::named(kind).path(self.ns(), name)))
     }
 
     #[track_caller]
     pub fn list(&self, kind: &str) -> Vec<Value> {
-        must(
-            self.cluster
-                .api()
-                .list(&Kind::named(kind).collection(self.ns())),
-        )
+        must(self.cluster.api().list(&Kind::named(kind).collection(self.ns())))
     }
 
     /// A JSON merge patch.
@@ -108,10 +95,7 @@ impl Namespace {
     #[track_caller]
     pub fn try_patch(&self, kind: &str, name: &str, patch: Value) -> Result<Value, String> {
         let path = Kind::named(kind).path(self.ns(), name) + "?fieldValidation=Strict";
-        self.cluster
-            .api()
-            .merge_patch(&path, &patch)
-            .map_err(explain)
+        self.cluster.api().merge_patch(&path, &patch).map_err(explain)
     }
 
     /// Asks for the deletion, and does not wait for it.
@@ -123,11 +107,7 @@ impl Namespace {
     /// With `DeleteOptions`, such as `gracePeriodSeconds` or `propagationPolicy`.
     #[track_caller]
     pub fn delete_with(&self, kind: &str, name: &str, options: Value) {
-        must(
-            self.cluster
-                .api()
-                .delete(&Kind::named(kind).path(self.ns(), name), &options),
-        );
+        must(self.cluster.api().delete(&Kind::named(kind).path(self.ns(), name), &options));
     }
 
     /// The events about objects of this name, oldest first.
@@ -141,43 +121,25 @@ impl Namespace {
     #[track_caller]
     pub fn wait_event(&self, name: &str, reason: &str) -> Event {
         self.wait(&format!("{name} has an event {reason}"), || {
-            self.events(name)
-                .into_iter()
-                .rfind(|event| event.reason == reason)
+            self.events(name).into_iter().rfind(|event| event.reason == reason)
         })
     }
 
     /// Waits until the object exists and `holds` for it, and returns it.
     #[track_caller]
-    pub fn wait_for(
-        &self,
-        kind: &str,
-        name: &str,
-        what: &str,
-        mut holds: impl FnMut(&Value) -> bool,
-    ) -> Value {
+    pub fn wait_for(&self, kind: &str, name: &str, what: &str, mut holds: impl FnMut(&Value) -> bool) -> Value {
         let path = Kind::named(kind).path(self.ns(), name);
-        must(wait(&format!("{kind}/{name}: {what}"), || {
-            Ok(self.cluster.api().get(&path)?.filter(&mut holds))
-        }))
+        must(wait(&format!("{kind}/{name}: {what}"), || Ok(self.cluster.api().get(&path)?.filter(&mut holds))))
     }
 
     /// Waits for a condition in a status that describes the present spec.
     #[track_caller]
-    pub fn wait_condition(
-        &self,
-        kind: &str,
-        name: &str,
-        type_: &str,
-        status: &str,
-        reason: Option<&str>,
-    ) -> Condition {
+    pub fn wait_condition(&self, kind: &str, name: &str, type_: &str, status: &str, reason: Option<&str>) -> Condition {
         let what = format!("{type_}={status} ({})", reason.unwrap_or("for any reason"));
         // The stand-in does not report the generation that it has seen of a pod.
         let is_pod = Kind::named(kind).name == "Pod";
         let object = self.wait_for(kind, name, &what, |object| {
-            let current =
-                object["status"]["observedGeneration"] == object["metadata"]["generation"];
+            let current = object["status"]["observedGeneration"] == object["metadata"]["generation"];
             let matches = |c: Condition| c.status == status && reason.is_none_or(|r| c.reason == r);
             (current || is_pod) && Condition::of(object, type_).is_some_and(matches)
         });
@@ -186,9 +148,7 @@ impl Namespace {
 
     #[track_caller]
     pub fn wait_gone(&self, kind: &str, name: &str) {
-        self.wait_until(&format!("{kind}/{name} is gone"), || {
-            self.get(kind, name).is_none()
-        });
+        self.wait_until(&format!("{kind}/{name} is gone"), || self.get(kind, name).is_none());
     }
 }
 

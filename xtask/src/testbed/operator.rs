@@ -25,12 +25,7 @@ impl Operator {
         build_simulator();
         let ports = must(PortBlock::reserve());
         let command = command(binary, cluster, ports.port(0), args);
-        Self {
-            command,
-            starts: Vec::new(),
-            ports,
-            log,
-        }
+        Self { command, starts: Vec::new(), ports, log }
     }
 
     /// Sets a variable for the starts from now on.
@@ -43,32 +38,23 @@ impl Operator {
     #[track_caller]
     pub fn start(&mut self) {
         assert!(!self.is_running(), "the operator is already running");
-        self.starts
-            .push(must(Process::spawn(&mut self.command, &self.log)));
+        self.starts.push(must(Process::spawn(&mut self.command, &self.log)));
     }
 
     /// Waits until `/readyz` says yes.
     #[track_caller]
     pub fn wait_ready(&mut self) {
         let port = self.ports.port(0);
-        must(
-            self.process()
-                .wait_ready(|| matches!(http_get(port, "/readyz"), Ok((200, _)))),
-        );
+        must(self.process().wait_ready(|| matches!(http_get(port, "/readyz"), Ok((200, _)))));
     }
 
     pub fn is_running(&mut self) -> bool {
-        self.starts
-            .last_mut()
-            .is_some_and(|process| process.exit_status().is_none())
+        self.starts.last_mut().is_some_and(|process| process.exit_status().is_none())
     }
 
     #[track_caller]
     pub fn pid(&self) -> u32 {
-        self.starts
-            .last()
-            .expect("the operator has been started")
-            .pid()
+        self.starts.last().expect("the operator has been started").pid()
     }
 
     /// The output of all its starts.
@@ -98,17 +84,13 @@ impl Operator {
 
     #[track_caller]
     pub fn wait_exit(&mut self) -> ExitStatus {
-        must(wait("the operator exits", || {
-            Ok(self.process().exit_status())
-        }))
+        must(wait("the operator exits", || Ok(self.process().exit_status())))
     }
 
     /// The status and the body at `path`, once the operator listens.
     #[track_caller]
     pub fn http(&self, path: &str) -> (u16, String) {
-        must(wait(&format!("the operator answers {path}"), || {
-            Ok(self.try_http(path).ok())
-        }))
+        must(wait(&format!("the operator answers {path}"), || Ok(self.try_http(path).ok())))
     }
 
     pub fn try_http(&self, path: &str) -> Result<(u16, String), String> {
@@ -117,20 +99,14 @@ impl Operator {
 
     #[track_caller]
     fn process(&mut self) -> &mut Process {
-        self.starts
-            .last_mut()
-            .expect("the operator has been started")
+        self.starts.last_mut().expect("the operator has been started")
     }
 }
 
 impl Drop for Operator {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let state = if self.is_running() {
-                "running"
-            } else {
-                "not running"
-            };
+            let state = if self.is_running() { "running" } else { "not running" };
             eprintln!("---- operator ({state}) ----\n{}", tail(&self.log, 60));
         }
     }

@@ -39,10 +39,7 @@ impl Sim {
         };
         build_simulator();
         let ports = must(PortBlock::reserve());
-        Self {
-            simulator: must(Simulator::start(topology, ports, flags, log)),
-            instances,
-        }
+        Self { simulator: must(Simulator::start(topology, ports, flags, log)), instances }
     }
 
     /// The control port.
@@ -52,18 +49,13 @@ impl Sim {
 
     /// Each instance's name, and its port on 127.0.0.1.
     pub fn instances(&self) -> Vec<(String, u16)> {
-        (1..=self.instances)
-            .map(|k| (format!("db-{k}"), self.port() + k))
-            .collect()
+        (1..=self.instances).map(|k| (format!("db-{k}"), self.port() + k)).collect()
     }
 
     /// Runs `yasim ctl`, and returns what it printed.
     #[track_caller]
     pub fn ctl(&self, args: &[&str]) -> String {
-        must(
-            self.try_ctl(args)
-                .map_err(|error| format!("yasim ctl {}: {error}", args.join(" "))),
-        )
+        must(self.try_ctl(args).map_err(|error| format!("yasim ctl {}: {error}", args.join(" "))))
     }
 
     pub fn try_ctl(&self, args: &[&str]) -> Result<String, String> {

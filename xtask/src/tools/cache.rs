@@ -74,9 +74,7 @@ mod tests {
         });
         assert!(first.is_err());
 
-        let tool = cache
-            .get("tool", |dir| Ok(fs::create_dir_all(dir.join("whole"))?))
-            .unwrap();
+        let tool = cache.get("tool", |dir| Ok(fs::create_dir_all(dir.join("whole"))?)).unwrap();
         assert!(tool.join("whole").exists());
         assert!(!tool.join("half").exists());
     }

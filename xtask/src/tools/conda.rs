@@ -12,10 +12,7 @@ pub struct Conda(PathBuf);
 impl Conda {
     /// The quickest client on `PATH`.
     pub fn find() -> Option<Self> {
-        ["micromamba", "mamba", "conda"]
-            .into_iter()
-            .find_map(super::on_path)
-            .map(Self)
+        ["micromamba", "mamba", "conda"].into_iter().find_map(super::on_path).map(Self)
     }
 
     /// Creates an environment at `prefix`; its programs are then in `prefix/bin`.
@@ -23,14 +20,7 @@ impl Conda {
         let log = tempfile::NamedTempFile::new()?;
         let mut command = Command::new(&self.0);
         command
-            .args([
-                "create",
-                "--yes",
-                "--override-channels",
-                "-c",
-                "conda-forge",
-                "--prefix",
-            ])
+            .args(["create", "--yes", "--override-channels", "-c", "conda-forge", "--prefix"])
             .arg(prefix)
             .args(packages);
         // A client that outlived us would go on writing after the cache's lock is released.

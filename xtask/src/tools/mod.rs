@@ -27,10 +27,7 @@ pub fn kubernetes() -> Result<PathBuf> {
     }
     let prefix = Cache::of_user()?
         .get(&format!("kubernetes-{KUBERNETES_VERSION}"), |prefix| {
-            eprintln!(
-                "Installing Kubernetes {KUBERNETES_VERSION} in {}",
-                prefix.display()
-            );
+            eprintln!("Installing Kubernetes {KUBERNETES_VERSION} in {}", prefix.display());
             let server = format!("kubernetes-server={KUBERNETES_VERSION}");
             let client = format!("kubernetes-client={KUBERNETES_VERSION}");
             match Conda::find() {
@@ -46,12 +43,7 @@ pub fn kubernetes() -> Result<PathBuf> {
 fn complete(dir: &Path) -> Result<PathBuf> {
     let programs = KUBERNETES_PROGRAMS.into_iter().chain(["etcd"]);
     let missing: Vec<_> = programs.filter(|name| !dir.join(name).is_file()).collect();
-    ensure!(
-        missing.is_empty(),
-        "{} lacks {}",
-        dir.display(),
-        missing.join(", ")
-    );
+    ensure!(missing.is_empty(), "{} lacks {}", dir.display(), missing.join(", "));
     Ok(path::absolute(dir)?)
 }
 
@@ -67,17 +59,12 @@ pub fn tool(program: &str, package: &str) -> Result<PathBuf> {
             .install(prefix, &[package])
     })?;
     let path = prefix.join("bin").join(program);
-    ensure!(
-        path.is_file(),
-        "the package {package} has no program {program}"
-    );
+    ensure!(path.is_file(), "the package {package} has no program {program}");
     Ok(path)
 }
 
 fn on_path(program: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?)
-        .map(|dir| dir.join(program))
-        .find(|path| path.is_file())
+    env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(program)).find(|path| path.is_file())
 }
 
 #[cfg(test)]
@@ -91,9 +78,6 @@ mod tests {
             std::fs::write(dir.path().join(name), "").unwrap();
         }
         let error = complete(dir.path()).unwrap_err().to_string();
-        assert!(
-            error.ends_with("lacks kube-controller-manager, etcd"),
-            "{error}"
-        );
+        assert!(error.ends_with("lacks kube-controller-manager, etcd"), "{error}");
     }
 }

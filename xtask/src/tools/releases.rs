@@ -76,10 +76,7 @@ impl Releases {
 }
 
 fn text(agent: &Agent, url: &str) -> Result<String> {
-    let text = agent
-        .get(url)
-        .call()
-        .and_then(|response| response.into_body().read_to_string());
+    let text = agent.get(url).call().and_then(|response| response.into_body().read_to_string());
     text.with_context(|| format!("cannot download {url}"))
 }
 
@@ -93,10 +90,7 @@ fn verified(agent: &Agent, url: &str, expected: &str, dir: &Path) -> Result<File
     let mut hasher = Sha256::new();
     io::copy(&mut file, &mut hasher)?;
     let actual = format!("{:x}", hasher.finalize());
-    ensure!(
-        actual.eq_ignore_ascii_case(expected),
-        "{url} has the checksum {actual}, but {expected:?} is published"
-    );
+    ensure!(actual.eq_ignore_ascii_case(expected), "{url} has the checksum {actual}, but {expected:?} is published");
     file.rewind()?;
     Ok(file)
 }

@@ -28,21 +28,10 @@ pub fn the_view_names_the_starting_node(suite: &Suite) -> Result<()> {
     let (name, mut ids) = (suite.create("NODE")?, Vec::new());
     for session in suite.sessions() {
         start_on(suite, session, &name)?;
-        let (own, shown) = (
-            own_node_id(session)?,
-            server(suite.primary(), &name, "NODE_ID")?,
-        );
-        suite.saw_one_of(
-            Point::FullNodeId,
-            &shown,
-            [own.split(':').next().unwrap_or_default(), &own],
-        )?;
+        let (own, shown) = (own_node_id(session)?, server(suite.primary(), &name, "NODE_ID")?);
+        suite.saw_one_of(Point::FullNodeId, &shown, [own.split(':').next().unwrap_or_default(), &own])?;
         stop_on(suite, session, &name)?;
-        suite.saw_one_of(
-            Point::StoppedNodeIdEmpty,
-            &server(session, &name, "NODE_ID")?,
-            [&shown, ""],
-        )?;
+        suite.saw_one_of(Point::StoppedNodeIdEmpty, &server(session, &name, "NODE_ID")?, [&shown, ""])?;
         ids.push(own);
     }
     if let [first, others @ ..] = &ids[..]
@@ -61,11 +50,7 @@ pub fn only_the_starting_instance_of_a_cluster_may_stop(suite: &Suite) -> Result
     let parts: Vec<_> = id.split(['-', ':']).collect();
     ensure!(parts.len() == 3, "NODE_ID is {id:?}");
     let named = format!("group: {} node: {}", parts[0], parts[1]);
-    ensure!(
-        refusal.text.contains(&named),
-        "{:?} does not name {named}",
-        refusal.text
-    );
+    ensure!(refusal.text.contains(&named), "{:?} does not name {named}", refusal.text);
     stop_on(suite, starter, &name)
 }
 
@@ -87,11 +72,7 @@ pub fn a_standby_may_not_stop_what_the_primary_started(suite: &Suite) -> Result<
     let name = suite.create("PRIMARY")?;
     start_on(suite, suite.primary(), &name)?;
     for force in ["FALSE", "TRUE"] {
-        refuses(
-            &suite.standbys[0].1,
-            &format!("STOP('{name}', {force})"),
-            &[2795, 2736],
-        )?;
+        refuses(&suite.standbys[0].1, &format!("STOP('{name}', {force})"), &[2795, 2736])?;
     }
     suite.await_status(&name, "STARTED")
 }
@@ -132,9 +113,7 @@ pub fn a_switchover_cuts_sessions_and_keeps_services(suite: &Suite) -> Result<()
         let Ok(session) = suite.target.connect(old) else {
             return Ok(false);
         };
-        Ok(session
-            .value("SELECT SWITCHOVER_STATUS FROM V$DATABASE")
-            .is_ok_and(|status| status == "TO PRIMARY"))
+        Ok(session.value("SELECT SWITCHOVER_STATUS FROM V$DATABASE").is_ok_and(|status| status == "TO PRIMARY"))
     })?;
     suite.target.connect(old)?.query(SWITCHOVER)?;
 

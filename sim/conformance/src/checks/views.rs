@@ -20,25 +20,16 @@ const COLUMNS: [(&str, &str); 21] = [
       SPILL_COUNT XACT_MEMORY_USED",
     ),
     ("DBA_YSTREAM_TABLES", "SERVER_ID SCHEMA TABLE_NAME"),
-    (
-        "DBA_YSTREAM_PARAMETERS",
-        "SERVER_ID SERVER_NAME PARAM_NAME PARAM_VALUE PARAM_DEFAULT",
-    ),
+    ("DBA_YSTREAM_PARAMETERS", "SERVER_ID SERVER_NAME PARAM_NAME PARAM_VALUE PARAM_DEFAULT"),
     (
         "V$DATABASE",
         "DATABASE_ID DATABASE_NAME DATABASE_ROLE OPEN_MODE STATUS LOG_MODE SWITCHOVER_STATUS \
       CURRENT_SCN RESET_POINT SUPPLEMENTAL_LOG_DATA_MIN SUPPLEMENTAL_LOG_DATA_PK \
       SUPPLEMENTAL_LOG_DATA_ALL SUPPLEMENTAL_LOG_TABLE_TYPE",
     ),
-    (
-        "V$INSTANCE",
-        "STATUS INSTANCE_NUMBER INSTANCE_NAME STARTUP_TIME VERSION INSTANCE_ROLE IN_REFORM",
-    ),
+    ("V$INSTANCE", "STATUS INSTANCE_NUMBER INSTANCE_NAME STARTUP_TIME VERSION INSTANCE_ROLE IN_REFORM"),
     ("GV$INSTANCE", "INSTANCE_NUMBER STATUS"),
-    (
-        "V$REPLICATION_STATUS",
-        "THREAD# CONNECTION STATUS TRANSPORT_LAG APPLY_LAG GAP_SEQ#",
-    ),
+    ("V$REPLICATION_STATUS", "THREAD# CONNECTION STATUS TRANSPORT_LAG APPLY_LAG GAP_SEQ#"),
     (
         "V$ARCHIVED_LOG",
         "NAME THREAD# SEQUENCE# FIRST_CHANGE# NEXT_CHANGE# BLOCKS BLOCK_SIZE COMPLETION_TIME \
@@ -47,10 +38,7 @@ const COLUMNS: [(&str, &str); 21] = [
     ("V$PARAMETER", "NAME VALUE DEFAULT_VALUE"),
     ("V$TRANSACTION", "START_SCN STATUS"),
     ("DBA_TABLES", "OWNER TABLE_NAME TABLE_TYPE"),
-    (
-        "DBA_TAB_COLS",
-        "OWNER TABLE_NAME COLUMN_NAME IDENTITY_COLUMN USER_GENERATED COLUMN_ENCODING",
-    ),
+    ("DBA_TAB_COLS", "OWNER TABLE_NAME COLUMN_NAME IDENTITY_COLUMN USER_GENERATED COLUMN_ENCODING"),
     ("DBA_TAB_ENCRYPTED", "OWNER TABLE_NAME"),
     ("DBA_ENCRYPTED_COLUMNS", "OWNER TABLE_NAME"),
     ("DBA_LOG_GROUPS", "OWNER TABLE_NAME LOG_GROUP_TYPE"),
@@ -68,47 +56,25 @@ pub fn views_have_their_columns(suite: &Suite) -> Result<()> {
     for session in suite.sessions() {
         for (view, columns) in COLUMNS {
             let list = columns.replace(' ', ", ");
-            session
-                .query(&format!("SELECT {list} FROM {view} WHERE 1 = 0"))
-                .context(view)?;
+            session.query(&format!("SELECT {list} FROM {view} WHERE 1 = 0")).context(view)?;
         }
     }
-    let optional = suite
-        .primary()
-        .query("SELECT VIRTUAL_COLUMN FROM DBA_TAB_COLS WHERE 1 = 0");
+    let optional = suite.primary().query("SELECT VIRTUAL_COLUMN FROM DBA_TAB_COLS WHERE 1 = 0");
     suite.saw(Point::NoVirtualColumn, optional.is_err());
     Ok(())
 }
 
 pub fn instances_agree_on_what_database_they_are(suite: &Suite) -> Result<()> {
-    let id = suite
-        .primary()
-        .value("SELECT DATABASE_ID FROM V$DATABASE")?;
-    for (group, mode) in [
-        (&suite.primaries, "READ_WRITE"),
-        (&suite.standbys, "READ_ONLY"),
-    ] {
+    let id = suite.primary().value("SELECT DATABASE_ID FROM V$DATABASE")?;
+    for (group, mode) in [(&suite.primaries, "READ_WRITE"), (&suite.standbys, "READ_ONLY")] {
         for (_, session) in group {
             let shown = session.query("SELECT DATABASE_ID, OPEN_MODE, LOG_MODE FROM V$DATABASE")?;
-            ensure!(
-                shown == [[&*id, mode, "ARCHIVELOG"]],
-                "V$DATABASE has {shown:?}"
-            );
-            ensure!(
-                session.value("SELECT USERENV('GROUP_ID') FROM DUAL")? == "0",
-                "GROUP_ID is not 0"
-            );
+            ensure!(shown == [[&*id, mode, "ARCHIVELOG"]], "V$DATABASE has {shown:?}");
+            ensure!(session.value("SELECT USERENV('GROUP_ID') FROM DUAL")? == "0", "GROUP_ID is not 0");
             let peers = session.column("SELECT STATUS FROM GV$INSTANCE")?;
-            ensure!(
-                peers == vec!["OPEN"; group.len()],
-                "GV$INSTANCE has {peers:?}"
-            );
-            let cluster =
-                session.value("SELECT VALUE FROM V$PARAMETER WHERE NAME = 'CLUSTER_DATABASE'")?;
-            ensure!(
-                cluster == "TRUE" || (cluster == "FALSE" && peers.len() == 1),
-                "CLUSTER_DATABASE is {cluster}"
-            );
+            ensure!(peers == vec!["OPEN"; group.len()], "GV$INSTANCE has {peers:?}");
+            let cluster = session.value("SELECT VALUE FROM V$PARAMETER WHERE NAME = 'CLUSTER_DATABASE'")?;
+            ensure!(cluster == "TRUE" || (cluster == "FALSE" && peers.len() == 1), "CLUSTER_DATABASE is {cluster}");
         }
     }
     if let Some((_, standby)) = suite.standbys.first() {
@@ -122,18 +88,11 @@ pub fn an_scn_tells_the_time(suite: &Suite) -> Result<()> {
     let scn = current_scn(suite.primary())?;
     let seconds = (scn >> 12).unsigned_abs() / 1_000_000 + UNIX_SECONDS_AT_2020;
     let apart = seconds.abs_diff(SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs());
-    ensure!(
-        apart < CLOCK_TOLERANCE_SECONDS,
-        "SCN {scn} is {apart} s from now"
-    );
-    let sql =
-        format!("SELECT TO_CHAR(SCN_TO_TIMESTAMP({scn}), 'YYYY-MM-DD HH24:MI:SS.FF6') FROM DUAL");
+    ensure!(apart < CLOCK_TOLERANCE_SECONDS, "SCN {scn} is {apart} s from now");
+    let sql = format!("SELECT TO_CHAR(SCN_TO_TIMESTAMP({scn}), 'YYYY-MM-DD HH24:MI:SS.FF6') FROM DUAL");
     let time = suite.primary().value(&sql)?;
     let expected = format!(":{:02}.{:06}", seconds % 60, (scn >> 12) % 1_000_000);
-    ensure!(
-        time.ends_with(&expected),
-        "SCN {scn} reads as {time}, which does not end in {expected}"
-    );
+    ensure!(time.ends_with(&expected), "SCN {scn} reads as {time}, which does not end in {expected}");
     Ok(())
 }
 
@@ -143,38 +102,18 @@ pub fn the_capture_grant_can_be_seen(suite: &Suite) -> Result<()> {
          UNION ALL SELECT 'privilege' FROM USER_SYS_PRIVS WHERE PRIVILEGE = 'YSTREAM_CAPTURE' \
          UNION ALL SELECT 'privilege' FROM ROLE_SYS_PRIVS WHERE PRIVILEGE = 'YSTREAM_CAPTURE'",
     )?;
-    suite.saw_one_of(
-        Point::CaptureIsPrivilege,
-        kind.trim(),
-        ["role", "privilege"],
-    )
+    suite.saw_one_of(Point::CaptureIsPrivilege, kind.trim(), ["role", "privilege"])
 }
 
 pub fn flags_and_lists_have_a_known_form(suite: &Suite) -> Result<()> {
-    let types = suite
-        .primary()
-        .value("SELECT SUPPLEMENTAL_LOG_TABLE_TYPE FROM V$DATABASE")?;
-    let listed: Vec<_> = types
-        .split([',', ' '])
-        .filter(|kind| !kind.is_empty())
-        .collect();
-    ensure!(
-        listed
-            .iter()
-            .all(|kind| ["HEAP", "TAC", "LSC"].contains(kind)),
-        "the table types are {types:?}"
-    );
+    let types = suite.primary().value("SELECT SUPPLEMENTAL_LOG_TABLE_TYPE FROM V$DATABASE")?;
+    let listed: Vec<_> = types.split([',', ' ']).filter(|kind| !kind.is_empty()).collect();
+    ensure!(listed.iter().all(|kind| ["HEAP", "TAC", "LSC"].contains(kind)), "the table types are {types:?}");
     if listed.len() > 1 {
         suite.saw(Point::TableTypesSpaced, !types.contains(','));
     }
-    for flag in suite
-        .primary()
-        .column("SELECT DISTINCT ORDER_FLAG FROM DBA_SEQUENCES")?
-    {
-        ensure!(
-            ["Y", "N", "1", "0"].contains(&&*flag),
-            "ORDER_FLAG is {flag:?}"
-        );
+    for flag in suite.primary().column("SELECT DISTINCT ORDER_FLAG FROM DBA_SEQUENCES")? {
+        ensure!(["Y", "N", "1", "0"].contains(&&*flag), "ORDER_FLAG is {flag:?}");
         suite.saw(Point::OrderFlagDigits, flag.parse::<u8>().is_ok());
     }
     Ok(())
@@ -183,22 +122,13 @@ pub fn flags_and_lists_have_a_known_form(suite: &Suite) -> Result<()> {
 pub fn a_table_takes_logging_while_a_service_exists(suite: &Suite) -> Result<()> {
     let (session, table) = (suite.primary(), suite.create("LOGGING")?);
     session.query(&format!("CREATE TABLE {table} (ID INT PRIMARY KEY)"))?;
-    let shown = session
-        .query(&format!(
-            "ALTER TABLE {table} ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS"
-        ))
-        .and_then(|_| {
-            session.query(&format!(
-                "SELECT T.TABLE_TYPE FROM DBA_TABLES T JOIN DBA_LOG_GROUPS G \
+    let shown = session.query(&format!("ALTER TABLE {table} ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS")).and_then(|_| {
+        session.query(&format!(
+            "SELECT T.TABLE_TYPE FROM DBA_TABLES T JOIN DBA_LOG_GROUPS G \
              ON G.OWNER = T.OWNER AND G.TABLE_NAME = T.TABLE_NAME WHERE T.TABLE_NAME = '{table}'"
-            ))
-        });
-    session
-        .query(&format!("DROP TABLE {table} PURGE"))
-        .with_context(|| format!("drop the table {table} by hand"))?;
-    ensure!(
-        shown?.len() == 1,
-        "DBA_LOG_GROUPS does not have one row for {table}"
-    );
+        ))
+    });
+    session.query(&format!("DROP TABLE {table} PURGE")).with_context(|| format!("drop the table {table} by hand"))?;
+    ensure!(shown?.len() == 1, "DBA_LOG_GROUPS does not have one row for {table}");
     Ok(())
 }

@@ -16,18 +16,8 @@ struct Stage {
 
 impl Stage {
     fn new(flags: &str) -> Self {
-        let stage = Self {
-            sim: Sim::start(flags),
-            folder: tempfile::tempdir().unwrap(),
-        };
-        stage.calls(
-            1,
-            &[
-                "CREATE('S')",
-                "SET_PARAMETER('S', 'CHECKPOINT_INTERVAL', '1')",
-                "START('S')",
-            ],
-        );
+        let stage = Self { sim: Sim::start(flags), folder: tempfile::tempdir().unwrap() };
+        stage.calls(1, &["CREATE('S')", "SET_PARAMETER('S', 'CHECKPOINT_INTERVAL', '1')", "START('S')"]);
         stage
     }
 
@@ -38,10 +28,7 @@ impl Stage {
 
     fn client(&self, instance: u16) -> Process {
         let mut command = Command::new(&BUILT.yasim);
-        command
-            .arg("client")
-            .arg("--offset-file")
-            .arg(self.folder.path().join("offset"));
+        command.arg("client").arg("--offset-file").arg(self.folder.path().join("offset"));
         command.envs([
             ("YSTREAM_HOST", "127.0.0.1"),
             ("YSTREAM_PORT", &(self.sim.port + instance).to_string()),
@@ -68,9 +55,7 @@ impl Stage {
 fn a_client_that_follows_a_switchover_has_no_gap() {
     let stage = Stage::new("--topology standby");
     let mut client = stage.client(1);
-    wait("a checkpoint", || {
-        stage.sim.service()["acknowledged"].is_string()
-    });
+    wait("a checkpoint", || stage.sim.service()["acknowledged"].is_string());
     assert!(client.terminate().success());
     stage.calls(1, &["STOP('S')"]);
     stage.sim.ctl("switchover db-2");
@@ -80,10 +65,7 @@ fn a_client_that_follows_a_switchover_has_no_gap() {
     stage.calls(2, &["START('S')"]);
     stage.await_line("received");
     let state = stage.sim.state();
-    assert_eq!(
-        (&state["gaps"], &state["repeats"]),
-        (&json!([]), &json!([]))
-    );
+    assert_eq!((&state["gaps"], &state["repeats"]), (&json!([]), &json!([])));
     assert_eq!(state["services"][0]["client"], "db-2");
 }
 
@@ -96,9 +78,7 @@ fn a_recreated_service_is_a_gap() {
     stage.calls(1, &["STOP('S')", "DROP('S')", "CREATE('S')", "START('S')"]);
     let _client = stage.client(1);
     stage.await_line("GAP");
-    wait("the report", || {
-        stage.sim.state()["gaps"][0]["service"] == "S"
-    });
+    wait("the report", || stage.sim.state()["gaps"][0]["service"] == "S");
 }
 
 #[test]
@@ -111,9 +91,7 @@ fn only_a_killed_client_leaves_an_error_and_both_leave_running() {
             client.terminate();
         }
         drop(client);
-        wait("the client to be gone", || {
-            stage.sim.service()["client"].is_null()
-        });
+        wait("the client to be gone", || stage.sim.service()["client"].is_null());
         assert_eq!(stage.sim.service()["status"], "RUNNING");
         assert_eq!(stage.error().is_string(), killed);
         stage.calls(1, &["STOP('S')", "START('S')"]);
@@ -135,13 +113,5 @@ fn a_client_with_a_wrong_password_gives_up_before_it_locks_the_account() {
     let stage = Stage::new("");
     stage.sim.ctl("password CDC other");
     assert!(!stage.client(1).exit().success());
-    assert_eq!(
-        stage
-            .sim
-            .calls()
-            .iter()
-            .filter(|call| call["error"] == 2143)
-            .count(),
-        1
-    );
+    assert_eq!(stage.sim.calls().iter().filter(|call| call["error"] == 2143).count(), 1);
 }

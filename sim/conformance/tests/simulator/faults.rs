@@ -13,18 +13,10 @@ fn an_error_strikes_only_its_service_and_only_so_often() {
     sim.ctl("fault CREATE --service B --times 2 --error YAS-02020");
     let session = sim.admin(1);
     session.call("CREATE('A')").unwrap();
-    let outcomes = [(); 3].map(|()| {
-        session
-            .call("CREATE('B', NULL)")
-            .err()
-            .map(|error| error.code())
-    });
+    let outcomes = [(); 3].map(|()| session.call("CREATE('B', NULL)").err().map(|error| error.code()));
     assert_eq!(outcomes, [Some(2020), Some(2020), None]);
     let call = &sim.calls()[2];
-    assert_eq!(
-        (&call["args"], &call["error"], &call["user"]),
-        (&json!(["B", null]), &json!(2020), &json!(ADMIN))
-    );
+    assert_eq!((&call["args"], &call["error"], &call["user"]), (&json!(["B", null]), &json!(2020), &json!(ADMIN)));
 }
 
 #[test]
@@ -53,9 +45,7 @@ fn a_held_call_lands_at_its_release_even_after_its_session_was_cut() {
     sim.ctl("fault CREATE --hold");
     thread::scope(|scope| {
         let caller = scope.spawn(|| code(sim.admin(1).call("CREATE('S')")));
-        wait("the call to be held", || {
-            sim.state()["held"][0]["procedure"] == "CREATE"
-        });
+        wait("the call to be held", || sim.state()["held"][0]["procedure"] == "CREATE");
         sim.ctl("isolate db-1");
         assert_eq!(caller.join().unwrap(), 406);
     });
@@ -71,10 +61,7 @@ fn a_crash_of_the_driver_takes_its_process() {
     let folder = tempfile::tempdir().unwrap();
     let output = sim.suite(1, ADMIN).current_dir(&folder).output().unwrap();
     // The process that loads the driver is the child of the one that was started.
-    assert_eq!(
-        (output.status.code(), output.status.signal()),
-        (Some(1), None)
-    );
+    assert_eq!((output.status.code(), output.status.signal()), (Some(1), None));
     assert_eq!((output.stdout.len(), output.stderr.len()), (0, 0));
 }
 
@@ -85,10 +72,7 @@ fn a_hung_instance_answers_once_it_is_up() {
     let (peer, hung) = (sim.admin(1), sim.admin(2));
     sim.ctl("hang db-2");
     let caller = thread::spawn(move || hung.call("CREATE('S')"));
-    assert_eq!(
-        peer.column("SELECT INST_ID FROM GV$INSTANCE").unwrap(),
-        ["1", "2"]
-    );
+    assert_eq!(peer.column("SELECT INST_ID FROM GV$INSTANCE").unwrap(), ["1", "2"]);
     assert!(sim.service().is_null() && !caller.is_finished());
     sim.ctl("up db-2");
     caller.join().unwrap().unwrap();
@@ -103,12 +87,7 @@ fn peers_miss_an_instance_that_is_down_but_not_one_that_is_isolated() {
         sim.ctl(&format!("{event} db-2"));
         assert_eq!(code(session.query("SELECT 1 FROM DUAL")), 406);
         assert_eq!(code(sim.login(2, ADMIN, PASSWORD)), 402);
-        assert_eq!(
-            sim.admin(1)
-                .value("SELECT COUNT(*) FROM GV$INSTANCE")
-                .unwrap(),
-            peers
-        );
+        assert_eq!(sim.admin(1).value("SELECT COUNT(*) FROM GV$INSTANCE").unwrap(), peers);
         sim.ctl("up db-2");
     }
 }
@@ -122,10 +101,5 @@ fn a_switchover_by_sql_returns_when_it_is_done() {
     sim.ctl("arbiter off");
     sim.ctl("switch-time 200");
     standby.query("ALTER DATABASE SWITCHOVER").unwrap();
-    assert_eq!(
-        standby
-            .value("SELECT DATABASE_ROLE FROM V$DATABASE")
-            .unwrap(),
-        "PRIMARY"
-    );
+    assert_eq!(standby.value("SELECT DATABASE_ROLE FROM V$DATABASE").unwrap(), "PRIMARY");
 }

@@ -23,33 +23,16 @@ pub struct Built {
 /// Cargo builds neither another package's binary nor a C library for a test.
 pub static BUILT: LazyLock<Built> = LazyLock::new(|| {
     let output = Command::new(env!("CARGO"))
-        .args([
-            "build",
-            "-p",
-            "yasim",
-            "-p",
-            "yasim-odbc",
-            "--message-format=json-render-diagnostics",
-        ])
+        .args(["build", "-p", "yasim", "-p", "yasim-odbc", "--message-format=json-render-diagnostics"])
         .output()
         .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let messages = json_lines(&String::from_utf8(output.stdout).unwrap());
     let file = |target: &str| {
-        let artifact = messages
-            .iter()
-            .find(|message| message["target"]["name"] == target)
-            .unwrap();
+        let artifact = messages.iter().find(|message| message["target"]["name"] == target).unwrap();
         PathBuf::from(artifact["filenames"][0].as_str().unwrap())
     };
-    Built {
-        yasim: file("yasim"),
-        driver: file("yasim_odbc"),
-    }
+    Built { yasim: file("yasim"), driver: file("yasim_odbc") }
 });
 
 /// A child that does not outlive its test.
@@ -62,9 +45,7 @@ impl Process {
     }
 
     pub fn exit(&mut self) -> ExitStatus {
-        wait("the process to exit", || {
-            self.0.try_wait().unwrap().is_some()
-        });
+        wait("the process to exit", || self.0.try_wait().unwrap().is_some());
         self.0.wait().unwrap()
     }
 }
@@ -87,14 +68,10 @@ impl Sim {
         for attempt in 0..20 {
             let port = 10_000 + (RandomState::new().hash_one(attempt) % 1000) as u16 * 5;
             let mut command = Command::new(&BUILT.yasim);
-            command
-                .args(["serve", "--port", &port.to_string()])
-                .args(flags.split_whitespace());
+            command.args(["serve", "--port", &port.to_string()]).args(flags.split_whitespace());
             let mut process = Process(command.stdout(Stdio::piped()).spawn().unwrap());
             let mut line = String::new();
-            BufReader::new(process.0.stdout.take().unwrap())
-                .read_line(&mut line)
-                .unwrap();
+            BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut line).unwrap();
             if line.starts_with("ready") {
                 return Self { port, process };
             }
@@ -104,17 +81,9 @@ impl Sim {
 
     pub fn try_ctl(&self, args: &[&str]) -> Result<String, String> {
         let mut command = Command::new(&BUILT.yasim);
-        let output = command
-            .args(["ctl", "--port", &self.port.to_string()])
-            .args(args)
-            .output()
-            .unwrap();
+        let output = command.args(["ctl", "--port", &self.port.to_string()]).args(args).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        if output.status.success() {
-            Ok(text(output.stdout))
-        } else {
-            Err(text(output.stderr))
-        }
+        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
     }
 
     pub fn ctl(&self, line: &str) -> String {
@@ -139,9 +108,7 @@ impl Sim {
 
     pub fn login(&self, instance: u16, user: &str, password: &str) -> Result<Session, Refusal> {
         let (driver, port) = (BUILT.driver.display(), self.port + instance);
-        Session::with_connection_string(&format!(
-            "Driver={driver};Url=127.0.0.1:{port};Uid={user};Pwd={password}"
-        ))
+        Session::with_connection_string(&format!("Driver={driver};Url=127.0.0.1:{port};Uid={user};Pwd={password}"))
     }
 
     pub fn admin(&self, instance: u16) -> Session {
@@ -150,15 +117,10 @@ impl Sim {
 
     /// The conformance program, pointed at the first so many instances.
     pub fn suite(&self, instances: usize, user: &str) -> Command {
-        let addresses: Vec<_> = (self.port + 1..)
-            .take(instances)
-            .map(|port| format!("127.0.0.1:{port}"))
-            .collect();
+        let addresses: Vec<_> = (self.port + 1..).take(instances).map(|port| format!("127.0.0.1:{port}")).collect();
         let mut command = Command::new(env!("CARGO_BIN_EXE_yasim-conformance"));
         command.arg("--driver").arg(&BUILT.driver);
-        command
-            .args(["--instances", &addresses.join(","), "--user", user])
-            .env("YASHAN_PASSWORD", PASSWORD);
+        command.args(["--instances", &addresses.join(","), "--user", user]).env("YASHAN_PASSWORD", PASSWORD);
         command
     }
 }
@@ -179,7 +141,5 @@ pub fn wait(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 fn json_lines(text: &str) -> Vec<Value> {
-    text.lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect()
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

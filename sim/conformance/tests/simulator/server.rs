@@ -9,10 +9,7 @@ use crate::harness::{BUILT, Sim};
 #[test]
 fn serve_fails_on_a_taken_port_and_ends_on_sigterm() {
     let mut sim = Sim::start("");
-    let second = Command::new(&BUILT.yasim)
-        .args(["serve", "--port", &sim.port.to_string()])
-        .output()
-        .unwrap();
+    let second = Command::new(&BUILT.yasim).args(["serve", "--port", &sim.port.to_string()]).output().unwrap();
     assert!(!second.status.success() && second.stdout.is_empty());
     assert!(sim.process.terminate().success());
 }
@@ -36,11 +33,7 @@ fn a_command_that_cannot_be_carried_out_says_why() {
 
 #[test]
 fn the_manual_lists_every_reading() {
-    let manual = fs::read_to_string(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../../docs/simulator.md"
-    ))
-    .unwrap();
+    let manual = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/simulator.md")).unwrap();
     for point in Point::ALL {
         let [first, second] = point.values();
         let row = format!("| `{}` | `{first}` | `{second}` |", point.name());

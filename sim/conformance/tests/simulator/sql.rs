@@ -9,23 +9,12 @@ use crate::harness::{Sim, code};
 fn a_wrong_column_fails_quoted_or_not() {
     let sim = Sim::start("");
     let session = sim.admin(1);
-    assert_eq!(
-        session
-            .value(r#"SELECT "DATABASE_ROLE" FROM SYS.V$DATABASE"#)
-            .unwrap(),
-        "PRIMARY"
-    );
+    assert_eq!(session.value(r#"SELECT "DATABASE_ROLE" FROM SYS.V$DATABASE"#).unwrap(), "PRIMARY");
     assert_eq!(code(session.query("SELECT ROLE FROM V$DATABASE")), 4243);
-    assert_eq!(
-        code(session.query(r#"SELECT "ROLE" FROM V$DATABASE"#)),
-        4243
-    );
+    assert_eq!(code(session.query(r#"SELECT "ROLE" FROM V$DATABASE"#)), 4243);
     assert_eq!(code(session.query("SELECT * FROM SESSION_PRIVS")), 2012);
     assert_eq!(code(session.query("SELECT * FROM sqlite_master")), 2012);
-    assert_eq!(
-        code(session.query("WITH A AS (SELECT 1 FROM DUAL) DELETE FROM DUAL")),
-        4209
-    );
+    assert_eq!(code(session.query("WITH A AS (SELECT 1 FROM DUAL) DELETE FROM DUAL")), 4209);
     assert_eq!(code(session.query("SELECT 'open FROM DUAL")), 4209);
 }
 
@@ -37,19 +26,14 @@ fn archives_add_up_by_thread() {
     sim.ctl("archive --bytes 4096");
     let sql = "select a.thread#, max(a.SEQUENCE#) last, sum(blocks * block_size) from v$archived_log a \
                where deleted in ('NO') group by a.thread# order by 1";
-    assert_eq!(
-        sim.admin(2).query(sql).unwrap(),
-        [["1", "2", "12288"], ["2", "2", "12288"]]
-    );
+    assert_eq!(sim.admin(2).query(sql).unwrap(), [["1", "2", "12288"], ["2", "2", "12288"]]);
     assert_eq!(sim.state()["nodes"][0]["archive_bytes"], 24576);
 }
 
 #[test]
 fn a_value_longer_than_the_buffer_arrives_whole() {
     let text = "订单".repeat(2000);
-    let rows = Sim::start("")
-        .admin(1)
-        .query(&format!("SELECT '{text}', NULL, 1 FROM DUAL"));
+    let rows = Sim::start("").admin(1).query(&format!("SELECT '{text}', NULL, 1 FROM DUAL"));
     assert_eq!(rows.unwrap(), [[&*text, "", "1"]]);
 }
 
@@ -59,13 +43,9 @@ fn ten_thousand_tables_can_be_listed_and_joined() {
     sim.ctl("tables BIG 10000");
     let session = sim.admin(1);
     session.call("CREATE('S')").unwrap();
-    let names: Vec<_> = (1..=10_001)
-        .map(|number| format!("BIG.T{number:05}"))
-        .collect();
+    let names: Vec<_> = (1..=10_001).map(|number| format!("BIG.T{number:05}")).collect();
     for batch in names.chunks(350) {
-        session
-            .call(&format!("ADD_TABLES('S', '{}', NULL)", batch.join(",")))
-            .unwrap();
+        session.call(&format!("ADD_TABLES('S', '{}', NULL)", batch.join(","))).unwrap();
     }
     let missing = "SELECT Y.TABLE_NAME FROM DBA_YSTREAM_TABLES Y WHERE NOT EXISTS \
                    (SELECT 1 FROM DBA_TAB_COLS C WHERE C.OWNER = Y.SCHEMA AND C.TABLE_NAME = Y.TABLE_NAME)";
@@ -78,23 +58,10 @@ fn ten_thousand_tables_can_be_listed_and_joined() {
 fn a_view_without_its_grant_does_not_exist() {
     let sim = Sim::start("");
     let session = sim.login(1, CAPTURE_USER, PASSWORD).unwrap();
-    let readable = || {
-        ["V$DATABASE", "DBA_TABLES"]
-            .map(|view| session.query(&format!("SELECT * FROM {view}")).is_ok())
-    };
-    assert!(
-        !sim.admin(1)
-            .query("SELECT * FROM DBA_TABLES")
-            .unwrap()
-            .is_empty()
-    );
+    let readable = || ["V$DATABASE", "DBA_TABLES"].map(|view| session.query(&format!("SELECT * FROM {view}")).is_ok());
+    assert!(!sim.admin(1).query("SELECT * FROM DBA_TABLES").unwrap().is_empty());
     assert_eq!(readable(), [false, false]);
-    assert!(
-        session
-            .query("SELECT * FROM ALL_TABLES")
-            .unwrap()
-            .is_empty()
-    );
+    assert!(session.query("SELECT * FROM ALL_TABLES").unwrap().is_empty());
     sim.sql("GRANT SELECT_CATALOG_ROLE TO cdc");
     assert_eq!(readable(), [true, false]);
     sim.sql("GRANT SELECT ANY DICTIONARY TO cdc");
@@ -143,8 +110,7 @@ fn database_logging_cannot_be_enabled_once_a_service_exists() {
 
     session.call("DROP('S')").unwrap();
     assert_eq!(cures.map(|cure| session.query(cure).is_ok()), [true, true]);
-    let shown = sim
-        .sql("SELECT SUPPLEMENTAL_LOG_DATA_ALL a, SUPPLEMENTAL_LOG_TABLE_TYPE t FROM V$DATABASE");
+    let shown = sim.sql("SELECT SUPPLEMENTAL_LOG_DATA_ALL a, SUPPLEMENTAL_LOG_TABLE_TYPE t FROM V$DATABASE");
     assert_eq!(shown, json!([{"A": "YES", "T": "HEAP"}]));
 }
 
@@ -163,11 +129,6 @@ fn the_other_cures_show_in_the_views() {
 fn a_shared_nothing_deployment_has_a_group_and_no_ystream() {
     let sim = Sim::start("--topology isc");
     let session = sim.admin(1);
-    assert_ne!(
-        session
-            .value("SELECT USERENV('GROUP_ID') FROM DUAL")
-            .unwrap(),
-        "0"
-    );
+    assert_ne!(session.value("SELECT USERENV('GROUP_ID') FROM DUAL").unwrap(), "0");
     assert_eq!(code(session.call("CREATE('S')")), 4243);
 }

@@ -23,34 +23,19 @@ fn conforms(topology: Topology, flags: &str, readings: Readings) {
     if topology.has_standby() {
         sim.ctl(&format!("lag {} 50", topology.instances().last().unwrap()));
     }
-    let (services, tables) = (
-        sim.state()["services"].take(),
-        sim.sql("SELECT * FROM DBA_TABLES"),
-    );
+    let (services, tables) = (sim.state()["services"].take(), sim.sql("SELECT * FROM DBA_TABLES"));
 
-    let output = sim
-        .suite(topology.instances().count(), ADMIN)
-        .arg("--allow-role-changes")
-        .output()
-        .unwrap();
+    let output = sim.suite(topology.instances().count(), ADMIN).arg("--allow-role-changes").output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{report}");
 
     for &point in Point::ALL {
-        let seen = report.contains(&format!(
-            "reading  {}={}\n",
-            point.name(),
-            readings.value(point)
-        ));
+        let seen = report.contains(&format!("reading  {}={}\n", point.name(), readings.value(point)));
         let unseen = report.contains(&format!("not seen {}\n", point.name()));
         let may_miss = topology != Topology::ClusterStandby || BEYOND_SQL.contains(&point);
         assert!(seen || (unseen && may_miss), "{point:?} in:\n{report}");
     }
-    assert_eq!(
-        report.contains("not run"),
-        topology != Topology::ClusterStandby,
-        "{report}"
-    );
+    assert_eq!(report.contains("not run"), topology != Topology::ClusterStandby, "{report}");
     assert_eq!(sim.state()["services"], services);
     assert_eq!(sim.sql("SELECT * FROM DBA_TABLES"), tables);
     assert_eq!(sim.state()["nodes"][0]["role"], "PRIMARY");
@@ -83,14 +68,8 @@ fn a_cluster_with_a_standby_cluster_conforms() {
 
 #[test]
 fn readings_that_are_asked_for_by_name_are_seen() {
-    let readings = Readings::FIRST
-        .with(Point::SharedNodeIds, true)
-        .with(Point::NoVirtualColumn, true);
-    conforms(
-        Topology::ClusterStandby,
-        "--reading node-ids=shared --reading virtual-column=absent",
-        readings,
-    );
+    let readings = Readings::FIRST.with(Point::SharedNodeIds, true).with(Point::NoVirtualColumn, true);
+    conforms(Topology::ClusterStandby, "--reading node-ids=shared --reading virtual-column=absent", readings);
 }
 
 #[test]
@@ -101,15 +80,8 @@ fn a_database_that_misbehaves_fails_the_suite_which_changes_no_role_unasked() {
     let output = sim.suite(2, ADMIN).output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(!output.status.success());
-    assert!(
-        report.contains("FAILED   parameters_have_their_defaults_and_ranges"),
-        "{report}"
-    );
-    assert!(
-        sim.calls()
-            .iter()
-            .all(|call| call["procedure"] != "SWITCHOVER")
-    );
+    assert!(report.contains("FAILED   parameters_have_their_defaults_and_ranges"), "{report}");
+    assert!(sim.calls().iter().all(|call| call["procedure"] != "SWITCHOVER"));
     assert!(sim.service().is_null());
 }
 
@@ -123,20 +95,10 @@ fn a_client_connects_with_the_right_ca_or_none_but_not_with_another() {
     fs::create_dir(home.path().join("client")).unwrap();
     let sim = Sim::start(&format!("--ca {}", file("server.crt", "right")));
     sim.sql("GRANT CREATE TABLE TO YSTREAM_ADMIN");
-    let connects = || {
-        sim.suite(1, ADMIN)
-            .env("YASDB_HOME", home.path())
-            .output()
-            .unwrap()
-            .status
-            .success()
-    };
+    let connects = || sim.suite(1, ADMIN).env("YASDB_HOME", home.path()).output().unwrap().status.success();
 
     assert!(connects());
-    file(
-        "client/yasc_env.ini",
-        &format!("ssl_root_cer = {}\n", file("ca.crt", "right")),
-    );
+    file("client/yasc_env.ini", &format!("ssl_root_cer = {}\n", file("ca.crt", "right")));
     assert!(connects());
     file("ca.crt", "wrong");
     assert!(!connects());

@@ -53,8 +53,7 @@ impl Database {
         let mut rows = self.tables(instance);
         if !self.holds(user, "SELECT ANY TABLE") {
             rows.retain(|row| {
-                &*row.owner == user
-                    || self.holds(user, &format!("SELECT ON {}.{}", row.owner, row.table))
+                &*row.owner == user || self.holds(user, &format!("SELECT ON {}.{}", row.owner, row.table))
             });
         }
         rows
@@ -72,10 +71,7 @@ impl Database {
                 user_generated: "Y",
                 encoding: None,
             };
-            rows.push(ColumnRow {
-                identity: y_n(table.identity),
-                ..plain("ID")
-            });
+            rows.push(ColumnRow { identity: y_n(table.identity), ..plain("ID") });
             rows.push(ColumnRow {
                 is_virtual: yes_no(table.virtual_column),
                 encoding: table.dictionary_encoded.then_some("DICTIONARY(PLAIN)"),
@@ -96,33 +92,19 @@ impl Database {
     pub fn log_groups(&self, instance: Instance) -> Vec<LogGroupRow> {
         let row = |(name, table): (&ObjectName, &Table)| {
             let kind = table.logging?.name();
-            Some(LogGroupRow {
-                owner: name.owner.clone(),
-                table: name.name.clone(),
-                kind,
-            })
+            Some(LogGroupRow { owner: name.owner.clone(), table: name.name.clone(), kind })
         };
         self.each_table(instance).filter_map(row).collect()
     }
 
     pub fn sequences(&self, instance: Instance) -> Vec<SequenceRow> {
-        let flags = if self.reads(Point::OrderFlagDigits) {
-            ["0", "1"]
-        } else {
-            ["N", "Y"]
-        };
+        let flags = if self.reads(Point::OrderFlagDigits) { ["0", "1"] } else { ["N", "Y"] };
         let row = |(name, &ordered): (&ObjectName, &bool)| SequenceRow {
             owner: name.owner.clone(),
             name: name.name.clone(),
             order_flag: flags[usize::from(ordered)],
         };
-        self.site(instance)
-            .catalog
-            .dictionary
-            .sequences
-            .iter()
-            .map(row)
-            .collect()
+        self.site(instance).catalog.dictionary.sequences.iter().map(row).collect()
     }
 
     fn each_table(&self, instance: Instance) -> impl Iterator<Item = (&ObjectName, &Table)> {
@@ -131,14 +113,7 @@ impl Database {
     }
 
     fn names_where(&self, instance: Instance, matches: fn(&Table) -> bool) -> Vec<NameRow> {
-        let tables = self
-            .each_table(instance)
-            .filter(|(_, table)| matches(table));
-        tables
-            .map(|(name, _)| NameRow {
-                owner: name.owner.clone(),
-                table: name.name.clone(),
-            })
-            .collect()
+        let tables = self.each_table(instance).filter(|(_, table)| matches(table));
+        tables.map(|(name, _)| NameRow { owner: name.owner.clone(), table: name.name.clone() }).collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use super::row::{rows, yes_no};
 use crate::{
-    Database, Instance, Logging, Point, Role, Scn, Timestamp, archives::BLOCK_SIZE,
-    parameters::show_size, time::time_of,
+    Database, Instance, Logging, Point, Role, Scn, Timestamp, archives::BLOCK_SIZE, parameters::show_size,
+    time::time_of,
 };
 
 /// Deleted archives stay listed for a while, as they do in a control file.
@@ -74,41 +74,21 @@ impl Database {
     pub fn database(&self, instance: Instance) -> DatabaseRow {
         let site = self.site(instance);
         let dictionary = &site.catalog.dictionary;
-        let types: Vec<_> = dictionary
-            .logged_types
-            .iter()
-            .map(|kind| kind.name())
-            .collect();
+        let types: Vec<_> = dictionary.logged_types.iter().map(|kind| kind.name()).collect();
         DatabaseRow {
             id: self.config.database_id,
             name: "yasim",
             role: site.role,
-            open_mode: if site.role == Role::Primary {
-                "READ_WRITE"
-            } else {
-                "READ_ONLY"
-            },
+            open_mode: if site.role == Role::Primary { "READ_WRITE" } else { "READ_ONLY" },
             status: "NORMAL",
-            log_mode: if self.archives.enabled {
-                "ARCHIVELOG"
-            } else {
-                "NOARCHIVELOG"
-            },
+            log_mode: if self.archives.enabled { "ARCHIVELOG" } else { "NOARCHIVELOG" },
             switchover_status: self.switchover_status(instance),
             current_scn: site.applied,
             reset_point: format!("{}-1-1", site.resets),
-            logging_min: if dictionary.logging.is_empty() {
-                "NO"
-            } else {
-                "IMPLICIT"
-            },
+            logging_min: if dictionary.logging.is_empty() { "NO" } else { "IMPLICIT" },
             logging_pk: yes_no(dictionary.logging.contains(&Logging::PrimaryKey)),
             logging_all: yes_no(dictionary.logging.contains(&Logging::All)),
-            logged_types: types.join(if self.reads(Point::TableTypesSpaced) {
-                " "
-            } else {
-                ","
-            }),
+            logged_types: types.join(if self.reads(Point::TableTypesSpaced) { " " } else { "," }),
         }
     }
 
@@ -128,9 +108,7 @@ impl Database {
 
     /// The instances that a `GV$` view spans from here, this one included.
     pub fn open_peers(&self, instance: Instance) -> impl Iterator<Item = Instance> {
-        self.members(self.site_of(instance))
-            .filter(|&index| !self.nodes[index].down)
-            .map(Instance)
+        self.members(self.site_of(instance)).filter(|&index| !self.nodes[index].down).map(Instance)
     }
 
     /// Empty on a primary.
@@ -142,17 +120,10 @@ impl Database {
             status: "NORMAL",
             transport_lag: 0,
             // A standby that is cut off looks up to date: the trap that a reader has to avoid.
-            apply_lag: if linked {
-                site.lag.max(time_of(site.received) - time_of(site.applied))
-            } else {
-                0
-            },
+            apply_lag: if linked { site.lag.max(time_of(site.received) - time_of(site.applied)) } else { 0 },
             gap: 0,
         };
-        self.threads()
-            .filter(|_| site.role == Role::Standby)
-            .map(row)
-            .collect()
+        self.threads().filter(|_| site.role == Role::Standby).map(row).collect()
     }
 
     pub fn archived_logs(&self, instance: Instance) -> Vec<ArchiveRow> {
@@ -178,41 +149,21 @@ impl Database {
 
     pub fn settings(&self, instance: Instance) -> Vec<SettingRow> {
         let (group, node, endpoint) = self.node_id(instance);
-        let cluster = if self.config.topology.is_cluster() {
-            "TRUE"
-        } else {
-            "FALSE"
-        };
-        let row = |name, value, default| SettingRow {
-            name,
-            value,
-            default,
-        };
+        let cluster = if self.config.topology.is_cluster() { "TRUE" } else { "FALSE" };
+        let row = |name, value, default| SettingRow { name, value, default };
         vec![
             row("CLUSTER_DATABASE", cluster.into(), "FALSE"),
             row("NODE_ID", format!("{group}-{node}:{endpoint}"), "1-1:1"),
             row("STREAM_POOL_SIZE", show_size(self.stream_pool), "50"),
-            row(
-                "UNDO_RETENTION",
-                (self.config.undo_retention / 1000).to_string(),
-                "300",
-            ),
+            row("UNDO_RETENTION", (self.config.undo_retention / 1000).to_string(), "300"),
         ]
     }
 
     /// Long transactions run on the primary's master instance.
     pub fn transactions(&self, instance: Instance) -> Vec<TransactionRow> {
         let here = self.master(self.primary) == Some(instance);
-        let open = self
-            .traffic
-            .transactions
-            .iter()
-            .filter(|span| here && span.end == Scn::MAX);
-        open.map(|span| TransactionRow {
-            start_scn: span.start,
-            status: "OPEN",
-        })
-        .collect()
+        let open = self.traffic.transactions.iter().filter(|span| here && span.end == Scn::MAX);
+        open.map(|span| TransactionRow { start_scn: span.start, status: "OPEN" }).collect()
     }
 
     pub(super) fn instance_number(&self, instance: Instance) -> i64 {

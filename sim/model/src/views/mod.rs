@@ -7,9 +7,7 @@ mod security;
 mod ystream;
 
 pub use dictionary::{ColumnRow, LogGroupRow, NameRow, SequenceRow, TableRow};
-pub use instance::{
-    ArchiveRow, DatabaseRow, InstanceRow, ReplicationRow, SettingRow, TransactionRow,
-};
+pub use instance::{ArchiveRow, DatabaseRow, InstanceRow, ReplicationRow, SettingRow, TransactionRow};
 pub use row::{Cell, Column, Rows};
 pub use security::{PrivilegeRow, RolePrivilegeRow, RoleRow, UserRow};
 pub use ystream::{ParameterRow, ScopeRow, ServerRow, StatRow};
@@ -36,18 +34,12 @@ impl Database {
     /// All of a view, by its name in upper case.
     pub fn select(&self, instance: Instance, user: &str, view: &str) -> Result<Rows> {
         require(self.may_select(user, view), Code::NO_SUCH_TABLE)?;
-        if let Some(local) = view
-            .strip_prefix('G')
-            .filter(|local| local.starts_with("V$"))
-        {
+        if let Some(local) = view.strip_prefix('G').filter(|local| local.starts_with("V$")) {
             return self.across_cluster(instance, local);
         }
         Ok(match view {
             "DUAL" => Rows {
-                columns: vec![Column {
-                    name: "DUMMY",
-                    integer: false,
-                }],
+                columns: vec![Column { name: "DUMMY", integer: false }],
                 rows: vec![vec![Cell::Text("X".into())]],
             },
             "DBA_YSTREAM_TABLES" => self.scopes(instance).into(),
@@ -101,13 +93,7 @@ impl Database {
 
     fn across_cluster(&self, instance: Instance, view: &str) -> Result<Rows> {
         let mut all = self.dynamic(instance, view)?;
-        all.columns.insert(
-            0,
-            Column {
-                name: "INST_ID",
-                integer: true,
-            },
-        );
+        all.columns.insert(0, Column { name: "INST_ID", integer: true });
         all.rows.clear();
         for peer in self.open_peers(instance) {
             for mut row in self.dynamic(peer, view)?.rows {

@@ -37,11 +37,7 @@ impl Value for i64 {
 impl Value for String {
     /// To this database, as to Oracle, an empty text is NULL.
     fn cell(self) -> Cell {
-        if self.is_empty() {
-            Cell::Null
-        } else {
-            Cell::Text(self)
-        }
+        if self.is_empty() { Cell::Null } else { Cell::Text(self) }
     }
 }
 

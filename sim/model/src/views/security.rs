@@ -32,59 +32,31 @@ rows! {
 impl Database {
     pub fn users(&self) -> Vec<UserRow> {
         let status = |locked_until| {
-            if locked_until > self.now {
-                "LOCKED"
-            } else {
-                "OPEN"
-            }
+            if locked_until > self.now { "LOCKED" } else { "OPEN" }
         };
         let accounts = self.accounts.iter();
-        accounts
-            .map(|(user, account)| UserRow {
-                user: user.clone(),
-                status: status(account.locked_until),
-            })
-            .collect()
+        accounts.map(|(user, account)| UserRow { user: user.clone(), status: status(account.locked_until) }).collect()
     }
 
     pub fn privileges(&self, user: &str) -> Vec<PrivilegeRow> {
         let capture = self.reads(Point::CaptureIsPrivilege).then_some(CAPTURE);
-        let held = PRIVILEGES
-            .into_iter()
-            .chain(capture)
-            .filter(|name| self.was_granted(user, name));
-        held.map(|privilege| PrivilegeRow {
-            user: user.into(),
-            privilege,
-        })
-        .collect()
+        let held = PRIVILEGES.into_iter().chain(capture).filter(|name| self.was_granted(user, name));
+        held.map(|privilege| PrivilegeRow { user: user.into(), privilege }).collect()
     }
 
     pub fn roles(&self, user: &str) -> Vec<RoleRow> {
         let capture = (!self.reads(Point::CaptureIsPrivilege)).then_some(CAPTURE);
         let roles = ROLES.into_iter().map(|(role, _)| role).chain(capture);
         let held = roles.filter(|role| self.was_granted(user, role));
-        held.map(|role| RoleRow {
-            user: user.into(),
-            role,
-        })
-        .collect()
+        held.map(|role| RoleRow { user: user.into(), role }).collect()
     }
 
     pub fn role_privileges(&self, user: &str) -> Vec<RolePrivilegeRow> {
-        let held = ROLES
-            .into_iter()
-            .filter(|(role, _)| self.was_granted(user, role));
-        held.flat_map(|(role, all)| {
-            all.iter()
-                .map(move |&privilege| RolePrivilegeRow { role, privilege })
-        })
-        .collect()
+        let held = ROLES.into_iter().filter(|(role, _)| self.was_granted(user, role));
+        held.flat_map(|(role, all)| all.iter().map(move |&privilege| RolePrivilegeRow { role, privilege })).collect()
     }
 
     fn was_granted(&self, user: &str, grant: &str) -> bool {
-        self.accounts
-            .get(user)
-            .is_some_and(|account| account.grants.contains(grant))
+        self.accounts.get(user).is_some_and(|account| account.grants.contains(grant))
     }
 }

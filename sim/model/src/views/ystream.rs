@@ -65,11 +65,7 @@ impl Database {
             ServerRow {
                 id: service.id,
                 name: service.name.clone(),
-                status: if running {
-                    Status::Running
-                } else {
-                    service.status
-                },
+                status: if running { Status::Running } else { service.status },
                 node_id: self.shown_node_id(service),
                 create_time: Timestamp::of(service.created),
                 start_scn: service.start_scn,
@@ -79,14 +75,8 @@ impl Database {
                 capture_point: captured.map(|scn| self.point(instance, scn)),
                 capture_position: captured.map(|scn| self.position(scn)),
                 applied_position: service.applied.map(|scn| self.position(scn)),
-                error: run
-                    .and_then(|run| run.error.as_ref())
-                    .map(ToString::to_string),
-                kind: if service.logical_standby {
-                    "LOGICAL STANDBY"
-                } else {
-                    "API"
-                },
+                error: run.and_then(|run| run.error.as_ref()).map(ToString::to_string),
+                kind: if service.logical_standby { "LOGICAL STANDBY" } else { "API" },
             }
         };
         self.services(instance).map(row).collect()
@@ -95,10 +85,7 @@ impl Database {
     pub fn stats(&self, instance: Instance) -> Vec<StatRow> {
         let row = |service: &Service| {
             let run = self.run(instance, service);
-            let (captured, rows) = (
-                run.map(|run| run.captured),
-                run.map_or(0, |run| run.rows_sent),
-            );
+            let (captured, rows) = (run.map(|run| run.captured), run.map_or(0, |run| run.rows_sent));
             StatRow {
                 id: service.id,
                 name: service.name.clone(),
@@ -124,15 +111,8 @@ impl Database {
         for service in self.services(instance) {
             let (id, scope) = (service.id, &service.filter.entries);
             let schemas = scope.schemas.iter().map(|schema| (schema, None));
-            let tables = scope
-                .tables
-                .iter()
-                .map(|table| (&table.owner, Some(table.name.clone())));
-            rows.extend(schemas.chain(tables).map(|(schema, table)| ScopeRow {
-                id,
-                schema: schema.clone(),
-                table,
-            }));
+            let tables = scope.tables.iter().map(|table| (&table.owner, Some(table.name.clone())));
+            rows.extend(schemas.chain(tables).map(|(schema, table)| ScopeRow { id, schema: schema.clone(), table }));
         }
         rows
     }
@@ -152,20 +132,12 @@ impl Database {
     }
 
     fn services(&self, instance: Instance) -> impl Iterator<Item = &Service> {
-        self.site(instance)
-            .catalog
-            .services
-            .iter()
-            .map(|service| &**service)
+        self.site(instance).catalog.services.iter().map(|service| &**service)
     }
 
     fn shown_node_id(&self, service: &Service) -> Option<String> {
         let forgets = self.reads(Point::StoppedNodeIdEmpty);
-        let start = if forgets {
-            service.start()
-        } else {
-            service.last_start.as_ref()
-        };
+        let start = if forgets { service.start() } else { service.last_start.as_ref() };
         let (group, node, endpoint) = self.node_id(start?.instance);
         Some(if self.reads(Point::FullNodeId) {
             format!("{group}-{node}:{endpoint}")
@@ -188,11 +160,7 @@ impl Database {
     }
 
     fn for_threads(&self, show: impl Fn(usize) -> String) -> String {
-        let threads = if self.reads(Point::PositionPerThread) {
-            self.config.topology.threads()
-        } else {
-            1
-        };
+        let threads = if self.reads(Point::PositionPerThread) { self.config.topology.threads() } else { 1 };
         (1..threads).fold(show(0), |list, thread| format!("{list},{}", show(thread)))
     }
 }

@@ -3,12 +3,7 @@
 use crate::*;
 
 fn files(world: &World) -> Vec<i64> {
-    world
-        .truth()
-        .instances
-        .iter()
-        .map(|instance| instance.archive_files)
-        .collect()
+    world.truth().instances.iter().map(|instance| instance.archive_files).collect()
 }
 
 #[test]
@@ -44,8 +39,7 @@ fn a_year_passes_in_one_step() {
 #[test]
 fn a_standby_that_holds_nothing_cannot_take_a_service_over() {
     for (second, outcome) in [(false, Ok(())), (true, Err(Code::LOG_GONE))] {
-        let mut world =
-            World::reading(Topology::Standby, Point::SomeNodesHold, second).started_on(DB1);
+        let mut world = World::reading(Topology::Standby, Point::SomeNodesHold, second).started_on(DB1);
         world.pass(10 * MINUTE);
         world.stop(DB1, false).unwrap();
         assert_eq!(world.start(DB2), outcome);
@@ -58,13 +52,7 @@ fn a_lost_archive_refuses_the_client_and_shows_as_an_error() {
     world.archive(None).unwrap();
     world.purge(DB1);
     assert_eq!(world.client(DB1, None), Err(Code::LOG_GONE));
-    assert!(
-        world.servers(DB1)[0]
-            .error
-            .as_ref()
-            .unwrap()
-            .contains("YAS-02122")
-    );
+    assert!(world.servers(DB1)[0].error.as_ref().unwrap().contains("YAS-02122"));
 }
 
 #[test]
@@ -94,16 +82,9 @@ fn only_a_test_that_reaches_its_commit_finds_a_start_inside_ddl() {
     let inside = world.ddl_transaction();
     world.create_at(inside);
     world.start(DB1).unwrap();
-    assert_eq!(
-        world.captures("S").len(),
-        2,
-        "SALES.ORDERS is silently missing"
-    );
+    assert_eq!(world.captures("S").len(), 2, "SALES.ORDERS is silently missing");
 
-    let test = |target_scn| Call::Test {
-        name: "S".into(),
-        target_scn,
-    };
+    let test = |target_scn| Call::Test { name: "S".into(), target_scn };
     assert_eq!(world.run(DB1, test(inside)), Ok(()));
     world.set_test_time(5000);
     let now = world.current_scn(DB1);

@@ -5,19 +5,11 @@ use yasim_model::{Anomaly, Ddl, Logging, ObjectName, SYS, Table, TableType};
 use crate::*;
 
 fn add(tables: &str) -> Call {
-    Call::AddTables {
-        name: "S".into(),
-        tables: tables.into(),
-        schemas: String::new(),
-    }
+    Call::AddTables { name: "S".into(), tables: tables.into(), schemas: String::new() }
 }
 
 fn remove(tables: &str) -> Call {
-    Call::DropTables {
-        name: "S".into(),
-        tables: tables.into(),
-        schemas: String::new(),
-    }
+    Call::DropTables { name: "S".into(), tables: tables.into(), schemas: String::new() }
 }
 
 fn listing(mut world: World, tables: &str) -> World {
@@ -32,10 +24,7 @@ fn one_client_attaches_and_only_where_the_service_was_started() {
     assert_eq!(world.client(DB1, None), Err(Code::STARTED_ELSEWHERE));
     world.client(DB2, None).unwrap();
     assert_eq!(world.client(DB2, None), Err(Code::WRONG_STATUS));
-    assert_eq!(
-        [world.status(DB1), world.status(DB2)],
-        [Status::Started, Status::Running]
-    );
+    assert_eq!([world.status(DB1), world.status(DB2)], [Status::Started, Status::Running]);
 }
 
 #[test]
@@ -66,13 +55,7 @@ fn changes_that_another_client_acknowledged_are_a_gap() {
     world.detach(client);
     world.pass(MINUTE);
     let client = world.client(DB1, Some(old)).unwrap();
-    assert_eq!(
-        old.check(&world.receive(client).unwrap()),
-        Some(Anomaly::Gap {
-            had: 10,
-            resumed: 20
-        })
-    );
+    assert_eq!(old.check(&world.receive(client).unwrap()), Some(Anomaly::Gap { had: 10, resumed: 20 }));
 }
 
 #[test]
@@ -90,54 +73,15 @@ fn a_table_that_cannot_be_captured_sends_nothing_and_raises_nothing() {
     let plain = Table::default();
     for (table, rows) in [
         (plain, 10),
-        (
-            Table {
-                kind: TableType::Lsc,
-                ..plain
-            },
-            0,
-        ),
-        (
-            Table {
-                identity: true,
-                ..plain
-            },
-            0,
-        ),
-        (
-            Table {
-                virtual_column: true,
-                ..plain
-            },
-            0,
-        ),
-        (
-            Table {
-                encrypted: true,
-                ..plain
-            },
-            0,
-        ),
-        (
-            Table {
-                encrypted_column: true,
-                ..plain
-            },
-            0,
-        ),
-        (
-            Table {
-                kind: TableType::Tac,
-                dictionary_encoded: true,
-                ..plain
-            },
-            0,
-        ),
+        (Table { kind: TableType::Lsc, ..plain }, 0),
+        (Table { identity: true, ..plain }, 0),
+        (Table { virtual_column: true, ..plain }, 0),
+        (Table { encrypted: true, ..plain }, 0),
+        (Table { encrypted_column: true, ..plain }, 0),
+        (Table { kind: TableType::Tac, dictionary_encoded: true, ..plain }, 0),
     ] {
         let mut world = listing(World::new(Topology::Single), "A.T");
-        world
-            .put_tables(vec![(ObjectName::new("A", "T"), table)])
-            .unwrap();
+        world.put_tables(vec![(ObjectName::new("A", "T"), table)]).unwrap();
         world.start(DB1).unwrap();
         let client = world.client(DB1, None).unwrap();
         world.pass(1000);
@@ -148,10 +92,7 @@ fn a_table_that_cannot_be_captured_sends_nothing_and_raises_nothing() {
 #[test]
 fn an_emptied_scope_is_everything_or_nothing() {
     for (second, tables) in [(false, 3), (true, 0)] {
-        let mut world = listing(
-            World::reading(Topology::Single, Point::EmptiedScopeIsNothing, second),
-            "HR.EMPLOYEES",
-        );
+        let mut world = listing(World::reading(Topology::Single, Point::EmptiedScopeIsNothing, second), "HR.EMPLOYEES");
         world.run(DB1, remove("HR.EMPLOYEES")).unwrap();
         assert_eq!(world.captures("S").len(), tables);
     }

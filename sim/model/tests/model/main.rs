@@ -8,8 +8,8 @@ mod walks;
 use std::ops::{Deref, DerefMut};
 
 use yasim_model::{
-    ADMIN, CAPTURE_USER, Call, Client, Code, Config, Database, Instance, Millis, Offset, PASSWORD,
-    Point, Readings, Result, Status, Topology,
+    ADMIN, CAPTURE_USER, Call, Client, Code, Config, Database, Instance, Millis, Offset, PASSWORD, Point, Readings,
+    Result, Status, Topology,
 };
 
 const DB1: Instance = Instance(0);
@@ -30,13 +30,7 @@ impl World {
     }
 
     fn with(topology: Topology, readings: Readings) -> Self {
-        Self(Database::new(
-            Config {
-                readings,
-                ..Config::new(topology)
-            },
-            1_800_000_000_000,
-        ))
+        Self(Database::new(Config { readings, ..Config::new(topology) }, 1_800_000_000_000))
     }
 
     /// Creates `S`, and starts it on an instance.
@@ -51,17 +45,11 @@ impl World {
     }
 
     fn run(&mut self, instance: Instance, call: Call) -> Result<(), Code> {
-        self.call(instance, ADMIN, &call)
-            .result
-            .map_err(|error| error.code)
+        self.call(instance, ADMIN, &call).result.map_err(|error| error.code)
     }
 
     fn create_at(&mut self, scn: i64) {
-        let call = Call::Create {
-            name: "S".into(),
-            connect_user: String::new(),
-            start_scn: Some(scn),
-        };
+        let call = Call::Create { name: "S".into(), connect_user: String::new(), start_scn: Some(scn) };
         self.run(DB1, call).unwrap();
     }
 
@@ -70,18 +58,11 @@ impl World {
     }
 
     fn stop(&mut self, instance: Instance, force: bool) -> Result<(), Code> {
-        self.run(
-            instance,
-            Call::Stop {
-                name: "S".into(),
-                force,
-            },
-        )
+        self.run(instance, Call::Stop { name: "S".into(), force })
     }
 
     fn client(&mut self, instance: Instance, offset: Option<Offset>) -> Result<Client, Code> {
-        self.attach(instance, "S", (CAPTURE_USER, PASSWORD), offset)
-            .map_err(|error| error.code)
+        self.attach(instance, "S", (CAPTURE_USER, PASSWORD), offset).map_err(|error| error.code)
     }
 
     /// Receives and acknowledges all that there is.

@@ -14,10 +14,7 @@ fn a_lagging_standby_shows_its_own_start_late_and_refuses_an_early_client() {
     assert_eq!(world.current_scn(DB2), scn_at(world.now() - 5000));
 
     world.start(DB2).unwrap();
-    assert_eq!(
-        [world.status(DB1), world.status(DB2)],
-        [Status::Started, Status::Created]
-    );
+    assert_eq!([world.status(DB1), world.status(DB2)], [Status::Started, Status::Created]);
     assert_eq!(world.client(DB2, None), Err(Code::WRONG_STATUS));
     world.pass(6000);
     assert!(world.client(DB2, None).is_ok());
@@ -62,8 +59,7 @@ fn a_peer_may_stop_a_service_once_its_instance_is_down() {
 #[test]
 fn a_restart_leaves_a_service_started_or_stopped() {
     for (second, status) in [(false, Status::Started), (true, Status::Stopped)] {
-        let mut world =
-            World::reading(Topology::Single, Point::RestartStops, second).started_on(DB1);
+        let mut world = World::reading(Topology::Single, Point::RestartStops, second).started_on(DB1);
         world.down(DB1);
         world.up(DB1);
         assert_eq!(world.status(DB1), status);
@@ -74,15 +70,11 @@ fn a_restart_leaves_a_service_started_or_stopped() {
 #[test]
 fn a_switchover_goes_through_its_statuses_and_takes_no_calls_meanwhile() {
     let mut world = World::new(Topology::ClusterStandby);
-    let statuses =
-        |world: &World| [DB1, DB3].map(|instance| world.database(instance).switchover_status);
+    let statuses = |world: &World| [DB1, DB3].map(|instance| world.database(instance).switchover_status);
     world.set_switch_time(2000);
     world.switchover(DB3).unwrap();
     assert_eq!(statuses(&world), ["DEMOTING", "WAIT PRIMARY DEMOTE"]);
-    assert_eq!(
-        world.switchover(DB3).unwrap_err().code,
-        Code::SWITCHOVER_UNDER_WAY
-    );
+    assert_eq!(world.switchover(DB3).unwrap_err().code, Code::SWITCHOVER_UNDER_WAY);
     assert_eq!(world.run(DB1, Call::create("S")), Err(Code::CHANGING_ROLE));
     world.pass(1000);
     assert_eq!(statuses(&world), ["DEMOTING", "PROMOTING"]);
@@ -90,10 +82,7 @@ fn a_switchover_goes_through_its_statuses_and_takes_no_calls_meanwhile() {
     assert_eq!(statuses(&world), ["TO PRIMARY", "TO STANDBY"]);
 
     world.cut(DB1).unwrap();
-    assert_eq!(
-        world.switchover(DB1).unwrap_err().code,
-        Code::SWITCHOVER_LINK_DOWN
-    );
+    assert_eq!(world.switchover(DB1).unwrap_err().code, Code::SWITCHOVER_LINK_DOWN);
 }
 
 #[test]
@@ -110,14 +99,8 @@ fn a_failover_that_loses_redo_leaves_the_client_ahead() {
         world.stop(DB2, false).unwrap();
         world.start(DB2).unwrap();
         let client = world.client(DB2, Some(offset)).unwrap();
-        let repeat = Anomaly::Repeat {
-            had: 600,
-            resumed: 550,
-        };
-        assert_eq!(
-            offset.check(&world.receive(client).unwrap()),
-            lose_redo.then_some(repeat)
-        );
+        let repeat = Anomaly::Repeat { had: 600, resumed: 550 };
+        assert_eq!(offset.check(&world.receive(client).unwrap()), lose_redo.then_some(repeat));
     }
 }
 
@@ -127,14 +110,8 @@ fn an_unconverted_old_primary_goes_its_own_way_until_it_is_restarted() {
     world.failover(DB2, false).unwrap();
     world.up_as_primary(DB1).unwrap();
     world.stop(DB2, false).unwrap();
-    assert_eq!(
-        (world.role(DB1), world.status(DB1)),
-        (Role::Primary, Status::Started)
-    );
+    assert_eq!((world.role(DB1), world.status(DB1)), (Role::Primary, Status::Started));
     world.down(DB1);
     world.up(DB1);
-    assert_eq!(
-        (world.role(DB1), world.status(DB1)),
-        (Role::Standby, Status::Stopped)
-    );
+    assert_eq!((world.role(DB1), world.status(DB1)), (Role::Standby, Status::Stopped));
 }

@@ -22,10 +22,7 @@ fn take_step(world: &mut World, clients: &mut Vec<Client>, dice: u64) {
         4 => _ = world.stop(instance, coin),
         5 => _ = world.run(instance, Call::Drop { name: "S".into() }),
         6 | 7 => clients.extend(world.client(instance, None)),
-        8 => clients
-            .pop()
-            .into_iter()
-            .for_each(|client| world.crash(client)),
+        8 => clients.pop().into_iter().for_each(|client| world.crash(client)),
         9 => world.down(instance),
         10 | 11 => world.up(instance),
         12 if coin => _ = world.cut(instance),
@@ -41,9 +38,7 @@ fn take_step(world: &mut World, clients: &mut Vec<Client>, dice: u64) {
     }
     clients.retain(|&client| {
         let batch = world.receive(client);
-        batch
-            .and_then(|batch| world.acknowledge(client, batch.to))
-            .is_ok()
+        batch.and_then(|batch| world.acknowledge(client, batch.to)).is_ok()
     });
 }
 
@@ -58,9 +53,7 @@ fn all_instances_agree_once_every_fault_has_ended() {
         }
 
         // Only a restart converts a second primary.
-        topology
-            .instances()
-            .for_each(|instance| world.down(instance));
+        topology.instances().for_each(|instance| world.down(instance));
         for instance in topology.instances() {
             world.heal(instance);
             world.up(instance);
@@ -68,26 +61,11 @@ fn all_instances_agree_once_every_fault_has_ended() {
         world.pass(MINUTE);
 
         let truth = world.truth();
-        let primaries = truth
-            .instances
-            .iter()
-            .filter(|instance| instance.role == Role::Primary);
-        assert_eq!(
-            primaries.count(),
-            1 + usize::from(topology.is_cluster()),
-            "seed {seed}"
-        );
-        let stored: Vec<_> = truth
-            .services
-            .iter()
-            .map(|s| (s.id, s.status, s.start_scn))
-            .collect();
+        let primaries = truth.instances.iter().filter(|instance| instance.role == Role::Primary);
+        assert_eq!(primaries.count(), 1 + usize::from(topology.is_cluster()), "seed {seed}");
+        let stored: Vec<_> = truth.services.iter().map(|s| (s.id, s.status, s.start_scn)).collect();
         for instance in topology.instances() {
-            let shown: Vec<_> = world
-                .servers(instance)
-                .iter()
-                .map(|s| (s.id, s.status, s.start_scn))
-                .collect();
+            let shown: Vec<_> = world.servers(instance).iter().map(|s| (s.id, s.status, s.start_scn)).collect();
             assert_eq!(shown, stored, "seed {seed}, {instance}");
         }
     }

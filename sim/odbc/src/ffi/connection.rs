@@ -17,18 +17,12 @@ pub struct Connection {
 
 impl Connection {
     pub fn new(wrong_version: bool) -> Self {
-        Self {
-            wrong_version,
-            session: None,
-        }
+        Self { wrong_version, session: None }
     }
 
     fn open(&self, settings: &Settings) -> Result<Session, Diagnostic> {
         if self.wrong_version {
-            return Err(Diagnostic::odbc(
-                "HY024",
-                "SQL_ATTR_ODBC_VERSION must be SQL_OV_ODBC3",
-            ));
+            return Err(Diagnostic::odbc("HY024", "SQL_ATTR_ODBC_VERSION must be SQL_OV_ODBC3"));
         }
         Session::open(&settings.address()?)
     }
@@ -96,12 +90,7 @@ extern "C" fn SQLEndTran(_kind: i16, _handle: Pointer, _completion: i16) -> Retu
 
 /// Login and connection timeouts are among what this refuses.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn SQLSetConnectAttr(
-    handle: Pointer,
-    attribute: i32,
-    _: Pointer,
-    _: i32,
-) -> Return {
+unsafe extern "C" fn SQLSetConnectAttr(handle: Pointer, attribute: i32, _: Pointer, _: i32) -> Return {
     let set = |_: &mut Connection| match attribute {
         ATTR_AUTOCOMMIT => Ok(SUCCESS),
         _ => Err(Diagnostic::unsupported()),
@@ -111,13 +100,7 @@ unsafe extern "C" fn SQLSetConnectAttr(
 
 /// `SQL_ATTR_CONNECTION_DEAD` is among what this refuses.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn SQLGetConnectAttr(
-    handle: Pointer,
-    attribute: i32,
-    value: Pointer,
-    _: i32,
-    _: *mut i32,
-) -> Return {
+unsafe extern "C" fn SQLGetConnectAttr(handle: Pointer, attribute: i32, value: Pointer, _: i32, _: *mut i32) -> Return {
     unsafe {
         with(handle, |_: &mut Connection| match attribute {
             ATTR_AUTOCOMMIT => {
@@ -130,13 +113,7 @@ unsafe extern "C" fn SQLGetConnectAttr(
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn SQLGetInfo(
-    handle: Pointer,
-    info: u16,
-    value: Pointer,
-    capacity: i16,
-    length: *mut i16,
-) -> Return {
+unsafe extern "C" fn SQLGetInfo(handle: Pointer, info: u16, value: Pointer, capacity: i16, length: *mut i16) -> Return {
     unsafe {
         with(handle, |_: &mut Connection| match info {
             DBMS_NAME => Ok(text_out("yasim", value.cast(), capacity, length)),
@@ -163,25 +140,10 @@ mod tests {
         // SAFETY: each handle is used as the kind that it was allocated as, and freed once.
         unsafe {
             SQLAllocHandle(HANDLE_ENV, null_mut(), &mut environment);
-            assert_eq!(
-                SQLSetEnvAttr(environment, ATTR_ODBC_VERSION, version, 0),
-                ERROR
-            );
+            assert_eq!(SQLSetEnvAttr(environment, ATTR_ODBC_VERSION, version, 0), ERROR);
             SQLAllocHandle(HANDLE_DBC, environment, &mut connection);
-            assert_eq!(
-                SQLConnect(connection, null(), 0, null(), 0, null(), 0),
-                ERROR
-            );
-            SQLGetDiagRec(
-                HANDLE_DBC,
-                connection,
-                1,
-                state.as_mut_ptr(),
-                null_mut(),
-                null_mut(),
-                0,
-                null_mut(),
-            );
+            assert_eq!(SQLConnect(connection, null(), 0, null(), 0, null(), 0), ERROR);
+            SQLGetDiagRec(HANDLE_DBC, connection, 1, state.as_mut_ptr(), null_mut(), null_mut(), 0, null_mut());
             SQLFreeHandle(HANDLE_DBC, connection);
             SQLFreeHandle(HANDLE_ENV, environment);
         }

@@ -40,18 +40,11 @@ struct Handle<T> {
 }
 
 fn allocate<T>(inner: T) -> Pointer {
-    Box::into_raw(Box::new(Handle {
-        diagnostic: None,
-        inner,
-    }))
-    .cast()
+    Box::into_raw(Box::new(Handle { diagnostic: None, inner })).cast()
 }
 
 /// Runs one ODBC function on a handle of kind `T`, and keeps its error for `SQLGetDiagRec`.
-unsafe fn with<T>(
-    handle: Pointer,
-    run: impl FnOnce(&mut T) -> Result<Return, Diagnostic>,
-) -> Return {
+unsafe fn with<T>(handle: Pointer, run: impl FnOnce(&mut T) -> Result<Return, Diagnostic>) -> Return {
     // SAFETY: the caller names the kind that the handle was allocated as.
     let Some(handle) = (unsafe { handle.cast::<Handle<T>>().as_mut() }) else {
         return INVALID_HANDLE;
@@ -94,11 +87,7 @@ unsafe fn bytes_out(bytes: &[u8], buffer: *mut u8, capacity: isize) -> Return {
         buffer.copy_from_nonoverlapping(bytes.as_ptr(), count);
         buffer.add(count).write(0);
     }
-    if count < bytes.len() {
-        SUCCESS_WITH_INFO
-    } else {
-        SUCCESS
-    }
+    if count < bytes.len() { SUCCESS_WITH_INFO } else { SUCCESS }
 }
 
 /// Writes a text and its full length.
@@ -150,12 +139,7 @@ unsafe extern "C" fn SQLFreeHandle(kind: i16, handle: Pointer) -> Return {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn SQLSetEnvAttr(
-    handle: Pointer,
-    attribute: i32,
-    value: Pointer,
-    _: i32,
-) -> Return {
+unsafe extern "C" fn SQLSetEnvAttr(handle: Pointer, attribute: i32, value: Pointer, _: i32) -> Return {
     let set = |environment: &mut Environment| match attribute {
         ATTR_ODBC_VERSION if value.addr() == OV_ODBC3 => Ok(SUCCESS),
         ATTR_ODBC_VERSION => {

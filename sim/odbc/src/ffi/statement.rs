@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    Connection, Handle, NO_DATA, Pointer, Return, SUCCESS, bytes_out, put, text_in, text_out, with,
-};
+use super::{Connection, Handle, NO_DATA, Pointer, Return, SUCCESS, bytes_out, put, text_in, text_out, with};
 use crate::{
     diagnostic::Diagnostic,
     session::{Cursor, Piece},
@@ -35,11 +33,7 @@ pub struct Statement {
 
 impl Statement {
     pub(super) fn new(connection: *mut Handle<Connection>) -> Self {
-        Self {
-            connection,
-            parameters: BTreeMap::new(),
-            cursor: Cursor::default(),
-        }
+        Self { connection, parameters: BTreeMap::new(), cursor: Cursor::default() }
     }
 }
 
@@ -55,9 +49,7 @@ impl Binding {
         unsafe {
             match self.indicator.as_ref().copied().unwrap_or(NULL_TERMINATED) {
                 NULL_DATA => None,
-                _ if self.c_type == C_SBIGINT => {
-                    self.value.cast::<i64>().as_ref().map(i64::to_string)
-                }
+                _ if self.c_type == C_SBIGINT => self.value.cast::<i64>().as_ref().map(i64::to_string),
                 length => Some(text_in(self.value.cast(), length)),
             }
         }
@@ -81,14 +73,7 @@ unsafe extern "C" fn SQLBindParameter(
         if direction != PARAM_INPUT || ![C_CHAR, C_SBIGINT].contains(&c_type) {
             return Err(Diagnostic::unsupported());
         }
-        statement.parameters.insert(
-            number,
-            Binding {
-                c_type,
-                value,
-                indicator,
-            },
-        );
+        statement.parameters.insert(number, Binding { c_type, value, indicator });
         Ok(SUCCESS)
     };
     unsafe { with(handle, bind) }
@@ -98,17 +83,9 @@ unsafe extern "C" fn SQLBindParameter(
 unsafe extern "C" fn SQLExecDirect(handle: Pointer, sql: *const u8, length: i32) -> Return {
     unsafe {
         with(handle, |statement: &mut Statement| {
-            let session = statement
-                .connection
-                .as_mut()
-                .and_then(|handle| handle.inner.session.as_mut());
-            let session =
-                session.ok_or_else(|| Diagnostic::odbc("08003", "connection not open"))?;
-            let parameters = statement
-                .parameters
-                .values()
-                .map(|binding| binding.read())
-                .collect();
+            let session = statement.connection.as_mut().and_then(|handle| handle.inner.session.as_mut());
+            let session = session.ok_or_else(|| Diagnostic::odbc("08003", "connection not open"))?;
+            let parameters = statement.parameters.values().map(|binding| binding.read()).collect();
             statement.cursor = Cursor::default();
             statement.cursor = session.execute(text_in(sql, length as isize), parameters)?;
             Ok(SUCCESS)
@@ -150,12 +127,7 @@ unsafe extern "C" fn SQLDescribeCol(
             put(size, COLUMN_SIZE);
             put(digits, 0);
             put(nullable, NULLABLE);
-            Ok(text_out(
-                statement.cursor.column(column.into())?,
-                name,
-                capacity,
-                length,
-            ))
+            Ok(text_out(statement.cursor.column(column.into())?, name, capacity, length))
         })
     }
 }
@@ -186,13 +158,7 @@ unsafe extern "C" fn SQLColAttribute(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn SQLFetch(handle: Pointer) -> Return {
-    let fetch = |statement: &mut Statement| {
-        Ok(if statement.cursor.fetch() {
-            SUCCESS
-        } else {
-            NO_DATA
-        })
-    };
+    let fetch = |statement: &mut Statement| Ok(if statement.cursor.fetch() { SUCCESS } else { NO_DATA });
     unsafe { with(handle, fetch) }
 }
 
@@ -210,14 +176,9 @@ unsafe extern "C" fn SQLGetData(
             if c_type != C_CHAR {
                 return Err(Diagnostic::unsupported());
             }
-            match statement
-                .cursor
-                .read(column.into(), capacity.max(1) as usize - 1)?
-            {
+            match statement.cursor.read(column.into(), capacity.max(1) as usize - 1)? {
                 Piece::Exhausted => Ok(NO_DATA),
-                Piece::Null if indicator.is_null() => {
-                    Err(Diagnostic::odbc("22002", "indicator required"))
-                }
+                Piece::Null if indicator.is_null() => Err(Diagnostic::odbc("22002", "indicator required")),
                 Piece::Null => {
                     put(indicator, NULL_DATA);
                     Ok(SUCCESS)
@@ -255,12 +216,7 @@ unsafe extern "C" fn SQLCloseCursor(handle: Pointer) -> Return {
 
 /// The query timeout is among what this refuses.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn SQLSetStmtAttr(
-    handle: Pointer,
-    attribute: i32,
-    value: Pointer,
-    _: i32,
-) -> Return {
+unsafe extern "C" fn SQLSetStmtAttr(handle: Pointer, attribute: i32, value: Pointer, _: i32) -> Return {
     let set = |_: &mut Statement| match (attribute, value.addr()) {
         (ATTR_PARAMSET_SIZE, 1) => Ok(SUCCESS),
         _ => Err(Diagnostic::unsupported()),

@@ -12,31 +12,16 @@ use super::{
 use crate::client::Ask;
 
 pub fn serve(server: &Server, instance: Instance, mut link: Link, first: &str) -> io::Result<()> {
-    let Ask::Attach {
-        service,
-        user,
-        password,
-        offset,
-    } = serde_json::from_str(first)?
-    else {
+    let Ask::Attach { service, user, password, offset } = serde_json::from_str(first)? else {
         return Ok(());
     };
     let attached = server.on(instance, |state| {
-        let result = state
-            .database
-            .attach(instance, &service, (&user, &password), offset);
+        let result = state.database.attach(instance, &service, (&user, &password), offset);
         // A client that is waiting its turn would flood the record.
         let rejections = [Code::WRONG_PASSWORD, Code::ACCOUNT_LOCKED];
-        if result
-            .as_ref()
-            .err()
-            .is_none_or(|error| rejections.contains(&error.code))
-        {
+        if result.as_ref().err().is_none_or(|error| rejections.contains(&error.code)) {
             let args = vec![Some(service.clone())];
-            state.record(
-                Record::new(instance, &stored_name(&user), "LOGIN", args),
-                &result,
-            );
+            state.record(Record::new(instance, &stored_name(&user), "LOGIN", args), &result);
         }
         result
     });
@@ -63,16 +48,12 @@ fn stream(server: &Server, client: Client, service: &str, link: &mut Link) -> io
         };
         let result = match serde_json::from_str(&json)? {
             Ask::Close | Ask::Attach { .. } => return Ok(()),
-            Ask::Receive => {
-                match server.on(client.instance, |state| state.database.receive(client)) {
-                    Ok(batch) => Ok(Response::Json(serde_json::to_string(&batch)?)),
-                    Err(error) => Err(error),
-                }
-            }
+            Ask::Receive => match server.on(client.instance, |state| state.database.receive(client)) {
+                Ok(batch) => Ok(Response::Json(serde_json::to_string(&batch)?)),
+                Err(error) => Err(error),
+            },
             Ask::Acknowledge(offset) => {
-                let result = server.on(client.instance, |state| {
-                    state.database.acknowledge(client, offset)
-                });
+                let result = server.on(client.instance, |state| state.database.acknowledge(client, offset));
                 result.map(|()| Response::Done)
             }
             Ask::Report(anomaly) => {

@@ -20,39 +20,22 @@ pub fn serve(server: &Server, mut link: Link) -> io::Result<()> {
         return Ok(());
     };
     let result = match serde_json::from_str(&json)? {
-        Command::Sql {
-            instance,
-            statement,
-        } => run_sql(server, &instance, &statement),
+        Command::Sql { instance, statement } => run_sql(server, &instance, &statement),
         command => server.with(|state| carry_out(state, command)),
     };
     server.wake_waiters();
-    link.respond(&result.map_or_else(
-        |error| Response::Error {
-            code: 0,
-            text: format!("{error:#}"),
-        },
-        Response::Json,
-    ))
+    link.respond(&result.map_or_else(|error| Response::Error { code: 0, text: format!("{error:#}") }, Response::Json))
 }
 
 /// A DBA at the console gets through to an instance that is hung or isolated.
 fn run_sql(server: &Server, instance: &str, sql: &str) -> Result<String> {
     let instance = server.with(|state| {
         let instance = find(state, instance)?;
-        ensure!(
-            state
-                .database
-                .open_peers(instance)
-                .any(|open| open == instance),
-            "{instance} is down"
-        );
+        ensure!(state.database.open_peers(instance).any(|open| open == instance), "{instance} is down");
         Ok(instance)
     })?;
     let statement = sql::parse(sql, &[], SYS, server.readings)?;
-    Ok(report::rows(session::run(
-        server, instance, SYS, &statement, None, false,
-    )?))
+    Ok(report::rows(session::run(server, instance, SYS, &statement, None, false)?))
 }
 
 /// Returns what to print.
@@ -68,30 +51,18 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
         Command::Switchover { instance } => {
             let instance = named(instance)?;
             let result = database.switchover(instance);
-            state.record(
-                Record::new(instance, SYS, "SWITCHOVER", Vec::new()),
-                &result,
-            );
+            state.record(Record::new(instance, SYS, "SWITCHOVER", Vec::new()), &result);
             result?;
         }
-        Command::Failover {
-            instance,
-            lose_redo,
-        } => {
+        Command::Failover { instance, lose_redo } => {
             let instance = named(instance)?;
             let result = database.failover(instance, lose_redo);
             state.record(Record::new(instance, SYS, "FAILOVER", Vec::new()), &result);
             result?;
         }
         Command::Down { instance } => database.down(named(instance)?),
-        Command::Up {
-            instance,
-            as_primary: false,
-        } => database.up(named(instance)?),
-        Command::Up {
-            instance,
-            as_primary: true,
-        } => database.up_as_primary(named(instance)?)?,
+        Command::Up { instance, as_primary: false } => database.up(named(instance)?),
+        Command::Up { instance, as_primary: true } => database.up_as_primary(named(instance)?)?,
         Command::Hang { instance } => database.hang(named(instance)?),
         Command::Isolate { instance } => database.isolate(named(instance)?),
         Command::Cut { instance } => database.cut(named(instance)?)?,
@@ -103,23 +74,14 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
         Command::Traffic { setting } => database.set_traffic(setting == Setting::On),
         Command::SwitchTime { ms } => database.set_switch_time(ms.into()),
         Command::TestTime { ms } => database.set_test_time(ms.into()),
-        Command::Password { user, new } => {
-            database.set_password(&session::stored_name(&user), &new)?
-        }
+        Command::Password { user, new } => database.set_password(&session::stored_name(&user), &new)?,
         Command::Archive { bytes } => database.archive(bytes)?,
         Command::Table(options) => database.put_tables(vec![table(&options)?])?,
         Command::Tables { owner, count } => {
-            let table = |number| {
-                (
-                    ObjectName::new(&owner, &format!("T{number:05}")),
-                    Table::default(),
-                )
-            };
+            let table = |number| (ObjectName::new(&owner, &format!("T{number:05}")), Table::default());
             database.put_tables((1..=count).map(table).collect())?;
         }
-        Command::Sequence { owner, name } => {
-            database.put_sequence(ObjectName::new(&owner, &name))?
-        }
+        Command::Sequence { owner, name } => database.put_sequence(ObjectName::new(&owner, &name))?,
         Command::Transaction { step: Step::Open } => database.open_transaction(),
         Command::Transaction { step: Step::Close } => database.close_transactions(),
         Command::LogicalStandby { name } => database.add_logical_standby(&name)?,
@@ -138,9 +100,7 @@ fn find(state: &State, name: &str) -> Result<Instance> {
 }
 
 fn find_in(topology: yasim_model::Topology, name: &str) -> Result<Instance> {
-    let instance = topology
-        .instances()
-        .find(|instance| instance.to_string() == name);
+    let instance = topology.instances().find(|instance| instance.to_string() == name);
     instance.with_context(|| format!("the topology {} has no instance {name}", topology.name()))
 }
 
@@ -173,25 +133,12 @@ fn fault(options: FaultOptions) -> Result<Fault> {
         options.hold.then_some(Effect::Hold),
     ];
     let effect = effects.into_iter().flatten().next();
-    let effect = effect.context(
-        "give one of --error, --delay, --lose-answer, --crash-driver, --ignore and --hold",
-    )?;
+    let effect = effect.context("give one of --error, --delay, --lose-answer, --crash-driver, --ignore and --hold")?;
     let procedure = options.procedure.to_ascii_uppercase();
     if !sql::PROCEDURES.iter().any(|(name, ..)| *name == procedure) {
-        ensure!(
-            ["LOGIN", "SELECT", "SWITCHOVER"].contains(&&*procedure),
-            "there is no procedure {procedure}"
-        );
+        ensure!(["LOGIN", "SELECT", "SWITCHOVER"].contains(&&*procedure), "there is no procedure {procedure}");
         ensure!(options.service.is_none(), "{procedure} is about no service");
-        ensure!(
-            effect != Effect::Ignore || procedure == "SWITCHOVER",
-            "{procedure} cannot be ignored"
-        );
+        ensure!(effect != Effect::Ignore || procedure == "SWITCHOVER", "{procedure} cannot be ignored");
     }
-    Ok(Fault {
-        procedure,
-        service: options.service,
-        times: options.times,
-        effect,
-    })
+    Ok(Fault { procedure, service: options.service, times: options.times, effect })
 }

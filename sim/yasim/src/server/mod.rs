@@ -76,16 +76,11 @@ impl Options {
             ReadingSet::First => Readings::FIRST,
             ReadingSet::Second => Readings::SECOND,
         };
-        let readings = self
-            .reading
-            .iter()
-            .try_fold(set, |all, one| all.with_setting(one));
+        let readings = self.reading.iter().try_fold(set, |all, one| all.with_setting(one));
         let usual = Config::new(self.topology);
         Ok(Config {
             readings: readings.map_err(|reason| anyhow!(reason))?,
-            database_id: self
-                .database_id
-                .unwrap_or(usual.database_id + i64::from(self.port)),
+            database_id: self.database_id.unwrap_or(usual.database_id + i64::from(self.port)),
             linger: self.linger.map_or(usual.linger, Into::into),
             archive_every: self.archive_every.map_or(usual.archive_every, Into::into),
             archive_keep: self.archive_keep.map_or(usual.archive_keep, Into::into),
@@ -97,9 +92,7 @@ impl Options {
 
 pub fn run(options: Options) -> Result<()> {
     let mut signals = Signals::new([SIGTERM, SIGINT])?;
-    let read = |path: &PathBuf| {
-        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
-    };
+    let read = |path: &PathBuf| fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()));
     let ca = options.ca.as_ref().map(read).transpose()?;
     let server = Arc::new(Server::new(options.config()?, options.latency.into(), ca)?);
 
@@ -116,18 +109,14 @@ pub fn run(options: Options) -> Result<()> {
     Ok(())
 }
 
-fn listen(
-    port: u16,
-    serve: impl Fn(Link) -> io::Result<()> + Clone + Send + 'static,
-) -> Result<()> {
+fn listen(port: u16, serve: impl Fn(Link) -> io::Result<()> + Clone + Send + 'static) -> Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     let listener = listener.with_context(|| format!("cannot listen on 127.0.0.1:{port}"))?;
     thread::spawn(move || {
         for stream in listener.incoming() {
             let serve = serve.clone();
             // A connection's own error is only its peer leaving, which is no news.
-            let spawned = stream
-                .and_then(|stream| thread::Builder::new().spawn(move || serve(Link::new(stream)?)));
+            let spawned = stream.and_then(|stream| thread::Builder::new().spawn(move || serve(Link::new(stream)?)));
             if let Err(error) = spawned {
                 eprintln!("cannot take a connection on port {port}: {error}");
                 thread::sleep(Duration::from_millis(100));

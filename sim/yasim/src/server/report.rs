@@ -10,24 +10,14 @@ use yasim_wire::Response;
 use super::state::State;
 
 pub fn calls(state: &State) -> Result<String> {
-    state
-        .calls
-        .iter()
-        .map(|call| Ok(serde_json::to_string(call)? + "\n"))
-        .collect()
+    state.calls.iter().map(|call| Ok(serde_json::to_string(call)? + "\n")).collect()
 }
 
 pub fn rows(response: Response) -> String {
     let mut rows = Vec::new();
     if let Response::Rows { columns, cells } = response {
         for row in cells.chunks(columns.len()) {
-            rows.push(
-                columns
-                    .iter()
-                    .cloned()
-                    .zip(row.iter().map(|cell| json!(cell)))
-                    .collect::<Map<_, _>>(),
-            );
+            rows.push(columns.iter().cloned().zip(row.iter().map(|cell| json!(cell))).collect::<Map<_, _>>());
         }
     }
     format!("{}\n", json!(rows))
@@ -37,11 +27,8 @@ pub fn state(state: &State) -> Result<String> {
     let truth = state.database.truth();
     let anomalies = |repeats: bool| -> Vec<_> {
         let reports = state.anomalies.iter();
-        let chosen =
-            reports.filter(|(_, anomaly)| matches!(anomaly, Anomaly::Repeat { .. }) == repeats);
-        chosen
-            .map(|(service, anomaly)| json!({"service": service, "text": anomaly.to_string()}))
-            .collect()
+        let chosen = reports.filter(|(_, anomaly)| matches!(anomaly, Anomaly::Repeat { .. }) == repeats);
+        chosen.map(|(service, anomaly)| json!({"service": service, "text": anomaly.to_string()})).collect()
     };
     let report = json!({
         "nodes": truth.instances.iter().map(|truth| node(state, truth)).collect::<Vec<_>>(),
@@ -56,11 +43,7 @@ pub fn state(state: &State) -> Result<String> {
 
 fn node(state: &State, truth: &InstanceTruth) -> Value {
     let mut sessions = BTreeMap::<&str, u32>::new();
-    for session in state
-        .sessions
-        .values()
-        .filter(|session| session.instance == truth.instance)
-    {
+    for session in state.sessions.values().filter(|session| session.instance == truth.instance) {
         *sessions.entry(&session.user).or_default() += 1;
     }
     json!({

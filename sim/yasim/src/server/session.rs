@@ -19,17 +19,9 @@ pub fn serve(server: &Server, instance: Instance, mut link: Link) -> io::Result<
         specific_sqlstate: server.readings.has(Point::SpecificSqlstate),
         password_braces: !server.readings.has(Point::PasswordUnescaped),
     };
-    link.respond(&Response::Greeting {
-        ca: server.ca.clone(),
-        manner,
-    })?;
+    link.respond(&Response::Greeting { ca: server.ca.clone(), manner })?;
 
-    let mut connection = Connection {
-        server,
-        instance,
-        link,
-        id: None,
-    };
+    let mut connection = Connection { server, instance, link, id: None };
     let Some(user) = connection.login()? else {
         return Ok(());
     };
@@ -64,15 +56,7 @@ impl Connection<'_> {
             let user = result?;
             state.sessions_opened += 1;
             let epoch = state.database.session_epoch(instance);
-            state.sessions.insert(
-                state.sessions_opened,
-                Session {
-                    instance,
-                    user: user.clone(),
-                    epoch,
-                    stream,
-                },
-            );
+            state.sessions.insert(state.sessions_opened, Session { instance, user: user.clone(), epoch, stream });
             self.id = Some(state.sessions_opened);
             Ok(user)
         });
@@ -87,8 +71,7 @@ impl Connection<'_> {
         };
         let effect = self.travel(&describe(self.instance, user, &statement))?;
         if matches!(statement, Statement::Select(_)) {
-            self.server
-                .with(|state| *state.queries.entry(self.instance).or_default() += 1);
+            self.server.with(|state| *state.queries.entry(self.instance).or_default() += 1);
         }
         let result = run(self.server, self.instance, user, &statement, effect, true);
         self.answer(effect, result)
@@ -104,10 +87,7 @@ impl Connection<'_> {
             let service = call.args.first().and_then(Option::as_deref);
             let effect = state.faults.strike(call.procedure, service);
             if effect == Some(Effect::Hold) {
-                state.held.push(Record {
-                    at: state.database.now(),
-                    ..call.clone()
-                });
+                state.held.push(Record { at: state.database.now(), ..call.clone() });
             }
             Ok((effect, state.releases))
         })?;
@@ -171,9 +151,7 @@ pub fn run(
         sleep(reply.after);
         let role = server.when(ready, |state| state.database.role(instance));
         if matches!(statement, Statement::Switchover) && role != Role::Primary {
-            return Err(
-                Code::SWITCHOVER_LINK_DOWN.error("the primary was lost during the switchover")
-            );
+            return Err(Code::SWITCHOVER_LINK_DOWN.error("the primary was lost during the switchover"));
         }
     }
     reply.result.map(|()| Response::Done)
@@ -191,15 +169,10 @@ fn describe(instance: Instance, user: &str, statement: &Statement) -> Record {
 
 /// A user's name as the database would store it, for the record of a login that may fail.
 pub fn stored_name(user: &str) -> String {
-    let quoted = user
-        .strip_prefix('"')
-        .and_then(|user| user.strip_suffix('"'));
+    let quoted = user.strip_prefix('"').and_then(|user| user.strip_suffix('"'));
     quoted.map_or_else(|| user.to_ascii_uppercase(), Into::into)
 }
 
 pub fn refusal(error: Error) -> Response {
-    Response::Error {
-        code: error.code.0,
-        text: error.text,
-    }
+    Response::Error { code: error.code.0, text: error.text }
 }

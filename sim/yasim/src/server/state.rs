@@ -25,20 +25,8 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn new(
-        instance: Instance,
-        user: &str,
-        procedure: &'static str,
-        args: Vec<Option<String>>,
-    ) -> Self {
-        Self {
-            at: 0,
-            instance: instance.to_string(),
-            user: user.into(),
-            procedure,
-            args,
-            error: None,
-        }
+    pub fn new(instance: Instance, user: &str, procedure: &'static str, args: Vec<Option<String>>) -> Self {
+        Self { at: 0, instance: instance.to_string(), user: user.into(), procedure, args, error: None }
     }
 }
 
@@ -68,11 +56,7 @@ pub struct State {
 impl State {
     pub fn record<T>(&mut self, call: Record, result: &Result<T>) {
         let error = result.as_ref().err().map(|error| error.code.0);
-        self.calls.push(Record {
-            at: self.database.now(),
-            error,
-            ..call
-        });
+        self.calls.push(Record { at: self.database.now(), error, ..call });
     }
 
     /// Closes the sessions that the model has cut.
@@ -101,10 +85,7 @@ pub struct Server {
 
 impl Server {
     pub fn new(config: Config, latency: Millis, ca: Option<String>) -> anyhow::Result<Self> {
-        let now = SystemTime::now()
-            .duration_since(UNIX_EPOCH)?
-            .as_millis()
-            .try_into()?;
+        let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis().try_into()?;
         let (started, readings) = ((Instant::now(), now), config.readings);
         let database = Database::new(config, now);
         let state = Mutex::new(State {
@@ -119,14 +100,7 @@ impl Server {
             queries: BTreeMap::new(),
             anomalies: Vec::new(),
         });
-        Ok(Self {
-            state,
-            commanded: Condvar::new(),
-            started,
-            readings,
-            latency,
-            ca,
-        })
+        Ok(Self { state, commanded: Condvar::new(), started, readings, latency, ca })
     }
 
     /// Acts on the state as it is at this moment.
@@ -140,14 +114,10 @@ impl Server {
     }
 
     pub fn when<T>(&self, ready: impl Fn(&State) -> bool, act: impl FnOnce(&mut State) -> T) -> T {
-        let waited = self
-            .commanded
-            .wait_while(self.lock(), |state| !ready(state));
+        let waited = self.commanded.wait_while(self.lock(), |state| !ready(state));
         let mut state = waited.unwrap_or_else(PoisonError::into_inner);
         let (instant, then) = self.started;
-        state
-            .database
-            .advance(then + instant.elapsed().as_millis() as Millis);
+        state.database.advance(then + instant.elapsed().as_millis() as Millis);
         state.hang_up();
         let result = act(&mut state);
         state.hang_up();

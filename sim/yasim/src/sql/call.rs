@@ -27,11 +27,9 @@ impl Invocation {
         tokens.eat("SYS .");
         tokens.expect("DBMS_YSTREAM_ADM .")?;
         let name = tokens.name()?;
-        let known = PROCEDURES
-            .into_iter()
-            .find(|(procedure, ..)| **procedure == *name);
-        let (procedure, ..) = known
-            .ok_or_else(|| Code::INVALID_IDENTIFIER.error(format!("invalid identifier {name}")))?;
+        let known = PROCEDURES.into_iter().find(|(procedure, ..)| **procedure == *name);
+        let (procedure, ..) =
+            known.ok_or_else(|| Code::INVALID_IDENTIFIER.error(format!("invalid identifier {name}")))?;
         let mut arguments = Vec::new();
         tokens.expect("(")?;
         while !tokens.eat(")") {
@@ -40,63 +38,29 @@ impl Invocation {
             }
             arguments.push(literal(tokens)?);
         }
-        Ok(Self {
-            procedure,
-            arguments,
-        })
+        Ok(Self { procedure, arguments })
     }
 
     pub fn to_call(&self) -> Result<Call> {
         let count = self.arguments.len();
         let fits = |&(name, least, most)| name == self.procedure && (least..=most).contains(&count);
         if !PROCEDURES.iter().any(fits) {
-            return Err(Code::WRONG_ARGUMENTS
-                .error(format!("wrong number of arguments for {}", self.procedure)));
+            return Err(Code::WRONG_ARGUMENTS.error(format!("wrong number of arguments for {}", self.procedure)));
         }
-        let text = |index: usize| {
-            self.arguments
-                .get(index)
-                .cloned()
-                .flatten()
-                .unwrap_or_default()
-        };
-        let invalid =
-            |what: &str| Code::INVALID_ARGUMENT.error(format!("invalid argument: {what}"));
-        let scn = |index| {
-            text(index)
-                .parse()
-                .map_err(|_| invalid("an SCN is a BIGINT"))
-        };
+        let text = |index: usize| self.arguments.get(index).cloned().flatten().unwrap_or_default();
+        let invalid = |what: &str| Code::INVALID_ARGUMENT.error(format!("invalid argument: {what}"));
+        let scn = |index| text(index).parse().map_err(|_| invalid("an SCN is a BIGINT"));
         let name = text(0);
         Ok(match self.procedure {
             "CREATE" => {
                 let start_scn = (!text(2).is_empty()).then(|| scn(2)).transpose()?;
-                Call::Create {
-                    name,
-                    connect_user: text(1),
-                    start_scn,
-                }
+                Call::Create { name, connect_user: text(1), start_scn }
             }
-            "ADD_TABLES" => Call::AddTables {
-                name,
-                tables: text(1),
-                schemas: text(2),
-            },
-            "DROP_TABLES" => Call::DropTables {
-                name,
-                tables: text(1),
-                schemas: text(2),
-            },
-            "SET_PARAMETER" => Call::SetParameter {
-                name,
-                parameter: text(1),
-                value: text(2),
-            },
+            "ADD_TABLES" => Call::AddTables { name, tables: text(1), schemas: text(2) },
+            "DROP_TABLES" => Call::DropTables { name, tables: text(1), schemas: text(2) },
+            "SET_PARAMETER" => Call::SetParameter { name, parameter: text(1), value: text(2) },
             "START" => Call::Start { name },
-            "TEST" => Call::Test {
-                name,
-                target_scn: scn(1)?,
-            },
+            "TEST" => Call::Test { name, target_scn: scn(1)? },
             "STOP" => match &*text(1) {
                 "TRUE" => Call::Stop { name, force: true },
                 "FALSE" | "" => Call::Stop { name, force: false },

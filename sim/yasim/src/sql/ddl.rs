@@ -16,11 +16,7 @@ pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
         let add = add_or_drop(tokens)?;
         tokens.expect("DATA")?;
         let kind = logging(tokens)?;
-        Ddl::SetTableLogging(
-            name,
-            add.then(|| kind.ok_or_else(|| tokens.unexpected()))
-                .transpose()?,
-        )
+        Ddl::SetTableLogging(name, add.then(|| kind.ok_or_else(|| tokens.unexpected())).transpose()?)
     } else if tokens.eat("CREATE TABLE") {
         Ddl::CreateTable(tokens.object_name(user)?, table(tokens)?)
     } else if tokens.eat("DROP TABLE") {
@@ -28,51 +24,30 @@ pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
         tokens.eat("PURGE");
         Ddl::DropTable(name)
     } else if tokens.eat("CREATE SEQUENCE") {
-        Ddl::CreateSequence {
-            name: tokens.object_name(user)?,
-            ordered: order(tokens).unwrap_or(false),
-        }
+        Ddl::CreateSequence { name: tokens.object_name(user)?, ordered: order(tokens).unwrap_or(false) }
     } else if tokens.eat("ALTER SEQUENCE") {
         let name = tokens.object_name(user)?;
-        Ddl::AlterSequence {
-            name,
-            ordered: order(tokens).ok_or_else(|| tokens.unexpected())?,
-        }
+        Ddl::AlterSequence { name, ordered: order(tokens).ok_or_else(|| tokens.unexpected())? }
     } else if tokens.eat("DROP SEQUENCE") {
         Ddl::DropSequence(tokens.object_name(user)?)
     } else if tokens.eat("GRANT") {
-        Ddl::Grant {
-            grants: grants(tokens, "TO")?,
-            user: tokens.name()?,
-        }
+        Ddl::Grant { grants: grants(tokens, "TO")?, user: tokens.name()? }
     } else if tokens.eat("REVOKE") {
-        Ddl::Revoke {
-            grants: grants(tokens, "FROM")?,
-            user: tokens.name()?,
-        }
+        Ddl::Revoke { grants: grants(tokens, "FROM")?, user: tokens.name()? }
     } else if tokens.eat("CREATE USER") {
         let user = tokens.name()?;
         tokens.expect("IDENTIFIED BY")?;
-        Ddl::CreateUser {
-            user,
-            password: tokens.verbatim()?,
-        }
+        Ddl::CreateUser { user, password: tokens.verbatim()? }
     } else {
         tokens.expect("ALTER USER")?;
         let user = tokens.name()?;
         if tokens.eat("IDENTIFIED BY") {
-            Ddl::SetPassword {
-                user,
-                password: tokens.verbatim()?,
-            }
+            Ddl::SetPassword { user, password: tokens.verbatim()? }
         } else if tokens.eat("ACCOUNT LOCK") {
             Ddl::SetLocked { user, locked: true }
         } else {
             tokens.expect("ACCOUNT UNLOCK")?;
-            Ddl::SetLocked {
-                user,
-                locked: false,
-            }
+            Ddl::SetLocked { user, locked: false }
         }
     })
 }
@@ -85,11 +60,7 @@ fn alter_database(tokens: &mut Tokens) -> Result<Ddl> {
             types.push(table_type(tokens)?);
         }
         tokens.expect(")")?;
-        return Ok(if add {
-            Ddl::AddLoggedTypes(types)
-        } else {
-            Ddl::DropLoggedTypes(types)
-        });
+        return Ok(if add { Ddl::AddLoggedTypes(types) } else { Ddl::DropLoggedTypes(types) });
     }
     tokens.expect("DATA")?;
     match logging(tokens)? {
@@ -102,11 +73,7 @@ fn alter_database(tokens: &mut Tokens) -> Result<Ddl> {
 /// Reads up to `SUPPLEMENTAL LOG`, and says whether it is to be added.
 fn add_or_drop(tokens: &mut Tokens) -> Result<bool> {
     let add = tokens.eat("ADD");
-    tokens.expect(if add {
-        "SUPPLEMENTAL LOG"
-    } else {
-        "DROP SUPPLEMENTAL LOG"
-    })?;
+    tokens.expect(if add { "SUPPLEMENTAL LOG" } else { "DROP SUPPLEMENTAL LOG" })?;
     Ok(add)
 }
 
@@ -122,18 +89,11 @@ fn logging(tokens: &mut Tokens) -> Result<Option<Logging>> {
 }
 
 fn table_type(tokens: &mut Tokens) -> Result<TableType> {
-    tokens
-        .name()?
-        .parse()
-        .map_err(|reason| Code::SYNTAX.error(reason))
+    tokens.name()?.parse().map_err(|reason| Code::SYNTAX.error(reason))
 }
 
 fn order(tokens: &mut Tokens) -> Option<bool> {
-    if tokens.eat("ORDER") {
-        Some(true)
-    } else {
-        tokens.eat("NOORDER").then_some(false)
-    }
+    if tokens.eat("ORDER") { Some(true) } else { tokens.eat("NOORDER").then_some(false) }
 }
 
 /// Skims a table's definition for what matters to YStream.
@@ -162,11 +122,7 @@ fn grants(tokens: &mut Tokens, until: &str) -> Result<Vec<String>> {
         let object = tokens.object_name(SYS)?;
         tokens.expect(until)?;
         // A V$ view is a synonym, and the grant may name the V_$ view behind it.
-        let name = if &*object.owner == SYS {
-            object.name.replace("V_$", "V$")
-        } else {
-            object.to_string()
-        };
+        let name = if &*object.owner == SYS { object.name.replace("V_$", "V$") } else { object.to_string() };
         return Ok(vec![format!("SELECT ON {name}")]);
     }
     let (mut grants, mut words) = (Vec::new(), Vec::new());

@@ -20,29 +20,19 @@ pub fn register(sqlite: &Connection, group_id: i64) -> Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
     sqlite.create_scalar_function("USERENV", 1, flags, move |call| {
         let known = call.get::<String>(0)?.eq_ignore_ascii_case("GROUP_ID");
-        if known {
-            Ok(group_id)
-        } else {
-            Err(invalid("USERENV has only GROUP_ID"))
-        }
+        if known { Ok(group_id) } else { Err(invalid("USERENV has only GROUP_ID")) }
     })?;
     sqlite.create_scalar_function("SCN_TO_TIMESTAMP", 1, flags, |call| {
         let Some(scn) = text(call.get(0)?) else {
             return Ok(None);
         };
-        let scn = scn
-            .parse()
-            .ok()
-            .filter(|scn| *scn >= 0)
-            .ok_or_else(|| invalid("not an SCN"))?;
+        let scn = scn.parse().ok().filter(|scn| *scn >= 0).ok_or_else(|| invalid("not an SCN"))?;
         Ok(Some(Timestamp::of(scn).to_string()))
     })?;
     sqlite.create_scalar_function("TO_CHAR", 1, flags, |call| Ok(text(call.get(0)?)))?;
     sqlite.create_scalar_function("TO_CHAR", 2, flags, |call| {
         let format: String = call.get(1)?;
-        call.get::<Option<String>>(0)?
-            .map(|time| format_time(&time, &format))
-            .transpose()
+        call.get::<Option<String>>(0)?.map(|time| format_time(&time, &format)).transpose()
     })?;
     sqlite.create_scalar_function("NVL", 2, flags, |call| match call.get(0)? {
         Value::Null => call.get::<Value>(1),
@@ -63,11 +53,7 @@ pub fn text(value: Value) -> Option<String> {
 fn format_time(time: &str, mut format: &str) -> Result<String> {
     let mut shown = String::new();
     while let Some(first) = format.chars().next() {
-        let starts_it = |name: &str| {
-            format
-                .get(..name.len())
-                .is_some_and(|s| s.eq_ignore_ascii_case(name))
-        };
+        let starts_it = |name: &str| format.get(..name.len()).is_some_and(|s| s.eq_ignore_ascii_case(name));
         if let Some(&(name, from, to)) = ELEMENTS.iter().find(|(name, ..)| starts_it(name)) {
             shown.push_str(time.get(from..to).ok_or_else(|| invalid("not a time"))?);
             format = &format[name.len()..];

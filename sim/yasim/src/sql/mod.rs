@@ -19,16 +19,10 @@ pub enum Statement {
     Ddl(Ddl),
 }
 
-pub fn parse(
-    sql: &str,
-    parameters: &[Option<String>],
-    user: &str,
-    readings: Readings,
-) -> Result<Statement> {
+pub fn parse(sql: &str, parameters: &[Option<String>], user: &str, readings: Readings) -> Result<Statement> {
     let mut tokens = Tokens::new(sql)?;
     let has_markers = tokens.bind(parameters)?;
-    let statement = if matches!(tokens.peek(), Some(Token::Word(word)) if word == "SELECT" || word == "WITH")
-    {
+    let statement = if matches!(tokens.peek(), Some(Token::Word(word)) if word == "SELECT" || word == "WITH") {
         Statement::Select(Query::read(&mut tokens)?)
     } else if tokens.eat("BEGIN") {
         if has_markers && !readings.has(Point::BlockMarkersAccepted) {

@@ -26,10 +26,7 @@ pub struct Query {
 impl Query {
     pub(super) fn read(tokens: &mut Tokens) -> Result<Self> {
         let (mut parts, mut views) = (Vec::new(), BTreeSet::new());
-        while tokens
-            .peek()
-            .is_some_and(|token| *token != Token::Symbol(";"))
-        {
+        while tokens.peek().is_some_and(|token| *token != Token::Symbol(";")) {
             tokens.eat("SYS .");
             let token = tokens.take().ok_or_else(|| tokens.unexpected())?;
             if let Token::Word(name) | Token::Quoted(name) = &token {
@@ -54,10 +51,7 @@ impl Query {
         if !parts.iter().any(|part| part == "FROM") {
             return Err(syntax("a query needs FROM"));
         }
-        Ok(Self {
-            sql: parts.join(" "),
-            views,
-        })
+        Ok(Self { sql: parts.join(" "), views })
     }
 }
 
@@ -74,19 +68,10 @@ impl Engine {
         sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
         sqlite.execute_batch("PRAGMA case_sensitive_like = ON; PRAGMA temp_store = MEMORY")?;
         functions::register(&sqlite, database.group_id())?;
-        Ok(Self {
-            sqlite,
-            loaded: HashMap::new(),
-        })
+        Ok(Self { sqlite, loaded: HashMap::new() })
     }
 
-    pub fn run(
-        &mut self,
-        database: &Database,
-        instance: Instance,
-        user: &str,
-        query: &Query,
-    ) -> Result<Response> {
+    pub fn run(&mut self, database: &Database, instance: Instance, user: &str, query: &Query) -> Result<Response> {
         for view in &query.views {
             let revision = database.revision(instance, view);
             let fresh = revision.is_some() && self.loaded.get(view) == Some(&revision);
@@ -103,36 +88,21 @@ impl Engine {
         self.answer(&query.sql).map_err(translate)
     }
 
-    fn load(
-        &mut self,
-        view: &str,
-        revision: Option<Scn>,
-        Rows { columns, rows }: &Rows,
-    ) -> rusqlite::Result<()> {
+    fn load(&mut self, view: &str, revision: Option<Scn>, Rows { columns, rows }: &Rows) -> rusqlite::Result<()> {
         let transaction = self.sqlite.transaction()?;
         if self.loaded.contains_key(view) {
             transaction.execute(&format!("DELETE FROM \"{view}\""), [])?;
         } else {
             let kind = |integer| if integer { "INTEGER" } else { "TEXT" };
-            let list: Vec<_> = columns
-                .iter()
-                .map(|c| format!("\"{}\" {}", c.name, kind(c.integer)))
-                .collect();
-            transaction.execute(
-                &format!("CREATE TABLE \"{view}\" ({})", list.join(", ")),
-                [],
-            )?;
+            let list: Vec<_> = columns.iter().map(|c| format!("\"{}\" {}", c.name, kind(c.integer))).collect();
+            transaction.execute(&format!("CREATE TABLE \"{view}\" ({})", list.join(", ")), [])?;
             // A correlated subquery over 10,000 tables would be quadratic without it.
             if columns.iter().any(|column| column.name == "TABLE_NAME") {
-                transaction.execute(
-                    &format!("CREATE INDEX \"{view} BY NAME\" ON \"{view}\" (TABLE_NAME)"),
-                    [],
-                )?;
+                transaction.execute(&format!("CREATE INDEX \"{view} BY NAME\" ON \"{view}\" (TABLE_NAME)"), [])?;
             }
         }
         let markers = vec!["?"; columns.len()].join(", ");
-        let mut insert =
-            transaction.prepare(&format!("INSERT INTO \"{view}\" VALUES ({markers})"))?;
+        let mut insert = transaction.prepare(&format!("INSERT INTO \"{view}\" VALUES ({markers})"))?;
         for row in rows {
             insert.execute(params_from_iter(row.iter().map(|cell| match cell {
                 Cell::Null => ValueRef::Null,

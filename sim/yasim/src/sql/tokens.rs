@@ -12,10 +12,8 @@ pub enum Token {
     Symbol(&'static str),
 }
 
-const SYMBOLS: [&str; 21] = [
-    "<=", ">=", "<>", "!=", "||", "(", ")", ",", ".", ";", "=", "<", ">", "+", "-", "*", "/", "%",
-    "?", "{", "}",
-];
+const SYMBOLS: [&str; 21] =
+    ["<=", ">=", "<>", "!=", "||", "(", ")", ",", ".", ";", "=", "<", ">", "+", "-", "*", "/", "%", "?", "{", "}"];
 
 pub fn syntax(text: impl Into<String>) -> Error {
     Code::SYNTAX.error(text)
@@ -29,32 +27,19 @@ fn split(sql: &str) -> Result<Vec<(Token, &str)>> {
         let (token, length) = if rest.starts_with("--") {
             (None, end_of(|c| c != '\n'))
         } else if rest.starts_with("/*") {
-            (
-                None,
-                rest.find("*/")
-                    .ok_or_else(|| syntax("a comment is not closed"))?
-                    + 2,
-            )
+            (None, rest.find("*/").ok_or_else(|| syntax("a comment is not closed"))? + 2)
         } else if first == '\'' {
             let length = literal_length(rest)?;
-            (
-                Some(Token::Text(rest[1..length - 1].replace("''", "'"))),
-                length,
-            )
+            (Some(Token::Text(rest[1..length - 1].replace("''", "'"))), length)
         } else if first == '"' {
-            let (name, _) = rest[1..]
-                .split_once('"')
-                .ok_or_else(|| syntax("a quote is not closed"))?;
+            let (name, _) = rest[1..].split_once('"').ok_or_else(|| syntax("a quote is not closed"))?;
             (Some(Token::Quoted(name.into())), name.len() + 2)
         } else if first.is_ascii_digit() {
             let length = end_of(|c| c.is_ascii_alphanumeric() || c == '.');
             (Some(Token::Number(rest[..length].into())), length)
         } else if first.is_alphabetic() {
             let length = end_of(|c| c.is_alphanumeric() || "_$#".contains(c));
-            (
-                Some(Token::Word(rest[..length].to_ascii_uppercase())),
-                length,
-            )
+            (Some(Token::Word(rest[..length].to_ascii_uppercase())), length)
         } else {
             let symbol = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol));
             let symbol = symbol.ok_or_else(|| syntax(format!("unexpected {first}")))?;
@@ -70,10 +55,7 @@ fn literal_length(text: &str) -> Result<usize> {
     let mut length = 0;
     // An escaped quote reads as the end of one literal and the start of the next.
     while text[length..].starts_with('\'') {
-        length += text[length + 1..]
-            .find('\'')
-            .ok_or_else(|| syntax("a text is not closed"))?
-            + 2;
+        length += text[length + 1..].find('\'').ok_or_else(|| syntax("a text is not closed"))? + 2;
     }
     Ok(length)
 }
@@ -85,26 +67,15 @@ pub struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub fn new(sql: &'a str) -> Result<Self> {
-        Ok(Self {
-            tokens: split(sql)?,
-            at: 0,
-        })
+        Ok(Self { tokens: split(sql)?, at: 0 })
     }
 
     /// Puts values in place of the markers, and says whether there were any.
     pub fn bind(&mut self, values: &[Option<String>]) -> Result<bool> {
         let (mut values, mut any) = (values.iter(), false);
-        for (token, _) in self
-            .tokens
-            .iter_mut()
-            .filter(|(token, _)| *token == Token::Symbol("?"))
-        {
-            let value = values
-                .next()
-                .ok_or_else(|| syntax("a marker has no value"))?;
-            *token = value
-                .clone()
-                .map_or(Token::Word("NULL".into()), Token::Text);
+        for (token, _) in self.tokens.iter_mut().filter(|(token, _)| *token == Token::Symbol("?")) {
+            let value = values.next().ok_or_else(|| syntax("a marker has no value"))?;
+            *token = value.clone().map_or(Token::Word("NULL".into()), Token::Text);
             any = true;
         }
         Ok(any)
@@ -135,20 +106,12 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn expect(&mut self, phrase: &str) -> Result<()> {
-        if self.eat(phrase) {
-            Ok(())
-        } else {
-            Err(self.unexpected())
-        }
+        if self.eat(phrase) { Ok(()) } else { Err(self.unexpected()) }
     }
 
     pub fn expect_end(&mut self) -> Result<()> {
         self.eat(";");
-        if self.peek().is_none() {
-            Ok(())
-        } else {
-            Err(self.unexpected())
-        }
+        if self.peek().is_none() { Ok(()) } else { Err(self.unexpected()) }
     }
 
     pub fn name(&mut self) -> Result<Name> {
@@ -163,15 +126,9 @@ impl<'a> Tokens<'a> {
     pub fn object_name(&mut self, default_owner: &str) -> Result<ObjectName> {
         let first = self.name()?;
         Ok(if self.eat(".") {
-            ObjectName {
-                owner: first,
-                name: self.name()?,
-            }
+            ObjectName { owner: first, name: self.name()? }
         } else {
-            ObjectName {
-                owner: default_owner.into(),
-                name: first,
-            }
+            ObjectName { owner: default_owner.into(), name: first }
         })
     }
 

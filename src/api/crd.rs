@@ -1,0 +1,45 @@
+//! The CRDs, generated from the types.
+
+use kube::CustomResourceExt;
+use serde_json::{Value, json};
+
+use super::{YStreamMaintenance, YStreamService, YashanDatabase};
+
+pub fn all() -> anyhow::Result<Vec<Value>> {
+    [YashanDatabase::crd(), YStreamService::crd(), YStreamMaintenance::crd()]
+        .iter()
+        .map(|crd| {
+            let mut crd = serde_json::to_value(crd)?;
+            let schema = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+            // Without a status, kstatus would call a new resource finished.
+            schema["properties"]["status"]["default"] = json!({"observedGeneration": -1});
+            tidy(schema);
+            Ok(crd)
+        })
+        .collect()
+}
+
+#[test]
+fn the_crds_folder_is_what_the_types_give() {
+    let stored = std::fs::read_to_string("crds/ystream.dev.yaml").unwrap();
+    assert!(stored == yaml().unwrap(), "run: cargo run -- crds > crds/ystream.dev.yaml");
+}
+
+/// Every CRD, as one YAML stream.
+pub fn yaml() -> anyhow::Result<String> {
+    all()?.iter().map(|crd| Ok(format!("---\n{}", serde_yaml::to_string(crd)?))).collect()
+}
+
+fn tidy(schema: &mut Value) {
+    let Some(fields) = schema.as_object_mut() else { return };
+    // Kubernetes then takes an explicit null as "not set", which is what templates mean by it.
+    fields.remove("nullable");
+    if let Some(Value::Array(values)) = fields.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+    // `kubectl explain` wraps the text itself.
+    if let Some(Value::String(text)) = fields.get_mut("description") {
+        *text = text.replace('\n', " ");
+    }
+    fields.values_mut().for_each(tidy);
+}

@@ -1,0 +1,292 @@
+//! `YashanDatabase`.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{common::*, units::Span};
+
+/// How to reach the database, and who may use it.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "ystream.dev",
+    version = "v1alpha1",
+    kind = "YashanDatabase",
+    shortname = "yasdb",
+    category = "ystream",
+    namespaced,
+    status = "DatabaseStatus",
+    doc = "One YashanDB database, with its standbys: how to reach it, and who may run YStream services on it.",
+    printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
+    printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
+    printcolumn(name = "Deployment", type_ = "string", json_path = ".status.deployment"),
+    printcolumn(name = "Primary", type_ = "string", json_path = ".status.primary"),
+    printcolumn(name = "Slots", type_ = "string", json_path = ".status.slots"),
+    printcolumn(name = "Version", type_ = "string", json_path = ".status.version", priority = 1),
+    printcolumn(
+        name = "Message",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"Ready\")].message",
+        priority = 1
+    ),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!self.pollInterval.matches('^(0+[smhd]|0*[0-9]{1,2}ms)+$')",
+    "message": "pollInterval must be at least 100ms",
+}]))]
+pub struct DatabaseSpec {
+    /// Every instance, standbys too. Give each its own stable address, never a balanced one.
+    #[schemars(length(min = 1, max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub instances: Vec<Instance>,
+    /// The Secret with the keys `username` and `password` of the user who manages the services.
+    pub credentials_secret: NameRef,
+    /// A Secret with the key `ca.crt`, to verify servers that have TLS on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ca_secret: Option<NameRef>,
+    /// Other namespaces whose YStreamServices may use this database. `*` is all.
+    #[serde(default)]
+    #[schemars(inner(pattern(r"^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")))]
+    pub allowed_namespaces: Vec<String>,
+    /// Whether those other namespaces may adopt existing services.
+    #[serde(default)]
+    pub allow_adoption: bool,
+    /// Marks a restored copy that shares its DATABASE_ID with another YashanDatabase.
+    #[serde(default)]
+    pub is_copy: bool,
+    /// How often each instance is read. A change made by hand is repaired within this time.
+    #[serde(default = "poll_interval")]
+    pub poll_interval: Span,
+    /// Observe and report, and change nothing.
+    #[serde(default)]
+    pub suspend: bool,
+    /// The `retention` of services that do not set their own.
+    #[serde(default)]
+    pub default_retention: Retention,
+    /// What happens to services that no YStreamService declares.
+    #[serde(default)]
+    pub garbage_collection: GarbageCollection,
+}
+
+fn poll_interval() -> Span {
+    Span::seconds(10)
+}
+
+impl Default for DatabaseSpec {
+    fn default() -> Self {
+        Self {
+            instances: Vec::new(),
+            credentials_secret: NameRef::default(),
+            ca_secret: None,
+            allowed_namespaces: Vec::new(),
+            allow_adoption: false,
+            is_copy: false,
+            poll_interval: poll_interval(),
+            suspend: false,
+            default_retention: Retention::default(),
+            garbage_collection: GarbageCollection::default(),
+        }
+    }
+}
+
+impl DatabaseSpec {
+    pub fn instance(&self, name: &str) -> Option<&Instance> {
+        self.instances.iter().find(|instance| instance.name == name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Instance {
+    /// Your name for it, used in placement, maintenances, status and pod labels.
+    #[schemars(length(max = 63), pattern(DNS_LABEL))]
+    pub name: String,
+    /// Its host name or IP address, as both the operator and the capture pods reach it.
+    #[schemars(length(max = 253), extend("x-kubernetes-validations" = [{
+        "rule": "isIP(self) || self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9.])?$')",
+        "message": "write one host name or IP address, like db-1.example.com or 10.0.0.5; the port has its own field",
+    }]))]
+    pub host: String,
+    /// Its listener's port.
+    #[serde(default = "port")]
+    #[schemars(range(min = 1, max = 65535))]
+    pub port: i32,
+    /// Added to the capture pods that are pinned here. It narrows what their template asks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheduling: Option<Scheduling>,
+}
+
+fn port() -> i32 {
+    1688
+}
+
+impl Instance {
+    /// `host:port`, with an IPv6 address in brackets.
+    pub fn address(&self) -> String {
+        if self.host.contains(':') {
+            format!("[{}]:{}", self.host, self.port)
+        } else {
+            format!("{}:{}", self.host, self.port)
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Scheduling {
+    /// As in a pod's spec.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub node_selector: BTreeMap<String, String>,
+    /// As in a pod's spec.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    #[schemars(schema_with = "schemaless")]
+    pub affinity: Value,
+    /// As in a pod's spec.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "schemaless_list")]
+    pub tolerations: Vec<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "self.orphanGrace.matches('[1-9]') && (!has(self.unmanaged) || self.unmanaged.idleTimeout.matches('[1-9]'))",
+    "message": "orphanGrace and unmanaged.idleTimeout must be above zero; for no drops, set dryRun: true",
+}]))]
+pub struct GarbageCollection {
+    /// Report each collection in place of making it. Covers `retention.action: Drop` too.
+    pub dry_run: bool,
+    /// How long a service of ours whose resource is gone may go unused before it is dropped.
+    pub orphan_grace: Span,
+    /// Which services that are not ours may be dropped. Without it they are only reported.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unmanaged: Option<UnmanagedPolicy>,
+}
+
+impl Default for GarbageCollection {
+    fn default() -> Self {
+        Self { dry_run: false, orphan_grace: Span::seconds(3600), unmanaged: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UnmanagedPolicy {
+    /// Matches the whole name, case included. `*` is any text, `?` any one character.
+    #[schemars(length(min = 1, max = 128))]
+    pub name_pattern: String,
+    /// How long a matching service must have been seen idle.
+    pub idle_timeout: Span,
+}
+
+/// What the operator last saw.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DatabaseStatus {
+    /// The generation of the spec that this status answers.
+    #[serde(default)]
+    #[schemars(extend("default" = -1))]
+    pub observed_generation: i64,
+    /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `PrerequisitesMet` gives detail.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    /// The server's version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// `Standalone`, `Cluster` or `SharedNothing`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deployment: Option<String>,
+    /// The DATABASE_ID that this resource stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub database_id: Option<String>,
+    /// The instance that takes configuration calls. On a cluster, one of the primary instances.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub primary: Option<String>,
+    /// Each instance.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub instances: Vec<InstanceStatus>,
+    /// Prerequisites of YStream that are not met, or could not be checked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prerequisites: Vec<Finding>,
+    /// How many of the 32 slots are taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slots_used: Option<i32>,
+    /// The same, for people: `3/32`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slots: Option<String>,
+    /// Every service in the database, the one that holds most archive first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<ListedService>,
+    /// The ConfigMap that records which services are ours. Back it up with this resource.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ledger: Option<String>,
+    /// Things to know that stop nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InstanceStatus {
+    /// Its name in the spec.
+    pub name: String,
+    /// Whether the operator can read it.
+    pub reachable: bool,
+    /// `Primary`, `Standby` or `LogicalStandby`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+    /// Its NODE_ID parameter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_id: Option<String>,
+    /// On a standby, whether it receives redo.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connected: Option<bool>,
+    /// On a connected standby, how far behind it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lag_seconds: Option<f64>,
+    /// Why it cannot run services now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ListedService {
+    /// Its name in the database.
+    pub name: String,
+    /// `Managed`, `Retained`, `Orphaned`, `Unmanaged` or `LogicalStandby`.
+    pub ownership: Ownership,
+    /// The YStreamService that declares it, or last did, as namespace/name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// `CREATED`, `STARTED`, `RUNNING` or `STOPPED`.
+    pub server_status: String,
+    /// The instance that runs it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
+    /// The archives that it keeps from clean-up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_archives: Option<HeldArchives>,
+    /// Since when it has gone unused, not counting time in which that could not be judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_since: Option<Time>,
+    /// When it will be dropped if nothing changes; under `dryRun`, when it would be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collect_at: Option<Time>,
+    /// The rule that collects it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collect_reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Ownership {
+    Managed,
+    Retained,
+    Orphaned,
+    Unmanaged,
+    LogicalStandby,
+}

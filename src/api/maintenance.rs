@@ -1,0 +1,127 @@
+//! `YStreamMaintenance`.
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{common::*, units::Span};
+
+/// What is about to happen to the database. Immutable.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "ystream.dev",
+    version = "v1alpha1",
+    kind = "YStreamMaintenance",
+    shortname = "ysm",
+    category = "ystream",
+    namespaced,
+    status = "MaintenanceStatus",
+    doc = "Stops a database's YStream services before a switchover, a failover or a shutdown, and starts them again after it.",
+    printcolumn(name = "Database", type_ = "string", json_path = ".spec.databaseRef.name"),
+    printcolumn(name = "Operation", type_ = "string", json_path = ".spec.operation"),
+    printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
+    printcolumn(name = "Drained", type_ = "string", json_path = ".status.conditions[?(@.type==\"Drained\")].status"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Message", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].message")
+)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [
+    {
+        "rule": "self == oldSelf",
+        "message": "a maintenance cannot be changed; delete it and make another",
+    },
+    {
+        "rule": "has(self.promote) == (self.operation != 'Shutdown')",
+        "message": "Switchover and Failover need promote, the standby that becomes primary; Shutdown takes instances instead",
+    },
+    {
+        "rule": "self.operation == 'Shutdown' || size(self.instances) == 0",
+        "message": "instances is for Shutdown; a role change affects every instance",
+    },
+    {
+        "rule": "self.operation == 'Switchover' || !self.execute",
+        "message": "execute is for Switchover; the operator never fails a database over or shuts it down",
+    },
+    {
+        "rule": "self.execute || !has(self.credentialsSecret)",
+        "message": "credentialsSecret is used only with execute: true",
+    },
+    {
+        "rule": "self.timeout.matches('[1-9]')",
+        "message": "timeout must be above zero",
+    },
+]))]
+pub struct MaintenanceSpec {
+    /// The YashanDatabase, in this namespace.
+    pub database_ref: NameRef,
+    /// `Switchover`, `Failover` or `Shutdown`.
+    pub operation: Operation,
+    /// Switchover and Failover: the standby that becomes primary.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63))]
+    pub promote: Option<String>,
+    /// Shutdown: which instances. Empty is all.
+    #[serde(default)]
+    #[schemars(length(max = 64), inner(length(max = 63)))]
+    pub instances: Vec<String>,
+    /// Switchover: the operator runs ALTER DATABASE SWITCHOVER itself, once drained.
+    #[serde(default)]
+    pub execute: bool,
+    /// A Secret with `username` and `password` for that statement. Defaults to the database's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credentials_secret: Option<NameRef>,
+    /// Started services that are not ours: `Block` the drain, `Ignore` them, or `Stop` them and
+    /// start them again afterwards.
+    #[serde(default)]
+    pub unmanaged_services: UnmanagedServices,
+    /// Switchover and Failover: when roles have not changed this long after the drain began, the
+    /// maintenance fails and the services resume.
+    #[serde(default = "timeout")]
+    pub timeout: Span,
+}
+
+fn timeout() -> Span {
+    Span::seconds(1800)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Operation {
+    Switchover,
+    Failover,
+    Shutdown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum UnmanagedServices {
+    #[default]
+    Block,
+    Ignore,
+    Stop,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Phase {
+    Pending,
+    Draining,
+    Drained,
+    Switching,
+    Resuming,
+    Completed,
+    Failed,
+}
+
+/// How far it has come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MaintenanceStatus {
+    /// The generation of the spec that this status answers.
+    #[serde(default)]
+    #[schemars(extend("default" = -1))]
+    pub observed_generation: i64,
+    /// `Drained` says that the database may change. `Ready`, `Reconciling` and `Stalled` follow kstatus.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    /// `Pending`, `Draining`, `Drained`, `Switching`, `Resuming`, then `Completed` or `Failed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<Phase>,
+}

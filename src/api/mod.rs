@@ -1,0 +1,27 @@
+//! The three kinds, as users write and read them. Doc comments become `kubectl explain` text.
+
+mod common;
+pub mod crd;
+mod database;
+mod maintenance;
+mod object;
+mod service;
+mod units;
+
+pub use common::*;
+pub use database::*;
+pub use maintenance::*;
+pub use object::*;
+pub use service::*;
+pub use units::*;
+
+pub const FINALIZER: &str = "ystream.dev/finalizer";
+
+/// Lets a deletion finish without the database.
+pub const ABANDON: &str = "ystream.dev/abandon";
+/// A new value asks for another try now.
+pub const RETRY: &str = "ystream.dev/retry";
+/// Set to a database's own UID, hands it a ledger that was written under another.
+pub const TAKEOVER: &str = "ystream.dev/takeover";
+/// Marks a maintenance that must never act again, with the phase that it ended in.
+pub const FINISHED: &str = "ystream.dev/finished";

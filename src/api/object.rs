@@ -1,0 +1,145 @@
+//! A resource as the operator keeps it: the spec, the status and the little metadata that matters.
+
+use std::{collections::BTreeMap, fmt};
+
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::ObjectMeta, jiff::Timestamp};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Key {
+    pub fn new(namespace: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn of(meta: &ObjectMeta) -> Self {
+        Self::new(meta.namespace.clone().unwrap_or_default(), meta.name.clone().unwrap_or_default())
+    }
+
+    /// Another name in the same namespace.
+    pub fn sibling(&self, name: impl Into<String>) -> Self {
+        Self::new(&self.namespace, name)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Database,
+    Service,
+    Maintenance,
+    Pod,
+    ConfigMap,
+    Secret,
+    /// The core `Service`, named apart from the YStream one.
+    DnsService,
+    EndpointSlice,
+    Event,
+    Lease,
+}
+
+impl Kind {
+    /// API version, kind and plural.
+    pub fn names(self) -> (&'static str, &'static str, &'static str) {
+        const OURS: &str = "ystream.dev/v1alpha1";
+        match self {
+            Self::Database => (OURS, "YashanDatabase", "yashandatabases"),
+            Self::Service => (OURS, "YStreamService", "ystreamservices"),
+            Self::Maintenance => (OURS, "YStreamMaintenance", "ystreammaintenances"),
+            Self::Pod => ("v1", "Pod", "pods"),
+            Self::ConfigMap => ("v1", "ConfigMap", "configmaps"),
+            Self::Secret => ("v1", "Secret", "secrets"),
+            Self::DnsService => ("v1", "Service", "services"),
+            Self::EndpointSlice => ("discovery.k8s.io/v1", "EndpointSlice", "endpointslices"),
+            Self::Event => ("v1", "Event", "events"),
+            Self::Lease => ("coordination.k8s.io/v1", "Lease", "leases"),
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.names().1)
+    }
+}
+
+/// One object, and never a later one of the same name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ref {
+    pub kind: Kind,
+    pub key: Key,
+    pub uid: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Meta {
+    pub id: Ref,
+    pub generation: i64,
+    pub created: Timestamp,
+    pub deleting: bool,
+    pub finalizers: Vec<String>,
+    /// Only those under `ystream.dev/`.
+    pub annotations: BTreeMap<String, String>,
+}
+
+impl Meta {
+    pub fn new(kind: Kind, meta: &ObjectMeta) -> Self {
+        let annotations = meta.annotations.iter().flatten();
+        Self {
+            id: Ref { kind, key: Key::of(meta), uid: meta.uid.clone().unwrap_or_default() },
+            generation: meta.generation.unwrap_or_default(),
+            created: meta.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
+            deleting: meta.deletion_timestamp.is_some(),
+            finalizers: meta.finalizers.clone().unwrap_or_default(),
+            annotations: annotations
+                .filter(|(name, _)| name.starts_with("ystream.dev/"))
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
+        }
+    }
+
+    pub fn key(&self) -> &Key {
+        &self.id.key
+    }
+
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        self.annotations.get(name).map(String::as_str)
+    }
+
+    pub fn has_finalizer(&self) -> bool {
+        self.finalizers.iter().any(|finalizer| finalizer == super::FINALIZER)
+    }
+
+    /// Orders objects by who came first.
+    pub fn seniority(&self) -> (Timestamp, &Key) {
+        (self.created, self.key())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object<Spec, Status> {
+    pub meta: Meta,
+    pub spec: Spec,
+    pub status: Status,
+}
+
+impl<Spec: DeserializeOwned, Status: DeserializeOwned + Default> Object<Spec, Status> {
+    /// A status that does not parse counts as empty: the next pass writes it again.
+    pub fn parse(meta: Meta, body: &Value) -> serde_json::Result<Self> {
+        let spec = Spec::deserialize(&body["spec"])?;
+        Ok(Self { meta, spec, status: Status::deserialize(&body["status"]).unwrap_or_default() })
+    }
+}
+
+pub type Database = Object<super::DatabaseSpec, super::DatabaseStatus>;
+pub type Maintenance = Object<super::MaintenanceSpec, super::MaintenanceStatus>;

@@ -1,0 +1,348 @@
+//! `YStreamService`.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{common::*, units::*};
+
+/// The service, where it runs, and its consumer.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "ystream.dev",
+    version = "v1alpha1",
+    kind = "YStreamService",
+    shortname = "yss",
+    category = "ystream",
+    namespaced,
+    status = "ServiceStatus",
+    doc = "One YStream service in a YashanDatabase, and optionally the pod that consumes it.",
+    printcolumn(name = "Database", type_ = "string", json_path = ".spec.databaseRef.name"),
+    printcolumn(name = "Server", type_ = "string", json_path = ".status.serverName"),
+    printcolumn(name = "Status", type_ = "string", json_path = ".status.serverStatus"),
+    printcolumn(name = "Instance", type_ = "string", json_path = ".status.instance"),
+    printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
+    printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
+    printcolumn(name = "Held", type_ = "string", json_path = ".status.heldArchives.size"),
+    printcolumn(
+        name = "Message",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"Ready\")].message",
+        priority = 1
+    ),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [
+    {
+        "rule": "self.databaseRef == oldSelf.databaseRef",
+        "message": "databaseRef cannot change, since a stream's position belongs to one database; make another YStreamService",
+    },
+    {
+        "rule": "(has(self.serverName) ? has(oldSelf.serverName) && self.serverName == oldSelf.serverName : !has(oldSelf.serverName))",
+        "message": "serverName cannot be changed, added or removed, since a service cannot be renamed; make another YStreamService",
+    },
+    {
+        "rule": "self.incarnation >= oldSelf.incarnation",
+        "message": "incarnation cannot be lowered: the earlier service is gone",
+    },
+    {
+        "rule": "self.incarnation > oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))",
+        "message": "startScn is fixed when the service is created; to change, add or remove it, also raise incarnation, which drops the service and loses its position",
+    },
+    {
+        "rule": "self.incarnation > oldSelf.incarnation || (has(self.connectUser) ? has(oldSelf.connectUser) && self.connectUser == oldSelf.connectUser : !has(oldSelf.connectUser))",
+        "message": "connectUser is fixed when the service is created; to change, add or remove it, also raise incarnation, which drops the service and loses its position",
+    },
+    {
+        "rule": "self.incarnation > oldSelf.incarnation || !self.scope.?allTables.orValue(false) || oldSelf.scope.?allTables.orValue(false)",
+        "message": "a service with a list cannot go back to allTables, since an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position",
+    },
+]))]
+pub struct ServiceSpec {
+    /// The YashanDatabase. Immutable.
+    pub database_ref: DatabaseRef,
+    /// The service's name in the database, case included. Immutable. Defaults to NAMESPACE_NAME in
+    /// upper case, with other characters as `_`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64), extend("x-kubernetes-validations" = [{
+        "rule": r"size(bytes(self)) <= 64 && self.matches(r'^[\pL\pN_][-\pL\pN_$#]*$')",
+        "message": "serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -",
+    }]))]
+    pub server_name: Option<String>,
+    /// `Running` or `Stopped`. A stopped service keeps its position, and goes on holding archives.
+    #[serde(default)]
+    pub state: DesiredState,
+    /// What to capture: `tables`, `schemas` or both, or else `allTables: true`.
+    pub scope: ScopeSpec,
+    /// The only user who may attach. Unquoted, it folds to upper case. Default: any user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 128))]
+    pub connect_user: Option<String>,
+    /// The SCN after which redo is parsed, as a quoted string. Default: the moment of creation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64), extend("x-kubernetes-validations" = [{
+        "rule": "self.matches('^[0-9]{1,19}$') && (size(self) < 19 || self <= '9223372036854775807')",
+        "message": "startScn must be a quoted string of digits, like \"882301780458180608\": SELECT CURRENT_SCN FROM V$DATABASE",
+    }]))]
+    pub start_scn: Option<String>,
+    /// Run TEST after the first START, to catch a start inside a DDL transaction. Default: only
+    /// when `startScn` is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify_start: Option<bool>,
+    /// When the database cannot start at `startScn`: `Stall`, or `UseCurrent`, which skips the
+    /// changes between then and now.
+    #[serde(default)]
+    pub on_invalid_start: OnInvalidStart,
+    /// Raise it to drop the service and create it again, accepting the gap. Never lowered.
+    #[serde(default = "first")]
+    #[schemars(range(min = 1))]
+    pub incarnation: i64,
+    /// The service's parameters. A change costs one stop, at the same position.
+    #[serde(default)]
+    pub parameters: Parameters,
+    /// Which instance runs the service.
+    #[serde(default)]
+    pub placement: Placement,
+    /// The consumer. Without it the operator runs no pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capture: Option<Capture>,
+    /// Limits on idleness and on held archives.
+    #[serde(default)]
+    pub retention: Retention,
+    /// `Enforce` makes creation wait until the database and the named tables can be captured.
+    /// `Warn` only reports.
+    #[serde(default)]
+    pub preflight: Preflight,
+    /// Take over an existing service of this name, at its position.
+    #[serde(default)]
+    pub adopt: bool,
+    /// What deleting this resource does: `Delete` drops the service, `Retain` leaves it stopped.
+    #[serde(default)]
+    pub deletion_policy: DeletionPolicy,
+    /// Change nothing. `status.pendingSteps` shows what would be done.
+    #[serde(default)]
+    pub suspend: bool,
+}
+
+fn first() -> i64 {
+    1
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DatabaseRef {
+    /// Its name.
+    #[schemars(length(max = 253), pattern(OBJECT_NAME))]
+    pub name: String,
+    /// Its namespace. Defaults to this resource's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern(DNS_LABEL))]
+    pub namespace: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [
+    {
+        "rule": "self.?allTables.orValue(false) || size(self.?tables.orValue([])) + size(self.?schemas.orValue([])) > 0",
+        "message": "scope is empty; list tables (SCHEMA.TABLE) or schemas, or set allTables: true",
+    },
+    {
+        "rule": "!self.?allTables.orValue(false) || size(self.?tables.orValue([])) + size(self.?schemas.orValue([])) == 0",
+        "message": "allTables: true excludes tables and schemas; remove one or the other",
+    },
+    {
+        "rule": "size(self.?tables.orValue([])) <= 10000",
+        "message": "at most 10000 tables can be named; use scope.schemas for more",
+    },
+    {
+        "rule": "size(self.?schemas.orValue([])) <= 10000",
+        "message": "a service takes at most 10000 schemas; use allTables: true for more",
+    },
+]))]
+pub struct ScopeSpec {
+    /// Up to 10000 tables, each as SCHEMA.TABLE. As in SQL, a part without double quotes folds to
+    /// upper case.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<String>,
+    /// Whole schemas, future tables included.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub schemas: Vec<String>,
+    /// Every table of the database.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub all_tables: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Parameters {
+    /// Threads that parse redo, per instance.
+    #[schemars(range(min = 1, max = 128))]
+    pub parallelism: i32,
+    /// Seconds after which an open transaction spills to disk.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub txn_age_spill_threshold: i32,
+    /// Memory above which a transaction spills to disk, from 32K to 1T. 128M is 128Mi.
+    pub txn_lcr_spill_threshold: Size,
+    /// Seconds between checkpoints, at which acknowledged positions are stored.
+    #[schemars(range(min = 1, max = 3600))]
+    pub checkpoint_interval: i32,
+}
+
+impl Default for Parameters {
+    fn default() -> Self {
+        Self {
+            parallelism: 1,
+            txn_age_spill_threshold: 600,
+            txn_lcr_spill_threshold: Size(128 << 20),
+            checkpoint_interval: 3,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.role) || !has(self.instance)",
+    "message": "placement.instance excludes placement.role; remove one",
+}]))]
+pub struct Placement {
+    /// `Primary` (the default), `Standby`, or `PreferStandby`, which falls back to the primary.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<PlacementRole>,
+    /// Run only ever on this instance, whatever its role.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern(DNS_LABEL))]
+    pub instance: Option<String>,
+    /// A standby that is further behind is not chosen. A running service is not moved for lag.
+    pub max_lag: Span,
+    /// How long its instance may be away before the service moves.
+    pub failover_delay: Span,
+}
+
+impl Default for Placement {
+    fn default() -> Self {
+        Self { role: None, instance: None, max_lag: Span::seconds(30), failover_delay: Span::seconds(30) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Capture {
+    /// The Secret with the keys `username` and `password` that the client logs in with.
+    pub credentials_secret: NameRef,
+    /// A pod template: `metadata` and `spec`. Every container gets the YSTREAM_ variables first,
+    /// so that `$(YSTREAM_HOST)` works in its own.
+    #[schemars(schema_with = "schemaless")]
+    pub template: Value,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum DesiredState {
+    #[default]
+    Running,
+    Stopped,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum OnInvalidStart {
+    #[default]
+    Stall,
+    UseCurrent,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum PlacementRole {
+    #[default]
+    Primary,
+    Standby,
+    PreferStandby,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Preflight {
+    #[default]
+    Enforce,
+    Warn,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum DeletionPolicy {
+    #[default]
+    Delete,
+    Retain,
+}
+
+/// What the operator last saw. Figures that keep moving are refreshed every five minutes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ServiceStatus {
+    /// The generation of the spec that this status answers.
+    #[serde(default)]
+    #[schemars(extend("default" = -1))]
+    pub observed_generation: i64,
+    /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `Started`, `ClientAttached`,
+    /// `TablesCapturable`, `RetentionHealthy` and, after a failover, `RedoIntact` give detail.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    /// `Pending`, `Progressing`, `Running`, `Stopped`, `Maintenance`, `Suspended`, `Stalled`,
+    /// `Expired` or `Deleting`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<String>,
+    /// The service's name in the database.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_name: Option<String>,
+    /// `CREATED`, `STARTED` (no client), `RUNNING` (a client is attached) or `STOPPED`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_status: Option<String>,
+    /// The instance that started it, and the only one that a client can attach to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
+    /// The SCN after which redo is parsed, as the database reports it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_scn: Option<String>,
+    /// The incarnation that exists in the database.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub incarnation: Option<i64>,
+    /// The position that the client last acknowledged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub position: Option<String>,
+    /// While a client is attached, how far parsing is behind the primary, estimated from SCNs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lag_seconds: Option<f64>,
+    /// On a standby, how far that instance is behind the primary.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance_lag_seconds: Option<f64>,
+    /// The archives that it keeps from clean-up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_archives: Option<HeldArchives>,
+    /// Since when it has gone unused, not counting time in which that could not be judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_since: Option<Time>,
+    /// The capture pod's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_name: Option<String>,
+    /// The ConfigMap with the connection settings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config_map_name: Option<String>,
+    /// The Kubernetes Service whose DNS name follows the instance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_name: Option<String>,
+    /// The value of the label `ystream.dev/service` on those three.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// The first 20 preflight findings, blocking ones first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// How many findings there are in all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finding_count: Option<i64>,
+    /// While suspended, what the operator would do, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending_steps: Vec<String>,
+    /// Things to know that stop nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    ystream_operator::plugin_main()
+}

@@ -1,0 +1,64 @@
+//! `ystream-operator`.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    process::ExitCode,
+};
+
+use clap::{Parser, ValueEnum};
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::{
+    api::crd,
+    controller::{self, Options},
+    yashan::worker,
+};
+
+/// Kubernetes operator for YStream, the change-data-capture service of YashanDB.
+#[derive(Parser)]
+#[command(name = "ystream-operator", version)]
+enum Command {
+    /// Run the operator, in a cluster or on a kubeconfig.
+    Run {
+        #[command(flatten)]
+        options: Box<Options>,
+        /// How log lines are written.
+        #[arg(long, env = "YSTREAM_LOG_FORMAT", default_value = "text")]
+        log_format: LogFormat,
+        /// error, warn, info or debug.
+        #[arg(long, env = "YSTREAM_LOG_LEVEL", default_value = "info")]
+        log_level: Level,
+    },
+    /// Print the CustomResourceDefinitions, for `kubectl apply -f -`.
+    Crds,
+    #[command(name = worker::COMMAND, hide = true)]
+    Worker,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub fn main() -> ExitCode {
+    super::exit(match Command::parse() {
+        Command::Run { options, log_format, log_level } => {
+            log(log_format, log_level);
+            super::block_on(controller::run(*options))
+        }
+        Command::Crds => crd::yaml().and_then(|yaml| Ok(io::stdout().write_all(yaml.as_bytes())?)),
+        Command::Worker => worker::run(),
+    })
+}
+
+fn log(format: LogFormat, level: Level) {
+    // The libraries stay quiet at every level: their debug output holds whole objects, Secrets too.
+    let registry = tracing_subscriber::registry().with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level));
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    match format {
+        LogFormat::Json => registry.with(lines.json().flatten_event(true)).init(),
+        LogFormat::Text => registry.with(lines.with_ansi(io::stderr().is_terminal())).init(),
+    }
+}

@@ -1,0 +1,5 @@
+//! `kubectl ystream`.
+
+pub fn main() -> std::process::ExitCode {
+    super::exit(Err(anyhow::anyhow!("no commands yet")))
+}

@@ -1,0 +1,60 @@
+//! Kubernetes events. They are sent beside the passes, and a lost one stops nothing.
+
+use futures::StreamExt;
+use http::Method;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use super::kubernetes::{Kubernetes, collection};
+use crate::{
+    api::Kind,
+    plan::{step::Notice, text::cut},
+};
+
+pub struct Events(mpsc::Sender<(Notice, Timestamp)>);
+
+impl Events {
+    /// The future does the sending.
+    pub fn new(kubernetes: Kubernetes) -> (Self, impl Future<Output = ()>) {
+        let (sender, mut receiver) = mpsc::channel(1 << 16);
+        let publish = async move {
+            let queue = futures::stream::poll_fn(|context| receiver.poll_recv(context));
+            queue.for_each_concurrent(2, |(notice, at)| send(&kubernetes, notice, at)).await;
+        };
+        (Self(sender), publish)
+    }
+
+    /// Every event is a line of the log too, since events last only an hour.
+    pub fn publish(&self, mut notice: Notice) {
+        notice.message = cut(&notice.message, 1024);
+        let (object, reason, message) =
+            (format!("{} {}", notice.about.kind, notice.about.key), notice.reason, &notice.message);
+        if notice.warning {
+            tracing::warn!(object, reason, "{message}");
+        } else {
+            tracing::info!(object, reason, "{message}");
+        }
+        let _ = self.0.try_send((notice, Timestamp::now()));
+    }
+}
+
+async fn send(kubernetes: &Kubernetes, Notice { about, warning, reason, message }: Notice, at: Timestamp) {
+    let ((api_version, kind, _), key) = (about.kind.names(), &about.key);
+    // `kubectl` lists events of one second in the order of their names.
+    let stem = key.name[..key.name.floor_char_boundary(230)].trim_end_matches(['-', '.']);
+    let event = json!({
+        "metadata": {"name": format!("{stem}.{:x}", at.as_nanosecond())},
+        "involvedObject": {"apiVersion": api_version, "kind": kind, "namespace": key.namespace, "name": key.name, "uid": about.uid},
+        "type": if warning { "Warning" } else { "Normal" },
+        "reason": reason,
+        "message": message,
+        "source": {"component": "ystream-operator"},
+        "count": 1,
+        "firstTimestamp": Time(at),
+        "lastTimestamp": Time(at),
+    });
+    if let Err(error) = kubernetes.request(Method::POST, collection(Kind::Event, &key.namespace), Some(&event)).await {
+        tracing::debug!("an event for {key} was not stored: {error}");
+    }
+}

@@ -1,0 +1,283 @@
+//! Runs a job's steps, and leaves an event for each call.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::ObjectMeta, jiff::Timestamp};
+use secrecy::ExposeSecret;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Context, kubernetes::Error, ledger, lock, login::within, pool::Pool, secrets::Content};
+use crate::{
+    api::{FINISHED, Key, Kind, Meta, Object, Ref},
+    plan::{
+        children::Pod,
+        resource::Resource,
+        step::{Fault, Job, Notice, Outcome, Step},
+        text::cut,
+    },
+    yashan::{
+        call::Call,
+        dictionary::{self, Dictionary},
+        error::{Class, DbError},
+        names::ServerName,
+        read,
+        session::Session,
+        view::Identity,
+    },
+};
+
+/// TEST reads all redo since the start point, and a switchover waits for the standby to replay.
+const LONG_CALL: Duration = Duration::from_hours(6);
+
+pub struct Executor {
+    pub context: Arc<Context>,
+    pub database: Key,
+    /// The UID that the ledger was written for, when the plan was made.
+    pub ledger_owner: String,
+    pub pools: BTreeMap<String, Arc<Pool>>,
+    pub dictionary: Arc<Mutex<Option<Arc<Dictionary>>>>,
+}
+
+fn outdated(why: impl Into<String>) -> Fault {
+    Fault::Outdated(why.into())
+}
+
+fn owned(object: &Value) -> bool {
+    object["metadata"]["ownerReferences"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .any(|owner| owner["kind"] == Kind::Service.names().1)
+}
+
+impl Executor {
+    pub async fn run(&self, job: &Job) -> Outcome {
+        for (index, step) in job.steps.iter().enumerate() {
+            let result = Box::pin(self.step(step)).await;
+            self.record(job, step, &result);
+            result.map_err(|fault| (index, fault))?;
+        }
+        Ok(())
+    }
+
+    async fn step(&self, step: &Step) -> Result<(), Fault> {
+        let kubernetes = &self.context.kubernetes;
+        match step {
+            Step::Call { instance, service, call } => self.call(instance, service, call, None).await,
+            Step::Drop { instance, service, identity, owner } => {
+                self.confirm_ledger(service, identity, owner.as_ref()).await?;
+                self.call(instance, service, &Call::Drop, Some(identity)).await
+            }
+            Step::Switchover { instance, secret } => {
+                let mut session = self.session(instance, secret.as_ref()).await?;
+                Ok(self.send(&mut session, "ALTER DATABASE SWITCHOVER", LONG_CALL).await?)
+            }
+            Step::TryLogin { instance, secret } => self.session(instance, Some(secret)).await.map(drop),
+            Step::ReadDictionary { instance, owners } => {
+                let pool = self.pool(instance)?;
+                let mut session = pool.take().await?;
+                let result =
+                    within(self.context.options.call_timeout, dictionary::read(&mut session, owners.clone())).await;
+                *lock(&self.dictionary) = Some(Arc::new(pool.give_back(session, result)?));
+                Ok(())
+            }
+            Step::ConfirmNoPod(key) => {
+                match kubernetes.get(Kind::Pod, key).await?.filter(owned).map(|pod| Pod::new(&pod).deadline) {
+                    Some(deadline) if deadline.is_none_or(|deadline| Timestamp::now() < deadline) => Err(outdated(
+                        format!("pod {key} still exists; if it has lost the operator's labels, delete it"),
+                    )),
+                    _ => Ok(()),
+                }
+            }
+            Step::ConfirmResource { key, service, expected } => {
+                self.confirm_resource(key, service, expected.as_ref()).await
+            }
+            Step::Finalizer { object, current, keep } => Ok(kubernetes.set_finalizer(object, current, *keep).await?),
+            Step::MarkFinished(object, phase) => {
+                Ok(kubernetes.annotate(object, FINISHED, &format!("{phase:?}")).await?)
+            }
+            Step::CheckPod { key, pod, .. } => self.check_pod(key, pod).await,
+            Step::TrimSecret { from, to, copy } => self.trim_secret(from, to, copy.clone()).await,
+            Step::Create { kind, key, object } => self.create(*kind, key, object).await,
+            Step::Replace { kind, key, object } => self.replace(*kind, key, object).await,
+            Step::Delete(object) => Ok(kubernetes.delete(object).await?),
+        }
+    }
+
+    fn pool(&self, instance: &str) -> Result<&Pool, Fault> {
+        self.pools
+            .get(instance)
+            .map(|pool| &**pool)
+            .ok_or_else(|| outdated(format!("there is no way to reach {instance}")))
+    }
+
+    /// A session of its own, as the user in `secret` or else as the operator's.
+    async fn session(&self, instance: &str, secret: Option<&Key>) -> Result<Session, Fault> {
+        let pool = self.pool(instance)?;
+        let Some(secret) = secret else { return Ok(pool.take().await?) };
+        let (credentials, _) =
+            Content::read(&self.context.kubernetes, secret).await?.credentials().map_err(Fault::Refused)?;
+        Ok(within(self.context.options.query_timeout, Session::open(&pool.target, &credentials)).await?)
+    }
+
+    /// The one way in which a statement that changes something reaches the database.
+    async fn send(&self, session: &mut Session, statement: &str, limit: Duration) -> Result<(), DbError> {
+        if !self.context.fence.is_open() {
+            return Err(DbError::new(Class::Withheld, "this replica no longer holds the Lease"));
+        }
+        within(limit, session.execute(statement)).await
+    }
+
+    async fn call(
+        &self,
+        instance: &str,
+        service: &ServerName,
+        call: &Call,
+        identity: Option<&Identity>,
+    ) -> Result<(), Fault> {
+        let (pool, options) = (self.pool(instance)?, &self.context.options);
+        let limit = if matches!(call, Call::Test(_)) { LONG_CALL } else { options.call_timeout };
+        let work = async {
+            let mut session = pool.take().await?;
+            let result = async {
+                if let Some(identity) = identity {
+                    within(options.query_timeout, read::confirm(&mut session, service, identity)).await?;
+                }
+                self.send(&mut session, &call.sql(service), limit).await
+            };
+            let result = result.await;
+            pool.give_back(session, result)
+        };
+        Ok(pool.in_turn(work).await?)
+    }
+
+    async fn confirm_ledger(
+        &self,
+        service: &ServerName,
+        identity: &Identity,
+        owner: Option<&Key>,
+    ) -> Result<(), Fault> {
+        let ledger = ledger::fetch(&self.context, &self.database)
+            .await?
+            .filter(|ledger| ledger.database_uid == self.ledger_owner);
+        let ledger = ledger.ok_or_else(|| outdated("the ledger is gone, or is another's"))?;
+        let entry = ledger.services.get(service).filter(|entry| entry.identity.as_ref() == Some(identity));
+        if entry.map(|entry| (&entry.owner, entry.end.is_some())) == owner.map(|owner| (owner, true)) {
+            Ok(())
+        } else {
+            Err(outdated(format!("the ledger has changed for {service}")))
+        }
+    }
+
+    async fn confirm_resource(
+        &self,
+        key: &Key,
+        service: &ServerName,
+        expected: Option<&(String, i64)>,
+    ) -> Result<(), Fault> {
+        let changed = || outdated(format!("YStreamService {key} has changed"));
+        let found = self.context.kubernetes.get(Kind::Service, key).await?.map(|object| {
+            let meta = Meta::new(Kind::Service, &ObjectMeta::deserialize(&object["metadata"])?);
+            Object::parse(meta, &object).map(Resource::new)
+        });
+        let found =
+            found.transpose().map_err(|_| changed())?.filter(|it| it.name == *service && it.database == self.database);
+        if found.map(|it| (it.meta.id.uid, it.meta.generation)).as_ref() == expected { Ok(()) } else { Err(changed()) }
+    }
+
+    async fn check_pod(&self, key: &Key, pod: &Value) -> Result<(), Fault> {
+        // The working pod has the real name. A fixed one keeps the API server's message the same.
+        let mut pod = pod.clone();
+        let trial = format!("{}-trial", key.name[..key.name.floor_char_boundary(240)].trim_end_matches(['-', '.']));
+        pod["metadata"]["name"] = json!(trial);
+        match self.context.kubernetes.dry_run(Kind::Pod, key, &pod).await {
+            // The working pod's share of the quota is freed before the new one needs it.
+            Err(Error { code: 403, message }) if message.contains("exceeded quota") => Ok(()),
+            // A name is checked last, so a clash means that all else has passed.
+            Ok(_) | Err(Error { code: 409, .. }) => Ok(()),
+            Err(Error { code, message }) => Err(Error { code, message: message.replace(&trial, &key.name) }.into()),
+        }
+    }
+
+    async fn trim_secret(&self, from: &Key, to: &Key, mut copy: Value) -> Result<(), Fault> {
+        let (credentials, _) =
+            Content::read(&self.context.kubernetes, from).await?.credentials().map_err(Fault::Refused)?;
+        copy["stringData"] = json!({"username": credentials.user, "password": credentials.password.expose_secret()});
+        self.create(Kind::Secret, to, &copy).await
+    }
+
+    /// An object of that name that no YStreamService owns is left alone.
+    async fn create(&self, kind: Kind, key: &Key, object: &Value) -> Result<(), Fault> {
+        let kubernetes = &self.context.kubernetes;
+        match kubernetes.create(kind, key, object).await {
+            Err(Error { code: 409, .. }) => match kubernetes.get(kind, key).await? {
+                Some(other) if !owned(&other) => {
+                    Err(Fault::Refused(format!("{kind} {key} exists and is not the operator's; delete or rename it")))
+                }
+                Some(_) if kind != Kind::Pod => Ok(kubernetes.replace(kind, key, object).await.map(drop)?),
+                _ => Err(outdated(format!("{kind} {key} exists; if it has lost the operator's labels, delete it"))),
+            },
+            result => Ok(result.map(drop)?),
+        }
+    }
+
+    async fn replace(&self, kind: Kind, key: &Key, object: &Value) -> Result<(), Fault> {
+        let kubernetes = &self.context.kubernetes;
+        match kubernetes.replace(kind, key, object).await {
+            // An address family, for one, cannot be changed in place.
+            Err(Error { code: 422, message }) => {
+                let uid =
+                    kubernetes.get(kind, key).await?.and_then(|old| old["metadata"]["uid"].as_str().map(String::from));
+                kubernetes.delete(&Ref { kind, key: key.clone(), uid: uid.ok_or(outdated(message))? }).await?;
+                self.create(kind, key, object).await
+            }
+            result => Ok(result.map(drop)?),
+        }
+    }
+
+    fn record(&self, job: &Job, step: &Step, result: &Result<(), Fault>) {
+        if let (Some(_), Ok(()) | Err(Fault::Database(_))) = (step.changes(), result) {
+            let result = match result {
+                Ok(()) => "ok",
+                Err(Fault::Database(DbError { class: Class::NoAnswer, .. })) => "unknown",
+                Err(_) => "refused",
+            };
+            self.context.metrics.count_call(&self.database, step.name(), result);
+        }
+        let what = cut(&step.to_string(), 400);
+        let (warning, reason, message) = match (result, done(step)) {
+            (Ok(()), Some(reason)) => (false, reason, format!("{what}: {}", job.why)),
+            (Err(Fault::Database(error)), Some(_)) => {
+                (true, "CallFailed", format!("{what} failed: {}", error.with_cure()))
+            }
+            (Ok(()), None) => return tracing::debug!("{what}: {}", job.why),
+            (Err(fault), _) => return tracing::info!("{what} did not work: {fault}"),
+        };
+        if let Some(about) = job.about.clone() {
+            self.context.events.publish(Notice { about, warning, reason, message });
+        }
+    }
+}
+
+/// The reason of the event for a step that worked, if it gets one.
+fn done(step: &Step) -> Option<&'static str> {
+    Some(match step {
+        Step::Call { call: Call::Create { .. }, .. } => "Created",
+        Step::Call { call: Call::AddTables(_), .. } => "TablesAdded",
+        Step::Call { call: Call::DropTables(_), .. } => "TablesRemoved",
+        Step::Call { call: Call::SetParameter(..), .. } => "ParameterSet",
+        Step::Call { call: Call::Start, .. } => "Started",
+        Step::Call { call: Call::Test(_), .. } => "Tested",
+        Step::Call { call: Call::Stop { .. }, .. } => "Stopped",
+        Step::Call { call: Call::Drop, .. } | Step::Drop { .. } => "Dropped",
+        Step::Switchover { .. } => "SwitchedOver",
+        Step::Create { kind: Kind::Pod, .. } => "PodCreated",
+        Step::Delete(Ref { kind: Kind::Pod, .. }) => "PodDeleted",
+        _ => return None,
+    })
+}

@@ -1,0 +1,171 @@
+//! Requests to the API server. A write returns once the cache shows it, so that the next pass does.
+
+use std::{sync::Arc, time::Duration};
+
+use http::{Method, Request, header::CONTENT_TYPE};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::{sync::Semaphore, time::timeout};
+
+use super::{cache::Cache, lease::Fence};
+use crate::{
+    api::{FINALIZER, Key, Kind, Ref},
+    plan::step::Fault,
+};
+
+const TIMEOUT: Duration = Duration::from_secs(20);
+/// Each request at once is a TLS connection of its own.
+const AT_ONCE: usize = 24;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    /// The HTTP status, or 0 if there was no answer.
+    pub code: u16,
+    pub message: String,
+}
+
+impl From<Error> for Fault {
+    fn from(Error { code, message }: Error) -> Self {
+        match code {
+            404 | 409 => Self::Outdated(message),
+            400 | 403 | 413 | 422 => Self::Refused(message),
+            _ => Self::Unavailable(message),
+        }
+    }
+}
+
+pub fn unanswered(message: impl ToString) -> Error {
+    Error { code: 0, message: message.to_string() }
+}
+
+pub fn collection(kind: Kind, namespace: &str) -> String {
+    let (version, _, plural) = kind.names();
+    format!("/{}/{version}/namespaces/{namespace}/{plural}", if version == "v1" { "api" } else { "apis" })
+}
+
+pub fn path(kind: Kind, key: &Key) -> String {
+    format!("{}/{}", collection(kind, &key.namespace), key.name)
+}
+
+pub async fn send(client: &kube::Client, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
+    let content = match body {
+        Some(Value::Array(_)) => "application/json-patch+json",
+        _ if method == Method::PATCH => "application/merge-patch+json",
+        _ => "application/json",
+    };
+    let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
+    let request =
+        Request::builder().method(method).uri(path).header(CONTENT_TYPE, content).body(body).map_err(unanswered)?;
+    match timeout(TIMEOUT, client.request_text(request)).await {
+        Ok(Ok(text)) => serde_json::from_str(&text).map_err(unanswered),
+        Ok(Err(kube::Error::Api(status))) => Err(Error { code: status.code, message: status.message }),
+        Ok(Err(error)) => Err(unanswered(format!("the API server cannot be reached: {error}"))),
+        Err(_) => Err(unanswered("the API server does not answer")),
+    }
+}
+
+#[derive(Clone)]
+pub struct Kubernetes {
+    client: kube::Client,
+    cache: Arc<Cache>,
+    fence: Arc<Fence>,
+    permits: Arc<Semaphore>,
+}
+
+impl Kubernetes {
+    pub fn new(client: kube::Client, cache: Arc<Cache>, fence: Arc<Fence>) -> Self {
+        Self { client, cache, fence, permits: Arc::new(Semaphore::new(AT_ONCE)) }
+    }
+
+    /// A request that is not waited for in the cache.
+    pub async fn request(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
+        let _permit = self.permits.acquire().await;
+        if method != Method::GET && !self.fence.is_open() {
+            return Err(unanswered("this replica does not hold the Lease"));
+        }
+        let separator = if path.contains('?') { '&' } else { '?' };
+        let path = if [Method::GET, Method::DELETE].contains(&method) {
+            path
+        } else {
+            format!("{path}{separator}fieldManager=ystream-operator")
+        };
+        Box::pin(send(&self.client, method, path, body)).await
+    }
+
+    async fn write(&self, kind: Kind, key: &Key, method: Method, path: String, body: &Value) -> Result<Value, Error> {
+        let answer = self.request(method, path, Some(body)).await?;
+        if let Some(version) = answer["metadata"]["resourceVersion"].as_str().and_then(|version| version.parse().ok()) {
+            self.cache.catch_up(kind, &key.namespace, version).await;
+        }
+        Ok(answer)
+    }
+
+    pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Value>, Error> {
+        match self.request(Method::GET, path(kind, key), None).await {
+            Err(Error { code: 404, .. }) => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    /// A field that the API server does not know is an error, so that a typo in a template shows.
+    pub async fn create(&self, kind: Kind, key: &Key, object: &Value) -> Result<Value, Error> {
+        self.write(kind, key, Method::POST, collection(kind, &key.namespace) + "?fieldValidation=Strict", object).await
+    }
+
+    pub async fn dry_run(&self, kind: Kind, key: &Key, object: &Value) -> Result<Value, Error> {
+        self.request(
+            Method::POST,
+            collection(kind, &key.namespace) + "?fieldValidation=Strict&dryRun=All",
+            Some(object),
+        )
+        .await
+    }
+
+    /// Conditional only if the object carries a resourceVersion.
+    pub async fn replace(&self, kind: Kind, key: &Key, object: &Value) -> Result<Value, Error> {
+        self.write(kind, key, Method::PUT, path(kind, key), object).await
+    }
+
+    pub async fn delete(&self, Ref { kind, key, uid }: &Ref) -> Result<(), Error> {
+        match self.write(*kind, key, Method::DELETE, path(*kind, key), &json!({"preconditions": {"uid": uid}})).await {
+            Ok(_) | Err(Error { code: 404, .. }) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A JSON patch that holds only for this very object.
+    pub async fn patch(&self, Ref { kind, key, uid }: &Ref, part: &str, operations: Vec<Value>) -> Result<(), Error> {
+        let patch =
+            [json!({"op": "test", "path": "/metadata/uid", "value": uid})].into_iter().chain(operations).collect();
+        self.write(*kind, key, Method::PATCH, path(*kind, key) + part, &patch).await.map(drop)
+    }
+
+    pub async fn write_status(&self, object: &Ref, status: &impl Serialize) -> Result<(), Error> {
+        self.patch(object, "/status", vec![json!({"op": "add", "path": "/status", "value": status})]).await
+    }
+
+    pub async fn annotate(&self, Ref { kind, key, uid }: &Ref, name: &str, value: &str) -> Result<(), Error> {
+        let patch = json!({"metadata": {"uid": uid, "annotations": {name: value}}});
+        self.write(*kind, key, Method::PATCH, path(*kind, key), &patch).await.map(drop)
+    }
+
+    /// Other finalizers stay as they are: the patch holds only while the list is still `current`.
+    pub async fn set_finalizer(&self, object: &Ref, current: &[String], keep: bool) -> Result<(), Error> {
+        let wanted: Vec<_> = current
+            .iter()
+            .map(String::as_str)
+            .filter(|name| *name != FINALIZER)
+            .chain(keep.then_some(FINALIZER))
+            .collect();
+        let operations = vec![
+            json!({"op": "test", "path": "/metadata/finalizers", "value": Some(current).filter(|list| !list.is_empty())}),
+            json!({"op": "add", "path": "/metadata/finalizers", "value": wanted}),
+        ];
+        match self.patch(object, "", operations).await {
+            Err(Error { code: 404, .. }) if !keep => Ok(()),
+            Err(Error { code: 422, message }) => Err(Error { code: 409, message }),
+            result => result,
+        }
+    }
+}

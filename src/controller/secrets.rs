@@ -1,0 +1,119 @@
+//! The Secrets that one database's passes need. Each is read again only when it has changed.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use k8s_openapi::api::core::v1::Secret;
+use secrecy::{ExposeSecret, SecretString};
+
+use super::{Context, cache::Item, kubernetes::Kubernetes};
+use crate::{
+    api::{Key, Kind},
+    plan::{step::Fault, world::SecretFacts},
+    yashan::session::Credentials,
+};
+
+/// The keys of a Secret that the operator knows.
+pub struct Content {
+    key: Key,
+    uid: String,
+    values: BTreeMap<String, Option<SecretString>>,
+}
+
+impl Content {
+    pub async fn read(kubernetes: &Kubernetes, key: &Key) -> Result<Self, Fault> {
+        let object = kubernetes.get(Kind::Secret, key).await?.ok_or_else(|| Fault::Refused(missing(key)))?;
+        // The parser's own message could quote a value.
+        let secret: Secret =
+            serde_json::from_value(object).map_err(|_| Fault::Refused(format!("Secret {key} cannot be read")))?;
+        let known = secret
+            .data
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| ["username", "password", "ca.crt"].contains(&name.as_str()));
+        let values = known.map(|(name, value)| (name, String::from_utf8(value.0).ok().map(Into::into))).collect();
+        Ok(Self { key: key.clone(), uid: secret.metadata.uid.unwrap_or_default(), values })
+    }
+
+    pub fn text(&self, name: &str) -> Result<&str, String> {
+        let key = &self.key;
+        match self.values.get(name) {
+            None => Err(format!("Secret {key} has no key {name}; add it")),
+            Some(None) => Err(format!(
+                "{name} in Secret {key} is not UTF-8 text; a value under data must be base64, or use stringData"
+            )),
+            Some(Some(value)) if value.expose_secret().trim().is_empty() => {
+                Err(format!("{name} in Secret {key} is empty; fill it in"))
+            }
+            Some(Some(value)) => Ok(value.expose_secret()),
+        }
+    }
+
+    /// `echo` and editors end a value with a newline that is no part of it.
+    pub fn credentials(&self) -> Result<(Credentials, SecretFacts), String> {
+        let values = [self.text("username")?, self.text("password")?];
+        let [user, password] = values.map(|value| value.trim_end_matches(['\r', '\n']));
+        if [user, password].iter().any(|value| value.contains('\0')) {
+            return Err(format!("Secret {} holds a NUL byte, as UTF-16 text does; save its values as UTF-8", self.key));
+        }
+        Ok((Credentials { user: user.into(), password: password.into() }, SecretFacts::new(&self.uid, values)))
+    }
+}
+
+fn missing(key: &Key) -> String {
+    format!("Secret {key} does not exist; create it")
+}
+
+pub struct Secrets {
+    context: Arc<Context>,
+    database: Key,
+    /// With the resourceVersion that was read, or `None` for one that does not exist.
+    held: BTreeMap<Key, (Option<u64>, Result<Content, String>)>,
+}
+
+impl Secrets {
+    pub fn new(context: Arc<Context>, database: Key) -> Self {
+        Self { context, database, held: BTreeMap::new() }
+    }
+
+    /// A Secret that cannot be fetched now stays as it was last read.
+    pub async fn refresh(&mut self, wanted: BTreeSet<Key>) {
+        let cache = &self.context.cache;
+        for (key, _) in self.held.extract_if(.., |key, _| !wanted.contains(key)) {
+            cache.follow_secret(&key, &self.database, false);
+        }
+        for key in wanted {
+            if !self.held.contains_key(&key) {
+                cache.follow_secret(&key, &self.database, true);
+            }
+            let version = cache.read(|store| match store.get(Kind::Secret, &key) {
+                Some(Item::Secret(version)) => Some(*version),
+                _ => None,
+            });
+            if self.held.get(&key).is_some_and(|(held, _)| *held == version) {
+                continue;
+            }
+            match Content::read(&self.context.kubernetes, &key).await {
+                Err(Fault::Unavailable(error)) => tracing::warn!("cannot read Secret {key}: {error}"),
+                content => drop(self.held.insert(key, (version, content.map_err(|fault| fault.to_string())))),
+            }
+        }
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Result<&Content, String>> {
+        self.held.get(key).map(|(_, content)| content.as_ref().map_err(Clone::clone))
+    }
+
+    pub fn facts(&self) -> BTreeMap<Key, Result<SecretFacts, String>> {
+        let facts = |content: &Result<Content, String>| Ok(content.as_ref().map_err(Clone::clone)?.credentials()?.1);
+        self.held.iter().map(|(key, (_, content))| (key.clone(), facts(content))).collect()
+    }
+}
+
+impl Drop for Secrets {
+    fn drop(&mut self) {
+        self.held.keys().for_each(|key| self.context.cache.follow_secret(key, &self.database, false));
+    }
+}

@@ -1,0 +1,103 @@
+//! The capture pod: the user's template, pinned to one instance.
+
+use serde_json::{Map, Value, json};
+
+use super::{INSTANCE_LABEL, Pin, scheduling};
+use crate::{
+    api::{Capture, Key, Kind},
+    plan::{step::Step, text::digest, world::SecretFacts},
+};
+
+pub const PIN: &str = "ystream.dev/pin";
+pub const TEMPLATE: &str = "ystream.dev/template";
+
+pub struct PodPlan {
+    pub pod: Value,
+    /// A digest of the inputs and not of the pod, so that a new release restarts none.
+    pub template: String,
+    /// Comes before the pod, when its Secret ends in a newline.
+    pub trim: Option<Step>,
+}
+
+impl PodPlan {
+    pub fn new(pin: &Pin, capture: &Capture, secret: &SecretFacts, admin: &Key) -> Result<Self, String> {
+        let (names, given) = (&pin.resource.children, &capture.credentials_secret.name);
+        if admin.namespace == names.pod.namespace && (admin.name == *given || mentions(&capture.template, &admin.name))
+        {
+            return Err(format!(
+                "capture uses Secret {}, which is the operator's own login; give the client a Secret of its own",
+                admin.name
+            ));
+        }
+        // A reference hands the pod the value as it is, and a password with a newline is a wrong one.
+        let trim = secret.ends_in_newline.then(|| Step::TrimSecret {
+            from: names.pod.sibling(given),
+            to: names.config_map.clone(),
+            copy: pin.object(Kind::Secret, &names.config_map),
+        });
+        let source = if trim.is_some() { &names.config_map.name } else { given };
+        let mut variables: Vec<_> =
+            pin.variables().map(|(name, value)| json!({"name": name, "value": verbatim(&value)})).into();
+        for (name, key) in [("YSTREAM_USER", "username"), ("YSTREAM_PASSWORD", "password")] {
+            variables.push(json!({"name": name, "valueFrom": {"secretKeyRef": {"name": source, "key": key}}}));
+        }
+
+        let mut fields = capture.template.as_object().into_iter().flat_map(Map::keys);
+        if let Some(field) = fields.find(|field| !["metadata", "spec"].contains(&field.as_str())) {
+            return Err(format!("capture.template has the field {field}; a pod template has only metadata and spec"));
+        }
+        let mut spec =
+            capture.template["spec"].as_object().cloned().ok_or("capture.template needs a spec, with containers")?;
+        for (_, containers) in
+            spec.iter_mut().filter(|(field, _)| ["initContainers", "containers"].contains(&field.as_str()))
+        {
+            for container in containers.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+                let own = scheduling::list(container, "env")?;
+                if let Some(variable) = own.iter().find(|own| variables.iter().any(|ours| ours["name"] == own["name"]))
+                {
+                    return Err(format!(
+                        "capture.template sets {}, which the operator provides; remove it",
+                        variable["name"]
+                    ));
+                }
+                own.splice(..0, variables.iter().cloned());
+            }
+        }
+        if let Some(extra) = &pin.instance.scheduling {
+            scheduling::narrow(&mut spec, extra)
+                .map_err(|why| format!("the scheduling of instance {}: {why}", pin.instance.name))?;
+        }
+
+        let template = digest(&json!([capture.template, pin.instance.scheduling, given, secret.fingerprint]));
+        let mut pod = pin.object(Kind::Pod, &names.pod);
+        pod["spec"] = spec.into();
+        let meta = &mut pod["metadata"];
+        meta["labels"][INSTANCE_LABEL] = json!(pin.instance.name);
+        meta["annotations"] = json!({PIN: pin.digest(), TEMPLATE: template});
+        for field in ["labels", "annotations"] {
+            for (name, value) in capture.template["metadata"][field].as_object().into_iter().flatten() {
+                if meta[field].get(name).is_none() {
+                    meta[field][name] = value.clone();
+                }
+            }
+        }
+        Ok(Self { pod, template, trim })
+    }
+}
+
+/// Kubernetes expands `$(NAME)` in a value, and turns `$$` into `$`.
+fn verbatim(value: &str) -> String {
+    if value.contains("$(") || value.contains("$$") { value.replace('$', "$$") } else { value.into() }
+}
+
+/// Whether a template refers to a Secret, in a variable or a volume.
+fn mentions(value: &Value, secret: &str) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| mentions(item, secret)),
+        Value::Object(fields) => fields.iter().any(|(field, value)| match field.as_str() {
+            "secretKeyRef" | "secretRef" | "secret" => value["name"] == secret || value["secretName"] == secret,
+            _ => mentions(value, secret),
+        }),
+        _ => false,
+    }
+}

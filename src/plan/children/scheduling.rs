@@ -1,0 +1,81 @@
+//! Adds an instance's `scheduling` to a pod's, so that the pod has to satisfy both.
+
+use serde_json::{Map, Value, json};
+
+use crate::api::Scheduling;
+
+type Fields = Map<String, Value>;
+
+pub fn list<'a>(fields: &'a mut Fields, name: &str) -> Result<&'a mut Vec<Value>, String> {
+    let value = fields.entry(name).or_insert(Value::Null);
+    if value.is_null() {
+        *value = json!([]);
+    }
+    value.as_array_mut().ok_or_else(|| format!("{name} in capture.template must be a list"))
+}
+
+pub fn narrow(spec: &mut Fields, extra: &Scheduling) -> Result<(), String> {
+    let selector = Some(&extra.node_selector).filter(|selector| !selector.is_empty());
+    let tolerations = Some(&extra.tolerations).filter(|tolerations| !tolerations.is_empty());
+    for (field, value) in
+        [("nodeSelector", json!(selector)), ("affinity", extra.affinity.clone()), ("tolerations", json!(tolerations))]
+    {
+        if !value.is_null() {
+            merge(field, spec.entry(field).or_insert(Value::Null), &value)?;
+        }
+    }
+    Ok(())
+}
+
+fn merge(field: &str, own: &mut Value, extra: &Value) -> Result<(), String> {
+    match (own, extra) {
+        (own @ Value::Null, _) => *own = extra.clone(),
+        // A node has to match one term of each side, so every term is joined with every other.
+        (Value::Array(own), Value::Array(extra)) if field == "nodeSelectorTerms" => {
+            let pairs =
+                std::mem::take(own).into_iter().flat_map(|term| extra.iter().map(move |other| (term.clone(), other)));
+            for (mut term, other) in pairs {
+                merge("", &mut term, other)?;
+                own.push(term);
+            }
+        }
+        (Value::Array(own), Value::Array(extra)) => own.extend(extra.iter().cloned()),
+        (Value::Object(own), Value::Object(extra)) => {
+            for (field, value) in extra {
+                merge(field, own.entry(field).or_insert(Value::Null), value)?;
+            }
+        }
+        (own, _) if own == extra || extra.is_null() => {}
+        (own, _) => {
+            return Err(format!(
+                "it asks for {field}={extra} and capture.template for {own}, which no node satisfies; change one"
+            ));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn required(terms: Value) -> Value {
+        json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}})
+    }
+
+    #[test]
+    fn alternatives_of_both_sides_are_joined_and_not_widened() {
+        let term =
+            |keys: &[&str]| json!({"matchExpressions": keys.iter().map(|key| json!({"key": key})).collect::<Value>()});
+        let mut spec = Fields::from_iter([("affinity".into(), required(json!([term(&["a"]), term(&["b"])])))]);
+        narrow(&mut spec, &Scheduling { affinity: required(json!([term(&["z"])])), ..Scheduling::default() }).unwrap();
+        assert_eq!(spec["affinity"], required(json!([term(&["a", "z"]), term(&["b", "z"])])));
+    }
+
+    #[test]
+    fn a_selector_is_never_replaced() {
+        let mut spec = Fields::from_iter([("nodeSelector".into(), json!({"zone": "a"}))]);
+        let extra = Scheduling { node_selector: [("zone".into(), "b".into())].into(), ..Scheduling::default() };
+        assert!(narrow(&mut spec, &extra).unwrap_err().contains(r#"zone="b""#));
+    }
+}

@@ -1,0 +1,221 @@
+//! A YStreamService's status.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::conditions::Conditions;
+use crate::{
+    api::{RETRY, ServiceStatus},
+    plan::{
+        children,
+        pass::Pass,
+        preflight,
+        preview::Preview,
+        resource::Resource,
+        retention,
+        state::{Reason, Standing, State},
+        step::Notice,
+        text::whole,
+    },
+    yashan::view::{Row, Status},
+};
+
+/// The status without the figures that keep moving.
+pub fn at_rest(status: &ServiceStatus) -> ServiceStatus {
+    ServiceStatus {
+        position: None,
+        lag_seconds: None,
+        instance_lag_seconds: None,
+        held_archives: status.held_archives.as_ref().map(|_| Default::default()),
+        ..status.clone()
+    }
+}
+
+pub fn status(pass: &mut Pass, resource: &Resource, preview: Option<&Preview>) -> (ServiceStatus, Vec<Notice>) {
+    let old = &resource.status;
+    let planned = pass.states.get(resource.key()).cloned().unwrap_or_else(|| Reason::Checking.working(""));
+    let suspended = planned.reason == Reason::Suspended;
+    let state = match preview.filter(|_| suspended && !resource.meta.deleting) {
+        Some(Preview { steps, state: Some(state) }) if steps.is_empty() => state.clone(),
+        Some(_) => {
+            State { message: format!("{}, so the steps in status.pendingSteps wait", planned.message), ..planned }
+        }
+        None => planned,
+    };
+    let mut conditions = Conditions::new(&resource.meta, &old.conditions, pass.now);
+    conditions.summarise(&state);
+    let names = &resource.children;
+    let mut status = ServiceStatus {
+        observed_generation: resource.meta.generation,
+        server_name: Some(resource.name.to_string()),
+        // These two outlive the service, as the last witness if the ledger is lost.
+        start_scn: old.start_scn.clone(),
+        incarnation: old.incarnation,
+        pod_name: resource.spec.capture.as_ref().map(|_| names.pod.name.clone()),
+        config_map_name: Some(names.config_map.name.clone()),
+        service_name: Some(names.service.name.clone()),
+        label: Some(names.label.clone()),
+        pending_steps: preview
+            .filter(|_| pass.allows(resource))
+            .map(|preview| preview.steps.clone())
+            .unwrap_or_default(),
+        ..ServiceStatus::default()
+    };
+    match pass.topology.primary.clone().ok().filter(|_| pass.allows(resource)) {
+        Some(primary) => {
+            let row = primary
+                .view
+                .service(&resource.name)
+                .filter(|row| pass.owner(row).is_some_and(|owner| owner.key() == resource.key()));
+            match row {
+                Some(row) => describe(pass, resource, row, &mut status, &mut conditions),
+                None => drop(conditions.set(
+                    "Started",
+                    Some(false),
+                    Reason::NotCreated,
+                    "it has no service in the database",
+                )),
+            }
+            tables(preflight::findings(pass, resource, primary).as_deref(), old, &mut status, &mut conditions);
+        }
+        None if pass.own_entry(resource).is_some() => {
+            conditions.set("Started", None, Reason::Unobserved, "the database's services cannot be read now");
+            conditions.set("ClientAttached", None, Reason::Unobserved, "the database's services cannot be read now");
+            ["RetentionHealthy", "RedoIntact"].into_iter().for_each(|type_| conditions.keep(type_));
+            tables(None, old, &mut status, &mut conditions);
+            (status.instance, status.position) = (old.instance.clone(), old.position.clone());
+        }
+        None => {}
+    }
+    status.phase = Some(phase(resource, &state, suspended, &status).into());
+    status.conditions = conditions.list;
+    (status, conditions.notices)
+}
+
+fn phase(resource: &Resource, state: &State, suspended: bool, status: &ServiceStatus) -> &'static str {
+    match (state.standing, state.reason) {
+        _ if resource.meta.deleting => "Deleting",
+        _ if suspended => "Suspended",
+        (Standing::Ready, Reason::Running) => "Running",
+        (Standing::Ready, _) => "Stopped",
+        (_, Reason::Expired) => "Expired",
+        (Standing::Stalled, _) => "Stalled",
+        (_, Reason::Maintenance) => "Maintenance",
+        _ if status.incarnation.is_none() && status.server_status.is_none() => "Pending",
+        _ => "Progressing",
+    }
+}
+
+fn describe(pass: &Pass, resource: &Resource, row: &Row, status: &mut ServiceStatus, conditions: &mut Conditions) {
+    let (Some(entry), Ok(primary)) = (pass.own_entry(resource), &pass.topology.primary) else { return };
+    let instance = pass.locate(row);
+    let node = instance.and_then(|name| pass.topology.node(name));
+    let own = node.and_then(|node| node.view.same(row));
+    let running = node.is_some_and(|node| node.attached(row));
+    status.server_status = Some(if running { Status::Running } else { row.status }.name().into());
+    status.instance = instance.map(Into::into);
+    status.start_scn = Some(row.start_scn.to_string());
+    status.incarnation = entry.offered.then_some(entry.incarnation).or(status.incarnation);
+    status.position = Some(row.applied.clone()).filter(|position| !position.is_empty());
+    status.lag_seconds =
+        own.filter(|_| running).and_then(|own| own.capture_scn).map(|scn| primary.view.scn.seconds_since(scn));
+    status.instance_lag_seconds = node.and_then(|node| node.view.lag).map(|lag| lag.as_secs_f64());
+    status.held_archives = pass.assessments.get(&row.name).and_then(|assessment| assessment.held.clone());
+    status.idle_since = pass.ledger.usage_of(row).and_then(|usage| usage.idle_since).map(|since| Time(whole(since)));
+
+    match (row.started(), instance) {
+        (true, Some(instance)) => {
+            conditions.set("Started", Some(true), Reason::Started, &format!("started on {instance}"))
+        }
+        (true, None) => {
+            conditions.set("Started", Some(true), Reason::Started, &format!("started on node {}", row.node_id))
+        }
+        (false, _) => conditions.set("Started", Some(false), Reason::Stopped, &format!("it is {}", row.status.name())),
+    };
+    let last_error = own
+        .filter(|own| !own.error.is_empty())
+        .map(|own| format!("; the last error was: {}", own.error))
+        .unwrap_or_default();
+    match node {
+        None if row.started() => {
+            conditions.set("ClientAttached", None, Reason::Unobserved, "its instance cannot be read now")
+        }
+        Some(_) if running && entry.testing => {
+            conditions.set("ClientAttached", Some(false), Reason::Verifying, "TEST is at work")
+        }
+        Some(node) if running => conditions.set(
+            "ClientAttached",
+            Some(true),
+            Reason::Attached,
+            &format!("a client is attached to {}", node.name),
+        ),
+        _ => conditions.set(
+            "ClientAttached",
+            Some(false),
+            Reason::NoClient,
+            &format!("no client is attached, as is usual during a snapshot{last_error}"),
+        ),
+    };
+    if let Some((healthy, reason, message)) = retention::health(pass, resource, row) {
+        conditions.watch("RetentionHealthy", Some(healthy), reason, &message);
+    }
+    if let Some(failover) = &entry.failover {
+        let (intact, reason, verb) = if failover.lost {
+            (Some(false), Reason::RedoLost, "lost")
+        } else {
+            (None, Reason::FailedOver, "may have lost")
+        };
+        let message = format!(
+            "the failover seen at {} {verb} redo, so the client may hold changes that the database does not. Compare \
+             the two or take a new snapshot, then clear this with a new value in the annotation {RETRY}",
+            whole(failover.at)
+        );
+        conditions.watch("RedoIntact", intact, reason, &message);
+    }
+
+    let instances = &pass.spec.instances;
+    if instances.iter().any(|other| other.port != instances[0].port) {
+        status.warnings.push(format!(
+            "the instances' ports differ, and DNS carries no port: a client of Service {} needs a new port when the service moves",
+            resource.children.service.name
+        ));
+    }
+    if let Some(address) = instance.and_then(|name| pass.spec.instance(name)).and_then(children::unpublishable) {
+        status.warnings.push(format!(
+            "Service {} has no endpoint, since Kubernetes refuses {address} as one",
+            resource.children.service.name
+        ));
+    }
+}
+
+fn tables(
+    findings: Option<&preflight::Findings>,
+    old: &ServiceStatus,
+    status: &mut ServiceStatus,
+    conditions: &mut Conditions,
+) {
+    let Some(findings) = findings else {
+        (status.findings, status.finding_count) = (old.findings.clone(), old.finding_count);
+        return conditions.keep("TablesCapturable");
+    };
+    status.findings.clone_from(&findings.listed);
+    status.finding_count = i64::try_from(findings.count).ok().filter(|count| *count > 0);
+    let unchecked: Vec<_> = findings.listed.iter().filter(|finding| finding.check == preflight::NOT_CHECKED).collect();
+    if findings.faults > 0 {
+        let faults = findings.listed.iter().filter(|finding| preflight::is_fault(finding)).take(3);
+        let rest = if findings.faults > 3 {
+            format!(". {} findings in all; see status.findings", findings.count)
+        } else {
+            String::new()
+        };
+        conditions.watch(
+            "TablesCapturable",
+            Some(false),
+            Reason::NotCapturable,
+            &format!("{}{rest}", preflight::summary(faults)),
+        );
+    } else if unchecked.is_empty() {
+        conditions.set("TablesCapturable", Some(true), Reason::Capturable, "every table in scope can be captured");
+    } else {
+        conditions.watch("TablesCapturable", None, Reason::NotChecked, &preflight::summary(unchecked));
+    }
+}

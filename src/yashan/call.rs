@@ -1,0 +1,121 @@
+//! The calls of `DBMS_YSTREAM_ADM`, as SQL.
+
+use std::collections::BTreeSet;
+
+use super::{
+    names::{Ident, Scn, ServerName},
+    scope::Scope,
+};
+use crate::api::{Parameters, Size};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Call {
+    Create { user: Option<Ident>, scn: Scn },
+    AddTables(Scope),
+    DropTables(Scope),
+    SetParameter(Parameter, u64),
+    Start,
+    Test(Scn),
+    Stop { force: bool },
+    Drop,
+}
+
+impl Call {
+    pub fn procedure(&self) -> &'static str {
+        match self {
+            Self::Create { .. } => "CREATE",
+            Self::AddTables(_) => "ADD_TABLES",
+            Self::DropTables(_) => "DROP_TABLES",
+            Self::SetParameter(..) => "SET_PARAMETER",
+            Self::Start => "START",
+            Self::Test(_) => "TEST",
+            Self::Stop { .. } => "STOP",
+            Self::Drop => "DROP",
+        }
+    }
+
+    /// The call as a DBA would write it.
+    pub fn text(&self, service: &ServerName) -> String {
+        let more = match self {
+            Self::Create { user, scn } => {
+                format!(", {}, {scn}", user.as_ref().map_or("NULL".into(), |user| literal(&user.to_string())))
+            }
+            Self::AddTables(scope) | Self::DropTables(scope) => {
+                format!(", {}, {}", list(&scope.tables), list(&scope.schemas))
+            }
+            Self::SetParameter(parameter, value) => {
+                format!(", {}, {}", literal(parameter.name()), literal(&parameter.spell(*value)))
+            }
+            Self::Test(scn) => format!(", {scn}"),
+            Self::Stop { force: true } => ", TRUE".into(),
+            Self::Start | Self::Stop { force: false } | Self::Drop => String::new(),
+        };
+        format!("DBMS_YSTREAM_ADM.{}({}{more})", self.procedure(), literal(&service.0))
+    }
+
+    /// Literals in a block are the one form that is known to work on a real server.
+    pub fn sql(&self, service: &ServerName) -> String {
+        format!("BEGIN {}; END;", self.text(service))
+    }
+}
+
+/// The one place where text becomes SQL.
+pub fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+fn list<T: ToString>(items: &BTreeSet<T>) -> String {
+    if items.is_empty() {
+        return "NULL".into();
+    }
+    literal(&items.iter().map(T::to_string).collect::<Vec<_>>().join(","))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Parameter {
+    Parallelism,
+    TxnAgeSpillThreshold,
+    TxnLcrSpillThreshold,
+    CheckpointInterval,
+}
+
+impl Parameter {
+    pub const ALL: [Self; 4] =
+        [Self::Parallelism, Self::TxnAgeSpillThreshold, Self::TxnLcrSpillThreshold, Self::CheckpointInterval];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Parallelism => "PARALLELISM",
+            Self::TxnAgeSpillThreshold => "TXN_AGE_SPILL_THRESHOLD",
+            Self::TxnLcrSpillThreshold => "TXN_LCR_SPILL_THRESHOLD",
+            Self::CheckpointInterval => "CHECKPOINT_INTERVAL",
+        }
+    }
+
+    pub fn of(self, parameters: &Parameters) -> u64 {
+        match self {
+            Self::Parallelism => parameters.parallelism.unsigned_abs().into(),
+            Self::TxnAgeSpillThreshold => parameters.txn_age_spill_threshold.unsigned_abs().into(),
+            Self::TxnLcrSpillThreshold => parameters.txn_lcr_spill_threshold.0,
+            Self::CheckpointInterval => parameters.checkpoint_interval.unsigned_abs().into(),
+        }
+    }
+
+    pub fn spell(self, value: u64) -> String {
+        if self == Self::TxnLcrSpillThreshold { Size(value).exact() } else { value.to_string() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_in_names_stay_inside_their_literals() {
+        let scope = Scope { tables: [r#"a."it's'); END;""#.parse().unwrap()].into(), ..Scope::default() };
+        assert_eq!(
+            Call::AddTables(scope).sql(&ServerName("o'k".into())),
+            r#"BEGIN DBMS_YSTREAM_ADM.ADD_TABLES('o''k', 'A."it''s''); END;"', NULL); END;"#
+        );
+    }
+}

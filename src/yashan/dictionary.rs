@@ -1,0 +1,127 @@
+//! What the preflight checks read: a fixed number of queries, however many tables there are.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    call::literal,
+    error::DbError,
+    names::{Ident, Scn, TableName},
+    rows::{Answer, columns, integer},
+    session::Session,
+};
+
+/// Each part fails alone, and costs only the check that needs it.
+pub type Part<T> = Result<T, DbError>;
+
+/// The schemas to read, in upper case so that near misses come too. `None` is all of them.
+pub type Owners = Option<BTreeSet<String>>;
+
+#[derive(Clone, Debug)]
+pub struct Dictionary {
+    /// When the reading began.
+    pub at: Timestamp,
+    pub owners: Owners,
+    /// Every table, with its type.
+    pub tables: Part<BTreeMap<TableName, String>>,
+    /// Tables with supplemental logging of their own.
+    pub logged: Part<BTreeSet<TableName>>,
+    pub identity_columns: Part<Columns>,
+    pub virtual_columns: Part<Columns>,
+    pub dictionary_columns: Part<Columns>,
+    pub encrypted: Part<BTreeSet<TableName>>,
+    pub encrypted_columns: Part<BTreeSet<TableName>>,
+    pub unordered_sequences: Part<BTreeSet<TableName>>,
+    /// Every user, with the status of the account.
+    pub users: Part<BTreeMap<Ident, String>>,
+    pub system_users: Part<BTreeSet<Ident>>,
+    /// The operator's system privileges, direct or through a role.
+    pub privileges: Part<BTreeSet<String>>,
+    pub roles: Part<BTreeSet<String>>,
+    /// The start SCNs of the open transactions.
+    pub transactions: Part<Vec<Scn>>,
+}
+
+/// One offending column of each table.
+pub type Columns = BTreeMap<TableName, Ident>;
+
+impl Dictionary {
+    pub fn covers(&self, wanted: &Owners) -> bool {
+        match (&self.owners, wanted) {
+            (None, _) => true,
+            (Some(read), wanted) => wanted.as_ref().is_some_and(|wanted| wanted.is_subset(read)),
+        }
+    }
+}
+
+pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, DbError> {
+    let at = Timestamp::now();
+    // A long IN list costs more than it saves.
+    let owners = owners.filter(|owners| owners.len() <= 200);
+    let only = |column: &str| match &owners {
+        None => "1 = 1".to_owned(),
+        Some(owners) if owners.is_empty() => "1 = 0".to_owned(),
+        Some(owners) => {
+            // Both sides go through UPPER, whatever it does beyond ASCII.
+            let list: Vec<_> = owners.iter().map(|owner| format!("UPPER({})", literal(owner))).collect();
+            format!("UPPER({column}) IN ({})", list.join(", "))
+        }
+    };
+    let owner = only("OWNER");
+    let from = |view: &str| format!("SELECT OWNER, TABLE_NAME FROM {view} WHERE {owner}");
+    let with = |test: &str| format!("SELECT OWNER, TABLE_NAME, COLUMN_NAME FROM DBA_TAB_COLS WHERE {test} AND {owner}");
+    let [tables, logged, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] = session
+        .ask([
+            &format!("SELECT OWNER, TABLE_NAME, TABLE_TYPE FROM DBA_TABLES WHERE {owner}"),
+            &from("DBA_LOG_GROUPS"),
+            &with("IDENTITY_COLUMN = 'Y'"),
+            &with("VIRTUAL_COLUMN = 'YES' AND USER_GENERATED = 'Y'"),
+            &with("COLUMN_ENCODING LIKE 'DICTIONARY%'"),
+            &from("DBA_TAB_ENCRYPTED"),
+            &from("DBA_ENCRYPTED_COLUMNS"),
+            &format!(
+                "SELECT SEQUENCE_OWNER, SEQUENCE_NAME, ORDER_FLAG FROM DBA_SEQUENCES WHERE {}",
+                only("SEQUENCE_OWNER")
+            ),
+        ])
+        .await?;
+    let [users, system_users, direct, through_roles, roles, transactions] = session
+        .ask([
+            "SELECT USERNAME, ACCOUNT_STATUS FROM DBA_USERS",
+            "SELECT USERNAME FROM DBA_USERS WHERE DATABASE_MAINTAINED = 'Y'",
+            "SELECT PRIVILEGE FROM USER_SYS_PRIVS",
+            "SELECT PRIVILEGE FROM ROLE_SYS_PRIVS WHERE \"ROLE\" IN (SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS)",
+            "SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS",
+            "SELECT START_SCN FROM V$TRANSACTION WHERE STATUS = 'OPEN'",
+        ])
+        .await?;
+    let names = |answer| collect(answer, |[schema, table]| Some(TableName::stored(&schema, &table)));
+    let offenders = |answer| {
+        collect(answer, |[schema, table, column]| Some((TableName::stored(&schema, &table), Ident::stored(&column))))
+    };
+    let words = |answer| -> Part<BTreeSet<String>> { collect(answer, |[word]| Some(word)) };
+    Ok(Dictionary {
+        at,
+        owners,
+        tables: collect(tables, |[schema, table, kind]| Some((TableName::stored(&schema, &table), kind))),
+        logged: names(logged),
+        identity_columns: offenders(identity),
+        virtual_columns: offenders(virtuals),
+        dictionary_columns: offenders(encoded),
+        encrypted: names(encrypted),
+        encrypted_columns: names(encrypted_columns),
+        unordered_sequences: collect(sequences, |[schema, name, ordered]| {
+            ["N", "0"].contains(&ordered.as_str()).then(|| TableName::stored(&schema, &name))
+        }),
+        users: collect(users, |[name, status]| Some((Ident::stored(&name), status))),
+        system_users: collect(system_users, |[name]| Some(Ident::stored(&name))),
+        privileges: words(direct).and_then(|direct| Ok(&direct | &words(through_roles)?)),
+        roles: words(roles),
+        transactions: collect(transactions, |[scn]| integer(&scn).ok().map(Scn)),
+    })
+}
+
+fn collect<const N: usize, T, C: FromIterator<T>>(answer: Answer, row: impl Fn([String; N]) -> Option<T>) -> Part<C> {
+    Ok(columns(answer)?.into_iter().filter_map(row).collect())
+}

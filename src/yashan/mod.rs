@@ -1,0 +1,15 @@
+//! YashanDB: its names, calls, errors and views, and the child process that talks to it.
+
+pub mod call;
+pub mod dictionary;
+pub mod error;
+pub mod names;
+pub mod read;
+pub mod rows;
+pub mod scope;
+pub mod session;
+pub mod view;
+pub mod worker;
+
+/// How many services a database, or a cluster, can have.
+pub const SLOTS: usize = 32;

@@ -1,0 +1,258 @@
+//! Identifiers, service names and SCNs, parsed once.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+const MAX_BYTES: usize = 64;
+
+/// Words that tables are often named, and that SQL takes only in quotes.
+const RESERVED: [&str; 24] = [
+    "ACCESS", "AUDIT", "CHECK", "COLUMN", "COMMENT", "DATE", "DEFAULT", "FILE", "GROUP", "INDEX", "LEVEL", "LOCK",
+    "NUMBER", "OPTION", "ORDER", "PUBLIC", "RESOURCE", "ROW", "SELECT", "SESSION", "SIZE", "TABLE", "USER", "VIEW",
+];
+
+/// A user, schema, table or column name, spelled as the dictionary stores it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ident(Box<str>);
+
+impl Ident {
+    pub fn stored(name: &str) -> Self {
+        Self(name.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Reads one name from the front of `text`, and returns it with what follows.
+    fn take(text: &str) -> Result<(Self, &str), String> {
+        let text = text.trim_start();
+        let (name, rest) = match text.strip_prefix('"') {
+            Some(quoted) => {
+                let (name, rest) = quoted.split_once('"').ok_or("has a double quote that is not closed")?;
+                (name.to_owned(), rest)
+            }
+            None => {
+                let end = text.find(|c: char| !c.is_alphanumeric() && !"_$#".contains(c));
+                let (name, rest) = text.split_at(end.unwrap_or(text.len()));
+                (name.to_ascii_uppercase(), rest)
+            }
+        };
+        let rest = rest.trim_start();
+        match rest.chars().next() {
+            Some('*' | '%' | '?') => {
+                Err("has a wildcard, which YStream does not know; put a whole schema under scope.schemas".into())
+            }
+            Some(',' | ';' | '，' | '、') => Err("holds more than one name; give each its own list entry".into()),
+            Some(other) if other != '.' => Err(format!(
+                "has an unexpected {other:?}; give each name its own entry, and put a name with spaces or signs in double quotes"
+            )),
+            _ if name.is_empty() => Err("has an empty name".into()),
+            _ if name.len() > MAX_BYTES => Err(format!("has a name of more than {MAX_BYTES} bytes")),
+            _ if name.contains(char::is_control) => Err("has a control character".into()),
+            _ => Ok((Self(name.into()), rest)),
+        }
+    }
+}
+
+impl FromStr for Ident {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match Self::take(text) {
+            Ok((name, "")) => Ok(name),
+            Ok(_) => Err("has a dot; tables go under scope.tables".into()),
+            Err(why) => Err(why),
+        }
+        .map_err(|why| format!("{text:?} {why}. Write one name, like SALES or '\"Mixed Case\"'"))
+    }
+}
+
+/// As SQL and the package's lists take it: quoted unless it is plain.
+impl fmt::Display for Ident {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plain = self.0.starts_with(|c: char| c.is_ascii_uppercase())
+            && self.0.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+            && !RESERVED.contains(&self.as_str());
+        if plain { f.write_str(&self.0) } else { write!(f, "\"{}\"", self.0) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TableName {
+    pub schema: Ident,
+    pub table: Ident,
+}
+
+impl TableName {
+    pub fn stored(schema: &str, table: &str) -> Self {
+        Self { schema: Ident::stored(schema), table: Ident::stored(table) }
+    }
+}
+
+impl FromStr for TableName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = || {
+            let (schema, rest) = Ident::take(text)?;
+            // The database would take a bare name as a table of the operator's own user.
+            let rest = rest.strip_prefix('.').ok_or("has no schema")?;
+            match Ident::take(rest)? {
+                (table, "") => Ok(Self { schema, table }),
+                _ => Err(String::from("has more than two parts")),
+            }
+        };
+        parse().map_err(|why| {
+            format!("{text:?} {why}. Write SCHEMA.TABLE, like SALES.ORDERS or '\"sales\".\"Order Items\"'")
+        })
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.schema, self.table)
+    }
+}
+
+/// A service's name. It keeps its case, and is compared exactly.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ServerName(pub String);
+
+impl fmt::Display for ServerName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A system change number. It is stored as text, because it does not fit a double.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Scn(pub i64);
+
+impl Scn {
+    /// The SCN of a position, `scn-instance-lsn-offset-row`. A cluster may list one position per
+    /// instance; the oldest then counts.
+    pub fn of_position(position: &str) -> Option<Self> {
+        position
+            .split(|c: char| !c.is_ascii_digit() && c != '-')
+            .filter_map(|part| part.split_once('-')?.0.parse().ok())
+            .filter(|scn| *scn > 0)
+            .min()
+            .map(Self)
+    }
+
+    /// The manual's examples carry microseconds above bit 12, but it promises no layout. So this
+    /// feeds reports, and never a decision.
+    pub fn seconds_since(self, earlier: Self) -> f64 {
+        ((self.0.saturating_sub(earlier.0).max(0) >> 12) / 1000) as f64 / 1000.0
+    }
+}
+
+impl FromStr for Scn {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok());
+        number.flatten().map(Self).ok_or_else(|| format!("{text:?} is not an SCN; write a string of digits"))
+    }
+}
+
+impl TryFrom<String> for Scn {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Scn> for String {
+    fn from(scn: Scn) -> Self {
+        scn.to_string()
+    }
+}
+
+impl fmt::Display for Scn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn names_follow_the_rules_of_sql() {
+        for (text, schema, table) in [
+            ("sales.orders", "SALES", "ORDERS"),
+            ("  Sales . Orders\t", "SALES", "ORDERS"),
+            (r#""sales"."Order Items""#, "sales", "Order Items"),
+            (r#"a."x.y,z""#, "A", "x.y,z"),
+            ("销售.订单", "销售", "订单"),
+            ("a$b.c#d", "A$B", "C#D"),
+        ] {
+            assert_eq!(text.parse(), Ok(TableName::stored(schema, table)), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_wrong_name_is_told_its_fault_and_the_right_form() {
+        for (text, fault) in [
+            ("ORDERS", "has no schema"),
+            ("SALES.*", "wildcard"),
+            ("SALES.ORD%", "wildcard"),
+            ("A.B, A.C", "more than one name"),
+            ("A.B A.C", "its own entry"),
+            ("A.B.C", "more than two parts"),
+            ("A.", "empty name"),
+            ("A.\"B", "not closed"),
+            ("A.B'); DROP", "unexpected"),
+            ("A.\"B\nC\"", "control character"),
+            (&format!("A.{}", "订".repeat(22)), "more than 64 bytes"),
+        ] {
+            let error = text.parse::<TableName>().unwrap_err();
+            assert!(error.contains(fault) && error.contains("SCHEMA.TABLE"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_reserved_word_is_quoted() {
+        assert_eq!(TableName::stored("SALES", "ORDER").to_string(), r#"SALES."ORDER""#);
+    }
+
+    #[test]
+    fn an_unset_position_has_no_scn() {
+        assert_eq!(Scn::of_position(""), None);
+        assert_eq!(Scn::of_position("0-0-0-0-0"), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_stored_name_survives_printing(schema in "[^\"\\pC]{1,16}", table in "[^\"\\pC]{1,16}") {
+            let name = TableName::stored(&schema, &table);
+            prop_assert_eq!(name.to_string().parse(), Ok(name));
+        }
+
+        #[test]
+        fn any_text_is_refused_or_means_one_table(text in "[a-c订\"., *']{0,12}") {
+            if let Ok(name) = text.parse::<TableName>() {
+                prop_assert_eq!(name.to_string().parse(), Ok(name));
+            }
+        }
+
+        #[test]
+        fn a_list_of_positions_yields_its_oldest_scn(
+            scns in prop::collection::vec(1..i64::MAX, 1..4),
+            separator in "[,;| ]",
+        ) {
+            let text: Vec<_> = scns.iter().map(|scn| format!("{scn}-1-77-0-3")).collect();
+            prop_assert_eq!(Scn::of_position(&text.join(&separator)), scns.into_iter().min().map(Scn));
+        }
+    }
+}

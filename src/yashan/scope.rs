@@ -1,0 +1,129 @@
+//! What a service captures.
+
+use std::{collections::BTreeSet, fmt::Write};
+
+use super::names::{Ident, TableName};
+
+/// A list argument holds 4096, and whether that counts bytes or characters is not documented.
+const LIST_BYTES: usize = 4095;
+
+/// Linux takes at most 128 KiB in one environment variable.
+const PLAIN_EXPRESSION_BYTES: usize = 100_000;
+
+/// A service with no entries captures every table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scope {
+    pub tables: BTreeSet<TableName>,
+    pub schemas: BTreeSet<Ident>,
+}
+
+impl Scope {
+    pub fn len(&self) -> usize {
+        self.tables.len() + self.schemas.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn minus(&self, other: &Self) -> Self {
+        Self { tables: &self.tables - &other.tables, schemas: &self.schemas - &other.schemas }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let schemas = self.schemas.iter().map(|schema| format!("schema {schema}"));
+        self.tables.iter().map(ToString::to_string).chain(schemas)
+    }
+
+    /// Parts that each fit one call.
+    pub fn batches(&self) -> Vec<Self> {
+        let mut tables = split(&self.tables).into_iter();
+        let mut schemas = split(&self.schemas).into_iter();
+        std::iter::from_fn(|| {
+            let tables = tables.next().unwrap_or_default();
+            Some(Self { tables, schemas: schemas.next().unwrap_or_default() }).filter(|batch| !batch.is_empty())
+        })
+        .collect()
+    }
+
+    /// The scope as Debezium's `table.include.list`: regular expressions over `SCHEMA.TABLE`.
+    pub fn include_list(&self) -> String {
+        if self.is_empty() {
+            return ".*".into();
+        }
+        let tables: Vec<_> = self.tables.iter().map(|name| (escape(&name.schema), escape(&name.table))).collect();
+        let mut entries: Vec<_> = tables.iter().map(|(schema, table)| format!(r"{schema}\.{table}")).collect();
+        if entries.iter().map(String::len).sum::<usize>() > PLAIN_EXPRESSION_BYTES {
+            let group = |group: &[(String, String)]| {
+                let names: Vec<_> = group.iter().map(|(_, table)| table.as_str()).collect();
+                format!(r"{}\.(?:{})", group[0].0, names.join("|"))
+            };
+            entries = tables.chunk_by(|a, b| a.0 == b.0).map(group).collect();
+        }
+        entries.extend(self.schemas.iter().map(|schema| format!(r"{}\..*", escape(schema))));
+        entries.join(",")
+    }
+}
+
+fn split<T: Clone + Ord + ToString>(items: &BTreeSet<T>) -> Vec<BTreeSet<T>> {
+    let mut parts: Vec<BTreeSet<T>> = Vec::new();
+    let mut room = 0;
+    for item in items {
+        let bytes = item.to_string().len() + ",".len();
+        if bytes > room {
+            parts.push(BTreeSet::new());
+            room = LIST_BYTES;
+        }
+        room = room.saturating_sub(bytes);
+        parts.last_mut().into_iter().for_each(|part| part.extend([item.clone()]));
+    }
+    parts
+}
+
+/// Signs become `\xHH`: Debezium splits the list at commas and trims spaces before it sees a
+/// regular expression, and its configuration expands `$`.
+fn escape(name: &Ident) -> String {
+    name.as_str().chars().fold(String::new(), |mut text, c| {
+        if c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_' {
+            let _ = write!(text, r"\x{:02X}", u32::from(c));
+        } else {
+            text.push(c);
+        }
+        text
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use regex::Regex;
+
+    use super::*;
+
+    fn matches(scope: &Scope, name: &str) -> bool {
+        let list = scope.include_list();
+        list.split(',').any(|entry| Regex::new(&format!("^(?:{})$", entry.trim())).unwrap().is_match(name))
+    }
+
+    #[test]
+    fn the_include_list_matches_the_scope_and_nothing_else() {
+        let names = [("SALES", "ORDERS"), ("销售", "订单"), ("a b", "x,y.z "), ("A$", "(B#|*)")];
+        let tables = names.iter().map(|(schema, table)| TableName::stored(schema, table)).collect();
+        let scope = Scope { tables, schemas: [Ident::stored("HR")].into() };
+        for (schema, table) in names.into_iter().chain([("HR", "ANY")]) {
+            assert!(matches(&scope, &format!("{schema}.{table}")), "{schema}.{table}");
+        }
+        for other in ["SALES.ORDERS2", "SALESXORDERS", "a b.x,yQz ", "A$.B#", "HRX.ANY"] {
+            assert!(!matches(&scope, other), "{other}");
+        }
+    }
+
+    #[test]
+    fn ten_thousand_long_names_fit_the_calls_and_a_config_map() {
+        let name = |n| TableName::stored(&"S".repeat(64), &format!("{}{n:05}", "订".repeat(19)));
+        let scope = Scope { tables: (0..10_000).map(name).collect(), ..Scope::default() };
+        let batches = scope.batches();
+        assert_eq!(batches.iter().map(Scope::len).sum::<usize>(), 10_000);
+        assert!(batches.iter().all(|batch| batch.names().collect::<Vec<_>>().join(",").len() < 4096));
+        assert!(scope.include_list().len() < 1 << 20);
+    }
+}

@@ -1,0 +1,131 @@
+//! The operator's end of a [`worker`]. Dropping it kills the child.
+
+use std::{fs, io, path::Path, process::Stdio, sync::Arc};
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Serialize, de::DeserializeOwned};
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    process::{Child, ChildStdin, ChildStdout, Command},
+};
+
+use super::{
+    error::{Class, DbError},
+    rows::Answer,
+    worker::{self, DATA_SOURCE, Login},
+};
+
+#[derive(Clone)]
+pub struct Credentials {
+    pub user: String,
+    pub password: SecretString,
+}
+
+/// Where to connect, and with what.
+#[derive(Clone, PartialEq)]
+pub struct Target {
+    pub driver: String,
+    /// One `host:port`. A list would let the driver move the session to another instance.
+    pub address: String,
+    pub ca: Option<Arc<str>>,
+}
+
+pub struct Session {
+    child: Child,
+    requests: ChildStdin,
+    answers: BufReader<ChildStdout>,
+    _settings: TempDir,
+}
+
+impl Session {
+    /// Neither this nor [`Self::ask`] has a deadline of its own: the caller drops the session.
+    pub async fn open(target: &Target, credentials: &Credentials) -> Result<Self, DbError> {
+        let mut session = Self::spawn(target)
+            .map_err(|error| DbError::new(Class::Other, format!("cannot start the driver's process: {error}")))?;
+        let password = credentials.password.expose_secret();
+        let login = Login { user: credentials.user.as_str(), password };
+        session.exchange::<Result<(), DbError>>(&login).await?.map_err(|mut error| {
+            error.message = error.message.replace(password, "***");
+            error
+        })?;
+        Ok(session)
+    }
+
+    /// One answer for each statement. The outer error means that the session is of no more use.
+    pub async fn ask<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
+        let answers: Vec<Answer> = self.exchange(&statements.as_slice()).await?;
+        if let Some(Err(lost @ DbError { class: Class::NoAnswer, .. })) = answers.last() {
+            return Err(lost.clone());
+        }
+        answers.try_into().map_err(|_| DbError::new(Class::NoAnswer, "the driver's process skipped a statement"))
+    }
+
+    pub async fn execute(&mut self, statement: &str) -> Result<(), DbError> {
+        let [answer] = self.ask([statement]).await?;
+        answer.map(drop)
+    }
+
+    /// Returns once the connection is gone.
+    pub async fn close(mut self) {
+        let _ = self.child.kill().await;
+    }
+
+    fn spawn(target: &Target) -> io::Result<Self> {
+        let settings = tempfile::Builder::new().prefix("ystream-").tempdir()?;
+        let mut command = Command::new(own_program()?);
+        command.arg(worker::COMMAND).env("ODBCINI", settings.path().join("odbc.ini"));
+        write_settings(settings.path(), target)?;
+        if target.ca.is_some() {
+            command.env("YASDB_HOME", settings.path());
+        }
+        // The built-in driver manager would not look there for the drivers' names.
+        if std::env::var_os("ODBCSYSINI").is_none() {
+            command.env("ODBCSYSINI", "/etc");
+        }
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
+        let (requests, answers) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Self { child, requests, answers: BufReader::new(answers), _settings: settings })
+    }
+
+    async fn exchange<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T, DbError> {
+        let mut line = Vec::new();
+        let talk = async {
+            let mut request = serde_json::to_vec(request)?;
+            request.push(b'\n');
+            self.requests.write_all(&request).await?;
+            self.answers.read_until(b'\n', &mut line).await?;
+            Ok::<T, io::Error>(serde_json::from_slice(&line)?)
+        };
+        match talk.await {
+            Ok(answer) => Ok(answer),
+            Err(_) => {
+                let _ = self.child.start_kill();
+                let end = self.child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
+                Err(DbError::new(Class::NoAnswer, format!("the driver's process ended ({end})")))
+            }
+        }
+    }
+}
+
+/// The running program, even if its file has been replaced since.
+fn own_program() -> io::Result<std::path::PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(if path.exists() { path } else { "/proc/self/exe".into() })
+}
+
+fn write_settings(folder: &Path, Target { driver, address, ca }: &Target) -> io::Result<()> {
+    // The schema admits only host names and addresses. This holds if the CRD was edited, too.
+    if !address.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c)) {
+        return Err(io::Error::other(format!("{address:?} is not a host and a port")));
+    }
+    let source = format!("[{DATA_SOURCE}]\nDriver = {driver}\nURL = {address}\nCHARACTER_SET = UTF8\n");
+    fs::write(folder.join("odbc.ini"), source)?;
+    if let Some(ca) = ca {
+        let (client, certificate) = (folder.join("client"), folder.join("ca.crt"));
+        fs::create_dir(&client)?;
+        fs::write(&certificate, ca.as_bytes())?;
+        fs::write(client.join("yasc_env.ini"), format!("ssl_root_cer = {}\n", certificate.display()))?;
+    }
+    Ok(())
+}

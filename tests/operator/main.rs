@@ -1,0 +1,13 @@
+//! The operator's real binary, against a real API server and, over ODBC, the simulator.
+
+mod bad_input;
+mod capturing;
+mod delivery;
+mod lifecycle;
+mod logins;
+mod plugin;
+mod pods;
+mod replicas;
+mod retention;
+mod roles;
+mod stage;
