@@ -7,6 +7,8 @@ mod api;
 mod cli;
 mod controller;
 mod plan;
+#[cfg(test)]
+mod simulation;
 mod yashan;
 
 #[doc(hidden)]

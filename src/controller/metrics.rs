@@ -87,12 +87,9 @@ impl Collector for Metrics {
                 for (key, (labels, value)) in
                     databases.iter().flat_map(|(key, it)| samples(it).into_iter().map(move |sample| (key, sample)))
                 {
-                    // The encoder writes values as they are, and a stranger's service may be named anything.
-                    let escape = |text: String| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
                     let labels: Labels = [("database", key.to_string())]
                         .into_iter()
                         .chain(labels)
-                        .map(|(name, value)| (name, escape(value)))
                         .collect();
                     let sample = family.encode_family(&labels)?;
                     if matches!(kind, Counter) {

@@ -57,6 +57,8 @@ pub(super) struct Seen {
     pub since: Timestamp,
     pub reported_at: Timestamp,
     pub findings: Option<Arc<Findings>>,
+    /// What it was last found to wait for.
+    pub hindrance: Option<State>,
 }
 
 #[derive(Clone)]
@@ -117,7 +119,7 @@ impl Memory {
                 earlier.remove_entry(&meta.id.uid).unwrap_or_else(|| (meta.id.uid.clone(), Seen::default()));
             let asked = (meta.generation, meta.annotation(RETRY).map(Into::into));
             if seen.asked != asked {
-                seen = Seen { asked, since: world.now, findings: None, ..seen };
+                seen = Seen { asked, since: world.now, findings: None, hindrance: None, ..seen };
                 for (subject, track) in &mut self.tracks {
                     let own = matches!(subject, Subject::Service(name) | Subject::Test(name) if Some(name) == service);
                     if own || meta.id.kind == crate::api::Kind::Database {

@@ -43,6 +43,8 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::jiff::Timestamp;
 
+#[cfg(test)]
+pub use self::report::Status;
 pub use self::report::{Report, figures, unreadable};
 use self::{
     ledger::Ledger,

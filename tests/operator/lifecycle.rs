@@ -1,1 +1,191 @@
-//! .
+//! A service from `kubectl apply` to `kubectl delete`.
+
+use serde_json::{Value, json};
+use xtask::testbed::Bed;
+
+use crate::stage::*;
+
+#[test]
+fn apply_configures_and_starts_on_whichever_instance_is_primary() {
+    for readings in READINGS {
+        let stage = Stage::bare(Bed::new(), "standby", &readings, &[]);
+        stage.sim.ctl(&["switchover", "db-2"]);
+        stage.add_database(json!({}));
+        let patch = json!({"serverName": null, "parameters": {"parallelism": 4}, "connectUser": "cdc", "capture": capture(&[])});
+        stage.apply(&service("my-orders", patch).to_string());
+        let status = stage.ready("my-orders");
+
+        let server = format!("{}_MY_ORDERS", stage.ns().to_uppercase());
+        assert_eq!(stage.trace(0), ["CREATE@db-2", "ADD_TABLES@db-2", "SET_PARAMETER@db-2", "START@db-2"]);
+        let truth = stage.truth(&server).unwrap();
+        assert_eq!((&truth["tables"], &truth["connect_user"]), (&json!(["SALES.ORDERS"]), &json!("CDC")));
+        assert_eq!((&status["instance"], &status["startScn"]), (&json!("db-2"), &truth["start_scn"]));
+        stage.flows(&server);
+        stage.wait_condition("yss", "my-orders", "ClientAttached", "True", None);
+
+        says(&stage.kubectl(&["get", "yss"]).unwrap(), &[&server, "RUNNING", "db-2", "True"]);
+        let calls = ["CREATE('", "ADD_TABLES('", "SET_PARAMETER('", "START('", "on db-2", "placement.role is Primary"];
+        says(&stage.kubectl(&["describe", "yss", "my-orders"]).unwrap(), &calls);
+        says(&stage.kubectl(&["explain", "yss.spec.incarnation"]).unwrap(), &["accepting the gap"]);
+        stage.assert_clean();
+    }
+}
+
+#[test]
+fn stopping_ends_the_pod_first_and_keeps_the_position() {
+    let stage = Stage::new("single", &[]);
+    stage.stream("orders", json!({}));
+    let (before, id) = (stage.calls().len(), stage.truth("orders").unwrap()["id"].take());
+
+    stage.edit("orders", json!({"state": "Stopped"}));
+    assert_eq!(stage.ready("orders")["phase"], "Stopped");
+    assert_eq!(stage.get("pod", "orders-capture"), None);
+    assert!(stage.runs("orders-capture")[0].ended_ms.unwrap() <= stage.calls()[before].at);
+
+    stage.edit("orders", json!({"state": "Running"}));
+    stage.flows("orders");
+    assert_eq!(stage.trace(before), ["STOP@db-1", "START@db-1"]);
+    assert_eq!(stage.truth("orders").unwrap()["id"], id);
+    stage.assert_clean();
+}
+
+#[test]
+fn a_service_declared_stopped_is_not_created_until_it_is_asked_to_run() {
+    let stage = Stage::new("single", &[]);
+    stage.create(service("orders", json!({"state": "Stopped"})));
+    stage.wait_condition("yss", "orders", "Ready", "True", Some("NotCreated"));
+    assert_eq!(stage.trace(0), [""; 0]);
+    stage.edit("orders", json!({"state": "Running"}));
+    assert_eq!(stage.ready("orders")["serverStatus"], "STARTED");
+}
+
+#[test]
+fn deleting_drops_the_service_unless_it_is_retained() {
+    let stage = Stage::new("single", &[]);
+    stage.stream("orders", json!({}));
+    stage.stream("kept", json!({"deletionPolicy": "Retain"}));
+    let before = stage.calls().len();
+
+    stage.kubectl(&["delete", "yss", "orders", "--timeout=60s"]).unwrap();
+    assert_eq!(stage.trace(before), ["STOP@db-1", "DROP@db-1"]);
+    assert!(stage.runs("orders-capture")[0].ended_ms.unwrap() <= stage.calls()[before].at);
+    assert_eq!(stage.truth("orders"), None);
+
+    stage.kubectl(&["delete", "yss", "kept", "--timeout=60s"]).unwrap();
+    assert_eq!(stage.truth("kept").unwrap()["status"], "STOPPED");
+    stage.wait_for("yasdb", "prod", "it is on record", |it| it["status"]["services"][0]["ownership"] == "Retained");
+    for (kind, name) in [("pod", "kept-capture"), ("configmap", "orders-ystream"), ("service", "orders-ystream")] {
+        stage.wait_gone(kind, name);
+    }
+    stage.assert_clean();
+}
+
+#[test]
+fn a_service_stopped_by_hand_is_started_again_with_a_new_pod() {
+    let stage = Stage::new("single", &[]);
+    stage.stream("orders", json!({}));
+    let before = stage.calls().len();
+    stage.by_hand("db-1", "STOP('ORDERS')");
+    stage.flows("orders");
+    assert_eq!((stage.trace(before), stage.runs("orders-capture").len()), (vec!["START@db-1".to_owned()], 2));
+    stage.assert_no_overlap("orders-capture");
+    stage.assert_clean();
+}
+
+#[test]
+fn a_name_that_is_not_ours_is_a_conflict_and_is_left_alone() {
+    let stage = Stage::new("single", &[]);
+    stage.by_hand("db-1", "CREATE('ORDERS')");
+    stage.create(service("orders", json!({"capture": capture(&[])})));
+    says(&stage.stalled("orders", "Conflict").message, &["ORDERS", "adopt: true"]);
+    stage.delete("yss", "orders");
+    stage.wait_gone("yss", "orders");
+    assert_eq!(stage.trace(0), [""; 0]);
+    assert_eq!(
+        (stage.truth("orders").unwrap()["status"].take(), stage.runs("orders-capture").len()),
+        (json!("CREATED"), 0)
+    );
+}
+
+#[test]
+fn a_call_whose_answer_is_lost_is_not_made_twice() {
+    for (effect, readings) in ["--lose-answer", "--crash-driver"].into_iter().zip(READINGS) {
+        let stage = Stage::new("single", &readings);
+        for procedure in ["CREATE", "START", "STOP", "DROP"] {
+            stage.sim.ctl(&["fault", procedure, effect]);
+        }
+        stage.run("orders", json!({}));
+        stage.delete("yss", "orders");
+        stage.wait_gone("yss", "orders");
+        assert_eq!(stage.trace(0), ["CREATE@db-1", "ADD_TABLES@db-1", "START@db-1", "STOP@db-1", "DROP@db-1"]);
+        stage.assert_clean();
+    }
+}
+
+#[test]
+fn a_slow_call_delays_no_other_service() {
+    let stage = Stage::new("single", &[]);
+    stage.sim.ctl(&["fault", "START", "--service", "SLOW", "--hold"]);
+    stage.create(service("slow", json!({})));
+    stage.wait_until("the call is held", || stage.sim.state()["held"] != json!([]));
+    stage.run("quick", json!({}));
+    assert_eq!(stage.truth("slow").unwrap()["status"], "CREATED");
+    stage.sim.ctl(&["release"]);
+    stage.ready("slow");
+    stage.wait_until("one session is left", || stage.sim.state()["nodes"][0]["sessions"][ADMIN] == 1);
+    stage.assert_clean();
+}
+
+#[test]
+fn at_rest_and_across_a_restart_nothing_is_called_or_written() {
+    let mut stage = Stage::new("standby", &[]);
+    stage.stream("orders", json!({}));
+    stage.wait_condition("yss", "orders", "ClientAttached", "True", None);
+    stage.wait_for("yasdb", "prod", "it lists the client", |it| {
+        it["status"]["services"][0]["serverStatus"] == "RUNNING"
+    });
+    stage.assert_quiet();
+    let objects = [
+        ("yss", "orders"),
+        ("yasdb", "prod"),
+        ("configmap", "prod-ledger"),
+        ("configmap", "orders-ystream"),
+        ("service", "orders-ystream"),
+        ("pod", "orders-capture"),
+    ];
+    let versions = |stage: &Stage| {
+        objects.map(|(kind, name)| stage.get(kind, name).unwrap()["metadata"]["resourceVersion"].take())
+    };
+    let (before, calls) = (versions(&stage), stage.calls());
+    stage.holds_for(QUIET, "nothing is written", || versions(&stage) == before);
+
+    stage.operator.kill();
+    stage.operator.start();
+    stage.wait_until("it leads again", || stage.operator.log().matches("leading").count() == 2);
+    stage.assert_quiet();
+    assert_eq!((stage.calls(), &versions(&stage)[3..]), (calls, &before[3..]));
+}
+
+#[test]
+fn any_name_that_kubernetes_accepts_works() {
+    let stage = Stage::new("single", &[]);
+    let long = format!("1.{}", "a-b.".repeat(62)) + "xyz";
+    assert_eq!(long.len(), 253);
+    stage.create(database(&long, &stage.sim, json!({"isCopy": true})));
+    for name in [long.as_str(), "0.x"] {
+        let command = json!([{"name": "client", "image": "yasim", "command": ["yasim", "client"]}]);
+        let capture = merged(capture(&[]), json!({"template": {"spec": {"containers": command}}}));
+        let status = stage.run(name, json!({"serverName": null, "capture": capture, "databaseRef": {"name": long}}));
+        let text = |field: &str| status[field].as_str().unwrap();
+        stage.wait_condition("yss", name, "ClientAttached", "True", None);
+        for (kind, field) in [("pod", "podName"), ("configmap", "configMapName"), ("service", "serviceName")] {
+            let labels: Value = stage.get(kind, text(field)).unwrap()["metadata"]["labels"].take();
+            assert_eq!(labels["ystream.dev/service"], status["label"]);
+        }
+        assert!(stage.truth(text("serverName")).is_some());
+        stage.wait_event(name, "Started");
+        stage.delete("yss", name);
+        stage.wait_gone("yss", name);
+    }
+    stage.assert_clean();
+}

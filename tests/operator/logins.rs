@@ -1,1 +1,115 @@
-//! .
+//! Credentials, TLS and the lock-out guard.
+
+use serde_json::json;
+use xtask::testbed::Bed;
+
+use crate::stage::*;
+
+fn refused_logins(stage: &Stage) -> usize {
+    stage.sim.calls().iter().filter(|call| call.procedure == "LOGIN" && call.error.is_some()).count()
+}
+
+#[test]
+fn a_wrong_password_is_tried_once_until_a_person_acts() {
+    for readings in READINGS {
+        let mut stage = Stage::bare(Bed::new(), "cluster-standby", &readings, &["--log-level", "debug"]);
+        stage.server_apply(secret("admin", ADMIN, "wrong-secret"));
+        stage.add_database(json!({}));
+        stage.create(service("orders", json!({})));
+        says(&stage.stalled("orders", "CredentialsRejected").message, &["YAS-02143", "/admin", "ystream.dev/retry"]);
+
+        stage.operator.kill();
+        stage.operator.start();
+        stage.patch("secret", "admin", json!({"metadata": {"labels": {"touched": "yes"}}}));
+        stage.wait_until("it leads again", || stage.operator.log().matches("leading").count() == 2);
+        stage.holds_for(QUIET, "one login was refused", || refused_logins(&stage) == 1);
+
+        stage.annotate("yasdb", "prod", "retry", "1");
+        stage.wait_until("it is tried again", || refused_logins(&stage) == 2);
+        stage.server_apply(secret("admin", ADMIN, "yasim"));
+        stage.ready("orders");
+        assert_eq!(refused_logins(&stage), 2);
+        let stored = stage.kubectl(&["get", "ystream,configmaps,events", "-o", "json"]).unwrap();
+        assert!(!(stored + &stage.operator.log()).contains("wrong-secret"));
+    }
+}
+
+#[test]
+fn a_wrong_password_is_tried_three_times_in_all() {
+    let stage = Stage::bare(Bed::new(), "standby", &[], &[]);
+    stage.server_apply(secret("admin", ADMIN, "wrong"));
+    stage.add_database(json!({}));
+    let mut stage = stage;
+    for (tries, outlook) in [(1, "try 2 of 3"), (2, "try 3 of 3"), (3, "not tried again"), (3, "not tried again")] {
+        stage.wait_for("yasdb", "prod", outlook, |it| {
+            it["status"]["conditions"][0]["message"].to_string().contains(outlook)
+        });
+        stage.holds_for(QUIET / 2, "no more are refused", || refused_logins(&stage) == tries);
+        // In place of waiting five minutes, the last try is dated back.
+        stage.operator.kill();
+        let text = stage.get("configmap", "prod-ledger").unwrap()["data"]["ledger.json"].take();
+        let ledger = merged(
+            serde_json::from_str(text.as_str().unwrap()).unwrap(),
+            json!({"rejections": {"last": "2020-01-01T00:00:00Z"}}),
+        );
+        stage.patch("configmap", "prod-ledger", json!({"data": {"ledger.json": ledger.to_string()}}));
+        stage.operator.start();
+    }
+}
+
+#[test]
+fn a_missing_secret_or_key_is_named_and_a_new_password_is_picked_up() {
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    stage.add_database(json!({"credentialsSecret": {"name": "late"}}));
+    stage.create(service("orders", json!({})));
+    says(&stage.stalled("orders", "CredentialsMissing").message, &["/late does not exist"]);
+    stage.create(merged(secret("late", ADMIN, ""), json!({"stringData": {"password": null}})));
+    stage.wait_for("yss", "orders", "the key is named", |it| it["status"].to_string().contains("has no key password"));
+
+    for (index, password) in ["a;b={c}'d $(e) 密码", " x=y] "].into_iter().enumerate() {
+        stage.sim.ctl(&["password", ADMIN, password]);
+        stage.patch("secret", "late", json!({"stringData": {"password": format!("{password}\r\n")}}));
+        // One session was enough at rest, so a login shows that the Secret was read again.
+        let before = stage.sim.calls().len();
+        stage.sim.ctl(&["down", "db-1"]);
+        stage.sim.ctl(&["up", "db-1"]);
+        stage.run(&format!("s{index}"), json!({}));
+        assert!(stage.sim.calls()[before..].iter().any(|call| call.procedure == "LOGIN" && call.error.is_none()));
+    }
+}
+
+#[test]
+fn the_server_is_verified_against_the_ca_secret() {
+    let bed = Bed::new();
+    let file = bed.cluster().dir().join(format!("{}.crt", bed.ns()));
+    std::fs::write(&file, "the right CA\n").unwrap();
+    let stage = Stage::bare(bed, "single", &["--ca", file.to_str().unwrap()], &[]);
+    let ca = |text| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "ca"}, "stringData": {"ca.crt": text}});
+    stage.add_database(json!({"caSecret": {"name": "ca"}}));
+    says(
+        &stage.wait_condition("yasdb", "prod", "Stalled", "True", Some("CredentialsMissing")).message,
+        &["/ca does not exist"],
+    );
+    stage.server_apply(ca("another CA\n"));
+    stage.wait_condition("yasdb", "prod", "Ready", "False", Some("DatabaseUnreachable"));
+    assert!(stage.sim.calls().iter().all(|call| call.error.is_some()));
+    stage.server_apply(ca("the right CA\n"));
+    stage.wait_condition("yasdb", "prod", "Ready", "True", None);
+}
+
+#[test]
+fn the_password_is_in_no_argument_variable_or_file_of_a_worker() {
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    stage.sim.ctl(&["password", ADMIN, "top-secret"]);
+    stage.server_apply(secret("admin", ADMIN, "top-secret"));
+    stage.add_database(json!({}));
+    stage.run("orders", json!({}));
+    let read = |path: String| std::fs::read_to_string(path).ok();
+    let texts = stage.wait("a worker is read", || {
+        let worker = *workers(&stage.operator).first()?;
+        let environment = read(format!("/proc/{worker}/environ"))?;
+        let ini = read(environment.split('\0').find_map(|it| it.strip_prefix("ODBCINI="))?.into())?;
+        Some([read(format!("/proc/{worker}/cmdline"))?, environment, ini])
+    });
+    assert!(texts[2].contains("URL") && !texts.concat().contains("top-secret"));
+}

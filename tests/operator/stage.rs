@@ -188,3 +188,12 @@ pub fn says(message: &str, parts: &[&str]) {
         assert!(message.contains(part), "{part:?} is missing from: {message}");
     }
 }
+
+/// The process ids of an operator's children, which hold its sessions.
+pub fn workers(operator: &Operator) -> Vec<u32> {
+    let parent = format!("PPid:\t{}\n", operator.pid());
+    let processes =
+        std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let is_worker = |status: String| status.contains(&parent) && !status.contains("(zombie)");
+    processes.filter(|pid| std::fs::read_to_string(format!("/proc/{pid}/status")).is_ok_and(is_worker)).collect()
+}

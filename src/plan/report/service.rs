@@ -32,7 +32,7 @@ pub fn at_rest(status: &ServiceStatus) -> ServiceStatus {
 
 pub fn status(pass: &mut Pass, resource: &Resource, preview: Option<&Preview>) -> (ServiceStatus, Vec<Notice>) {
     let old = &resource.status;
-    let planned = pass.states.get(resource.key()).cloned().unwrap_or_else(|| Reason::Checking.working(""));
+    let planned = steady_state(pass, resource);
     let suspended = planned.reason == Reason::Suspended;
     let state = match preview.filter(|_| suspended && !resource.meta.deleting) {
         Some(Preview { steps, state: Some(state) }) if steps.is_empty() => state.clone(),
@@ -89,6 +89,16 @@ pub fn status(pass: &mut Pass, resource: &Resource, preview: Option<&Preview>) -
     status.phase = Some(phase(resource, &state, suspended, &status).into());
     status.conditions = conditions.list;
     (status, conditions.notices)
+}
+
+/// Checks are repeated while a resource waits. That is no progress, so what it waits for stays on show.
+fn steady_state(pass: &mut Pass, resource: &Resource) -> State {
+    let planned = pass.states.get(resource.key()).cloned().unwrap_or_else(|| Reason::Checking.working(""));
+    let hindrance = &mut pass.memory.seen.entry(resource.meta.id.uid.clone()).or_default().hindrance;
+    if planned.reason != Reason::Checking {
+        *hindrance = matches!(planned.standing, Standing::Waiting | Standing::Stalled).then(|| planned.clone());
+    }
+    hindrance.clone().unwrap_or(planned)
 }
 
 fn phase(resource: &Resource, state: &State, suspended: bool, status: &ServiceStatus) -> &'static str {

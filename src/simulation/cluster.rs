@@ -1,0 +1,164 @@
+//! Kubernetes in memory: objects, finalizers, and a kubelet's timing.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde_json::json;
+use yasim_model::{Millis, Topology};
+
+use super::{START, time};
+use crate::{
+    api::{Database, Key, Kind, Maintenance, Meta, Object, Ref, ServiceSpec, ServiceStatus},
+    plan::{
+        children::{Child, Health, Names, Pod},
+        resource::Resource,
+    },
+    yashan::names::ServerName,
+};
+
+pub const NAMESPACE: &str = "cdc";
+const GRACE: Millis = 4000;
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub database: Arc<Database>,
+    pub resources: BTreeMap<Key, Arc<Resource>>,
+    pub maintenances: BTreeMap<Key, Arc<Maintenance>>,
+    pub pods: BTreeMap<Key, LivePod>,
+    pub children: BTreeMap<(Kind, Key), Arc<Child>>,
+    /// As stored, so that a restart reads it through the real format.
+    pub ledger: Option<Arc<str>>,
+    uids: u32,
+}
+
+#[derive(Clone)]
+pub struct LivePod {
+    pub pod: Arc<Pod>,
+    pub service: ServerName,
+    pub owner: Ref,
+    /// When it becomes Ready or, once deleted, goes.
+    pub change_at: Option<Millis>,
+    /// Its node is lost: nothing runs, and the object stays.
+    pub lost: bool,
+}
+
+pub fn key(name: &str) -> Key {
+    Key::new(NAMESPACE, name)
+}
+
+impl Cluster {
+    pub fn new(topology: Topology) -> Self {
+        let instances: Vec<_> =
+            topology.instances().map(|it| json!({"name": it.to_string(), "host": it.to_string()})).collect();
+        let spec = json!({
+            "instances": instances,
+            "credentialsSecret": {"name": "admin"},
+            "garbageCollection": {"orphanGrace": "20s", "unmanaged": {"namePattern": "TMP_*", "idleTimeout": "20s"}},
+        });
+        let meta = meta(Kind::Database, "prod", 0, START);
+        Self {
+            database: Arc::new(Object::parse(meta, &json!({"spec": spec})).unwrap()),
+            resources: BTreeMap::new(),
+            maintenances: BTreeMap::new(),
+            pods: BTreeMap::new(),
+            children: BTreeMap::new(),
+            ledger: None,
+            uids: 0,
+        }
+    }
+
+    pub fn new_meta(&mut self, kind: Kind, name: &str, now: Millis) -> Meta {
+        self.uids += 1;
+        meta(kind, name, self.uids, now)
+    }
+
+    pub fn edit_resource(&mut self, key: &Key, edit: impl FnOnce(&mut Object<ServiceSpec, ServiceStatus>)) {
+        let Some(old) = self.resources.remove(key) else { return };
+        let mut object = Object { meta: old.meta.clone(), spec: old.spec.clone(), status: old.status.clone() };
+        edit(&mut object);
+        if object.spec != old.spec || object.meta.deleting != old.meta.deleting {
+            object.meta.generation += 1;
+        }
+        if !is_gone(&object.meta) {
+            self.resources.insert(key.clone(), Arc::new(Resource::new(object)));
+        }
+    }
+
+    /// Edits the metadata of this very object, of whichever kind.
+    pub fn edit_meta(&mut self, object: &Ref, edit: impl FnOnce(&mut Meta)) {
+        let edit = |meta: &mut Meta| {
+            if meta.id == *object {
+                edit(meta);
+            }
+        };
+        match object.kind {
+            Kind::Database => edit(&mut Arc::make_mut(&mut self.database).meta),
+            Kind::Service => self.edit_resource(&object.key, |it| edit(&mut it.meta)),
+            _ => self.maintenances.get_mut(&object.key).map_or((), |it| edit(&mut Arc::make_mut(it).meta)),
+        }
+        self.maintenances.retain(|_, it| !is_gone(&it.meta));
+    }
+
+    /// `takes` is how long its process needs to end.
+    pub fn delete_pod(&mut self, key: &Key, now: Millis, takes: Millis) {
+        if let Some(live) = self.pods.get_mut(key).filter(|live| live.pod.deadline.is_none()) {
+            Arc::make_mut(&mut live.pod).deadline = Some(time(now + GRACE));
+            live.change_at = Some(now + takes.min(GRACE));
+        }
+    }
+
+    pub fn next_change(&self) -> Option<Millis> {
+        self.pods.values().filter(|live| !live.lost).filter_map(|live| live.change_at).min()
+    }
+
+    /// Also the garbage collector. Returns whether anything changed.
+    pub fn run_kubelet(&mut self, now: Millis) -> bool {
+        let owned = |live: &LivePod| self.resources.get(&live.owner.key).is_some_and(|it| it.meta.id == live.owner);
+        let orphans: Vec<_> = self
+            .pods
+            .iter()
+            .filter(|(_, live)| !owned(live) && live.pod.deadline.is_none())
+            .map(|(key, _)| key.clone())
+            .collect();
+        let mut changed = !orphans.is_empty();
+        orphans.iter().for_each(|key| self.delete_pod(key, now, 500));
+        self.pods.retain(|_, live| {
+            if live.lost || live.change_at.take_if(|at| *at <= now).is_none() {
+                return true;
+            }
+            changed = true;
+            Arc::make_mut(&mut live.pod).health = Health::Ready;
+            live.pod.deadline.is_none()
+        });
+        changed
+    }
+
+    pub fn pod_of(&self, resource: &Resource) -> Option<&LivePod> {
+        self.pods.get(&Names::pod(resource.key()))
+    }
+
+    /// Takes over what a watch on that kind would deliver.
+    pub fn sync(&mut self, kind: Kind, from: &Self) {
+        match kind {
+            Kind::Database => self.database = from.database.clone(),
+            Kind::Service => self.resources = from.resources.clone(),
+            Kind::Maintenance => self.maintenances = from.maintenances.clone(),
+            Kind::Pod => self.pods = from.pods.clone(),
+            _ => self.children = from.children.clone(),
+        }
+    }
+}
+
+fn is_gone(meta: &Meta) -> bool {
+    meta.deleting && meta.finalizers.is_empty()
+}
+
+fn meta(kind: Kind, name: &str, uid: u32, now: Millis) -> Meta {
+    Meta {
+        id: Ref { kind, key: key(name), uid: uid.to_string() },
+        generation: 1,
+        created: time(now / 1000 * 1000),
+        deleting: false,
+        finalizers: Vec::new(),
+        annotations: BTreeMap::new(),
+    }
+}

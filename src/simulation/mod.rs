@@ -1,0 +1,166 @@
+//! Deterministic simulation: the real planner against the simulator's model and an in-memory
+//! Kubernetes, on virtual time, from a seed. `docs/promises.md` says how to run it.
+//!
+//! A run is a stretch of `events`, then a heal, then a wait for silence. `checker` holds each step
+//! against the promises, from the model's own truth.
+
+mod checker;
+mod cluster;
+mod consumers;
+mod events;
+mod observe;
+mod operator;
+mod settled;
+mod steps;
+mod tests;
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::Timestamp;
+use yasim_model::{self as model, Millis, Readings, Topology};
+
+use self::{checker::Checker, cluster::Cluster, consumers::Consumer, operator::Operator};
+
+const START: Millis = 1_800_000_000_000;
+/// Longer than any wait that the simulated specs ask for.
+const SILENCE: Millis = 45_000;
+const CONVERGENCE: Millis = 600_000;
+
+/// A promise by its number in `docs/promises.md`, and how it was broken.
+#[derive(Debug)]
+struct Broken(u8, String);
+type Verdict<T = ()> = Result<T, Broken>;
+
+struct Sim {
+    random: fastrand::Rng,
+    now: Millis,
+    /// Nothing goes wrong in a calm run, so the database may refuse nothing.
+    calm: bool,
+    healed: bool,
+    /// The promise that the harness breaks on the operator's behalf, to show that it is noticed.
+    sabotage: Option<u8>,
+    database: model::Database,
+    cluster: Cluster,
+    /// What the watches have delivered, and when they next catch up.
+    cache: Cluster,
+    cache_due: Option<Millis>,
+    operator: Operator,
+    /// Calls whose caller has given up, with when each lands.
+    late: Vec<(Millis, steps::Landing)>,
+    /// By pod, or by service for a client outside the cluster.
+    consumers: BTreeMap<String, Consumer>,
+    checker: Checker,
+    /// When the operator last made a call or a write.
+    active_at: Millis,
+    history: Option<Vec<String>>,
+}
+
+fn time(millis: Millis) -> Timestamp {
+    Timestamp::from_millisecond(millis).unwrap()
+}
+
+impl Sim {
+    fn new(seed: u64, sabotage: Option<u8>, history: bool) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let topology =
+            [Topology::Single, Topology::Standby, Topology::Standby, Topology::Cluster, Topology::ClusterStandby]
+                [random.usize(..5)];
+        let shared_ids = !topology.is_cluster() && random.u8(..8) == 0;
+        let readings = Readings::from_bits(random.u64(..)).with(model::Point::SharedNodeIds, shared_ids);
+        // Archives are kept for the length of a run: losing them has tests of its own.
+        let config =
+            model::Config { readings, archive_keep: 3_600_000, archive_every: 600_000, ..model::Config::new(topology) };
+        let mut database = model::Database::new(config, START);
+        database.set_switch_time([0, 300, 4000][random.usize(..3)]);
+        database.set_test_time([0, 8000][random.usize(..2)]);
+        let cluster = Cluster::new(topology);
+        let mut sim = Self {
+            calm: random.u8(..4) == 0,
+            random,
+            now: START,
+            healed: false,
+            sabotage,
+            database,
+            cache: cluster.clone(),
+            cache_due: None,
+            cluster,
+            operator: Operator::new(START),
+            late: Vec::new(),
+            consumers: BTreeMap::new(),
+            checker: Checker::default(),
+            active_at: START,
+            history: history.then(Vec::new),
+        };
+        let second: Vec<_> =
+            model::Point::ALL.iter().filter(|point| readings.has(**point)).map(|point| point.name()).collect();
+        let calm = sim.calm;
+        sim.log(|| format!("{}, calm: {calm}, second reading of: {}", topology.name(), second.join(" ")));
+        sim
+    }
+
+    fn log(&mut self, line: impl FnOnce() -> String) {
+        if let Some(history) = &mut self.history {
+            history.push(format!("{:8.3}  {}", (self.now - START) as f64 / 1000.0, line()));
+        }
+    }
+
+    fn one_in(&mut self, chances: u32) -> bool {
+        self.random.u32(..chances) == 0
+    }
+
+    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.random.usize(..items.len())].clone()
+    }
+
+    fn run(&mut self) -> Verdict {
+        for _ in 0..self.random.u8(3..24) {
+            self.happen();
+            // From between two steps of one job, to well past a poll.
+            let longest = self.pick(&[30, 300, 3000, 3000, 15_000]);
+            let pause = self.random.i64(1..longest);
+            self.run_until(self.now + pause)?;
+        }
+        self.heal();
+        let deadline = self.now + CONVERGENCE;
+        self.active_at = self.now;
+        while self.now < self.active_at + SILENCE {
+            if self.now > deadline {
+                return Err(Broken(9, "the operator does not fall silent".into()));
+            }
+            self.run_until(self.active_at + SILENCE)?;
+        }
+        self.check_settled()
+    }
+
+    fn run_until(&mut self, end: Millis) -> Verdict {
+        for _ in 0..100_000 {
+            let due = [self.cache_due, self.cluster.next_change()].into_iter().flatten();
+            let next = due.chain(self.late.iter().map(|(at, _)| *at)).fold(self.operator.next(), Millis::min);
+            self.now = self.now.max(next.min(end));
+            self.database.advance(self.now);
+            if next > end {
+                return self.consume();
+            }
+            if self.cluster.run_kubelet(self.now) {
+                self.changed();
+            }
+            let now = self.now;
+            for (_, landing) in self.late.extract_if(.., |(at, _)| *at <= now).collect::<Vec<_>>() {
+                self.land(&landing)?.ok();
+            }
+            if self.cache_due.take_if(|due| *due <= now).is_some() {
+                self.cache = self.cluster.clone();
+                self.operator.wake(now);
+            }
+            self.consume()?;
+            self.operate()?;
+        }
+        Err(Broken(9, "the operator spins".into()))
+    }
+
+    /// Something in Kubernetes has changed, which the watches deliver sooner or later.
+    fn changed(&mut self) {
+        let delay = if !self.calm && !self.healed && self.one_in(6) { self.random.i64(0..2500) } else { 2 };
+        self.cache_due.get_or_insert(self.now + delay);
+    }
+}
