@@ -87,10 +87,7 @@ impl Collector for Metrics {
                 for (key, (labels, value)) in
                     databases.iter().flat_map(|(key, it)| samples(it).into_iter().map(move |sample| (key, sample)))
                 {
-                    let labels: Labels = [("database", key.to_string())]
-                        .into_iter()
-                        .chain(labels)
-                        .collect();
+                    let labels: Labels = [("database", key.to_string())].into_iter().chain(labels).collect();
                     let sample = family.encode_family(&labels)?;
                     if matches!(kind, Counter) {
                         ConstCounter::new(value).encode(sample)

@@ -128,7 +128,7 @@ impl Sim {
 
     /// `news` is more than a refresh of moving figures.
     fn wrote(&mut self, news: bool, what: &str) {
-        if news && self.now > self.checker.disturbed_at + super::CONVERGENCE / 2 {
+        if news && self.healed && self.now > self.checker.disturbed_at + super::CONVERGENCE / 2 {
             self.log(|| format!("{what} is still being written"));
         }
         if news {

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod capturing;
+mod crashes;
 mod delivery;
 mod lifecycle;
 mod logins;
