@@ -5,6 +5,8 @@ pub mod crd;
 mod database;
 mod maintenance;
 mod object;
+#[cfg(test)]
+mod reference;
 mod service;
 mod units;
 

@@ -1,5 +1,128 @@
-//! `kubectl ystream`.
+//! `kubectl ystream`. It works on the resources alone, so it needs no driver and no database login.
 
-pub fn main() -> std::process::ExitCode {
-    super::exit(Err(anyhow::anyhow!("no commands yet")))
+mod attention;
+mod cluster;
+mod complete;
+mod doctor;
+mod gc;
+mod liveness;
+mod output;
+mod script;
+mod state;
+mod status;
+mod survey;
+mod switchover;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
+
+use self::{cluster::Cluster, output::Format, survey::Selection};
+use crate::api::{DesiredState, Span};
+
+const CLOSING: &str = "\
+Examples:
+  kubectl ystream status -A
+  kubectl ystream doctor prod -n dba --sql > cure.sql
+  kubectl ystream switchover prod -n dba --to db-2 --execute
+  kubectl ystream stop orders -n cdc
+
+Exit codes: 0 all is well, 1 error, 2 wrong usage, 3 something needs attention, 4 the wait timed out.";
+
+/// Inspect and steer the YStream services of YashanDB databases.
+#[derive(Parser)]
+#[command(name = "kubectl-ystream", bin_name = "kubectl ystream", version, after_help = CLOSING)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as data.
+    #[arg(short, long, global = true, value_name = "FORMAT", display_order = 100)]
+    output: Option<Format>,
+    #[command(flatten, next_help_heading = "Cluster options")]
+    cluster: cluster::Flags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show a database on one screen: instances, services, held archives, and what needs attention.
+    Status(Selection),
+    /// List what keeps a database or its tables from being captured, with the cures.
+    Doctor {
+        #[command(flatten)]
+        selection: Selection,
+        /// Print the cures as a script for the DBA.
+        #[arg(long)]
+        sql: bool,
+    },
+    /// Stop the services, let a standby become primary, and start them again.
+    Switchover(switchover::Flags),
+    /// Show what would be collected, when, and what that frees. Changes nothing.
+    Gc(Selection),
+    /// Start services, at the position where they stopped.
+    Start(state::Flags),
+    /// Stop services. They keep their position, and go on holding archives.
+    Stop(state::Flags),
+    /// Print the completion script for a shell, or for kubectl itself.
+    Completion {
+        #[arg(value_name = "FOR")]
+        target: complete::Target,
+    },
+}
+
+/// How a command ended that met no error. The numbers are its exit codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Well = 0,
+    Attention = 3,
+    TimedOut = 4,
+}
+
+impl Outcome {
+    fn well_if(well: bool) -> Self {
+        if well { Self::Well } else { Self::Attention }
+    }
+}
+
+pub fn main() -> ExitCode {
+    if let Some(words) = complete::request() {
+        return super::exit(super::block_on(complete::answer(words)));
+    }
+    let arguments = Arguments::parse();
+    if arguments.output.is_some() && matches!(arguments.command, Command::Doctor { sql: true, .. }) {
+        Arguments::command().error(ErrorKind::ArgumentConflict, "--sql excludes --output").exit();
+    }
+    output::choose_colour();
+    let mut outcome = Outcome::Well;
+    let result = super::block_on(async {
+        outcome = run(arguments).await?;
+        Ok(())
+    });
+    if result.is_ok() { ExitCode::from(outcome as u8) } else { super::exit(result) }
+}
+
+async fn run(Arguments { command, output, cluster }: Arguments) -> Result<Outcome> {
+    let connect = || Cluster::connect(&cluster);
+    match command {
+        Command::Status(selection) => status::run(&connect().await?, &selection, output).await,
+        Command::Doctor { selection, sql } => doctor::run(&connect().await?, &selection, sql, output).await,
+        Command::Switchover(flags) => switchover::run(&connect().await?, &flags, output).await,
+        Command::Gc(selection) => gc::run(&connect().await?, &selection, output).await,
+        Command::Start(flags) => state::run(&connect().await?, &flags, DesiredState::Running, output).await,
+        Command::Stop(flags) => state::run(&connect().await?, &flags, DesiredState::Stopped, output).await,
+        Command::Completion { target } => complete::script(target).map(|()| Outcome::Well),
+    }
+}
+
+/// A name becomes part of a URL's path.
+fn object_name(text: &str) -> Result<String, String> {
+    let valid = text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c));
+    valid.then(|| text.into()).ok_or_else(|| {
+        "give the name that kubectl get shows, of lower-case letters, digits, - and .; a namespace goes after -n".into()
+    })
+}
+
+fn positive(text: &str) -> Result<Span, String> {
+    Some(text.parse::<Span>()?).filter(|span| span.0.is_positive()).ok_or_else(|| "it must be above zero".into())
 }

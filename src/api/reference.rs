@@ -1,0 +1,140 @@
+//! Writes the part of `docs/api.md` that lists the fields, from the CRDs.
+
+use serde_json::Value;
+
+const PAGE: &str = "docs/api.md";
+const MARK: &str = "<!-- The rest is generated from the CRDs: UPDATE_DOCS=1 cargo test --lib api::reference -->\n";
+
+#[test]
+fn the_reference_is_what_the_crds_give() {
+    let stored = std::fs::read_to_string(PAGE).unwrap();
+    let (introduction, _) = stored.split_once(MARK).expect("the page has lost the line that starts its generated part");
+    let kinds: String = super::crd::all().unwrap().iter().map(kind).collect();
+    let page = format!("{introduction}{MARK}{kinds}");
+    if std::env::var_os("UPDATE_DOCS").is_some_and(|value| value == "1") {
+        std::fs::write(PAGE, page).unwrap();
+    } else {
+        assert!(stored == page, "{PAGE} is stale; run: UPDATE_DOCS=1 cargo test --lib api::reference");
+    }
+}
+
+#[test]
+fn the_introduction_names_every_annotation_and_label() {
+    use crate::plan::children::{INSTANCE_LABEL, MANAGED_LABEL, SERVICE_LABEL};
+
+    let page = std::fs::read_to_string(PAGE).unwrap();
+    let introduction = page.split(MARK).next().unwrap();
+    let annotations = [super::ABANDON, super::RETRY, super::TAKEOVER, super::FINISHED, super::FINALIZER];
+    for name in annotations.into_iter().chain([SERVICE_LABEL, INSTANCE_LABEL, MANAGED_LABEL]) {
+        assert!(introduction.contains(&format!("`{name}`")), "{PAGE} does not explain {name}");
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn kind(crd: &Value) -> String {
+    let (names, version) = (&crd["spec"]["names"], &crd["spec"]["versions"][0]);
+    let (name, schema) = (text(&names["kind"]), &version["schema"]["openAPIV3Schema"]);
+    let (mut spec, mut status) = (Tables::default(), Tables::default());
+    spec.walk("", &schema["properties"]["spec"], true);
+    status.walk("", &schema["properties"]["status"], false);
+    let mut page = format!(
+        "\n## {name}\n\n{}\n\n`apiVersion: {}/{}`, short name `{}`.\n",
+        text(&schema["description"]),
+        text(&crd["spec"]["group"]),
+        text(&version["name"]),
+        text(&names["shortNames"][0]),
+    );
+    page += &format!("\n### {name} spec\n\n| Field | Type | Default | Description |\n|---|---|---|---|\n");
+    page.extend(spec.fields);
+    page +=
+        &format!("\n### {name} rules\n\nThe API server refuses these at apply, as it does a value outside its type.\n");
+    page += "\n| Where | Refusal |\n|---|---|\n";
+    page.extend(spec.rules.iter().map(|(message, paths)| row(&[&paths.join(", "), message])));
+    page += &format!("\n### {name} status\n\n| Field | Type | Description |\n|---|---|---|\n");
+    page.extend(status.fields);
+    page
+}
+
+fn row(cells: &[&str]) -> String {
+    format!("| {} |\n", cells.iter().map(|cell| cell.replace('|', "\\|")).collect::<Vec<_>>().join(" | "))
+}
+
+#[derive(Default)]
+struct Tables {
+    fields: Vec<String>,
+    /// Each message, with the fields that have its rule.
+    rules: Vec<(String, Vec<String>)>,
+}
+
+impl Tables {
+    fn walk(&mut self, path: &str, schema: &Value, is_spec: bool) {
+        for rule in items(&schema["x-kubernetes-validations"]) {
+            let message = rule["message"].as_str().unwrap_or_else(|| panic!("a rule of {path} has no message"));
+            let place = format!("`{}`", if path.is_empty() { "spec" } else { path });
+            match self.rules.iter_mut().find(|(known, _)| known == message) {
+                Some((_, places)) => places.push(place),
+                None => self.rules.push((message.into(), vec![place])),
+            }
+        }
+        if schema["items"].is_object() {
+            self.walk(&format!("{path}[]"), &schema["items"], is_spec);
+        }
+        let required = |name: &str| items(&schema["required"]).iter().any(|it| it == name);
+        let mut fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
+        fields.sort_by_key(|(name, _)| (!required(name), *name));
+        for (name, field) in fields {
+            let path = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
+            let description = field["description"].as_str().unwrap_or_else(|| panic!("{path} has no description"));
+            let default = match &field["default"] {
+                Value::Null if required(name) => "required".into(),
+                // An object's default is that of its fields, which have their own rows.
+                Value::Null | Value::Object(_) => String::new(),
+                Value::String(text) => format!("`{text}`"),
+                other => format!("`{other}`"),
+            };
+            let (name, type_) = (format!("`{path}`"), type_of(field));
+            self.fields.push(match is_spec {
+                true => row(&[&name, &type_, &default, description]),
+                false => row(&[&name, &type_, description]),
+            });
+            self.walk(&path, field, is_spec);
+        }
+    }
+}
+
+fn type_of(schema: &Value) -> String {
+    let rules = items(&schema["x-kubernetes-validations"]);
+    if rules.iter().any(|rule| text(&rule["message"]).starts_with("write a duration")) {
+        return "duration".into();
+    }
+    let name = match text(&schema["type"]) {
+        _ if schema["x-kubernetes-int-or-string"] == true => return "size".into(),
+        _ if schema["enum"].is_array() => {
+            items(&schema["enum"]).iter().map(|it| format!("`{}`", text(it))).collect::<Vec<_>>().join(", ")
+        }
+        _ if schema["format"] == "date-time" => "time".into(),
+        "string" if schema["pattern"].is_string() => "name".into(),
+        "array" => format!("list of {}", type_of(&schema["items"])),
+        "object" if schema["additionalProperties"].is_object() => {
+            format!("map of {}", type_of(&schema["additionalProperties"]))
+        }
+        other => other.into(),
+    };
+    let bounds =
+        [("minimum", "maximum", ""), ("minLength", "maxLength", " characters"), ("minItems", "maxItems", " items")];
+    let limits =
+        bounds.into_iter().filter_map(|(low, high, unit)| match (schema[low].as_f64(), schema[high].as_f64()) {
+            (Some(low), Some(high)) => Some(format!(" ({low} to {high}{unit})")),
+            (Some(low), None) => Some(format!(" (at least {low}{unit})")),
+            (None, Some(high)) => Some(format!(" (up to {high}{unit})")),
+            (None, None) => None,
+        });
+    name + &limits.collect::<String>()
+}

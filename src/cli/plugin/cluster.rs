@@ -1,0 +1,262 @@
+//! The API server, reached as kubectl would reach it.
+
+use std::{env, path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result, anyhow, bail};
+use http::{Method, Request, header::CONTENT_TYPE};
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{object_name, output::defuse};
+use crate::{
+    api::{Key, Kind, Meta, Object, Span},
+    plan::text::few,
+};
+
+#[derive(clap::Args)]
+#[group(id = "cluster-flags")]
+pub struct Flags {
+    /// The namespace. Default: that of the context.
+    #[arg(short, long, global = true, value_name = "NAME", value_parser = object_name)]
+    namespace: Option<String>,
+    /// The kubeconfig file. Default: $KUBECONFIG, then ~/.kube/config.
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context to use.
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+    /// The kubeconfig cluster to use.
+    #[arg(long, global = true, value_name = "NAME")]
+    cluster: Option<String>,
+    /// The kubeconfig user to use.
+    #[arg(long, global = true, value_name = "NAME")]
+    user: Option<String>,
+    /// A user or service account to impersonate.
+    #[arg(long = "as", global = true, value_name = "USER")]
+    as_user: Option<String>,
+    /// A group to impersonate. May be repeated.
+    #[arg(long, global = true, value_name = "GROUP")]
+    as_group: Vec<String>,
+    /// How long one request may take. 0 is no limit.
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = request_timeout)]
+    request_timeout: Span,
+}
+
+/// As in kubectl, a bare number is seconds.
+fn request_timeout(text: &str) -> Result<Span, String> {
+    text.parse::<u32>().map(|seconds| Span::seconds(seconds.into())).or_else(|_| text.parse())
+}
+
+impl Flags {
+    /// `None` if there is no file at all.
+    pub fn kubeconfig(&self) -> Result<Option<Kubeconfig>> {
+        let mut paths: Vec<_> = match env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
+            Some(list) => env::split_paths(&list).collect(),
+            None => env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
+        };
+        // kubectl passes over a missing file, unless the flag names it.
+        paths.retain(|path| path.exists());
+        let mut merged: Option<Kubeconfig> = None;
+        for path in self.kubeconfig.clone().map_or(paths, |path| vec![path]) {
+            let next = Kubeconfig::read_from(&path).map_err(|error| match error {
+                kube::config::KubeconfigError::ReadConfig(cause, _) => anyhow!("{}: {cause}", path.display()),
+                // The parser quotes the lines around a fault, and they may hold a token.
+                _ => anyhow!("{} is not a valid kubeconfig; kubectl config view says why", path.display()),
+            })?;
+            merged = Some(merged.unwrap_or_default().merge(next)?);
+        }
+        Ok(merged)
+    }
+
+    async fn config(&self) -> Result<Config> {
+        let options =
+            KubeConfigOptions { context: self.context.clone(), cluster: self.cluster.clone(), user: self.user.clone() };
+        let file = self.kubeconfig()?;
+        for (what, name) in [("context", &self.context), ("cluster", &self.cluster), ("user", &self.user)] {
+            let known = file.as_ref().map(|file| entries(file, what)).unwrap_or_default();
+            if let Some(name) = name.as_ref().filter(|name| !known.contains(name)) {
+                bail!("the kubeconfig has no {what} {name}{}", choices(known));
+            }
+        }
+        match file {
+            Some(file) if self.context.is_none() && file.current_context.as_deref().is_none_or(str::is_empty) => {
+                bail!("the kubeconfig has no current context, so give --context{}", choices(entries(&file, "context")))
+            }
+            Some(file) => Config::from_custom_kubeconfig(file, &options).await.context("the kubeconfig cannot be used"),
+            None => Config::incluster()
+                .map_err(|_| anyhow!("no cluster is configured; set KUBECONFIG, or give --kubeconfig")),
+        }
+    }
+}
+
+/// The names of a kubeconfig's contexts, clusters or users.
+pub fn entries(file: &Kubeconfig, what: &str) -> Vec<String> {
+    match what {
+        "context" => file.contexts.iter().map(|it| it.name.clone()).collect(),
+        "cluster" => file.clusters.iter().map(|it| it.name.clone()).collect(),
+        _ => file.auth_infos.iter().map(|it| it.name.clone()).collect(),
+    }
+}
+
+/// The end of a message about an unknown name.
+pub fn choices(known: Vec<String>) -> String {
+    if known.is_empty() { String::new() } else { format!("; choose from: {}", few(known, ", ")) }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no permission: {0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("this cluster has no YStream resource types; install the operator, or choose another --context")]
+    NotInstalled,
+    #[error("the cluster does not accept the kubeconfig's credentials; log in again")]
+    Unauthorized,
+    #[error("the cluster refused: {0}")]
+    Refused(String),
+    #[error("the cluster at {0} cannot be reached: {1}")]
+    Unreachable(String, String),
+}
+
+/// Turns a lack of permission into `None`, for what a command can do without.
+pub fn if_permitted<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(Error::Forbidden(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub struct Cluster {
+    client: Client,
+    url: String,
+    timeout: Span,
+    pub namespace: String,
+}
+
+impl Cluster {
+    pub async fn connect(flags: &Flags) -> Result<Self> {
+        let mut config = flags.config().await?;
+        if let Some(user) = &flags.as_user {
+            config.auth_info.impersonate = Some(user.clone());
+        }
+        if !flags.as_group.is_empty() {
+            config.auth_info.impersonate_groups = Some(flags.as_group.clone());
+        }
+        Ok(Self {
+            url: config.cluster_url.to_string().trim_end_matches('/').into(),
+            namespace: flags.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()),
+            timeout: flags.request_timeout,
+            client: Client::try_from(config).context("the kubeconfig cannot be used")?,
+        })
+    }
+
+    pub fn key(&self, name: &str) -> Key {
+        Key::new(&self.namespace, name)
+    }
+
+    /// In one namespace, or in all.
+    pub async fn list(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Value>, Error> {
+        self.items(collection(kind, namespace)).await
+    }
+
+    pub async fn items(&self, path: String) -> Result<Vec<Value>, Error> {
+        match self.send(Method::GET, path, None).await?.get_mut("items").map(Value::take) {
+            Some(Value::Array(items)) => Ok(items),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Value>, Error> {
+        match self.send(Method::GET, path(kind, key), None).await {
+            Err(Error::NotFound(_)) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// As [`Self::get`], with an error that helps to find the right name.
+    pub async fn require(&self, kind: Kind, name: &str) -> Result<Value> {
+        if let Some(object) = self.get(kind, &self.key(name)).await? {
+            return Ok(object);
+        }
+        let hint = self.hint(kind, name).await;
+        bail!("there is no {} {name} in namespace {}{hint}", kind.names().1, self.namespace)
+    }
+
+    pub async fn hint(&self, kind: Kind, name: &str) -> String {
+        let everywhere = self.list(kind, None).await.unwrap_or_default();
+        let names = self.names(kind).await;
+        match everywhere.iter().find(|it| it["metadata"]["name"] == name).filter(|_| names.is_empty()) {
+            Some(other) => format!("; try -n {}", other["metadata"]["namespace"].as_str().unwrap_or_default()),
+            None => choices(names),
+        }
+    }
+
+    /// Those in this namespace, as far as they can be had.
+    pub async fn names(&self, kind: Kind) -> Vec<String> {
+        let objects = self.list(kind, Some(&self.namespace)).await.unwrap_or_default();
+        objects.iter().filter_map(|it| it["metadata"]["name"].as_str().map(Into::into)).collect()
+    }
+
+    pub async fn create(&self, kind: Kind, object: &Value, dry_run: bool) -> Result<Value, Error> {
+        let dry_run = if dry_run { "&dryRun=All" } else { "" };
+        let path = format!("{}?{MANAGER}{dry_run}", collection(kind, Some(&self.namespace)));
+        self.send(Method::POST, path, Some(object)).await
+    }
+
+    pub async fn patch(&self, kind: Kind, key: &Key, patch: &Value) -> Result<Value, Error> {
+        self.send(Method::PATCH, format!("{}?{MANAGER}", path(kind, key)), Some(patch)).await
+    }
+
+    async fn send(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
+        let unreachable = |why: String| Error::Unreachable(self.url.clone(), why);
+        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, content);
+        let request = request
+            .body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default())
+            .map_err(|error| Error::Refused(error.to_string()))?;
+        let limit = if self.timeout.0.is_zero() { Duration::MAX } else { self.timeout.0.unsigned_abs() };
+        let answer = tokio::time::timeout(limit, self.client.request_text(request)).await;
+        let text = answer.map_err(|_| unreachable(format!("no answer in {}", self.timeout)))?;
+        let text = text.map_err(|error| match error {
+            kube::Error::Api(status) => match status.code {
+                401 => Error::Unauthorized,
+                403 => Error::Forbidden(status.message),
+                // Only the answer about an object names one.
+                404 if status.details.as_ref().is_none_or(|it| it.name.is_empty()) => Error::NotInstalled,
+                404 => Error::NotFound(status.message),
+                429 | 500.. => unreachable(status.message),
+                _ => Error::Refused(status.message),
+            },
+            other => unreachable(anyhow!(other).root_cause().to_string()),
+        })?;
+        let mut value = serde_json::from_str(&text).map_err(|_| unreachable("its answer is not JSON".into()))?;
+        defuse(&mut value);
+        Ok(value)
+    }
+}
+
+const MANAGER: &str = "fieldManager=kubectl-ystream";
+
+pub fn collection(kind: Kind, namespace: Option<&str>) -> String {
+    let (version, _, plural) = kind.names();
+    format!("/apis/{version}/{}{plural}", namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default())
+}
+
+fn path(kind: Kind, key: &Key) -> String {
+    format!("{}/{}", collection(kind, Some(&key.namespace)), key.name)
+}
+
+pub fn parse<Spec: DeserializeOwned, Status: DeserializeOwned + Default>(
+    kind: Kind,
+    body: &Value,
+) -> Result<Object<Spec, Status>> {
+    let meta = Meta::new(kind, &Deserialize::deserialize(&body["metadata"])?);
+    let key = meta.key().clone();
+    Object::parse(meta, body)
+        .map_err(|error| anyhow!("{} {key} cannot be read by this release of the plugin: {error}", kind.names().1))
+}

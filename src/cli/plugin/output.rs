@@ -1,0 +1,120 @@
+//! What reaches the terminal.
+
+use std::{
+    env,
+    io::{self, IsTerminal, Write},
+};
+
+use anyhow::Result;
+use console::{Alignment, Term, measure_text_width, pad_str, style};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::api::{Size, Span};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Json,
+    Yaml,
+}
+
+impl Format {
+    pub fn print(self, data: &impl Serialize) -> Result<()> {
+        match self {
+            Self::Json => print(&serde_json::to_string_pretty(data)?),
+            Self::Yaml => print(&serde_yaml::to_string(data)?),
+        }
+    }
+}
+
+pub fn choose_colour() {
+    let refused =
+        env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty()) || env::var("TERM").is_ok_and(|it| it == "dumb");
+    console::set_colors_enabled(io::stdout().is_terminal() && !refused);
+}
+
+pub fn print(text: &str) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
+}
+
+/// A line from a command that changes something. It stays out of the data that `--output` asks for,
+/// and a reader that has gone must not turn the rest of the work into a success.
+pub fn progress(format: Option<Format>, line: &str) {
+    let _ = match format {
+        None => writeln!(io::stdout(), "{line}"),
+        Some(_) => writeln!(io::stderr(), "{}", console::strip_ansi_codes(line)),
+    };
+}
+
+pub fn warn(text: &str) {
+    let _ = writeln!(io::stderr(), "warning: {text}");
+}
+
+/// Whether a character could end a line, steer the terminal, or reorder the text around it.
+pub fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Statuses quote names and errors that any user of the database can choose.
+pub fn defuse(value: &mut Value) {
+    match value {
+        Value::String(text) if text.contains(is_unsafe) => *text = text.replace(is_unsafe, "\u{fffd}"),
+        Value::Array(items) => items.iter_mut().for_each(defuse),
+        Value::Object(fields) => {
+            // A message of several lines is ordinary, and reads well as one.
+            if let Some(Value::String(message)) = fields.get_mut("message") {
+                *message = message.replace(['\n', '\t'], " ");
+            }
+            fields.values_mut().for_each(defuse);
+        }
+        _ => {}
+    }
+}
+
+/// Columns under a heading.
+pub fn table<const N: usize>(heading: [&str; N], rows: Vec<[String; N]>) -> String {
+    let rows: Vec<_> = [heading.map(|title| style(title).dim().to_string())].into_iter().chain(rows).collect();
+    let widths: [_; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None));
+        format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Indented, and wrapped only on a terminal, so that `grep` finds a whole message.
+pub fn paragraph(indent: usize, text: &str) -> String {
+    let columns = io::stdout().is_terminal().then(|| Term::stdout().size_checked()).flatten();
+    let width = columns.map_or(usize::MAX, |(_, columns)| usize::from(columns).saturating_sub(indent).max(20));
+    wrap(text, width).iter().map(|line| format!("{:indent$}{line}\n", "")).collect()
+}
+
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut().filter(|line| measure_text_width(line) + measure_text_width(word) < width) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.into()),
+        }
+    }
+    lines
+}
+
+pub fn size(bytes: i64) -> String {
+    Size(bytes.max(0).unsigned_abs()).to_string()
+}
+
+/// Rounded down to its two largest units.
+pub fn duration(seconds: i64) -> String {
+    let grain = match seconds {
+        86_400.. => 3600,
+        3600.. => 60,
+        _ => 1,
+    };
+    Span::seconds(seconds / grain * grain).to_string()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
