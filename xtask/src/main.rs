@@ -1,6 +1,7 @@
-//! `cargo xtask`: the demo, and a local setting to play with.
+//! `cargo xtask`: the demo, a local setting to play with, and the test on a real node.
 
 mod demo;
+mod e2e;
 mod playground;
 mod stage;
 
@@ -18,6 +19,11 @@ enum Task {
     Up,
     /// End what `up` started
     Down,
+    /// Test the image and the chart on a real kubelet, in private namespaces (Linux, as root)
+    E2e,
+    /// The part of `e2e` that runs in those namespaces
+    #[command(hide = true)]
+    E2eInside { cgroup: String },
     /// The background process behind `up`
     #[command(hide = true)]
     Host,
@@ -28,6 +34,8 @@ fn main() -> ExitCode {
         Task::Demo => demo::run(),
         Task::Up => playground::up(),
         Task::Down => playground::down(),
+        Task::E2e => e2e::run(),
+        Task::E2eInside { cgroup } => e2e::inside(&cgroup),
         Task::Host => playground::host(),
     };
     if let Err(error) = &result {

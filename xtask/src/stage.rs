@@ -28,7 +28,7 @@ impl Stage {
     pub fn prepare() -> Result<()> {
         // Nobody should sit through a build to be told this.
         simulator_ports()?;
-        workspace::build(&[&[OPERATOR][..], &workspace::SIMULATOR].concat())?;
+        workspace::build(&workspace::PROGRAMS)?;
         tools::kubernetes().map(drop)
     }
 

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-/// The packages that give `yasim` and its ODBC driver.
-pub const SIMULATOR: [&str; 2] = ["yasim", "yasim-odbc"];
+pub const SIMULATOR: [&str; 1] = ["yasim"];
+pub const PROGRAMS: [&str; 3] = ["ystream-operator", "kubectl-ystream", "yasim"];
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
@@ -27,15 +27,18 @@ pub fn odbc_driver() -> PathBuf {
     bin_dir().join("libyasim_odbc.so")
 }
 
-/// Builds `packages` into [`bin_dir`], unless `YSTREAM_PREBUILT` says that they are there.
-pub fn build(packages: &[&str]) -> Result<()> {
+/// Builds `programs` and the simulator's driver into [`bin_dir`], unless `YSTREAM_PREBUILT` says
+/// that they are there.
+pub fn build(programs: &[&str]) -> Result<()> {
     if env::var_os("YSTREAM_PREBUILT").is_some() {
         return Ok(());
     }
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.current_dir(root()).arg("build");
-    for package in packages {
-        cargo.args(["--package", package]);
+    // Cargo picks the dependencies' features for the packages named. With all of them, this build
+    // shares its work with `cargo test --workspace`.
+    cargo.current_dir(root()).args(["build", "--workspace", "--lib"]);
+    for program in programs {
+        cargo.args(["--bin", program]);
     }
     if bin_dir().ends_with("release") {
         cargo.arg("--release");
@@ -49,6 +52,6 @@ pub fn build(packages: &[&str]) -> Result<()> {
         }
     }
     let status = cargo.status().context("cannot run cargo")?;
-    ensure!(status.success(), "cannot build {}", packages.join(", "));
+    ensure!(status.success(), "cannot build {}", programs.join(", "));
     Ok(())
 }

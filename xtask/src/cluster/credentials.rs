@@ -22,7 +22,7 @@ impl Credentials {
         let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
 
         let key = KeyPair::generate()?;
-        let names = ["127.0.0.1".to_owned(), "localhost".to_owned()];
+        let names = ["127.0.0.1", "localhost", super::SERVICE_ADDRESS].map(String::from);
         let certificate = CertificateParams::new(names)?.signed_by(&key, &ca)?;
         fs::write(dir.join("serving.crt"), certificate.pem())?;
         fs::write(dir.join("serving.key"), key.serialize_pem())?;
@@ -32,7 +32,7 @@ impl Credentials {
         fs::write(dir.join("accounts.pub"), signer.public_key_pem())?;
 
         let mut secret = [0; 24];
-        getrandom::getrandom(&mut secret).map_err(|error| anyhow!("no randomness: {error}"))?;
+        getrandom::fill(&mut secret).map_err(|error| anyhow!("no randomness: {error}"))?;
         let admin_token = BASE64_URL_SAFE.encode(secret);
         fs::write(dir.join("tokens.csv"), format!("{admin_token},admin,admin,system:masters\n"))?;
 

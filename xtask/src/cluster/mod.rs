@@ -22,10 +22,13 @@ use crate::{tools, workspace};
 use credentials::Credentials;
 use programs::Programs;
 
+/// The address of the Service `kubernetes`, at which pods look for the API server.
+pub const SERVICE_ADDRESS: &str = "10.96.0.1";
+
 /// Its processes and files go on drop, and with this process.
 pub struct Cluster {
     // Dropped in this order: each part goes before what it uses.
-    kubelet: Kubelet,
+    kubelet: Option<Kubelet>,
     controller_manager: Process,
     api_server: Mutex<Process>,
     etcd: Process,
@@ -38,6 +41,18 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster with the CRDs in the folder `crds`, if one is given.
     pub fn start(crds: Option<&Path>) -> Result<Self> {
+        let mut cluster = Self::control_plane(crds, programs::FEW_CONTROLLERS)?;
+        let pods = cluster.dir().join("pods");
+        cluster.kubelet = Some(Kubelet::start(cluster.api.clone(), &pods, &workspace::bin_dir())?);
+        Ok(cluster)
+    }
+
+    /// A control plane with every controller, for a real kubelet to join.
+    pub fn without_node() -> Result<Self> {
+        Self::control_plane(None, &["*"])
+    }
+
+    fn control_plane(crds: Option<&Path>, controllers: &[&str]) -> Result<Self> {
         let bin = tools::kubernetes()?;
         let scratch = Scratch::new()?;
         let dir = scratch.path();
@@ -55,12 +70,11 @@ impl Cluster {
         if let Some(crds) = crds {
             install_crds(&programs, &api, crds)?;
         }
-        let mut controller_manager = programs.controller_manager()?;
+        let mut controller_manager = programs.controller_manager(controllers)?;
         controller_manager.wait_ready(|| admits_pods(&api, "default"))?;
-        let kubelet = Kubelet::start(api.clone(), &dir.join("pods"), &workspace::bin_dir())?;
 
         let api_server = Mutex::new(api_server);
-        Ok(Self { kubelet, controller_manager, api_server, etcd, api, credentials, programs, scratch })
+        Ok(Self { kubelet: None, controller_manager, api_server, etcd, api, credentials, programs, scratch })
     }
 
     /// A client with every permission.
@@ -69,7 +83,12 @@ impl Cluster {
     }
 
     pub fn kubelet(&self) -> &Kubelet {
-        &self.kubelet
+        self.kubelet.as_ref().expect("this cluster has the kubelet's stand-in")
+    }
+
+    /// The API server's port on 127.0.0.1.
+    pub fn api_port(&self) -> u16 {
+        self.programs.ports.port(0)
     }
 
     /// A folder for logs and other files, which goes with the cluster.
@@ -100,6 +119,21 @@ impl Cluster {
     /// kubectl, pointed at this cluster.
     pub fn kubectl(&self) -> Command {
         kubectl(&self.programs)
+    }
+
+    /// Helm, pointed at this cluster.
+    pub fn helm(&self) -> Result<Command> {
+        let mut helm = Command::new(tools::helm()?);
+        helm.env("KUBECONFIG", self.kubeconfig()).env("KUBECACHEDIR", self.dir().join("kubectl-cache"));
+        // The user's own plugins and settings stay out of it.
+        for name in ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"] {
+            helm.env(name, self.dir().join("helm"));
+        }
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("HELM_KUBE")) {
+            helm.env_remove(name);
+        }
+        helm.current_dir(workspace::root());
+        Ok(helm)
     }
 
     /// Creates a namespace, and waits until pods can be created in it.

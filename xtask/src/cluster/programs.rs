@@ -8,6 +8,15 @@ use anyhow::Result;
 use crate::ports::PortBlock;
 use crate::process::Process;
 
+/// Enough for the kubelet's stand-in. The others would only cost time.
+pub(super) const FEW_CONTROLLERS: &[&str] = &[
+    "clusterrole-aggregation-controller",
+    "garbage-collector-controller",
+    "namespace-controller",
+    "resourcequota-controller",
+    "serviceaccount-controller",
+];
+
 pub(super) struct Programs {
     pub bin: PathBuf,
     pub dir: PathBuf,
@@ -61,19 +70,13 @@ impl Programs {
                 "--service-account-issuer=https://kubernetes.default.svc",
                 "--service-account-key-file=accounts.pub",
                 "--service-account-signing-key-file=accounts.key",
+                "--kubelet-preferred-address-types=InternalIP",
                 "--profiling=false",
             ],
         )
     }
 
-    pub fn controller_manager(&self) -> Result<Process> {
-        let controllers = [
-            "clusterrole-aggregation-controller",
-            "garbage-collector-controller",
-            "namespace-controller",
-            "resourcequota-controller",
-            "serviceaccount-controller",
-        ];
+    pub fn controller_manager(&self, controllers: &[&str]) -> Result<Process> {
         self.spawn(
             "kube-controller-manager",
             &[

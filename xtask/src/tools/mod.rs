@@ -6,9 +6,11 @@ pub mod releases;
 
 use std::env;
 use std::path::{self, Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::process::output;
 use cache::Cache;
 use conda::Conda;
 use releases::Releases;
@@ -50,9 +52,10 @@ fn complete(dir: &Path) -> Result<PathBuf> {
 /// The path of `program`: on `PATH`, or else installed once from conda-forge's `package`, which
 /// may carry a version, as in `kubernetes-helm=4`.
 pub fn tool(program: &str, package: &str) -> Result<PathBuf> {
-    if let Some(path) = on_path(program) {
-        return Ok(path);
-    }
+    on_path(program).map_or_else(|| installed(program, package), Ok)
+}
+
+fn installed(program: &str, package: &str) -> Result<PathBuf> {
     let prefix = Cache::of_user()?.get(&package.replace('=', "-"), |prefix| {
         Conda::find()
             .with_context(|| format!("install {program}, or micromamba to have it fetched"))?
@@ -63,7 +66,21 @@ pub fn tool(program: &str, package: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn on_path(program: &str) -> Option<PathBuf> {
+/// A program of Kubernetes that only a real node needs, from conda-forge's `package` if need be.
+pub fn node_program(program: &str, package: &str) -> Result<PathBuf> {
+    let beside = kubernetes()?.join(program);
+    if beside.is_file() { Ok(beside) } else { tool(program, &format!("{package}={KUBERNETES_VERSION}")) }
+}
+
+/// Helm 4, the first whose `--wait` waits for custom resources. An older one on `PATH` is passed over.
+pub fn helm() -> Result<PathBuf> {
+    let is_new = |helm: &PathBuf| {
+        output(Command::new(helm).args(["version", "--short"])).is_ok_and(|version| !version.starts_with("v3."))
+    };
+    on_path("helm").filter(is_new).map_or_else(|| installed("helm", "kubernetes-helm=4"), Ok)
+}
+
+pub fn on_path(program: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(program)).find(|path| path.is_file())
 }
 

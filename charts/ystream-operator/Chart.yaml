@@ -1,0 +1,7 @@
+apiVersion: v2
+name: ystream-operator
+description: Kubernetes operator for YStream, the change-data-capture service of YashanDB
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+keywords: [yashandb, ystream, cdc, operator]

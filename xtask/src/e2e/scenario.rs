@@ -1,0 +1,196 @@
+//! An installation's life. What is claimed of the database is read from the simulator.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use xtask::api::{condition, items, text};
+use xtask::process::output;
+use xtask::workspace;
+
+use super::images::{self, DRIVER, OPERATOR};
+use super::node::ctr;
+use super::site::{RELEASE, SYSTEM, Site, TEAM};
+
+const CHART: &str = "charts/ystream-operator";
+const ORDERS: &str = "CDC_ORDERS";
+const FORGOTTEN: &str = "CDC_FORGOTTEN";
+
+type Act = fn(&Site) -> Result<()>;
+
+pub fn run(site: &Site) -> Result<()> {
+    let acts: [(&str, Act); 7] = [
+        ("Install into a restricted namespace, without a driver", install),
+        ("Add the driver, and the stream starts", start),
+        ("Switch over", switch_over),
+        ("Kill the leader", kill_leader),
+        ("Upgrade, and no capture pod restarts", upgrade),
+        ("Collect a forgotten service", collect),
+        ("Uninstall", uninstall),
+    ];
+    for (title, act) in acts {
+        println!("\n=== {title} ===");
+        let began = Instant::now();
+        act(site).context(title)?;
+        println!("ok, in {:.0?}", began.elapsed());
+    }
+    let refused: Vec<_> = site.calls()?.into_iter().filter(|call| !call["error"].is_null()).collect();
+    ensure!(refused.is_empty(), "the database refused {refused:?}");
+    let state = site.state()?;
+    ensure!(state["gaps"] == json!([]) && state["repeats"] == json!([]), "the stream had a break: {state}");
+    println!("\nThe database refused no call, and the client saw no gap.");
+    Ok(())
+}
+
+fn install(site: &Site) -> Result<()> {
+    for namespace in [SYSTEM, TEAM] {
+        site.cluster.create_namespace(namespace)?;
+        site.kubectl(namespace, &format!("label namespace {namespace} pod-security.kubernetes.io/enforce=restricted"))?;
+    }
+    site.helm(&format!(
+        "install {RELEASE} {CHART} --set image.repository={OPERATOR},image.tag=e2e --wait --timeout=2m"
+    ))?;
+    let exec = |line| site.kubectl(SYSTEM, &format!("exec deployment/{RELEASE} -c operator -- {line}"));
+    exec("kubectl-ystream --help").context("the image lacks the plugin")?;
+    let refusal = exec("touch /file").err().context("the root file system is writable")?;
+    ensure!(format!("{refusal:#}").contains("Read-only file system"), "{refusal:#}");
+
+    volume(site, TEAM, "offsets")?;
+    site.apply(TEAM, include_str!("resources.yaml"))?;
+    site.until("the database says where to put the driver", || {
+        let database = site.resource("yashandatabases", "prod")?;
+        Ok(condition(&database, "Ready")
+            .is_some_and(|it| it["reason"] == "DriverMissing" && text(&it["message"]).contains("driver.image")))
+    })
+}
+
+fn start(site: &Site) -> Result<()> {
+    roll_out(site, &format!("driver.image={DRIVER}"))?;
+    site.kubectl(TEAM, "wait yss/orders --for=condition=Ready --timeout=90s")?;
+    flows_on(site, "db-1", "10.89.0.1")?;
+    site.kubectl(TEAM, "get ystream,pods").map(drop)
+}
+
+fn switch_over(site: &Site) -> Result<()> {
+    site.apply(TEAM, &fs::read_to_string(workspace::root().join("examples/switchover.yaml"))?)?;
+    site.kubectl(TEAM, "wait ysm/to-db-2 --for=jsonpath={.status.phase}=Completed --timeout=90s")?;
+    flows_on(site, "db-2", "10.89.0.2")?;
+    site.kubectl(TEAM, "wait yss/orders --for=condition=Ready --timeout=60s")?;
+    site.kubectl(TEAM, "logs orders-capture --tail=3").map(drop)
+}
+
+fn kill_leader(site: &Site) -> Result<()> {
+    let (leader, before) = (site.leader()?, capture_pod(site)?);
+    // Frozen first, as on a lost node. Otherwise the kubelet would restart it before the Lease ran out.
+    site.signal(&leader, Signal::STOP)?;
+    let forgotten = json!({
+        "apiVersion": "ystream.dev/v1alpha1",
+        "kind": "YStreamService",
+        "metadata": {"name": "forgotten"},
+        "spec": {"databaseRef": {"name": "prod"}, "scope": {"tables": ["HR.EMPLOYEES"]}},
+    });
+    site.apply(TEAM, &forgotten.to_string())?;
+    site.until("the other replica leads", || Ok(![&leader, ""].contains(&site.leader()?.as_str())))?;
+    site.signal(&leader, Signal::KILL)?;
+    site.kubectl(TEAM, "wait yss/forgotten --for=condition=Ready --timeout=60s")?;
+    ensure!(site.truth(FORGOTTEN)?["status"] == "STARTED", "the new leader did not start {FORGOTTEN}");
+    ensure!(capture_pod(site)? == before, "the capture pod was restarted");
+    Ok(())
+}
+
+/// Another tag, the driver from a volume, and Roles in place of the ClusterRole.
+fn upgrade(site: &Site) -> Result<()> {
+    let (pod, calls) = (capture_pod(site)?, site.calls()?);
+    output(ctr().args(["images", "tag", &format!("{OPERATOR}:e2e"), &format!("{OPERATOR}:next")]))?;
+    images::place(&workspace::odbc_driver(), &volume(site, SYSTEM, "driver")?, "lib/libyas_odbc.so")?;
+    let driver = "driver.image=,driver.volume.persistentVolumeClaim.claimName=driver";
+    roll_out(site, &format!("image.tag=next,{driver},namespaces={{{TEAM}}},log.format=json"))?;
+
+    site.until("a new replica has read the database", || {
+        let path = format!("/api/v1/namespaces/{SYSTEM}/pods/{}:8080/proxy/metrics", site.leader()?);
+        let metrics = output(site.cluster.kubectl().args(["get", "--raw", &path])).unwrap_or_default();
+        Ok(metrics.contains(&format!("ystream_database_reachable{{database=\"{TEAM}/prod\"}} 1")))
+    })?;
+    flows_on(site, "db-2", "10.89.0.2")?;
+    ensure!(capture_pod(site)? == pod, "the capture pod was restarted");
+    ensure!(site.calls()? == calls, "the upgrade caused calls");
+    Ok(())
+}
+
+fn collect(site: &Site) -> Result<()> {
+    const GIB: u64 = 1 << 30;
+    site.simulator.ctl(&["archive", "--bytes", &(4 * GIB).to_string()])?;
+    site.kubectl(TEAM, "annotate yss/forgotten ystream.dev/abandon=true")?;
+    site.kubectl(TEAM, "delete yss/forgotten --timeout=60s")?;
+    site.until("the orphan is dropped", || Ok(site.truth(FORGOTTEN)?.is_null()))?;
+    site.until("its archives are freed", || {
+        Ok(items(&site.state()?["nodes"]).iter().all(|node| node["archive_bytes"].as_u64().is_some_and(|it| it < GIB)))
+    })?;
+    ensure!(!site.truth(ORDERS)?.is_null(), "{ORDERS} was dropped too");
+    ensure!(site.kubectl(TEAM, "events --for yashandatabase/prod")?.contains(FORGOTTEN), "no event names {FORGOTTEN}");
+    Ok(())
+}
+
+fn uninstall(site: &Site) -> Result<()> {
+    site.kubectl(TEAM, "delete ystream --all --timeout=90s")?;
+    ensure!(site.state()?["services"] == json!([]), "services are left in the database");
+    ensure!(site.pods(TEAM)?.is_empty(), "a capture pod is left");
+    for line in site.operator_logs()?.lines() {
+        ensure!(serde_json::from_str::<Value>(line).is_ok(), "this log line is not JSON: {line}");
+        ensure!(!line.contains("forbidden"), "the operator's role lacks something: {line}");
+    }
+    site.helm(&format!("uninstall {RELEASE} --wait --timeout=1m"))?;
+    site.until("the operator's pods are gone", || Ok(site.pods(SYSTEM)?.is_empty()))?;
+    let crds = site.kubectl(SYSTEM, "get customresourcedefinitions -o name")?;
+    ensure!(crds.lines().count() == 3, "the CRDs were not kept");
+    Ok(())
+}
+
+/// Upgrades the release, and waits until only its new pods are left.
+fn roll_out(site: &Site, values: &str) -> Result<()> {
+    let old: Vec<_> = site.pods(SYSTEM)?.iter().map(|pod| pod["metadata"]["uid"].clone()).collect();
+    site.helm(&format!("upgrade {RELEASE} {CHART} --reuse-values --set {values} --wait --timeout=2m --hide-notes"))?;
+    site.until("the old replicas are gone", || {
+        Ok(site.pods(SYSTEM)?.iter().all(|pod| !old.contains(&pod["metadata"]["uid"])))
+    })
+}
+
+/// Waits until the client acknowledges on this instance, and the Service points there.
+fn flows_on(site: &Site, instance: &str, address: &str) -> Result<()> {
+    site.until(&format!("the client attaches to {instance}"), || Ok(site.truth(ORDERS)?["client"] == instance))?;
+    let before = site.truth(ORDERS)?;
+    site.until("the client acknowledges", || Ok(site.truth(ORDERS)?["acknowledged"] != before["acknowledged"]))?;
+    site.until(&format!("the Service leads to {address}"), || {
+        let slice = site.get(&format!("/apis/discovery.k8s.io/v1/namespaces/{TEAM}/endpointslices/orders-ystream"))?;
+        Ok(slice["endpoints"][0]["addresses"] == json!([address]))
+    })
+}
+
+/// What changes when the capture pod or its container is made again.
+fn capture_pod(site: &Site) -> Result<[Value; 2]> {
+    let pod = site.get(&format!("/api/v1/namespaces/{TEAM}/pods/orders-capture"))?;
+    let container = &pod["status"]["containerStatuses"][0];
+    ensure!(container["state"]["running"].is_object(), "the capture pod does not run");
+    Ok([pod["metadata"]["uid"].clone(), container["containerID"].clone()])
+}
+
+/// A claim on a new folder of the node, since `restricted` forbids a pod to name the folder itself.
+fn volume(site: &Site, namespace: &str, name: &str) -> Result<PathBuf> {
+    let dir = site.cluster.dir().join(name);
+    fs::create_dir(&dir)?;
+    fs::set_permissions(&dir, Permissions::from_mode(0o777))?;
+    let (size, modes) = (json!({"storage": "1Gi"}), ["ReadWriteMany"]);
+    let volume = json!({"capacity": size, "accessModes": modes, "hostPath": {"path": dir}});
+    let claim = json!({"resources": {"requests": size}, "accessModes": modes, "volumeName": name});
+    let claims = format!("namespaces/{namespace}/persistentvolumeclaims");
+    for (collection, spec) in [("persistentvolumes", volume), (&claims, claim)] {
+        site.cluster
+            .api()
+            .post(&format!("/api/v1/{collection}"), &json!({"metadata": {"name": name}, "spec": spec}))?;
+    }
+    Ok(dir)
+}
