@@ -139,6 +139,8 @@ pub fn resume_undeclared(pass: &mut Pass) {
         let task = pass.task(row, Reason::Starting, format!("the operator had stopped {}", row.name));
         if pass.taken.contains_key(&row.name)
             || maintenance::holder(pass, &instance).is_some()
+            // Its place is not known, so any drain would stop it again.
+            || (instance.is_empty() && maintenance::under_way(pass))
             || pass.settled(&task.subject).is_err()
         {
             continue;

@@ -73,6 +73,8 @@ pub struct Entry {
     pub start: Option<Start>,
     /// The digest of a difference from the spec that survived being corrected.
     pub tolerated: Option<String>,
+    /// The generation whose configuration was last put in place, how often in a row, and when last.
+    pub corrections: (i64, u8, Timestamp),
     /// It was declared `allTables`, and has had a list. Emptying that may capture nothing.
     pub narrowed: bool,
     pub failover: Option<Failover>,
@@ -167,6 +169,9 @@ pub struct Warning {
     pub at: Timestamp,
     /// The drop itself was reported, under `dryRun`.
     pub rehearsed: bool,
+    /// It was given under `dryRun`, and so announced no real drop.
+    #[serde(default)]
+    pub dry_run: bool,
 }
 
 /// A collection has begun, and watches for a last sign of life.

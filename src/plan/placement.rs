@@ -11,7 +11,7 @@ use super::{
     topology::Node,
 };
 use crate::{
-    api::{Placement, PlacementRole, Span},
+    api::{DesiredState, Placement, PlacementRole, Span},
     yashan::view::{Archive, Row},
 };
 
@@ -94,6 +94,10 @@ fn load(pass: &Pass, resource: &Resource, node: Node) -> usize {
     let ours = pass.ledger.services.iter().filter(|(name, entry)| {
         **name != resource.name
             && entry.end.is_none()
+            && pass.declarer(name).map_or_else(
+                || node.view.service(name).is_some_and(Row::started),
+                |owner| owner.spec.state == DesiredState::Running,
+            )
             && entry.start.as_ref().is_some_and(|start| start.instance == node.name)
     });
     let others =

@@ -9,13 +9,14 @@ use super::{
     decide,
     memory::Memory,
     pass::Pass,
+    resource::Resource,
     state::State,
     step::{Step, Subject},
     text::cut,
     world::World,
 };
 use crate::{
-    api::{Key, Kind},
+    api::{FINALIZER, Key, Kind, Object},
     yashan::{
         call::Call,
         names::{Scn, ServerName},
@@ -26,6 +27,8 @@ use crate::{
 /// More than the longest way from any state to any other.
 const ROUNDS: usize = 20;
 const LINES: usize = 30;
+/// The reason of the event for an adoption, which takes no call and is a step all the same.
+pub const ADOPTED: &str = "Adopted";
 /// Stands for an SCN that is only known when the call is made.
 const THEN: Scn = Scn(i64::MAX);
 
@@ -58,6 +61,11 @@ pub fn of_suspended(world: &World, memory: &Memory) -> BTreeMap<Key, Preview> {
         decide(&mut pass);
         for (key, preview) in &mut previews {
             preview.state = pass.states.remove(key);
+        }
+        for notice in pass.notices.iter().filter(|notice| notice.reason == ADOPTED) {
+            if let Some(preview) = previews.get_mut(&notice.about.key) {
+                preview.steps.push("adopt the existing service, at its position".into());
+            }
         }
         let (mut jobs, ledger) = (pass.jobs, pass.ledger);
         jobs.retain(|job| last.insert(job.subject.clone(), job.steps.clone()).as_ref() != Some(&job.steps));
@@ -106,6 +114,14 @@ fn imagine(world: &mut World, step: &Step) {
             views(world).for_each(|view| imagine_call(view, service, call, &node_id));
         }
         Step::Drop { service, .. } => views(world).for_each(|view| imagine_call(view, service, &Call::Drop, "")),
+        Step::Finalizer { object, keep: true, .. } => {
+            for resource in world.resources.iter_mut().filter(|it| it.meta.id == *object) {
+                let mut meta = resource.meta.clone();
+                meta.finalizers.push(FINALIZER.into());
+                let (spec, status) = (resource.spec.clone(), resource.status.clone());
+                *resource = Arc::new(Resource::new(Object { meta, spec, status }));
+            }
+        }
         Step::Create { kind: Kind::Pod, key, object } => {
             world.pods.insert(key.clone(), Arc::new(Pod { health: Health::Ready, ..Pod::new(object) }));
         }

@@ -10,11 +10,11 @@ use super::{
     topology::Node,
 };
 use crate::{
-    api::{DeletionPolicy, Operation, RETRY},
+    api::{DeletionPolicy, Key, Operation, RETRY},
     yashan::{
         call::Call,
         names::{Scn, ServerName},
-        view::Role,
+        view::{Role, Row},
     },
 };
 
@@ -51,8 +51,10 @@ fn policies(pass: &mut Pass) {
         if pass.own_entry(resource).is_none() {
             continue;
         }
+        // A namespace that was taken off the list can have nothing dropped, however its resource goes.
+        let barred = pass.world.database.is_some() && !pass.allows(resource);
         let entry = pass.entry(resource);
-        entry.retain = resource.spec.deletion_policy == DeletionPolicy::Retain;
+        entry.retain = barred || resource.spec.deletion_policy == DeletionPolicy::Retain;
         let retry = resource.meta.annotation(RETRY);
         if retry.is_some() && entry.retry.as_deref() != retry {
             (entry.invalid_start, entry.tolerated, entry.failover, entry.bad_starts) = (None, None, None, 0);
@@ -133,6 +135,16 @@ fn notice_failover(pass: &mut Pass, primary: Node) {
     }
 }
 
+impl Pass<'_> {
+    /// The resource whose pod may be consuming a service. A resource that took the name of the
+    /// service's last owner, for another service, has the same pod name and is not it.
+    pub fn consumer(&self, row: &Row) -> Option<Key> {
+        let owner = &self.ledger.entry_of(row)?.owner;
+        let reused = self.world.resources.iter().any(|it| it.key() == owner && it.name != row.name);
+        (!reused).then(|| owner.clone())
+    }
+}
+
 /// What a deleted YashanDatabase still waits for.
 pub fn remaining(pass: &Pass) -> Option<State> {
     let resources = pass.world.resources.iter().filter(|it| pass.allows(it) || pass.own_entry(it).is_some());
@@ -158,16 +170,20 @@ pub fn close(pass: &mut Pass) -> Save {
     if let Some(meta) = database {
         pass.act(&Task::on(meta, Reason::Deleting, "updating the finalizer"), finalizer(meta, !leaving));
     }
+    let nothing_to_record = world.resources.is_empty() && world.maintenances.is_empty() && world.rejections.is_none();
     let stored = match &world.ledger {
         Err(_) => return Save::Nothing,
         Ok(None) if database.is_none_or(|meta| meta.deleting) => return Save::Nothing,
+        // Until the finalizer is on, the database could go unseen and leave an empty ledger behind.
+        Ok(None) if database.is_some_and(|meta| !meta.has_finalizer()) && nothing_to_record => return Save::Nothing,
         Ok(stored) => stored.as_ref(),
     };
     if leaving {
         let alive = pass.ledger.services.iter().any(|(name, entry)| {
             pass.ledger.usage.get(name).is_some_and(|usage| Some(&usage.identity) == entry.identity.as_ref())
         });
-        return match alive {
+        // A ledger that is found alone may be the first part of a restore, and is what makes that safe.
+        return match alive || database.is_none() {
             false => Save::Delete,
             true if world.ledger_protected => Save::Release,
             true => Save::Nothing,

@@ -112,16 +112,23 @@ impl<'w> Topology<'w> {
         }
     }
 
+    /// Whether an instance, as it was last seen, is in one cluster with `node`.
+    pub fn in_cluster_of(&self, node: Node, name: &str) -> bool {
+        let Some(known) = self.known.get(name) else { return false };
+        let alike = |view: &View| {
+            view.role == known.role && view.settings.node_id.split('-').next() == known.node_id.split('-').next()
+        };
+        // Where all report one NODE_ID, the old primary of a failover looks like a member of the new one.
+        let usurped = self.node(name).is_none()
+            && self.nodes.iter().any(|other| alike(other.view) && other.view.number == known.number);
+        node.view.settings.cluster && alike(node.view) && !usurped
+    }
+
     /// Whether its cluster lists an instance as open, though we cannot reach it.
     pub fn open_to_peers(&self, name: &str) -> bool {
         self.known.get(name).is_some_and(|known| {
-            let group = |node_id: &str| node_id.split('-').next().map(String::from);
-            self.nodes.iter().any(|peer| {
-                peer.view.role == known.role
-                    && peer.view.number != known.number
-                    && group(&peer.view.settings.node_id) == group(&known.node_id)
-                    && peer.view.open_peers.as_ref().is_some_and(|open| open.contains(&known.number))
-            })
+            let mut peers = self.nodes.iter().filter(|peer| peer.name != name && self.in_cluster_of(**peer, name));
+            peers.any(|peer| peer.view.open_peers.as_ref().is_some_and(|open| open.contains(&known.number)))
         })
     }
 

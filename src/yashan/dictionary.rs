@@ -23,6 +23,8 @@ pub struct Dictionary {
     /// When the reading began.
     pub at: Timestamp,
     pub owners: Owners,
+    /// Whether the user could read the services' scopes then. If that has changed, so have its grants.
+    pub saw_scopes: bool,
     /// Every table, with its type.
     pub tables: Part<BTreeMap<TableName, String>>,
     /// Tables with supplemental logging of their own.
@@ -71,8 +73,9 @@ pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, D
     let owner = only("OWNER");
     let from = |view: &str| format!("SELECT OWNER, TABLE_NAME FROM {view} WHERE {owner}");
     let with = |test: &str| format!("SELECT OWNER, TABLE_NAME, COLUMN_NAME FROM DBA_TAB_COLS WHERE {test} AND {owner}");
-    let [tables, logged, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] = session
+    let [scopes, tables, logged, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] = session
         .ask([
+            "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0",
             &format!("SELECT OWNER, TABLE_NAME, TABLE_TYPE FROM DBA_TABLES WHERE {owner}"),
             &from("DBA_LOG_GROUPS"),
             &with("IDENTITY_COLUMN = 'Y'"),
@@ -86,13 +89,15 @@ pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, D
             ),
         ])
         .await?;
-    let [users, system_users, direct, through_roles, roles, transactions] = session
+    let [users, system_users, direct, through_roles, roles, everywhere, here] = session
         .ask([
             "SELECT USERNAME, ACCOUNT_STATUS FROM DBA_USERS",
             "SELECT USERNAME FROM DBA_USERS WHERE DATABASE_MAINTAINED = 'Y'",
             "SELECT PRIVILEGE FROM USER_SYS_PRIVS",
             "SELECT PRIVILEGE FROM ROLE_SYS_PRIVS WHERE \"ROLE\" IN (SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS)",
             "SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS",
+            // On a cluster, V$TRANSACTION has only this instance's.
+            "SELECT START_SCN FROM GV$TRANSACTION WHERE STATUS = 'OPEN'",
             "SELECT START_SCN FROM V$TRANSACTION WHERE STATUS = 'OPEN'",
         ])
         .await?;
@@ -104,6 +109,7 @@ pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, D
     Ok(Dictionary {
         at,
         owners,
+        saw_scopes: scopes.is_ok(),
         tables: collect(tables, |[schema, table, kind]| Some((TableName::stored(&schema, &table), kind))),
         logged: names(logged),
         identity_columns: offenders(identity),
@@ -118,7 +124,7 @@ pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, D
         system_users: collect(system_users, |[name]| Some(Ident::stored(&name))),
         privileges: words(direct).and_then(|direct| Ok(&direct | &words(through_roles)?)),
         roles: words(roles),
-        transactions: collect(transactions, |[scn]| integer(&scn).ok().map(Scn)),
+        transactions: collect(everywhere.or(here), |[scn]| integer(&scn).ok().map(Scn)),
     })
 }
 

@@ -71,6 +71,7 @@ impl DbError {
             (_, Some(2079)) => "turn archiving on, which takes a restart of the database",
             (_, Some(2484)) => "the arbiter is on, so leave execute off and switch over with yasboot",
             (_, Some(2406)) => "repair the link between the standby and the primary",
+            (_, Some(2010)) => "create the user that connectUser names",
             (Class::Driver, _) => {
                 "download the ODBC driver (libyas_odbc.so) and the C client (libyascli.so) from YashanDB's \
                  download page, give the driver's absolute path in --odbc-driver, and put the client's \
@@ -80,7 +81,8 @@ impl DbError {
             (Class::Rejected, _) => "correct the Secret",
             (Class::NoView, _) => "run: GRANT SELECT ANY DICTIONARY TO <user>",
             (Class::Privilege, _) => {
-                "grant the user the privilege: YSTREAM_CAPTURE for the package, ALTER DATABASE for a switchover"
+                "the package needs YSTREAM_CAPTURE granted to the operator's user and to any connectUser, and a \
+                 switchover needs ALTER DATABASE"
             }
             (Class::PoolExhausted, _) => "raise STREAM_POOL_SIZE with ALTER SYSTEM",
             (Class::Full, _) => "drop a service that is no longer used",

@@ -42,7 +42,7 @@ impl Ident {
         let rest = rest.trim_start();
         match rest.chars().next() {
             Some('*' | '%' | '?') => {
-                Err("has a wildcard, which YStream does not know; put a whole schema under scope.schemas".into())
+                Err("has a wildcard, which YStream does not know; put a whole schema under scope.schemas, or set scope.allTables".into())
             }
             Some(',' | ';' | '，' | '、') => Err("holds more than one name; give each its own list entry".into()),
             Some(other) if other != '.' => Err(format!(

@@ -12,6 +12,9 @@ pub const SYS: &str = "SYS";
 /// The first password of each of those users.
 pub const PASSWORD: &str = "yasim";
 
+/// The schemas that the database makes for itself. The second is there once it has a table.
+pub(crate) const MAINTAINED: [&str; 2] = [SYS, "MDSYS"];
+
 pub(crate) const CAPTURE: &str = "YSTREAM_CAPTURE";
 pub(crate) const CREATE_SESSION: &str = "CREATE SESSION";
 pub(crate) const ANY_DICTIONARY: &str = "SELECT ANY DICTIONARY";

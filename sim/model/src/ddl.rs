@@ -19,6 +19,9 @@ pub enum Ddl {
     AddLoggedTypes(Vec<TableType>),
     DropLoggedTypes(Vec<TableType>),
     SetTableLogging(ObjectName, Option<Logging>),
+    /// `MODIFY column DROP IDENTITY`.
+    DropIdentity(ObjectName, Name),
+    DropColumn(ObjectName, Name),
     SetStreamPool(String),
     /// Privileges, roles, or `SELECT ON name`.
     Grant {
@@ -142,6 +145,14 @@ impl Database {
             Ddl::SetTableLogging(name, _) | Ddl::DropTable(name) => {
                 require(tables.contains_key(name), Code::NO_SUCH_TABLE)
             }
+            Ddl::DropIdentity(name, column) | Ddl::DropColumn(name, column) => {
+                let table = tables.get(name).ok_or_else(|| Code::NO_SUCH_TABLE.typical())?.table;
+                let known = match ddl {
+                    Ddl::DropIdentity(..) => table.identity && &**column == "ID",
+                    _ => table.virtual_column && &**column == "DATA",
+                };
+                require(known, Code::INVALID_IDENTIFIER)
+            }
             Ddl::AlterSequence { name, .. } | Ddl::DropSequence(name) => {
                 require(sequences.contains_key(name), Code::NO_SUCH_TABLE)
             }
@@ -177,6 +188,12 @@ fn apply(dictionary: &mut Dictionary, ddl: &Ddl, scn: Scn) {
                 }
                 stored.table.logging = *logging;
             }
+        }
+        Ddl::DropIdentity(name, _) => {
+            dictionary.tables.entry(name.clone()).and_modify(|stored| stored.table.identity = false);
+        }
+        Ddl::DropColumn(name, _) => {
+            dictionary.tables.entry(name.clone()).and_modify(|stored| stored.table.virtual_column = false);
         }
         Ddl::CreateTable(name, table) => {
             dictionary.tables.insert(name.clone(), StoredTable { table: *table, announced: scn });

@@ -2,7 +2,7 @@
 
 use super::{advance, holds, phase};
 use crate::{
-    api::{FINISHED, Maintenance, Operation, Phase},
+    api::{FINISHED, Maintenance, Operation, Phase, Placement, PlacementRole},
     plan::{
         pass::{Pass, Task},
         placement,
@@ -19,7 +19,8 @@ pub fn plan<'w>(pass: &mut Pass<'w>, maintenance: &'w Maintenance) -> Gate {
     let spec = &maintenance.spec;
     // A backup taken before the annotation was written still has the status.
     if let Some(over @ (Phase::Completed | Phase::Failed)) = maintenance.status.phase {
-        advance(pass, maintenance, over, Reason::Completed, "it had already ended");
+        let reason = if over == Phase::Failed { Reason::Withdrawn } else { Reason::Completed };
+        advance(pass, maintenance, over, reason, "it ended earlier, and does not run again");
         return Ok(());
     }
     pass.may_change()?;
@@ -46,7 +47,7 @@ pub fn plan<'w>(pass: &mut Pass<'w>, maintenance: &'w Maintenance) -> Gate {
         }
         if spec.operation == Operation::Switchover && spec.execute {
             pass.topology.primary.clone()?;
-            if let Err((reason, why)) = check_standby(pass, maintenance, promote) {
+            if let Err((reason, why)) = check_standby(pass, promote) {
                 return fail(pass, maintenance, reason, why);
             }
             if let Some(why) = try_login(pass, maintenance, promote)? {
@@ -57,8 +58,12 @@ pub fn plan<'w>(pass: &mut Pass<'w>, maintenance: &'w Maintenance) -> Gate {
     advance(pass, maintenance, Phase::Draining, Reason::Draining, "stopping the services");
     let primaries = pass.topology.known.iter().filter(|(_, known)| known.role == Role::Primary);
     let primaries: Vec<_> = primaries.map(|(name, _)| (*name).to_owned()).collect();
-    // An old primary that is out of sight is still on record as one.
-    let current = |name: &String| pass.topology.primary.is_err() || pass.topology.node(name).is_some();
+    // An old primary that is out of sight is still on record as one; but so is a member of the primary's cluster.
+    let topology = &pass.topology;
+    let current = |name: &String| match &topology.primary {
+        Ok(primary) => topology.node(name).is_some() || topology.in_cluster_of(*primary, name),
+        Err(_) => true,
+    };
     let primaries = primaries.into_iter().filter(current).filter(|name| Some(name) != spec.promote.as_ref()).collect();
     if let Some(progress) = pass.ledger.maintenances.get_mut(&maintenance.meta.id.uid) {
         (progress.holds, progress.primaries) = (true, primaries);
@@ -103,8 +108,7 @@ fn queue(pass: &Pass, maintenance: &Maintenance) -> Gate {
 /// The instance that takes the switchover statement: on a cluster, the master among `promote`'s peers.
 pub fn executor<'w>(pass: &Pass<'w>, promote: &str) -> Option<Node<'w>> {
     let node = pass.topology.node(promote)?;
-    let group = |node: &Node<'w>| node.view.settings.node_id.split('-').next();
-    let peers = pass.topology.nodes.iter().filter(|peer| !peer.is_primary() && group(peer) == group(&node));
+    let peers = pass.topology.nodes.iter().filter(|peer| pass.topology.in_cluster_of(node, peer.name));
     if !node.view.settings.cluster || node.view.master {
         Some(node)
     } else {
@@ -112,7 +116,8 @@ pub fn executor<'w>(pass: &Pass<'w>, promote: &str) -> Option<Node<'w>> {
     }
 }
 
-fn check_standby(pass: &Pass, maintenance: &Maintenance, promote: &str) -> Result<(), (Reason, String)> {
+/// Passes if `promote` can be switched over to, and can then run the services.
+pub fn check_standby(pass: &Pass, promote: &str) -> Result<(), (Reason, String)> {
     let unfit = |why: String| Err((Reason::StandbyNotReady, why));
     let Some(node) = pass.topology.node(promote) else { return unfit(pass.topology.absence(promote)) };
     if node.cut_off() {
@@ -125,22 +130,27 @@ fn check_standby(pass: &Pass, maintenance: &Maintenance, promote: &str) -> Resul
     }
     let shutting = |it: &&std::sync::Arc<Maintenance>| {
         holds(pass, it)
-            && it.meta != maintenance.meta
+            && it.spec.operation == Operation::Shutdown
             && (it.spec.instances.is_empty() || it.spec.instances.iter().any(|name| name == promote))
     };
     if let Some(other) = pass.world.maintenances.iter().find(shutting) {
         return unfit(format!("{promote} is held by YStreamMaintenance {}", other.meta.key().name));
     }
     let rows = pass.topology.primary.iter().flat_map(|primary| primary.view.rows());
+    // Any other placement can stay with the archives, or go to them.
+    let follows = |Placement { instance, role, .. }: &Placement| {
+        instance.is_none() && role.unwrap_or_default() == PlacementRole::Primary
+    };
     let stranded: Vec<_> = rows
-        .filter(|row| pass.owner(row).is_some() && placement::lacks_archives(pass, node, row))
+        .filter(|row| pass.owner(row).is_some_and(|owner| follows(&owner.spec.placement)))
+        .filter(|row| placement::lacks_archives(pass, node, row))
         .map(|row| &row.name)
         .collect();
     if stranded.is_empty() {
         return Ok(());
     }
     let why = format!(
-        "{promote} no longer has archive logs that {} need; let their clients catch up first",
+        "{promote} no longer has archive logs that are needed by {}; let the clients catch up first",
         few(stranded, ", ")
     );
     Err((Reason::ArchivesMissing, why))

@@ -64,20 +64,30 @@ fn all_drained(pass: &Pass) -> bool {
 
 fn drained(pass: &mut Pass, maintenance: &Maintenance, remarks: &[String]) {
     let (spec, promote) = (&maintenance.spec, maintenance.spec.promote.as_deref().unwrap_or_default());
-    let next = match spec.operation {
-        Operation::Shutdown => "shut down now, and delete this maintenance once the instances are back".into(),
-        Operation::Switchover if spec.execute => format!("switching over to {promote}"),
-        Operation::Switchover => format!("switch over to {promote} now"),
-        Operation::Failover => format!("fail over to {promote} now"),
+    let executor = pass.may_change().map_err(|state| state.message).and_then(|()| {
+        begin::executor(pass, promote).ok_or_else(|| match pass.topology.node(promote) {
+            Some(_) => format!("the master instance of {promote}'s cluster is not in sight"),
+            None => pass.topology.absence(promote),
+        })
+    });
+    let next = match (spec.operation, &executor) {
+        (Operation::Shutdown, _) => "shut down now, and delete this maintenance once the instances are back".into(),
+        (Operation::Switchover, Ok(_)) if spec.execute => format!("switching over to {promote}"),
+        (Operation::Switchover, Err(why)) if spec.execute => format!("the switchover waits, since {why}"),
+        (Operation::Switchover, _) => match begin::check_standby(pass, promote) {
+            Ok(()) => format!("switch over to {promote} now"),
+            Err((_, why)) => format!("before you switch over, note that {why}"),
+        },
+        (Operation::Failover, _) => format!("fail over to {promote} now"),
     };
     let remarks = if remarks.is_empty() { String::new() } else { format!(" But: {}", remarks.join("; ")) };
     let message = format!("the affected services are stopped; {next}.{remarks}");
-    if super::phase(pass, maintenance) != Some(Phase::Switching) || !spec.execute {
+    if super::phase(pass, maintenance) != Some(Phase::Switching) || !spec.execute || executor.is_err() {
         advance(pass, maintenance, Phase::Drained, Reason::Drained, message.trim_end_matches('.'));
     }
     // The statement waits until the status says `Drained`, so that a watcher sees the true order.
     let shown = matches!(maintenance.status.phase, Some(Phase::Drained | Phase::Switching));
-    let Some(node) = begin::executor(pass, promote).filter(|_| spec.execute && shown) else { return };
+    let Some(node) = executor.ok().filter(|_| spec.execute && shown) else { return };
     let task = Task::on(&maintenance.meta, Reason::Switching, format!("promoting {promote}"));
     let secret = spec.credentials_secret.as_ref().map(|secret| maintenance.meta.key().sibling(&secret.name));
     let step = Step::Switchover { instance: node.name.into(), secret };
@@ -113,6 +123,11 @@ fn tally<'w>(pass: &mut Pass<'w>, hold: &Hold) -> Gate<Tally> {
     }
     // A standby that was cut off has not heard of every service that has a pod.
     for resource in pass.world.resources.iter().filter(|it| catalogue.view.service(&it.name).is_none()) {
+        if !catalogue.is_primary() && pass.own_entry(resource).is_some_and(|it| it.end.is_none() && it.start.is_some())
+        {
+            let (name, standby) = (&resource.name, catalogue.name);
+            tally.remarks.push(format!("{name} cannot be stopped, and may be lost: {standby} has not heard of it"));
+        }
         if pass.pod(resource.key()).is_some_and(|pod| hold.covers(&pod.instance))
             && pass.may_change().is_ok()
             && !pass.suspended(resource)
@@ -208,6 +223,11 @@ fn without_primary(pass: &mut Pass, task: &Task, row: &Row, own: Option<Node>, r
         pass.usage(row).forced = true;
         remarks.push(format!("{} was stopped with force on {}", row.name, node.name));
         return Ok(());
+    }
+    // A connected standby shows a STOP, even one that it took itself, only once it has replayed it.
+    if !node.cut_off() && !node.view.has_replayed(pass.track(&task.subject).changed_at) {
+        pass.await_replay(node);
+        return Err(Reason::AwaitingReplay.working(format!("waiting for {} to replay the last call", node.name)));
     }
     Err(pass.stop_on(task, row, node, node.cut_off()))
 }

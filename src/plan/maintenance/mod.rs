@@ -126,7 +126,9 @@ pub fn hold(pass: &mut Pass) {
     let holding: Vec<_> = all.iter().filter(|it| holds(pass, it)).collect();
     // A service on a standby has to stop before the last primary instance goes.
     let going = |name: &str| holding.iter().any(|it| it.spec.instances.iter().any(|it| it == name));
-    let mut primaries: Vec<_> = pass.topology.primaries().map(|node| node.name).collect();
+    let open = |name: &str| pass.topology.node(name).is_some() || pass.topology.open_to_peers(name);
+    let known = pass.topology.known.iter().filter(|(name, known)| known.role == Role::Primary && open(name));
+    let mut primaries: Vec<_> = known.map(|(name, _)| *name).collect();
     if primaries.is_empty() {
         primaries.extend(
             pass.ledger.instances.iter().filter(|(_, it)| it.role == Role::Primary).map(|(name, _)| name.as_str()),
@@ -152,11 +154,11 @@ fn watch(pass: &mut Pass, maintenance: &Maintenance) {
         return;
     }
     let primary = pass.topology.primary.clone().ok();
-    if let Some(primary) =
-        primary.filter(|_| pass.topology.primaries().all(|node| !progress.primaries.iter().any(|it| it == node.name)))
-    {
-        let rejoined =
-            progress.primaries.iter().any(|name| pass.topology.node(name).is_some_and(|node| !node.cut_off()));
+    let promoted = pass.topology.primaries().any(|node| spec.promote.as_deref() == Some(node.name));
+    let replaced = pass.topology.primaries().all(|node| !progress.primaries.iter().any(|it| it == node.name));
+    if let Some(primary) = primary.filter(|_| promoted || replaced) {
+        let mut earlier = progress.primaries.iter().filter_map(|name| pass.topology.node(name));
+        let rejoined = earlier.any(|node| !node.is_primary() && !node.cut_off());
         if spec.operation == Operation::Switchover && !rejoined {
             advance(
                 pass,
@@ -190,10 +192,12 @@ fn watch(pass: &mut Pass, maintenance: &Maintenance) {
         return advance(pass, maintenance, Phase::Failed, Reason::SwitchoverRefused, message);
     }
     if pass.reached(progress.began + spec.timeout.0) {
-        let message = format!(
-            "the roles had not changed after {}, so the services resume; it last said: {}",
-            spec.timeout, progress.message
-        );
+        // A drained one's last words, "switch over now", must not outlive the drain.
+        let what = match progress.phase {
+            Phase::Draining => format!("The drain was waiting for this: {}", progress.message),
+            _ => "Do not change them now; make another maintenance first".into(),
+        };
+        let message = format!("the roles had not changed after {}, so the services resume. {what}", spec.timeout);
         advance(pass, maintenance, Phase::Failed, Reason::TimedOut, message);
     } else if matches!(progress.phase, Phase::Drained | Phase::Switching) {
         // Every moment of this is downtime for the streams, so it is not left to the next poll.
@@ -239,8 +243,10 @@ pub fn conclude(pass: &mut Pass) {
             pass.reached(pass.now + SETTLE / 6);
             continue;
         }
-        let finished =
-            phase(pass, maintenance).filter(|phase| matches!(phase, Phase::Completed | Phase::Failed) && !holding);
+        // The mark comes after the status, since the ledger forgets the reason once the mark is seen.
+        let finished = phase(pass, maintenance).filter(|phase| {
+            matches!(phase, Phase::Completed | Phase::Failed) && maintenance.status.phase == Some(*phase)
+        });
         let steps = finished
             .map(|phase| Step::MarkFinished(meta.id.clone(), phase))
             .into_iter()

@@ -11,14 +11,14 @@ pub const CONNECT_USER: &str = "ConnectUser";
 pub const VIEW_GRANT: &str = "ViewGrant";
 const CAPTURE: &str = "YSTREAM_CAPTURE";
 
+/// The user that the operator logs in as, spelled for SQL.
+pub fn operator_user(pass: &Pass) -> String {
+    let user = pass.world.user.as_deref().and_then(|user| user.parse::<Ident>().ok());
+    user.map_or("<user>".into(), |user| user.to_string())
+}
+
 pub fn prerequisites(pass: &Pass, primary: Node) -> Vec<Finding> {
-    let view = primary.view;
-    let user = pass
-        .world
-        .user
-        .as_deref()
-        .and_then(|user| user.parse::<Ident>().ok())
-        .map_or("<user>".into(), |user| user.to_string());
+    let (view, user) = (primary.view, operator_user(pass));
     let mut findings = Vec::new();
     if !view.archiving {
         let message = "archiving is off, so CREATE fails; the cure needs the database restarted into MOUNT";
@@ -52,7 +52,8 @@ pub fn prerequisites(pass: &Pass, primary: Node) -> Vec<Finding> {
             true,
         ));
     }
-    findings.extend(view.archives.as_ref().err().map(|error| not_checked("held archives", "V$ARCHIVED_LOG", error)));
+    findings
+        .extend(view.archives.as_ref().err().map(|error| not_checked("held archives", "V$ARCHIVED_LOG", error, &user)));
     if let Some(dictionary) = &pass.world.dictionary {
         findings.extend(privilege(&user, dictionary));
         findings.extend(
@@ -60,7 +61,7 @@ pub fn prerequisites(pass: &Pass, primary: Node) -> Vec<Finding> {
                 .transactions
                 .as_ref()
                 .err()
-                .map(|error| not_checked("open transactions", "V$TRANSACTION", error)),
+                .map(|error| not_checked("open transactions", "V$TRANSACTION", error, &user)),
         );
     }
     findings
@@ -73,7 +74,7 @@ fn privilege(user: &str, dictionary: &Dictionary) -> Option<Finding> {
         return None;
     }
     if let Some(error) = parts.iter().find_map(|part| part.as_ref().err()) {
-        return Some(not_checked(CAPTURE, "USER_SYS_PRIVS or USER_ROLE_PRIVS", error));
+        return Some(not_checked(CAPTURE, "USER_SYS_PRIVS or USER_ROLE_PRIVS", error, user));
     }
     // A role within a role does not show, so only well-known roles make the lack certain.
     let known = ["CONNECT", "RESOURCE", "PUBLIC", "SELECT_CATALOG_ROLE"];
@@ -85,10 +86,10 @@ fn privilege(user: &str, dictionary: &Dictionary) -> Option<Finding> {
     Some(finding("Privilege", user, message, Some(format!("GRANT {CAPTURE} TO {user}")), certain))
 }
 
-pub fn connect_user(user: &Ident, dictionary: &Dictionary) -> Option<Finding> {
+pub fn connect_user(user: &Ident, dictionary: &Dictionary, operator: &str) -> Option<Finding> {
     let users = match &dictionary.users {
         Ok(users) => users,
-        Err(error) => return Some(not_checked("connectUser", "DBA_USERS", error)),
+        Err(error) => return Some(not_checked("connectUser", "DBA_USERS", error, operator)),
     };
     match users.get(user) {
         Some(status) if status.contains("LOCKED") => {
@@ -98,7 +99,7 @@ pub fn connect_user(user: &Ident, dictionary: &Dictionary) -> Option<Finding> {
         Some(_) => None,
         None => {
             let near = users.keys().find(|other| other.as_str().eq_ignore_ascii_case(user.as_str()));
-            let hint = near.map(|near| format!(" (did you mean {near}?)")).unwrap_or_default();
+            let hint = near.map(|near| format!(" (did you mean '{near}'?)")).unwrap_or_default();
             let sql = format!(
                 "CREATE USER {user} IDENTIFIED BY <password>; GRANT CREATE SESSION TO {user}; GRANT {CAPTURE} TO {user}"
             );

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{finding, not_checked};
+use super::{SPELLED, finding, not_checked};
 use crate::{
     api::Finding,
+    plan::text::few,
     yashan::{
         dictionary::{Columns, Dictionary, Part},
         names::{Ident, TableName},
@@ -15,17 +16,17 @@ use crate::{
 
 const LOGGING: &str = "SupplementalLogging";
 
-pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View) -> Vec<Finding> {
+pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) -> Vec<Finding> {
     let tables = match &dictionary.tables {
         Ok(tables) => tables,
-        Err(error) => return vec![not_checked("the tables", "DBA_TABLES", error)],
+        Err(error) => return vec![not_checked("the tables", "DBA_TABLES", error, user)],
     };
     let system = |schema: &Ident| {
         schema.as_str() == "SYS" || dictionary.system_users.as_ref().is_ok_and(|users| users.contains(schema))
     };
     let whole = |schema: &Ident| if scope.is_empty() { !system(schema) } else { scope.schemas.contains(schema) };
     let mut findings = missing(scope, tables);
-    let mut unlogged = BTreeMap::<&Ident, BTreeSet<&str>>::new();
+    let mut unlogged = Vec::new();
     let mut relies_on_groups = false;
     for (name, kind) in tables {
         let named = scope.tables.contains(name);
@@ -43,17 +44,23 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View) -> Vec<Finding
             continue;
         }
         uncapturable(name, kind, dictionary, &mut report);
+        // The database refuses supplemental logging for such a table, so it must not be waited for.
+        if kind == "TAC" && dictionary.dictionary_columns.as_ref().is_ok_and(|columns| columns.contains_key(name)) {
+            continue;
+        }
         let covered = view.logs_keys && view.logged_types.contains(kind.as_str());
         relies_on_groups |= !covered;
         if !covered && dictionary.logged.as_ref().is_ok_and(|logged| !logged.contains(name)) {
-            let sql = format!("ALTER TABLE {name} ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS");
+            let sql = table_logging(name);
             report(LOGGING, "has no supplemental logging, so its changes are silently missing".into(), Some(sql));
             if whole(&name.schema) {
-                unlogged.entry(&name.schema).or_default().insert(kind);
+                unlogged.push((name, kind.as_str()));
             }
         }
     }
-    findings.extend(unlogged.iter().map(|(schema, kinds)| database_logging(schema, kinds, view)));
+    if !unlogged.is_empty() {
+        findings.insert(0, database_logging(&unlogged, view));
+    }
     if view.settings.cluster {
         for name in dictionary.unordered_sequences.iter().flatten().filter(|name| whole(&name.schema)) {
             let message =
@@ -68,9 +75,14 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View) -> Vec<Finding
         ("column encodings", "DBA_TAB_COLS.COLUMN_ENCODING", dictionary.dictionary_columns.as_ref().err()),
         ("encrypted tables", "DBA_TAB_ENCRYPTED", dictionary.encrypted.as_ref().err()),
         ("encrypted columns", "DBA_ENCRYPTED_COLUMNS", dictionary.encrypted_columns.as_ref().err()),
+        (
+            "which schemas are the system's own",
+            "DBA_USERS.DATABASE_MAINTAINED",
+            dictionary.system_users.as_ref().err().filter(|_| scope.is_empty()),
+        ),
         ("sequences", "DBA_SEQUENCES", dictionary.unordered_sequences.as_ref().err().filter(|_| view.settings.cluster)),
     ];
-    findings.extend(parts.into_iter().filter_map(|(what, view, error)| Some(not_checked(what, view, error?))));
+    findings.extend(parts.into_iter().filter_map(|(what, view, error)| Some(not_checked(what, view, error?, user))));
     findings
 }
 
@@ -98,7 +110,7 @@ fn missing(scope: &Scope, tables: &BTreeMap<TableName, String>) -> Vec<Finding> 
     absent.chain(empty).collect()
 }
 
-/// Most of these are cured only by rebuilding the table, which no one statement does.
+/// The manual has no statement that takes encryption or an encoding off a table.
 fn uncapturable(
     name: &TableName,
     kind: &str,
@@ -109,9 +121,10 @@ fn uncapturable(
     let among = |names: &Part<BTreeSet<TableName>>| names.as_ref().is_ok_and(|names| names.contains(name));
     if let Some(column) = column(&dictionary.identity_columns) {
         let problem = format!(
-            "has the identity column {column}, so no data is captured; fill the column from a sequence instead"
+            "has the identity column {column}, so no data is captured; fill the column from a sequence instead, \
+             or inserts that leave it out will break"
         );
-        report("IdentityColumn", problem, None);
+        report("IdentityColumn", problem, Some(format!("ALTER TABLE {name} MODIFY {column} DROP IDENTITY")));
     }
     if let Some(column) = column(&dictionary.virtual_columns) {
         let problem = format!(
@@ -137,25 +150,33 @@ fn uncapturable(
     }
 }
 
-fn database_logging(schema: &Ident, kinds: &BTreeSet<&str>, view: &View) -> Finding {
-    let problem =
-        format!("schema {schema} has tables with no supplemental logging, at their own level or the database's");
-    if view.rows().next().is_some() {
-        let message =
-            format!("{problem}, and the database's cannot be enabled once a service exists; give each table its own");
-        return finding(LOGGING, schema, message, None, true);
-    }
-    let keys = (!view.logs_keys).then(|| "ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (PRIMARY KEY) COLUMNS".to_owned());
-    let kinds = kinds.iter().filter(|kind| !view.logged_types.contains(**kind));
-    let sql: Vec<_> = keys
-        .into_iter()
-        .chain(kinds.map(|kind| format!("ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE ({kind})")))
-        .collect();
-    finding(
-        LOGGING,
-        schema,
-        format!("{problem}, and the database's can be enabled only before the first service"),
-        Some(sql.join("; ")),
-        true,
-    )
+fn table_logging(name: &TableName) -> String {
+    format!("ALTER TABLE {name} ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS")
+}
+
+/// One finding for all schemas, since they share the cure.
+fn database_logging(unlogged: &[(&TableName, &str)], view: &View) -> Finding {
+    let schemas = few(unlogged.iter().map(|(name, _)| &name.schema).collect::<BTreeSet<_>>(), ", ");
+    let problem = format!(
+        "{} table(s) in {schemas} have no supplemental logging, at their own level or the database's, so their \
+         changes are silently missing",
+        unlogged.len()
+    );
+    let (advice, sql): (_, Vec<_>) = if view.rows().next().is_some() {
+        let rest = if unlogged.len() > SPELLED { ", beginning with these" } else { "" };
+        (
+            format!("the database's cannot be enabled once a service exists, so give each table its own{rest}"),
+            unlogged.iter().take(SPELLED).map(|(name, _)| table_logging(name)).collect(),
+        )
+    } else {
+        let keys = (!view.logs_keys).then(|| "ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (PRIMARY KEY) COLUMNS".into());
+        let kinds: BTreeSet<_> =
+            unlogged.iter().map(|(_, kind)| *kind).filter(|kind| !view.logged_types.contains(kind)).collect();
+        let kinds = kinds.iter().map(|kind| format!("ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE ({kind})"));
+        (
+            "the database's can be enabled only before its first service is created".into(),
+            keys.into_iter().chain(kinds).collect(),
+        )
+    };
+    finding("DatabaseLogging", schemas, format!("{problem}; {advice}"), Some(sql.join("; ")), true)
 }

@@ -10,7 +10,7 @@ use crate::{
     plan::{
         children::Names,
         pass::Pass,
-        preflight, records,
+        preflight, records, retention,
         state::{Reason, State},
         step::Notice,
         text::{few, whole},
@@ -69,8 +69,12 @@ pub fn status(pass: &Pass, database: &Database) -> (DatabaseStatus, Vec<Notice>)
         } else {
             conditions.keep("PrerequisitesMet");
         }
+        let (healthy, reason, message) = retention::overall(pass, primary.view.rows());
+        conditions.watch("RetentionHealthy", Some(healthy), reason, &message);
+        status.warnings = retention::warnings(pass, primary.view.rows());
     } else {
         conditions.keep("PrerequisitesMet");
+        conditions.keep("RetentionHealthy");
     }
     let ids: BTreeSet<_> = topology.known.values().map(|known| &known.node_id).collect();
     if ids.len() < topology.known.len() && topology.refusal.is_none() {

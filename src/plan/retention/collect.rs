@@ -10,7 +10,7 @@ use crate::{
     api::{Ownership, Size},
     plan::{
         ledger::{Cause, Probe, Warning},
-        pass::Pass,
+        pass::{Pass, Task},
         state::{Gate, Reason},
         text::whole,
     },
@@ -28,7 +28,8 @@ pub fn collect(pass: &mut Pass) {
         let outcome = match due {
             Some(due) if pass.spec.garbage_collection.dry_run => rehearse(pass, row, &due),
             Some(due) => drop_unused(pass, row, &due),
-            None => spare(pass, row),
+            None if paused => spare(pass, row, "whether it is in use cannot be judged now"),
+            None => spare(pass, row, "it was used, or the rule no longer applies"),
         };
         if let Err(state) = outcome {
             pass.taken.insert(&row.name, state);
@@ -51,7 +52,7 @@ fn threat(pass: &Pass, row: &Row) -> Option<Threat> {
     let (cause, timeout, rule) = match assessment.ownership {
         Ownership::Managed => {
             let owner = pass.owner(row).filter(|owner| !owner.meta.deleting)?;
-            let limits = Some(limits(pass, owner)).filter(|limits| limits.drop)?;
+            let limits = Some(limits(pass, Some(owner))).filter(|limits| limits.drop)?;
             let bytes = assessment.held.as_ref().map_or(0, |held| held.bytes.unsigned_abs());
             if let Some(limit) = limits.size.filter(|limit| Size(bytes) > *limit) {
                 let due = Due {
@@ -94,17 +95,26 @@ fn schedule(pass: &mut Pass, row: &Row) -> Option<Due> {
     warn_of_growth(pass, row);
     let threat = threat(pass, row);
     let (now, paused) = (pass.now, pass.assessments.get(&row.name)?.paused);
+    let dry_run = pass.spec.garbage_collection.dry_run;
     let usage = pass.usage(row);
-    usage
-        .warning
-        .take_if(|warning| threat.as_ref().is_none_or(|threat| !threat.near || threat.due.cause != warning.cause));
+    // What was said under dryRun was no warning of a real drop.
+    usage.warning.take_if(|warning| {
+        warning.dry_run != dry_run
+            || threat.as_ref().is_none_or(|threat| !threat.near || threat.due.cause != warning.cause)
+    });
     let Threat { mut due, near, notice } = threat.filter(|_| !paused)?;
     let Some(warning) = &usage.warning else {
         due.at = due.at.max(now + notice);
         if near {
-            usage.warning = Some(Warning { cause: due.cause, at: now, rehearsed: false });
-            let verb = if pass.spec.garbage_collection.dry_run { "would" } else { "will" };
-            let message = format!("{} {verb} be dropped at {}, if by then {}", row.name, whole(due.at), due.rule);
+            usage.warning = Some(Warning { cause: due.cause, at: now, rehearsed: false, dry_run });
+            let (prefix, verb) = if dry_run { ("dryRun: ", "would") } else { ("", "will") };
+            let message = format!(
+                "{prefix}{} {verb} be dropped at {}, if by then {}. To keep it, {}",
+                row.name,
+                whole(due.at),
+                due.rule,
+                reprieve(due.cause)
+            );
             tell(pass, row, "CollectionDue", message);
         }
         return Some(due);
@@ -113,16 +123,29 @@ fn schedule(pass: &mut Pass, row: &Row) -> Option<Due> {
     Some(due)
 }
 
+fn reprieve(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Size => "raise that limit, or set retention.action: Warn",
+        Cause::Idle => "attach a client, or set retention.action: Warn",
+        Cause::Orphaned => "attach a client, or apply its YStreamService again",
+        _ => "attach a client, or adopt it with a YStreamService",
+    }
+}
+
 /// The size limit can be reached quickly, so its first warning comes at four fifths of it.
 fn warn_of_growth(pass: &mut Pass, row: &Row) {
-    let limit =
-        pass.owner(row).map(|owner| limits(pass, owner)).filter(|limits| limits.drop).and_then(|limits| limits.size);
+    let limit = pass
+        .owner(row)
+        .map(|owner| limits(pass, Some(owner)))
+        .filter(|limits| limits.drop)
+        .and_then(|limits| limits.size);
     let bytes =
         pass.assessments.get(&row.name).and_then(|it| it.held.as_ref()).map_or(0, |held| held.bytes.unsigned_abs());
     let near = limit.filter(|limit| bytes > limit.0 / 5 * 4);
     if let (false, Some(limit)) = (std::mem::replace(&mut pass.usage(row).near_size, near.is_some()), near) {
+        let verb = if pass.spec.garbage_collection.dry_run { "would be" } else { "will be" };
         let message = format!(
-            "{} holds {} of archives, and is dropped above retention.maxArchiveSize ({limit})",
+            "{} holds {} of archives, and {verb} dropped above retention.maxArchiveSize ({limit})",
             row.name,
             Size(bytes)
         );
@@ -156,17 +179,17 @@ fn rehearse(pass: &mut Pass, row: &Row, due: &Due) -> Gate {
         );
         tell(pass, row, "WouldCollect", message);
     }
-    spare(pass, row)
+    spare(pass, row, "garbageCollection.dryRun is true")
 }
 
 /// Calls off a collection that has begun. Whatever it stopped is started again.
-fn spare(pass: &mut Pass, row: &Row) -> Gate {
+fn spare(pass: &mut Pass, row: &Row, why: &str) -> Gate {
     if pass.usage(row).probe.take().is_some() {
         tell(
             pass,
             row,
             "CollectionCancelled",
-            format!("{} is kept: it was used, or the rule no longer applies", row.name),
+            format!("{} is kept, and started again if the collection had stopped it: {why}", row.name),
         );
     }
     Ok(())
@@ -176,20 +199,24 @@ fn drop_unused(pass: &mut Pass, row: &Row, due: &Due) -> Gate {
     pass.idle(&subject(row))?;
     let task = pass.task(row, Reason::Collecting, format!("collecting {}: {}", row.name, due.rule));
     if due.cause != Cause::Size {
-        let counts = pass
-            .topology
-            .nodes
-            .iter()
-            .filter_map(|node| Some((node.name.to_owned(), node.view.same(row)?.sent?.records)));
+        let counts = pass.topology.nodes.iter().map(|node| {
+            (node.name.to_owned(), node.view.same(row).and_then(|own| own.sent).map_or(0, |sent| sent.records))
+        });
         let sent: BTreeMap<_, _> = counts.collect();
         let (now, instance, declared) = (pass.now, pass.locate(row), pass.owner(row).is_some());
         let usage = pass.usage(row);
         let probe = usage.probe.get_or_insert_with(|| Probe { sent: sent.clone(), stopped_at: None });
         // STOP cuts off a client that has only just attached. What it was sent still shows.
-        let was_sent = sent.iter().any(|(instance, now)| probe.sent.get(instance).is_some_and(|before| now > before));
-        if was_sent || (row.started() && probe.stopped_at.is_some()) {
+        let objection = if sent.iter().any(|(instance, now)| now > probe.sent.get(instance).unwrap_or(&0)) {
+            Some("a client was sent changes at the last moment")
+        } else if probe.sent.keys().any(|instance| !sent.contains_key(instance)) {
+            Some("an instance that could show a late client is out of sight")
+        } else {
+            (row.started() && probe.stopped_at.is_some()).then_some("someone has started it")
+        };
+        if let Some(why) = objection {
             (usage.idle_since, usage.warning) = (None, None);
-            return spare(pass, row);
+            return spare(pass, row, why);
         }
         if row.started() {
             usage.resume_on = (!declared).then(|| instance.unwrap_or_default().into());
@@ -203,6 +230,6 @@ fn drop_unused(pass: &mut Pass, row: &Row, due: &Due) -> Gate {
             );
         }
     }
-    let task = crate::plan::pass::Task { why: format!("{}; that frees {}", task.why, freed(pass, row)), ..task };
+    let task = Task { why: format!("{}; that frees {} of archives", task.why, freed(pass, row)), ..task };
     pass.drop_service(task, row, due.cause)
 }

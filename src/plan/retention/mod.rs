@@ -2,15 +2,17 @@
 
 mod archives;
 mod collect;
+mod health;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-pub use self::collect::collect;
-use super::{
-    children::Health, ledger::Cause, maintenance, pass::Pass, resource::Resource, state::Reason, step::Subject,
+pub use self::{
+    collect::collect,
+    health::{health, overall, warnings},
 };
+use super::{children::Health, ledger::Cause, maintenance, pass::Pass, resource::Resource, step::Subject};
 use crate::{
-    api::{HeldArchives, Ownership, RetentionAction, Size, Span},
+    api::{HeldArchives, Ownership, Retention, RetentionAction, Size, Span},
     yashan::{names::Scn, view::Row},
 };
 
@@ -30,14 +32,16 @@ pub struct Due {
     pub rule: String,
 }
 
-pub struct Limits {
-    pub idle: Span,
-    pub size: Option<Size>,
-    pub drop: bool,
+struct Limits {
+    idle: Span,
+    size: Option<Size>,
+    drop: bool,
 }
 
-pub fn limits(pass: &Pass, resource: &Resource) -> Limits {
-    let (own, default) = (&resource.spec.retention, &pass.spec.default_retention);
+/// Those of a resource, or the database's defaults for a service that has none.
+fn limits(pass: &Pass, resource: Option<&Resource>) -> Limits {
+    let default = &pass.spec.default_retention;
+    let own: &Retention = resource.map_or(default, |resource| &resource.spec.retention);
     Limits {
         idle: own.idle_timeout.or(default.idle_timeout).unwrap_or(Span::seconds(86_400)),
         size: own.max_archive_size.or(default.max_archive_size),
@@ -47,7 +51,6 @@ pub fn limits(pass: &Pass, resource: &Resource) -> Limits {
 
 pub fn measure(pass: &mut Pass) {
     let Ok(primary) = pass.topology.primary else {
-        // Under a restored ledger the clocks are another installation's, and stand as well.
         for usage in pass.ledger.usage.values_mut() {
             usage.paused_at.get_or_insert(pass.now);
         }
@@ -68,8 +71,9 @@ pub fn measure(pass: &mut Pass) {
     }
 }
 
-fn is_paused(pass: &Pass, row: &Row) -> bool {
-    let out_of_sight = row.started()
+/// Whether a client could be attached to it where we cannot look.
+fn out_of_sight(pass: &Pass, row: &Row) -> bool {
+    row.started()
         && match pass.locate(row) {
             Some(instance) => pass.topology.node(instance).is_none_or(|node| node.cut_off()),
             // It runs on a node that is not listed, or that cannot be told from another.
@@ -77,12 +81,15 @@ fn is_paused(pass: &Pass, row: &Row) -> bool {
                 pass.topology.nodes.len() < pass.spec.instances.len()
                     || pass.topology.known.values().all(|it| it.node_id != row.node_id)
             }
-        };
+        }
+}
+
+fn is_paused(pass: &Pass, row: &Row) -> bool {
     let held_back = match pass.owner(row) {
         Some(owner) => pass.suspended(owner) || !pass.allows(owner),
         None => pass.ledger.entry_of(row).is_some() && pass.declared(&row.name),
     };
-    out_of_sight || held_back || pass.may_change().is_err() || maintenance::under_way(pass)
+    out_of_sight(pass, row) || held_back || pass.may_change().is_err() || maintenance::under_way(pass)
 }
 
 /// Runs one service's clocks.
@@ -91,12 +98,13 @@ fn tick(pass: &mut Pass, row: &Row, paused: bool, declared: bool) {
     let copies = pass.topology.nodes.iter().filter_map(|node| node.view.same(row));
     let position =
         copies.map(|own| (Scn::of_position(&own.applied), &own.applied)).max().map_or(&row.applied, |(_, text)| text);
-    let entry = pass.ledger.entry_of(row);
     // A Ready pod may be hours into a snapshot, and not yet attached.
-    let pod = entry
-        .and_then(|entry| pass.pod(&entry.owner))
+    let pod = pass
+        .consumer(row)
+        .and_then(|owner| pass.pod(&owner))
         .is_some_and(|pod| pod.health == Health::Ready && pod.deadline.is_none());
-    let active = pod || pass.topology.nodes.iter().any(|node| node.attached(row));
+    // Nothing tells whether a logical standby still needs its service, so that is never called idle.
+    let active = pod || row.internal || pass.topology.nodes.iter().any(|node| node.attached(row));
     let usage = pass.usage(row);
     if let Some(paused_at) = usage.paused_at.take_if(|_| !paused) {
         let pause = now.duration_since(paused_at);
@@ -117,48 +125,6 @@ fn tick(pass: &mut Pass, row: &Row, paused: bool, declared: bool) {
     } else if !active && !moved {
         usage.idle_since.get_or_insert(now);
     }
-}
-
-/// The `RetentionHealthy` condition: whether it is true, the reason and the message.
-pub fn health(pass: &Pass, resource: &Resource, row: &Row) -> Option<(bool, Reason, String)> {
-    let (limits, usage, assessment) =
-        (limits(pass, resource), pass.ledger.usage_of(row)?, pass.assessments.get(&row.name)?);
-    let lasted = |since: Timestamp| usage.paused_at.unwrap_or(pass.now).duration_since(since) >= limits.idle.0;
-    let attach = "attach a client, or delete the resource if the stream is no longer needed";
-    let acknowledge = "if its tables are quiet, add one that changes often, such as a heartbeat table, to the scope and to \
-                       the client; otherwise see why the client does not commit its offsets";
-    let bytes = assessment.held.as_ref().map(|held| Size(held.bytes.unsigned_abs()));
-    let consequence =
-        if limits.drop { "it is about to be dropped" } else { "the database cannot clean those archives up" };
-    Some(match limits.size.filter(|limit| bytes > Some(*limit)) {
-        Some(limit) => {
-            let cause = match usage.idle_since {
-                Some(_) => format!("It has no client: {attach}"),
-                None => format!("Its client does not acknowledge, or is far behind: {acknowledge}"),
-            };
-            (
-                false,
-                Reason::ArchiveLimit,
-                format!("it holds more than maxArchiveSize ({limit}), and {consequence}. {cause}"),
-            )
-        }
-        None if usage.idle_since.is_some_and(lasted) => (
-            false,
-            Reason::NoClient,
-            format!("it has had no client for idleTimeout ({}), and holds every archive since; {attach}", limits.idle),
-        ),
-        None if usage.idle_since.is_none() && lasted(usage.moved_at) => {
-            let message = format!(
-                "its client has acknowledged nothing for idleTimeout ({}), so archives pile up; {acknowledge}",
-                limits.idle
-            );
-            (false, Reason::NotAcknowledging, message)
-        }
-        None => {
-            let size = limits.size.map(|size| format!(" and maxArchiveSize ({size})")).unwrap_or_default();
-            (true, Reason::WithinLimits, format!("within idleTimeout ({}){size}", limits.idle))
-        }
-    })
 }
 
 /// How long after a client's acknowledgement the database shows it.

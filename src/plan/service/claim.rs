@@ -7,6 +7,7 @@ use crate::{
         ledger::{Cause, End, Entry},
         pass::{Pass, Task},
         placement,
+        preview::ADOPTED,
         resource::Resource,
         state::{Gate, Reason, State},
         step::Subject,
@@ -73,7 +74,11 @@ fn mourn(resource: &Resource, entry: &Entry, impostor: Option<&Row>) -> Gate {
         }
         None if !entry.offered => Ok(()),
         None if impostor.is_some() => {
-            Err(lost(resource, entry.incarnation, "was dropped, and the service that now has its name is not ours"))
+            let state =
+                lost(resource, entry.incarnation, "was dropped, and the service that now has its name is not ours");
+            let message =
+                format!("{}, and either drop that service or take it over with spec.adopt: true", state.message);
+            Err(State { message, ..state })
         }
         None => {
             Err(lost(resource, entry.incarnation, "is no longer in the database, and the operator did not drop it"))
@@ -138,7 +143,7 @@ fn adopt<'w>(pass: &mut Pass<'w>, resource: &Resource, row: &'w Row) -> Gate<&'w
     resource.wanted.as_ref().map_err(|why| Reason::InvalidSpec.stalled(why))?;
     pass.settled(&Subject::Service(name.clone()))?;
     // The last owner's pod counts until it is gone, however long that takes.
-    if let Some(pod) = previous.as_ref().and_then(|entry| pass.pod(&entry.owner)) {
+    if let Some(pod) = pass.consumer(row).and_then(|owner| pass.pod(&owner)) {
         return Err(
             Reason::PodTerminating.waiting(format!("pod {} still consumes {name}; delete it if it stays", pod.id.key))
         );
@@ -154,6 +159,6 @@ fn adopt<'w>(pass: &mut Pass<'w>, resource: &Resource, row: &'w Row) -> Gate<&'w
         ..previous.unwrap_or_default()
     };
     pass.ledger.services.insert(name.clone(), entry);
-    pass.note(&resource.meta.id, "Adopted", format!("took over {name} at {}", row.position()));
+    pass.note(&resource.meta.id, ADOPTED, format!("took over {name} at {}", row.position()));
     Ok(row)
 }

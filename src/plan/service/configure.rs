@@ -1,14 +1,16 @@
 //! A service's tables and parameters. They are changed only while it is stopped.
 
+use k8s_openapi::jiff::SignedDuration;
 use serde_json::json;
 
 use crate::{
     api::RETRY,
     plan::{
         pass::{Pass, Task},
+        preflight,
         resource::Resource,
         state::{Gate, Reason, State},
-        step::Step,
+        step::{Step, Subject},
         text::{digest, few},
     },
     yashan::{
@@ -17,6 +19,11 @@ use crate::{
         view::{Config, Row},
     },
 };
+
+/// How often one spec is put in place, each time within [`RELAPSE`] of the last, before the operator
+/// gives way to whatever undoes it.
+const CORRECTIONS: u8 = 4;
+const RELAPSE: SignedDuration = SignedDuration::from_mins(10);
 
 #[derive(Default)]
 pub struct Difference {
@@ -72,16 +79,39 @@ fn difference(resource: &Resource, row: &Row) -> Option<Difference> {
 
 /// The difference from the spec that is worth a stop.
 pub fn outstanding(pass: &mut Pass, resource: &Resource, row: &Row) -> Option<Difference> {
+    let relapsed = corrections(pass, resource) >= CORRECTIONS;
     let entry = pass.entry(resource);
     if let (Ok(wanted), Some(actual)) = (&resource.wanted, &row.config) {
         entry.narrowed = wanted.config.scope.is_empty() && (entry.narrowed || !actual.scope.is_empty());
     }
     let difference = difference(resource, row);
+    // A list that was emptied may capture everything, which is never put up with.
+    let emptied = row.config.as_ref().is_some_and(|it| it.scope.is_empty()) && !resource.spec.scope.all_tables;
+    if let Some(difference) = difference.as_ref().filter(|_| relapsed && !emptied) {
+        (entry.tolerated, entry.corrections) = (Some(difference.digest()), Default::default());
+    }
     if entry.tolerated.is_some() && entry.tolerated == difference.as_ref().map(Difference::digest) {
         return None;
     }
     entry.tolerated = None;
     difference
+}
+
+fn corrections(pass: &mut Pass, resource: &Resource) -> u8 {
+    let (generation, count, last) = pass.entry(resource).corrections;
+    if generation == resource.meta.generation && pass.now < last + RELAPSE { count } else { 0 }
+}
+
+/// Counts the calls that have worked, and forgets them: the same ones may be needed again.
+fn corrected(pass: &mut Pass, resource: &Resource) {
+    let succeeded = &mut pass.track(&Subject::Service(resource.name.clone())).succeeded;
+    if let Some(Step::Call { call: Call::AddTables(_) | Call::DropTables(_) | Call::SetParameter(..), .. }) =
+        succeeded.first()
+    {
+        succeeded.clear();
+        let count = corrections(pass, resource).saturating_add(1);
+        pass.entry(resource).corrections = (resource.meta.generation, count, pass.now);
+    }
 }
 
 /// Passes once a stopped service is fit to start.
@@ -94,18 +124,25 @@ pub fn apply(pass: &mut Pass, resource: &Resource, row: &Row) -> Gate {
     if let Some(difference) = outstanding(pass, resource, row) {
         // Entries are removed only beside one that stays: an empty list captures everything.
         let stays = actual.scope.len() > difference.remove.len();
-        let calls = (difference.add.batches().into_iter().map(Call::AddTables))
-            .chain(difference.remove.batches().into_iter().filter(|_| stays).map(Call::DropTables))
+        let step = |call| Step::call(primary.name, &row.name, call);
+        let adds: Vec<_> = difference.add.batches().into_iter().map(Call::AddTables).map(step).collect();
+        let rest = (difference.remove.batches().into_iter().filter(|_| stays).map(Call::DropTables))
             .chain(difference.set.iter().map(|(parameter, value)| Call::SetParameter(*parameter, *value)));
-        let steps: Vec<_> = calls.map(|call| Step::call(primary.name, &row.name, call)).collect();
+        let all: Vec<_> = adds.iter().cloned().chain(rest.map(step)).collect();
         let task = Task::of(resource, Reason::Configuring, format!("to match the spec: {}", difference.summary()));
-        if pass.track(&task.subject).succeeded != steps {
+        let succeeded = &pass.track(&task.subject).succeeded;
+        if *succeeded != all {
+            // Where the whole list is exchanged, the new entries are read back before the old ones go.
+            let exchanged = !stays && !difference.remove.is_empty();
+            let steps = if exchanged && *succeeded != adds { adds } else { all };
             if pass.may(&task, &steps).is_ok() && pass.entry(resource).offered {
                 explain(pass, resource, actual, &difference, stays);
             }
             return Err(pass.act(&task, steps));
         }
         pass.entry(resource).tolerated = Some(difference.digest());
+    } else if pass.entry(resource).tolerated.is_none() {
+        corrected(pass, resource);
     }
     // With no entry at all it would capture every table. And a first start waits for the whole list.
     let listed =
@@ -141,13 +178,18 @@ fn explain(pass: &mut Pass, resource: &Resource, actual: &Config, difference: &D
 /// What keeps a service from being as declared, though it may go on running.
 pub fn complaint(pass: &mut Pass, resource: &Resource, row: &Row) -> Option<State> {
     let unreadable = pass.topology.primary.as_ref().ok().and_then(|primary| primary.view.config_error.as_ref());
+    let user = preflight::operator_user(pass);
     let entry = pass.entry(resource);
     let (name, incarnation) = (&resource.name, entry.incarnation);
     Some(if let Err(why) = &resource.wanted {
         Reason::InvalidSpec.stalled(why)
     } else if let Some(error) = unreadable {
-        Reason::MissingGrant
-            .stalled(format!("DBA_YSTREAM_TABLES or DBA_YSTREAM_PARAMETERS cannot be read: {}", error.with_cure()))
+        Reason::MissingGrant.stalled(format!(
+            "DBA_YSTREAM_TABLES or DBA_YSTREAM_PARAMETERS cannot be read, so the scope of {} can be neither \
+             confirmed nor changed: {}",
+            resource.name,
+            error.with_cure().replace("<user>", &user)
+        ))
     } else if entry.narrowed {
         Reason::ScopeNarrowed.stalled(format!(
             "the spec says allTables, but {name} has been given a list, and emptying that may capture nothing; list \
@@ -156,8 +198,8 @@ pub fn complaint(pass: &mut Pass, resource: &Resource, row: &Row) -> Option<Stat
         ))
     } else if entry.tolerated.is_some() {
         Reason::DriftPersists.stalled(format!(
-            "the database took the calls to {}, but {name} does not show it. Find what undoes them, then give this \
-             resource a new value in the annotation {RETRY}",
+            "the database took the calls to {}, but they do not last, so {name} is left as it is. Find what undoes \
+             them, then give this resource a new value in the annotation {RETRY}",
             difference(resource, row)?.summary()
         ))
     } else if resource.spec.incarnation < incarnation {

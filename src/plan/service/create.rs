@@ -2,7 +2,7 @@
 
 use super::{capture, claim};
 use crate::{
-    api::{DeletionPolicy, DesiredState, RETRY},
+    api::{DeletionPolicy, DesiredState, OnInvalidStart, RETRY},
     plan::{
         ledger::{Cause, Entry},
         pass::{Pass, Task, finalizer},
@@ -46,7 +46,12 @@ pub fn plan<T>(pass: &mut Pass, resource: &Resource) -> Gate<T> {
         let retried = old.end.as_ref().is_none_or(|end| end.cause == Cause::BadStart);
         old.owner == *resource.key() && old.incarnation >= resource.spec.incarnation && retried
     });
-    let same = same.unwrap_or_default();
+    let mut same = same.unwrap_or_default();
+    // Counted here and not at the DROP, which may take several tries.
+    let skipped = same.end.is_some();
+    if skipped {
+        (same.bad_starts, same.asked) = (same.bad_starts.saturating_add(1), Vec::new());
+    }
     let given = wanted.start_scn.filter(|_| same.bad_starts == 0);
     let scn = given.unwrap_or(primary.view.scn);
     let why = if given.is_some() { "from spec.startScn" } else { "from the current SCN" };
@@ -56,7 +61,15 @@ pub fn plan<T>(pass: &mut Pass, resource: &Resource) -> Gate<T> {
     pass.may(&task, &steps)?;
 
     if same.asked.is_empty() {
-        announce(pass, resource, old.as_ref(), given.is_none().then_some(scn));
+        announce(pass, resource, old.as_ref(), scn, primary);
+    }
+    if let Some(error) = same.invalid_start.as_ref().filter(|_| skipped && (same.offered || !same.operator_chose_start))
+        && resource.spec.on_invalid_start == OnInvalidStart::UseCurrent
+    {
+        let message = format!(
+            "{error}; as spec.onInvalidStart is UseCurrent, changes between that start point and SCN {scn} are not captured"
+        );
+        pass.warn(&resource.meta.id, "StartSkipped", message);
     }
     // A refused CREATE cannot land later. One with no answer can.
     let failure = pass.track(&task.subject).failure.as_ref();
@@ -96,7 +109,7 @@ fn free_slot(pass: &Pass, primary: Node) -> Gate {
 }
 
 /// Warns of whatever the new service will not deliver.
-fn announce(pass: &mut Pass, resource: &Resource, old: Option<&Entry>, current: Option<Scn>) {
+fn announce(pass: &mut Pass, resource: &Resource, old: Option<&Entry>, start: Scn, primary: Node) {
     let (name, about) = (&resource.name, &resource.meta.id);
     match old.map(|old| (old, &old.end)) {
         Some((old, Some(end))) if old.offered && end.cause != Cause::BadStart => {
@@ -120,8 +133,15 @@ fn announce(pass: &mut Pass, resource: &Resource, old: Option<&Entry>, current: 
         }
         _ => {}
     }
+    if start > primary.view.scn {
+        let message = format!(
+            "spec.startScn {start} is later than the database's SCN, {}; nothing is captured until it gets there",
+            primary.view.scn
+        );
+        return pass.warn(about, "StartInFuture", message);
+    }
     let transactions = pass.world.dictionary.as_ref().and_then(|dictionary| dictionary.transactions.as_ref().ok());
-    let open = transactions.into_iter().flatten().filter(|began| current.is_some_and(|scn| **began <= scn));
+    let open = transactions.into_iter().flatten().filter(|began| **began <= start);
     if let Some(oldest) = open.clone().min() {
         let message = format!(
             "{} transaction(s) were open at the start point, the oldest since SCN {oldest}; their changes may not be \

@@ -8,6 +8,7 @@ use crate::{
         pass::{Pass, Task, finalizer},
         resource::Resource,
         state::{Gate, Reason, Standing, State},
+        step::Subject,
     },
 };
 
@@ -20,7 +21,7 @@ pub fn plan(pass: &mut Pass, resource: &Resource) -> Gate<State> {
             Standing::Working => state,
             _ => State {
                 message: format!(
-                    "the deletion waits: {}. To finish without the database and leave the service as an orphan, run: \
+                    "the deletion waits: {}. To finish now and leave the service in the database, run: \
                      kubectl annotate -n {} yss {} {ABANDON}=true",
                     state.message,
                     resource.key().namespace,
@@ -37,8 +38,7 @@ pub fn plan(pass: &mut Pass, resource: &Resource) -> Gate<State> {
 fn clean_up(pass: &mut Pass, resource: &Resource) -> Gate {
     let task = Task::of(resource, Reason::Deleting, "the resource was deleted");
     if pass.world.database.is_some() && pass.world.ledger.is_ok() && !pass.allows(resource) {
-        // A namespace that was taken off the list can no longer have anything dropped.
-        pass.entry(resource).retain = true;
+        // Its namespace was taken off the list, so the ledger has the service down as retained.
         return Ok(());
     }
     admit(pass, resource)?;
@@ -55,11 +55,15 @@ fn clean_up(pass: &mut Pass, resource: &Resource) -> Gate {
     };
     // The other resource's client may be reading from it.
     if let Some(heir) = pass.claimants(&resource.name).first() {
-        if pass.idle(&crate::plan::step::Subject::Object(resource.meta.id.uid.clone())).is_ok() {
+        if pass.idle(&Subject::Object(resource.meta.id.uid.clone())).is_ok() {
             pass.note(
                 &heir.meta.id,
                 "ServiceLeft",
-                format!("YStreamService {} was deleted, and leaves {} as it is", resource.key(), row.name),
+                format!(
+                    "YStreamService {} was deleted, and leaves {} as it is for this resource to adopt",
+                    resource.key(),
+                    row.name
+                ),
             );
         }
         return Ok(());

@@ -3,7 +3,7 @@
 use crate::{
     api::{OnInvalidStart, RETRY},
     plan::{
-        ledger::Cause,
+        ledger::{Cause, End},
         pass::{Pass, Task},
         resource::Resource,
         state::{Gate, Reason},
@@ -73,13 +73,13 @@ pub fn judge_start(pass: &mut Pass, resource: &Resource, row: Option<&Row>) -> G
     if entry.proven || entry.end.is_some() || entry.incarnation < resource.spec.incarnation {
         return Ok(());
     }
-    if let Some(error) = take_refusal(pass, resource) {
+    // Nobody can have read from a service that never started.
+    let unread = !entry.offered || row.is_none_or(|row| row.status == Status::Created);
+    if let Some(error) = take_refusal(pass, resource, unread) {
         pass.entry(resource).invalid_start = Some(error);
     }
     let entry = pass.entry(resource).clone();
     let Some(error) = &entry.invalid_start else { return Ok(()) };
-    // Nobody can have read from a service that never started.
-    let unread = !entry.offered || row.is_none_or(|row| row.status == Status::Created);
     let may_skip =
         resource.spec.on_invalid_start == OnInvalidStart::UseCurrent || (entry.operator_chose_start && unread);
     let task = Task::of(resource, Reason::Recreating, format!("the database cannot start there: {error}"));
@@ -87,38 +87,37 @@ pub fn judge_start(pass: &mut Pass, resource: &Resource, row: Option<&Row>) -> G
         if let Some(row) = row {
             pass.halt(&task, row)?;
         }
-        let cure = match may_skip {
-            true => format!(
-                "{ATTEMPTS} newer start points failed too; find the cause, then give this resource a new value in the annotation {RETRY}"
-            ),
-            false => format!(
-                "change or remove spec.startScn and set spec.incarnation to {}, or set spec.onInvalidStart: UseCurrent to skip to now",
-                entry.incarnation + 1
-            ),
+        let next = entry.incarnation + 1;
+        let cure = if may_skip {
+            format!(
+                "{ATTEMPTS} earlier start points failed too; find the cause, then give this resource a new value in \
+                 the annotation {RETRY}"
+            )
+        } else if resource.spec.start_scn.is_some() {
+            format!(
+                "change or remove spec.startScn and set spec.incarnation to {next}, or set spec.onInvalidStart: \
+                 UseCurrent to skip to now"
+            )
+        } else {
+            format!("to start over from now and accept the gap, set spec.incarnation to {next}")
         };
         return Err(Reason::InvalidStart
             .stalled(format!("the database cannot start {} at its start point: {error}; {cure}", resource.name)));
     }
-    let outcome = row.map_or(Ok(()), |row| pass.drop_service(task, row, Cause::BadStart));
-    if row.is_none() || pass.entry(resource).end.is_some() {
-        let skipped = pass.entry(resource);
-        skipped.bad_starts += 1;
-        if row.is_none() {
-            (skipped.invalid_start, skipped.asked) = (None, Vec::new());
-        }
-        if !entry.operator_chose_start {
-            let message = format!(
-                "{error}; as spec.onInvalidStart is UseCurrent, changes between that start point and now are not captured"
-            );
-            pass.warn(&resource.meta.id, "StartSkipped", message);
+    match row {
+        Some(row) => pass.drop_service(task, row, Cause::BadStart),
+        None => {
+            let end = End { cause: Cause::BadStart, at: pass.now, position: "its start point".into() };
+            pass.entry(resource).end = Some(end);
+            Ok(())
         }
     }
-    outcome
 }
 
-fn take_refusal(pass: &mut Pass, resource: &Resource) -> Option<String> {
+/// A START that fails after a client may have read is about a later position, which is never skipped.
+fn take_refusal(pass: &mut Pass, resource: &Resource, unread: bool) -> Option<String> {
     let tested = of_this_start(pass, resource).then(|| Subject::Test(resource.name.clone()));
-    [Subject::Service(resource.name.clone())].into_iter().chain(tested).find_map(|subject| {
+    unread.then(|| Subject::Service(resource.name.clone())).into_iter().chain(tested).find_map(|subject| {
         let failure = pass.track(&subject).failure.take_if(|failure| {
             // TEST fails for no other reason under the package's general codes.
             failure.error().is_some_and(|error| {

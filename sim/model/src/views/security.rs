@@ -1,9 +1,9 @@
 //! The views of users and their grants.
 
-use super::row::rows;
+use super::row::{rows, y_n};
 use crate::{
     Database, Name, Point,
-    accounts::{CAPTURE, PRIVILEGES, ROLES},
+    accounts::{Account, CAPTURE, MAINTAINED, PRIVILEGES, ROLES},
 };
 
 rows! {
@@ -11,6 +11,7 @@ rows! {
     UserRow {
         user: Name = "USERNAME",
         status: &'static str = "ACCOUNT_STATUS",
+        maintained: &'static str = "DATABASE_MAINTAINED",
     }
     /// `USER_SYS_PRIVS`
     PrivilegeRow {
@@ -31,11 +32,12 @@ rows! {
 
 impl Database {
     pub fn users(&self) -> Vec<UserRow> {
-        let status = |locked_until| {
-            if locked_until > self.now { "LOCKED" } else { "OPEN" }
+        let row = |(user, account): (&Name, &Account)| UserRow {
+            user: user.clone(),
+            status: if account.locked_until > self.now { "LOCKED" } else { "OPEN" },
+            maintained: y_n(MAINTAINED.contains(&&**user)),
         };
-        let accounts = self.accounts.iter();
-        accounts.map(|(user, account)| UserRow { user: user.clone(), status: status(account.locked_until) }).collect()
+        self.accounts.iter().map(row).collect()
     }
 
     pub fn privileges(&self, user: &str) -> Vec<PrivilegeRow> {

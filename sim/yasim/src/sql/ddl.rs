@@ -12,11 +12,7 @@ pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
         let _ = tokens.eat("SCOPE = BOTH") || tokens.eat("SCOPE = MEMORY");
         Ddl::SetStreamPool(size)
     } else if tokens.eat("ALTER TABLE") {
-        let name = tokens.object_name(user)?;
-        let add = add_or_drop(tokens)?;
-        tokens.expect("DATA")?;
-        let kind = logging(tokens)?;
-        Ddl::SetTableLogging(name, add.then(|| kind.ok_or_else(|| tokens.unexpected())).transpose()?)
+        alter_table(tokens, user)?
     } else if tokens.eat("CREATE TABLE") {
         Ddl::CreateTable(tokens.object_name(user)?, table(tokens)?)
     } else if tokens.eat("DROP TABLE") {
@@ -50,6 +46,22 @@ pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
             Ddl::SetLocked { user, locked: false }
         }
     })
+}
+
+fn alter_table(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
+    let name = tokens.object_name(user)?;
+    if tokens.eat("MODIFY") {
+        let column = tokens.name()?;
+        tokens.expect("DROP IDENTITY")?;
+        return Ok(Ddl::DropIdentity(name, column));
+    }
+    if tokens.eat("DROP COLUMN") {
+        return Ok(Ddl::DropColumn(name, tokens.name()?));
+    }
+    let add = add_or_drop(tokens)?;
+    tokens.expect("DATA")?;
+    let kind = logging(tokens)?;
+    Ok(Ddl::SetTableLogging(name, add.then(|| kind.ok_or_else(|| tokens.unexpected())).transpose()?))
 }
 
 fn alter_database(tokens: &mut Tokens) -> Result<Ddl> {

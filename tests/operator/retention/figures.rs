@@ -1,0 +1,99 @@
+use super::*;
+use crate::stage::{QUIET, READINGS, capture, says, service};
+
+#[test]
+fn holds_overlap_and_every_thread_of_a_cluster_counts() {
+    for readings in READINGS {
+        let stage = stage_on(Bed::new(), "cluster", &readings, json!({}));
+        foreign(&stage, "old", None);
+        write_archive(&stage, 2 * GIB);
+        stage.run("a-new", json!({}));
+        write_archive(&stage, GIB);
+
+        let held = |name, bytes| listed(&stage, name, |it| it["heldArchives"]["bytes"] == bytes);
+        let figures = |it: &Value| ["size", "files", "freedByDrop"].map(|field| it["heldArchives"][field].clone());
+        let (new, old) = (held("a-new", 2 * GIB), held("old", 6 * GIB));
+        assert_eq!(figures(&old), [json!("6Gi"), json!(4), json!(4 * GIB)]);
+        assert_eq!(figures(&new), [json!("2Gi"), json!(2), json!(0)]);
+        assert_eq!([&old["ownership"], &new["ownership"]], ["Unmanaged", "Managed"]);
+        assert_eq!(new["owner"], format!("{}/a-new", stage.ns()));
+        assert!(old["idleSince"].is_string() && old["collectAt"].is_null());
+        listed(&stage, "old", |it| it["heldArchives"]["restartAgeSeconds"].as_i64() > Some(1));
+        let status = stage.status("yasdb", "prod");
+        assert_eq!([&status["services"][0]["name"], &status["slots"]], ["OLD", "2/32"]);
+        stage.wait_for("yss", "a-new", "it shows its hold", |it| it["status"]["heldArchives"]["bytes"] == 2 * GIB);
+
+        assert_eq!(disk(&stage), 6 * GIB);
+        stage.by_hand("db-1", "DROP('OLD')");
+        stage.wait_until("what was promised is freed", || disk(&stage) == 2 * GIB);
+    }
+}
+
+#[test]
+fn moving_figures_wait_for_their_interval_or_a_retry() {
+    let stage = Stage::new("single", &SIM);
+    stage.stream("orders", json!({}));
+    foreign(&stage, "old", None);
+    listed(&stage, "old", |it| it["idleSince"].is_string());
+    listed(&stage, "orders", |it| it["serverStatus"] == "RUNNING" && it["idleSince"].is_null());
+    stage.wait_condition("yss", "orders", "ClientAttached", "True", None);
+
+    let objects = [("yasdb", "prod"), ("yss", "orders"), ("configmap", "prod-ledger")];
+    let versions = || objects.map(|(kind, name)| stage.get(kind, name).unwrap()["metadata"]["resourceVersion"].take());
+    let before = versions();
+    write_archive(&stage, GIB);
+    stage.holds_for(QUIET, "nothing is written", || versions() == before);
+    stage.annotate("yasdb", "prod", "retry", "1");
+    listed(&stage, "old", |it| it["heldArchives"]["bytes"] == GIB);
+}
+
+#[test]
+fn retention_healthy_tells_no_client_from_a_silent_one_and_warn_drops_nothing() {
+    let stage = stage("single", json!({"defaultRetention": {"idleTimeout": "3s"}}));
+    foreign(&stage, "forgotten", None);
+    let reported = stage.wait_condition("yasdb", "prod", "RetentionHealthy", "False", Some("NoClient"));
+    says(&reported.message, &["FORGOTTEN (unmanaged) has no client", "status.services"]);
+    assert_eq!(stage.wait_event("prod", "NoClient").type_, "Warning");
+
+    stage.create(service("lonely", brisk(json!({}))));
+    stage.create(service("silent", json!({"capture": capture(&["--no-ack"])})));
+    stage.create(service("large", json!({"retention": {"idleTimeout": "1d", "maxArchiveSize": "1Gi"}})));
+    stage.wait_condition("yss", "large", "RetentionHealthy", "True", Some("WithinLimits"));
+    write_archive(&stage, 2 * GIB);
+    for (name, reason, parts) in [
+        ("lonely", "NoClient", ["no client", "attach a client"]),
+        ("silent", "NotAcknowledging", ["acknowledged nothing", "heartbeat table"]),
+        ("large", "ArchiveLimit", ["maxArchiveSize (1Gi)", "attach a client"]),
+    ] {
+        says(&stage.wait_condition("yss", name, "RetentionHealthy", "False", Some(reason)).message, &parts);
+        assert_eq!(stage.wait_event(name, reason).type_, "Warning");
+        stage.ready(name);
+    }
+    stage.wait_condition("yasdb", "prod", "RetentionHealthy", "False", Some("ArchiveLimit"));
+    assert_untouched(&stage, &["forgotten", "lonely", "silent", "large"]);
+
+    let _client = client(&stage, "lonely", "db-1", &[]);
+    stage.wait_condition("yss", "lonely", "RetentionHealthy", "True", None);
+    stage.sim.ctl(&["traffic", "off"]);
+    stage.wait_condition("yss", "lonely", "RetentionHealthy", "False", Some("NotAcknowledging"));
+}
+
+#[test]
+fn a_full_database_drops_nothing_and_the_waiting_resource_takes_the_next_slot() {
+    let stage = stage("single", json!({}));
+    stage.sim.ctl(&["logical-standby", "A_REPLICA"]);
+    stage.run("orphan", json!({}));
+    rip_out(&stage, "orphan");
+    listed(&stage, "orphan", |it| it["ownership"] == "Orphaned" && it["idleSince"].is_string());
+    (0..30).for_each(|n| stage.by_hand("db-1", &format!("CREATE('S{n:02}', NULL, NULL)")));
+    listed(&stage, "s29", |it| it["idleSince"].is_string());
+
+    stage.create(service("late", json!({})));
+    says(&stage.stalled("late", "NoFreeSlot").message, &["32", "the longest first: ORPHAN, S00"]);
+    assert_eq!(stage.status("yasdb", "prod")["slotsUsed"], 32);
+    stage.assert_quiet();
+    stage.by_hand("db-1", "DROP('S07')");
+    stage.ready("late");
+    assert!(!stage.trace(0).contains(&"DROP@db-1".into()));
+    stage.assert_clean();
+}
