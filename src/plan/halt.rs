@@ -31,7 +31,7 @@ impl<'w> Pass<'w> {
 
     /// Passes once the pod is down and the primary shows the service stopped.
     pub fn halt(&mut self, task: &Task, row: &Row) -> Gate {
-        if let Some(owner) = self.ledger.entry_of(row).map(|entry| entry.owner.clone()) {
+        if let Some(owner) = self.consumer(row) {
             self.pod_down(task, &owner)?;
         }
         if !row.started() {
@@ -42,8 +42,7 @@ impl<'w> Pass<'w> {
     }
 
     pub fn stop_on(&mut self, task: &Task, row: &Row, node: Node, force: bool) -> super::state::State {
-        let entry = self.ledger.entry_of(row);
-        let no_pod = entry.map(|entry| Step::ConfirmNoPod(Names::pod(&entry.owner)));
+        let no_pod = self.consumer(row).map(|owner| Step::ConfirmNoPod(Names::pod(&owner)));
         let stop = Step::call(node.name, &row.name, Call::Stop { force });
         // Whoever is not declared is stopped only because of that, so the API server is asked again.
         let undeclared = self.confirm_resource(row).filter(|_| self.owner(row).is_none());

@@ -136,8 +136,16 @@ impl Sim {
                 Code::NOT_READ_WRITE,
             ];
             // A client may attach just before TEST, and a cut-off standby knows only its past.
-            let excused =
-                matches!(call, Call::Test { .. } | Call::Stop { force: true, .. }) || !sure || before.switching;
+            // Where an instance has never been seen, only the refusal tells that it runs the service.
+            let unknown = |place: Instance| {
+                !self.in_sight(place)
+                    && basis.world.ledger.iter().flatten().all(|it| !it.instances.contains_key(&place.to_string()))
+            };
+            let excused = matches!(call, Call::Test { .. } | Call::Stop { force: true, .. })
+                || !sure
+                || before.switching
+                || (error.code == Code::STARTED_ELSEWHERE
+                    && find(before).and_then(|it| it.instance).is_some_and(unknown));
             return require(!(self.calm && sure) && (excused || !illegal.contains(&error.code)), 3, || {
                 format!("{call:?} on {place} is refused: {error}")
             });

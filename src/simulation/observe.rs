@@ -66,6 +66,7 @@ impl Sim {
         Dictionary {
             at: time(self.now),
             owners: None,
+            saw_scopes: true,
             tables: Ok(tables.collect()),
             logged: Ok(Default::default()),
             identity_columns: Ok(Default::default()),

@@ -25,10 +25,8 @@ fn round(stage: &mut Stage, random: &mut fastrand::Rng, number: usize) {
     kill(stage);
     stage.ready(&name);
 
-    stage.edit(
-        "orders",
-        json!({"scope": {"tables": [["SALES.CUSTOMERS", "HR.EMPLOYEES"][number % 2], "SALES.ORDERS"]}}),
-    );
+    let other = ["SALES.CUSTOMERS", "HR.EMPLOYEES"][number % 2];
+    stage.edit("orders", json!({"scope": {"tables": [other, "SALES.ORDERS"]}}));
     kill(stage);
     stage.ready("orders");
 
@@ -78,7 +76,7 @@ fn an_api_server_that_restarts_costs_no_service_and_no_pod() {
     stage.cluster().restart_api_server(|| stage.assert_quiet()).unwrap();
 
     stage.create(service("after", json!({})));
-    stage.wait_until("it works again", || {
+    stage.bed.wait_until("it works again", || {
         // An outage longer than the Lease ends the process, for the kubelet to start again.
         if !stage.operator.is_running() {
             stage.operator.start();

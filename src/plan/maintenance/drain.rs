@@ -156,8 +156,8 @@ fn stop<'w>(pass: &mut Pass<'w>, hold: &Hold, row: &'w Row, remarks: &mut Vec<St
         && pass.topology.known.values().all(|it| it.node_id != row.node_id);
     let started_here =
         row.started() && instance.map_or(hold.instances.is_none() || !elsewhere, |name| hold.covers(name));
-    let pod_here =
-        entry.as_ref().and_then(|entry| pass.pod(&entry.owner)).is_some_and(|pod| hold.covers(&pod.instance));
+    let consumer = pass.consumer(row);
+    let pod_here = consumer.as_ref().and_then(|owner| pass.pod(owner)).is_some_and(|pod| hold.covers(&pod.instance));
     let task = pass.task(row, Reason::Maintenance, why(hold));
     if !started_here && !pod_here {
         // A START that was sent before the hold began may yet land here.
@@ -190,10 +190,7 @@ fn stop<'w>(pass: &mut Pass<'w>, hold: &Hold, row: &'w Row, remarks: &mut Vec<St
     if owner.is_none() && (entry.is_some() || hold.maintenance.spec.unmanaged_services == UnmanagedServices::Stop) {
         pass.usage(row).resume_on = Some(instance.unwrap_or_default().into());
     }
-    let outcome = match &entry {
-        Some(entry) => pass.pod_down(&task, &entry.owner),
-        None => Ok(()),
-    };
+    let outcome = consumer.map_or(Ok(()), |owner| pass.pod_down(&task, &owner));
     let outcome = outcome.and_then(|()| match (started_here, headless) {
         (false, _) => Ok(()),
         (true, false) => pass.halt(&task, row),

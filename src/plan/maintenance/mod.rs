@@ -159,7 +159,8 @@ fn watch(pass: &mut Pass, maintenance: &Maintenance) {
     if let Some(primary) = primary.filter(|_| promoted || replaced) {
         let mut earlier = progress.primaries.iter().filter_map(|name| pass.topology.node(name));
         let rejoined = earlier.any(|node| !node.is_primary() && !node.cut_off());
-        if spec.operation == Operation::Switchover && !rejoined {
+        // `Switching` says `Drained`, which is not so if the roles changed before the drain had ended.
+        if spec.operation == Operation::Switchover && !rejoined && progress.phase != Phase::Draining {
             advance(
                 pass,
                 maintenance,
