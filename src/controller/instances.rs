@@ -118,7 +118,7 @@ impl Instance {
         if let Some(error) = lock(&self.failure).clone() {
             return Err(error);
         }
-        let reading = self.pool.read(self.last.as_deref().filter(|_| quick)).await.map(Arc::new);
+        let reading = self.pool.read(self.last.as_deref(), quick).await.map(Arc::new);
         self.last = reading.clone().ok();
         if let Err(error) = &reading {
             *lock(&self.failure) = Some(error.clone());
@@ -140,7 +140,7 @@ async fn probe(
     loop {
         sleep(pause.min(poll)).await;
         pause = pause.saturating_mul(2);
-        let error = pool.read(None).await.err();
+        let error = pool.read(None, false).await.err();
         let before = std::mem::replace(&mut *lock(&failure), error.clone());
         if before.map(|it| it.class) != error.as_ref().map(|it| it.class) {
             context.cache.wake(database.clone());

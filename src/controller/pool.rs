@@ -75,20 +75,20 @@ impl Pool {
         }
     }
 
-    pub async fn read(&self, recent: Option<&View>) -> Result<View, DbError> {
+    pub async fn read(&self, last: Option<&View>, quick: bool) -> Result<View, DbError> {
         let (reused, began) = (!lock(&self.idle).is_empty(), Instant::now());
-        match self.read_once(recent).await {
+        match self.read_once(last, quick).await {
             // A session that was cut while idle, as by a switchover, says nothing about the instance.
             Err(DbError { class: Class::NoAnswer, .. }) if reused && began.elapsed() < self.query_timeout => {
-                self.read_once(None).await
+                self.read_once(None, false).await
             }
             result => result,
         }
     }
 
-    async fn read_once(&self, recent: Option<&View>) -> Result<View, DbError> {
+    async fn read_once(&self, last: Option<&View>, quick: bool) -> Result<View, DbError> {
         let mut session = self.take().await?;
-        let result = within(self.query_timeout, read::view(&mut session, recent)).await;
+        let result = within(self.query_timeout, read::view(&mut session, last, quick)).await;
         self.give_back(session, result)
     }
 }

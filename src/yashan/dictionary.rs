@@ -74,7 +74,7 @@ pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, D
     let from = |view: &str| format!("SELECT OWNER, TABLE_NAME FROM {view} WHERE {owner}");
     let with = |test: &str| format!("SELECT OWNER, TABLE_NAME, COLUMN_NAME FROM DBA_TAB_COLS WHERE {test} AND {owner}");
     let [scopes, tables, logged, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] = session
-        .ask([
+        .select([
             "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0",
             &format!("SELECT OWNER, TABLE_NAME, TABLE_TYPE FROM DBA_TABLES WHERE {owner}"),
             &from("DBA_LOG_GROUPS"),
@@ -90,7 +90,7 @@ pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, D
         ])
         .await?;
     let [users, system_users, direct, through_roles, roles, everywhere, here] = session
-        .ask([
+        .select([
             "SELECT USERNAME, ACCOUNT_STATUS FROM DBA_USERS",
             "SELECT USERNAME FROM DBA_USERS WHERE DATABASE_MAINTAINED = 'Y'",
             "SELECT PRIVILEGE FROM USER_SYS_PRIVS",

@@ -7,6 +7,7 @@ pub mod names;
 pub mod read;
 pub mod rows;
 pub mod scope;
+mod select;
 pub mod session;
 pub mod view;
 pub mod worker;

@@ -17,12 +17,20 @@ use crate::api::Size;
 /// An explicit format, so that an identity does not depend on the session's settings.
 const TIME: &str = "'YYYY-MM-DD HH24:MI:SS.FF6'";
 
-/// Reads an instance. With `recent`, its settings and archives are taken from there.
-pub async fn view(session: &mut Session, recent: Option<&View>) -> Result<View, DbError> {
+/// Reads an instance. `last` is its previous reading; with `quick`, what seldom changes is taken from there.
+pub async fn view(session: &mut Session, last: Option<&View>, quick: bool) -> Result<View, DbError> {
+    let view = read(session, last.filter(|_| quick)).await?;
+    // A standby that was promoted in mid-reading would pass an older catalogue off as the primary's.
+    if view.role == Role::Primary && last.is_none_or(|last| last.role != Role::Primary) {
+        return read(session, Some(&view)).await;
+    }
+    Ok(view)
+}
+
+async fn read(session: &mut Session, recent: Option<&View>) -> Result<View, DbError> {
     let at = Timestamp::now();
-    // The role comes first: a standby that is promoted meanwhile is still taken for a standby.
-    let [database, instance, servers, tables, parameters, stats] = session
-        .ask([
+    let [database, instance, replication, peers, servers, tables, parameters, stats] = session
+        .select([
             "SELECT DATABASE_ID, DATABASE_NAME, DATABASE_ROLE, OPEN_MODE, LOG_MODE, SWITCHOVER_STATUS, \
              CURRENT_SCN, RESET_POINT, SUPPLEMENTAL_LOG_DATA_PK, SUPPLEMENTAL_LOG_DATA_ALL, \
              SUPPLEMENTAL_LOG_TABLE_TYPE FROM V$DATABASE",
@@ -30,6 +38,8 @@ pub async fn view(session: &mut Session, recent: Option<&View>) -> Result<View, 
                 "SELECT STATUS, INSTANCE_NUMBER, TO_CHAR(STARTUP_TIME, {TIME}), VERSION, INSTANCE_ROLE, \
                  IN_REFORM FROM V$INSTANCE"
             ),
+            "SELECT \"CONNECTION\", TRANSPORT_LAG, APPLY_LAG FROM V$REPLICATION_STATUS",
+            "SELECT INSTANCE_NUMBER FROM GV$INSTANCE WHERE STATUS = 'OPEN'",
             &format!(
                 "SELECT SERVER_ID, SERVER_NAME, STATUS, NODE_ID, TO_CHAR(CREATE_TIME, {TIME}), START_SCN, \
                  RESTART_POSITION, CAPTURE_POSITION, APPLIED_POSITION, \"ERROR\", \"TYPE\" FROM V$YSTREAM_SERVER"
@@ -48,14 +58,13 @@ pub async fn view(session: &mut Session, recent: Option<&View>) -> Result<View, 
         "LOGICAL STANDBY" => Role::LogicalStandby,
         _ => return Err(unexpected("DATABASE_ROLE", &role)),
     };
-    let recent = recent.filter(|recent| recent.startup == startup && recent.role == role);
-    let settings = match recent {
-        Some(recent) => recent.settings.clone(),
-        None => settings(session).await?,
-    };
     let configs = configs(tables, parameters);
     let services = services(&database_id, servers, configs.as_ref().ok(), stats);
     let oldest = services.iter().flat_map(BTreeMap::values).map(|row| row.restart_scn).min();
+    let (settings, archives) = match recent.filter(|recent| recent.startup == startup && recent.role == role) {
+        Some(recent) => (recent.settings.clone(), recent.archives.clone()),
+        None => seldom(session, oldest.unwrap_or(Scn(i64::MAX))).await?,
+    };
     Ok(View {
         at,
         open: status == "OPEN" && mode == if role == Role::Primary { "READ_WRITE" } else { "READ_ONLY" },
@@ -67,13 +76,9 @@ pub async fn view(session: &mut Session, recent: Option<&View>) -> Result<View, 
         logs_keys: keys == "YES" || all == "YES",
         number: integer(&number)?,
         master: instance_role == "MASTER_ROLE",
-        lag: if role == Role::Standby { lag(session).await? } else { None },
-        open_peers: if settings.cluster { open_peers(session).await? } else { None },
-        archives: match (recent, oldest) {
-            (Some(recent), _) => recent.archives.clone(),
-            (None, Some(oldest)) => archives(session, oldest).await?,
-            (None, None) => Ok(Arc::default()),
-        },
+        lag: lag(replication).filter(|_| role == Role::Standby),
+        open_peers: open_peers(peers).filter(|_| settings.cluster),
+        archives,
         config_error: configs.err(),
         database_id,
         database_name,
@@ -101,13 +106,22 @@ pub async fn confirm(session: &mut Session, name: &ServerName, identity: &Identi
     }
 }
 
-async fn settings(session: &mut Session) -> Result<Settings, DbError> {
-    let [parameters, group] = session
-        .ask([
+/// The settings, and the archives that reach past `from`.
+async fn seldom(session: &mut Session, from: Scn) -> Result<(Settings, Result<Arc<[Archive]>, DbError>), DbError> {
+    let [parameters, group, files] = session
+        .select([
             "SELECT NAME, VALUE FROM V$PARAMETER WHERE NAME IN ('CLUSTER_DATABASE', 'NODE_ID', 'STREAM_POOL_SIZE')",
             "SELECT USERENV('GROUP_ID') FROM DUAL",
+            &format!(
+                "SELECT THREAD#, SEQUENCE#, NEXT_CHANGE#, BLOCKS, BLOCK_SIZE, DELETED FROM V$ARCHIVED_LOG \
+                 WHERE NEXT_CHANGE# >= {from}"
+            ),
         ])
         .await?;
+    Ok((settings(parameters, group)?, archives(files)))
+}
+
+fn settings(parameters: Answer, group: Answer) -> Result<Settings, DbError> {
     let mut parameters: BTreeMap<_, _> = columns(parameters)?.into_iter().map(|[name, value]| (name, value)).collect();
     Ok(Settings {
         cluster: parameters.get("CLUSTER_DATABASE").is_some_and(|value| value.eq_ignore_ascii_case("TRUE")),
@@ -172,28 +186,21 @@ fn services(
 }
 
 /// The worst of its threads. The manual does not say that apply lag includes transport lag.
-async fn lag(session: &mut Session) -> Result<Option<SignedDuration>, DbError> {
-    let [answer] = session.ask(["SELECT \"CONNECTION\", TRANSPORT_LAG, APPLY_LAG FROM V$REPLICATION_STATUS"]).await?;
+fn lag(answer: Answer) -> Option<SignedDuration> {
     let millis = |[_, transport, apply]: &[String; 3]| {
         integer::<u32>(transport).unwrap_or_default().max(integer(apply).unwrap_or_default())
     };
     // A thread whose primary instance is down is disconnected while the others go on.
     let threads = columns::<3>(answer).unwrap_or_default();
     let worst = threads.iter().filter(|[link, ..]| link == "CONNECTED").map(millis).max();
-    Ok(worst.map(|millis| SignedDuration::from_millis(millis.into())))
+    worst.map(|millis| SignedDuration::from_millis(millis.into()))
 }
 
-async fn open_peers(session: &mut Session) -> Result<Option<Vec<u32>>, DbError> {
-    let [answer] = session.ask(["SELECT INSTANCE_NUMBER FROM GV$INSTANCE WHERE STATUS = 'OPEN'"]).await?;
-    Ok(columns(answer).and_then(|rows| rows.iter().map(|[number]| integer(number)).collect()).ok())
+fn open_peers(answer: Answer) -> Option<Vec<u32>> {
+    columns(answer).and_then(|rows| rows.iter().map(|[number]| integer(number)).collect()).ok()
 }
 
-async fn archives(session: &mut Session, from: Scn) -> Result<Result<Arc<[Archive]>, DbError>, DbError> {
-    let query = format!(
-        "SELECT THREAD#, SEQUENCE#, NEXT_CHANGE#, BLOCKS, BLOCK_SIZE, DELETED FROM V$ARCHIVED_LOG \
-         WHERE NEXT_CHANGE# >= {from} ORDER BY NEXT_CHANGE#"
-    );
-    let [answer] = session.ask([&query]).await?;
+fn archives(answer: Answer) -> Result<Arc<[Archive]>, DbError> {
     let archive = |[thread, sequence, last, blocks, block_size, deleted]: [String; 6]| {
         Ok(Archive {
             thread: integer(&thread)?,
@@ -203,5 +210,7 @@ async fn archives(session: &mut Session, from: Scn) -> Result<Result<Arc<[Archiv
             deleted: deleted == "YES",
         })
     };
-    Ok(columns(answer).and_then(|rows| rows.into_iter().map(archive).collect()))
+    let mut files = columns(answer)?.into_iter().map(archive).collect::<Result<Vec<_>, DbError>>()?;
+    files.sort_by_key(|file| file.last_scn);
+    Ok(files.into())
 }

@@ -13,6 +13,7 @@ use tokio::{
 use super::{
     error::{Class, DbError},
     rows::Answer,
+    select::Apart,
     worker::{self, DATA_SOURCE, Login},
 };
 
@@ -35,6 +36,7 @@ pub struct Session {
     child: Child,
     requests: ChildStdin,
     answers: BufReader<ChildStdout>,
+    pub(super) apart: Apart,
     _settings: TempDir,
 }
 
@@ -85,7 +87,7 @@ impl Session {
         }
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
         let (requests, answers) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self { child, requests, answers: BufReader::new(answers), _settings: settings })
+        Ok(Self { child, requests, answers: BufReader::new(answers), apart: Apart::default(), _settings: settings })
     }
 
     async fn exchange<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T, DbError> {

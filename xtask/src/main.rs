@@ -1,5 +1,6 @@
-//! `cargo xtask`: the demo, a local setting to play with, and the test on a real node.
+//! `cargo xtask`: the demo, a local setting to play with, the test on a real node and the benchmark.
 
+mod bench;
 mod demo;
 mod e2e;
 mod playground;
@@ -24,6 +25,11 @@ enum Task {
     /// The part of `e2e` that runs in those namespaces
     #[command(hide = true)]
     E2eInside { cgroup: String },
+    /// Measure the release build against a program that decides nothing
+    Bench(bench::Options),
+    /// That program
+    #[command(hide = true)]
+    Floor,
     /// The background process behind `up`
     #[command(hide = true)]
     Host,
@@ -36,6 +42,8 @@ fn main() -> ExitCode {
         Task::Down => playground::down(),
         Task::E2e => e2e::run(),
         Task::E2eInside { cgroup } => e2e::inside(&cgroup),
+        Task::Bench(options) => bench::run(options),
+        Task::Floor => bench::floor(),
         Task::Host => playground::host(),
     };
     if let Err(error) = &result {

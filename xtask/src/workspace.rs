@@ -33,6 +33,14 @@ pub fn build(programs: &[&str]) -> Result<()> {
     if env::var_os("YSTREAM_PREBUILT").is_some() {
         return Ok(());
     }
+    build_in(bin_dir().ends_with("release"), programs)
+}
+
+pub fn build_release(programs: &[&str]) -> Result<()> {
+    build_in(true, programs)
+}
+
+fn build_in(release: bool, programs: &[&str]) -> Result<()> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // Cargo picks the dependencies' features for the packages named. With all of them, this build
     // shares its work with `cargo test --workspace`.
@@ -40,7 +48,7 @@ pub fn build(programs: &[&str]) -> Result<()> {
     for program in programs {
         cargo.args(["--bin", program]);
     }
-    if bin_dir().ends_with("release") {
+    if release {
         cargo.arg("--release");
     }
     // Cargo sets these for the program that it runs. Some build scripts watch them, and would

@@ -47,10 +47,10 @@ fn a_preview_shows_the_calls_of_a_creation_an_edit_a_new_incarnation_and_a_delet
         "placement": {"role": "Standby"},
     });
     stage.edit("orders", edit);
-    let expected = ["STOP@db-1", "ADD_TABLES@db-1", "SET_PARAMETER@db-1", "DROP_TABLES@db-1", "START@db-2"];
+    let expected = ["STOP@db-1", "ADD_TABLES@db-1", "DROP_TABLES@db-1", "SET_PARAMETER@db-1", "START@db-2"];
     let steps = come_true(&stage, "orders", &expected);
     assert_eq!(steps[0], "delete Pod orders-capture");
-    assert_eq!(steps[3], "DBMS_YSTREAM_ADM.SET_PARAMETER('ORDERS', 'PARALLELISM', '4') on db-1");
+    assert_eq!(steps[4], "DBMS_YSTREAM_ADM.SET_PARAMETER('ORDERS', 'PARALLELISM', '4') on db-1");
 
     stage.edit("orders", json!({"suspend": true, "incarnation": 2}));
     let expected = ["STOP@db-2", "DROP@db-1", "CREATE@db-1", "ADD_TABLES@db-1", "SET_PARAMETER@db-1", "START@db-2"];

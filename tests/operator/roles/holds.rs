@@ -8,7 +8,7 @@ use crate::stage::{Stage, capture, resource, says};
 fn deletion_and_timeout_withdraw_drained_before_anything_starts() {
     let stage = Stage::new("standby", &[]);
     stage.stream("orders", json!({}));
-    let start_is_held = || stage.wait_until("START is on the way", || stage.sim.state()["held"] == 1);
+    let start_is_held = || stage.wait_until("START is on the way", || stage.sim.state()["held"] != json!([]));
 
     // A finalizer of the test's own keeps the last status in sight.
     let spec = json!({"databaseRef": {"name": "prod"}, "operation": "Switchover", "promote": "db-2"});
@@ -42,7 +42,7 @@ fn nothing_starts_while_the_statement_of_a_deleted_maintenance_is_at_work() {
     stage.run("orders", json!({}));
     stage.sim.ctl(&["fault", "SWITCHOVER", "--hold"]);
     stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true}));
-    stage.wait_until("the statement is on the way", || stage.sim.state()["held"] == 1);
+    stage.wait_until("the statement is on the way", || stage.sim.state()["held"] != json!([]));
     let from = stage.calls().len();
     stage.delete("ysm", "planned");
     stage.awaits("yss", "orders", "RoleChanging", "nothing starts");
@@ -125,7 +125,7 @@ fn a_suspended_service_blocks_by_name_and_one_started_by_hand_is_stopped_again()
     stage.sim.ctl(&["fault", "STOP", "--hold"]);
     stage.by_hand("db-1", "START('ORDERS')");
     stage.reaches("patch", "Draining", "Draining");
-    stage.wait_until("STOP is on the way", || stage.sim.state()["held"] == 1);
+    stage.wait_until("STOP is on the way", || stage.sim.state()["held"] != json!([]));
     stage.sim.ctl(&["release"]);
     stage.drained("patch");
     stage.assert_stopped("orders");
@@ -137,7 +137,7 @@ fn a_database_that_is_suspended_during_the_drain_is_not_switched_over() {
     stage.run("orders", json!({}));
     stage.sim.ctl(&["fault", "STOP", "--hold"]);
     stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true}));
-    stage.wait_until("STOP is on the way", || stage.sim.state()["held"] == 1);
+    stage.wait_until("STOP is on the way", || stage.sim.state()["held"] != json!([]));
     stage.patch("yasdb", "prod", json!({"spec": {"suspend": true}}));
     stage.wait_condition("yasdb", "prod", "Ready", "True", Some("Suspended"));
     stage.sim.ctl(&["release"]);

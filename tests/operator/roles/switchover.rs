@@ -144,7 +144,7 @@ fn a_crash_of_the_operator_in_any_phase_carries_on() {
     stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true}));
     for (phase, reason) in [("Draining", "Draining"), ("Switching", "Switching"), ("Resuming", "Resuming")] {
         stage.reaches("planned", phase, reason);
-        stage.wait_until("its call is on the way", || stage.sim.state()["held"] == 1);
+        stage.wait_until("its call is on the way", || stage.sim.state()["held"] != json!([]));
         stage.crash();
         stage.sim.ctl(&["release"]);
     }

@@ -1,0 +1,112 @@
+//! Several queries in one round trip, as one `UNION ALL`.
+//!
+//! That is only a short cut. A query that fails has to cost no other, so after any error they are
+//! asked one by one, and the session remembers which views to keep apart.
+
+use std::collections::BTreeSet;
+
+use super::{
+    error::{Class, DbError},
+    rows::{Answer, Rows},
+    session::Session,
+};
+
+/// What a session has learnt about joining queries.
+#[derive(Default)]
+pub struct Apart {
+    views: BTreeSet<String>,
+    /// The joined statement failed though each of its queries works.
+    all: bool,
+}
+
+struct Query<'a> {
+    columns: Vec<&'a str>,
+    from: &'a str,
+}
+
+impl<'a> Query<'a> {
+    /// Our own queries only: `SELECT a, f(b, c) FROM view …`, with no `ORDER BY`.
+    fn of(sql: &'a str) -> Self {
+        let (list, from) = sql.trim_start_matches("SELECT ").split_once(" FROM ").unwrap_or_default();
+        let mut depth = 0;
+        let between_columns = |sign| {
+            depth += i32::from(sign == '(') - i32::from(sign == ')');
+            sign == ',' && depth == 0
+        };
+        Self { columns: list.split(between_columns).map(str::trim).collect(), from }
+    }
+
+    fn view(&self) -> &'a str {
+        self.from.split(' ').next().unwrap_or_default()
+    }
+}
+
+/// Each row begins with its query's number. The columns of a union need one type, so all are text.
+fn join(queries: &[(usize, &Query)]) -> String {
+    let width = queries.iter().map(|(_, query)| query.columns.len()).max().unwrap_or_default();
+    let branch = |(number, query): &(usize, &Query)| {
+        let columns = query.columns.iter().copied().chain(std::iter::repeat("NULL")).take(width);
+        let list: String = columns.map(|column| format!(", TO_CHAR({column})")).collect();
+        format!("SELECT {number}{list} FROM {}", query.from)
+    };
+    queries.iter().map(branch).collect::<Vec<_>>().join(" UNION ALL ")
+}
+
+fn split<const N: usize>(rows: Rows, queries: &[Query; N]) -> Option<[Answer; N]> {
+    let mut answers = [const { Vec::new() }; N];
+    for mut row in rows {
+        let number: usize = super::rows::integer(row.first()?).ok()?;
+        let width = queries.get(number)?.columns.len();
+        answers[number].push(row.drain(1..).take(width).collect());
+    }
+    Some(answers.map(Ok))
+}
+
+impl Session {
+    /// As [`Self::ask`], for queries. The order in which they are read is not promised.
+    pub async fn select<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
+        let queries = statements.map(Query::of);
+        let (apart, joined): (Vec<_>, Vec<_>) = queries
+            .iter()
+            .enumerate()
+            .partition(|(_, query)| self.apart.all || self.apart.views.contains(query.view()));
+        let mut refusal = None;
+        if !joined.is_empty() {
+            let [rows] = self.ask([&join(&joined)]).await?;
+            refusal = rows.as_ref().err().map(|error| error.class);
+            if let Some(mut answers) = rows.ok().and_then(|rows| split(rows, &queries)) {
+                for (number, _) in apart {
+                    [answers[number]] = self.ask([statements[number]]).await?;
+                }
+                return Ok(answers);
+            }
+        }
+        let answers = self.ask(statements).await?;
+        // An instance that is busy, or not open, says nothing about its views.
+        if refusal != Some(Class::Busy) {
+            let failed: Vec<_> = joined.iter().filter(|(number, _)| answers[*number].is_err()).collect();
+            self.apart.all |= failed.is_empty() && !joined.is_empty();
+            self.apart.views.extend(failed.iter().map(|(_, query)| query.view().to_owned()));
+        }
+        Ok(answers)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn queries_of_different_widths_are_joined_and_told_apart_again() {
+        let queries = ["SELECT A, F(B, 'x') FROM V WHERE A IN (SELECT 1 FROM W)", "SELECT C FROM W"].map(Query::of);
+        assert_eq!(
+            join(&queries.iter().enumerate().collect::<Vec<_>>()),
+            "SELECT 0, TO_CHAR(A), TO_CHAR(F(B, 'x')) FROM V WHERE A IN (SELECT 1 FROM W) \
+             UNION ALL SELECT 1, TO_CHAR(C), TO_CHAR(NULL) FROM W"
+        );
+        let rows = [["1", "c", ""], ["0", "a", ""], ["1.0", "d", ""]].map(|row| row.map(String::from).to_vec());
+        let [first, second] = split(rows.to_vec(), &queries).unwrap().map(Result::unwrap);
+        assert_eq!(first, [["a", ""]]);
+        assert_eq!(second, [["c"], ["d"]]);
+    }
+}

@@ -1,0 +1,214 @@
+//! The measurements. A pause here only spaces samples, or lets the operator come to rest.
+
+use std::collections::HashMap;
+use std::thread::{self, sleep};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+use xtask::api::text;
+use xtask::wait::wait;
+
+use super::site::{CORE, Changes, Contender, OURS, SLOTS, Site, resource};
+use super::{report, usage};
+
+const POLL: Duration = Duration::from_secs(10);
+const DATABASES: usize = 32;
+
+fn percentile(samples: &[f64], percent: usize) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[(sorted.len() * percent).div_ceil(100) - 1]
+}
+
+fn against_floor(measure: &str, unit: &str, [floor, operator]: [f64; 2], limit: f64) {
+    let figure = format!("{operator:.1} {unit}, floor {floor:.1} {unit}: {:.2}×", operator / floor);
+    report(measure, figure, &format!("{limit}×"), operator <= floor * limit);
+}
+
+fn both<T>(mut measure: impl FnMut(Contender) -> Result<T>) -> Result<[T; 2]> {
+    Ok([measure(Contender::Floor)?, measure(Contender::Operator)?])
+}
+
+/// Past the next poll, at which spare workers are ended.
+fn come_to_rest() {
+    sleep(POLL + POLL / 2);
+}
+
+fn memory(site: &Site, services: &str, limit: f64) -> Result<()> {
+    let pid = site.process.pid();
+    let own = usage::memory(pid)?;
+    report(&format!("Controller's memory, {services}"), format!("{own:.1} MiB"), &format!("{limit} MiB"), own <= limit);
+    let workers = usage::workers(pid)?.into_iter().map(usage::memory).collect::<Result<Vec<_>>>()?;
+    let largest = percentile(&workers, 100);
+    let figure = format!("{largest:.2} MiB, the largest of {}", workers.len());
+    report(&format!("Worker's memory, {services}"), figure, "2 MiB", largest <= 2.0);
+    Ok(())
+}
+
+pub fn single() -> Result<()> {
+    let samples = both(|contender| {
+        let site = Site::start(contender, 1)?;
+        let sample = |number| {
+            let took = site.apply(1, number..number + 1, None)?;
+            let (api, path) = (site.cluster.api(), format!("{OURS}/ystreamservices/d0-s{number}"));
+            if contender == Contender::Operator {
+                api.delete(&path, &json!({}))?;
+                wait("the service is deleted", || Ok(api.get(&path)?.is_none().then_some(())))?;
+            } else {
+                for call in ["STOP", "DROP"] {
+                    site.databases[0].ctl(&[
+                        "sql",
+                        "db-1",
+                        &format!("BEGIN DBMS_YSTREAM_ADM.{call}('d0_s{number}'); END;"),
+                    ])?;
+                }
+            }
+            sleep(Duration::from_millis(200));
+            Ok(took.as_secs_f64() * 1000.0)
+        };
+        // The first few warm up the API server.
+        Ok((0..205).map(sample).collect::<Result<Vec<_>>>()?.split_off(5))
+    })?;
+    for (percent, limit) in [(50, 4.0), (99, 6.0)] {
+        let figures = [0, 1].map(|index| percentile(&samples[index], percent));
+        against_floor(&format!("Apply to Ready, p{percent} of 200"), "ms", figures, limit);
+    }
+    let site = Site::start(Contender::Operator, 1)?;
+    site.apply(1, 0..1, None)?;
+    come_to_rest();
+    memory(&site, "1 service", 16.0)?;
+
+    let one = site.queries_per_poll()?;
+    site.apply(1, 1..SLOTS, None)?;
+    come_to_rest();
+    let full = site.queries_per_poll()?;
+    report("Queries a poll, both instances", format!("{one} for 1 service, {full} for 32"), "the same", one == full);
+    Ok(())
+}
+
+pub fn switchover() -> Result<()> {
+    let medians = both(|contender| {
+        let site = Site::start(contender, 1)?;
+        site.apply(1, 0..SLOTS, None)?;
+        let (api, path) = (site.cluster.api(), format!("{OURS}/ystreammaintenances"));
+        let sample = |number: usize| {
+            sleep(Duration::from_secs(4));
+            let (name, promote, before) = (format!("m{number}"), ["db-2", "db-1"][number % 2], site.calls(0)?.len());
+            let spec =
+                json!({"databaseRef": {"name": "d0"}, "operation": "Switchover", "promote": promote, "execute": true});
+            let mut changes = Changes::of(api, path.clone())?;
+            let asked = jiff::Timestamp::now().as_millisecond();
+            api.post(&path, &resource("YStreamMaintenance", &name, spec))?;
+            changes.until(Instant::now() + 6 * POLL, |event| event["object"]["status"]["phase"] == "Completed")?;
+            // The simulator's own switch takes no time.
+            let calls = site.calls(0)?.split_off(before);
+            let starts: Vec<_> =
+                calls.iter().filter(|call| call.procedure == "START" && call.error.is_none()).collect();
+            ensure!(starts.len() == SLOTS, "{} services were started again", starts.len());
+            Ok((starts[SLOTS - 1].at - asked) as f64)
+        };
+        Ok(percentile(&(0..9).map(sample).collect::<Result<Vec<_>>>()?, 50))
+    })?;
+    against_floor("Switchover with 32 services, median of 9", "ms", medians, 2.0);
+    Ok(())
+}
+
+pub fn burst() -> Result<()> {
+    let (mut floor, mut well, mut hung) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..3 {
+        let [least, own] = both(|contender| Site::start(contender, DATABASES)?.apply(DATABASES, 0..SLOTS, None))?;
+        let site = Site::start(Contender::Operator, DATABASES)?;
+        for instance in ["db-1", "db-2"] {
+            site.databases[0].ctl(&["hang", instance])?;
+        }
+        hung.push(site.apply(DATABASES, 0..SLOTS, Some(0))?.as_secs_f64());
+        floor.push(least.as_secs_f64());
+        well.push(own.as_secs_f64());
+    }
+    let [floor, well, hung] = [floor, well, hung].map(|samples| percentile(&samples, 50));
+    against_floor("1,024 services at once, median of 3", "s", [floor, well], 2.0);
+    let figure = format!("{hung:.1} s: {:+.0}%", (hung / well - 1.0) * 100.0);
+    report("The same, one database hung", figure, "+10%", hung <= well * 1.1);
+    Ok(())
+}
+
+pub fn rest() -> Result<()> {
+    const WINDOW: Duration = Duration::from_mins(5);
+    let site = Site::start(Contender::Operator, DATABASES)?;
+    site.apply(DATABASES, 0..SLOTS, None)?;
+    come_to_rest();
+    let (api, pid) = (site.cluster.api(), site.process.pid());
+    let calls = || (0..DATABASES).map(|database| Ok(site.calls(database)?.len())).sum::<Result<usize>>();
+    let (calls_before, cpu_before, end) = (calls()?, usage::cpu(pid)?, Instant::now() + WINDOW);
+    let count = |path| {
+        let mut writes = HashMap::<String, usize>::new();
+        Changes::of(api, path)?.until(end, |event| {
+            *writes.entry(text(&event["object"]["metadata"]["name"]).into()).or_default() += 1;
+            false
+        })?;
+        Ok(writes.into_values().collect::<Vec<_>>())
+    };
+    let paths = [
+        (OURS, "yashandatabases"),
+        (OURS, "ystreamservices"),
+        (CORE, "configmaps"),
+        (CORE, "services"),
+        (CORE, "events"),
+    ];
+    let (cpu, writes) = thread::scope(|scope| {
+        let counts = paths.map(|(group, kind)| scope.spawn(move || count(format!("{group}/{kind}"))));
+        sleep(WINDOW);
+        let cpu = usage::cpu(pid)? - cpu_before;
+        let counts = counts.into_iter().map(|count| count.join().unwrap_or_else(|_| bail!("a watch panicked")));
+        Ok::<_, anyhow::Error>((cpu, counts.collect::<Result<Vec<_>>>()?.concat()))
+    })?;
+    memory(&site, "1,024 services", 40.0)?;
+    let (made, most) = (calls()? - calls_before, writes.iter().max().unwrap_or(&0));
+    report("Package calls in 5 minutes at rest", made.to_string(), "0", made == 0);
+    report("Writes to one object in that time", format!("{most} at most, {} objects", writes.len()), "1", *most <= 1);
+    let share = cpu / WINDOW.as_secs_f64() * 100.0;
+    report("CPU at rest, with the workers", format!("{share:.1}% of a core"), "3%", share < 3.0);
+    repairs(&site)
+}
+
+/// Stops a service by hand in each database, at moments spread over one poll.
+fn repairs(site: &Site) -> Result<()> {
+    let mut stopped = Vec::new();
+    for (number, database) in site.databases.iter().enumerate() {
+        let before = site.calls(number)?.len();
+        stopped.push((before, jiff::Timestamp::now().as_millisecond()));
+        database.ctl(&["sql", "db-1", &format!("BEGIN DBMS_YSTREAM_ADM.STOP('DEFAULT_D{number}_S0'); END;")])?;
+        sleep(POLL / DATABASES as u32);
+    }
+    come_to_rest();
+    let took = |(number, (before, at)): (usize, (usize, i64))| {
+        Ok((site.calls(number)?.get(before).context("a service was not started again")?.at - at) as f64 / 1000.0)
+    };
+    let longest = percentile(&stopped.into_iter().enumerate().map(took).collect::<Result<Vec<_>>>()?, 100);
+    let figure = format!("{longest:.2} s, the longest of {DATABASES}");
+    report("STOP by hand to START", figure, "10 s, and 0.1 s for the calls", longest <= POLL.as_secs_f64() + 0.1);
+    Ok(())
+}
+
+pub fn scale() -> Result<()> {
+    let measure = |databases| {
+        let site = Site::start(Contender::Operator, databases)?;
+        let pid = site.process.pid();
+        let before = usage::cpu(pid)?;
+        if databases > 0 {
+            site.apply(databases, 0..SLOTS, None)?;
+        }
+        // Events are sent last, and are part of the work.
+        come_to_rest();
+        Ok::<_, anyhow::Error>((usage::cpu(pid)? - before, usage::memory(pid)?))
+    };
+    let ((_, idle), small, large) = (measure(0)?, measure(DATABASES)?, measure(10 * DATABASES)?);
+    for (what, unit, small, large) in
+        [("CPU time", "s", small.0, large.0), ("Memory above idle", "MiB", small.1 - idle, large.1 - idle)]
+    {
+        let figure = format!("{large:.1} {unit}, against {small:.1} {unit} for 1,024: {:.1}×", large / small);
+        report(&format!("{what}, 10,240 services"), figure, "11×", large <= small * 11.0);
+    }
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! The setting of one measurement: a fresh cluster, simulated databases, and one contender.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::process::Command;
+use std::sync::Mutex;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+use xtask::api::{Api, condition, text};
+use xtask::cluster::Cluster;
+use xtask::ports::PortBlock;
+use xtask::process::{Process, read_log};
+use xtask::simulator::Simulator;
+use xtask::testbed::Call;
+use xtask::wait::wait;
+use xtask::{operator, workspace};
+
+pub const OURS: &str = "/apis/ystream.dev/v1alpha1/namespaces/default";
+pub const CORE: &str = "/api/v1/namespaces/default";
+pub const ADMIN: &str = "YSTREAM_ADMIN";
+pub const SLOTS: usize = 32;
+/// How many clients apply services side by side.
+const APPLIERS: usize = 32;
+const PATIENCE: Duration = Duration::from_mins(15);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contender {
+    Floor,
+    Operator,
+}
+
+pub struct Site {
+    // Dropped in this order: each part goes before what it uses.
+    pub process: Process,
+    _ports: PortBlock,
+    pub databases: Vec<Simulator>,
+    pub cluster: Cluster,
+}
+
+pub fn resource(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "ystream.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+fn is_ready(object: &Value) -> bool {
+    condition(object, "Ready").is_some_and(|ready| ready["status"] == "True")
+}
+
+/// The changes to one collection, from the moment that this was made.
+pub struct Changes<'a> {
+    api: &'a Api,
+    path: String,
+    version: String,
+}
+
+impl<'a> Changes<'a> {
+    pub fn of(api: &'a Api, path: String) -> Result<Self> {
+        let list = api.get(&format!("{path}?limit=1"))?.with_context(|| format!("there is no {path}"))?;
+        Ok(Self { api, version: text(&list["metadata"]["resourceVersion"]).into(), path })
+    }
+
+    /// Hands over each watch event until `take` says that it was the last, or `end` has passed.
+    pub fn until(&mut self, end: Instant, mut take: impl FnMut(&Value) -> bool) -> Result<bool> {
+        while Instant::now() < end {
+            for event in self.api.watch(&self.path, &self.version)?.map_while(Result::ok) {
+                if event["type"] == "ERROR" {
+                    bail!("the watch on {} failed: {}", self.path, event["object"]["message"]);
+                }
+                self.version = text(&event["object"]["metadata"]["resourceVersion"]).into();
+                if Instant::now() >= end {
+                    return Ok(false);
+                } else if take(&event) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Site {
+    /// Returns once the contender is logged in to each of the databases `d0`, `d1` and so on.
+    pub fn start(contender: Contender, databases: usize) -> Result<Self> {
+        let cluster = Cluster::start(Some(&workspace::root().join("crds")))?;
+        let api = cluster.api();
+        let secret = json!({"metadata": {"name": "admin"}, "stringData": {"username": ADMIN, "password": "yasim"}});
+        api.post(&format!("{CORE}/secrets"), &secret)?;
+        let database = |number| {
+            let log = cluster.dir().join(format!("yasim-{number}.log"));
+            let simulator = Simulator::start("standby", PortBlock::reserve()?, &["--latency", "2"], &log)?;
+            let instance = |k| json!({"name": format!("db-{k}"), "host": "127.0.0.1", "port": simulator.port() + k});
+            let spec = json!({"instances": [instance(1), instance(2)], "credentialsSecret": {"name": "admin"}});
+            api.post(&format!("{OURS}/yashandatabases"), &resource("YashanDatabase", &format!("d{number}"), spec))?;
+            Ok(simulator)
+        };
+        let databases = (0..databases).map(database).collect::<Result<_>>()?;
+
+        let (ports, log) = (PortBlock::reserve()?, cluster.dir().join("contender.log"));
+        let mut command = Command::new(std::env::current_exe()?);
+        match contender {
+            Contender::Floor => drop(command.arg("floor").env("KUBECONFIG", cluster.kubeconfig())),
+            Contender::Operator => {
+                let binary = workspace::bin_dir().join("ystream-operator");
+                command = operator::command(&binary, &cluster, ports.port(0), &[]);
+            }
+        }
+        let mut process = Process::spawn(&mut command, &log)?;
+        let checked = |database: &Value| condition(database, "PrerequisitesMet").is_some() && is_ready(database);
+        process.wait_ready(|| match contender {
+            Contender::Floor => read_log(&log).starts_with("ready"),
+            Contender::Operator => {
+                api.list(&format!("{OURS}/yashandatabases")).is_ok_and(|all| all.iter().all(checked))
+            }
+        })?;
+        Ok(Self { process, _ports: ports, databases, cluster })
+    }
+
+    /// Applies these services to each of the first `databases`, and returns the time until all are
+    /// Ready but those of the database `hung`.
+    pub fn apply(&self, databases: usize, services: Range<usize>, hung: Option<usize>) -> Result<Duration> {
+        let api = self.cluster.api();
+        let name = |database, service| format!("d{database}-s{service}");
+        let answering = (0..databases).filter(|database| Some(*database) != hung);
+        let mut awaited: BTreeSet<_> =
+            answering.flat_map(|database| services.clone().map(move |service| name(database, service))).collect();
+        let path = format!("{OURS}/ystreamservices");
+        let (mut changes, queue) = (Changes::of(api, path.clone())?, Mutex::new(0..databases));
+        let next = || queue.lock().ok()?.next();
+        let applier = || {
+            while let Some(database) = next() {
+                let spec =
+                    json!({"databaseRef": {"name": format!("d{database}")}, "scope": {"tables": ["SALES.ORDERS"]}});
+                for service in services.clone() {
+                    api.post(&path, &resource("YStreamService", &name(database, service), spec.clone()))?;
+                }
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let began = Instant::now();
+            let appliers: Vec<_> = (0..databases.min(APPLIERS)).map(|_| scope.spawn(applier)).collect();
+            changes.until(began + PATIENCE, |event| {
+                let object = &event["object"];
+                is_ready(object) && awaited.remove(text(&object["metadata"]["name"])) && awaited.is_empty()
+            })?;
+            let took = began.elapsed();
+            appliers
+                .into_iter()
+                .try_for_each(|applier| applier.join().unwrap_or_else(|_| bail!("an applier panicked")))?;
+            anyhow::ensure!(awaited.is_empty(), "{} services did not become Ready", awaited.len());
+            Ok(took)
+        })
+    }
+
+    /// The contender's package calls and switchovers in one database.
+    pub fn calls(&self, database: usize) -> Result<Vec<Call>> {
+        let all = self.databases[database].ctl(&["calls"])?;
+        let all = all.lines().map(serde_json::from_str).collect::<Result<Vec<Call>, _>>()?;
+        Ok(all.into_iter().filter(|call| call.user == ADMIN && call.procedure != "LOGIN").collect())
+    }
+
+    /// The queries of one poll of `d0`, on both instances together.
+    pub fn queries_per_poll(&self) -> Result<u64> {
+        let count = || {
+            let state: Value = serde_json::from_str(&self.databases[0].ctl(&["state"])?)?;
+            Ok::<u64, anyhow::Error>((0..2).filter_map(|node| state["nodes"][node]["queries"].as_u64()).sum())
+        };
+        // Polls are ten seconds apart, so one is over a second after it began.
+        let after_poll = |before| {
+            wait("a poll", || Ok((count()? > before).then_some(())))?;
+            thread::sleep(Duration::from_secs(1));
+            count()
+        };
+        let first = after_poll(count()?)?;
+        Ok(after_poll(first)? - first)
+    }
+}
