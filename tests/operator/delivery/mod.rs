@@ -1,1 +1,20 @@
-//! .
+//! What ships around the operator: the chart, the examples, and the ways of GitOps tools.
+
+mod argocd;
+mod chart;
+mod examples;
+mod waiting;
+
+use std::fs;
+
+use serde::Deserialize;
+use serde_json::Value;
+use xtask::workspace;
+
+fn read(path: &str) -> String {
+    fs::read_to_string(workspace::root().join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+fn documents(yaml: &str) -> Vec<Value> {
+    serde_yaml::Deserializer::from_str(yaml).map(|document| Value::deserialize(document).unwrap()).collect()
+}

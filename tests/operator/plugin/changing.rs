@@ -25,9 +25,7 @@ fn stop_and_start_return_once_the_database_shows_it() {
 
     stage.sim.ctl(&["fault", "START", "--hold"]);
     says(&ystream(&stage, "start audit --timeout 1s").exits(4).out, &["timed out"]);
-    stage.wait_until("START is held", || {
-        stage.sim.state()["held"] != json!(0) && stage.sim.state()["held"] != json!([])
-    });
+    stage.wait_until("START is held", || stage.sim.state()["held"] != json!([]));
     stage.sim.ctl(&["release"]);
     let answers = ystream(&stage, "start orders audit -o json").exits(0).json();
     assert_eq!([&answers["services"][0]["reached"], &answers["services"][1]["reached"]], [true, true]);
@@ -85,7 +83,6 @@ fn switchover_by_hand_says_when_and_can_be_picked_up_again() {
     ystream(&stage, "status").exits(3).line(&["Maintenance prod-to-db-2-", "Switchover", "Drained"]);
     stage.sim.ctl(&["switchover", "db-2"]);
     assert_eq!(code(child), Some(0));
-    println!("{}", printed());
     says(&printed(), &["already under way", "Completed"]);
     assert_eq!(stage.truth("orders").unwrap()["instance"], "db-2");
 

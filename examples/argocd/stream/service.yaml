@@ -1,0 +1,15 @@
+apiVersion: ystream.dev/v1alpha1
+kind: YStreamService
+metadata:
+  name: sales
+  annotations:
+    # After the database. Whatever reads the stream can follow in wave 3.
+    argocd.argoproj.io/sync-wave: "2"
+    # Deleting it drops the service, and its position with it, so a person has to agree.
+    argocd.argoproj.io/sync-options: Prune=confirm,Delete=confirm
+spec:
+  # `state` is left out, so that a self-heal does not undo the actions stop and start.
+  databaseRef:
+    name: prod
+  scope:
+    schemas: [SALES]

@@ -1,0 +1,57 @@
+# A shared cluster (YAC). It uses the Secrets of database.yaml and minimal.yaml, and the ports of:
+#   yasim serve --topology cluster --port 16890
+apiVersion: ystream.dev/v1alpha1
+kind: YashanDatabase
+metadata:
+  name: yac
+spec:
+  # Each instance at its own address, never the cluster's balanced one.
+  instances:
+    - name: db-1
+      host: 127.0.0.1
+      port: 16891
+      # Added to the capture pods of this instance, to keep them near it.
+      scheduling:
+        nodeSelector: {topology.kubernetes.io/zone: zone-a}
+    - name: db-2
+      host: 127.0.0.1
+      port: 16892
+      scheduling:
+        nodeSelector: {topology.kubernetes.io/zone: zone-b}
+  credentialsSecret:
+    name: ystream-admin
+---
+# Runs on the instance with the fewest services, and moves when that has been away for a minute.
+apiVersion: ystream.dev/v1alpha1
+kind: YStreamService
+metadata:
+  name: customers
+spec:
+  databaseRef:
+    name: yac
+  scope:
+    tables: [SALES.CUSTOMERS]
+  placement:
+    failoverDelay: 1m
+---
+# Runs on db-2 or nowhere.
+apiVersion: ystream.dev/v1alpha1
+kind: YStreamService
+metadata:
+  name: staff
+spec:
+  databaseRef:
+    name: yac
+  scope:
+    tables: [HR.EMPLOYEES]
+  placement:
+    instance: db-2
+  capture:
+    credentialsSecret:
+      name: cdc-user
+    template:
+      spec:
+        containers:
+          - name: client
+            image: yasim
+            command: [yasim, client, --offset-file, staff.offset]

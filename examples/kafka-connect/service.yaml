@@ -1,0 +1,16 @@
+# Without `capture` the operator runs no pod. The client finds the service's instance through the
+# Kubernetes Service connect-ystream, as connector.json does. Kafka Connect itself has not been run.
+apiVersion: ystream.dev/v1alpha1
+kind: YStreamService
+metadata:
+  name: connect
+spec:
+  databaseRef:
+    name: prod
+  serverName: CONNECT_SALES
+  connectUser: CDC
+  scope:
+    tables: [SALES.CUSTOMERS, SALES.ORDERS]
+  retention:
+    # The operator cannot see a snapshot that runs elsewhere, so allow more time than one takes.
+    idleTimeout: 48h

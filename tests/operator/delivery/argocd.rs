@@ -1,0 +1,175 @@
+//! The scripts in `argocd/`, run as Argo CD runs them, on statuses that the operator wrote.
+
+use std::{env, fs};
+
+use mlua::{Lua, LuaOptions, LuaSerdeExt, StdLib};
+use serde_json::{Value, json};
+use xtask::{testbed::Bed, workspace};
+
+use super::{documents, read};
+use crate::stage::{Stage, resource, says, service};
+
+const UPDATE: &str = "UPDATE_DOCS=1 cargo test --workspace --test operator argocd";
+
+fn key(what: &str, kind: &str) -> String {
+    format!("resource.customizations.{what}.ystream.dev_{kind}")
+}
+
+#[test]
+fn the_patch_and_the_values_are_what_the_scripts_give() {
+    let script = |name: &str| read(&format!("argocd/scripts/{name}.lua"));
+    let mut data = json!({});
+    for (kind, actions) in [
+        ("YashanDatabase", &["retry"][..]),
+        ("YStreamService", &["stop", "start", "retry"]),
+        ("YStreamMaintenance", &[]),
+    ] {
+        data[key("health", kind)] = script("health").into();
+        if !actions.is_empty() {
+            let definitions: Value = actions.iter().map(|it| json!({"name": it, "action.lua": script(it)})).collect();
+            let actions = json!({"discovery.lua": script("discovery"), "definitions": definitions});
+            data[key("actions", kind)] = serde_yaml::to_string(&actions).unwrap().into();
+        }
+    }
+    let patch = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"}, "data": data});
+    for (path, purpose, content) in [
+        ("argocd/argocd-cm.yaml", "A patch for argocd-cm", patch),
+        ("argocd/values.yaml", "Values for the argo-cd Helm chart", json!({"configs": {"cm": data}})),
+    ] {
+        let content = serde_yaml::to_string(&content).unwrap();
+        let text = format!("# {purpose}; see docs/gitops.md.\n# Generated from scripts/ by: {UPDATE}\n{content}");
+        if env::var_os("UPDATE_DOCS").is_some_and(|value| value == "1") {
+            fs::write(workspace::root().join(path), text).unwrap();
+        } else {
+            assert!(read(path) == text, "{path} is stale; run: {UPDATE}");
+        }
+    }
+}
+
+/// Argo CD, as far as it concerns the scripts: the `data` of its ConfigMap.
+pub struct Argo(Value);
+
+impl Argo {
+    /// Patches an `argocd-cm` as the manual says.
+    pub fn install(bed: &Bed) -> Self {
+        bed.create(json!({"kind": "configmap", "metadata": {"name": "argocd-cm"}, "data": {"theirs": "kept"}}));
+        let file = format!("--patch-file={}/argocd/argocd-cm.yaml", workspace::root().display());
+        bed.kubectl(&["patch", "configmap", "argocd-cm", "--type=merge", &file]).unwrap();
+        let data = bed.get("configmap", "argocd-cm").unwrap()["data"].take();
+        assert_eq!(data["theirs"], "kept");
+        Self(data)
+    }
+
+    fn setting(&self, what: &str, object: &Value) -> &Value {
+        &self.0[key(what, object["kind"].as_str().unwrap())]
+    }
+
+    /// Like `Healthy Running: started on db-1`.
+    pub fn health(&self, object: &Value) -> String {
+        let health = run(self.setting("health", object), object);
+        format!("{} {}", health["status"].as_str().unwrap(), health["message"].as_str().unwrap())
+    }
+
+    fn actions(&self, object: &Value) -> Value {
+        documents(self.setting("actions", object).as_str().unwrap()).remove(0)
+    }
+
+    fn offered(&self, object: &Value) -> Vec<String> {
+        let actions = run(&self.actions(object)["discovery.lua"], object);
+        let enabled = actions.as_object().unwrap().iter().filter(|(_, action)| action["disabled"] == false);
+        let mut names: Vec<_> = enabled.map(|(name, _)| name.clone()).collect();
+        names.sort();
+        names
+    }
+
+    /// Runs an action that is on offer, and returns the patched resource.
+    pub fn act(&self, bed: &Bed, kind: &str, name: &str, action: &str) -> Value {
+        let (object, action) = (bed.get(kind, name).unwrap(), action.to_owned());
+        assert!(self.offered(&object).contains(&action), "{action} is not offered");
+        let actions = self.actions(&object);
+        let definition = actions["definitions"].as_array().unwrap().iter().find(|it| it["name"] == action).unwrap();
+        bed.patch(kind, name, changes(&object, &run(&definition["action.lua"], &object)))
+    }
+
+    #[track_caller]
+    pub fn awaits(&self, bed: &Bed, kind: &str, name: &str, health: &str) -> Value {
+        bed.wait_for(kind, name, health, |object| self.health(object).starts_with(health))
+    }
+}
+
+/// Lua 5.1 without `string`, `math` and `os`, which a script in `argocd-cm` does not get as globals.
+fn run(script: &Value, object: &Value) -> Value {
+    let lua = Lua::new_with(StdLib::TABLE, LuaOptions::default()).unwrap();
+    assert!(lua.load("return _VERSION == 'Lua 5.1' and not (string or math or os)").eval::<bool>().unwrap());
+    lua.globals().set("obj", lua.to_value(object).unwrap()).unwrap();
+    lua.from_value(lua.load(script.as_str().unwrap()).eval().unwrap()).unwrap()
+}
+
+/// The merge patch from one object to the other.
+fn changes(old: &Value, new: &Value) -> Value {
+    let (Some(before), Some(after)) = (old.as_object(), new.as_object()) else { return new.clone() };
+    let changed = before.keys().chain(after.keys()).filter(|name| old[name] != new[name]);
+    changed.map(|name| (name.clone(), changes(&old[name], &new[name]))).collect()
+}
+
+#[test]
+fn health_and_actions_follow_a_service_through_its_life() {
+    let stage = Stage::new("single", &[]);
+    let argo = Argo::install(&stage);
+    assert!(argo.health(&stage.create(service("orders", json!({})))).starts_with("Progressing Waiting"));
+    assert_eq!(argo.offered(&argo.awaits(&stage, "yasdb", "prod", "Healthy Connected")), ["retry"]);
+    assert_eq!(argo.offered(&argo.awaits(&stage, "yss", "orders", "Healthy Running")), ["retry", "stop"]);
+
+    // The answer to the patch still has the Ready of the generation before.
+    assert!(argo.health(&argo.act(&stage, "yss", "orders", "stop")).starts_with("Progressing Waiting"));
+    assert_eq!(argo.offered(&argo.awaits(&stage, "yss", "orders", "Healthy Stopped")), ["retry", "start"]);
+    assert_eq!(stage.truth("orders").unwrap()["status"], "STOPPED");
+
+    stage.edit("orders", json!({"suspend": true}));
+    argo.act(&stage, "yss", "orders", "start");
+    argo.awaits(&stage, "yss", "orders", "Suspended");
+    stage.edit("orders", json!({"suspend": false}));
+    argo.awaits(&stage, "yss", "orders", "Healthy Running");
+    assert_eq!(stage.truth("orders").unwrap()["status"], "STARTED");
+
+    let retry = || argo.act(&stage, "yss", "orders", "retry")["metadata"]["annotations"]["ystream.dev/retry"].take();
+    assert_ne!(retry(), retry());
+
+    stage.create(service("twin", json!({"serverName": "ORDERS"})));
+    says(&argo.health(&argo.awaits(&stage, "yss", "twin", "Degraded Conflict")), &["orders"]);
+    stage.sim.ctl(&["down", "db-1"]);
+    argo.awaits(&stage, "yasdb", "prod", "Progressing DatabaseUnreachable");
+}
+
+#[test]
+fn retry_gets_a_database_past_a_rejected_password() {
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    let argo = Argo::install(&stage);
+    stage.sim.ctl(&["password", "YSTREAM_ADMIN", "other"]);
+    stage.add_database(json!({}));
+    argo.awaits(&stage, "yasdb", "prod", "Degraded CredentialsRejected");
+    stage.sim.ctl(&["password", "YSTREAM_ADMIN", "yasim"]);
+    argo.act(&stage, "yasdb", "prod", "retry");
+    argo.awaits(&stage, "yasdb", "prod", "Healthy");
+}
+
+#[test]
+fn a_maintenance_and_its_services_are_progressing_until_it_ends() {
+    let stage = Stage::new("standby", &[]);
+    let argo = Argo::install(&stage);
+    stage.run("orders", json!({}));
+    let switchover = |name, timeout| {
+        let spec =
+            json!({"databaseRef": {"name": "prod"}, "operation": "Switchover", "promote": "db-2", "timeout": timeout});
+        stage.create(resource("YStreamMaintenance", name, spec))
+    };
+    switchover("missed", "1s");
+    argo.awaits(&stage, "ysm", "missed", "Degraded TimedOut");
+
+    assert!(argo.health(&switchover("done", "30m")).starts_with("Progressing Waiting"));
+    argo.awaits(&stage, "ysm", "done", "Progressing Drained");
+    argo.awaits(&stage, "yss", "orders", "Progressing Maintenance");
+    stage.sim.ctl(&["switchover", "db-2"]);
+    argo.awaits(&stage, "ysm", "done", "Healthy Completed");
+    argo.awaits(&stage, "yss", "orders", "Healthy Running");
+}

@@ -1,0 +1,180 @@
+//! Each manifest in `examples/`, with only the simulator's ports changed.
+
+use std::{fs, path::Path};
+
+use serde_json::{Value, json};
+use xtask::{
+    testbed::{Bed, Sim},
+    workspace,
+};
+
+use super::{argocd::Argo, documents, read};
+use crate::stage::{OPERATOR, Stage};
+
+/// With the first two examples applied, as all others ask.
+fn begin() -> Stage {
+    let bed = Bed::new();
+    let stage = Stage { sim: bed.sim("standby", &[]), operator: bed.operator(OPERATOR, &[]), bed };
+    for file in ["database.yaml", "minimal.yaml"] {
+        stage.apply(&example(file, &stage.sim));
+    }
+    stage
+}
+
+fn example(file: &str, sim: &Sim) -> String {
+    let ports = regex::Regex::new(r"port: 168[89](\d)\b").unwrap();
+    let moved = |found: &regex::Captures| format!("port: {}", sim.port() + found[1].parse::<u16>().unwrap());
+    ports.replace_all(&read(&format!("examples/{file}")), moved).into()
+}
+
+/// Waits until the simulator has a client on this resource's service, at this instance.
+#[track_caller]
+fn attached(stage: &Stage, sim: &Sim, name: &str, instance: &str) {
+    let server = stage.ready(name)["serverName"].take();
+    stage.wait_until(&format!("{name} has a client on {instance}"), || {
+        sim.state()["services"].as_array().unwrap().iter().any(|it| it["name"] == server && it["client"] == instance)
+    });
+}
+
+#[test]
+fn every_example_is_named_in_these_tests_and_in_the_index() {
+    fn files(dir: &Path) -> Vec<String> {
+        let paths = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+        paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path.display().to_string()] }).collect()
+    }
+    let (root, index) = (workspace::root().join("examples"), read("examples/README.md"));
+    for path in files(&root).iter().filter(|path| path.ends_with(".yaml")) {
+        let name = &path[root.as_os_str().len() + 1..];
+        assert!(include_str!("examples.rs").contains(&format!("\"{name}\"")), "no test uses {name}");
+        assert!(index.contains(&format!("]({})", name.split('/').next().unwrap())), "the index lacks {name}");
+    }
+}
+
+#[test]
+fn the_streams_on_primary_and_standby_change_places_in_a_switchover() {
+    let stage = begin();
+    stage.apply(&example("standby.yaml", &stage.sim));
+    attached(&stage, &stage.sim, "orders", "db-1");
+    attached(&stage, &stage.sim, "reports", "db-2");
+    stage.apply(&example("switchover.yaml", &stage.sim));
+    stage.wait_condition("ysm", "to-db-2", "Ready", "True", Some("Completed"));
+    attached(&stage, &stage.sim, "orders", "db-2");
+    attached(&stage, &stage.sim, "reports", "db-1");
+    stage.assert_clean();
+}
+
+#[test]
+fn on_a_cluster_the_pod_gets_the_zone_of_its_instance() {
+    let stage = begin();
+    let cluster = stage.bed.sim("cluster", &[]);
+    stage.apply(&example("cluster.yaml", &cluster));
+    attached(&stage, &cluster, "staff", "db-2");
+    assert_eq!(stage.ready("customers")["serverStatus"], "STARTED");
+    assert_eq!(stage.status("yasdb", "yac")["deployment"], "Cluster");
+    let pod = stage.get("pod", "staff-capture").unwrap();
+    assert_eq!(pod["spec"]["nodeSelector"], json!({"topology.kubernetes.io/zone": "zone-b"}));
+}
+
+#[test]
+fn retention_sets_a_time_for_the_trial_and_the_matching_stranger_only() {
+    let stage = begin();
+    stage.apply(&example("retention.yaml", &stage.sim));
+    stage.by_hand("db-1", "CREATE('TMP_1')");
+    stage.by_hand("db-1", "CREATE('LEGACY')");
+    stage.ready("orders");
+    let expected = [stage.ready("trial")["serverName"].take(), json!("TMP_1")];
+    stage.wait_for("yasdb", "prod", "two of four services are due", |database| {
+        let services = database["status"]["services"].as_array().cloned().unwrap_or_default();
+        services.len() == 4 && services.iter().all(|it| it["collectAt"].is_string() == expected.contains(&it["name"]))
+    });
+}
+
+#[test]
+fn the_settings_for_debezium_server_and_kafka_connect_lead_to_their_services() {
+    let stage = begin();
+    stage.ready("orders");
+    stage.kubectl(&["label", "namespace", stage.ns(), "pod-security.kubernetes.io/enforce=restricted"]).unwrap();
+    let manifest = example("debezium-server/service.yaml", &stage.sim);
+    stage.apply(&manifest);
+    stage.wait_for("pod", "debezium-capture", "admitted", |_| true);
+
+    // The simulator's client stands in for the image, and takes Debezium's variables alone.
+    let mut template = documents(&manifest)[1]["spec"]["capture"]["template"].take();
+    let names = [
+        ("HOST", "HOSTNAME"),
+        ("PORT", "PORT"),
+        ("SERVER_NAME", "YSTREAM_SERVER_NAME"),
+        ("USER", "USER"),
+        ("PASSWORD", "PASSWORD"),
+    ];
+    let mapped = names.map(|(ours, theirs)| format!("YSTREAM_{ours}=$(DEBEZIUM_SOURCE_DATABASE_{theirs})"));
+    let command = format!("env {} yasim client --offset-file debezium.offset", mapped.join(" "));
+    template["spec"]["containers"][0]["command"] = command.split(' ').collect();
+    stage.edit("debezium", json!({"capture": {"template": template}}));
+    attached(&stage, &stage.sim, "debezium", "db-1");
+    let env = stage.runs("debezium-capture").remove(0).env;
+    assert_eq!(env["DEBEZIUM_SOURCE_TABLE_INCLUDE_LIST"], r"SALES\.CUSTOMERS,SALES\.ORDERS");
+    assert!(env.values().all(|value| !value.contains("$(")), "a variable is not defined: {env:?}");
+
+    stage.apply(&example("kafka-connect/service.yaml", &stage.sim));
+    let status = stage.ready("connect");
+    let connector: Value = serde_json::from_str(&read("examples/kafka-connect/connector.json")).unwrap();
+    let settings = stage.get("configmap", "connect-ystream").unwrap()["data"].take();
+    for (theirs, ours) in [
+        ("database.ystream.server.name", "YSTREAM_SERVER_NAME"),
+        ("database.dbname", "YSTREAM_DATABASE"),
+        ("table.include.list", "table.include.list"),
+    ] {
+        assert_eq!(connector["config"][theirs], settings[ours]);
+    }
+    let service = status["serviceName"].as_str().unwrap();
+    assert_eq!(connector["config"]["database.hostname"], format!("{service}.default.svc"));
+    assert!(stage.get("service", service).is_some() && stage.get("pod", "connect-capture").is_none());
+}
+
+#[test]
+fn the_waves_of_the_application_become_healthy_and_a_sync_does_not_undo_a_stop() {
+    let stage = begin();
+    let argo = Argo::install(&stage);
+    let application = documents(&example("argocd/application.yaml", &stage.sim)).remove(0);
+    assert_eq!(application["spec"]["source"]["path"], "examples/argocd/stream");
+    let [database, service] = ["argocd/stream/database.yaml", "argocd/stream/service.yaml"]
+        .map(|file| documents(&example(file, &stage.sim)).remove(0));
+    for (wave, kind, name, object) in [("1", "yasdb", "prod", &database), ("2", "yss", "sales", &service)] {
+        assert_eq!(object["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"], wave);
+        stage.server_apply(object.clone());
+        argo.awaits(&stage, kind, name, "Healthy");
+    }
+    argo.act(&stage, "yss", "sales", "stop");
+    assert_eq!(stage.server_apply(service)["spec"]["state"], "Stopped");
+}
+
+#[test]
+fn applying_again_changes_nothing_and_the_operator_owns_no_field_of_a_spec() {
+    for side in ["--server-side=false", "--server-side=true"] {
+        let bed = Bed::new();
+        let stage = Stage { sim: bed.sim("standby", &[]), operator: bed.operator(OPERATOR, &[]), bed };
+        let folder = tempfile::tempdir().unwrap();
+        let kubectl = |verb| stage.kubectl(&[verb, side, "-f", folder.path().to_str().unwrap()]);
+        for (file, kind, name) in [
+            ("database.yaml", "yasdb", "prod"),
+            ("minimal.yaml", "yss", "orders"),
+            ("switchover.yaml", "ysm", "to-db-2"),
+        ] {
+            fs::write(folder.path().join(file), example(file, &stage.sim)).unwrap();
+            kubectl("apply").unwrap();
+            stage.wait_condition(kind, name, "Ready", "True", None);
+        }
+        attached(&stage, &stage.sim, "orders", "db-2");
+        // A status that is written between kubectl's two requests would show as a difference.
+        stage.wait_until("kubectl diff finds nothing", || kubectl("diff").inspect_err(|it| println!("{it}")).is_ok());
+        kubectl("apply").unwrap();
+        for object in ["yasdb", "yss", "ysm"].into_iter().flat_map(|kind| stage.list(kind)) {
+            assert_eq!(object["metadata"]["generation"], 1);
+            for fields in object["metadata"]["managedFields"].as_array().unwrap() {
+                let by_kubectl = fields["manager"].as_str().unwrap().starts_with("kubectl");
+                assert_eq!(fields["fieldsV1"]["f:spec"].is_object(), by_kubectl, "{fields}");
+            }
+        }
+    }
+}
