@@ -20,6 +20,8 @@
 //! `retention`, which collects what is unused. All three stop a service through `halt`.
 
 pub mod children;
+#[cfg(test)]
+mod compatibility;
 mod halt;
 pub mod ledger;
 mod maintenance;

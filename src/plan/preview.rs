@@ -10,7 +10,7 @@ use super::{
     memory::Memory,
     pass::Pass,
     resource::Resource,
-    state::State,
+    state::{Reason, State},
     step::{Step, Subject},
     text::cut,
     world::World,
@@ -89,9 +89,13 @@ pub fn of_suspended(world: &World, memory: &Memory) -> BTreeMap<Key, Preview> {
             memory.finish(job, &Ok(()), world.now);
         }
     }
-    for preview in previews.values_mut().filter(|preview| preview.steps.len() > LINES) {
-        let more = preview.steps.len() - LINES;
-        preview.steps.splice(LINES.., [format!("and {more} more")]);
+    for preview in previews.values_mut() {
+        // Until the tables have been checked the list breaks off before CREATE, which would mislead.
+        if preview.state.as_ref().is_some_and(|state| state.reason == Reason::Checking) {
+            preview.steps.clear();
+        } else if let more @ 1.. = preview.steps.len().saturating_sub(LINES) {
+            preview.steps.splice(LINES.., [format!("and {more} more")]);
+        }
     }
     previews
 }
