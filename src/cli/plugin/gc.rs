@@ -24,7 +24,7 @@ struct Report {
     /// The earliest first.
     due: Vec<Due>,
     freed_bytes: i64,
-    /// Those that no resource declares, and no rule collects now.
+    /// Those that no rule collects now, if no resource declares them or they limit what is freed.
     kept: Vec<Kept>,
     /// Why the lists may be missing or old.
     unknown: Option<String>,
@@ -75,10 +75,11 @@ fn held(service: &ListedService) -> i64 {
     service.held_archives.as_ref().map_or(0, |it| it.bytes)
 }
 
-fn keep_reason(service: &ListedService, database: &Database) -> Option<&'static str> {
+fn keep_reason(service: &ListedService, database: &Database, is_the_limit: bool) -> Option<&'static str> {
     let policy = database.spec.garbage_collection.unmanaged.as_ref();
     let matches = policy.is_some_and(|it| wildmatch::WildMatch::new(&it.name_pattern).matches(&service.name));
     Some(match service.ownership {
+        Ownership::Managed if is_the_limit => "its resource keeps it, so what it holds is not freed",
         Ownership::Managed => return None,
         Ownership::Retained => "its deletionPolicy was Retain",
         Ownership::LogicalStandby => "a logical standby needs it",
@@ -99,9 +100,10 @@ impl Report {
             .iter()
             .enumerate()
             .map(|(index, it)| Due { service: (*it).clone(), freed_bytes: left(index) - left(index + 1) });
-        let kept = staying
-            .iter()
-            .filter_map(|it| Some(Kept { keep_reason: keep_reason(it, database)?, service: (*it).clone() }));
+        let kept = staying.iter().filter_map(|it| {
+            let is_the_limit = !doomed.is_empty() && held(it) > 0 && held(it) == left(doomed.len());
+            Some(Kept { keep_reason: keep_reason(it, database, is_the_limit)?, service: (*it).clone() })
+        });
         let blind = condition(&status.conditions, "Ready").filter(|_| status.primary.is_none());
         Self {
             namespace: meta.key().namespace.clone(),

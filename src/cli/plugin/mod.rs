@@ -19,7 +19,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 
 use self::{cluster::Cluster, output::Format, survey::Selection};
-use crate::api::{DesiredState, Span};
+use crate::api::{DesiredState, Kind, Span};
 
 const CLOSING: &str = "\
 Examples:
@@ -121,6 +121,22 @@ fn object_name(text: &str) -> Result<String, String> {
     valid.then(|| text.into()).ok_or_else(|| {
         "give the name that kubectl get shows, of lower-case letters, digits, - and .; a namespace goes after -n".into()
     })
+}
+
+/// `NAME`, or `KIND/NAME` as kubectl and `status` print it.
+fn reference(text: &str) -> Result<(Option<Kind>, String), String> {
+    let Some((word, name)) = text.split_once('/') else { return Ok((None, object_name(text)?)) };
+    let kind = match word.to_lowercase().trim_end_matches(".ystream.dev") {
+        "yasdb" | "yashandatabase" | "yashandatabases" => Kind::Database,
+        "yss" | "ystreamservice" | "ystreamservices" => Kind::Service,
+        _ => return Err("only yasdb/ or yss/ may come before a name; a namespace goes after -n".into()),
+    };
+    Ok((Some(kind), object_name(name)?))
+}
+
+fn name_of(kind: Kind, text: &str) -> Result<String, String> {
+    let (given, name) = reference(text)?;
+    given.is_none_or(|given| given == kind).then_some(name).ok_or_else(|| format!("name a {}", kind.names().1))
 }
 
 fn positive(text: &str) -> Result<Span, String> {

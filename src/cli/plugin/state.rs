@@ -12,7 +12,7 @@ use super::{
     attention::{is_true, outdated},
     cluster::{Cluster, Error, parse},
     liveness::{NO_OPERATOR, no_operator},
-    object_name,
+    name_of,
     output::{Format, progress, warn},
     positive,
     survey::Service,
@@ -25,7 +25,7 @@ pub const POLL: Duration = Duration::from_millis(400);
 #[group(id = "state-flags")]
 pub struct Flags {
     /// The YStreamServices.
-    #[arg(required = true, value_name = "SERVICE", value_parser = object_name)]
+    #[arg(required = true, value_name = "SERVICE", value_parser = |text: &str| name_of(Kind::Service, text))]
     names: Vec<String>,
     /// Return as soon as the spec is changed.
     #[arg(long)]

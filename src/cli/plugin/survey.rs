@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{
     cluster::{Cluster, Error, choices, if_permitted, parse},
     liveness::{NO_OPERATOR, no_operator},
-    object_name,
+    object_name, reference,
 };
 use crate::api::{Database, Key, Kind, Maintenance, Object, ServiceSpec, ServiceStatus};
 
@@ -17,9 +17,9 @@ pub type Service = Object<ServiceSpec, ServiceStatus>;
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// A YashanDatabase, or else a YStreamService. Default: all of both in the namespace.
-    #[arg(value_name = "NAME", value_parser = object_name)]
-    name: Option<String>,
+    /// A YashanDatabase, or else a YStreamService; yss/NAME is always the service. Default: all of both in the namespace.
+    #[arg(value_name = "NAME", value_parser = reference)]
+    name: Option<(Option<Kind>, String)>,
     /// Look in every namespace.
     #[arg(short = 'A', long)]
     all_namespaces: bool,
@@ -124,17 +124,19 @@ impl Survey {
 /// The databases and services that the command line names.
 async fn select(cluster: &Cluster, selection: &Selection) -> Result<(Vec<Value>, Vec<Value>)> {
     let namespace = (!selection.all_namespaces).then_some(cluster.namespace.as_str());
-    let find = async |kind| match (&selection.name, namespace) {
+    let (only, name) = selection.name.as_ref().map_or((None, None), |(kind, name)| (*kind, Some(name)));
+    let find = async |kind| match (name, namespace) {
+        _ if only.is_some_and(|only| only != kind) => Ok(Vec::new()),
         // A role may grant one name, and no list.
         (Some(name), Some(_)) => cluster.get(kind, &cluster.key(name)).await.map(Vec::from_iter),
         (name, _) => cluster.list(kind, namespace).await.map(|mut all| {
-            all.retain(|it| name.as_ref().is_none_or(|name| it["metadata"]["name"] == *name));
+            all.retain(|it| name.is_none_or(|name| it["metadata"]["name"] == *name));
             all
         }),
     };
     let databases = if_permitted(find(Kind::Database).await)?;
     let (refused, databases) = (databases.is_none(), databases.unwrap_or_default());
-    let named = selection.name.is_some() && !databases.is_empty();
+    let named = name.is_some() && !databases.is_empty();
     let services = if named { Ok(Vec::new()) } else { find(Kind::Service).await };
     let services = match services {
         Err(Error::Forbidden(_)) if !databases.is_empty() => Vec::new(),
@@ -143,10 +145,10 @@ async fn select(cluster: &Cluster, selection: &Selection) -> Result<(Vec<Value>,
     if !databases.is_empty() || !services.is_empty() {
         return Ok((databases, services));
     }
-    let kinds = if refused { "YStreamService" } else { "YashanDatabase or YStreamService" };
+    let kinds = only.or(refused.then_some(Kind::Service)).map_or("YashanDatabase or YStreamService", |it| it.names().1);
     let place = namespace.map_or("any namespace".into(), |name| format!("namespace {name}"));
     let unseen = if refused { ", and you may not read YashanDatabases there" } else { "" };
-    let name = selection.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+    let name = name.map(|name| format!(" {name}")).unwrap_or_default();
     let known = [cluster.names(Kind::Database).await, cluster.names(Kind::Service).await].concat();
     let hint = match namespace {
         Some(_) if known.is_empty() => "; choose a namespace with -n, or all with -A".into(),

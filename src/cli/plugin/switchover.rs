@@ -12,7 +12,7 @@ use super::{
     attention::is_over,
     cluster::{Cluster, Error, choices, if_permitted, parse},
     liveness::{NO_OPERATOR, no_operator},
-    object_name,
+    name_of, object_name,
     output::{Format, duration, progress, warn},
     positive,
     state::POLL,
@@ -28,7 +28,7 @@ const GRACE: Duration = Duration::from_secs(180);
 #[group(id = "switchover-flags")]
 pub struct Flags {
     /// The YashanDatabase.
-    #[arg(value_parser = object_name)]
+    #[arg(value_parser = |text: &str| name_of(Kind::Database, text))]
     database: String,
     /// The standby that becomes primary.
     #[arg(long, value_name = "INSTANCE")]

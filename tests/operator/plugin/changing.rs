@@ -17,6 +17,7 @@ fn stop_and_start_return_once_the_database_shows_it() {
     ystream(&stage, "stop orders ordres").fails(&["no YStreamService ordres", "audit, orders"]);
     assert_eq!(stage.get("yss", "orders").unwrap()["spec"]["state"], "Running");
     ystream(&stage, "stop ../secrets/admin").exits(2);
+    says(&ystream(&stage, "stop yasdb/prod").exits(2).err, &["name a YStreamService"]);
 
     stage.patch("yss", "audit", json!({"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": "app"}}}));
     says(&ystream(&stage, "stop orders audit").exits(0).err, &["audit is deployed by Argo CD"]);
@@ -27,7 +28,7 @@ fn stop_and_start_return_once_the_database_shows_it() {
     says(&ystream(&stage, "start audit --timeout 1s").exits(4).out, &["timed out"]);
     stage.wait_until("START is held", || stage.sim.state()["held"] != json!([]));
     stage.sim.ctl(&["release"]);
-    let answers = ystream(&stage, "start orders audit -o json").exits(0).json();
+    let answers = ystream(&stage, "start yss/orders ystreamservice.ystream.dev/audit -o json").exits(0).json();
     assert_eq!([&answers["services"][0]["reached"], &answers["services"][1]["reached"]], [true, true]);
     assert!(states().iter().all(|state| state != "STOPPED"));
     stage.flows("orders");
@@ -50,7 +51,7 @@ fn switchover_with_execute_reports_its_end_or_its_failure() {
     assert_eq!(stage.list("ysm").len(), 0);
 
     let before = stage.calls().len();
-    ystream(&stage, "switchover prod --to db-2 --execute").exits(0).line(&["Completed", "db-2 is primary"]);
+    ystream(&stage, "switchover yasdb/prod --to db-2 --execute").exits(0).line(&["Completed", "db-2 is primary"]);
     assert_eq!(stage.trace(before), ["STOP@db-1", "SWITCHOVER@db-2", "START@db-2"]);
     stage.flows("orders");
     stage.assert_clean();

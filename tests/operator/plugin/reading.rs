@@ -94,7 +94,8 @@ fn the_script_of_doctor_cures_what_is_safe_and_leaves_the_rest_in_comments() {
     ran.line(&["blocking", "SupplementalLogging", "SALES.ORDERS"]);
     ran.line(&["only 20 of 26 findings"]);
     assert!(!ran.out.contains('\x1b'));
-    let wide = ystream(&stage, "doctor wide -o json").json();
+    ystream(&stage, "doctor yss/prod").fails(&["no YStreamService prod"]);
+    let wide = ystream(&stage, "doctor yss/wide -o json").json();
     assert_eq!(wide["databases"][0]["subjects"][1]["omitted"], 6);
 
     let ran = ystream(&stage, "doctor --sql").exits(3);
@@ -142,6 +143,9 @@ fn gc_counts_overlapping_holds_once_and_changes_nothing() {
     ran.line(&["TMP_A", "Unmanaged", "in 6d23h", "112Mi", "64Mi", "namePattern"]);
     ran.line(&["LEGACY", "16Mi", "does not cover it"]);
     assert_eq!(stage.trace(0), [""; 0]);
+
+    stage.run("legacy", json!({"adopt": true}));
+    once(&stage, "gc", |ran| ran.out.contains("Managed")).line(&["LEGACY", "Managed", "16Mi", "is not freed"]);
 
     stage.sim.ctl(&["down", "db-1"]);
     says(&once(&stage, "gc", |ran| ran.code != 0).exits(3).out, &["unknown", "cannot be read"]);

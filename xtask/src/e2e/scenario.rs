@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -17,6 +18,8 @@ use super::node::ctr;
 use super::site::{RELEASE, SYSTEM, Site, TEAM};
 
 const CHART: &str = "charts/ystream-operator";
+/// A column of YStreamService, by which the upgrade of its CRD is seen.
+const NEW_COLUMN: &str = "Held";
 const ORDERS: &str = "CDC_ORDERS";
 const FORGOTTEN: &str = "CDC_FORGOTTEN";
 
@@ -51,11 +54,13 @@ fn install(site: &Site) -> Result<()> {
         site.cluster.create_namespace(namespace)?;
         site.kubectl(namespace, &format!("label namespace {namespace} pod-security.kubernetes.io/enforce=restricted"))?;
     }
+    let chart = earlier_chart(site)?;
     site.helm(&format!(
-        "install {RELEASE} {CHART} --set image.repository={OPERATOR},image.tag=e2e --wait --timeout=2m"
+        "install {RELEASE} {chart} --set image.repository={OPERATOR},image.tag=e2e --wait --timeout=2m"
     ))?;
+    ensure!(!has_column(site)?, "the earlier chart's CRD already has the column {NEW_COLUMN}");
     let exec = |line| site.kubectl(SYSTEM, &format!("exec deployment/{RELEASE} -c operator -- {line}"));
-    exec("kubectl-ystream --help").context("the image lacks the plugin")?;
+    exec("kubectl-ystream --version").context("the image lacks the plugin")?;
     let refusal = exec("touch /file").err().context("the root file system is writable")?;
     ensure!(format!("{refusal:#}").contains("Read-only file system"), "{refusal:#}");
 
@@ -70,6 +75,7 @@ fn install(site: &Site) -> Result<()> {
 
 fn start(site: &Site) -> Result<()> {
     roll_out(site, &format!("driver.image={DRIVER}"))?;
+    ensure!(has_column(site)?, "the upgrade left the CRD as it was");
     site.kubectl(TEAM, "wait yss/orders --for=condition=Ready --timeout=90s")?;
     flows_on(site, "db-1", "10.89.0.1")?;
     site.kubectl(TEAM, "get ystream,pods").map(drop)
@@ -148,6 +154,20 @@ fn uninstall(site: &Site) -> Result<()> {
     let crds = site.kubectl(SYSTEM, "get customresourcedefinitions -o name")?;
     ensure!(crds.lines().count() == 3, "the CRDs were not kept");
     Ok(())
+}
+
+/// A copy of the chart, as a release with an older CRD would be.
+fn earlier_chart(site: &Site) -> Result<String> {
+    let copy = site.cluster.dir().join("earlier-chart");
+    output(Command::new("cp").arg("-RL").arg(workspace::root().join(CHART)).arg(&copy))?;
+    let crds = copy.join("files/crds.yaml");
+    fs::write(&crds, fs::read_to_string(&crds)?.replace(&format!("name: {NEW_COLUMN}\n"), "name: Earlier\n"))?;
+    Ok(copy.display().to_string())
+}
+
+fn has_column(site: &Site) -> Result<bool> {
+    let crd = site.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/ystreamservices.ystream.dev")?;
+    Ok(items(&crd["spec"]["versions"][0]["additionalPrinterColumns"]).iter().any(|it| it["name"] == NEW_COLUMN))
 }
 
 /// Upgrades the release, and waits until only its new pods are left.
