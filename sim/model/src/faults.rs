@@ -22,7 +22,7 @@ pub enum Effect {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     pub procedure: String,
-    /// `None` for any.
+    /// The service of a call, or the view of a query. `None` for any.
     pub service: Option<String>,
     /// How many more calls it strikes.
     pub times: u32,

@@ -146,6 +146,9 @@ pub struct FaultOptions {
     /// Only calls about this service
     #[arg(long)]
     pub service: Option<String>,
+    /// Only queries of this view
+    #[arg(long, conflicts_with = "service")]
+    pub view: Option<String>,
     /// The call fails with this code, such as 2020 or YAS-02020
     #[arg(long, group = "effect", value_name = "CODE", value_parser = parse_code)]
     pub error: Option<u32>,

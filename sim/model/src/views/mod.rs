@@ -9,7 +9,7 @@ mod ystream;
 pub use dictionary::{ColumnRow, LogGroupRow, NameRow, SequenceRow, TableRow};
 pub use instance::{ArchiveRow, DatabaseRow, InstanceRow, ReplicationRow, SettingRow, TransactionRow};
 pub use row::{Cell, Column, Rows};
-pub use security::{PrivilegeRow, RolePrivilegeRow, RoleRow, UserRow};
+pub use security::{GrantedPrivilegeRow, GrantedRoleRow, PrivilegeRow, RolePrivilegeRow, RoleRow, UserRow};
 pub use ystream::{ParameterRow, ScopeRow, ServerRow, StatRow};
 
 use crate::{
@@ -55,6 +55,8 @@ impl Database {
             "DBA_LOG_GROUPS" => self.log_groups(instance).into(),
             "DBA_SEQUENCES" => self.sequences(instance).into(),
             "DBA_USERS" => self.users().into(),
+            "DBA_SYS_PRIVS" => self.granted_privileges().into(),
+            "DBA_ROLE_PRIVS" => self.granted_roles().into(),
             "USER_SYS_PRIVS" => self.privileges(user).into(),
             "USER_ROLE_PRIVS" => self.roles(user).into(),
             "ROLE_SYS_PRIVS" => self.role_privileges(user).into(),

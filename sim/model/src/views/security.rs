@@ -23,6 +23,16 @@ rows! {
         user: Name = "USERNAME",
         role: &'static str = "GRANTED_ROLE",
     }
+    /// `DBA_SYS_PRIVS`
+    GrantedPrivilegeRow {
+        grantee: Name = "GRANTEE",
+        privilege: &'static str = "PRIVILEGE",
+    }
+    /// `DBA_ROLE_PRIVS`
+    GrantedRoleRow {
+        grantee: Name = "GRANTEE",
+        role: &'static str = "GRANTED_ROLE",
+    }
     /// `ROLE_SYS_PRIVS`
     RolePrivilegeRow {
         role: &'static str = "ROLE",
@@ -56,6 +66,17 @@ impl Database {
     pub fn role_privileges(&self, user: &str) -> Vec<RolePrivilegeRow> {
         let held = ROLES.into_iter().filter(|(role, _)| self.was_granted(user, role));
         held.flat_map(|(role, all)| all.iter().map(move |&privilege| RolePrivilegeRow { role, privilege })).collect()
+    }
+
+    pub fn granted_privileges(&self) -> Vec<GrantedPrivilegeRow> {
+        let of_users = self.accounts.keys().flat_map(|user| self.privileges(user)).map(|row| (row.user, row.privilege));
+        let of_roles = ROLES.into_iter().flat_map(|(role, all)| all.iter().map(move |&one| (role.into(), one)));
+        of_users.chain(of_roles).map(|(grantee, privilege)| GrantedPrivilegeRow { grantee, privilege }).collect()
+    }
+
+    pub fn granted_roles(&self) -> Vec<GrantedRoleRow> {
+        let all = self.accounts.keys().flat_map(|user| self.roles(user));
+        all.map(|row| GrantedRoleRow { grantee: row.user, role: row.role }).collect()
     }
 
     fn was_granted(&self, user: &str, grant: &str) -> bool {

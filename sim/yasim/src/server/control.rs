@@ -140,5 +140,7 @@ fn fault(options: FaultOptions) -> Result<Fault> {
         ensure!(options.service.is_none(), "{procedure} is about no service");
         ensure!(effect != Effect::Ignore || procedure == "SWITCHOVER", "{procedure} cannot be ignored");
     }
-    Ok(Fault { procedure, service: options.service, times: options.times, effect })
+    ensure!(options.view.is_none() || procedure == "SELECT", "{procedure} reads no view");
+    let service = options.service.or(options.view.map(|view| view.to_ascii_uppercase()));
+    Ok(Fault { procedure, service, times: options.times, effect })
 }

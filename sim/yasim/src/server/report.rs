@@ -35,6 +35,7 @@ pub fn state(state: &State) -> Result<String> {
         "services": truth.services.iter().map(|truth| service(state, truth)).collect::<Vec<_>>(),
         "switching": truth.switching,
         "held": state.held,
+        "reads": state.reads,
         "gaps": anomalies(false),
         "repeats": anomalies(true),
     });

@@ -70,8 +70,11 @@ impl Connection<'_> {
             Err(error) => return self.answer(None, Err(error)),
         };
         let effect = self.travel(&describe(self.instance, user, &statement))?;
-        if matches!(statement, Statement::Select(_)) {
-            self.server.with(|state| *state.queries.entry(self.instance).or_default() += 1);
+        if let Statement::Select(query) = &statement {
+            self.server.with(|state| {
+                *state.queries.entry(self.instance).or_default() += 1;
+                query.views.iter().for_each(|view| *state.reads.entry(view.clone()).or_default() += 1);
+            });
         }
         let result = run(self.server, self.instance, user, &statement, effect, true);
         self.answer(effect, result)
@@ -159,7 +162,7 @@ pub fn run(
 
 fn describe(instance: Instance, user: &str, statement: &Statement) -> Record {
     let (procedure, args) = match statement {
-        Statement::Select(_) => ("SELECT", Vec::new()),
+        Statement::Select(query) => ("SELECT", query.views.iter().cloned().map(Some).collect()),
         Statement::Call(invocation) => (invocation.procedure, invocation.arguments.clone()),
         Statement::Switchover => ("SWITCHOVER", Vec::new()),
         Statement::Ddl(_) => ("DDL", Vec::new()),

@@ -49,6 +49,8 @@ pub struct State {
     pub sessions_opened: u64,
     /// Of SQL sessions, so `yasim ctl sql` does not count.
     pub queries: BTreeMap<Instance, u64>,
+    /// How many of those queries named each view.
+    pub reads: BTreeMap<String, u64>,
     /// What clients have reported, each with its service.
     pub anomalies: Vec<(String, Anomaly)>,
 }
@@ -98,6 +100,7 @@ impl Server {
             sessions: BTreeMap::new(),
             sessions_opened: 0,
             queries: BTreeMap::new(),
+            reads: BTreeMap::new(),
             anomalies: Vec::new(),
         });
         Ok(Self { state, commanded: Condvar::new(), started, readings, latency, ca })

@@ -20,7 +20,7 @@ pub struct Query {
     /// In SQLite's spelling.
     sql: String,
     /// The names in it that may be views.
-    views: BTreeSet<String>,
+    pub views: BTreeSet<String>,
 }
 
 impl Query {
