@@ -87,8 +87,10 @@ impl Connection<'_> {
             if self.id.is_some_and(|id| !state.sessions.contains_key(&id)) {
                 return Err(io::Error::from(io::ErrorKind::ConnectionAborted));
             }
-            let service = call.args.first().and_then(Option::as_deref);
-            let effect = state.faults.strike(call.procedure, service);
+            // A query is about each of its views, and a call about its first argument.
+            let count = if call.procedure == "SELECT" { call.args.len().max(1) } else { 1 };
+            let mut subjects = (0..count).map(|index| call.args.get(index).and_then(Option::as_deref));
+            let effect = subjects.find_map(|subject| state.faults.strike(call.procedure, subject));
             if effect == Some(Effect::Hold) {
                 state.held.push(Record { at: state.database.now(), ..call.clone() });
             }
