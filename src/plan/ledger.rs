@@ -104,6 +104,9 @@ pub struct Start {
     pub shown: bool,
     /// A pod of ours has existed since, so a RUNNING with no pod is its echo.
     pub had_pod: bool,
+    /// The fingerprint of the credentials that the last pod ran with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
 }
 
 /// A start may not outlive any of these.

@@ -11,7 +11,7 @@ use crate::{
         placement,
         resource::Resource,
         state::{Gate, Reason, Standing, State},
-        step::Step,
+        step::{Step, Subject},
         topology::Node,
     },
     yashan::{names::Scn, view::Row},
@@ -21,6 +21,8 @@ use crate::{
 const CHECK_LIFE: SignedDuration = SignedDuration::from_secs(30);
 /// A pod that ends at once is replaced no faster than this.
 const SHORTEST_POD: SignedDuration = SignedDuration::from_secs(10);
+/// How long after a pod's deletion its RUNNING is given to end by itself, where that is preferred to a STOP.
+const LINGER: SignedDuration = SignedDuration::from_mins(2);
 
 fn pin<'a>(pass: &Pass<'a>, resource: &'a Resource, node: Node<'a>, start_scn: Scn) -> Gate<Pin<'a>> {
     let instance = pass
@@ -131,6 +133,8 @@ fn consume(pass: &mut Pass, pin: &Pin, row: &Row, node: Node, writes: &[Step]) -
         check(pass, resource, node)?;
         replace(pass, "the capture pod's template or Secret has changed".into())?;
     }
+    let secret = fingerprint(pass, resource);
+    pass.entry(resource).start.iter_mut().for_each(|start| start.secret.clone_from(&secret));
     match &pod.health {
         Health::Ready => Ok(format!(", and consumed by pod {name}")),
         Health::Starting(why) => Err(Reason::PodStarting.working(format!("pod {name} is not ready{why}"))),
@@ -147,6 +151,10 @@ fn consume(pass: &mut Pass, pin: &Pin, row: &Row, node: Node, writes: &[Step]) -
     }
 }
 
+fn fingerprint(pass: &Pass, resource: &Resource) -> Option<String> {
+    Some(pass.world.secrets.get(&resource.capture_secret()?)?.as_ref().ok()?.fingerprint.clone())
+}
+
 fn make_pod(pass: &mut Pass, pin: &Pin, row: &Row, node: Node, writes: &[Step]) -> Gate<String> {
     let resource = pin.resource;
     let Some(plan) = pod_plan(pass, pin)? else {
@@ -155,6 +163,14 @@ fn make_pod(pass: &mut Pass, pin: &Pin, row: &Row, node: Node, writes: &[Step]) 
     };
     // The next client would be refused for tens of seconds.
     if node.attached(row) && pass.entry(resource).start.as_ref().is_some_and(|start| start.had_pod) {
+        // New credentials are no reason to touch the service.
+        let last = pass.entry(resource).start.as_ref().and_then(|start| start.secret.clone());
+        let deleted = pass.track(&Subject::Service(row.name.clone())).began_at;
+        if last.is_some() && last != fingerprint(pass, resource) && !pass.reached(deleted + LINGER) {
+            return Err(Reason::PodStarting.working(
+                "the capture Secret has changed; the new pod waits until the database has let go of the old one's client",
+            ));
+        }
         return restart(pass, resource, row, Reason::Restarting, "RUNNING lingers after the last capture pod".into());
     }
     let task = Task::of(resource, Reason::PodStarting, format!("making the capture pod for {}", node.name));
