@@ -74,7 +74,7 @@ impl Login {
                     count: rejections.as_ref().map_or(1, |it| it.count.saturating_add(1)),
                     last: Timestamp::now(),
                     instance: instance.into(),
-                    error: error.with_cure().replace("<user>", &self.credentials.user),
+                    error: error.with_cure(),
                 });
             }
             // A standby that has not replayed a new password goes on refusing it, whatever others say.

@@ -79,6 +79,8 @@ impl Sim {
             system_users: Ok(Default::default()),
             privileges: Ok(["YSTREAM_CAPTURE".into()].into()),
             roles: Ok(Default::default()),
+            grants: Ok(Default::default()),
+            closed_views: Vec::new(),
             transactions: Ok(Vec::new()),
         }
     }

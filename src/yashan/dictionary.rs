@@ -18,6 +18,14 @@ pub type Part<T> = Result<T, DbError>;
 /// The schemas to read, in upper case so that near misses come too. `None` is all of them.
 pub type Owners = Option<BTreeSet<String>>;
 
+/// The views that a poll does without in silence, each with what it is read for.
+const OPTIONAL_VIEWS: [(&str, &str); 4] = [
+    ("held archives", "V$ARCHIVED_LOG"),
+    ("what clients have been sent", "V$YSTREAM_STAT"),
+    ("a standby's link and lag", "V$REPLICATION_STATUS"),
+    ("which instances of a cluster are open", "GV$INSTANCE"),
+];
+
 #[derive(Clone, Debug)]
 pub struct Dictionary {
     /// When the reading began.
@@ -41,6 +49,10 @@ pub struct Dictionary {
     /// The operator's system privileges, direct or through a role.
     pub privileges: Part<BTreeSet<String>>,
     pub roles: Part<BTreeSet<String>>,
+    /// The roles of every user and role, and the system privileges that a client needs.
+    pub grants: Part<BTreeSet<(Ident, Ident)>>,
+    /// Those of [`OPTIONAL_VIEWS`] that cannot be read.
+    pub closed_views: Vec<(&'static str, &'static str, DbError)>,
     /// The start SCNs of the open transactions.
     pub transactions: Part<Vec<Scn>>,
 }
@@ -55,6 +67,24 @@ impl Dictionary {
             (Some(read), wanted) => wanted.as_ref().is_some_and(|wanted| wanted.is_subset(read)),
         }
     }
+
+    /// The roles and privileges of a user, through any depth of roles.
+    pub fn granted_to(&self, user: &Ident) -> Result<BTreeSet<&str>, &DbError> {
+        let grants = self.grants.as_ref()?;
+        let (mut held, mut grantees) = (BTreeSet::new(), vec![user.clone(), Ident::stored("PUBLIC")]);
+        while let Some(grantee) = grantees.pop() {
+            let own = grants.range((grantee.clone(), Ident::stored(""))..).take_while(|(to, _)| *to == grantee);
+            grantees.extend(own.filter(|(_, grant)| held.insert(grant.as_str())).map(|(_, grant)| grant.clone()));
+        }
+        Ok(held)
+    }
+}
+
+/// An instance that is busy for a moment has not shown that a check cannot be made.
+async fn ask<const N: usize>(session: &mut Session, queries: [&str; N]) -> Result<[Answer; N], DbError> {
+    let answers = session.select(queries).await?;
+    let passing = answers.iter().filter_map(|answer| answer.as_ref().err()).find(|error| error.passes()).cloned();
+    passing.map_or(Ok(answers), Err)
 }
 
 pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, DbError> {
@@ -73,8 +103,9 @@ pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, D
     let owner = only("OWNER");
     let from = |view: &str| format!("SELECT OWNER, TABLE_NAME FROM {view} WHERE {owner}");
     let with = |test: &str| format!("SELECT OWNER, TABLE_NAME, COLUMN_NAME FROM DBA_TAB_COLS WHERE {test} AND {owner}");
-    let [scopes, tables, logged, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] = session
-        .select([
+    let [scopes, tables, logged, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] = ask(
+        session,
+        [
             "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0",
             &format!("SELECT OWNER, TABLE_NAME, TABLE_TYPE FROM DBA_TABLES WHERE {owner}"),
             &from("DBA_LOG_GROUPS"),
@@ -87,20 +118,31 @@ pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, D
                 "SELECT SEQUENCE_OWNER, SEQUENCE_NAME, ORDER_FLAG FROM DBA_SEQUENCES WHERE {}",
                 only("SEQUENCE_OWNER")
             ),
-        ])
-        .await?;
-    let [users, system_users, direct, through_roles, roles, everywhere, here] = session
-        .select([
+        ],
+    )
+    .await?;
+    let [users, system_users, direct, through_roles, roles, all_roles, all_privileges, everywhere, here] = ask(
+        session,
+        [
             "SELECT USERNAME, ACCOUNT_STATUS FROM DBA_USERS",
             "SELECT USERNAME FROM DBA_USERS WHERE DATABASE_MAINTAINED = 'Y'",
             "SELECT PRIVILEGE FROM USER_SYS_PRIVS",
             "SELECT PRIVILEGE FROM ROLE_SYS_PRIVS WHERE \"ROLE\" IN (SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS)",
             "SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS",
+            "SELECT GRANTEE, GRANTED_ROLE FROM DBA_ROLE_PRIVS",
+            "SELECT GRANTEE, PRIVILEGE FROM DBA_SYS_PRIVS WHERE PRIVILEGE IN ('YSTREAM_CAPTURE', 'CREATE SESSION')",
             // On a cluster, V$TRANSACTION has only this instance's.
             "SELECT START_SCN FROM GV$TRANSACTION WHERE STATUS = 'OPEN'",
             "SELECT START_SCN FROM V$TRANSACTION WHERE STATUS = 'OPEN'",
-        ])
-        .await?;
+        ],
+    )
+    .await?;
+    let probes = OPTIONAL_VIEWS.map(|(_, view)| format!("SELECT 1 FROM {view} WHERE 1 = 0"));
+    let probes = ask(session, probes.each_ref().map(String::as_str)).await?;
+    let closed = OPTIONAL_VIEWS.into_iter().zip(probes);
+    let pairs = |answer| -> Part<BTreeSet<_>> {
+        collect(answer, |[to, grant]| Some((Ident::stored(&to), Ident::stored(&grant))))
+    };
     let names = |answer| collect(answer, |[schema, table]| Some(TableName::stored(&schema, &table)));
     let offenders = |answer| {
         collect(answer, |[schema, table, column]| Some((TableName::stored(&schema, &table), Ident::stored(&column))))
@@ -124,6 +166,8 @@ pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, D
         system_users: collect(system_users, |[name]| Some(Ident::stored(&name))),
         privileges: words(direct).and_then(|direct| Ok(&direct | &words(through_roles)?)),
         roles: words(roles),
+        grants: pairs(all_roles).and_then(|roles| Ok(&roles | &pairs(all_privileges)?)),
+        closed_views: closed.filter_map(|((what, view), answer)| Some((what, view, answer.err()?))).collect(),
         transactions: collect(everywhere.or(here), |[scn]| integer(&scn).ok().map(Scn)),
     })
 }

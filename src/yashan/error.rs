@@ -8,6 +8,8 @@ pub struct DbError {
     pub class: Class,
     pub code: Option<u32>,
     pub message: String,
+    /// Whose session met it, spelled for SQL. A cure may name that user.
+    pub user: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +42,7 @@ pub enum Class {
 
 impl DbError {
     pub fn new(class: Class, message: impl Into<String>) -> Self {
-        Self { class, code: None, message: message.into() }
+        Self { class, code: None, message: message.into(), user: None }
     }
 
     /// The code may be in the text, in the native error, or in both.
@@ -54,7 +56,7 @@ impl DbError {
             Some(code) if in_text.is_none() => format!("YAS-{code:05} {text}"),
             _ => text,
         };
-        Self { class: classify(code, &message.to_lowercase()), code, message }
+        Self { class: classify(code, &message.to_lowercase()), code, message, user: None }
     }
 
     /// Whether the same call may well work in a moment, with nobody acting.
@@ -63,7 +65,7 @@ impl DbError {
         matches!(self.class, NoAnswer | Withheld | Busy | Outdated | Exists | OtherNode)
     }
 
-    pub fn cure(&self) -> &'static str {
+    fn cure(&self) -> &'static str {
         match (self.class, self.code) {
             (_, Some(2193)) => "run: ALTER USER <user> ACCOUNT UNLOCK",
             (_, Some(2239)) => "give the user a new password, and put it in the Secret",
@@ -94,7 +96,7 @@ impl DbError {
     pub fn with_cure(&self) -> String {
         match self.cure() {
             "" => self.message.clone(),
-            cure => format!("{}; {cure}", self.message),
+            cure => format!("{}; {}", self.message, cure.replace("<user>", self.user.as_deref().unwrap_or("<user>"))),
         }
     }
 }

@@ -56,16 +56,24 @@ impl Ident {
     }
 }
 
+/// A user's text as YAML would quote it, and short enough to leave room for the advice.
+fn shown(text: &str) -> String {
+    let visible = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    let mut signs = text.chars();
+    let start: String = signs.by_ref().take(140).map(visible).collect();
+    format!("'{start}{}'", if signs.next().is_some() { "…" } else { "" })
+}
+
 impl FromStr for Ident {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         match Self::take(text) {
             Ok((name, "")) => Ok(name),
-            Ok(_) => Err("has a dot; tables go under scope.tables".into()),
+            Ok(_) => Err("has a dot; only scope.tables takes SCHEMA.TABLE".into()),
             Err(why) => Err(why),
         }
-        .map_err(|why| format!("{text:?} {why}. Write one name, like SALES or '\"Mixed Case\"'"))
+        .map_err(|why| format!("{} {why}. Write one name, like SALES or '\"Mixed Case\"'", shown(text)))
     }
 }
 
@@ -98,14 +106,17 @@ impl FromStr for TableName {
         let parse = || {
             let (schema, rest) = Ident::take(text)?;
             // The database would take a bare name as a table of the operator's own user.
-            let rest = rest.strip_prefix('.').ok_or("has no schema")?;
+            let rest = rest.strip_prefix('.').ok_or(match schema.0.contains('.') {
+                true => "has no schema; quote the schema and the table each on its own",
+                false => "has no schema",
+            })?;
             match Ident::take(rest)? {
                 (table, "") => Ok(Self { schema, table }),
                 _ => Err(String::from("has more than two parts")),
             }
         };
         parse().map_err(|why| {
-            format!("{text:?} {why}. Write SCHEMA.TABLE, like SALES.ORDERS or '\"sales\".\"Order Items\"'")
+            format!("{} {why}. Write SCHEMA.TABLE, like SALES.ORDERS or '\"sales\".\"Order Items\"'", shown(text))
         })
     }
 }
@@ -203,6 +214,8 @@ mod tests {
     fn a_wrong_name_is_told_its_fault_and_the_right_form() {
         for (text, fault) in [
             ("ORDERS", "has no schema"),
+            ("\"SALES.ORDERS\"", "'\"SALES.ORDERS\"' has no schema; quote the schema and the table each"),
+            (&"A.B,".repeat(5000), "A.B,…' holds more than one name"),
             ("SALES.*", "wildcard"),
             ("SALES.ORD%", "wildcard"),
             ("A.B, A.C", "more than one name"),

@@ -12,6 +12,7 @@ use tokio::{
 
 use super::{
     error::{Class, DbError},
+    names::Ident,
     rows::Answer,
     select::Apart,
     worker::{self, DATA_SOURCE, Login},
@@ -37,6 +38,7 @@ pub struct Session {
     requests: ChildStdin,
     answers: BufReader<ChildStdout>,
     pub(super) apart: Apart,
+    user: Option<String>,
     _settings: TempDir,
 }
 
@@ -45,18 +47,23 @@ impl Session {
     pub async fn open(target: &Target, credentials: &Credentials) -> Result<Self, DbError> {
         let mut session = Self::spawn(target)
             .map_err(|error| DbError::new(Class::Other, format!("cannot start the driver's process: {error}")))?;
+        session.user = credentials.user.parse::<Ident>().ok().map(|user| user.to_string());
         let password = credentials.password.expose_secret();
         let login = Login { user: credentials.user.as_str(), password };
         session.exchange::<Result<(), DbError>>(&login).await?.map_err(|mut error| {
             error.message = error.message.replace(password, "***");
-            error
+            DbError { user: session.user.clone(), ..error }
         })?;
         Ok(session)
     }
 
     /// One answer for each statement. The outer error means that the session is of no more use.
     pub async fn ask<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
-        let answers: Vec<Answer> = self.exchange(&statements.as_slice()).await?;
+        let mut answers: Vec<Answer> = self.exchange(&statements.as_slice()).await?;
+        answers
+            .iter_mut()
+            .filter_map(|answer| answer.as_mut().err())
+            .for_each(|error| error.user.clone_from(&self.user));
         if let Some(Err(lost @ DbError { class: Class::NoAnswer, .. })) = answers.last() {
             return Err(lost.clone());
         }
@@ -87,7 +94,14 @@ impl Session {
         }
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
         let (requests, answers) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self { child, requests, answers: BufReader::new(answers), apart: Apart::default(), _settings: settings })
+        Ok(Self {
+            child,
+            requests,
+            answers: BufReader::new(answers),
+            apart: Apart::default(),
+            user: None,
+            _settings: settings,
+        })
     }
 
     async fn exchange<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T, DbError> {

@@ -1,6 +1,6 @@
 //! What YStream needs of the database and its users.
 
-use super::{finding, not_checked};
+use super::{finding, not_checked, unreadable};
 use crate::{
     api::{Finding, Size},
     plan::{pass::Pass, topology::Node},
@@ -9,6 +9,8 @@ use crate::{
 
 pub const CONNECT_USER: &str = "ConnectUser";
 pub const VIEW_GRANT: &str = "ViewGrant";
+const ARCHIVES: &str = "V$ARCHIVED_LOG";
+const LOGIN: &str = "CREATE SESSION";
 const CAPTURE: &str = "YSTREAM_CAPTURE";
 
 /// The user that the operator logs in as, spelled for SQL.
@@ -52,17 +54,24 @@ pub fn prerequisites(pass: &Pass, primary: Node) -> Vec<Finding> {
             true,
         ));
     }
-    findings
-        .extend(view.archives.as_ref().err().map(|error| not_checked("held archives", "V$ARCHIVED_LOG", error, &user)));
-    if let Some(dictionary) = &pass.world.dictionary {
+    if let Some(error) = unreadable(pass) {
+        findings.push(not_checked("privileges", "the dictionary", error, &user));
+    } else if let Some(dictionary) = &pass.world.dictionary {
         findings.extend(privilege(&user, dictionary));
-        findings.extend(
-            dictionary
-                .transactions
-                .as_ref()
-                .err()
-                .map(|error| not_checked("open transactions", "V$TRANSACTION", error, &user)),
-        );
+        let needed = |name: &str| match name {
+            "V$REPLICATION_STATUS" => pass.topology.seen.iter().any(|node| !node.is_primary()),
+            "GV$INSTANCE" => view.settings.cluster,
+            _ => true,
+        };
+        let closed = dictionary.closed_views.iter().map(|(what, name, error)| (*what, *name, error));
+        let transactions =
+            dictionary.transactions.as_ref().err().map(|error| ("open transactions", "V$TRANSACTION", error));
+        let closed = closed.chain(transactions).filter(|(_, name, _)| needed(name));
+        findings.extend(closed.map(|(what, name, error)| not_checked(what, name, error, &user)));
+    }
+    // The view may open, and still lack a column.
+    if let Some(error) = view.archives.as_ref().err().filter(|_| findings.iter().all(|it| it.object != ARCHIVES)) {
+        findings.push(not_checked("held archives", ARCHIVES, error, &user));
     }
     findings
 }
@@ -70,13 +79,14 @@ pub fn prerequisites(pass: &Pass, primary: Node) -> Vec<Finding> {
 /// The manual calls YSTREAM_CAPTURE a role on some pages, and a system privilege on others.
 fn privilege(user: &str, dictionary: &Dictionary) -> Option<Finding> {
     let parts = [&dictionary.privileges, &dictionary.roles];
-    if user == "SYS" || parts.iter().any(|part| part.as_ref().is_ok_and(|names| names.contains(CAPTURE))) {
+    let inherited = user.parse().is_ok_and(|user| dictionary.granted_to(&user).is_ok_and(|all| all.contains(CAPTURE)));
+    if user == "SYS" || inherited || parts.iter().any(|part| part.as_ref().is_ok_and(|names| names.contains(CAPTURE))) {
         return None;
     }
     if let Some(error) = parts.iter().find_map(|part| part.as_ref().err()) {
         return Some(not_checked(CAPTURE, "USER_SYS_PRIVS or USER_ROLE_PRIVS", error, user));
     }
-    // A role within a role does not show, so only well-known roles make the lack certain.
+    // A role within a role may not show, so only well-known roles make the lack certain.
     let known = ["CONNECT", "RESOURCE", "PUBLIC", "SELECT_CATALOG_ROLE"];
     let certain = dictionary.roles.iter().flatten().all(|role| known.contains(&role.as_str()));
     let message = format!(
@@ -86,30 +96,46 @@ fn privilege(user: &str, dictionary: &Dictionary) -> Option<Finding> {
     Some(finding("Privilege", user, message, Some(format!("GRANT {CAPTURE} TO {user}")), certain))
 }
 
-pub fn connect_user(user: &Ident, dictionary: &Dictionary, operator: &str) -> Option<Finding> {
+pub fn connect_user(user: &Ident, dictionary: &Dictionary, operator: &str) -> Vec<Finding> {
     let users = match &dictionary.users {
         Ok(users) => users,
-        Err(error) => return Some(not_checked("connectUser", "DBA_USERS", error, operator)),
+        Err(error) => return vec![not_checked("connectUser", "DBA_USERS", error, operator)],
     };
-    match users.get(user) {
-        Some(status) if status.contains("LOCKED") => {
-            let message = format!("connectUser {user} is locked, so no client can attach");
-            Some(finding(CONNECT_USER, user, message, Some(format!("ALTER USER {user} ACCOUNT UNLOCK")), false))
+    let found = |problem: &str, sql, blocking| {
+        finding(CONNECT_USER, user, format!("connectUser {user} {problem}"), sql, blocking)
+    };
+    let grant = |what: &str| format!("GRANT {what} TO {user}");
+    let Some(status) = users.get(user) else {
+        let near = users.keys().find(|other| other.as_str().to_uppercase() == user.as_str().to_uppercase());
+        let hint = near.map(|near| format!("; did you mean '{near}'?")).unwrap_or_default();
+        let sql = format!("CREATE USER {user} IDENTIFIED BY <password>; {}; {}", grant(LOGIN), grant(CAPTURE));
+        return vec![found(&format!("does not exist, so CREATE fails{hint}"), near.is_none().then_some(sql), true)];
+    };
+    let mut findings = Vec::new();
+    if status.contains("LOCKED") {
+        findings.push(found(
+            "is locked, so no client can attach",
+            Some(format!("ALTER USER {user} ACCOUNT UNLOCK")),
+            false,
+        ));
+    }
+    match dictionary.granted_to(user) {
+        _ if user.as_str() == "SYS" => {}
+        Err(error) => {
+            findings.push(not_checked("the grants of connectUser", "DBA_ROLE_PRIVS or DBA_SYS_PRIVS", error, operator))
         }
-        Some(_) => None,
-        None => {
-            let near = users.keys().find(|other| other.as_str().eq_ignore_ascii_case(user.as_str()));
-            let hint = near.map(|near| format!(" (did you mean '{near}'?)")).unwrap_or_default();
-            let sql = format!(
-                "CREATE USER {user} IDENTIFIED BY <password>; GRANT CREATE SESSION TO {user}; GRANT {CAPTURE} TO {user}"
-            );
-            Some(finding(
-                CONNECT_USER,
-                user,
-                format!("connectUser {user} does not exist{hint}, so CREATE fails"),
-                near.is_none().then_some(sql),
-                true,
-            ))
+        Ok(held) => {
+            // What the built-in roles carry may not be listed.
+            let dba = held.contains("DBA");
+            if !held.contains(CAPTURE) {
+                let problem =
+                    format!("{} {CAPTURE}, which CREATE requires of it", if dba { "may lack" } else { "lacks" });
+                findings.push(found(&problem, Some(grant(CAPTURE)), !dba));
+            }
+            if !dba && !held.contains(LOGIN) && !held.contains("CONNECT") {
+                findings.push(found(&format!("lacks {LOGIN}, so no client can attach"), Some(grant(LOGIN)), false));
+            }
         }
     }
+    findings
 }

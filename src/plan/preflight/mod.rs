@@ -7,7 +7,8 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-pub use self::database::{operator_user, prerequisites};
+use self::database::operator_user;
+pub use self::database::prerequisites;
 use super::{
     maintenance,
     pass::{Pass, Task},
@@ -47,7 +48,8 @@ pub struct Findings {
 
 impl Findings {
     fn new(mut all: Vec<Finding>) -> Self {
-        all.sort_by_key(|finding| (!finding.blocking, finding.check == NOT_CHECKED));
+        // A long list of warnings must not hide that it is incomplete.
+        all.sort_by_key(|finding| (!finding.blocking, finding.check != NOT_CHECKED));
         let faults = all.iter().filter(|finding| is_fault(finding)).count();
         let blocking = all.iter().filter(|finding| finding.blocking).count();
         Self { count: all.len(), faults, blocking, listed: all.into_iter().take(LISTED).collect(), ..Self::default() }
@@ -82,7 +84,7 @@ fn summary_of(findings: &[&Finding], count: usize) -> String {
         None => finding.message.clone(),
     };
     let rest = (count > SPELLED).then(|| format!("And {} more", count - SPELLED));
-    findings.iter().take(SPELLED).map(line).chain(rest).collect::<Vec<_>>().join(". ")
+    findings.iter().take(SPELLED).map(line).chain(rest).collect::<Vec<_>>().join(". ").replace("?. ", "? ")
 }
 
 fn owners<'a>(resources: impl IntoIterator<Item = &'a Resource>) -> Owners {
@@ -127,7 +129,7 @@ pub fn findings(pass: &mut Pass, resource: &Resource, primary: Node) -> Option<A
             return None;
         }
         let mut all = tables::check(&wanted.config.scope, dictionary, view, &user);
-        all.extend(wanted.user.as_ref().and_then(|client| database::connect_user(client, dictionary, &user)));
+        all.extend(wanted.user.iter().flat_map(|client| database::connect_user(client, dictionary, &user)));
         seen.findings = Some(Arc::new(Findings { basis, ..Findings::new(all) }));
     }
     seen.findings.clone()

@@ -59,7 +59,9 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
         }
     }
     if !unlogged.is_empty() {
-        findings.insert(0, database_logging(&unlogged, view));
+        // They may all be the system's own.
+        let certain = !scope.is_empty() || dictionary.system_users.is_ok();
+        findings.insert(0, Finding { blocking: certain, ..database_logging(&unlogged, view) });
     }
     if view.settings.cluster {
         for name in dictionary.unordered_sequences.iter().flatten().filter(|name| whole(&name.schema)) {

@@ -65,7 +65,11 @@ pub fn status(pass: &Pass, database: &Database) -> (DatabaseStatus, Vec<Notice>)
         if !unmet.is_empty() {
             conditions.watch("PrerequisitesMet", Some(false), Reason::PreflightFailed, &preflight::summary(unmet));
         } else if pass.world.dictionary.is_some() {
-            conditions.set("PrerequisitesMet", Some(true), Reason::PrerequisitesMet, "services can be created");
+            let message = match &status.prerequisites[..] {
+                [] => "services can be created".into(),
+                warnings => format!("services can be created, but {}", preflight::summary(warnings)),
+            };
+            conditions.set("PrerequisitesMet", Some(true), Reason::PrerequisitesMet, &message);
         } else {
             conditions.keep("PrerequisitesMet");
         }

@@ -7,7 +7,6 @@ use crate::{
     api::RETRY,
     plan::{
         pass::{Pass, Task},
-        preflight,
         resource::Resource,
         state::{Gate, Reason, State},
         step::{Step, Subject},
@@ -178,7 +177,6 @@ fn explain(pass: &mut Pass, resource: &Resource, actual: &Config, difference: &D
 /// What keeps a service from being as declared, though it may go on running.
 pub fn complaint(pass: &mut Pass, resource: &Resource, row: &Row) -> Option<State> {
     let unreadable = pass.topology.primary.as_ref().ok().and_then(|primary| primary.view.config_error.as_ref());
-    let user = preflight::operator_user(pass);
     let entry = pass.entry(resource);
     let (name, incarnation) = (&resource.name, entry.incarnation);
     Some(if let Err(why) = &resource.wanted {
@@ -188,7 +186,7 @@ pub fn complaint(pass: &mut Pass, resource: &Resource, row: &Row) -> Option<Stat
             "DBA_YSTREAM_TABLES or DBA_YSTREAM_PARAMETERS cannot be read, so the scope of {} can be neither \
              confirmed nor changed: {}",
             resource.name,
-            error.with_cure().replace("<user>", &user)
+            error.with_cure()
         ))
     } else if entry.narrowed {
         Reason::ScopeNarrowed.stalled(format!(
