@@ -1,0 +1,95 @@
+//! What preflight asks of the database and of `connectUser`.
+
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn create_waits_for_each_prerequisite_and_goes_on_once_it_is_cured() {
+    under_both_readings("single", &[], |stage| {
+        stage.sim.ctl(&["archiving", "off"]);
+        stage.dba("ALTER SYSTEM SET STREAM_POOL_SIZE = 0; REVOKE YSTREAM_CAPTURE FROM YSTREAM_ADMIN");
+        stage.create(service("orders", json!({})));
+        let expected = ["!ArchiveMode LOG_MODE", "!StreamPool STREAM_POOL_SIZE", "!Privilege YSTREAM_ADMIN"];
+        let findings = stage.finds("prod", &expected);
+        let cures: Vec<_> = items(&findings).iter().map(|it| text(&it["sql"])).collect();
+        assert_eq!(cures[0], "ALTER DATABASE ARCHIVELOG");
+        says(&stage.stalled("orders", "PreflightFailed").message, &cures);
+        says(&stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "False", None).message, &cures);
+
+        stage.sim.ctl(&["archiving", "on"]);
+        stage.finds("prod", &expected[1..]);
+        stage.dba(cures[1]);
+        stage.finds("prod", &expected[2..]);
+        assert_eq!(stage.history("orders"), "");
+        stage.dba(cures[2]);
+        stage.ready("orders");
+        stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None);
+        assert_eq!(stage.stored("orders", "captures"), json!(["SALES.ORDERS"]));
+        stage.assert_clean();
+    });
+}
+
+#[test]
+fn under_warn_the_databases_own_refusal_is_reported() {
+    under_both_readings("single", &[], |stage| {
+        stage.dba("ALTER SYSTEM SET STREAM_POOL_SIZE = 0");
+        stage.create(service("orders", json!({"preflight": "Warn"})));
+        says(&stage.stalled("orders", "CallFailed").message, &["CREATE", "YAS-", "raise STREAM_POOL_SIZE"]);
+        stage.dba("ALTER SYSTEM SET STREAM_POOL_SIZE = '128M'");
+        stage.ready("orders");
+        stage.finds("prod", &[]);
+    });
+}
+
+#[test]
+fn a_shared_nothing_deployment_is_refused() {
+    let stage = Stage::new("isc", &[]);
+    stage.create(service("orders", json!({"preflight": "Warn"})));
+    says(&stage.stalled("orders", "UnsupportedDeployment").message, &["db-1", "has no YStream"]);
+    stage.wait_condition("yasdb", "prod", "Stalled", "True", Some("UnsupportedDeployment"));
+    assert_eq!(stage.calls(), []);
+}
+
+#[test]
+fn a_logical_standby_is_taken_to_fill_a_slot() {
+    under_both_readings("single", &[], |stage| {
+        stage.sim.ctl(&["logical-standby", "LOGICAL"]);
+        (1..32).for_each(|number| stage.by_hand("db-1", &format!("CREATE('S{number}')")));
+        stage.create(service("orders", json!({})));
+        says(&stage.stalled("orders", "NoFreeSlot").message, &["32 services", "drop one"]);
+        stage.by_hand("db-1", "DROP('S7')");
+        stage.ready("orders");
+        stage.assert_clean();
+    });
+}
+
+#[test]
+fn the_connect_user_has_to_exist_and_hold_its_grants() {
+    under_both_readings("single", &[], |stage| {
+        stage.dba(
+            r#"CREATE USER "Mixed" IDENTIFIED BY x; GRANT CONNECT, YSTREAM_CAPTURE TO "Mixed";
+            CREATE USER BARE IDENTIFIED BY x; ALTER USER CDC ACCOUNT LOCK"#,
+        );
+        for name in ["nobody", "mixed", "bare", "cdc"] {
+            stage.create(service(name, json!({"connectUser": name})));
+        }
+        let nobody = stage.finds("nobody", &["!ConnectUser NOBODY"]);
+        says(&stage.stalled("mixed", "PreflightFailed").message, &[r#"did you mean '"Mixed"'?"#]);
+        let bare = stage.finds("bare", &["!ConnectUser BARE", "ConnectUser BARE"]);
+        says(&stage.stalled("bare", "PreflightFailed").message, &["run: GRANT YSTREAM_CAPTURE TO BARE"]);
+        let locked = stage.finds("cdc", &["ConnectUser CDC"]);
+        stage.ready("cdc");
+
+        stage.cure(&locked);
+        stage.cure(&bare);
+        stage.dba(&text(&nobody[0]["sql"]).replace("<password>", "x"));
+        stage.edit("mixed", json!({"connectUser": r#" "Mixed" "#, "incarnation": 2}));
+        for (name, user) in [("nobody", "NOBODY"), ("mixed", "Mixed"), ("bare", "BARE"), ("cdc", "CDC")] {
+            stage.ready(name);
+            stage.finds(name, &[]);
+            assert_eq!(stage.stored(name, "connect_user"), user);
+        }
+        stage.assert_clean();
+    });
+}

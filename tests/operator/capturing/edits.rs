@@ -1,0 +1,128 @@
+//! Edits to a service that is in use.
+
+use serde_json::json;
+
+use super::*;
+
+const POD: &str = "orders-capture";
+
+fn include_list(stage: &Stage) -> Value {
+    stage.get("configmap", "orders-ystream").unwrap()["data"]["table.include.list"].take()
+}
+
+#[test]
+fn any_mix_of_changes_costs_one_stop_and_keeps_the_position() {
+    under_both_readings("standby", &[], |stage| {
+        let parameters = json!({"parallelism": 4, "txnLcrSpillThreshold": "1G"});
+        let first = json!({"parameters": parameters, "placement": {"role": "Standby"}});
+        stage.stream("orders", merged(first, tables(&["SALES.ORDERS", "SALES.CUSTOMERS"])));
+        let (before, created) = (stage.calls().len(), stage.stored("orders", "create_scn"));
+
+        let parameters = json!({"parallelism": null, "txnAgeSpillThreshold": 5, "txnLcrSpillThreshold": null});
+        stage.edit(
+            "orders",
+            json!({"scope": {"tables": ["SALES.ORDERS"], "schemas": ["HR"]}, "parameters": parameters}),
+        );
+        stage.ready("orders");
+        stage.flows("orders");
+        let set = "SET_PARAMETER@db-1";
+        assert_eq!(
+            stage.trace(before),
+            ["STOP@db-2", "ADD_TABLES@db-1", "DROP_TABLES@db-1", set, set, set, "START@db-2"]
+        );
+        let (runs, calls) = (stage.runs(POD), stage.calls());
+        assert!(runs.len() == 2 && runs[0].ended_ms.unwrap() <= calls[before].at);
+        let truth = stage.truth("orders").unwrap();
+        let parameters = json!({
+            "PARALLELISM": 1, "TXN_AGE_SPILL_THRESHOLD": 5, "TXN_LCR_SPILL_THRESHOLD": 128 << 20, "CHECKPOINT_INTERVAL": 1,
+        });
+        assert_eq!(
+            json!([truth["create_scn"], truth["tables"], truth["schemas"], truth["parameters"]]),
+            json!([created, ["SALES.ORDERS"], ["HR"], parameters])
+        );
+        assert!(items(&truth["captures"]).contains(&json!("HR.EMPLOYEES")));
+        assert_eq!(include_list(&stage), r"SALES\.ORDERS,HR\..*");
+        let event = stage.wait_event("orders", "ScopeChanged");
+        says(&event.message, &["schema HR", "not backfilled", "SALES.CUSTOMERS", "may go on being parsed"]);
+        assert_eq!(stage.sim.state()["repeats"], json!([]));
+        stage.assert_clean();
+    });
+}
+
+#[test]
+fn all_tables_can_be_narrowed_and_a_list_exchanged_without_ever_being_empty() {
+    under_both_readings("single", &[], |stage| {
+        stage.stream("orders", all_tables());
+        assert_eq!((items(&stage.stored("orders", "captures")).len(), include_list(&stage)), (3, json!(".*")));
+        stage.edit("orders", tables(&["SALES.ORDERS"]));
+        stage.ready("orders");
+        assert_eq!(stage.stored("orders", "captures"), json!(["SALES.ORDERS"]));
+        says(&stage.wait_event("orders", "ScopeChanged").message, &["narrowing from all tables"]);
+
+        stage.edit("orders", tables(&["HR.EMPLOYEES"]));
+        stage.ready("orders");
+        stage.flows("orders");
+        let history = "CREATE SET_PARAMETER START STOP ADD_TABLES START STOP ADD_TABLES DROP_TABLES START";
+        assert_eq!(
+            (stage.history("orders").as_str(), stage.stored("orders", "tables")),
+            (history, json!(["HR.EMPLOYEES"]))
+        );
+        stage.assert_clean();
+    });
+}
+
+#[test]
+fn an_edit_that_means_the_same_costs_nothing() {
+    under_both_readings("single", &[], |stage| {
+        let spec = |tables: &[&str], schemas: &[&str], size: Value| json!({"scope": {"tables": tables, "schemas": schemas}, "parameters": {"txnLcrSpillThreshold": size}});
+        stage.stream("orders", spec(&["SALES.ORDERS", "SALES.CUSTOMERS"], &["HR"], json!("64M")));
+        stage.run("plain", json!({}));
+        let version = || stage.get("configmap", "orders-ystream").unwrap()["metadata"]["resourceVersion"].take();
+        let (calls, settings) = (stage.calls(), version());
+        for (edit, default) in [
+            (spec(&["sales.customers", "sales.orders"], &["hr", "HR"], json!("64Mi")), json!("128Mi")),
+            (
+                spec(&[r#""SALES"."ORDERS""#, " Sales . Customers ", "SALES.ORDERS"], &[r#""HR""#], json!(64 << 20)),
+                json!(134_217_728),
+            ),
+        ] {
+            stage.edit("orders", edit);
+            stage.edit(
+                "plain",
+                json!({"parameters": {"txnLcrSpillThreshold": default}, "placement": {"role": "Primary"}}),
+            );
+            stage.ready("orders");
+            stage.ready("plain");
+        }
+        stage.flows("orders");
+        assert_eq!((stage.calls(), version(), stage.runs(POD).len()), (calls, settings, 1));
+    });
+}
+
+#[test]
+fn a_rotated_secret_restarts_the_pod_once_and_not_the_service() {
+    under_both_readings("single", &["--linger", "3000"], |stage| {
+        stage.stream("orders", json!({}));
+        let calls = stage.calls();
+        stage.patch("secret", "cdc", json!({"metadata": {"labels": {"a": "b"}}, "stringData": {"other": "key"}}));
+        stage.flows("orders");
+        assert_eq!(stage.runs(POD).len(), 1);
+
+        // As `echo` writes them.
+        for (round, (password, value)) in [("second", "second\n"), ("third", "third")].into_iter().enumerate() {
+            stage.sim.ctl(&["password", "CDC", password]);
+            stage.patch(
+                "secret",
+                "cdc",
+                json!({"stringData": {"username": value.replace(password, "CDC"), "password": value}}),
+            );
+            stage.wait_until("a new pod runs", || stage.runs(POD).len() == round + 2);
+            stage.flows("orders");
+            assert_eq!(stage.runs(POD)[round + 1].env["YSTREAM_PASSWORD"], password);
+        }
+        assert_eq!((stage.calls(), stage.runs(POD).len()), (calls, 3));
+        assert!(stage.sim.calls().iter().all(|call| call.error.is_none()));
+        stage.assert_no_overlap(POD);
+        stage.assert_clean();
+    });
+}

@@ -1,0 +1,146 @@
+//! The grants of `docs/preparing.md`, and what the lack of each costs.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::*;
+
+const USER: &str = "YSTREAM_OPERATOR";
+
+/// The statements in the page's SQL blocks.
+fn documented() -> Vec<&'static str> {
+    let blocks = include_str!("../../../docs/preparing.md").split("```sql").skip(1);
+    blocks.flat_map(|block| block.split("```").next().unwrap().lines()).filter(|line| line.ends_with(';')).collect()
+}
+
+/// A database prepared as the page says, less the statements that name one of `withheld`.
+fn prepared(topology: &str, readings: &[&str], withheld: &[&str]) -> Stage {
+    let stage = Stage::bare(Bed::new(), topology, readings, &["--preflight-interval", "1s"]);
+    stage.dba("ALTER DATABASE DROP SUPPLEMENTAL LOG DATA; ALTER DATABASE DROP SUPPLEMENTAL LOG TABLE TYPE (HEAP, TAC)");
+    let given =
+        documented().into_iter().filter(|line| !withheld.iter().any(|view| line.contains(&format!(" {view} "))));
+    given.for_each(|statement| stage.dba(statement));
+    stage.server_apply(secret("admin", USER, "change me"));
+    stage.server_apply(secret("cdc", "ORDERS_CLIENT", "change me"));
+    stage.add_database(json!({}));
+    stage
+}
+
+fn grant(stage: &Stage, view: &str) {
+    stage.dba(&format!("GRANT SELECT ON {view} TO {USER}"));
+}
+
+#[test]
+fn the_documented_grants_are_enough_and_none_is_spare() {
+    for readings in READINGS {
+        let stage = prepared("cluster-standby", &readings, &[]);
+        let spec = json!({"connectUser": "orders_client", "verifyStart": true, "placement": {"role": "Standby"}});
+        stage.stream("orders", merged(spec, schemas(&["SALES"])));
+        stage.wait_condition("yss", "orders", "TablesCapturable", "True", None);
+        stage.edit("orders", merged(tables(&["HR.EMPLOYEES"]), json!({"parameters": {"parallelism": 2}})));
+        stage.ready("orders");
+        assert_eq!((stage.finds("orders", &[]), stage.finds("prod", &[])), (Value::Null, Value::Null));
+        stage.delete("yss", "orders");
+        stage.wait_gone("yss", "orders");
+        assert_eq!(stage.truth("orders"), None);
+        assert!(stage.sim.calls().iter().all(|call| call.user != USER || call.error.is_none()));
+
+        let granted =
+            documented().into_iter().filter_map(|line| line.strip_prefix("GRANT SELECT ON ")?.split(' ').next());
+        let granted: BTreeSet<_> = granted.map(|view| view.replace("V_$", "V$")).collect();
+        let state = stage.sim.state();
+        let read =
+            state["reads"].as_object().unwrap().keys().filter(|view| view.contains("V$") || view.starts_with("DBA_"));
+        assert_eq!(read.cloned().collect::<BTreeSet<_>>(), granted);
+    }
+}
+
+#[test]
+fn without_the_views_that_confirm_a_scope_nothing_is_created() {
+    let stage = prepared("single", &[], &["V_$DATABASE", "V_$YSTREAM_SERVER", "DBA_YSTREAM_TABLES"]);
+    stage.create(service("orders", json!({"preflight": "Warn"})));
+    let cure = format!("GRANT SELECT ANY DICTIONARY TO {USER}");
+    says(&stage.stalled("orders", "MissingGrant").message, &[&cure]);
+    grant(&stage, "V_$DATABASE");
+    stage.holds_for(QUIET / 3, "it waits for the other", || {
+        stage.stalled("orders", "MissingGrant").message.contains(&cure)
+    });
+    grant(&stage, "V_$YSTREAM_SERVER");
+    says(&stage.stalled("orders", "PreflightFailed").message, &["DBA_YSTREAM_TABLES", &cure]);
+    assert_eq!(stage.truth("orders"), None);
+    stage.dba(&cure);
+    stage.ready("orders");
+
+    // Once it runs, the same lack stops nothing.
+    let before = stage.sim.calls().len();
+    stage.dba(&format!("REVOKE SELECT ANY DICTIONARY FROM {USER}"));
+    says(&stage.stalled("orders", "MissingGrant").message, &["neither confirmed nor changed", &cure]);
+    grant(&stage, "DBA_YSTREAM_TABLES");
+    stage.ready("orders");
+    assert!(stage.sim.calls()[before..].iter().all(|call| call.procedure == "LOGIN"));
+}
+
+#[test]
+fn a_check_that_cannot_be_made_warns_and_never_blocks() {
+    let views = [
+        "DBA_TABLES",
+        "DBA_USERS",
+        "DBA_TAB_COLS",
+        "DBA_LOG_GROUPS",
+        "DBA_TAB_ENCRYPTED",
+        "DBA_ENCRYPTED_COLUMNS",
+        "DBA_SEQUENCES",
+        "DBA_ROLE_PRIVS",
+        "V_$ARCHIVED_LOG",
+        "V_$YSTREAM_STAT",
+        "V_$REPLICATION_STATUS",
+        "GV_$INSTANCE",
+        "V_$TRANSACTION",
+        "GV_$TRANSACTION",
+    ];
+    let stage = prepared("cluster-standby", &[], &views);
+    let not_checked = |name: &str, views: &[&str]| {
+        let expected: Vec<_> = views.iter().map(|view| format!("NotChecked {view}")).collect();
+        stage.finds(name, &expected.iter().map(String::as_str).collect::<Vec<_>>())
+    };
+    stage.sim.ctl(&["table", "SALES", "COLUMNAR", "--type", "TAC"]);
+    stage.run("orders", merged(tables(&["SALES.COLUMNAR"]), json!({"connectUser": "CDC"})));
+    not_checked("orders", &["DBA_TABLES", "DBA_USERS"]);
+    let condition = stage.wait_condition("yss", "orders", "TablesCapturable", "Unknown", Some("NotChecked"));
+    says(&condition.message, &["could not be checked", "DBA_TABLES", "run: GRANT"]);
+    not_checked("prod", &["V$ARCHIVED_LOG", "V$YSTREAM_STAT", "V$REPLICATION_STATUS", "GV$INSTANCE", "V$TRANSACTION"]);
+    says(&stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None).message, &["V$REPLICATION_STATUS"]);
+
+    views[..2].iter().for_each(|view| grant(&stage, view));
+    let columns = ["IDENTITY_COLUMN", "VIRTUAL_COLUMN", "COLUMN_ENCODING"].map(|it| format!("DBA_TAB_COLS.{it}"));
+    let rest = ["DBA_TAB_ENCRYPTED", "DBA_ENCRYPTED_COLUMNS", "DBA_SEQUENCES", "DBA_ROLE_PRIVS or DBA_SYS_PRIVS"];
+    not_checked("orders", &[&["DBA_LOG_GROUPS"], &columns.each_ref().map(String::as_str)[..], &rest].concat());
+    views[2..].iter().for_each(|view| grant(&stage, view));
+    stage.finds("orders", &["!SupplementalLogging SALES.COLUMNAR"]);
+    stage.finds("prod", &[]);
+
+    // Tables that may be the system's own hold up nothing.
+    stage.dba(&format!("REVOKE SELECT ON DBA_USERS FROM {USER}"));
+    stage.run("all", all_tables());
+    let unknown = "NotChecked DBA_USERS.DATABASE_MAINTAINED";
+    stage.finds("all", &[unknown, "DatabaseLogging SALES", "SupplementalLogging SALES.COLUMNAR"]);
+}
+
+#[test]
+fn a_dictionary_that_stumbles_is_read_again_and_one_that_never_answers_blocks_nothing() {
+    let stage = Stage::new("single", &["--reading", "virtual-column=absent"]);
+    stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None);
+    stage.sim.ctl(&["table", "SALES", "SECRETS", "--encrypted"]);
+    stage.sim.ctl(&["fault", "SELECT", "--view", "DBA_TAB_ENCRYPTED", "--times", "2", "--error", "2050"]);
+    stage.create(service("secrets", tables(&["SALES.SECRETS"])));
+    stage.finds("secrets", &["!Encrypted SALES.SECRETS", "NotChecked DBA_TAB_COLS.VIRTUAL_COLUMN"]);
+    assert_eq!(stage.history("secrets"), "");
+
+    stage.sim.ctl(&["fault", "SELECT", "--view", "DBA_TABLES", "--times", "1000", "--lose-answer"]);
+    stage.run("orders", json!({}));
+    stage.finds("orders", &["NotChecked the dictionary"]);
+    stage.finds("prod", &["NotChecked the dictionary"]);
+    stage.sim.ctl(&["fault", "clear"]);
+    stage.finds("orders", &["NotChecked DBA_TAB_COLS.VIRTUAL_COLUMN"]);
+}

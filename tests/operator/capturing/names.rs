@@ -1,0 +1,182 @@
+//! Names as people write them, and lists as long as they get.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+use serde_json::json;
+
+use super::*;
+
+/// As written, and the schema and table that it means.
+const NAMES: [(&str, &str, &str); 8] = [
+    ("销售.订单", "销售", "订单"),
+    ("app$1.log#2", "APP$1", "LOG#2"),
+    (r#""sales"."Order Items""#, "sales", "Order Items"),
+    (r#"odd."a,b""#, "ODD", "a,b"),
+    (r#""x.y"."z.(*)""#, "x.y", "z.(*)"),
+    (r#"odd." it's $(A) ""#, "ODD", " it's $(A) "),
+    ("\u{3000} sales . orders\t\n", "SALES", "ORDERS"),
+    ("odd.order", "ODD", "ORDER"),
+];
+
+/// Reads the ConfigMap's `table.include.list` as Debezium does: split at commas, trimmed, matched whole.
+fn included(stage: &Stage, name: &str) -> impl Fn(&str) -> bool + use<> {
+    let settings = stage.get("configmap", &format!("{name}-ystream")).unwrap();
+    let entries: Vec<_> = text(&settings["data"]["table.include.list"]).split(',').map(str::trim).collect();
+    let all = Regex::new(&format!("^(?:{})$", entries.join("|"))).unwrap();
+    move |table| all.is_match(table)
+}
+
+fn set(list: &Value) -> BTreeSet<String> {
+    items(list).iter().map(|item| text(item).into()).collect()
+}
+
+/// The tables that the operator has sent to ADD_TABLES, each list checked for its length.
+fn sent(stage: &Stage) -> usize {
+    let adds = stage.calls().into_iter().filter(|call| call.procedure == "ADD_TABLES");
+    let lists: Vec<_> = adds.filter_map(|call| call.args[1].clone()).collect();
+    assert!(lists.iter().all(|list| list.len() < 4096));
+    lists.iter().map(|list| list.split(',').count()).sum()
+}
+
+fn numbered(schema: &str, count: usize) -> Vec<String> {
+    (1..=count).map(|number| format!("{schema}.T{number:05}")).collect()
+}
+
+#[test]
+fn awkward_names_survive_the_call_the_read_back_and_the_debezium_expression() {
+    under_both_readings("single", &[], |stage| {
+        stage.dba("ALTER DATABASE DROP SUPPLEMENTAL LOG DATA");
+        for (_, schema, table) in NAMES {
+            stage.sim.ctl(&["table", schema, table]);
+        }
+        stage.sim.ctl(&["table", "人事, 部", "T", "--logging"]);
+        let scope = json!({"tables": NAMES.map(|(written, ..)| written), "schemas": [r#" "人事, 部" "#]});
+        stage.apply(&service("orders", json!({"scope": scope})).to_string());
+        stage.stalled("orders", "PreflightFailed");
+        stage.cure(&stage.status("yss", "orders")["findings"]);
+        stage.ready("orders");
+        stage.wait_condition("yss", "orders", "TablesCapturable", "True", None);
+
+        let mut meant = BTreeSet::from(NAMES.map(|(_, schema, table)| format!("{schema}.{table}")));
+        meant.insert("人事, 部.T".into());
+        assert_eq!(set(&stage.stored("orders", "captures")), meant);
+        let included = included(&stage, "orders");
+        assert_eq!(meant.iter().find(|table| !included(table)), None);
+        assert_eq!(["ODD.a", "xQy.z.(*)", "ODD.ORDERS", "SALES.CUSTOMERS"].map(included), [false; 4]);
+
+        stage.edit("orders", tables(&["SALES.ORDERS"]));
+        stage.ready("orders");
+        assert_eq!(stage.history("orders"), "CREATE ADD_TABLES START STOP DROP_TABLES START");
+        assert_eq!(
+            json!([stage.stored("orders", "tables"), stage.stored("orders", "schemas")]),
+            json!([["SALES.ORDERS"], []])
+        );
+    });
+}
+
+#[test]
+fn a_name_in_the_wrong_form_is_shown_the_right_one() {
+    let stage = Stage::new("single", &[]);
+    let cases = [
+        (tables(&["ORDERS"]), ["scope.tables: 'ORDERS' has no schema", "like SALES.ORDERS"]),
+        (tables(&[r#""SALES.ORDERS""#]), ["each on its own", r#"'"sales"."Order Items"'"#]),
+        (tables(&["SALES.*"]), ["wildcard", "scope.schemas"]),
+        (tables(&["SALES.ORDERS, SALES.CUSTOMERS"]), ["more than one name", "its own list entry"]),
+        (tables(&[numbered("SALES", 5000).join(",")]), ["more than one name", "SCHEMA.TABLE"]),
+        (tables(&["SALES.Order Items"]), ["double quotes", "SCHEMA.TABLE"]),
+        (tables(&[""]), ["empty name", "SCHEMA.TABLE"]),
+        (schemas(&["SALES.ORDERS"]), ["scope.schemas: 'SALES.ORDERS' has a dot", "scope.tables"]),
+        (schemas(&["*"]), ["wildcard", "allTables"]),
+        (json!({"connectUser": "a,b"}), ["connectUser: 'a,b'", "one name"]),
+    ];
+    for (index, (spec, _)) in cases.iter().enumerate() {
+        stage.create(service(&format!("s{index}"), spec.clone()));
+    }
+    for (index, (_, advice)) in cases.iter().enumerate() {
+        says(&stage.stalled(&format!("s{index}"), "InvalidSpec").message, advice);
+    }
+    assert_eq!(stage.calls(), []);
+}
+
+#[test]
+fn a_crash_between_batches_resumes_and_starts_only_with_the_whole_list() {
+    under_both_readings("single", &[], |mut stage| {
+        // Three bytes a character, so that counting characters would overrun a batch.
+        let names = numbered(&"销".repeat(20), 300);
+        stage.sim.ctl(&["tables", &"销".repeat(20), "300"]);
+        stage.sim.ctl(&["fault", "ADD_TABLES", "--delay", "0"]);
+        stage.sim.ctl(&["fault", "ADD_TABLES", "--hold"]);
+        stage.sim.ctl(&["fault", "DROP_TABLES", "--hold"]);
+        let crash = |stage: &mut Stage, status: &str| {
+            stage.wait_held();
+            stage.operator.kill();
+            stage.sim.ctl(&["release"]);
+            let truth = stage.truth("wide").unwrap();
+            assert!(truth["status"] == status && (2..300).contains(&items(&truth["tables"]).len()), "{truth}");
+            stage.operator.start();
+            stage.ready("wide");
+        };
+        stage.create(service("wide", tables(&names)));
+        crash(&mut stage, "CREATED");
+        assert_eq!((stage.stored("wide", "captures"), sent(&stage)), (json!(names), 300));
+
+        stage.edit("wide", tables(&names[..1]));
+        crash(&mut stage, "STOPPED");
+        assert_eq!(stage.stored("wide", "tables"), json!(names[..1]));
+        let mut calls = stage.trace(0);
+        calls.dedup();
+        assert_eq!(
+            calls,
+            ["CREATE", "ADD_TABLES", "START", "STOP", "DROP_TABLES", "START"].map(|call| format!("{call}@db-1"))
+        );
+        stage.assert_clean();
+    });
+}
+
+/// The operator's processor time in ticks, which other load hardly changes, and the queries of one check.
+fn cost(count: usize) -> (u64, u64) {
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    stage.add_database(json!({"pollInterval": "1h"}));
+    stage.sim.ctl(&["tables", "WIDE", &count.to_string()]);
+    stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None);
+    let ticks = || {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", stage.operator.pid())).unwrap();
+        stat.rsplit(')').next().unwrap().split(' ').skip(12).take(2).map(|it| it.parse::<u64>().unwrap()).sum::<u64>()
+    };
+    let (before, names) = (ticks(), numbered("WIDE", count));
+    stage.server_apply(service("wide", tables(&names)));
+    // Not by polling the resource, which is large.
+    stage.wait_event("wide", "Started");
+    stage.ready("wide");
+    let spent = ticks() - before;
+
+    stage.wait_condition("yss", "wide", "TablesCapturable", "True", None);
+    assert_eq!((stage.stored("wide", "captures"), sent(&stage)), (json!(names), count));
+    let included = included(&stage, "wide");
+    assert!(included(&names[0]) && included(&names[count - 1]) && !included("WIDE.T00000"));
+    stage.assert_clean();
+
+    let state = stage.sim.state();
+    let of_tables = state["reads"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(view, _)| view.starts_with("DBA_") && !view.contains("YSTREAM"));
+    let queries: u64 = of_tables.map(|(_, count)| count.as_u64().unwrap()).sum();
+    let checks = state["reads"]["DBA_TABLES"].as_u64().unwrap();
+    assert!(checks < 5, "{checks} checks");
+    (spent, queries / checks)
+}
+
+#[test]
+fn ten_thousand_tables_take_linear_time_and_no_more_queries_than_one_thousand() {
+    let ((few, few_queries), (many, many_queries)) = (cost(1000), cost(10_000));
+    println!("ticks for 1,000 tables: {few}; for 10,000: {many}");
+    // Linear is 10 times as much, and quadratic 100 times.
+    assert!(many < 30 * few.max(1), "{few} ticks for 1,000 tables, and {many} for 10,000");
+    assert_eq!(many_queries, few_queries);
+
+    let refusal = Bed::new().try_server_apply(service("wider", tables(&numbered("WIDE", 10_001)))).unwrap_err();
+    says(&refusal, &["at most 10000 tables", "scope.schemas"]);
+}

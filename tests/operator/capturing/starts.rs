@@ -1,0 +1,214 @@
+//! Where a stream begins, and what follows when it cannot.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::*;
+
+/// An SCN counts microseconds above its twelfth bit.
+const SECOND: i64 = 1_000_000 << 12;
+
+fn from(scn: i64) -> Value {
+    json!({"startScn": scn.to_string(), "capture": capture(&[])})
+}
+
+fn start_scn(status: &Value) -> i64 {
+    text(&status["startScn"]).parse().unwrap()
+}
+
+#[test]
+fn by_default_it_starts_now_and_warns_of_open_transactions() {
+    under_both_readings("cluster", &[], |stage| {
+        let before = stage.scn();
+        let status = stage.run("calm", json!({}));
+        let asked: i64 = stage.calls()[0].args[2].as_ref().unwrap().parse().unwrap();
+        assert!(before <= asked && asked <= start_scn(&status) && start_scn(&status) <= stage.scn());
+        assert_eq!(status["startScn"], stage.stored("calm", "start_scn"));
+        assert_eq!(stage.history("calm"), "CREATE ADD_TABLES START");
+
+        let earlier = stage.scn();
+        stage.sim.ctl(&["transaction", "open"]);
+        let began = stage.sim.sql("db-1", "SELECT START_SCN FROM V$TRANSACTION")[0]["START_SCN"].take();
+        stage.run("earlier", from(earlier - 1));
+        stage.run("future", json!({"startScn": (earlier + 3600 * SECOND).to_string()}));
+        stage.run("busy", json!({}));
+        says(&stage.wait_event("busy", "OpenTransactions").message, &["1 transaction(s)", text(&began)]);
+        says(&stage.wait_event("future", "StartInFuture").message, &["nothing is captured until"]);
+        for name in ["calm", "earlier"] {
+            assert!(stage.events(name).iter().all(|event| event.type_ == "Normal"));
+        }
+        assert_eq!(stage.history("earlier"), "CREATE ADD_TABLES START TEST");
+        assert_eq!(stage.status("yss", "earlier")["startScn"], stage.stored("earlier", "start_scn"));
+        stage.assert_clean();
+    });
+}
+
+#[test]
+fn a_bad_start_that_the_user_chose_stalls_until_the_user_decides() {
+    under_both_readings("single", &[], |mut stage| {
+        let unarchived = stage.scn();
+        stage.sim.ctl(&["archiving", "off"]);
+        stage.sim.ctl(&["archiving", "on"]);
+        let inside = stage.sim.ctl(&["ddl-transaction"]).trim().parse().unwrap();
+        let cases = [
+            ("old", unarchived - 600 * SECOND, "too old", "CREATE ADD_TABLES START!"),
+            ("unarchived", unarchived, "archiving off", "CREATE ADD_TABLES START!"),
+            ("inside", inside, "DDL transaction", "CREATE ADD_TABLES START TEST! STOP"),
+        ];
+        for (name, scn, ..) in cases {
+            stage.create(service(name, from(scn)));
+        }
+        for (name, _, cause, _) in cases {
+            let message = stage.stalled(name, "InvalidStart").message;
+            says(&message, &[cause, "spec.startScn", "spec.incarnation to 2", "UseCurrent"]);
+        }
+        stage.operator.kill();
+        stage.operator.start();
+        stage.run("later", json!({}));
+        stage.assert_quiet();
+        for (name, .., history) in cases {
+            stage.stalled(name, "InvalidStart");
+            assert_eq!((stage.history(name).as_str(), stage.runs(&format!("{name}-capture")).len()), (history, 0));
+        }
+
+        let now = stage.scn();
+        stage.edit("old", json!({"startScn": null, "incarnation": 2}));
+        stage.edit("unarchived", json!({"startScn": now.to_string(), "incarnation": 2}));
+        stage.edit("inside", json!({"onInvalidStart": "UseCurrent"}));
+        for ((name, .., history), test) in cases.into_iter().zip(["", " TEST", " TEST"]) {
+            assert!(start_scn(&stage.ready(name)) >= now);
+            assert_eq!(stage.history(name), format!("{history} DROP CREATE ADD_TABLES START{test}"));
+            assert_eq!(stage.stored(name, "captures"), json!(["SALES.ORDERS"]));
+        }
+        says(&stage.wait_event("inside", "StartSkipped").message, &["DDL transaction", "are not captured"]);
+    });
+}
+
+#[test]
+fn use_current_skips_a_bad_start_at_once_and_says_so() {
+    under_both_readings("single", &[], |stage| {
+        let (now, inside) = (stage.scn(), stage.sim.ctl(&["ddl-transaction"]));
+        let skip = |scn: &str| json!({"startScn": scn.trim(), "onInvalidStart": "UseCurrent"});
+        stage.create(service("old", skip(&(now - 600 * SECOND).to_string())));
+        stage.create(service("inside", skip(&inside)));
+        for (name, failure) in [("old", "START!"), ("inside", "START TEST! STOP")] {
+            assert!(start_scn(&stage.ready(name)) > now);
+            assert_eq!(stage.history(name), format!("CREATE ADD_TABLES {failure} DROP CREATE ADD_TABLES START TEST"));
+            assert_eq!(stage.wait_event(name, "StartSkipped").type_, "Warning");
+        }
+    });
+}
+
+#[test]
+fn a_start_that_the_operator_chose_is_chosen_again_when_it_has_aged() {
+    let undo = Duration::from_secs(6);
+    under_both_readings("single", &["--undo-retention", &undo.as_millis().to_string()], |stage| {
+        stage.sim.ctl(&["fault", "START", "--hold"]);
+        stage.create(service("orders", json!({})));
+        stage.wait_held();
+        let held = Instant::now();
+        stage.wait_until("its undo is gone", || held.elapsed() > undo);
+        stage.sim.ctl(&["release"]);
+        stage.ready("orders");
+        assert_eq!(stage.history("orders"), "CREATE ADD_TABLES START! DROP CREATE ADD_TABLES START");
+        assert!(stage.events("orders").iter().all(|event| !["StartSkipped", "NewStream"].contains(&&*event.reason)));
+    });
+}
+
+#[test]
+fn the_operator_starts_over_a_bounded_number_of_times_and_only_while_nobody_can_have_read() {
+    under_both_readings("single", &[], |stage| {
+        let fail = |procedure, name: &str, times, code| {
+            stage.sim.ctl(&["fault", procedure, "--service", &name.to_uppercase(), "--times", times, "--error", code]);
+        };
+        fail("START", "always", "99", "2843");
+        fail("CREATE", "create", "1", "2843");
+        fail("TEST", "unread", "1", "2818");
+        fail("TEST", "offered", "1", "2818");
+        stage.create(service("always", json!({"capture": capture(&[])})));
+        stage.create(service("create", json!({})));
+        stage.create(service("unread", json!({"verifyStart": true, "capture": capture(&[])})));
+        stage.create(service("offered", json!({"verifyStart": true})));
+
+        stage.ready("create");
+        assert_eq!(stage.history("create"), "CREATE! CREATE ADD_TABLES START");
+        stage.ready("unread");
+        assert_eq!(stage.history("unread"), "CREATE ADD_TABLES START TEST! STOP DROP CREATE ADD_TABLES START TEST");
+        assert_eq!(stage.runs("unread-capture").len(), 1);
+        says(&stage.stalled("offered", "InvalidStart").message, &["accept the gap", "spec.incarnation to 2"]);
+        says(&stage.stalled("always", "InvalidStart").message, &["YAS-02843", "ystream.dev/retry"]);
+        stage.assert_quiet();
+        assert_eq!(stage.history("offered"), "CREATE ADD_TABLES START TEST! STOP");
+        assert_eq!(stage.history("always"), ["CREATE ADD_TABLES START!"; 4].join(" DROP "));
+
+        stage.sim.ctl(&["fault", "clear"]);
+        stage.annotate("yss", "always", "retry", "1");
+        stage.flows("always");
+    });
+}
+
+#[test]
+fn a_log_that_is_gone_for_a_service_in_use_is_never_skipped() {
+    under_both_readings("single", &[], |stage| {
+        let skipping = json!({"onInvalidStart": "UseCurrent"});
+        stage.run("stopped", skipping.clone());
+        stage.edit("stopped", json!({"state": "Stopped"}));
+        stage.ready("stopped");
+        stage.run("started", skipping);
+        stage.sim.ctl(&["archive"]);
+        stage.sim.ctl(&["purge", "db-1"]);
+        stage.edit("stopped", json!({"state": "Running"}));
+        stage.edit("started", json!({"capture": capture(&[])}));
+        for name in ["stopped", "started"] {
+            says(&stage.stalled(name, "LogGone").message, &["restore the archive", "spec.incarnation"]);
+        }
+        stage.holds_for(QUIET, "nothing is dropped", || stage.calls().iter().all(|call| call.procedure != "DROP"));
+        stage.edit("stopped", json!({"incarnation": 2}));
+        stage.ready("stopped");
+    });
+}
+
+#[test]
+fn raising_the_incarnation_creates_again_exactly_once_even_across_a_crash() {
+    under_both_readings("single", &[], |mut stage| {
+        stage.stream("orders", json!({}));
+        let (before, first) = (stage.calls().len(), stage.stored("orders", "create_scn"));
+        for (patch, field) in [
+            (json!({"startScn": "1"}), "startScn is fixed"),
+            (json!({"connectUser": "CDC"}), "connectUser is fixed"),
+            (all_tables(), "cannot go back to allTables"),
+        ] {
+            let refusal = stage.try_patch("yss", "orders", json!({"spec": patch})).unwrap_err();
+            says(&refusal, &[field, "raise incarnation", "loses its position"]);
+        }
+
+        stage.sim.ctl(&["fault", "DROP", "--hold"]);
+        stage.sim.ctl(&["fault", "CREATE", "--hold"]);
+        let start = stage.scn().to_string();
+        stage.edit("orders", merged(all_tables(), json!({"incarnation": 5, "connectUser": "CDC", "startScn": start})));
+        for _ in ["DROP", "CREATE"] {
+            stage.wait_held();
+            stage.operator.kill();
+            stage.sim.ctl(&["release"]);
+            stage.operator.start();
+        }
+        assert_eq!(stage.ready("orders")["incarnation"], 5);
+        stage.flows("orders");
+        let calls = ["STOP", "DROP", "CREATE", "SET_PARAMETER", "START", "TEST"].map(|call| format!("{call}@db-1"));
+        assert_eq!(stage.trace(before), calls);
+        let runs = stage.runs("orders-capture");
+        assert!(runs[0].ended_ms.unwrap() <= stage.calls()[before].at);
+        assert_eq!((runs.len(), runs[1].env["YSTREAM_INCARNATION"].as_str()), (2, "5"));
+        let truth = stage.truth("orders").unwrap();
+        assert_ne!(truth["create_scn"], first);
+        assert_eq!((&truth["connect_user"], items(&truth["captures"]).len()), (&json!("CDC"), 3));
+
+        for field in ["startScn", "connectUser"] {
+            for value in [json!("7"), Value::Null] {
+                let refusal = stage.try_patch("yss", "orders", json!({"spec": {field: value}})).unwrap_err();
+                says(&refusal, &[&format!("{field} is fixed")]);
+            }
+        }
+    });
+}

@@ -1,0 +1,164 @@
+//! What preflight finds in a scope. The simulator's `captures` says whose rows really arrive.
+
+use serde_json::json;
+
+use super::*;
+
+const NO_LOGGING: &str =
+    "ALTER DATABASE DROP SUPPLEMENTAL LOG DATA; ALTER DATABASE DROP SUPPLEMENTAL LOG TABLE TYPE (HEAP, TAC)";
+
+/// A table of schema ODD, the flag that spoils it, its check and its effect.
+const SPOILED: [(&str, &str, &str, &str); 7] = [
+    ("A", "--type=LSC", "TableType", "does not capture"),
+    ("B", "--type=EXTERNAL", "TableType", "does not capture"),
+    ("C", "--identity", "IdentityColumn", "no data is captured"),
+    ("D", "--virtual", "VirtualColumn", "only its DDL"),
+    ("E", "--encrypted", "Encrypted", "nothing is captured"),
+    ("F", "--encrypted-column", "EncryptedColumn", "nothing is captured"),
+    ("G", "--dictionary", "DictionaryEncoding", "nothing is captured"),
+];
+
+#[test]
+fn a_table_that_cannot_be_captured_blocks_if_it_is_named_and_warns_under_a_schema() {
+    under_both_readings("single", &[], |stage| {
+        for (table, flag, ..) in SPOILED {
+            stage.sim.ctl(&["table", "ODD", table, flag]);
+        }
+        stage.sim.ctl(&["table", "ODD", "FINE", "--type=TAC"]);
+        stage.sim.ctl(&["table", "MDSYS", "OWN", "--identity"]);
+        let named = tables(&["A", "B", "C", "D", "E", "F", "G", "FINE"].map(|table| format!("odd.{table}")));
+        stage.create(service("named", named.clone()));
+        stage.run("warned", merged(named, json!({"preflight": "Warn"})));
+        stage.run("schema", schemas(&["odd"]));
+        stage.run("all", all_tables());
+
+        let blocking = SPOILED.map(|(table, _, check, _)| format!("!{check} ODD.{table}"));
+        let findings = stage.finds("named", &blocking.each_ref().map(String::as_str));
+        for (finding, (table, .., effect)) in items(&findings).iter().zip(SPOILED) {
+            says(text(&finding["message"]), &[&format!("ODD.{table}"), effect]);
+        }
+        says(&stage.stalled("named", "PreflightFailed").message, &["ODD.A", "DROP IDENTITY", "And 2 more"]);
+        for name in ["schema", "all"] {
+            stage.finds(name, &blocking.each_ref().map(|finding| &finding[1..]));
+        }
+        stage.wait_condition("yss", "warned", "TablesCapturable", "False", Some("NotCapturable"));
+        assert_eq!(stage.wait_event("schema", "NotCapturable").type_, "Warning");
+        assert_eq!((stage.stored("schema", "captures"), stage.history("named")), (json!(["ODD.FINE"]), "".into()));
+
+        stage.cure(&findings);
+        assert_eq!(stage.stored("schema", "captures"), json!(["ODD.C", "ODD.D", "ODD.FINE"]));
+        for finding in items(&findings).iter().filter(|finding| finding["sql"].is_null()) {
+            says(text(&finding["message"]), &["rebuild it"]);
+            stage.sim.ctl(&["table", "ODD", &text(&finding["object"])["ODD.".len()..]]);
+        }
+        stage.ready("named");
+        stage.wait_condition("yss", "named", "TablesCapturable", "True", None);
+        assert_eq!(items(&stage.stored("named", "captures")).len(), 8);
+        stage.assert_clean();
+    });
+}
+
+#[test]
+fn a_name_that_does_not_exist_warns_and_gets_a_suggestion() {
+    let stage = watchful("single", &[]);
+    stage.sim.ctl(&["table", "shop", "Items"]);
+    stage.sim.ctl(&["table", "lower", "T"]);
+    let scope = json!({"tables": ["shop.items", r#"SALES."orders""#, "SALES.LATER"], "schemas": ["lower"]});
+    stage.run("orders", json!({"scope": scope}));
+    let expected =
+        ["TableExists SALES.LATER", r#"TableExists SALES."orders""#, "TableExists SHOP.ITEMS", "SchemaExists LOWER"];
+    let hints = ["yet to come", "mean 'SALES.ORDERS'?", r#"mean '"shop"."Items"'?"#, r#"mean '"lower"'?"#];
+    for (finding, hint) in items(&stage.finds("orders", &expected)).iter().zip(hints) {
+        says(text(&finding["message"]), &["nothing is captured", hint]);
+    }
+    stage.wait_condition("yss", "orders", "TablesCapturable", "False", None);
+    assert_eq!(stage.stored("orders", "captures"), json!([]));
+
+    stage.edit("orders", json!({"scope": {"tables": [r#""shop"."Items""#, "SALES.LATER"], "schemas": [r#""lower""#]}}));
+    stage.finds("orders", &expected[..1]);
+    stage.ready("orders");
+    stage.dba("CREATE TABLE SALES.LATER (ID INT)");
+    stage.wait_condition("yss", "orders", "TablesCapturable", "True", None);
+    assert_eq!(stage.stored("orders", "captures"), json!(["SALES.LATER", "lower.T", "shop.Items"]));
+}
+
+#[test]
+fn a_schema_waits_for_the_databases_logging_which_takes_two_statements() {
+    under_both_readings("single", &[], |stage| {
+        stage.dba(NO_LOGGING);
+        stage.sim.ctl(&["table", "HR", "COLUMNAR", "--type=TAC"]);
+        stage.sim.ctl(&["table", "MDSYS", "OWN"]);
+        stage.create(service("hr", schemas(&["HR"])));
+        stage.create(service("all", all_tables()));
+        let unlogged = ["SupplementalLogging HR.COLUMNAR", "SupplementalLogging HR.EMPLOYEES"];
+        let findings = stage.finds("hr", &[&["!DatabaseLogging HR"], &unlogged[..]].concat());
+        says(
+            &stage.stalled("all", "PreflightFailed").message,
+            &["4 table(s) in HR, SALES", "before its first service"],
+        );
+
+        let statements: Vec<_> = text(&findings[0]["sql"]).split("; ").collect();
+        assert_eq!(statements.len(), 3);
+        stage.dba(statements[0]);
+        stage.dba(statements[1]);
+        let findings = stage.finds("hr", &["!DatabaseLogging HR", unlogged[0]]);
+        assert_eq!((text(&findings[0]["sql"]), stage.calls()), (statements[2], vec![]));
+        stage.dba(statements[2]);
+        for name in ["hr", "all"] {
+            stage.ready(name);
+            stage.wait_condition("yss", name, "TablesCapturable", "True", None);
+        }
+        assert_eq!(stage.stored("hr", "captures"), json!(["HR.COLUMNAR", "HR.EMPLOYEES"]));
+    });
+}
+
+#[test]
+fn once_a_service_exists_each_table_needs_logging_of_its_own() {
+    under_both_readings("single", &[], |stage| {
+        // The list of table types alone logs nothing.
+        stage.dba("ALTER DATABASE DROP SUPPLEMENTAL LOG DATA");
+        stage.create(service("orders", json!({})));
+        let findings = stage.finds("orders", &["!SupplementalLogging SALES.ORDERS"]);
+        assert_eq!(findings[0]["sql"], "ALTER TABLE SALES.ORDERS ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS");
+        stage.cure(&findings);
+        stage.ready("orders");
+
+        stage.create(service("sales", schemas(&["SALES"])));
+        let findings = stage.finds("sales", &["!DatabaseLogging SALES", "SupplementalLogging SALES.CUSTOMERS"]);
+        says(&stage.stalled("sales", "PreflightFailed").message, &["cannot be enabled once a service exists"]);
+        stage.dba(text(&findings[0]["sql"]));
+        stage.ready("sales");
+        assert_eq!(stage.stored("sales", "captures"), json!(["SALES.CUSTOMERS", "SALES.ORDERS"]));
+    });
+}
+
+#[test]
+fn a_noorder_sequence_matters_only_on_a_cluster() {
+    let check = |stage: Stage, expected: &[&str]| {
+        stage.dba("CREATE SEQUENCE SALES.LOOSE; CREATE SEQUENCE SALES.STRICT ORDER; CREATE SEQUENCE HR.ELSEWHERE");
+        stage.run("sales", schemas(&["SALES"]));
+        stage.cure(&stage.finds("sales", expected));
+        stage.annotate("yss", "sales", "retry", "1");
+        stage.wait_condition("yss", "sales", "TablesCapturable", "True", None);
+    };
+    under_both_readings("cluster", &[], |stage| check(stage, &["SequenceOrder SALES.LOOSE"]));
+    check(Stage::new("single", &[]), &[]);
+}
+
+#[test]
+fn a_finding_on_a_running_service_comes_by_itself_is_cut_and_stops_nothing() {
+    let stage = watchful("single", &[]);
+    stage.dba("ALTER DATABASE DROP SUPPLEMENTAL LOG TABLE TYPE (HEAP)");
+    stage.sim.ctl(&["table", "WIDE", "FIRST", "--logging"]);
+    stage.stream("wide", schemas(&["WIDE"]));
+    stage.wait_condition("yss", "wide", "TablesCapturable", "True", None);
+
+    stage.sim.ctl(&["tables", "WIDE", "300"]);
+    let condition = stage.wait_condition("yss", "wide", "TablesCapturable", "False", Some("NotCapturable"));
+    says(&condition.message, &["300 table(s) in WIDE", "301 findings in all"]);
+    let status = stage.ready("wide");
+    assert_eq!((items(&status["findings"]).len(), &status["findingCount"]), (20, &json!(301)));
+    stage.flows("wide");
+    assert_eq!(stage.history("wide"), "CREATE ADD_TABLES SET_PARAMETER START");
+    assert_eq!((stage.runs("wide-capture").len(), stage.stored("wide", "captures")), (1, json!(["WIDE.FIRST"])));
+}
