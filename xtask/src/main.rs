@@ -24,7 +24,7 @@ enum Task {
     E2e,
     /// The part of `e2e` that runs in those namespaces
     #[command(hide = true)]
-    E2eInside { cgroup: String },
+    E2eInside,
     /// Measure the release build against a program that decides nothing
     Bench(bench::Options),
     /// That program
@@ -41,7 +41,7 @@ fn main() -> ExitCode {
         Task::Up => playground::up(),
         Task::Down => playground::down(),
         Task::E2e => e2e::run(),
-        Task::E2eInside { cgroup } => e2e::inside(&cgroup),
+        Task::E2eInside => e2e::inside(),
         Task::Bench(options) => bench::run(options),
         Task::Floor => bench::floor(),
         Task::Host => playground::host(),

@@ -1,7 +1,8 @@
 //! `cargo xtask e2e`: the image and the chart, on a real kubelet and containerd.
 //!
 //! It all runs in private network, mount and process namespaces, so it reaches no other host, and
-//! the kernel ends every process and mount when it is over.
+//! the kernel ends every process and mount when it is over. Only control groups are the host's:
+//! containerd's empty `k8s.io` stays, and after an interruption so do the containers' empty groups in it.
 
 mod images;
 mod node;
@@ -36,7 +37,7 @@ pub fn run() -> Result<()> {
     sandbox::run(&workspace::bin_dir().join(env!("CARGO_BIN_NAME")), "e2e-inside")
 }
 
-pub fn inside(cgroup: &str) -> Result<()> {
+pub fn inside() -> Result<()> {
     sandbox::furnish()?;
     println!("Building the images, and starting a control plane and a node.");
     let (cluster, archives) = thread::scope(|scope| {
@@ -45,7 +46,7 @@ pub fn inside(cgroup: &str) -> Result<()> {
         (cluster.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), archives)
     });
     let (cluster, archives) = (cluster?, archives.context("cannot build the images")?);
-    let node = Node::start(&cluster, &archives, cgroup)?;
+    let node = Node::start(&cluster, &archives)?;
     let site = Site::open(&cluster)?;
     let result = scenario::run(&site);
     if result.is_err() {

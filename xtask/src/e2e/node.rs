@@ -41,7 +41,7 @@ pub fn ctr() -> Command {
 }
 
 impl Node {
-    pub fn start(cluster: &Cluster, archives: &[PathBuf], cgroup: &str) -> Result<Self> {
+    pub fn start(cluster: &Cluster, archives: &[PathBuf]) -> Result<Self> {
         let dir = cluster.dir();
         sandbox::publish(SERVICE_ADDRESS, 443, cluster.api_port())?;
         let containerd = containerd(dir)?;
@@ -56,7 +56,7 @@ impl Node {
             Process::spawn(&mut command, &dir.join(format!("{name}.log")))
         };
         let scheduler = spawn(&scheduler, "scheduler", &["--leader-elect=false", "--secure-port=0"])?;
-        fs::write(dir.join("kubelet.json"), kubelet_settings(cgroup))?;
+        fs::write(dir.join("kubelet.json"), kubelet_settings())?;
         let flags = ["--config=kubelet.json", "--hostname-override", NAME, "--node-ip", NODE_ADDRESS];
         let mut kubelet = spawn(&kubelet, "kubelet", &flags)?;
         kubelet.wait_ready(|| {
@@ -105,7 +105,7 @@ conf_dir = {networks:?}
     Ok(process)
 }
 
-fn kubelet_settings(cgroup: &str) -> String {
+fn kubelet_settings() -> String {
     json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
@@ -115,7 +115,6 @@ fn kubelet_settings(cgroup: &str) -> String {
         "authorization": {"mode": "AlwaysAllow"},
         // The machine is not the kubelet's to manage.
         "cgroupDriver": "cgroupfs",
-        "cgroupRoot": format!("/{cgroup}"),
         "cgroupsPerQOS": false,
         "enforceNodeAllocatable": [],
         "failSwapOn": false,

@@ -20,36 +20,23 @@ pub const BRIDGE: &str = "cni0";
 const HIDDEN: [&str; 3] = ["/run", "/var/lib", "/var/log"];
 const TEMP: &str = "/run/tmp";
 
-/// Runs `program task CGROUP` in new namespaces.
+/// Runs `program task` in new namespaces.
 pub fn run(program: &Path, task: &str) -> Result<()> {
     for needed in [workspace::root(), program, &tools::kubernetes()?] {
         let hidden = HIDDEN.iter().any(|dir| needed.starts_with(dir));
         ensure!(!hidden, "{} has to lie outside {}, which the node gets afresh", needed.display(), HIDDEN.join(", "));
     }
-    let cgroup = format!("ystream-e2e-{}", std::process::id());
     let status = Command::new("unshare")
         .args(["--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"])
         // The first process inherits the containers' shims, and a shell reaps them.
         .args(["sh", "-c", r#""$@"; exit $?"#, "sh"])
         .arg(program)
-        .args([task, &cgroup])
+        .arg(task)
         .env("TMPDIR", TEMP)
         .status()
         .context("cannot run unshare")?;
-    // Control groups belong to no namespace. There is one tree in version 2, and several in version 1.
-    let root = Path::new("/sys/fs/cgroup");
-    for tree in fs::read_dir(root)?.flatten().map(|entry| entry.path()).chain([root.to_owned()]) {
-        remove_cgroup(&tree.join(&cgroup));
-    }
     ensure!(status.success(), "the end-to-end test failed");
     Ok(())
-}
-
-fn remove_cgroup(dir: &Path) {
-    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
-        remove_cgroup(&entry.path());
-    }
-    let _ = fs::remove_dir(dir);
 }
 
 pub fn furnish() -> Result<()> {
