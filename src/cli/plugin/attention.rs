@@ -93,8 +93,13 @@ pub fn of(site: &Site) -> Vec<Item> {
 fn database(database: &Database) -> Vec<Item> {
     let status = &database.status;
     let mut list = List::new("yasdb", &database.meta, status.observed_generation, &status.conditions);
+    let refusal = condition(&status.conditions, "Ready").filter(|it| it.status != "True");
+    let is_explained = |message: &str| {
+        refusal.zip(message.split_once(": ")).is_some_and(|(refusal, (_, cause))| refusal.message.contains(cause))
+    };
     for instance in &status.instances {
         match (&instance.message, instance.connected) {
+            (Some(message), _) if is_explained(message) => {}
             (Some(message), _) => list.add("InstanceUnreachable", message),
             (_, Some(false)) => list.add("StandbyDisconnected", format!("{} receives no redo", instance.name)),
             _ => {}

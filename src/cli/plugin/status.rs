@@ -12,7 +12,10 @@ use super::{
     output::{Format, duration, paragraph, print, size, table},
     survey::{Selection, Service, Site, Survey},
 };
-use crate::api::{HeldArchives, InstanceStatus, Operation, Ownership, Phase, condition};
+use crate::{
+    api::{HeldArchives, InstanceStatus, Operation, Ownership, Phase, condition},
+    plan::text::few,
+};
 
 const BAR: usize = 10;
 
@@ -119,8 +122,12 @@ impl Report {
             true => text += "\nNothing needs attention.\n",
             false => text += &format!("\n{}\n", style("Needs attention").red().bold()),
         }
-        for Item { object, namespace, reason, message } in &self.attention {
-            text += &format!("  {object} -n {namespace}  {}\n{}", style(reason).yellow(), paragraph(4, message));
+        // A fault of the database shows on each of its services, and is said once.
+        let mut rest: Vec<_> = self.attention.iter().collect();
+        while let Some(&Item { reason, message, .. }) = rest.first() {
+            let alike = rest.extract_if(.., |it| it.reason == *reason && it.message == *message);
+            let objects = few(alike.map(|it| format!("{} -n {}", it.object, it.namespace)), ", ");
+            text += &format!("  {objects}  {}\n{}", style(reason).yellow(), paragraph(4, message));
         }
         text + &self.notes.iter().map(|note| paragraph(0, &format!("Note: {note}."))).collect::<String>()
     }

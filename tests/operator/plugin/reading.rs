@@ -63,6 +63,19 @@ fn status_shows_each_service_under_its_instance_and_what_needs_attention() {
 }
 
 #[test]
+fn status_gives_a_shared_cause_once() {
+    let stage = Stage::bare(Bed::new(), "standby", &[], &["--odbc-driver=/nowhere/libyas_odbc.so"]);
+    stage.add_database(json!({}));
+    for name in ["audit", "orders"] {
+        stage.create(service(name, json!({})));
+        stage.stalled(name, "DriverMissing");
+    }
+    let ran = once(&stage, "status", |ran| !ran.out.contains("NotObserved")).exits(3);
+    ran.line(&["yasdb/prod", "yss/audit", "yss/orders", "DriverMissing"]);
+    assert_eq!(ran.out.matches("libyascli.so").count(), 1);
+}
+
+#[test]
 fn the_script_of_doctor_cures_what_is_safe_and_leaves_the_rest_in_comments() {
     let stage = Stage::new("single", &[]);
     stage.run("orders", json!({}));
