@@ -46,7 +46,11 @@ impl<'w> Pass<'w> {
         let stop = Step::call(node.name, &row.name, Call::Stop { force });
         // Whoever is not declared is stopped only because of that, so the API server is asked again.
         let undeclared = self.confirm_resource(row).filter(|_| self.owner(row).is_none());
-        self.act(task, undeclared.into_iter().chain(no_pod).chain([stop]))
+        let steps: Vec<_> = undeclared.into_iter().chain(no_pod).chain([stop]).collect();
+        if force && self.may(task, &steps).is_ok() {
+            self.usage(row).forcing = true;
+        }
+        self.act(task, steps)
     }
 
     /// Whether a cut-off standby has taken a STOP with `force`, which leaves no trace in its views.
@@ -56,6 +60,11 @@ impl<'w> Pass<'w> {
         let usage = self.usage(row);
         usage.forced |= worked;
         usage.forced
+    }
+
+    /// Whether the stored status may say started of a service that is not.
+    pub fn perhaps_forced(&mut self, row: &Row) -> bool {
+        self.forced(row) || self.usage(row).forcing
     }
 
     /// The instance that takes the STOP, and whether it needs `force`.
@@ -144,7 +153,7 @@ pub fn resume_undeclared(pass: &mut Pass) {
         {
             continue;
         }
-        if pass.owner(row).is_some() || (row.started() && !pass.forced(row)) {
+        if pass.owner(row).is_some() || (row.started() && !pass.perhaps_forced(row)) {
             pass.usage(row).resume_on = None;
             continue;
         }

@@ -162,6 +162,8 @@ pub struct Usage {
     pub resume_on: Option<String>,
     /// It was stopped with `force`, so its stored status is no longer true.
     pub forced: bool,
+    /// The intent to stop it with `force`. No view tells afterwards whether that worked.
+    pub forcing: bool,
 }
 
 /// A drop has been announced.

@@ -76,6 +76,7 @@ fn services(pass: &mut Pass, primary: Node) {
         let settled = track.unsettled_until <= primary.view.at;
         let usage = pass.usage(row);
         usage.forced = row.started() && (usage.forced || forced);
+        usage.forcing &= row.started();
         let Some(entry) = pass.ledger.services.get_mut(&row.name) else { continue };
         // With the answer to CREATE lost, the start SCN is the only mark of our own on a service.
         if entry.identity.is_none() && !row.internal && (created || entry.asked.contains(&row.start_scn)) {
@@ -137,11 +138,11 @@ fn notice_failover(pass: &mut Pass, primary: Node) {
 
 impl Pass<'_> {
     /// The resource whose pod may be consuming a service. A resource that took the name of the
-    /// service's last owner, for another service, has the same pod name and is not it.
+    /// service's last owner, for another service, has the same pod name; the pod says whose it is.
     pub fn consumer(&self, row: &Row) -> Option<Key> {
         let owner = &self.ledger.entry_of(row)?.owner;
         let reused = self.world.resources.iter().any(|it| it.key() == owner && it.name != row.name);
-        (!reused).then(|| owner.clone())
+        (!reused || self.pod(owner).is_some_and(|pod| pod.service == row.name.0)).then(|| owner.clone())
     }
 }
 

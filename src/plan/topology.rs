@@ -75,7 +75,7 @@ impl<'w> Topology<'w> {
                 role: view.role,
                 startup: view.startup.clone(),
             });
-            Some((name, now.or_else(|| ledger.instances.get(name).cloned())?))
+            Some((name, now.or_else(|| out_of_sight(name, &seen, ledger))?))
         });
         let refusal = refusal(world, spec, &seen);
         let mut topology = Self {
@@ -115,9 +115,7 @@ impl<'w> Topology<'w> {
     /// Whether an instance, as it was last seen, is in one cluster with `node`.
     pub fn in_cluster_of(&self, node: Node, name: &str) -> bool {
         let Some(known) = self.known.get(name) else { return false };
-        let alike = |view: &View| {
-            view.role == known.role && view.settings.node_id.split('-').next() == known.node_id.split('-').next()
-        };
+        let alike = |view: &View| view.role == known.role && group(&view.settings.node_id) == group(&known.node_id);
         // Where all report one NODE_ID, the old primary of a failover looks like a member of the new one.
         let usurped = self.node(name).is_none()
             && self.nodes.iter().any(|other| alike(other.view) && other.view.number == known.number);
@@ -226,6 +224,23 @@ impl<'w> Topology<'w> {
         let reason = if self.seen.is_empty() { Reason::DatabaseUnreachable } else { Reason::NoPrimary };
         reason.waiting(format!("no primary is in sight: {}", few(each, ". ")))
     }
+}
+
+/// An instance as it was last seen, but in the role that its cluster has taken since.
+fn out_of_sight(name: &str, seen: &[Node], ledger: &Ledger) -> Option<Known> {
+    let known = ledger.instances.get(name)?;
+    let peer = seen.iter().find(|node| {
+        let before = ledger.instances.get(node.name).filter(|_| node.view.settings.cluster && node.view.open);
+        before.is_some_and(|it| {
+            (it.role, group(&it.node_id)) == (known.role, group(&known.node_id)) && it.number != known.number
+        })
+    });
+    Some(Known { role: peer.map_or(known.role, |node| node.view.role), ..known.clone() })
+}
+
+/// The part of a NODE_ID that the instances of one cluster share.
+fn group(node_id: &str) -> Option<&str> {
+    node_id.split('-').next()
 }
 
 fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {

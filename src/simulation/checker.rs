@@ -36,6 +36,8 @@ pub struct Checker {
     pub expiring: BTreeSet<String>,
     /// The resource and the incarnation that each service was offered under.
     offered: BTreeMap<String, (String, i64)>,
+    /// The service that each name's last pod was made for. One that the DBA puts in its place is not that.
+    consumed: BTreeMap<String, Option<Scn>>,
     /// The primary's SCN at the operator's last START of each service.
     started: BTreeMap<String, Scn>,
 }
@@ -95,11 +97,13 @@ impl Sim {
             format!("{name} gets a second pod")
         })?;
         self.offer(name, basis);
-        if !self.undisturbed(basis) {
+        let (place, truth, sure) = (instance(&new.pod.instance), self.database.truth(), self.undisturbed(basis));
+        let service = truth.services.iter().find(|it| *it.name == *name && sure);
+        self.checker.consumed.insert(name.clone(), service.map(|it| it.created));
+        if !sure {
             return Ok(());
         }
-        let (place, truth) = (instance(&new.pod.instance), self.database.truth());
-        let runs = truth.services.iter().any(|it| *it.name == *name && it.instance == Some(place));
+        let runs = service.is_some_and(|it| it.instance == Some(place));
         let shows = self.checker.started.get(name).is_none_or(|scn| self.database.current_scn(place) >= *scn);
         require(runs && shows, 2, || {
             format!("the pod of {name} points at {place}; it runs there: {runs}, and that shows: {shows}")
@@ -167,7 +171,7 @@ impl Sim {
                 return require(!unasked, 4, || format!("{name} was offered, and is created again unasked"));
             }
             (Call::Drop { .. }, Some(old), _) => return self.check_drop(&old, basis),
-            (Call::Stop { .. }, ..) => {
+            (Call::Stop { .. }, Some(old), _) if self.checker.consumed.get(name) == Some(&Some(old.created)) => {
                 let alive =
                     |live: &&LivePod| live.service.0 == name && live.pod.deadline.is_none_or(|it| time(self.now) < it);
                 require(*late || !self.cluster.pods.values().any(|live| alive(&live)), 2, || {

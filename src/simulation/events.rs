@@ -92,16 +92,13 @@ impl Sim {
         let key = self.any_resource();
         let Some(old) = self.cluster.resources.get(&key).cloned() else {
             let name = if self.one_in(6) { self.pick(&SERVICES).into() } else { key.name.to_uppercase() };
-            let mut spec = json!({"databaseRef": {"name": "prod"}, "serverName": name, "verifyStart": self.one_in(4)});
+            let mut spec = json!({"serverName": name, "verifyStart": self.one_in(4)});
             FIELDS.iter().for_each(|field| spec[field] = self.field(field));
             if !self.calm && self.one_in(8) {
                 spec["startScn"] = json!(self.pick(&[scn_at(self.now - 1000), scn_at(self.now - 900_000)]).to_string());
                 spec["onInvalidStart"] = json!(self.pick(&["Stall", "UseCurrent"]));
             }
-            self.log(|| format!("{} is applied: {spec}", key.name));
-            let meta = self.cluster.new_meta(Kind::Service, &key.name, self.now);
-            let resource = Resource::new(Object::parse(meta, &json!({"spec": spec})).unwrap());
-            return self.declare(resource);
+            return self.create(&key.name, spec);
         };
         let mut spec = serde_json::to_value(&old.spec).unwrap();
         let field = self.pick(&FIELDS);
@@ -117,6 +114,13 @@ impl Sim {
             spec: serde_json::from_value(spec).unwrap(),
             status: old.status.clone(),
         }));
+    }
+
+    pub(super) fn create(&mut self, name: &str, mut spec: Value) {
+        self.log(|| format!("{name} is applied: {spec}"));
+        spec["databaseRef"] = json!({"name": "prod"});
+        let meta = self.cluster.new_meta(Kind::Service, name, self.now);
+        self.declare(Resource::new(Object::parse(meta, &json!({"spec": spec})).unwrap()));
     }
 
     fn declare(&mut self, resource: Resource) {
@@ -156,14 +160,17 @@ impl Sim {
             3 => json!({"operation": "Failover", "promote": instance}),
             choice => json!({"operation": "Switchover", "promote": instance, "execute": choice == 1}),
         };
-        (spec["databaseRef"], spec["timeout"]) = (json!({"name": "prod"}), json!("40s"));
         spec["unmanagedServices"] = json!(self.pick(&["Block", "Ignore", "Stop"]));
-        let name = format!("m{}", self.now % 100_000);
+        self.request(&format!("m{}", self.now % 100_000), spec);
+    }
+
+    pub(super) fn request(&mut self, name: &str, mut spec: Value) {
         self.log(|| format!("{name} is applied: {spec}"));
-        let meta = self.cluster.new_meta(Kind::Maintenance, &name, self.now);
+        (spec["databaseRef"], spec["timeout"]) = (json!({"name": "prod"}), json!("40s"));
+        let meta = self.cluster.new_meta(Kind::Maintenance, name, self.now);
         self.cluster
             .maintenances
-            .entry(key(&name))
+            .entry(key(name))
             .or_insert(Arc::new(Object::parse(meta, &json!({"spec": spec})).unwrap()));
     }
 

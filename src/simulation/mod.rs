@@ -8,6 +8,7 @@ mod checker;
 mod cluster;
 mod consumers;
 mod events;
+mod found;
 mod observe;
 mod operator;
 mod settled;
@@ -67,6 +68,10 @@ impl Sim {
                 [random.usize(..5)];
         let shared_ids = !topology.is_cluster() && random.u8(..8) == 0;
         let readings = Readings::from_bits(random.u64(..)).with(model::Point::SharedNodeIds, shared_ids);
+        Self { sabotage, ..Self::with(random, topology, readings, history) }
+    }
+
+    fn with(mut random: fastrand::Rng, topology: Topology, readings: Readings, history: bool) -> Self {
         // Archives are kept for the length of a run: losing them has tests of its own.
         let config =
             model::Config { readings, archive_keep: 3_600_000, archive_every: 600_000, ..model::Config::new(topology) };
@@ -79,7 +84,7 @@ impl Sim {
             random,
             now: START,
             healed: false,
-            sabotage,
+            sabotage: None,
             database,
             cache: cluster.clone(),
             cache_due: None,
@@ -120,6 +125,10 @@ impl Sim {
             let pause = self.random.i64(1..longest);
             self.run_until(self.now + pause)?;
         }
+        self.converge()
+    }
+
+    fn converge(&mut self) -> Verdict {
         self.heal();
         let deadline = self.now + CONVERGENCE;
         self.active_at = self.now;

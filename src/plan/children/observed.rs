@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     INSTANCE_LABEL,
-    pod::{PIN, TEMPLATE},
+    pod::{PIN, SERVER, TEMPLATE},
 };
 use crate::{
     api::{Key, Kind, Ref},
@@ -57,6 +57,7 @@ pub struct Pod {
     /// Once it is deleted, the end of its grace period.
     pub deadline: Option<Timestamp>,
     pub instance: String,
+    pub service: String,
     pub pin: String,
     pub template: String,
     pub health: Health,
@@ -84,6 +85,7 @@ impl Pod {
             // Kubernetes cuts the time to a whole second.
             deadline: time("deletionTimestamp").map(|time| time + k8s_openapi::jiff::SignedDuration::from_secs(1)),
             instance: text(&meta["labels"][INSTANCE_LABEL]),
+            service: text(&meta["annotations"][SERVER]),
             pin: text(&meta["annotations"][PIN]),
             template: text(&meta["annotations"][TEMPLATE]),
             health: health(&object["status"]),

@@ -9,6 +9,7 @@ use crate::{
 };
 
 pub const PIN: &str = "ystream.dev/pin";
+pub const SERVER: &str = "ystream.dev/server";
 pub const TEMPLATE: &str = "ystream.dev/template";
 
 pub struct PodPlan {
@@ -73,7 +74,7 @@ impl PodPlan {
         pod["spec"] = spec.into();
         let meta = &mut pod["metadata"];
         meta["labels"][INSTANCE_LABEL] = json!(pin.instance.name);
-        meta["annotations"] = json!({PIN: pin.digest(), TEMPLATE: template});
+        meta["annotations"] = json!({PIN: pin.digest(), SERVER: pin.resource.name, TEMPLATE: template});
         for field in ["labels", "annotations"] {
             for (name, value) in capture.template["metadata"][field].as_object().into_iter().flatten() {
                 if meta[field].get(name).is_none() {

@@ -45,7 +45,7 @@ pub fn drain(pass: &mut Pass) {
             }
             // Nothing can start while no primary is in sight, so what was seen stopped stays so.
             Err(_) if progress.phase != Phase::Draining => {}
-            Err(_) if maintenance.spec.operation == Operation::Shutdown && all_drained(pass) => {
+            Err(_) if maintenance.spec.operation == Operation::Shutdown && all_drained(pass, maintenance) => {
                 drained(pass, maintenance, &[])
             }
             Err(state) => {
@@ -56,10 +56,14 @@ pub fn drain(pass: &mut Pass) {
     }
 }
 
-fn all_drained(pass: &Pass) -> bool {
-    pass.holds
-        .iter()
-        .any(|hold| hold.instances.is_none() && super::phase(pass, hold.maintenance) == Some(Phase::Drained))
+/// Whether another maintenance has seen all stopped that this one has to.
+fn all_drained(pass: &Pass, maintenance: &Maintenance) -> bool {
+    let ignores = |it: &Maintenance| it.spec.unmanaged_services == UnmanagedServices::Ignore;
+    pass.holds.iter().any(|hold| {
+        hold.instances.is_none()
+            && (ignores(maintenance) || !ignores(hold.maintenance))
+            && super::phase(pass, hold.maintenance) == Some(Phase::Drained)
+    })
 }
 
 fn drained(pass: &mut Pass, maintenance: &Maintenance, remarks: &[String]) {
@@ -136,8 +140,8 @@ fn tally<'w>(pass: &mut Pass<'w>, hold: &Hold) -> Gate<Tally> {
         }
     }
     // A call of the last leader's may still land.
-    if !pass.reached(pass.world.leading_since + SETTLE) && super::phase(pass, hold.maintenance) == Some(Phase::Draining)
-    {
+    let draining = super::phase(pass, hold.maintenance) == Some(Phase::Draining);
+    if !pass.reached(pass.world.leading_since + SETTLE) && draining && tally.open.is_empty() {
         tally.open.push(Reason::Checking.working("waiting a moment, since an earlier call may still land"));
     }
     Ok(tally)

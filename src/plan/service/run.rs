@@ -117,7 +117,7 @@ fn find<'w>(pass: &mut Pass<'w>, resource: &Resource, row: &Row) -> Gate<Node<'w
     if pass.pod(resource.key()).is_some_and(|pod| pod.instance != instance) {
         pass.pod_down(&Task::of(resource, Reason::Moving, format!("the service runs on {instance}")), resource.key())?;
     }
-    if pass.forced(row) {
+    if pass.perhaps_forced(row) {
         return restart(
             pass,
             resource,
