@@ -1,5 +1,7 @@
 //! The three kinds, as users write and read them. Doc comments become `kubectl explain` text.
 
+#![expect(clippy::duplicated_attributes, reason = "it takes the types of two printer columns for one attribute")]
+
 mod common;
 pub mod crd;
 mod database;
