@@ -11,18 +11,13 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use tokio::{
     sync::mpsc,
     task::JoinSet,
-    time::{Instant, sleep_until},
+    time::{Instant, sleep_until, timeout_at},
 };
 use tracing::Instrument;
 
 use super::{
-    Context,
-    cache::{Item, Store},
-    execute::Executor,
-    instances::Instances,
-    kubernetes::Error,
-    ledger, lock,
-    secrets::Secrets,
+    Context, cache::Item, execute::Executor, instances::Instances, kubernetes::Error, ledger, lock, secrets::Secrets,
+    world,
 };
 use crate::{
     api::{Database, Key, Kind},
@@ -40,6 +35,10 @@ use crate::{
 const IDLE: Duration = Duration::from_secs(30);
 /// After a pass that Kubernetes did not let finish.
 const AGAIN: Duration = Duration::from_secs(1);
+/// The longest that a pass waits for the jobs of the one before, so as to take in their ends together.
+const GATHER: Duration = Duration::from_millis(250);
+/// The same, while jobs are slow because the API server is busy. More passes would only add to that.
+const GATHER_CONGESTED: Duration = Duration::from_secs(5);
 
 pub struct Loop {
     context: Arc<Context>,
@@ -54,6 +53,8 @@ pub struct Loop {
     dictionary: Arc<Mutex<Option<Arc<Dictionary>>>>,
     jobs: JoinSet<(Job, Outcome, Timestamp)>,
     busy: BTreeSet<Subject>,
+    /// Those of `busy` that the last pass started.
+    recent: BTreeSet<Subject>,
 }
 
 enum Next {
@@ -75,6 +76,7 @@ impl Loop {
             dictionary: Arc::default(),
             jobs: JoinSet::new(),
             busy: BTreeSet::new(),
+            recent: BTreeSet::new(),
             context,
             key,
         }
@@ -114,6 +116,18 @@ impl Loop {
                 }
                 () = sleep_until(wait.unwrap_or(poll_at).min(poll_at)) => true,
             };
+            self.gather(began).await;
+        }
+    }
+
+    async fn gather(&mut self, began: Instant) {
+        let mut until = began + GATHER;
+        while !self.recent.is_empty() {
+            match timeout_at(until, self.jobs.join_next()).await {
+                Ok(Some(finished)) => self.finish(finished),
+                Err(_) if self.context.kubernetes.congested() && until < began + GATHER_CONGESTED => until += GATHER,
+                _ => self.recent.clear(),
+            }
         }
     }
 
@@ -121,11 +135,18 @@ impl Loop {
         // Which job it was is lost with it, so the whole loop starts over, as after a crash.
         let (job, outcome, at) = finished.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
         self.busy.remove(&job.subject);
+        self.recent.remove(&job.subject);
         self.memory.finish(&job, &outcome, at);
     }
 
     async fn pass(&mut self, quick: bool) -> Result<Next, Error> {
-        let Some(mut world) = self.observe(quick).await? else { return Ok(Next::Leave) };
+        let mut world = self.observe(quick).await?;
+        // An instance that has just fallen silent has let all else go stale.
+        let slow = |world: &World| world.now.duration_until(Timestamp::now()) > SignedDuration::from_secs(1);
+        if world.as_ref().is_some_and(|world| slow(world) && world.views.values().any(Result::is_err)) {
+            world = self.observe(true).await?;
+        }
+        let Some(mut world) = world else { return Ok(Next::Leave) };
         let mut plan = plan::plan(&world, &mut self.memory);
         let ledger_owner = plan.ledger.database_uid.clone();
         match self.ledger.save(&self.context, std::mem::take(&mut plan.ledger), plan.save).await {
@@ -155,6 +176,7 @@ impl Loop {
         for job in jobs {
             let executor = executor.clone();
             self.busy.insert(job.subject.clone());
+            self.recent.insert(job.subject.clone());
             let run = async move {
                 let outcome = executor.run(&job).await;
                 (job, outcome, Timestamp::now())
@@ -196,104 +218,48 @@ impl Loop {
             (self.instances, self.dictionary) = Default::default();
         }
         let ledger = self.ledger.load(context).await?;
-        let own = database.iter().flat_map(|it| it.spec.ca_secret.iter().chain([&it.spec.credentials_secret]));
-        let mut secrets: BTreeSet<_> = own.map(|secret| key.sibling(&secret.name)).collect();
-        let (mut now, mut views) = (Timestamp::now(), BTreeMap::new());
-        secrets.extend(context.cache.read(|store| named_secrets(store, key)));
-        self.secrets.refresh(secrets).await;
-        // The ledger holds the count of refused logins, so none is tried without it.
-        if let (Some(database), Ok(ledger)) = (&database, &ledger) {
-            self.instances.configure(context, database, &self.secrets, ledger.as_ref());
-            views = self.instances.read(context, database, quick).await;
-            // An instance that has just fallen silent has let the other readings go stale.
-            if now.duration_until(Timestamp::now()) > SignedDuration::from_secs(1) && views.values().any(Result::is_err)
-            {
-                now = Timestamp::now();
-                views = self.instances.read(context, database, true).await;
-            }
-        }
         let interval = |duration| SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX);
-        let login = self.instances.login.as_ref();
-        let recorded = || ledger.as_ref().ok()?.as_ref()?.rejections.clone();
         let mut world = World {
-            now,
+            now: Timestamp::now(),
             leading_since: self.since,
             intervals: Intervals {
                 figures: interval(context.options.figures_interval),
                 preflight: interval(context.options.preflight_interval),
+                progress: SignedDuration::from_secs(if context.kubernetes.congested() { 30 } else { 1 }),
             },
             key: key.clone(),
             database,
+            ledger,
+            ledger_protected: self.ledger.protected(),
+            busy: self.busy.clone(),
             others: Vec::new(),
             resources: Vec::new(),
             unseen: BTreeSet::new(),
             maintenances: Vec::new(),
-            ledger_protected: self.ledger.protected(),
-            secret_problem: self.instances.secret_problem.clone(),
-            user: login.map(|login| login.credentials.user.clone()),
-            rejections: login.map_or_else(recorded, |login| login.rejections()),
-            ledger,
-            views,
+            secret_problem: None,
+            user: None,
+            rejections: None,
+            views: BTreeMap::new(),
             dictionary: lock(&self.dictionary).clone(),
             pods: BTreeMap::new(),
             children: BTreeMap::new(),
-            secrets: self.secrets.facts(),
-            busy: self.busy.clone(),
+            secrets: BTreeMap::new(),
         };
-        context.cache.read(|store| fill(&mut world, store, context));
+        // Kubernetes comes first, so that no request is judged by a reading from before it was made.
+        context.cache.read(|store| world::watched(&mut world, store, &context.options));
+        self.secrets.refresh(world::secrets(&world)).await;
+        world.secrets = self.secrets.facts();
+        // The ledger holds the count of refused logins, so none is tried without it.
+        if let (Some(database), Ok(ledger)) = (&world.database, &world.ledger) {
+            self.instances.configure(context, database, &self.secrets, ledger.as_ref());
+            world.views = self.instances.read(context, database, quick).await;
+        }
+        let login = self.instances.login.as_ref();
+        let recorded = || world.ledger.as_ref().ok()?.as_ref()?.rejections.clone();
+        world.rejections = login.map_or_else(recorded, |login| login.rejections());
+        world.user = login.map(|login| login.credentials.user.clone());
+        world.secret_problem.clone_from(&self.instances.secret_problem);
+        world.others = context.cache.read(|store| world::others(&world, store));
         Ok(Some(world))
-    }
-}
-
-fn named_secrets(store: &Store, database: &Key) -> Vec<Key> {
-    let named = store.members(database).filter_map(|member| match member {
-        Item::Resource(resource) => resource.capture_secret(),
-        Item::Maintenance(it) => Some(database.sibling(&it.spec.credentials_secret.as_ref()?.name)),
-        _ => None,
-    });
-    named.collect()
-}
-
-/// Adds what the watches know.
-fn fill(world: &mut World, store: &Store, context: &Context) {
-    for member in store.members(&world.key) {
-        match member {
-            Item::Resource(resource) => world.resources.push(resource.clone()),
-            Item::Maintenance(maintenance) => world.maintenances.push(maintenance.clone()),
-            _ => {}
-        }
-    }
-    world.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
-    world.maintenances.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
-    let id = world.views.values().flatten().next().map(|view| &view.database_id);
-    world.others.extend(store.all(Kind::Database).filter_map(|other| match other {
-        Item::Database(it)
-            if id.is_some()
-                && it.status.database_id.as_ref() == id
-                && !it.spec.is_copy
-                && *it.meta.key() != world.key =>
-        {
-            Some(it.clone())
-        }
-        _ => None,
-    }));
-    let owners: BTreeSet<_> =
-        world.ledger.iter().flatten().flat_map(|ledger| ledger.services.values().map(|entry| &entry.owner)).collect();
-    let unseen = |owner: &&&Key| {
-        !context.options.watches(&owner.namespace) || matches!(store.get(Kind::Service, owner), Some(Item::Unreadable))
-    };
-    world.unseen = owners.iter().filter(unseen).map(|owner| (*owner).clone()).collect();
-    for key in owners.into_iter().chain(world.resources.iter().map(|it| it.key())).map(Names::pod) {
-        if let Some(Item::Pod(pod, _)) = store.get(Kind::Pod, &key) {
-            world.pods.insert(key, pod.clone());
-        }
-    }
-    for Names { config_map, service, .. } in world.resources.iter().map(|it| &it.children) {
-        for (kind, key) in [(Kind::ConfigMap, config_map), (Kind::DnsService, service), (Kind::EndpointSlice, service)]
-        {
-            if let Some(Item::Child(child, _)) = store.get(kind, key) {
-                world.children.insert((kind, key.clone()), child.clone());
-            }
-        }
     }
 }

@@ -1,16 +1,17 @@
 //! Kubernetes events. They are sent beside the passes, and a lost one stops nothing.
 
+use std::time::Duration;
+
 use futures::StreamExt;
-use http::Method;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use super::kubernetes::{Kubernetes, collection};
-use crate::{
-    api::Kind,
-    plan::{step::Notice, text::cut},
-};
+use super::kubernetes::Kubernetes;
+use crate::plan::{step::Notice, text::cut};
+
+/// How long an event gives way to the requests that move services on.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Events(mpsc::Sender<(Notice, Timestamp)>);
 
@@ -54,7 +55,8 @@ async fn send(kubernetes: &Kubernetes, Notice { about, warning, reason, message 
         "firstTimestamp": Time(at),
         "lastTimestamp": Time(at),
     });
-    if let Err(error) = kubernetes.request(Method::POST, collection(Kind::Event, &key.namespace), Some(&event)).await {
+    let patience = PATIENCE.saturating_sub(at.duration_until(Timestamp::now()).unsigned_abs());
+    if let Err(error) = kubernetes.post_event(&key.namespace, &event, patience).await {
         tracing::debug!("an event for {key} was not stored: {error}");
     }
 }

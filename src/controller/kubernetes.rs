@@ -5,7 +5,10 @@ use std::{sync::Arc, time::Duration};
 use http::{Method, Request, header::CONTENT_TYPE};
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::{sync::Semaphore, time::timeout};
+use tokio::{
+    sync::{Semaphore, watch},
+    time::timeout,
+};
 
 use super::{cache::Cache, lease::Fence};
 use crate::{
@@ -71,16 +74,34 @@ pub struct Kubernetes {
     cache: Arc<Cache>,
     fence: Arc<Fence>,
     permits: Arc<Semaphore>,
+    /// Each request that is queued or under way holds a receiver.
+    traffic: watch::Sender<()>,
 }
 
 impl Kubernetes {
     pub fn new(client: kube::Client, cache: Arc<Cache>, fence: Arc<Fence>) -> Self {
-        Self { client, cache, fence, permits: Arc::new(Semaphore::new(AT_ONCE)) }
+        Self { client, cache, fence, permits: Arc::new(Semaphore::new(AT_ONCE)), traffic: watch::Sender::new(()) }
+    }
+
+    /// Whether requests have to queue.
+    pub fn congested(&self) -> bool {
+        self.traffic.receiver_count() >= AT_ONCE
+    }
+
+    /// Sends an event once no other request is under way, or when `patience` has run out.
+    pub async fn post_event(&self, namespace: &str, event: &Value, patience: Duration) -> Result<Value, Error> {
+        let _ = timeout(patience, self.traffic.closed()).await;
+        self.fenced(Method::POST, collection(Kind::Event, namespace), Some(event)).await
     }
 
     /// A request that is not waited for in the cache.
-    pub async fn request(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
+    async fn request(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
+        let _counted = self.traffic.subscribe();
         let _permit = self.permits.acquire().await;
+        self.fenced(method, path, body).await
+    }
+
+    async fn fenced(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
         if method != Method::GET && !self.fence.is_open() {
             return Err(unanswered("this replica does not hold the Lease"));
         }

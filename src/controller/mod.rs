@@ -17,6 +17,7 @@ mod options;
 mod pool;
 mod secrets;
 mod watch;
+mod world;
 
 use std::{
     collections::HashMap,

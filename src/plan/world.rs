@@ -60,6 +60,8 @@ pub struct Intervals {
     pub figures: SignedDuration,
     /// Between checks of the tables.
     pub preflight: SignedDuration,
+    /// Steps that follow one another faster than this share one write of a status.
+    pub progress: SignedDuration,
 }
 
 /// What the planner may know of a Secret.

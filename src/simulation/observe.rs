@@ -32,7 +32,11 @@ impl Sim {
         let mut world = World {
             now: time(self.now),
             leading_since: time(self.operator.since),
-            intervals: Intervals { figures: SignedDuration::from_mins(5), preflight: SignedDuration::from_mins(3) },
+            intervals: Intervals {
+                figures: SignedDuration::from_mins(5),
+                preflight: SignedDuration::from_mins(3),
+                progress: SignedDuration::from_secs(1),
+            },
             key: key("prod"),
             database: Some(cache.database.clone()),
             others: Vec::new(),

@@ -1,6 +1,6 @@
 //! The runs themselves.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range, sync::Mutex};
 
 use super::{Broken, Sim};
 
@@ -12,39 +12,27 @@ fn seeds() -> Range<u64> {
 }
 
 fn run(seed: u64, sabotage: Option<u8>) -> Option<Broken> {
-    Sim::new(seed, sabotage, false).run().err()
-}
-
-/// Runs a seed again, this time keeping its history.
-#[track_caller]
-fn holds(seed: u64) {
-    let mut sim = Sim::new(seed, None, true);
-    if let Err(Broken(promise, how)) = sim.run() {
-        panic!("{}\n\nseed {seed} breaks promise {promise}: {how}", sim.history.unwrap().join("\n"));
-    }
+    let run = std::panic::catch_unwind(|| Sim::new(seed, sabotage, false).run().err());
+    run.unwrap_or_else(|_| Some(Broken(9, "a pass panicked".into())))
 }
 
 #[test]
 fn the_promises_hold_under_faults() {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let share = |thread| {
-        seeds()
-            .skip(thread)
-            .step_by(threads)
-            .filter_map(|seed| Some((seed, run(seed, None)?)))
-            .take(40)
-            .collect::<Vec<_>>()
+    let (queue, broken) = (Mutex::new(seeds()), Mutex::new(BTreeSet::new()));
+    let next = || queue.lock().unwrap().next().filter(|_| broken.lock().unwrap().is_empty());
+    let work = || {
+        let failed = std::iter::from_fn(next).find(|seed| run(*seed, None).is_some());
+        broken.lock().unwrap().extend(failed);
     };
-    let mut broken: Vec<_> = std::thread::scope(|scope| {
-        let shares: Vec<_> = (0..threads).map(|thread| scope.spawn(move || share(thread))).collect();
-        shares.into_iter().flat_map(|share| share.join().unwrap()).collect()
-    });
-    broken.sort_by_key(|(seed, _)| *seed);
-    for (seed, Broken(promise, how)) in &broken {
-        println!("seed {seed}: promise {promise}: {how:.200}");
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    if let Some(&seed) = broken.lock().unwrap().first() {
+        // Only this second run keeps its history.
+        println!("seed {seed} has failed");
+        let mut sim = Sim::new(seed, None, true);
+        let Broken(promise, how) = sim.run().expect_err("a seed that has failed fails again");
+        panic!("{}\n\nseed {seed} breaks promise {promise}: {how}", sim.history.unwrap().join("\n"));
     }
-    broken.first().into_iter().for_each(|(seed, _)| holds(*seed));
-    assert!(broken.is_empty(), "a seed failed once and then passed, so something is not deterministic");
 }
 
 /// Promises 11 and 12 are about processes and secrets, which the integration tests cover.

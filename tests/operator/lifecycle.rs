@@ -189,3 +189,20 @@ fn any_name_that_kubernetes_accepts_works() {
     }
     stage.assert_clean();
 }
+
+#[test]
+fn a_database_that_refuses_the_joined_query_is_read_view_by_view() {
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    stage.sim.ctl(&["fault", "SELECT", "--error", "4209"]);
+    stage.add_database(json!({}));
+    stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None);
+    let counts = || {
+        let state = stage.sim.state();
+        [&state["nodes"][0]["queries"], &state["reads"]["V$DATABASE"]].map(|count| count.as_u64().unwrap())
+    };
+    let [queries, polls] = counts();
+    let [later, _] = stage.wait("two more polls", || Some(counts()).filter(|[_, now]| *now >= polls + 2));
+    assert!(later - queries >= 8, "{queries} queries, then {later}");
+    stage.run("orders", json!({}));
+    stage.assert_clean();
+}

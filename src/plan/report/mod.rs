@@ -8,7 +8,7 @@ mod service;
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -16,11 +16,8 @@ use self::{
     conditions::Conditions,
     figures::{Figures, ResourceFigures},
 };
-use super::{pass::Pass, preview::Preview, state::Reason, step::Notice};
+use super::{pass::Pass, preview::Preview, state::Reason, step::Notice, world::Intervals};
 use crate::api::{DatabaseStatus, Key, MaintenanceStatus, Meta, Ref, ServiceStatus, condition};
-
-/// Steps that follow one another faster than this share one write.
-const PROGRESS: SignedDuration = SignedDuration::from_secs(1);
 
 pub struct Report {
     pub object: Ref,
@@ -70,12 +67,12 @@ pub fn all(pass: &mut Pass, previews: &BTreeMap<Key, Preview>) -> (Vec<Report>, 
 
 /// `news` is a change beyond figures that keep moving. `in_passing` is one that will not last.
 fn worth_writing(pass: &mut Pass, meta: &Meta, changed: bool, news: bool, in_passing: bool) -> bool {
-    let (now, figures) = (pass.now, pass.world.intervals.figures);
+    let (now, Intervals { figures, progress, .. }) = (pass.now, pass.world.intervals);
     let seen = pass.memory.seen.entry(meta.id.uid.clone()).or_default();
     let (asked_at, reported_at) = (seen.since, seen.reported_at);
     let write = match (changed, news) {
         (false, _) => false,
-        (true, true) => !in_passing || pass.reached(asked_at.max(reported_at) + PROGRESS),
+        (true, true) => !in_passing || pass.reached(asked_at.max(reported_at) + progress),
         // A retry annotation also asks for fresh figures.
         (true, false) => reported_at < asked_at || now >= reported_at + figures,
     };
