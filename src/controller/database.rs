@@ -147,7 +147,9 @@ impl Loop {
             world = self.observe(true).await?;
         }
         let Some(mut world) = world else { return Ok(Next::Leave) };
+        let read = world.now.duration_until(Timestamp::now());
         let mut plan = plan::plan(&world, &mut self.memory);
+        tracing::debug!(?read, jobs = plan.jobs.len(), statuses = plan.reports.len(), ledger = ?plan.save, "planned");
         let ledger_owner = plan.ledger.database_uid.clone();
         match self.ledger.save(&self.context, std::mem::take(&mut plan.ledger), plan.save).await {
             // It will be refused again, as by a quota, so the statuses have to say so.

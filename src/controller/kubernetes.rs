@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::{
     sync::{Semaphore, watch},
-    time::timeout,
+    time::{Instant, timeout},
 };
 
 use super::{cache::Cache, lease::Fence};
@@ -98,7 +98,10 @@ impl Kubernetes {
     async fn request(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
         let _counted = self.traffic.subscribe();
         let _permit = self.permits.acquire().await;
-        self.fenced(method, path, body).await
+        let (began, request) = (Instant::now(), format!("{method} {path}"));
+        let answer = self.fenced(method, path, body).await;
+        tracing::debug!(took = ?began.elapsed(), "{request}");
+        answer
     }
 
     async fn fenced(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {

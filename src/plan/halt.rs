@@ -2,7 +2,7 @@
 
 use super::{
     children::{Names, Pod},
-    ledger::{Cause, End},
+    ledger::{Cause, End, Start},
     maintenance,
     pass::{Pass, Task},
     state::{Gate, Reason},
@@ -170,6 +170,10 @@ pub fn resume_undeclared(pass: &mut Pass) {
             && maintenance::steady(pass).is_ok()
         {
             if node.view.has_replayed(changed_at) && node.view.same(row).is_some_and(|own| !own.started()) {
+                if let Some(entry) = pass.ledger.services.get_mut(&row.name).filter(|entry| entry.describes(row)) {
+                    let placement = entry.start.take().unwrap_or_default().placement;
+                    entry.start = Some(Start { instance: node.name.into(), placement, ..Start::default() });
+                }
                 pass.act(&task, [Step::call(node.name, &row.name, Call::Start)]);
             } else {
                 pass.await_replay(node);

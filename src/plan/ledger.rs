@@ -201,6 +201,9 @@ pub struct Progress {
     pub holds: bool,
     /// The switchover statement may have been sent.
     pub issued: bool,
+    /// Its drain took in every instance, and was complete with a primary in sight.
+    #[serde(default)]
+    pub all_stopped: bool,
     pub reason: Reason,
     pub message: String,
 }

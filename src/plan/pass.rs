@@ -8,7 +8,7 @@ use std::{
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    ledger::{Entry, Ledger, Usage},
+    ledger::{Entry, Ledger, Start, Usage},
     maintenance::Hold,
     memory::{Memory, Track},
     resource::Resource,
@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     api::{DatabaseSpec, Key, Meta, Ref, TAKEOVER},
-    yashan::{names::ServerName, view::Row},
+    yashan::{call::Call, names::ServerName, view::Row},
 };
 
 pub struct Pass<'w> {
@@ -190,7 +190,16 @@ impl<'w> Pass<'w> {
 
     /// The instance that runs a service.
     pub fn locate(&self, row: &Row) -> Option<&'w str> {
-        self.topology.locate(row, self.ledger.entry_of(row).and_then(|entry| entry.start.as_ref()))
+        let start = self.ledger.entry_of(row).and_then(|entry| entry.start.as_ref());
+        // A START that is only intended proves nothing, where the NODE_ID may be that of an instance never seen.
+        let doubtful = |start: &&Start| {
+            let track = || self.memory.tracks.get(&Subject::Service(row.name.clone()));
+            start.node_id.is_none()
+                && self.topology.known.len() < self.spec.instances.len()
+                && self.topology.known.values().all(|known| known.node_id != row.node_id)
+                && !track().is_some_and(|it| matches!(it.succeeded[..], [Step::Call { call: Call::Start, .. }]))
+        };
+        self.topology.locate(row, start.filter(|start| !doubtful(start)))
     }
 
     /// A task for any service, with its events on its resource or else on the database.

@@ -3,6 +3,7 @@
 use super::{
     Save,
     ledger::Failover,
+    memory::SETTLE,
     pass::{Pass, Task, finalizer},
     state::{Reason, State},
     step::{Step, Subject},
@@ -71,7 +72,9 @@ fn services(pass: &mut Pass, primary: Node) {
             continue;
         }
         let track = pass.track(&subject);
-        let created = matches!(track.succeeded[..], [Step::Call { call: Call::Create { .. }, .. }]);
+        // Over a longer while, somebody may have put another in its place.
+        let created = matches!(track.succeeded[..], [Step::Call { call: Call::Create { .. }, .. }])
+            && primary.view.at < track.changed_at + SETTLE;
         let forced = matches!(track.succeeded[..], [Step::Call { call: Call::Stop { force: true }, .. }]);
         let settled = track.unsettled_until <= primary.view.at;
         let usage = pass.usage(row);

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use yasim_model::{Call, Code, Instance, Millis, Role, Scn, ServiceTruth, Truth};
+use yasim_model::{Call, Code, Instance, Millis, Role, Scn, ServiceTruth, Status, Truth};
 
 use super::{
     Broken, Sim, Verdict,
@@ -249,7 +249,7 @@ impl Sim {
             || spec.incarnation > *incarnation
             || spec.retention.action == Some(RetentionAction::Drop)
             || spec.on_invalid_start == OnInvalidStart::UseCurrent
-            || service.status == yasim_model::Status::Created;
+            || service.status == Status::Created;
         require(asked || owner.meta.id.uid != *uid, 4, || format!("{name} was offered, and is dropped unasked"))
     }
 
@@ -274,7 +274,19 @@ impl Sim {
             // What the DBA starts behind a primary that is out of sight cannot be known.
             let hidden = self.checker.meddled.contains(&*service.name)
                 && self.database.open_primary().is_ok_and(|it| !self.in_sight(it));
-            service.instance.is_some_and(|place| affects(maintenance, place) && seen(place)) && !ignored && !hidden
+            // A standby that lost its primary before replaying a start can neither show nor stop it.
+            let named =
+                maintenance.status.conditions.iter().any(|it| it.message.contains(&format!("{} may", service.name)));
+            let unreplayed =
+                |place| {
+                    failover
+                        && (named || self.checker.meddled.contains(&*service.name))
+                        && self.database.servers(place).iter().all(|row| {
+                            row.name != service.name || matches!(row.status, Status::Created | Status::Stopped)
+                        })
+                };
+            let open = |place| affects(maintenance, place) && seen(place) && !unreplayed(place);
+            service.instance.is_some_and(open) && !ignored && !hidden
         });
         require(running.is_none(), 8, || {
             format!("{} is Drained while {} is started", maintenance.meta.key().name, running.unwrap().name)

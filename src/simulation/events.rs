@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use yasim_model::{Call, Instance, Point, Role, SYS, Status, scn_at};
+use yasim_model::{Call, Instance, Point, Role, SYS, ServiceTruth, Status, scn_at};
 
 use super::{Sim, cluster::key};
 use crate::{
     api::{ABANDON, Key, Kind, Object, Operation, Phase, Retention},
-    plan::{children::Health, resource::Resource},
+    plan::{children::Health, memory::SETTLE, resource::Resource},
 };
 
 const RESOURCES: [&str; 3] = ["a", "b", "c"];
@@ -240,6 +240,8 @@ impl Sim {
             let (instance, call) = match service.map(|it| (it.status, it.instance, self.random.u8(..6))) {
                 None => (primary, Call::create(&name)),
                 Some((Status::Started, Some(instance), _)) => (instance, Call::Stop { name, force: false }),
+                // Until its first reading, nothing tells the operator's service from one put in its place.
+                Some((.., 0)) if service.is_some_and(|it| self.just_made(it)) => return,
                 Some((.., 0)) => (primary, Call::Drop { name }),
                 Some((.., 1)) => (primary, Call::AddTables { name, tables, schemas }),
                 Some((.., 2)) => (primary, Call::DropTables { name, tables, schemas }),
@@ -256,6 +258,17 @@ impl Sim {
                 self.checker.meddled.insert(call.service().into());
             }
         }
+    }
+
+    fn just_made(&self, service: &ServiceTruth) -> bool {
+        let recent = service.created > scn_at(self.now - SETTLE.as_millis() as i64 - 100);
+        recent && self.checker.made.contains(&service.created) && !self.recognises(service)
+    }
+
+    /// Whether the ledger has the identity of a service of this name.
+    pub(super) fn recognises(&self, service: &ServiceTruth) -> bool {
+        let mut entries = self.operator.ledger.iter().flat_map(|ledger| &ledger.services);
+        entries.any(|(name, entry)| *name.0 == *service.name && entry.identity.is_some())
     }
 
     fn break_something(&mut self) {

@@ -1,19 +1,24 @@
 //! Each kind of fault that a seed has found, as a script: a seed's story changes with the planner.
 
 use serde_json::{Value, json};
-use yasim_model::{Call, Instance, Millis, Readings, SYS, Topology};
+use yasim_model::{Call, Instance, Millis, Point, Readings, SYS, Topology};
 
 use super::{Broken, Sim, Verdict, cluster::key};
-use crate::api::Phase;
+use crate::api::{Phase, condition};
 
 const DB: [Instance; 4] = [Instance(0), Instance(1), Instance(2), Instance(3)];
 
 /// Plays a script with no chance faults, then heals and requires convergence.
 #[track_caller]
 fn play(topology: Topology, script: impl FnOnce(&mut Sim) -> Verdict) {
-    let mut sim = Sim::with(fastrand::Rng::with_seed(0), topology, Readings::FIRST, true);
+    play_from_the_start(topology, Readings::FIRST, |sim| sim.pause(5000).and_then(|()| script(sim)));
+}
+
+#[track_caller]
+fn play_from_the_start(topology: Topology, readings: Readings, script: impl FnOnce(&mut Sim) -> Verdict) {
+    let mut sim = Sim::with(fastrand::Rng::with_seed(0), topology, readings, true);
     (sim.calm, sim.healed) = (false, true);
-    if let Err(Broken(promise, how)) = sim.pause(5000).and_then(|()| script(&mut sim)).and_then(|()| sim.converge()) {
+    if let Err(Broken(promise, how)) = script(&mut sim).and_then(|()| sim.converge()) {
         panic!("{}\n\npromise {promise} is broken: {how}", sim.history.unwrap().join("\n"));
     }
 }
@@ -50,9 +55,22 @@ impl Sim {
     }
 
     fn start_by_hand(&mut self, name: &str) {
+        self.checker.meddled.insert(name.into());
         for call in [Call::create(name), Call::Start { name: name.into() }] {
             self.database.call(DB[0], SYS, &call).result.unwrap();
         }
+    }
+
+    fn runs_on(&self) -> Option<Instance> {
+        self.database.truth().services.first()?.instance
+    }
+
+    fn lose_pods(&mut self) {
+        self.cluster.pods.values_mut().for_each(|live| live.lost = true);
+    }
+
+    fn reason(&self, resource: &str) -> &str {
+        &condition(&self.cluster.resources[&key(resource)].status.conditions, "Ready").unwrap().reason
     }
 
     fn strip(&mut self, resource: &str) {
@@ -91,7 +109,7 @@ fn a_pod_is_waited_for_though_another_resource_has_taken_its_owners_name() {
     play(Topology::Single, |sim| {
         sim.service("a", "OLD", with_pod(json!({})));
         sim.pause(5000)?;
-        sim.cluster.pods.values_mut().for_each(|live| live.lost = true);
+        sim.lose_pods();
         sim.strip("a");
         sim.service("a", "NEW", json!({}));
         sim.request("m", json!({"operation": "Shutdown"}));
@@ -135,9 +153,144 @@ fn an_instance_out_of_sight_changes_its_role_with_its_cluster() {
     play(Topology::ClusterStandby, |sim| {
         sim.service("a", "A", json!({"placement": {"role": "PreferStandby"}}));
         sim.pause(5000)?;
-        assert_eq!(sim.database.truth().services[0].instance, Some(DB[2]));
+        assert_eq!(sim.runs_on(), Some(DB[2]));
         sim.database.isolate(DB[2]);
         sim.database.failover(DB[2], false).unwrap();
         sim.pause(60_000)
+    });
+}
+
+#[test]
+fn a_shutdown_is_not_drained_by_a_failover_that_could_stop_nothing() {
+    play(Topology::Standby, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(1000)?;
+        sim.database.isolate(DB[0]);
+        sim.request("failover", json!({"operation": "Failover", "promote": "db-2"}));
+        sim.request("shutdown", json!({"operation": "Shutdown"}));
+        sim.pause(15_000)?;
+        assert_eq!(["failover", "shutdown"].map(|it| sim.phase(it)), [Some(Phase::Drained), Some(Phase::Draining)]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_shutdown_out_of_sight_is_drained_only_by_one_that_took_in_every_instance() {
+    for (first, then) in [("db-1", Phase::Drained), ("db-2", Phase::Draining)] {
+        play(Topology::Standby, |sim| {
+            sim.service("a", "A", json!({}));
+            sim.pause(1000)?;
+            sim.request("first", json!({"operation": "Shutdown", "instances": [first]}));
+            sim.until(|sim| sim.phase("first") == Some(Phase::Drained))?;
+            DB[..2].iter().for_each(|instance| sim.database.isolate(*instance));
+            sim.request("second", json!({"operation": "Shutdown", "instances": ["db-1", "db-2"]}));
+            sim.pause(15_000)?;
+            assert_eq!(sim.phase("second"), Some(then));
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_service_that_a_drain_ignores_is_adopted_after_it() {
+    play(Topology::Single, |sim| {
+        sim.start_by_hand("A");
+        sim.request("m", json!({"operation": "Shutdown", "unmanagedServices": "Ignore"}));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        sim.service("a", "A", json!({"adopt": true}));
+        sim.pause(5000)?;
+        assert_eq!((sim.reason("a"), sim.runs_on()), ("Maintenance", Some(DB[0])));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_name_is_not_used_again_while_its_last_pod_remains() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.lose_pods();
+        sim.cluster.edit_resource(&key("a"), |it| it.meta.deleting = true);
+        sim.until(|sim| sim.cluster.resources.is_empty())?;
+        sim.service("b", "A", with_pod(json!({})));
+        sim.pause(15_000)?;
+        assert_eq!(sim.reason("b"), "PodTerminating");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_service_that_replaces_one_never_read_is_not_taken_for_it() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.until(|sim| !sim.database.truth().services.is_empty())?;
+        sim.database.isolate(DB[0]);
+        sim.pause(5000)?;
+        sim.database.call(DB[0], SYS, &Call::Drop { name: "A".into() }).result.unwrap();
+        sim.start_by_hand("A");
+        sim.database.up(DB[0]);
+        sim.pause(15_000)?;
+        assert_eq!(sim.reason("a"), "Conflict");
+        Ok(())
+    });
+}
+
+#[test]
+fn an_orphan_resumes_where_it_ran_though_its_pod_outlasts_the_stop() {
+    play(Topology::Standby, |sim| {
+        sim.service("a", "A", with_pod(json!({"placement": {"role": "Standby"}})));
+        sim.pause(5000)?;
+        sim.lose_pods();
+        sim.strip("a");
+        sim.request("m", json!({"operation": "Shutdown"}));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        sim.cluster.edit_meta(&sim.cluster.maintenances[&key("m")].meta.id.clone(), |meta| meta.deleting = true);
+        sim.until(|sim| sim.runs_on().is_some())?;
+        assert_eq!(sim.runs_on(), Some(DB[1]));
+        Ok(())
+    });
+}
+
+#[test]
+fn the_ledger_follows_an_orphan_that_a_failover_moves() {
+    play_from_the_start(Topology::Standby, Readings::FIRST.with(Point::SharedNodeIds, true), |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.strip("a");
+        sim.database.down(DB[0]);
+        sim.request("m", json!({"operation": "Failover", "promote": "db-2"}));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        sim.database.failover(DB[1], false).unwrap();
+        sim.until(|sim| sim.phase("m") == Some(Phase::Completed))?;
+        let entry = sim.operator.ledger.as_ref().unwrap().services.values().next().unwrap();
+        assert_eq!(entry.start.as_ref().unwrap().instance, "db-2");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_start_that_was_only_intended_does_not_say_where_a_service_runs() {
+    play_from_the_start(Topology::Standby, Readings::FIRST, |sim| {
+        sim.database.isolate(DB[1]);
+        sim.service("a", "A", with_pod(json!({})));
+        sim.until(|sim| sim.operator.ledger.iter().flat_map(|it| it.services.values()).any(|it| it.start.is_some()))?;
+        sim.crash();
+        sim.database.call(DB[1], SYS, &Call::Start { name: "A".into() }).result.unwrap();
+        sim.pause(15_000)
+    });
+}
+
+#[test]
+fn a_failover_names_a_start_that_the_standby_has_not_replayed() {
+    play(Topology::Standby, |sim| {
+        sim.database.set_lag(DB[1], 4000).unwrap();
+        sim.service("a", "A", json!({"placement": {"role": "Standby"}}));
+        sim.until(|sim| sim.runs_on().is_some())?;
+        sim.database.down(DB[0]);
+        sim.request("m", json!({"operation": "Failover", "promote": "db-2"}));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        let drained = condition(&sim.cluster.maintenances[&key("m")].status.conditions, "Drained").unwrap();
+        assert!(drained.message.contains("A may be started on db-2"), "{}", drained.message);
+        Ok(())
     });
 }

@@ -31,7 +31,9 @@ impl Sim {
             let retained =
                 ledger.iter().flat_map(|it| &it.services).any(|(name, entry)| *name.0 == *service.name && entry.retain);
             let named = cluster.resources.values().any(|it| *it.name.0 == *service.name);
-            self.checker.made.contains(&service.created) && !retained && !named && !self.checker.lost_redo
+            // A START by hand can move the start SCN, the one mark of a CREATE whose answer was lost.
+            let disguised = self.checker.meddled.contains(&*service.name) && !self.recognises(service);
+            self.checker.made.contains(&service.created) && !disguised && !retained && !named && !self.checker.lost_redo
         });
         leaked.map_or(Ok(()), |service| Err(Broken(9, format!("{} has leaked", service.name))))
     }

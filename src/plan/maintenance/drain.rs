@@ -35,7 +35,11 @@ pub fn drain(pass: &mut Pass) {
             advance(pass, maintenance, Phase::Switching, Reason::Switching, "the roles are changing");
             continue;
         }
-        match tally(pass, &hold) {
+        let tally = tally(pass, &hold);
+        if let (Ok(tally), Some(progress)) = (&tally, pass.ledger.maintenances.get_mut(&maintenance.meta.id.uid)) {
+            progress.all_stopped = tally.open.is_empty() && hold.instances.is_none() && pass.topology.primary.is_ok();
+        }
+        match tally {
             Ok(tally) if tally.open.is_empty() => drained(pass, maintenance, &tally.remarks),
             Ok(Tally { mut open, .. }) => {
                 open.sort_by_key(|state| state.standing != Standing::Stalled);
@@ -60,7 +64,7 @@ pub fn drain(pass: &mut Pass) {
 fn all_drained(pass: &Pass, maintenance: &Maintenance) -> bool {
     let ignores = |it: &Maintenance| it.spec.unmanaged_services == UnmanagedServices::Ignore;
     pass.holds.iter().any(|hold| {
-        hold.instances.is_none()
+        pass.ledger.maintenances.get(&hold.maintenance.meta.id.uid).is_some_and(|it| it.all_stopped)
             && (ignores(maintenance) || !ignores(hold.maintenance))
             && super::phase(pass, hold.maintenance) == Some(Phase::Drained)
     })
@@ -164,6 +168,10 @@ fn stop<'w>(pass: &mut Pass<'w>, hold: &Hold, row: &'w Row, remarks: &mut Vec<St
     let pod_here = consumer.as_ref().and_then(|owner| pass.pod(owner)).is_some_and(|pod| hold.covers(&pod.instance));
     let task = pass.task(row, Reason::Maintenance, why(hold));
     if !started_here && !pod_here {
+        let unshown = entry.as_ref().and_then(|entry| entry.start.as_ref()).filter(|start| !start.shown);
+        if let Some(start) = unshown.filter(|_| pass.topology.primary.is_err()) {
+            remarks.push(format!("{} may be started on {}, which no view in sight shows", row.name, start.instance));
+        }
         // A START that was sent before the hold began may yet land here.
         let intended =
             entry.and_then(|entry| entry.start).map(|start| start.instance).or(pass.usage(row).resume_on.clone());
@@ -191,7 +199,8 @@ fn stop<'w>(pass: &mut Pass<'w>, hold: &Hold, row: &'w Row, remarks: &mut Vec<St
             _ => {}
         }
     }
-    if owner.is_none() && (entry.is_some() || hold.maintenance.spec.unmanaged_services == UnmanagedServices::Stop) {
+    let resumes = entry.is_some() || hold.maintenance.spec.unmanaged_services == UnmanagedServices::Stop;
+    if started_here && owner.is_none() && resumes {
         pass.usage(row).resume_on = Some(instance.unwrap_or_default().into());
     }
     let outcome = consumer.map_or(Ok(()), |owner| pass.pod_down(&task, &owner));

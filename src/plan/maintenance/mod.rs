@@ -28,6 +28,8 @@ use crate::{
 const REJOIN: SignedDuration = SignedDuration::from_secs(30);
 /// How long `Resuming` waits for slow pods.
 const RESUME: SignedDuration = SignedDuration::from_mins(2);
+/// How long the statuses of services may lag behind a switchover, so that its calls wait for no write.
+const MOMENT: SignedDuration = SignedDuration::from_secs(1);
 
 pub struct Hold<'w> {
     pub maintenance: &'w Maintenance,
@@ -43,6 +45,14 @@ impl Hold<'_> {
 
 pub fn holder<'w>(pass: &Pass<'w>, instance: &str) -> Option<&'w Maintenance> {
     pass.holds.iter().find(|hold| hold.covers(instance)).map(|hold| hold.maintenance)
+}
+
+/// Whether a switchover of ours began so shortly ago that it may be over in a moment.
+pub fn fleeting(pass: &mut Pass) -> bool {
+    let ours = pass.world.maintenances.iter().filter(|it| it.spec.execute);
+    let progress = ours.filter_map(|it| pass.ledger.maintenances.get(&it.meta.id.uid));
+    let open = progress.filter(|it| !matches!(it.phase, Phase::Completed | Phase::Failed));
+    open.map(|it| it.began).max().is_some_and(|began| !pass.reached(began + MOMENT))
 }
 
 pub fn under_way(pass: &Pass) -> bool {
@@ -97,6 +107,7 @@ fn advance(pass: &mut Pass, maintenance: &Maintenance, phase: Phase, reason: Rea
         primaries: Vec::new(),
         holds: false,
         issued: false,
+        all_stopped: false,
         reason,
         message: String::new(),
     };

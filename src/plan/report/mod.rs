@@ -38,6 +38,7 @@ pub fn all(pass: &mut Pass, previews: &BTreeMap<Key, Preview>) -> (Vec<Report>, 
     let world = pass.world;
     let mut figures = Vec::new();
     let mut reports: Vec<_> = world.maintenances.iter().filter_map(|it| maintenance::report(pass, it)).collect();
+    let fleeting = super::maintenance::fleeting(pass);
     for resource in &world.resources {
         let (status, notices) = service::status(pass, resource, previews.get(resource.key()));
         figures.push(ResourceFigures::new(resource, &status));
@@ -49,7 +50,7 @@ pub fn all(pass: &mut Pass, previews: &BTreeMap<Key, Preview>) -> (Vec<Report>, 
         // What claims to be Ready, at the generation that is asked for, is corrected at once.
         let misleads = old.observed_generation == resource.meta.generation && !says(old, "Reconciling");
         let news = status != *old && service::at_rest(&status) != service::at_rest(old);
-        if worth_writing(pass, &resource.meta, status != *old, news, working && !misleads) {
+        if !fleeting && worth_writing(pass, &resource.meta, status != *old, news, working && !misleads) {
             reports.push(Report { object: resource.meta.id.clone(), status: Status::Service(status.into()), notices });
         }
     }
@@ -58,7 +59,7 @@ pub fn all(pass: &mut Pass, previews: &BTreeMap<Key, Preview>) -> (Vec<Report>, 
         let old = &object.status;
         let news = database::at_rest(&status) != database::at_rest(old);
         let in_passing = status.conditions == old.conditions && pass.jobs.len() + world.busy.len() > 0;
-        if worth_writing(pass, &object.meta, status != *old, news, in_passing) {
+        if !fleeting && worth_writing(pass, &object.meta, status != *old, news, in_passing) {
             reports.push(Report { object: object.meta.id.clone(), status: Status::Database(status.into()), notices });
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{capture, create, verify};
 use crate::{
-    api::{DeletionPolicy, DesiredState, RETRY},
+    api::{DeletionPolicy, DesiredState, RETRY, UnmanagedServices},
     plan::{
         ledger::{Cause, End, Entry},
         pass::{Pass, Task},
@@ -101,6 +101,17 @@ pub fn taken_by(resource: &Resource, owner: &crate::api::Key) -> State {
     ))
 }
 
+/// The pod of the name's last owner counts until it is gone, however long that takes.
+pub fn last_pod_gone(pass: &Pass, resource: &Resource) -> Gate {
+    let name = &resource.name;
+    let owner = pass.ledger.services.get(name).map(|entry| &entry.owner).filter(|owner| *owner != resource.key());
+    match owner.and_then(|owner| pass.pod(owner)).filter(|pod| pod.service == name.0) {
+        Some(pod) => Err(Reason::PodTerminating
+            .waiting(format!("pod {} may still consume {name}; delete it if it stays", pod.id.key))),
+        None => Ok(()),
+    }
+}
+
 fn begin_again<T>(pass: &mut Pass, resource: &Resource, row: &Row) -> Gate<T> {
     // The old stream is not given up for a spec that cannot replace it.
     resource.wanted.as_ref().map_err(|why| Reason::InvalidSpec.stalled(why))?;
@@ -142,11 +153,14 @@ fn adopt<'w>(pass: &mut Pass<'w>, resource: &Resource, row: &'w Row) -> Gate<&'w
     }
     resource.wanted.as_ref().map_err(|why| Reason::InvalidSpec.stalled(why))?;
     pass.settled(&Subject::Service(name.clone()))?;
-    // The last owner's pod counts until it is gone, however long that takes.
-    if let Some(pod) = pass.consumer(row).and_then(|owner| pass.pod(&owner)) {
-        return Err(
-            Reason::PodTerminating.waiting(format!("pod {} still consumes {name}; delete it if it stays", pod.id.key))
-        );
+    last_pod_gone(pass, resource)?;
+    let mut holders = pass.holds.iter().map(|hold| hold.maintenance);
+    // It may have said `Drained` with this service started, and somebody may be acting on that.
+    if let Some(holder) = holders.find(|it| it.spec.unmanaged_services == UnmanagedServices::Ignore && row.started()) {
+        return Err(Reason::Maintenance.waiting(format!(
+            "{name} is adopted once YStreamMaintenance {}, which ignores it, has ended",
+            holder.meta.key()
+        )));
     }
     let entry = Entry {
         owner: resource.key().clone(),

@@ -39,6 +39,7 @@ pub fn plan<T>(pass: &mut Pass, resource: &Resource) -> Gate<T> {
     let target = placement::choose(pass, resource, None)?;
     capture::check(pass, resource, target)?;
     pass.pod_down(&Task::of(resource, Reason::Creating, "a pod is left from an earlier service"), resource.key())?;
+    claim::last_pod_gone(pass, resource)?;
 
     let old = pass.ledger.services.get(name).cloned();
     // Only an earlier try at this same incarnation carries over.
