@@ -32,8 +32,6 @@ enum Command {
     },
     /// Print the CustomResourceDefinitions, for `kubectl apply -f -`.
     Crds,
-    #[command(name = worker::COMMAND, hide = true)]
-    Worker,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -43,13 +41,16 @@ enum LogFormat {
 }
 
 pub fn main() -> ExitCode {
+    // There is a worker for each instance, and the parser's pages would count in every one.
+    if std::env::args_os().nth(1).is_some_and(|first| first == worker::COMMAND) {
+        return super::exit(worker::run());
+    }
     super::exit(match Command::parse() {
         Command::Run { options, log_format, log_level } => {
             log(log_format, log_level);
             super::block_on(controller::run(*options))
         }
         Command::Crds => crd::yaml().and_then(|yaml| Ok(io::stdout().write_all(yaml.as_bytes())?)),
-        Command::Worker => worker::run(),
     })
 }
 

@@ -46,6 +46,8 @@ pub struct Loop {
     since: Timestamp,
     /// The UID of the YashanDatabase that the sessions and the dictionary are for.
     uid: Option<String>,
+    /// What users had asked for at the last reading.
+    requests: u64,
     memory: Memory,
     ledger: ledger::Store,
     secrets: Secrets,
@@ -69,6 +71,7 @@ impl Loop {
         Self {
             since: Timestamp::now(),
             uid: None,
+            requests: 0,
             memory: Memory::default(),
             ledger: ledger::Store::new(&key),
             secrets: Secrets::new(context.clone(), key.clone()),
@@ -83,14 +86,14 @@ impl Loop {
     }
 
     pub async fn run(mut self, woken: &mut mpsc::Receiver<()>) {
-        let (mut quick, mut poll_at) = (false, Instant::now());
+        let mut poll_at = Instant::now();
         loop {
             let _ = woken.try_recv();
             while let Some(finished) = self.jobs.try_join_next() {
                 self.finish(finished);
             }
             let began = Instant::now();
-            quick &= began < poll_at;
+            let quick = began < poll_at;
             let (poll, wake) = match Box::pin(self.pass(quick)).await {
                 Ok(Next::Poll(poll, wake)) => (poll, wake),
                 Ok(Next::Leave) if self.jobs.is_empty() && woken.is_empty() => {
@@ -108,14 +111,11 @@ impl Loop {
             let wait = wake.map(|wake| {
                 Instant::now() + wake.duration_since(Timestamp::now()).max(SignedDuration::ZERO).unsigned_abs()
             });
-            quick = tokio::select! {
-                Some(()) = woken.recv() => false,
-                Some(finished) = self.jobs.join_next() => {
-                    self.finish(finished);
-                    true
-                }
-                () = sleep_until(wait.unwrap_or(poll_at).min(poll_at)) => true,
-            };
+            tokio::select! {
+                Some(()) = woken.recv() => {}
+                Some(finished) = self.jobs.join_next() => self.finish(finished),
+                () = sleep_until(wait.unwrap_or(poll_at).min(poll_at)) => {}
+            }
             self.gather(began).await;
         }
     }
@@ -139,6 +139,7 @@ impl Loop {
         self.memory.finish(&job, &outcome, at);
     }
 
+    /// `quick` is a pass between two polls.
     async fn pass(&mut self, quick: bool) -> Result<Next, Error> {
         let mut world = self.observe(quick).await?;
         // An instance that has just fallen silent has let all else go stale.
@@ -254,6 +255,9 @@ impl Loop {
         // The ledger holds the count of refused logins, so none is tried without it.
         if let (Some(database), Ok(ledger)) = (&world.database, &world.ledger) {
             self.instances.configure(context, database, &self.secrets, ledger.as_ref());
+            // What seldom changes is read at each poll, and for each new request.
+            let requests = world::requests(&world);
+            let quick = std::mem::replace(&mut self.requests, requests) == requests && quick;
             world.views = self.instances.read(context, database, quick).await;
         }
         let login = self.instances.login.as_ref();

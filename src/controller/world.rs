@@ -1,13 +1,17 @@
 //! The part of a pass's world that comes from the watches.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use super::{
     Options,
     cache::{Item, Store},
 };
 use crate::{
-    api::{Database, Key, Kind},
+    api::{Database, Key, Kind, RETRY},
     plan::{children::Names, world::World},
 };
 
@@ -49,6 +53,16 @@ pub fn secrets(world: &World) -> BTreeSet<Key> {
     let beside = own.chain(world.maintenances.iter().flat_map(|it| &it.spec.credentials_secret));
     let captures = world.resources.iter().filter_map(|resource| resource.capture_secret());
     beside.map(|secret| world.key.sibling(&secret.name)).chain(captures).collect()
+}
+
+/// Changes when an object is made or edited, or asked to try again.
+pub fn requests(world: &World) -> u64 {
+    let (mut hasher, resources) = (DefaultHasher::new(), world.resources.iter().map(|it| &it.meta));
+    let others = world.database.iter().map(|it| &it.meta).chain(world.maintenances.iter().map(|it| &it.meta));
+    for meta in others.chain(resources) {
+        (&meta.id.uid, meta.generation, meta.annotation(RETRY)).hash(&mut hasher);
+    }
+    hasher.finish()
 }
 
 /// The other YashanDatabases that claim the DATABASE_ID that was read.

@@ -176,14 +176,15 @@ fn a_shutdown_is_not_drained_by_a_failover_that_could_stop_nothing() {
 
 #[test]
 fn a_shutdown_out_of_sight_is_drained_only_by_one_that_took_in_every_instance() {
-    for (first, then) in [("db-1", Phase::Drained), ("db-2", Phase::Draining)] {
+    for (first, then) in [("db-2", Phase::Drained), ("db-1", Phase::Draining)] {
         play(Topology::Standby, |sim| {
+            sim.database.failover(DB[1], false).unwrap();
             sim.service("a", "A", json!({}));
             sim.pause(1000)?;
             sim.request("first", json!({"operation": "Shutdown", "instances": [first]}));
             sim.until(|sim| sim.phase("first") == Some(Phase::Drained))?;
-            DB[..2].iter().for_each(|instance| sim.database.isolate(*instance));
-            sim.request("second", json!({"operation": "Shutdown", "instances": ["db-1", "db-2"]}));
+            sim.database.isolate(DB[1]);
+            sim.request("second", json!({"operation": "Shutdown", "instances": ["db-2"]}));
             sim.pause(15_000)?;
             assert_eq!(sim.phase("second"), Some(then));
             Ok(())

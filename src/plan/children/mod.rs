@@ -104,7 +104,14 @@ pub fn published(pin: &Pin, scope: Option<&Scope>) -> [(Kind, Key, Option<Value>
     service["spec"] = match address {
         // Headless, so that the name resolves to the instance itself, as an ExternalName does.
         Some(address) => {
-            json!({"type": "ClusterIP", "clusterIP": "None", "ports": ports, "ipFamilies": [family(address)]})
+            json!({
+                "type": "ClusterIP",
+                "clusterIP": "None",
+                "ports": ports,
+                // Without a selector the default is both families, and then no update could name just one.
+                "ipFamilyPolicy": "SingleStack",
+                "ipFamilies": [family(address)],
+            })
         }
         None => json!({"type": "ExternalName", "externalName": host.to_lowercase(), "ports": ports}),
     };

@@ -10,6 +10,8 @@ fn two_switchovers_in_a_row_leave_no_gap(stage: Stage) {
     stage.sim.ctl(&["switch-time", "400"]);
     stage.stream("orders", json!({}));
     stage.stream("reports", role("Standby"));
+    let address = || stage.get("service", "orders-ystream").unwrap()["metadata"]["uid"].take();
+    let before = address();
     for (name, promote) in [("there", second), ("back", first)] {
         let from = stage.calls().len();
         let at = |service| stage.truth(service).unwrap()["instance"].as_str().unwrap().to_owned();
@@ -30,6 +32,7 @@ fn two_switchovers_in_a_row_leave_no_gap(stage: Stage) {
         assert_eq!(phases, ["Draining", "Drained", "Switching", "Resuming", "Completed"]);
     }
     stage.assert_orderly(&["orders", "reports"]);
+    assert_eq!(address(), before, "the Service is changed in place, so its name always resolves");
     assert!(!stage.status("yss", "orders")["conditions"].to_string().contains("RedoIntact"));
     assert_eq!(stage.sim.state()["repeats"], json!([]));
 }
