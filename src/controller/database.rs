@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use futures::future::join_all;
+use futures::{StreamExt, stream};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use tokio::{
     sync::mpsc,
@@ -39,6 +39,8 @@ const AGAIN: Duration = Duration::from_secs(1);
 const GATHER: Duration = Duration::from_millis(250);
 /// The same, while jobs are slow because the API server is busy. More passes would only add to that.
 const GATHER_CONGESTED: Duration = Duration::from_secs(5);
+/// Each takes tens of kilobytes while it waits, and all databases may refresh their figures together.
+const STATUSES_AT_ONCE: usize = 4;
 
 pub struct Loop {
     context: Arc<Context>,
@@ -57,6 +59,10 @@ pub struct Loop {
     busy: BTreeSet<Subject>,
     /// Those of `busy` that the last pass started.
     recent: BTreeSet<Subject>,
+    /// The last pass held a new service back, since the API server was busy.
+    deferred: bool,
+    /// It is this database's turn to create services, until it runs out of jobs.
+    admitted: bool,
 }
 
 enum Next {
@@ -80,6 +86,8 @@ impl Loop {
             jobs: JoinSet::new(),
             busy: BTreeSet::new(),
             recent: BTreeSet::new(),
+            deferred: false,
+            admitted: false,
             context,
             key,
         }
@@ -114,6 +122,7 @@ impl Loop {
             tokio::select! {
                 Some(()) = woken.recv() => {}
                 Some(finished) = self.jobs.join_next() => self.finish(finished),
+                () = self.context.kubernetes.admit(), if self.deferred && !self.admitted => self.admitted = true,
                 () = sleep_until(wait.unwrap_or(poll_at).min(poll_at)) => {}
             }
             self.gather(began).await;
@@ -122,6 +131,9 @@ impl Loop {
 
     async fn gather(&mut self, began: Instant) {
         let mut until = began + GATHER;
+        if self.deferred && !self.admitted {
+            sleep_until(until).await;
+        }
         while !self.recent.is_empty() {
             match timeout_at(until, self.jobs.join_next()).await {
                 Ok(Some(finished)) => self.finish(finished),
@@ -160,8 +172,10 @@ impl Loop {
             }
             result => result?,
         }
-        let Plan { jobs, notices, reports, figures, vacated, wake, .. } = plan;
-        let at_rest = !quick && jobs.is_empty() && self.busy.is_empty();
+        let Plan { jobs, notices, reports, figures, vacated, deferred, wake, .. } = plan;
+        let jobless = jobs.is_empty() && self.busy.is_empty();
+        (self.deferred, self.admitted) = (deferred, self.admitted && !jobless);
+        let at_rest = !quick && jobless;
         let next = match &world.database {
             Some(database) => Next::Poll(database.spec.poll_interval.0.unsigned_abs(), wake),
             None if world.resources.is_empty() && world.maintenances.is_empty() => Next::Leave,
@@ -186,7 +200,8 @@ impl Loop {
             };
             self.jobs.spawn(run.in_current_span());
         }
-        join_all(reports.into_iter().map(|report| self.report(report))).await.into_iter().collect::<Result<(), _>>()?;
+        let writes = stream::iter(reports).map(|report| self.report(report)).buffer_unordered(STATUSES_AT_ONCE);
+        writes.collect::<Vec<_>>().await.into_iter().collect::<Result<(), _>>()?;
         Ok(next)
     }
 
@@ -222,13 +237,15 @@ impl Loop {
         }
         let ledger = self.ledger.load(context).await?;
         let interval = |duration| SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX);
+        let congested = context.kubernetes.congested();
         let mut world = World {
+            crowded: congested && !self.admitted,
             now: Timestamp::now(),
             leading_since: self.since,
             intervals: Intervals {
                 figures: interval(context.options.figures_interval),
                 preflight: interval(context.options.preflight_interval),
-                progress: SignedDuration::from_secs(if context.kubernetes.congested() { 30 } else { 1 }),
+                progress: SignedDuration::from_secs(if congested { 300 } else { 1 }),
             },
             key: key.clone(),
             database,

@@ -6,8 +6,8 @@ use http::{Method, Request, header::CONTENT_TYPE};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::{
-    sync::{Semaphore, watch},
-    time::{Instant, timeout},
+    sync::{Mutex, Semaphore, watch},
+    time::{Instant, sleep, timeout},
 };
 
 use super::{cache::Cache, lease::Fence};
@@ -18,7 +18,11 @@ use crate::{
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 /// Each request at once is a TLS connection of its own.
-const AT_ONCE: usize = 24;
+const AT_ONCE: usize = 16;
+/// Beside those, for what stands between a reading of the database and the call that follows from it.
+const URGENT_AT_ONCE: usize = 8;
+/// About how long a database that is let in takes to make its first requests.
+const ADMISSION: Duration = Duration::from_millis(25);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
@@ -51,6 +55,13 @@ pub fn path(kind: Kind, key: &Key) -> String {
     format!("{}/{}", collection(kind, &key.namespace), key.name)
 }
 
+/// An object's metadata without its managed fields, or null.
+pub fn metadata(mut object: Value) -> Value {
+    let mut meta = object.get_mut("metadata").map(Value::take).unwrap_or_default();
+    meta.as_object_mut().map(|meta| meta.remove("managedFields"));
+    meta
+}
+
 pub async fn send(client: &kube::Client, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
     let content = match body {
         Some(Value::Array(_)) => "application/json-patch+json",
@@ -74,18 +85,36 @@ pub struct Kubernetes {
     cache: Arc<Cache>,
     fence: Arc<Fence>,
     permits: Arc<Semaphore>,
+    urgent: Arc<Semaphore>,
     /// Each request that is queued or under way holds a receiver.
     traffic: watch::Sender<()>,
+    door: Arc<Mutex<()>>,
 }
 
 impl Kubernetes {
     pub fn new(client: kube::Client, cache: Arc<Cache>, fence: Arc<Fence>) -> Self {
-        Self { client, cache, fence, permits: Arc::new(Semaphore::new(AT_ONCE)), traffic: watch::Sender::new(()) }
+        let [permits, urgent] = [AT_ONCE, URGENT_AT_ONCE].map(Semaphore::new).map(Arc::new);
+        Self { client, cache, fence, permits, urgent, traffic: watch::Sender::new(()), door: Arc::default() }
     }
 
-    /// Whether requests have to queue.
+    /// The same client, whose writes go past the queue as every read does.
+    pub fn urgent(&self) -> Self {
+        Self { permits: self.urgent.clone(), ..self.clone() }
+    }
+
+    /// Whether requests have to queue, or databases wait to be let in.
     pub fn congested(&self) -> bool {
-        self.traffic.receiver_count() >= AT_ONCE
+        self.traffic.receiver_count() > AT_ONCE || self.door.try_lock().is_err()
+    }
+
+    /// Lets databases in one at a time, as the queue shortens. A burst is then worked off database
+    /// by database, and no request waits behind thousands.
+    pub async fn admit(&self) {
+        let _turn = self.door.lock().await;
+        sleep(ADMISSION).await;
+        while self.traffic.receiver_count() > AT_ONCE {
+            sleep(ADMISSION).await;
+        }
     }
 
     /// Sends an event once no other request is under way, or when `patience` has run out.
@@ -97,7 +126,7 @@ impl Kubernetes {
     /// A request that is not waited for in the cache.
     async fn request(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
         let _counted = self.traffic.subscribe();
-        let _permit = self.permits.acquire().await;
+        let _permit = if method == Method::GET { &self.urgent } else { &self.permits }.acquire().await;
         let (began, request) = (Instant::now(), format!("{method} {path}"));
         let answer = self.fenced(method, path, body).await;
         tracing::debug!(took = ?began.elapsed(), "{request}");
@@ -117,12 +146,14 @@ impl Kubernetes {
         Box::pin(send(&self.client, method, path, body)).await
     }
 
+    /// Returns the object's metadata.
     async fn write(&self, kind: Kind, key: &Key, method: Method, path: String, body: &Value) -> Result<Value, Error> {
-        let answer = self.request(method, path, Some(body)).await?;
-        if let Some(version) = answer["metadata"]["resourceVersion"].as_str().and_then(|version| version.parse().ok()) {
+        // A thousand writes may be waiting for the watch, so the rest is not kept meanwhile.
+        let meta = metadata(self.request(method, path, Some(body)).await?);
+        if let Some(version) = meta["resourceVersion"].as_str().and_then(|version| version.parse().ok()) {
             self.cache.catch_up(kind, &key.namespace, version).await;
         }
-        Ok(answer)
+        Ok(meta)
     }
 
     pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Value>, Error> {

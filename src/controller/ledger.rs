@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     Context,
     cache::Item,
-    kubernetes::{Error, unanswered},
+    kubernetes::{Error, metadata, unanswered},
 };
 use crate::{
     api::{FINALIZER, Key, Kind, Ref},
@@ -69,13 +69,8 @@ impl Store {
         }
         let object = context.kubernetes.get(Kind::ConfigMap, &self.key).await?;
         let ledger = object.as_ref().map(|object| parse(&self.key, object)).transpose();
-        self.keep(object.unwrap_or_default());
+        self.meta = metadata(object.unwrap_or_default());
         Ok(self.ledger.insert(ledger).clone())
-    }
-
-    fn keep(&mut self, mut object: Value) {
-        self.meta = object.get_mut("metadata").map(Value::take).unwrap_or_default();
-        self.meta.as_object_mut().map(|meta| meta.remove("managedFields"));
     }
 
     pub async fn save(&mut self, context: &Context, ledger: Ledger, save: Save) -> Result<(), Error> {
@@ -94,14 +89,14 @@ impl Store {
         meta["labels"][MANAGED_LABEL] = json!("true");
         meta["annotations"][DATABASE] = json!(self.database.name);
         let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": meta, "data": {DATA: ledger.print().map_err(unanswered)?}});
-        let written = match self.meta {
-            Value::Null => context.kubernetes.create(Kind::ConfigMap, &self.key, &object).await?,
-            _ => context.kubernetes.replace(Kind::ConfigMap, &self.key, &object).await?,
+        let kubernetes = context.kubernetes.urgent();
+        self.meta = match self.meta {
+            Value::Null => kubernetes.create(Kind::ConfigMap, &self.key, &object).await?,
+            _ => kubernetes.replace(Kind::ConfigMap, &self.key, &object).await?,
         };
-        self.keep(written);
         if save == Save::Delete {
             let uid = self.meta["uid"].as_str().unwrap_or_default().into();
-            return context.kubernetes.delete(&Ref { kind: Kind::ConfigMap, key: self.key.clone(), uid }).await;
+            return kubernetes.delete(&Ref { kind: Kind::ConfigMap, key: self.key.clone(), uid }).await;
         }
         self.ledger = Some(Ok(Some(ledger)));
         Ok(())

@@ -66,6 +66,8 @@ pub struct Plan {
     pub figures: figures::Figures,
     /// Instances about to be shut down. An idle session of ours would block that.
     pub vacated: BTreeSet<String>,
+    /// A new service waits because the world is crowded.
+    pub deferred: bool,
     /// When a wait ends that no event will announce.
     pub wake: Option<Timestamp>,
 }
@@ -95,6 +97,7 @@ pub fn plan(world: &World, memory: &mut Memory) -> Plan {
         notices: pass.notices,
         reports,
         figures,
+        deferred: pass.deferred,
         wake: pass.wake,
     }
 }

@@ -40,6 +40,7 @@ pub struct Pass<'w> {
     /// Maintenances that have not begun, by UID, with the reason.
     pub pending: BTreeMap<&'w str, State>,
     pub wants_dictionary: bool,
+    pub deferred: bool,
     pub jobs: Vec<Job>,
     pub notices: Vec<Notice>,
     pub wake: Option<Timestamp>,
@@ -100,6 +101,7 @@ impl<'w> Pass<'w> {
             states: BTreeMap::new(),
             pending: BTreeMap::new(),
             wants_dictionary: false,
+            deferred: false,
             jobs: Vec::new(),
             notices: Vec::new(),
             wake: None,

@@ -52,6 +52,8 @@ pub struct World {
     pub secrets: BTreeMap<Key, Result<SecretFacts, String>>,
     /// Subjects that had a job under way when the observation began.
     pub busy: BTreeSet<Subject>,
+    /// The API server is too busy for new services. Those that exist go on as ever.
+    pub crowded: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

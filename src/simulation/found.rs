@@ -295,3 +295,29 @@ fn a_failover_names_a_start_that_the_standby_has_not_replayed() {
         Ok(())
     });
 }
+
+#[test]
+fn a_start_that_a_failover_brings_back_is_renewed() {
+    play(Topology::Standby, |sim| {
+        sim.service("a", "A", json!({"placement": {"role": "PreferStandby"}}));
+        sim.pause(5000)?;
+        sim.database.cut(DB[1]).unwrap();
+        sim.until(|sim| sim.runs_on() == Some(DB[0]))?;
+        sim.pause(1000)?;
+        sim.database.failover(DB[1], true).unwrap();
+        Ok(())
+    });
+}
+
+#[test]
+fn a_shutdown_out_of_sight_is_not_drained_by_a_change_of_roles() {
+    play(Topology::Standby, |sim| {
+        sim.request("failover", json!({"operation": "Failover", "promote": "db-2"}));
+        sim.until(|sim| sim.phase("failover") == Some(Phase::Drained))?;
+        DB[..2].iter().for_each(|instance| sim.database.isolate(*instance));
+        sim.request("shutdown", json!({"operation": "Shutdown"}));
+        sim.pause(15_000)?;
+        assert_eq!(sim.phase("shutdown"), Some(Phase::Draining));
+        Ok(())
+    });
+}

@@ -53,6 +53,7 @@ impl Sim {
             pods: cache.pods.iter().map(|(key, live)| (key.clone(), live.pod.clone())).collect(),
             children: cache.children.clone(),
             secrets: [(key("cdc"), Ok(SecretFacts { fingerprint: String::new(), ends_in_newline: false }))].into(),
+            crowded: false,
             busy: self.operator.running.iter().map(|running| running.job.subject.clone()).collect(),
         };
         world.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));

@@ -60,11 +60,13 @@ pub fn drain(pass: &mut Pass) {
     }
 }
 
-/// Whether another maintenance has seen all stopped that this one has to.
+/// Whether another Shutdown has seen all stopped that this one has to.
 fn all_drained(pass: &Pass, maintenance: &Maintenance) -> bool {
     let ignores = |it: &Maintenance| it.spec.unmanaged_services == UnmanagedServices::Ignore;
     pass.holds.iter().any(|hold| {
-        pass.ledger.maintenances.get(&hold.maintenance.meta.id.uid).is_some_and(|it| it.all_stopped)
+        // A change of roles can undo a STOP.
+        hold.maintenance.spec.operation == Operation::Shutdown
+            && pass.ledger.maintenances.get(&hold.maintenance.meta.id.uid).is_some_and(|it| it.all_stopped)
             && (ignores(maintenance) || !ignores(hold.maintenance))
             && super::phase(pass, hold.maintenance) == Some(Phase::Drained)
     })

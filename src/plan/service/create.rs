@@ -35,6 +35,10 @@ pub fn plan<T>(pass: &mut Pass, resource: &Resource) -> Gate<T> {
     }
     let primary = pass.topology.primary.clone()?;
     free_slot(pass, primary)?;
+    if pass.world.crowded && !pass.preview {
+        pass.deferred = true;
+        return Err(Reason::Checking.working("waiting its turn, since the API server is busy"));
+    }
     preflight::enforce(pass, resource, primary)?;
     let target = placement::choose(pass, resource, None)?;
     capture::check(pass, resource, target)?;

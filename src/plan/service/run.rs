@@ -103,10 +103,14 @@ fn find<'w>(pass: &mut Pass<'w>, resource: &Resource, row: &Row) -> Gate<Node<'w
         placement::choose(pass, resource, Some(row))?;
         return restart(pass, resource, row, Reason::Moving, why);
     };
+    let reset = pass.topology.primary.clone()?.view.reset;
     let entry = pass.entry(resource);
     entry.offered |= resource.spec.capture.is_none();
     let before = entry.start.take_if(|start| start.instance != instance);
-    entry.start.get_or_insert_with(|| record(resource, instance)).node_id = Some(row.node_id.clone());
+    // A failover can bring back a start that ended long ago, so one that is found after it is renewed.
+    let epoch = before.as_ref().and_then(|it| it.epoch.clone()).filter(|epoch| epoch.reset != reset);
+    entry.start.get_or_insert_with(|| Start { epoch, ..record(resource, instance) }).node_id =
+        Some(row.node_id.clone());
     if let Some(before) = before {
         pass.warn(
             &resource.meta.id,

@@ -199,7 +199,7 @@ pub fn scale() -> Result<()> {
         if databases > 0 {
             site.apply(databases, 0..SLOTS, None)?;
         }
-        // Events are sent last, and are part of the work.
+        site.await_events()?;
         come_to_rest();
         Ok::<_, anyhow::Error>((usage::cpu(pid)? - before, usage::memory(pid)?))
     };

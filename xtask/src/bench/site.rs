@@ -154,6 +154,21 @@ impl Site {
         })
     }
 
+    /// Events are sent last, and are part of the work. Returns once none has come for three seconds.
+    pub fn await_events(&self) -> Result<()> {
+        let count = || {
+            let list = self.cluster.api().get(&format!("{CORE}/events?limit=1"))?.unwrap_or_default();
+            Ok::<_, anyhow::Error>(list["metadata"]["remainingItemCount"].as_u64())
+        };
+        loop {
+            let before = count()?;
+            thread::sleep(Duration::from_secs(3));
+            if count()? == before {
+                return Ok(());
+            }
+        }
+    }
+
     /// The contender's package calls and switchovers in one database.
     pub fn calls(&self, database: usize) -> Result<Vec<Call>> {
         let all = self.databases[database].ctl(&["calls"])?;
