@@ -321,3 +321,18 @@ fn a_shutdown_out_of_sight_is_not_drained_by_a_change_of_roles() {
         Ok(())
     });
 }
+
+#[test]
+fn a_start_under_way_holds_up_a_drain_though_a_pod_lingers() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.lose_pods();
+        sim.database.call(DB[0], SYS, &Call::Stop { name: "A".into(), force: false }).result.unwrap();
+        sim.until(|sim| sim.operator.running.iter().any(|it| it.job.steps[0].name() == "START"))?;
+        sim.operator.running[0].at += 1000;
+        sim.request("m", json!({"operation": "Shutdown"}));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        sim.pause(2000)
+    });
+}

@@ -33,7 +33,7 @@ pub struct Running {
     pub basis: Arc<Basis>,
     /// The step that runs at `at`, unless `answer` is that of the step before it.
     index: usize,
-    at: Millis,
+    pub at: Millis,
     answer: Result<(), Fault>,
 }
 

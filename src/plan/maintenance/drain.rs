@@ -169,17 +169,21 @@ fn stop<'w>(pass: &mut Pass<'w>, hold: &Hold, row: &'w Row, remarks: &mut Vec<St
     let consumer = pass.consumer(row);
     let pod_here = consumer.as_ref().and_then(|owner| pass.pod(owner)).is_some_and(|pod| hold.covers(&pod.instance));
     let task = pass.task(row, Reason::Maintenance, why(hold));
-    if !started_here && !pod_here {
-        let unshown = entry.as_ref().and_then(|entry| entry.start.as_ref()).filter(|start| !start.shown);
-        if let Some(start) = unshown.filter(|_| pass.topology.primary.is_err()) {
+    if !started_here {
+        let start = entry.as_ref().and_then(|entry| entry.start.as_ref());
+        if let Some(start) = start.filter(|start| !start.shown && pass.topology.primary.is_err()) {
             remarks.push(format!("{} may be started on {}, which no view in sight shows", row.name, start.instance));
         }
         // A START that was sent before the hold began may yet land here.
-        let intended =
-            entry.and_then(|entry| entry.start).map(|start| start.instance).or(pass.usage(row).resume_on.clone());
+        let intended = start.map(|start| start.instance.clone()).or(pass.usage(row).resume_on.clone());
         let doubtful = intended.is_some_and(|name| hold.covers(&name))
             && super::phase(pass, hold.maintenance) == Some(Phase::Draining);
-        return if doubtful { pass.settled(&task.subject) } else { Ok(()) };
+        if doubtful {
+            pass.settled(&task.subject)?;
+        }
+        if !pod_here {
+            return Ok(());
+        }
     }
     pass.may_change().map_err(|state| State { standing: Standing::Stalled, ..state })?;
     if let Some(owner) = owner.filter(|owner| pass.suspended(owner)) {
