@@ -191,24 +191,42 @@ fn repairs(site: &Site) -> Result<()> {
     Ok(())
 }
 
+/// What the operator uses for a burst of services.
+struct Cost {
+    /// Until all are Ready and their events are sent.
+    took: Duration,
+    burst_cpu: f64,
+    /// These two are taken at the end of the window.
+    cpu: f64,
+    memory: f64,
+}
+
+fn cost(databases: usize, window: Duration) -> Result<Cost> {
+    let site = Site::start(Contender::Operator, databases)?;
+    let pid = site.process.pid();
+    let (began, before) = (Instant::now(), usage::cpu(pid)?);
+    if databases > 0 {
+        site.apply(databases, 0..SLOTS, None)?;
+    }
+    site.await_events()?;
+    let (took, burst_cpu) = (began.elapsed(), usage::cpu(pid)? - before);
+    sleep(window.saturating_sub(took));
+    come_to_rest();
+    Ok(Cost { took, burst_cpu, cpu: usage::cpu(pid)? - before, memory: usage::memory(pid)? })
+}
+
+/// Polls go on during a burst, and the larger one lasts longer. So the smaller is also watched for that long.
 pub fn scale() -> Result<()> {
-    let measure = |databases| {
-        let site = Site::start(Contender::Operator, databases)?;
-        let pid = site.process.pid();
-        let before = usage::cpu(pid)?;
-        if databases > 0 {
-            site.apply(databases, 0..SLOTS, None)?;
-        }
-        site.await_events()?;
-        come_to_rest();
-        Ok::<_, anyhow::Error>((usage::cpu(pid)? - before, usage::memory(pid)?))
-    };
-    let ((_, idle), small, large) = (measure(0)?, measure(DATABASES)?, measure(10 * DATABASES)?);
-    for (what, unit, small, large) in
-        [("CPU time", "s", small.0, large.0), ("Memory above idle", "MiB", small.1 - idle, large.1 - idle)]
-    {
+    let (idle, large) = (cost(0, Duration::ZERO)?.memory, cost(10 * DATABASES, Duration::ZERO)?);
+    let small = cost(DATABASES, large.took)?;
+    let [short, long] = [small.took, large.took].map(|took| took.as_secs());
+    for (what, unit, small, large) in [
+        (format!("CPU time until done ({long} s, against {short} s)"), "s", small.burst_cpu, large.burst_cpu),
+        ("CPU time over the same stretch".into(), "s", small.cpu, large.cpu),
+        ("memory above idle".into(), "MiB", small.memory - idle, large.memory - idle),
+    ] {
         let figure = format!("{large:.1} {unit}, against {small:.1} {unit} for 1,024: {:.1}×", large / small);
-        report(&format!("{what}, 10,240 services"), figure, "11×", large <= small * 11.0);
+        report(&format!("10,240 services, {what}"), figure, "11×", large <= small * 11.0);
     }
     Ok(())
 }
