@@ -170,6 +170,8 @@ impl Sim {
                     });
                 return require(!unasked, 4, || format!("{name} was offered, and is created again unasked"));
             }
+            // The package has no conditional DROP, so one that is on its way takes whatever has the name.
+            (Call::Drop { .. }, ..) if *late && !self.undisturbed(basis) && self.checker.meddled.contains(name) => {}
             (Call::Drop { .. }, Some(old), _) => return self.check_drop(&old, basis),
             (Call::Stop { .. }, Some(old), _) if self.checker.consumed.get(name) == Some(&Some(old.created)) => {
                 let alive =
