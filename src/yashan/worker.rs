@@ -9,7 +9,7 @@ use std::{
     io::{self, BufRead, BufWriter, Write},
 };
 
-use odbc_api::{Connection, ConnectionOptions, Cursor, Environment, ResultSetMetadata};
+use odbc_api::{Connection, ConnectionOptions, Cursor, Environment, ResultSetMetadata, parameter::VarCharArray};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -70,11 +70,16 @@ fn execute(connection: &Connection<'_>, statement: &str) -> Result<Rows, odbc_ap
     let mut rows = Rows::new();
     let Some(mut cursor) = connection.execute(statement, (), None)? else { return Ok(rows) };
     let columns = cursor.num_result_cols()?.unsigned_abs();
-    let mut text = Vec::with_capacity(4096);
+    // `get_text` alone would fill a buffer of this size with zeros for every cell.
+    let mut start = VarCharArray::<4096>::NULL;
     while let Some(mut row) = cursor.next_row()? {
         let cell = |column| {
-            row.get_text(column, &mut text)?;
-            Ok(String::from_utf8_lossy(&text).into_owned())
+            row.get_data(column, &mut start)?;
+            let (text, mut rest) = (start.as_bytes().unwrap_or_default(), Vec::new());
+            if !start.is_complete() {
+                row.get_text(column, &mut rest)?;
+            }
+            Ok(String::from_utf8_lossy(&[text, &rest].concat()).into_owned())
         };
         rows.push((1..=columns).map(cell).collect::<Result<_, odbc_api::Error>>()?);
     }

@@ -1,5 +1,10 @@
 //! A service from `kubectl apply` to `kubectl delete`.
 
+use std::{
+    io::Write,
+    process::{Command, Stdio},
+};
+
 use serde_json::{Value, json};
 use xtask::testbed::Bed;
 
@@ -205,4 +210,22 @@ fn a_database_that_refuses_the_joined_query_is_read_view_by_view() {
     assert!(later - queries >= 8, "{queries} queries, then {later}");
     stage.run("orders", json!({}));
     stage.assert_clean();
+}
+
+#[test]
+fn a_worker_returns_values_that_are_empty_or_longer_than_its_buffer() {
+    let stage = Stage::new("single", &[]);
+    stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None);
+    // Its settings last as long as it does, and a spare one is ended at the next poll.
+    let only = stage.wait("one worker is left", || <[u32; 1]>::try_from(workers(&stage.operator)).ok());
+    let environment = std::fs::read_to_string(format!("/proc/{}/environ", only[0])).unwrap();
+    let mut worker = Command::new(OPERATOR);
+    worker.arg("worker").envs(environment.split('\0').filter_map(|variable| variable.split_once('=')));
+    let mut worker = worker.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let values = ["a".repeat(4095), "a".repeat(4096), "表".repeat(3000), String::new()];
+    let query = format!("SELECT '{}' FROM DUAL", values.join("', '"));
+    let login = json!({"user": ADMIN, "password": "yasim"});
+    writeln!(worker.stdin.take().unwrap(), "{login}\n{}", json!([query])).unwrap();
+    let output = String::from_utf8(worker.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(output.lines().last().unwrap(), json!([{"Ok": [values]}]).to_string());
 }
