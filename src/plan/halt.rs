@@ -82,7 +82,7 @@ impl<'w> Pass<'w> {
                 return Ok((own, false));
             }
             // A standby is asked only while it knows of the start, and has not refused before.
-            Some(own) if !own.is_primary() && refused.is_none() && own.view.same(row).is_some_and(Row::started) => {
+            Some(own) if !own.is_primary() && refused.is_none() && own.shows_start(row) => {
                 if own.cut_off() && !self.forced(row) {
                     return Ok((own, true));
                 }

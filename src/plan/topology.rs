@@ -35,6 +35,11 @@ impl Node<'_> {
         self.view.same(row).is_some_and(|own| own.status == Status::Running)
     }
 
+    /// Whether it too has the service as started, and on the same node.
+    pub fn shows_start(self, row: &Row) -> bool {
+        self.view.same(row).is_some_and(|own| own.started() && own.node_id == row.node_id)
+    }
+
     /// Why it can be read and yet not be used.
     fn defect(self) -> Option<String> {
         match &self.view.services {

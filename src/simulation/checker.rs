@@ -275,7 +275,7 @@ impl Sim {
             let seen = |place| !failover || (self.in_sight(place) && !service.force_stopped);
             // What the DBA or lost redo starts behind a primary that is out of sight cannot be known.
             let hidden = (self.checker.meddled.contains(&*service.name) || self.checker.lost_redo)
-                && self.database.open_primary().is_ok_and(|it| !self.in_sight(it));
+                && !self.database.open_primary().is_ok_and(|it| self.in_sight(it));
             // A standby that lost its primary before replaying a start can neither show nor stop it.
             let named =
                 maintenance.status.conditions.iter().any(|it| it.message.contains(&format!("{} may", service.name)));

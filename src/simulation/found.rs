@@ -1,82 +1,10 @@
 //! Each kind of fault that a seed has found, as a script: a seed's story changes with the planner.
 
-use serde_json::{Value, json};
-use yasim_model::{Call, Instance, Millis, Point, Readings, SYS, Topology};
+use serde_json::json;
+use yasim_model::{Call, Point, Readings, Topology};
 
-use super::{Broken, Sim, Verdict, cluster::key};
+use super::{Sim, cluster::key, script::*};
 use crate::api::{Phase, condition};
-
-const DB: [Instance; 4] = [Instance(0), Instance(1), Instance(2), Instance(3)];
-
-/// Plays a script with no chance faults, then heals and requires convergence.
-#[track_caller]
-fn play(topology: Topology, script: impl FnOnce(&mut Sim) -> Verdict) {
-    play_from_the_start(topology, Readings::FIRST, |sim| sim.pause(5000).and_then(|()| script(sim)));
-}
-
-#[track_caller]
-fn play_from_the_start(topology: Topology, readings: Readings, script: impl FnOnce(&mut Sim) -> Verdict) {
-    let mut sim = Sim::with(fastrand::Rng::with_seed(0), topology, readings, true);
-    (sim.calm, sim.healed) = (false, true);
-    if let Err(Broken(promise, how)) = script(&mut sim).and_then(|()| sim.converge()) {
-        panic!("{}\n\npromise {promise} is broken: {how}", sim.history.unwrap().join("\n"));
-    }
-}
-
-fn with_pod(mut spec: Value) -> Value {
-    spec["capture"] = json!({"credentialsSecret": {"name": "cdc"}, "template": {"spec": {"containers": []}}});
-    spec
-}
-
-impl Sim {
-    fn pause(&mut self, time: Millis) -> Verdict {
-        self.changed();
-        self.run_until(self.now + time)
-    }
-
-    /// Stops at the very moment that `holds`.
-    fn until(&mut self, holds: impl Fn(&Self) -> bool) -> Verdict {
-        self.changed();
-        let end = self.now + 60_000;
-        while !holds(self) {
-            assert!(self.now < end, "{}\n\nthe script waits in vain", self.history.as_ref().unwrap().join("\n"));
-            self.run_until(self.now + 1)?;
-        }
-        Ok(())
-    }
-
-    fn service(&mut self, resource: &str, name: &str, mut spec: Value) {
-        (spec["serverName"], spec["scope"]) = (json!(name), json!({"tables": ["SALES.ORDERS"]}));
-        self.create(resource, spec);
-    }
-
-    fn phase(&self, maintenance: &str) -> Option<Phase> {
-        self.cluster.maintenances[&key(maintenance)].status.phase
-    }
-
-    fn start_by_hand(&mut self, name: &str) {
-        self.checker.meddled.insert(name.into());
-        for call in [Call::create(name), Call::Start { name: name.into() }] {
-            self.database.call(DB[0], SYS, &call).result.unwrap();
-        }
-    }
-
-    fn runs_on(&self) -> Option<Instance> {
-        self.database.truth().services.first()?.instance
-    }
-
-    fn lose_pods(&mut self) {
-        self.cluster.pods.values_mut().for_each(|live| live.lost = true);
-    }
-
-    fn reason(&self, resource: &str) -> &str {
-        &condition(&self.cluster.resources[&key(resource)].status.conditions, "Ready").unwrap().reason
-    }
-
-    fn strip(&mut self, resource: &str) {
-        self.cluster.edit_resource(&key(resource), |it| (it.meta.deleting, it.meta.finalizers) = (true, Vec::new()));
-    }
-}
 
 #[test]
 fn roles_that_change_during_a_drain_do_not_make_it_drained() {
@@ -227,7 +155,7 @@ fn a_service_that_replaces_one_never_read_is_not_taken_for_it() {
         sim.until(|sim| !sim.database.truth().services.is_empty())?;
         sim.database.isolate(DB[0]);
         sim.pause(5000)?;
-        sim.database.call(DB[0], SYS, &Call::Drop { name: "A".into() }).result.unwrap();
+        sim.by_hand(DB[0], Call::Drop { name: "A".into() });
         sim.start_by_hand("A");
         sim.database.up(DB[0]);
         sim.pause(15_000)?;
@@ -245,7 +173,7 @@ fn an_orphan_resumes_where_it_ran_though_its_pod_outlasts_the_stop() {
         sim.strip("a");
         sim.request("m", json!({"operation": "Shutdown"}));
         sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
-        sim.cluster.edit_meta(&sim.cluster.maintenances[&key("m")].meta.id.clone(), |meta| meta.deleting = true);
+        sim.withdraw("m");
         sim.until(|sim| sim.runs_on().is_some())?;
         assert_eq!(sim.runs_on(), Some(DB[1]));
         Ok(())
@@ -276,7 +204,7 @@ fn a_start_that_was_only_intended_does_not_say_where_a_service_runs() {
         sim.service("a", "A", with_pod(json!({})));
         sim.until(|sim| sim.operator.ledger.iter().flat_map(|it| it.services.values()).any(|it| it.start.is_some()))?;
         sim.crash();
-        sim.database.call(DB[1], SYS, &Call::Start { name: "A".into() }).result.unwrap();
+        sim.by_hand(DB[1], start("A"));
         sim.pause(15_000)
     });
 }
@@ -328,11 +256,29 @@ fn a_start_under_way_holds_up_a_drain_though_a_pod_lingers() {
         sim.service("a", "A", with_pod(json!({})));
         sim.pause(5000)?;
         sim.lose_pods();
-        sim.database.call(DB[0], SYS, &Call::Stop { name: "A".into(), force: false }).result.unwrap();
+        sim.by_hand(DB[0], stop("A"));
         sim.until(|sim| sim.operator.running.iter().any(|it| it.job.steps[0].name() == "START"))?;
         sim.operator.running[0].at += 1000;
         sim.request("m", json!({"operation": "Shutdown"}));
         sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
         sim.pause(2000)
+    });
+}
+
+#[test]
+fn a_standby_that_shows_an_earlier_start_is_not_asked_to_stop_this_one() {
+    play(Topology::Standby, |sim| {
+        sim.by_hand(DB[0], Call::create("THEIRS"));
+        sim.pause(1000)?;
+        sim.database.set_lag(DB[1], 12_000).unwrap();
+        sim.by_hand(DB[0], start("THEIRS"));
+        sim.pause(4000)?;
+        sim.by_hand(DB[0], stop("THEIRS"));
+        sim.by_hand(DB[1], start("THEIRS"));
+        sim.pause(9000)?;
+        sim.request("m", json!({"operation": "Shutdown", "unmanagedServices": "Stop"}));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        assert_eq!(sim.sent("STOP"), ["db-1"]);
+        Ok(())
     });
 }

@@ -11,6 +11,8 @@ mod events;
 mod found;
 mod observe;
 mod operator;
+mod rules;
+mod script;
 mod settled;
 mod steps;
 mod tests;

@@ -228,8 +228,7 @@ fn follow_spec(pass: &mut Pass, resource: &Resource, row: &Row, node: Node) -> G
 fn shown(pass: &mut Pass, resource: &Resource, row: &Row, node: Node) -> Gate {
     let changed_at = pass.track(&Subject::Service(row.name.clone())).changed_at;
     let Some(start) = &mut pass.entry(resource).start else { return Ok(()) };
-    let shows = node.view.same(row).is_some_and(|own| own.started() && own.node_id == row.node_id);
-    start.shown = shows && (start.shown || node.view.has_replayed(changed_at));
+    start.shown = node.shows_start(row) && (start.shown || node.view.has_replayed(changed_at));
     if start.shown { Ok(()) } else { Err(replay(pass, node, "the start")) }
 }
 

@@ -1,0 +1,135 @@
+//! Rules of the planner that seeds seldom reach, or that a second safeguard hides from the checker.
+
+use serde_json::json;
+use yasim_model::{Call, Point, Readings, Topology};
+
+use super::{Sim, Verdict, cluster::key, script::*};
+use crate::api::{DeletionPolicy, Phase};
+
+impl Sim {
+    fn drain(&mut self) -> Verdict {
+        self.request("m", json!({"operation": "Shutdown", "unmanagedServices": "Stop"}));
+        self.until(|sim| sim.phase("m") == Some(Phase::Drained))
+    }
+
+    /// The checker then allows a call to be refused.
+    fn expect_refusals(&mut self) {
+        self.checker.disturbed_at = self.now + 60_000;
+    }
+}
+
+#[test]
+fn a_standby_stops_a_start_that_it_has_shown_and_the_primary_any_other() {
+    for (shown, stopper) in [(true, "db-2"), (false, "db-1")] {
+        play(Topology::Standby, |sim| {
+            sim.database.set_lag(DB[1], 10_000).unwrap();
+            sim.service("a", "A", json!({"placement": {"role": "Standby"}}));
+            sim.until(|sim| sim.runs_on().is_some())?;
+            // Either way it shows a start, but after a crash only the ledger can say that it is this one.
+            sim.pause(if shown { 15_000 } else { 9000 })?;
+            sim.crash();
+            sim.drain()?;
+            assert_eq!(sim.sent("STOP"), [stopper]);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_stop_that_one_cluster_instance_refuses_goes_to_the_next() {
+    for (first, really, asked) in [("db-1", DB[1], ["db-1", "db-2"]), ("db-2", DB[0], ["db-2", "db-1"])] {
+        play_from_the_start(Topology::Cluster, Readings::FIRST.with(Point::SharedNodeIds, true), |sim| {
+            sim.service("a", "A", json!({"placement": {"instance": first}}));
+            sim.pause(5000)?;
+            sim.by_hand(sim.runs_on().unwrap(), stop("A"));
+            sim.by_hand(really, start("A"));
+            sim.expect_refusals();
+            sim.drain()?;
+            assert_eq!(sim.sent("STOP"), asked);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn no_stop_is_tried_while_only_an_instance_out_of_sight_may_take_it() {
+    play(Topology::Cluster, |sim| {
+        sim.service("a", "A", json!({"placement": {"instance": "db-2"}}));
+        sim.pause(1000)?;
+        sim.database.isolate(DB[1]);
+        sim.cluster.edit_resource(&key("a"), |it| it.meta.deleting = true);
+        sim.pause(30_000)?;
+        assert_eq!((sim.reason("a"), sim.sent("STOP").len()), ("InstanceUnreachable", 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_orphan_is_not_stopped_if_its_resource_is_back_though_the_watch_lags() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(1000)?;
+        sim.strip("a");
+        sim.pause(15_000)?;
+        sim.cache_due = Some(sim.now + 30_000);
+        sim.service("a", "A", json!({}));
+        sim.pause(40_000)?;
+        assert_eq!((sim.reason("a"), sim.sent("STOP").len()), ("Running", 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn retain_counts_up_to_the_drop_though_the_watch_lags() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(1000)?;
+        sim.cluster.edit_resource(&key("a"), |it| it.meta.deleting = true);
+        sim.until(|sim| sim.runs_on().is_none())?;
+        sim.cache_due = Some(sim.now + 500);
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.deletion_policy = DeletionPolicy::Retain);
+        sim.until(|sim| sim.cluster.resources.is_empty())?;
+        assert_eq!(sim.sent("DROP").len(), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_strangers_service_waits_for_its_own_instance_after_a_drain() {
+    for topology in [Topology::Standby, Topology::Cluster] {
+        play(topology, |sim| {
+            sim.by_hand(DB[0], Call::create("THEIRS"));
+            sim.by_hand(DB[1], start("THEIRS"));
+            sim.drain()?;
+            sim.database.down(DB[1]);
+            sim.withdraw("m");
+            sim.pause(30_000)?;
+            assert_eq!(sim.runs_on(), None);
+            sim.database.up(DB[1]);
+            sim.pause(15_000)?;
+            assert_eq!(sim.sent("START"), ["db-2"]);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_strangers_service_goes_to_the_new_primary_once_a_failover_has_taken_its_instance() {
+    let announced = json!({"operation": "Failover", "promote": "db-3", "unmanagedServices": "Stop"});
+    let unannounced = json!({"operation": "Shutdown", "unmanagedServices": "Stop"});
+    for (topology, spec, promoted) in
+        [(Topology::ClusterStandby, announced, DB[2]), (Topology::Standby, unannounced, DB[1])]
+    {
+        play(topology, |sim| {
+            sim.start_by_hand("THEIRS");
+            sim.request("m", spec);
+            sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+            sim.database.failover(promoted, false).unwrap();
+            sim.pause(5000)?;
+            sim.withdraw("m");
+            sim.pause(5000)?;
+            assert_eq!(sim.runs_on(), Some(promoted));
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,102 @@
+//! Stories that are written down, in place of those that a seed tells.
+
+use serde_json::{Value, json};
+use yasim_model::{Call, Instance, Millis, Readings, SYS, Topology};
+
+use super::{Broken, Sim, Verdict, cluster::key};
+use crate::api::{Phase, condition};
+
+pub const DB: [Instance; 4] = [Instance(0), Instance(1), Instance(2), Instance(3)];
+
+/// Plays a script with no chance faults, then heals and requires convergence.
+#[track_caller]
+pub fn play(topology: Topology, script: impl FnOnce(&mut Sim) -> Verdict) {
+    play_from_the_start(topology, Readings::FIRST, |sim| sim.pause(5000).and_then(|()| script(sim)));
+}
+
+#[track_caller]
+pub fn play_from_the_start(topology: Topology, readings: Readings, script: impl FnOnce(&mut Sim) -> Verdict) {
+    let mut sim = Sim::with(fastrand::Rng::with_seed(0), topology, readings, true);
+    (sim.calm, sim.healed, sim.checker.disturbed_at) = (false, true, sim.now - 1);
+    if let Err(Broken(promise, how)) = script(&mut sim).and_then(|()| sim.converge()) {
+        panic!("{}\n\npromise {promise} is broken: {how}", sim.history.unwrap().join("\n"));
+    }
+}
+
+pub fn with_pod(mut spec: Value) -> Value {
+    spec["capture"] = json!({"credentialsSecret": {"name": "cdc"}, "template": {"spec": {"containers": []}}});
+    spec
+}
+
+pub fn start(name: &str) -> Call {
+    Call::Start { name: name.into() }
+}
+
+pub fn stop(name: &str) -> Call {
+    Call::Stop { name: name.into(), force: false }
+}
+
+impl Sim {
+    pub fn pause(&mut self, time: Millis) -> Verdict {
+        self.changed();
+        self.run_until(self.now + time)
+    }
+
+    /// Stops at the very moment that `holds`.
+    pub fn until(&mut self, holds: impl Fn(&Self) -> bool) -> Verdict {
+        self.changed();
+        let end = self.now + 60_000;
+        while !holds(self) {
+            assert!(self.now < end, "{}\n\nthe script waits in vain", self.history.as_ref().unwrap().join("\n"));
+            self.run_until(self.now + 1)?;
+        }
+        Ok(())
+    }
+
+    pub fn service(&mut self, resource: &str, name: &str, mut spec: Value) {
+        (spec["serverName"], spec["scope"]) = (json!(name), json!({"tables": ["SALES.ORDERS"]}));
+        self.create(resource, spec);
+    }
+
+    pub fn phase(&self, maintenance: &str) -> Option<Phase> {
+        self.cluster.maintenances[&key(maintenance)].status.phase
+    }
+
+    pub fn start_by_hand(&mut self, name: &str) {
+        self.by_hand(DB[0], Call::create(name));
+        self.by_hand(DB[0], start(name));
+    }
+
+    pub fn runs_on(&self) -> Option<Instance> {
+        self.database.truth().services.first()?.instance
+    }
+
+    pub fn lose_pods(&mut self) {
+        self.cluster.pods.values_mut().for_each(|live| live.lost = true);
+    }
+
+    pub fn reason(&self, resource: &str) -> &str {
+        &condition(&self.cluster.resources[&key(resource)].status.conditions, "Ready").unwrap().reason
+    }
+
+    pub fn by_hand(&mut self, instance: Instance, call: Call) {
+        self.checker.meddled.insert(call.service().into());
+        self.database.call(instance, SYS, &call).result.unwrap();
+    }
+
+    /// The instances that the operator has sent this procedure to, in order.
+    pub fn sent(&self, procedure: &str) -> Vec<&str> {
+        let call = format!("DBMS_YSTREAM_ADM.{procedure}(");
+        let lines = self.history.iter().flatten().filter(|line| line.contains(&call));
+        lines.filter_map(|line| line.split_once(") on ")?.1.split(':').next()).collect()
+    }
+
+    pub fn withdraw(&mut self, maintenance: &str) {
+        let id = self.cluster.maintenances[&key(maintenance)].meta.id.clone();
+        self.cluster.edit_meta(&id, |meta| meta.deleting = true);
+    }
+
+    pub fn strip(&mut self, resource: &str) {
+        self.cluster.edit_resource(&key(resource), |it| (it.meta.deleting, it.meta.finalizers) = (true, Vec::new()));
+    }
+}
