@@ -133,3 +133,90 @@ fn a_strangers_service_goes_to_the_new_primary_once_a_failover_has_taken_its_ins
         });
     }
 }
+
+#[test]
+fn a_start_on_a_lagging_standby_does_not_wait_for_the_next_poll() {
+    play(Topology::Standby, |sim| {
+        sim.database.set_lag(DB[1], 1000).unwrap();
+        sim.service("a", "A", json!({"placement": {"role": "Standby"}}));
+        sim.pause(3000)?;
+        assert_eq!(sim.reason("a"), "Running");
+        Ok(())
+    });
+}
+
+/// The seconds at which a service is announced, stopped and dropped. Polls are 10 s apart.
+fn collection(sim: &mut Sim) -> Verdict<[i64; 3]> {
+    sim.pause(60_000)?;
+    Ok(["CollectionDue", "ADM.STOP(", "ADM.DROP("].map(|text| sim.second_of(text)))
+}
+
+#[test]
+fn a_collection_keeps_its_timeout_its_notice_and_a_checkpoint() {
+    let rule = json!({"retention": {"idleTimeout": "40s", "action": "Drop"}});
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", rule.clone());
+        assert_eq!(collection(sim)?, [25, 45, 49]);
+        Ok(())
+    });
+    // A rule that comes when its time is long past still gives a quarter of it as notice.
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(100_000)?;
+        let retention = serde_json::from_value(rule["retention"].clone()).unwrap();
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.retention = retention);
+        sim.checker.expiring.insert("A".into());
+        assert_eq!(collection(sim)?, [105, 115, 119]);
+        Ok(())
+    });
+    // An orphan is announced at once, and its grace of 20 s counts from when its resource went.
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(100_000)?;
+        sim.strip("a");
+        assert_eq!(collection(sim)?, [105, 125, 129]);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_orphan_that_another_resource_names_is_not_collected() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(1000)?;
+        sim.service("b", "A", json!({}));
+        sim.strip("a");
+        sim.pause(100_000)?;
+        assert_eq!((sim.reason("b"), sim.sent("STOP").len()), ("Conflict", 0));
+        Ok(())
+    });
+}
+
+/// Plays `object` against the collection of an orphan, which has to be called off for the reason `why`.
+fn spared(why: &str, object: impl FnOnce(&mut Sim) -> Verdict) {
+    play(Topology::Standby, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(1000)?;
+        sim.strip("a");
+        sim.until(|sim| sim.operator.running.iter().any(|it| it.job.steps.iter().any(|it| it.name() == "STOP")))?;
+        object(sim)?;
+        sim.pause(15_000)?;
+        assert!(sim.second_of(why) >= sim.second_of("ADM.STOP("));
+        assert_eq!((sim.runs_on(), sim.sent("DROP").len()), (Some(DB[0]), 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_collection_is_called_off_by_a_late_client_a_start_or_an_instance_that_goes_out_of_sight() {
+    spared("was sent changes", |sim| {
+        sim.operator.running[0].at += 700;
+        for outside in [true, true, false] {
+            sim.consumers.entry("A".into()).or_default().outside = outside;
+            sim.run_until(sim.now + 300)?;
+        }
+        Ok(())
+    });
+    spared("someone has started it", |sim| sim.pause(1000).map(|()| sim.by_hand(DB[0], start("A"))));
+    spared("is out of sight", |sim| sim.pause(1000).map(|()| sim.database.isolate(DB[1])));
+}

@@ -91,6 +91,15 @@ impl Sim {
         lines.filter_map(|line| line.split_once(") on ")?.1.split(':').next()).collect()
     }
 
+    /// When the history first has this text, in whole seconds.
+    #[track_caller]
+    pub fn second_of(&self, text: &str) -> i64 {
+        let history = self.history.as_ref().unwrap();
+        let line = history.iter().find(|line| line.contains(text));
+        let line = line.unwrap_or_else(|| panic!("{}\n\nnothing says {text}", history.join("\n")));
+        line.split('.').next().unwrap().trim().parse().unwrap()
+    }
+
     pub fn withdraw(&mut self, maintenance: &str) {
         let id = self.cluster.maintenances[&key(maintenance)].meta.id.clone();
         self.cluster.edit_meta(&id, |meta| meta.deleting = true);
