@@ -50,7 +50,12 @@ impl Sim {
                 consumer.client = None;
                 continue;
             };
-            if let Some(gap @ Anomaly::Gap { .. }) = consumer.offset.and_then(|offset| offset.check(&batch)) {
+            // A failover can undo the first START of the DBA's service, and the next begins later. That is reported.
+            let mut entries = self.operator.ledger.iter().flat_map(|ledger| &ledger.services);
+            let reported = self.checker.meddled.contains(name)
+                && entries.any(|(it, entry)| it.0 == *name && entry.failover.as_ref().is_some_and(|it| it.lost));
+            let anomaly = consumer.offset.and_then(|offset| offset.check(&batch));
+            if let Some(gap @ Anomaly::Gap { .. }) = anomaly.filter(|_| !reported) {
                 return Err(Broken(4, format!("the client of {name} reports: {gap}")));
             }
             consumer.offset = Some(batch.to);

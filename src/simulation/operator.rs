@@ -105,7 +105,7 @@ impl Sim {
             }
             self.wrote(world.ledger.iter().flatten().all(|old| !old.same_at_rest(&plan.ledger)), "the ledger");
         }
-        self.operator.ledger = Some(plan.ledger);
+        self.operator.ledger = (plan.save != Save::Nothing || self.operator.ledger.is_some()).then_some(plan.ledger);
         for notice in &plan.notices {
             self.log(|| format!("event on {}: {}: {}", notice.about.key.name, notice.reason, notice.message));
         }

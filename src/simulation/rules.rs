@@ -4,7 +4,7 @@ use serde_json::json;
 use yasim_model::{Call, Point, Readings, Topology};
 
 use super::{Sim, Verdict, cluster::key, script::*};
-use crate::api::{DeletionPolicy, Phase};
+use crate::api::{DeletionPolicy, FINALIZER, Phase, condition};
 
 impl Sim {
     fn drain(&mut self) -> Verdict {
@@ -219,4 +219,72 @@ fn a_collection_is_called_off_by_a_late_client_a_start_or_an_instance_that_goes_
     });
     spared("someone has started it", |sim| sim.pause(1000).map(|()| sim.by_hand(DB[0], start("A"))));
     spared("is out of sight", |sim| sim.pause(1000).map(|()| sim.database.isolate(DB[1])));
+}
+
+#[test]
+fn adoption_takes_no_service_from_a_resource_that_declares_it() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(1000)?;
+        sim.service("b", "A", json!({"adopt": true}));
+        sim.pause(15_000)?;
+        assert_eq!((sim.reason("a"), sim.reason("b")), ("Running", "Conflict"));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_adopted_service_is_kept_as_it_is_and_is_never_created_again_unasked() {
+    play(Topology::Single, |sim| {
+        sim.start_by_hand("A");
+        let spec = json!({"adopt": true, "incarnation": 3, "state": "Stopped", "deletionPolicy": "Retain"});
+        sim.service("a", "A", with_pod(spec));
+        sim.until(|sim| sim.operator.ledger.iter().any(|it| !it.services.is_empty()))?;
+        let entry = sim.operator.ledger.as_ref().unwrap().services.values().next().unwrap();
+        assert_eq!((entry.incarnation, entry.retain, entry.proven, entry.identity.is_some()), (3, true, true, true));
+        sim.pause(1000)?;
+        sim.by_hand(DB[0], Call::Drop { name: "A".into() });
+        sim.pause(15_000)?;
+        assert_eq!(sim.reason("a"), "ServiceLost");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_status_is_witness_enough_of_a_stream_that_is_lost_with_its_ledger() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(1000)?;
+        sim.by_hand(DB[0], stop("A"));
+        sim.by_hand(DB[0], Call::Drop { name: "A".into() });
+        sim.cluster.ledger = None;
+        sim.crash();
+        sim.pause(15_000)?;
+        let message = &condition(&sim.cluster.resources[&key("a")].status.conditions, "Ready").unwrap().message;
+        assert!(message.ends_with("set spec.incarnation to 2"), "{message}");
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.incarnation = 2);
+        sim.pause(5000)?;
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.incarnation = 3);
+        sim.pause(15_000)?;
+        assert_eq!((sim.reason("a"), sim.sent("CREATE").len(), sim.sent("DROP").len()), ("Running", 3, 1));
+        Ok(())
+    });
+}
+
+#[test]
+fn after_its_orphan_was_collected_a_restored_resource_stalls_and_a_new_one_starts() {
+    for (finalizers, reason) in [(vec![FINALIZER.to_owned()], "Expired"), (Vec::new(), "Running")] {
+        play(Topology::Single, |sim| {
+            sim.service("a", "A", json!({}));
+            sim.pause(1000)?;
+            sim.strip("a");
+            sim.pause(60_000)?;
+            sim.service("a", "A", json!({}));
+            sim.cluster.edit_resource(&key("a"), |it| it.meta.finalizers = finalizers);
+            sim.checker.expiring.insert("A".into());
+            sim.pause(5000)?;
+            assert_eq!(sim.reason("a"), reason);
+            Ok(())
+        });
+    }
 }

@@ -54,7 +54,8 @@ impl Sim {
             "Conflict" => meddled || shared,
             "ServiceLost" | "DriftPersists" => meddled,
             "ScopeNarrowed" => meddled || shared || reborn,
-            "Expired" => self.checker.expiring.contains(&resource.name.0),
+            // A DROP by hand, just after the intent of one was saved, is taken for that one.
+            "Expired" => self.checker.expiring.contains(&resource.name.0) || (meddled && (shared || reborn)),
             "InvalidStart" => spec.start_scn.is_some() || meddled || shared || reborn,
             "InvalidSpec" => reborn && ready.message.contains("incarnation"),
             "NoEligibleInstance" => {
