@@ -4,7 +4,7 @@ use serde_json::json;
 use yasim_model::{Call, Point, Readings, Topology};
 
 use super::{Sim, Verdict, cluster::key, script::*};
-use crate::api::{DeletionPolicy, FINALIZER, Phase, condition};
+use crate::api::{ABANDON, DeletionPolicy, FINALIZER, Phase, condition};
 
 impl Sim {
     fn drain(&mut self) -> Verdict {
@@ -284,6 +284,25 @@ fn after_its_orphan_was_collected_a_restored_resource_stalls_and_a_new_one_start
             sim.checker.expiring.insert("A".into());
             sim.pause(5000)?;
             assert_eq!(sim.reason("a"), reason);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn a_deletion_ends_only_when_its_service_has_gone_unless_it_is_abandoned() {
+    for abandoned in [false, true] {
+        play(Topology::Single, |sim| {
+            sim.service("a", "A", json!({}));
+            sim.pause(1000)?;
+            sim.cluster.edit_resource(&key("a"), |it| it.meta.deleting = true);
+            sim.until(|sim| sim.operator.ledger.iter().flat_map(|it| it.services.values()).any(|it| it.end.is_some()))?;
+            sim.crash();
+            sim.cluster
+                .edit_resource(&key("a"), |it| drop(it.meta.annotations.insert(ABANDON.into(), abandoned.to_string())));
+            sim.cache = sim.cluster.clone();
+            sim.until(|sim| sim.cluster.resources.is_empty())?;
+            assert_eq!(sim.database.truth().services.len(), usize::from(abandoned));
             Ok(())
         });
     }
