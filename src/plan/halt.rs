@@ -48,23 +48,26 @@ impl<'w> Pass<'w> {
         let undeclared = self.confirm_resource(row).filter(|_| self.owner(row).is_none());
         let steps: Vec<_> = undeclared.into_iter().chain(no_pod).chain([stop]).collect();
         if force && self.may(task, &steps).is_ok() {
-            self.usage(row).forcing = true;
+            self.usage(row).forcing = Some(node.view.startup.clone());
         }
         self.act(task, steps)
     }
 
     /// Whether a cut-off standby has taken a STOP with `force`, which leaves no trace in its views.
     pub fn forced(&mut self, row: &Row) -> bool {
+        let node = self.locate(row).and_then(|name| self.topology.node(name));
         let track = self.track(&Subject::Service(row.name.clone()));
         let worked = matches!(track.succeeded[..], [Step::Call { call: Call::Stop { force: true }, .. }]);
         let usage = self.usage(row);
-        usage.forced |= worked;
+        // An instance that has restarted since may have taken the service up again from its stored status.
+        let restarted = usage.forcing.as_ref().zip(node).is_some_and(|(then, node)| *then != node.view.startup);
+        usage.forced = (usage.forced || worked) && !restarted;
         usage.forced
     }
 
     /// Whether the stored status may say started of a service that is not.
     pub fn perhaps_forced(&mut self, row: &Row) -> bool {
-        self.forced(row) || self.usage(row).forcing
+        self.forced(row) || self.usage(row).forcing.is_some()
     }
 
     /// The instance that takes the STOP, and whether it needs `force`.

@@ -162,8 +162,9 @@ pub struct Usage {
     pub resume_on: Option<String>,
     /// It was stopped with `force`, so its stored status is no longer true.
     pub forced: bool,
-    /// The intent to stop it with `force`. No view tells afterwards whether that worked.
-    pub forcing: bool,
+    /// The intent to stop it with `force`, as the time at which its instance had started up. No view
+    /// tells afterwards whether that worked.
+    pub forcing: Option<String>,
 }
 
 /// A drop has been announced.

@@ -79,7 +79,7 @@ fn services(pass: &mut Pass, primary: Node) {
         let settled = track.unsettled_until <= primary.view.at;
         let usage = pass.usage(row);
         usage.forced = row.started() && (usage.forced || forced);
-        usage.forcing &= row.started();
+        usage.forcing.take_if(|_| !row.started());
         let Some(entry) = pass.ledger.services.get_mut(&row.name) else { continue };
         // With the answer to CREATE lost, the start SCN is the only mark of our own on a service.
         if entry.identity.is_none() && !row.internal && (created || entry.asked.contains(&row.start_scn)) {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use yasim_model::{Call, Code, Instance, Millis, Role, Scn, ServiceTruth, Status, Truth};
+use yasim_model::{Call, Code, Instance, Millis, Point, Role, Scn, ServiceTruth, Status, Truth};
 
 use super::{
     Broken, Sim, Verdict,
@@ -145,11 +145,16 @@ impl Sim {
                 !self.in_sight(place)
                     && basis.world.ledger.iter().flatten().all(|it| !it.instances.contains_key(&place.to_string()))
             };
+            // With shared NODE_IDs the ledger decides, and lost redo can bring back a start that it has replaced.
+            let misled = self.checker.lost_redo && self.database.config().readings.has(Point::SharedNodeIds);
+            // With no primary in sight there is only a standby's view, which lags.
+            let outdated = error.code == Code::WRONG_STATUS && !basis.one_primary;
             let excused = matches!(call, Call::Test { .. } | Call::Stop { force: true, .. })
                 || !sure
                 || before.switching
+                || outdated
                 || (error.code == Code::STARTED_ELSEWHERE
-                    && find(before).and_then(|it| it.instance).is_some_and(unknown));
+                    && (misled || find(before).and_then(|it| it.instance).is_some_and(unknown)));
             return require(!(self.calm && sure) && (excused || !illegal.contains(&error.code)), 3, || {
                 format!("{call:?} on {place} is refused: {error}")
             });

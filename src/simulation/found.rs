@@ -282,3 +282,20 @@ fn a_standby_that_shows_an_earlier_start_is_not_asked_to_stop_this_one() {
         Ok(())
     });
 }
+
+#[test]
+fn a_forced_stop_is_made_again_after_its_instance_has_restarted() {
+    play(Topology::Standby, |sim| {
+        sim.service("a", "A", json!({"placement": {"role": "Standby"}}));
+        sim.pause(1000)?;
+        sim.database.down(DB[0]);
+        sim.request("m", json!({"operation": "Failover", "promote": "db-2"}));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        sim.database.down(DB[1]);
+        sim.database.up(DB[1]);
+        assert!(!sim.database.truth().services[0].force_stopped);
+        sim.pause(5000)?;
+        assert_eq!((sim.sent("STOP"), sim.phase("m")), (vec!["db-2", "db-2"], Some(Phase::Drained)));
+        Ok(())
+    });
+}
