@@ -299,3 +299,17 @@ fn a_forced_stop_is_made_again_after_its_instance_has_restarted() {
         Ok(())
     });
 }
+
+#[test]
+fn a_primary_that_was_left_behind_vouches_for_no_drain() {
+    play(Topology::Standby, |sim| {
+        sim.database.failover(DB[1], false).unwrap();
+        sim.pause(1000)?;
+        sim.database.down(DB[1]);
+        sim.database.up_as_primary(DB[0]).unwrap();
+        sim.request("m", json!({"operation": "Failover", "promote": "db-1"}));
+        sim.pause(15_000)?;
+        assert_eq!(sim.phase("m"), Some(Phase::Draining));
+        Ok(())
+    });
+}

@@ -119,7 +119,9 @@ fn tally<'w>(pass: &mut Pass<'w>, hold: &Hold) -> Gate<Tally> {
         (Ok(primary), _) => primary,
         (Err(state), Some(promote))
             if spec.operation == Operation::Failover
-                && matches!(state.reason, Reason::NoPrimary | Reason::DatabaseUnreachable) =>
+                && matches!(state.reason, Reason::NoPrimary | Reason::DatabaseUnreachable)
+                // A primary that a failover has left behind shows only the past.
+                && !pass.topology.node(promote).is_some_and(Node::is_primary) =>
         {
             pass.topology.node(promote).ok_or_else(|| Reason::NoPrimary.waiting(pass.topology.absence(promote)))?
         }
