@@ -163,7 +163,7 @@ pub struct Usage {
     /// It was stopped with `force`, so its stored status is no longer true.
     pub forced: bool,
     /// The intent to stop it with `force`, as the time at which its instance had started up. No view
-    /// tells afterwards whether that worked.
+    /// tells afterwards whether that worked. A failover that undoes a DROP leaves the same doubt.
     pub forcing: Option<String>,
 }
 

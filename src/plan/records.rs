@@ -129,6 +129,10 @@ fn notice_failover(pass: &mut Pass, primary: Node) {
     }
     let was_cut_off = pass.memory.cut_off.contains(primary.name);
     for row in primary.view.rows() {
+        // One that we had dropped may be back, with a stored status that is no longer true.
+        if row.started() && pass.ledger.services.get(&row.name).is_some_and(|entry| !entry.describes(row)) {
+            pass.usage(row).forcing = Some(primary.view.startup.clone());
+        }
         let before = pass.ledger.usage_of(row).and_then(|usage| Scn::of_position(&usage.position));
         let lost = was_cut_off || before > Scn::of_position(&row.applied);
         if let Some(entry) =

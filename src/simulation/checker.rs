@@ -155,7 +155,9 @@ impl Sim {
                 || outdated
                 || (error.code == Code::STARTED_ELSEWHERE
                     && (misled || find(before).and_then(|it| it.instance).is_some_and(unknown)));
-            return require(!(self.calm && sure) && (excused || !illegal.contains(&error.code)), 3, || {
+            // A STOP of our own does not wait for TEST, and may overtake it.
+            let strict = self.calm && sure && !matches!(call, Call::Test { .. });
+            return require(!strict && (excused || !illegal.contains(&error.code)), 3, || {
                 format!("{call:?} on {place} is refused: {error}")
             });
         }
@@ -278,9 +280,9 @@ impl Sim {
                     })
                 });
             let seen = |place| !failover || (self.in_sight(place) && !service.force_stopped);
-            // What the DBA or lost redo starts behind a primary that is out of sight cannot be known.
+            // What the DBA or lost redo starts behind a primary that is changing or out of sight cannot be known.
             let hidden = (self.checker.meddled.contains(&*service.name) || self.checker.lost_redo)
-                && !self.database.open_primary().is_ok_and(|it| self.in_sight(it));
+                && (truth.switching || !self.database.open_primary().is_ok_and(|it| self.in_sight(it)));
             // A standby that lost its primary before replaying a start can neither show nor stop it.
             let named =
                 maintenance.status.conditions.iter().any(|it| it.message.contains(&format!("{} may", service.name)));

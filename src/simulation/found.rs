@@ -313,3 +313,17 @@ fn a_primary_that_was_left_behind_vouches_for_no_drain() {
         Ok(())
     });
 }
+
+#[test]
+fn a_dropped_service_that_a_failover_brings_back_is_started_afresh_when_adopted() {
+    play(Topology::Standby, |sim| {
+        sim.database.set_lag(DB[1], 4000).unwrap();
+        sim.service("a", "A", json!({"adopt": true, "placement": {"role": "PreferStandby"}}));
+        sim.pause(15_000)?;
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.incarnation = 2);
+        sim.until(|sim| sim.sent("CREATE").len() == 2)?;
+        sim.database.failover(DB[1], true).unwrap();
+        sim.checker.lost_redo = true;
+        Ok(())
+    });
+}
