@@ -76,12 +76,12 @@ fn an_api_server_that_restarts_costs_no_service_and_no_pod() {
     stage.cluster().restart_api_server(|| stage.assert_quiet()).unwrap();
 
     stage.create(service("after", json!({})));
-    stage.bed.wait_until("it works again", || {
+    stage.site.wait_until("it works again", || {
         // An outage longer than the Lease ends the process, for the kubelet to start again.
         if !stage.operator.is_running() {
             stage.operator.start();
         }
-        stage.bed.get("yss", "after").is_some_and(|it| it["status"]["phase"] == "Running")
+        stage.site.get("yss", "after").is_some_and(|it| it["status"]["phase"] == "Running")
     });
     assert_eq!(stage.trace(before), ["CREATE@db-1", "ADD_TABLES@db-1", "START@db-1"]);
     assert_eq!(stage.runs("orders-capture").len(), 1);

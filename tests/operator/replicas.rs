@@ -1,13 +1,9 @@
 //! More than one operator: the Lease, namespaces and selectors. And what an operator serves.
 
 use serde_json::{Value, json};
-use xtask::testbed::{Bed, Operator, Signal};
+use xtask::testbed::{Bed, Signal};
 
 use crate::stage::*;
-
-fn leads(operator: &Operator) -> bool {
-    operator.http("/metrics").1.contains("\nystream_leader 1")
-}
 
 #[test]
 fn sigterm_hands_over_without_waiting_for_the_lease_to_run_out() {
@@ -16,11 +12,11 @@ fn sigterm_hands_over_without_waiting_for_the_lease_to_run_out() {
     let mut second = stage.operator(OPERATOR, &[]);
     second.wait_ready();
     stage.wait_until("it stands by", || second.log().contains("standing by"));
-    assert!(leads(&stage.operator) && !leads(&second) && workers(&second).is_empty());
+    assert!(stage.operator.leads() && !second.leads() && workers(&second).is_empty());
 
     // Frozen, the second replica leaves the Lease as the first one left it.
     let identity = stage.operator.log().split("identity=\"").nth(1).unwrap().split('"').next().unwrap().to_owned();
-    let leases = || stage.bed.in_namespace("default").list("lease").into_iter();
+    let leases = || stage.site.in_namespace("default").list("lease").into_iter();
     let lease = leases().find(|lease| lease["spec"]["holderIdentity"] == identity).unwrap()["metadata"]["name"].take();
     second.signal(Signal::STOP);
     assert!(stage.operator.terminate().success());
@@ -48,7 +44,7 @@ fn a_leader_frozen_past_its_lease_makes_no_call() {
     stage.operator.signal(Signal::CONT);
     assert_eq!(stage.operator.wait_exit().code(), Some(1));
     says(&stage.operator.log(), &["not renewed in time"]);
-    assert!(leads(&second));
+    assert!(second.leads());
     assert_eq!(stage.calls(), before);
     stage.assert_clean();
 }

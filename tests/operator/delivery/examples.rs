@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use serde_json::{Value, json};
 use xtask::{
-    testbed::{Bed, Sim},
+    testbed::{Bed, Sim, Site},
     workspace,
 };
 
@@ -14,7 +14,7 @@ use crate::stage::{OPERATOR, Stage};
 /// With the first two examples applied, as all others ask.
 fn begin() -> Stage {
     let bed = Bed::new();
-    let stage = Stage { sim: bed.sim("standby", &[]), operator: bed.operator(OPERATOR, &[]), bed };
+    let stage = Stage { operator: bed.operator(OPERATOR, &[]), site: Site { sim: bed.sim("standby", &[]), bed } };
     for file in ["database.yaml", "minimal.yaml"] {
         stage.apply(&example(file, &stage.sim));
     }
@@ -153,7 +153,7 @@ fn the_waves_of_the_application_become_healthy_and_a_sync_does_not_undo_a_stop()
 fn applying_again_changes_nothing_and_the_operator_owns_no_field_of_a_spec() {
     for side in ["--server-side=false", "--server-side=true"] {
         let bed = Bed::new();
-        let stage = Stage { sim: bed.sim("standby", &[]), operator: bed.operator(OPERATOR, &[]), bed };
+        let stage = Stage { operator: bed.operator(OPERATOR, &[]), site: Site { sim: bed.sim("standby", &[]), bed } };
         let folder = tempfile::tempdir().unwrap();
         let kubectl = |verb| stage.kubectl(&[verb, side, "-f", folder.path().to_str().unwrap()]);
         for (file, kind, name) in [

@@ -13,7 +13,7 @@ use std::{process::Command, time::Duration};
 use serde_json::{Value, json};
 use xtask::{
     process::Process,
-    testbed::{Bed, Event, Namespace},
+    testbed::{Bed, Namespace, retention::*},
     workspace,
 };
 
@@ -78,54 +78,6 @@ fn client(stage: &Stage, name: &str, instance: &str, flags: &[&str]) -> Process 
     command.args(["client", "--host", "127.0.0.1", "--port", &port.to_string(), "--user", "CDC"]);
     command.args(["--server-name", &name.to_uppercase()]).args(flags).arg("--offset-file").arg(file("offset"));
     Process::spawn(command.env("YSTREAM_PASSWORD", "yasim"), &file("log")).unwrap()
-}
-
-/// Deletes a resource as if the operator did not exist.
-fn rip_out(namespace: &Namespace, name: &str) {
-    namespace.patch("yss", name, json!({"metadata": {"annotations": {"ystream.dev/abandon": "true"}}}));
-    remove(namespace, "yss", name);
-}
-
-#[track_caller]
-fn remove(namespace: &Namespace, kind: &str, name: &str) {
-    namespace.delete(kind, name);
-    namespace.wait_gone(kind, name);
-}
-
-/// Waits until the YashanDatabase lists a service in a way that `holds`.
-#[track_caller]
-fn listed(namespace: &Namespace, name: &str, holds: impl Fn(&Value) -> bool) -> Value {
-    namespace.wait(&format!("{name} is listed as expected"), || {
-        let services = namespace.get("yasdb", "prod")?["status"]["services"].take();
-        services.as_array()?.iter().find(|it| it["name"] == name.to_uppercase() && holds(it)).cloned()
-    })
-}
-
-#[track_caller]
-fn listed_as(namespace: &Namespace, name: &str, ownership: &str) -> Value {
-    listed(namespace, name, |it| it["ownership"] == ownership)
-}
-
-/// The events about an object that mention a service.
-fn events(stage: &Stage, object: &str, name: &str) -> Vec<Event> {
-    stage.events(object).into_iter().filter(|event| event.message.contains(&name.to_uppercase())).collect()
-}
-
-#[track_caller]
-fn event(stage: &Stage, object: &str, name: &str, reason: &str) -> String {
-    let find = || events(stage, object, name).into_iter().rfind(|event| event.reason == reason);
-    stage.wait(&format!("{object} has an event {reason} for {name}"), find).message
-}
-
-/// What tells a service from a later one of the same name.
-#[track_caller]
-fn birth(stage: &Stage, name: &str) -> Value {
-    stage.truth(name).unwrap_or_else(|| panic!("the database has no service {name}"))["create_scn"].take()
-}
-
-#[track_caller]
-fn wait_dropped(stage: &Stage, name: &str) {
-    stage.wait_until(&format!("{name} is dropped"), || stage.truth(name).is_none());
 }
 
 /// The procedures that the operator has called for a service.

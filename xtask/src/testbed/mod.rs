@@ -5,10 +5,14 @@
 //! part prints what it knows. `YSTREAM_KEEP_FILES=1` keeps the full logs.
 
 mod kinds;
+pub mod manifests;
 mod namespace;
 mod objects;
 mod operator;
+pub mod retention;
+mod roles;
 mod sim;
+mod site;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -21,6 +25,7 @@ pub use namespace::Namespace;
 pub use objects::{Condition, Event};
 pub use operator::Operator;
 pub use sim::{Call, Sim};
+pub use site::{ADMIN, QUIET, Site};
 
 use crate::cluster::Cluster;
 use crate::workspace;

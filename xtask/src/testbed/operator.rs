@@ -93,6 +93,12 @@ impl Operator {
         must(wait(&format!("the operator answers {path}"), || Ok(self.try_http(path).ok())))
     }
 
+    /// Whether it holds the Lease, by its own account.
+    #[track_caller]
+    pub fn leads(&self) -> bool {
+        self.http("/metrics").1.contains("\nystream_leader 1")
+    }
+
     pub fn try_http(&self, path: &str) -> Result<(u16, String), String> {
         http_get(self.ports.port(0), path).map_err(explain)
     }

@@ -1,0 +1,127 @@
+//! A simulated database and the namespace of its YashanDatabase `prod`, whichever operator works on them.
+
+use std::ops::Deref;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::manifests::{capture, database, merged, secret, service};
+use super::{Bed, Call, Condition, Sim};
+
+pub const ADMIN: &str = "YSTREAM_ADMIN";
+/// Several polls: long enough for the operator to do what a test says that it does not.
+pub const QUIET: Duration = Duration::from_secs(3);
+
+pub struct Site {
+    pub sim: Sim,
+    pub bed: Bed,
+}
+
+impl Deref for Site {
+    type Target = Bed;
+
+    fn deref(&self) -> &Bed {
+        &self.bed
+    }
+}
+
+impl Site {
+    /// With the Secrets `admin` and `cdc`, and no YashanDatabase yet.
+    pub fn new(bed: Bed, topology: &str, sim_flags: &[&str]) -> Self {
+        let sim = bed.sim(topology, sim_flags);
+        bed.create(secret("admin", ADMIN, "yasim"));
+        bed.create(secret("cdc", "CDC", "yasim"));
+        Self { sim, bed }
+    }
+
+    pub fn add_database(&self, patch: Value) {
+        self.create(database("prod", &self.sim, patch));
+    }
+
+    /// Creates a [`service`], and waits until it is Ready.
+    #[track_caller]
+    pub fn run(&self, name: &str, patch: Value) -> Value {
+        self.create(service(name, patch));
+        self.ready(name)
+    }
+
+    /// Creates a [`service`] with a capture pod, and waits until its client has acknowledged something.
+    #[track_caller]
+    pub fn stream(&self, name: &str, patch: Value) -> Value {
+        let base = json!({"capture": capture(&[]), "parameters": {"checkpointInterval": 1}});
+        let status = self.run(name, merged(base, patch));
+        self.flows(name);
+        status
+    }
+
+    /// Merges `patch` into a YStreamService's spec.
+    #[track_caller]
+    pub fn edit(&self, name: &str, patch: Value) {
+        self.patch("yss", name, json!({"spec": patch}));
+    }
+
+    #[track_caller]
+    pub fn annotate(&self, kind: &str, name: &str, annotation: &str, value: &str) {
+        self.patch(kind, name, json!({"metadata": {"annotations": {format!("ystream.dev/{annotation}"): value}}}));
+    }
+
+    /// Waits until a YStreamService is Ready at its current generation, and returns its status.
+    #[track_caller]
+    pub fn ready(&self, name: &str) -> Value {
+        self.wait_condition("yss", name, "Ready", "True", None);
+        self.status("yss", name)
+    }
+
+    #[track_caller]
+    pub fn stalled(&self, name: &str, reason: &str) -> Condition {
+        self.wait_condition("yss", name, "Stalled", "True", Some(reason))
+    }
+
+    #[track_caller]
+    pub fn status(&self, kind: &str, name: &str) -> Value {
+        self.get(kind, name).unwrap_or_else(|| panic!("there is no {kind} {name}"))["status"].take()
+    }
+
+    /// The simulator's own account of the service that a [`service`] of this name has.
+    pub fn truth(&self, name: &str) -> Option<Value> {
+        let services = self.sim.state()["services"].take();
+        services.as_array()?.iter().find(|service| service["name"] == name.to_uppercase()).cloned()
+    }
+
+    /// Waits until a client is attached, and the acknowledged position has moved.
+    #[track_caller]
+    pub fn flows(&self, name: &str) {
+        let attached = || self.truth(name).filter(|truth| !truth["client"].is_null());
+        let before = self.wait("a client attaches", attached)["acknowledged"].take();
+        self.wait_until("the client acknowledges", || attached().is_some_and(|truth| truth["acknowledged"] != before));
+    }
+
+    /// Runs a package call as the DBA would, such as `STOP('ORDERS')`.
+    #[track_caller]
+    pub fn by_hand(&self, instance: &str, call: &str) {
+        self.sim.sql(instance, &format!("BEGIN DBMS_YSTREAM_ADM.{call}; END;"));
+    }
+
+    /// The operator's package calls and switchovers.
+    pub fn calls(&self) -> Vec<Call> {
+        self.sim.calls().into_iter().filter(|call| call.user == ADMIN && call.procedure != "LOGIN").collect()
+    }
+
+    /// [`Self::calls`] from the `from`th on, each like `START@db-1`.
+    pub fn trace(&self, from: usize) -> Vec<String> {
+        self.calls().iter().skip(from).map(|call| format!("{}@{}", call.procedure, call.instance)).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_quiet(&self) {
+        let before = self.calls().len();
+        self.holds_for(QUIET, "the operator makes no call", || self.calls().len() == before);
+    }
+
+    /// The database refused none of the operator's calls, and no client saw a gap.
+    #[track_caller]
+    pub fn assert_clean(&self) {
+        assert_eq!(self.calls().into_iter().filter(|call| call.error.is_some()).collect::<Vec<_>>(), []);
+        assert_eq!(self.sim.state()["gaps"], json!([]));
+    }
+}
