@@ -9,6 +9,7 @@ pub mod kubelet;
 pub mod operator;
 pub mod ports;
 pub mod process;
+pub mod released;
 pub mod scratch;
 pub mod simulator;
 pub mod testbed;

@@ -1,10 +1,11 @@
-//! `cargo xtask`: the demo, a local setting to play with, the test on a real node and the benchmark.
+//! `cargo xtask`: the demo, a local setting to play with, the tests on a real node and of an upgrade, and the benchmark.
 
 mod bench;
 mod demo;
 mod e2e;
 mod playground;
 mod stage;
+mod upgrade;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,8 @@ enum Task {
     /// The part of `e2e` that runs in those namespaces
     #[command(hide = true)]
     E2eInside,
+    /// Test the upgrade from each released commit, which is built from the git history
+    Upgrade,
     /// Measure the release build against a program that decides nothing
     Bench(bench::Options),
     /// That program
@@ -42,6 +45,7 @@ fn main() -> ExitCode {
         Task::Down => playground::down(),
         Task::E2e => e2e::run(),
         Task::E2eInside => e2e::inside(),
+        Task::Upgrade => upgrade::run(),
         Task::Bench(options) => bench::run(options),
         Task::Floor => bench::floor(),
         Task::Host => playground::host(),

@@ -41,7 +41,7 @@ pub fn build_release(programs: &[&str]) -> Result<()> {
 }
 
 fn build_in(release: bool, programs: &[&str]) -> Result<()> {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut cargo = cargo();
     // Cargo picks the dependencies' features for the packages named. With all of them, this build
     // shares its work with `cargo test --workspace`.
     cargo.current_dir(root()).args(["build", "--workspace", "--lib"]);
@@ -51,6 +51,14 @@ fn build_in(release: bool, programs: &[&str]) -> Result<()> {
     if release {
         cargo.arg("--release");
     }
+    let status = cargo.status().context("cannot run cargo")?;
+    ensure!(status.success(), "cannot build {}", programs.join(", "));
+    Ok(())
+}
+
+/// Cargo, as a shell would run it.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // Cargo sets these for the program that it runs. Some build scripts watch them, and would
     // run again on every change between this build and one from a shell.
     for (name, _) in env::vars_os() {
@@ -59,7 +67,5 @@ fn build_in(release: bool, programs: &[&str]) -> Result<()> {
             cargo.env_remove(&name);
         }
     }
-    let status = cargo.status().context("cannot run cargo")?;
-    ensure!(status.success(), "cannot build {}", programs.join(", "));
-    Ok(())
+    cargo
 }

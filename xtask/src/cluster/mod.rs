@@ -136,6 +136,11 @@ impl Cluster {
         Ok(helm)
     }
 
+    /// Applies the CRDs in the folder `crds`, over any that are there.
+    pub fn install_crds(&self, crds: &Path) -> Result<()> {
+        install_crds(&self.programs, &self.api, crds)
+    }
+
     /// Creates a namespace, and waits until pods can be created in it.
     pub fn create_namespace(&self, name: &str) -> Result<()> {
         self.api.post("/api/v1/namespaces", &json!({"metadata": {"name": name}}))?;
