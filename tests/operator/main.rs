@@ -8,6 +8,7 @@ mod lifecycle;
 mod logins;
 mod plugin;
 mod pods;
+mod released;
 mod replicas;
 mod retention;
 mod roles;
