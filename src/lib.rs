@@ -5,6 +5,7 @@
 
 mod api;
 mod cli;
+mod clock;
 mod controller;
 mod plan;
 #[cfg(test)]
@@ -13,6 +14,11 @@ mod yashan;
 
 #[doc(hidden)]
 pub use cli::{operator::main as operator_main, plugin::main as plugin_main};
+
+/// The simulation spends much of its time allocating.
+#[cfg(test)]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The same cases in every run, so that a failure can be repeated.
 #[cfg(test)]

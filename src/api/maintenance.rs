@@ -80,6 +80,13 @@ pub struct MaintenanceSpec {
     pub timeout: Span,
 }
 
+impl MaintenanceSpec {
+    /// Whether it is about this instance.
+    pub fn names(&self, instance: &str) -> bool {
+        self.instances.is_empty() || self.instances.iter().any(|name| name == instance)
+    }
+}
+
 fn timeout() -> Span {
     Span::seconds(1800)
 }
@@ -108,6 +115,22 @@ pub enum Phase {
     Resuming,
     Completed,
     Failed,
+}
+
+impl Phase {
+    /// Whether the condition `Drained` is true.
+    pub fn is_drained(self) -> bool {
+        matches!(self, Self::Drained | Self::Switching)
+    }
+
+    /// Whether services may start again.
+    pub fn is_over(self) -> bool {
+        self == Self::Resuming || self.is_final()
+    }
+
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed)
+    }
 }
 
 /// How far it has come.

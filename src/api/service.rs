@@ -275,6 +275,13 @@ pub enum DeletionPolicy {
     Retain,
 }
 
+impl ServiceStatus {
+    /// Whether this condition is true.
+    pub fn says(&self, type_: &str) -> bool {
+        condition(&self.conditions, type_).is_some_and(|it| it.status == "True")
+    }
+}
+
 /// What the operator last saw. Figures that keep moving are refreshed every five minutes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

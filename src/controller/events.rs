@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde_json::json;
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::Instant};
 
 use super::kubernetes::Kubernetes;
 use crate::plan::{step::Notice, text::cut};
@@ -13,7 +13,7 @@ use crate::plan::{step::Notice, text::cut};
 /// How long an event gives way to the requests that move services on.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub struct Events(mpsc::Sender<(Notice, Timestamp)>);
+pub struct Events(mpsc::Sender<(Notice, Timestamp, Instant)>);
 
 impl Events {
     /// The future does the sending.
@@ -21,7 +21,7 @@ impl Events {
         let (sender, mut receiver) = mpsc::channel(1 << 16);
         let publish = async move {
             let queue = futures::stream::poll_fn(|context| receiver.poll_recv(context));
-            queue.for_each_concurrent(2, |(notice, at)| send(&kubernetes, notice, at)).await;
+            queue.for_each_concurrent(2, |(notice, at, queued)| send(&kubernetes, notice, at, queued)).await;
         };
         (Self(sender), publish)
     }
@@ -36,11 +36,16 @@ impl Events {
         } else {
             tracing::info!(object, reason, "{message}");
         }
-        let _ = self.0.try_send((notice, Timestamp::now()));
+        let _ = self.0.try_send((notice, Timestamp::now(), Instant::now()));
     }
 }
 
-async fn send(kubernetes: &Kubernetes, Notice { about, warning, reason, message }: Notice, at: Timestamp) {
+async fn send(
+    kubernetes: &Kubernetes,
+    Notice { about, warning, reason, message }: Notice,
+    at: Timestamp,
+    queued: Instant,
+) {
     let ((api_version, kind, _), key) = (about.kind.names(), &about.key);
     // `kubectl` lists events of one second in the order of their names.
     let stem = key.name[..key.name.floor_char_boundary(230)].trim_end_matches(['-', '.']);
@@ -55,7 +60,7 @@ async fn send(kubernetes: &Kubernetes, Notice { about, warning, reason, message 
         "firstTimestamp": Time(at),
         "lastTimestamp": Time(at),
     });
-    let patience = PATIENCE.saturating_sub(at.duration_until(Timestamp::now()).unsigned_abs());
+    let patience = PATIENCE.saturating_sub(queued.elapsed());
     if let Err(error) = kubernetes.post_event(&key.namespace, &event, patience).await {
         tracing::debug!("an event for {key} was not stored: {error}");
     }

@@ -6,18 +6,28 @@ use std::{
     time::Duration,
 };
 
-use k8s_openapi::{apimachinery::pkg::apis::meta::v1::ObjectMeta, jiff::Timestamp};
+use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use kube::api::DynamicObject;
 use secrecy::ExposeSecret;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, kubernetes::Error, ledger, lock, login::within, pool::Pool, secrets::Content};
+use super::{
+    confirm::{Fresh, confirm},
+    context::Context,
+    kubernetes::Error,
+    ledger, lock,
+    login::within,
+    pool::Pool,
+    secrets::Content,
+};
 use crate::{
     api::{FINISHED, Key, Kind, Meta, Object, Ref},
     plan::{
         children::Pod,
+        ledger::Ledger,
+        names::Names,
         resource::Resource,
-        step::{Fault, Job, Notice, Outcome, Step},
+        step::{Fault, Job, JobResult, Manifest, Notice, Step},
         text::cut,
     },
     yashan::{
@@ -34,29 +44,43 @@ use crate::{
 /// TEST reads all redo since the start point, and a switchover waits for the standby to replay.
 const LONG_CALL: Duration = Duration::from_hours(6);
 
+pub type SharedDictionary = Arc<Mutex<Option<Arc<Dictionary>>>>;
+
 pub struct Executor {
     pub context: Arc<Context>,
     pub database: Key,
-    /// The UID that the ledger was written for, when the plan was made.
-    pub ledger_owner: String,
     pub pools: BTreeMap<String, Arc<Pool>>,
-    pub dictionary: Arc<Mutex<Option<Arc<Dictionary>>>>,
+    pub dictionary: SharedDictionary,
 }
 
 fn outdated(why: impl Into<String>) -> Fault {
     Fault::Outdated(why.into())
 }
 
-fn owned(object: &Value) -> bool {
-    object["metadata"]["ownerReferences"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .any(|owner| owner["kind"] == Kind::Service.names().1)
+fn owned(meta: &ObjectMeta) -> bool {
+    meta.owner_references.iter().flatten().any(|owner| owner.kind == Kind::Service.names().1)
+}
+
+impl Fresh for Executor {
+    async fn pod(&self, key: &Key) -> Result<Option<Pod>, Fault> {
+        let meta = self.context.kubernetes.metadata(Kind::Pod, key).await?;
+        Ok(meta.filter(owned).map(|meta| Pod::new(&meta, &Default::default())))
+    }
+
+    async fn resource(&self, key: &Key) -> Result<Option<Resource>, Fault> {
+        let found: Option<DynamicObject> = self.context.kubernetes.get(Kind::Service, key).await?;
+        let parsed = found.map(|it| Object::parse(Meta::new(Kind::Service, &it.metadata), &it.data).map(Resource::new));
+        parsed.transpose().map_err(|_| outdated(format!("YStreamService {key} cannot be read")))
+    }
+
+    async fn ledger(&self) -> Result<Option<Ledger>, Fault> {
+        let found = self.context.kubernetes.get(Kind::ConfigMap, &Names::ledger(&self.database)).await?;
+        found.as_ref().map(ledger::parse).transpose().map_err(Fault::Unavailable)
+    }
 }
 
 impl Executor {
-    pub async fn run(&self, job: &Job) -> Outcome {
+    pub async fn run(&self, job: &Job) -> JobResult {
         for (index, step) in job.steps.iter().enumerate() {
             let result = Box::pin(self.step(step)).await;
             self.record(job, step, &result);
@@ -69,8 +93,7 @@ impl Executor {
         let kubernetes = &self.context.kubernetes;
         match step {
             Step::Call { instance, service, call } => self.call(instance, service, call, None).await,
-            Step::Drop { instance, service, identity, owner } => {
-                self.confirm_ledger(service, identity, owner.as_ref()).await?;
+            Step::Drop { instance, service, identity } => {
                 self.call(instance, service, &Call::Drop, Some(identity)).await
             }
             Step::Switchover { instance, secret } => {
@@ -86,25 +109,15 @@ impl Executor {
                 *lock(&self.dictionary) = Some(Arc::new(pool.give_back(session, result)?));
                 Ok(())
             }
-            Step::ConfirmNoPod(key) => {
-                match kubernetes.get(Kind::Pod, key).await?.filter(owned).map(|pod| Pod::new(&pod).deadline) {
-                    Some(deadline) if deadline.is_none_or(|deadline| Timestamp::now() < deadline) => Err(outdated(
-                        format!("pod {key} still exists; if it has lost the operator's labels, delete it"),
-                    )),
-                    _ => Ok(()),
-                }
-            }
-            Step::ConfirmResource { key, service, expected } => {
-                self.confirm_resource(key, service, expected.as_ref()).await
-            }
+            Step::Confirm(check) => confirm(self, &self.database, check).await,
             Step::Finalizer { object, current, keep } => Ok(kubernetes.set_finalizer(object, current, *keep).await?),
             Step::MarkFinished(object, phase) => {
                 Ok(kubernetes.annotate(object, FINISHED, &format!("{phase:?}")).await?)
             }
             Step::CheckPod { key, pod, .. } => self.check_pod(key, pod).await,
-            Step::TrimSecret { from, to, copy } => self.trim_secret(from, to, copy.clone()).await,
-            Step::Create { kind, key, object } => self.create(*kind, key, object).await,
-            Step::Replace { kind, key, object } => self.replace(*kind, key, object).await,
+            Step::TrimSecret { from, copy } => self.trim_secret(from, copy).await,
+            Step::Create(key, manifest) => self.create(manifest.kind(), key, &json!(manifest)).await,
+            Step::Replace(key, manifest) => self.replace(manifest.kind(), key, &json!(manifest)).await,
             Step::Delete(object) => Ok(kubernetes.delete(object).await?),
         }
     }
@@ -156,40 +169,6 @@ impl Executor {
         Ok(pool.in_turn(work).await?)
     }
 
-    async fn confirm_ledger(
-        &self,
-        service: &ServerName,
-        identity: &Identity,
-        owner: Option<&Key>,
-    ) -> Result<(), Fault> {
-        let ledger = ledger::fetch(&self.context, &self.database)
-            .await?
-            .filter(|ledger| ledger.database_uid == self.ledger_owner);
-        let ledger = ledger.ok_or_else(|| outdated("the ledger is gone, or is another's"))?;
-        let entry = ledger.services.get(service).filter(|entry| entry.identity.as_ref() == Some(identity));
-        if entry.map(|entry| (&entry.owner, entry.end.is_some())) == owner.map(|owner| (owner, true)) {
-            Ok(())
-        } else {
-            Err(outdated(format!("the ledger has changed for {service}")))
-        }
-    }
-
-    async fn confirm_resource(
-        &self,
-        key: &Key,
-        service: &ServerName,
-        expected: Option<&(String, i64)>,
-    ) -> Result<(), Fault> {
-        let changed = || outdated(format!("YStreamService {key} has changed"));
-        let found = self.context.kubernetes.get(Kind::Service, key).await?.map(|object| {
-            let meta = Meta::new(Kind::Service, &ObjectMeta::deserialize(&object["metadata"])?);
-            Object::parse(meta, &object).map(Resource::new)
-        });
-        let found =
-            found.transpose().map_err(|_| changed())?.filter(|it| it.name == *service && it.database == self.database);
-        if found.map(|it| (it.meta.id.uid, it.meta.generation)).as_ref() == expected { Ok(()) } else { Err(changed()) }
-    }
-
     async fn check_pod(&self, key: &Key, pod: &Value) -> Result<(), Fault> {
         // The working pod has the real name. A fixed one keeps the API server's message the same.
         let mut pod = pod.clone();
@@ -204,18 +183,24 @@ impl Executor {
         }
     }
 
-    async fn trim_secret(&self, from: &Key, to: &Key, mut copy: Value) -> Result<(), Fault> {
+    async fn trim_secret(&self, from: &Key, copy: &ObjectMeta) -> Result<(), Fault> {
         let (credentials, _) =
             Content::read(&self.context.kubernetes, from).await?.credentials().map_err(Fault::Refused)?;
-        copy["stringData"] = json!({"username": credentials.user, "password": credentials.password.expose_secret()});
-        self.create(Kind::Secret, to, &copy).await
+        let values = [("username", credentials.user.as_str()), ("password", credentials.password.expose_secret())];
+        let string_data = Some(values.map(|(name, value)| (name.into(), value.into())).into());
+        self.create(
+            Kind::Secret,
+            &Key::of(copy),
+            &json!(Secret { metadata: copy.clone(), string_data, ..Secret::default() }),
+        )
+        .await
     }
 
     /// An object of that name that no YStreamService owns is left alone.
     async fn create(&self, kind: Kind, key: &Key, object: &Value) -> Result<(), Fault> {
         let kubernetes = &self.context.kubernetes;
         match kubernetes.create(kind, key, object).await {
-            Err(Error { code: 409, .. }) => match kubernetes.get(kind, key).await? {
+            Err(Error { code: 409, .. }) => match kubernetes.metadata(kind, key).await? {
                 Some(other) if !owned(&other) => {
                     Err(Fault::Refused(format!("{kind} {key} exists and is not the operator's; delete or rename it")))
                 }
@@ -231,8 +216,7 @@ impl Executor {
         match kubernetes.replace(kind, key, object).await {
             // An address family, for one, cannot be changed in place.
             Err(Error { code: 422, message }) => {
-                let uid =
-                    kubernetes.get(kind, key).await?.and_then(|old| old["metadata"]["uid"].as_str().map(String::from));
+                let uid = kubernetes.metadata(kind, key).await?.and_then(|old| old.uid);
                 kubernetes.delete(&Ref { kind, key: key.clone(), uid: uid.ok_or(outdated(message))? }).await?;
                 self.create(kind, key, object).await
             }
@@ -247,13 +231,13 @@ impl Executor {
                 Err(Fault::Database(DbError { class: Class::NoAnswer, .. })) => "unknown",
                 Err(_) => "refused",
             };
-            self.context.metrics.count_call(&self.database, step.name(), result);
+            self.context.metrics.count_call(&self.database, step.kind().name(), result);
         }
         let what = cut(&step.to_string(), 400);
         let (warning, reason, message) = match (result, done(step)) {
             (Ok(()), Some(reason)) => (false, reason, format!("{what}: {}", job.why)),
             (Err(Fault::Database(error)), Some(_)) => {
-                (true, "CallFailed", format!("{what} failed: {}", error.with_cure()))
+                (true, "CallFailed", format!("{what} failed: {}", error.with_fix()))
             }
             (Ok(()), None) => return tracing::debug!("{what}: {}", job.why),
             (Err(fault), _) => return tracing::info!("{what} did not work: {fault}"),
@@ -276,7 +260,7 @@ fn done(step: &Step) -> Option<&'static str> {
         Step::Call { call: Call::Stop { .. }, .. } => "Stopped",
         Step::Call { call: Call::Drop, .. } | Step::Drop { .. } => "Dropped",
         Step::Switchover { .. } => "SwitchedOver",
-        Step::Create { kind: Kind::Pod, .. } => "PodCreated",
+        Step::Create(_, Manifest::Pod(_)) => "PodCreated",
         Step::Delete(Ref { kind: Kind::Pod, .. }) => "PodDeleted",
         _ => return None,
     })

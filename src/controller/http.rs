@@ -10,7 +10,7 @@ use axum::{
     routing::get,
 };
 
-use super::Context;
+use super::context::Context;
 
 pub async fn serve(listener: tokio::net::TcpListener, context: Arc<Context>) -> anyhow::Result<()> {
     let routes =

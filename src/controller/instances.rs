@@ -8,7 +8,7 @@ use std::{
 
 use tokio::{task::JoinSet, time::sleep};
 
-use super::{Context, lock, login::Login, pool::Pool, secrets::Secrets};
+use super::{context::Context, lock, login::Login, pool::Pool, secrets::Secrets};
 use crate::{
     api::{Database, Key, RETRY},
     plan::ledger::Ledger,

@@ -3,14 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use http::{Method, Request, header::CONTENT_TYPE};
-use serde::Serialize;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::{
     sync::{Mutex, Semaphore, watch},
     time::{Instant, sleep, timeout},
 };
 
-use super::{cache::Cache, lease::Fence};
+use super::{cache::Cache, fence::Fence};
 use crate::{
     api::{FINALIZER, Key, Kind, Ref},
     plan::step::Fault,
@@ -55,11 +56,9 @@ pub fn path(kind: Kind, key: &Key) -> String {
     format!("{}/{}", collection(kind, &key.namespace), key.name)
 }
 
-/// An object's metadata without its managed fields, or null.
-pub fn metadata(mut object: Value) -> Value {
-    let mut meta = object.get_mut("metadata").map(Value::take).unwrap_or_default();
-    meta.as_object_mut().map(|meta| meta.remove("managedFields"));
-    meta
+/// An object's metadata, without its managed fields.
+fn metadata(object: &Value) -> ObjectMeta {
+    ObjectMeta { managed_fields: None, ..ObjectMeta::deserialize(&object["metadata"]).unwrap_or_default() }
 }
 
 pub async fn send(client: &kube::Client, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
@@ -127,9 +126,10 @@ impl Kubernetes {
     async fn request(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
         let _counted = self.traffic.subscribe();
         let _permit = if method == Method::GET { &self.urgent } else { &self.permits }.acquire().await;
-        let (began, request) = (Instant::now(), format!("{method} {path}"));
+        let (began, request) =
+            (Instant::now(), tracing::enabled!(tracing::Level::DEBUG).then(|| format!("{method} {path}")));
         let answer = self.fenced(method, path, body).await;
-        tracing::debug!(took = ?began.elapsed(), "{request}");
+        tracing::debug!(took = ?began.elapsed(), "{}", request.unwrap_or_default());
         answer
     }
 
@@ -147,24 +147,35 @@ impl Kubernetes {
     }
 
     /// Returns the object's metadata.
-    async fn write(&self, kind: Kind, key: &Key, method: Method, path: String, body: &Value) -> Result<Value, Error> {
+    async fn write(
+        &self,
+        kind: Kind,
+        key: &Key,
+        method: Method,
+        path: String,
+        body: &Value,
+    ) -> Result<ObjectMeta, Error> {
         // A thousand writes may be waiting for the watch, so the rest is not kept meanwhile.
-        let meta = metadata(self.request(method, path, Some(body)).await?);
-        if let Some(version) = meta["resourceVersion"].as_str().and_then(|version| version.parse().ok()) {
+        let meta = metadata(&self.request(method, path, Some(body)).await?);
+        if let Some(version) = meta.resource_version.as_ref().and_then(|version| version.parse().ok()) {
             self.cache.catch_up(kind, &key.namespace, version).await;
         }
         Ok(meta)
     }
 
-    pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Value>, Error> {
+    pub async fn metadata(&self, kind: Kind, key: &Key) -> Result<Option<ObjectMeta>, Error> {
+        Ok(self.get(kind, key).await?.as_ref().map(metadata))
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, kind: Kind, key: &Key) -> Result<Option<T>, Error> {
         match self.request(Method::GET, path(kind, key), None).await {
             Err(Error { code: 404, .. }) => Ok(None),
-            answer => answer.map(Some),
+            answer => serde_json::from_value(answer?).map_err(unanswered),
         }
     }
 
     /// A field that the API server does not know is an error, so that a typo in a template shows.
-    pub async fn create(&self, kind: Kind, key: &Key, object: &Value) -> Result<Value, Error> {
+    pub async fn create(&self, kind: Kind, key: &Key, object: &Value) -> Result<ObjectMeta, Error> {
         self.write(kind, key, Method::POST, collection(kind, &key.namespace) + "?fieldValidation=Strict", object).await
     }
 
@@ -178,7 +189,7 @@ impl Kubernetes {
     }
 
     /// Conditional only if the object carries a resourceVersion.
-    pub async fn replace(&self, kind: Kind, key: &Key, object: &Value) -> Result<Value, Error> {
+    pub async fn replace(&self, kind: Kind, key: &Key, object: &Value) -> Result<ObjectMeta, Error> {
         self.write(kind, key, Method::PUT, path(kind, key), object).await
     }
 

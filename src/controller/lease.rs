@@ -6,14 +6,12 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use http::Method;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
 use serde_json::{Value, json};
-use tokio::{
-    sync::watch,
-    time::{Instant, sleep, timeout},
-};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{
-    Options,
+    fence::Fence,
     kubernetes::{Error, collection, path, send},
+    options::Options,
 };
 use crate::{
     api::{Key, Kind},
@@ -26,20 +24,6 @@ const DURATION: Duration = Duration::from_secs(15);
 const VALID: Duration = Duration::from_secs(10);
 const RENEW: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(500);
-
-/// Whether this replica may act. It closes by the clock, so also for a process that was frozen.
-#[derive(Default)]
-pub struct Fence(watch::Sender<Option<Instant>>);
-
-impl Fence {
-    pub fn is_open(&self) -> bool {
-        self.0.borrow().is_some_and(|until| Instant::now() < until)
-    }
-
-    pub async fn opened(&self) {
-        let _ = self.0.subscribe().wait_for(Option::is_some).await;
-    }
-}
 
 pub struct Elector {
     client: kube::Client,
@@ -55,7 +39,7 @@ impl Elector {
         let namespaces: std::collections::BTreeSet<_> = options.namespaces.iter().collect();
         let name = options.lease_name.clone().unwrap_or_else(|| match (namespaces.is_empty(), &options.selector) {
             (true, None) => "ystream-operator".into(),
-            _ => format!("ystream-operator-{}", digest(&json!([namespaces, options.selector]))),
+            _ => format!("ystream-operator-{}", digest(json!([namespaces, options.selector]))),
         });
         // No two live processes listen on one address of one network. So whoever held the Lease
         // under this identity is dead, and a restart need not wait for it to run out.
@@ -66,7 +50,7 @@ impl Elector {
         Self {
             client: client.clone(),
             key: Key::new(options.lease_namespace.as_deref().unwrap_or(client.default_namespace()), name),
-            identity: format!("{host}_{}", digest(&json!([boot, network, address]))),
+            identity: format!("{host}_{}", digest(json!([boot, network, address]))),
             fence,
             seen: (Value::Null, Instant::now()),
         }
@@ -104,7 +88,7 @@ impl Elector {
 
     /// Lets another replica take over at once.
     pub async fn release(&mut self) {
-        if self.fence.0.send_replace(None).is_none() {
+        if !self.fence.close() {
             return;
         }
         let release = async {
@@ -150,7 +134,8 @@ impl Elector {
         let spec = &mut lease["spec"];
         if !ours {
             spec["acquireTime"] = now.clone();
-            spec["leaseTransitions"] = json!(spec["leaseTransitions"].as_i64().map_or(0, |count| count + 1));
+            spec["leaseTransitions"] =
+                json!(spec["leaseTransitions"].as_i64().map_or(0, |count| count.saturating_add(1)));
         }
         (spec["holderIdentity"], spec["renewTime"]) = (json!(self.identity), now);
         spec["leaseDurationSeconds"] = json!(DURATION.as_secs());
@@ -159,7 +144,7 @@ impl Elector {
             None => (Method::POST, collection(Kind::Lease, &self.key.namespace)),
         };
         self.seen = (send(&self.client, method, path, Some(&lease)).await?, Instant::now());
-        self.fence.0.send_replace(Some(began + VALID));
+        self.fence.open_until(began + VALID);
         Ok(true)
     }
 }

@@ -1,18 +1,21 @@
 //! The ledger's ConfigMap, updated by compare-and-swap.
 
-use serde_json::{Value, json};
-
-use super::{
-    Context,
-    cache::Item,
-    kubernetes::{Error, metadata, unanswered},
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::Arc,
 };
+
+use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+
+use super::kubernetes::{Error, unanswered};
 use crate::{
-    api::{FINALIZER, Key, Kind, Ref},
+    api::{FINALIZER, Key},
     plan::{
         Save,
-        children::{MANAGED_LABEL, Names},
+        children::MANAGED_LABEL,
         ledger::Ledger,
+        names::Names,
+        world::{Storage, World},
     },
 };
 
@@ -20,85 +23,113 @@ use crate::{
 pub const DATABASE: &str = "ystream.dev/database";
 const DATA: &str = "ledger.json";
 
+/// The requests for one ConfigMap.
+pub trait Shelf {
+    /// Its resourceVersion, as far as the watch has got.
+    fn watched_version(&self, key: &Key) -> Option<String>;
+    async fn read(&mut self, key: &Key) -> Result<Option<ConfigMap>, Error>;
+    /// Creates it, unless it has a resourceVersion.
+    async fn write(&mut self, key: &Key, object: ConfigMap) -> Result<ObjectMeta, Error>;
+    async fn delete(&mut self, key: &Key, uid: String) -> Result<(), Error>;
+}
+
 pub struct Store {
     database: Key,
     key: Key,
-    /// The ConfigMap's metadata as last read or written, or null.
-    meta: Value,
-    /// `None` calls for a read. It may be ahead of the ConfigMap by positions that have moved.
-    ledger: Option<Result<Option<Ledger>, String>>,
+    /// The ConfigMap's metadata as last read or written.
+    meta: Option<ObjectMeta>,
+    /// What the planner last made of it. That may be ahead of the ConfigMap.
+    ledger: Result<Option<Arc<Ledger>>, String>,
+    /// Hashes of the text that `ledger` grew from, and of a later one whose write may have landed.
+    own: [Option<u64>; 2],
+    /// A write has failed since the last one that worked.
+    behind: bool,
 }
 
-fn parse(key: &Key, object: &Value) -> Result<Ledger, String> {
-    Ledger::parse(object["data"][DATA].as_str().unwrap_or_default()).map_err(|why| {
+fn text(object: &ConfigMap) -> &str {
+    object.data.as_ref().and_then(|data| data.get(DATA)).map_or("", String::as_str)
+}
+
+fn hash(text: &str) -> Option<u64> {
+    Some(BuildHasherDefault::<DefaultHasher>::default().hash_one(text))
+}
+
+pub fn parse(object: &ConfigMap) -> Result<Ledger, String> {
+    Ledger::parse(text(object)).map_err(|why| {
         format!(
-            "{DATA} in ConfigMap {key} cannot be read ({why}); restore it from a backup, or remove the ConfigMap and its \
-             finalizer and have each resource adopt its service"
+            "{DATA} in ConfigMap {} cannot be read ({why}); restore it from a backup, or remove the ConfigMap and its \
+             finalizer and have each resource adopt its service",
+            Key::of(&object.metadata)
         )
     })
 }
 
-/// The ledger as the API server has it now.
-pub async fn fetch(context: &Context, database: &Key) -> Result<Option<Ledger>, Error> {
-    let key = Names::ledger(database);
-    context
-        .kubernetes
-        .get(Kind::ConfigMap, &key)
-        .await?
-        .map(|object| parse(&key, &object).map_err(unanswered))
-        .transpose()
-}
-
 impl Store {
     pub fn new(database: &Key) -> Self {
-        Self { database: database.clone(), key: Names::ledger(database), meta: Value::Null, ledger: None }
+        let (key, ledger) = (Names::ledger(database), Err(String::new()));
+        Self { database: database.clone(), key, meta: None, ledger, own: [None; 2], behind: false }
     }
 
-    pub fn protected(&self) -> bool {
-        self.meta["finalizers"].as_array().is_some_and(|finalizers| finalizers.contains(&json!(FINALIZER)))
-    }
-
-    pub async fn load(&mut self, context: &Context) -> Result<Result<Option<Ledger>, String>, Error> {
-        let watched = context.cache.read(|store| match store.get(Kind::ConfigMap, &self.key) {
-            Some(Item::Ledger(_, version)) => Some(version.to_string()),
-            _ => None,
-        });
-        let current = watched.as_deref() == self.meta["resourceVersion"].as_str();
-        if let Some(ledger) = self.ledger.as_ref().filter(|ledger| current && ledger.is_ok()) {
-            return Ok(ledger.clone());
+    /// Puts the ledger into `world`, reading it again if it may have changed.
+    pub async fn load(&mut self, shelf: &mut impl Shelf, world: &mut World) {
+        let current =
+            shelf.watched_version(&self.key).as_ref() == self.meta.as_ref().and_then(|it| it.resource_version.as_ref());
+        let mut failure = None;
+        if !current || self.behind || self.ledger.is_err() {
+            match shelf.read(&self.key).await {
+                Ok(object) => self.take_in(object),
+                Err(error) => failure = Some(format!("ConfigMap {} cannot be read: {error}", self.key)),
+            }
         }
-        let object = context.kubernetes.get(Kind::ConfigMap, &self.key).await?;
-        let ledger = object.as_ref().map(|object| parse(&self.key, object)).transpose();
-        self.meta = metadata(object.unwrap_or_default());
-        Ok(self.ledger.insert(ledger).clone())
+        world.ledger = self.ledger.clone().map_err(|why| failure.clone().unwrap_or(why));
+        world.storage = Storage { protected: self.protected(), behind: self.behind, failure };
     }
 
-    pub async fn save(&mut self, context: &Context, ledger: Ledger, save: Save) -> Result<(), Error> {
-        // Whatever fails below, the next pass starts from what the API server has.
-        let before = self.ledger.take();
-        if save == Save::Nothing {
-            self.ledger = before.map(|before| before.map(|stored| stored.map(|_| ledger)));
-            return Ok(());
+    /// What was seen while writes failed is kept, unless somebody else has written meanwhile.
+    fn take_in(&mut self, object: Option<ConfigMap>) {
+        let found = object.as_ref().and_then(|object| hash(text(object)));
+        if found.is_none() || !self.own.contains(&found) || !matches!(self.ledger, Ok(Some(_))) {
+            self.ledger = object.as_ref().map(|object| parse(object).map(Arc::new)).transpose();
+            self.behind = false;
         }
-        let mut meta = self.meta.clone();
-        let deleting = meta.get("deletionTimestamp").is_some();
-        let others = meta["finalizers"].as_array().into_iter().flatten().filter(|name| *name != FINALIZER).cloned();
-        let protect = save == Save::Write && (self.protected() || !deleting);
-        meta["finalizers"] = others.chain(protect.then(|| json!(FINALIZER))).collect();
-        meta["name"] = json!(self.key.name);
-        meta["labels"][MANAGED_LABEL] = json!("true");
-        meta["annotations"][DATABASE] = json!(self.database.name);
-        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": meta, "data": {DATA: ledger.print().map_err(unanswered)?}});
-        let kubernetes = context.kubernetes.urgent();
-        self.meta = match self.meta {
-            Value::Null => kubernetes.create(Kind::ConfigMap, &self.key, &object).await?,
-            _ => kubernetes.replace(Kind::ConfigMap, &self.key, &object).await?,
-        };
+        self.own = [found, None];
+        self.meta = object.map(|object| ObjectMeta { managed_fields: None, ..object.metadata });
+    }
+
+    fn protected(&self) -> bool {
+        self.meta.iter().flat_map(|meta| meta.finalizers.iter().flatten()).any(|name| name == FINALIZER)
+    }
+
+    /// Takes up a plan's ledger, unless that has to be written and cannot be.
+    pub async fn save(&mut self, shelf: &mut impl Shelf, ledger: &Arc<Ledger>, save: Save) -> Result<(), String> {
+        if save != Save::Nothing {
+            self.behind = true;
+            let written = self.write(shelf, ledger, save).await;
+            written.map_err(|error| format!("ConfigMap {} cannot be written: {error}", self.key))?;
+            (self.behind, self.own) = (false, [self.own[1], None]);
+        }
+        if let Ok(own) = &mut self.ledger {
+            *own = self.meta.is_some().then(|| ledger.clone());
+        }
+        Ok(())
+    }
+
+    async fn write(&mut self, shelf: &mut impl Shelf, ledger: &Ledger, save: Save) -> Result<(), Error> {
+        let (mut metadata, text) = (self.meta.clone().unwrap_or_default(), ledger.print().map_err(unanswered)?);
+        let protect = save == Save::Write && (self.protected() || metadata.deletion_timestamp.is_none());
+        let finalizers = metadata.finalizers.get_or_insert_default();
+        finalizers.retain(|name| name != FINALIZER);
+        finalizers.extend(protect.then(|| FINALIZER.into()));
+        (metadata.name, metadata.namespace) = (Some(self.key.name.clone()), Some(self.key.namespace.clone()));
+        metadata.labels.get_or_insert_default().insert(MANAGED_LABEL.into(), "true".into());
+        metadata.annotations.get_or_insert_default().insert(DATABASE.into(), self.database.name.clone());
+        self.own[1] = hash(&text);
+        let object = ConfigMap { metadata, data: Some([(DATA.into(), text)].into()), ..ConfigMap::default() };
+        let meta = self.meta.insert(shelf.write(&self.key, object).await?);
         if save == Save::Delete {
-            let uid = self.meta["uid"].as_str().unwrap_or_default().into();
-            return kubernetes.delete(&Ref { kind: Kind::ConfigMap, key: self.key.clone(), uid }).await;
+            shelf.delete(&self.key, meta.uid.clone().unwrap_or_default()).await?;
+            self.meta = None;
         }
-        self.ledger = Some(Ok(Some(ledger)));
         Ok(())
     }
 }

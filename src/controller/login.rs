@@ -2,7 +2,7 @@
 
 use std::{sync::Mutex, time::Duration};
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use tokio::{
     sync::Semaphore,
     time::{sleep, timeout},
@@ -10,6 +10,7 @@ use tokio::{
 
 use super::lock;
 use crate::{
+    clock::Tick,
     plan::ledger::Rejections,
     yashan::{
         error::{Class, DbError},
@@ -24,7 +25,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub struct Login {
     pub credentials: Credentials,
     pub fingerprint: String,
-    rejections: Mutex<Option<Rejections>>,
+    /// With when the last one was, on the monotonic clock.
+    rejections: Mutex<Option<(Rejections, Tick)>>,
     turn: tokio::sync::Mutex<()>,
     /// Even logins that have run out of patience cannot add up to more than the limit.
     unanswered: Semaphore,
@@ -33,8 +35,12 @@ pub struct Login {
 impl Login {
     /// `recorded` is what the ledger knows, perhaps of other credentials.
     pub fn new(credentials: Credentials, fingerprint: String, recorded: Option<Rejections>) -> Self {
+        let dated = |it: Rejections| {
+            let at = Tick::now() + it.last.duration_since(Timestamp::now()).min(SignedDuration::ZERO);
+            (it, at)
+        };
         Self {
-            rejections: Mutex::new(recorded.filter(|it| it.fingerprint == fingerprint)),
+            rejections: Mutex::new(recorded.filter(|it| it.fingerprint == fingerprint).map(dated)),
             credentials,
             fingerprint,
             turn: tokio::sync::Mutex::default(),
@@ -43,7 +49,7 @@ impl Login {
     }
 
     pub fn rejections(&self) -> Option<Rejections> {
-        lock(&self.rejections).clone()
+        lock(&self.rejections).clone().map(|(rejections, _)| rejections)
     }
 
     /// A person has asked for another try.
@@ -54,8 +60,8 @@ impl Login {
     pub async fn open(&self, instance: &str, target: &Target, limit: Duration) -> Result<Session, DbError> {
         let _permit = self.unanswered.acquire().await;
         let turn = self.turn.lock().await;
-        let earlier = self.rejections();
-        if earlier.as_ref().is_some_and(|it| it.next_try().is_none_or(|at| Timestamp::now() < at)) {
+        let earlier = lock(&self.rejections).clone();
+        if earlier.as_ref().is_some_and(|(it, at)| it.next_try().is_none() || Tick::now() < *at + Rejections::APART) {
             return Err(DbError::new(Class::Withheld, "no login is tried, since the last one was refused"));
         }
         let mut attempt = std::pin::pin!(within(limit, Session::open(target, &self.credentials)));
@@ -69,16 +75,17 @@ impl Login {
         let mut rejections = lock(&self.rejections);
         match &result {
             Err(error) if error.class == Class::Rejected => {
-                *rejections = Some(Rejections {
+                let rejection = Rejections {
                     fingerprint: self.fingerprint.clone(),
-                    count: rejections.as_ref().map_or(1, |it| it.count.saturating_add(1)),
+                    count: rejections.as_ref().map_or(1, |(it, _)| it.count.saturating_add(1)),
                     last: Timestamp::now(),
                     instance: instance.into(),
-                    error: error.with_cure(),
-                });
+                    error: error.with_fix(),
+                };
+                *rejections = Some((rejection, Tick::now()));
             }
             // A standby that has not replayed a new password goes on refusing it, whatever others say.
-            Ok(_) => drop(rejections.take_if(|it| it.instance == instance)),
+            Ok(_) => drop(rejections.take_if(|(it, _)| it.instance == instance)),
             Err(_) => {}
         }
         result

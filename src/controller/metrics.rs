@@ -14,7 +14,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::{lease::Fence, lock};
+use super::{fence::Fence, lock};
 use crate::{
     api::Key,
     plan::figures::{Figures, ResourceFigures, ServiceFigures},
@@ -30,7 +30,7 @@ struct Database {
     figures: Figures,
     good_pass: Option<Timestamp>,
     /// By procedure and result.
-    calls: BTreeMap<(&'static str, &'static str), u32>,
+    calls: BTreeMap<(&'static str, &'static str), f64>,
 }
 
 type Labels = Vec<(&'static str, String)>;
@@ -49,7 +49,7 @@ impl Metrics {
 
     pub fn count_call(&self, key: &Key, procedure: &'static str, result: &'static str) {
         if let Some(database) = lock(&self.databases).get_mut(key) {
-            *database.calls.entry((procedure, result)).or_default() += 1;
+            *database.calls.entry((procedure, result)).or_default() += 1.0;
         }
     }
 
@@ -131,7 +131,7 @@ impl Collector for Metrics {
             let labels = |(procedure, result): &(&str, &str)| {
                 vec![("procedure", (*procedure).into()), ("result", (*result).into())]
             };
-            it.calls.iter().map(|(call, count)| (labels(call), f64::from(*count))).collect()
+            it.calls.iter().map(|(call, count)| (labels(call), *count)).collect()
         })?;
         family("service_state", "1 for the phase that the resource is in", Gauge, &|it| {
             it.figures

@@ -3,17 +3,22 @@
 //! Each database has one task, `database::Loop`, so a database that hangs delays no other.
 
 mod cache;
+pub mod confirm;
+mod context;
 mod database;
+mod effects;
 mod events;
 mod execute;
+mod fence;
 mod http;
 mod instances;
-mod kubernetes;
+pub mod kubernetes;
 mod lease;
-mod ledger;
+pub mod ledger;
 mod login;
 mod metrics;
 mod options;
+pub mod pass;
 mod pool;
 mod secrets;
 mod watch;
@@ -34,23 +39,10 @@ use tokio::{
 
 pub use self::options::Options;
 use self::{
-    cache::Cache,
-    events::Events,
-    kubernetes::Kubernetes,
-    lease::{Elector, Fence},
+    cache::Cache, context::Context, events::Events, fence::Fence, kubernetes::Kubernetes, lease::Elector,
     metrics::Metrics,
 };
 use crate::api::Key;
-
-/// What every task shares.
-pub struct Context {
-    options: Options,
-    kubernetes: Kubernetes,
-    cache: Arc<Cache>,
-    events: Events,
-    fence: Arc<Fence>,
-    metrics: Arc<Metrics>,
-}
 
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);

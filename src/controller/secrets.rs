@@ -8,10 +8,10 @@ use std::{
 use k8s_openapi::api::core::v1::Secret;
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Context, cache::Item, kubernetes::Kubernetes};
+use super::{cache::Item, context::Context, kubernetes::Kubernetes};
 use crate::{
     api::{Key, Kind},
-    plan::{step::Fault, world::SecretFacts},
+    plan::{children::SecretFacts, step::Fault},
     yashan::session::Credentials,
 };
 
@@ -24,7 +24,8 @@ pub struct Content {
 
 impl Content {
     pub async fn read(kubernetes: &Kubernetes, key: &Key) -> Result<Self, Fault> {
-        let object = kubernetes.get(Kind::Secret, key).await?.ok_or_else(|| Fault::Refused(missing(key)))?;
+        let object: serde_json::Value =
+            kubernetes.get(Kind::Secret, key).await?.ok_or_else(|| Fault::Refused(missing(key)))?;
         // The parser's own message could quote a value.
         let secret: Secret =
             serde_json::from_value(object).map_err(|_| Fault::Refused(format!("Secret {key} cannot be read")))?;

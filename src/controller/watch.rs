@@ -12,12 +12,12 @@ use kube::{
         watcher::{self, Event},
     },
 };
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
-    Context,
     cache::{Item, Scope},
+    context::Context,
     ledger,
 };
 use crate::{
@@ -26,6 +26,7 @@ use crate::{
         self,
         children::{Child, MANAGED_LABEL, Pod},
         resource::Resource,
+        step::Manifest,
     },
 };
 
@@ -134,12 +135,20 @@ fn reduce(context: &Arc<Context>, kind: Kind, object: DynamicObject) -> Item {
             }
             let owner = metadata.owner_references.iter().flatten().find(|owner| owner.kind == Kind::Service.names().1);
             let owner = owner.map(|owner| meta.key().sibling(&owner.name));
+            if kind == Kind::Pod {
+                let status = Deserialize::deserialize(&body["status"]).unwrap_or_default();
+                return Item::Pod(Arc::new(Pod::new(&metadata, &status)), owner);
+            }
             metadata.managed_fields = None;
             body["metadata"] = serde_json::to_value(metadata).unwrap_or_default();
-            return match kind {
-                Kind::Pod => Item::Pod(Arc::new(Pod::new(&body)), owner),
-                _ => Item::Child(Arc::new(Child::new(kind, &body)), owner),
+            let manifest = match kind {
+                Kind::ConfigMap => serde_json::from_value(body).map(Manifest::ConfigMap),
+                Kind::DnsService => serde_json::from_value(body).map(Manifest::Service),
+                _ => serde_json::from_value(body).map(Manifest::EndpointSlice),
             };
+            // One that does not parse is taken for missing, and written again.
+            let child = manifest.ok().as_ref().and_then(Child::new);
+            return child.map_or(Item::Unreadable, |child| Item::Child(Arc::new(child), owner));
         }
     };
     parsed.unwrap_or_else(|error| {

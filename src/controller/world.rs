@@ -7,12 +7,12 @@ use std::{
 };
 
 use super::{
-    Options,
     cache::{Item, Store},
+    options::Options,
 };
 use crate::{
     api::{Database, Key, Kind, RETRY},
-    plan::{children::Names, world::World},
+    plan::{names::Names, world::World},
 };
 
 /// Adds the resources, the maintenances and the children.
@@ -27,7 +27,7 @@ pub fn watched(world: &mut World, store: &Store, options: &Options) {
     world.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
     world.maintenances.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
     let owners: BTreeSet<_> =
-        world.ledger.iter().flatten().flat_map(|ledger| ledger.services.values().map(|entry| &entry.owner)).collect();
+        world.ledger.iter().flatten().flat_map(|ledger| ledger.claims.values().map(|claim| &claim.owner)).collect();
     let unseen = |owner: &&&Key| {
         !options.watches(&owner.namespace) || matches!(store.get(Kind::Service, owner), Some(Item::Unreadable))
     };
@@ -57,9 +57,8 @@ pub fn secrets(world: &World) -> BTreeSet<Key> {
 
 /// Changes when an object is made or edited, or asked to try again.
 pub fn requests(world: &World) -> u64 {
-    let (mut hasher, resources) = (DefaultHasher::new(), world.resources.iter().map(|it| &it.meta));
-    let others = world.database.iter().map(|it| &it.meta).chain(world.maintenances.iter().map(|it| &it.meta));
-    for meta in others.chain(resources) {
+    let mut hasher = DefaultHasher::new();
+    for meta in world.metas() {
         (&meta.id.uid, meta.generation, meta.annotation(RETRY)).hash(&mut hasher);
     }
     hasher.finish()

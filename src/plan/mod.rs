@@ -1,65 +1,73 @@
 //! Every decision, as a pure function: no client, no clock, no `async`.
 //!
-//! One pass takes what was just observed of one database, and returns the next step for each of
-//! its services. The controller saves the ledger, runs the steps, observes again and asks again.
-//! A pass never assumes that an earlier step worked, so it can be cut off anywhere.
+//! ```text
+//! World, Memory ──resolve──► Facts ──decide──► Decisions ──► Plan { ledger, memory, jobs, reports }
+//!                 facts/             rules/                  commit.rs, report/
+//! ```
 //!
-//! The life of a service, in `service/`:
+//! A pass never assumes that an earlier step worked, so it can be cut off anywhere. The life of a
+//! service, in `rules/service/`:
 //!
 //! 1. `claim`: is the service of that name ours? If it is another's, adopt it or stand back. If it
 //!    was ours and is gone, stall: only the user may accept a gap.
-//! 2. `create`: wait for preflight, a slot and an instance; record the intent; CREATE.
+//! 2. `create`: wait for preflight, a slot and an instance; CREATE.
 //! 3. `configure`: while it is stopped, bring its tables and parameters to the spec.
-//! 4. `run`: START on the chosen instance. Later, stop it again when the spec, its instance or the
-//!    roles call for that, which leads back to 3.
+//! 4. `run`: START on the chosen instance. Later, stop it again when the spec or its instance call
+//!    for that, or the start is in doubt, which leads back to 3.
 //! 5. `verify`: TEST the start point, and start over if it is bad and nobody has read from it.
 //! 6. `capture`: once that instance shows the start, publish its address and make the pod.
 //! 7. `delete`: end the pod, STOP, DROP, release the finalizer.
 //!
 //! Two things take a service out of that cycle: a `maintenance`, which holds instances, and
-//! `retention`, which collects what is unused. All three stop a service through `halt`.
+//! `collect`, which drops what is unused. All three stop a service through `halt`.
 
+// Types.
 pub mod children;
-#[cfg(test)]
-mod compatibility;
-mod halt;
 pub mod ledger;
-mod maintenance;
 pub mod memory;
-mod pass;
-mod placement;
-mod preflight;
-mod preview;
-mod records;
-mod report;
+pub mod names;
 pub mod resource;
-mod retention;
-mod service;
 pub mod state;
 pub mod step;
 pub mod text;
-mod topology;
 pub mod world;
 
-use std::collections::BTreeSet;
+// Each of these uses only the types, and those before it.
+mod facts;
 
-use k8s_openapi::jiff::Timestamp;
+mod rules;
+
+mod commit;
+
+mod preview;
+
+mod report;
+
+#[cfg(test)]
+mod tests;
+
+use std::{collections::BTreeSet, sync::Arc};
 
 #[cfg(test)]
 pub use self::report::Status;
-pub use self::report::{Report, figures, unreadable};
+pub use self::{
+    commit::Save,
+    report::{Report, figures, unreadable},
+};
 use self::{
     ledger::Ledger,
     memory::Memory,
-    pass::Pass,
+    rules::Next,
     step::{Job, Notice},
     world::World,
 };
+use crate::clock::Tick;
 
+/// It commits whole or not at all: unless the ledger is saved, nothing else of it may be used.
 pub struct Plan {
-    pub ledger: Ledger,
-    /// To be done first. If it fails, nothing else of this plan may happen.
+    pub ledger: Arc<Ledger>,
     pub save: Save,
+    pub memory: Memory,
     pub jobs: Vec<Job>,
     pub notices: Vec<Notice>,
     pub reports: Vec<Report>,
@@ -69,51 +77,28 @@ pub struct Plan {
     /// A new service waits because the world is crowded.
     pub deferred: bool,
     /// When a wait ends that no event will announce.
-    pub wake: Option<Timestamp>,
+    pub wake: Option<Tick>,
 }
 
-/// What to do with the ledger's ConfigMap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Save {
-    Nothing,
-    Write,
-    /// Its database is going: write it without the finalizer.
-    Release,
-    Delete,
-}
-
-pub fn plan(world: &World, memory: &mut Memory) -> Plan {
-    memory.refresh(world);
-    let previews = preview::of_suspended(world, memory);
-    let mut pass = Pass::new(world, memory, false);
-    decide(&mut pass);
-    let save = records::close(&mut pass);
-    let (reports, figures) = report::all(&mut pass, &previews);
+pub fn plan(world: &World, memory: &Memory) -> Plan {
+    let (mut facts, decisions, jobs) = commit::run(world, memory.clone());
+    let save = commit::save(&mut facts, decisions.leaving);
+    let previews = preview::of_suspended(&facts);
+    let (reports, figures, mut wakes) = report::all(&mut facts, &decisions, &previews, !jobs.is_empty());
+    wakes.extend(decisions.all.iter().filter_map(|it| if let Next::LookAgain(at) = it.next { Some(at) } else { None }));
+    wakes.extend(
+        facts.assessments.values().flat_map(|it| &it.due).flat_map(|due| [due.warn_at, due.at]).chain(facts.settling()),
+    );
     Plan {
-        vacated: maintenance::vacated(&pass),
-        ledger: pass.ledger,
+        wake: wakes.into_iter().chain(decisions.look_again).filter(|at| *at > facts.now).min(),
+        deferred: decisions.all.iter().any(|decision| matches!(decision.next, Next::AwaitTurn)),
+        vacated: facts::holds::vacated(&facts),
+        ledger: facts.ledger.into(),
+        memory: facts.memory,
+        notices: facts.notices,
         save,
-        jobs: pass.jobs,
-        notices: pass.notices,
+        jobs,
         reports,
         figures,
-        deferred: pass.deferred,
-        wake: pass.wake,
     }
-}
-
-/// The order is the precedence: a service gets one job a pass, from the first that has one for it.
-fn decide(pass: &mut Pass) {
-    records::update(pass);
-    maintenance::hold(pass);
-    retention::measure(pass);
-    maintenance::drain(pass);
-    retention::collect(pass);
-    for resource in &pass.world.resources {
-        let state = service::plan(pass, resource);
-        pass.states.insert(resource.key(), state);
-    }
-    halt::resume_undeclared(pass);
-    maintenance::conclude(pass);
-    preflight::refresh(pass);
 }

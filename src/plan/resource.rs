@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::children::Names;
+use super::names::Names;
 use crate::{
     api::{Key, Meta, Object, ServiceSpec, ServiceStatus, Size},
     yashan::{
@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Resource {
     pub meta: Meta,
     pub spec: ServiceSpec,
@@ -25,7 +25,7 @@ pub struct Resource {
     pub wanted: Result<Wanted, String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Wanted {
     /// An empty scope is `allTables`.
     pub config: Config,
@@ -52,6 +52,11 @@ impl Resource {
         self.meta.key()
     }
 
+    /// The value of `spec.incarnation` that starts over after this one.
+    pub fn incarnation_after(incarnation: i64) -> i128 {
+        i128::from(incarnation) + 1
+    }
+
     pub fn capture_secret(&self) -> Option<Key> {
         self.spec.capture.as_ref().map(|capture| self.key().sibling(&capture.credentials_secret.name))
     }
@@ -71,7 +76,7 @@ fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
     }
     let spill = spec.parameters.txn_lcr_spill_threshold;
     if !(Size(32 << 10)..=Size(1 << 40)).contains(&spill) {
-        return Err(format!("parameters.txnLcrSpillThreshold is {spill}; give a size from 32K to 1T"));
+        return Err(format!("parameters.txnLcrSpillThreshold is {}; give a size from 32K to 1T", spill.exact()));
     }
     let parameters = Parameter::ALL.map(|parameter| (parameter, parameter.of(&spec.parameters))).into();
     Ok(Wanted {

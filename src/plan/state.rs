@@ -64,8 +64,17 @@ pub struct State {
     pub message: String,
 }
 
-/// A gate that lets the pass go on, or ends it for this object with the state to report.
-pub type Gate<T = ()> = Result<T, State>;
+impl State {
+    /// The same, in other words.
+    pub fn worded(&self, message: String) -> Self {
+        Self { message, ..*self }
+    }
+
+    /// The same, as something that a person has to act on.
+    pub fn stalled(self) -> Self {
+        Self { standing: Standing::Stalled, ..self }
+    }
+}
 
 impl Reason {
     pub fn ready(self, message: impl Into<String>) -> State {

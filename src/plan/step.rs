@@ -2,15 +2,30 @@
 
 use std::fmt;
 
+use k8s_openapi::{
+    api::{
+        core::v1::{ConfigMap, Service},
+        discovery::v1::EndpointSlice,
+    },
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    api::{Key, Kind, Phase, Ref},
-    yashan::{call::Call, dictionary::Owners, error::DbError, names::ServerName, view::Identity},
+    api::{Key, Kind, Meta, Phase, Ref},
+    yashan::{
+        call::{Call, Procedure},
+        dictionary::Owners,
+        error::DbError,
+        names::ServerName,
+        view::Identity,
+    },
 };
 
 /// Each subject has at most one job under way. Jobs of different subjects run side by side.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub enum Subject {
     Service(ServerName),
     /// TEST may take hours, and must not keep its service from being stopped.
@@ -18,6 +33,30 @@ pub enum Subject {
     /// A resource by its UID, for steps that touch no service.
     Object(String),
     Dictionary,
+}
+
+impl From<Subject> for String {
+    fn from(subject: Subject) -> Self {
+        match subject {
+            Subject::Service(name) => format!("service/{name}"),
+            Subject::Test(name) => format!("test/{name}"),
+            Subject::Object(uid) => format!("object/{uid}"),
+            Subject::Dictionary => "dictionary".into(),
+        }
+    }
+}
+
+impl TryFrom<String> for Subject {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.split_once('/') {
+            Some(("service", name)) => Ok(Self::Service(ServerName(name.into()))),
+            Some(("test", name)) => Ok(Self::Test(ServerName(name.into()))),
+            Some(("object", uid)) => Ok(Self::Object(uid.into())),
+            _ => Err(format!("no call is made for {text:?}")),
+        }
+    }
 }
 
 /// Steps that run in order, up to the first that fails.
@@ -37,12 +76,11 @@ pub enum Step {
         service: ServerName,
         call: Call,
     },
-    /// The package's DROP, after the ledger and the service's identity have been read afresh.
+    /// The package's DROP, once the same session has read the service's identity again.
     Drop {
         instance: String,
         service: ServerName,
         identity: Identity,
-        owner: Option<Key>,
     },
     /// With `secret`, as that Secret's user.
     Switchover {
@@ -57,17 +95,7 @@ pub enum Step {
         instance: String,
         owners: Owners,
     },
-
-    /// Asks the API server, since a watch may lag: the pod is gone or past its grace period.
-    ConfirmNoPod(Key),
-    /// Likewise: the YStreamService has this UID and generation, or with `None`, does not
-    /// declare `service`.
-    ConfirmResource {
-        key: Key,
-        service: ServerName,
-        expected: Option<(String, i64)>,
-    },
-
+    Confirm(Check),
     Finalizer {
         object: Ref,
         current: Vec<String>,
@@ -80,23 +108,76 @@ pub enum Step {
         template: String,
         pod: Value,
     },
-    /// Writes the capture credentials, less their trailing newline, into the Secret `copy`.
+    /// Writes the capture credentials, less their trailing newline, into a Secret with this metadata.
     TrimSecret {
         from: Key,
-        to: Key,
-        copy: Value,
+        copy: Box<ObjectMeta>,
     },
-    Create {
-        kind: Kind,
-        key: Key,
-        object: Value,
-    },
-    Replace {
-        kind: Kind,
-        key: Key,
-        object: Value,
-    },
+    Create(Key, Manifest),
+    Replace(Key, Manifest),
     Delete(Ref),
+}
+
+/// What the API server is asked again before a STOP or a DROP, since a watch may lag.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Check {
+    /// The pod is gone, or is the one with this UID, which is past its grace period.
+    NoPod { key: Key, overdue: Option<String> },
+    /// The YStreamService has this UID and generation or, with `None`, does not declare `service`.
+    Resource { key: Key, service: ServerName, expected: Option<(String, i64)> },
+    /// The ledger is for this YashanDatabase, intends this DROP, and has this owner for the service.
+    Ledger { database_uid: String, service: ServerName, identity: Identity, owner: Option<Key> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Manifest {
+    /// Untyped, so that the API server sees, and refuses, a misspelt field of the user's template.
+    Pod(Value),
+    ConfigMap(Box<ConfigMap>),
+    Service(Box<Service>),
+    EndpointSlice(Box<EndpointSlice>),
+}
+
+impl Manifest {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Pod(_) => Kind::Pod,
+            Self::ConfigMap(_) => Kind::ConfigMap,
+            Self::Service(_) => Kind::DnsService,
+            Self::EndpointSlice(_) => Kind::EndpointSlice,
+        }
+    }
+}
+
+/// Steps of one kind share their back-off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StepKind {
+    Call(Procedure),
+    Switchover,
+    Login,
+    Dictionary,
+    Confirm,
+    Metadata,
+    Write(Kind),
+    Delete,
+}
+
+impl StepKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Call(procedure) => procedure.name(),
+            Self::Switchover => "SWITCHOVER",
+            Self::Login => "the login",
+            Self::Dictionary => "reading the dictionary",
+            Self::Confirm => "a last check",
+            Self::Metadata => "updating the resource",
+            Self::Write(Kind::Pod) => "the capture pod",
+            Self::Write(Kind::Secret) => "the trimmed copy of the Secret",
+            Self::Write(kind) => kind.names().1,
+            Self::Delete => "a deletion",
+        }
+    }
 }
 
 impl Step {
@@ -104,20 +185,25 @@ impl Step {
         Self::Call { instance: instance.into(), service: service.clone(), call }
     }
 
-    /// Steps of one name share their back-off.
-    pub fn name(&self) -> &'static str {
+    /// The step that adds or removes our finalizer, unless that is done.
+    pub fn finalizer(meta: &Meta, keep: bool) -> Option<Self> {
+        let needed = meta.has_finalizer() != keep && !(keep && meta.deleting);
+        needed.then(|| Self::Finalizer { object: meta.id.clone(), current: meta.finalizers.clone(), keep })
+    }
+
+    pub fn kind(&self) -> StepKind {
         match self {
-            Self::Call { call, .. } => call.procedure(),
-            Self::Drop { .. } => "DROP",
-            Self::Switchover { .. } => "SWITCHOVER",
-            Self::TryLogin { .. } => "the login",
-            Self::ReadDictionary { .. } => "reading the dictionary",
-            Self::ConfirmNoPod(_) | Self::ConfirmResource { .. } => "a last check",
-            Self::Finalizer { .. } | Self::MarkFinished(..) => "updating the resource",
-            Self::CheckPod { .. } | Self::Create { kind: Kind::Pod, .. } => "the capture pod",
-            Self::TrimSecret { .. } => "the trimmed copy of the Secret",
-            Self::Create { kind, .. } | Self::Replace { kind, .. } => kind.names().1,
-            Self::Delete(_) => "a deletion",
+            Self::Call { call, .. } => StepKind::Call(call.procedure()),
+            Self::Drop { .. } => StepKind::Call(Procedure::Drop),
+            Self::Switchover { .. } => StepKind::Switchover,
+            Self::TryLogin { .. } => StepKind::Login,
+            Self::ReadDictionary { .. } => StepKind::Dictionary,
+            Self::Confirm(_) => StepKind::Confirm,
+            Self::Finalizer { .. } | Self::MarkFinished(..) => StepKind::Metadata,
+            Self::CheckPod { .. } => StepKind::Write(Kind::Pod),
+            Self::TrimSecret { .. } => StepKind::Write(Kind::Secret),
+            Self::Create(_, manifest) | Self::Replace(_, manifest) => StepKind::Write(manifest.kind()),
+            Self::Delete(_) => StepKind::Delete,
         }
     }
 
@@ -133,7 +219,7 @@ impl Step {
 
     /// Whether it is worth a line in a preview.
     pub fn is_visible(&self) -> bool {
-        self.changes().is_some() || matches!(self, Self::Create { .. } | Self::Replace { .. } | Self::Delete(_))
+        self.changes().is_some() || matches!(self, Self::Create(..) | Self::Replace(..) | Self::Delete(_))
     }
 }
 
@@ -143,10 +229,10 @@ impl fmt::Display for Step {
             Self::Call { instance, service, call } => write!(f, "{} on {instance}", call.text(service)),
             Self::Drop { instance, service, .. } => write!(f, "{} on {instance}", Call::Drop.text(service)),
             Self::Switchover { instance, .. } => write!(f, "ALTER DATABASE SWITCHOVER on {instance}"),
-            Self::Create { kind, key, .. } => write!(f, "create {kind} {}", key.name),
-            Self::Replace { kind, key, .. } => write!(f, "update {kind} {}", key.name),
+            Self::Create(key, manifest) => write!(f, "create {} {}", manifest.kind(), key.name),
+            Self::Replace(key, manifest) => write!(f, "update {} {}", manifest.kind(), key.name),
             Self::Delete(object) => write!(f, "delete {} {}", object.kind, object.key.name),
-            other => f.write_str(other.name()),
+            other => f.write_str(other.kind().name()),
         }
     }
 }
@@ -154,7 +240,7 @@ impl fmt::Display for Step {
 /// Why a step failed.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Fault {
-    #[error("{}", .0.with_cure())]
+    #[error("{}", .0.with_fix())]
     Database(#[from] DbError),
     /// The API server said no, and will again.
     #[error("{0}")]
@@ -167,7 +253,7 @@ pub enum Fault {
 }
 
 /// A job's end: the index of the step that failed, and why.
-pub type Outcome = Result<(), (usize, Fault)>;
+pub type JobResult = Result<(), (usize, Fault)>;
 
 /// A Kubernetes event.
 #[derive(Clone, Debug, PartialEq)]
@@ -176,4 +262,14 @@ pub struct Notice {
     pub warning: bool,
     pub reason: &'static str,
     pub message: String,
+}
+
+impl Notice {
+    pub fn normal(about: &Ref, reason: &'static str, message: impl Into<String>) -> Self {
+        Self { about: about.clone(), warning: false, reason, message: message.into() }
+    }
+
+    pub fn warning(about: &Ref, reason: &'static str, message: impl Into<String>) -> Self {
+        Self { warning: true, ..Self::normal(about, reason, message) }
+    }
 }

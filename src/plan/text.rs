@@ -5,10 +5,10 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 /// Stored in pods and the ledger, so it must give the same result in every release.
-pub fn digest(value: &Value) -> String {
-    let mut value = value.clone();
+pub fn digest(mut value: Value) -> String {
     value.sort_all_objects();
-    Sha256::digest(value.to_string()).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+    let first = Sha256::digest(value.to_string()).iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte));
+    format!("{first:016x}")
 }
 
 /// The first few items, and a count of the rest.

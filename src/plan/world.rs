@@ -1,29 +1,28 @@
-//! Everything that one pass knows about one database.
+//! Everything that one pass has read about one database.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::jiff::SignedDuration;
 
 use super::{
-    children::{Child, Pod},
+    children::{Child, Pod, SecretFacts},
     ledger::{Ledger, Rejections},
     resource::Resource,
     step::Subject,
 };
 use crate::{
-    api::{Database, Key, Kind, Maintenance},
+    api::{Database, Key, Kind, Maintenance, Meta},
+    clock::Clock,
     yashan::{dictionary::Dictionary, error::DbError, view::View},
 };
 
 #[derive(Clone)]
 pub struct World {
     /// When the observation began. Everything below was read no earlier.
-    pub now: Timestamp,
-    /// When this process began to lead. Its predecessor's last calls may still land after that.
-    pub leading_since: Timestamp,
+    pub clock: Clock,
     pub intervals: Intervals,
     pub key: Key,
     /// `None` only if the API server says that there is none.
@@ -36,9 +35,8 @@ pub struct World {
     pub unseen: BTreeSet<Key>,
     /// The oldest first.
     pub maintenances: Vec<Arc<Maintenance>>,
-    pub ledger: Result<Option<Ledger>, String>,
-    /// Whether the ledger's ConfigMap carries our finalizer.
-    pub ledger_protected: bool,
+    pub ledger: Result<Option<Arc<Ledger>>, String>,
+    pub storage: Storage,
     /// Why the database's Secrets cannot be used as they are now.
     pub secret_problem: Option<String>,
     /// The user that the operator logs in as.
@@ -56,30 +54,68 @@ pub struct World {
     pub crowded: bool,
 }
 
+/// How the ledger's ConfigMap stands to [`World::ledger`].
+#[derive(Clone, Debug, Default)]
+pub struct Storage {
+    /// It carries our finalizer.
+    pub protected: bool,
+    /// It lacks what was seen while it could not be written.
+    pub behind: bool,
+    /// Why it cannot be written now. A plan then only reports.
+    pub failure: Option<String>,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Intervals {
     /// Between writes of figures that keep moving.
     pub figures: SignedDuration,
     /// Between checks of the tables.
     pub preflight: SignedDuration,
+    /// How old such a check may be that lets a service be created.
+    pub fresh: SignedDuration,
     /// Steps that follow one another faster than this share one write of a status.
     pub progress: SignedDuration,
 }
 
-/// What the planner may know of a Secret.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SecretFacts {
-    /// Changes with the credentials. Salted with the Secret's UID, so that it gives nothing away to
-    /// someone who cannot read the Secret.
-    pub fingerprint: String,
-    pub ends_in_newline: bool,
-}
-
-impl SecretFacts {
-    pub fn new(uid: &str, values: [&str; 2]) -> Self {
+impl World {
+    /// One in which nothing has been read yet.
+    pub fn new(key: Key, clock: Clock) -> Self {
         Self {
-            fingerprint: super::text::digest(&serde_json::json!([uid, values])),
-            ends_in_newline: values.iter().any(|value| value.ends_with(['\n', '\r'])),
+            clock,
+            intervals: Intervals {
+                figures: SignedDuration::from_mins(5),
+                preflight: SignedDuration::from_mins(3),
+                fresh: SignedDuration::from_secs(30),
+                progress: SignedDuration::from_secs(1),
+            },
+            key,
+            database: None,
+            others: Vec::new(),
+            resources: Vec::new(),
+            unseen: BTreeSet::new(),
+            maintenances: Vec::new(),
+            ledger: Ok(None),
+            storage: Storage::default(),
+            secret_problem: None,
+            user: None,
+            rejections: None,
+            views: BTreeMap::new(),
+            dictionary: None,
+            pods: BTreeMap::new(),
+            children: BTreeMap::new(),
+            secrets: BTreeMap::new(),
+            busy: BTreeSet::new(),
+            crowded: false,
         }
+    }
+
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.ledger.as_ref().ok()?.as_deref()
+    }
+
+    /// The database, its maintenances and its resources.
+    pub fn metas(&self) -> impl Iterator<Item = &Meta> {
+        let others = self.database.iter().map(|it| &it.meta).chain(self.maintenances.iter().map(|it| &it.meta));
+        others.chain(self.resources.iter().map(|it| &it.meta))
     }
 }

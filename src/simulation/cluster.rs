@@ -2,20 +2,23 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::json;
-use yasim_model::{Millis, Topology};
+use yasim_model::{Instance, Millis, Topology};
 
-use super::{START, time};
 use crate::{
     api::{Database, Key, Kind, Maintenance, Meta, Object, Ref, ServiceSpec, ServiceStatus},
     plan::{
-        children::{Child, Health, Names, Pod},
+        children::{Child, Health, Pod},
         resource::Resource,
     },
     yashan::names::ServerName,
 };
 
 pub const NAMESPACE: &str = "cdc";
+pub const START: Millis = 1_800_000_000_000;
+/// The grace of an orphan, and the idle timeout of an unmanaged service named `TMP_*`.
+pub const COLLECT_AFTER: Millis = 20_000;
 const GRACE: Millis = 4000;
 
 #[derive(Clone)]
@@ -25,8 +28,6 @@ pub struct Cluster {
     pub maintenances: BTreeMap<Key, Arc<Maintenance>>,
     pub pods: BTreeMap<Key, LivePod>,
     pub children: BTreeMap<(Kind, Key), Arc<Child>>,
-    /// As stored, so that a restart reads it through the real format.
-    pub ledger: Option<Arc<str>>,
     uids: u32,
 }
 
@@ -35,6 +36,8 @@ pub struct LivePod {
     pub pod: Arc<Pod>,
     pub service: ServerName,
     pub owner: Ref,
+    /// Once it is deleted, the end of its grace period.
+    pub deadline: Option<Millis>,
     /// When it becomes Ready or, once deleted, goes.
     pub change_at: Option<Millis>,
     /// Its node is lost: nothing runs, and the object stays.
@@ -45,14 +48,23 @@ pub fn key(name: &str) -> Key {
     Key::new(NAMESPACE, name)
 }
 
+pub fn time(millis: Millis) -> Timestamp {
+    Timestamp::from_millisecond(millis).unwrap()
+}
+
+pub fn instance(name: &str) -> Instance {
+    Instance(name.trim_start_matches("db-").parse::<usize>().unwrap() - 1)
+}
+
 impl Cluster {
     pub fn new(topology: Topology) -> Self {
         let instances: Vec<_> =
             topology.instances().map(|it| json!({"name": it.to_string(), "host": it.to_string()})).collect();
+        let after = format!("{COLLECT_AFTER}ms");
         let spec = json!({
             "instances": instances,
             "credentialsSecret": {"name": "admin"},
-            "garbageCollection": {"orphanGrace": "20s", "unmanaged": {"namePattern": "TMP_*", "idleTimeout": "20s"}},
+            "garbageCollection": {"orphanGrace": after, "unmanaged": {"namePattern": "TMP_*", "idleTimeout": after}},
         });
         let meta = meta(Kind::Database, "prod", 0, START);
         Self {
@@ -61,7 +73,6 @@ impl Cluster {
             maintenances: BTreeMap::new(),
             pods: BTreeMap::new(),
             children: BTreeMap::new(),
-            ledger: None,
             uids: 0,
         }
     }
@@ -100,8 +111,9 @@ impl Cluster {
 
     /// `takes` is how long its process needs to end.
     pub fn delete_pod(&mut self, key: &Key, now: Millis, takes: Millis) {
-        if let Some(live) = self.pods.get_mut(key).filter(|live| live.pod.deadline.is_none()) {
-            Arc::make_mut(&mut live.pod).deadline = Some(time(now + GRACE));
+        if let Some(live) = self.pods.get_mut(key).filter(|live| live.deadline.is_none()) {
+            Arc::make_mut(&mut live.pod).grace = Some(SignedDuration::from_millis(GRACE));
+            live.deadline = Some(now + GRACE);
             live.change_at = Some(now + takes.min(GRACE));
         }
     }
@@ -116,7 +128,7 @@ impl Cluster {
         let orphans: Vec<_> = self
             .pods
             .iter()
-            .filter(|(_, live)| !owned(live) && live.pod.deadline.is_none())
+            .filter(|(_, live)| !owned(live) && live.deadline.is_none())
             .map(|(key, _)| key.clone())
             .collect();
         let mut changed = !orphans.is_empty();
@@ -127,13 +139,13 @@ impl Cluster {
             }
             changed = true;
             Arc::make_mut(&mut live.pod).health = Health::Ready;
-            live.pod.deadline.is_none()
+            live.deadline.is_none()
         });
         changed
     }
 
     pub fn pod_of(&self, resource: &Resource) -> Option<&LivePod> {
-        self.pods.get(&Names::pod(resource.key()))
+        self.pods.get(&resource.children.pod)
     }
 
     /// Takes over what a watch on that kind would deliver.

@@ -2,7 +2,7 @@
 
 use yasim_model::{Anomaly, CAPTURE_USER, Client, Instance, Millis, Offset, PASSWORD};
 
-use super::{Broken, Sim, Verdict, steps::instance};
+use super::{Sim, cluster::instance};
 use crate::plan::children::Health;
 
 /// What is known of one service's client. Its offset outlives its pods, as on a volume.
@@ -17,7 +17,7 @@ pub struct Consumer {
 }
 
 impl Sim {
-    pub(super) fn consume(&mut self) -> Verdict {
+    pub(super) fn consume(&mut self) {
         for live in self.cluster.pods.values() {
             if !self.consumers.contains_key(&live.service.0) {
                 self.consumers.insert(live.service.0.clone(), Consumer::default());
@@ -44,25 +44,21 @@ impl Sim {
                 places.retain(|place| !database.is_hung(*place));
                 let attach = |place| database.attach(place, name, (CAPTURE_USER, PASSWORD), consumer.offset).ok();
                 consumer.client = places.into_iter().find_map(attach).map(|client| (client, home.into()));
+                consumer.client.iter().for_each(|_| self.checker.attached(name, now));
             }
             let Some((client, _)) = consumer.client else { continue };
             let Ok(batch) = database.receive(client) else {
                 consumer.client = None;
                 continue;
             };
-            // A failover can undo the first START of the DBA's service, and the next begins later. That is reported.
-            let mut entries = self.operator.ledger.iter().flat_map(|ledger| &ledger.services);
-            let reported = self.checker.meddled.contains(name)
-                && entries.any(|(it, entry)| it.0 == *name && entry.failover.as_ref().is_some_and(|it| it.lost));
-            let anomaly = consumer.offset.and_then(|offset| offset.check(&batch));
-            if let Some(gap @ Anomaly::Gap { .. }) = anomaly.filter(|_| !reported) {
-                return Err(Broken(4, format!("the client of {name} reports: {gap}")));
+            self.checker.used(batch.to.origin, batch.rows, now);
+            if let Some(gap @ Anomaly::Gap { .. }) = consumer.offset.and_then(|offset| offset.check(&batch)) {
+                self.checker.check_gap(batch.to.origin, name, format!("the client of {name} reports: {gap}"));
             }
             consumer.offset = Some(batch.to);
             if batch.rows > 0 {
                 database.acknowledge(client, batch.to).unwrap();
             }
         }
-        Ok(())
     }
 }

@@ -5,6 +5,7 @@ use yasim_model::{Call, Point, Readings, Topology};
 
 use super::{Sim, cluster::key, script::*};
 use crate::api::{Phase, condition};
+use crate::plan::ledger::Intended;
 
 #[test]
 fn roles_that_change_during_a_drain_do_not_make_it_drained() {
@@ -12,8 +13,8 @@ fn roles_that_change_during_a_drain_do_not_make_it_drained() {
         sim.start_by_hand("THEIRS");
         sim.request("m", json!({"operation": "Switchover", "promote": "db-2"}));
         sim.pause(1000)?;
-        sim.database.isolate(DB[0]);
-        sim.database.switchover(DB[1]).unwrap();
+        sim.machines().isolate(DB[0]);
+        sim.switchover(DB[1]).unwrap();
         sim.pause(45_000)?;
         assert_eq!(sim.phase("m"), Some(Phase::Completed));
         Ok(())
@@ -25,7 +26,7 @@ fn a_forced_stop_is_remembered_across_a_crash() {
     play(Topology::Standby, |sim| {
         sim.service("a", "A", json!({"placement": {"role": "PreferStandby"}}));
         sim.pause(5000)?;
-        sim.database.cut(DB[1]).unwrap();
+        sim.machines().cut(DB[1]).unwrap();
         sim.until(|sim| sim.database.truth().services[0].force_stopped)?;
         sim.crash();
         Ok(())
@@ -69,7 +70,7 @@ fn a_shutdown_that_blocks_is_not_drained_by_one_that_ignores() {
         sim.request("blocks", json!({"operation": "Shutdown"}));
         sim.request("ignores", json!({"operation": "Shutdown", "unmanagedServices": "Ignore"}));
         sim.until(|sim| sim.phase("ignores") == Some(Phase::Drained))?;
-        sim.database.down(DB[0]);
+        sim.machines().down(DB[0]);
         sim.pause(15_000)?;
         assert_eq!(sim.phase("blocks"), Some(Phase::Draining));
         Ok(())
@@ -82,8 +83,8 @@ fn an_instance_out_of_sight_changes_its_role_with_its_cluster() {
         sim.service("a", "A", json!({"placement": {"role": "PreferStandby"}}));
         sim.pause(5000)?;
         assert_eq!(sim.runs_on(), Some(DB[2]));
-        sim.database.isolate(DB[2]);
-        sim.database.failover(DB[2], false).unwrap();
+        sim.machines().isolate(DB[2]);
+        sim.failover(DB[2], false).unwrap();
         sim.pause(60_000)
     });
 }
@@ -93,7 +94,7 @@ fn a_shutdown_is_not_drained_by_a_failover_that_could_stop_nothing() {
     play(Topology::Standby, |sim| {
         sim.service("a", "A", json!({}));
         sim.pause(1000)?;
-        sim.database.isolate(DB[0]);
+        sim.machines().isolate(DB[0]);
         sim.request("failover", json!({"operation": "Failover", "promote": "db-2"}));
         sim.request("shutdown", json!({"operation": "Shutdown"}));
         sim.pause(15_000)?;
@@ -106,12 +107,12 @@ fn a_shutdown_is_not_drained_by_a_failover_that_could_stop_nothing() {
 fn a_shutdown_out_of_sight_is_drained_only_by_one_that_took_in_every_instance() {
     for (first, then) in [("db-2", Phase::Drained), ("db-1", Phase::Draining)] {
         play(Topology::Standby, |sim| {
-            sim.database.failover(DB[1], false).unwrap();
+            sim.failover(DB[1], false).unwrap();
             sim.service("a", "A", json!({}));
             sim.pause(1000)?;
             sim.request("first", json!({"operation": "Shutdown", "instances": [first]}));
             sim.until(|sim| sim.phase("first") == Some(Phase::Drained))?;
-            sim.database.isolate(DB[1]);
+            sim.machines().isolate(DB[1]);
             sim.request("second", json!({"operation": "Shutdown", "instances": ["db-2"]}));
             sim.pause(15_000)?;
             assert_eq!(sim.phase("second"), Some(then));
@@ -153,11 +154,11 @@ fn a_service_that_replaces_one_never_read_is_not_taken_for_it() {
     play(Topology::Single, |sim| {
         sim.service("a", "A", json!({}));
         sim.until(|sim| !sim.database.truth().services.is_empty())?;
-        sim.database.isolate(DB[0]);
+        sim.machines().isolate(DB[0]);
         sim.pause(5000)?;
         sim.by_hand(DB[0], Call::Drop { name: "A".into() });
         sim.start_by_hand("A");
-        sim.database.up(DB[0]);
+        sim.machines().up(DB[0]);
         sim.pause(15_000)?;
         assert_eq!(sim.reason("a"), "Conflict");
         Ok(())
@@ -186,13 +187,12 @@ fn the_ledger_follows_an_orphan_that_a_failover_moves() {
         sim.service("a", "A", json!({}));
         sim.pause(5000)?;
         sim.strip("a");
-        sim.database.down(DB[0]);
+        sim.machines().down(DB[0]);
         sim.request("m", json!({"operation": "Failover", "promote": "db-2"}));
         sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
-        sim.database.failover(DB[1], false).unwrap();
+        sim.failover(DB[1], false).unwrap();
         sim.until(|sim| sim.phase("m") == Some(Phase::Completed))?;
-        let entry = sim.operator.ledger.as_ref().unwrap().services.values().next().unwrap();
-        assert_eq!(entry.start.as_ref().unwrap().instance, "db-2");
+        assert_eq!(sim.stored().services.pop_first().unwrap().1.instance.unwrap(), "db-2");
         Ok(())
     });
 }
@@ -200,9 +200,9 @@ fn the_ledger_follows_an_orphan_that_a_failover_moves() {
 #[test]
 fn a_start_that_was_only_intended_does_not_say_where_a_service_runs() {
     play_from_the_start(Topology::Standby, Readings::FIRST, |sim| {
-        sim.database.isolate(DB[1]);
+        sim.machines().isolate(DB[1]);
         sim.service("a", "A", with_pod(json!({})));
-        sim.until(|sim| sim.operator.ledger.iter().flat_map(|it| it.services.values()).any(|it| it.start.is_some()))?;
+        sim.until(|sim| sim.intends(|call| *call == Intended::Start))?;
         sim.crash();
         sim.by_hand(DB[1], start("A"));
         sim.pause(15_000)
@@ -215,7 +215,7 @@ fn a_failover_names_a_start_that_the_standby_has_not_replayed() {
         sim.database.set_lag(DB[1], 4000).unwrap();
         sim.service("a", "A", json!({"placement": {"role": "Standby"}}));
         sim.until(|sim| sim.runs_on().is_some())?;
-        sim.database.down(DB[0]);
+        sim.machines().down(DB[0]);
         sim.request("m", json!({"operation": "Failover", "promote": "db-2"}));
         sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
         let drained = condition(&sim.cluster.maintenances[&key("m")].status.conditions, "Drained").unwrap();
@@ -229,10 +229,10 @@ fn a_start_that_a_failover_brings_back_is_renewed() {
     play(Topology::Standby, |sim| {
         sim.service("a", "A", json!({"placement": {"role": "PreferStandby"}}));
         sim.pause(5000)?;
-        sim.database.cut(DB[1]).unwrap();
+        sim.machines().cut(DB[1]).unwrap();
         sim.until(|sim| sim.runs_on() == Some(DB[0]))?;
         sim.pause(1000)?;
-        sim.database.failover(DB[1], true).unwrap();
+        sim.failover(DB[1], true).unwrap();
         Ok(())
     });
 }
@@ -242,7 +242,7 @@ fn a_shutdown_out_of_sight_is_not_drained_by_a_change_of_roles() {
     play(Topology::Standby, |sim| {
         sim.request("failover", json!({"operation": "Failover", "promote": "db-2"}));
         sim.until(|sim| sim.phase("failover") == Some(Phase::Drained))?;
-        DB[..2].iter().for_each(|instance| sim.database.isolate(*instance));
+        DB[..2].iter().for_each(|instance| sim.machines().isolate(*instance));
         sim.request("shutdown", json!({"operation": "Shutdown"}));
         sim.pause(15_000)?;
         assert_eq!(sim.phase("shutdown"), Some(Phase::Draining));
@@ -257,7 +257,7 @@ fn a_start_under_way_holds_up_a_drain_though_a_pod_lingers() {
         sim.pause(5000)?;
         sim.lose_pods();
         sim.by_hand(DB[0], stop("A"));
-        sim.until(|sim| sim.operator.running.iter().any(|it| it.job.steps[0].name() == "START"))?;
+        sim.until(|sim| sim.operator.running.iter().any(|it| it.job.steps[0].kind().name() == "START"))?;
         sim.operator.running[0].at += 1000;
         sim.request("m", json!({"operation": "Shutdown"}));
         sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
@@ -288,11 +288,11 @@ fn a_forced_stop_is_made_again_after_its_instance_has_restarted() {
     play(Topology::Standby, |sim| {
         sim.service("a", "A", json!({"placement": {"role": "Standby"}}));
         sim.pause(1000)?;
-        sim.database.down(DB[0]);
+        sim.machines().down(DB[0]);
         sim.request("m", json!({"operation": "Failover", "promote": "db-2"}));
         sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
-        sim.database.down(DB[1]);
-        sim.database.up(DB[1]);
+        sim.machines().down(DB[1]);
+        sim.machines().up(DB[1]);
         assert!(!sim.database.truth().services[0].force_stopped);
         sim.pause(5000)?;
         assert_eq!((sim.sent("STOP"), sim.phase("m")), (vec!["db-2", "db-2"], Some(Phase::Drained)));
@@ -303,10 +303,10 @@ fn a_forced_stop_is_made_again_after_its_instance_has_restarted() {
 #[test]
 fn a_primary_that_was_left_behind_vouches_for_no_drain() {
     play(Topology::Standby, |sim| {
-        sim.database.failover(DB[1], false).unwrap();
+        sim.failover(DB[1], false).unwrap();
         sim.pause(1000)?;
-        sim.database.down(DB[1]);
-        sim.database.up_as_primary(DB[0]).unwrap();
+        sim.machines().down(DB[1]);
+        sim.machines().up_as_primary(DB[0]).unwrap();
         sim.request("m", json!({"operation": "Failover", "promote": "db-1"}));
         sim.pause(15_000)?;
         assert_eq!(sim.phase("m"), Some(Phase::Draining));
@@ -322,8 +322,9 @@ fn a_dropped_service_that_a_failover_brings_back_is_started_afresh_when_adopted(
         sim.pause(15_000)?;
         sim.cluster.edit_resource(&key("a"), |it| it.spec.incarnation = 2);
         sim.until(|sim| sim.sent("CREATE").len() == 2)?;
-        sim.database.failover(DB[1], true).unwrap();
-        sim.checker.lost_redo = true;
+        sim.failover(DB[1], true).unwrap();
+        sim.pause(15_000)?;
+        assert!(sim.second_of("STOP('A') on db-2: a failover undid its DROP") > 0);
         Ok(())
     });
 }

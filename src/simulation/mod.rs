@@ -1,56 +1,65 @@
 //! Deterministic simulation: the real planner against the simulator's model and an in-memory
 //! Kubernetes, on virtual time, from a seed. `docs/promises.md` says how to run it.
 //!
-//! A run is a stretch of `events`, then a heal, then a wait for silence. `checker` holds each step
+//! A run is a stretch of what `users` and `faults` do, then a heal, then a wait for silence. `checker` holds each step
 //! against the promises, from the model's own truth.
 
 mod checker;
 mod cluster;
 mod consumers;
-mod events;
+mod faults;
 mod found;
-mod observe;
+mod lies;
 mod operator;
 mod rules;
+mod sabotage;
 mod script;
-mod settled;
+mod session;
 mod steps;
 mod tests;
+mod users;
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::api::core::v1::ConfigMap;
 use yasim_model::{self as model, Millis, Readings, Topology};
 
-use self::{checker::Checker, cluster::Cluster, consumers::Consumer, operator::Operator};
+use self::{
+    checker::{Breach, Broken, Checker, Landing},
+    cluster::{Cluster, START},
+    consumers::Consumer,
+    operator::{Operator, Planner, WriteFaults},
+    session::ViewFault,
+};
 
-const START: Millis = 1_800_000_000_000;
 /// Longer than any wait that the simulated specs ask for.
 const SILENCE: Millis = 45_000;
 const CONVERGENCE: Millis = 600_000;
 
-/// A promise by its number in `docs/promises.md`, and how it was broken.
-#[derive(Debug)]
-struct Broken(u8, String);
 type Verdict<T = ()> = Result<T, Broken>;
 
 struct Sim {
     random: fastrand::Rng,
     now: Millis,
-    /// Nothing goes wrong in a calm run, so the database may refuse nothing.
+    /// How far the operator's wall clock is ahead of the true time.
+    wall_offset: Millis,
+    /// Nothing goes wrong in a calm run but crashes of the operator.
     calm: bool,
     healed: bool,
-    /// The promise that the harness breaks on the operator's behalf, to show that it is noticed.
-    sabotage: Option<u8>,
+    planner: Planner,
     database: model::Database,
+    view_faults: Vec<ViewFault>,
     cluster: Cluster,
+    /// Apart from the cluster, which the checker sees.
+    stored_ledger: Option<ConfigMap>,
+    write_faults: WriteFaults,
     /// What the watches have delivered, and when they next catch up.
     cache: Cluster,
     cache_due: Option<Millis>,
     operator: Operator,
     /// Calls whose caller has given up, with when each lands.
-    late: Vec<(Millis, steps::Landing)>,
-    /// By pod, or by service for a client outside the cluster.
+    late: Vec<(Millis, Landing)>,
+    /// By the name of their service.
     consumers: BTreeMap<String, Consumer>,
     checker: Checker,
     /// When the operator last made a call or a write.
@@ -58,19 +67,15 @@ struct Sim {
     history: Option<Vec<String>>,
 }
 
-fn time(millis: Millis) -> Timestamp {
-    Timestamp::from_millisecond(millis).unwrap()
-}
-
 impl Sim {
-    fn new(seed: u64, sabotage: Option<u8>, history: bool) -> Self {
+    fn new(seed: u64, history: bool) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let topology =
             [Topology::Single, Topology::Standby, Topology::Standby, Topology::Cluster, Topology::ClusterStandby]
                 [random.usize(..5)];
         let shared_ids = !topology.is_cluster() && random.u8(..8) == 0;
         let readings = Readings::from_bits(random.u64(..)).with(model::Point::SharedNodeIds, shared_ids);
-        Self { sabotage, ..Self::with(random, topology, readings, history) }
+        Self::with(random, topology, readings, history)
     }
 
     fn with(mut random: fastrand::Rng, topology: Topology, readings: Readings, history: bool) -> Self {
@@ -86,7 +91,11 @@ impl Sim {
             random,
             now: START,
             healed: false,
-            sabotage: None,
+            planner: crate::plan::plan,
+            wall_offset: 0,
+            view_faults: Vec::new(),
+            stored_ledger: None,
+            write_faults: WriteFaults::default(),
             database,
             cache: cluster.clone(),
             cache_due: None,
@@ -115,6 +124,11 @@ impl Sim {
         self.random.u32(..chances) == 0
     }
 
+    /// A chance fault.
+    fn unlucky(&mut self, chances: u32) -> bool {
+        !self.calm && !self.healed && self.one_in(chances)
+    }
+
     fn pick<T: Clone>(&mut self, items: &[T]) -> T {
         items[self.random.usize(..items.len())].clone()
     }
@@ -136,11 +150,16 @@ impl Sim {
         self.active_at = self.now;
         while self.now < self.active_at + SILENCE {
             if self.now > deadline {
-                return Err(Broken(9, "the operator does not fall silent".into()));
+                return Err(Broken(Breach::NoConvergence, "the operator does not fall silent".into()));
             }
             self.run_until(self.active_at + SILENCE)?;
         }
-        self.check_settled()
+        self.checker.check_settled(&self.database, &self.cluster);
+        self.verdict()
+    }
+
+    fn verdict(&mut self) -> Verdict {
+        self.checker.verdicts.broken.take().map_or(Ok(()), Err)
     }
 
     fn run_until(&mut self, end: Millis) -> Verdict {
@@ -150,28 +169,31 @@ impl Sim {
             self.now = self.now.max(next.min(end));
             self.database.advance(self.now);
             if next > end {
-                return self.consume();
+                self.consume();
+                return self.verdict();
             }
             if self.cluster.run_kubelet(self.now) {
                 self.changed();
             }
             let now = self.now;
             for (_, landing) in self.late.extract_if(.., |(at, _)| *at <= now).collect::<Vec<_>>() {
-                self.land(&landing)?.ok();
+                self.log(|| format!("a late call lands: {:?}", landing.call));
+                self.land(&landing).result.ok();
             }
             if self.cache_due.take_if(|due| *due <= now).is_some() {
                 self.cache = self.cluster.clone();
                 self.operator.wake(now);
             }
-            self.consume()?;
-            self.operate()?;
+            self.consume();
+            self.operate();
+            self.verdict()?;
         }
-        Err(Broken(9, "the operator spins".into()))
+        Err(Broken(Breach::NoConvergence, "the operator spins".into()))
     }
 
     /// Something in Kubernetes has changed, which the watches deliver sooner or later.
     fn changed(&mut self) {
-        let delay = if !self.calm && !self.healed && self.one_in(6) { self.random.i64(0..2500) } else { 2 };
+        let delay = if self.unlucky(6) { self.random.i64(0..2500) } else { 2 };
         self.cache_due.get_or_insert(self.now + delay);
     }
 }

@@ -1,37 +1,77 @@
-//! The controller's loop, on virtual time, with a crash possible between any two of its effects.
+//! The controller's own pass on virtual time, with a crash or a failed write possible at each effect.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use yasim_model::Millis;
+use futures::FutureExt;
+use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use yasim_model::{self as model, Instance, Millis};
 
-use super::{Sim, Verdict, checker::Basis, time};
+use super::{
+    Sim,
+    checker::{Basis, Shown},
+    cluster::{START, instance, key, time},
+    session::Session,
+};
 use crate::{
-    api::{Kind, Phase, condition},
+    api::{Key, Kind, Ref, condition},
+    clock::Clock,
+    controller::{
+        kubernetes::Error,
+        ledger::Shelf,
+        pass::{Effects, Passes},
+    },
     plan::{
-        self, Report, Save, Status,
-        ledger::Ledger,
+        Plan, Report, Status,
+        children::SecretFacts,
+        figures::Figures,
         memory::Memory,
-        step::{Fault, Job},
+        step::{Fault, Job, Notice},
         world::World,
     },
-    yashan::dictionary::Dictionary,
+    yashan::{
+        dictionary::Dictionary,
+        read,
+        view::{Link, View},
+    },
 };
 
 const POLL: Millis = 10_000;
+/// How long a failing ledger may go unreported: two passes, and a watch that lags.
+const UNSAVED_PATIENCE: Millis = 5000;
 
+pub type Planner = fn(&World, &Memory) -> Plan;
+
+/// Until when writes of each kind fail.
+#[derive(Default)]
+pub struct WriteFaults {
+    pub ledger: Millis,
+    pub status: Millis,
+    /// They land, and only their answers are lost.
+    pub lands: bool,
+}
+
+/// One process.
 pub struct Operator {
-    pub since: Millis,
-    pub ledger: Option<Ledger>,
+    since: Millis,
+    clock: Option<Clock>,
+    /// Taken out during a pass.
+    passes: Option<Passes>,
+    views: BTreeMap<Instance, Arc<View>>,
     pub dictionary: Option<Arc<Dictionary>>,
     pub running: Vec<Running>,
-    memory: Memory,
     pass_at: Millis,
+    poll_at: Millis,
+    /// Since when no pass could save, while every status could be written.
+    unsaved_since: Option<Millis>,
 }
 
 pub struct Running {
     pub job: Job,
-    pub basis: Arc<Basis>,
-    /// The step that runs at `at`, unless `answer` is that of the step before it.
+    basis: Arc<Basis>,
+    /// The step that runs at `at`, unless `answer` is the failure of the step before it.
     index: usize,
     pub at: Millis,
     answer: Result<(), Fault>,
@@ -39,7 +79,17 @@ pub struct Running {
 
 impl Operator {
     pub fn new(since: Millis) -> Self {
-        Self { since, ledger: None, dictionary: None, running: Vec::new(), memory: Memory::default(), pass_at: since }
+        Self {
+            since,
+            clock: None,
+            passes: Some(Passes::new(&key("prod"))),
+            views: BTreeMap::new(),
+            dictionary: None,
+            running: Vec::new(),
+            pass_at: since,
+            poll_at: since,
+            unsaved_since: None,
+        }
     }
 
     pub fn next(&self) -> Millis {
@@ -55,162 +105,277 @@ impl Sim {
     pub(super) fn crash(&mut self) {
         self.log(|| "the operator crashes".into());
         self.operator = Operator::new(self.now + self.pick(&[1, 200, 5000]));
-        self.operator.ledger = self.cluster.ledger.as_ref().map(|text| Ledger::parse(text).unwrap());
         self.cache = self.cluster.clone();
+        self.checker.crashed(self.now);
     }
 
-    pub(super) fn maybe_crash(&mut self) -> bool {
-        let crashes = !self.healed && self.one_in(if self.calm { 150 } else { 50 });
+    fn maybe_crash(&mut self) -> bool {
+        let crashes = !self.healed && self.one_in(if self.calm { 150 } else { 60 });
         if crashes {
             self.crash();
         }
         crashes
     }
 
-    pub(super) fn operate(&mut self) -> Verdict {
+    pub(super) fn operate(&mut self) {
         while let Some(index) = self.operator.running.iter().position(|running| running.at <= self.now) {
             let mut running = self.operator.running.remove(index);
             if running.answer.is_err() || running.index == running.job.steps.len() {
-                let outcome = running.answer.map_err(|fault| (running.index - 1, fault));
-                self.operator.memory.finish(&running.job, &outcome, time(self.now));
+                let (result, now) = (running.answer.map_err(|fault| (running.index - 1, fault)), self.tick());
+                self.operator.passes.as_mut().unwrap().memory.finish(&running.job, &result, now);
                 self.operator.wake(self.now);
                 continue;
             }
             if self.maybe_crash() {
-                return Ok(());
+                return;
             }
-            let (answer, takes) = self.step(&running.job.steps[running.index], &running.job, &running.basis)?;
+            let (answer, takes) = self.step(&running.job.steps[running.index], &running.job, &running.basis);
             (running.answer, running.at, running.index) =
                 (answer, self.now + takes + self.random.i64(1..12), running.index + 1);
             self.operator.running.push(running);
             if self.maybe_crash() {
-                return Ok(());
+                return;
             }
         }
-        if self.operator.pass_at <= self.now { self.pass() } else { Ok(()) }
-    }
-
-    fn pass(&mut self) -> Verdict {
-        let mut world = self.world();
-        self.mislead(&mut world);
-        let plan = plan::plan(&world, &mut self.operator.memory);
-        let wake = plan.wake.map_or(Millis::MAX, |wake| wake.as_millisecond());
-        self.operator.pass_at = wake.min(self.now + POLL).max(self.now + 1);
-        if plan.save != Save::Nothing {
-            if self.maybe_crash() {
-                return Ok(());
-            }
-            if self.sabotage != Some(9) {
-                self.cluster.ledger = Some(plan.ledger.print().unwrap().into());
-            }
-            self.wrote(world.ledger.iter().flatten().all(|old| !old.same_at_rest(&plan.ledger)), "the ledger");
-        }
-        self.operator.ledger = (plan.save != Save::Nothing || self.operator.ledger.is_some()).then_some(plan.ledger);
-        for notice in &plan.notices {
-            self.log(|| format!("event on {}: {}: {}", notice.about.key.name, notice.reason, notice.message));
-        }
-        if plan.jobs.is_empty() && plan.reports.is_empty() {
-            return Ok(());
-        }
-        let basis = Arc::new(self.basis(world));
-        let at = self.now + self.random.i64(1..8);
-        let running =
-            plan.jobs.into_iter().map(|job| Running { job, basis: basis.clone(), index: 0, at, answer: Ok(()) });
-        self.operator.running.extend(running);
-        for report in plan.reports {
-            if self.maybe_crash() {
-                break;
-            }
-            self.report(report)?;
-        }
-        Ok(())
-    }
-
-    /// `news` is more than a refresh of moving figures.
-    fn wrote(&mut self, news: bool, what: &str) {
-        if news && self.healed && self.now > self.checker.disturbed_at + super::CONVERGENCE / 2 {
-            self.log(|| format!("{what} is still being written"));
-        }
-        if news {
-            self.active_at = self.now;
+        if self.operator.pass_at <= self.now {
+            self.pass();
         }
     }
 
-    fn report(&mut self, Report { object, status, .. }: Report) -> Verdict {
-        let (conditions, before) = match status {
-            Status::Database(status) => {
-                let database = Arc::make_mut(&mut self.cluster.database);
-                (status.conditions.clone(), std::mem::replace(&mut database.status, *status).conditions)
-            }
-            Status::Service(status) => {
-                let Some(old) = self.cluster.resources.get(&object.key).filter(|it| it.meta.id == object) else {
-                    return Ok(());
-                };
-                let conditions = (status.conditions.clone(), old.status.conditions.clone());
-                self.cluster.edit_resource(&object.key, |it| it.status = *status);
-                conditions
-            }
-            Status::Maintenance(mut status) => {
-                if self.sabotage == Some(8) && status.phase == Some(Phase::Draining) {
-                    status.phase = Some(Phase::Drained);
-                }
-                let Some(maintenance) =
-                    self.cluster.maintenances.get_mut(&object.key).filter(|it| it.meta.id == object)
-                else {
-                    return Ok(());
-                };
-                let (conditions, before) =
-                    (status.conditions.clone(), std::mem::replace(&mut Arc::make_mut(maintenance).status, status));
-                let maintenance = maintenance.clone();
-                self.log(|| format!("{} is {:?}", object.key.name, maintenance.status.phase.unwrap()));
-                self.check_drained(&maintenance, before.phase)?;
-                self.operator.wake(self.now);
-                (conditions, before.conditions)
-            }
+    fn observe(&mut self) -> (World, Shown) {
+        let (now, wall, quick) = (self.tick(), time(self.now + self.wall_offset), self.now < self.operator.poll_at);
+        let clock = self.operator.clock.get_or_insert(Clock::new(now, wall));
+        clock.advance(now, wall);
+        let (mut world, cache) = (World::new(key("prod"), *clock), &self.cache);
+        world.database = Some(cache.database.clone());
+        world.resources = cache.resources.values().cloned().collect();
+        world.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
+        world.maintenances = cache.maintenances.values().cloned().collect();
+        world.maintenances.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
+        world.pods = cache.pods.iter().map(|(key, live)| (key.clone(), live.pod.clone())).collect();
+        (world.children, world.dictionary) = (cache.children.clone(), self.operator.dictionary.clone());
+        world.user = Some(model::ADMIN.into());
+        world.secrets.insert(key("cdc"), Ok(SecretFacts { fingerprint: String::new(), ends_in_newline: false }));
+        world.busy = self.operator.running.iter().map(|running| running.job.subject.clone()).collect();
+        for listed in &cache.database.spec.instances {
+            let place = instance(&listed.name);
+            let last = self.operator.views.remove(&place);
+            let view = read::view(&mut Session::new(self, place), last.as_deref(), quick)
+                .now_or_never()
+                .unwrap()
+                .map(Arc::new);
+            self.operator.views.extend(view.iter().map(|view| (place, view.clone())));
+            world.views.insert(listed.name.clone(), view);
+        }
+        let readable = || self.operator.views.iter().filter(|(_, view)| view.services.is_ok());
+        let shown = Shown {
+            at: self.now,
+            readable: readable().map(|(place, _)| *place).collect(),
+            primary: false,
+            scopes: readable().all(|(_, view)| view.link != Link::NotNeeded || view.config_error.is_none()),
+            era: 0,
         };
-        let ready = condition(&conditions, "Ready").unwrap();
-        if condition(&before, "Ready") != Some(ready) {
-            self.log(|| format!("{}: Ready={} {}: {}", object.key.name, ready.status, ready.reason, ready.message));
+        let cut_off = readable().filter(|(_, view)| view.link == Link::Broken).map(|(place, _)| *place).collect();
+        let shown = self.checker.show(&self.database, &self.cache, shown, cut_off, self.wall_offset);
+        (world, shown)
+    }
+
+    fn pass(&mut self) {
+        let (mut world, shown) = self.observe();
+        if self.operator.poll_at <= self.now {
+            self.operator.poll_at = self.now + POLL;
         }
-        self.wrote(conditions != before, &object.key.name);
-        self.written(object.kind);
-        Ok(())
+        let stale = |key: &&Key| {
+            self.cache.maintenances.get(*key).map(|it| &it.status) != Some(&self.cluster.maintenances[*key].status)
+        };
+        let unwritten = self.cluster.maintenances.keys().filter(stale).cloned().collect();
+        let (mut passes, planner) = (self.operator.passes.take().unwrap(), self.planner);
+        let mut pass = Pass { sim: self, shown, unwritten, unsaved: false, crashed: false };
+        passes.ledger.load(&mut pass, &mut world).now_or_never().unwrap();
+        let next = passes.run(&mut pass, world, planner).now_or_never().unwrap();
+        let Pass { shown, unwritten, unsaved, crashed: false, .. } = pass else { return };
+
+        let wake =
+            next.wake.map_or(Millis::MAX, |wake| START + (wake.0.as_nanos() + 999_999).div_euclid(1_000_000) as Millis);
+        let woken = Some(self.operator.pass_at).filter(|at| *at > self.now && *at <= self.now + 1);
+        self.operator.pass_at = woken.unwrap_or(wake.min(self.operator.poll_at)).max(self.now + 1);
+        self.operator.passes = Some(passes);
+        self.checker.check_drained(&self.database, &self.cluster, &shown, &unwritten);
+        let since = self.operator.unsaved_since.take().filter(|_| unwritten.is_empty()).unwrap_or(self.now);
+        self.operator.unsaved_since = unsaved.then_some(since);
+        if unsaved && self.now - since > UNSAVED_PATIENCE {
+            self.checker.check_unsaved(&self.cluster, self.now - UNSAVED_PATIENCE);
+        }
     }
 
     /// A write returns once the cache shows it, unless that takes too long.
     pub(super) fn written(&mut self, kind: Kind) {
-        if !self.calm && !self.healed && self.one_in(40) {
+        if self.unlucky(40) {
             self.changed();
         } else {
             self.cache.sync(kind, &self.cluster);
         }
     }
 
-    /// Breaks a promise on purpose, by hiding from the planner what it needs to keep it.
-    fn mislead(&self, world: &mut World) {
-        let entries = world.ledger.iter_mut().flatten().flat_map(|ledger| ledger.services.values_mut());
-        let views = world.views.values_mut().flatten().map(Arc::make_mut);
-        match self.sabotage {
-            Some(1) => world.pods.retain(|_, pod| pod.deadline.is_none()),
-            Some(2) => {
-                world.pods.values_mut().for_each(|pod| Arc::make_mut(pod).deadline = pod.deadline.map(|_| world.now))
-            }
-            Some(4) => entries.for_each(|entry| entry.offered = false),
-            Some(5) => {
-                for resource in &mut world.resources {
-                    let spec = crate::api::ServiceSpec { adopt: true, ..resource.spec.clone() };
-                    let object =
-                        crate::api::Object { meta: resource.meta.clone(), spec, status: resource.status.clone() };
-                    *resource = Arc::new(plan::resource::Resource::new(object));
-                }
-            }
-            Some(6) => {
-                let newest =
-                    self.database.config().topology.instances().map(|it| self.database.database(it).reset_point).max();
-                let newest: u64 = newest.unwrap().split('-').next().unwrap().parse().unwrap();
-                views.filter(|view| view.reset < newest).for_each(|view| view.open = false);
-            }
-            _ => {}
+    /// Whether a write lands, and whether it is answered.
+    fn fate(&mut self, fails_until: Millis) -> (bool, bool) {
+        match self.now < fails_until {
+            true => (self.write_faults.lands, false),
+            false if self.unlucky(100) => (self.one_in(2), false),
+            false => (true, true),
         }
+    }
+
+    fn store_status(&mut self, object: &Ref, status: Status) {
+        let (conditions, before) = match status {
+            Status::Database(status) => {
+                let database = Arc::make_mut(&mut self.cluster.database);
+                (status.conditions.clone(), std::mem::replace(&mut database.status, *status).conditions)
+            }
+            Status::Service(status) => {
+                let Some(old) = self.cluster.resources.get_mut(&object.key).filter(|it| it.meta.id == *object) else {
+                    return;
+                };
+                self.checker.check_status(&self.database, old, &status);
+                (status.conditions.clone(), std::mem::replace(&mut Arc::make_mut(old).status, *status).conditions)
+            }
+            Status::Maintenance(status) => {
+                let Some(old) = self.cluster.maintenances.get_mut(&object.key).filter(|it| it.meta.id == *object)
+                else {
+                    return;
+                };
+                let phase = status.phase;
+                let conditions =
+                    (status.conditions.clone(), std::mem::replace(&mut Arc::make_mut(old).status, status).conditions);
+                self.log(|| format!("{} is {:?}", object.key.name, phase.unwrap()));
+                self.operator.pass_at = self.now + 1;
+                conditions
+            }
+        };
+        let ready = condition(&conditions, "Ready").unwrap();
+        if condition(&before, "Ready") != Some(ready) {
+            self.log(|| format!("{}: Ready={} {}: {}", object.key.name, ready.status, ready.reason, ready.message));
+        }
+        if conditions != before {
+            self.active_at = self.now;
+        }
+        self.written(object.kind);
+    }
+}
+
+/// One pass's way out to the simulated world. After a crash it has no more effects.
+struct Pass<'a> {
+    sim: &'a mut Sim,
+    shown: Shown,
+    /// The objects whose status the API server has not taken, or the watch has not shown back.
+    unwritten: Vec<Key>,
+    unsaved: bool,
+    crashed: bool,
+}
+
+impl Pass<'_> {
+    fn crashes(&mut self) -> bool {
+        self.crashed = self.crashed || self.sim.maybe_crash();
+        self.crashed
+    }
+
+    fn fails<T>(&mut self, code: u16) -> Result<T, Error> {
+        self.unsaved = true;
+        Err(Error { code, message: "the API server fails".into() })
+    }
+}
+
+impl Shelf for Pass<'_> {
+    fn watched_version(&self, _: &Key) -> Option<String> {
+        self.sim.stored_ledger.as_ref()?.metadata.resource_version.clone()
+    }
+
+    async fn read(&mut self, _: &Key) -> Result<Option<ConfigMap>, Error> {
+        let sim = &mut *self.sim;
+        if sim.now < sim.write_faults.ledger && sim.unlucky(4) {
+            self.fails(500)
+        } else {
+            Ok(sim.stored_ledger.clone())
+        }
+    }
+
+    async fn write(&mut self, key: &Key, mut object: ConfigMap) -> Result<ObjectMeta, Error> {
+        let version = self.watched_version(key);
+        if self.crashes() || object.metadata.resource_version != version {
+            return self.fails(409);
+        }
+        let (lands, answered) = self.sim.fate(self.sim.write_faults.ledger);
+        object.metadata.resource_version = Some((version.map_or(0, |it| it.parse::<u32>().unwrap()) + 1).to_string());
+        let meta = object.metadata.clone();
+        if lands {
+            (self.sim.stored_ledger, self.sim.active_at) = (Some(object), self.sim.now);
+        }
+        if !answered {
+            self.sim.log(|| format!("the ledger's write fails; it lands all the same: {lands}"));
+            return self.fails(500);
+        }
+        self.sim.checker.saved(self.sim.now);
+        self.crashes();
+        Ok(meta)
+    }
+
+    async fn delete(&mut self, _: &Key, _: String) -> Result<(), Error> {
+        unreachable!("the simulation never deletes its database")
+    }
+}
+
+impl Effects for Pass<'_> {
+    fn publish(&mut self, notices: Vec<Notice>, _: Figures) {
+        let sim = &mut *self.sim;
+        if !self.unsaved && !self.crashed && sim.stored_ledger.is_some() {
+            sim.checker.saved(sim.now);
+        }
+        for notice in notices.iter().filter(|_| !self.crashed) {
+            sim.log(|| format!("event on {}: {}: {}", notice.about.key.name, notice.reason, notice.message));
+            match notice.reason {
+                "CollectionDue" => sim.checker.warned(&notice.about.key, sim.now),
+                "Adopted" => sim.checker.check_adoption(&sim.database, &sim.cache, &notice.about),
+                _ => {}
+            }
+        }
+    }
+
+    async fn start(&mut self, jobs: Vec<Job>, _: BTreeSet<String>) {
+        if jobs.is_empty() || self.crashed {
+            return;
+        }
+        let sim = &mut *self.sim;
+        let basis = Arc::new(Basis {
+            shown: self.shown.clone(),
+            resources: sim.cache.resources.values().cloned().collect(),
+            maintenances: sim.cache.maintenances.values().cloned().collect(),
+            stored: sim.cluster.resources.values().cloned().collect(),
+        });
+        let at = sim.now + sim.random.i64(1..8);
+        sim.operator.running.extend(jobs.into_iter().map(|job| Running {
+            job,
+            basis: basis.clone(),
+            index: 0,
+            at,
+            answer: Ok(()),
+        }));
+    }
+
+    async fn report(&mut self, reports: Vec<Report>) -> bool {
+        let mut all = true;
+        for Report { object, status, .. } in reports {
+            if self.crashes() {
+                break;
+            }
+            let (lands, answered) = self.sim.fate(self.sim.write_faults.status);
+            if lands {
+                self.sim.store_status(&object, status);
+            } else {
+                self.sim.log(|| format!("the status of {} is not written", object.key.name));
+                self.unwritten.push(object.key);
+            }
+            all &= answered;
+        }
+        all
     }
 }

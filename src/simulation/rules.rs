@@ -5,6 +5,7 @@ use yasim_model::{Call, Point, Readings, Topology};
 
 use super::{Sim, Verdict, cluster::key, script::*};
 use crate::api::{ABANDON, DeletionPolicy, FINALIZER, Phase, condition};
+use crate::plan::ledger::{Intended, Life, StartPoint};
 
 impl Sim {
     fn drain(&mut self) -> Verdict {
@@ -14,7 +15,7 @@ impl Sim {
 
     /// The checker then allows a call to be refused.
     fn expect_refusals(&mut self) {
-        self.checker.disturbed_at = self.now + 60_000;
+        self.checker.disturbed(self.now + 60_000);
     }
 }
 
@@ -56,7 +57,7 @@ fn no_stop_is_tried_while_only_an_instance_out_of_sight_may_take_it() {
     play(Topology::Cluster, |sim| {
         sim.service("a", "A", json!({"placement": {"instance": "db-2"}}));
         sim.pause(1000)?;
-        sim.database.isolate(DB[1]);
+        sim.machines().isolate(DB[1]);
         sim.cluster.edit_resource(&key("a"), |it| it.meta.deleting = true);
         sim.pause(30_000)?;
         assert_eq!((sim.reason("a"), sim.sent("STOP").len()), ("InstanceUnreachable", 0));
@@ -101,11 +102,11 @@ fn a_strangers_service_waits_for_its_own_instance_after_a_drain() {
             sim.by_hand(DB[0], Call::create("THEIRS"));
             sim.by_hand(DB[1], start("THEIRS"));
             sim.drain()?;
-            sim.database.down(DB[1]);
+            sim.machines().down(DB[1]);
             sim.withdraw("m");
             sim.pause(30_000)?;
             assert_eq!(sim.runs_on(), None);
-            sim.database.up(DB[1]);
+            sim.machines().up(DB[1]);
             sim.pause(15_000)?;
             assert_eq!(sim.sent("START"), ["db-2"]);
             Ok(())
@@ -124,7 +125,7 @@ fn a_strangers_service_goes_to_the_new_primary_once_a_failover_has_taken_its_ins
             sim.start_by_hand("THEIRS");
             sim.request("m", spec);
             sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
-            sim.database.failover(promoted, false).unwrap();
+            sim.failover(promoted, false).unwrap();
             sim.pause(5000)?;
             sim.withdraw("m");
             sim.pause(5000)?;
@@ -165,7 +166,7 @@ fn a_collection_keeps_its_timeout_its_notice_and_a_checkpoint() {
         sim.pause(100_000)?;
         let retention = serde_json::from_value(rule["retention"].clone()).unwrap();
         sim.cluster.edit_resource(&key("a"), |it| it.spec.retention = retention);
-        sim.checker.expiring.insert("A".into());
+        sim.once_expired("a");
         assert_eq!(collection(sim)?, [105, 115, 119]);
         Ok(())
     });
@@ -198,7 +199,9 @@ fn spared(why: &str, object: impl FnOnce(&mut Sim) -> Verdict) {
         sim.service("a", "A", json!({}));
         sim.pause(1000)?;
         sim.strip("a");
-        sim.until(|sim| sim.operator.running.iter().any(|it| it.job.steps.iter().any(|it| it.name() == "STOP")))?;
+        sim.until(|sim| {
+            sim.operator.running.iter().any(|it| it.job.steps.iter().any(|it| it.kind().name() == "STOP"))
+        })?;
         object(sim)?;
         sim.pause(15_000)?;
         assert!(sim.second_of(why) >= sim.second_of("ADM.STOP("));
@@ -218,7 +221,7 @@ fn a_collection_is_called_off_by_a_late_client_a_start_or_an_instance_that_goes_
         Ok(())
     });
     spared("someone has started it", |sim| sim.pause(1000).map(|()| sim.by_hand(DB[0], start("A"))));
-    spared("is out of sight", |sim| sim.pause(1000).map(|()| sim.database.isolate(DB[1])));
+    spared("is unreachable", |sim| sim.pause(1000).map(|()| sim.machines().isolate(DB[1])));
 }
 
 #[test]
@@ -239,9 +242,10 @@ fn an_adopted_service_is_kept_as_it_is_and_is_never_created_again_unasked() {
         sim.start_by_hand("A");
         let spec = json!({"adopt": true, "incarnation": 3, "state": "Stopped", "deletionPolicy": "Retain"});
         sim.service("a", "A", with_pod(spec));
-        sim.until(|sim| sim.operator.ledger.iter().any(|it| !it.services.is_empty()))?;
-        let entry = sim.operator.ledger.as_ref().unwrap().services.values().next().unwrap();
-        assert_eq!((entry.incarnation, entry.retain, entry.proven, entry.identity.is_some()), (3, true, true, true));
+        sim.until(|sim| !sim.stored().claims.is_empty())?;
+        let (_, claim) = sim.stored().claims.pop_first().unwrap();
+        assert!(matches!(claim.life, Life::Live(_)));
+        assert_eq!((claim.incarnation, claim.retain, claim.start_point), (3, true, StartPoint::Proven));
         sim.pause(1000)?;
         sim.by_hand(DB[0], Call::Drop { name: "A".into() });
         sim.pause(15_000)?;
@@ -257,7 +261,7 @@ fn a_status_is_witness_enough_of_a_stream_that_is_lost_with_its_ledger() {
         sim.pause(1000)?;
         sim.by_hand(DB[0], stop("A"));
         sim.by_hand(DB[0], Call::Drop { name: "A".into() });
-        sim.cluster.ledger = None;
+        sim.stored_ledger = None;
         sim.crash();
         sim.pause(15_000)?;
         let message = &condition(&sim.cluster.resources[&key("a")].status.conditions, "Ready").unwrap().message;
@@ -281,7 +285,7 @@ fn after_its_orphan_was_collected_a_restored_resource_stalls_and_a_new_one_start
             sim.pause(60_000)?;
             sim.service("a", "A", json!({}));
             sim.cluster.edit_resource(&key("a"), |it| it.meta.finalizers = finalizers);
-            sim.checker.expiring.insert("A".into());
+            sim.once_expired("a");
             sim.pause(5000)?;
             assert_eq!(sim.reason("a"), reason);
             Ok(())
@@ -296,7 +300,7 @@ fn a_deletion_ends_only_when_its_service_has_gone_unless_it_is_abandoned() {
             sim.service("a", "A", json!({}));
             sim.pause(1000)?;
             sim.cluster.edit_resource(&key("a"), |it| it.meta.deleting = true);
-            sim.until(|sim| sim.operator.ledger.iter().flat_map(|it| it.services.values()).any(|it| it.end.is_some()))?;
+            sim.until(|sim| sim.intends(|call| matches!(call, Intended::Drop(_))))?;
             sim.crash();
             sim.cluster
                 .edit_resource(&key("a"), |it| drop(it.meta.annotations.insert(ABANDON.into(), abandoned.to_string())));

@@ -1,10 +1,14 @@
 //! Stories that are written down, in place of those that a seed tells.
 
 use serde_json::{Value, json};
-use yasim_model::{Call, Instance, Millis, Readings, SYS, Topology};
+use yasim_model::{Call, Database, Instance, Millis, Readings, Topology};
 
 use super::{Broken, Sim, Verdict, cluster::key};
-use crate::api::{Phase, condition};
+use crate::{
+    api::{Phase, RetentionAction, condition},
+    controller::ledger,
+    plan::ledger::{Intended, Ledger},
+};
 
 pub const DB: [Instance; 4] = [Instance(0), Instance(1), Instance(2), Instance(3)];
 
@@ -16,10 +20,9 @@ pub fn play(topology: Topology, script: impl FnOnce(&mut Sim) -> Verdict) {
 
 #[track_caller]
 pub fn play_from_the_start(topology: Topology, readings: Readings, script: impl FnOnce(&mut Sim) -> Verdict) {
-    let mut sim = Sim::with(fastrand::Rng::with_seed(0), topology, readings, true);
-    (sim.calm, sim.healed, sim.checker.disturbed_at) = (false, true, sim.now - 1);
-    if let Err(Broken(promise, how)) = script(&mut sim).and_then(|()| sim.converge()) {
-        panic!("{}\n\npromise {promise} is broken: {how}", sim.history.unwrap().join("\n"));
+    let mut sim = Sim::scripted(topology, readings);
+    if let Err(Broken(breach, how)) = script(&mut sim).and_then(|()| sim.converge()) {
+        panic!("{}\n\npromise {} is broken: {how}", sim.history.unwrap().join("\n"), breach.promise());
     }
 }
 
@@ -37,6 +40,31 @@ pub fn stop(name: &str) -> Call {
 }
 
 impl Sim {
+    pub fn scripted(topology: Topology, readings: Readings) -> Self {
+        Self { calm: false, healed: true, ..Self::with(fastrand::Rng::with_seed(0), topology, readings, true) }
+    }
+
+    /// The model, for something that happens to an instance or a link.
+    pub fn machines(&mut self) -> &mut Database {
+        self.checker.disturbed(self.now);
+        &mut self.database
+    }
+
+    pub fn stored(&self) -> Ledger {
+        self.stored_ledger.as_ref().map(|object| ledger::parse(object).unwrap()).unwrap_or_default()
+    }
+
+    pub fn intends(&self, call: impl Fn(&Intended) -> bool) -> bool {
+        self.stored().intents.values().any(|intent| call(&intent.call))
+    }
+
+    /// The checker then accepts that the resource ends as `Expired`.
+    pub fn once_expired(&mut self, resource: &str) {
+        let mut resource = (*self.cluster.resources[&key(resource)]).clone();
+        resource.spec.retention.action = Some(RetentionAction::Drop);
+        self.checker.declared(&resource);
+    }
+
     pub fn pause(&mut self, time: Millis) -> Verdict {
         self.changed();
         self.run_until(self.now + time)
@@ -80,8 +108,7 @@ impl Sim {
     }
 
     pub fn by_hand(&mut self, instance: Instance, call: Call) {
-        self.checker.meddled.insert(call.service().into());
-        self.database.call(instance, SYS, &call).result.unwrap();
+        self.call_by_hand(instance, &call).unwrap();
     }
 
     /// The instances that the operator has sent this procedure to, in order.

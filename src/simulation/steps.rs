@@ -2,38 +2,40 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use yasim_model::{self as model, Instance, Millis};
+use futures::FutureExt;
+use serde::Deserialize;
+use yasim_model::{self as model, Millis};
 
-use super::{Sim, Verdict, checker::Basis, cluster::LivePod, observe::identity, time};
+use super::{
+    Sim,
+    checker::{Basis, Landing},
+    cluster::{LivePod, instance, key},
+    session::Session,
+};
 use crate::{
-    api::{FINALIZER, FINISHED, Kind},
+    api::{FINALIZER, FINISHED, Key, Kind},
+    controller::{
+        confirm::{Fresh, confirm},
+        ledger,
+    },
     plan::{
         children::{Child, Pod},
+        ledger::Ledger,
         memory::SETTLE,
-        step::{Fault, Job, Step},
+        resource::Resource,
+        step::{Fault, Job, Manifest, Step},
     },
     yashan::{
         call::Call,
+        dictionary::Dictionary,
         error::{Class, DbError},
-        names::ServerName,
+        names::{ServerName, TableName},
+        read,
     },
 };
 
-/// A call of the operator's, on its way to an instance.
-pub struct Landing {
-    pub instance: Instance,
-    /// `None` is a switchover.
-    pub call: Option<model::Call>,
-    pub basis: Arc<Basis>,
-    pub late: bool,
-}
-
 /// What a step answers, and how long that takes.
 type Answer = (Result<(), Fault>, Millis);
-
-pub fn instance(name: &str) -> Instance {
-    Instance(name.trim_start_matches("db-").parse::<usize>().unwrap() - 1)
-}
 
 fn outdated() -> Result<(), Fault> {
     Err(Fault::Outdated("it has changed".into()))
@@ -43,51 +45,54 @@ fn silence(takes: Millis) -> Answer {
     (Err(DbError::new(Class::NoAnswer, "no answer").into()), takes)
 }
 
+impl Fresh for Sim {
+    async fn pod(&self, key: &Key) -> Result<Option<Pod>, Fault> {
+        Ok(self.cluster.pods.get(key).map(|live| (*live.pod).clone()))
+    }
+
+    async fn resource(&self, key: &Key) -> Result<Option<Resource>, Fault> {
+        Ok(self.cluster.resources.get(key).map(|resource| (**resource).clone()))
+    }
+
+    async fn ledger(&self) -> Result<Option<Ledger>, Fault> {
+        self.stored_ledger.as_ref().map(ledger::parse).transpose().map_err(Fault::Unavailable)
+    }
+}
+
 impl Sim {
-    pub(super) fn step(&mut self, step: &Step, job: &Job, basis: &Arc<Basis>) -> Verdict<Answer> {
+    pub(super) fn step(&mut self, step: &Step, job: &Job, basis: &Arc<Basis>) -> Answer {
         if step.is_visible() {
             self.active_at = self.now;
             self.log(|| format!("{step}: {}", job.why));
         }
         let now = self.now;
+        let landing = |name: &str, call| Landing {
+            instance: instance(name),
+            call,
+            basis: basis.clone(),
+            about: job.about.clone(),
+        };
         let answer = match step {
             Step::Call { instance, service, call } => {
-                return self.send(instance, Some(translate(service, call)), basis);
+                return self.send(landing(instance, Some(translate(service, call))));
             }
-            Step::Drop { instance: name, service, identity: expected, .. } => {
-                if self
-                    .database
-                    .servers(instance(name))
-                    .iter()
-                    .any(|row| *row.name == service.0 && identity(row) == *expected)
+            Step::Drop { instance: name, service, identity } => {
+                match read::confirm(&mut Session::new(self, instance(name)), service, identity).now_or_never().unwrap()
                 {
-                    return self.send(name, Some(translate(service, &Call::Drop)), basis);
+                    Ok(()) => return self.send(landing(name, Some(translate(service, &Call::Drop)))),
+                    Err(error) => Err(error.into()),
                 }
-                Err(DbError::new(Class::Outdated, "it is another service now").into())
             }
-            Step::Switchover { instance, .. } => return self.send(instance, None, basis),
-            Step::ReadDictionary { instance: name, .. } if !self.in_sight(instance(name)) => return Ok(silence(10)),
+            Step::Switchover { instance, .. } => return self.send(landing(instance, None)),
+            Step::ReadDictionary { instance: name, .. } if !self.answers(instance(name)) => return silence(10),
+            // Every table can be captured: what preflight finds has tests of its own.
             Step::ReadDictionary { instance: name, .. } => {
-                self.operator.dictionary = Some(Arc::new(self.dictionary(instance(name))));
+                let tables =
+                    self.database.tables(instance(name)).into_iter().map(|it| TableName::stored(&it.owner, &it.table));
+                self.operator.dictionary = Some(Arc::new(Dictionary::of(self.tick(), tables)));
                 Ok(())
             }
-            Step::ConfirmNoPod(key) => match self.cluster.pods.get(key) {
-                Some(live)
-                    if live.pod.deadline.is_none_or(|deadline| time(now) < deadline) && self.sabotage != Some(2) =>
-                {
-                    outdated()
-                }
-                _ => Ok(()),
-            },
-            Step::ConfirmResource { key, service, expected } => {
-                let found = self.cluster.resources.get(key).filter(|it| it.name == *service);
-                if found.map(|it| (it.meta.id.uid.clone(), it.meta.generation)) == *expected {
-                    Ok(())
-                } else {
-                    outdated()
-                }
-            }
-            Step::Finalizer { keep: false, .. } if self.sabotage == Some(10) => Err(Fault::Refused("never".into())),
+            Step::Confirm(check) => confirm(self, &key("prod"), check).now_or_never().unwrap(),
             Step::Finalizer { object, keep, .. } => {
                 let mut answer = if *keep { outdated() } else { Ok(()) };
                 self.cluster.edit_meta(object, |meta| {
@@ -104,26 +109,21 @@ impl Sim {
                 self.written(object.kind);
                 Ok(())
             }
-            Step::Create { kind: Kind::Pod, key, .. }
-                if self.cluster.pods.contains_key(key) && self.sabotage != Some(1) =>
-            {
-                outdated()
-            }
-            Step::Create { kind: Kind::Pod, key, object } => {
-                let owner = job.about.clone().unwrap();
-                let service = basis.world.resources.iter().find(|it| it.meta.id == owner).unwrap().name.clone();
-                let mut pod = Pod { created: time(now), ..Pod::new(object) };
+            Step::Create(key, Manifest::Pod(_)) if self.cluster.pods.contains_key(key) => outdated(),
+            Step::Create(key, Manifest::Pod(object)) => {
+                let mut pod = Pod::new(&Deserialize::deserialize(&object["metadata"]).unwrap(), &Default::default());
                 pod.id.uid = self.cluster.new_meta(Kind::Pod, "", now).id.uid;
+                let (service, owner) = (ServerName(pod.service.clone()), job.about.clone().unwrap());
                 let change_at = Some(now + self.pick(&[20, 1500]));
-                let live = LivePod { pod: Arc::new(pod), service, owner, change_at, lost: false };
-                self.check_pod(&live, basis)?;
+                let live = LivePod { pod: Arc::new(pod), service, owner, change_at, deadline: None, lost: false };
+                self.checker.check_pod(&self.database, &self.cluster, &live, basis);
                 self.cluster.pods.insert(key.clone(), live);
                 self.written(Kind::Pod);
                 Ok(())
             }
-            Step::Create { kind, key, object } | Step::Replace { kind, key, object } => {
-                self.cluster.children.insert((*kind, key.clone()), Arc::new(Child::new(*kind, object)));
-                self.written(*kind);
+            Step::Create(key, manifest) | Step::Replace(key, manifest) => {
+                self.cluster.children.insert((manifest.kind(), key.clone()), Arc::new(Child::new(manifest).unwrap()));
+                self.written(manifest.kind());
                 Ok(())
             }
             Step::Delete(object) => {
@@ -136,51 +136,39 @@ impl Sim {
             }
             Step::CheckPod { .. } | Step::TrimSecret { .. } | Step::TryLogin { .. } => Ok(()),
         };
-        Ok((answer, 0))
+        (answer, 0)
     }
 
-    fn send(&mut self, name: &str, mut call: Option<model::Call>, basis: &Arc<Basis>) -> Verdict<Answer> {
-        let instance = if self.sabotage == Some(3) { Instance(0) } else { instance(name) };
-        if let (Some(7), Some(model::Call::AddTables { name, .. })) = (self.sabotage, &call) {
-            call = Some(model::Call::Start { name: name.clone() });
+    fn send(&mut self, landing: Landing) -> Answer {
+        if !self.answers(landing.instance) {
+            return silence(if self.database.is_hung(landing.instance) { 10_000 } else { 0 });
         }
-        if !self.in_sight(instance) {
-            return Ok(silence(if self.database.is_hung(instance) { 10_000 } else { 0 }));
-        }
-        let faulty = !self.calm && !self.healed;
-        let mut landing = Landing { instance, call, basis: basis.clone(), late: false };
-        if faulty && self.one_in(15) {
+        if self.unlucky(15) {
             // The design takes a call to land within the settle time, or never.
             let delay = self.random.i64(1..SETTLE.as_millis() as i64 - 100);
             self.log(|| format!("  its answer is lost, and it lands in {delay} ms"));
-            landing.late = true;
             self.late.push((self.now + delay, landing));
-            return Ok(silence(0));
+            return silence(0);
         }
-        let takes = self.land(&landing)?;
-        if faulty && self.one_in(15) {
+        let reply = self.land(&landing);
+        if self.unlucky(15) {
             self.log(|| "  its answer is lost".into());
-            return Ok(silence(0));
+            return silence(0);
         }
-        Ok(match takes {
-            Ok(takes) => (Ok(()), takes),
-            Err((error, takes)) => (Err(DbError::from_driver(0, &error.to_string()).into()), takes),
-        })
+        (reply.result.map_err(|error| DbError::from_driver(0, &error.to_string()).into()), reply.after)
     }
 
-    pub(super) fn land(&mut self, landing: &Landing) -> Verdict<Result<Millis, (model::Error, Millis)>> {
+    pub(super) fn land(&mut self, landing: &Landing) -> model::Reply {
         let before = self.database.truth();
         let reply = match &landing.call {
             Some(call) => self.database.call(landing.instance, model::ADMIN, call),
             None => self.database.switchover_by_sql(landing.instance, model::ADMIN),
         };
-        match &reply.result {
-            Err(error) => self.log(|| format!("  refused: {error}")),
-            Ok(()) if landing.late => self.log(|| format!("a late call lands: {:?}", landing.call)),
-            Ok(()) => {}
+        if let Err(error) = &reply.result {
+            self.log(|| format!("  refused: {error}"));
         }
-        self.check_call(landing, &before, &reply.result)?;
-        Ok(reply.result.map(|()| reply.after).map_err(|error| (error, reply.after)))
+        self.checker.check_call(&self.database, &self.cluster, landing, &before, &reply.result);
+        reply
     }
 }
 

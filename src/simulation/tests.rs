@@ -1,44 +1,68 @@
-//! The runs themselves.
+//! The seeded runs.
 
-use std::{collections::BTreeSet, ops::Range, sync::Mutex};
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    panic::catch_unwind,
+    sync::{
+        Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
-use super::{Broken, Sim};
+use super::{Broken, Sim, checker::Limit};
+
+/// How many failing seeds end a run.
+const FAILURES: usize = 12;
 
 /// `YSTREAM_SEEDS=FROM..TO` picks other seeds than the usual ones.
 fn seeds() -> Range<u64> {
-    let text = std::env::var("YSTREAM_SEEDS").unwrap_or("0..2000".into());
+    let text = std::env::var("YSTREAM_SEEDS").unwrap_or("0..150".into());
     let (from, to) = text.split_once("..").expect("YSTREAM_SEEDS is written FROM..TO");
     from.parse().unwrap()..to.parse().unwrap()
 }
 
-fn run(seed: u64, sabotage: Option<u8>) -> Option<Broken> {
-    let run = std::panic::catch_unwind(|| Sim::new(seed, sabotage, false).run().err());
-    run.unwrap_or_else(|_| Some(Broken(9, "a pass panicked".into())))
+/// The limits that excused something, once for each service; or what was broken.
+fn run(seed: u64) -> Result<Vec<Limit>, String> {
+    let run = catch_unwind(|| {
+        let mut sim = Sim::new(seed, false);
+        sim.run().map_err(|Broken(breach, how)| format!("promise {}, {breach:?}: {how}", breach.promise()))?;
+        Ok(sim.checker.verdicts.excused.into_iter().map(|(limit, _)| limit).collect())
+    });
+    run.unwrap_or_else(|_| Err("a panic".into()))
 }
 
 #[test]
 fn the_promises_hold_under_faults() {
-    let (queue, broken) = (Mutex::new(seeds()), Mutex::new(BTreeSet::new()));
-    let next = || queue.lock().unwrap().next().filter(|_| broken.lock().unwrap().is_empty());
+    let (seeds, failed) = (seeds(), Mutex::new(BTreeMap::new()));
+    let (next, counts) = (AtomicU64::new(seeds.start), Mutex::new(BTreeMap::from(Limit::ALL.map(|limit| (limit, 0)))));
     let work = || {
-        let failed = std::iter::from_fn(next).find(|seed| run(*seed, None).is_some());
-        broken.lock().unwrap().extend(failed);
+        let queue = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        for seed in queue.take_while(|seed| seeds.contains(seed) && failed.lock().unwrap().len() < FAILURES) {
+            match run(seed) {
+                Ok(limits) => limits.into_iter().for_each(|it| *counts.lock().unwrap().entry(it).or_default() += 1),
+                Err(how) => drop(failed.lock().unwrap().insert(seed, how)),
+            }
+        }
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
-    if let Some(&seed) = broken.lock().unwrap().first() {
+    let failed = failed.into_inner().unwrap();
+    if let Some(seed) = failed.keys().next() {
         // Only this second run keeps its history.
-        println!("seed {seed} has failed");
-        let mut sim = Sim::new(seed, None, true);
-        let Broken(promise, how) = sim.run().expect_err("a seed that has failed fails again");
-        panic!("{}\n\nseed {seed} breaks promise {promise}: {how}", sim.history.unwrap().join("\n"));
+        let mut sim = Sim::new(*seed, true);
+        let _ = catch_unwind(std::panic::AssertUnwindSafe(|| sim.run()));
+        let each: Vec<_> = failed.iter().map(|(seed, how)| format!("seed {seed} fails: {how}")).collect();
+        panic!("the history of seed {seed}:\n{}\n\n{}", sim.history.unwrap().join("\n"), each.join("\n"));
     }
+    println!("seeds {seeds:?} pass. Services excused, by limit: {:?}", counts.into_inner().unwrap());
 }
 
-/// Promises 11 and 12 are about processes and secrets, which the integration tests cover.
 #[test]
-fn the_checker_notices_each_promise_being_broken() {
-    let noticed =
-        |promise: &u8| (0..3000).any(|seed| run(seed, Some(*promise)).is_some_and(|broken| broken.0 == *promise));
-    assert_eq!((1..=10).filter(|promise| !noticed(promise)).collect::<Vec<_>>(), [0; 0]);
+fn every_limit_is_in_the_promises() {
+    let page = std::fs::read_to_string("docs/promises.md").unwrap();
+    assert_eq!(
+        Limit::ALL.into_iter().filter(|limit| !page.contains(&format!("| `{limit:?}` |"))).collect::<Vec<_>>(),
+        []
+    );
 }

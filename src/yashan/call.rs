@@ -20,17 +20,44 @@ pub enum Call {
     Drop,
 }
 
-impl Call {
-    pub fn procedure(&self) -> &'static str {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Procedure {
+    Create,
+    AddTables,
+    DropTables,
+    SetParameter,
+    Start,
+    Test,
+    Stop,
+    Drop,
+}
+
+impl Procedure {
+    pub fn name(self) -> &'static str {
         match self {
-            Self::Create { .. } => "CREATE",
-            Self::AddTables(_) => "ADD_TABLES",
-            Self::DropTables(_) => "DROP_TABLES",
-            Self::SetParameter(..) => "SET_PARAMETER",
+            Self::Create => "CREATE",
+            Self::AddTables => "ADD_TABLES",
+            Self::DropTables => "DROP_TABLES",
+            Self::SetParameter => "SET_PARAMETER",
             Self::Start => "START",
-            Self::Test(_) => "TEST",
-            Self::Stop { .. } => "STOP",
+            Self::Test => "TEST",
+            Self::Stop => "STOP",
             Self::Drop => "DROP",
+        }
+    }
+}
+
+impl Call {
+    pub fn procedure(&self) -> Procedure {
+        match self {
+            Self::Create { .. } => Procedure::Create,
+            Self::AddTables(_) => Procedure::AddTables,
+            Self::DropTables(_) => Procedure::DropTables,
+            Self::SetParameter(..) => Procedure::SetParameter,
+            Self::Start => Procedure::Start,
+            Self::Test(_) => Procedure::Test,
+            Self::Stop { .. } => Procedure::Stop,
+            Self::Drop => Procedure::Drop,
         }
     }
 
@@ -50,7 +77,7 @@ impl Call {
             Self::Stop { force: true } => ", TRUE".into(),
             Self::Start | Self::Stop { force: false } | Self::Drop => String::new(),
         };
-        format!("DBMS_YSTREAM_ADM.{}({}{more})", self.procedure(), literal(&service.0))
+        format!("DBMS_YSTREAM_ADM.{}({}{more})", self.procedure().name(), literal(&service.0))
     }
 
     /// Literals in a block are the one form that is known to work on a real server.

@@ -2,15 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::jiff::Timestamp;
-
 use super::{
     call::literal,
     error::DbError,
     names::{Ident, Scn, TableName},
-    rows::{Answer, columns, integer},
-    session::Session,
+    rows::{Answer, Source, columns, integer},
 };
+use crate::clock::Tick;
 
 /// Each part fails alone, and costs only the check that needs it.
 pub type Part<T> = Result<T, DbError>;
@@ -29,7 +27,7 @@ const OPTIONAL_VIEWS: [(&str, &str); 4] = [
 #[derive(Clone, Debug)]
 pub struct Dictionary {
     /// When the reading began.
-    pub at: Timestamp,
+    pub at: Tick,
     pub owners: Owners,
     /// Whether the user could read the services' scopes then. If that has changed, so have its grants.
     pub saw_scopes: bool,
@@ -57,6 +55,36 @@ pub struct Dictionary {
     pub transactions: Part<Vec<Scn>>,
 }
 
+#[cfg(test)]
+impl Dictionary {
+    /// One in which these tables exist, and nothing stands in the way of capturing them.
+    pub fn of(at: Tick, tables: impl IntoIterator<Item = TableName>) -> Self {
+        fn none<T: Default>() -> Part<T> {
+            Ok(T::default())
+        }
+        Self {
+            at,
+            owners: None,
+            saw_scopes: true,
+            tables: Ok(tables.into_iter().map(|name| (name, "HEAP".into())).collect()),
+            logged: none(),
+            identity_columns: none(),
+            virtual_columns: none(),
+            dictionary_columns: none(),
+            encrypted: none(),
+            encrypted_columns: none(),
+            unordered_sequences: none(),
+            users: none(),
+            system_users: none(),
+            privileges: Ok(["YSTREAM_CAPTURE".into()].into()),
+            roles: none(),
+            grants: none(),
+            closed_views: Vec::new(),
+            transactions: none(),
+        }
+    }
+}
+
 /// One offending column of each table.
 pub type Columns = BTreeMap<TableName, Ident>;
 
@@ -81,14 +109,14 @@ impl Dictionary {
 }
 
 /// An instance that is busy for a moment has not shown that a check cannot be made.
-async fn ask<const N: usize>(session: &mut Session, queries: [&str; N]) -> Result<[Answer; N], DbError> {
+async fn ask<const N: usize>(session: &mut impl Source, queries: [&str; N]) -> Result<[Answer; N], DbError> {
     let answers = session.select(queries).await?;
-    let passing = answers.iter().filter_map(|answer| answer.as_ref().err()).find(|error| error.passes()).cloned();
+    let passing = answers.iter().filter_map(|answer| answer.as_ref().err()).find(|error| error.is_transient()).cloned();
     passing.map_or(Ok(answers), Err)
 }
 
-pub async fn read(session: &mut Session, owners: Owners) -> Result<Dictionary, DbError> {
-    let at = Timestamp::now();
+pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionary, DbError> {
+    let at = session.now();
     // A long IN list costs more than it saves.
     let owners = owners.filter(|owners| owners.len() <= 200);
     let only = |column: &str| match &owners {

@@ -8,7 +8,7 @@ pub struct DbError {
     pub class: Class,
     pub code: Option<u32>,
     pub message: String,
-    /// Whose session met it, spelled for SQL. A cure may name that user.
+    /// Whose session met it, spelled for SQL. A fix may name that user.
     pub user: Option<String>,
 }
 
@@ -37,6 +37,8 @@ pub enum Class {
     NoView,
     Privilege,
     PoolExhausted,
+    /// An answer came, and a cell of it makes no sense.
+    Nonsense,
     Other,
 }
 
@@ -60,12 +62,12 @@ impl DbError {
     }
 
     /// Whether the same call may well work in a moment, with nobody acting.
-    pub fn passes(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         use Class::*;
         matches!(self.class, NoAnswer | Withheld | Busy | Outdated | Exists | OtherNode)
     }
 
-    fn cure(&self) -> &'static str {
+    fn fix(&self) -> &'static str {
         match (self.class, self.code) {
             (_, Some(2193)) => "run: ALTER USER <user> ACCOUNT UNLOCK",
             (_, Some(2239)) => "give the user a new password, and put it in the Secret",
@@ -92,11 +94,11 @@ impl DbError {
         }
     }
 
-    /// The message, followed by the cure where one is known.
-    pub fn with_cure(&self) -> String {
-        match self.cure() {
+    /// The message, followed by the fix where one is known.
+    pub fn with_fix(&self) -> String {
+        match self.fix() {
             "" => self.message.clone(),
-            cure => format!("{}; {}", self.message, cure.replace("<user>", self.user.as_deref().unwrap_or("<user>"))),
+            fix => format!("{}; {}", self.message, fix.replace("<user>", self.user.as_deref().unwrap_or("<user>"))),
         }
     }
 }

@@ -1,85 +1,94 @@
 //! The queries of a poll. Their number does not depend on the number of services.
+//!
+//! No default stands in for a cell that makes no sense: the part of the view that needs the cell
+//! is unknown, with the reason.
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::jiff::SignedDuration;
 
 use super::{
     call::{Parameter, literal},
     error::{Class, DbError},
     names::{Ident, Scn, ServerName, TableName},
-    rows::{Answer, columns, integer, single, unexpected},
-    session::Session,
+    rows::{Answer, Source, columns, integer, single, unexpected, word},
     view::*,
 };
 use crate::api::Size;
 
-/// An explicit format, so that an identity does not depend on the session's settings.
-const TIME: &str = "'YYYY-MM-DD HH24:MI:SS.FF6'";
+/// Times have an explicit format, so that an identity does not depend on the session's settings.
+const POLL: [&str; 8] = [
+    "SELECT DATABASE_ID, DATABASE_NAME, DATABASE_ROLE, OPEN_MODE, LOG_MODE, SWITCHOVER_STATUS, CURRENT_SCN, \
+     RESET_POINT, SUPPLEMENTAL_LOG_DATA_PK, SUPPLEMENTAL_LOG_DATA_ALL, SUPPLEMENTAL_LOG_TABLE_TYPE FROM V$DATABASE",
+    "SELECT STATUS, INSTANCE_NUMBER, TO_CHAR(STARTUP_TIME, 'YYYY-MM-DD HH24:MI:SS.FF6'), VERSION, INSTANCE_ROLE, \
+     IN_REFORM FROM V$INSTANCE",
+    "SELECT \"CONNECTION\", TRANSPORT_LAG, APPLY_LAG FROM V$REPLICATION_STATUS",
+    "SELECT INSTANCE_NUMBER FROM GV$INSTANCE WHERE STATUS = 'OPEN'",
+    "SELECT SERVER_ID, SERVER_NAME, STATUS, NODE_ID, TO_CHAR(CREATE_TIME, 'YYYY-MM-DD HH24:MI:SS.FF6'), START_SCN, \
+     RESTART_POSITION, CAPTURE_POSITION, APPLIED_POSITION, \"ERROR\", \"TYPE\" FROM V$YSTREAM_SERVER",
+    "SELECT SERVER_ID, \"SCHEMA\", TABLE_NAME FROM DBA_YSTREAM_TABLES",
+    "SELECT SERVER_ID, PARAM_NAME, PARAM_VALUE FROM DBA_YSTREAM_PARAMETERS",
+    "SELECT SERVER_ID, SEND_COUNT, SEND_SIZE FROM V$YSTREAM_STAT",
+];
+const FLAGS: [(&str, bool); 4] = [("NO", false), ("YES", true), ("FALSE", false), ("TRUE", true)];
+const ROLES: [(&str, Role); 3] =
+    [("PRIMARY", Role::Primary), ("STANDBY", Role::Standby), ("LOGICAL STANDBY", Role::LogicalStandby)];
+/// Whether a role change is under way.
+const SWITCHOVER: [(&str, bool); 6] = [
+    ("NOT ALLOWED", false),
+    ("TO STANDBY", false),
+    ("TO PRIMARY", false),
+    ("WAIT PRIMARY DEMOTE", true),
+    ("PROMOTING", true),
+    ("DEMOTING", true),
+];
 
-/// Reads an instance. `last` is its previous reading; with `quick`, what seldom changes is taken from there.
-pub async fn view(session: &mut Session, last: Option<&View>, quick: bool) -> Result<View, DbError> {
-    let view = read(session, last.filter(|_| quick)).await?;
+type Archives = Result<Arc<[Archive]>, DbError>;
+
+/// Reads an instance. `last` is its previous reading; with `quick`, its settings and archives are taken from there.
+pub async fn view(source: &mut impl Source, last: Option<&View>, quick: bool) -> Result<View, DbError> {
+    let view = read(source, last.filter(|_| quick)).await?;
     // A standby that was promoted in mid-reading would pass an older catalogue off as the primary's.
     if view.role == Role::Primary && last.is_none_or(|last| last.role != Role::Primary) {
-        return read(session, Some(&view)).await;
+        return read(source, Some(&view)).await;
     }
     Ok(view)
 }
 
-async fn read(session: &mut Session, recent: Option<&View>) -> Result<View, DbError> {
-    let at = Timestamp::now();
-    let [database, instance, replication, peers, servers, tables, parameters, stats] = session
-        .select([
-            "SELECT DATABASE_ID, DATABASE_NAME, DATABASE_ROLE, OPEN_MODE, LOG_MODE, SWITCHOVER_STATUS, \
-             CURRENT_SCN, RESET_POINT, SUPPLEMENTAL_LOG_DATA_PK, SUPPLEMENTAL_LOG_DATA_ALL, \
-             SUPPLEMENTAL_LOG_TABLE_TYPE FROM V$DATABASE",
-            &format!(
-                "SELECT STATUS, INSTANCE_NUMBER, TO_CHAR(STARTUP_TIME, {TIME}), VERSION, INSTANCE_ROLE, \
-                 IN_REFORM FROM V$INSTANCE"
-            ),
-            "SELECT \"CONNECTION\", TRANSPORT_LAG, APPLY_LAG FROM V$REPLICATION_STATUS",
-            "SELECT INSTANCE_NUMBER FROM GV$INSTANCE WHERE STATUS = 'OPEN'",
-            &format!(
-                "SELECT SERVER_ID, SERVER_NAME, STATUS, NODE_ID, TO_CHAR(CREATE_TIME, {TIME}), START_SCN, \
-                 RESTART_POSITION, CAPTURE_POSITION, APPLIED_POSITION, \"ERROR\", \"TYPE\" FROM V$YSTREAM_SERVER"
-            ),
-            "SELECT SERVER_ID, \"SCHEMA\", TABLE_NAME FROM DBA_YSTREAM_TABLES",
-            "SELECT SERVER_ID, PARAM_NAME, PARAM_VALUE FROM DBA_YSTREAM_PARAMETERS",
-            "SELECT SERVER_ID, SEND_COUNT, SEND_SIZE FROM V$YSTREAM_STAT",
-        ])
-        .await?;
+async fn read(source: &mut impl Source, recent: Option<&View>) -> Result<View, DbError> {
+    let at = source.now();
+    let [database, instance, replication, peers, servers, tables, parameters, stats] = source.select(POLL).await?;
     let [database_id, database_name, role, mode, log_mode, switchover, scn, reset, keys, all, logged_types] =
         single(database)?;
     let [status, number, startup, version, instance_role, reform] = single(instance)?;
-    let role = match role.as_str() {
-        "PRIMARY" => Role::Primary,
-        "STANDBY" => Role::Standby,
-        "LOGICAL STANDBY" => Role::LogicalStandby,
-        _ => return Err(unexpected("DATABASE_ROLE", &role)),
-    };
+    integer::<i128>(&database_id)?;
+    let (role, startup) = (word("DATABASE_ROLE", &role, &ROLES)?, time(startup)?);
     let configs = configs(tables, parameters);
     let services = services(&database_id, servers, configs.as_ref().ok(), stats);
-    let oldest = services.iter().flat_map(BTreeMap::values).map(|row| row.restart_scn).min();
+    let oldest = services.iter().flat_map(BTreeMap::values).filter_map(|row| row.restart_scn).min();
     let (settings, archives) = match recent.filter(|recent| recent.startup == startup && recent.role == role) {
         Some(recent) => (recent.settings.clone(), recent.archives.clone()),
-        None => seldom(session, oldest.unwrap_or(Scn(i64::MAX))).await?,
+        None => read_settings_and_archives(source, oldest.unwrap_or(Scn(i64::MAX))).await?,
     };
+    let modes = [("READ_WRITE", role == Role::Primary), ("READ_ONLY", role != Role::Primary), ("MOUNTED", false)];
+    // These two columns are about clusters, so elsewhere they may be empty.
+    let reforming = !reform.is_empty() && word("IN_REFORM", &reform, &FLAGS)?;
+    let master = word("INSTANCE_ROLE", &instance_role, &[("MASTER_ROLE", true), ("NORMAL_ROLE", false), ("", false)])?;
     Ok(View {
         at,
-        open: status == "OPEN" && mode == if role == Role::Primary { "READ_WRITE" } else { "READ_ONLY" },
-        changing: ["WAIT PRIMARY DEMOTE", "PROMOTING", "DEMOTING"].contains(&switchover.as_str())
-            || ["YES", "TRUE"].contains(&reform.to_uppercase().as_str()),
+        open: word("OPEN_MODE", &mode, &modes)?
+            && word("instance status", &status, &[("OPEN", true), ("MOUNTED", false), ("STARTED", false)])?,
+        changing: word("SWITCHOVER_STATUS", &switchover, &SWITCHOVER)? || reforming,
         scn: Scn(integer(&scn)?),
-        reset: integer(reset.split('-').next().unwrap_or_default()).unwrap_or_default(),
-        archiving: log_mode == "ARCHIVELOG",
-        logs_keys: keys == "YES" || all == "YES",
+        reset: integer(reset.split('-').next().unwrap_or_default())?,
+        archiving: word("LOG_MODE", &log_mode, &[("ARCHIVELOG", true), ("NOARCHIVELOG", false)])?,
+        logs_keys: word("SUPPLEMENTAL_LOG_DATA_PK", &keys, &FLAGS)? || word("SUPPLEMENTAL_LOG_DATA_ALL", &all, &FLAGS)?,
         number: integer(&number)?,
-        master: instance_role == "MASTER_ROLE",
-        lag: lag(replication).filter(|_| role == Role::Standby),
-        open_peers: open_peers(peers).filter(|_| settings.cluster),
-        archives,
+        link: if role == Role::Standby { link(replication).unwrap_or_else(Link::Unknown) } else { Link::NotNeeded },
+        open_peers: columns(peers).and_then(|rows| rows.iter().map(|[number]| integer(number)).collect()),
         config_error: configs.err(),
+        master,
+        archives,
         database_id,
         database_name,
         role,
@@ -92,12 +101,13 @@ async fn read(session: &mut Session, recent: Option<&View>) -> Result<View, DbEr
 }
 
 /// Fails unless the service of that name is still the one that `identity` describes.
-pub async fn confirm(session: &mut Session, name: &ServerName, identity: &Identity) -> Result<(), DbError> {
+pub async fn confirm(source: &mut impl Source, name: &ServerName, identity: &Identity) -> Result<(), DbError> {
     let query = format!(
-        "SELECT SERVER_ID, TO_CHAR(CREATE_TIME, {TIME}) FROM V$YSTREAM_SERVER WHERE SERVER_NAME = {}",
+        "SELECT SERVER_ID, TO_CHAR(CREATE_TIME, 'YYYY-MM-DD HH24:MI:SS.FF6') FROM V$YSTREAM_SERVER \
+         WHERE SERVER_NAME = {}",
         literal(&name.0)
     );
-    let [answer] = session.ask([&query]).await?;
+    let [answer] = source.select([&query]).await?;
     let same = |[id, time]: &[String; 2]| integer(id) == Ok(identity.server_id) && *time == identity.create_time;
     if columns(answer)?.iter().any(same) {
         Ok(())
@@ -106,9 +116,9 @@ pub async fn confirm(session: &mut Session, name: &ServerName, identity: &Identi
     }
 }
 
-/// The settings, and the archives that reach past `from`.
-async fn seldom(session: &mut Session, from: Scn) -> Result<(Settings, Result<Arc<[Archive]>, DbError>), DbError> {
-    let [parameters, group, files] = session
+/// The archives are those that reach past `from`.
+async fn read_settings_and_archives(source: &mut impl Source, from: Scn) -> Result<(Settings, Archives), DbError> {
+    let [parameters, group, files] = source
         .select([
             "SELECT NAME, VALUE FROM V$PARAMETER WHERE NAME IN ('CLUSTER_DATABASE', 'NODE_ID', 'STREAM_POOL_SIZE')",
             "SELECT USERENV('GROUP_ID') FROM DUAL",
@@ -121,12 +131,28 @@ async fn seldom(session: &mut Session, from: Scn) -> Result<(Settings, Result<Ar
     Ok((settings(parameters, group)?, archives(files)))
 }
 
+/// A time is part of an identity, so one that is garbled must not read as another service or start-up.
+fn time(text: String) -> Result<String, DbError> {
+    const FORM: &[u8] = b"0000-00-00 00:00:00";
+    let fits = |(byte, form): (u8, &u8)| byte == *form || (*form == b'0' && byte.is_ascii_digit());
+    if text.len() >= FORM.len() && text.bytes().zip(FORM).all(fits) { Ok(text) } else { Err(unexpected("time", &text)) }
+}
+
+/// The view and the parameter may or may not carry the endpoint: `1-2` or `1-2:2`.
+fn node_id(text: &str) -> Result<String, DbError> {
+    let id = text.split(':').next().unwrap_or_default().trim();
+    let numbers =
+        id.split_once('-').is_some_and(|(group, node)| [group, node].iter().all(|it| it.parse::<u32>().is_ok()));
+    if numbers { Ok(id.into()) } else { Err(unexpected("NODE_ID", &text)) }
+}
+
 fn settings(parameters: Answer, group: Answer) -> Result<Settings, DbError> {
     let mut parameters: BTreeMap<_, _> = columns(parameters)?.into_iter().map(|[name, value]| (name, value)).collect();
+    let value = |name| parameters.get(name).map_or("", String::as_str);
     Ok(Settings {
-        cluster: parameters.get("CLUSTER_DATABASE").is_some_and(|value| value.eq_ignore_ascii_case("TRUE")),
-        shared_nothing: single(group).and_then(|[id]| integer::<i64>(&id)).is_ok_and(|id| id != 0),
-        node_id: node_id(parameters.get("NODE_ID").map_or("", String::as_str)),
+        cluster: word("CLUSTER_DATABASE", value("CLUSTER_DATABASE"), &FLAGS)?,
+        shared_nothing: single(group).and_then(|[id]| integer::<i64>(&id)).ok().map(|id| id != 0),
+        node_id: node_id(value("NODE_ID"))?,
         stream_pool: parameters.remove("STREAM_POOL_SIZE"),
     })
 }
@@ -142,9 +168,11 @@ fn configs(tables: Answer, parameters: Answer) -> Result<BTreeMap<i64, Arc<Confi
         }
     }
     for [id, name, value] in columns(parameters)? {
-        let parameter = Parameter::ALL.into_iter().find(|parameter| parameter.name() == name);
-        // A size may read `128M` or a byte count.
-        if let (Some(parameter), Ok(Size(value))) = (parameter, value.parse()) {
+        let Some(parameter) = Parameter::ALL.into_iter().find(|parameter| parameter.name() == name) else { continue };
+        // An empty value was never set. A size may read `128M` or a byte count.
+        if !value.is_empty() {
+            let value = integer(&value)
+                .or_else(|_| value.parse().map(|Size(bytes)| bytes).map_err(|_| unexpected(&name, &value)))?;
             configs.entry(integer(&id)?).or_default().parameters.insert(parameter, value);
         }
     }
@@ -157,57 +185,61 @@ fn services(
     configs: Option<&BTreeMap<i64, Arc<Config>>>,
     stats: Answer,
 ) -> Result<BTreeMap<ServerName, Row>, DbError> {
+    let count = |text: &str| if text.is_empty() { Ok(0) } else { integer(text) };
     let sent = |[id, records, bytes]: [String; 3]| {
-        Some((integer(&id).ok()?, Sent { records: integer(&records).ok()?, bytes: integer(&bytes).ok()? }))
+        Ok((integer(&id)?, Sent { records: count(&records)?, bytes: count(&bytes)? }))
     };
-    let stats: BTreeMap<i64, Sent> = columns(stats).unwrap_or_default().into_iter().filter_map(sent).collect();
+    let stats: Result<BTreeMap<i64, Sent>, DbError> =
+        columns(stats).and_then(|rows| rows.into_iter().map(sent).collect());
     let mut services = BTreeMap::new();
     for [id, name, status, node, create_time, start, restart, capture, applied, error, kind] in columns(servers)? {
-        let server_id = integer(&id)?;
-        let start_scn = Scn(integer(&start).unwrap_or_default());
-        let known = Status::ALL.into_iter().find(|known| known.name() == status);
+        let (server_id, start_scn) = (integer(&id)?, Scn(integer(&start)?));
+        let status = word("service status", &status, &Status::ALL.map(|known| (known.name(), known)))?;
         let row = Row {
             name: ServerName(name),
-            identity: Identity { database_id: database_id.into(), server_id, create_time },
-            status: known.ok_or_else(|| unexpected("service status", &status))?,
-            node_id: node_id(&node),
+            identity: Identity { database_id: database_id.into(), server_id, create_time: time(create_time)? },
+            status,
+            node_id: if matches!(status, Status::Started | Status::Running) { node_id(&node)? } else { String::new() },
             start_scn,
-            restart_scn: Scn::of_position(&restart).unwrap_or(start_scn),
+            restart_scn: position(&restart).ok().map(|scn| scn.unwrap_or(start_scn)),
             capture_scn: Scn::of_position(&capture),
             applied,
             error,
-            internal: kind != "API",
+            internal: word("service type", &kind, &[("API", false), ("LOGICAL STANDBY", true)])?,
             config: configs.map(|configs| configs.get(&server_id).cloned().unwrap_or_default()),
-            sent: stats.get(&server_id).copied(),
+            // An instance may have no row for a service that it has never run.
+            sent: stats.as_ref().ok().map(|stats| stats.get(&server_id).copied().unwrap_or_default()),
         };
         services.insert(row.name.clone(), row);
     }
     Ok(services)
 }
 
-/// The worst of its threads. The manual does not say that apply lag includes transport lag.
-fn lag(answer: Answer) -> Option<SignedDuration> {
-    let millis = |[_, transport, apply]: &[String; 3]| {
-        integer::<u32>(transport).unwrap_or_default().max(integer(apply).unwrap_or_default())
-    };
-    // A thread whose primary instance is down is disconnected while the others go on.
-    let threads = columns::<3>(answer).unwrap_or_default();
-    let worst = threads.iter().filter(|[link, ..]| link == "CONNECTED").map(millis).max();
-    worst.map(|millis| SignedDuration::from_millis(millis.into()))
+/// The lag is the worst of its threads. The manual does not say that apply lag includes transport lag.
+fn link(answer: Answer) -> Result<Link, DbError> {
+    let threads = columns(answer)?;
+    let mut worst = None;
+    for [connection, transport, apply] in &threads {
+        // A thread whose primary instance is down is disconnected while the others go on.
+        if word("CONNECTION", connection, &[("CONNECTED", true), ("DISCONNECTED", false)])? {
+            worst = worst.max(Some(integer::<u64>(transport)?.max(integer(apply)?)));
+        }
+    }
+    match worst {
+        Some(millis) => Ok(Link::Connected(SignedDuration::from_millis(millis.try_into().unwrap_or(i64::MAX)))),
+        None if threads.is_empty() => Err(unexpected("answer", &"no rows")),
+        None => Ok(Link::Broken),
+    }
 }
 
-fn open_peers(answer: Answer) -> Option<Vec<u32>> {
-    columns(answer).and_then(|rows| rows.iter().map(|[number]| integer(number)).collect()).ok()
-}
-
-fn archives(answer: Answer) -> Result<Arc<[Archive]>, DbError> {
+fn archives(answer: Answer) -> Archives {
     let archive = |[thread, sequence, last, blocks, block_size, deleted]: [String; 6]| {
         Ok(Archive {
             thread: integer(&thread)?,
             sequence: integer(&sequence)?,
             last_scn: Scn(integer(&last)?),
             bytes: integer::<u64>(&blocks)?.saturating_mul(integer(&block_size)?),
-            deleted: deleted == "YES",
+            deleted: word("DELETED", &deleted, &FLAGS)?,
         })
     };
     let mut files = columns(answer)?.into_iter().map(archive).collect::<Result<Vec<_>, DbError>>()?;

@@ -3,21 +3,12 @@
 //! That is only a short cut. A query that fails has to cost no other, so after any error they are
 //! asked one by one, and the session remembers which views to keep apart.
 
-use std::collections::BTreeSet;
-
 use super::{
     error::{Class, DbError},
-    rows::{Answer, Rows},
+    rows::{Answer, Rows, Source},
     session::Session,
 };
-
-/// What a session has learnt about joining queries.
-#[derive(Default)]
-pub struct Apart {
-    views: BTreeSet<String>,
-    /// The joined statement failed though each of its queries works.
-    all: bool,
-}
+use crate::clock::Tick;
 
 struct Query<'a> {
     columns: Vec<&'a str>,
@@ -62,9 +53,12 @@ fn split<const N: usize>(rows: Rows, queries: &[Query; N]) -> Option<[Answer; N]
     Some(answers.map(Ok))
 }
 
-impl Session {
-    /// As [`Self::ask`], for queries. The order in which they are read is not promised.
-    pub async fn select<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
+impl Source for Session {
+    fn now(&self) -> Tick {
+        Tick::now()
+    }
+
+    async fn select<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
         let queries = statements.map(Query::of);
         let (apart, joined): (Vec<_>, Vec<_>) = queries
             .iter()

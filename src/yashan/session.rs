@@ -1,6 +1,6 @@
 //! The operator's end of a [`worker`]. Dropping it kills the child.
 
-use std::{fs, io, path::Path, process::Stdio, sync::Arc};
+use std::{collections::BTreeSet, fs, io, path::Path, process::Stdio, sync::Arc};
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, de::DeserializeOwned};
@@ -14,7 +14,6 @@ use super::{
     error::{Class, DbError},
     names::Ident,
     rows::Answer,
-    select::Apart,
     worker::{self, DATA_SOURCE, Login},
 };
 
@@ -31,6 +30,14 @@ pub struct Target {
     /// One `host:port`. A list would let the driver move the session to another instance.
     pub address: String,
     pub ca: Option<Arc<str>>,
+}
+
+/// What a session has learnt about joining queries.
+#[derive(Default)]
+pub(super) struct Apart {
+    pub views: BTreeSet<String>,
+    /// The joined statement failed though each of its queries works.
+    pub all: bool,
 }
 
 pub struct Session {

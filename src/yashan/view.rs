@@ -2,20 +2,22 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use super::{
     call::Parameter,
     error::DbError,
     names::{Scn, ServerName},
+    rows::unexpected,
     scope::Scope,
 };
+use crate::clock::Tick;
 
 #[derive(Clone, Debug)]
 pub struct View {
     /// When the reading began.
-    pub at: Timestamp,
+    pub at: Tick,
     pub database_id: String,
     pub database_name: String,
     pub role: Role,
@@ -35,10 +37,9 @@ pub struct View {
     pub startup: String,
     pub version: String,
     pub settings: Settings,
-    /// On a connected standby, how far behind it is. `None` is cut off, or not known.
-    pub lag: Option<SignedDuration>,
-    /// The numbers of the open instances of its cluster, if they could be read.
-    pub open_peers: Option<Vec<u32>>,
+    pub link: Link,
+    /// The numbers of the open instances of its cluster.
+    pub open_peers: Result<Vec<u32>, DbError>,
     pub services: Result<BTreeMap<ServerName, Row>, DbError>,
     /// Why the services' tables and parameters could not be read.
     pub config_error: Option<DbError>,
@@ -50,7 +51,8 @@ pub struct View {
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub cluster: bool,
-    pub shared_nothing: bool,
+    /// `None` if `USERENV` does not say.
+    pub shared_nothing: Option<bool>,
     /// `group-node`, without the endpoint.
     pub node_id: String,
     pub stream_pool: Option<String>,
@@ -63,7 +65,25 @@ pub enum Role {
     LogicalStandby,
 }
 
+/// How redo reaches an instance.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Link {
+    /// It is no standby, and needs none.
+    NotNeeded,
+    /// With how far behind it is.
+    Connected(SignedDuration),
+    Broken,
+    Unknown(DbError),
+}
+
 impl View {
+    pub fn lag(&self) -> Option<SignedDuration> {
+        match self.link {
+            Link::Connected(lag) => Some(lag),
+            _ => None,
+        }
+    }
+
     pub fn service(&self, name: &ServerName) -> Option<&Row> {
         self.services.as_ref().ok()?.get(name)
     }
@@ -78,8 +98,8 @@ impl View {
     }
 
     /// Whether it has everything that the primary had at `moment`.
-    pub fn has_replayed(&self, moment: Timestamp) -> bool {
-        self.role == Role::Primary || self.lag.is_some_and(|lag| self.at - lag >= moment)
+    pub fn has_replayed(&self, moment: Tick) -> bool {
+        self.role == Role::Primary || self.lag().is_some_and(|lag| self.at >= moment + lag)
     }
 }
 
@@ -123,8 +143,9 @@ pub struct Row {
     /// The starting node, as `group-node`. Means nothing unless the service is started.
     pub node_id: String,
     pub start_scn: Scn,
-    /// Where parsing would resume. Archives are held from here on.
-    pub restart_scn: Scn,
+    /// Where parsing would resume. Archives are held from here on. `None` if the position has a form
+    /// that we do not know.
+    pub restart_scn: Option<Scn>,
     pub capture_scn: Option<Scn>,
     /// The position that the client last acknowledged.
     pub applied: String,
@@ -143,9 +164,10 @@ impl Row {
 
     /// Where the stream stands, for a message.
     pub fn position(&self) -> String {
-        match Scn::of_position(&self.applied) {
-            Some(_) => format!("position {}", self.applied),
-            None => format!("SCN {}, with nothing acknowledged", self.restart_scn),
+        match (position(&self.applied), self.restart_scn) {
+            (Ok(Some(_)), _) => format!("position {}", self.applied),
+            (Ok(None), Some(scn)) => format!("SCN {scn}, with nothing acknowledged"),
+            _ => "a position that cannot be read".into(),
         }
     }
 }
@@ -171,7 +193,10 @@ pub struct Archive {
     pub deleted: bool,
 }
 
-/// The view and the parameter may or may not carry the endpoint: `1-2` or `1-2:2`.
-pub fn node_id(text: &str) -> String {
-    text.split(':').next().unwrap_or_default().trim().to_owned()
+/// The SCN of a position, or `None` if there is none yet.
+pub fn position(text: &str) -> Result<Option<Scn>, DbError> {
+    match Scn::of_position(text) {
+        None if text.bytes().any(|byte| !b"0-, ".contains(&byte)) => Err(unexpected("position", &text)),
+        scn => Ok(scn),
+    }
 }

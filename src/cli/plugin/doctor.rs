@@ -2,39 +2,18 @@
 
 use anyhow::{Result, bail};
 use console::style;
-use serde::Serialize;
 use serde_json::json;
 
 use super::{
     Outcome,
     attention::outdated,
     cluster::{Cluster, choices},
+    findings::{Report, Subject},
     output::{Format, count, paragraph, print},
     script,
     survey::{Selection, Service, Site, Survey},
 };
-use crate::api::{Condition, Database, Finding, Kind, condition};
-
-#[derive(Serialize)]
-pub struct Report {
-    pub namespace: String,
-    pub name: String,
-    pub subjects: Vec<Subject>,
-    pub notes: Vec<String>,
-}
-
-/// A database or a service, and what its checks found.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Subject {
-    pub kind: &'static str,
-    pub resource: String,
-    pub findings: Vec<Finding>,
-    /// How many more there are than the status lists.
-    pub omitted: usize,
-    /// Why the findings may be missing or old.
-    pub unchecked: Option<String>,
-}
+use crate::api::{Condition, Database, Kind, condition};
 
 pub async fn run(cluster: &Cluster, selection: &Selection, sql: bool, format: Option<Format>) -> Result<Outcome> {
     let Survey { sites, warnings } = Survey::take(cluster, selection).await?;

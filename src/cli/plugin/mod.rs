@@ -4,6 +4,7 @@ mod attention;
 mod cluster;
 mod complete;
 mod doctor;
+mod findings;
 mod gc;
 mod liveness;
 mod output;

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    doctor::Report,
+    findings::Report,
     output::{is_unsafe, wrap},
 };
 
@@ -143,7 +143,7 @@ fn after_name(text: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::doctor::Subject, *};
+    use super::{super::findings::Subject, *};
     use crate::api::Finding;
 
     fn live(message: &str, sql: &str) -> Vec<String> {

@@ -1,61 +1,60 @@
 //! The little that is kept of the children that exist.
 
-use k8s_openapi::jiff::Timestamp;
-use serde_json::{Value, json};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{
-    INSTANCE_LABEL,
-    pod::{PIN, SERVER, TEMPLATE},
-};
+use k8s_openapi::{api::core::v1::PodStatus, apimachinery::pkg::apis::meta::v1::ObjectMeta, jiff::SignedDuration};
+
+use super::pin::{INSTANCE_LABEL, PIN, SERVER, TEMPLATE};
 use crate::{
     api::{Key, Kind, Ref},
-    plan::text::digest,
+    plan::step::Manifest,
 };
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().into()
-}
-
-fn id(kind: Kind, object: &Value) -> Ref {
-    let meta = &object["metadata"];
-    Ref { kind, key: Key::new(text(&meta["namespace"]), text(&meta["name"])), uid: text(&meta["uid"]) }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+fn id(kind: Kind, meta: &ObjectMeta) -> Ref {
+    Ref { kind, key: Key::of(meta), uid: meta.uid.clone().unwrap_or_default() }
 }
 
 /// A ConfigMap, Service or EndpointSlice.
 #[derive(Debug, PartialEq)]
 pub struct Child {
     pub id: Ref,
-    pub content: String,
+    /// A hash of what we set, leaving out what the API server adds.
+    pub content: u64,
 }
 
 impl Child {
-    pub fn new(kind: Kind, object: &Value) -> Self {
-        Self { id: id(kind, object), content: Self::content(kind, object) }
-    }
-
-    /// A digest of what we set, leaving out what the API server adds.
-    pub fn content(kind: Kind, object: &Value) -> String {
-        let each = |list: &Value, field: &str| items(list).map(|item| item[field].clone()).collect::<Value>();
-        let spec = &object["spec"];
-        let content = match kind {
-            Kind::DnsService => json!([spec["type"], spec["externalName"], each(&spec["ports"], "port")]),
-            Kind::EndpointSlice => json!([each(&object["endpoints"], "addresses"), each(&object["ports"], "port")]),
-            _ => object["data"].clone(),
+    /// `None` for a pod.
+    pub fn new(manifest: &Manifest) -> Option<Self> {
+        let hasher = &mut DefaultHasher::new();
+        let meta = match manifest {
+            Manifest::Pod(_) => return None,
+            Manifest::ConfigMap(it) => {
+                it.data.hash(hasher);
+                &it.metadata
+            }
+            Manifest::Service(it) => {
+                if let Some(spec) = &it.spec {
+                    (&spec.type_, &spec.external_name).hash(hasher);
+                    spec.ports.iter().flatten().for_each(|port| port.port.hash(hasher));
+                }
+                &it.metadata
+            }
+            Manifest::EndpointSlice(it) => {
+                it.endpoints.iter().for_each(|endpoint| endpoint.addresses.hash(hasher));
+                it.ports.iter().flatten().for_each(|port| port.port.hash(hasher));
+                &it.metadata
+            }
         };
-        digest(&json!([content, each(&object["metadata"]["ownerReferences"], "uid")]))
+        meta.owner_references.iter().flatten().for_each(|owner| owner.uid.hash(hasher));
+        Some(Self { id: id(manifest.kind(), meta), content: hasher.finish() })
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pod {
     pub id: Ref,
-    pub created: Timestamp,
-    /// Once it is deleted, the end of its grace period.
-    pub deadline: Option<Timestamp>,
+    /// Once it is deleted, its grace period. The end of that is a time on the API server's clock, not on ours.
+    pub grace: Option<SignedDuration>,
     pub instance: String,
     pub service: String,
     pub pin: String,
@@ -76,49 +75,43 @@ pub enum Health {
 }
 
 impl Pod {
-    pub fn new(object: &Value) -> Self {
-        let meta = &object["metadata"];
-        let time = |field: &str| meta[field].as_str().and_then(|text| text.parse::<Timestamp>().ok());
+    pub fn new(meta: &ObjectMeta, status: &PodStatus) -> Self {
+        let annotation = |name| meta.annotations.as_ref().and_then(|all| all.get(name)).cloned().unwrap_or_default();
+        let grace = SignedDuration::from_secs(meta.deletion_grace_period_seconds.unwrap_or_default());
         Self {
-            id: id(Kind::Pod, object),
-            created: time("creationTimestamp").unwrap_or_default(),
-            // Kubernetes cuts the time to a whole second.
-            deadline: time("deletionTimestamp").map(|time| time + k8s_openapi::jiff::SignedDuration::from_secs(1)),
-            instance: text(&meta["labels"][INSTANCE_LABEL]),
-            service: text(&meta["annotations"][SERVER]),
-            pin: text(&meta["annotations"][PIN]),
-            template: text(&meta["annotations"][TEMPLATE]),
-            health: health(&object["status"]),
+            id: id(Kind::Pod, meta),
+            grace: meta.deletion_timestamp.as_ref().map(|_| grace),
+            instance: meta.labels.as_ref().and_then(|all| all.get(INSTANCE_LABEL)).cloned().unwrap_or_default(),
+            service: annotation(SERVER),
+            pin: annotation(PIN),
+            template: annotation(TEMPLATE),
+            health: health(status),
         }
     }
 }
 
-fn health(status: &Value) -> Health {
-    let condition = |type_: &str| items(&status["conditions"]).find(|condition| condition["type"] == type_);
-    if status["phase"] == "Failed" || status["phase"] == "Succeeded" {
-        let why = text(status.get("reason").unwrap_or(&status["phase"]));
-        return Health::Ended { evicted: why == "Evicted", why };
+fn health(status: &PodStatus) -> Health {
+    let condition =
+        |type_: &str, is: &str| status.conditions.iter().flatten().find(|it| it.type_ == type_ && it.status == is);
+    if let Some(phase @ ("Failed" | "Succeeded")) = status.phase.as_deref() {
+        let why = status.reason.as_deref().unwrap_or(phase);
+        return Health::Ended { evicted: why == "Evicted", why: why.into() };
     }
-    if condition("Ready").is_some_and(|ready| ready["status"] == "True") {
+    if condition("Ready", "True").is_some() {
         return Health::Ready;
     }
     let failing =
-        items(&status["initContainerStatuses"]).chain(items(&status["containerStatuses"])).find_map(|container| {
-            let waiting = &container["state"]["waiting"];
-            let reason = waiting["reason"]
-                .as_str()
+        status.init_container_statuses.iter().chain(&status.container_statuses).flatten().find_map(|container| {
+            let waiting = container.state.as_ref()?.waiting.as_ref()?;
+            let reason = waiting
+                .reason
+                .as_deref()
                 .filter(|reason| !["ContainerCreating", "PodInitializing"].contains(reason))?;
             // A back-off's message holds its current length, which would change the status at each try.
-            let detail = waiting["message"].as_str().filter(|_| reason != "CrashLoopBackOff");
-            Some(format!(
-                "container {} is in {reason}{}",
-                text(&container["name"]),
-                detail.map(|it| format!(" ({it})")).unwrap_or_default()
-            ))
+            let detail = waiting.message.as_ref().filter(|_| reason != "CrashLoopBackOff").map(|it| format!(" ({it})"));
+            Some(format!("container {} is in {reason}{}", container.name, detail.unwrap_or_default()))
         });
-    let unscheduled = condition("PodScheduled").filter(|scheduled| scheduled["status"] == "False");
-    failing.map_or_else(
-        || Health::Starting(unscheduled.map(|it| format!(": {}", text(&it["message"]))).unwrap_or_default()),
-        Health::Failing,
-    )
+    let unscheduled =
+        condition("PodScheduled", "False").and_then(|it| it.message.as_ref()).map(|why| format!(": {why}"));
+    failing.map_or_else(|| Health::Starting(unscheduled.unwrap_or_default()), Health::Failing)
 }

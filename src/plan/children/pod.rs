@@ -2,41 +2,72 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{INSTANCE_LABEL, Pin, scheduling};
+use super::{
+    pin::{INSTANCE_LABEL, PIN, Pin, SERVER, TEMPLATE},
+    scheduling,
+};
 use crate::{
-    api::{Capture, Key, Kind},
-    plan::{step::Step, text::digest, world::SecretFacts},
+    api::{Capture, Key},
+    plan::{step::Step, text::digest},
 };
 
-pub const PIN: &str = "ystream.dev/pin";
-pub const SERVER: &str = "ystream.dev/server";
-pub const TEMPLATE: &str = "ystream.dev/template";
-
-pub struct PodPlan {
-    pub pod: Value,
-    /// A digest of the inputs and not of the pod, so that a new release restarts none.
-    pub template: String,
-    /// Comes before the pod, when its Secret ends in a newline.
-    pub trim: Option<Step>,
+/// What the planner may know of a Secret.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SecretFacts {
+    /// Changes with the credentials. Salted with the Secret's UID, so that it gives nothing away to
+    /// someone who cannot read the Secret.
+    pub fingerprint: String,
+    pub ends_in_newline: bool,
 }
 
-impl PodPlan {
-    pub fn new(pin: &Pin, capture: &Capture, secret: &SecretFacts, admin: &Key) -> Result<Self, String> {
-        let (names, given) = (&pin.resource.children, &capture.credentials_secret.name);
-        if admin.namespace == names.pod.namespace && (admin.name == *given || mentions(&capture.template, &admin.name))
+impl SecretFacts {
+    pub fn new(uid: &str, values: [&str; 2]) -> Self {
+        Self {
+            fingerprint: digest(json!([uid, values])),
+            ends_in_newline: values.iter().any(|value| value.ends_with(['\n', '\r'])),
+        }
+    }
+}
+
+/// What a capture pod is made from.
+pub struct PodPlan<'a> {
+    pin: &'a Pin<'a>,
+    capture: &'a Capture,
+    pub secret: &'a SecretFacts,
+    /// A digest of the inputs and not of the pod, so that a new release restarts none.
+    pub template: String,
+}
+
+impl<'a> PodPlan<'a> {
+    pub fn new(pin: &'a Pin, capture: &'a Capture, secret: &'a SecretFacts, admin: &Key) -> Result<Self, String> {
+        let given = &capture.credentials_secret.name;
+        if admin.namespace == pin.resource.key().namespace
+            && (admin.name == *given || mentions(&capture.template, &admin.name))
         {
             return Err(format!(
                 "capture uses Secret {}, which is the operator's own login; give the client a Secret of its own",
                 admin.name
             ));
         }
-        // A reference hands the pod the value as it is, and a password with a newline is a wrong one.
-        let trim = secret.ends_in_newline.then(|| Step::TrimSecret {
-            from: names.pod.sibling(given),
-            to: names.config_map.clone(),
-            copy: pin.object(Kind::Secret, &names.config_map),
-        });
-        let source = if trim.is_some() { &names.config_map.name } else { given };
+        let template = digest(json!([capture.template, pin.instance.scheduling, given, secret.fingerprint]));
+        Ok(Self { pin, capture, secret, template })
+    }
+
+    /// The step that comes before the pod, when its Secret ends in a newline. A reference hands the
+    /// pod the value as it is, and a password with a newline is a wrong one.
+    pub fn trim(&self) -> Option<Step> {
+        let names = &self.pin.resource.children;
+        self.secret.ends_in_newline.then(|| Step::TrimSecret {
+            from: names.pod.sibling(&self.capture.credentials_secret.name),
+            copy: self.pin.metadata(&names.config_map).into(),
+        })
+    }
+
+    pub fn render(&self) -> Result<Value, String> {
+        let Self { pin, capture, template, .. } = self;
+        let names = &pin.resource.children;
+        let source =
+            if self.secret.ends_in_newline { &names.config_map.name } else { &capture.credentials_secret.name };
         let mut variables: Vec<_> =
             pin.variables().map(|(name, value)| json!({"name": name, "value": verbatim(&value)})).into();
         for (name, key) in [("YSTREAM_USER", "username"), ("YSTREAM_PASSWORD", "password")] {
@@ -69,8 +100,7 @@ impl PodPlan {
                 .map_err(|why| format!("the scheduling of instance {}: {why}", pin.instance.name))?;
         }
 
-        let template = digest(&json!([capture.template, pin.instance.scheduling, given, secret.fingerprint]));
-        let mut pod = pin.object(Kind::Pod, &names.pod);
+        let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": pin.metadata(&names.pod)});
         pod["spec"] = spec.into();
         let meta = &mut pod["metadata"];
         meta["labels"][INSTANCE_LABEL] = json!(pin.instance.name);
@@ -82,7 +112,7 @@ impl PodPlan {
                 }
             }
         }
-        Ok(Self { pod, template, trim })
+        Ok(pod)
     }
 }
 

@@ -4,17 +4,15 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::conditions::Conditions;
+use super::{conditions::Conditions, retention};
 use crate::{
     api::{Database, DatabaseStatus, InstanceStatus, ListedService},
     plan::{
-        children::Names,
-        pass::Pass,
-        preflight, records, retention,
+        facts::{Facts, preflight},
+        names::Names,
         state::{Reason, State},
-        step::Notice,
+        step::{Notice, Subject},
         text::{few, whole},
-        topology::Node,
     },
     yashan::{
         SLOTS,
@@ -31,13 +29,13 @@ pub fn at_rest(status: &DatabaseStatus) -> DatabaseStatus {
     status
 }
 
-pub fn status(pass: &Pass, database: &Database) -> (DatabaseStatus, Vec<Notice>) {
-    let (topology, old) = (&pass.topology, &database.status);
-    let mut conditions = Conditions::new(&database.meta, &old.conditions, pass.now);
-    conditions.summarise(&state(pass, database));
-    let any = topology.primary.as_ref().ok().or(topology.seen.first()).map(|node| node.view);
+pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice>) {
+    let (topology, old) = (&facts.topology, &database.status);
+    let mut conditions = Conditions::new(&database.meta, &old.conditions, facts.wall);
+    conditions.summarise(&state(facts, database));
+    let any = topology.primary.as_ref().ok().or(topology.seen.first()).map(|it| it.view);
     let deployment = any.map(|view| match (view.settings.shared_nothing, view.settings.cluster) {
-        (true, _) => "SharedNothing",
+        (Some(true), _) => "SharedNothing",
         (_, true) => "Cluster",
         _ => "Standalone",
     });
@@ -48,38 +46,44 @@ pub fn status(pass: &Pass, database: &Database) -> (DatabaseStatus, Vec<Notice>)
         version: any.map(|view| view.version.clone()).or(old.version.clone()),
         deployment: deployment.map(Into::into).or(old.deployment.clone()),
         database_id: claimed.or(old.database_id.clone().filter(|_| !duplicate)),
-        instances: pass.spec.instances.iter().map(|it| instance(pass, &it.name)).collect(),
-        ledger: Some(Names::ledger(&pass.world.key).name),
+        instances: facts.spec.instances.iter().map(|it| instance(facts, &it.name)).collect(),
+        ledger: Some(Names::ledger(&facts.world.key).name),
         ..DatabaseStatus::default()
     };
     if let Ok(primary) = topology.primary {
         status.primary = Some(primary.name.into());
-        status.services = primary.view.rows().filter_map(|row| listed(pass, row)).collect();
+        status.services = primary.view.rows().filter_map(|row| listed(facts, row)).collect();
         status
             .services
             .sort_by_key(|it| Reverse(it.held_archives.as_ref().map(|held| (held.bytes, held.restart_age_seconds))));
         status.slots_used = i32::try_from(status.services.len()).ok();
         status.slots = Some(format!("{}/{SLOTS}", status.services.len()));
-        status.prerequisites = preflight::prerequisites(pass, primary);
+        status.prerequisites = preflight::prerequisites(facts, primary);
         let unmet: Vec<_> = status.prerequisites.iter().filter(|finding| finding.blocking).collect();
         if !unmet.is_empty() {
-            conditions.watch("PrerequisitesMet", Some(false), Reason::PreflightFailed, &preflight::summary(unmet));
-        } else if pass.world.dictionary.is_some() {
+            conditions.watch("PrerequisitesMet", Some(false), Reason::PreflightFailed, &preflight::summary(unmet, 0));
+        } else if facts.world.dictionary.is_some() {
             let message = match &status.prerequisites[..] {
                 [] => "services can be created".into(),
-                warnings => format!("services can be created, but {}", preflight::summary(warnings)),
+                warnings => format!("services can be created, but {}", preflight::summary(warnings, 0)),
             };
             conditions.set("PrerequisitesMet", Some(true), Reason::PrerequisitesMet, &message);
         } else {
             conditions.keep("PrerequisitesMet");
         }
-        let (healthy, reason, message) = retention::overall(pass, primary.view.rows());
+        let (healthy, reason, message) = retention::overall(facts);
         conditions.watch("RetentionHealthy", Some(healthy), reason, &message);
-        status.warnings = retention::warnings(pass, primary.view.rows());
+        status.warnings = retention::warnings(facts);
     } else {
         conditions.keep("PrerequisitesMet");
         conditions.keep("RetentionHealthy");
     }
+    let unknown_links = topology.usable.iter().filter(|it| !it.cut_off()).filter_map(|it| it.link_problem());
+    status
+        .warnings
+        .extend(unknown_links.map(|why| format!("{why}. Its services are left running, and none is started there")));
+    let finalizer = facts.failure(&Subject::Object(database.meta.id.uid.clone()));
+    status.warnings.extend(finalizer.and_then(|failure| failure.state()).map(|state| state.message));
     let ids: BTreeSet<_> = topology.known.values().map(|known| &known.node_id).collect();
     if ids.len() < topology.known.len() && topology.refusal.is_none() {
         let warning = "instances report the same NODE_ID, so the ledger decides where a service runs, and a move by hand \
@@ -90,12 +94,16 @@ pub fn status(pass: &Pass, database: &Database) -> (DatabaseStatus, Vec<Notice>)
     (status, conditions.notices)
 }
 
-fn state(pass: &Pass, database: &Database) -> State {
-    let topology = &pass.topology;
-    let waiting = records::remaining(pass).filter(|_| database.meta.deleting);
-    if let Some(state) =
-        waiting.or(topology.refusal.clone()).or_else(|| topology.login_problem()).or_else(|| pass.restored())
-    {
+fn state(facts: &Facts, database: &Database) -> State {
+    let topology = &facts.topology;
+    if database.meta.deleting && facts.dependants().next().is_some() {
+        return Reason::ServicesRemain.stalled(format!(
+            "the deletion waits for the YStreamServices that refer to this database; delete them: {}",
+            few(facts.dependants().map(|resource| resource.key()), ", ")
+        ));
+    }
+    let obstacle = topology.refusal.clone().or_else(|| facts.unsaved()).or_else(|| topology.login_problem());
+    if let Some(state) = obstacle.or_else(|| facts.restored()) {
         return state;
     }
     let primary = match &topology.primary {
@@ -103,42 +111,42 @@ fn state(pass: &Pass, database: &Database) -> State {
         Err(state) => return state.clone(),
     };
     let away: Vec<_> =
-        pass.spec.instances.iter().map(|it| &it.name).filter(|name| topology.node(name).is_none()).collect();
+        facts.spec.instances.iter().map(|it| &it.name).filter(|name| topology.instance(name).is_none()).collect();
     let mut message = format!("{} is primary", primary.name);
     if !away.is_empty() {
         message += &format!(". {}", few(away.iter().map(|name| topology.absence(name)), ". "));
     }
-    if pass.spec.suspend {
+    if facts.spec.suspend {
         return Reason::Suspended.ready(format!("{message}; suspend is true, so nothing is changed"));
     }
     Reason::Connected.ready(message)
 }
 
-fn instance(pass: &Pass, name: &str) -> InstanceStatus {
-    let seen = pass.topology.seen.iter().copied().find(|node| node.name == name);
+fn instance(facts: &Facts, name: &str) -> InstanceStatus {
+    let seen = facts.topology.seen.iter().copied().find(|it| it.name == name);
     InstanceStatus {
         name: name.into(),
         reachable: seen.is_some(),
-        role: seen.map(|node| format!("{:?}", node.view.role)),
-        node_id: pass.topology.known.get(name).map(|known| known.node_id.clone()),
-        connected: seen.filter(|node| !node.is_primary()).map(|node: Node| !node.cut_off()),
-        lag_seconds: seen.and_then(|node| node.view.lag).map(|lag| lag.as_secs_f64()),
-        message: pass.topology.node(name).is_none().then(|| pass.topology.absence(name)),
+        role: seen.map(|it| format!("{:?}", it.view.role)),
+        node_id: facts.topology.known.get(name).map(|known| known.node_id.clone()),
+        connected: seen.filter(|it| it.cut_off() || it.view.lag().is_some()).map(|it| it.linked()),
+        lag_seconds: seen.and_then(|it| it.view.lag()).map(|lag| lag.as_secs_f64()),
+        message: facts.topology.instance(name).is_none().then(|| facts.topology.absence(name)),
     }
 }
 
-fn listed(pass: &Pass, row: &Row) -> Option<ListedService> {
-    let assessment = pass.assessments.get(&row.name)?;
-    let running = pass.topology.nodes.iter().any(|node| node.attached(row));
+fn listed(facts: &Facts, row: &Row) -> Option<ListedService> {
+    let assessment = facts.assessments.get(&row.name)?;
+    let running = facts.topology.usable.iter().any(|it| it.attached(row));
     Some(ListedService {
         name: row.name.to_string(),
         ownership: assessment.ownership,
-        owner: pass.ledger.entry_of(row).map(|entry| entry.owner.to_string()),
+        owner: facts.ledger.claim(row).map(|claim| claim.owner.to_string()),
         server_status: if running { Status::Running } else { row.status }.name().into(),
-        instance: pass.locate(row).map(Into::into),
+        instance: facts.locate(row).map(Into::into),
         held_archives: assessment.held.clone(),
-        idle_since: pass.ledger.usage_of(row).and_then(|usage| usage.idle_since).map(|since| Time(whole(since))),
-        collect_at: assessment.due.as_ref().map(|due| Time(whole(due.at))),
+        idle_since: facts.ledger.service(row).and_then(|it| it.usage.idle_since).map(|since| Time(whole(since))),
+        collect_at: assessment.due.as_ref().map(|due| Time(whole(facts.world.clock.wall_at(due.at)))),
         collect_reason: assessment.due.as_ref().map(|due| due.rule.clone()),
     })
 }

@@ -1,18 +1,24 @@
 //! A YStreamMaintenance's status.
 
-use super::{Report, Status, conditions::Conditions};
+use super::conditions::Conditions;
 use crate::{
     api::{FINISHED, Maintenance, MaintenanceStatus, Operation, Phase},
     plan::{
-        pass::Pass,
+        facts::Facts,
         state::{Reason, Standing, State},
+        step::Notice,
     },
 };
 
-pub fn report(pass: &Pass, maintenance: &Maintenance) -> Option<Report> {
+/// `pending` is what it waits for, if it has not begun.
+pub fn status(
+    facts: &Facts,
+    maintenance: &Maintenance,
+    pending: Option<&State>,
+) -> Option<(MaintenanceStatus, Vec<Notice>)> {
     let (meta, old) = (&maintenance.meta, &maintenance.status);
-    let (phase, state) = match (meta.annotation(FINISHED), pass.ledger.maintenances.get(&meta.id.uid)) {
-        (Some(_), _) if matches!(old.phase, Some(Phase::Completed | Phase::Failed)) => return None,
+    let (phase, state) = match (meta.annotation(FINISHED), facts.progress(maintenance)) {
+        (Some(_), _) if old.phase.is_some_and(Phase::is_final) => return None,
         (Some("Failed"), _) => (Phase::Failed, Reason::Withdrawn.stalled("it failed earlier, and does not run again")),
         (Some(_), _) => (Phase::Completed, Reason::Completed.ready("it finished earlier, and does not run again")),
         (None, Some(progress)) => {
@@ -25,19 +31,18 @@ pub fn report(pass: &Pass, maintenance: &Maintenance) -> Option<Report> {
             };
             (progress.phase, State { standing, reason: progress.reason, message: progress.message.clone() })
         }
-        (None, None) => (Phase::Pending, pass.pending.get(meta.id.uid.as_str())?.clone()),
+        (None, None) if meta.deleting && old.phase.is_some_and(Phase::is_drained) => {
+            (Phase::Resuming, Reason::Withdrawn.working("deleted; the services resume"))
+        }
+        (None, None) => (Phase::Pending, pending?.clone()),
     };
-    let mut conditions = Conditions::new(meta, &old.conditions, pass.now);
-    conditions.set("Drained", Some(matches!(phase, Phase::Drained | Phase::Switching)), state.reason, &state.message);
+    let mut conditions = Conditions::new(meta, &old.conditions, facts.wall);
+    conditions.set("Drained", Some(phase.is_drained()), state.reason, &state.message);
     conditions.summarise(&state);
     if old.phase != Some(phase) && conditions.notices.is_empty() {
         conditions.notify(false, state.reason, &state.message);
     }
     let status =
         MaintenanceStatus { observed_generation: meta.generation, conditions: conditions.list, phase: Some(phase) };
-    (status != *old).then(|| Report {
-        object: meta.id.clone(),
-        status: Status::Maintenance(status),
-        notices: conditions.notices,
-    })
+    Some((status, conditions.notices))
 }

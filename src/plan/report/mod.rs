@@ -4,11 +4,12 @@ mod conditions;
 mod database;
 pub mod figures;
 mod maintenance;
+mod retention;
 mod service;
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -16,14 +17,28 @@ use self::{
     conditions::Conditions,
     figures::{Figures, ResourceFigures},
 };
-use super::{pass::Pass, preview::Preview, state::Reason, step::Notice, world::Intervals};
-use crate::api::{DatabaseStatus, Key, MaintenanceStatus, Meta, Ref, ServiceStatus, condition};
+use super::{
+    facts::Facts,
+    preview::Preview,
+    rules::Decisions,
+    state::{Reason, Standing, State},
+    step::Notice,
+};
+use crate::{
+    api::{DatabaseStatus, Key, MaintenanceStatus, Meta, Phase, Ref, ServiceStatus},
+    clock::Tick,
+};
+
+/// How long the statuses of services may lag behind a switchover, so that its calls wait for no write.
+const MOMENT: SignedDuration = SignedDuration::from_secs(1);
 
 pub struct Report {
     pub object: Ref,
     pub status: Status,
     /// Events for what changed, to be sent once the status is written.
     pub notices: Vec<Notice>,
+    /// It takes `Drained` back. That is written before anything else, since somebody may be acting on it.
+    pub withdraws: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -34,54 +49,103 @@ pub enum Status {
     Maintenance(MaintenanceStatus),
 }
 
-pub fn all(pass: &mut Pass, previews: &BTreeMap<Key, Preview>) -> (Vec<Report>, Figures) {
-    let world = pass.world;
-    let mut figures = Vec::new();
-    let mut reports: Vec<_> = world.maintenances.iter().filter_map(|it| maintenance::report(pass, it)).collect();
-    let fleeting = super::maintenance::fleeting(pass);
-    for resource in &world.resources {
-        let (status, notices) = service::status(pass, resource, previews.get(resource.key()));
-        figures.push(ResourceFigures::new(resource, &status));
-        let old = &resource.status;
-        let says =
-            |status: &ServiceStatus, type_| condition(&status.conditions, type_).is_some_and(|it| it.status == "True");
-        let working =
-            pass.states.get(resource.key()).is_some_and(|state| state.standing == super::state::Standing::Working);
-        // What claims to be Ready, at the generation that is asked for, is corrected at once.
-        let misleads = old.observed_generation == resource.meta.generation && !says(old, "Reconciling");
-        let news = status != *old && service::at_rest(&status) != service::at_rest(old);
-        if !fleeting && worth_writing(pass, &resource.meta, status != *old, news, working && !misleads) {
-            reports.push(Report { object: resource.meta.id.clone(), status: Status::Service(status.into()), notices });
-        }
-    }
-    if let Some(object) = &world.database {
-        let (status, notices) = database::status(pass, object);
-        let old = &object.status;
-        let news = database::at_rest(&status) != database::at_rest(old);
-        let in_passing = status.conditions == old.conditions && pass.jobs.len() + world.busy.len() > 0;
-        if !fleeting && worth_writing(pass, &object.meta, status != *old, news, in_passing) {
-            reports.push(Report { object: object.meta.id.clone(), status: Status::Database(status.into()), notices });
-        }
-    }
-    (reports, Figures::new(pass, figures))
+/// How a status differs from the one that is stored.
+enum Change {
+    None,
+    /// Only in figures that keep moving.
+    Figures,
+    /// In a way that will not last.
+    Passing,
+    News,
 }
 
-/// `news` is a change beyond figures that keep moving. `in_passing` is one that will not last.
-fn worth_writing(pass: &mut Pass, meta: &Meta, changed: bool, news: bool, in_passing: bool) -> bool {
-    let (now, Intervals { figures, progress, .. }) = (pass.now, pass.world.intervals);
-    let seen = pass.memory.seen.entry(meta.id.uid.clone()).or_default();
-    let (asked_at, reported_at) = (seen.since, seen.reported_at);
-    let write = match (changed, news) {
-        (false, _) => false,
-        (true, true) => !in_passing || pass.reached(asked_at.max(reported_at) + progress),
-        // A retry annotation also asks for fresh figures.
-        (true, false) => reported_at < asked_at || now >= reported_at + figures,
-    };
-    if write || !changed {
-        let seen = pass.memory.seen.entry(meta.id.uid.clone()).or_default();
-        seen.reported_at = if write { now } else { reported_at.max(asked_at) };
+/// The reports, the figures, and when a status that is held back is due. `acting` says that jobs start.
+pub fn all(
+    facts: &mut Facts,
+    decisions: &Decisions,
+    previews: &BTreeMap<Key, Preview>,
+    acting: bool,
+) -> (Vec<Report>, Figures, Vec<Tick>) {
+    let world = facts.world;
+    let (mut reports, mut figures, mut wakes) = (Vec::new(), Vec::new(), Vec::new());
+    for it in &world.maintenances {
+        let status = maintenance::status(facts, it, decisions.pending.get(it.meta.id.uid.as_str()));
+        reports.extend(status.filter(|(status, _)| *status != it.status).map(|(status, notices)| {
+            let withdraws =
+                it.status.phase.is_some_and(Phase::is_drained) && !status.phase.is_some_and(Phase::is_drained);
+            Report { object: it.meta.id.clone(), status: Status::Maintenance(status), notices, withdraws }
+        }));
     }
-    write
+    let quiet_until = switchover_just_began(facts);
+    let mut offer = |facts: &mut Facts, meta: &Meta, change, status, notices| match write_at(facts, meta, change) {
+        Some(at) if at.max(quiet_until) <= facts.now => {
+            facts.memory.seen.entry(meta.id.uid.clone()).or_default().reported_at = facts.now;
+            reports.push(Report { object: meta.id.clone(), status, notices, withdraws: false });
+        }
+        at => wakes.extend(at.map(|at| at.max(quiet_until))),
+    };
+    for (resource, planned) in world.resources.iter().filter_map(|it| Some((it, decisions.services.get(it.key())?))) {
+        let state = steady(facts, &resource.meta, planned);
+        let (status, notices) = service::status(facts, resource, state, previews.get(resource.key()));
+        figures.push(ResourceFigures::new(resource, &status));
+        let old = &resource.status;
+        // What claims to be Ready, at the generation that is asked for, is corrected at once.
+        let misleads = old.observed_generation == resource.meta.generation && !old.says("Reconciling");
+        let change = compare(&status, old, service::at_rest, planned.standing == Standing::Working && !misleads);
+        offer(facts, &resource.meta, change, Status::Service(status.into()), notices);
+    }
+    if let Some(object) = &world.database {
+        let (status, notices) = database::status(facts, object);
+        let passing = status.conditions == object.status.conditions && (acting || !world.busy.is_empty());
+        let change = compare(&status, &object.status, database::at_rest, passing);
+        offer(facts, &object.meta, change, Status::Database(status.into()), notices);
+    }
+    (reports, Figures::new(facts, figures), wakes)
+}
+
+/// Until when statuses wait for a switchover of ours that may be over in a moment.
+fn switchover_just_began(facts: &Facts) -> Tick {
+    let ours = facts.world.maintenances.iter().filter(|it| it.spec.execute).filter_map(|it| facts.progress(it));
+    let began = ours.filter(|progress| !progress.phase.is_final()).map(|progress| progress.began).max();
+    began.map(|began| facts.world.clock.tick_at(began) + MOMENT).unwrap_or_default()
+}
+
+/// Checks are repeated while a resource waits. That is no progress, so what it waits for stays on show.
+fn steady(facts: &mut Facts, meta: &Meta, planned: &State) -> State {
+    let Some(seen) = facts.memory.seen.get_mut(&meta.id.uid) else { return planned.clone() };
+    if planned.reason != Reason::Checking {
+        let hinders = matches!(planned.standing, Standing::Waiting | Standing::Stalled)
+            && planned.reason != Reason::LedgerUnavailable;
+        seen.hindrance = hinders.then(|| planned.clone());
+    }
+    seen.hindrance.clone().unwrap_or_else(|| planned.clone())
+}
+
+fn compare<S: PartialEq>(new: &S, old: &S, at_rest: fn(&S) -> S, passing: bool) -> Change {
+    match passing {
+        _ if new == old => Change::None,
+        _ if at_rest(new) == at_rest(old) => Change::Figures,
+        true => Change::Passing,
+        false => Change::News,
+    }
+}
+
+/// When a change is worth a write, unless that can be left to a later poll.
+fn write_at(facts: &mut Facts, meta: &Meta, change: Change) -> Option<Tick> {
+    let (now, intervals) = (facts.now, facts.world.intervals);
+    let seen = facts.memory.seen.get_mut(&meta.id.uid)?;
+    match change {
+        Change::None => {
+            seen.reported_at = seen.reported_at.max(seen.since);
+            None
+        }
+        // A retry annotation also asks for fresh figures.
+        Change::Figures => {
+            (seen.reported_at < seen.since || now >= seen.reported_at + intervals.figures).then_some(now)
+        }
+        Change::Passing => Some(seen.since.max(seen.reported_at) + intervals.progress),
+        Change::News => Some(now),
+    }
 }
 
 /// The status of a resource whose spec this release cannot read, unless it already says so.

@@ -2,16 +2,16 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::conditions::Conditions;
+use super::{conditions::Conditions, retention};
 use crate::{
     api::{RETRY, ServiceStatus},
     plan::{
         children,
-        pass::Pass,
-        preflight,
+        facts::{Facts, preflight},
+        ledger::StartPoint,
+        memory::Findings,
         preview::Preview,
         resource::Resource,
-        retention,
         state::{Reason, Standing, State},
         step::Notice,
         text::whole,
@@ -30,9 +30,13 @@ pub fn at_rest(status: &ServiceStatus) -> ServiceStatus {
     }
 }
 
-pub fn status(pass: &mut Pass, resource: &Resource, preview: Option<&Preview>) -> (ServiceStatus, Vec<Notice>) {
+pub fn status(
+    facts: &Facts,
+    resource: &Resource,
+    planned: State,
+    preview: Option<&Preview>,
+) -> (ServiceStatus, Vec<Notice>) {
     let old = &resource.status;
-    let planned = steady_state(pass, resource);
     let suspended = planned.reason == Reason::Suspended;
     let state = match preview.filter(|_| suspended && !resource.meta.deleting) {
         Some(Preview { steps, state: Some(state) }) if steps.is_empty() => state.clone(),
@@ -41,7 +45,7 @@ pub fn status(pass: &mut Pass, resource: &Resource, preview: Option<&Preview>) -
         }
         None => planned,
     };
-    let mut conditions = Conditions::new(&resource.meta, &old.conditions, pass.now);
+    let mut conditions = Conditions::new(&resource.meta, &old.conditions, facts.wall);
     conditions.summarise(&state);
     let names = &resource.children;
     let mut status = ServiceStatus {
@@ -55,19 +59,19 @@ pub fn status(pass: &mut Pass, resource: &Resource, preview: Option<&Preview>) -
         service_name: Some(names.service.name.clone()),
         label: Some(names.label.clone()),
         pending_steps: preview
-            .filter(|_| pass.allows(resource))
+            .filter(|_| facts.allows(resource))
             .map(|preview| preview.steps.clone())
             .unwrap_or_default(),
         ..ServiceStatus::default()
     };
-    match pass.topology.primary.clone().ok().filter(|_| pass.allows(resource)) {
+    match facts.topology.primary.clone().ok().filter(|_| facts.allows(resource)) {
         Some(primary) => {
             let row = primary
                 .view
                 .service(&resource.name)
-                .filter(|row| pass.owner(row).is_some_and(|owner| owner.key() == resource.key()));
+                .filter(|row| facts.owner(row).is_some_and(|owner| owner.key() == resource.key()));
             match row {
-                Some(row) => describe(pass, resource, row, &mut status, &mut conditions),
+                Some(row) => describe(facts, resource, row, &mut status, &mut conditions),
                 None => drop(conditions.set(
                     "Started",
                     Some(false),
@@ -75,30 +79,26 @@ pub fn status(pass: &mut Pass, resource: &Resource, preview: Option<&Preview>) -
                     "it has no service in the database",
                 )),
             }
-            tables(preflight::findings(pass, resource, primary).as_deref(), old, &mut status, &mut conditions);
+            tables(
+                facts.seen(&resource.meta).and_then(|seen| seen.findings.as_deref()),
+                old,
+                &mut status,
+                &mut conditions,
+            );
         }
-        None if pass.own_entry(resource).is_some() => {
+        None if facts.claim_of(resource).is_some() => {
             conditions.set("Started", None, Reason::Unobserved, "the database's services cannot be read now");
             conditions.set("ClientAttached", None, Reason::Unobserved, "the database's services cannot be read now");
             ["RetentionHealthy", "RedoIntact"].into_iter().for_each(|type_| conditions.keep(type_));
             tables(None, old, &mut status, &mut conditions);
             (status.instance, status.position) = (old.instance.clone(), old.position.clone());
         }
-        None => {}
+        // Without the ledger, what the status says of lost redo is all that is left of it.
+        None => conditions.keep("RedoIntact"),
     }
     status.phase = Some(phase(resource, &state, suspended, &status).into());
     status.conditions = conditions.list;
     (status, conditions.notices)
-}
-
-/// Checks are repeated while a resource waits. That is no progress, so what it waits for stays on show.
-fn steady_state(pass: &mut Pass, resource: &Resource) -> State {
-    let planned = pass.states.get(resource.key()).cloned().unwrap_or_else(|| Reason::Checking.working(""));
-    let hindrance = &mut pass.memory.seen.entry(resource.meta.id.uid.clone()).or_default().hindrance;
-    if planned.reason != Reason::Checking {
-        *hindrance = matches!(planned.standing, Standing::Waiting | Standing::Stalled).then(|| planned.clone());
-    }
-    hindrance.clone().unwrap_or(planned)
 }
 
 fn phase(resource: &Resource, state: &State, suspended: bool, status: &ServiceStatus) -> &'static str {
@@ -115,22 +115,22 @@ fn phase(resource: &Resource, state: &State, suspended: bool, status: &ServiceSt
     }
 }
 
-fn describe(pass: &Pass, resource: &Resource, row: &Row, status: &mut ServiceStatus, conditions: &mut Conditions) {
-    let (Some(entry), Ok(primary)) = (pass.own_entry(resource), &pass.topology.primary) else { return };
-    let instance = pass.locate(row);
-    let node = instance.and_then(|name| pass.topology.node(name));
-    let own = node.and_then(|node| node.view.same(row));
-    let running = node.is_some_and(|node| node.attached(row));
+fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceStatus, conditions: &mut Conditions) {
+    let (Some(claim), Ok(primary)) = (facts.claim_of(resource), &facts.topology.primary) else { return };
+    let instance = facts.locate(row);
+    let runner = facts.runner(row);
+    let own = runner.and_then(|it| it.view.same(row));
+    let running = runner.is_some_and(|it| it.attached(row));
     status.server_status = Some(if running { Status::Running } else { row.status }.name().into());
     status.instance = instance.map(Into::into);
     status.start_scn = Some(row.start_scn.to_string());
-    status.incarnation = entry.offered.then_some(entry.incarnation).or(status.incarnation);
+    status.incarnation = claim.offered.then_some(claim.incarnation).or(status.incarnation);
     status.position = Some(row.applied.clone()).filter(|position| !position.is_empty());
     status.lag_seconds =
         own.filter(|_| running).and_then(|own| own.capture_scn).map(|scn| primary.view.scn.seconds_since(scn));
-    status.instance_lag_seconds = node.and_then(|node| node.view.lag).map(|lag| lag.as_secs_f64());
-    status.held_archives = pass.assessments.get(&row.name).and_then(|assessment| assessment.held.clone());
-    status.idle_since = pass.ledger.usage_of(row).and_then(|usage| usage.idle_since).map(|since| Time(whole(since)));
+    status.instance_lag_seconds = runner.and_then(|it| it.view.lag()).map(|lag| lag.as_secs_f64());
+    status.held_archives = facts.assessments.get(&row.name).and_then(|assessment| assessment.held.clone());
+    status.idle_since = facts.ledger.service(row).and_then(|it| it.usage.idle_since).map(|since| Time(whole(since)));
 
     match (row.started(), instance) {
         (true, Some(instance)) => {
@@ -145,18 +145,18 @@ fn describe(pass: &Pass, resource: &Resource, row: &Row, status: &mut ServiceSta
         .filter(|own| !own.error.is_empty())
         .map(|own| format!("; the last error was: {}", own.error))
         .unwrap_or_default();
-    match node {
+    match runner {
         None if row.started() => {
             conditions.set("ClientAttached", None, Reason::Unobserved, "its instance cannot be read now")
         }
-        Some(_) if running && entry.testing => {
+        Some(_) if running && claim.start_point == StartPoint::Testing => {
             conditions.set("ClientAttached", Some(false), Reason::Verifying, "TEST is at work")
         }
-        Some(node) if running => conditions.set(
+        Some(runner) if running => conditions.set(
             "ClientAttached",
             Some(true),
             Reason::Attached,
-            &format!("a client is attached to {}", node.name),
+            &format!("a client is attached to {}", runner.name),
         ),
         _ => conditions.set(
             "ClientAttached",
@@ -165,10 +165,10 @@ fn describe(pass: &Pass, resource: &Resource, row: &Row, status: &mut ServiceSta
             &format!("no client is attached, as is usual during a snapshot{last_error}"),
         ),
     };
-    if let Some((healthy, reason, message)) = retention::health(pass, resource, row) {
+    if let Some((healthy, reason, message)) = retention::health(facts, resource, row) {
         conditions.watch("RetentionHealthy", Some(healthy), reason, &message);
     }
-    if let Some(failover) = &entry.failover {
+    if let Some(failover) = &claim.failover {
         let (intact, reason, verb) = if failover.lost {
             (Some(false), Reason::RedoLost, "lost")
         } else {
@@ -182,14 +182,18 @@ fn describe(pass: &Pass, resource: &Resource, row: &Row, status: &mut ServiceSta
         conditions.watch("RedoIntact", intact, reason, &message);
     }
 
-    let instances = &pass.spec.instances;
+    let unknown_link = runner.filter(|it| !it.cut_off()).and_then(|it| it.link_problem());
+    status
+        .warnings
+        .extend(unknown_link.map(|why| format!("{why}. The service is left running, and may be getting no changes")));
+    let instances = &facts.spec.instances;
     if instances.iter().any(|other| other.port != instances[0].port) {
         status.warnings.push(format!(
             "the instances' ports differ, and DNS carries no port: a client of Service {} needs a new port when the service moves",
             resource.children.service.name
         ));
     }
-    if let Some(address) = instance.and_then(|name| pass.spec.instance(name)).and_then(children::unpublishable) {
+    if let Some(address) = instance.and_then(|name| facts.spec.instance(name)).and_then(children::unpublishable) {
         status.warnings.push(format!(
             "Service {} has no endpoint, since Kubernetes refuses {address} as one",
             resource.children.service.name
@@ -197,12 +201,7 @@ fn describe(pass: &Pass, resource: &Resource, row: &Row, status: &mut ServiceSta
     }
 }
 
-fn tables(
-    findings: Option<&preflight::Findings>,
-    old: &ServiceStatus,
-    status: &mut ServiceStatus,
-    conditions: &mut Conditions,
-) {
+fn tables(findings: Option<&Findings>, old: &ServiceStatus, status: &mut ServiceStatus, conditions: &mut Conditions) {
     let Some(findings) = findings else {
         (status.findings, status.finding_count) = (old.findings.clone(), old.finding_count);
         return conditions.keep("TablesCapturable");
@@ -221,11 +220,11 @@ fn tables(
             "TablesCapturable",
             Some(false),
             Reason::NotCapturable,
-            &format!("{}{rest}", preflight::summary(faults)),
+            &format!("{}{rest}", preflight::summary(faults, 0)),
         );
     } else if unchecked.is_empty() {
         conditions.set("TablesCapturable", Some(true), Reason::Capturable, "every table in scope can be captured");
     } else {
-        conditions.watch("TablesCapturable", None, Reason::NotChecked, &preflight::summary(unchecked));
+        conditions.watch("TablesCapturable", None, Reason::NotChecked, &preflight::summary(unchecked, 0));
     }
 }

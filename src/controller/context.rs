@@ -1,0 +1,14 @@
+//! What every task shares.
+
+use std::sync::Arc;
+
+use super::{cache::Cache, events::Events, fence::Fence, kubernetes::Kubernetes, metrics::Metrics, options::Options};
+
+pub struct Context {
+    pub options: Options,
+    pub kubernetes: Kubernetes,
+    pub cache: Arc<Cache>,
+    pub events: Events,
+    pub fence: Arc<Fence>,
+    pub metrics: Arc<Metrics>,
+}

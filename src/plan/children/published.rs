@@ -1,0 +1,88 @@
+//! The ConfigMap, the Service and the EndpointSlice that point clients at a service's instance.
+
+use std::net::IpAddr;
+
+use k8s_openapi::api::{
+    core::v1::{ConfigMap, Service, ServicePort, ServiceSpec},
+    discovery::v1::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice},
+};
+
+use super::pin::Pin;
+use crate::{
+    api::{Instance, Key, Kind},
+    plan::step::Manifest,
+    yashan::scope::Scope,
+};
+
+/// The address, if it is one that an EndpointSlice refuses.
+pub fn unpublishable(instance: &Instance) -> Option<IpAddr> {
+    instance.host.parse().ok().filter(|address: &IpAddr| {
+        let link_local = match address {
+            IpAddr::V4(address) => address.is_link_local(),
+            IpAddr::V6(address) => address.is_unicast_link_local(),
+        };
+        link_local || address.is_loopback() || address.is_unspecified()
+    })
+}
+
+/// `None` is an object that should not exist.
+pub fn published<'a>(pin: &Pin<'a>, scope: Option<&Scope>) -> [(Kind, &'a Key, Option<Manifest>); 3] {
+    let names = &pin.resource.children;
+    let tables = scope.map(|scope| ("table.include.list", scope.include_list()));
+    let data = pin.variables().into_iter().chain(tables).map(|(name, value)| (name.into(), value)).collect();
+    let settings = ConfigMap { metadata: pin.metadata(&names.config_map), data: Some(data), ..ConfigMap::default() };
+    let address = pin.instance.host.parse().ok();
+    let slice = address.filter(|_| unpublishable(pin.instance).is_none()).map(|address| slice(pin, address));
+    [
+        (Kind::ConfigMap, &names.config_map, Some(Manifest::ConfigMap(settings.into()))),
+        (Kind::DnsService, &names.service, Some(Manifest::Service(service(pin, address).into()))),
+        (Kind::EndpointSlice, &names.service, slice.map(|slice| Manifest::EndpointSlice(slice.into()))),
+    ]
+}
+
+fn some(text: &str) -> Option<String> {
+    Some(text.into())
+}
+
+fn family(address: IpAddr) -> String {
+    if address.is_ipv4() { "IPv4" } else { "IPv6" }.into()
+}
+
+fn service(pin: &Pin, address: Option<IpAddr>) -> Service {
+    let port =
+        ServicePort { name: some("yashandb"), port: pin.instance.port, protocol: some("TCP"), ..Default::default() };
+    let spec = ServiceSpec { ports: Some(vec![port]), ..ServiceSpec::default() };
+    let spec = match address {
+        // Headless, so that the name resolves to the instance itself, as an ExternalName does.
+        Some(address) => ServiceSpec {
+            type_: some("ClusterIP"),
+            cluster_ip: some("None"),
+            // Without a selector the default is both families, and then no update could name just one.
+            ip_family_policy: some("SingleStack"),
+            ip_families: Some(vec![family(address)]),
+            ..spec
+        },
+        None => {
+            ServiceSpec { type_: some("ExternalName"), external_name: Some(pin.instance.host.to_lowercase()), ..spec }
+        }
+    };
+    Service { metadata: pin.metadata(&pin.resource.children.service), spec: Some(spec), status: None }
+}
+
+fn slice(pin: &Pin, address: IpAddr) -> EndpointSlice {
+    let key = &pin.resource.children.service;
+    let mut metadata = pin.metadata(key);
+    metadata.labels.get_or_insert_default().extend([
+        ("kubernetes.io/service-name".into(), key.name.clone()),
+        ("endpointslice.kubernetes.io/managed-by".into(), "ystream.dev".into()),
+    ]);
+    let conditions = Some(EndpointConditions { ready: Some(true), ..Default::default() });
+    let endpoint = Endpoint { addresses: vec![address.to_string()], conditions, ..Endpoint::default() };
+    let port = EndpointPort {
+        name: some("yashandb"),
+        port: Some(pin.instance.port),
+        protocol: some("TCP"),
+        app_protocol: None,
+    };
+    EndpointSlice { metadata, address_type: family(address), endpoints: vec![endpoint], ports: Some(vec![port]) }
+}

@@ -1,0 +1,252 @@
+//! [`Facts`], and the questions that rules and reports ask of it.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::topology::{Instance, Topology};
+use crate::{
+    api::{DatabaseSpec, HeldArchives, Key, Maintenance, Meta, Ownership, Phase, Ref, TAKEOVER},
+    clock::Tick,
+    plan::{
+        children::Pod,
+        ledger::{Cause, Claim, Epoch, Intended, Ledger, Progress, Run},
+        memory::{Failure, Memory, Seen, Timer, Track},
+        names::Names,
+        resource::Resource,
+        state::{Reason, State},
+        step::{Notice, Subject},
+        world::World,
+    },
+    yashan::{names::ServerName, view::Row},
+};
+
+/// What is true in one pass. Rules get it by shared reference, so they can change nothing.
+pub struct Facts<'w> {
+    pub world: &'w World,
+    pub now: Tick,
+    pub wall: Timestamp,
+    pub spec: &'w DatabaseSpec,
+    pub topology: Topology<'w>,
+    /// Brought in step with what was read.
+    pub ledger: Ledger,
+    pub memory: Memory,
+    pub holds: Vec<Hold<'w>>,
+    /// For each of the primary's services.
+    pub assessments: BTreeMap<&'w ServerName, Assessment>,
+    /// Events for what was found out.
+    pub notices: Vec<Notice>,
+}
+
+/// A maintenance, and the instances on which nothing may run for its sake.
+#[derive(Clone, Copy)]
+pub struct Hold<'w> {
+    pub maintenance: &'w Maintenance,
+    /// `None` is every instance.
+    pub instances: Option<&'w [String]>,
+}
+
+impl Hold<'_> {
+    pub fn covers(&self, instance: &str) -> bool {
+        self.instances.is_none_or(|instances| instances.iter().any(|it| it == instance))
+    }
+}
+
+pub struct Assessment {
+    pub ownership: Ownership,
+    pub held: Option<HeldArchives>,
+    /// Whether its use cannot be judged now.
+    pub paused: bool,
+    /// When it is to be dropped, if nothing changes.
+    pub due: Option<Due>,
+}
+
+pub struct Due {
+    pub at: Tick,
+    pub cause: Cause,
+    pub rule: String,
+    /// When it is near enough for the warning.
+    pub warn_at: Tick,
+}
+
+impl<'w> Facts<'w> {
+    /// The ledger was written for another YashanDatabase, as after a restore.
+    pub fn restored(&self) -> Option<State> {
+        let (key, uid) = (&self.world.key, &self.world.database.as_ref()?.meta.id.uid);
+        (self.ledger.database_uid != *uid).then(|| {
+            Reason::TakeoverRequired.stalled(format!(
+                "the ledger of YashanDatabase {key} was written for another UID, as after a restore, so nothing is \
+                 changed. If no other operator manages this database, run: kubectl annotate --overwrite -n {} \
+                 yasdb {} {TAKEOVER}={uid}",
+                key.namespace, key.name
+            ))
+        })
+    }
+
+    pub fn unsaved(&self) -> Option<State> {
+        let (key, why) = (&self.world.key, self.world.storage.failure.as_ref()?);
+        let message = format!("nothing is changed without the ledger of YashanDatabase {key}: {why}");
+        Some(Reason::LedgerUnavailable.stalled(message))
+    }
+
+    /// Why this database is only observed, if it is.
+    pub fn only_observed(&self) -> Option<State> {
+        let suspended = || Reason::Suspended.waiting(format!("YashanDatabase {} has suspend: true", self.world.key));
+        self.topology.refusal.clone().or_else(|| self.restored()).or_else(|| self.spec.suspend.then(suspended))
+    }
+
+    /// Why nothing in the database may be changed now, if that is so.
+    pub fn frozen(&self) -> Option<State> {
+        self.only_observed().or_else(|| self.unsaved())
+    }
+
+    pub fn primary(&self) -> Option<Instance<'w>> {
+        self.topology.primary.as_ref().ok().copied()
+    }
+
+    /// The primary's services.
+    pub fn rows(&self) -> impl Iterator<Item = &'w Row> + use<'w> {
+        self.primary().into_iter().flat_map(|primary| primary.view.rows())
+    }
+
+    pub fn epoch(&self, instance: Instance) -> Epoch {
+        let reset = self.primary().map_or(self.ledger.reset, |primary| primary.view.reset);
+        Epoch { role: instance.view.role, reset, startup: instance.view.startup.clone() }
+    }
+
+    pub fn allows(&self, resource: &Resource) -> bool {
+        let namespace = &resource.key().namespace;
+        *namespace == self.world.key.namespace
+            || self.spec.allowed_namespaces.iter().any(|allowed| allowed == "*" || allowed == namespace)
+    }
+
+    fn resources(&self) -> impl Iterator<Item = &'w Resource> + use<'w> {
+        self.world.resources.iter().map(|resource| &**resource)
+    }
+
+    /// The oldest resource that names a service and may use this database.
+    pub fn claimant(&self, name: &ServerName) -> Option<&'w Resource> {
+        self.resources().find(|resource| resource.name == *name && self.allows(resource) && !resource.meta.deleting)
+    }
+
+    /// The resource that holds the claim on a name, if it is still there.
+    pub fn declarer(&self, name: &ServerName) -> Option<&'w Resource> {
+        let owner = &self.ledger.claims.get(name)?.owner;
+        self.resources().find(|resource| resource.name == *name && resource.key() == owner)
+    }
+
+    /// Whether that resource exists, or may exist.
+    pub fn declared(&self, name: &ServerName) -> bool {
+        self.declarer(name).is_some()
+            || self.ledger.claims.get(name).is_some_and(|claim| self.world.unseen.contains(&claim.owner))
+    }
+
+    /// The resource that this very service belongs to.
+    pub fn owner(&self, row: &Row) -> Option<&'w Resource> {
+        self.ledger.claim(row).and_then(|_| self.declarer(&row.name))
+    }
+
+    pub fn claim_of(&self, resource: &Resource) -> Option<&Claim> {
+        self.ledger.claims.get(&resource.name).filter(|claim| claim.owner == *resource.key())
+    }
+
+    /// What a service's events are about: its resource, or else the database.
+    pub fn about(&self, row: &Row) -> Option<&'w Ref> {
+        self.owner(row).map(|owner| &owner.meta.id).or(self.world.database.as_ref().map(|it| &it.meta.id))
+    }
+
+    /// The resources that a deleted YashanDatabase waits for.
+    pub fn dependants(&self) -> impl Iterator<Item = &'w Resource> {
+        self.resources().filter(|resource| self.allows(resource) || self.claim_of(resource).is_some())
+    }
+
+    pub fn run(&self, row: &Row) -> &Run {
+        self.ledger.service(row).map_or(&Run::Stopped, |service| &service.run)
+    }
+
+    /// The name of the instance that runs a service.
+    pub fn locate(&self, row: &Row) -> Option<&'w str> {
+        let fits =
+            |run: &Run| run.start().is_some_and(|start| start.node_id.as_ref().is_none_or(|id| *id == row.node_id));
+        let believed = self.ledger.service(row).filter(|service| fits(&service.run));
+        self.topology.locate(row, believed.and_then(|service| service.instance.as_deref()))
+    }
+
+    /// That instance, if it can be read.
+    pub fn runner(&self, row: &Row) -> Option<Instance<'w>> {
+        self.topology.instance(self.locate(row)?)
+    }
+
+    pub fn pod(&self, owner: &Key) -> Option<&'w Pod> {
+        self.world.pods.get(&Names::pod(owner)).map(|pod| &**pod)
+    }
+
+    /// When a terminating pod has had its grace period. Kubernetes counts that in whole seconds.
+    pub fn pod_deadline(&self, pod: &Pod) -> Option<Tick> {
+        pod.grace.map(|grace| self.since(&Timer::Ending(pod.id.uid.clone())) + grace + SignedDuration::from_secs(1))
+    }
+
+    /// The resource whose pod may be consuming a service. A resource that took the name of the
+    /// service's last owner, for another service, has the same pod name; the pod says whose it is.
+    pub fn consumer(&self, row: &Row) -> Option<&Key> {
+        let owner = &self.ledger.claim(row)?.owner;
+        let reused = self.resources().any(|it| it.key() == owner && it.name != row.name);
+        (!reused || self.pod(owner).is_some_and(|pod| pod.service == row.name.0)).then_some(owner)
+    }
+
+    pub fn since(&self, timer: &Timer) -> Tick {
+        self.memory.timers.get(timer).copied().unwrap_or(self.now)
+    }
+
+    pub fn seen(&self, meta: &Meta) -> Option<&Seen> {
+        self.memory.seen.get(&meta.id.uid)
+    }
+
+    /// When this generation, or this value of the retry annotation, was first seen.
+    pub fn asked_at(&self, meta: &Meta) -> Tick {
+        self.seen(meta).map_or(self.now, |seen| seen.since)
+    }
+
+    pub fn track(&self, subject: &Subject) -> Option<&Track> {
+        self.memory.tracks.get(subject)
+    }
+
+    pub fn failure(&self, subject: &Subject) -> Option<&Failure> {
+        self.track(subject)?.failure.as_ref()
+    }
+
+    /// Whether a job is under way or a call may still land, so that the views say nothing for sure.
+    pub fn in_flight(&self, subject: &Subject) -> bool {
+        self.world.busy.contains(subject) || self.ledger.intents.contains_key(subject)
+    }
+
+    /// Whether an instance has replayed the last change of a service that we know of.
+    pub fn has_replayed(&self, instance: Instance, row: &Row) -> bool {
+        let changed_at = self.track(&Subject::Service(row.name.clone())).and_then(|track| track.changed_at);
+        instance.view.has_replayed(changed_at.unwrap_or(self.world.clock.since))
+    }
+
+    /// Whether a switchover statement of ours may be at work, its maintenance deleted or not.
+    pub fn switching(&self) -> bool {
+        self.ledger.intents.values().any(|intent| intent.call == Intended::Switchover)
+    }
+
+    pub fn progress(&self, maintenance: &Maintenance) -> Option<&Progress> {
+        self.ledger.maintenances.get(&maintenance.meta.id.uid)
+    }
+
+    pub fn phase(&self, maintenance: &Maintenance) -> Option<Phase> {
+        self.progress(maintenance).map(|progress| progress.phase)
+    }
+
+    /// A hold ends only once the status, too, no longer says `Drained`.
+    pub fn is_holding(&self, maintenance: &Maintenance) -> bool {
+        let over =
+            |progress: &Progress| progress.phase.is_over() && maintenance.status.phase.is_some_and(Phase::is_over);
+        self.progress(maintenance).is_some_and(|progress| progress.holds && !over(progress))
+    }
+
+    pub fn holder(&self, instance: &str) -> Option<&'w Maintenance> {
+        self.holds.iter().find(|hold| hold.covers(instance)).map(|hold| hold.maintenance)
+    }
+}

@@ -1,0 +1,102 @@
+//! How a service's tables and parameters differ from its spec, and whether correcting that lasts.
+
+use k8s_openapi::jiff::SignedDuration;
+use serde_json::json;
+
+use super::base::Facts;
+use crate::{
+    api::Parameters,
+    plan::{
+        ledger::Corrections,
+        resource::Resource,
+        text::{digest, few},
+    },
+    yashan::{call::Parameter, names::ServerName, scope::Scope, view::Row},
+};
+
+/// How often one spec is put in place, each time within [`RELAPSE`] of the last, before the operator
+/// gives way to whatever undoes it.
+const CORRECTIONS: u8 = 4;
+const RELAPSE: SignedDuration = SignedDuration::from_mins(10);
+
+pub struct Difference {
+    pub add: Scope,
+    pub remove: Scope,
+    pub set: Vec<(Parameter, u64)>,
+}
+
+impl Difference {
+    /// `None` if there is none, or if either side is not known.
+    pub fn of(resource: &Resource, row: &Row) -> Option<Self> {
+        let (actual, wanted) = (row.config.as_ref()?, &resource.wanted.as_ref().ok()?.config);
+        let value = |it: Parameter| actual.parameters.get(&it).copied().unwrap_or(it.of(&Parameters::default()));
+        let set = wanted.parameters.iter().filter(|(parameter, wanted)| value(**parameter) != **wanted);
+        let difference = Self {
+            add: wanted.scope.minus(&actual.scope),
+            // There is no way back from a list to all tables.
+            remove: if wanted.scope.is_empty() { Scope::default() } else { actual.scope.minus(&wanted.scope) },
+            set: set.map(|(parameter, value)| (*parameter, *value)).collect(),
+        };
+        let differs = difference.items().next().is_some();
+        differs.then_some(difference)
+    }
+
+    fn items(&self) -> impl Iterator<Item = String> {
+        let set = self.set.iter().map(|(it, value)| format!("set {} to {}", it.name(), it.spell(*value)));
+        let add = self.add.names().map(|name| format!("add {name}"));
+        add.chain(self.remove.names().map(|name| format!("remove {name}"))).chain(set)
+    }
+
+    pub fn digest(&self) -> String {
+        digest(json!(self.items().collect::<Vec<_>>()))
+    }
+
+    pub fn summary(&self) -> String {
+        few(self.items(), ", ")
+    }
+}
+
+/// The difference that is worth a stop.
+pub fn outstanding(facts: &Facts, resource: &Resource, row: &Row) -> Option<Difference> {
+    Difference::of(resource, row).filter(|_| facts.ledger.claim(row).is_some_and(|it| it.drift.tolerated.is_none()))
+}
+
+fn in_a_row(facts: &Facts, resource: &Resource) -> u8 {
+    let corrections = facts.claim_of(resource).map(|claim| &claim.drift.corrections);
+    let recent =
+        |it: &&Corrections| it.generation == resource.meta.generation && facts.wall.duration_since(it.last) < RELAPSE;
+    corrections.filter(recent).map_or(0, |corrections| corrections.count)
+}
+
+/// The database has taken the calls for the difference with this digest.
+pub(super) fn corrected(facts: &mut Facts, name: &ServerName, digest: String) {
+    let Some(row) = facts.rows().find(|row| row.name == *name && row.config.is_some()) else { return };
+    let Some(owner) = facts.owner(row) else { return };
+    let count = in_a_row(facts, owner).saturating_add(1);
+    let Some(drift) = facts.ledger.claim_mut(row).map(|claim| &mut claim.drift) else { return };
+    match Difference::of(owner, row) {
+        None => drift.corrections = Corrections { generation: owner.meta.generation, count, last: facts.wall },
+        Some(left) => drift.tolerated = (left.digest() == digest).then_some(digest),
+    }
+}
+
+pub(super) fn follow(facts: &mut Facts) {
+    for row in facts.rows() {
+        let (Some(actual), Some(service)) = (&row.config, facts.ledger.services.get_mut(&row.name)) else { continue };
+        service.listed = !actual.scope.is_empty();
+        let Some(owner) = facts.owner(row) else { continue };
+        let Ok(wanted) = owner.wanted.as_ref().map(|wanted| &wanted.config) else { continue };
+        // A list that was emptied may capture everything, which is never put up with.
+        let relapsed = in_a_row(facts, owner) >= CORRECTIONS && (!actual.scope.is_empty() || wanted.scope.is_empty());
+        let Some(drift) = facts.ledger.claim_mut(row).map(|claim| &mut claim.drift) else { continue };
+        drift.narrowed = wanted.scope.is_empty() && (drift.narrowed || !actual.scope.is_empty());
+        if relapsed || drift.tolerated.is_some() {
+            let digest = Difference::of(owner, row).map(|difference| difference.digest());
+            if relapsed && digest.is_some() {
+                (drift.tolerated, drift.corrections) = (digest, Corrections::default());
+            } else if drift.tolerated != digest {
+                drift.tolerated = None;
+            }
+        }
+    }
+}

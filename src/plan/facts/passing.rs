@@ -1,0 +1,82 @@
+//! What has changed since the last pass, apart from the database: the clock, and what users ask.
+
+use std::mem::take;
+
+use k8s_openapi::jiff::SignedDuration;
+
+use super::base::Facts;
+use crate::{
+    api::{Kind, RETRY},
+    clock::shifted,
+    plan::{
+        memory::{Seen, Timer},
+        step::Subject,
+    },
+};
+
+pub fn time_and_requests(facts: &mut Facts) {
+    follow_wall_clock(facts);
+    run_timers(facts);
+    note_requests(facts);
+}
+
+/// The ledger's times are on the wall clock, so they move with it, and no wait gets longer or shorter.
+fn follow_wall_clock(Facts { world, ledger, memory, wall, .. }: &mut Facts) {
+    let clock = world.clock;
+    let followed = ledger.stepped.filter(|(leader, _)| *leader == clock.began).map_or(SignedDuration::ZERO, |it| it.1);
+    let step = clock.stepped.saturating_sub(followed);
+    // A time in the future is from a leader whose clock was ahead of ours.
+    ledger.clocks().for_each(|time| *time = shifted(*time, step).min(*wall));
+    ledger.stepped = (!clock.stepped.is_zero()).then_some((clock.began, clock.stepped));
+    if !step.is_zero() {
+        // They named times that now mean something else.
+        memory.warnings.clear();
+    }
+}
+
+fn run_timers(facts: &mut Facts) {
+    let (world, topology) = (facts.world, &facts.topology);
+    let away = |name: &&String| topology.instance(name).map_or(!topology.unreadable(name), |it| it.cut_off());
+    let instances = facts.spec.instances.iter().map(|it| &it.name).filter(away).cloned().map(Timer::Away);
+    let pods =
+        world.pods.values().map(|pod| if pod.grace.is_some() { Timer::Ending } else { Timer::Pod }(pod.id.uid.clone()));
+    let podless =
+        world.resources.iter().filter(|it| it.spec.capture.is_some() && !world.pods.contains_key(&it.children.pod));
+    let timers = instances.chain(pods).chain(podless.map(|it| Timer::NoPod(it.name.clone())));
+    facts.memory.timers =
+        timers.map(|timer| (facts.since(&timer), timer)).map(|(since, timer)| (timer, since)).collect();
+}
+
+/// An edit or a retry is tried at once, whatever failed before it.
+fn note_requests(Facts { world, memory, now, .. }: &mut Facts) {
+    let mut earlier = take(&mut memory.seen);
+    for meta in world.metas() {
+        let (uid, mut seen) =
+            earlier.remove_entry(&meta.id.uid).unwrap_or_else(|| (meta.id.uid.clone(), Seen::default()));
+        let asked = (meta.generation, meta.annotation(RETRY).map(Into::into));
+        if seen.asked != asked {
+            seen = Seen { asked, since: *now, findings: None, hindrance: None, ..seen };
+            let service = world.resources.iter().find(|it| it.meta.id == meta.id).map(|it| &it.name);
+            for (subject, track) in &mut memory.tracks {
+                let own = matches!(subject, Subject::Service(name) | Subject::Test(name) if Some(name) == service);
+                // The failure of a call that has yet to be settled is part of its outcome.
+                if (own || meta.id.kind == Kind::Database) && track.outcome.is_none() {
+                    track.failure = None;
+                }
+            }
+        }
+        memory.seen.insert(uid, seen);
+    }
+    let Some(ledger) = world.ledger() else { return };
+    let seen = &memory.seen;
+    memory.tracks.retain(|subject, _| match subject {
+        _ if world.busy.contains(subject) || ledger.intents.contains_key(subject) => true,
+        Subject::Service(name) | Subject::Test(name) => {
+            ledger.claims.contains_key(name)
+                || ledger.services.contains_key(name)
+                || world.resources.iter().any(|resource| resource.name == *name)
+        }
+        Subject::Object(uid) => seen.contains_key(uid),
+        Subject::Dictionary => true,
+    });
+}

@@ -1,0 +1,79 @@
+//! The checks for what YStream would skip without an error. The operator names the fix, and runs no DDL.
+
+mod database;
+mod finding;
+mod tables;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use self::finding::not_checked;
+pub use self::{
+    database::{prerequisites, unreadable},
+    finding::{NOT_CHECKED, VIEW_GRANT, is_fault, summary},
+};
+use super::{base::Facts, topology::Instance};
+use crate::{
+    api::Finding,
+    plan::{memory::Findings, resource::Resource},
+    yashan::dictionary::{Dictionary, Owners},
+};
+
+/// How many findings a status lists.
+const LISTED: usize = 20;
+
+/// The schemas that the dictionary has to be read for.
+pub fn owners<'a>(resources: impl IntoIterator<Item = &'a Resource>) -> Owners {
+    let mut owners = BTreeSet::new();
+    for scope in resources.into_iter().filter_map(|resource| Some(&resource.wanted.as_ref().ok()?.config.scope)) {
+        if scope.is_empty() {
+            return None;
+        }
+        let schemas: BTreeSet<_> = scope.tables.iter().map(|name| &name.schema).chain(&scope.schemas).collect();
+        owners.extend(schemas.into_iter().map(|schema| schema.as_str().to_ascii_uppercase()));
+    }
+    Some(owners)
+}
+
+/// A reading from before the DBA's grant checked nothing, and must not let a service through.
+pub fn predates_grant(dictionary: &Dictionary, primary: Instance) -> bool {
+    !dictionary.saw_scopes && primary.view.config_error.is_none()
+}
+
+pub(super) fn check(facts: &mut Facts, primary: Instance) {
+    for resource in &facts.world.resources {
+        let findings = facts.allows(resource).then(|| findings(facts, resource, primary)).flatten();
+        facts.memory.seen.get_mut(&resource.meta.id.uid).into_iter().for_each(|seen| seen.findings = findings.clone());
+    }
+}
+
+/// `None` until the dictionary has been read for this generation of the resource.
+fn findings(facts: &Facts, resource: &Resource, primary: Instance) -> Option<Arc<Findings>> {
+    let (wanted, view) = (resource.wanted.as_ref().ok()?, primary.view);
+    if let Some(error) = unreadable(facts) {
+        let user = database::operator_user(facts);
+        return Some(Arc::new(sorted(vec![not_checked("the tables", "the dictionary", error, &user)])));
+    }
+    let dictionary: &Dictionary = facts.world.dictionary.as_ref().filter(|it| !predates_grant(it, primary))?;
+    let basis = (dictionary.at, view.logs_keys, view.logged_types.clone(), view.rows().next().is_some());
+    let seen = facts.seen(&resource.meta).filter(|seen| seen.since <= dictionary.at)?;
+    seen.findings.clone().filter(|findings| findings.basis == basis).or_else(|| {
+        let user = dictionary.covers(&owners([resource])).then(|| database::operator_user(facts))?;
+        let mut all = tables::check(&wanted.config.scope, dictionary, view, &user);
+        all.extend(wanted.user.iter().flat_map(|client| database::connect_user(client, dictionary, &user)));
+        Some(Arc::new(Findings { basis, ..sorted(all) }))
+    })
+}
+
+fn sorted(mut all: Vec<Finding>) -> Findings {
+    // A long list of warnings must not hide that it is incomplete.
+    all.sort_by_key(|finding| (!finding.blocking, finding.check != NOT_CHECKED));
+    let faults = all.iter().filter(|finding| is_fault(finding)).count();
+    let blocking = all.iter().filter(|finding| finding.blocking).count();
+    Findings {
+        count: all.len(),
+        faults,
+        blocking,
+        listed: all.into_iter().take(LISTED).collect(),
+        ..Findings::default()
+    }
+}

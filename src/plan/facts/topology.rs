@@ -1,0 +1,343 @@
+//! What the instances' views add up to: who is primary, who is reachable, where a service runs.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    api::{DatabaseSpec, RETRY, condition},
+    plan::{
+        ledger::{Known, Ledger, Rejections},
+        state::{Reason, State},
+        text::{few, whole},
+        world::World,
+    },
+    yashan::{
+        error::{Class, DbError},
+        view::{Link, Role, Row, Status, View},
+    },
+};
+
+/// An instance that has answered.
+#[derive(Clone, Copy)]
+pub struct Instance<'w> {
+    pub name: &'w str,
+    pub view: &'w View,
+}
+
+impl Instance<'_> {
+    pub fn is_primary(self) -> bool {
+        self.view.role == Role::Primary
+    }
+
+    pub fn cut_off(self) -> bool {
+        self.view.link == Link::Broken
+    }
+
+    /// It is known to get redo, or needs none.
+    pub fn linked(self) -> bool {
+        matches!(self.view.link, Link::NotNeeded | Link::Connected(_))
+    }
+
+    /// Why a standby is not [`Self::linked`].
+    pub fn link_problem(self) -> Option<String> {
+        match &self.view.link {
+            Link::Broken => Some(format!("{} is cut off from its primary", self.name)),
+            Link::Unknown(error) => Some(format!(
+                "the link of {} to its primary is not known, since V$REPLICATION_STATUS cannot be read: {}",
+                self.name,
+                error.with_fix()
+            )),
+            Link::NotNeeded | Link::Connected(_) => None,
+        }
+    }
+
+    pub fn attached(self, row: &Row) -> bool {
+        self.view.same(row).is_some_and(|own| own.status == Status::Running)
+    }
+
+    /// Whether it too has the service as started, and under the same NODE_ID.
+    pub fn shows_start(self, row: &Row) -> bool {
+        self.view.same(row).is_some_and(|own| own.started() && own.node_id == row.node_id)
+    }
+
+    /// Why it has answered and yet cannot be used.
+    fn defect(self) -> Option<String> {
+        match &self.view.services {
+            _ if self.view.changing => Some("is changing its role".into()),
+            _ if !self.view.open => Some("is not open".into()),
+            _ if self.view.role == Role::LogicalStandby => {
+                Some("is a logical standby, which has services of its own".into())
+            }
+            Err(error) => Some(format!("does not show its services: {}", error.with_fix())),
+            Ok(_) => None,
+        }
+    }
+}
+
+pub struct Topology<'w> {
+    world: &'w World,
+    /// Every instance that answered.
+    pub seen: Vec<Instance<'w>>,
+    /// Those of them that can run services.
+    pub usable: Vec<Instance<'w>>,
+    /// Every instance that has ever answered, as it last did.
+    pub known: BTreeMap<&'w str, Known>,
+    /// Why this database is not worked on at all.
+    pub refusal: Option<State>,
+    /// The instance whose catalogue is the truth and that takes configuration calls, or why there is none.
+    pub primary: Result<Instance<'w>, State>,
+    /// A primary that is not believed, because a failover has left it behind.
+    pub left_behind: Option<&'w str>,
+}
+
+impl<'w> Topology<'w> {
+    pub fn new(world: &'w World, spec: &'w DatabaseSpec, ledger: &Ledger) -> Self {
+        let names = || spec.instances.iter().map(|instance| instance.name.as_str());
+        let answered = |name| Some(Instance { name, view: world.views.get(name)?.as_ref().ok()? });
+        let seen: Vec<_> = names().filter_map(answered).collect();
+        let known = names().filter_map(|name| {
+            let now = answered(name).map(|instance| Known {
+                node_id: instance.view.settings.node_id.clone(),
+                number: instance.view.number,
+                role: instance.view.role,
+                startup: instance.view.startup.clone(),
+                cut_off: instance.cut_off(),
+            });
+            Some((name, now.or_else(|| last_seen(name, &seen, ledger))?))
+        });
+        let mut topology = Self {
+            world,
+            usable: seen.iter().copied().filter(|instance| instance.defect().is_none()).collect(),
+            known: known.collect(),
+            refusal: refusal(world, spec, &seen),
+            primary: Err(Reason::NoPrimary.waiting("")),
+            left_behind: None,
+            seen,
+        };
+        topology.primary = topology.refusal.clone().map_or_else(|| topology.elect(spec), Err);
+        if let Some(stale) = topology.primary.as_ref().ok().filter(|it| topology.is_left_behind(**it, ledger)) {
+            topology.left_behind = Some(stale.name);
+            topology.primary = Err(Reason::NoPrimary.waiting(format!(
+                "{} says that it is primary, but a failover has left it behind; make the newer primary reachable. \
+                 If the database was restored on purpose, give YashanDatabase {} a new value in the annotation {RETRY}",
+                stale.name, world.key
+            )));
+        }
+        topology
+    }
+
+    pub fn instance(&self, name: &str) -> Option<Instance<'w>> {
+        self.usable.iter().copied().find(|instance| instance.name == name)
+    }
+
+    pub fn primaries(&self) -> impl Iterator<Item = Instance<'w>> {
+        self.usable.iter().copied().filter(|instance| instance.is_primary())
+    }
+
+    pub fn changing(&self) -> bool {
+        self.seen.iter().any(|instance| instance.view.changing)
+    }
+
+    /// Why an instance is not among [`Self::usable`].
+    pub fn absence(&self, name: &str) -> String {
+        let address = self.world.database.as_ref().and_then(|it| it.spec.instance(name)).map(|it| it.address());
+        match (self.world.views.get(name), address) {
+            (Some(Ok(view)), _) => format!("{name} {}", Instance { name, view }.defect().unwrap_or_default()),
+            (Some(Err(error)), Some(address)) => format!("{name} ({address}) cannot be read: {}", error.with_fix()),
+            _ => format!("{name} is not among the instances of YashanDatabase {}", self.world.key),
+        }
+    }
+
+    /// Whether an instance may well be open, and only its views or its login fail us.
+    pub fn unreadable(&self, name: &str) -> bool {
+        match self.world.views.get(name) {
+            Some(Ok(view)) => view.open && view.services.is_err(),
+            Some(Err(error)) => !matches!(error.class, Class::NoAnswer | Class::Busy),
+            None => false,
+        }
+    }
+
+    /// Whether an instance, as it was last seen, is in one cluster with `peer`.
+    pub fn in_cluster_of(&self, peer: Instance, name: &str) -> bool {
+        let Some(known) = self.known.get(name) else { return false };
+        let alike = |view: &View| view.role == known.role && group(&view.settings.node_id) == group(&known.node_id);
+        // Where all report one NODE_ID, the old primary of a failover looks like a member of the new one.
+        let replaced = self.instance(name).is_none()
+            && self.seen.iter().any(|it| it.name != name && alike(it.view) && it.view.number == known.number);
+        peer.view.settings.cluster && alike(peer.view) && !replaced
+    }
+
+    /// Why an instance that we cannot use has to be taken as open, if its cluster gives a reason.
+    pub fn open_to_peers(&self, name: &str) -> Option<String> {
+        let number = self.known.get(name)?.number;
+        let peers = self.usable.iter().filter(|peer| peer.name != name && self.in_cluster_of(**peer, name));
+        match peers.map(|peer| &peer.view.open_peers).min_by_key(|open| open.is_err())? {
+            Ok(open) => open.contains(&number).then(|| "its peers list it as open".into()),
+            Err(error) => Some(format!("it may be open, and GV$INSTANCE cannot be read ({})", error.with_fix())),
+        }
+    }
+
+    /// Whether no instance that was ever seen has the NODE_ID of this start.
+    pub fn is_foreign(&self, row: &Row) -> bool {
+        self.known.values().all(|known| known.node_id != row.node_id)
+    }
+
+    /// Where a started service runs: by NODE_ID, else by where RUNNING shows, else where it is `believed` to.
+    pub fn locate(&self, row: &Row, believed: Option<&str>) -> Option<&'w str> {
+        let mut matching = self.known.iter().filter(|(_, known)| known.node_id == row.node_id);
+        match (matching.next(), matching.next()) {
+            _ if !row.started() => None,
+            (Some((name, _)), None) => Some(name),
+            (first, _) => {
+                let attached = self.usable.iter().find(|it| it.linked() && it.attached(row));
+                attached.map(|instance| instance.name).or_else(|| {
+                    let (name, known) = self.known.get_key_value(believed?)?;
+                    (first.is_none() || known.node_id == row.node_id).then_some(*name)
+                })
+            }
+        }
+    }
+
+    /// Why no login is being tried, if none is.
+    pub fn login_problem(&self) -> Option<State> {
+        let key = &self.world.key;
+        if let Some(problem) = &self.world.secret_problem {
+            return Some(Reason::CredentialsMissing.stalled(format!("YashanDatabase {key}: {problem}")));
+        }
+        let rejections = self.world.rejections.as_ref()?;
+        let next = match rejections.next_try() {
+            Some(at) => format!("try {} of {} is at {}", rejections.count + 1, Rejections::LIMIT, whole(at)),
+            None => "it is not tried again".into(),
+        };
+        let secret = &self.world.database.as_ref()?.spec.credentials_secret.name;
+        Some(Reason::CredentialsRejected.stalled(format!(
+            "{} refused the login from Secret {}/{secret}: {}. So as not to lock the account, {next}, unless the \
+             Secret changes or YashanDatabase {key} gets a new value in the annotation {RETRY}",
+            rejections.instance, key.namespace, rejections.error
+        )))
+    }
+
+    fn elect(&self, spec: &DatabaseSpec) -> Result<Instance<'w>, State> {
+        if let Some(instance) = self.seen.iter().find(|instance| instance.view.changing) {
+            return Err(Reason::RoleChanging
+                .waiting(format!("a role change is under way on {}; nothing starts until it ends", instance.name)));
+        }
+        let open: Vec<_> = self.seen.iter().filter(|it| it.is_primary() && it.view.open).collect();
+        // The instances of one cluster all report PRIMARY, with one history and different numbers.
+        let rivals = |a: &View, b: &View| !a.settings.cluster || a.reset != b.reset || a.number == b.number;
+        if let Some((a, b)) = pairs(&open).find(|(a, b)| rivals(a.view, b.view)) {
+            let older = if a.view.reset < b.view.reset { a } else { b };
+            let which = if a.view.reset == b.view.reset { "one of them" } else { older.name };
+            return Err(Reason::TwoPrimaries.stalled(format!(
+                "{} and {} are both primary, so nothing is changed; shut {which} down, or convert it to a standby",
+                a.name, b.name
+            )));
+        }
+        self.primaries().min_by_key(|instance| !instance.view.master).ok_or_else(|| self.no_primary(spec))
+    }
+
+    fn is_left_behind(&self, primary: Instance, ledger: &Ledger) -> bool {
+        // The annotation has other uses, so it counts only as the answer to a status that names this primary.
+        let accepted = self.world.database.as_ref().is_some_and(|database| {
+            let ready = condition(&database.status.conditions, "Ready");
+            database.meta.annotation(RETRY).is_some_and(|value| ledger.retry.as_deref() != Some(value))
+                && ledger.left_behind.as_deref() == Some(primary.name)
+                && ready.is_some_and(|ready| ready.reason == Reason::NoPrimary.name())
+        });
+        let recorded = (ledger.database_id == primary.view.database_id && !accepted).then_some(ledger.highest_reset);
+        self.seen.iter().map(|it| it.view.reset).chain(recorded).any(|reset| reset > primary.view.reset)
+    }
+
+    fn no_primary(&self, spec: &DatabaseSpec) -> State {
+        let views = || self.world.views.values();
+        let errors = || views().filter_map(|view| view.as_ref().map_or_else(Some, |view| view.services.as_ref().err()));
+        let of_class = |class| errors().find(|error: &&DbError| error.class == class);
+        if let Some(error) = of_class(Class::Driver) {
+            return Reason::DriverMissing.stalled(format!("the ODBC driver cannot be loaded: {}", error.with_fix()));
+        }
+        if let Some(state) = of_class(Class::Withheld).or(of_class(Class::Rejected)).and_then(|_| self.login_problem())
+        {
+            return state;
+        }
+        if let Some(error) = of_class(Class::NoView) {
+            return Reason::MissingGrant
+                .stalled(format!("the operator's user cannot read the V$ views: {}", error.with_fix()));
+        }
+        let each = spec.instances.iter().map(|instance| match self.instance(&instance.name) {
+            Some(standby) => format!("{} is a standby", standby.name),
+            None => self.absence(&instance.name),
+        });
+        let reason = if self.seen.is_empty() { Reason::DatabaseUnreachable } else { Reason::NoPrimary };
+        reason.waiting(format!("no primary can be read: {}", few(each, ". ")))
+    }
+}
+
+/// An instance as it was last seen, but in the role that its cluster has taken since.
+fn last_seen(name: &str, seen: &[Instance], ledger: &Ledger) -> Option<Known> {
+    let known = ledger.instances.get(name)?;
+    let peer = seen.iter().find(|peer| {
+        let before = ledger.instances.get(peer.name).filter(|_| peer.view.settings.cluster && peer.view.open);
+        before.is_some_and(|it| {
+            (it.role, group(&it.node_id)) == (known.role, group(&known.node_id)) && it.number != known.number
+        })
+    });
+    Some(Known { role: peer.map_or(known.role, |peer| peer.view.role), cut_off: false, ..known.clone() })
+}
+
+/// The part of a NODE_ID that the instances of one cluster share.
+fn group(node_id: &str) -> Option<&str> {
+    node_id.split('-').next()
+}
+
+fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {
+    items.iter().enumerate().flat_map(|(index, a)| items[index + 1..].iter().map(move |b| (a, b)))
+}
+
+fn refusal(world: &World, spec: &DatabaseSpec, seen: &[Instance]) -> Option<State> {
+    let key = &world.key;
+    if let Err(why) = &world.ledger {
+        return Some(
+            Reason::LedgerUnavailable
+                .stalled(format!("nothing is changed without the ledger of YashanDatabase {key}: {why}")),
+        );
+    }
+    let Some(database) = &world.database else {
+        return Some(
+            Reason::DatabaseNotFound
+                .stalled(format!("there is no YashanDatabase {key}; create it, or correct databaseRef")),
+        );
+    };
+    if let Some(instance) = seen.iter().find(|it| it.view.settings.shared_nothing == Some(true)) {
+        return Some(Reason::UnsupportedDeployment.stalled(format!(
+            "{} belongs to a shared-nothing (ISC) deployment, which has no YStream; use a standalone database or a shared cluster",
+            instance.name
+        )));
+    }
+    if let Some((a, b)) = pairs(seen).find(|(a, b)| a.view.database_id != b.view.database_id) {
+        return Some(Reason::MixedDatabases.stalled(format!(
+            "{} and {} are different databases (DATABASE_ID {} and {}); give each its own YashanDatabase",
+            a.name, b.name, a.view.database_id, b.view.database_id
+        )));
+    }
+    let same = |a: &View, b: &View| {
+        (&a.settings.node_id, a.number, &a.startup, a.role) == (&b.settings.node_id, b.number, &b.startup, b.role)
+    };
+    let steady = |view: &View| view.open && !view.changing;
+    if let Some((a, b)) = pairs(seen).find(|(a, b)| steady(a.view) && steady(b.view) && same(a.view, b.view)) {
+        return Some(Reason::DuplicateInstance.stalled(format!(
+            "{} and {} reach the same instance; list each once, under its own address and never a balanced one",
+            a.name, b.name
+        )));
+    }
+    // The one that claimed the id first keeps it. If both did at once, the older does.
+    let id = Some(&seen.first()?.view.database_id);
+    let claimed = database.status.database_id.as_ref() == id;
+    let first = world.others.iter().find(|other| {
+        other.status.database_id.as_ref() == id && (!claimed || other.meta.seniority() < database.meta.seniority())
+    });
+    first.filter(|_| !spec.is_copy).map(|other| {
+        Reason::DuplicateDatabase.stalled(format!(
+            "YashanDatabase {} already stands for this database; use that one, or set isCopy: true if this is a restored copy",
+            other.meta.key()
+        ))
+    })
+}

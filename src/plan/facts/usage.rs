@@ -1,0 +1,189 @@
+//! What each service holds, whether it is in use, and when a rule would have it dropped.
+
+use k8s_openapi::jiff::SignedDuration;
+use wildmatch::WildMatch;
+
+use super::{
+    archives,
+    base::{Assessment, Due, Facts},
+};
+use crate::{
+    api::{Ownership, Retention, RetentionAction, Size, Span},
+    clock::shifted,
+    plan::{
+        children::Health,
+        ledger::{Cause, Life, Service},
+        resource::Resource,
+        step::Notice,
+    },
+    yashan::{
+        names::Scn,
+        view::{Row, Status},
+    },
+};
+
+pub struct Limits {
+    pub idle: Span,
+    pub size: Option<Size>,
+    drop: bool,
+}
+
+/// Those of a resource, or the database's defaults for a service that has none.
+pub fn limits(facts: &Facts, resource: Option<&Resource>) -> Limits {
+    let default = &facts.spec.default_retention;
+    let own: &Retention = resource.map_or(default, |resource| &resource.spec.retention);
+    Limits {
+        idle: own.idle_timeout.or(default.idle_timeout).unwrap_or(Span::seconds(86_400)),
+        size: own.max_archive_size.or(default.max_archive_size),
+        drop: own.action.or(default.action) == Some(RetentionAction::Drop),
+    }
+}
+
+/// Whether a client could be attached to it where we cannot look.
+pub fn unobserved(facts: &Facts, row: &Row) -> bool {
+    let topology = &facts.topology;
+    row.started()
+        && match facts.locate(row) {
+            Some(name) => topology.instance(name).is_none_or(|instance| !instance.linked()),
+            // It runs on an instance that is not listed, or that cannot be told from another.
+            None => topology.usable.len() < facts.spec.instances.len() || topology.is_foreign(row),
+        }
+}
+
+/// Whether a client that came and went between two polls would leave no trace.
+pub fn uncounted(facts: &Facts, row: &Row) -> bool {
+    facts.topology.usable.iter().filter_map(|instance| instance.view.same(row)).any(|own| own.sent.is_none())
+}
+
+pub(super) fn measure(facts: &mut Facts) {
+    let Some(primary) = facts.primary() else { return pause(facts) };
+    facts.memory.warnings.retain(|name, _| primary.view.service(name).is_some());
+    let all_paused = facts.only_observed().is_some() || !facts.holds.is_empty();
+    for (row, held) in primary.view.rows().zip(archives::held(&facts.topology, primary)) {
+        let ownership = match facts.ledger.claim(row) {
+            _ if row.internal => Ownership::LogicalStandby,
+            None => Ownership::Unmanaged,
+            Some(_) if facts.declared(&row.name) => Ownership::Managed,
+            Some(claim) if claim.retain => Ownership::Retained,
+            Some(_) => Ownership::Orphaned,
+        };
+        let held_back =
+            facts.owner(row).map_or(ownership == Ownership::Managed, |it| it.spec.suspend || !facts.allows(it));
+        let paused = all_paused || held_back || unobserved(facts, row);
+        let size = held.as_ref().map(|held| Size(held.bytes.unsigned_abs()));
+        run_clocks(facts, row, paused, ownership == Ownership::Managed);
+        note_growth(facts, row, size);
+        let due = schedule(facts, row, ownership, size).filter(|_| !paused);
+        facts.assessments.insert(&row.name, Assessment { ownership, held, paused, due });
+    }
+}
+
+/// With no primary the clocks stand, but what is seen all the same still resets them.
+fn pause(facts: &mut Facts) {
+    for name in facts.ledger.services.keys().cloned().collect::<Vec<_>>() {
+        let (life, declared) = (facts.ledger.claims.get(&name).map(|claim| claim.life.clone()), facts.declared(&name));
+        let Some(Service { identity, usage, .. }) = facts.ledger.services.get_mut(&name) else { continue };
+        let declared = declared && life == Some(Life::Live(identity.clone()));
+        let mut rows = facts.topology.usable.iter().filter_map(|instance| instance.view.service(&name));
+        if usage.declared != declared || rows.any(|row| row.identity == *identity && row.status == Status::Running) {
+            (usage.idle_since, usage.declared) = (None, declared);
+            facts.memory.warnings.remove(&name);
+        }
+        usage.paused_at.get_or_insert(facts.wall);
+    }
+}
+
+fn run_clocks(facts: &mut Facts, row: &Row, paused: bool, declared: bool) {
+    let (now, usable) = (facts.wall, &facts.topology.usable);
+    let copies = usable.iter().filter_map(|instance| instance.view.same(row)).map(|own| &own.applied);
+    let position = copies.max_by_key(|text| (Scn::of_position(text), *text)).unwrap_or(&row.applied);
+    // A Ready pod may be hours into a snapshot, and not yet attached.
+    let pod = facts.consumer(row).and_then(|owner| facts.pod(owner));
+    // Nothing tells whether a logical standby still needs its service, so that is never called idle.
+    let active = pod.is_some_and(|pod| pod.health == Health::Ready && pod.grace.is_none())
+        || row.internal
+        || usable.iter().any(|instance| instance.attached(row));
+    let Some(usage) = facts.ledger.services.get_mut(&row.name).map(|service| &mut service.usage) else { return };
+    if let Some(paused_at) = usage.paused_at.take_if(|_| !paused) {
+        let later = |time| shifted(time, now.duration_since(paused_at)).min(now);
+        (usage.idle_since, usage.moved_at) = (usage.idle_since.map(later), later(usage.moved_at));
+    }
+    let moved = usage.position != *position;
+    if moved {
+        (usage.position, usage.moved_at) = (position.clone(), now);
+    }
+    // A service that gains or loses its resource comes under another rule, with a clock of its own.
+    if active || moved || usage.declared != declared {
+        (usage.idle_since, usage.declared) = (None, declared);
+    }
+    if paused {
+        usage.paused_at.get_or_insert(now);
+    } else if !active && !moved {
+        usage.idle_since.get_or_insert(now);
+    }
+}
+
+/// The size limit can be reached quickly, so its first warning comes at four fifths of it.
+fn note_growth(facts: &mut Facts, row: &Row, size: Option<Size>) {
+    let (Some(size), Some(owner)) = (size, facts.owner(row)) else { return };
+    let limits = limits(facts, Some(owner));
+    let near = limits.size.filter(|limit| limits.drop && size.0 > limit.0 / 5 * 4);
+    let Some(service) = facts.ledger.services.get_mut(&row.name) else { return };
+    if let (false, Some(limit)) = (std::mem::replace(&mut service.usage.near_size, near.is_some()), near) {
+        let verb = if facts.spec.garbage_collection.dry_run { "would be" } else { "will be" };
+        let message = format!(
+            "{} holds {size} of archives, and {verb} dropped above retention.maxArchiveSize ({limit})",
+            row.name
+        );
+        facts.notices.push(Notice::warning(&owner.meta.id, "NearArchiveLimit", message));
+    }
+}
+
+/// When a service is to be dropped: never before its warning has had its full notice.
+fn schedule(facts: &mut Facts, row: &Row, ownership: Ownership, size: Option<Size>) -> Option<Due> {
+    let threat = threat(facts, row, ownership, size);
+    // What was said under dryRun was no warning of a real drop.
+    let warning = facts.memory.warnings.remove(&row.name).filter(|warning| {
+        warning.dry_run == facts.spec.garbage_collection.dry_run
+            && threat.as_ref().is_some_and(|(due, _)| due.warn_at <= facts.now && due.cause == warning.cause)
+    });
+    let warned_at = warning.as_ref().map_or(facts.now, |warning| warning.at);
+    facts.memory.warnings.extend(warning.map(|warning| (row.name.clone(), warning)));
+    threat.map(|(due, notice)| Due { at: due.at.max(warned_at + notice), ..due })
+}
+
+/// The rule that is on its way to dropping a service, and the least time between warning and drop.
+fn threat(facts: &Facts, row: &Row, ownership: Ownership, size: Option<Size>) -> Option<(Due, SignedDuration)> {
+    let policy = &facts.spec.garbage_collection;
+    let (cause, timeout, rule) = match ownership {
+        Ownership::Managed => {
+            let owner = facts.owner(row).filter(|owner| !owner.meta.deleting)?;
+            let limits = Some(limits(facts, Some(owner))).filter(|limits| limits.drop)?;
+            if let Some(limit) = limits.size.filter(|limit| size > Some(*limit)) {
+                let rule = format!("it holds more than retention.maxArchiveSize ({limit})");
+                let due = Due { at: Default::default(), cause: Cause::Size, rule, warn_at: Default::default() };
+                return Some((due, facts.spec.poll_interval.0 * 3));
+            }
+            (Cause::Idle, limits.idle, "it is idle past retention.idleTimeout")
+        }
+        // A resource that names it may be about to adopt it.
+        _ if facts.claimant(&row.name).is_some() => return None,
+        Ownership::Orphaned => (
+            Cause::Orphaned,
+            policy.orphan_grace,
+            "its resource is gone, and it is idle past garbageCollection.orphanGrace",
+        ),
+        Ownership::Unmanaged => {
+            let policy =
+                policy.unmanaged.as_ref().filter(|it| WildMatch::new(&it.name_pattern).matches(&row.name.0))?;
+            let rule = "it matches garbageCollection.unmanaged.namePattern, and is idle past its idleTimeout";
+            (Cause::Unmanaged, policy.idle_timeout, rule)
+        }
+        Ownership::Retained | Ownership::LogicalStandby => return None,
+    };
+    let since = facts.ledger.service(row)?.usage.idle_since.filter(|_| !uncounted(facts, row))?;
+    let since = facts.world.clock.tick_at(since);
+    let warn_at = if cause == Cause::Orphaned { since } else { since + timeout.0 / 2 };
+    let due = Due { at: since + timeout.0, cause, rule: format!("{rule} ({timeout})"), warn_at };
+    Some((due, (timeout.0 / 4).min(SignedDuration::from_hours(1))))
+}

@@ -1,0 +1,194 @@
+//! The ledger: what the database cannot remember for us, and a status would lose in a restore.
+//!
+//! Every later release has to read what this one writes. Add fields with defaults, and raise
+//! [`FORMAT`] only together with a migration.
+
+mod format_1;
+mod service;
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+pub use self::service::*;
+use super::{state::Reason, step::Subject};
+use crate::{
+    api::Phase,
+    clock::shifted,
+    yashan::{
+        names::ServerName,
+        view::{Role, Row},
+    },
+};
+
+const FORMAT: u64 = 2;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ledger {
+    /// The YashanDatabase that it was written for. Any other only observes.
+    pub database_uid: String,
+    pub database_id: String,
+    /// The reset number of the primary that was last believed.
+    pub reset: u64,
+    /// The highest that any instance has shown. A primary with a lower one was left behind by a failover.
+    pub highest_reset: u64,
+    /// Such a primary, while the database's status names it.
+    pub left_behind: Option<String>,
+    /// The instance that a switchover of ours has promoted since a primary was last read.
+    pub promoted: Option<String>,
+    /// What each instance was when last seen.
+    pub instances: BTreeMap<String, Known>,
+    /// The services that are, or were, ours.
+    pub claims: BTreeMap<ServerName, Claim>,
+    /// Every service in the database, ours or not.
+    pub services: BTreeMap<ServerName, Service>,
+    /// The calls whose outcome is not yet known.
+    pub intents: BTreeMap<Subject, Intent>,
+    /// By the UID of the YStreamMaintenance.
+    pub maintenances: BTreeMap<String, Progress>,
+    pub rejections: Option<Rejections>,
+    /// The last value of the database's retry annotation that was acted on.
+    pub retry: Option<String>,
+    /// The leader that saw the wall clock step, and by how much the times here have moved with it.
+    pub stepped: Option<(Timestamp, SignedDuration)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Known {
+    pub node_id: String,
+    pub number: u32,
+    pub role: Role,
+    pub startup: String,
+    /// It got no redo while its primary worked, so promoting it loses some.
+    #[serde(default)]
+    pub cut_off: bool,
+}
+
+/// A call, written down before it is made. Starting a job adds it, and only `resolve` takes it away.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Intent {
+    pub call: Intended,
+    pub instance: String,
+    pub epoch: Epoch,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Intended {
+    Create,
+    /// With the digest of the difference that the calls are to remove.
+    Configure(String),
+    Start,
+    Test,
+    Stop,
+    ForceStop,
+    Drop(End),
+    Switchover,
+    /// Any call: format 1 did not say which.
+    Unrecorded,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    pub phase: Phase,
+    pub began: Timestamp,
+    /// When `phase` or `reason` last changed.
+    pub since: Timestamp,
+    /// The primary instances when it began.
+    pub primaries: Vec<String>,
+    /// False if it ended before it held anything.
+    pub holds: bool,
+    /// Its drain took in every instance, and was complete on a reading of the primary.
+    #[serde(default)]
+    pub all_stopped: bool,
+    pub reason: Reason,
+    pub message: String,
+}
+
+/// Logins that the database refused for one set of credentials. Ten in a row lock the account.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rejections {
+    pub fingerprint: String,
+    pub count: u8,
+    pub last: Timestamp,
+    pub instance: String,
+    pub error: String,
+}
+
+impl Rejections {
+    pub const LIMIT: u8 = 3;
+    pub const APART: SignedDuration = SignedDuration::from_mins(5);
+
+    /// When the next login may be tried, if ever.
+    pub fn next_try(&self) -> Option<Timestamp> {
+        (self.count < Self::LIMIT).then(|| shifted(self.last, Self::APART))
+    }
+}
+
+impl Ledger {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: Option<u64>,
+        }
+        let read = match serde_json::from_str::<Header>(text).map_err(|error| error.to_string())?.format {
+            Some(1) => format_1::migrate(text),
+            Some(FORMAT) => serde_json::from_str(text),
+            Some(newer) if newer > FORMAT => {
+                return Err(format!("it has format {newer}, which needs a newer operator"));
+            }
+            _ => return Err("it has no known format".into()),
+        };
+        read.map_err(|error| error.to_string())
+    }
+
+    pub fn print(&self) -> serde_json::Result<String> {
+        #[derive(Serialize)]
+        struct Stored<'a> {
+            format: u64,
+            #[serde(flatten)]
+            ledger: &'a Ledger,
+        }
+        serde_json::to_string(&Stored { format: FORMAT, ledger: self })
+    }
+
+    /// The claim on this very service.
+    pub fn claim(&self, row: &Row) -> Option<&Claim> {
+        self.claims.get(&row.name).filter(|claim| claim.is_on(row))
+    }
+
+    pub fn claim_mut(&mut self, row: &Row) -> Option<&mut Claim> {
+        self.claims.get_mut(&row.name).filter(|claim| claim.is_on(row))
+    }
+
+    /// The record of this very service.
+    pub fn service(&self, row: &Row) -> Option<&Service> {
+        self.services.get(&row.name).filter(|service| service.identity == row.identity)
+    }
+
+    /// Every time that a wait is counted from.
+    pub fn clocks(&mut self) -> impl Iterator<Item = &mut Timestamp> {
+        let usage = self.services.values_mut().flat_map(|Service { usage, .. }| {
+            let stopped_at = usage.probe.as_mut().and_then(|probe| probe.stopped_at.as_mut());
+            [Some(&mut usage.moved_at), usage.idle_since.as_mut(), usage.paused_at.as_mut(), stopped_at]
+        });
+        let corrections = self.claims.values_mut().map(|claim| &mut claim.drift.corrections.last);
+        let maintenances = self.maintenances.values_mut().flat_map(|it| [&mut it.began, &mut it.since]);
+        usage.flatten().chain(corrections).chain(maintenances)
+    }
+
+    /// Whether the two are the same, but for positions that moved.
+    pub fn same_at_rest(&self, other: &Self) -> bool {
+        self == other || {
+            let mut moved = self.clone();
+            for (own, theirs) in moved.services.values_mut().zip(other.services.values()) {
+                (own.usage.position, own.usage.moved_at) = (theirs.usage.position.clone(), theirs.usage.moved_at);
+            }
+            moved == *other
+        }
+    }
+}

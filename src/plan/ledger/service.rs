@@ -1,0 +1,241 @@
+//! What the ledger holds for one service: our claim on it, how it runs, and how it is used.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::{Key, PlacementRole},
+    yashan::{
+        names::Scn,
+        view::{Identity, Role, Row},
+    },
+};
+
+/// What makes a service ours.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Claim {
+    pub owner: Key,
+    pub incarnation: i64,
+    pub retain: bool,
+    pub life: Life,
+    /// Our last few services of this name. A failover can bring one back.
+    pub previous: Vec<Identity>,
+    /// A client may have read from it, so it is never created again unasked.
+    pub offered: bool,
+    pub start_point: StartPoint,
+    pub operator_chose_start: bool,
+    /// How often this incarnation was begun again for a bad start point.
+    pub bad_starts: u8,
+    /// The role that its instance was chosen for.
+    pub placement: PlacementRole,
+    pub drift: Drift,
+    pub failover: Option<Failover>,
+    /// The last value of the resource's retry annotation that was acted on.
+    pub retry: Option<String>,
+}
+
+impl Claim {
+    pub fn is_on(&self, row: &Row) -> bool {
+        matches!(&self.life, Life::Live(identity) if *identity == row.identity)
+    }
+
+    pub fn end(&self) -> Option<&End> {
+        match &self.life {
+            Life::Ended(end) => Some(end),
+            _ => None,
+        }
+    }
+
+    /// What `previous` is for whatever comes after this life.
+    pub fn history(&self) -> Vec<Identity> {
+        let own = if let Life::Live(identity) = &self.life { Some(identity) } else { None };
+        own.into_iter().chain(self.previous.iter().filter(|it| Some(*it) != own)).take(4).cloned().collect()
+    }
+
+    pub fn ended(&self, end: End) -> Self {
+        Self { life: Life::Ended(end), previous: self.history(), ..self.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Life {
+    /// With the start SCNs of the CREATEs that may have worked. They tell our service from another.
+    Creating(Vec<Scn>),
+    /// If the database no longer has it, it is lost.
+    Live(Identity),
+    Ended(End),
+}
+
+impl Default for Life {
+    fn default() -> Self {
+        Self::Creating(Vec::new())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct End {
+    pub cause: Cause,
+    pub at: Timestamp,
+    /// Where the stream stood, in words.
+    pub position: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    Deleted,
+    Incarnation,
+    BadStart,
+    Idle,
+    Size,
+    Orphaned,
+    Unmanaged,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum StartPoint {
+    #[default]
+    Untried,
+    /// A TEST of the present start may be at work, so RUNNING is no sign of a client.
+    Testing,
+    /// It was started, and tested if that was asked.
+    Proven,
+    /// With the database's words.
+    Refused(String),
+}
+
+/// What is known of differences between the spec and a service's tables and parameters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Drift {
+    /// The digest of a difference that survived being corrected.
+    pub tolerated: Option<String>,
+    pub corrections: Corrections,
+    /// It is declared `allTables`, and has had a list. Emptying that may capture nothing.
+    pub narrowed: bool,
+}
+
+/// How often in a row one generation of the spec was put in place.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Corrections {
+    pub generation: i64,
+    pub count: u8,
+    pub last: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failover {
+    pub at: Timestamp,
+    /// There is evidence that redo was lost, and not just the chance.
+    pub lost: bool,
+}
+
+/// A service that the database has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Service {
+    pub identity: Identity,
+    /// Where it runs, or last ran, if that is known.
+    pub instance: Option<String>,
+    pub run: Run,
+    /// The reset number under which `run` was last read.
+    pub reset: u64,
+    /// We stop it, and no resource would start it again, so we owe it a start.
+    pub resume: bool,
+    /// It had a list of tables when that was last read. With none it may capture everything.
+    pub listed: bool,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Run {
+    #[default]
+    Stopped,
+    Started(Start),
+    /// Its stored status says started, and that may not be true.
+    Doubtful(Start, Doubt),
+}
+
+impl Run {
+    pub fn start(&self) -> Option<&Start> {
+        match self {
+            Self::Stopped => None,
+            Self::Started(start) | Self::Doubtful(start, _) => Some(start),
+        }
+    }
+
+    pub fn doubt(&self) -> Option<Doubt> {
+        match self {
+            Self::Doubtful(_, doubt) => Some(*doubt),
+            _ => None,
+        }
+    }
+
+    pub fn started(start: Start, doubt: Option<Doubt>) -> Self {
+        match doubt {
+            Some(doubt) => Self::Doubtful(start, doubt),
+            None => Self::Started(start),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Start {
+    /// When what we believe of this start was last true. `None` while its instance is not known.
+    pub epoch: Option<Epoch>,
+    /// The NODE_ID that goes with its instance. `None` from a START that worked until it is read.
+    pub node_id: Option<String>,
+    /// The instance itself has shown this start.
+    pub shown: bool,
+    /// A pod of ours has existed since. RUNNING stays for a while after its client has gone.
+    pub had_pod: bool,
+    /// The fingerprint of the credentials that the last pod was made with.
+    pub secret: Option<String>,
+}
+
+/// A stretch of an instance's life. The manual does not say what a start means after it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Epoch {
+    pub role: Role,
+    pub reset: u64,
+    pub startup: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Doubt {
+    /// STOP with `force` leaves the stored status as it was.
+    Forced,
+    /// Such a STOP got no answer, and no view tells whether it worked.
+    PerhapsForced,
+    Restarted,
+    RolesChanged,
+    /// A failover undid its DROP, and so its STOP.
+    DropUndone,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Usage {
+    pub declared: bool,
+    /// The acknowledged position and when it last moved. They are saved only in passing.
+    pub position: String,
+    pub moved_at: Timestamp,
+    pub idle_since: Option<Timestamp>,
+    /// The clocks stand while idleness cannot be judged.
+    pub paused_at: Option<Timestamp>,
+    /// It has been reported as close to its size limit.
+    pub near_size: bool,
+    pub probe: Option<Probe>,
+}
+
+/// A collection has begun, and watches for a last sign of life.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Probe {
+    /// Records sent, by instance, when it began.
+    pub sent: BTreeMap<String, u64>,
+    pub stopped_at: Option<Timestamp>,
+}

@@ -1,0 +1,98 @@
+//! Names derived from a resource's own. One that would not be valid is cleaned, cut and given a hash.
+
+use serde_json::json;
+
+use crate::{api::Key, plan::text::digest, yashan::names::ServerName};
+
+#[derive(Clone, Debug)]
+pub struct Names {
+    pub pod: Key,
+    /// Also the name of the Secret's trimmed copy.
+    pub config_map: Key,
+    pub service: Key,
+    pub label: String,
+}
+
+impl Names {
+    pub fn of(owner: &Key) -> Self {
+        let name = &owner.name;
+        // A Service's name is one DNS label that starts with a letter.
+        let is_label = name.starts_with(|c: char| c.is_ascii_lowercase()) && !name.contains('.');
+        let service = match is_label {
+            true => fit(name, "-ystream", 63),
+            false => hashed(
+                &format!("{}{}", if name.starts_with(char::is_numeric) { "s-" } else { "" }, name.replace('.', "-")),
+                name,
+                "-ystream",
+                63,
+            ),
+        };
+        Self {
+            pod: Self::pod(owner),
+            config_map: owner.sibling(fit(name, "-ystream", 253)),
+            service: owner.sibling(service),
+            label: fit(name, "", 63),
+        }
+    }
+
+    pub fn pod(owner: &Key) -> Key {
+        owner.sibling(fit(&owner.name, "-capture", 253))
+    }
+
+    pub fn ledger(database: &Key) -> Key {
+        database.sibling(fit(&database.name, "-ledger", 253))
+    }
+
+    pub fn default_server(owner: &Key) -> ServerName {
+        let full = format!("{}_{}", owner.namespace, owner.name);
+        let name = if full.len() <= 64 { full } else { hashed(&full, &owner.to_string(), "", 64) };
+        ServerName(name.to_ascii_uppercase().replace(['-', '.'], "_"))
+    }
+}
+
+fn fit(name: &str, suffix: &str, limit: usize) -> String {
+    if name.len() + suffix.len() <= limit { format!("{name}{suffix}") } else { hashed(name, name, suffix, limit) }
+}
+
+fn hashed(clean: &str, original: &str, suffix: &str, limit: usize) -> String {
+    let hash = &digest(json!(original))[..8];
+    let stem = &clean[..clean.floor_char_boundary(limit - suffix.len() - hash.len() - 1)];
+    format!("{}-{hash}{suffix}", stem.trim_end_matches(['-', '.']))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use regex::Regex;
+
+    use super::*;
+
+    #[test]
+    fn a_valid_name_is_kept_as_it_is() {
+        let key = Key::new("cdc", "my-orders");
+        let names = Names::of(&key);
+        assert_eq!(
+            [names.pod.name, names.service.name, names.label],
+            ["my-orders-capture", "my-orders-ystream", "my-orders"]
+        );
+        assert_eq!(Names::default_server(&key).0, "CDC_MY_ORDERS");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_resource_name_gives_valid_and_distinct_names(name in "([a-z0-9]{1,9}[-.]){0,24}[a-z0-9]{1,9}") {
+            let subdomain = Regex::new(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$").unwrap();
+            let (key, other) = (Key::new("cdc", &name), Key::new("cdc", format!("{name}x")));
+            let (names, others) = (Names::of(&key), Names::of(&other));
+            prop_assert!(subdomain.is_match(&names.pod.name) && names.pod.name.len() <= 253);
+            prop_assert!(subdomain.is_match(&names.label) && names.label.len() <= 63);
+            let label = Regex::new("^[a-z][-a-z0-9]{0,61}[a-z0-9]$").unwrap();
+            prop_assert!(label.is_match(&names.service.name));
+            prop_assert!(Names::default_server(&key).0.len() <= 64);
+            prop_assert_ne!(names.service, others.service);
+            prop_assert_ne!(Names::default_server(&key), Names::default_server(&other));
+        }
+    }
+}

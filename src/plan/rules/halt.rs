@@ -1,0 +1,146 @@
+//! Taking a service down: the pod first, then STOP on an instance that may, then perhaps DROP.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use k8s_openapi::jiff::SignedDuration;
+
+use super::decision::{Decision, Record, Rule, Task, report, require, settled};
+use crate::{
+    api::Key,
+    plan::{
+        facts::{Facts, Instance},
+        ledger::{Cause, Claim, Doubt, End, Intended, StartPoint},
+        memory::SETTLE,
+        names::Names,
+        state::Reason,
+        step::{Check, Step, StepKind, Subject},
+    },
+    yashan::{
+        call::{Call, Procedure},
+        error::Class,
+        view::Row,
+    },
+};
+
+pub fn primary<'w>(facts: &Facts<'w>) -> Rule<Instance<'w>> {
+    require(facts.topology.primary.clone())
+}
+
+/// Met once the pod is gone or, as on a lost node, past its grace period.
+pub fn pod_down(facts: &Facts, task: &Task, owner: &Key) -> Rule {
+    let Some(pod) = facts.pod(owner) else { return Continue(()) };
+    match facts.pod_deadline(pod) {
+        None => Break(task.act([Step::Delete(pod.id.clone())])),
+        Some(deadline) if deadline <= facts.now => Continue(()),
+        Some(deadline) => {
+            let message = format!("{}; waiting for pod {} to end", task.why, pod.id.key.name);
+            Break(Decision::wait(task.reason.working(message), deadline))
+        }
+    }
+}
+
+/// Met once the pod is down and the primary shows the service stopped.
+pub fn halt(facts: &Facts, task: &Task, row: &Row) -> Rule {
+    settled(facts, &task.subject)?;
+    facts.consumer(row).map_or(Continue(()), |owner| pod_down(facts, task, owner))?;
+    if !row.started() {
+        return Continue(());
+    }
+    let (instance, force) = stopper(facts, task, row)?;
+    Break(stop_on(facts, task, row, instance, force))
+}
+
+/// For a service whose pod is down.
+pub fn stop_on(facts: &Facts, task: &Task, row: &Row, instance: Instance, force: bool) -> Decision {
+    if let Break(wait) = test_has_landed(facts, task, row) {
+        return wait;
+    }
+    let no_pod = facts
+        .consumer(row)
+        .map(|owner| Check::NoPod { key: Names::pod(owner), overdue: facts.pod(owner).map(|pod| pod.id.uid.clone()) });
+    // What is not declared is stopped only because of that, so the API server is asked again.
+    let undeclared = same_resource(facts, row).filter(|_| facts.owner(row).is_none());
+    let checks = undeclared.into_iter().chain(no_pod).map(Step::Confirm);
+    let steps = checks.chain([Step::call(instance.name, &row.name, Call::Stop { force })]);
+    let tested = facts.ledger.claim(row).filter(|claim| claim.start_point == StartPoint::Testing);
+    task.call(if force { Intended::ForceStop } else { Intended::Stop }, instance, steps)
+        // With no primary, the service may have no record yet.
+        .with([Record::service(facts, row, |_| ())])
+        .with(tested.map(|claim| Record::claim(&row.name, Claim { start_point: StartPoint::Untried, ..claim.clone() })))
+}
+
+/// A STOP ends a TEST that is at work, but must not overtake one that is on its way.
+fn test_has_landed(facts: &Facts, task: &Task, row: &Row) -> Rule {
+    let subject = Subject::Test(row.name.clone());
+    let Some(track) = facts.track(&subject).filter(|_| facts.world.busy.contains(&subject)) else {
+        return settled(facts, &subject);
+    };
+    let (until, at_work) = (track.began_at + SETTLE, facts.runner(row).is_some_and(|instance| instance.attached(row)));
+    if at_work || until <= facts.now { Continue(()) } else { Break(Decision::wait(task.state(), until)) }
+}
+
+/// The instance that takes the STOP, and whether it needs `force`.
+fn stopper<'w>(facts: &Facts<'w>, task: &Task, row: &Row) -> Rule<(Instance<'w>, bool)> {
+    let (primary, topology, run) = (primary(facts)?, &facts.topology, facts.run(row));
+    let failure = facts.failure(&task.subject).filter(|failure| failure.step == StepKind::Call(Procedure::Stop));
+    // YAS-02795 says that another instance of the cluster started it.
+    let refuser = failure.filter(|it| it.error().is_some_and(|error| error.class == Class::OtherNode));
+    match facts.runner(row) {
+        Some(own) if own.is_primary() && refuser.is_none() => return Continue((own, false)),
+        // A standby is asked only while it knows of this very start, and has not failed before.
+        Some(own) if !own.is_primary() && failure.is_none() && own.shows_start(row) => {
+            if own.cut_off() && run.doubt() != Some(Doubt::Forced) {
+                return Continue((own, true));
+            }
+            if own.linked() && run.start().is_some_and(|start| start.shown) {
+                return Continue((own, false));
+            }
+        }
+        _ => {}
+    }
+    let beside_primary = |name: &&str| topology.instance(name).is_none() && topology.in_cluster_of(primary, name);
+    if let Some(name) = facts.locate(row).filter(beside_primary)
+        && let Some(why) = topology.open_to_peers(name)
+    {
+        let message =
+            format!("{}; only {name} may stop the service, since {why}, but {}", task.why, topology.absence(name));
+        return report(Reason::InstanceUnreachable.waiting(message));
+    }
+    let refuser = refuser.and_then(|failure| failure.instance.as_deref());
+    let after_refuser = topology.primaries().skip_while(|it| Some(it.name) != refuser).nth(1);
+    Continue((after_refuser.or(refuser.and(topology.primaries().next())).unwrap_or(primary), false))
+}
+
+fn same_resource(facts: &Facts, row: &Row) -> Option<Check> {
+    let key = facts.ledger.claim(row)?.owner.clone();
+    let expected = facts.owner(row).map(|owner| (owner.meta.id.uid.clone(), owner.meta.generation));
+    Some(Check::Resource { key, service: row.name.clone(), expected })
+}
+
+/// Halts the service, and drops it.
+pub fn drop_service<T>(facts: &Facts, mut task: Task, row: &Row, cause: Cause) -> Rule<T> {
+    halt(facts, &task, row)?;
+    let (primary, service, identity) = (primary(facts)?, row.name.clone(), row.identity.clone());
+    task.why += &format!("; {service} ends at {}", row.position());
+    let ledger = Check::Ledger {
+        database_uid: facts.ledger.database_uid.clone(),
+        service: service.clone(),
+        identity: identity.clone(),
+        owner: facts.ledger.claim(row).map(|claim| claim.owner.clone()),
+    };
+    let checks = same_resource(facts, row).into_iter().chain([ledger]).map(Step::Confirm);
+    let steps = checks.chain([Step::Drop { instance: primary.name.into(), service, identity }]);
+    Break(task.call(Intended::Drop(End { cause, at: facts.wall, position: row.position() }), primary, steps))
+}
+
+/// Looks again when a standby should have caught up, and not only at the next poll.
+pub fn await_replay<T>(facts: &Facts, instance: Instance, what: &str) -> Rule<T> {
+    let message = format!("waiting for {} to replay {what}", instance.name);
+    let Some(lag) = instance.view.lag().or(instance.is_primary().then_some(SignedDuration::ZERO)) else {
+        return report(
+            Reason::AwaitingReplay.waiting(format!("{message}; {}", instance.link_problem().unwrap_or_default())),
+        );
+    };
+    let soon = facts.now + (lag / 4).max(SignedDuration::from_millis(50));
+    Break(Decision::wait(Reason::AwaitingReplay.working(message), soon))
+}

@@ -1,0 +1,54 @@
+//! Moving a maintenance from phase to phase.
+
+use std::ops::ControlFlow::Break;
+
+use crate::{
+    api::{Maintenance, Phase},
+    plan::{
+        facts::Facts,
+        ledger::Progress,
+        rules::decision::{Decision, Record, Rule},
+        state::Reason,
+    },
+};
+
+pub fn next(
+    facts: &Facts,
+    maintenance: &Maintenance,
+    phase: Phase,
+    reason: Reason,
+    message: impl Into<String>,
+) -> Progress {
+    let (now, message) = (facts.wall, message.into());
+    match facts.progress(maintenance) {
+        None => Progress {
+            phase,
+            began: now,
+            since: now,
+            primaries: Vec::new(),
+            holds: false,
+            all_stopped: false,
+            reason,
+            message,
+        },
+        Some(old) => {
+            let since = if (old.phase, old.reason) == (phase, reason) { old.since } else { now };
+            Progress { phase, since, reason, message, ..old.clone() }
+        }
+    }
+}
+
+pub fn record(maintenance: &Maintenance, progress: Progress) -> Record {
+    Record::Progress(maintenance.meta.id.uid.clone(), progress)
+}
+
+/// Notes the next phase, so that the rules are asked again under it.
+pub fn enter<T>(
+    facts: &Facts,
+    maintenance: &Maintenance,
+    phase: Phase,
+    reason: Reason,
+    message: impl Into<String>,
+) -> Rule<T> {
+    Break(Decision::note([record(maintenance, next(facts, maintenance, phase, reason, message))]))
+}

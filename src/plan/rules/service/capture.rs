@@ -1,0 +1,180 @@
+//! The consumer of a started service: its address, its settings and its one pod.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use k8s_openapi::jiff::SignedDuration;
+use serde_json::Value;
+
+use super::case::{Case, Owned};
+use crate::{
+    api::Kind,
+    plan::{
+        children::{self, Child, Health, Pin, PodPlan},
+        facts::Instance,
+        ledger::{Claim, Run},
+        memory::Timer,
+        rules::{
+            decision::{Decision, Record, Rule, report, require},
+            placement,
+        },
+        state::{Reason, Standing, State},
+        step::{Manifest, Step, StepKind},
+    },
+    yashan::{names::Scn, view::Row},
+};
+
+/// How long a dry run vouches for a template.
+const CHECK_LIFE: SignedDuration = SignedDuration::from_secs(30);
+/// A pod that ends at once is replaced no faster than this.
+const SHORTEST_POD: SignedDuration = SignedDuration::from_secs(10);
+/// How long after a pod has gone its RUNNING is given to end by itself, where that is preferred to a STOP.
+const LINGER: SignedDuration = SignedDuration::from_mins(2);
+
+fn pin<'a>(Case { facts, resource, .. }: Case<'a>, at: Instance<'a>, start_scn: Scn) -> Rule<Pin<'a>> {
+    let listed = facts.spec.instance(at.name);
+    let instance = require(listed.ok_or_else(|| Reason::InstanceUnreachable.waiting(facts.topology.absence(at.name))))?;
+    let incarnation = facts.claim_of(resource).map_or(resource.spec.incarnation, |claim| claim.incarnation);
+    Continue(Pin { resource, instance, database_name: &at.view.database_name, incarnation, start_scn })
+}
+
+fn valid<T>(result: Result<T, String>) -> Rule<T> {
+    require(result.map_err(|why| Reason::InvalidSpec.stalled(why)))
+}
+
+/// Met with `None` if the resource has no capture pod.
+fn pod_plan<'a>(Case { facts, resource, .. }: Case<'a>, pin: &'a Pin) -> Rule<Option<PodPlan<'a>>> {
+    let (Some(capture), Some(key)) = (&resource.spec.capture, resource.capture_secret()) else { return Continue(None) };
+    let secret = match facts.world.secrets.get(&key) {
+        Some(Ok(secret)) => secret,
+        Some(Err(problem)) => {
+            return report(Reason::CredentialsMissing.stalled(format!("capture.credentialsSecret: {problem}")));
+        }
+        None => return report(Reason::KubernetesUnavailable.waiting(format!("Secret {key} could not be read"))),
+    };
+    valid(PodPlan::new(pin, capture, secret, &facts.world.key.sibling(&facts.spec.credentials_secret.name)).map(Some))
+}
+
+/// Met if the API server would take the pod on that instance. It comes before a working pod is
+/// given up, and before a service is created that nothing could consume.
+pub fn check(case: Case, instance: Instance) -> Rule {
+    let pin = pin(case, instance, instance.view.scn)?;
+    let Some(plan) = pod_plan(case, &pin)? else { return Continue(()) };
+    let checked = case.facts.track(&case.subject()).and_then(|track| track.checked.as_ref());
+    if checked.is_some_and(|(template, at)| *template == plan.template && case.facts.now < *at + CHECK_LIFE) {
+        return Continue(());
+    }
+    let step =
+        Step::CheckPod { key: case.resource.children.pod.clone(), pod: valid(plan.render())?, template: plan.template };
+    Break(case.task(Reason::Checking, "trying the capture pod's template").act([step]))
+}
+
+/// Met with the state of a service whose clients have all that they need.
+pub fn serve(case: Case, service: Owned, instance: Instance) -> Rule<State> {
+    let pin = pin(case, instance, service.row.start_scn)?;
+    let writes = publish(case, &pin, service.row);
+    let consumer = consume(case, &pin, service, instance, &writes);
+    // The address is published whatever becomes of the pod, unless the pod's own job comes first.
+    if !writes.is_empty() && !matches!(&consumer, Break(decision) if decision.acts()) {
+        let stalled = consumer.break_value().map(|it| it.state).filter(|state| state.standing == Standing::Stalled);
+        return Break(
+            case.task(Reason::PodStarting, format!("pointing clients at {}", instance.name))
+                .act(writes)
+                .showing(stalled),
+        );
+    }
+    let role = if instance.is_primary() { "primary" } else { "standby" };
+    let why = placement::describe(&case.resource.spec.placement);
+    Continue(Reason::Running.ready(format!("started on {} ({role}; {why}){}", instance.name, consumer?)))
+}
+
+/// The writes that bring the ConfigMap, the Service and its endpoint to this instance.
+fn publish(case: Case, pin: &Pin, row: &Row) -> Vec<Step> {
+    let config = row.config.as_deref().or(case.resource.wanted.as_ref().ok().map(|wanted| &wanted.config));
+    let objects = children::published(pin, config.map(|config| &config.scope)).into_iter();
+    let steps = objects.filter_map(|(kind, key, manifest)| {
+        match (case.facts.world.children.get(&(kind, key.clone())), manifest) {
+            (None, Some(manifest)) => Some(Step::Create(key.clone(), manifest)),
+            (Some(child), Some(manifest)) if child.content != Child::new(&manifest)?.content => {
+                Some(Step::Replace(key.clone(), manifest))
+            }
+            (Some(child), None) => Some(Step::Delete(child.id.clone())),
+            _ => None,
+        }
+    });
+    steps.collect()
+}
+
+/// Met, with the end of the Ready message, once the pod is as declared.
+fn consume(case: Case, pin: &Pin, service: Owned, instance: Instance, writes: &[Step]) -> Rule<String> {
+    let Case { facts, resource, .. } = case;
+    let (name, namespace) = (&resource.children.pod.name, &resource.key().namespace);
+    let Some(pod) = facts.pod(resource.key()) else { return make_pod(case, pin, service, instance, writes) };
+    let replace = |why: &str| case.pod_down(Reason::PodStarting, why);
+    if pod.grace.is_some() {
+        replace("the capture pod was deleted")?;
+        return report(Reason::PodTerminating.waiting(format!(
+            "pod {name} is past its grace period, and counts as the consumer until it is gone. If its node is lost \
+             for good, run: kubectl delete pod -n {namespace} {name} --force"
+        )));
+    }
+    if pod.pin != pin.digest() {
+        replace("the capture pod points at another address or start")?;
+    }
+    let Some(plan) = pod_plan(case, pin)? else {
+        return replace("spec.capture was removed").map_continue(|()| String::new());
+    };
+    if pod.template != plan.template {
+        check(case, instance)?;
+        replace("the capture pod's template or Secret has changed")?;
+    }
+    match &pod.health {
+        Health::Ready => Continue(format!(", and consumed by pod {name}")),
+        Health::Starting(why) => report(Reason::PodStarting.working(format!("pod {name} is not ready{why}"))),
+        Health::Failing(why) => report(
+            Reason::CaptureFailing
+                .stalled(format!("pod {name} fails: {why}; see: kubectl describe pod -n {namespace} {name}")),
+        ),
+        Health::Ended { why, evicted } => {
+            let until = facts.since(&Timer::Pod(pod.id.uid.clone())) + SHORTEST_POD;
+            if *evicted || until <= facts.now {
+                replace(&format!("the capture pod has ended ({why})"))?;
+            }
+            Break(Decision::wait(
+                Reason::CaptureFailing.waiting(format!("pod {name} has ended ({why}), and will be replaced")),
+                until,
+            ))
+        }
+    }
+}
+
+fn make_pod(case: Case, pin: &Pin, Owned { row, claim }: Owned, instance: Instance, writes: &[Step]) -> Rule<String> {
+    let facts = case.facts;
+    let Some(plan) = pod_plan(case, pin)? else { return Continue(String::new()) };
+    let (pod, secret): (Value, _) = (valid(plan.render())?, &plan.secret.fingerprint);
+    // The next client would be refused for tens of seconds.
+    if let Some(start) = facts.run(row).start().filter(|start| start.had_pod && instance.attached(row)) {
+        let until = facts.since(&Timer::NoPod(row.name.clone())) + LINGER;
+        // New credentials are no reason to touch the service.
+        if start.secret.as_ref().is_some_and(|last| last != secret) && facts.now < until {
+            let why = "the capture Secret has changed; the new pod waits until the database has let go of the old one's client";
+            return Break(Decision::wait(Reason::PodStarting.working(why), until));
+        }
+        return case.restart(row, Reason::Restarting, "RUNNING lingers after the last capture pod");
+    }
+    // The pod may read the ConfigMap. The Service comes later, so that a refusal of it costs no pod.
+    let (settings, rest): (Vec<_>, Vec<_>) =
+        writes.iter().cloned().partition(|it| it.kind() == StepKind::Write(Kind::ConfigMap));
+    let create = Step::Create(case.resource.children.pod.clone(), Manifest::Pod(pod));
+    let steps = settings.into_iter().chain(plan.trim()).chain([create]).chain(rest);
+    let credentials = Record::service(facts, row, |service| {
+        if let Run::Started(start) = &mut service.run {
+            start.secret = Some(secret.clone());
+        }
+    });
+    let offered = Record::claim(&row.name, Claim { offered: true, ..claim.clone() });
+    Break(
+        case.task(Reason::PodStarting, format!("making the capture pod for {}", instance.name))
+            .act(steps)
+            .with([offered, credentials]),
+    )
+}

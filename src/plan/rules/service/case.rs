@@ -1,0 +1,64 @@
+//! What the rules of one YStreamService are given.
+
+use crate::{
+    plan::{
+        facts::{Facts, Instance},
+        ledger::Claim,
+        resource::{Resource, Wanted},
+        rules::{
+            decision::{Rule, Task, require},
+            halt,
+            placement::{self, Calls},
+        },
+        state::{Reason, State},
+        step::Subject,
+    },
+    yashan::view::Row,
+};
+
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub facts: &'a Facts<'a>,
+    pub calls: &'a Calls,
+    pub resource: &'a Resource,
+}
+
+/// A resource's own service.
+#[derive(Clone, Copy)]
+pub struct Owned<'a> {
+    pub row: &'a Row,
+    pub claim: &'a Claim,
+}
+
+impl<'a> Case<'a> {
+    pub fn subject(self) -> Subject {
+        Subject::Service(self.resource.name.clone())
+    }
+
+    pub fn task(self, reason: Reason, why: impl Into<String>) -> Task<'a> {
+        Task::of(self.facts, self.resource, reason, why)
+    }
+
+    pub fn wanted(self) -> Rule<&'a Wanted> {
+        require(self.resource.wanted.as_ref().map_err(|why| Reason::InvalidSpec.stalled(why)))
+    }
+
+    pub fn choose(self, row: Option<&Row>) -> Result<Instance<'a>, State> {
+        placement::choose(self.facts, self.calls, self.resource, row)
+    }
+
+    pub fn has_working_pod(self) -> bool {
+        self.facts.pod(self.resource.key()).is_some_and(|pod| pod.grace.is_none())
+    }
+
+    pub fn pod_down(self, reason: Reason, why: impl Into<String>) -> Rule {
+        halt::pod_down(self.facts, &self.task(reason, why), self.resource.key())
+    }
+
+    /// Stops the service, which leads to a new start.
+    pub fn restart<T>(self, row: &Row, reason: Reason, why: impl Into<String>) -> Rule<T> {
+        let task = self.task(reason, why);
+        halt::halt(self.facts, &task, row)?;
+        Rule::Break(task.state().into())
+    }
+}

@@ -1,0 +1,165 @@
+//! Whose the service of that name is, and what follows when it is not, or no longer, ours.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::{
+    capture,
+    case::{Case, Owned},
+    create::{self, last_pod_gone, taken_by},
+    verify,
+};
+use crate::{
+    api::{DeletionPolicy, DesiredState, RETRY, UnmanagedServices},
+    plan::{
+        ledger::{Cause, Claim, End, Life, StartPoint},
+        resource::Resource,
+        rules::{
+            decision::{Decision, Record, Rule, Task, report, require, settled, unless},
+            halt::{drop_service, pod_down, primary},
+        },
+        state::{Reason, State},
+        step::Notice,
+        text::whole,
+    },
+    yashan::view::{Row, Status},
+};
+
+/// Met with the resource's own service, in its declared incarnation.
+pub fn establish(case: Case) -> Rule<Owned> {
+    let Case { facts, resource, .. } = case;
+    let (name, incarnation) = (&resource.name, resource.spec.incarnation);
+    let row = primary(facts)?.view.service(name);
+    // Left alone, the pod would attach to whatever takes the name next.
+    let end_pod = || case.pod_down(Reason::Stopping, format!("{name} is gone"));
+    match facts.ledger.claims.get(name).map(|claim| (claim, row.filter(|row| claim.is_on(row)))) {
+        Some((claim, _)) if claim.owner != *resource.key() && facts.declared(name) => {
+            let task = Task::on(facts, &resource.meta, Reason::Stopping, format!("{name} belongs to another resource"));
+            pod_down(facts, &task, resource.key())?;
+            return report(taken_by(resource, &claim.owner));
+        }
+        Some((claim, _)) if claim.owner != *resource.key() => {}
+        Some((claim, Some(row))) if incarnation > claim.incarnation => return begin_again(case, row),
+        Some((claim, Some(row))) => return Continue(Owned { row, claim }),
+        Some((claim, None)) => {
+            end_pod()?;
+            unless(report_lost(resource, claim, row).filter(|_| incarnation <= claim.incarnation))?;
+            verify::judge_start(case, claim, None)?;
+        }
+        // With the ledger gone, the status is the last witness that there was a stream.
+        None if row.is_none() && resource.status.incarnation >= Some(incarnation) => {
+            end_pod()?;
+            return report(lost(resource, incarnation, "is gone, and so is its entry in the ledger", ""));
+        }
+        None => {}
+    }
+    row.map_or_else(|| create::decide(case), |row| adopt(case, row))
+}
+
+/// Why creating the service again would be a gap that the user has not accepted, if it would.
+fn report_lost(resource: &Resource, claim: &Claim, namesake: Option<&Row>) -> Option<State> {
+    let lost = |what, rest| Some(lost(resource, claim.incarnation, what, rest));
+    match (claim.end(), namesake) {
+        (Some(End { cause: Cause::Deleted | Cause::Incarnation | Cause::BadStart, .. }), _) => None,
+        // A resource that comes with our finalizer is a restored one, and not a new one.
+        (Some(End { cause: Cause::Orphaned, .. }), _) if !resource.meta.has_finalizer() => None,
+        (Some(End { cause, at, position }), _) => {
+            let why = match cause {
+                Cause::Idle => "it was idle past retention.idleTimeout",
+                Cause::Size => "it held more than retention.maxArchiveSize",
+                _ => "its resource was gone",
+            };
+            Some(Reason::Expired.stalled(format!(
+                "{} was dropped at {}, at {position}, because {why}; to start over and accept the gap, set spec.incarnation to {}",
+                resource.name,
+                whole(*at),
+                Resource::incarnation_after(claim.incarnation)
+            )))
+        }
+        (None, _) if !claim.offered => None,
+        (None, Some(row)) => lost(
+            match claim.previous.contains(&row.identity) {
+                true => "was lost in a failover, which brought back an earlier service of that name",
+                false => "was dropped, and the service that now has its name is not ours",
+            },
+            ", and either drop that service or take it over with spec.adopt: true",
+        ),
+        (None, None) => lost("is no longer in the database, and the operator did not drop it", ""),
+    }
+}
+
+fn lost(resource: &Resource, incarnation: i64, what: &str, rest: &str) -> State {
+    Reason::ServiceLost.stalled(format!(
+        "{} {what}. Its position is lost; to start over and accept the gap, set spec.incarnation to {}{rest}",
+        resource.name,
+        Resource::incarnation_after(incarnation)
+    ))
+}
+
+fn begin_again<T>(case: Case, row: &Row) -> Rule<T> {
+    let spec = &case.resource.spec;
+    // The old stream is not given up for a spec that cannot replace it.
+    case.wanted()?;
+    if spec.state == DesiredState::Running && case.has_working_pod() {
+        capture::check(case, require(case.choose(None))?)?;
+    }
+    let task = case.task(Reason::Recreating, format!("spec.incarnation was raised to {}", spec.incarnation));
+    drop_service(case.facts, task, row, Cause::Incarnation)
+}
+
+fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
+    let Case { facts, resource, .. } = case;
+    let (name, spec) = (&resource.name, &resource.spec);
+    let conflict = |message: String| report(Reason::Conflict.stalled(message));
+    // Somebody else's CREATE came before ours, so the claim stands for nothing.
+    if facts
+        .claim_of(resource)
+        .is_some_and(|claim| matches!(claim.life, Life::Creating(_)) && claim.previous.is_empty())
+    {
+        return Break(Decision::note([Record::Claim(name.clone(), None)]));
+    }
+    if row.internal {
+        return conflict(format!("{name} is the database's own service for a logical standby; use another serverName"));
+    }
+    let (earlier, history) =
+        (facts.ledger.claim(row), facts.ledger.claims.get(name).map(Claim::history).unwrap_or_default());
+    if !spec.adopt {
+        let whose = match earlier {
+            Some(claim) => format!("belonged to YStreamService {}", claim.owner),
+            None if history.contains(&row.identity) => "is an earlier one that a failover brought back".into(),
+            None => "the ledger does not know it".into(),
+        };
+        return conflict(format!(
+            "a service {name} exists and {whose}, so it is left alone; to take it over at its position, set spec.adopt: true"
+        ));
+    }
+    if resource.key().namespace != resource.database.namespace && !facts.spec.allow_adoption {
+        return conflict(format!(
+            "a service {name} exists, and YashanDatabase {} lets no other namespace adopt; ask its owner to set spec.allowAdoption",
+            resource.database
+        ));
+    }
+    case.wanted()?;
+    settled(facts, &case.subject())?;
+    last_pod_gone(case)?;
+    let mut holders = facts.holds.iter().map(|hold| hold.maintenance);
+    // It may have said `Drained` with this service started, and somebody may be acting on that.
+    if let Some(holder) = holders.find(|it| it.spec.unmanaged_services == UnmanagedServices::Ignore && row.started()) {
+        let message =
+            format!("{name} is adopted once YStreamMaintenance {}, which ignores it, has ended", holder.meta.key());
+        return report(Reason::Maintenance.waiting(message));
+    }
+    let claim = Claim {
+        owner: resource.key().clone(),
+        incarnation: spec.incarnation,
+        retain: spec.deletion_policy == DeletionPolicy::Retain,
+        life: Life::Live(row.identity.clone()),
+        previous: history.into_iter().filter(|identity| *identity != row.identity).collect(),
+        offered: true,
+        start_point: if row.status == Status::Created { StartPoint::Untried } else { StartPoint::Proven },
+        placement: spec.placement.role.unwrap_or_default(),
+        retry: resource.meta.annotation(RETRY).map(Into::into),
+        ..earlier.cloned().unwrap_or_default()
+    };
+    let notice = Notice::normal(&resource.meta.id, "Adopted", format!("took over {name} at {}", row.position()));
+    Break(Decision::note([Record::Adoption(name.clone(), claim.into()), Record::Notice(notice)]))
+}

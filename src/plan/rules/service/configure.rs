@@ -1,0 +1,95 @@
+//! A service's tables and parameters. They are changed only while it is stopped.
+
+use std::ops::ControlFlow::Break;
+
+use super::case::{Case, Owned};
+use crate::{
+    api::RETRY,
+    plan::{
+        facts::drift::{self, Difference},
+        ledger::{Intended, StartPoint},
+        resource::Resource,
+        rules::{
+            decision::{Record, Rule, unless},
+            halt::primary,
+        },
+        state::{Reason, State},
+        step::{Notice, Step},
+        text::few,
+    },
+    yashan::{call::Call, scope::Scope},
+};
+
+/// Met once a stopped service is fit to start.
+pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
+    let Case { facts, resource, .. } = case;
+    let (primary, proven) = (primary(facts)?, claim.start_point == StartPoint::Proven);
+    let Some(actual) = row.config.as_ref().map(|config| &config.scope) else {
+        // If it has run before and is no wider than a list, keeping it stopped would help nobody.
+        let listed = resource.spec.scope.all_tables || facts.ledger.service(row).is_some_and(|service| service.listed);
+        return unless(complaint(case, service).filter(|_| !proven || !listed));
+    };
+    if let Some(difference) = drift::outstanding(facts, resource, row) {
+        // An empty list captures everything. So where the whole list is exchanged, the new entries
+        // are read back before the old ones go.
+        let exchanged = !difference.remove.is_empty() && actual.len() == difference.remove.len();
+        let removals = difference.remove.batches().into_iter().map(Call::DropTables);
+        let rest =
+            removals.chain(difference.set.iter().map(|(parameter, value)| Call::SetParameter(*parameter, *value)));
+        let calls = difference.add.batches().into_iter().map(Call::AddTables).chain(rest.filter(|_| !exchanged));
+        let steps = calls.map(|call| Step::call(primary.name, &row.name, call));
+        let notice = explain(actual, &difference, exchanged).filter(|_| claim.offered);
+        let notice = notice.map(|message| Record::Notice(Notice::normal(&resource.meta.id, "ScopeChanged", message)));
+        let task = case.task(Reason::Configuring, format!("to match the spec: {}", difference.summary()));
+        return Break(task.call(Intended::Configure(difference.digest()), primary, steps).with(notice));
+    }
+    // With no entry at all it would capture every table. And a first start waits for the whole list.
+    let too_wide = actual.is_empty() && !resource.spec.scope.all_tables;
+    let incomplete = resource.wanted.is_err() || Difference::of(resource, row).is_some_and(|it| !it.add.is_empty());
+    unless(complaint(case, service).filter(|_| too_wide || (incomplete && !proven)))
+}
+
+fn explain(actual: &Scope, Difference { add, remove, .. }: &Difference, exchanged: bool) -> Option<String> {
+    let adding = (!add.is_empty()).then(|| match actual.is_empty() {
+        true => {
+            "narrowing from all tables: other tables may go on being parsed, so filter them in the client too".into()
+        }
+        false => format!("adding {}: the rows already there are not backfilled", few(add.names(), ", ")),
+    });
+    let removing = (!remove.is_empty() && !exchanged).then(|| {
+        format!("removing {}: it may go on being parsed, so filter it in the client too", few(remove.names(), ", "))
+    });
+    adding.into_iter().chain(removing).reduce(|first, second| format!("{first}; {second}"))
+}
+
+/// What keeps a service from being as declared, though it may go on running.
+pub fn complaint(Case { facts, resource, .. }: Case, Owned { row, claim }: Owned) -> Option<State> {
+    let (name, incarnation) = (&resource.name, claim.incarnation);
+    Some(if let Err(why) = &resource.wanted {
+        Reason::InvalidSpec.stalled(why)
+    } else if let Some(error) = &facts.primary()?.view.config_error {
+        Reason::MissingGrant.stalled(format!(
+            "DBA_YSTREAM_TABLES or DBA_YSTREAM_PARAMETERS cannot be read, so the scope of {name} can be neither \
+             confirmed nor changed: {}",
+            error.with_fix()
+        ))
+    } else if claim.drift.narrowed {
+        Reason::ScopeNarrowed.stalled(format!(
+            "the spec says allTables, but {name} has been given a list, and emptying that may capture nothing; list \
+             the tables in spec.scope, or set spec.incarnation to {} to start over and accept the gap",
+            Resource::incarnation_after(incarnation)
+        ))
+    } else if claim.drift.tolerated.is_some() {
+        Reason::DriftPersists.stalled(format!(
+            "the database took the calls to {}, but they do not last, so {name} is left as it is. Find what undoes \
+             them, then give this resource a new value in the annotation {RETRY}",
+            Difference::of(resource, row)?.summary()
+        ))
+    } else if resource.spec.incarnation < incarnation {
+        Reason::InvalidSpec.stalled(format!(
+            "{name} is in its incarnation {incarnation}; set spec.incarnation to that, which restarts nothing"
+        ))
+    } else {
+        return None;
+    })
+}

@@ -1,0 +1,171 @@
+//! CREATE, once nothing stands in the way of starting at once: a start point ages.
+
+use std::ops::ControlFlow::Break;
+
+use super::{capture, case::Case};
+use crate::{
+    api::{DeletionPolicy, DesiredState, Key, OnInvalidStart, RETRY},
+    plan::{
+        facts::Instance,
+        ledger::{Cause, Claim, Intended, Life, StartPoint},
+        resource::Resource,
+        rules::{
+            decision::{Decision, Next, Record, Rule, report, require, unless},
+            dictionary,
+            halt::primary,
+        },
+        state::{Reason, State},
+        step::{Notice, Step, Subject},
+        text::{few, whole},
+    },
+    yashan::{SLOTS, call::Call, names::Scn},
+};
+
+/// How many CREATEs with no answer are remembered.
+const ASKED: usize = 8;
+
+pub fn taken_by(resource: &Resource, owner: &Key) -> State {
+    Reason::Conflict.stalled(format!(
+        "{} belongs to YStreamService {owner}; delete this resource, and apply it again with another serverName",
+        resource.name
+    ))
+}
+
+/// The pod of the name's last owner counts until it is gone, however long that takes.
+pub fn last_pod_gone(Case { facts, resource, .. }: Case) -> Rule {
+    let name = &resource.name;
+    let owner = facts.ledger.claims.get(name).map(|claim| &claim.owner).filter(|owner| *owner != resource.key());
+    let pod = owner.and_then(|owner| facts.pod(owner)).filter(|pod| pod.service == name.0);
+    unless(pod.map(|pod| {
+        Reason::PodTerminating.waiting(format!("pod {} may still consume {name}; delete it if it stays", pod.id.key))
+    }))
+}
+
+pub fn decide<T>(case: Case) -> Rule<T> {
+    let Case { facts, resource, .. } = case;
+    case.wanted()?;
+    let first =
+        facts.claimant(&resource.name).filter(|it| it.key() != resource.key() && facts.claim_of(resource).is_none());
+    unless(first.map(|first| taken_by(resource, first.key())))?;
+    if resource.spec.state == DesiredState::Stopped {
+        let why = "declared Stopped, so it is not created yet: it would hold archives, and its start point would age";
+        return report(Reason::NotCreated.ready(why));
+    }
+    if facts.world.database.as_ref().is_some_and(|database| database.meta.deleting) {
+        let message = format!("YashanDatabase {} is being deleted; delete this resource too", resource.database);
+        return report(Reason::DatabaseNotFound.stalled(message));
+    }
+    let primary = primary(facts)?;
+    unless(no_slot(case, primary))?;
+    if facts.world.crowded {
+        let state = Reason::Checking.working("waiting its turn, since the API server is busy");
+        return Break(Decision { state, next: Next::AwaitTurn });
+    }
+    dictionary::enforce(facts, resource, primary)?;
+    capture::check(case, require(case.choose(None))?)?;
+    case.pod_down(Reason::Creating, "a pod is left from an earlier service")?;
+    last_pod_gone(case)?;
+    create(case, primary)
+}
+
+fn create<T>(case: Case, primary: Instance) -> Rule<T> {
+    let Case { facts, resource, .. } = case;
+    let (name, spec, wanted) = (&resource.name, &resource.spec, case.wanted()?);
+    let old = facts.ledger.claims.get(name);
+    // Only an earlier try at this same incarnation carries over.
+    let tried = facts.claim_of(resource).filter(|it| it.incarnation >= spec.incarnation);
+    let tried = tried.filter(|claim| claim.end().is_none_or(|end| end.cause == Cause::BadStart));
+    // Counted here and not at the DROP, which may take several tries.
+    let skipped = tried.filter(|claim| claim.end().is_some());
+    let bad_starts = tried.map_or(0, |claim| claim.bad_starts).saturating_add(skipped.is_some().into());
+    let given = wanted.start_scn.filter(|_| bad_starts == 0);
+    let scn = given.unwrap_or(primary.view.scn);
+    let (asked, mut notices) = match tried.map(|claim| &claim.life) {
+        Some(Life::Creating(asked)) => (&asked[asked.len().saturating_sub(ASKED - 1)..], Vec::new()),
+        _ => (&[][..], warnings(case, old, scn, primary)),
+    };
+    if let Some(Claim { start_point: StartPoint::Refused(error), offered, operator_chose_start, .. }) = skipped
+        && (*offered || !operator_chose_start)
+        && spec.on_invalid_start == OnInvalidStart::UseCurrent
+    {
+        let message = format!(
+            "{error}; as spec.onInvalidStart is UseCurrent, changes between that start point and SCN {scn} are not captured"
+        );
+        notices.push(("StartSkipped", message));
+    }
+    let claim = Claim {
+        owner: resource.key().clone(),
+        incarnation: tried.map_or(spec.incarnation, |claim| claim.incarnation),
+        retain: spec.deletion_policy == DeletionPolicy::Retain,
+        life: Life::Creating([asked, &[scn]].concat()),
+        previous: old.map(Claim::history).unwrap_or_default(),
+        operator_chose_start: given.is_none(),
+        bad_starts,
+        retry: resource.meta.annotation(RETRY).map(Into::into),
+        ..Claim::default()
+    };
+    let from = if given.is_some() { "spec.startScn" } else { "the current SCN" };
+    let create = Step::call(primary.name, name, Call::Create { user: wanted.user.clone(), scn });
+    let steps = Step::finalizer(&resource.meta, true).into_iter().chain([create]);
+    let notices = notices
+        .into_iter()
+        .map(|(reason, message)| Record::Notice(Notice::warning(&resource.meta.id, reason, message)));
+    let task = case.task(Reason::Creating, format!("creating {name} from {from}"));
+    Break(task.call(Intended::Create, primary, steps).with([Record::claim(name, claim)]).with(notices))
+}
+
+/// Whether a logical standby's services count toward the limit is not documented, so they do here.
+fn no_slot(Case { facts, calls, .. }: Case, primary: Instance) -> Option<State> {
+    let coming = calls.iter().filter(|(subject, intent)| {
+        intent.call == Intended::Create
+            && matches!(subject, Subject::Service(name) if primary.view.service(name).is_none())
+    });
+    if primary.view.rows().count() + coming.count() < SLOTS {
+        return None;
+    }
+    let idle = primary.view.rows().filter_map(|row| Some((facts.ledger.service(row)?.usage.idle_since?, &row.name)));
+    let mut idle: Vec<_> = idle.collect();
+    idle.sort();
+    let idle = if idle.is_empty() { "none".into() } else { few(idle.iter().map(|(_, name)| name), ", ") };
+    Some(Reason::NoFreeSlot.stalled(format!(
+        "the database has its {SLOTS} services; drop one, and this one takes its slot. Idle, the longest first: {idle}"
+    )))
+}
+
+/// Whatever the new service will not deliver, as the reasons and messages of events.
+fn warnings(case: Case, old: Option<&Claim>, start: Scn, primary: Instance) -> Vec<(&'static str, String)> {
+    let (name, now) = (&case.resource.name, primary.view.scn);
+    let successor = match old.map(|old| (old.offered, old.end())) {
+        Some((true, Some(end))) if end.cause != Cause::BadStart => Some((
+            "NewStream",
+            format!(
+                "{name} is a new service. The earlier one ended at {}, at {}; changes between then and the new start \
+             are not captured, and a client's stored offset belongs to the earlier one",
+                whole(end.at),
+                end.position
+            ),
+        )),
+        Some((true, None)) => {
+            Some(("NewStream", format!("{name} is a new service; where the earlier one ended is not known")))
+        }
+        None if case.resource.spec.adopt => Some((
+            "NothingToAdopt",
+            format!("spec.adopt is set, but the database has no service {name}; creating a new one"),
+        )),
+        _ => None,
+    };
+    let transactions =
+        case.facts.world.dictionary.as_ref().and_then(|dictionary| dictionary.transactions.as_ref().ok());
+    let open = transactions.into_iter().flatten().filter(|began| **began <= start);
+    let missed = match open.clone().min() {
+        _ if start > now => Some(("StartInFuture", format!(
+            "spec.startScn {start} is later than the database's SCN, {now}; nothing is captured until it gets there"
+        ))),
+        oldest => oldest.map(|oldest| ("OpenTransactions", format!(
+            "{} transaction(s) were open at the start point, the oldest since SCN {oldest}; their changes may not be \
+             delivered, so let the client take its snapshot after they end",
+            open.count()
+        ))),
+    };
+    successor.into_iter().chain(missed).collect()
+}

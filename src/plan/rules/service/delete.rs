@@ -1,0 +1,95 @@
+//! A deleted YStreamService: clean up, then release the finalizer.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::{admit::admit, case::Case};
+use crate::{
+    api::{ABANDON, Key},
+    plan::{
+        ledger::{Cause, Claim, End},
+        rules::{
+            decision::{Decision, Record, Rule, Task, unless},
+            halt::{drop_service, halt, pod_down, primary},
+        },
+        state::{Reason, Standing, State},
+        step::{Notice, Step},
+    },
+};
+
+pub fn decide(case: Case, taken: Option<&State>) -> Decision {
+    let Case { facts, resource, .. } = case;
+    let release = || {
+        Task::on(facts, &resource.meta, Reason::Deleting, "releasing the finalizer")
+            .act(Step::finalizer(&resource.meta, false))
+    };
+    match clean_up(case, taken) {
+        Continue(notice) => release().with(notice.map(Record::Notice)),
+        Break(decision) if decision.state.standing == Standing::Working || abandoned(case) => decision,
+        Break(decision) => {
+            let (Key { namespace, name }, state) = (resource.key(), &decision.state);
+            let state = state.worded(format!(
+                "the deletion waits: {}. To finish now and leave the service in the database, run: \
+                 kubectl annotate -n {namespace} yss {name} {ABANDON}=true",
+                state.message
+            ));
+            Decision { state, ..decision }
+        }
+    }
+}
+
+fn abandoned(case: Case) -> bool {
+    case.resource.meta.annotation(ABANDON) == Some("true")
+}
+
+/// Met once the resource may go, perhaps with an event for its heir.
+fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
+    let Case { facts, resource, .. } = case;
+    let claim = facts.claim_of(resource);
+    // Under a restored ledger the service is another installation's. The pod goes with its owner.
+    if (claim.is_none() && facts.world.ledger.is_ok()) || facts.restored().is_some() {
+        return Continue(None);
+    }
+    // A namespace that was taken off the list has its service on record as retained.
+    let barred = claim.is_some() && facts.world.database.is_some() && !facts.allows(resource);
+    if abandoned(case) || barred {
+        // Only the ledger keeps a retained service from being collected as an orphan.
+        unless(facts.unsaved().filter(|_| claim.is_some_and(|claim| claim.retain)))?;
+        return Continue(None);
+    }
+    admit(case, taken)?;
+    let (Some(claim), task) = (claim, case.task(Reason::Deleting, "the resource was deleted")) else {
+        return Continue(None);
+    };
+    pod_down(facts, &task, resource.key())?;
+    // A service that is known to be gone needs no database.
+    if claim.end().is_some() && !facts.ledger.services.contains_key(&resource.name) {
+        return record_dropped(case, claim);
+    }
+    let Some(row) = primary(facts)?.view.service(&resource.name).filter(|row| claim.is_on(row)) else {
+        return record_dropped(case, claim);
+    };
+    // The other resource's client may be reading from it.
+    if let Some(heir) = facts.claimant(&resource.name) {
+        let message = format!(
+            "YStreamService {} was deleted, and leaves {} as it is for this resource to adopt",
+            resource.key(),
+            row.name
+        );
+        return Continue(Some(Notice::normal(&heir.meta.id, "ServiceLeft", message)));
+    }
+    if claim.retain {
+        halt(facts, &task, row).map_continue(|()| None)
+    } else {
+        drop_service(facts, task, row, Cause::Deleted)
+    }
+}
+
+/// After this, the same resource applied again is a new service.
+fn record_dropped(case: Case, claim: &Claim) -> Rule<Option<Notice>> {
+    let end = match claim.end() {
+        Some(End { cause: Cause::Deleted, .. }) => return Continue(None),
+        Some(end) => End { cause: Cause::Deleted, ..end.clone() },
+        None => End { cause: Cause::Deleted, at: case.facts.wall, position: "a position that is not known".into() },
+    };
+    Break(Decision::note([Record::claim(&case.resource.name, claim.ended(end))]))
+}

@@ -1,0 +1,61 @@
+//! One YStreamService: from its spec to its next step.
+
+mod admit;
+mod capture;
+mod case;
+mod claim;
+mod configure;
+mod create;
+mod delete;
+mod run;
+mod verify;
+
+use std::ops::ControlFlow::{Break, Continue};
+
+pub use self::case::Case;
+use super::{
+    decision::{Decision, Rule, conclude, report},
+    halt::halt,
+};
+use crate::{
+    api::DesiredState,
+    plan::{
+        state::{Reason, State},
+        step::Step,
+    },
+};
+
+const STOPPED: &str = "spec.state is Stopped";
+
+/// `taken` is what a drain or a collection is doing with its service, if anything.
+pub fn decide(case: Case, taken: Option<&State>) -> Decision {
+    if case.resource.meta.deleting { delete::decide(case, taken) } else { conclude(live(case, taken)) }
+}
+
+fn live(case: Case, taken: Option<&State>) -> Rule<State> {
+    let Case { facts, resource, .. } = case;
+    admit::admit(case, taken)?;
+    if let Err(no_primary) = &facts.topology.primary {
+        if resource.spec.state == DesiredState::Stopped {
+            case.pod_down(Reason::Stopping, STOPPED)?;
+        }
+        if facts.claim_of(resource).is_none() {
+            case.wanted()?;
+        }
+        return report(no_primary.clone());
+    }
+    let service = claim::establish(case)?;
+    if let Some(step) = Step::finalizer(&resource.meta, true) {
+        return Break(case.task(Reason::Checking, "adding the finalizer").act([step]));
+    }
+    verify::judge_start(case, service.claim, Some(service.row))?;
+    let ready = match resource.spec.state {
+        DesiredState::Running => run::decide(case, service)?,
+        DesiredState::Stopped => {
+            halt(facts, &case.task(Reason::Stopping, STOPPED), service.row)?;
+            configure::apply(case, service)?;
+            Reason::Stopped.ready("stopped as declared; it keeps its position, and goes on holding archives")
+        }
+    };
+    Continue(configure::complaint(case, service).unwrap_or(ready))
+}

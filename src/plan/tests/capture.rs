@@ -1,0 +1,171 @@
+//! The capture pod, and the other children.
+
+use k8s_openapi::api::core::v1::PodStatus;
+
+use super::*;
+use crate::plan::{
+    children::{Health, Pod, SecretFacts},
+    step::Step,
+};
+
+const POD: &str = "orders-capture";
+
+fn streaming() -> Scene {
+    let mut scene = Scene::single();
+    scene.apply("orders", with_pod(json!({}))).given();
+    scene
+}
+
+/// The objects that the next plan writes.
+fn manifests(scene: &Scene) -> String {
+    let steps = scene.plan().jobs.into_iter().flat_map(|job| job.steps);
+    let text = steps.map(|step| match step {
+        Step::Create(_, manifest) | Step::Replace(_, manifest) => serde_yaml::to_string(&manifest).unwrap(),
+        other => format!("{other}\n"),
+    });
+    text.collect::<Vec<_>>().join("---\n")
+}
+
+#[test]
+fn the_pod_is_tried_before_create_and_made_after_start() {
+    golden!(
+        Scene::single()
+            .apply("orders", with_pod(json!({})))
+            .then("the pod is removed from the spec")
+            .apply("orders", json!({"capture": null}))
+    );
+}
+
+#[test]
+fn the_children_are_rendered_from_the_template_and_the_instance() {
+    let mut scene = streaming();
+    let scheduling = json!({"nodeSelector": {"zone": "a"}, "tolerations": [{"key": "db"}]});
+    scene.configure(json!({"instances": [{"name": "db-1", "host": "10.0.0.5", "scheduling": scheduling}]}));
+    scene.view("db-1", |view| view.database_name = "a $(b)".into()).world.pods.clear();
+    scene.world.secrets.insert(key("cdc"), Ok(SecretFacts::new("1", ["CDC", "password\n"])));
+    let spec =
+        json!({"containers": [{"env": [{"name": "OWN"}]}], "initContainers": [{}], "tolerations": [{"key": "own"}]});
+    let metadata = json!({"labels": {"team": "a", "ystream.dev/instance": "forged"}, "annotations": {"note": "b"}});
+    scene.apply("orders", json!({"capture": {"template": {"metadata": metadata, "spec": spec}}}));
+    insta::assert_snapshot!(manifests(&scene));
+}
+
+#[test]
+fn the_children_follow_the_address_of_the_instance() {
+    let mut scene = streaming();
+    for (host, port) in
+        [("10.0.0.5", 1688), ("10.0.0.5", 1689), ("fd00::5", 1689), ("127.0.0.1", 1689), ("169.254.0.1", 1689)]
+    {
+        scene.then(host).configure(json!({"instances": [{"name": "db-1", "host": host, "port": port}]}));
+    }
+    golden!(scene);
+}
+
+#[test]
+fn a_template_that_cannot_work_costs_no_pod() {
+    let mut scene = streaming();
+    let templates = [
+        json!({"kind": "Pod"}),
+        json!({"kind": null, "spec": {"containers": [{"env": [{"name": "YSTREAM_HOST"}]}]}}),
+        json!({"spec": {"containers": [{"env": "x"}]}}),
+        json!({"spec": {"containers": [], "volumes": [{"secret": {"secretName": "admin"}}]}}),
+        json!({"spec": {"volumes": null, "containers": [{"envFrom": [{"secretRef": {"name": "admin"}}]}]}}),
+        json!({"spec": null}),
+    ];
+    templates.into_iter().for_each(|it| {
+        scene.then("another").apply("orders", json!({"capture": {"template": it}}));
+    });
+    scene
+        .then("one that the API server refuses")
+        .fail(StepKind::Write(Kind::Pod), Fault::Refused("no such field".into()));
+    golden!(scene.apply("orders", json!({"capture": {"template": {"spec": {"containers": []}}}})).after(2));
+}
+
+#[test]
+fn a_missing_secret_is_named() {
+    let mut scene = streaming();
+    scene.world.secrets.clear();
+    scene.then("it does not exist").world.secrets.insert(key("cdc"), Err("Secret cdc/cdc does not exist".into()));
+    golden!(scene);
+}
+
+#[test]
+fn the_address_is_published_though_the_pod_is_refused_and_the_pod_made_though_the_service_is() {
+    let mut scene = streaming();
+    (scene.world.pods, scene.world.children) = Default::default();
+    scene
+        .fail(StepKind::Write(Kind::Pod), Fault::Refused("quota".into()))
+        .fail(StepKind::Write(Kind::DnsService), Fault::Refused("policy".into()));
+    golden!(scene.after(2));
+}
+
+#[test]
+fn running_that_stays_after_a_pod_is_cleared_by_a_stop_except_for_new_credentials() {
+    let mut scene = streaming();
+    scene.row("db-1", "ORDERS", |row| row.status = Status::Running).given().world.pods.clear();
+    scene.then("the Secret changes").row("db-1", "ORDERS", |row| row.status = Status::Running);
+    scene.world.secrets.insert(key("cdc"), Ok(SecretFacts::new("1", ["CDC", "new"])));
+    golden!(scene.after(119).after(1));
+}
+
+#[test]
+fn a_terminating_pod_holds_up_a_stop_for_its_grace_period_and_the_next_pod_until_it_is_gone() {
+    let mut scene = streaming();
+    golden!(
+        scene
+            .pod(POD, |pod| pod.grace = Some(seconds(30)))
+            .apply("orders", json!({"parameters": {"parallelism": 2}}))
+            .after(30)
+            .after(1)
+    );
+}
+
+#[test]
+fn a_pod_that_is_unwell_is_reported_and_one_that_has_ended_is_replaced() {
+    let mut scene = streaming();
+    let ended = |evicted| Health::Ended { why: "Failed".into(), evicted };
+    scene.pod(POD, |pod| pod.health = Health::Starting(": no node".into())).after(1);
+    scene.pod(POD, |pod| pod.health = Health::Failing("it crashes".into())).after(1);
+    golden!(
+        scene.pod(POD, |pod| pod.health = ended(true)).after(1).pod(POD, |pod| pod.health = ended(false)).after(10)
+    );
+}
+
+#[test]
+fn an_error_of_the_service_that_no_client_can_fix_is_reported() {
+    let mut scene = streaming();
+    for error in ["YAS-02094 session lost", "YAS-02122 log is gone", "YAS-00103 pool exhausted"] {
+        scene.then(error).row("db-1", "ORDERS", |row| row.error = error.into());
+    }
+    scene
+        .then("a client attaches")
+        .row("db-1", "ORDERS", |row| (row.status, row.capture_scn) = (Status::Running, Some(Scn(1 << 22))));
+    golden!(scene);
+}
+
+#[test]
+fn the_health_of_a_pod_is_read_from_its_status() {
+    let waiting = |reason| json!([{"name": "c", "state": {"waiting": {"reason": reason, "message": "why"}}}]);
+    let statuses = [
+        json!({"phase": "Failed", "reason": "Evicted"}),
+        json!({"phase": "Succeeded"}),
+        json!({"conditions": [{"type": "Ready", "status": "True"}]}),
+        json!({"conditions": [{"type": "Ready", "status": "False"}, {"type": "PodScheduled", "status": "True"}]}),
+        json!({"conditions": [{"type": "PodScheduled", "status": "False", "message": "no node"}]}),
+        json!({"containerStatuses": waiting("ContainerCreating")}),
+        json!({"containerStatuses": waiting("CrashLoopBackOff")}),
+        json!({"initContainerStatuses": waiting("ErrImagePull")}),
+    ];
+    let health = |status| Pod::new(&Default::default(), &serde_json::from_value::<PodStatus>(status).unwrap()).health;
+    insta::assert_debug_snapshot!(statuses.map(health));
+}
+
+#[test]
+fn a_selector_of_the_instance_may_repeat_the_templates_and_not_contradict_it() {
+    let mut scene = streaming();
+    let instance = |zone| json!({"instances": [{"name": "db-1", "host": "db-1.example.com", "scheduling": {"nodeSelector": {"zone": zone}}}]});
+    scene
+        .apply("orders", json!({"capture": {"template": {"spec": {"nodeSelector": {"zone": "a"}}}}}))
+        .configure(instance("a"));
+    golden!(scene.then("another zone").configure(instance("b")));
+}

@@ -1,0 +1,57 @@
+//! The planner's own tests. Most are golden plans: a `Scene` is set up and played until planning
+//! again gives nothing, and what happened is compared with a file in `snapshots/`.
+
+#[macro_use]
+mod scene;
+
+mod capture;
+mod collecting;
+mod compatibility;
+mod database;
+mod extremes;
+mod imports;
+mod life;
+mod maintenance;
+mod placement;
+mod preflight;
+
+use k8s_openapi::jiff::SignedDuration;
+use serde_json::json;
+
+use self::scene::*;
+use super::step::{Fault, StepKind};
+use crate::{
+    api::{ABANDON, Kind, RETRY},
+    yashan::{
+        call::{Call, Parameter, Procedure},
+        names::Scn,
+        scope::Scope,
+        view::{Archive, Link, Role, Sent, Status},
+    },
+};
+
+const STOP: Call = Call::Stop { force: false };
+
+fn seconds(count: i64) -> SignedDuration {
+    SignedDuration::from_secs(count)
+}
+
+fn call(procedure: Procedure) -> StepKind {
+    StepKind::Call(procedure)
+}
+
+fn tables(names: &[&str]) -> Scope {
+    Scope { tables: names.iter().map(|name| name.parse().unwrap()).collect(), ..Scope::default() }
+}
+
+/// Files of 1Gi with these sequence numbers, each a little later than a new service's start.
+fn archives(sequences: std::ops::Range<u64>) -> std::sync::Arc<[Archive]> {
+    let file = |sequence| Archive {
+        thread: 1,
+        sequence,
+        last_scn: Scn((1000 + sequence as i64) << 22),
+        bytes: 1 << 30,
+        deleted: false,
+    };
+    sequences.map(file).collect()
+}

@@ -1,0 +1,158 @@
+//! What preflight finds, and what that holds back.
+
+use super::*;
+use crate::yashan::names::{Ident, TableName};
+
+fn table(name: &str) -> TableName {
+    name.parse().unwrap()
+}
+
+fn user(name: &str) -> Ident {
+    Ident::stored(name)
+}
+
+#[test]
+fn the_prerequisites_of_the_database_hold_a_service_back_and_are_read_again() {
+    let mut scene = Scene::single();
+    scene.view("db-1", |view| (view.archiving, view.settings.stream_pool) = (false, Some("0".into())));
+    (scene.dictionary.privileges, scene.dictionary.roles) = (Ok(Default::default()), Ok(["CONNECT".into()].into()));
+    scene
+        .apply("orders", json!({}))
+        .after(4)
+        .after(1)
+        .then("only warned")
+        .apply("warned", json!({"preflight": "Warn"}))
+        .play();
+    scene.dictionary.roles = Ok(["OWN_ROLE".into()].into());
+    golden!(
+        scene.view("db-1", |view| (view.archiving, view.settings.stream_pool) = (true, Some("50".into()))).after(30)
+    );
+}
+
+#[test]
+fn a_table_that_cannot_be_captured_blocks_if_it_is_named_and_warns_if_its_schema_is() {
+    let mut scene = Scene::new(&[Role::Primary, Role::Primary]);
+    let kinds = [
+        ("S.LSC", "LSC"),
+        ("S.ID", "HEAP"),
+        ("S.VIRT", "HEAP"),
+        ("S.ENC", "HEAP"),
+        ("S.COL", "HEAP"),
+        ("S.DICT", "TAC"),
+    ];
+    let dictionary = &mut scene.dictionary;
+    dictionary.tables = Ok(kinds.iter().map(|(name, kind)| (table(name), (*kind).into())).collect());
+    let column = |name| Ok([(table(name), user("C"))].into());
+    (dictionary.identity_columns, dictionary.virtual_columns, dictionary.dictionary_columns) =
+        (column("S.ID"), column("S.VIRT"), column("S.DICT"));
+    (dictionary.encrypted, dictionary.encrypted_columns) = (Ok([table("S.ENC")].into()), Ok([table("S.COL")].into()));
+    dictionary.unordered_sequences = Ok([table("S.SEQ"), table("OTHER.SEQ")].into());
+    scene.apply("named", json!({"scope": {"tables": kinds.map(|(name, _)| name)}}));
+    golden!(scene.then("a schema").apply("whole", json!({"scope": {"tables": null, "schemas": ["S"]}})));
+}
+
+#[test]
+fn a_name_that_does_not_exist_gets_a_hint() {
+    let scope = json!({"tables": ["SALES.\"orders\"", "SALES.NONE"], "schemas": ["\"hr\"", "NONE"]});
+    golden!(Scene::single().apply("orders", json!({"scope": scope})));
+}
+
+#[test]
+fn missing_supplemental_logging_gets_the_fix_that_is_still_possible() {
+    let mut scene = Scene::single();
+    scene
+        .dictionary
+        .tables
+        .as_mut()
+        .unwrap()
+        .extend([(table("SYS.OBJ"), "HEAP".into()), (table("HR.WIDE"), "TAC".into())]);
+    scene.dictionary.logged = Ok([table("SALES.ITEMS")].into());
+    scene
+        .view("db-1", |view| view.logs_keys = false)
+        .apply("all", json!({"scope": {"tables": null, "allTables": true}}));
+    golden!(
+        scene
+            .then("a service exists")
+            .unmanaged("db-1", "THEIRS")
+            .then("keys are logged")
+            .view("db-1", |view| view.logs_keys = true)
+    );
+}
+
+#[test]
+fn the_user_of_the_client_is_checked() {
+    let mut scene = Scene::single();
+    let users = [("BARE", "LOCKED"), ("lower", "OPEN"), ("ADMIN", "OPEN"), ("GOOD", "OPEN"), ("SYS", "OPEN")];
+    scene.dictionary.users = Ok(users.map(|(name, status)| (user(name), status.into())).into());
+    let grants = [("ADMIN", "DBA"), ("GOOD", "CONNECT"), ("GOOD", "READER"), ("READER", "YSTREAM_CAPTURE")];
+    scene.dictionary.grants = Ok(grants.map(|(to, grant)| (user(to), user(grant))).into());
+    for name in ["bare", "lower", "absent", "admin", "good", "sys"] {
+        scene.apply(name, json!({"connectUser": name, "state": "Stopped"}));
+    }
+    golden!(scene);
+}
+
+#[test]
+fn a_check_that_cannot_be_made_warns_and_blocks_nothing() {
+    let mut scene = Scene::standby();
+    let (closed, dictionary) = (yas(2012, "no such view"), &mut scene.dictionary);
+    (dictionary.logged, dictionary.encrypted) = (Err(closed.clone()), Err(closed.clone()));
+    (dictionary.privileges, dictionary.transactions) = (Err(closed.clone()), Err(closed.clone()));
+    (dictionary.users, dictionary.system_users) = (Err(closed.clone()), Err(closed.clone()));
+    dictionary.unordered_sequences = Err(closed.clone());
+    dictionary.closed_views =
+        ["V$REPLICATION_STATUS", "GV$INSTANCE"].map(|view| ("something", view, closed.clone())).into();
+    scene.view("db", |view| view.archives = Err(closed.clone())).apply("orders", json!({"connectUser": "cdc"}));
+    scene.then("all tables, not logged").view("db", |view| view.logs_keys = false);
+    golden!(scene.apply("all", json!({"state": "Stopped", "scope": {"tables": null, "allTables": true}})));
+}
+
+#[test]
+fn a_dictionary_that_never_answers_blocks_nothing() {
+    let mut scene = Scene::single();
+    (0..9).for_each(|_| {
+        scene.fail(StepKind::Dictionary, yas(406, "connection lost"));
+    });
+    golden!(scene.after(40).apply("orders", json!({})).after(1).after(1));
+}
+
+#[test]
+fn the_tables_are_checked_again_every_three_minutes_and_before_a_late_create() {
+    let mut scene = Scene::standby();
+    scene
+        .view("db-2", |view| view.link = Link::Broken)
+        .apply("orders", json!({"placement": {"role": "Standby"}}))
+        .given();
+    golden!(scene.after(30).after(1).play().promote("db-1").after(179).after(1));
+}
+
+#[test]
+fn a_reading_from_before_a_grant_lets_no_service_through() {
+    let mut scene = Scene::single();
+    scene.dictionary.saw_scopes = false;
+    scene
+        .view("db-1", |view| view.config_error = Some(yas(2012, "no such view")))
+        .after(1)
+        .apply("orders", json!({"preflight": "Warn"}));
+    scene.then("granted").view("db-1", |view| view.config_error = None).dictionary.saw_scopes = true;
+    golden!(scene.after(5));
+}
+
+#[test]
+fn a_long_list_of_findings_is_cut_and_counted() {
+    let mut scene = Scene::single();
+    let names: Vec<_> = (0..22).map(|number| format!("S.T{number:02}")).collect();
+    scene.dictionary.tables = Ok(names.iter().map(|name| (table(name), "HEAP".into())).collect());
+    scene.unmanaged("db-1", "THEIRS").view("db-1", |view| view.logs_keys = false).given();
+    scene.apply("named", json!({"scope": {"tables": names, "schemas": ["S"]}})).play();
+    let status = &scene.world.resources[0].status;
+    insta::assert_debug_snapshot!((status.findings.len(), status.finding_count, &status.conditions));
+}
+
+#[test]
+fn tables_and_grants_that_cannot_be_read_are_not_checked() {
+    let mut scene = Scene::single();
+    (scene.dictionary.tables, scene.dictionary.grants) = (Err(yas(2012, "no such view")), Err(yas(1, "odd")));
+    scene.dictionary.users = Ok([(user("CDC"), "OPEN".into())].into());
+    golden!(scene.after(1).apply("orders", json!({"connectUser": "cdc", "state": "Stopped"})));
+}

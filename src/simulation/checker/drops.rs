@@ -1,0 +1,131 @@
+//! Every DROP needs a reason in a spec, and one for idleness needs idleness and its notice.
+
+use yasim_model::{Millis, ServiceTruth, Status};
+
+use super::{
+    calls::Landing,
+    record::Checker,
+    verdict::{Breach, Limit},
+};
+use crate::{
+    api::{DeletionPolicy, Key, OnInvalidStart, RetentionAction},
+    plan::resource::Resource,
+    simulation::cluster::{COLLECT_AFTER, key},
+};
+
+impl Checker {
+    /// An event with the reason `CollectionDue`.
+    pub fn warned(&mut self, about: &Key, now: Millis) {
+        self.warnings.push((about.clone(), now));
+    }
+
+    pub(super) fn check_drop(&mut self, now: Millis, landing: &Landing, service: &ServiceTruth) {
+        let (name, basis) = (&*service.name, &landing.basis);
+        // The package has no conditional DROP, so one that is on its way takes whatever has the name.
+        if service.created > yasim_model::scn_at(basis.shown.at) {
+            let race = self.race(name, basis);
+            return self.verdicts.fail_unless(&[race], name, Breach::NotOurs, format!("a later {name} is dropped"));
+        }
+        let ours = self.history(service).incarnation.is_some();
+        let owners: Vec<_> = self.name(name).owners.keys().cloned().collect();
+        let owner = |it: &&std::sync::Arc<Resource>| ours && it.name.0 == name && owners.contains(it.key());
+        // What the API server had counts, whatever a watch showed.
+        let declared = basis.stored.iter().filter(owner).find(|it| Some(&it.meta.id) == landing.about.as_ref());
+        let heir = basis
+            .resources
+            .iter()
+            .any(|it| it.name.0 == name && !it.meta.deleting && Some(&it.meta.id) != landing.about.as_ref());
+        match declared {
+            Some(resource) => self.check_declared(now, landing, service, resource, heir),
+            None if heir
+                || (owners.len() == 1 && basis.stored.iter().any(|it| owner(&it)) && self.history(service).marked) =>
+            {
+                self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is collected, though a resource names it"));
+            }
+            None => self.check_undeclared(now, landing, service),
+        }
+    }
+
+    fn check_declared(
+        &mut self,
+        now: Millis,
+        landing: &Landing,
+        service: &ServiceTruth,
+        resource: &Resource,
+        heir: bool,
+    ) {
+        let (name, spec) = (&*service.name, &resource.spec);
+        let offered = self.name(name).offered.as_ref().is_some_and(|(offered, ..)| *offered == service.created);
+        let history = self.history(service);
+        let unread = !offered || service.status == Status::Created;
+        let skips = history.start_refused
+            && (spec.on_invalid_start == OnInvalidStart::UseCurrent || (unread && spec.start_scn.is_none()));
+        let asked = match resource.meta.deleting {
+            true => spec.deletion_policy == DeletionPolicy::Delete && !heir,
+            false => Some(spec.incarnation) > history.incarnation || skips,
+        };
+        let timeout = spec.retention.idle_timeout.filter(|_| spec.retention.action == Some(RetentionAction::Drop));
+        match timeout {
+            _ if asked && !spec.suspend => {}
+            Some(timeout) if !resource.meta.deleting && !spec.suspend => {
+                self.check_idle(now, landing, service, resource.key(), timeout.0.as_millis() as Millis, 0);
+            }
+            _ if resource.meta.deleting && !heir => {
+                self.verdicts.fail(Breach::DroppedRetained, format!("{name} is retained, and is dropped"))
+            }
+            _ => self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is dropped unasked")),
+        }
+    }
+
+    fn check_undeclared(&mut self, now: Millis, landing: &Landing, service: &ServiceTruth) {
+        let name = &*service.name;
+        let (ours, marked) = (self.history(service).incarnation.is_some(), self.history(service).marked);
+        let policies: Vec<_> = self.name(name).owners.values().map(|owner| (owner.policy, owner.shown_at)).collect();
+        let by_pattern = name.starts_with("TMP_") && !marked;
+        if service.logical_standby || !(ours || by_pattern) {
+            return self.verdicts.fail(Breach::NotOurs, format!("{name} is not ours, and is dropped"));
+        }
+        if !by_pattern && policies.iter().all(|((policy, _), _)| *policy == DeletionPolicy::Retain) {
+            let unsaved = policies.iter().any(|((_, since), _)| self.forgot(*since));
+            let how = format!("{name} is retained, and is dropped");
+            self.verdicts.fail_unless(&[(Limit::Unsaved, unsaved)], name, Breach::DroppedRetained, how);
+        }
+        let declared_at = policies.iter().map(|(_, shown_at)| *shown_at).min().filter(|_| marked).unwrap_or_default();
+        self.check_idle(now, landing, service, &key("prod"), COLLECT_AFTER, declared_at);
+    }
+
+    /// `told` is the object that gets the warning. The timeout counts from `from` at the earliest.
+    fn check_idle(
+        &mut self,
+        now: Millis,
+        landing: &Landing,
+        service: &ServiceTruth,
+        told: &Key,
+        timeout: Millis,
+        from: Millis,
+    ) {
+        let (name, shown) = (&*service.name, &landing.basis.shown);
+        let changed_at = self.name(name).changed_at;
+        let (meddled, history) = (self.name(name).meddled, &self.services[&service.created]);
+        let (shown_at, used_at) = (history.use_shown_at.max(from), history.used_at);
+        // What it was sent shows after the STOP, unless a restart or a START by hand has reset the count.
+        let counted = history.stopped_at.is_some_and(|stop| {
+            history.sent_at > stop && self.disturbed_at < stop && !(meddled && changed_at > used_at)
+        });
+        let how = format!("{name} is dropped {} ms after its last use", now - used_at.max(shown_at));
+        if now - shown_at < timeout {
+            let stepped = self.steps.iter().any(|(at, seen)| *at > shown_at && (!seen || self.forgot(*at)));
+            let limits = [(Limit::Unsaved, self.forgot(shown_at)), (Limit::StepBetweenLeaders, stepped)];
+            self.verdicts.fail_unless(&limits, name, Breach::DroppedInUse, how);
+        } else if now - used_at < timeout {
+            self.verdicts.fail_unless(&[(Limit::UnseenUse, !counted)], name, Breach::DroppedInUse, how);
+        }
+        let notice = shown.era.max(shown_at)..=shown.at - timeout / 4;
+        if !self.warnings.iter().any(|(about, at)| about == told && notice.contains(at)) {
+            self.verdicts.fail(
+                Breach::DroppedWithoutNotice,
+                format!("{name} is dropped with no warning that had its full notice"),
+            );
+        }
+    }
+}

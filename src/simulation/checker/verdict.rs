@@ -1,0 +1,109 @@
+//! What the checker can conclude.
+
+/// The limits that no operator could see past. `docs/promises.md` gives, for each, the two
+/// histories that look the same. Each excuses one service, for one stretch of time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Limit {
+    Race,
+    StaleStandby,
+    UnknownPlace,
+    UnseenStart,
+    UnwrittenStatus,
+    UnseenUse,
+    UnseenScope,
+    UndoneCorrection,
+    UndoneFirstStart,
+    UnmarkedCreate,
+    HiddenFailover,
+    Unsaved,
+    StepBetweenLeaders,
+}
+
+impl Limit {
+    pub const ALL: [Self; 13] = [
+        Self::Race,
+        Self::StaleStandby,
+        Self::UnknownPlace,
+        Self::UnseenStart,
+        Self::UnwrittenStatus,
+        Self::UnseenUse,
+        Self::UnseenScope,
+        Self::UndoneCorrection,
+        Self::UndoneFirstStart,
+        Self::UnmarkedCreate,
+        Self::HiddenFailover,
+        Self::Unsaved,
+        Self::StepBetweenLeaders,
+    ];
+}
+
+/// The ways in which a promise of `docs/promises.md` can be broken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Breach {
+    SecondPod,
+    PodPointsWrong,
+    StoppedUnderPod,
+    RefusedCall,
+    Gap,
+    CreatedUnasked,
+    DroppedUnasked,
+    DroppedInUse,
+    DroppedRetained,
+    FailoverUnreported,
+    NotOurs,
+    NoSinglePrimary,
+    NeedlessStop,
+    WrongScope,
+    FalseDrained,
+    StartedWhileDrained,
+    NoConvergence,
+    Leak,
+    EndlessDeletion,
+    FalseStatus,
+    DroppedWithoutNotice,
+}
+
+impl Breach {
+    pub fn promise(self) -> u8 {
+        match self {
+            Self::SecondPod => 1,
+            Self::PodPointsWrong | Self::StoppedUnderPod => 2,
+            Self::RefusedCall => 3,
+            Self::Gap | Self::CreatedUnasked | Self::DroppedUnasked | Self::DroppedInUse => 4,
+            Self::DroppedRetained | Self::FailoverUnreported => 4,
+            Self::NotOurs => 5,
+            Self::NoSinglePrimary | Self::NeedlessStop => 6,
+            Self::WrongScope => 7,
+            Self::FalseDrained | Self::StartedWhileDrained => 8,
+            Self::NoConvergence | Self::Leak => 9,
+            Self::EndlessDeletion => 10,
+            Self::FalseStatus => 14,
+            Self::DroppedWithoutNotice => 15,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Broken(pub Breach, pub String);
+
+#[derive(Default)]
+pub struct Verdicts {
+    /// The first.
+    pub broken: Option<Broken>,
+    /// For how many services each limit was the excuse.
+    pub excused: std::collections::BTreeSet<(Limit, String)>,
+}
+
+impl Verdicts {
+    pub fn fail(&mut self, breach: Breach, how: String) {
+        self.broken.get_or_insert(Broken(breach, how));
+    }
+
+    /// A breach for `service`, unless one of these limits applies.
+    pub fn fail_unless(&mut self, limits: &[(Limit, bool)], service: &str, breach: Breach, how: String) {
+        match limits.iter().find(|(_, applies)| *applies) {
+            Some((limit, _)) => drop(self.excused.insert((*limit, service.into()))),
+            None => self.fail(breach, how),
+        }
+    }
+}

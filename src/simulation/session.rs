@@ -1,0 +1,127 @@
+//! The model's views as rows of text, for the operator's own queries and its own parsing.
+
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
+
+use k8s_openapi::jiff::SignedDuration;
+use yasim_model::{Instance, Millis, SYS, views::Cell};
+
+use super::{Sim, cluster::START};
+use crate::{
+    clock::Tick,
+    yashan::{
+        error::{Class, DbError},
+        rows::{Answer, Source},
+    },
+};
+
+/// The views that can fail, and their cells that can be nonsense. Any text is a name, so names cannot.
+pub const CELLS: [(&str, &[&str]); 11] = [
+    (
+        "V$DATABASE",
+        &["DATABASE_ID", "DATABASE_ROLE", "OPEN_MODE", "LOG_MODE", "SWITCHOVER_STATUS", "CURRENT_SCN", "RESET_POINT"],
+    ),
+    ("V$INSTANCE", &["STATUS", "INSTANCE_NUMBER", "STARTUP_TIME", "INSTANCE_ROLE", "IN_REFORM"]),
+    ("V$REPLICATION_STATUS", &["CONNECTION"]),
+    ("V$REPLICATION_STATUS", &["TRANSPORT_LAG", "APPLY_LAG"]),
+    ("GV$INSTANCE", &["INSTANCE_NUMBER"]),
+    (
+        "V$YSTREAM_SERVER",
+        &["SERVER_ID", "STATUS", "NODE_ID", "CREATE_TIME", "START_SCN", "RESTART_POSITION", "APPLIED_POSITION", "TYPE"],
+    ),
+    ("DBA_YSTREAM_TABLES", &["SERVER_ID"]),
+    ("DBA_YSTREAM_PARAMETERS", &["SERVER_ID", "PARAM_VALUE"]),
+    ("V$YSTREAM_STAT", &["SERVER_ID", "SEND_COUNT"]),
+    ("V$PARAMETER", &["VALUE"]),
+    ("V$ARCHIVED_LOG", &["SEQUENCE#", "NEXT_CHANGE#", "BLOCKS", "DELETED"]),
+];
+
+#[derive(Debug)]
+pub struct ViewFault {
+    /// `None` is every instance.
+    pub instance: Option<Instance>,
+    pub view: &'static str,
+    /// A column, and what it reads. With `None` the whole view is closed.
+    pub cell: Option<(&'static str, &'static str)>,
+    pub until: Millis,
+}
+
+pub struct Session<'a> {
+    sim: &'a Sim,
+    instance: Instance,
+}
+
+impl Sim {
+    pub(super) fn answers(&self, instance: Instance) -> bool {
+        self.database.is_reachable(instance) && !self.database.is_hung(instance)
+    }
+
+    pub(super) fn tick(&self) -> Tick {
+        Tick(SignedDuration::from_millis(self.now - START))
+    }
+}
+
+/// The columns that a select list names, out of their quotes and their `TO_CHAR`.
+fn columns(list: &str) -> Rc<[String]> {
+    thread_local!(static PARSED: RefCell<BTreeMap<String, Rc<[String]>>> = RefCell::default());
+    PARSED.with_borrow_mut(|parsed| {
+        parsed.get(list).cloned().unwrap_or_else(|| {
+            let names = list.trim_start_matches("SELECT ").split(", ").filter(|part| !part.starts_with('\''));
+            let names = names.map(|name| name.trim_start_matches("TO_CHAR(").trim_matches('"').to_owned());
+            parsed.entry(list.into()).or_insert(names.collect()).clone()
+        })
+    })
+}
+
+impl<'a> Session<'a> {
+    pub fn new(sim: &'a Sim, instance: Instance) -> Self {
+        Self { sim, instance }
+    }
+
+    /// The operator's WHERE clauses only save work, so they are left out.
+    fn answer(&self, query: &str) -> Answer {
+        let Self { sim, instance } = *self;
+        let (list, rest) = query.split_once(" FROM ").unwrap();
+        let view = rest.split(' ').next().unwrap();
+        if view == "DUAL" {
+            return Ok(vec![vec![sim.database.group_id().to_string()]]);
+        }
+        let strikes = |fault: &&ViewFault| {
+            fault.view == view && fault.instance.is_none_or(|it| it == instance) && sim.now < fault.until
+        };
+        let faults = || sim.view_faults.iter().filter(strikes);
+        if faults().any(|fault| fault.cell.is_none()) {
+            return Err(DbError::from_driver(2012, "table or view does not exist"));
+        }
+        let table = sim.database.select(instance, SYS, view).unwrap();
+        let source = |name: &String| {
+            let nonsense = faults().filter_map(|fault| fault.cell).find(|(column, _)| column == name);
+            (table.columns.iter().position(|column| column.name == name).unwrap(), nonsense)
+        };
+        let sources: Vec<_> = columns(list).iter().map(source).collect();
+        let text =
+            |row: &mut Vec<Cell>, (index, nonsense): (usize, Option<(&str, &str)>)| match (nonsense, &mut row[index]) {
+                (Some((_, text)), _) => text.into(),
+                (_, Cell::Null) => String::new(),
+                (_, Cell::Integer(number)) => number.to_string(),
+                (_, Cell::Text(text)) => std::mem::take(text),
+            };
+        Ok(table
+            .rows
+            .into_iter()
+            .map(|mut row| sources.iter().map(|source| text(&mut row, *source)).collect())
+            .collect())
+    }
+}
+
+impl Source for Session<'_> {
+    fn now(&self) -> Tick {
+        self.sim.tick()
+    }
+
+    async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError> {
+        if !self.sim.answers(self.instance) {
+            return Err(DbError::new(Class::NoAnswer, "no answer"));
+        }
+        Ok(queries.map(|query| self.answer(query)))
+    }
+}

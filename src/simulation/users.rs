@@ -1,0 +1,219 @@
+//! What users do: apply, edit and delete resources and maintenances.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use yasim_model::{Instance, scn_at};
+
+use super::{
+    Sim,
+    cluster::{instance, key},
+};
+use crate::{
+    api::{ABANDON, Key, Kind, Object, Operation, Phase, RETRY},
+    plan::resource::Resource,
+};
+
+pub const RESOURCES: [&str; 3] = ["a", "b", "c"];
+pub const SERVICES: [&str; 5] = ["A", "B", "C", "THEIRS", "TMP_1"];
+
+impl Sim {
+    pub(super) fn happen(&mut self) {
+        self.act_on_drained();
+        match self.random.u8(..if self.calm { 13 } else { 28 }) {
+            0..=4 => self.apply(),
+            5 => self.delete(),
+            6..=7 => self.maintain(),
+            8 => self.end_maintenance(),
+            9 => self.disturb_pod(),
+            10 => {
+                let (instance, lag) = (self.any_instance(), self.pick(&[0, 400, 4000, 12_000]));
+                self.log(|| format!("{instance} lags by {lag} ms when a standby"));
+                self.database.set_lag(instance, lag).ok();
+            }
+            11 => self.retry(),
+            12 => self.toggle_client(),
+            13..=15 => self.meddle(),
+            16..=21 => self.break_something(),
+            22 => self.crash(),
+            23..=24 => self.break_view(),
+            25..=26 => self.break_writes(),
+            _ => self.step_clock(),
+        }
+        self.changed();
+    }
+
+    fn toggle_client(&mut self) {
+        let name = self.pick(&SERVICES);
+        // A second consumer beside a pod is the user's own mistake.
+        if self.cluster.resources.values().all(|it| it.name.0 != name || it.spec.capture.is_none()) && !self.calm {
+            let consumer = self.consumers.entry(name.into()).or_default();
+            consumer.outside ^= true;
+            let outside = consumer.outside;
+            self.log(|| format!("a client of {name} outside the cluster runs: {outside}"));
+        }
+    }
+
+    fn retry(&mut self) {
+        let key = self.any_resource();
+        match self.cluster.resources.get(&key).map(|it| it.name.0.clone()) {
+            Some(name) if self.one_in(2) => {
+                self.checker.retried(&name, self.now);
+                self.ask_again(&key.name);
+            }
+            // That would tell the operator to believe the primary that was left behind.
+            _ if self.stale_primary().is_some() => {}
+            _ => self.ask_again("prod"),
+        }
+    }
+
+    pub(super) fn ask_again(&mut self, name: &str) {
+        self.log(|| format!("{name} gets the retry annotation"));
+        let (object, value) =
+            (self.cluster.resources.get(&key(name)).map_or(&self.cluster.database.meta, |it| &it.meta), self.now);
+        self.cluster
+            .edit_meta(&object.id.clone(), |meta| drop(meta.annotations.insert(RETRY.into(), value.to_string())));
+    }
+
+    pub(super) fn any_instance(&mut self) -> Instance {
+        Instance(self.random.usize(..self.database.config().topology.instances().count()))
+    }
+
+    fn any_resource(&mut self) -> Key {
+        key(self.pick(&RESOURCES))
+    }
+
+    fn field(&mut self, name: &str) -> Value {
+        let choices = match name {
+            "scope" => json!([
+                {"tables": ["SALES.ORDERS"]},
+                {"tables": ["SALES.CUSTOMERS"]},
+                {"tables": ["sales.orders", "SALES.CUSTOMERS"], "schemas": ["HR"]},
+                {"schemas": ["SALES"]},
+                {"allTables": true},
+            ]),
+            "state" => json!(["Running", "Running", "Running", "Stopped"]),
+            "parameters" => json!([{}, {"parallelism": 2}, {"txnLcrSpillThreshold": "1Gi"}]),
+            "placement" => {
+                json!([{}, {}, {"role": "Standby"}, {"role": "PreferStandby"}, {"instance": self.any_instance().to_string()}])
+            }
+            "capture" => {
+                let capture = |image| json!({"credentialsSecret": {"name": "cdc"}, "template": {"spec": {"containers": [{"image": image}]}}});
+                json!([null, capture("one"), capture("two")])
+            }
+            "retention" => json!([{}, {}, {}, {"idleTimeout": "20s", "action": "Drop"}]),
+            "deletionPolicy" => json!(["Delete", "Delete", "Retain"]),
+            _ => json!([false, false, false, false, true]),
+        };
+        let mut value = self.pick(choices.as_array().unwrap());
+        if name == "placement" {
+            (value["maxLag"], value["failoverDelay"]) = (json!("5s"), json!("8s"));
+        }
+        value
+    }
+
+    /// Creates a resource, or edits it as far as the CRD's rules allow.
+    fn apply(&mut self) {
+        const FIELDS: [&str; 9] =
+            ["scope", "state", "parameters", "placement", "capture", "retention", "deletionPolicy", "adopt", "suspend"];
+        let key = self.any_resource();
+        let Some(old) = self.cluster.resources.get(&key).cloned() else {
+            let name = if self.one_in(6) { self.pick(&SERVICES).into() } else { key.name.to_uppercase() };
+            let mut spec = json!({"serverName": name, "verifyStart": self.one_in(4)});
+            FIELDS.iter().for_each(|field| spec[field] = self.field(field));
+            if !self.calm && self.one_in(8) {
+                spec["startScn"] = json!(self.pick(&[scn_at(self.now - 1000), scn_at(self.now - 900_000)]).to_string());
+                spec["onInvalidStart"] = json!(self.pick(&["Stall", "UseCurrent"]));
+            }
+            return self.create(&key.name, spec);
+        };
+        let mut spec = serde_json::to_value(&old.spec).unwrap();
+        let field = self.pick(&FIELDS);
+        spec[field] = self.field(field);
+        let widened = spec["scope"]["allTables"] == true && !old.spec.scope.all_tables;
+        let incarnation = old.spec.incarnation + i64::from(widened || self.one_in(8));
+        spec["incarnation"] = json!(incarnation);
+        self.log(|| format!("{} is edited: {field} {}, incarnation {incarnation}", key.name, spec[field]));
+        let mut meta = old.meta.clone();
+        meta.generation += 1;
+        self.declare(Resource::new(Object {
+            meta,
+            spec: serde_json::from_value(spec).unwrap(),
+            status: old.status.clone(),
+        }));
+    }
+
+    pub(super) fn create(&mut self, name: &str, mut spec: Value) {
+        self.log(|| format!("{name} is applied: {spec}"));
+        spec["databaseRef"] = json!({"name": "prod"});
+        let meta = self.cluster.new_meta(Kind::Service, name, self.now);
+        self.declare(Resource::new(Object::parse(meta, &json!({"spec": spec})).unwrap()));
+    }
+
+    fn declare(&mut self, resource: Resource) {
+        self.checker.declared(&resource);
+        if let Some(consumer) = self.consumers.get_mut(&resource.name.0).filter(|_| resource.spec.capture.is_some()) {
+            consumer.outside = false;
+        }
+        self.cluster.resources.insert(resource.key().clone(), Arc::new(resource));
+    }
+
+    fn delete(&mut self) {
+        let (key, how) = (
+            self.any_resource(),
+            self.pick(&["deleted", "deleted", "deleted", "abandoned", "stripped of its finalizer"]),
+        );
+        self.log(|| format!("{} is {how}", key.name));
+        self.cluster.edit_resource(&key, |it| {
+            it.meta.deleting = true;
+            match how {
+                "deleted" => {}
+                "abandoned" => drop(it.meta.annotations.insert(ABANDON.into(), "true".into())),
+                _ => it.meta.finalizers.clear(),
+            }
+        });
+    }
+
+    fn maintain(&mut self) {
+        let instance = self.any_instance().to_string();
+        let mut spec = match self.random.u8(..if self.calm { 3 } else { 4 }) {
+            0 => json!({"operation": "Shutdown", "instances": self.pick(&[vec![], vec![&instance], vec![&instance]])}),
+            3 => json!({"operation": "Failover", "promote": instance}),
+            choice => json!({"operation": "Switchover", "promote": instance, "execute": choice == 1}),
+        };
+        spec["unmanagedServices"] = json!(self.pick(&["Block", "Ignore", "Stop"]));
+        self.request(&format!("m{}", self.now % 100_000), spec);
+    }
+
+    pub(super) fn request(&mut self, name: &str, mut spec: Value) {
+        self.log(|| format!("{name} is applied: {spec}"));
+        (spec["databaseRef"], spec["timeout"]) = (json!({"name": "prod"}), json!("40s"));
+        let meta = self.cluster.new_meta(Kind::Maintenance, name, self.now);
+        self.cluster
+            .maintenances
+            .entry(key(name))
+            .or_insert(Arc::new(Object::parse(meta, &json!({"spec": spec})).unwrap()));
+    }
+
+    fn end_maintenance(&mut self) {
+        if let Some(id) = self.random.choice(self.cluster.maintenances.values()).map(|it| it.meta.id.clone()) {
+            self.log(|| format!("{} is deleted", id.key.name));
+            self.cluster.edit_meta(&id, |meta| meta.deleting = true);
+        }
+    }
+
+    /// The DBA who waits for `Drained`.
+    fn act_on_drained(&mut self) {
+        let waiting = self
+            .cluster
+            .maintenances
+            .values()
+            .find(|it| it.status.phase == Some(Phase::Drained) && !it.spec.execute && !it.meta.deleting);
+        let Some((operation, promote)) =
+            waiting.and_then(|it| Some((it.spec.operation, instance(it.spec.promote.as_ref()?))))
+        else {
+            return;
+        };
+        self.change_roles(promote, operation == Operation::Failover);
+    }
+}
