@@ -6,6 +6,7 @@ mod crashes;
 mod delivery;
 mod lifecycle;
 mod logins;
+mod not_knowing;
 mod plugin;
 mod pods;
 mod released;
