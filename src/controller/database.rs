@@ -1,6 +1,6 @@
 //! One database's loop: when a pass runs, and what it reads.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use tokio::{
@@ -48,6 +48,7 @@ pub struct Loop {
     instances: Instances,
     dictionary: SharedDictionary,
     jobs: Jobs,
+    refused: BTreeSet<String>,
     /// The last pass held a new service back, since the API server was busy.
     deferred: bool,
     /// It is this database's turn to create services, until it runs out of jobs.
@@ -72,6 +73,7 @@ impl Loop {
             instances: Instances::default(),
             dictionary: Arc::default(),
             jobs: Jobs::default(),
+            refused: BTreeSet::new(),
             deferred: false,
             admitted: false,
             context,
@@ -145,8 +147,11 @@ impl Loop {
     }
 
     fn effects(&mut self, quick: bool) -> (&mut Passes, Real<'_>) {
-        let Self { context, key, dictionary, jobs, .. } = self;
-        (&mut self.passes, Real { context, database: key, pools: self.instances.pools(), dictionary, jobs, quick })
+        let Self { context, key, dictionary, jobs, refused, .. } = self;
+        (
+            &mut self.passes,
+            Real { context, database: key, pools: self.instances.pools(), dictionary, jobs, refused, quick },
+        )
     }
 
     /// `None` if the database is not this installation's to work on.

@@ -60,6 +60,8 @@ pub struct Real<'a> {
     pub pools: BTreeMap<String, Arc<Pool>>,
     pub dictionary: &'a SharedDictionary,
     pub jobs: &'a mut Jobs,
+    /// The UIDs of those whose last status was refused.
+    pub refused: &'a mut BTreeSet<String>,
     /// A pass between two polls.
     pub quick: bool,
 }
@@ -116,19 +118,30 @@ impl Effects for Real<'_> {
     }
 
     async fn report(&mut self, reports: Vec<Report>) -> bool {
-        let writes = stream::iter(reports).map(|report| write_status(self.context, report));
-        writes.buffer_unordered(STATUSES_AT_ONCE).collect::<Vec<_>>().await.into_iter().all(|written| written)
-    }
-}
-
-async fn write_status(context: &Context, Report { object, status, notices, .. }: Report) -> bool {
-    match context.kubernetes.write_status(&object, &status).await {
-        Ok(()) => notices.into_iter().for_each(|notice| context.events.publish(notice)),
-        Err(Error { code: 404, .. }) => {}
-        Err(error) => {
-            tracing::warn!("the status of {} {} cannot be written: {error}", object.kind, object.key);
-            return false;
+        let context = self.context;
+        let write =
+            async |report: Report| (context.kubernetes.write_status(&report.object, &report.status).await, report);
+        let (mut writes, mut all) = (stream::iter(reports).map(write).buffer_unordered(STATUSES_AT_ONCE), true);
+        while let Some((result, Report { object, notices, .. })) = writes.next().await {
+            match result {
+                Ok(()) => notices.into_iter().for_each(|notice| context.events.publish(notice)),
+                Err(Error { code: 404, .. }) => {}
+                Err(error) => {
+                    tracing::warn!("the status of {} {} cannot be written: {error}", object.kind, object.key);
+                    // An event is the only way left to tell the user, if the API server answers at all.
+                    if error.code != 0 && self.refused.insert(object.uid.clone()) {
+                        let message = format!(
+                            "the status is out of date, since the API server does not take a new one: {error}; \
+                             check the operator's permissions, and any admission webhook"
+                        );
+                        context.events.publish(Notice::warning(&object, "StatusNotWritten", message));
+                    }
+                    all = false;
+                    continue;
+                }
+            }
+            self.refused.remove(&object.uid);
         }
+        all
     }
-    true
 }

@@ -171,11 +171,11 @@ impl StepKind {
             Self::Login => "the login",
             Self::Dictionary => "reading the dictionary",
             Self::Confirm => "a last check",
-            Self::Metadata => "updating the resource",
+            Self::Metadata => "a change of finalizer or annotation",
             Self::Write(Kind::Pod) => "the capture pod",
             Self::Write(Kind::Secret) => "the trimmed copy of the Secret",
             Self::Write(kind) => kind.names().1,
-            Self::Delete => "a deletion",
+            Self::Delete => "the deletion of the capture pod, or of another object made for this resource",
         }
     }
 }

@@ -107,6 +107,7 @@ fn a_status_that_cannot_be_written_holds_up_no_other_and_starts_nothing_under_dr
     stage.delete("ysm", "patch");
     stage.create(service("late", json!({})));
     stage.wait_condition("yss", "late", "Ready", "False", Some("Maintenance"));
+    says(&stage.wait_event("patch", "StatusNotWritten").message, &["out of date", "fails.ystream.dev"]);
     stage.assert_quiet();
     drop(failing);
     stage.ready("orders");

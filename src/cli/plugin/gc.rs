@@ -85,7 +85,7 @@ fn keep_reason(service: &ListedService, database: &Database, is_the_limit: bool)
         Ownership::LogicalStandby => "a logical standby needs it",
         Ownership::Unmanaged if !matches => "garbageCollection.unmanaged does not cover it",
         _ if service.server_status == "RUNNING" => "a client is attached",
-        _ => "it is in use, a resource names it, or its clock is paused",
+        _ => "it is in use, a resource names it, or its clock is paused (see the database's status.warnings)",
     })
 }
 

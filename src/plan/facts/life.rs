@@ -115,8 +115,7 @@ fn note_failover(facts: &mut Facts, primary: Instance) {
         let before = facts.ledger.service(row).map(|service| position(&service.usage.position));
         let went_back = matches!((before, position(&row.applied)), (Some(Ok(before)), Ok(now)) if before > now);
         if let Some(claim) = facts.ledger.claim_mut(row).filter(|claim| claim.offered) {
-            let lost = was_cut_off || went_back || claim.failover.as_ref().is_some_and(|earlier| earlier.lost);
-            claim.failover = Some(Failover { at: facts.wall, lost });
+            claim.failover = Some(Failover::after(claim.failover.take(), facts.wall, was_cut_off || went_back));
         }
     }
 }

@@ -259,8 +259,10 @@ impl<'w> Topology<'w> {
             return state;
         }
         if let Some(error) = of_class(Class::NoView) {
+            let what =
+                if views().flatten().any(|view| view.services.is_err()) { "V$YSTREAM_SERVER" } else { "the V$ views" };
             return Reason::MissingGrant
-                .stalled(format!("the operator's user cannot read the V$ views: {}", error.with_fix()));
+                .stalled(format!("the operator's user cannot read {what}: {}", error.with_fix()));
         }
         let each = spec.instances.iter().map(|instance| match self.instance(&instance.name) {
             Some(standby) => format!("{} is a standby", standby.name),

@@ -130,6 +130,19 @@ pub struct Failover {
     pub at: Timestamp,
     /// There is evidence that redo was lost, and not just the chance.
     pub lost: bool,
+    /// Another one that the user has not cleared either.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub another: Option<Timestamp>,
+}
+
+impl Failover {
+    /// A new failover never hides the first that is known to have lost redo, or else the first of all.
+    pub fn after(earlier: Option<Self>, at: Timestamp, lost: bool) -> Self {
+        match earlier {
+            Some(earlier) if earlier.lost || !lost => Self { another: Some(at), ..earlier },
+            _ => Self { at, lost, another: earlier.map(|earlier| earlier.at) },
+        }
+    }
 }
 
 /// A service that the database has.

@@ -174,14 +174,21 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
         } else {
             (None, Reason::FailedOver, "may have lost")
         };
+        let another = failover.another.map(|at| format!(", and another was seen at {}", whole(at))).unwrap_or_default();
         let message = format!(
-            "the failover seen at {} {verb} redo, so the client may hold changes that the database does not. Compare \
+            "the failover seen at {} {verb} redo{another}, so the client may hold changes that the database does not. Compare \
              the two or take a new snapshot, then clear this with a new value in the annotation {RETRY}",
             whole(failover.at)
         );
         conditions.watch("RedoIntact", intact, reason, &message);
     }
 
+    if resource.spec.start_scn.is_some() && claim.operator_chose_start && claim.incarnation >= resource.spec.incarnation
+    {
+        let why = "spec.startScn is not used, since the service began at another point; to drop the service and \
+                   start from spec.startScn, raise spec.incarnation";
+        status.warnings.push(why.into());
+    }
     let unknown_link = runner.filter(|it| !it.cut_off()).and_then(|it| it.link_problem());
     status
         .warnings

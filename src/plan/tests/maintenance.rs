@@ -194,6 +194,14 @@ fn a_new_leader_waits_for_a_start_of_the_last_one() {
 }
 
 #[test]
+fn with_no_way_to_save_a_maintenance_says_why_nothing_resumes_and_does_not_complete() {
+    let mut scene = both();
+    scene.maintain("m", switchover(false)).given().world.storage.failure = Some("it cannot be written".into());
+    scene.promote("db-2").after(600).then("it can be written").world.storage.failure = None;
+    golden!(scene.after(1));
+}
+
+#[test]
 fn with_no_way_to_save_drained_is_withdrawn_and_nothing_is_done() {
     let mut scene = both();
     scene.maintain("m", shutdown(&[], "Block")).given().world.storage.failure = Some("it cannot be written".into());

@@ -130,9 +130,16 @@ fn a_switchover_renews_the_start_and_is_no_failover() {
 fn a_failover_is_reported_until_a_retry() {
     let mut scene = placed(Scene::standby(), json!({}));
     scene.row("db", "ORDERS", |row| row.applied = "50-0-1-0-0".into()).given().down("db-1");
-    scene.promote("db-2").view("db-2", |view| view.reset = 2).then("another, and the position goes back");
+    scene.promote("db-2").view("db-2", |view| view.reset = 2).after(60).then("another, and the position goes back");
     scene.view("db-2", |view| view.reset = 3).row("db-2", "ORDERS", |row| row.applied = "49-0-1-0-0".into());
-    golden!(scene.then("a third").view("db-2", |view| view.reset = 4).then("retry").annotate("orders", RETRY, "1"));
+    golden!(
+        scene
+            .after(60)
+            .then("a third")
+            .view("db-2", |view| view.reset = 4)
+            .then("retry")
+            .annotate("orders", RETRY, "1")
+    );
 }
 
 #[test]
@@ -148,6 +155,13 @@ fn a_drop_that_a_failover_undid_is_named_as_the_cause() {
     let before = scene.down("db-2");
     scene.delete("orders").given().down("db-1");
     golden!(scene.up("db-2", before).promote("db-2").view("db-2", |view| view.reset = 2).apply("orders", json!({})));
+}
+
+#[test]
+fn a_start_scn_that_comes_too_late_for_a_service_is_named() {
+    let mut scene = placed(Scene::single(), json!({}));
+    scene.strip("orders").given().apply("orders", json!({"startScn": "4096", "verifyStart": false}));
+    golden!(scene.then("raised").apply("orders", json!({"incarnation": 2})));
 }
 
 #[test]

@@ -12,6 +12,14 @@ fn user(name: &str) -> Ident {
 }
 
 #[test]
+fn a_raised_incarnation_drops_nothing_while_its_successor_would_fail_preflight() {
+    let mut scene = Scene::single();
+    scene.apply("orders", json!({})).given().view("db-1", |view| view.archiving = false);
+    scene.apply("orders", json!({"incarnation": 2})).then("fixed");
+    golden!(scene.view("db-1", |view| view.archiving = true));
+}
+
+#[test]
 fn the_prerequisites_of_the_database_hold_a_service_back_and_are_read_again() {
     let mut scene = Scene::single();
     scene.view("db-1", |view| (view.archiving, view.settings.stream_pool) = (false, Some("0".into())));

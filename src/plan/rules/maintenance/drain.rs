@@ -102,7 +102,7 @@ fn drained(facts: &Facts, maintenance: &Maintenance, remarks: &[String]) -> (Pro
         return (changing(), None);
     }
     if end::new_primary(facts, maintenance).is_some() {
-        return (switching(Reason::AwaitingReplay, "waiting for the old primary to come back as a standby"), None);
+        return (switching(Reason::AwaitingReplay, "waiting for the old primary to show as a connected standby"), None);
     }
     let (mut switchover, executor) =
         (None, || facts.frozen().map_or_else(|| standby::executor(facts, promote), |it| Err(it.message)));
@@ -134,8 +134,10 @@ fn drained(facts: &Facts, maintenance: &Maintenance, remarks: &[String]) -> (Pro
             }
         },
     };
-    let remarks = if remarks.is_empty() { String::new() } else { format!(". But: {}", remarks.join("; ")) };
-    let message = format!("the affected services are stopped; {next}{remarks}");
+    let message = match remarks {
+        [] => format!("the affected services are stopped; {next}"),
+        _ => format!("the affected services are stopped as far as they can be; {next}. But: {}", remarks.join("; ")),
+    };
     (progress::next(facts, maintenance, Phase::Drained, Reason::Drained, message), switchover)
 }
 

@@ -12,7 +12,7 @@ use crate::{
     api::{Key, Maintenance, Operation, Phase},
     plan::{
         facts::Facts,
-        rules::decision::{Decision, Rule, Task},
+        rules::decision::{Decision, Rule, Task, report},
         state::{Reason, Standing, State},
         step::{Step, StepKind, Subject},
         text::few,
@@ -94,9 +94,16 @@ pub fn complete(facts: &Facts, maintenance: &Maintenance, services: &BTreeMap<&K
     let Some(progress) = facts.progress(maintenance).filter(|progress| resuming(progress.phase)) else {
         return Continue(());
     };
+    // Nothing resumes without the ledger, so the wait begins again once it can be written.
+    match (facts.unsaved(), progress.reason == Reason::LedgerUnavailable) {
+        (Some(why), _) if why.message == progress.message => return report(why),
+        (Some(why), _) => return enter(facts, maintenance, Phase::Resuming, why.reason, why.message),
+        (None, true) => return enter(facts, maintenance, Phase::Resuming, Reason::Resuming, "the services resume"),
+        (None, false) => {}
+    }
     let until = facts.world.clock.tick_at(progress.since) + RESUME;
     let on_its_way = |state: &State| state.standing == Standing::Working || state.reason == Reason::RoleChanging;
-    if (working || services.values().any(on_its_way) || facts.unsaved().is_some()) && facts.now < until {
+    if (working || services.values().any(on_its_way)) && facts.now < until {
         return Break(Decision::wait(Reason::Resuming.working(&progress.message), until));
     }
     let lagging: Vec<_> =

@@ -110,7 +110,7 @@ fn stop(facts: &Facts, hold: Hold, row: &Row) -> Rule<Option<String>> {
         _ if ours => {}
         UnmanagedServices::Ignore => return Continue(Some("is not ours, and is ignored".into())),
         UnmanagedServices::Block if !headless || facts.runner(row).is_some() => {
-            let fix = "it is started and not ours; stop it, or make the maintenance again with unmanagedServices: Stop or Ignore";
+            let fix = "the service of that name is started and not ours; stop it, or make the maintenance again with unmanagedServices: Stop or Ignore";
             return report(Reason::Conflict.stalled(fix));
         }
         _ => {}

@@ -114,7 +114,7 @@ fn consume(case: Case, pin: &Pin, service: Owned, instance: Instance, writes: &[
         replace("the capture pod was deleted")?;
         return report(Reason::PodTerminating.waiting(format!(
             "pod {name} is past its grace period, and counts as the consumer until it is gone. If its node is lost \
-             for good, run: kubectl delete pod -n {namespace} {name} --force"
+             for good, remove any finalizer from the pod, and run: kubectl delete pod -n {namespace} {name} --force"
         )));
     }
     if pod.pin != pin.digest() {

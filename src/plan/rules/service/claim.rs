@@ -15,6 +15,7 @@ use crate::{
         resource::Resource,
         rules::{
             decision::{Decision, Record, Rule, Task, report, require, settled, unless},
+            dictionary,
             halt::{drop_service, pod_down, primary},
         },
         state::{Reason, State},
@@ -83,7 +84,10 @@ fn report_lost(resource: &Resource, claim: &Claim, namesake: Option<&Row>) -> Op
             },
             ", and either drop that service or take it over with spec.adopt: true",
         ),
-        (None, None) => lost("is no longer in the database, and the operator did not drop it", ""),
+        (None, None) => lost(
+            "is no longer in the database, and the operator did not drop it: a DROP by hand or a failover took it",
+            "",
+        ),
     }
 }
 
@@ -99,8 +103,11 @@ fn begin_again<T>(case: Case, row: &Row) -> Rule<T> {
     let spec = &case.resource.spec;
     // The old stream is not given up for a spec that cannot replace it.
     case.wanted()?;
-    if spec.state == DesiredState::Running && case.has_working_pod() {
-        capture::check(case, require(case.choose(None))?)?;
+    if spec.state == DesiredState::Running {
+        dictionary::enforce(case.facts, case.resource, primary(case.facts)?)?;
+        if case.has_working_pod() {
+            capture::check(case, require(case.choose(None))?)?;
+        }
     }
     let task = case.task(Reason::Recreating, format!("spec.incarnation was raised to {}", spec.incarnation));
     drop_service(case.facts, task, row, Cause::Incarnation)
