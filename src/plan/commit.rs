@@ -22,8 +22,10 @@ pub enum Save {
 }
 
 /// Resolves and decides. Returns the facts as the decisions leave them, and the jobs to start.
-pub fn run(world: &World, memory: Memory) -> (Facts<'_>, Decisions<'_>, Vec<Job>) {
-    let mut facts = facts::resolve(world, world.ledger().cloned().unwrap_or_default(), memory);
+pub fn run(world: &World, mut memory: Memory) -> (Facts<'_>, Decisions<'_>, Vec<Job>) {
+    let uid = world.database.as_ref().map(|database| &database.meta.id.uid);
+    let draft = memory.draft.take_if(|_| world.ledger.is_ok()).filter(|draft| Some(&draft.database_uid) == uid);
+    let mut facts = facts::resolve(world, world.ledger().cloned().or(draft).unwrap_or_default(), memory);
     let mut decisions = rules::decide(&facts);
     // A note changes the facts, so no other decision that was made beside it counts.
     for _ in 0..NOTES {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use k8s_openapi::jiff::SignedDuration;
 
 use super::{
-    ledger::Cause,
+    ledger::{Cause, Ledger},
     state::{Reason, State},
     step::{Fault, Job, JobResult, Step, StepKind, Subject},
 };
@@ -33,6 +33,8 @@ pub struct Memory {
     /// Not in the ledger: a new leader cannot tell how long ago a warning was, so it gives its own.
     pub(super) warnings: BTreeMap<ServerName, Warning>,
     pub(super) ledger_saved_at: Tick,
+    /// What was seen before the first ledger could be saved.
+    pub(super) draft: Option<Ledger>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

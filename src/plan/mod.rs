@@ -83,6 +83,9 @@ pub struct Plan {
 pub fn plan(world: &World, memory: &Memory) -> Plan {
     let (mut facts, decisions, jobs) = commit::run(world, memory.clone());
     let save = commit::save(&mut facts, decisions.leaving);
+    if save == Save::Nothing && matches!(world.ledger, Ok(None)) {
+        facts.memory.draft = Some(facts.ledger.clone());
+    }
     let previews = preview::of_suspended(&facts);
     let (reports, figures, mut wakes) = report::all(&mut facts, &decisions, &previews, !jobs.is_empty());
     wakes.extend(decisions.all.iter().filter_map(|it| if let Next::LookAgain(at) = it.next { Some(at) } else { None }));

@@ -328,3 +328,15 @@ fn a_dropped_service_that_a_failover_brings_back_is_started_afresh_when_adopted(
         Ok(())
     });
 }
+
+#[test]
+fn an_instance_that_was_read_only_before_the_first_ledger_is_remembered() {
+    play_from_the_start(Topology::Cluster, Readings::FIRST, |sim| {
+        sim.pause(1)?;
+        assert!(sim.stored_ledger.is_none());
+        sim.machines().isolate(DB[0]);
+        sim.pause(5000)?;
+        assert!(sim.stored().instances.contains_key("db-1"));
+        Ok(())
+    });
+}
