@@ -82,8 +82,9 @@ pub(super) fn corrected(facts: &mut Facts, name: &ServerName, digest: String) {
 
 pub(super) fn follow(facts: &mut Facts) {
     for row in facts.rows() {
+        let ours = facts.ledger.claim(row).is_some();
         let (Some(actual), Some(service)) = (&row.config, facts.ledger.services.get_mut(&row.name)) else { continue };
-        service.listed = !actual.scope.is_empty();
+        service.listed = ours && !actual.scope.is_empty();
         let Some(owner) = facts.owner(row) else { continue };
         let Ok(wanted) = owner.wanted.as_ref().map(|wanted| &wanted.config) else { continue };
         // A list that was emptied may capture everything, which is never put up with.

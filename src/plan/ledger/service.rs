@@ -157,7 +157,7 @@ pub struct Service {
     pub reset: u64,
     /// We stop it, and no resource would start it again, so we owe it a start.
     pub resume: bool,
-    /// It had a list of tables when that was last read. With none it may capture everything.
+    /// It is ours, and had a list of tables when that was last read. With none it may capture everything.
     pub listed: bool,
     pub usage: Usage,
 }

@@ -124,6 +124,15 @@ fn moving_figures_are_written_every_five_minutes() {
 }
 
 #[test]
+fn a_change_to_the_list_of_a_service_that_is_not_ours_costs_no_write() {
+    let mut scene = Scene::single();
+    scene.unmanaged("db-1", "THEIRS").given().row("db-1", "THEIRS", |row| {
+        std::sync::Arc::make_mut(row.config.as_mut().unwrap()).scope.tables.clear();
+    });
+    assert_eq!(scene.plan().save, crate::plan::Save::Nothing);
+}
+
+#[test]
 fn the_database_names_whose_each_service_past_a_limit_is() {
     let mut scene = orphan();
     scene.apply("kept", json!({"deletionPolicy": "Retain"})).given().delete("kept");
