@@ -276,7 +276,7 @@ spec:
                 items:
                   properties:
                     connected:
-                      description: On a standby, whether it receives redo.
+                      description: On a standby, whether it receives and replays the primary's redo.
                       type: boolean
                     lagSeconds:
                       description: On a connected standby, how far behind it is.
@@ -292,7 +292,7 @@ spec:
                       description: Its NODE_ID parameter.
                       type: string
                     reachable:
-                      description: Whether the operator can read it.
+                      description: Whether the operator can log in to it.
                       type: boolean
                     role:
                       description: '`Primary`, `Standby` or `LogicalStandby`.'
@@ -417,6 +417,11 @@ spec:
                 description: How many of the 32 slots are taken.
                 format: int32
                 type: integer
+              supplementalLogging:
+                description: The table types that have supplemental logging at the database's level. It can be enabled only while there is no service.
+                items:
+                  type: string
+                type: array
               version:
                 description: The server's version.
                 type: string

@@ -212,6 +212,10 @@ pub struct DatabaseStatus {
     /// Prerequisites of YStream that are not met, or could not be checked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub prerequisites: Vec<Finding>,
+    /// The table types that have supplemental logging at the database's level. It can be enabled only
+    /// while there is no service.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub supplemental_logging: Option<Vec<String>>,
     /// How many of the 32 slots are taken.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slots_used: Option<i32>,
@@ -234,7 +238,7 @@ pub struct DatabaseStatus {
 pub struct InstanceStatus {
     /// Its name in the spec.
     pub name: String,
-    /// Whether the operator can read it.
+    /// Whether the operator can log in to it.
     pub reachable: bool,
     /// `Primary`, `Standby` or `LogicalStandby`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -242,7 +246,7 @@ pub struct InstanceStatus {
     /// Its NODE_ID parameter.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_id: Option<String>,
-    /// On a standby, whether it receives redo.
+    /// On a standby, whether it receives and replays the primary's redo.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connected: Option<bool>,
     /// On a connected standby, how far behind it is.

@@ -1,9 +1,40 @@
 //! The command lines.
 
+mod check;
+mod cluster;
+mod findings;
+mod input;
 pub mod operator;
+mod output;
 pub mod plugin;
+mod script;
 
 use std::process::ExitCode;
+
+/// How a command ended that met no error. The numbers are its exit codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Well = 0,
+    Attention = 3,
+    TimedOut = 4,
+}
+
+impl Outcome {
+    fn well_if(well: bool) -> Self {
+        if well { Self::Well } else { Self::Attention }
+    }
+}
+
+/// Runs a command that prints for a person.
+fn conclude(command: impl Future<Output = anyhow::Result<Outcome>>) -> ExitCode {
+    output::choose_colour();
+    let mut outcome = Outcome::Well;
+    let result = block_on(async {
+        outcome = command.await?;
+        Ok(())
+    });
+    if result.is_ok() { ExitCode::from(outcome as u8) } else { exit(result) }
+}
 
 fn exit(result: anyhow::Result<()>) -> ExitCode {
     match result {

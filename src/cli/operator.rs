@@ -9,6 +9,7 @@ use clap::{Parser, ValueEnum};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
+use super::check;
 use crate::{
     api::crd,
     controller::{self, Options},
@@ -30,6 +31,8 @@ enum Command {
         #[arg(long, env = "YSTREAM_LOG_LEVEL", default_value = "info")]
         log_level: Level,
     },
+    /// Log in to a database, and say what it lacks for YStream. Changes nothing, and needs no cluster.
+    Check(Box<check::Flags>),
     /// Print the CustomResourceDefinitions, for `kubectl apply -f -`.
     Crds,
 }
@@ -43,13 +46,14 @@ enum LogFormat {
 pub fn main() -> ExitCode {
     // There is a worker for each instance, and the parser's pages would count in every one.
     if std::env::args_os().nth(1).is_some_and(|first| first == worker::COMMAND) {
-        return super::exit(worker::run());
+        return super::exit(worker::run(&std::env::args().skip(2).collect::<Vec<_>>()));
     }
     super::exit(match Command::parse() {
         Command::Run { options, log_format, log_level } => {
             log(log_format, log_level);
             super::block_on(controller::run(*options))
         }
+        Command::Check(flags) => return super::conclude(check::run(&flags)),
         Command::Crds => crd::yaml().and_then(|yaml| Ok(io::stdout().write_all(yaml.as_bytes())?)),
     })
 }

@@ -197,7 +197,8 @@ impl Loop {
             world.views = self.instances.read(context, database, quick).await;
         }
         let login = self.instances.login.as_ref();
-        world.rejections = login.map_or_else(|| world.ledger()?.rejections.clone(), |login| login.rejections());
+        let recorded = || world.ledger().map(|it| (it.rejections.clone(), it.refusing.clone())).unwrap_or_default();
+        (world.rejections, world.refusing) = login.map_or_else(recorded, |login| login.guard().counts());
         world.user = login.map(|login| login.credentials.user.clone());
         world.secret_problem.clone_from(&self.instances.secret_problem);
         world.others = context.cache.read(|store| world::others(&world, store));

@@ -105,7 +105,8 @@ impl Executor {
                 let pool = self.pool(instance)?;
                 let mut session = pool.take().await?;
                 let result =
-                    within(self.context.options.call_timeout, dictionary::read(&mut session, owners.clone())).await;
+                    within(self.context.options.access.call_timeout, dictionary::read(&mut session, owners.clone()))
+                        .await;
                 *lock(&self.dictionary) = Some(Arc::new(pool.give_back(session, result)?));
                 Ok(())
             }
@@ -135,7 +136,7 @@ impl Executor {
         let Some(secret) = secret else { return Ok(pool.take().await?) };
         let (credentials, _) =
             Content::read(&self.context.kubernetes, secret).await?.credentials().map_err(Fault::Refused)?;
-        Ok(within(self.context.options.query_timeout, Session::open(&pool.target, &credentials)).await?)
+        Ok(within(self.context.options.access.query_timeout, Session::open(&pool.target, &credentials)).await?)
     }
 
     /// The one way in which a statement that changes something reaches the database.
@@ -153,7 +154,7 @@ impl Executor {
         call: &Call,
         identity: Option<&Identity>,
     ) -> Result<(), Fault> {
-        let (pool, options) = (self.pool(instance)?, &self.context.options);
+        let (pool, options) = (self.pool(instance)?, &self.context.options.access);
         let limit = if matches!(call, Call::Test(_)) { LONG_CALL } else { options.call_timeout };
         let work = async {
             let mut session = pool.take().await?;

@@ -8,7 +8,7 @@ use std::{
 
 use tokio::{task::JoinSet, time::sleep};
 
-use super::{context::Context, lock, login::Login, pool::Pool, secrets::Secrets};
+use super::{context::Context, guard::Purpose, lock, login::Login, pool::Pool, secrets::Secrets};
 use crate::{
     api::{Database, Key, RETRY},
     plan::ledger::Ledger,
@@ -18,6 +18,8 @@ use crate::{
         view::View,
     },
 };
+
+const UNKNOWN_REFUSAL: Duration = Duration::from_secs(30);
 
 pub type Reading = Result<Arc<View>, DbError>;
 
@@ -60,30 +62,32 @@ impl Instances {
         if let Ok((credentials, facts)) = credentials
             && self.login.as_ref().is_none_or(|login| login.fingerprint != facts.fingerprint)
         {
-            let recorded = ledger.and_then(|ledger| ledger.rejections.clone());
-            self.login = Some(Arc::new(Login::new(credentials, facts.fingerprint, recorded)));
+            self.login = Some(Arc::new(Login::new(credentials, facts.fingerprint, ledger)));
             self.instances.clear();
         }
         let retry = database.meta.annotation(RETRY).map(String::from);
         let known = self.retry.replace(retry.clone()).or(ledger.map(|ledger| ledger.retry.clone()));
         if retry.is_some() && known.is_some_and(|known| known != retry) {
-            self.login.iter().for_each(|login| login.forgive());
+            self.login.iter().for_each(|login| login.guard().forgive());
             self.instances.retain(|_, instance| lock(&instance.failure).is_none());
         }
         // Without the CA that was asked for, the password would go to a server that nobody verified.
         let Some(login) = self.login.as_ref().filter(|_| spec.ca_secret.is_none() || self.ca.is_some()) else {
             return self.instances.clear();
         };
+        login.guard().forget_all_but(|name| spec.instance(name).is_some());
         let mut earlier = std::mem::take(&mut self.instances);
         for instance in &spec.instances {
-            let target = Target {
-                driver: context.options.odbc_driver.clone(),
-                address: instance.address(),
-                ca: self.ca.clone(),
-            };
+            let target =
+                Target { driver: context.options.access.driver(), address: instance.address(), ca: self.ca.clone() };
             let kept = earlier.remove(&instance.name).filter(|earlier| earlier.pool.target == target);
             let fresh = || Instance {
-                pool: Arc::new(Pool::new(instance.name.clone(), target, login.clone(), context.options.query_timeout)),
+                pool: Arc::new(Pool::new(
+                    instance.name.clone(),
+                    target,
+                    login.clone(),
+                    context.options.access.query_timeout,
+                )),
                 last: None,
                 failure: Arc::default(),
                 probe: JoinSet::new(),
@@ -105,6 +109,12 @@ impl Instances {
             .iter_mut()
             .map(|(name, it)| async move { (name.clone(), it.read(context, key, poll, quick).await) });
         let mut readings: BTreeMap<_, _> = futures::future::join_all(readings).await.into_iter().collect();
+        // An open session says nothing about the password, so an instance that answers is asked again.
+        for (_, witness) in self.instances.iter().filter(|(name, _)| readings.get(*name).is_some_and(Result::is_ok)) {
+            if self.login.as_ref().is_some_and(|login| login.guard().in_doubt()) {
+                let _ = witness.pool.renew(Purpose::SecondOpinion).await;
+            }
+        }
         for instance in &database.spec.instances {
             let withheld = || Err(DbError::new(Class::Withheld, "no login is tried without the database's Secrets"));
             readings.entry(instance.name.clone()).or_insert_with(withheld);
@@ -138,7 +148,9 @@ async fn probe(
 ) {
     let mut pause = Duration::from_millis(100);
     loop {
-        sleep(pause.min(poll)).await;
+        // Nobody knows what a login that is refused for an unknown reason costs.
+        let unknown = lock(&failure).as_ref().is_some_and(|it| it.at_login && it.class == Class::Other);
+        sleep(if unknown { UNKNOWN_REFUSAL } else { pause.min(poll) }).await;
         pause = pause.saturating_mul(2);
         let error = pool.read(None, false).await.err();
         let before = std::mem::replace(&mut *lock(&failure), error.clone());

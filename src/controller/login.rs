@@ -1,17 +1,23 @@
-//! The lock-out guard. Ten failed logins in a row lock the account for a day, under some policies five.
+//! Logging in, one instance at a time and under the [guard](super::guard).
 
-use std::{sync::Mutex, time::Duration};
+use std::{
+    sync::{Mutex, MutexGuard},
+    time::Duration,
+};
 
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::jiff::Timestamp;
 use tokio::{
     sync::Semaphore,
     time::{sleep, timeout},
 };
 
-use super::lock;
+use super::{
+    guard::{Guard, Purpose},
+    lock,
+};
 use crate::{
     clock::Tick,
-    plan::ledger::Rejections,
+    plan::ledger::{Ledger, Rejections},
     yashan::{
         error::{Class, DbError},
         session::{Credentials, Session, Target},
@@ -21,26 +27,19 @@ use crate::{
 /// An instance that is silent for this long no longer keeps the others from logging in.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// One set of credentials, and what the database has said to them.
 pub struct Login {
     pub credentials: Credentials,
     pub fingerprint: String,
-    /// With when the last one was, on the monotonic clock.
-    rejections: Mutex<Option<(Rejections, Tick)>>,
+    guard: Mutex<Guard>,
     turn: tokio::sync::Mutex<()>,
     /// Even logins that have run out of patience cannot add up to more than the limit.
     unanswered: Semaphore,
 }
 
 impl Login {
-    /// `recorded` is what the ledger knows, perhaps of other credentials.
-    pub fn new(credentials: Credentials, fingerprint: String, recorded: Option<Rejections>) -> Self {
-        let dated = |it: Rejections| {
-            let at = Tick::now() + it.last.duration_since(Timestamp::now()).min(SignedDuration::ZERO);
-            (it, at)
-        };
+    pub fn new(credentials: Credentials, fingerprint: String, ledger: Option<&Ledger>) -> Self {
         Self {
-            rejections: Mutex::new(recorded.filter(|it| it.fingerprint == fingerprint).map(dated)),
+            guard: Mutex::new(Guard::new(&fingerprint, ledger, (Tick::now(), Timestamp::now()))),
             credentials,
             fingerprint,
             turn: tokio::sync::Mutex::default(),
@@ -48,46 +47,32 @@ impl Login {
         }
     }
 
-    pub fn rejections(&self) -> Option<Rejections> {
-        lock(&self.rejections).clone().map(|(rejections, _)| rejections)
+    pub fn guard(&self) -> MutexGuard<'_, Guard> {
+        lock(&self.guard)
     }
 
-    /// A person has asked for another try.
-    pub fn forgive(&self) {
-        *lock(&self.rejections) = None;
-    }
-
-    pub async fn open(&self, instance: &str, target: &Target, limit: Duration) -> Result<Session, DbError> {
+    pub async fn open(
+        &self,
+        instance: &str,
+        target: &Target,
+        limit: Duration,
+        purpose: Purpose,
+    ) -> Result<Session, DbError> {
         let _permit = self.unanswered.acquire().await;
         let turn = self.turn.lock().await;
-        let earlier = lock(&self.rejections).clone();
-        if earlier.as_ref().is_some_and(|(it, at)| it.next_try().is_none() || Tick::now() < *at + Rejections::APART) {
+        if !self.guard().allows(instance, purpose, Tick::now()) {
             return Err(DbError::new(Class::Withheld, "no login is tried, since the last one was refused"));
         }
+        let in_doubt = self.guard().in_doubt();
         let mut attempt = std::pin::pin!(within(limit, Session::open(target, &self.credentials)));
         let result = tokio::select! {
             result = &mut attempt => result,
-            () = sleep(PATIENCE), if earlier.is_none() => {
+            () = sleep(PATIENCE), if !in_doubt => {
                 drop(turn);
                 attempt.await
             }
         };
-        let mut rejections = lock(&self.rejections);
-        match &result {
-            Err(error) if error.class == Class::Rejected => {
-                let rejection = Rejections {
-                    fingerprint: self.fingerprint.clone(),
-                    count: rejections.as_ref().map_or(1, |(it, _)| it.count.saturating_add(1)),
-                    last: Timestamp::now(),
-                    instance: instance.into(),
-                    error: error.with_fix(),
-                };
-                *rejections = Some((rejection, Tick::now()));
-            }
-            // A standby that has not replayed a new password goes on refusing it, whatever others say.
-            Ok(_) => drop(rejections.take_if(|(it, _)| it.instance == instance)),
-            Err(_) => {}
-        }
+        self.guard().note(instance, result.as_ref().err(), (Tick::now(), Timestamp::now()));
         result
     }
 }

@@ -10,17 +10,18 @@ mod effects;
 mod events;
 mod execute;
 mod fence;
+pub mod guard;
 mod http;
 mod instances;
 pub mod kubernetes;
 mod lease;
 pub mod ledger;
-mod login;
+pub mod login;
 mod metrics;
 mod options;
 pub mod pass;
 mod pool;
-mod secrets;
+pub mod secrets;
 mod watch;
 mod world;
 
@@ -37,7 +38,7 @@ use tokio::{
     task::JoinSet,
 };
 
-pub use self::options::Options;
+pub use self::options::{Access, Options};
 use self::{
     cache::Cache, context::Context, events::Events, fence::Fence, kubernetes::Kubernetes, lease::Elector,
     metrics::Metrics,
@@ -57,7 +58,8 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let (events, publish) = Events::new(kubernetes.clone());
     let metrics = Arc::new(Metrics::new(fence.clone()));
     let context = Arc::new(Context { options, kubernetes, cache, events, fence, metrics });
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "starting");
+    let (address, driver) = (listener.local_addr()?, context.options.access.driver());
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, %driver, "starting");
 
     let work = async {
         context.cache.synced().await;

@@ -2,13 +2,38 @@
 
 use std::{net::SocketAddr, time::Duration};
 
-use crate::api::Span;
+use crate::{api::Span, yashan::driver::Driver};
+
+/// How the database is reached.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("driver").required(true).multiple(true))]
+pub struct Access {
+    /// YashanDB's ODBC driver: the path of libyas_odbc.so, or its name in odbcinst.ini.
+    #[arg(long, env = "YSTREAM_ODBC_DRIVER", value_name = "PATH_OR_NAME", value_parser = driver, group = "driver")]
+    odbc_driver: Option<String>,
+    /// YashanDB's C client: the path of libyascli.so. It is used in place of any ODBC driver.
+    #[arg(long, env = "YSTREAM_CLIENT_LIBRARY", value_name = "PATH", value_parser = driver, group = "driver")]
+    client_library: Option<String>,
+    /// How long a login, or one reading of an instance, may take.
+    #[arg(long, env = "YSTREAM_QUERY_TIMEOUT", value_name = "DURATION", default_value = "10s", value_parser = positive)]
+    pub query_timeout: Duration,
+    /// How long a package call, or a reading of the dictionary, may take. TEST and a switchover get longer.
+    #[arg(long, env = "YSTREAM_CALL_TIMEOUT", value_name = "DURATION", default_value = "1m", value_parser = positive)]
+    pub call_timeout: Duration,
+}
+
+impl Access {
+    /// The image names an ODBC driver in its environment, so the C client has to win.
+    pub fn driver(&self) -> Driver {
+        let odbc = || Driver::Odbc(self.odbc_driver.clone().unwrap_or_default());
+        self.client_library.clone().map_or_else(odbc, Driver::Client)
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// YashanDB's ODBC driver: the path of libyas_odbc.so, or its name in odbcinst.ini.
-    #[arg(long, env = "YSTREAM_ODBC_DRIVER", value_name = "PATH_OR_NAME", value_parser = driver)]
-    pub odbc_driver: String,
+    #[command(flatten)]
+    pub access: Access,
     /// Where /healthz, /readyz and /metrics are served.
     #[arg(long, env = "YSTREAM_HTTP_ADDR", value_name = "ADDRESS", default_value = "0.0.0.0:8080")]
     pub http_addr: SocketAddr,
@@ -24,12 +49,6 @@ pub struct Options {
     /// The Lease's namespace. Default: the pod's own, or that of the kubeconfig's context.
     #[arg(long, env = "YSTREAM_LEASE_NAMESPACE", value_name = "NAME", value_parser = namespace)]
     pub lease_namespace: Option<String>,
-    /// How long a login, or one reading of an instance, may take.
-    #[arg(long, env = "YSTREAM_QUERY_TIMEOUT", value_name = "DURATION", default_value = "10s", value_parser = positive)]
-    pub query_timeout: Duration,
-    /// How long a package call, or a reading of the dictionary, may take. TEST and a switchover get longer.
-    #[arg(long, env = "YSTREAM_CALL_TIMEOUT", value_name = "DURATION", default_value = "1m", value_parser = positive)]
-    pub call_timeout: Duration,
     /// How often the tables in scope are checked.
     #[arg(long, env = "YSTREAM_PREFLIGHT_INTERVAL", value_name = "DURATION", default_value = "3m", value_parser = positive)]
     pub preflight_interval: Duration,

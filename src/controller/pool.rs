@@ -8,6 +8,7 @@ use std::{
 use tokio::time::{Instant, sleep};
 
 use super::{
+    guard::Purpose,
     lock,
     login::{Login, within},
 };
@@ -20,6 +21,8 @@ use crate::yashan::{
 
 /// Calls to one instance take turns, but none waits longer than this for another.
 const TURN: Duration = Duration::from_millis(250);
+/// How often a session that is denied something is replaced, for a role that no view of ours shows.
+const RENEWAL: Duration = Duration::from_mins(5);
 
 pub struct Pool {
     pub name: String,
@@ -27,12 +30,22 @@ pub struct Pool {
     login: Arc<Login>,
     query_timeout: Duration,
     idle: Mutex<Vec<Session>>,
+    /// When to log in again, since a role counts only from the next login.
+    renew_at: Mutex<Option<Instant>>,
     turn: tokio::sync::Mutex<()>,
 }
 
 impl Pool {
     pub fn new(name: String, target: Target, login: Arc<Login>, query_timeout: Duration) -> Self {
-        Self { name, target, login, query_timeout, idle: Mutex::default(), turn: tokio::sync::Mutex::default() }
+        Self {
+            name,
+            target,
+            login,
+            query_timeout,
+            idle: Mutex::default(),
+            renew_at: Mutex::default(),
+            turn: tokio::sync::Mutex::default(),
+        }
     }
 
     /// Closes idle sessions, down to `keep`.
@@ -49,8 +62,20 @@ impl Pool {
         let idle = lock(&self.idle).pop();
         match idle {
             Some(session) => Ok(session),
-            None => self.login.open(&self.name, &self.target, self.query_timeout).await,
+            None => self.login.open(&self.name, &self.target, self.query_timeout, Purpose::Work).await,
         }
+    }
+
+    /// Logs in again. The idle sessions go only if that works.
+    pub async fn renew(&self, purpose: Purpose) -> Result<(), DbError> {
+        let session = self.login.open(&self.name, &self.target, self.query_timeout, purpose).await?;
+        (*lock(&self.idle), *lock(&self.renew_at)) = (vec![session], None);
+        Ok(())
+    }
+
+    fn renew_within(&self, time: Duration) {
+        let (mut planned, at) = (lock(&self.renew_at), Instant::now() + time);
+        *planned = Some(planned.map_or(at, |earlier| earlier.min(at)));
     }
 
     /// Keeps the session unless its last work went unanswered.
@@ -59,6 +84,9 @@ impl Pool {
             // What cut this session has most likely cut the others.
             Err(DbError { class: Class::NoAnswer, .. }) => lock(&self.idle).clear(),
             _ => lock(&self.idle).push(session),
+        }
+        if result.as_ref().is_err_and(|error| error.class == Class::Privilege) {
+            self.renew_within(Duration::ZERO);
         }
         result
     }
@@ -76,6 +104,25 @@ impl Pool {
     }
 
     pub async fn read(&self, last: Option<&View>, quick: bool) -> Result<View, DbError> {
+        let view = self.read_on_any(last, quick).await?;
+        let roles = last.and_then(|last| last.roles.as_ref()).zip(view.roles.as_ref());
+        if roles.is_some_and(|(before, now)| before != now) {
+            self.renew_within(Duration::ZERO);
+        } else if view.was_denied() {
+            self.renew_within(RENEWAL);
+        }
+        if lock(&self.renew_at).is_none_or(|at| Instant::now() < at) {
+            return Ok(view);
+        }
+        match self.renew(Purpose::Work).await {
+            Ok(()) => return self.read_on_any(Some(&view), false).await,
+            // The session that there is still works, and the next reading must not wait for a login too.
+            Err(_) => *lock(&self.renew_at) = Some(Instant::now() + RENEWAL / 10),
+        }
+        Ok(view)
+    }
+
+    async fn read_on_any(&self, last: Option<&View>, quick: bool) -> Result<View, DbError> {
         let (reused, began) = (!lock(&self.idle).is_empty(), Instant::now());
         match self.read_once(last, quick).await {
             // A session that was cut while idle, as by a switchover, says nothing about the instance.

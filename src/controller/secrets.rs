@@ -26,15 +26,19 @@ impl Content {
     pub async fn read(kubernetes: &Kubernetes, key: &Key) -> Result<Self, Fault> {
         let object: serde_json::Value =
             kubernetes.get(Kind::Secret, key).await?.ok_or_else(|| Fault::Refused(missing(key)))?;
+        Self::parse(key, object).map_err(Fault::Refused)
+    }
+
+    /// A manifest may also have `stringData`, which wins over `data`.
+    pub fn parse(key: &Key, object: serde_json::Value) -> Result<Self, String> {
         // The parser's own message could quote a value.
-        let secret: Secret =
-            serde_json::from_value(object).map_err(|_| Fault::Refused(format!("Secret {key} cannot be read")))?;
-        let known = secret
-            .data
-            .into_iter()
-            .flatten()
-            .filter(|(name, _)| ["username", "password", "ca.crt"].contains(&name.as_str()));
-        let values = known.map(|(name, value)| (name, String::from_utf8(value.0).ok().map(Into::into))).collect();
+        let secret: Secret = serde_json::from_value(object).map_err(|_| {
+            format!("Secret {key} cannot be read; write each value under data as base64, and each under stringData in quotes")
+        })?;
+        let data = secret.data.into_iter().flatten().map(|(name, value)| (name, String::from_utf8(value.0).ok()));
+        let all = data.chain(secret.string_data.into_iter().flatten().map(|(name, value)| (name, Some(value))));
+        let known = all.filter(|(name, _)| ["username", "password", "ca.crt"].contains(&name.as_str()));
+        let values = known.map(|(name, value)| (name, value.map(Into::into))).collect();
         Ok(Self { key: key.clone(), uid: secret.metadata.uid.unwrap_or_default(), values })
     }
 

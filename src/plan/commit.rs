@@ -78,7 +78,10 @@ fn write(Facts { ledger, memory, notices, .. }: &mut Facts, record: Record) {
 pub fn save(facts: &mut Facts, leaving: bool) -> Save {
     let Facts { world, ledger, .. } = &*facts;
     let database = world.database.as_ref().map(|database| &database.meta);
-    let nothing_to_record = world.resources.is_empty() && world.maintenances.is_empty() && world.rejections.is_none();
+    let nothing_to_record = world.resources.is_empty()
+        && world.maintenances.is_empty()
+        && world.rejections.is_none()
+        && world.refusing.is_empty();
     let stored = match &world.ledger {
         _ if world.storage.failure.is_some() => return Save::Nothing,
         Err(_) => return Save::Nothing,

@@ -22,6 +22,7 @@
 //! `collect`, which drops what is unused. All three stop a service through `halt`.
 
 // Types.
+pub mod checks;
 pub mod children;
 pub mod ledger;
 pub mod memory;
@@ -43,6 +44,8 @@ mod preview;
 
 mod report;
 
+mod inspect;
+
 #[cfg(test)]
 mod tests;
 
@@ -52,6 +55,8 @@ use std::{collections::BTreeSet, sync::Arc};
 pub use self::report::Status;
 pub use self::{
     commit::Save,
+    facts::preflight::owners,
+    inspect::{Inspection, inspect},
     report::{Report, figures, unreadable},
 };
 use self::{

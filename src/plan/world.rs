@@ -42,6 +42,7 @@ pub struct World {
     /// The user that the operator logs in as.
     pub user: Option<String>,
     pub rejections: Option<Rejections>,
+    pub refusing: BTreeMap<String, Rejections>,
     pub views: BTreeMap<String, Result<Arc<View>, DbError>>,
     pub dictionary: Option<Arc<Dictionary>>,
     pub pods: BTreeMap<Key, Arc<Pod>>,
@@ -99,6 +100,7 @@ impl World {
             secret_problem: None,
             user: None,
             rejections: None,
+            refusing: BTreeMap::new(),
             views: BTreeMap::new(),
             dictionary: None,
             pods: BTreeMap::new(),

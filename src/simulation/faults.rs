@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use yasim_model::{Call, Instance, Point, Role, SYS, ServiceTruth, Status, scn_at};
+use yasim_model::{Call, Health as Wellness, Instance, Point, Role, SYS, ServiceTruth, Status, scn_at};
 
 use super::{
     Sim,
-    checker::reset,
+    checker::{reset, unwell},
     cluster::key,
     operator::WriteFaults,
     session::{CELLS, ViewFault},
@@ -143,6 +143,10 @@ impl Sim {
             "promoted",
             "promoted",
             "opened as primary",
+            "mounted",
+            "spoiled",
+            "spoiled",
+            "healed",
         ]);
         self.log(|| format!("{instance} is {what}"));
         self.checker.disturbed(self.now);
@@ -152,6 +156,14 @@ impl Sim {
             "restarted" => {
                 self.database.down(instance);
                 self.database.up(instance);
+            }
+            "mounted" => self.database.mount(instance),
+            "spoiled" => {
+                let health = match self.database.role(instance) {
+                    Role::Primary => Wellness::Abnormal,
+                    Role::Standby => self.pick(&[Wellness::NeedRepair, Wellness::RedoMismatch]),
+                };
+                self.database.spoil(instance, health).ok();
             }
             "hung" => self.database.hang(instance),
             "isolated" => self.database.isolate(instance),
@@ -183,9 +195,7 @@ impl Sim {
     pub(super) fn heal(&mut self) {
         self.log(|| "everything heals".into());
         (self.healed, self.view_faults, self.write_faults) = (true, Vec::new(), WriteFaults::default());
-        if self.database.truth().instances.iter().any(|it| !it.up || it.hung || it.isolated || it.cut)
-            || self.stale_primary().is_some()
-        {
+        if self.database.truth().instances.iter().any(unwell) || self.stale_primary().is_some() {
             self.checker.disturbed(self.now);
         }
         while let Some(instance) = self.stale_primary() {

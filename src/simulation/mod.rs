@@ -15,6 +15,7 @@ mod rules;
 mod sabotage;
 mod script;
 mod session;
+mod states;
 mod steps;
 mod tests;
 mod users;
@@ -70,9 +71,10 @@ struct Sim {
 impl Sim {
     fn new(seed: u64, history: bool) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
-        let topology =
-            [Topology::Single, Topology::Standby, Topology::Standby, Topology::Cluster, Topology::ClusterStandby]
-                [random.usize(..5)];
+        let topology = {
+            use Topology::*;
+            [Single, Standby, Standby, Cascade, Cluster, ClusterStandby][random.usize(..6)]
+        };
         let shared_ids = !topology.is_cluster() && random.u8(..8) == 0;
         let readings = Readings::from_bits(random.u64(..)).with(model::Point::SharedNodeIds, shared_ids);
         Self::with(random, topology, readings, history)
@@ -80,8 +82,14 @@ impl Sim {
 
     fn with(mut random: fastrand::Rng, topology: Topology, readings: Readings, history: bool) -> Self {
         // Archives are kept for the length of a run: losing them has tests of its own.
-        let config =
-            model::Config { readings, archive_keep: 3_600_000, archive_every: 600_000, ..model::Config::new(topology) };
+        let release = model::Release::ALL[random.usize(..model::Release::ALL.len())];
+        let config = model::Config {
+            readings,
+            release,
+            archive_keep: 3_600_000,
+            archive_every: 600_000,
+            ..model::Config::new(topology)
+        };
         let mut database = model::Database::new(config, START);
         database.set_switch_time([0, 300, 4000][random.usize(..3)]);
         database.set_test_time([0, 8000][random.usize(..2)]);
@@ -110,7 +118,9 @@ impl Sim {
         let second: Vec<_> =
             model::Point::ALL.iter().filter(|point| readings.has(**point)).map(|point| point.name()).collect();
         let calm = sim.calm;
-        sim.log(|| format!("{}, calm: {calm}, second reading of: {}", topology.name(), second.join(" ")));
+        sim.log(|| {
+            format!("{} {}, calm: {calm}, second reading of: {}", topology.name(), release.name(), second.join(" "))
+        });
         sim
     }
 

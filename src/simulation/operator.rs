@@ -175,7 +175,10 @@ impl Sim {
             scopes: readable().all(|(_, view)| view.link != Link::NotNeeded || view.config_error.is_none()),
             era: 0,
         };
-        let cut_off = readable().filter(|(_, view)| view.link == Link::Broken).map(|(place, _)| *place).collect();
+        let cut_off = readable()
+            .filter(|(_, view)| matches!(view.link, Link::Broken | Link::Damaged(_)))
+            .map(|(place, _)| *place)
+            .collect();
         let shown = self.checker.show(&self.database, &self.cache, shown, cut_off, self.wall_offset);
         (world, shown)
     }
@@ -227,6 +230,8 @@ impl Sim {
     }
 
     fn store_status(&mut self, object: &Ref, status: Status) {
+        let clear = self.view_faults.iter().all(|fault| fault.until <= self.now)
+            && self.database.config().topology.instances().all(|it| self.answers(it));
         let (conditions, before) = match status {
             Status::Database(status) => {
                 let database = Arc::make_mut(&mut self.cluster.database);
@@ -236,7 +241,7 @@ impl Sim {
                 let Some(old) = self.cluster.resources.get_mut(&object.key).filter(|it| it.meta.id == *object) else {
                     return;
                 };
-                self.checker.check_status(&self.database, old, &status);
+                self.checker.check_status(&self.database, old, &status, clear);
                 (status.conditions.clone(), std::mem::replace(&mut Arc::make_mut(old).status, *status).conditions)
             }
             Status::Maintenance(status) => {

@@ -243,7 +243,7 @@ fn a_pod_before_its_standby_shows_the_start() {
         misled(world, memory, |world| {
             let rows = world.views["db-1"].as_ref().unwrap().services.clone();
             let started = rows.iter().flatten().any(|(_, row)| row.started());
-            for view in views(world).filter(|view| view.lag().is_some() && started) {
+            for view in views(world).filter(|view| matches!(view.link, Link::Connected(_)) && started) {
                 (view.services, view.link) = (rows.clone(), Link::Connected(Default::default()));
             }
         })
@@ -251,6 +251,23 @@ fn a_pod_before_its_standby_shows_the_start() {
     caught(Breach::PodPointsWrong, Topology::Standby, trusts, |sim| {
         sim.database.set_lag(DB[1], 2000).unwrap();
         sim.running(with_pod(json!({"placement": {"role": "Standby"}})))
+    });
+}
+
+#[test]
+fn a_service_that_is_ready_on_a_standby_that_replays_nothing() {
+    let trusts: Planner = |world, memory| {
+        misled(world, memory, |world| {
+            for view in views(world).filter(|view| matches!(view.link, Link::Damaged(_))) {
+                view.link = Link::Connected(Default::default());
+            }
+        })
+    };
+    caught(Breach::FalseStatus, Topology::Standby, trusts, |sim| {
+        sim.running(json!({"placement": {"role": "Standby"}}))?;
+        sim.machines().spoil(DB[1], yasim_model::Health::NeedRepair).unwrap();
+        sim.service("b", "B", json!({}));
+        sim.pause(400_000)
     });
 }
 

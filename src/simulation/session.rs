@@ -18,10 +18,19 @@ use crate::{
 pub const CELLS: [(&str, &[&str]); 11] = [
     (
         "V$DATABASE",
-        &["DATABASE_ID", "DATABASE_ROLE", "OPEN_MODE", "LOG_MODE", "SWITCHOVER_STATUS", "CURRENT_SCN", "RESET_POINT"],
+        &[
+            "DATABASE_ID",
+            "DATABASE_ROLE",
+            "OPEN_MODE",
+            "LOG_MODE",
+            "SWITCHOVER_STATUS",
+            "CURRENT_SCN",
+            "RESET_POINT",
+            "STATUS",
+        ],
     ),
     ("V$INSTANCE", &["STATUS", "INSTANCE_NUMBER", "STARTUP_TIME", "INSTANCE_ROLE", "IN_REFORM"]),
-    ("V$REPLICATION_STATUS", &["CONNECTION"]),
+    ("V$REPLICATION_STATUS", &["CONNECTION", "STATUS", "PEER_ROLE", "PEER_NODE_ID"]),
     ("V$REPLICATION_STATUS", &["TRANSPORT_LAG", "APPLY_LAG"]),
     ("GV$INSTANCE", &["INSTANCE_NUMBER"]),
     (
@@ -52,7 +61,7 @@ pub struct Session<'a> {
 
 impl Sim {
     pub(super) fn answers(&self, instance: Instance) -> bool {
-        self.database.is_reachable(instance) && !self.database.is_hung(instance)
+        self.database.is_reachable(instance) && !self.database.is_hung(instance) && !self.database.is_mounted(instance)
     }
 
     pub(super) fn tick(&self) -> Tick {
@@ -92,6 +101,9 @@ impl<'a> Session<'a> {
         if faults().any(|fault| fault.cell.is_none()) {
             return Err(DbError::from_driver(2012, "table or view does not exist"));
         }
+        if rest.ends_with("WHERE 1 = 0") {
+            return Ok(Vec::new());
+        }
         let table = sim.database.select(instance, SYS, view).unwrap();
         let source = |name: &String| {
             let nonsense = faults().filter_map(|fault| fault.cell).find(|(column, _)| column == name);
@@ -119,6 +131,11 @@ impl Source for Session<'_> {
     }
 
     async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError> {
+        let database = &self.sim.database;
+        if database.is_mounted(self.instance) && database.is_reachable(self.instance) {
+            let refusal = database.mount_refusal().error("the login is refused").to_string();
+            return Err(DbError { at_login: true, ..DbError::from_driver(0, &refusal) });
+        }
         if !self.sim.answers(self.instance) {
             return Err(DbError::new(Class::NoAnswer, "no answer"));
         }

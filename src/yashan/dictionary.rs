@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     call::literal,
-    error::DbError,
+    error::{Class, DbError},
+    grants,
     names::{Ident, Scn, TableName},
+    release::Release,
     rows::{Answer, Source, columns, integer},
 };
 use crate::clock::Tick;
@@ -33,6 +35,9 @@ pub struct Dictionary {
     pub saw_scopes: bool,
     /// Every table, with its type.
     pub tables: Part<BTreeMap<TableName, String>>,
+    /// Temporary tables, and those that store a nested table.
+    pub auxiliary: Part<BTreeSet<TableName>>,
+    pub nologging: Part<BTreeSet<TableName>>,
     /// Tables with supplemental logging of their own.
     pub logged: Part<BTreeSet<TableName>>,
     pub identity_columns: Part<Columns>,
@@ -51,6 +56,8 @@ pub struct Dictionary {
     pub grants: Part<BTreeSet<(Ident, Ident)>>,
     /// Those of [`OPTIONAL_VIEWS`] that cannot be read.
     pub closed_views: Vec<(&'static str, &'static str, DbError)>,
+    /// The grants that would open each `DBA_` view that was closed.
+    pub lacking: Vec<String>,
     /// The start SCNs of the open transactions.
     pub transactions: Part<Vec<Scn>>,
 }
@@ -67,6 +74,8 @@ impl Dictionary {
             owners: None,
             saw_scopes: true,
             tables: Ok(tables.into_iter().map(|name| (name, "HEAP".into())).collect()),
+            auxiliary: none(),
+            nologging: none(),
             logged: none(),
             identity_columns: none(),
             virtual_columns: none(),
@@ -80,6 +89,7 @@ impl Dictionary {
             roles: none(),
             grants: none(),
             closed_views: Vec::new(),
+            lacking: Vec::new(),
             transactions: none(),
         }
     }
@@ -109,14 +119,30 @@ impl Dictionary {
 }
 
 /// An instance that is busy for a moment has not shown that a check cannot be made.
-async fn ask<const N: usize>(session: &mut impl Source, queries: [&str; N]) -> Result<[Answer; N], DbError> {
-    let answers = session.select(queries).await?;
+/// The answers come with the grants for those views that are closed.
+async fn ask<const N: usize>(
+    session: &mut impl Source,
+    queries: [&str; N],
+    release: Option<Release>,
+) -> Result<([Answer; N], Vec<String>), DbError> {
+    let mut answers = session.select(queries).await?;
+    let lacking = grants::advise(&mut answers, &queries, release);
     let passing = answers.iter().filter_map(|answer| answer.as_ref().err()).find(|error| error.is_transient()).cloned();
-    passing.map_or(Ok(answers), Err)
+    passing.map_or(Ok((answers, lacking)), Err)
+}
+
+/// For a view without which the others of its kind are not looked at: its fix then covers those too.
+fn with_all(mut answer: Answer, lacking: &[String]) -> Answer {
+    if let Err(DbError { class: Class::NoView, grants, .. }) = &mut answer {
+        *grants = lacking.into();
+    }
+    answer
 }
 
 pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionary, DbError> {
     let at = session.now();
+    let [version] = ask(session, [grants::VERSION], None).await?.0;
+    let release = grants::release(&version);
     // A long IN list costs more than it saves.
     let owners = owners.filter(|owners| owners.len() <= 200);
     let only = |column: &str| match &owners {
@@ -131,14 +157,19 @@ pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionar
     let owner = only("OWNER");
     let from = |view: &str| format!("SELECT OWNER, TABLE_NAME FROM {view} WHERE {owner}");
     let with = |test: &str| format!("SELECT OWNER, TABLE_NAME, COLUMN_NAME FROM DBA_TAB_COLS WHERE {test} AND {owner}");
-    let [scopes, tables, logged, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] = ask(
+    let is_virtual = match release.is_none_or(Release::has_virtual_columns) {
+        true => "VIRTUAL_COLUMN = 'YES' AND USER_GENERATED = 'Y'",
+        false => "1 = 0",
+    };
+    let (answers, for_tables) = ask(
         session,
         [
-            "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0",
             &format!("SELECT OWNER, TABLE_NAME, TABLE_TYPE FROM DBA_TABLES WHERE {owner}"),
+            &format!("{} AND (\"TEMPORARY\" = 'Y' OR \"NESTED\" = 'Y')", from("DBA_TABLES")),
+            &format!("{} AND \"LOGGING\" = 'N'", from("DBA_TABLES")),
             &from("DBA_LOG_GROUPS"),
             &with("IDENTITY_COLUMN = 'Y'"),
-            &with("VIRTUAL_COLUMN = 'YES' AND USER_GENERATED = 'Y'"),
+            &with(is_virtual),
             &with("COLUMN_ENCODING LIKE 'DICTIONARY%'"),
             &from("DBA_TAB_ENCRYPTED"),
             &from("DBA_ENCRYPTED_COLUMNS"),
@@ -147,9 +178,12 @@ pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionar
                 only("SEQUENCE_OWNER")
             ),
         ],
+        release,
     )
     .await?;
-    let [users, system_users, direct, through_roles, roles, all_roles, all_privileges, everywhere, here] = ask(
+    let [tables, auxiliary, nologging, logged, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] =
+        answers;
+    let ([users, system_users, direct, through_roles, roles, all_roles, all_privileges], for_users) = ask(
         session,
         [
             "SELECT USERNAME, ACCOUNT_STATUS FROM DBA_USERS",
@@ -159,14 +193,27 @@ pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionar
             "SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS",
             "SELECT GRANTEE, GRANTED_ROLE FROM DBA_ROLE_PRIVS",
             "SELECT GRANTEE, PRIVILEGE FROM DBA_SYS_PRIVS WHERE PRIVILEGE IN ('YSTREAM_CAPTURE', 'CREATE SESSION')",
+        ],
+        release,
+    )
+    .await?;
+    let ([scopes, everywhere, here], _) = ask(
+        session,
+        [
+            "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0",
             // On a cluster, V$TRANSACTION has only this instance's.
             "SELECT START_SCN FROM GV$TRANSACTION WHERE STATUS = 'OPEN'",
             "SELECT START_SCN FROM V$TRANSACTION WHERE STATUS = 'OPEN'",
         ],
+        release,
     )
     .await?;
     let probes = OPTIONAL_VIEWS.map(|(_, view)| format!("SELECT 1 FROM {view} WHERE 1 = 0"));
-    let probes = ask(session, probes.each_ref().map(String::as_str)).await?;
+    let (probes, _) = ask(session, probes.each_ref().map(String::as_str), release).await?;
+    let (tables, users, all_roles) =
+        (with_all(tables, &for_tables), with_all(users, &for_users), with_all(all_roles, &for_users));
+    let mut lacking = [for_tables, for_users].concat();
+    lacking.dedup();
     let closed = OPTIONAL_VIEWS.into_iter().zip(probes);
     let pairs = |answer| -> Part<BTreeSet<_>> {
         collect(answer, |[to, grant]| Some((Ident::stored(&to), Ident::stored(&grant))))
@@ -179,8 +226,11 @@ pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionar
     Ok(Dictionary {
         at,
         owners,
+        lacking,
         saw_scopes: scopes.is_ok(),
         tables: collect(tables, |[schema, table, kind]| Some((TableName::stored(&schema, &table), kind))),
+        auxiliary: names(auxiliary),
+        nologging: names(nologging),
         logged: names(logged),
         identity_columns: offenders(identity),
         virtual_columns: offenders(virtuals),

@@ -4,12 +4,17 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
+#[serde(rename_all = "camelCase")]
 pub struct DbError {
     pub class: Class,
     pub code: Option<u32>,
     pub message: String,
     /// Whose session met it, spelled for SQL. A fix may name that user.
     pub user: Option<String>,
+    /// It is the answer to a login, and not to a statement.
+    pub at_login: bool,
+    /// For a closed view: what that user has to be granted.
+    pub grants: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +37,10 @@ pub enum Class {
     Full,
     /// The start point is too old, inside a DDL transaction, or in redo that was not archived.
     BadStart,
+    /// Redo that a service needs is missing, or cannot be read.
     LogGone,
+    /// Parsing has met something that it cannot get past.
+    Unparsable,
     /// No such view, or no grant on it.
     NoView,
     Privilege,
@@ -44,7 +52,7 @@ pub enum Class {
 
 impl DbError {
     pub fn new(class: Class, message: impl Into<String>) -> Self {
-        Self { class, code: None, message: message.into(), user: None }
+        Self { class, code: None, message: message.into(), user: None, at_login: false, grants: Vec::new() }
     }
 
     /// The code may be in the text, in the native error, or in both.
@@ -58,7 +66,7 @@ impl DbError {
             Some(code) if in_text.is_none() => format!("YAS-{code:05} {text}"),
             _ => text,
         };
-        Self { class: classify(code, &message.to_lowercase()), code, message, user: None }
+        Self { code, ..Self::new(classify(code, &message.to_lowercase()), message) }
     }
 
     /// Whether the same call may well work in a moment, with nobody acting.
@@ -67,28 +75,52 @@ impl DbError {
         matches!(self.class, NoAnswer | Withheld | Busy | Outdated | Exists | OtherNode)
     }
 
+    /// Whether the instance let the operator in, whatever went wrong after that.
+    pub fn login_worked(&self) -> bool {
+        use Class::*;
+        !self.at_login && !matches!(self.class, Driver | NoAnswer | Rejected | Withheld)
+    }
+
+    /// Whether a session that logs in later may fare better: a role counts only from the next login.
+    pub fn is_denial(&self) -> bool {
+        matches!(self.class, Class::NoView | Class::Privilege)
+    }
+
     fn fix(&self) -> &'static str {
         match (self.class, self.code) {
+            (_, Some(2143)) => "correct the Secret, unless the instance is in MOUNT, which may answer the same",
             (_, Some(2193)) => "run: ALTER USER <user> ACCOUNT UNLOCK",
             (_, Some(2239)) => "give the user a new password, and put it in the Secret",
+            (_, Some(2768)) => {
+                "logins of this user have failed a moment ago; find who else uses it with a wrong password"
+            }
             (_, Some(2245)) => "run: GRANT CREATE SESSION TO <user>",
             (_, Some(2079)) => "turn archiving on, which takes a restart of the database",
             (_, Some(2484)) => "the arbiter is on, so leave execute off and switch over with yasboot",
             (_, Some(2406)) => "repair the link between the standby and the primary",
+            (_, Some(405)) => {
+                "check that the port is the database's listener, and that the driver's release fits the server's"
+            }
+            (_, Some(2123 | 2124)) => "check that the storage of the redo and the archives is online",
+            (_, Some(2486)) => "check the standby's link, and its lag",
+            (_, Some(2491)) => "a standby cannot be read while STANDBY_RECOVER_ONLY is TRUE",
+            (_, Some(2307 | 6023)) => "the database is ABNORMAL; V$DIAG_INCIDENT has the cause",
             (_, Some(2010)) => "create the user that connectUser names",
             (Class::Driver, _) => {
-                "download the ODBC driver (libyas_odbc.so) and the C client (libyascli.so) from YashanDB's \
-                 download page, give the driver's absolute path in --odbc-driver, and put the client's \
-                 folder on LD_LIBRARY_PATH; with the Helm chart, set driver.image or driver.volume"
+                "download the C client from YashanDB, put its folder on LD_LIBRARY_PATH, and give the path of \
+                 libyascli.so in --client-library, or that of the ODBC driver, libyas_odbc.so, in --odbc-driver. Both \
+                 need OpenSSL as libssl.so and libcrypto.so. With the Helm chart, set driver.image or driver.volume"
             }
             (Class::NoAnswer, _) => "check its host and port, and that it is up",
             (Class::Rejected, _) => "correct the Secret",
-            (Class::NoView, _) => "run: GRANT SELECT ANY DICTIONARY TO <user>",
             (Class::Privilege, _) => {
                 "the package needs YSTREAM_CAPTURE granted to the operator's user and to any connectUser, and a \
                  switchover needs ALTER DATABASE"
             }
-            (Class::PoolExhausted, _) => "raise STREAM_POOL_SIZE with ALTER SYSTEM",
+            (Class::PoolExhausted, _) => {
+                "for the stream pool or the share pool, raise SHARE_POOL_SIZE with ALTER SYSTEM; STREAM_POOL_SIZE is only \
+                 a cap within it, and must be above 0"
+            }
             (Class::Full, _) => "drop a service that is no longer used",
             _ => "",
         }
@@ -96,26 +128,39 @@ impl DbError {
 
     /// The message, followed by the fix where one is known.
     pub fn with_fix(&self) -> String {
-        match self.fix() {
-            "" => self.message.clone(),
-            fix => format!("{}; {}", self.message, fix.replace("<user>", self.user.as_deref().unwrap_or("<user>"))),
+        let user = self.user.as_deref().unwrap_or("<user>");
+        match (self.fix(), &self.grants[..]) {
+            ("", []) => self.message.clone(),
+            (fix, []) => format!("{}; {}", self.message, fix.replace("<user>", user)),
+            (_, [_] | [_, _]) => format!("{}; run: {}", self.message, grant_sql(&self.grants, user)),
+            (_, [first, rest @ ..]) => format!(
+                "{}; run: GRANT {first} TO {user}, and {} more grants, which doctor --sql and check --sql print",
+                self.message,
+                rest.len()
+            ),
         }
     }
+}
+
+pub fn grant_sql(grants: &[String], user: &str) -> String {
+    grants.iter().map(|grant| format!("GRANT {grant} TO {user}")).collect::<Vec<_>>().join("; ")
 }
 
 fn classify(code: Option<u32>, text: &str) -> Class {
     let says = |words: &[&str]| words.iter().any(|word| text.contains(word));
     match code {
         None if says(&["can't open lib", "data source name not found", "driver's sqlallochandle"]) => Class::Driver,
-        None | Some(402 | 404 | 413 | 406..=408 | 8006 | 8010 | 8012 | 2094) => Class::NoAnswer,
-        Some(2143 | 2193 | 2239 | 2245) => Class::Rejected,
-        Some(2078 | 6027 | 2482 | 2796 | 2050 | 6004 | 2415) => Class::Busy,
+        Some(509) => Class::Driver,
+        None | Some(402 | 404..=409 | 413 | 8006 | 8010 | 8012 | 2094) => Class::NoAnswer,
+        Some(2143 | 2193 | 2239 | 2245 | 2768) => Class::Rejected,
+        Some(2078 | 6027 | 2482 | 2796 | 2050 | 6004 | 2415 | 2072 | 2405 | 2486 | 2823 | 2826 | 2873) => Class::Busy,
         Some(2731 | 2732 | 6010) => Class::Outdated,
         Some(2733) => Class::Exists,
         Some(2795) => Class::OtherNode,
         Some(2734) => Class::Full,
         Some(2020 | 2818 | 2843) => Class::BadStart,
-        Some(2122) => Class::LogGone,
+        Some(2122..=2124) => Class::LogGone,
+        Some(2752) => Class::Unparsable,
         Some(2012) => Class::NoView,
         Some(2213) => Class::Privilege,
         Some(103) => Class::PoolExhausted,
@@ -140,6 +185,20 @@ mod tests {
         assert_eq!(DbError::from_driver(2736, "check failed: snapshot too old").class, Class::BadStart);
         assert_eq!(DbError::from_driver(2730, "insufficient privileges").class, Class::Privilege);
         assert_eq!(DbError::from_driver(2730, "invalid value").class, Class::Other);
+    }
+
+    #[test]
+    fn the_manuals_codes_have_their_classes() {
+        for (codes, class) in [
+            (&[405, 409][..], Class::NoAnswer),
+            (&[509], Class::Driver),
+            (&[2072, 2405, 2486, 2823, 2826, 2873], Class::Busy),
+            (&[2123, 2124], Class::LogGone),
+            (&[2752], Class::Unparsable),
+            (&[2768], Class::Rejected),
+        ] {
+            codes.iter().for_each(|code| assert_eq!(DbError::from_driver(*code, "text").class, class, "{code}"));
+        }
     }
 
     #[test]

@@ -2,9 +2,12 @@
 
 pub mod call;
 pub mod dictionary;
+pub mod driver;
 pub mod error;
+pub mod grants;
 pub mod names;
 pub mod read;
+pub mod release;
 pub mod rows;
 pub mod scope;
 mod select;

@@ -1,16 +1,25 @@
 //! Identifiers, service names and SCNs, parsed once.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeSet, fmt, str::FromStr, sync::LazyLock};
 
 use serde::{Deserialize, Serialize};
 
 const MAX_BYTES: usize = 64;
 
-/// Words that tables are often named, and that SQL takes only in quotes.
-const RESERVED: [&str; 24] = [
-    "ACCESS", "AUDIT", "CHECK", "COLUMN", "COMMENT", "DATE", "DEFAULT", "FILE", "GROUP", "INDEX", "LEVEL", "LOCK",
-    "NUMBER", "OPTION", "ORDER", "PUBLIC", "RESOURCE", "ROW", "SELECT", "SESSION", "SIZE", "TABLE", "USER", "VIEW",
-];
+/// Words that SQL takes as names only in quotes: those that the manual lists, and a few that a release may add.
+const RESERVED: &str = "\
+    ACCESS ADD ALL ALTER ANALYZE AND ANY AS ASC AUDIT BETWEEN BY CHAR CHECK COLUMN COMMENT COMPRESS CONNECT \
+    CONSTRAINT CONSTRAINTS CREATE CURRENT DATE DECIMAL DEFAULT DELETE DESC DISTINCT DROP ELSE EXCEPT EXISTS \
+    FALSE FILE FLOAT FOR FROM GRANT GROUP HAVING HORDER IDENTIFIED IF IMMEDIATE IN INCREMENT INDEX INSERT \
+    INTEGER INTERSECT INTO IS LEVEL LIKE LOCK MINUS MODIFY NOAUDIT NOCOMPRESS NOT NOWAIT NULL NUMBER OF OFFLINE \
+    ON ONLINE OPTION OR ORDER PRIOR PUBLIC RAW RENAME RESOURCE REVOKE RLIKE ROW ROWID ROWNUM ROWS SELECT \
+    SELECTIVITY SESSION SET SIZE SMALLINT START STOP SUCCESSFUL SYNONYM SYSDATE TABLE THEN TO TRIGGER TRUE UID \
+    UNION UNIQUE UPDATE USER VALIDATE VALUES VARCHAR VARCHAR2 VIEW WHEN WHENEVER WHERE WITH WITHOUT ZORDER";
+
+fn is_reserved(name: &str) -> bool {
+    static WORDS: LazyLock<BTreeSet<&str>> = LazyLock::new(|| RESERVED.split(' ').collect());
+    WORDS.contains(name)
+}
 
 /// A user, schema, table or column name, spelled as the dictionary stores it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -82,7 +91,7 @@ impl fmt::Display for Ident {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plain = self.0.starts_with(|c: char| c.is_ascii_uppercase())
             && self.0.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-            && !RESERVED.contains(&self.as_str());
+            && !is_reserved(&self.0);
         if plain { f.write_str(&self.0) } else { write!(f, "\"{}\"", self.0) }
     }
 }
@@ -234,7 +243,9 @@ mod tests {
 
     #[test]
     fn a_reserved_word_is_quoted() {
-        assert_eq!(TableName::stored("SALES", "ORDER").to_string(), r#"SALES."ORDER""#);
+        for word in ["ORDER", "START", "ROWS", "ACCESS", "ZORDER"] {
+            assert_eq!(TableName::stored("SALES", word).to_string(), format!(r#"SALES."{word}""#));
+        }
     }
 
     #[test]

@@ -10,29 +10,39 @@ use k8s_openapi::jiff::SignedDuration;
 use super::{
     call::{Parameter, literal},
     error::{Class, DbError},
+    grants,
     names::{Ident, Scn, ServerName, TableName},
+    release::Release,
     rows::{Answer, Source, columns, integer, single, unexpected, word},
     view::*,
 };
 use crate::api::Size;
 
 /// Times have an explicit format, so that an identity does not depend on the session's settings.
-const POLL: [&str; 8] = [
+const POLL: [&str; 9] = [
     "SELECT DATABASE_ID, DATABASE_NAME, DATABASE_ROLE, OPEN_MODE, LOG_MODE, SWITCHOVER_STATUS, CURRENT_SCN, \
-     RESET_POINT, SUPPLEMENTAL_LOG_DATA_PK, SUPPLEMENTAL_LOG_DATA_ALL, SUPPLEMENTAL_LOG_TABLE_TYPE FROM V$DATABASE",
+     RESET_POINT, SUPPLEMENTAL_LOG_DATA_PK, SUPPLEMENTAL_LOG_DATA_ALL, SUPPLEMENTAL_LOG_TABLE_TYPE, STATUS \
+     FROM V$DATABASE",
     "SELECT STATUS, INSTANCE_NUMBER, TO_CHAR(STARTUP_TIME, 'YYYY-MM-DD HH24:MI:SS.FF6'), VERSION, INSTANCE_ROLE, \
      IN_REFORM FROM V$INSTANCE",
-    "SELECT \"CONNECTION\", TRANSPORT_LAG, APPLY_LAG FROM V$REPLICATION_STATUS",
+    "SELECT \"CONNECTION\", STATUS, PEER_ROLE, PEER_NODE_ID, TRANSPORT_LAG, APPLY_LAG FROM V$REPLICATION_STATUS",
     "SELECT INSTANCE_NUMBER FROM GV$INSTANCE WHERE STATUS = 'OPEN'",
     "SELECT SERVER_ID, SERVER_NAME, STATUS, NODE_ID, TO_CHAR(CREATE_TIME, 'YYYY-MM-DD HH24:MI:SS.FF6'), START_SCN, \
      RESTART_POSITION, CAPTURE_POSITION, APPLIED_POSITION, \"ERROR\", \"TYPE\" FROM V$YSTREAM_SERVER",
     "SELECT SERVER_ID, \"SCHEMA\", TABLE_NAME FROM DBA_YSTREAM_TABLES",
     "SELECT SERVER_ID, PARAM_NAME, PARAM_VALUE FROM DBA_YSTREAM_PARAMETERS",
     "SELECT SERVER_ID, SEND_COUNT, SEND_SIZE FROM V$YSTREAM_STAT",
+    "SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS",
 ];
 const FLAGS: [(&str, bool); 4] = [("NO", false), ("YES", true), ("FALSE", false), ("TRUE", true)];
 const ROLES: [(&str, Role); 3] =
     [("PRIMARY", Role::Primary), ("STANDBY", Role::Standby), ("LOGICAL STANDBY", Role::LogicalStandby)];
+const STATUSES: [(&str, Option<Damage>); 4] = [
+    ("NORMAL", None),
+    ("ABNORMAL", None),
+    ("NEED REPAIR", Some(Damage::NeedRepair)),
+    ("REDO MISMATCH", Some(Damage::RedoMismatch)),
+];
 /// Whether a role change is under way.
 const SWITCHOVER: [(&str, bool); 6] = [
     ("NOT ALLOWED", false),
@@ -43,24 +53,40 @@ const SWITCHOVER: [(&str, bool); 6] = [
     ("DEMOTING", true),
 ];
 
+const RECOVER_ONLY: &str = "STANDBY_RECOVER_ONLY";
+
 type Archives = Result<Arc<[Archive]>, DbError>;
 
 /// Reads an instance. `last` is its previous reading; with `quick`, its settings and archives are taken from there.
 pub async fn view(source: &mut impl Source, last: Option<&View>, quick: bool) -> Result<View, DbError> {
-    let view = read(source, last.filter(|_| quick)).await?;
+    let mut view = read(source, last.filter(|_| quick)).await;
     // A standby that was promoted in mid-reading would pass an older catalogue off as the primary's.
-    if view.role == Role::Primary && last.is_none_or(|last| last.role != Role::Primary) {
-        return read(source, Some(&view)).await;
+    if let Ok(first @ View { role: Role::Primary, .. }) = &view
+        && last.is_none_or(|last| last.role != Role::Primary)
+    {
+        view = read(source, Some(first)).await;
     }
-    Ok(view)
+    let essential = match &mut view {
+        Ok(view) => view.services.as_mut().err().or(view.config_error.as_mut()),
+        Err(error) => Some(error),
+    };
+    if let Some(error) = essential.filter(|error| error.class == Class::NoView) {
+        error.grants =
+            Some(grants::lacking(source).await?).filter(|all| !all.is_empty()).unwrap_or(error.grants.clone());
+    }
+    view
 }
 
 async fn read(source: &mut impl Source, recent: Option<&View>) -> Result<View, DbError> {
     let at = source.now();
-    let [database, instance, replication, peers, servers, tables, parameters, stats] = source.select(POLL).await?;
-    let [database_id, database_name, role, mode, log_mode, switchover, scn, reset, keys, all, logged_types] =
+    let mut answers = source.select(POLL).await?;
+    let instance = single(answers[1].clone());
+    let release = instance.as_ref().ok().and_then(|[_, _, _, version, _, _]| Release::of(version));
+    grants::advise(&mut answers, &POLL, release);
+    let [database, _, replication, peers, servers, tables, parameters, stats, roles] = answers;
+    let [database_id, database_name, role, mode, log_mode, switchover, scn, reset, keys, all, logged_types, health] =
         single(database)?;
-    let [status, number, startup, version, instance_role, reform] = single(instance)?;
+    let [status, number, startup, version, instance_role, reform] = instance?;
     integer::<i128>(&database_id)?;
     let (role, startup) = (word("DATABASE_ROLE", &role, &ROLES)?, time(startup)?);
     let configs = configs(tables, parameters);
@@ -68,9 +94,16 @@ async fn read(source: &mut impl Source, recent: Option<&View>) -> Result<View, D
     let oldest = services.iter().flat_map(BTreeMap::values).filter_map(|row| row.restart_scn).min();
     let (settings, archives) = match recent.filter(|recent| recent.startup == startup && recent.role == role) {
         Some(recent) => (recent.settings.clone(), recent.archives.clone()),
-        None => read_settings_and_archives(source, oldest.unwrap_or(Scn(i64::MAX))).await?,
+        None => read_settings_and_archives(source, release, oldest.unwrap_or(Scn(i64::MAX))).await?,
     };
-    let modes = [("READ_WRITE", role == Role::Primary), ("READ_ONLY", role != Role::Primary), ("MOUNTED", false)];
+    let (primary, damage) = (role == Role::Primary, word("database status", &health, &STATUSES)?);
+    // Such a primary answers queries, and the manual does not give its OPEN_MODE.
+    let abnormal = primary && health.eq_ignore_ascii_case("ABNORMAL");
+    let modes = [("READ_WRITE", primary), ("READ_ONLY", !primary || abnormal), ("MOUNTED", false)];
+    let (link, upstream) = match role {
+        Role::Standby => link(replication).unwrap_or_else(|error| (Link::Unknown(error), None)),
+        _ => (Link::NotNeeded, None),
+    };
     // These two columns are about clusters, so elsewhere they may be empty.
     let reforming = !reform.is_empty() && word("IN_REFORM", &reform, &FLAGS)?;
     let master = word("INSTANCE_ROLE", &instance_role, &[("MASTER_ROLE", true), ("NORMAL_ROLE", false), ("", false)])?;
@@ -84,7 +117,10 @@ async fn read(source: &mut impl Source, recent: Option<&View>) -> Result<View, D
         archiving: word("LOG_MODE", &log_mode, &[("ARCHIVELOG", true), ("NOARCHIVELOG", false)])?,
         logs_keys: word("SUPPLEMENTAL_LOG_DATA_PK", &keys, &FLAGS)? || word("SUPPLEMENTAL_LOG_DATA_ALL", &all, &FLAGS)?,
         number: integer(&number)?,
-        link: if role == Role::Standby { link(replication).unwrap_or_else(Link::Unknown) } else { Link::NotNeeded },
+        link: damage.filter(|_| role == Role::Standby).map_or(link, Link::Damaged),
+        roles: columns(roles).ok().map(|rows| rows.into_iter().map(|[role]| role).collect()),
+        upstream,
+        abnormal,
         open_peers: columns(peers).and_then(|rows| rows.iter().map(|[number]| integer(number)).collect()),
         config_error: configs.err(),
         master,
@@ -117,18 +153,29 @@ pub async fn confirm(source: &mut impl Source, name: &ServerName, identity: &Ide
 }
 
 /// The archives are those that reach past `from`.
-async fn read_settings_and_archives(source: &mut impl Source, from: Scn) -> Result<(Settings, Archives), DbError> {
-    let [parameters, group, files] = source
-        .select([
-            "SELECT NAME, VALUE FROM V$PARAMETER WHERE NAME IN ('CLUSTER_DATABASE', 'NODE_ID', 'STREAM_POOL_SIZE')",
-            "SELECT USERENV('GROUP_ID') FROM DUAL",
-            &format!(
-                "SELECT THREAD#, SEQUENCE#, NEXT_CHANGE#, BLOCKS, BLOCK_SIZE, DELETED FROM V$ARCHIVED_LOG \
-                 WHERE NEXT_CHANGE# >= {from}"
-            ),
-        ])
-        .await?;
-    Ok((settings(parameters, group)?, archives(files)))
+async fn read_settings_and_archives(
+    source: &mut impl Source,
+    release: Option<Release>,
+    from: Scn,
+) -> Result<(Settings, Archives), DbError> {
+    let queries = [
+        "SELECT NAME, VALUE FROM V$PARAMETER \
+         WHERE NAME IN ('CLUSTER_DATABASE', 'NODE_ID', 'STREAM_POOL_SIZE', 'STANDBY_RECOVER_ONLY')",
+        "SELECT USERENV('GROUP_ID') FROM DUAL",
+        if release.is_none_or(Release::has_containers) {
+            "SELECT CDB FROM V$DATABASE"
+        } else {
+            "SELECT 'NO' FROM DUAL"
+        },
+        &format!(
+            "SELECT THREAD#, SEQUENCE#, NEXT_CHANGE#, BLOCKS, BLOCK_SIZE, DELETED FROM V$ARCHIVED_LOG \
+             WHERE NEXT_CHANGE# >= {from}"
+        ),
+    ];
+    let mut answers = source.select(queries).await?;
+    grants::advise(&mut answers, &queries, release);
+    let [parameters, group, container, files] = answers;
+    Ok((settings(parameters, group, container)?, archives(files)))
 }
 
 /// A time is part of an identity, so one that is garbled must not read as another service or start-up.
@@ -146,13 +193,15 @@ fn node_id(text: &str) -> Result<String, DbError> {
     if numbers { Ok(id.into()) } else { Err(unexpected("NODE_ID", &text)) }
 }
 
-fn settings(parameters: Answer, group: Answer) -> Result<Settings, DbError> {
+fn settings(parameters: Answer, group: Answer, container: Answer) -> Result<Settings, DbError> {
     let mut parameters: BTreeMap<_, _> = columns(parameters)?.into_iter().map(|[name, value]| (name, value)).collect();
     let value = |name| parameters.get(name).map_or("", String::as_str);
     Ok(Settings {
         cluster: word("CLUSTER_DATABASE", value("CLUSTER_DATABASE"), &FLAGS)?,
         shared_nothing: single(group).and_then(|[id]| integer::<i64>(&id)).ok().map(|id| id != 0),
         node_id: node_id(value("NODE_ID"))?,
+        recover_only: !value(RECOVER_ONLY).is_empty() && word(RECOVER_ONLY, value(RECOVER_ONLY), &FLAGS)?,
+        container: single(container).and_then(|[flag]| word("CDB", &flag, &FLAGS)).ok(),
         stream_pool: parameters.remove("STREAM_POOL_SIZE"),
     })
 }
@@ -215,21 +264,28 @@ fn services(
     Ok(services)
 }
 
-/// The lag is the worst of its threads. The manual does not say that apply lag includes transport lag.
-fn link(answer: Answer) -> Result<Link, DbError> {
+/// With the upstream, if that is a standby. The lag is the worst of its threads: the manual does
+/// not say that apply lag includes transport lag.
+fn link(answer: Answer) -> Result<(Link, Option<String>), DbError> {
     let threads = columns(answer)?;
-    let mut worst = None;
-    for [connection, transport, apply] in &threads {
+    let (mut worst, mut damage, mut upstream) = (None, None, None);
+    for [connection, status, peer_role, peer, transport, apply] in &threads {
         // A thread whose primary instance is down is disconnected while the others go on.
         if word("CONNECTION", connection, &[("CONNECTED", true), ("DISCONNECTED", false)])? {
+            damage = damage.or(word("replication status", status, &STATUSES)?);
             worst = worst.max(Some(integer::<u64>(transport)?.max(integer(apply)?)));
+            if word("PEER_ROLE", peer_role, &[("PRIMARY", false), ("STANDBY", true)])? {
+                upstream = Some(node_id(peer).unwrap_or_else(|_| peer.clone()));
+            }
         }
     }
-    match worst {
-        Some(millis) => Ok(Link::Connected(SignedDuration::from_millis(millis.try_into().unwrap_or(i64::MAX)))),
-        None if threads.is_empty() => Err(unexpected("answer", &"no rows")),
-        None => Ok(Link::Broken),
-    }
+    let link = match (damage, worst) {
+        (Some(damage), _) => Link::Damaged(damage),
+        (_, Some(millis)) => Link::Connected(SignedDuration::from_millis(millis.try_into().unwrap_or(i64::MAX))),
+        _ if threads.is_empty() => Link::Absent,
+        _ => Link::Broken,
+    };
+    Ok((link, upstream))
 }
 
 fn archives(answer: Answer) -> Archives {

@@ -11,10 +11,11 @@ use tokio::{
 };
 
 use super::{
+    driver::{Driver, odbc::DATA_SOURCE},
     error::{Class, DbError},
     names::Ident,
     rows::Answer,
-    worker::{self, DATA_SOURCE, Login},
+    worker::{self, Login},
 };
 
 #[derive(Clone)]
@@ -26,7 +27,7 @@ pub struct Credentials {
 /// Where to connect, and with what.
 #[derive(Clone, PartialEq)]
 pub struct Target {
-    pub driver: String,
+    pub driver: Driver,
     /// One `host:port`. A list would let the driver move the session to another instance.
     pub address: String,
     pub ca: Option<Arc<str>>,
@@ -59,7 +60,7 @@ impl Session {
         let login = Login { user: credentials.user.as_str(), password };
         session.exchange::<Result<(), DbError>>(&login).await?.map_err(|mut error| {
             error.message = error.message.replace(password, "***");
-            DbError { user: session.user.clone(), ..error }
+            DbError { user: session.user.clone(), at_login: true, ..error }
         })?;
         Ok(session)
     }
@@ -82,6 +83,11 @@ impl Session {
         answer.map(drop)
     }
 
+    /// Whether the database has refused to answer several queries as one.
+    pub fn asks_one_by_one(&self) -> bool {
+        self.apart.all
+    }
+
     /// Returns once the connection is gone.
     pub async fn close(mut self) {
         let _ = self.child.kill().await;
@@ -90,7 +96,11 @@ impl Session {
     fn spawn(target: &Target) -> io::Result<Self> {
         let settings = tempfile::Builder::new().prefix("ystream-").tempdir()?;
         let mut command = Command::new(own_program()?);
-        command.arg(worker::COMMAND).env("ODBCINI", settings.path().join("odbc.ini"));
+        command.arg(worker::COMMAND);
+        match &target.driver {
+            Driver::Odbc(_) => command.env("ODBCINI", settings.path().join("odbc.ini")),
+            Driver::Client(library) => command.args([library, &target.address]),
+        };
         write_settings(settings.path(), target)?;
         if target.ca.is_some() {
             command.env("YASDB_HOME", settings.path());
@@ -142,8 +152,10 @@ fn write_settings(folder: &Path, Target { driver, address, ca }: &Target) -> io:
     if !address.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c)) {
         return Err(io::Error::other(format!("{address:?} is not a host and a port")));
     }
-    let source = format!("[{DATA_SOURCE}]\nDriver = {driver}\nURL = {address}\nCHARACTER_SET = UTF8\n");
-    fs::write(folder.join("odbc.ini"), source)?;
+    if let Driver::Odbc(driver) = driver {
+        let source = format!("[{DATA_SOURCE}]\nDriver = {driver}\nURL = {address}\nCHARACTER_SET = UTF8\n");
+        fs::write(folder.join("odbc.ini"), source)?;
+    }
     if let Some(ca) = ca {
         let (client, certificate) = (folder.join("client"), folder.join("ca.crt"));
         fs::create_dir(&client)?;

@@ -1,6 +1,9 @@
 //! What one instance shows at one moment.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use k8s_openapi::jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
@@ -24,6 +27,8 @@ pub struct View {
     pub open: bool,
     /// A role change, or a cluster's reform, is under way.
     pub changing: bool,
+    /// It is a primary that refuses writes, as with a full archive disk.
+    pub abnormal: bool,
     pub scn: Scn,
     /// The first field of RESET_POINT. It grows at a failover, and perhaps at a switchover.
     pub reset: u64,
@@ -38,6 +43,10 @@ pub struct View {
     pub version: String,
     pub settings: Settings,
     pub link: Link,
+    /// On a cascade standby, the NODE_ID of the standby that sends it redo.
+    pub upstream: Option<String>,
+    /// The roles of the operator's user. One that is new counts only from the next login.
+    pub roles: Option<BTreeSet<String>>,
     /// The numbers of the open instances of its cluster.
     pub open_peers: Result<Vec<u32>, DbError>,
     pub services: Result<BTreeMap<ServerName, Row>, DbError>,
@@ -56,6 +65,10 @@ pub struct Settings {
     /// `group-node`, without the endpoint.
     pub node_id: String,
     pub stream_pool: Option<String>,
+    /// `STANDBY_RECOVER_ONLY`.
+    pub recover_only: bool,
+    /// Whether it is a container database. `None` if that cannot be read.
+    pub container: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,7 +78,7 @@ pub enum Role {
     LogicalStandby,
 }
 
-/// How redo reaches an instance.
+/// What an instance shows of its own link. A cascade standby's ends at its upstream.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Link {
     /// It is no standby, and needs none.
@@ -73,15 +86,23 @@ pub enum Link {
     /// With how far behind it is.
     Connected(SignedDuration),
     Broken,
+    /// It may be connected, and replays nothing.
+    Damaged(Damage),
+    /// It shows no link at all, as an instance of a standby cluster may that is not the master.
+    Absent,
     Unknown(DbError),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Damage {
+    NeedRepair,
+    RedoMismatch,
+}
+
 impl View {
-    pub fn lag(&self) -> Option<SignedDuration> {
-        match self.link {
-            Link::Connected(lag) => Some(lag),
-            _ => None,
-        }
+    /// The table types whose primary keys, or all columns, are logged for the whole database.
+    pub fn logged_for_database(&self) -> impl Iterator<Item = &str> {
+        self.logged_types.split([',', ' ']).filter(|kind| self.logs_keys && !kind.is_empty())
     }
 
     pub fn service(&self, name: &ServerName) -> Option<&Row> {
@@ -93,13 +114,15 @@ impl View {
         self.service(&row.name).filter(|own| own.identity == row.identity)
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &Row> {
-        self.services.iter().flat_map(BTreeMap::values)
+    /// Whether a view that it needs, or could use, was closed to the session that read it.
+    pub fn was_denied(&self) -> bool {
+        let link = if let Link::Unknown(error) = &self.link { Some(error) } else { None };
+        let errors = [self.services.as_ref().err(), self.config_error.as_ref(), self.archives.as_ref().err(), link];
+        errors.into_iter().flatten().any(DbError::is_denial)
     }
 
-    /// Whether it has everything that the primary had at `moment`.
-    pub fn has_replayed(&self, moment: Tick) -> bool {
-        self.role == Role::Primary || self.lag().is_some_and(|lag| self.at >= moment + lag)
+    pub fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.services.iter().flat_map(BTreeMap::values)
     }
 }
 

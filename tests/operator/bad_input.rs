@@ -88,16 +88,15 @@ fn the_thirty_third_service_waits_for_a_slot() {
 
 #[test]
 fn a_missing_driver_says_what_to_download() {
-    let stage = Stage::bare(Bed::new(), "single", &[], &["--odbc-driver", "/nowhere/libyas_odbc.so"]);
-    stage.add_database(json!({}));
-    stage.create(service("orders", json!({})));
-    says(
-        &stage.stalled("orders", "DriverMissing").message,
-        &["/nowhere/libyas_odbc.so", "download", "LD_LIBRARY_PATH"],
-    );
-    stage.wait_condition("yasdb", "prod", "Stalled", "True", Some("DriverMissing"));
-    stage.delete("yss", "orders");
-    stage.wait_gone("yss", "orders");
+    for flags in [["--odbc-driver", "/nowhere/libyas_odbc.so"], ["--client-library", "/nowhere/libyascli.so"]] {
+        let stage = Stage::bare(Bed::new(), "single", &[], &flags);
+        stage.add_database(json!({}));
+        stage.create(service("orders", json!({})));
+        says(&stage.stalled("orders", "DriverMissing").message, &[flags[1], "download", "LD_LIBRARY_PATH"]);
+        stage.wait_condition("yasdb", "prod", "Stalled", "True", Some("DriverMissing"));
+        stage.delete("yss", "orders");
+        stage.wait_gone("yss", "orders");
+    }
 }
 
 #[test]

@@ -218,9 +218,12 @@ fn a_worker_returns_values_that_are_empty_or_longer_than_its_buffer() {
     stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None);
     // Its settings last as long as it does, and a spare one is ended at the next poll.
     let only = stage.wait("one worker is left", || <[u32; 1]>::try_from(workers(&stage.operator)).ok());
-    let environment = std::fs::read_to_string(format!("/proc/{}/environ", only[0])).unwrap();
+    let [arguments, environment] =
+        ["cmdline", "environ"].map(|it| std::fs::read_to_string(format!("/proc/{}/{it}", only[0])).unwrap());
     let mut worker = Command::new(OPERATOR);
-    worker.arg("worker").envs(environment.split('\0').filter_map(|variable| variable.split_once('=')));
+    worker
+        .args(arguments.split_terminator('\0').skip(1))
+        .envs(environment.split('\0').filter_map(|variable| variable.split_once('=')));
     let mut worker = worker.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let values = ["a".repeat(4095), "a".repeat(4096), "表".repeat(3000), String::new()];
     let query = format!("SELECT '{}' FROM DUAL", values.join("', '"));

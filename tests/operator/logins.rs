@@ -1,7 +1,7 @@
 //! Credentials, TLS and the lock-out guard.
 
 use serde_json::json;
-use xtask::testbed::Bed;
+use xtask::{operator::through_client, testbed::Bed};
 
 use crate::stage::*;
 
@@ -108,8 +108,62 @@ fn the_password_is_in_no_argument_variable_or_file_of_a_worker() {
     let texts = stage.wait("a worker is read", || {
         let worker = *workers(&stage.operator).first()?;
         let environment = read(format!("/proc/{worker}/environ"))?;
-        let ini = read(environment.split('\0').find_map(|it| it.strip_prefix("ODBCINI="))?.into())?;
+        let ini = environment.split('\0').find_map(|it| it.strip_prefix("ODBCINI="));
+        let ini = if through_client() { String::new() } else { read(ini?.into())? };
         Some([read(format!("/proc/{worker}/cmdline"))?, environment, ini])
     });
-    assert!(texts[2].contains("URL") && !texts.concat().contains("top-secret"));
+    assert_eq!([texts[0].contains("libyasim_client.so"), !texts[2].contains("URL")], [through_client(); 2]);
+    assert!(!texts.concat().contains("top-secret"));
+}
+
+#[test]
+fn a_mounted_instance_that_refuses_the_login_holds_up_no_other_and_locks_nothing() {
+    let readings = ["--reading", "mount-login=wrong-password", "--reading", "failed-logins=per-standby"];
+    let stage = Stage::new("standby", &readings);
+    stage.stream("orders", json!({}));
+    stage.sim.ctl(&["mount", "db-2"]);
+    stage.wait_for("yasdb", "prod", "db-2 is named", |it| {
+        it["status"]["instances"][1]["message"].to_string().contains("MOUNT")
+    });
+    stage.run("more", json!({}));
+    stage.wait_condition("yasdb", "prod", "Ready", "True", None);
+    stage.holds_for(QUIET, "one login was refused", || refused_logins(&stage) == 1);
+
+    stage.sim.ctl(&["up", "db-2"]);
+    stage.annotate("yasdb", "prod", "retry", "1");
+    stage.run("near", json!({"placement": {"role": "Standby"}}));
+    assert_eq!((refused_logins(&stage), stage.runs("orders-capture").len()), (1, 1));
+}
+
+#[test]
+fn an_instance_that_is_not_open_is_tried_until_it_is() {
+    let stage = Stage::new("single", &[]);
+    stage.run("orders", json!({}));
+    stage.sim.ctl(&["mount", "db-1"]);
+    stage.wait_until("it is tried again and again", || refused_logins(&stage) > 3);
+    stage.wait_condition("yasdb", "prod", "Ready", "False", Some("DatabaseUnreachable"));
+    stage.sim.ctl(&["up", "db-1"]);
+    stage.run("more", json!({}));
+}
+
+#[test]
+fn a_login_that_comes_too_soon_after_a_failed_one_is_not_repeated_at_once() {
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    stage.sim.ctl(&["fault", "LOGIN", "--error", "2768", "--times", "100"]);
+    stage.add_database(json!({}));
+    says(&stage.wait_condition("yasdb", "prod", "Ready", "False", Some("CredentialsRejected")).message, &["YAS-02768"]);
+    stage.holds_for(QUIET, "one login was refused", || refused_logins(&stage) == 1);
+}
+
+#[test]
+fn a_role_that_is_granted_after_the_login_is_noticed() {
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    stage.sim.sql("db-1", &format!("REVOKE YSTREAM_CAPTURE FROM {ADMIN}"));
+    stage.add_database(json!({}));
+    stage.create(service("orders", json!({})));
+    says(&stage.stalled("orders", "PreflightFailed").message, &["GRANT YSTREAM_CAPTURE"]);
+    stage.sim.sql("db-1", &format!("GRANT YSTREAM_CAPTURE TO {ADMIN}"));
+    stage.annotate("yasdb", "prod", "retry", "1");
+    stage.ready("orders");
+    stage.assert_clean();
 }

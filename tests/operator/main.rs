@@ -1,7 +1,9 @@
-//! The operator's real binary, against a real API server and, over ODBC, the simulator.
+//! The operator's real binary, against a real API server and the simulator. It goes through ODBC, or with
+//! `YSTREAM_TEST_DRIVER=client` through the vendor's crate and the simulator's C client.
 
 mod bad_input;
 mod capturing;
+mod check;
 mod crashes;
 mod delivery;
 mod lifecycle;
@@ -9,6 +11,7 @@ mod logins;
 mod not_knowing;
 mod plugin;
 mod pods;
+mod ran;
 mod released;
 mod replicas;
 mod retention;

@@ -1,5 +1,6 @@
 //! The operator's command line, for the local cluster.
 
+use std::env;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -10,6 +11,15 @@ use ureq::Agent;
 use crate::cluster::Cluster;
 use crate::workspace;
 
+/// Whether `YSTREAM_TEST_DRIVER=client` asks for the simulator's C client in place of its ODBC driver.
+pub fn through_client() -> bool {
+    match env::var("YSTREAM_TEST_DRIVER").as_deref() {
+        Ok("client") => true,
+        Ok("odbc") | Err(_) => false,
+        Ok(other) => panic!("YSTREAM_TEST_DRIVER is {other:?}; write odbc or client"),
+    }
+}
+
 /// `ystream-operator run`, with the simulator's driver unless `args` names another.
 pub fn command(binary: &Path, cluster: &Cluster, http_port: u16, args: &[String]) -> Command {
     let mut command = Command::new(binary);
@@ -18,8 +28,13 @@ pub fn command(binary: &Path, cluster: &Cluster, http_port: u16, args: &[String]
     command.env("TMPDIR", cluster.dir());
     // The API server is on loopback, which a user's proxy cannot reach.
     command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
-    if !args.iter().any(|arg| arg.starts_with("--odbc-driver")) {
-        command.arg("--odbc-driver").arg(workspace::odbc_driver());
+    // It would win over any flag for ODBC.
+    command.env_remove("YSTREAM_CLIENT_LIBRARY");
+    if !args.iter().any(|arg| arg.starts_with("--odbc-driver") || arg.starts_with("--client-library")) {
+        match through_client() {
+            true => command.arg("--client-library").arg(workspace::client_library()),
+            false => command.arg("--odbc-driver").arg(workspace::odbc_driver()),
+        };
     }
     command.args(["--http-addr", &format!("127.0.0.1:{http_port}")]).args(args);
     command

@@ -27,7 +27,11 @@ pub fn odbc_driver() -> PathBuf {
     bin_dir().join("libyasim_odbc.so")
 }
 
-/// Builds `programs` and the simulator's driver into [`bin_dir`], unless `YSTREAM_PREBUILT` says
+pub fn client_library() -> PathBuf {
+    bin_dir().join("libyasim_client.so")
+}
+
+/// Builds `programs` and the simulator's drivers into [`bin_dir`], unless `YSTREAM_PREBUILT` says
 /// that they are there.
 pub fn build(programs: &[&str]) -> Result<()> {
     if env::var_os("YSTREAM_PREBUILT").is_some() {

@@ -7,54 +7,20 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::Parser;
 use yasim_model::Point;
 
 use crate::{
     checks::{CHECKS, Needs},
     session::{Refusal, Session},
+    target::Target,
 };
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Checks what the operator assumes of YashanDB, and reports the reading of each open point
-#[derive(Parser)]
-pub struct Target {
-    /// The absolute path of the ODBC driver library
-    #[arg(long, env = "YASHAN_DRIVER")]
-    pub driver: String,
-    /// Every instance of the database, standbys too
-    #[arg(long, env = "YASHAN_INSTANCES", value_name = "HOST:PORT,…", value_delimiter = ',', required = true)]
-    pub instances: Vec<String>,
-    /// Needs YSTREAM_CAPTURE, SELECT ANY DICTIONARY and CREATE TABLE
-    #[arg(long, env = "YASHAN_USER")]
-    pub user: String,
-    #[arg(long, env = "YASHAN_PASSWORD", hide_env_values = true)]
-    pub password: String,
-    /// Also switch over to the standby and back, which cuts every session on the primary
-    #[arg(long)]
-    pub allow_role_changes: bool,
-}
-
-impl Target {
-    /// An `ODBCINI` file with a data source for each instance.
-    pub fn data_sources(&self) -> String {
-        let section = |(index, address)| {
-            format!("[instance{index}]\nDriver = {}\nURL = {address}\nCHARACTER_SET = UTF8\n", self.driver)
-        };
-        self.instances.iter().enumerate().map(section).collect()
-    }
-
-    pub(crate) fn connect(&self, index: usize) -> Result<Session> {
-        let session = Session::with_data_source(&format!("instance{index}"), &self.user, &self.password);
-        session.with_context(|| format!("cannot connect to {}", self.instances[index]))
-    }
-}
-
 /// What one check works with. Each gets new sessions, since the one before may have cut them.
 pub(crate) struct Suite<'a> {
     pub target: &'a Target,
-    /// Each with its place in `target.instances`; the master instance comes first.
+    /// Each with its place in `target.instances`; a master instance comes first, and a cascade standby never does.
     pub primaries: Vec<(usize, Session)>,
     pub standbys: Vec<(usize, Session)>,
     prefix: String,
@@ -80,8 +46,7 @@ pub fn run(target: &Target) -> Result<bool> {
         }
         let created = suite.services.take();
         drop(suite);
-        let cleaned = Suite::open(target, &seen).and_then(|suite| suite.remove(&created));
-        cleaned.with_context(|| format!("drop these services by hand: {}", created.join(", ")))?;
+        remove_services(target, &created)?;
     }
     for &point in Point::ALL {
         match seen.borrow().iter().find(|(each, _)| *each == point) {
@@ -92,6 +57,12 @@ pub fn run(target: &Target) -> Result<bool> {
     Ok(passed)
 }
 
+/// Stops and drops those of these services that exist.
+pub fn remove_services(target: &Target, names: &[String]) -> Result<()> {
+    let removed = Suite::open(target, &RefCell::default()).and_then(|suite| suite.remove(names));
+    removed.with_context(|| format!("drop these services by hand: {}", names.join(", ")))
+}
+
 impl<'a> Suite<'a> {
     fn open(target: &'a Target, seen: &'a RefCell<Vec<(Point, bool)>>) -> Result<Self> {
         let (mut primaries, mut standbys) = (Vec::new(), Vec::new());
@@ -99,8 +70,9 @@ impl<'a> Suite<'a> {
             let session = target.connect(index)?;
             let primary = session.value("SELECT DATABASE_ROLE FROM V$DATABASE")? == "PRIMARY";
             let master = session.value("SELECT INSTANCE_ROLE FROM V$INSTANCE")? == "MASTER_ROLE";
+            let cascade = !primary && session.value("SELECT PEER_ROLE FROM V$REPLICATION_STATUS")? == "STANDBY";
             let group: &mut Vec<_> = if primary { &mut primaries } else { &mut standbys };
-            group.insert(if master { 0 } else { group.len() }, (index, session));
+            group.insert(if master && !cascade { 0 } else { group.len() }, (index, session));
         }
         ensure!(!primaries.is_empty(), "none of the instances is a primary");
         let prefix = format!("YSC_{:X}", SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros());
@@ -150,6 +122,8 @@ impl<'a> Suite<'a> {
 
     fn lacks(&self, needs: Needs) -> Option<&'static str> {
         match needs {
+            Needs::Odbc if self.target.driver.is_none() => Some("the ODBC driver"),
+            Needs::Client if self.target.driver.is_some() => Some("the C client"),
             Needs::Cluster if self.primaries.len() < 2 => Some("a cluster"),
             Needs::Standby | Needs::RoleChanges if self.standbys.is_empty() => Some("a standby"),
             Needs::RoleChanges if !self.target.allow_role_changes => Some("--allow-role-changes"),

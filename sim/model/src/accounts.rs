@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Code, Database, Instance, Millis, Name, Result, error::require, scope::parse_name};
+use crate::{
+    Code, Config, Database, Instance, Millis, Name, Point, Result, error::require, scope::parse_name, views::GUARDED,
+};
 
 /// A user who may manage YStream, read every view and switch over.
 pub const ADMIN: &str = "YSTREAM_ADMIN";
@@ -30,53 +32,79 @@ pub(crate) const ROLES: [(&str, &[&str]); 4] =
 const FAILURES_TO_LOCK: u32 = 10;
 const LOCK_TIME: Millis = 24 * 3_600_000;
 
+/// The roles that a user had when a session logged in.
+#[derive(Clone, Debug)]
+pub struct Roles(BTreeSet<String>);
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Account {
     /// `None` for a schema that nobody logs in to.
     pub password: Option<String>,
     /// Privileges, roles, and `SELECT ON name` for one object.
     pub grants: BTreeSet<String>,
-    pub failures: u32,
+    /// Failed logins in a row, for each site that counts them.
+    pub failures: BTreeMap<usize, u32>,
     pub locked_until: Millis,
 }
 
-pub(crate) fn sample() -> BTreeMap<Name, Account> {
+pub(crate) fn sample(config: &Config) -> BTreeMap<Name, Account> {
     let user = |grants: &[&str]| Account {
         password: Some(PASSWORD.into()),
         grants: grants.iter().map(|&grant| grant.into()).collect(),
         ..Account::default()
     };
-    let admin = [CREATE_SESSION, CAPTURE, CATALOG_ROLE, ANY_DICTIONARY, "ALTER DATABASE"];
-    BTreeMap::from([
-        (SYS.into(), user(&["DBA", CAPTURE])),
-        (ADMIN.into(), user(&admin)),
-        (CAPTURE_USER.into(), user(&[CREATE_SESSION, CAPTURE])),
-        ("SALES".into(), Account::default()),
-        ("HR".into(), Account::default()),
-    ])
+    let mut admin = user(&[CREATE_SESSION, CAPTURE, CATALOG_ROLE, "ALTER DATABASE"]);
+    if config.release.has_later_features() {
+        admin.grants.insert(ANY_DICTIONARY.into());
+    } else {
+        admin
+            .grants
+            .extend(GUARDED.iter().filter(|view| view.starts_with("DBA_")).map(|view| format!("SELECT ON {view}")));
+    }
+    let own = [(SYS, user(&["DBA", CAPTURE])), ("SALES", Account::default()), ("HR", Account::default())];
+    let made = [(ADMIN, admin), (CAPTURE_USER, user(&[CREATE_SESSION, CAPTURE]))];
+    let all = own.into_iter().chain(made.into_iter().filter(|_| config.prepared));
+    all.map(|(name, account)| (name.into(), account)).collect()
 }
 
 impl Database {
     /// Opens a session, and returns the user's name as it is stored.
     pub fn login(&mut self, instance: Instance, user: &str, password: &str) -> Result<Name> {
         require(self.is_reachable(instance), Code::CANNOT_CONNECT)?;
-        self.authenticate(user, password)
+        self.authenticate(instance, user, password)
     }
 
-    pub(crate) fn authenticate(&mut self, user: &str, password: &str) -> Result<Name> {
+    /// The roles that a session gets which logs in now.
+    pub fn roles_at_login(&self, user: &str) -> Roles {
+        let grants = self.accounts.get(user).into_iter().flat_map(|account| &account.grants);
+        Roles(grants.filter(|grant| self.is_role(grant)).cloned().collect())
+    }
+
+    /// Acts as a session, for which a role that was granted after its login does not count yet.
+    pub fn in_session<T>(&mut self, user: &str, roles: &Roles, act: impl FnOnce(&mut Self) -> T) -> T {
+        self.session = Some((user.into(), roles.clone()));
+        let result = act(self);
+        self.session = None;
+        result
+    }
+
+    pub(crate) fn authenticate(&mut self, instance: Instance, user: &str, password: &str) -> Result<Name> {
         let denied = || Code::WRONG_PASSWORD.typical();
         let name = parse_name(user).map_err(|_| denied())?;
+        let refused = self.is_mounted(instance) && &*name != SYS;
+        require(!refused || self.mount_refusal() == Code::WRONG_PASSWORD, Code::NOT_OPEN)?;
+        let counter = if self.reads(Point::FailuresPerSite) { self.site_of(instance) } else { 0 };
         let account = self.accounts.get_mut(&name).ok_or_else(denied)?;
         require(account.locked_until <= self.now, Code::ACCOUNT_LOCKED)?;
-        if account.password.as_deref() != Some(password) {
-            account.failures += 1;
-            if account.failures == FAILURES_TO_LOCK {
-                account.failures = 0;
+        let failures = account.failures.remove(&counter).unwrap_or_default() + 1;
+        if refused || account.password.as_deref() != Some(password) {
+            if failures == FAILURES_TO_LOCK {
                 account.locked_until = self.now + LOCK_TIME;
+            } else {
+                account.failures.insert(counter, failures);
             }
             return Err(denied());
         }
-        account.failures = 0;
         if !self.holds(&name, CREATE_SESSION) {
             return Err(Code::NO_CREATE_SESSION.error(format!("user {name} lacks CREATE SESSION")));
         }
@@ -94,11 +122,22 @@ impl Database {
         self.accounts.get_mut(user).ok_or_else(missing)
     }
 
+    /// The most failed logins in a row that any site has counted for a user.
+    pub fn failed_logins(&self, user: &str) -> u32 {
+        self.accounts.get(user).and_then(|account| account.failures.values().copied().max()).unwrap_or_default()
+    }
+
     /// Whether the user has a grant, directly or through a role.
     pub(crate) fn holds(&self, user: &str, grant: &str) -> bool {
-        self.accounts.get(user).is_some_and(|account| {
-            account.grants.contains(grant)
-                || ROLES.iter().any(|(role, privileges)| privileges.contains(&grant) && account.grants.contains(*role))
-        })
+        let session = self.session.as_ref().filter(|(own, _)| **own == *user);
+        let active = |grant: &str| {
+            self.accounts.get(user).is_some_and(|account| account.grants.contains(grant))
+                && session.is_none_or(|(_, roles)| !self.is_role(grant) || roles.0.contains(grant))
+        };
+        active(grant) || ROLES.iter().any(|(role, privileges)| privileges.contains(&grant) && active(role))
+    }
+
+    fn is_role(&self, grant: &str) -> bool {
+        (grant == CAPTURE && !self.reads(Point::CaptureIsPrivilege)) || ROLES.iter().any(|(role, _)| *role == grant)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::{Code, Database, Instance, Millis, Point, Result, Role, Scn, catalog::Service, error::require, scn_at};
+use crate::{
+    Code, Config, Database, Instance, Millis, Point, Result, Role, Scn, catalog::Service, error::require, scn_at,
+};
 
 /// The size of an archive that is written on schedule.
 const USUAL_BYTES: i64 = 16 << 20;
@@ -32,9 +34,10 @@ pub(crate) struct Archives {
 }
 
 impl Archives {
-    pub fn new(origin: Scn, now: Millis, every: Millis) -> Self {
-        let next_switch = now + every;
-        Self { origin, series: Vec::new(), every, next_switch, enabled: true, whole_since: 0 }
+    pub fn new(origin: Scn, now: Millis, config: &Config) -> Self {
+        let (every, enabled) = (config.archive_every, config.prepared);
+        let whole_since = if enabled { 0 } else { Scn::MAX };
+        Self { origin, series: Vec::new(), every, next_switch: now + every, enabled, whole_since }
     }
 
     pub fn write_until(&mut self, now: Millis) {

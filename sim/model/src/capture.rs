@@ -65,7 +65,7 @@ impl Database {
         offset: Option<Offset>,
     ) -> Result<Client> {
         require(!self.nodes[instance.0].down, Code::CANNOT_CONNECT)?;
-        let user = self.authenticate(user, password)?;
+        let user = self.authenticate(instance, user, password)?;
         require(self.switch.is_none(), Code::CHANGING_ROLE)?;
         let service = self.claim(instance, name)?;
         let admitted = service.connect_user.as_ref().is_none_or(|only| *only == user);
@@ -150,6 +150,17 @@ impl Database {
         self.detach(client);
     }
 
+    /// Parsing fails: the client is cut off, and the error stays until the next START.
+    pub fn fail_parsing(&mut self, name: &str, code: Code) -> Result<()> {
+        let service = self.sites[self.primary].catalog.service(name)?;
+        let (instance, created) = (service.start().ok_or_else(|| service.wrong_status())?.instance, service.created);
+        if let Some(run) = self.nodes[instance.0].runs.get_mut(&created) {
+            run.disconnect();
+            run.error = Some(code.typical());
+        }
+        Ok(())
+    }
+
     pub(crate) fn run(&self, instance: Instance, service: &Service) -> Option<&Run> {
         self.nodes[instance.0].runs.get(&service.created)
     }
@@ -182,8 +193,8 @@ impl Database {
     pub(crate) fn checkpoint(&mut self) {
         let due: Vec<_> = self.checkpoints_due().filter(|&(_, _, at)| at <= self.now).collect();
         for (instance, created, _) in due {
-            // A standby that is cut off has nowhere to store it until the link is back.
-            let Some(site) = self.writer(instance) else {
+            // A standby that is cut off has nowhere to store it, and nor has a primary that is ABNORMAL.
+            let Some(site) = self.writer(instance).filter(|_| self.check_writable(instance, false).is_ok()) else {
                 continue;
             };
             let Some(run) = self.nodes[instance.0].runs.get_mut(&created) else {

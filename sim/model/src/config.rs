@@ -2,12 +2,14 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::{Millis, Readings};
+use crate::{Millis, Readings, Release};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topology {
     Single,
     Standby,
+    /// A standby, and another that gets its redo from that one.
+    Cascade,
     Cluster,
     ClusterStandby,
     /// Shared-nothing, which has no YStream.
@@ -15,12 +17,14 @@ pub enum Topology {
 }
 
 impl Topology {
-    pub const ALL: [Self; 5] = [Self::Single, Self::Standby, Self::Cluster, Self::ClusterStandby, Self::Isc];
+    pub const ALL: [Self; 6] =
+        [Self::Single, Self::Standby, Self::Cascade, Self::Cluster, Self::ClusterStandby, Self::Isc];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Single => "single",
             Self::Standby => "standby",
+            Self::Cascade => "cascade",
             Self::Cluster => "cluster",
             Self::ClusterStandby => "cluster-standby",
             Self::Isc => "isc",
@@ -32,7 +36,7 @@ impl Topology {
     }
 
     pub fn has_standby(self) -> bool {
-        matches!(self, Self::Standby | Self::ClusterStandby)
+        matches!(self, Self::Standby | Self::Cascade | Self::ClusterStandby)
     }
 
     pub fn instances(self) -> impl Iterator<Item = Instance> {
@@ -40,7 +44,7 @@ impl Topology {
     }
 
     pub(crate) fn sites(self) -> usize {
-        1 + usize::from(self.has_standby())
+        1 + usize::from(self.has_standby()) + usize::from(self == Self::Cascade)
     }
 
     /// Instances per site, each of which writes its own thread of redo.
@@ -73,6 +77,11 @@ impl fmt::Display for Instance {
 #[derive(Clone, Debug)]
 pub struct Config {
     pub topology: Topology,
+    pub release: Release,
+    /// It is the root of a container database.
+    pub container: bool,
+    /// Whether a DBA has made it ready for YStream.
+    pub prepared: bool,
     pub readings: Readings,
     pub database_id: i64,
     /// How long RUNNING outlasts its client.
@@ -88,6 +97,9 @@ impl Config {
     pub fn new(topology: Topology) -> Self {
         Self {
             topology,
+            release: Release::V23_4_7,
+            container: false,
+            prepared: true,
             readings: Readings::FIRST,
             database_id: 1_000_000_000,
             linger: 30_000,

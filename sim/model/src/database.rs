@@ -7,8 +7,8 @@ use std::{
 };
 
 use crate::{
-    Code, Config, Instance, Millis, Name, Point, Result, Scn,
-    accounts::{self, Account},
+    Code, Config, Health, Instance, Millis, Name, Point, Result, Scn,
+    accounts::{self, Account, Roles},
     archives::Archives,
     capture::Run,
     catalog::Catalog,
@@ -50,6 +50,7 @@ pub(crate) struct Site {
     pub applied: Scn,
     pub lag: Millis,
     pub cut: bool,
+    pub health: Health,
     pub resets: i64,
     /// The oldest archive that is still on disk.
     pub oldest_archive: i64,
@@ -58,6 +59,8 @@ pub(crate) struct Site {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
     pub down: bool,
+    /// It is down but for the logins of SYS.
+    pub mounted: bool,
     pub hung: bool,
     pub isolated: bool,
     pub epoch: u64,
@@ -76,6 +79,9 @@ pub struct Database {
     pub(crate) primary: usize,
     pub(crate) nodes: Vec<Node>,
     pub(crate) accounts: BTreeMap<Name, Account>,
+    /// The user whose session is at work, and the roles that it logged in with.
+    pub(crate) session: Option<(Name, Roles)>,
+    pub(crate) recover_only: bool,
     pub(crate) archives: Archives,
     pub(crate) traffic: Traffic,
     pub(crate) switch: Option<Switch>,
@@ -87,12 +93,12 @@ pub struct Database {
 }
 
 impl Database {
-    /// A database that is ready for YStream. `now` must be later than 2020.
+    /// `now` must be later than 2020.
     pub fn new(config: Config, now: Millis) -> Self {
         let scn = scn_at(now);
         let catalog = Arc::new(Catalog {
             services: Vec::new(),
-            dictionary: Arc::new(Dictionary::sample()),
+            dictionary: Arc::new(Dictionary::sample(config.prepared)),
             last_id: 0,
             scopes_changed: 0,
         });
@@ -105,6 +111,7 @@ impl Database {
             applied: scn,
             lag: 0,
             cut: false,
+            health: Health::Normal,
             resets: 0,
             oldest_archive: 1,
         };
@@ -115,8 +122,10 @@ impl Database {
             sites: (0..config.topology.sites()).map(site).collect(),
             primary: 0,
             nodes: config.topology.instances().map(|_| node.clone()).collect(),
-            accounts: accounts::sample(),
-            archives: Archives::new(scn_at(now - HISTORY), now, config.archive_every),
+            accounts: accounts::sample(&config),
+            session: None,
+            recover_only: false,
+            archives: Archives::new(scn_at(now - HISTORY), now, &config),
             traffic: Traffic::new(now),
             switch: None,
             arbiter: false,
@@ -153,7 +162,7 @@ impl Database {
     /// Whether a SQL session can get through. One that is hung lets it in, and then says nothing.
     pub fn is_reachable(&self, instance: Instance) -> bool {
         let node = &self.nodes[instance.0];
-        !node.down && !node.isolated
+        (!node.down || node.mounted) && !node.isolated
     }
 
     /// The model answers regardless: making a caller wait is for whoever drives it.
@@ -197,12 +206,27 @@ impl Database {
         self.members(site).find(|&index| !self.nodes[index].down).map(Instance)
     }
 
-    /// Whether this is a standby that is getting redo.
-    pub(crate) fn linked(&self, site: usize) -> bool {
+    /// The standby that a cascade standby gets its redo from. Once that is promoted, there is no cascade.
+    pub(crate) fn upstream(&self, site: usize) -> Option<usize> {
+        (site == 2 && self.primary == 0).then_some(1)
+    }
+
+    /// The standbys that redo passes through to get here, this one included.
+    fn path(&self, site: usize) -> impl Iterator<Item = usize> {
+        self.upstream(site).into_iter().chain([site])
+    }
+
+    /// Whether this is a standby with a connection to the site that sends it redo.
+    pub(crate) fn connected(&self, site: usize) -> bool {
         self.sites[site].role == Role::Standby
             && !self.sites[site].cut
             && self.master(site).is_some()
-            && self.master(self.primary).is_some()
+            && self.master(self.upstream(site).unwrap_or(self.primary)).is_some()
+    }
+
+    /// Whether this is a standby that is getting the primary's redo.
+    pub(crate) fn linked(&self, site: usize) -> bool {
+        self.path(site).all(|it| self.connected(it) && self.sites[it].health == Health::Normal)
     }
 
     /// The site that stores a change of status made on this instance, if that can be reached.
@@ -210,7 +234,12 @@ impl Database {
         let site = self.site_of(instance);
         match self.sites[site].role {
             Role::Primary => Some(site),
-            Role::Standby => self.linked(site).then_some(self.primary),
+            Role::Standby => {
+                let damaged_will_do = self.reads(Point::DamagedStandbyWrites);
+                self.path(site)
+                    .all(|it| self.connected(it) && (damaged_will_do || self.sites[it].health == Health::Normal))
+                    .then_some(self.primary)
+            }
         }
     }
 
@@ -240,7 +269,8 @@ impl Database {
         self.replay();
         self.end_stale_runs();
         self.clean_archives();
-        self.traffic.follow(self.now, self.master(self.primary).is_some());
+        let writes = self.master(self.primary).is_some() && self.sites[self.primary].health == Health::Normal;
+        self.traffic.follow(self.now, writes);
     }
 
     fn replay(&mut self) {
@@ -248,10 +278,13 @@ impl Database {
             if self.master(index).is_none() {
                 continue;
             }
-            let linked = self.linked(index);
+            let source = self.upstream(index).map_or(self.scn, |upstream| self.sites[upstream].applied);
+            let receives = self.connected(index) && self.sites[index].health == Health::Normal;
             let site = &mut self.sites[index];
-            if linked || site.role == Role::Primary {
-                site.received = self.scn;
+            if receives || site.role == Role::Primary {
+                site.received = site.received.max(source);
+            } else if site.health != Health::Normal {
+                continue;
             }
             let delayed = site.role == Role::Standby && site.lag > 0;
             let limit = if delayed { scn_at(self.now - site.lag) } else { Scn::MAX };

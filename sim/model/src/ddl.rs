@@ -3,22 +3,27 @@
 use std::sync::Arc;
 
 use crate::{
-    Code, Database, Instance, Logging, Name, ObjectName, Result, Scn, Table, TableType,
-    accounts::{Account, CAPTURE, PRIVILEGES, ROLES},
+    Code, Database, Instance, Logging, Name, ObjectName, Result, Scn, Table, TableType, Usage,
+    accounts::{ANY_DICTIONARY, Account, CAPTURE, PRIVILEGES, ROLES},
     dictionary::{Dictionary, StoredTable},
     error::require,
     parameters::parse_size,
     scope::invalid,
+    views::GUARDED,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ddl {
+    /// `ALTER DATABASE ARCHIVELOG`, which needs MOUNT.
+    Archivelog,
+    Open,
     AddDatabaseLogging(Logging),
     /// Without a kind, every kind.
     DropDatabaseLogging(Option<Logging>),
     AddLoggedTypes(Vec<TableType>),
     DropLoggedTypes(Vec<TableType>),
     SetTableLogging(ObjectName, Option<Logging>),
+    SetNologging(ObjectName, bool),
     /// `MODIFY column DROP IDENTITY`.
     DropIdentity(ObjectName, Name),
     DropColumn(ObjectName, Name),
@@ -62,20 +67,27 @@ impl Database {
     pub fn alter(&mut self, instance: Instance, user: &str, ddl: &Ddl) -> Result<()> {
         require(self.may_run(user, ddl), Code::NO_PRIVILEGE)?;
         require(self.switch.is_none(), Code::CHANGING_ROLE)?;
-        if !matches!(ddl, Ddl::SetStreamPool(_)) {
-            self.read_write(instance)?;
+        match (ddl, self.is_mounted(instance)) {
+            (Ddl::Archivelog | Ddl::Open, false) => {
+                return Err(Code::CHECK_FAILED.error("the database is not in MOUNT"));
+            }
+            (Ddl::Archivelog | Ddl::Open | Ddl::SetStreamPool(_), _) => {}
+            (_, true) => return Err(Code::NOT_OPEN.typical()),
+            (_, false) => self.read_write(instance).and_then(|_| self.check_writable(instance, false))?,
         }
         let site = self.site_of(instance);
         match ddl {
+            Ddl::Archivelog => self.set_archiving(true),
+            Ddl::Open => self.up(instance),
             Ddl::SetStreamPool(size) => {
                 self.stream_pool = parse_size(size).ok_or_else(|| invalid("not a size"))?;
             }
             Ddl::Grant { grants, user } => {
-                grants.iter().try_for_each(|grant| check_grant(grant))?;
+                grants.iter().try_for_each(|grant| self.check_grant(grant))?;
                 self.account(user)?.grants.extend(grants.iter().cloned());
             }
             Ddl::Revoke { grants, user } => {
-                grants.iter().try_for_each(|grant| check_grant(grant))?;
+                grants.iter().try_for_each(|grant| self.check_grant(grant))?;
                 self.account(user)?.grants.retain(|held| !grants.contains(held));
             }
             Ddl::CreateUser { user, password } => {
@@ -88,7 +100,8 @@ impl Database {
             Ddl::SetPassword { user, password } => self.set_password(user, password)?,
             Ddl::SetLocked { user, locked } => {
                 let account = self.account(user)?;
-                (account.failures, account.locked_until) = (0, if *locked { i64::MAX } else { 0 });
+                account.failures.clear();
+                account.locked_until = if *locked { i64::MAX } else { 0 };
             }
             _ => {
                 self.check_dictionary_change(site, ddl)?;
@@ -101,6 +114,9 @@ impl Database {
     /// Creates or replaces tables on the primary, and their schemas where those are missing.
     pub fn put_tables(&mut self, tables: Vec<(ObjectName, Table)>) -> Result<()> {
         self.open_primary()?;
+        if !self.config.release.has_later_features() && tables.iter().any(|(_, table)| table.virtual_column) {
+            return Err(Code::SYNTAX.error("this release has no virtual columns"));
+        }
         for (name, _) in &tables {
             self.accounts.entry(name.owner.clone()).or_default();
         }
@@ -140,9 +156,17 @@ impl Database {
         let Dictionary { tables, sequences, .. } = &*catalog.dictionary;
         let too_late = "supplemental logging cannot be enabled while a ystream server exists";
         match ddl {
-            Ddl::AddDatabaseLogging(_) if !catalog.services.is_empty() => Err(Code::LOGGING_TOO_LATE.error(too_late)),
-            Ddl::AddLoggedTypes(_) if !catalog.services.is_empty() => Err(Code::TABLE_TYPE_TOO_LATE.error(too_late)),
-            Ddl::SetTableLogging(name, _) | Ddl::DropTable(name) => {
+            Ddl::AddDatabaseLogging(_) | Ddl::AddLoggedTypes(_) if !catalog.services.is_empty() => {
+                Err(Code::LOGGING_TOO_LATE.error(too_late))
+            }
+            Ddl::SetTableLogging(name, Some(_)) => {
+                let table = tables.get(name).ok_or_else(|| Code::NO_SUCH_TABLE.typical())?.table;
+                if table.usage != Usage::Ordinary {
+                    return Err(Code::CHECK_FAILED.error(format!("{name} takes no supplemental logging")));
+                }
+                require(table.logging.is_none(), Code::LOGGING_EXISTS)
+            }
+            Ddl::SetTableLogging(name, None) | Ddl::SetNologging(name, _) | Ddl::DropTable(name) => {
                 require(tables.contains_key(name), Code::NO_SUCH_TABLE)
             }
             Ddl::DropIdentity(name, column) | Ddl::DropColumn(name, column) => {
@@ -164,6 +188,16 @@ impl Database {
             }
             _ => Ok(()),
         }
+    }
+
+    /// A grant that is mistyped, or that this release lacks, must fail here, as it would for a DBA.
+    fn check_grant(&self, grant: &str) -> Result<()> {
+        let known = match grant.strip_prefix("SELECT ON ") {
+            Some(object) => object.contains('.') || GUARDED.contains(&object.strip_prefix('G').unwrap_or(object)),
+            None if grant == ANY_DICTIONARY => self.config.release.has_later_features(),
+            None => grant == CAPTURE || PRIVILEGES.contains(&grant) || ROLES.iter().any(|(role, _)| *role == grant),
+        };
+        if known { Ok(()) } else { Err(Code::INVALID_IDENTIFIER.error(format!("{grant} cannot be granted"))) }
     }
 
     fn edit_dictionary(&mut self, site: usize, edit: impl FnOnce(&mut Dictionary, Scn)) {
@@ -189,6 +223,9 @@ fn apply(dictionary: &mut Dictionary, ddl: &Ddl, scn: Scn) {
                 stored.table.logging = *logging;
             }
         }
+        Ddl::SetNologging(name, on) => {
+            dictionary.tables.entry(name.clone()).and_modify(|stored| stored.table.nologging = *on);
+        }
         Ddl::DropIdentity(name, _) => {
             dictionary.tables.entry(name.clone()).and_modify(|stored| stored.table.identity = false);
         }
@@ -209,15 +246,6 @@ fn apply(dictionary: &mut Dictionary, ddl: &Ddl, scn: Scn) {
         }
         _ => {}
     }
-}
-
-/// A mistyped grant must fail here, as it would for a DBA.
-fn check_grant(grant: &str) -> Result<()> {
-    let known = grant == CAPTURE
-        || grant.starts_with("SELECT ON ")
-        || PRIVILEGES.contains(&grant)
-        || ROLES.iter().any(|(role, _)| *role == grant);
-    if known { Ok(()) } else { Err(Code::INVALID_IDENTIFIER.error(format!("no privilege or role is named {grant}"))) }
 }
 
 fn in_use(name: &str) -> crate::Error {

@@ -79,8 +79,20 @@ impl Logging {
     }
 }
 
+/// What a table is for. Only an ordinary one is captured, or takes supplemental logging.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Usage {
+    #[default]
+    Ordinary,
+    Temporary,
+    Nested,
+    Recycled,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Table {
+    pub usage: Usage,
+    pub nologging: bool,
     pub kind: TableType,
     pub identity: bool,
     pub virtual_column: bool,
@@ -108,7 +120,7 @@ pub(crate) struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn sample() -> Self {
+    pub fn sample(logged: bool) -> Self {
         let tables = [
             ("SALES", "ORDERS"),
             ("SALES", "CUSTOMERS"),
@@ -120,8 +132,8 @@ impl Dictionary {
         let plain = StoredTable { table: Table::default(), announced: 0 };
         Self {
             tables: tables.map(|(owner, name)| (ObjectName::new(owner, name), plain)).into(),
-            logging: [Logging::PrimaryKey].into(),
-            logged_types: [TableType::Heap, TableType::Tac].into(),
+            logging: [Logging::PrimaryKey].into_iter().filter(|_| logged).collect(),
+            logged_types: [TableType::Heap, TableType::Tac].into_iter().filter(|_| logged).collect(),
             ..Self::default()
         }
     }
@@ -135,6 +147,7 @@ impl Dictionary {
         };
         let unreadable = table.identity || table.virtual_column || table.encrypted || table.encrypted_column;
         let logged = table.logging.is_some() || (!self.logging.is_empty() && self.logged_types.contains(&table.kind));
-        supported && !unreadable && logged && &*name.owner != crate::SYS
+        let in_redo = table.usage == Usage::Ordinary && !table.nologging;
+        supported && in_redo && !unreadable && logged && &*name.owner != crate::SYS
     }
 }

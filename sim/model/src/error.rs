@@ -16,6 +16,7 @@ impl Code {
     pub const NO_SUCH_TABLE: Self = Self(2012);
     pub const NAME_IN_USE: Self = Self(2013);
     pub const SNAPSHOT_TOO_OLD: Self = Self(2020);
+    pub const NOT_OPEN: Self = Self(2078);
     pub const ARCHIVING_OFF: Self = Self(2079);
     pub const SESSION_LOST: Self = Self(2094);
     pub const LOG_GONE: Self = Self(2122);
@@ -23,11 +24,14 @@ impl Code {
     pub const ACCOUNT_LOCKED: Self = Self(2193);
     pub const NO_PRIVILEGE: Self = Self(2213);
     pub const NO_CREATE_SESSION: Self = Self(2245);
+    pub const LOGGING_EXISTS: Self = Self(2294);
     pub const SWITCHOVER_ON_PRIMARY: Self = Self(2402);
     pub const SWITCHOVER_LINK_DOWN: Self = Self(2406);
     pub const SWITCHOVER_NOT_MASTER: Self = Self(2412);
     pub const SWITCHOVER_UNDER_WAY: Self = Self(2415);
+    pub const STANDBY_NOT_NORMAL: Self = Self(2452);
     pub const ARBITER_ON: Self = Self(2484);
+    pub const STANDBY_UNREADABLE: Self = Self(2491);
     pub const INVALID_ARGUMENT: Self = Self(2730);
     pub const WRONG_STATUS: Self = Self(2731);
     pub const NO_SUCH_SERVICE: Self = Self(2732);
@@ -35,7 +39,6 @@ impl Code {
     pub const TOO_MANY: Self = Self(2734);
     pub const CHECK_FAILED: Self = Self(2736);
     pub const LOGGING_TOO_LATE: Self = Self(2751);
-    pub const TABLE_TYPE_TOO_LATE: Self = Self(2752);
     pub const STARTED_ELSEWHERE: Self = Self(2795);
     pub const START_INSIDE_DDL: Self = Self(2818);
     pub const REDO_NOT_ARCHIVED: Self = Self(2843);
@@ -43,6 +46,7 @@ impl Code {
     pub const INVALID_IDENTIFIER: Self = Self(4243);
     pub const WRONG_ARGUMENTS: Self = Self(4323);
     pub const NOT_READ_WRITE: Self = Self(6010);
+    pub const READ_ONLY_AFTER_FAULT: Self = Self(6023);
     pub const CHANGING_ROLE: Self = Self(6027);
 
     /// The code that the package may raise in place of this one, with the cause in the text.
@@ -81,6 +85,11 @@ impl Code {
             Self::START_INSIDE_DDL => "the start scn is inside a DDL transaction",
             Self::REDO_NOT_ARCHIVED => "the redo was written with archiving off",
             Self::NOT_READ_WRITE => "the database is not in readwrite mode",
+            Self::NOT_OPEN => "the database is not open",
+            Self::LOGGING_EXISTS => "the table already has supplemental logging",
+            Self::STANDBY_NOT_NORMAL => "the standby is not in a normal state",
+            Self::STANDBY_UNREADABLE => "the standby cannot be read",
+            Self::READ_ONLY_AFTER_FAULT => "the database is read-only after a fault",
             Self::CHANGING_ROLE => "the database is changing its role",
             _ => "the call failed",
         })

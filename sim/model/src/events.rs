@@ -1,12 +1,12 @@
 //! What happens to instances and links.
 
-use crate::{Code, Database, Instance, Millis, Point, Result, Role, Status, capture::Run, catalog::Service};
+use crate::{Code, Database, Health, Instance, Millis, Point, Result, Role, Status, capture::Run, catalog::Service};
 
 impl Database {
     /// The instance dies, and with it its sessions, its clients and all that it kept in memory.
     pub fn down(&mut self, instance: Instance) {
         let node = &mut self.nodes[instance.0];
-        (node.down, node.hung, node.isolated) = (true, false, false);
+        (node.down, node.mounted, node.hung, node.isolated) = (true, false, false, false);
         node.epoch += 1;
         node.runs.clear();
         let site = self.site_of(instance);
@@ -19,7 +19,7 @@ impl Database {
         self.settle();
     }
 
-    /// Ends `down`, `hang` and `isolate`. An old primary comes back as a standby.
+    /// Ends `down`, `mount`, `hang` and `isolate`. An old primary comes back as a standby.
     pub fn up(&mut self, instance: Instance) {
         let site = self.site_of(instance);
         if self.sites[site].deposed && self.master(site).is_none() {
@@ -59,9 +59,10 @@ impl Database {
         Ok(())
     }
 
+    /// Ends `cut` and `spoil`.
     pub fn heal(&mut self, instance: Instance) {
         let site = self.site_of(instance);
-        self.sites[site].cut = false;
+        (self.sites[site].cut, self.sites[site].health) = (false, Health::Normal);
         self.settle();
     }
 
@@ -101,7 +102,7 @@ impl Database {
     fn open(&mut self, instance: Instance) {
         let node = &mut self.nodes[instance.0];
         let restarted = node.down;
-        (node.down, node.hung, node.isolated) = (false, false, false);
+        (node.down, node.mounted, node.hung, node.isolated) = (false, false, false, false);
         if !restarted {
             return;
         }
@@ -122,12 +123,13 @@ impl Database {
         }
     }
 
-    /// Makes an old primary a copy of the new one. What only it had is lost.
-    fn convert(&mut self, site: usize) {
+    /// Makes a site a copy of the new primary. What only it had is lost.
+    pub(crate) fn convert(&mut self, site: usize) {
         let primary = &self.sites[self.primary];
         let (catalog, scn, resets) = (primary.catalog.clone(), primary.applied, primary.resets);
         let site = &mut self.sites[site];
-        (site.role, site.deposed, site.cut) = (Role::Standby, false, false);
+        (site.role, site.deposed, site.cut, site.health) = (Role::Standby, false, false, Health::Normal);
+        site.backlog.clear();
         (site.catalog, site.received, site.applied, site.resets) = (catalog, scn, scn, resets);
     }
 }

@@ -21,6 +21,9 @@ impl Database {
         let service = self.stored(site, local)?;
         service.require_idle()?;
         require(self.stream_pool > 0, Code::POOL_EXHAUSTED)?;
+        if self.recover_only {
+            return Err(Code::CHECK_FAILED.error("STANDBY_RECOVER_ONLY is TRUE"));
+        }
 
         let first = service.last_start.is_none();
         let undo_since = scn_at(self.now - self.config.undo_retention);

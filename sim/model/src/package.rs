@@ -48,6 +48,9 @@ impl Database {
         if name.is_empty() || name.len() > NAME_BYTES {
             return Err(invalid("server_name has 1 to 64 bytes"));
         }
+        if !matches!(call, Call::Test { .. }) {
+            self.check_writable(instance, matches!(call, Call::Stop { .. } | Call::Drop { .. }))?;
+        }
         let readings = self.config.readings;
         let result = match call {
             Call::Create { connect_user, start_scn, .. } => self.create(instance, name, connect_user, *start_scn),

@@ -74,6 +74,24 @@ points! {
     GenericPackageErrors = "package-errors": "specific" | "generic",
     /// What `YSTREAM_CAPTURE` is.
     CaptureIsPrivilege = "capture-grant": "role" | "privilege",
+    /// The type that a column of integers has.
+    IntegersAsNumber = "integer-type": "bigint" | "number",
+    /// The code with which a mounted instance refuses a login. A wrong password counts toward a lock.
+    MountLooksLikeWrongPassword = "mount-login": "not-open" | "wrong-password",
+    /// Whether a login on one instance resets the count of failed logins on a standby.
+    FailuresPerSite = "failed-logins": "shared" | "per-standby",
+    /// The lag of a standby that needs repair.
+    DamagedLagGrows = "repair-lag": "still" | "grows",
+    /// Whether such a standby can still store a START or a STOP on its primary.
+    DamagedStandbyWrites = "repair-calls": "refused" | "accepted",
+    /// Which instances of a standby cluster have rows in `V$REPLICATION_STATUS`.
+    OnlyMasterReplicates = "replication-rows": "every-instance" | "master",
+    /// `OPEN_MODE` of a primary that is ABNORMAL.
+    AbnormalReadsReadOnly = "abnormal-mode": "read-write" | "read-only",
+    /// Whether STOP and DROP work there.
+    AbnormalAllowsDrop = "abnormal-drop": "refused" | "accepted",
+    /// Whether `DBA_TABLES` lists the recycle bin.
+    RecycleBinHidden = "recycle-bin": "listed" | "hidden",
     /// Whether every node keeps the default `NODE_ID`, as hand-built ones may.
     SharedNodeIds = "node-ids": "distinct" | "shared",
     /// Whether this version has `DBA_TAB_COLS.VIRTUAL_COLUMN`.

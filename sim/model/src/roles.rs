@@ -1,6 +1,8 @@
 //! Switchover and failover.
 
-use crate::{Code, Database, Instance, Millis, Point, Reply, Result, Role, error::require, scn_at, time::time_of};
+use crate::{
+    Code, Database, Health, Instance, Millis, Point, Reply, Result, Role, error::require, scn_at, time::time_of,
+};
 
 /// A failover that loses redo loses at least this much, even from a standby that had no lag.
 const LEAST_LOSS: Millis = 1000;
@@ -33,9 +35,11 @@ impl Database {
     pub fn switchover(&mut self, instance: Instance) -> Result<()> {
         self.check_no_switchover()?;
         let to = self.standby(instance)?;
-        if !self.linked(to) {
+        if !self.connected(to) || self.upstream(to).is_some() {
             return Err(Code::SWITCHOVER_LINK_DOWN.error("the standby is not connected to its primary"));
         }
+        require(self.sites[to].health == Health::Normal, Code::STANDBY_NOT_NORMAL)?;
+        self.check_writable(instance, false)?;
         let promotes_from = self.now + self.switch_time / 2;
         self.switch = Some(Switch { to, promotes_from, ends: self.now + self.switch_time });
         self.cut_sessions(self.primary);
@@ -50,7 +54,7 @@ impl Database {
         if self.nodes[instance.0].down {
             return Err(Code::CANNOT_CONNECT.error(format!("{instance} is down")));
         }
-        self.sites[old].deposed = true;
+        (self.sites[old].deposed, self.sites[old].health) = (true, Health::Normal);
         for index in self.members(old) {
             self.down(Instance(index));
         }
@@ -61,6 +65,12 @@ impl Database {
         }
         self.sites[new].resets += 1;
         self.promote(new);
+        for other in 0..self.sites.len() {
+            if other != new && !self.sites[other].deposed {
+                self.convert(other);
+            }
+        }
+        self.settle();
         Ok(())
     }
 
@@ -83,11 +93,12 @@ impl Database {
     pub(crate) fn switchover_status(&self, instance: Instance) -> &'static str {
         let site = self.site_of(instance);
         match self.switch {
-            Some(switch) if switch.to != site => "DEMOTING",
+            Some(_) if site == self.primary => "DEMOTING",
+            Some(switch) if switch.to != site => "NOT ALLOWED",
             Some(switch) if self.now < switch.promotes_from => "WAIT PRIMARY DEMOTE",
             Some(_) => "PROMOTING",
-            None if self.linked(site) => "TO PRIMARY",
-            None if (0..self.sites.len()).any(|other| self.linked(other)) => "TO STANDBY",
+            None if self.linked(site) && self.upstream(site).is_none() => "TO PRIMARY",
+            None if site == self.primary && (0..self.sites.len()).any(|other| self.linked(other)) => "TO STANDBY",
             None => "NOT ALLOWED",
         }
     }
@@ -117,7 +128,7 @@ impl Database {
             site.catalog = catalog;
         }
         site.backlog.clear();
-        (site.role, site.cut) = (Role::Primary, false);
+        (site.role, site.cut, site.health) = (Role::Primary, false, Health::Normal);
         self.primary = index;
         self.settle();
     }

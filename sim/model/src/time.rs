@@ -37,6 +37,10 @@ impl Timestamp {
     pub(crate) fn at(time: Millis) -> Self {
         Self { micros: time * 1000 }
     }
+
+    pub(crate) fn plus_micros(self, micros: usize) -> Self {
+        Self { micros: self.micros + micros as i64 }
+    }
 }
 
 impl fmt::Display for Timestamp {

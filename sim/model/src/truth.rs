@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Database, Instance, Name, ObjectName, Parameter, Role, Scn, Scope, Status,
+    Database, Health, Instance, Name, ObjectName, Parameter, Role, Scn, Scope, Status,
     catalog::{Filter, Service},
 };
 
@@ -23,6 +23,9 @@ pub struct InstanceTruth {
     pub hung: bool,
     pub isolated: bool,
     pub cut: bool,
+    pub health: Health,
+    /// It is a standby, and the primary's redo does not reach it, for whatever reason.
+    pub starved: bool,
     pub current_scn: Scn,
     /// Over all threads. The instances of a cluster share their archives.
     pub archive_files: i64,
@@ -97,6 +100,8 @@ impl Database {
             hung: node.hung,
             isolated: node.isolated,
             cut: site.cut,
+            health: site.health,
+            starved: site.role == Role::Standby && !self.linked(self.site_of(instance)),
             current_scn: site.applied,
             archive_files: threads * (files.end - files.start),
             archive_bytes: threads * self.archives.bytes(&files),

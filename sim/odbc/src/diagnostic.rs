@@ -1,10 +1,6 @@
 //! How an error looks to the application.
 
-use yasim_wire::Manner;
-
-pub const CANNOT_CONNECT: u32 = 402;
-pub const BAD_ADDRESS: u32 = 404;
-pub const CONNECTION_CLOSED: u32 = 406;
+use yasim_wire::{CONNECTION_CLOSED, Manner, Refusal};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
@@ -24,11 +20,11 @@ impl Diagnostic {
     }
 
     /// An error from before the server has said in what manner to report them.
-    pub fn unconnected(code: u32, text: &str) -> Self {
-        Self { native: code as i32, ..Self::yas(code, text, Manner::default()) }
+    pub fn unconnected(refusal: Refusal) -> Self {
+        Self { native: refusal.code as i32, ..Self::yas(refusal, Manner::default()) }
     }
 
-    pub fn yas(code: u32, text: &str, manner: Manner) -> Self {
+    pub fn yas(Refusal { code, text }: Refusal, manner: Manner) -> Self {
         let state = match code {
             _ if !manner.specific_sqlstate => "HY000",
             CONNECTION_CLOSED => "08S01",
@@ -37,14 +33,14 @@ impl Diagnostic {
             _ => "42000",
         };
         if manner.native_code {
-            Self { state, native: code as i32, text: text.into() }
+            Self { state, native: code as i32, text }
         } else {
             Self { state, native: 0, text: format!("YAS-{code:05} {text}") }
         }
     }
 
-    pub fn in_statement(code: u32, text: &str, manner: Manner) -> Self {
-        let mut diagnostic = Self::yas(code, text, manner);
+    pub fn in_statement(refusal: Refusal, manner: Manner) -> Self {
+        let mut diagnostic = Self::yas(refusal, manner);
         if manner.error_position {
             diagnostic.text.insert_str(0, "[1:7]");
         }

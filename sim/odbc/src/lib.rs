@@ -9,8 +9,8 @@
 //! of that caller: a handle is live, came from `SQLAllocHandle` for that kind, and is used by one
 //! thread at a time; a pointer is null or valid for the length that comes with it.
 
+mod cursor;
 mod diagnostic;
 #[allow(unsafe_code, non_snake_case)]
 mod ffi;
-mod session;
 mod settings;

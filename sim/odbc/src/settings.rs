@@ -1,8 +1,10 @@
-//! Data sources, connection strings and the client's CA.
+//! Data sources and connection strings.
 
-use std::{env, fs, path::Path};
+use std::{env, fs};
 
-use crate::diagnostic::{BAD_ADDRESS, CANNOT_CONNECT, Diagnostic};
+use yasim_wire::{BAD_ADDRESS, Refusal};
+
+use crate::diagnostic::Diagnostic;
 
 /// Keys and values. Keys match in any case, and the first one wins.
 #[derive(Debug, Default)]
@@ -45,10 +47,10 @@ impl Settings {
     pub fn address(&self) -> Result<String, Diagnostic> {
         let server = || Some(format!("{}:{}", self.get("SERVER")?, self.get("PORT").unwrap_or("1688")));
         let address = self.get("URL").map(str::to_owned).or_else(server);
-        address.ok_or_else(|| Diagnostic::unconnected(BAD_ADDRESS, "neither URL nor SERVER is set"))
+        address.ok_or_else(|| Diagnostic::unconnected(Refusal::new(BAD_ADDRESS, "neither URL nor SERVER is set")))
     }
 
-    /// The keys of one section of an INI file; the section `""` is what comes before any heading.
+    /// The keys of one section of an INI file.
     fn of_section(file: &str, wanted: &str) -> Self {
         let (mut settings, mut section) = (Self::default(), "");
         for line in file.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';'])) {
@@ -62,17 +64,6 @@ impl Settings {
         }
         settings
     }
-}
-
-/// The content of the file that `ssl_root_cer` names, if it names one.
-pub fn trusted_ca() -> Result<Option<String>, Diagnostic> {
-    let Some(home) = env::var_os("YASDB_HOME") else {
-        return Ok(None);
-    };
-    let file = fs::read_to_string(Path::new(&home).join("client/yasc_env.ini")).unwrap_or_default();
-    let settings = Settings::of_section(&file, "");
-    let unreadable = |error| Diagnostic::unconnected(CANNOT_CONNECT, &format!("cannot read ssl_root_cer: {error}"));
-    settings.get("ssl_root_cer").map(|path| fs::read_to_string(path).map_err(unreadable)).transpose()
 }
 
 fn unbrace(mut text: &str) -> (String, &str) {

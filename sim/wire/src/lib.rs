@@ -2,6 +2,7 @@
 //! It is the simulator's own, and has nothing of YashanDB's.
 
 mod frame;
+mod session;
 
 use std::{
     io::{self, BufReader},
@@ -9,6 +10,7 @@ use std::{
 };
 
 use frame::{Field, malformed};
+pub use session::{BAD_ADDRESS, CONNECTION_CLOSED, Refusal, Session};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Request {
@@ -34,11 +36,7 @@ pub enum Response {
         manner: Manner,
     },
     Done,
-    /// The cells come row by row.
-    Rows {
-        columns: Vec<String>,
-        cells: Vec<Option<String>>,
-    },
+    Rows(Table),
     Error {
         code: u32,
         text: String,
@@ -48,6 +46,19 @@ pub enum Response {
     Json(String),
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Table {
+    pub columns: Vec<Column>,
+    /// Row by row.
+    pub cells: Vec<Option<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    pub name: String,
+    pub integer: bool,
+}
+
 /// The readings that concern the driver. The server hands them over, so that one flag sets them all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Manner {
@@ -55,6 +66,7 @@ pub struct Manner {
     pub error_position: bool,
     pub specific_sqlstate: bool,
     pub password_braces: bool,
+    pub integers_as_number: bool,
 }
 
 pub struct Link(BufReader<TcpStream>);
@@ -80,13 +92,14 @@ impl Link {
                     error_position: fields.flag(),
                     specific_sqlstate: fields.flag(),
                     password_braces: fields.flag(),
+                    integers_as_number: fields.flag(),
                 },
             },
             "done" => Response::Done,
-            "rows" => Response::Rows {
-                columns: (0..fields.number()?).map(|_| fields.text()).collect::<Result<_, _>>()?,
+            "rows" => Response::Rows(Table {
+                columns: (0..fields.number()?).map(|_| fields.column()).collect::<Result<_, _>>()?,
                 cells: fields.0.collect(),
-            },
+            }),
             "error" => Response::Error { code: fields.number()?, text: fields.text()? },
             "crash" => Response::Crash,
             "json" => Response::Json(fields.text()?),
@@ -125,14 +138,15 @@ impl Link {
                     flag(manner.error_position),
                     flag(manner.specific_sqlstate),
                     flag(manner.password_braces),
+                    flag(manner.integers_as_number),
                 ];
                 self.write(&["greeting"], &rest)
             }
             Response::Done => self.write(&["done"], &[]),
-            Response::Rows { columns, cells } => {
+            Response::Rows(Table { columns, cells }) => {
                 let width = columns.len().to_string();
                 let mut head = vec!["rows", &width];
-                head.extend(columns.iter().map(String::as_str));
+                head.extend(columns.iter().flat_map(|it| [&*it.name, if it.integer { "integer" } else { "text" }]));
                 self.write(&head, cells)
             }
             Response::Error { code, text } => self.write(&["error", &code.to_string(), text], &[]),
@@ -156,6 +170,10 @@ impl Fields {
 
     fn number(&mut self) -> io::Result<u32> {
         self.text()?.parse().map_err(|_| malformed())
+    }
+
+    fn column(&mut self) -> io::Result<Column> {
+        Ok(Column { name: self.text()?, integer: self.text()? == "integer" })
     }
 
     fn flag(&mut self) -> bool {

@@ -3,6 +3,7 @@
 use std::{
     io::{ErrorKind, Write},
     net::{Ipv4Addr, TcpStream},
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result, bail};
@@ -27,6 +28,8 @@ pub enum Command {
     State,
     /// Run a statement as SYS, and print its rows as JSON
     Sql { instance: String, statement: String },
+    /// Run a file of statements as SYS, each on a line of its own, up to the first that fails
+    Script { instance: String, file: PathBuf },
     /// Promote a standby as yasboot does; returns once the switchover has begun
     Switchover { instance: String },
     /// Promote a standby, and take the primary down
@@ -38,7 +41,9 @@ pub enum Command {
     },
     /// Kill an instance
     Down { instance: String },
-    /// End down, hang and isolate; an old primary comes back as a standby
+    /// Restart an instance into MOUNT, where only SYS may log in
+    Mount { instance: String },
+    /// End down, mount, hang and isolate; an old primary comes back as a standby
     Up {
         instance: String,
         /// Open an old primary unconverted, as a second primary
@@ -51,12 +56,22 @@ pub enum Command {
     Isolate { instance: String },
     /// Cut a standby's link to its primary
     Cut { instance: String },
-    /// Restore a standby's link
+    /// Give a standby or a primary a STATUS other than NORMAL
+    Spoil { instance: String, status: Ailment },
+    /// End cut and spoil
     Heal { instance: String },
     /// Delay a standby's replay
     Lag { instance: String, ms: u32 },
     /// With the arbiter on, a switchover by SQL is refused
     Arbiter { setting: Setting },
+    /// Set STANDBY_RECOVER_ONLY on every instance
+    RecoverOnly { setting: Setting },
+    /// Cut a started service's client off, and leave an error in its ERROR column
+    ParseError {
+        service: String,
+        #[arg(value_parser = parse_code)]
+        code: u32,
+    },
     /// Set how long a switchover takes
     SwitchTime { ms: u32 },
     /// Set how long TEST takes
@@ -104,6 +119,13 @@ pub enum Setting {
 }
 
 #[derive(Clone, Copy, ValueEnum, Serialize, Deserialize)]
+pub enum Ailment {
+    NeedRepair,
+    RedoMismatch,
+    Abnormal,
+}
+
+#[derive(Clone, Copy, ValueEnum, Serialize, Deserialize)]
 pub enum Step {
     Open,
     Close,
@@ -134,6 +156,18 @@ pub struct TableOptions {
     /// With supplemental logging of its own
     #[arg(long)]
     pub logging: bool,
+    /// NOLOGGING, so that its inserts write no redo
+    #[arg(long)]
+    pub nologging: bool,
+    /// A temporary table
+    #[arg(long, group = "usage")]
+    pub temporary: bool,
+    /// The storage of a nested table
+    #[arg(long, group = "usage")]
+    pub nested: bool,
+    /// In the recycle bin, where names are like BIN$3042
+    #[arg(long, group = "usage")]
+    pub recycled: bool,
 }
 
 #[derive(Args, Serialize, Deserialize)]
@@ -174,7 +208,17 @@ fn parse_code(text: &str) -> Result<u32, std::num::ParseIntError> {
 }
 
 pub fn run(Options { port, command }: Options) -> Result<()> {
-    let request = Request::Json(serde_json::to_string(&command)?);
+    let Command::Script { instance, file } = command else { return send(port, &command) };
+    let script = std::fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
+    let mut statements = script.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("--"));
+    statements.try_for_each(|line| {
+        println!("{line}");
+        send(port, &Command::Sql { instance: instance.clone(), statement: line.into() })
+    })
+}
+
+fn send(port: u16, command: &Command) -> Result<()> {
+    let request = Request::Json(serde_json::to_string(command)?);
     let response = TcpStream::connect((Ipv4Addr::LOCALHOST, port))
         .and_then(|stream| Link::new(stream)?.ask(&request))
         .with_context(|| format!("no simulator has its control port at {port}"))?;

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::{
-    output::{count, size},
-    survey::{Service, Site},
+use super::survey::{Service, Site};
+use crate::{
+    api::{Condition, Database, Maintenance, Meta, Ownership, Phase, condition},
+    cli::output::{count, size},
 };
-use crate::api::{Condition, Database, Maintenance, Meta, Ownership, Phase, condition};
 
 #[derive(Serialize)]
 pub struct Item {
@@ -99,6 +99,7 @@ fn database(database: &Database) -> Vec<Item> {
     };
     for instance in &status.instances {
         match (&instance.message, instance.connected) {
+            (Some(message), Some(false)) => list.add("StandbyDisconnected", message),
             (Some(message), _) if is_explained(message) => {}
             (Some(message), _) => list.add("InstanceUnreachable", message),
             (_, Some(false)) => list.add("StandbyDisconnected", format!("{} receives no redo", instance.name)),

@@ -8,13 +8,14 @@ use clap::{Arg, Args, Command, CommandFactory, FromArgMatches};
 use clap_complete::Shell;
 use serde_json::Value;
 
-use super::{
-    Arguments,
-    cluster::{Cluster, Flags, entries},
-    object_name,
-    output::print,
+use super::Arguments;
+use crate::{
+    api::Kind,
+    cli::{
+        cluster::{Cluster, Flags, entries, object_name},
+        output::print,
+    },
 };
-use crate::api::Kind;
 
 const PROGRAM: &str = "kubectl_complete-ystream";
 /// The directives that tell the shell whether to offer file names.

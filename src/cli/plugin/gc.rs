@@ -7,13 +7,17 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    Outcome,
     attention::outdated,
-    cluster::Cluster,
-    output::{Format, count, duration, paragraph, print, size, table},
     survey::{Selection, Site, Survey},
 };
-use crate::api::{Database, ListedService, Ownership, condition};
+use crate::{
+    api::{Database, ListedService, Ownership, condition},
+    cli::{
+        Outcome,
+        cluster::Cluster,
+        output::{Format, count, duration, paragraph, print, size, table},
+    },
+};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -5,8 +5,10 @@ use std::time::Duration;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::cluster::{Cluster, collection};
-use crate::api::Kind;
+use crate::{
+    api::Kind,
+    cli::cluster::{Cluster, collection},
+};
 
 pub const NO_OPERATOR: &str = "no operator is running (none holds a Lease)";
 /// A Lease that was renewed this recently is held.

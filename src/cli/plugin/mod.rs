@@ -1,14 +1,10 @@
 //! `kubectl ystream`. It works on the resources alone, so it needs no driver and no database login.
 
 mod attention;
-mod cluster;
 mod complete;
 mod doctor;
-mod findings;
 mod gc;
 mod liveness;
-mod output;
-mod script;
 mod state;
 mod status;
 mod survey;
@@ -19,7 +15,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 
-use self::{cluster::Cluster, output::Format, survey::Selection};
+use self::survey::Selection;
+use super::{
+    Outcome,
+    cluster::{self, Cluster, object_name},
+    output::Format,
+};
 use crate::api::{DesiredState, Kind, Span};
 
 const CLOSING: &str = "\
@@ -71,20 +72,6 @@ enum Command {
     },
 }
 
-/// How a command ended that met no error. The numbers are its exit codes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Outcome {
-    Well = 0,
-    Attention = 3,
-    TimedOut = 4,
-}
-
-impl Outcome {
-    fn well_if(well: bool) -> Self {
-        if well { Self::Well } else { Self::Attention }
-    }
-}
-
 pub fn main() -> ExitCode {
     if let Some(words) = complete::request() {
         return super::exit(super::block_on(complete::answer(words)));
@@ -93,13 +80,7 @@ pub fn main() -> ExitCode {
     if arguments.output.is_some() && matches!(arguments.command, Command::Doctor { sql: true, .. }) {
         Arguments::command().error(ErrorKind::ArgumentConflict, "--sql excludes --output").exit();
     }
-    output::choose_colour();
-    let mut outcome = Outcome::Well;
-    let result = super::block_on(async {
-        outcome = run(arguments).await?;
-        Ok(())
-    });
-    if result.is_ok() { ExitCode::from(outcome as u8) } else { super::exit(result) }
+    super::conclude(run(arguments))
 }
 
 async fn run(Arguments { command, output, cluster }: Arguments) -> Result<Outcome> {
@@ -113,15 +94,6 @@ async fn run(Arguments { command, output, cluster }: Arguments) -> Result<Outcom
         Command::Stop(flags) => state::run(&connect().await?, &flags, DesiredState::Stopped, output).await,
         Command::Completion { target } => complete::script(target).map(|()| Outcome::Well),
     }
-}
-
-/// A name becomes part of a URL's path.
-fn object_name(text: &str) -> Result<String, String> {
-    let valid = text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c));
-    valid.then(|| text.into()).ok_or_else(|| {
-        "give the name that kubectl get shows, of lower-case letters, digits, - and .; a namespace goes after -n".into()
-    })
 }
 
 /// `NAME`, or `KIND/NAME` as kubectl and `status` print it.

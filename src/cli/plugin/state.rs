@@ -8,16 +8,19 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Outcome,
     attention::{is_true, outdated},
-    cluster::{Cluster, Error, parse},
     liveness::{NO_OPERATOR, no_operator},
-    name_of,
-    output::{Format, progress, warn},
-    positive,
+    name_of, positive,
     survey::Service,
 };
-use crate::api::{DesiredState, Kind, Span, condition};
+use crate::{
+    api::{DesiredState, Kind, Span, condition},
+    cli::{
+        Outcome,
+        cluster::{Cluster, Error, parse},
+        output::{Format, progress, warn},
+    },
+};
 
 pub const POLL: Duration = Duration::from_millis(400);
 

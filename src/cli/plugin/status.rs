@@ -6,14 +6,16 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    Outcome,
     attention::{self, Item},
-    cluster::Cluster,
-    output::{Format, duration, paragraph, print, size, table},
     survey::{Selection, Service, Site, Survey},
 };
 use crate::{
     api::{HeldArchives, InstanceStatus, Operation, Ownership, Phase, condition},
+    cli::{
+        Outcome,
+        cluster::Cluster,
+        output::{Format, lag, paragraph, print, role, size, table},
+    },
     plan::text::few,
 };
 
@@ -206,19 +208,6 @@ impl Row {
         let name = format!("  {}", self.name.as_deref().unwrap_or("-"));
         [name, state.to_string(), owner, lag(self.lag_seconds), held.unwrap_or_default()]
     }
-}
-
-fn role(instance: &InstanceStatus) -> String {
-    let role = instance.role.as_deref().unwrap_or_default();
-    match instance.connected {
-        _ if !instance.reachable => style("Unreachable").red().to_string(),
-        Some(false) => style(format!("{role}, cut off")).red().to_string(),
-        _ => role.into(),
-    }
-}
-
-fn lag(seconds: Option<f64>) -> String {
-    seconds.map(|it| if it < 10.0 { format!("{:.1}s", it.max(0.0)) } else { duration(it as i64) }).unwrap_or_default()
 }
 
 /// Against the service that holds most. Rounded up, so that only nothing looks like nothing.

@@ -7,11 +7,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
-    cluster::{Cluster, Error, choices, if_permitted, parse},
     liveness::{NO_OPERATOR, no_operator},
-    object_name, reference,
+    reference,
 };
-use crate::api::{Database, Key, Kind, Maintenance, Object, ServiceSpec, ServiceStatus};
+use crate::{
+    api::{Database, Key, Kind, Maintenance, Object, ServiceSpec, ServiceStatus},
+    cli::cluster::{Cluster, Error, choices, if_permitted, object_name, parse},
+};
 
 pub type Service = Object<ServiceSpec, ServiceStatus>;
 

@@ -8,17 +8,20 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Outcome,
     attention::is_over,
-    cluster::{Cluster, Error, choices, if_permitted, parse},
     liveness::{NO_OPERATOR, no_operator},
-    name_of, object_name,
-    output::{Format, duration, progress, warn},
-    positive,
+    name_of, positive,
     state::POLL,
 };
-use crate::api::{
-    Database, Kind, Maintenance, MaintenanceSpec, NameRef, Operation, Phase, Span, UnmanagedServices, condition,
+use crate::{
+    api::{
+        Database, Kind, Maintenance, MaintenanceSpec, NameRef, Operation, Phase, Span, UnmanagedServices, condition,
+    },
+    cli::{
+        Outcome,
+        cluster::{Cluster, Error, choices, if_permitted, object_name, parse},
+        output::{Format, duration, progress, warn},
+    },
 };
 
 /// Beyond the maintenance's own timeout: the time in which the services resume.

@@ -1,6 +1,6 @@
 //! How much archive each service keeps from clean-up.
 
-use super::topology::{Instance, Topology};
+use super::{instance::Instance, topology::Topology};
 use crate::{
     api::{HeldArchives, Size},
     yashan::{names::Scn, view::Archive},

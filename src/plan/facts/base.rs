@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-use super::topology::{Instance, Topology};
+use super::{instance::Instance, topology::Topology};
 use crate::{
     api::{DatabaseSpec, HeldArchives, Key, Maintenance, Meta, Ownership, Phase, Ref, TAKEOVER},
     clock::Tick,
@@ -16,6 +16,7 @@ use crate::{
         resource::Resource,
         state::{Reason, State},
         step::{Notice, Subject},
+        text::few,
         world::World,
     },
     yashan::{names::ServerName, view::Row},
@@ -98,6 +99,26 @@ impl<'w> Facts<'w> {
     /// Why nothing in the database may be changed now, if that is so.
     pub fn frozen(&self) -> Option<State> {
         self.only_observed().or_else(|| self.unsaved())
+    }
+
+    /// That the primary refuses writes, if it does, and who holds its archives.
+    pub fn abnormal(&self) -> Option<State> {
+        let primary = self.primary().filter(|it| it.view.abnormal)?;
+        let mut holders: Vec<_> = primary.view.rows().collect();
+        holders.sort_by_key(|row| row.restart_scn);
+        let named = holders.iter().map(|row| match self.owner(row) {
+            Some(owner) => format!("{} (YStreamService {})", row.name, owner.key()),
+            None => row.name.to_string(),
+        });
+        let archives = match holders[..] {
+            [] => "No service holds archives".into(),
+            _ => format!("These services hold archives, the one that holds most first: {}", few(named, ", ")),
+        };
+        Some(Reason::DatabaseAbnormal.stalled(format!(
+            "{} is ABNORMAL and refuses writes, as with a full archive disk; V$DIAG_INCIDENT has the cause. {archives}. \
+             Make room on the disk, or drop a service that is not needed, and run: ALTER DATABASE CONVERT TO NORMAL",
+            primary.name
+        )))
     }
 
     pub fn primary(&self) -> Option<Instance<'w>> {
@@ -223,7 +244,7 @@ impl<'w> Facts<'w> {
     /// Whether an instance has replayed the last change of a service that we know of.
     pub fn has_replayed(&self, instance: Instance, row: &Row) -> bool {
         let changed_at = self.track(&Subject::Service(row.name.clone())).and_then(|track| track.changed_at);
-        instance.view.has_replayed(changed_at.unwrap_or(self.world.clock.since))
+        instance.has_replayed(changed_at.unwrap_or(self.world.clock.since))
     }
 
     /// Whether a switchover statement of ours may be at work, its maintenance deleted or not.

@@ -1,6 +1,6 @@
 //! Which services exist, which of them are ours, and what a failover did to them.
 
-use super::{base::Facts, topology::Instance};
+use super::{base::Facts, instance::Instance};
 use crate::{
     api::{DeletionPolicy, RETRY},
     plan::{

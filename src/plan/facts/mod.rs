@@ -5,6 +5,7 @@ mod archives;
 mod base;
 pub mod drift;
 pub mod holds;
+mod instance;
 mod intents;
 mod life;
 mod passing;
@@ -18,7 +19,7 @@ use std::sync::LazyLock;
 use self::topology::Topology;
 pub use self::{
     base::{Due, Facts, Hold},
-    topology::Instance,
+    instance::Instance,
 };
 use super::{ledger::Ledger, memory::Memory, world::World};
 use crate::api::{DatabaseSpec, RETRY, TAKEOVER};
@@ -47,6 +48,7 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
     };
     passing::time_and_requests(&mut facts);
     facts.ledger.rejections.clone_from(&world.rejections);
+    facts.ledger.refusing.clone_from(&world.refusing);
     intents::settle(&mut facts);
     life::list_services(&mut facts);
     if facts.restored().is_none() {

@@ -3,7 +3,7 @@
 //! There is one rule for doubt: what we believe of a start holds for one epoch. After a restart, a
 //! role change or a failover, a stored status of STARTED may be a leftover, so the start is doubtful.
 
-use super::{base::Facts, topology::Instance};
+use super::{base::Facts, instance::Instance};
 use crate::{
     plan::{
         ledger::{Doubt, Epoch, Run, Start, StartPoint},

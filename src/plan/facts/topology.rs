@@ -2,76 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use super::instance::{Instance, group};
 use crate::{
     api::{DatabaseSpec, RETRY, condition},
     plan::{
-        ledger::{Known, Ledger, Rejections},
+        ledger::{Known, Ledger},
         state::{Reason, State},
-        text::{few, whole},
+        text::few,
         world::World,
     },
     yashan::{
         error::{Class, DbError},
-        view::{Link, Role, Row, Status, View},
+        view::{Row, View},
     },
 };
-
-/// An instance that has answered.
-#[derive(Clone, Copy)]
-pub struct Instance<'w> {
-    pub name: &'w str,
-    pub view: &'w View,
-}
-
-impl Instance<'_> {
-    pub fn is_primary(self) -> bool {
-        self.view.role == Role::Primary
-    }
-
-    pub fn cut_off(self) -> bool {
-        self.view.link == Link::Broken
-    }
-
-    /// It is known to get redo, or needs none.
-    pub fn linked(self) -> bool {
-        matches!(self.view.link, Link::NotNeeded | Link::Connected(_))
-    }
-
-    /// Why a standby is not [`Self::linked`].
-    pub fn link_problem(self) -> Option<String> {
-        match &self.view.link {
-            Link::Broken => Some(format!("{} is cut off from its primary", self.name)),
-            Link::Unknown(error) => Some(format!(
-                "the link of {} to its primary is not known, since V$REPLICATION_STATUS cannot be read: {}",
-                self.name,
-                error.with_fix()
-            )),
-            Link::NotNeeded | Link::Connected(_) => None,
-        }
-    }
-
-    pub fn attached(self, row: &Row) -> bool {
-        self.view.same(row).is_some_and(|own| own.status == Status::Running)
-    }
-
-    /// Whether it too has the service as started, and under the same NODE_ID.
-    pub fn shows_start(self, row: &Row) -> bool {
-        self.view.same(row).is_some_and(|own| own.started() && own.node_id == row.node_id)
-    }
-
-    /// Why it has answered and yet cannot be used.
-    fn defect(self) -> Option<String> {
-        match &self.view.services {
-            _ if self.view.changing => Some("is changing its role".into()),
-            _ if !self.view.open => Some("is not open".into()),
-            _ if self.view.role == Role::LogicalStandby => {
-                Some("is a logical standby, which has services of its own".into())
-            }
-            Err(error) => Some(format!("does not show its services: {}", error.with_fix())),
-            Ok(_) => None,
-        }
-    }
-}
 
 pub struct Topology<'w> {
     world: &'w World,
@@ -92,10 +36,10 @@ pub struct Topology<'w> {
 impl<'w> Topology<'w> {
     pub fn new(world: &'w World, spec: &'w DatabaseSpec, ledger: &Ledger) -> Self {
         let names = || spec.instances.iter().map(|instance| instance.name.as_str());
-        let answered = |name| Some(Instance { name, view: world.views.get(name)?.as_ref().ok()? });
-        let seen: Vec<_> = names().filter_map(answered).collect();
+        let answered = |name| Some((name, &**world.views.get(name)?.as_ref().ok()?));
+        let seen = Instance::all(&names().filter_map(answered).collect::<Vec<_>>());
         let known = names().filter_map(|name| {
-            let now = answered(name).map(|instance| Known {
+            let now = seen.iter().find(|it| it.name == name).map(|instance| Known {
                 node_id: instance.view.settings.node_id.clone(),
                 number: instance.view.number,
                 role: instance.view.role,
@@ -140,9 +84,23 @@ impl<'w> Topology<'w> {
     /// Why an instance is not among [`Self::usable`].
     pub fn absence(&self, name: &str) -> String {
         let address = self.world.database.as_ref().and_then(|it| it.spec.instance(name)).map(|it| it.address());
-        match (self.world.views.get(name), address) {
-            (Some(Ok(view)), _) => format!("{name} {}", Instance { name, view }.defect().unwrap_or_default()),
-            (Some(Err(error)), Some(address)) => format!("{name} ({address}) cannot be read: {}", error.with_fix()),
+        if let Some(instance) = self.seen.iter().find(|it| it.name == name) {
+            return format!("{name} {}", instance.defect().unwrap_or_default());
+        }
+        let refusals = self.world.refusing.get(name).filter(|_| self.world.rejections.is_none());
+        match (self.world.views.get(name), address.map(|address| (address, refusals))) {
+            (Some(Err(DbError { class: Class::Rejected | Class::Withheld, .. })), Some((_, Some(refusals)))) => {
+                format!(
+                    "{name} refuses a login that another instance accepts, as it does in MOUNT or before it has replayed a \
+                 new password. So as not to lock the account, {}, unless YashanDatabase {} gets a new value in the \
+                 annotation {RETRY}",
+                    refusals.outlook(),
+                    self.world.key
+                )
+            }
+            (Some(Err(error)), Some((address, _))) => {
+                format!("{name} ({address}) cannot be read: {}", error.with_fix())
+            }
             _ => format!("{name} is not among the instances of YashanDatabase {}", self.world.key),
         }
     }
@@ -204,10 +162,7 @@ impl<'w> Topology<'w> {
             return Some(Reason::CredentialsMissing.stalled(format!("YashanDatabase {key}: {problem}")));
         }
         let rejections = self.world.rejections.as_ref()?;
-        let next = match rejections.next_try() {
-            Some(at) => format!("try {} of {} is at {}", rejections.count + 1, Rejections::LIMIT, whole(at)),
-            None => "it is not tried again".into(),
-        };
+        let next = rejections.outlook();
         let secret = &self.world.database.as_ref()?.spec.credentials_secret.name;
         Some(Reason::CredentialsRejected.stalled(format!(
             "{} refused the login from Secret {}/{secret}: {}. So as not to lock the account, {next}, unless the \
@@ -247,12 +202,23 @@ impl<'w> Topology<'w> {
         self.seen.iter().map(|it| it.view.reset).chain(recorded).any(|reset| reset > primary.view.reset)
     }
 
+    /// An error of this class that keeps an instance, or its services, from being read.
+    pub fn error_of(&self, class: Class) -> Option<&'w DbError> {
+        let views = self.world.views.values();
+        views
+            .filter_map(|view| view.as_ref().map_or_else(Some, |view| view.services.as_ref().err()))
+            .find(|it| it.class == class)
+    }
+
+    /// Whether the operator's login works there, even if nothing can be read.
+    pub fn reachable(&self, name: &str) -> bool {
+        self.world.views.get(name).is_some_and(|view| view.as_ref().err().is_none_or(DbError::login_worked))
+    }
+
     fn no_primary(&self, spec: &DatabaseSpec) -> State {
-        let views = || self.world.views.values();
-        let errors = || views().filter_map(|view| view.as_ref().map_or_else(Some, |view| view.services.as_ref().err()));
-        let of_class = |class| errors().find(|error: &&DbError| error.class == class);
+        let (views, of_class) = (|| self.world.views.values(), |class| self.error_of(class));
         if let Some(error) = of_class(Class::Driver) {
-            return Reason::DriverMissing.stalled(format!("the ODBC driver cannot be loaded: {}", error.with_fix()));
+            return Reason::DriverMissing.stalled(format!("the driver cannot be loaded: {}", error.with_fix()));
         }
         if let Some(state) = of_class(Class::Withheld).or(of_class(Class::Rejected)).and_then(|_| self.login_problem())
         {
@@ -268,7 +234,8 @@ impl<'w> Topology<'w> {
             Some(standby) => format!("{} is a standby", standby.name),
             None => self.absence(&instance.name),
         });
-        let reason = if self.seen.is_empty() { Reason::DatabaseUnreachable } else { Reason::NoPrimary };
+        let reached = spec.instances.iter().any(|it| self.reachable(&it.name));
+        let reason = if reached { Reason::NoPrimary } else { Reason::DatabaseUnreachable };
         reason.waiting(format!("no primary can be read: {}", few(each, ". ")))
     }
 }
@@ -283,11 +250,6 @@ fn last_seen(name: &str, seen: &[Instance], ledger: &Ledger) -> Option<Known> {
         })
     });
     Some(Known { role: peer.map_or(known.role, |peer| peer.view.role), cut_off: false, ..known.clone() })
-}
-
-/// The part of a NODE_ID that the instances of one cluster share.
-fn group(node_id: &str) -> Option<&str> {
-    node_id.split('-').next()
 }
 
 fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {

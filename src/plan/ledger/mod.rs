@@ -12,7 +12,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub use self::service::*;
-use super::{state::Reason, step::Subject};
+use super::{state::Reason, step::Subject, text::whole};
 use crate::{
     api::Phase,
     clock::shifted,
@@ -48,7 +48,11 @@ pub struct Ledger {
     pub intents: BTreeMap<Subject, Intent>,
     /// By the UID of the YStreamMaintenance.
     pub maintenances: BTreeMap<String, Progress>,
+    /// The logins that were refused since one last worked, on any instance.
     pub rejections: Option<Rejections>,
+    /// Those that each instance has refused since it last accepted one. A standby may keep a count of its own.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub refusing: BTreeMap<String, Rejections>,
     /// The last value of the database's retry annotation that was acted on.
     pub retry: Option<String>,
     /// The leader that saw the wall clock step, and by how much the times here have moved with it.
@@ -117,15 +121,25 @@ pub struct Rejections {
     pub last: Timestamp,
     pub instance: String,
     pub error: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<u32>,
 }
 
 impl Rejections {
     pub const LIMIT: u8 = 3;
-    pub const APART: SignedDuration = SignedDuration::from_mins(5);
 
-    /// When the next login may be tried, if ever.
-    pub fn next_try(&self) -> Option<Timestamp> {
-        (self.count < Self::LIMIT).then(|| shifted(self.last, Self::APART))
+    /// How long the next login waits, if there is to be one. A restart is often over within the first wait.
+    pub fn pause(&self) -> Option<SignedDuration> {
+        (self.count < Self::LIMIT).then(|| SignedDuration::from_mins(if self.count < 2 { 1 } else { 5 }))
+    }
+
+    pub fn outlook(&self) -> String {
+        match self.pause() {
+            Some(pause) => {
+                format!("try {} of {} waits until {}", self.count + 1, Self::LIMIT, whole(shifted(self.last, pause)))
+            }
+            None => "it is not tried again".into(),
+        }
     }
 }
 

@@ -58,6 +58,7 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
             .sort_by_key(|it| Reverse(it.held_archives.as_ref().map(|held| (held.bytes, held.restart_age_seconds))));
         status.slots_used = i32::try_from(status.services.len()).ok();
         status.slots = Some(format!("{}/{SLOTS}", status.services.len()));
+        status.supplemental_logging = Some(primary.view.logged_for_database().map(Into::into).collect());
         status.prerequisites = preflight::prerequisites(facts, primary);
         let unmet: Vec<_> = status.prerequisites.iter().filter(|finding| finding.blocking).collect();
         if !unmet.is_empty() {
@@ -75,6 +76,7 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
         conditions.watch("RetentionHealthy", Some(healthy), reason, &message);
         status.warnings = retention::warnings(facts);
     } else {
+        status.prerequisites.extend(preflight::access(facts));
         conditions.keep("PrerequisitesMet");
         conditions.keep("RetentionHealthy");
     }
@@ -87,7 +89,8 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
     let ids: BTreeSet<_> = topology.known.values().map(|known| &known.node_id).collect();
     if ids.len() < topology.known.len() && topology.refusal.is_none() {
         let warning = "instances report the same NODE_ID, so the ledger decides where a service runs, and a move by hand \
-                       cannot be seen until a client attaches; give each instance a NODE_ID of its own";
+                       cannot be seen until a client attaches. NODE_ID may not be changed, so move a service only by \
+                       its spec.placement";
         status.warnings.push(warning.into());
     }
     status.conditions = conditions.list;
@@ -110,11 +113,13 @@ fn state(facts: &Facts, database: &Database) -> State {
         Ok(primary) => primary,
         Err(state) => return state.clone(),
     };
-    let away: Vec<_> =
-        facts.spec.instances.iter().map(|it| &it.name).filter(|name| topology.instance(name).is_none()).collect();
+    if let Some(state) = facts.abnormal() {
+        return state;
+    }
+    let away: Vec<_> = facts.spec.instances.iter().filter_map(|it| problem(facts, &it.name)).collect();
     let mut message = format!("{} is primary", primary.name);
     if !away.is_empty() {
-        message += &format!(". {}", few(away.iter().map(|name| topology.absence(name)), ". "));
+        message += &format!(". {}", few(away, ". "));
     }
     if facts.spec.suspend {
         return Reason::Suspended.ready(format!("{message}; suspend is true, so nothing is changed"));
@@ -126,12 +131,20 @@ fn instance(facts: &Facts, name: &str) -> InstanceStatus {
     let seen = facts.topology.seen.iter().copied().find(|it| it.name == name);
     InstanceStatus {
         name: name.into(),
-        reachable: seen.is_some(),
+        reachable: facts.topology.reachable(name),
         role: seen.map(|it| format!("{:?}", it.view.role)),
         node_id: facts.topology.known.get(name).map(|known| known.node_id.clone()),
-        connected: seen.filter(|it| it.cut_off() || it.view.lag().is_some()).map(|it| it.linked()),
-        lag_seconds: seen.and_then(|it| it.view.lag()).map(|lag| lag.as_secs_f64()),
-        message: facts.topology.instance(name).is_none().then(|| facts.topology.absence(name)),
+        connected: seen.filter(|it| it.cut_off() || it.lag().is_some()).map(|it| it.linked()),
+        lag_seconds: seen.and_then(|it| it.lag()).map(|lag| lag.as_secs_f64()),
+        message: problem(facts, name),
+    }
+}
+
+/// Why an instance is known to be unfit for services. A link that is not known has a warning of its own.
+fn problem(facts: &Facts, name: &str) -> Option<String> {
+    match facts.topology.instance(name) {
+        Some(instance) => instance.objection().filter(|_| instance.cut_off() || instance.linked()),
+        None => Some(facts.topology.absence(name)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The statuses, and which of them are worth a write.
 
 mod conditions;
-mod database;
+pub mod database;
 pub mod figures;
 mod maintenance;
 mod retention;

@@ -6,6 +6,7 @@ use super::{conditions::Conditions, retention};
 use crate::{
     api::{RETRY, ServiceStatus},
     plan::{
+        checks::NOT_CHECKED,
         children,
         facts::{Facts, preflight},
         ledger::StartPoint,
@@ -14,9 +15,12 @@ use crate::{
         resource::Resource,
         state::{Reason, Standing, State},
         step::Notice,
-        text::whole,
+        text::{cut, whole},
     },
-    yashan::view::{Row, Status},
+    yashan::{
+        error::{Class, DbError},
+        view::{Row, Status},
+    },
 };
 
 /// The status without the figures that keep moving.
@@ -128,7 +132,7 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
     status.position = Some(row.applied.clone()).filter(|position| !position.is_empty());
     status.lag_seconds =
         own.filter(|_| running).and_then(|own| own.capture_scn).map(|scn| primary.view.scn.seconds_since(scn));
-    status.instance_lag_seconds = runner.and_then(|it| it.view.lag()).map(|lag| lag.as_secs_f64());
+    status.instance_lag_seconds = runner.and_then(|it| it.lag()).map(|lag| lag.as_secs_f64());
     status.held_archives = facts.assessments.get(&row.name).and_then(|assessment| assessment.held.clone());
     status.idle_since = facts.ledger.service(row).and_then(|it| it.usage.idle_since).map(|since| Time(whole(since)));
 
@@ -189,6 +193,12 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
                    start from spec.startScn, raise spec.incarnation";
         status.warnings.push(why.into());
     }
+    // A client that has crashed leaves an error too, which needs nobody. The known faults stall the service.
+    let error = own.filter(|own| !own.error.is_empty()).map(|own| DbError::from_driver(0, &own.error));
+    if let Some((error, runner)) = error.filter(|it| it.class != Class::NoAnswer || it.code.is_none()).zip(runner) {
+        let message = format!("{} reports on {}, until its next start: {}", row.name, runner.name, error.with_fix());
+        status.warnings.push(cut(&message, 1024));
+    }
     let unknown_link = runner.filter(|it| !it.cut_off()).and_then(|it| it.link_problem());
     status
         .warnings
@@ -215,7 +225,7 @@ fn tables(findings: Option<&Findings>, old: &ServiceStatus, status: &mut Service
     };
     status.findings.clone_from(&findings.listed);
     status.finding_count = i64::try_from(findings.count).ok().filter(|count| *count > 0);
-    let unchecked: Vec<_> = findings.listed.iter().filter(|finding| finding.check == preflight::NOT_CHECKED).collect();
+    let unchecked: Vec<_> = findings.listed.iter().filter(|finding| finding.check == NOT_CHECKED).collect();
     if findings.faults > 0 {
         let faults = findings.listed.iter().filter(|finding| preflight::is_fault(finding)).take(3);
         let rest = if findings.faults > 3 {

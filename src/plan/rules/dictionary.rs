@@ -8,6 +8,7 @@ use super::decision::{Decision, Rule, Task, report};
 use crate::{
     api::Preflight,
     plan::{
+        checks::VIEW_GRANT,
         facts::{Facts, Instance, holds, preflight},
         resource::Resource,
         state::Reason,
@@ -46,7 +47,7 @@ pub fn enforce(facts: &Facts, resource: &Resource, primary: Instance) -> Rule {
     let (enforced, fresh) = (resource.spec.preflight == Preflight::Enforce, facts.world.intervals.fresh);
     let general = preflight::prerequisites(facts, primary);
     // Without the views of VIEW_GRANT the scope cannot be confirmed, and an empty one captures everything.
-    let general = general.iter().filter(|it| it.blocking && (enforced || it.check == preflight::VIEW_GRANT));
+    let general = general.iter().filter(|it| it.blocking && (enforced || it.check == VIEW_GRANT));
     let blocking: Vec<_> = general.chain(own.listed.iter().filter(|it| it.blocking && enforced)).collect();
     if !blocking.is_empty() {
         let unlisted = if enforced { own.blocking.saturating_sub(own.listed.len()) } else { 0 };

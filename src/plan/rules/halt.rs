@@ -136,7 +136,7 @@ pub fn drop_service<T>(facts: &Facts, mut task: Task, row: &Row, cause: Cause) -
 /// Looks again when a standby should have caught up, and not only at the next poll.
 pub fn await_replay<T>(facts: &Facts, instance: Instance, what: &str) -> Rule<T> {
     let message = format!("waiting for {} to replay {what}", instance.name);
-    let Some(lag) = instance.view.lag().or(instance.is_primary().then_some(SignedDuration::ZERO)) else {
+    let Some(lag) = instance.lag().or(instance.is_primary().then_some(SignedDuration::ZERO)) else {
         return report(
             Reason::AwaitingReplay.waiting(format!("{message}; {}", instance.link_problem().unwrap_or_default())),
         );

@@ -46,7 +46,8 @@ pub fn choose<'w>(
     resource: &Resource,
     row: Option<&Row>,
 ) -> Result<Instance<'w>, State> {
-    switchover_under_way(facts).map_or(Ok(()), Err)?;
+    // START is a write. So nothing that runs is stopped for an edit or a move either.
+    switchover_under_way(facts).or_else(|| facts.abnormal()).map_or(Ok(()), Err)?;
     let (placement, names) = (&resource.spec.placement, || facts.spec.instances.iter().map(|it| it.name.as_str()));
     if let Some(instance) = placement.instance.as_ref().filter(|name| facts.spec.instance(name).is_none()) {
         let message =
@@ -64,8 +65,8 @@ pub fn choose<'w>(
                 Some(format!("{name} is held by YStreamMaintenance {}", holder.meta.key()))
             }
             (None, _) => Some(facts.topology.absence(name)),
-            (Some(instance), _) if !instance.linked() => instance.link_problem(),
-            (Some(instance), _) if instance.view.lag().map(Span) > Some(placement.max_lag) => {
+            (Some(instance), _) if let Some(objection) = instance.objection() => Some(objection),
+            (Some(instance), _) if instance.lag().map(Span) > Some(placement.max_lag) => {
                 Some(format!("{name} is further behind than placement.maxLag ({})", placement.max_lag))
             }
             (Some(instance), _) => {

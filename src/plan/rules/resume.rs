@@ -33,7 +33,7 @@ pub fn decide(facts: &Facts, row: &Row) -> Rule {
     if place.map_or(!facts.holds.is_empty(), |name| facts.holder(name).is_some()) || facts.switching() {
         return Continue(());
     }
-    unless(facts.frozen())?;
+    unless(facts.frozen().or_else(|| facts.abnormal()))?;
     let task = Task::for_row(facts, row, Reason::Starting, format!("the operator had stopped {}", row.name));
     settled(facts, &task.subject)?;
     if matches!(service.run, Run::Started(_)) {

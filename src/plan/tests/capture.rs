@@ -134,7 +134,13 @@ fn a_pod_that_is_unwell_is_reported_and_one_that_has_ended_is_replaced() {
 #[test]
 fn an_error_of_the_service_that_no_client_can_fix_is_reported() {
     let mut scene = streaming();
-    for error in ["YAS-02094 session lost", "YAS-02122 log is gone", "YAS-00103 pool exhausted"] {
+    for error in [
+        "YAS-02094 session lost",
+        "YAS-02122 log is gone",
+        "YAS-09999 unheard of",
+        "YAS-02752 logging was enabled",
+        "YAS-00103 pool exhausted",
+    ] {
         scene.then(error).row("db-1", "ORDERS", |row| row.error = error.into());
     }
     scene

@@ -84,8 +84,9 @@ fn no_modules_use_each_other() {
 
 #[test]
 fn the_planner_goes_from_types_to_facts_to_rules_to_reports() {
-    let layer =
-        |module: &Module| ["facts", "rules", "commit", "preview", "report"].iter().position(|it| *it == module[1]);
+    let layer = |module: &Module| {
+        ["facts", "rules", "commit", "preview", "report", "inspect"].iter().position(|it| *it == module[1])
+    };
     let uses = uses().into_iter().filter(|(module, _)| module.len() == 2 && module[0] == "plan").collect::<Vec<_>>();
     assert!(uses.len() > 10);
     for (module, used) in uses {
@@ -95,15 +96,14 @@ fn the_planner_goes_from_types_to_facts_to_rules_to_reports() {
 
 #[test]
 fn the_planner_has_no_io_and_no_clock() {
-    let banned =
-        r"\b(async|await|tokio|kube|odbc_api|tracing|std::(fs|io|net::Tcp|process|env|time|thread)|Instant)\b|::now\(";
+    let banned = r"\b(async|await|tokio|kube|odbc_api|tracing|std::(fs|io|net::Tcp|process|env|time|thread)|Instant)\b|::now\(|yashandb::";
     for (module, source) in sources("src/plan") {
         let source = source.split("#[test]").next().unwrap();
         assert_eq!(Regex::new(banned).unwrap().find(source).map(|it| it.as_str()), None, "in {module:?}");
         for path in paths(&module, source) {
             let allowed = matches!(path[0].as_str(), "plan" | "api" | "clock")
                 || (path[0] == "yashan"
-                    && !path.iter().any(|it| ["read", "session", "select", "worker"].contains(&it.as_str())));
+                    && !path.iter().any(|it| ["driver", "read", "session", "select", "worker"].contains(&it.as_str())));
             assert!(allowed, "{module:?} uses {path:?}");
         }
     }

@@ -59,7 +59,8 @@ pub fn key(name: &str) -> Key {
 }
 
 pub fn yas(code: i32, text: &str) -> DbError {
-    DbError::from_driver(code, text)
+    let grants = (code == 2012).then(|| "SELECT ANY DICTIONARY".into());
+    DbError { grants: grants.into_iter().collect(), ..DbError::from_driver(code, text) }
 }
 
 pub fn with_pod(spec: Value) -> Value {
@@ -134,6 +135,7 @@ impl Scene {
                 role: *role,
                 open: true,
                 changing: false,
+                abnormal: false,
                 scn: Scn(1000 << 22),
                 reset: 1,
                 archiving: true,
@@ -142,9 +144,18 @@ impl Scene {
                 number,
                 master: number == 1,
                 startup: "first".into(),
-                version: "23.4".into(),
-                settings: Settings { cluster, shared_nothing: Some(false), node_id, stream_pool: Some("50".into()) },
+                version: "23.4.7.100".into(),
+                settings: Settings {
+                    cluster,
+                    shared_nothing: Some(false),
+                    node_id,
+                    stream_pool: Some("50".into()),
+                    recover_only: false,
+                    container: Some(false),
+                },
                 link: if primary { Link::NotNeeded } else { Link::Connected(SignedDuration::ZERO) },
+                upstream: None,
+                roles: None,
                 open_peers: Ok(vec![1, 2]),
                 services: Ok(BTreeMap::new()),
                 config_error: None,

@@ -198,6 +198,10 @@ impl Checker {
         let limits = [
             self.race(name, &landing.basis),
             (Limit::StaleStandby, database.role(place) == Role::Standby && lagging),
+            (
+                Limit::AbnormalPrimary,
+                error.code == Code::READ_ONLY_AFTER_FAULT && matches!(call, Call::Stop { .. } | Call::Drop { .. }),
+            ),
             (Limit::UnknownPlace, error.code == Code::STARTED_ELSEWHERE && unplaced),
         ];
         self.verdicts.fail_unless(

@@ -15,6 +15,6 @@ mod verdict;
 
 pub use self::{
     calls::Landing,
-    record::{Basis, Checker, Shown, reset},
+    record::{Basis, Checker, Shown, reset, unwell},
     verdict::{Breach, Broken, Limit},
 };

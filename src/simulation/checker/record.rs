@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use yasim_model::{Database, Instance, Millis, Role, Scn, ServiceTruth, Status, Truth};
+use yasim_model::{Database, Instance, InstanceTruth, Millis, Role, Scn, ServiceTruth, Status, Truth};
 
 use super::verdict::Verdicts;
 use crate::{
@@ -139,6 +139,10 @@ pub struct Basis {
 
 pub fn reset(database: &Database, instance: Instance) -> u64 {
     database.database(instance).reset_point.split('-').next().unwrap().parse().unwrap()
+}
+
+pub fn unwell(it: &InstanceTruth) -> bool {
+    !it.up || it.hung || it.isolated || it.cut || it.health != yasim_model::Health::Normal
 }
 
 pub fn find<'a>(truth: &'a Truth, name: &str) -> Option<&'a ServiceTruth> {
@@ -277,7 +281,7 @@ impl Checker {
             self.era = (now, wall);
         }
         shown.era = self.era.0;
-        if truth.switching || truth.instances.iter().any(|it| !it.up || it.hung || it.isolated || it.cut) {
+        if truth.switching || truth.instances.iter().any(unwell) {
             self.upset_at = now;
         }
         self.follow_starts(&truth, false);

@@ -1,6 +1,6 @@
 //! What the statuses say, after every pass.
 
-use yasim_model::{Database, Millis, ServiceTruth, Status};
+use yasim_model::{Database, Health, Instance, Millis, Point, ServiceTruth, Status};
 
 use super::{
     record::{Checker, Shown, find},
@@ -58,13 +58,19 @@ impl Checker {
         self.verdicts.fail_unless(&limits, name, Breach::FalseDrained, how);
     }
 
-    /// A status is written in the same instant as the reading, so nothing excuses it.
-    pub fn check_status(&mut self, database: &Database, resource: &Resource, status: &ServiceStatus) {
+    /// A status is written in the same instant as the reading, so nothing excuses it. `clear` says that every view of
+    /// every instance could be read.
+    pub fn check_status(&mut self, database: &Database, resource: &Resource, status: &ServiceStatus, clear: bool) {
         let (name, truth) = (&resource.name.0, database.truth());
         let Some(ready) = condition(&status.conditions, "Ready").filter(|ready| ready.status == "True") else { return };
         let service = find(&truth, name);
+        // Of two standbys with one NODE_ID, neither can be told to be the other's upstream.
+        let told = |it: Instance| {
+            truth.instances[it.0].health != Health::Normal || !database.config().readings.has(Point::SharedNodeIds)
+        };
+        let fed = |it: Instance| !(clear && truth.instances[it.0].starved && told(it));
         let holds = match ready.reason.as_str() {
-            "Running" => service.is_some_and(|it| it.instance.is_some() && !it.force_stopped),
+            "Running" => service.is_some_and(|it| it.instance.is_some_and(fed) && !it.force_stopped),
             "Stopped" => service.is_some_and(|it| it.instance.is_none()),
             _ => service.is_none(),
         };

@@ -7,6 +7,7 @@ pub enum Limit {
     Race,
     StaleStandby,
     UnknownPlace,
+    AbnormalPrimary,
     UnseenStart,
     UnwrittenStatus,
     UnseenUse,
@@ -20,10 +21,11 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Race,
         Self::StaleStandby,
         Self::UnknownPlace,
+        Self::AbnormalPrimary,
         Self::UnseenStart,
         Self::UnwrittenStatus,
         Self::UnseenUse,

@@ -35,7 +35,7 @@ fn under_warn_the_databases_own_refusal_is_reported() {
     under_both_readings("single", &[], |stage| {
         stage.dba("ALTER SYSTEM SET STREAM_POOL_SIZE = 0");
         stage.create(service("orders", json!({"preflight": "Warn"})));
-        says(&stage.stalled("orders", "CallFailed").message, &["CREATE", "YAS-", "raise STREAM_POOL_SIZE"]);
+        says(&stage.stalled("orders", "CallFailed").message, &["CREATE", "YAS-", "raise SHARE_POOL_SIZE", "above 0"]);
         stage.dba("ALTER SYSTEM SET STREAM_POOL_SIZE = '128M'");
         stage.ready("orders");
         stage.finds("prod", &[]);
@@ -92,4 +92,14 @@ fn the_connect_user_has_to_exist_and_hold_its_grants() {
         }
         stage.assert_clean();
     });
+}
+
+#[test]
+fn an_error_that_ends_the_parsing_stalls_the_service_and_an_unknown_one_is_shown() {
+    let stage = Stage::new("single", &["--linger", "100"]);
+    stage.run("orders", json!({}));
+    stage.sim.ctl(&["parse-error", "ORDERS", "9999"]);
+    stage.wait_for("yss", "orders", "it is shown", |it| it["status"]["warnings"].to_string().contains("YAS-09999"));
+    stage.sim.ctl(&["parse-error", "ORDERS", "2752"]);
+    says(&stage.stalled("orders", "CaptureFailing").message, &["YAS-02752", "incarnation"]);
 }

@@ -19,7 +19,7 @@ fn prepared(topology: &str, readings: &[&str], withheld: &[&str]) -> Stage {
     let stage = Stage::bare(Bed::new(), topology, readings, &["--preflight-interval", "1s"]);
     stage.dba("ALTER DATABASE DROP SUPPLEMENTAL LOG DATA; ALTER DATABASE DROP SUPPLEMENTAL LOG TABLE TYPE (HEAP, TAC)");
     let given =
-        documented().into_iter().filter(|line| !withheld.iter().any(|view| line.contains(&format!(" {view} "))));
+        documented().into_iter().filter(|line| !withheld.iter().any(|view| line.contains(&format!(" SYS.{view} "))));
     given.for_each(|statement| stage.dba(statement));
     stage.server_apply(secret("admin", USER, "change me"));
     stage.server_apply(secret("cdc", "ORDERS_CLIENT", "change me"));
@@ -47,7 +47,7 @@ fn the_documented_grants_are_enough_and_none_is_spare() {
         assert!(stage.sim.calls().iter().all(|call| call.user != USER || call.error.is_none()));
 
         let granted =
-            documented().into_iter().filter_map(|line| line.strip_prefix("GRANT SELECT ON ")?.split(' ').next());
+            documented().into_iter().filter_map(|line| line.strip_prefix("GRANT SELECT ON SYS.")?.split(' ').next());
         let granted: BTreeSet<_> = granted.map(|view| view.replace("V_$", "V$")).collect();
         let state = stage.sim.state();
         let read =

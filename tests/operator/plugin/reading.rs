@@ -118,7 +118,7 @@ fn the_script_of_doctor_cures_what_is_safe_and_leaves_the_rest_in_comments() {
     ran.line(&["-- ALTER TABLE SALES.PRICES DROP COLUMN"]);
     let live: Vec<_> = ran.out.lines().filter(|line| !line.is_empty() && !line.starts_with("-- ")).collect();
     assert_eq!(
-        live[..4],
+        live,
         [
             "ALTER SYSTEM SET STREAM_POOL_SIZE = 50;",
             "ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE (HEAP);",
@@ -126,12 +126,13 @@ fn the_script_of_doctor_cures_what_is_safe_and_leaves_the_rest_in_comments() {
             "ALTER TABLE SALES.ORDERS ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS;",
         ]
     );
-    assert_eq!(live[4..].iter().map(|line| line.starts_with("ALTER TABLE WIDE.")).collect::<Vec<_>>(), [true; 19]);
     for statement in live {
         stage.sim.sql("db-1", statement.trim_end_matches(';'));
     }
     stage.ready("a");
     stage.ready("wide");
+    // The database's logging covers a whole schema, whose tables then need none of their own.
+    assert_eq!(stage.truth("wide").unwrap()["captures"].as_array().unwrap().len(), 25);
 }
 
 #[test]

@@ -30,10 +30,11 @@ pub struct Sim {
 
 impl Sim {
     #[track_caller]
-    pub(super) fn start(topology: &str, flags: &[&str], log: &Path) -> Self {
+    pub fn start(topology: &str, flags: &[&str], log: &Path) -> Self {
         let instances = match topology {
             "single" | "isc" => 1,
             "standby" | "cluster" => 2,
+            "cascade" => 3,
             "cluster-standby" => 4,
             _ => panic!("the simulator has no topology {topology:?}"),
         };

@@ -13,6 +13,8 @@ use crate::suite::Suite;
 #[derive(Clone, Copy)]
 pub enum Needs {
     Nothing,
+    Odbc,
+    Client,
     Cluster,
     Standby,
     RoleChanges,
@@ -28,10 +30,14 @@ macro_rules! checks {
 
 checks! {
     driver::errors_carry_their_code needs Nothing,
-    driver::the_driver_has_no_timeouts needs Nothing,
-    driver::other_forms_of_a_call_work_or_are_refused needs Nothing,
-    driver::a_connection_string_logs_in needs Nothing,
+    driver::the_driver_has_no_timeouts needs Odbc,
+    driver::other_forms_of_a_call_work_or_are_refused needs Odbc,
+    driver::a_connection_string_logs_in needs Odbc,
+    driver::an_scn_comes_as_a_whole_number needs Client,
+    driver::a_call_commits_by_itself needs Nothing,
     views::views_have_their_columns needs Nothing,
+    views::the_release_has_what_its_number_says needs Nothing,
+    views::a_standby_names_who_feeds_it needs Standby,
     views::instances_agree_on_what_database_they_are needs Nothing,
     views::an_scn_tells_the_time needs Nothing,
     views::the_capture_grant_can_be_seen needs Nothing,

@@ -95,8 +95,10 @@ pub fn a_switchover_cuts_sessions_and_keeps_services(suite: &Suite) -> Result<()
     let (name, before) = (suite.create("SWITCH")?, resets(suite.primary())?);
     start_on(suite, suite.primary(), &name)?;
     refused(suite.primary().query(SWITCHOVER), &[2402])?;
-    if let Some((_, not_master)) = suite.standbys.get(1) {
-        refused(not_master.query(SWITCHOVER), &[2412])?;
+    for (_, standby) in &suite.standbys {
+        if standby.value("SELECT INSTANCE_ROLE FROM V$INSTANCE")? != "MASTER_ROLE" {
+            refused(standby.query(SWITCHOVER), &[2412])?;
+        }
     }
 
     let (old, (new, standby)) = (suite.primaries[0].0, &suite.standbys[0]);

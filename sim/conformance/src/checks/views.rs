@@ -2,12 +2,12 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use yasim_model::Point;
 
 use crate::suite::{Suite, current_scn};
 
-const COLUMNS: [(&str, &str); 23] = [
+const COLUMNS: [(&str, &str); 24] = [
     (
         "V$YSTREAM_SERVER",
         "SERVER_ID SERVER_NAME STATUS NODE_ID CREATE_TIME START_SCN START_POINT RESTART_POINT \
@@ -29,7 +29,7 @@ const COLUMNS: [(&str, &str); 23] = [
     ),
     ("V$INSTANCE", "STATUS INSTANCE_NUMBER INSTANCE_NAME STARTUP_TIME VERSION INSTANCE_ROLE IN_REFORM"),
     ("GV$INSTANCE", "INSTANCE_NUMBER STATUS"),
-    ("V$REPLICATION_STATUS", "THREAD# CONNECTION STATUS TRANSPORT_LAG APPLY_LAG GAP_SEQ#"),
+    ("V$REPLICATION_STATUS", "THREAD# CONNECTION STATUS PEER_ROLE PEER_NODE_ID TRANSPORT_LAG APPLY_LAG GAP_SEQ#"),
     (
         "V$ARCHIVED_LOG",
         "NAME THREAD# SEQUENCE# FIRST_CHANGE# NEXT_CHANGE# BLOCKS BLOCK_SIZE COMPLETION_TIME \
@@ -37,7 +37,8 @@ const COLUMNS: [(&str, &str); 23] = [
     ),
     ("V$PARAMETER", "NAME VALUE DEFAULT_VALUE"),
     ("V$TRANSACTION", "START_SCN STATUS"),
-    ("DBA_TABLES", "OWNER TABLE_NAME TABLE_TYPE"),
+    ("GV$TRANSACTION", "START_SCN STATUS"),
+    ("DBA_TABLES", "OWNER TABLE_NAME TABLE_TYPE \"LOGGING\" \"TEMPORARY\" \"NESTED\""),
     ("DBA_TAB_COLS", "OWNER TABLE_NAME COLUMN_NAME IDENTITY_COLUMN USER_GENERATED COLUMN_ENCODING"),
     ("DBA_TAB_ENCRYPTED", "OWNER TABLE_NAME"),
     ("DBA_ENCRYPTED_COLUMNS", "OWNER TABLE_NAME"),
@@ -61,8 +62,41 @@ pub fn views_have_their_columns(suite: &Suite) -> Result<()> {
             session.query(&format!("SELECT {list} FROM {view} WHERE 1 = 0")).context(view)?;
         }
     }
-    let optional = suite.primary().query("SELECT VIRTUAL_COLUMN FROM DBA_TAB_COLS WHERE 1 = 0");
-    suite.saw(Point::NoVirtualColumn, optional.is_err());
+    Ok(())
+}
+
+pub fn the_release_has_what_its_number_says(suite: &Suite) -> Result<()> {
+    let version = suite.primary().value("SELECT VERSION FROM V$INSTANCE")?;
+    let numbers = |word: &str| word.split('.').map(str::parse).collect::<Result<Vec<u32>, _>>().ok();
+    let Some(&[23, line @ (4 | 5), patch, ..]) = version.split(' ').find_map(numbers).as_deref() else {
+        bail!("VERSION is {version:?}, which names no release of 23.4 or 23.5");
+    };
+    let has = |column, view| suite.primary().query(&format!("SELECT {column} FROM {view} WHERE 1 = 0")).is_ok();
+    ensure!(line == 4 || has("CDB", "V$DATABASE"), "V$DATABASE has no column CDB");
+    if patch >= if line == 4 { 7 } else { 2 } {
+        suite.saw(Point::NoVirtualColumn, !has("VIRTUAL_COLUMN", "DBA_TAB_COLS"));
+    }
+    Ok(())
+}
+
+pub fn a_standby_names_who_feeds_it(suite: &Suite) -> Result<()> {
+    let id = |text: &str| text.split(':').next().unwrap_or_default().to_owned();
+    let mut peers = Vec::new();
+    for session in suite.sessions() {
+        let role = session.value("SELECT DATABASE_ROLE FROM V$DATABASE")?;
+        peers.push((role, id(&session.value("SELECT VALUE FROM V$PARAMETER WHERE NAME = 'NODE_ID'")?)));
+    }
+    for (_, standby) in &suite.standbys {
+        let links = standby.query("SELECT STATUS, PEER_ROLE, PEER_NODE_ID FROM V$REPLICATION_STATUS")?;
+        match standby.value("SELECT INSTANCE_ROLE FROM V$INSTANCE")? == "MASTER_ROLE" {
+            true => ensure!(!links.is_empty(), "V$REPLICATION_STATUS is empty on a standby's master"),
+            false => suite.saw(Point::OnlyMasterReplicates, links.is_empty()),
+        }
+        for link in links {
+            let known = peers.contains(&(link[1].clone(), id(&link[2])));
+            ensure!(link[0] == "NORMAL" && known, "the link is {link:?}, and the instances are {peers:?}");
+        }
+    }
     Ok(())
 }
 
@@ -74,9 +108,12 @@ pub fn instances_agree_on_what_database_they_are(suite: &Suite) -> Result<()> {
             ensure!(shown == [[&*id, mode, "ARCHIVELOG"]], "V$DATABASE has {shown:?}");
             ensure!(session.value("SELECT USERENV('GROUP_ID') FROM DUAL")? == "0", "GROUP_ID is not 0");
             let peers = session.column("SELECT STATUS FROM GV$INSTANCE")?;
-            ensure!(peers == vec!["OPEN"; group.len()], "GV$INSTANCE has {peers:?}");
             let cluster = session.value("SELECT VALUE FROM V$PARAMETER WHERE NAME = 'CLUSTER_DATABASE'")?;
-            ensure!(cluster == "TRUE" || (cluster == "FALSE" && peers.len() == 1), "CLUSTER_DATABASE is {cluster}");
+            ensure!(["TRUE", "FALSE"].contains(&&*cluster), "CLUSTER_DATABASE is {cluster}");
+            ensure!(
+                peers == vec!["OPEN"; if cluster == "TRUE" { group.len() } else { 1 }],
+                "GV$INSTANCE has {peers:?}"
+            );
         }
     }
     if let Some((_, standby)) = suite.standbys.first() {

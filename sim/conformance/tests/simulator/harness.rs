@@ -18,12 +18,22 @@ use yasim_model::{ADMIN, PASSWORD};
 pub struct Built {
     pub yasim: PathBuf,
     pub driver: PathBuf,
+    pub client: PathBuf,
 }
 
 /// Cargo builds neither another package's binary nor a C library for a test.
 pub static BUILT: LazyLock<Built> = LazyLock::new(|| {
     let output = Command::new(env!("CARGO"))
-        .args(["build", "-p", "yasim", "-p", "yasim-odbc", "--message-format=json-render-diagnostics"])
+        .args([
+            "build",
+            "-p",
+            "yasim",
+            "-p",
+            "yasim-odbc",
+            "-p",
+            "yasim-client",
+            "--message-format=json-render-diagnostics",
+        ])
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -32,8 +42,14 @@ pub static BUILT: LazyLock<Built> = LazyLock::new(|| {
         let artifact = messages.iter().find(|message| message["target"]["name"] == target).unwrap();
         PathBuf::from(artifact["filenames"][0].as_str().unwrap())
     };
-    Built { yasim: file("yasim"), driver: file("yasim_odbc") }
+    Built { yasim: file("yasim"), driver: file("yasim_odbc"), client: file("yasim_client") }
 });
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    Odbc,
+    Client,
+}
 
 /// A child that does not outlive its test.
 pub struct Process(pub Child);
@@ -117,9 +133,16 @@ impl Sim {
 
     /// The conformance program, pointed at the first so many instances.
     pub fn suite(&self, instances: usize, user: &str) -> Command {
+        self.suite_through(Way::Odbc, instances, user)
+    }
+
+    pub fn suite_through(&self, way: Way, instances: usize, user: &str) -> Command {
         let addresses: Vec<_> = (self.port + 1..).take(instances).map(|port| format!("127.0.0.1:{port}")).collect();
         let mut command = Command::new(env!("CARGO_BIN_EXE_yasim-conformance"));
-        command.arg("--driver").arg(&BUILT.driver);
+        match way {
+            Way::Odbc => command.arg("--driver").arg(&BUILT.driver),
+            Way::Client => command.arg("--client-library").arg(&BUILT.client),
+        };
         command.args(["--instances", &addresses.join(","), "--user", user]).env("YASHAN_PASSWORD", PASSWORD);
         command
     }

@@ -1,6 +1,7 @@
-//! The simulator from outside: the real `yasim`, its driver, and unixODBC.
+//! The simulator from outside: the real `yasim`, its two drivers, unixODBC and the vendor's crate.
 
 mod client;
+mod drivers;
 mod faults;
 mod harness;
 mod server;

@@ -1,6 +1,7 @@
 //! Queries, grants and a DBA's statements.
 
 use serde_json::json;
+use yasim_conformance::Session;
 use yasim_model::{ADMIN, CAPTURE_USER, PASSWORD};
 
 use crate::harness::{Sim, code};
@@ -57,15 +58,19 @@ fn ten_thousand_tables_can_be_listed_and_joined() {
 #[test]
 fn a_view_without_its_grant_does_not_exist() {
     let sim = Sim::start("");
-    let session = sim.login(1, CAPTURE_USER, PASSWORD).unwrap();
-    let readable = || ["V$DATABASE", "DBA_TABLES"].map(|view| session.query(&format!("SELECT * FROM {view}")).is_ok());
+    let login = || sim.login(1, CAPTURE_USER, PASSWORD).unwrap();
+    let can_read = |session: &Session| {
+        ["V$DATABASE", "DBA_TABLES"].map(|view| session.query(&format!("SELECT * FROM {view}")).is_ok())
+    };
+    let (session, readable) = (login(), || can_read(&login()));
     assert!(!sim.admin(1).query("SELECT * FROM DBA_TABLES").unwrap().is_empty());
     assert_eq!(readable(), [false, false]);
     assert!(session.query("SELECT * FROM ALL_TABLES").unwrap().is_empty());
     sim.sql("GRANT SELECT_CATALOG_ROLE TO cdc");
-    assert_eq!(readable(), [true, false]);
+    // A role counts from the next login, and a privilege at once.
+    assert_eq!((readable(), can_read(&session)), ([true, false], [false, false]));
     sim.sql("GRANT SELECT ANY DICTIONARY TO cdc");
-    assert_eq!(readable(), [true, true]);
+    assert_eq!((readable(), can_read(&session)), ([true, true], [true, true]));
     sim.sql("REVOKE SELECT ANY DICTIONARY, SELECT_CATALOG_ROLE, YSTREAM_CAPTURE FROM cdc");
     sim.sql("GRANT SELECT ON SYS.V_$DATABASE TO cdc");
     assert_eq!(readable(), [true, false]);
@@ -104,7 +109,7 @@ fn database_logging_cannot_be_enabled_once_a_service_exists() {
     sim.sql("ALTER DATABASE DROP SUPPLEMENTAL LOG DATA");
     sim.sql("ALTER DATABASE DROP SUPPLEMENTAL LOG TABLE TYPE (HEAP, TAC)");
     session.call("CREATE('S')").unwrap();
-    assert_eq!(cures.map(|cure| code(session.query(cure))), [2751, 2752]);
+    assert_eq!(cures.map(|cure| code(session.query(cure))), [2751, 2751]);
     sim.sql("ALTER TABLE hr.employees ADD SUPPLEMENTAL LOG DATA (PRIMARY KEY) COLUMNS");
     assert_eq!(sim.service()["captures"], json!(["HR.EMPLOYEES"]));
 
@@ -131,4 +136,26 @@ fn a_shared_nothing_deployment_has_a_group_and_no_ystream() {
     let session = sim.admin(1);
     assert_ne!(session.value("SELECT USERENV('GROUP_ID') FROM DUAL").unwrap(), "0");
     assert_eq!(code(session.call("CREATE('S')")), 4243);
+}
+
+#[test]
+fn a_release_has_only_its_own_features() {
+    for (release, has) in [("23.4.4", [false; 3]), ("23.4.7", [true, true, false]), ("23.5.1", [false, false, true])] {
+        let sim = Sim::start(&format!("--release {release}"));
+        let statements = [
+            "GRANT SELECT ANY DICTIONARY TO CDC",
+            "SELECT VIRTUAL_COLUMN FROM DBA_TAB_COLS",
+            "SELECT CDB FROM V$DATABASE",
+        ];
+        assert_eq!(statements.map(|it| sim.try_ctl(&["sql", "db-1", it]).is_ok()), has, "{release}");
+    }
+}
+
+#[test]
+fn a_reserved_word_is_a_name_only_in_quotes() {
+    let sim = Sim::start("");
+    sim.ctl("table SALES START");
+    assert!(sim.try_ctl(&["sql", "db-1", "ALTER TABLE SALES.START NOLOGGING"]).unwrap_err().contains("YAS-042"));
+    sim.sql(r#"ALTER TABLE SALES."START" NOLOGGING"#);
+    assert_eq!(sim.admin(1).column("SELECT TABLE_NAME FROM DBA_TABLES WHERE LOGGING = 'N'").unwrap(), ["START"]);
 }

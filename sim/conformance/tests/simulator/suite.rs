@@ -2,20 +2,39 @@
 
 use std::fs;
 
-use yasim_model::{ADMIN, Point, Readings, Topology};
+use yasim_model::{ADMIN, Point, Readings, Release, Topology};
 
-use crate::harness::Sim;
+use crate::harness::{Sim, Way};
 
-/// Seeing these takes a capture client, a restart or the clean-up of archives; the model's tests do.
-const BEYOND_SQL: [Point; 5] = [
+/// Seeing these takes a capture client, a restart, a damaged instance, or something else that the suite may not do
+/// to a real server; the model's tests do.
+const BEYOND_SQL: [Point; 12] = [
     Point::EmptiedScopeIsNothing,
     Point::DroppedTableContinues,
     Point::OpenTransactionDelivered,
     Point::RestartStops,
     Point::SomeNodesHold,
+    Point::MountLooksLikeWrongPassword,
+    Point::FailuresPerSite,
+    Point::DamagedLagGrows,
+    Point::DamagedStandbyWrites,
+    Point::AbnormalReadsReadOnly,
+    Point::AbnormalAllowsDrop,
+    Point::RecycleBinHidden,
 ];
 
-fn conforms(topology: Topology, flags: &str, readings: Readings) {
+/// The one way in through which a point shows, if there is only one.
+fn only_through(point: Point) -> Option<Way> {
+    use Point::*;
+    match point {
+        CallEscapeAccepted | BlockMarkersAccepted | PasswordUnescaped => Some(Way::Odbc),
+        NativeErrorCode | NoErrorPosition | SpecificSqlstate => Some(Way::Odbc),
+        IntegersAsNumber => Some(Way::Client),
+        _ => None,
+    }
+}
+
+fn conforms(way: Way, topology: Topology, flags: &str, readings: Readings) {
     let sim = Sim::start(&format!("--topology {} {flags}", topology.name()));
     sim.sql("GRANT CREATE TABLE TO YSTREAM_ADMIN");
     sim.ctl("sequence SALES NUMBERS");
@@ -25,25 +44,32 @@ fn conforms(topology: Topology, flags: &str, readings: Readings) {
     }
     let (services, tables) = (sim.state()["services"].take(), sim.sql("SELECT * FROM DBA_TABLES"));
 
-    let output = sim.suite(topology.instances().count(), ADMIN).arg("--allow-role-changes").output().unwrap();
+    let output =
+        sim.suite_through(way, topology.instances().count(), ADMIN).arg("--allow-role-changes").output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{report}");
 
     for &point in Point::ALL {
         let seen = report.contains(&format!("reading  {}={}\n", point.name(), readings.value(point)));
         let unseen = report.contains(&format!("not seen {}\n", point.name()));
-        let may_miss = topology != Topology::ClusterStandby || BEYOND_SQL.contains(&point);
+        let may_miss = topology != Topology::ClusterStandby
+            || BEYOND_SQL.contains(&point)
+            || only_through(point).is_some_and(|it| it != way);
         assert!(seen || (unseen && may_miss), "{point:?} in:\n{report}");
     }
-    assert_eq!(report.contains("not run"), topology != Topology::ClusterStandby, "{report}");
+    let other_way = if way == Way::Odbc { "needs the C client" } else { "needs the ODBC driver" };
+    let skipped = report.lines().any(|line| line.starts_with("not run") && !line.ends_with(other_way));
+    assert_eq!(skipped, topology != Topology::ClusterStandby, "{report}");
     assert_eq!(sim.state()["services"], services);
     assert_eq!(sim.sql("SELECT * FROM DBA_TABLES"), tables);
     assert_eq!(sim.state()["nodes"][0]["role"], "PRIMARY");
 }
 
 fn conforms_under_both_readings(topology: Topology) {
-    conforms(topology, "--readings first", Readings::FIRST);
-    conforms(topology, "--readings second", Readings::SECOND);
+    for way in [Way::Odbc, Way::Client] {
+        conforms(way, topology, "--readings first", Readings::FIRST);
+        conforms(way, topology, "--readings second", Readings::SECOND);
+    }
 }
 
 #[test]
@@ -54,6 +80,18 @@ fn a_single_instance_conforms() {
 #[test]
 fn a_primary_with_a_standby_conforms() {
     conforms_under_both_readings(Topology::Standby);
+}
+
+#[test]
+fn a_cascade_conforms() {
+    conforms_under_both_readings(Topology::Cascade);
+}
+
+#[test]
+fn each_release_conforms() {
+    for release in Release::ALL {
+        conforms(Way::Client, Topology::Single, &format!("--release {}", release.name()), Readings::FIRST);
+    }
 }
 
 #[test]
@@ -69,7 +107,12 @@ fn a_cluster_with_a_standby_cluster_conforms() {
 #[test]
 fn readings_that_are_asked_for_by_name_are_seen() {
     let readings = Readings::FIRST.with(Point::SharedNodeIds, true).with(Point::NoVirtualColumn, true);
-    conforms(Topology::ClusterStandby, "--reading node-ids=shared --reading virtual-column=absent", readings);
+    conforms(
+        Way::Odbc,
+        Topology::ClusterStandby,
+        "--reading node-ids=shared --reading virtual-column=absent",
+        readings,
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The views of tables and sequences.
 
 use super::row::{rows, y_n, yes_no};
-use crate::{Database, Instance, Name, ObjectName, Point, Table};
+use crate::{Database, Instance, Name, ObjectName, Point, Table, Usage};
 
 rows! {
     /// `DBA_TABLES` and `ALL_TABLES`
@@ -9,6 +9,9 @@ rows! {
         owner: Name = "OWNER",
         table: Name = "TABLE_NAME",
         kind: &'static str = "TABLE_TYPE",
+        logging: &'static str = "LOGGING",
+        temporary: &'static str = "TEMPORARY",
+        nested: &'static str = "NESTED",
     }
     /// `DBA_TAB_COLS`
     ColumnRow {
@@ -45,6 +48,9 @@ impl Database {
             owner: name.owner.clone(),
             table: name.name.clone(),
             kind: table.kind.name(),
+            logging: y_n(!table.nologging && table.usage != Usage::Temporary),
+            temporary: y_n(table.usage == Usage::Temporary),
+            nested: y_n(table.usage == Usage::Nested),
         };
         self.each_table(instance).map(row).collect()
     }
@@ -109,7 +115,8 @@ impl Database {
 
     fn each_table(&self, instance: Instance) -> impl Iterator<Item = (&ObjectName, &Table)> {
         let tables = &self.site(instance).catalog.dictionary.tables;
-        tables.iter().map(|(name, stored)| (name, &stored.table))
+        let hidden = |table: &Table| table.usage == Usage::Recycled && self.reads(Point::RecycleBinHidden);
+        tables.iter().map(|(name, stored)| (name, &stored.table)).filter(move |(_, table)| !hidden(table))
     }
 
     fn names_where(&self, instance: Instance, matches: fn(&Table) -> bool) -> Vec<NameRow> {

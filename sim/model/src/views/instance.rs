@@ -2,7 +2,7 @@
 
 use super::row::{rows, yes_no};
 use crate::{
-    Database, Instance, Logging, Point, Role, Scn, Timestamp, archives::BLOCK_SIZE, parameters::show_size,
+    Database, Health, Instance, Logging, Point, Role, Scn, Timestamp, archives::BLOCK_SIZE, parameters::show_size,
     time::time_of,
 };
 
@@ -25,6 +25,7 @@ rows! {
         logging_pk: &'static str = "SUPPLEMENTAL_LOG_DATA_PK",
         logging_all: &'static str = "SUPPLEMENTAL_LOG_DATA_ALL",
         logged_types: String = "SUPPLEMENTAL_LOG_TABLE_TYPE",
+        container: &'static str = "CDB",
     }
     /// `V$INSTANCE`
     InstanceRow {
@@ -32,7 +33,7 @@ rows! {
         number: i64 = "INSTANCE_NUMBER",
         name: String = "INSTANCE_NAME",
         startup_time: Timestamp = "STARTUP_TIME",
-        version: &'static str = "VERSION",
+        version: String = "VERSION",
         role: &'static str = "INSTANCE_ROLE",
         in_reform: &'static str = "IN_REFORM",
     }
@@ -41,6 +42,8 @@ rows! {
         thread: i64 = "THREAD#",
         connection: &'static str = "CONNECTION",
         status: &'static str = "STATUS",
+        peer_role: &'static str = "PEER_ROLE",
+        peer_node_id: String = "PEER_NODE_ID",
         transport_lag: i64 = "TRANSPORT_LAG",
         apply_lag: i64 = "APPLY_LAG",
         gap: i64 = "GAP_SEQ#",
@@ -79,8 +82,14 @@ impl Database {
             id: self.config.database_id,
             name: "yasim",
             role: site.role,
-            open_mode: if site.role == Role::Primary { "READ_WRITE" } else { "READ_ONLY" },
-            status: "NORMAL",
+            open_mode: match (site.role, site.health) {
+                _ if self.is_mounted(instance) => "MOUNTED",
+                (_, Health::Abnormal) if self.reads(Point::AbnormalReadsReadOnly) => "READ_ONLY",
+                (Role::Primary, _) => "READ_WRITE",
+                (Role::Standby, _) => "READ_ONLY",
+            },
+            status: site.health.name(),
+            container: yes_no(self.config.container),
             log_mode: if self.archives.enabled { "ARCHIVELOG" } else { "NOARCHIVELOG" },
             switchover_status: self.switchover_status(instance),
             current_scn: site.applied,
@@ -96,11 +105,12 @@ impl Database {
         let master = self.master(self.site_of(instance)) == Some(instance);
         let number = self.instance_number(instance);
         InstanceRow {
-            status: "OPEN",
+            status: if self.is_mounted(instance) { "MOUNTED" } else { "OPEN" },
             number,
             name: format!("yasim{number}"),
-            startup_time: Timestamp::at(self.nodes[instance.0].startup),
-            version: "Simulated Release 23.4.7.100",
+            // No two processes start in the same microsecond.
+            startup_time: Timestamp::at(self.nodes[instance.0].startup).plus_micros(instance.0),
+            version: format!("Simulated Release {}.100", self.config.release.name()),
             role: if master { "MASTER_ROLE" } else { "NORMAL_ROLE" },
             in_reform: "NO",
         }
@@ -111,19 +121,30 @@ impl Database {
         self.members(self.site_of(instance)).filter(|&index| !self.nodes[index].down).map(Instance)
     }
 
-    /// Empty on a primary.
+    /// Empty on a primary. A cascade standby shows its link to its upstream, whatever that one's own is like.
     pub fn replication(&self, instance: Instance) -> Vec<ReplicationRow> {
-        let (site, linked) = (self.site(instance), self.linked(self.site_of(instance)));
+        let index = self.site_of(instance);
+        let (site, connected, upstream) = (&self.sites[index], self.connected(index), self.upstream(index));
+        let peer = self.master(upstream.unwrap_or(self.primary)).filter(|_| connected);
+        // A standby that is cut off looks up to date: the trap that a reader has to avoid.
+        let apply_lag = match site.health {
+            _ if !connected => 0,
+            Health::Normal => site.lag.max(time_of(site.received) - time_of(site.applied)),
+            _ if self.reads(Point::DamagedLagGrows) => self.now - time_of(site.applied),
+            _ => 0,
+        };
         let row = |thread| ReplicationRow {
             thread,
-            connection: if linked { "CONNECTED" } else { "DISCONNECTED" },
-            status: "NORMAL",
+            connection: if connected { "CONNECTED" } else { "DISCONNECTED" },
+            status: site.health.name(),
+            peer_role: peer.map_or("UNKNOWN", |peer| self.role(peer).name()),
+            peer_node_id: peer.map(|peer| self.spell_node_id(peer)).unwrap_or_default(),
             transport_lag: 0,
-            // A standby that is cut off looks up to date: the trap that a reader has to avoid.
-            apply_lag: if linked { site.lag.max(time_of(site.received) - time_of(site.applied)) } else { 0 },
+            apply_lag,
             gap: 0,
         };
-        self.threads().filter(|_| site.role == Role::Standby).map(row).collect()
+        let listed = self.master(index) == Some(instance) || !self.reads(Point::OnlyMasterReplicates);
+        self.threads().filter(|_| site.role == Role::Standby && listed).map(row).collect()
     }
 
     pub fn archived_logs(&self, instance: Instance) -> Vec<ArchiveRow> {
@@ -154,6 +175,7 @@ impl Database {
         vec![
             row("CLUSTER_DATABASE", cluster.into(), "FALSE"),
             row("NODE_ID", format!("{group}-{node}:{endpoint}"), "1-1:1"),
+            row("STANDBY_RECOVER_ONLY", if self.recover_only { "TRUE" } else { "FALSE" }.into(), "FALSE"),
             row("STREAM_POOL_SIZE", show_size(self.stream_pool), "50"),
             row("UNDO_RETENTION", (self.config.undo_retention / 1000).to_string(), "300"),
         ]

@@ -18,6 +18,29 @@ use crate::{
     error::require,
 };
 
+/// The views that need a grant. Each `V$` view has its `GV$` view too.
+pub(crate) const GUARDED: [&str; 19] = [
+    "V$YSTREAM_SERVER",
+    "V$YSTREAM_STAT",
+    "V$DATABASE",
+    "V$INSTANCE",
+    "V$REPLICATION_STATUS",
+    "V$ARCHIVED_LOG",
+    "V$PARAMETER",
+    "V$TRANSACTION",
+    "DBA_YSTREAM_TABLES",
+    "DBA_YSTREAM_PARAMETERS",
+    "DBA_TABLES",
+    "DBA_TAB_COLS",
+    "DBA_TAB_ENCRYPTED",
+    "DBA_ENCRYPTED_COLUMNS",
+    "DBA_LOG_GROUPS",
+    "DBA_SEQUENCES",
+    "DBA_USERS",
+    "DBA_SYS_PRIVS",
+    "DBA_ROLE_PRIVS",
+];
+
 impl Database {
     /// Whether a view exists and the user may read it. A missing grant looks like a missing view.
     pub fn may_select(&self, user: &str, view: &str) -> bool {
@@ -46,7 +69,7 @@ impl Database {
             "DBA_YSTREAM_PARAMETERS" => self.parameters(instance).into(),
             "DBA_TABLES" => self.tables(instance).into(),
             "ALL_TABLES" => self.readable_tables(instance, user).into(),
-            "DBA_TAB_COLS" if self.reads(Point::NoVirtualColumn) => {
+            "DBA_TAB_COLS" if self.reads(Point::NoVirtualColumn) || !self.config.release.has_later_features() => {
                 without(self.columns(instance).into(), "VIRTUAL_COLUMN")
             }
             "DBA_TAB_COLS" => self.columns(instance).into(),
@@ -83,7 +106,8 @@ impl Database {
         Ok(match view {
             "V$YSTREAM_SERVER" => self.servers(instance).into(),
             "V$YSTREAM_STAT" => self.stats(instance).into(),
-            "V$DATABASE" => vec![self.database(instance)].into(),
+            "V$DATABASE" if self.config.release.has_containers() => vec![self.database(instance)].into(),
+            "V$DATABASE" => without(vec![self.database(instance)].into(), "CDB"),
             "V$INSTANCE" => vec![self.instance(instance)].into(),
             "V$REPLICATION_STATUS" => self.replication(instance).into(),
             "V$ARCHIVED_LOG" => self.archived_logs(instance).into(),

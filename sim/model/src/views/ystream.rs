@@ -138,12 +138,12 @@ impl Database {
     fn shown_node_id(&self, service: &Service) -> Option<String> {
         let forgets = self.reads(Point::StoppedNodeIdEmpty);
         let start = if forgets { service.start() } else { service.last_start.as_ref() };
-        let (group, node, endpoint) = self.node_id(start?.instance);
-        Some(if self.reads(Point::FullNodeId) {
-            format!("{group}-{node}:{endpoint}")
-        } else {
-            format!("{group}-{node}")
-        })
+        Some(self.spell_node_id(start?.instance))
+    }
+
+    pub(super) fn spell_node_id(&self, instance: Instance) -> String {
+        let (group, node, endpoint) = self.node_id(instance);
+        if self.reads(Point::FullNodeId) { format!("{group}-{node}:{endpoint}") } else { format!("{group}-{node}") }
     }
 
     /// `scn-instance-lsn-offset-row`

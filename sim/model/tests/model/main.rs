@@ -2,6 +2,7 @@
 
 mod archives;
 mod capture;
+mod health;
 mod roles;
 mod walks;
 

@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use yasim_model::Role;
+use yasim_model::{Health, Role};
 
 use crate::*;
 
@@ -16,7 +16,7 @@ fn draw(seed: u64, step: u64) -> u64 {
 fn take_step(world: &mut World, clients: &mut Vec<Client>, dice: u64) {
     let instance = Instance((dice >> 8) as usize % world.config().topology.instances().count());
     let (coin, time) = (dice >> 16 & 1 == 1, (dice >> 20) as Millis % (2 * MINUTE));
-    match dice % 20 {
+    match dice % 22 {
         0 | 1 => _ = world.run(instance, Call::create("S")),
         2 | 3 => _ = world.start(instance),
         4 => _ = world.stop(instance, coin),
@@ -34,6 +34,9 @@ fn take_step(world: &mut World, clients: &mut Vec<Client>, dice: u64) {
         }
         15 => _ = world.failover(instance, coin),
         16 => _ = world.up_as_primary(instance),
+        17 if coin => world.mount(instance),
+        17 => _ = world.spoil(instance, Health::Abnormal),
+        18 => _ = world.spoil(instance, Health::NeedRepair),
         _ => world.pass(time),
     }
     clients.retain(|&client| {
@@ -45,7 +48,7 @@ fn take_step(world: &mut World, clients: &mut Vec<Client>, dice: u64) {
 #[test]
 fn all_instances_agree_once_every_fault_has_ended() {
     for seed in 0..2000 {
-        let topology = Topology::ALL[seed as usize % 4];
+        let topology = Topology::ALL[seed as usize % 5];
         let mut world = World::with(topology, Readings::from_bits(draw(seed, 0)));
         let mut clients = Vec::new();
         for step in 1..=100 {

@@ -1,7 +1,9 @@
 //! The functions of a connection handle.
 
+use yasim_wire::Session;
+
 use super::{Pointer, Return, SUCCESS, put, text_in, text_out, with};
-use crate::{diagnostic::Diagnostic, session::Session, settings::Settings};
+use crate::{diagnostic::Diagnostic, settings::Settings};
 
 const ATTR_AUTOCOMMIT: i32 = 102;
 const DBMS_NAME: u16 = 17;
@@ -13,18 +15,26 @@ const CB_PRESERVE: u16 = 2;
 pub struct Connection {
     wrong_version: bool,
     pub session: Option<Session>,
+    /// A statement was freed, or used again, while its cursor was open.
+    pub cursor_left_open: bool,
 }
 
 impl Connection {
     pub fn new(wrong_version: bool) -> Self {
-        Self { wrong_version, session: None }
+        Self { wrong_version, session: None, cursor_left_open: false }
     }
 
     fn open(&self, settings: &Settings) -> Result<Session, Diagnostic> {
         if self.wrong_version {
             return Err(Diagnostic::odbc("HY024", "SQL_ATTR_ODBC_VERSION must be SQL_OV_ODBC3"));
         }
-        Session::open(&settings.address()?)
+        Session::open(&settings.address()?).map_err(Diagnostic::unconnected)
+    }
+
+    fn login(&mut self, mut session: Session, user: String, password: String) -> Result<(), Diagnostic> {
+        session.login(user, password).map_err(|refusal| Diagnostic::yas(refusal, session.manner))?;
+        self.session = Some(session);
+        Ok(())
     }
 }
 
@@ -43,7 +53,7 @@ unsafe extern "C" fn SQLConnect(
         let user = text_in(user, user_length.into());
         let password = text_in(password, password_length.into());
         with(handle, |connection: &mut Connection| {
-            connection.session = Some(connection.open(&settings)?.login(user, password)?);
+            connection.login(connection.open(&settings)?, user, password)?;
             Ok(SUCCESS)
         })
     }
@@ -67,7 +77,7 @@ unsafe extern "C" fn SQLDriverConnect(
             // Only now is it known whether braces quote a password.
             let settings = Settings::of_connection_string(&text, session.manner.password_braces);
             let value = |key| settings.get(key).unwrap_or_default().to_owned();
-            connection.session = Some(session.login(value("UID"), value("PWD"))?);
+            connection.login(session, value("UID"), value("PWD"))?;
             Ok(text_out(&text, completed, capacity, completed_length))
         })
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Connection, Handle, NO_DATA, Pointer, Return, SUCCESS, bytes_out, put, text_in, text_out, with};
 use crate::{
+    cursor::{Cursor, Piece},
     diagnostic::Diagnostic,
-    session::{Cursor, Piece},
 };
 
 const C_CHAR: i16 = 1;
@@ -34,6 +34,20 @@ pub struct Statement {
 impl Statement {
     pub(super) fn new(connection: *mut Handle<Connection>) -> Self {
         Self { connection, parameters: BTreeMap::new(), cursor: Cursor::default() }
+    }
+
+    /// Lets go of the result without closing it.
+    fn abandon_cursor(&mut self) -> Option<&mut Connection> {
+        // SAFETY: a statement does not outlive its connection.
+        let connection = &mut unsafe { self.connection.as_mut() }?.inner;
+        connection.cursor_left_open |= std::mem::take(&mut self.cursor).needs_closing();
+        Some(connection)
+    }
+}
+
+impl Drop for Statement {
+    fn drop(&mut self) {
+        self.abandon_cursor();
     }
 }
 
@@ -83,11 +97,16 @@ unsafe extern "C" fn SQLBindParameter(
 unsafe extern "C" fn SQLExecDirect(handle: Pointer, sql: *const u8, length: i32) -> Return {
     unsafe {
         with(handle, |statement: &mut Statement| {
-            let session = statement.connection.as_mut().and_then(|handle| handle.inner.session.as_mut());
-            let session = session.ok_or_else(|| Diagnostic::odbc("08003", "connection not open"))?;
             let parameters = statement.parameters.values().map(|binding| binding.read()).collect();
-            statement.cursor = Cursor::default();
-            statement.cursor = session.execute(text_in(sql, length as isize), parameters)?;
+            let session = match statement.abandon_cursor() {
+                Some(Connection { cursor_left_open: true, .. }) => {
+                    return Err(Diagnostic::odbc("24000", "SQLCloseCursor was not called after a fetch"));
+                }
+                Some(Connection { session: Some(session), .. }) => session,
+                _ => return Err(Diagnostic::odbc("08003", "connection not open")),
+            };
+            let table = session.execute(text_in(sql, length as isize), parameters);
+            statement.cursor = table.map_err(|refusal| Diagnostic::in_statement(refusal, session.manner))?.into();
             Ok(SUCCESS)
         })
     }

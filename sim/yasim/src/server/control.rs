@@ -3,7 +3,7 @@
 use std::io;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use yasim_model::{Code, Effect, Fault, Instance, Logging, ObjectName, SYS, Table, TableType};
+use yasim_model::{Code, Effect, Fault, Health, Instance, Logging, ObjectName, SYS, Table, TableType, Usage};
 use yasim_wire::{Link, Request, Response};
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
     state::{Record, Server, State},
 };
 use crate::{
-    command::{Command, FaultOptions, Setting, Step, TableOptions},
+    command::{Ailment, Command, FaultOptions, Setting, Step, TableOptions},
     sql,
 };
 
@@ -31,11 +31,12 @@ pub fn serve(server: &Server, mut link: Link) -> io::Result<()> {
 fn run_sql(server: &Server, instance: &str, sql: &str) -> Result<String> {
     let instance = server.with(|state| {
         let instance = find(state, instance)?;
-        ensure!(state.database.open_peers(instance).any(|open| open == instance), "{instance} is down");
+        let open = state.database.open_peers(instance).any(|open| open == instance);
+        ensure!(open || state.database.is_mounted(instance), "{instance} is down");
         Ok(instance)
     })?;
     let statement = sql::parse(sql, &[], SYS, server.readings)?;
-    Ok(report::rows(session::run(server, instance, SYS, &statement, None, false)?))
+    Ok(report::rows(session::run(server, instance, SYS, None, &statement, None)?))
 }
 
 /// Returns what to print.
@@ -47,7 +48,7 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
         Command::Calls => return report::calls(state),
         Command::State => return report::state(state),
         Command::DdlTransaction => return Ok(format!("{}\n", database.ddl_transaction())),
-        Command::Sql { .. } => bail!("a statement cannot run while the state is locked"),
+        Command::Sql { .. } | Command::Script { .. } => bail!("a statement cannot run while the state is locked"),
         Command::Switchover { instance } => {
             let instance = named(instance)?;
             let result = database.switchover(instance);
@@ -61,6 +62,17 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
             result?;
         }
         Command::Down { instance } => database.down(named(instance)?),
+        Command::Mount { instance } => database.mount(named(instance)?),
+        Command::Spoil { instance, status } => {
+            let health = match status {
+                Ailment::NeedRepair => Health::NeedRepair,
+                Ailment::RedoMismatch => Health::RedoMismatch,
+                Ailment::Abnormal => Health::Abnormal,
+            };
+            database.spoil(named(instance)?, health)?;
+        }
+        Command::RecoverOnly { setting } => database.set_recover_only(setting == Setting::On),
+        Command::ParseError { service, code } => database.fail_parsing(&service, Code(code))?,
         Command::Up { instance, as_primary: false } => database.up(named(instance)?),
         Command::Up { instance, as_primary: true } => database.up_as_primary(named(instance)?)?,
         Command::Hang { instance } => database.hang(named(instance)?),
@@ -111,8 +123,12 @@ fn table(options: &TableOptions) -> Result<(ObjectName, Table)> {
         None if options.dictionary => TableType::Tac,
         None => TableType::Heap,
     };
+    let usages =
+        [(options.temporary, Usage::Temporary), (options.nested, Usage::Nested), (options.recycled, Usage::Recycled)];
     let table = Table {
         kind,
+        usage: usages.into_iter().find_map(|(given, usage)| given.then_some(usage)).unwrap_or_default(),
+        nologging: options.nologging,
         identity: options.identity,
         virtual_column: options.virtual_column,
         encrypted: options.encrypted,

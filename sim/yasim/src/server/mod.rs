@@ -16,22 +16,31 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     iterator::Signals,
 };
-use yasim_model::{Config, Instance, Readings, Topology};
+use yasim_model::{Config, Instance, Readings, Release, Topology};
 use yasim_wire::{Link, Request};
 
 use state::Server;
 
 #[derive(Args)]
 pub struct Options {
-    /// single, standby, cluster, cluster-standby or isc
+    /// single, standby, cascade, cluster, cluster-standby or isc
     #[arg(long, default_value = "single")]
     topology: Topology,
+    /// 23.4.4, 23.4.7, 23.5.1 or 23.5.2
+    #[arg(long, default_value = "23.4.7")]
+    release: Release,
+    /// The root of a container database, which takes release 23.5
+    #[arg(long)]
+    container: bool,
+    /// No archiving, no supplemental logging, and no user but SYS
+    #[arg(long)]
+    unprepared: bool,
     /// The control port on 127.0.0.1; instance db-k listens k ports above it
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..65532))]
     port: u16,
@@ -78,7 +87,11 @@ impl Options {
         };
         let readings = self.reading.iter().try_fold(set, |all, one| all.with_setting(one));
         let usual = Config::new(self.topology);
+        ensure!(!self.container || self.release.has_containers(), "--container needs a --release of 23.5");
         Ok(Config {
+            release: self.release,
+            container: self.container,
+            prepared: !self.unprepared,
             readings: readings.map_err(|reason| anyhow!(reason))?,
             database_id: self.database_id.unwrap_or(usual.database_id + i64::from(self.port)),
             linger: self.linger.map_or(usual.linger, Into::into),

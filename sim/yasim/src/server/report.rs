@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 use yasim_model::{Anomaly, InstanceTruth, Parameter, ServiceTruth};
-use yasim_wire::Response;
+use yasim_wire::{Response, Table};
 
 use super::state::State;
 
@@ -15,9 +15,11 @@ pub fn calls(state: &State) -> Result<String> {
 
 pub fn rows(response: Response) -> String {
     let mut rows = Vec::new();
-    if let Response::Rows { columns, cells } = response {
+    if let Response::Rows(Table { columns, cells }) = response {
         for row in cells.chunks(columns.len()) {
-            rows.push(columns.iter().cloned().zip(row.iter().map(|cell| json!(cell))).collect::<Map<_, _>>());
+            rows.push(
+                columns.iter().map(|it| it.name.clone()).zip(row.iter().map(|cell| json!(cell))).collect::<Map<_, _>>(),
+            );
         }
     }
     format!("{}\n", json!(rows))
@@ -54,6 +56,8 @@ fn node(state: &State, truth: &InstanceTruth) -> Value {
         "hung": truth.hung,
         "isolated": truth.isolated,
         "cut": truth.cut,
+        "mounted": state.database.is_mounted(truth.instance),
+        "status": truth.health.name(),
         "current_scn": truth.current_scn.to_string(),
         "sessions": sessions,
         "queries": state.queries.get(&truth.instance).unwrap_or(&0),

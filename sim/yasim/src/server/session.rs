@@ -2,7 +2,7 @@
 
 use std::io;
 
-use yasim_model::{Code, Effect, Error, Instance, Name, Point, Reply, Result, Role};
+use yasim_model::{Code, Database, Effect, Error, Instance, Name, Point, Reply, Result, Role, Roles};
 use yasim_wire::{Link, Manner, Request, Response};
 
 use super::state::{Record, Server, Session, State, sleep};
@@ -18,15 +18,16 @@ pub fn serve(server: &Server, instance: Instance, mut link: Link) -> io::Result<
         error_position: !server.readings.has(Point::NoErrorPosition),
         specific_sqlstate: server.readings.has(Point::SpecificSqlstate),
         password_braces: !server.readings.has(Point::PasswordUnescaped),
+        integers_as_number: server.readings.has(Point::IntegersAsNumber),
     };
     link.respond(&Response::Greeting { ca: server.ca.clone(), manner })?;
 
     let mut connection = Connection { server, instance, link, id: None };
-    let Some(user) = connection.login()? else {
+    let Some((user, roles)) = connection.login()? else {
         return Ok(());
     };
     while let Request::Execute { sql, parameters } = connection.link.next_request()? {
-        connection.execute(&user, &sql, &parameters)?;
+        connection.execute(&user, &roles, &sql, &parameters)?;
     }
     Ok(())
 }
@@ -40,7 +41,7 @@ struct Connection<'a> {
 }
 
 impl Connection<'_> {
-    fn login(&mut self) -> io::Result<Option<Name>> {
+    fn login(&mut self) -> io::Result<Option<(Name, Roles)>> {
         let Request::Login { user, password } = self.link.next_request()? else {
             return Ok(None);
         };
@@ -58,13 +59,14 @@ impl Connection<'_> {
             let epoch = state.database.session_epoch(instance);
             state.sessions.insert(state.sessions_opened, Session { instance, user: user.clone(), epoch, stream });
             self.id = Some(state.sessions_opened);
-            Ok(user)
+            let roles = state.database.roles_at_login(&user);
+            Ok((user, roles))
         });
         self.answer(effect, result.clone().map(|_| Response::Done))?;
         Ok(result.ok())
     }
 
-    fn execute(&mut self, user: &str, sql: &str, parameters: &[Option<String>]) -> io::Result<()> {
+    fn execute(&mut self, user: &str, roles: &Roles, sql: &str, parameters: &[Option<String>]) -> io::Result<()> {
         let statement = match sql::parse(sql, parameters, user, self.server.readings) {
             Ok(statement) => statement,
             Err(error) => return self.answer(None, Err(error)),
@@ -76,7 +78,7 @@ impl Connection<'_> {
                 query.views.iter().for_each(|view| *state.reads.entry(view.clone()).or_default() += 1);
             });
         }
-        let result = run(self.server, self.instance, user, &statement, effect, true);
+        let result = run(self.server, self.instance, user, Some(roles), &statement, effect);
         self.answer(effect, result)
     }
 
@@ -121,35 +123,36 @@ impl Drop for Connection<'_> {
     }
 }
 
-/// Runs a statement, and waits for as long as it takes. One that is `remote` also waits out a hang.
+/// Runs a statement, and waits for as long as it takes. One from a session, which has `roles`, also waits out a hang.
 pub fn run(
     server: &Server,
     instance: Instance,
     user: &str,
+    roles: Option<&Roles>,
     statement: &Statement,
     effect: Option<Effect>,
-    remote: bool,
 ) -> Result<Response> {
-    let ready = |state: &State| !remote || !state.database.is_hung(instance);
+    let ready = |state: &State| roles.is_none() || !state.database.is_hung(instance);
     if let Statement::Select(query) = statement {
         return server.when(ready, |state| match effect {
             Some(Effect::Error(code)) => Err(code.typical()),
-            _ => state.engine.run(&state.database, instance, user, query),
+            _ => acting(&mut state.database, user, roles, |database| state.engine.run(database, instance, user, query)),
         });
     }
     let reply = server.when(ready, |state| {
-        let database = &mut state.database;
-        let reply: Reply = match (effect, statement) {
+        let reply: Reply = acting(&mut state.database, user, roles, |database| match (effect, statement) {
             (Some(Effect::Error(code)), _) => Err(code.typical()).into(),
             (Some(Effect::Ignore), _) | (_, Statement::Select(_)) => Ok(()).into(),
-            (_, Statement::Ddl(ddl)) => return database.alter(instance, user, ddl).into(),
+            (_, Statement::Ddl(ddl)) => database.alter(instance, user, ddl).into(),
             (_, Statement::Switchover) => database.switchover_by_sql(instance, user),
             (_, Statement::Call(invocation)) => match invocation.to_call() {
                 Ok(call) => database.call(instance, user, &call),
                 Err(error) => Err(error).into(),
             },
-        };
-        state.record(describe(instance, user, statement), &reply.result);
+        });
+        if !matches!(statement, Statement::Ddl(_)) {
+            state.record(describe(instance, user, statement), &reply.result);
+        }
         reply
     });
     if reply.after > 0 {
@@ -160,6 +163,13 @@ pub fn run(
         }
     }
     reply.result.map(|()| Response::Done)
+}
+
+fn acting<T>(database: &mut Database, user: &str, roles: Option<&Roles>, act: impl FnOnce(&mut Database) -> T) -> T {
+    match roles {
+        Some(roles) => database.in_session(user, roles, act),
+        None => act(database),
+    }
 }
 
 fn describe(instance: Instance, user: &str, statement: &Statement) -> Record {

@@ -26,7 +26,7 @@ impl Invocation {
     pub(super) fn read(tokens: &mut Tokens) -> Result<Self> {
         tokens.eat("SYS .");
         tokens.expect("DBMS_YSTREAM_ADM .")?;
-        let name = tokens.name()?;
+        let name = tokens.word()?;
         let known = PROCEDURES.into_iter().find(|(procedure, ..)| **procedure == *name);
         let (procedure, ..) =
             known.ok_or_else(|| Code::INVALID_IDENTIFIER.error(format!("invalid identifier {name}")))?;

@@ -55,6 +55,9 @@ fn alter_table(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
         tokens.expect("DROP IDENTITY")?;
         return Ok(Ddl::DropIdentity(name, column));
     }
+    if let Some(word) = ["LOGGING", "NOLOGGING"].into_iter().find(|word| tokens.eat(word)) {
+        return Ok(Ddl::SetNologging(name, word == "NOLOGGING"));
+    }
     if tokens.eat("DROP COLUMN") {
         return Ok(Ddl::DropColumn(name, tokens.name()?));
     }
@@ -65,6 +68,12 @@ fn alter_table(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
 }
 
 fn alter_database(tokens: &mut Tokens) -> Result<Ddl> {
+    if tokens.eat("ARCHIVELOG") {
+        return Ok(Ddl::Archivelog);
+    }
+    if tokens.eat("OPEN") {
+        return Ok(Ddl::Open);
+    }
     let add = add_or_drop(tokens)?;
     if tokens.eat("TABLE TYPE (") {
         let mut types = vec![table_type(tokens)?];
@@ -101,7 +110,7 @@ fn logging(tokens: &mut Tokens) -> Result<Option<Logging>> {
 }
 
 fn table_type(tokens: &mut Tokens) -> Result<TableType> {
-    tokens.name()?.parse().map_err(|reason| Code::SYNTAX.error(reason))
+    tokens.word()?.parse().map_err(|reason| Code::SYNTAX.error(reason))
 }
 
 fn order(tokens: &mut Tokens) -> Option<bool> {
@@ -139,7 +148,7 @@ fn grants(tokens: &mut Tokens, until: &str) -> Result<Vec<String>> {
     }
     let (mut grants, mut words) = (Vec::new(), Vec::new());
     loop {
-        words.push(tokens.name()?);
+        words.push(tokens.word()?);
         let last = tokens.eat(until);
         if last || tokens.eat(",") {
             grants.push(std::mem::take(&mut words).join(" "));

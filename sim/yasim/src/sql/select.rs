@@ -2,12 +2,17 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use rusqlite::{Connection, config::DbConfig, params_from_iter, types::ValueRef};
+use rusqlite::{
+    Connection,
+    config::DbConfig,
+    params_from_iter,
+    types::{Value, ValueRef},
+};
 use yasim_model::{
     Code, Database, Error, Instance, Result, Scn,
     views::{Cell, Rows},
 };
-use yasim_wire::Response;
+use yasim_wire::{Column, Response, Table};
 
 use super::{
     functions,
@@ -72,6 +77,7 @@ impl Engine {
     }
 
     pub fn run(&mut self, database: &Database, instance: Instance, user: &str, query: &Query) -> Result<Response> {
+        database.check_readable(instance)?;
         for view in &query.views {
             let revision = database.revision(instance, view);
             let fresh = revision.is_some() && self.loaded.get(view) == Some(&revision);
@@ -128,14 +134,17 @@ impl Engine {
         if !statement.readonly() {
             return Err(rusqlite::Error::InvalidQuery);
         }
-        let columns: Vec<String> = statement.column_names().map(Into::into).collect();
+        let mut columns: Vec<_> =
+            statement.column_names().map(|name| Column { name: name.into(), integer: true }).collect();
         let (mut rows, mut cells) = (statement.query([])?, Vec::new());
         while let Some(row) = rows.next()? {
-            for index in 0..columns.len() {
-                cells.push(functions::text(row.get(index)?));
+            for (index, column) in columns.iter_mut().enumerate() {
+                let value = row.get(index)?;
+                column.integer &= matches!(value, Value::Integer(_) | Value::Null);
+                cells.push(functions::text(value));
             }
         }
-        Ok(Response::Rows { columns, cells })
+        Ok(Response::Rows(Table { columns, cells }))
     }
 }
 

@@ -15,6 +15,16 @@ pub enum Token {
 const SYMBOLS: [&str; 21] =
     ["<=", ">=", "<>", "!=", "||", "(", ")", ",", ".", ";", "=", "<", ">", "+", "-", "*", "/", "%", "?", "{", "}"];
 
+/// The manual's reserved words, which are names only in quotes.
+const RESERVED: &str = "\
+    ACCESS ADD ALL ALTER ANALYZE AND ANY AS ASC AUDIT BETWEEN BY CHAR CHECK COLUMN COMMENT COMPRESS CONNECT \
+    CONSTRAINT CONSTRAINTS CREATE CURRENT DATE DECIMAL DEFAULT DELETE DESC DISTINCT DROP ELSE EXCEPT EXISTS \
+    FALSE FLOAT FOR FROM GRANT GROUP HAVING HORDER IDENTIFIED IF IMMEDIATE IN INCREMENT INDEX INSERT INTEGER \
+    INTERSECT INTO IS LEVEL LIKE MINUS MODIFY NOAUDIT NOCOMPRESS NOT NOWAIT NULL NUMBER OF OFFLINE ON ONLINE OR \
+    ORDER PRIOR PUBLIC RAW RENAME REVOKE RLIKE ROW ROWS SELECT SELECTIVITY SESSION SET SMALLINT STOP START \
+    SUCCESSFUL SYNONYM SYSDATE TABLE THEN TO TRIGGER TRUE UNION UNIQUE UPDATE VALIDATE VALUES VARCHAR VARCHAR2 \
+    VIEW WHEN WHENEVER WHERE WITH WITHOUT ZORDER";
+
 pub fn syntax(text: impl Into<String>) -> Error {
     Code::SYNTAX.error(text)
 }
@@ -115,6 +125,14 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn name(&mut self) -> Result<Name> {
+        match self.peek() {
+            Some(Token::Word(word)) if RESERVED.split(' ').any(|reserved| reserved == word) => Err(self.unexpected()),
+            _ => self.word(),
+        }
+    }
+
+    /// A name, or any keyword.
+    pub fn word(&mut self) -> Result<Name> {
         let Some(Token::Word(name) | Token::Quoted(name)) = self.peek() else {
             return Err(self.unexpected());
         };

@@ -1,18 +1,24 @@
 //! What YStream needs of the database and its users.
 
-use super::finding::{CONNECT_USER, VIEW_GRANT, finding, not_checked};
+use super::finding::{finding, granting, not_checked};
 use crate::{
     api::{Finding, Size},
     plan::{
-        facts::{base::Facts, topology::Instance},
+        checks::{CONNECT_USER, NOT_CHECKED, VIEW_GRANT},
+        facts::{base::Facts, instance::Instance},
         step::Subject,
+        text::few,
     },
-    yashan::{dictionary::Dictionary, error::DbError, names::Ident},
+    yashan::{
+        dictionary::Dictionary,
+        error::{Class, DbError, grant_sql},
+        grants::{self, CAPTURE, LOGIN},
+        names::Ident,
+        release::Release,
+    },
 };
 
 const ARCHIVES: &str = "V$ARCHIVED_LOG";
-const LOGIN: &str = "CREATE SESSION";
-const CAPTURE: &str = "YSTREAM_CAPTURE";
 
 /// The user that the operator logs in as, spelled for SQL.
 pub fn operator_user(facts: &Facts) -> String {
@@ -25,9 +31,64 @@ pub fn unreadable<'a>(facts: &'a Facts) -> Option<&'a DbError> {
     facts.failure(&Subject::Dictionary).filter(|failure| failure.count >= 3)?.error()
 }
 
+/// What keeps the operator's user from reading a primary at all, if SQL can fix it.
+pub fn access(facts: &Facts) -> Option<Finding> {
+    let user = operator_user(facts);
+    if let Some(error) = facts.topology.error_of(Class::NoView) {
+        let message = format!("{user} can log in, but cannot read the views that the operator needs ({error})");
+        return Some(finding(VIEW_GRANT, &user, message, granting(&error.grants, &user), true));
+    }
+    let everything = grant_sql(&grants::everything(), &user);
+    let (message, sql) = match facts.world.rejections.as_ref()?.code? {
+        2245 => (format!("{user} lacks {LOGIN}, so it is taken to lack the other grants too"), everything),
+        // Once the database has been read, the user is known to exist.
+        2143 if facts.ledger.database_id.is_empty() => (
+            format!(
+                "{user} cannot log in: either its password in the Secret is wrong, or the user is yet to be created"
+            ),
+            format!("CREATE USER {user} IDENTIFIED BY <password>; {everything}"),
+        ),
+        _ => return None,
+    };
+    Some(finding("Login", &user, message, Some(sql), true))
+}
+
+/// The views that preflight would need for a service, for when there is no service to say so.
+pub fn closed_dictionary(facts: &Facts) -> Option<Finding> {
+    let user = operator_user(facts);
+    let sql = granting(&facts.world.dictionary.as_ref()?.lacking, &user)?;
+    let message = format!("{user} cannot read all the views that tables and users are checked with");
+    Some(finding(NOT_CHECKED, "the dictionary", message, Some(sql), false))
+}
+
+/// What no grant and no single statement can fix.
+fn deployment(facts: &Facts, primary: Instance) -> Vec<Finding> {
+    let (view, mut findings) = (primary.view, Vec::new());
+    if Release::of(&view.version).is_some_and(|release| !release.is_supported()) {
+        let message = format!("the operator is written for YashanDB 23.4 and 23.5, and this is {}", view.version);
+        findings.push(finding("Release", "VERSION", message, None, false));
+    }
+    if view.settings.container == Some(true) {
+        let message = "this is a container database, for which the manual describes no YStream. An address reaches its \
+                       root, so the tables of a pluggable database may not be captured";
+        findings.push(finding("ContainerDatabase", "CDB", message.into(), None, true));
+    }
+    let recovering: Vec<_> =
+        facts.topology.seen.iter().filter(|it| it.view.settings.recover_only).map(|it| it.name).collect();
+    if !recovering.is_empty() {
+        let message = format!(
+            "STANDBY_RECOVER_ONLY is TRUE on {}, which rules YStream out; set it to FALSE on every instance, which takes a restart",
+            few(recovering, ", ")
+        );
+        findings.push(finding("RecoverOnly", "STANDBY_RECOVER_ONLY", message, None, view.settings.recover_only));
+    }
+    findings.extend(facts.abnormal().map(|state| finding("Abnormal", primary.name, state.message, None, true)));
+    findings
+}
+
 pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
     let (view, user) = (primary.view, operator_user(facts));
-    let mut findings = Vec::new();
+    let mut findings = deployment(facts, primary);
     if !view.archiving {
         let message = "archiving is off, so CREATE fails; the fix needs the database restarted into MOUNT";
         findings.push(finding(
@@ -52,13 +113,7 @@ pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
         let message = format!(
             "{user} cannot read DBA_YSTREAM_TABLES and DBA_YSTREAM_PARAMETERS, so no scope can be confirmed ({error})"
         );
-        findings.push(finding(
-            VIEW_GRANT,
-            &user,
-            message,
-            Some(format!("GRANT SELECT ANY DICTIONARY TO {user}")),
-            true,
-        ));
+        findings.push(finding(VIEW_GRANT, &user, message, granting(&error.grants, &user), true));
     }
     if let Some(error) = unreadable(facts) {
         findings.push(not_checked("privileges", "the dictionary", error, &user));
@@ -122,6 +177,13 @@ pub fn connect_user(user: &Ident, dictionary: &Dictionary, operator: &str) -> Ve
         findings.push(found(
             "is locked, so no client can attach",
             Some(format!("ALTER USER {user} ACCOUNT UNLOCK")),
+            false,
+        ));
+    }
+    if status.contains("EXPIRED") && !status.contains("GRACE") {
+        findings.push(found(
+            "has a password that has expired, so no client can attach; give it a new one",
+            None,
             false,
         ));
     }

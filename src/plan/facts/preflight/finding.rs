@@ -2,15 +2,12 @@
 
 use crate::{
     api::Finding,
-    yashan::error::{Class, DbError},
+    plan::checks::{CONNECT_USER, NOT_CHECKED},
+    yashan::error::{DbError, grant_sql},
 };
 
 /// How many findings a message spells out.
 pub const SPELLED: usize = 5;
-/// The check that stands for one that could not be made.
-pub const NOT_CHECKED: &str = "NotChecked";
-pub const CONNECT_USER: &str = "ConnectUser";
-pub const VIEW_GRANT: &str = "ViewGrant";
 
 /// Whether it is about what a service captures.
 pub fn is_fault(finding: &Finding) -> bool {
@@ -23,14 +20,19 @@ pub fn finding(check: &str, object: impl ToString, message: String, sql: Option<
 
 pub fn not_checked(what: &str, view: &str, error: &DbError, user: &str) -> Finding {
     let message = format!("{what} could not be checked, since {view} cannot be read: {error}");
-    // A missing grant reads like a missing view.
-    let sql = (error.class == Class::NoView).then(|| format!("GRANT SELECT ANY DICTIONARY TO {user}"));
-    finding(NOT_CHECKED, view, message, sql, false)
+    finding(NOT_CHECKED, view, message, granting(&error.grants, user), false)
+}
+
+pub fn granting(grants: &[String], user: &str) -> Option<String> {
+    (!grants.is_empty()).then(|| grant_sql(grants, user))
 }
 
 /// Findings as one message, each with its fix. `unlisted` more were found.
 pub fn summary<'a>(findings: impl IntoIterator<Item = &'a Finding>, unlisted: usize) -> String {
     let line = |finding: &Finding| match &finding.sql {
+        Some(sql) if sql.matches("GRANT SELECT ON ").count() > 2 => {
+            format!("{}; run the grants that doctor --sql prints", finding.message)
+        }
         Some(sql) => format!("{}; run: {sql}", finding.message),
         None => finding.message.clone(),
     };

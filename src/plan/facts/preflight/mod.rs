@@ -8,14 +8,21 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use self::finding::not_checked;
 pub use self::{
-    database::{prerequisites, unreadable},
-    finding::{NOT_CHECKED, VIEW_GRANT, is_fault, summary},
+    database::{access, closed_dictionary, prerequisites, unreadable},
+    finding::{is_fault, summary},
 };
-use super::{base::Facts, topology::Instance};
+use super::{base::Facts, instance::Instance};
 use crate::{
     api::Finding,
-    plan::{memory::Findings, resource::Resource},
-    yashan::dictionary::{Dictionary, Owners},
+    plan::{
+        checks::NOT_CHECKED,
+        memory::Findings,
+        resource::{Resource, Wanted},
+    },
+    yashan::{
+        dictionary::{Dictionary, Owners},
+        view::View,
+    },
 };
 
 /// How many findings a status lists.
@@ -51,22 +58,28 @@ fn findings(facts: &Facts, resource: &Resource, primary: Instance) -> Option<Arc
     let (wanted, view) = (resource.wanted.as_ref().ok()?, primary.view);
     if let Some(error) = unreadable(facts) {
         let user = database::operator_user(facts);
-        return Some(Arc::new(sorted(vec![not_checked("the tables", "the dictionary", error, &user)])));
+        return Some(Arc::new(counted(vec![not_checked("the tables", "the dictionary", error, &user)])));
     }
     let dictionary: &Dictionary = facts.world.dictionary.as_ref().filter(|it| !predates_grant(it, primary))?;
     let basis = (dictionary.at, view.logs_keys, view.logged_types.clone(), view.rows().next().is_some());
     let seen = facts.seen(&resource.meta).filter(|seen| seen.since <= dictionary.at)?;
     seen.findings.clone().filter(|findings| findings.basis == basis).or_else(|| {
-        let user = dictionary.covers(&owners([resource])).then(|| database::operator_user(facts))?;
-        let mut all = tables::check(&wanted.config.scope, dictionary, view, &user);
-        all.extend(wanted.user.iter().flat_map(|client| database::connect_user(client, dictionary, &user)));
-        Some(Arc::new(Findings { basis, ..sorted(all) }))
+        let all = dictionary.covers(&owners([resource])).then(|| all(facts, wanted, dictionary, view))?;
+        Some(Arc::new(Findings { basis, ..counted(all) }))
     })
 }
 
-fn sorted(mut all: Vec<Finding>) -> Findings {
+/// Every finding for one resource, the blocking ones first.
+pub fn all(facts: &Facts, wanted: &Wanted, dictionary: &Dictionary, view: &View) -> Vec<Finding> {
+    let user = database::operator_user(facts);
+    let mut all = tables::check(&wanted.config.scope, dictionary, view, &user);
+    all.extend(wanted.user.iter().flat_map(|client| database::connect_user(client, dictionary, &user)));
     // A long list of warnings must not hide that it is incomplete.
     all.sort_by_key(|finding| (!finding.blocking, finding.check != NOT_CHECKED));
+    all
+}
+
+fn counted(all: Vec<Finding>) -> Findings {
     let faults = all.iter().filter(|finding| is_fault(finding)).count();
     let blocking = all.iter().filter(|finding| finding.blocking).count();
     Findings {

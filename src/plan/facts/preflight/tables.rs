@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::finding::{SPELLED, finding, not_checked};
 use crate::{
     api::Finding,
-    plan::text::few,
+    plan::{
+        checks::{DATABASE_LOGGING, TABLE_LOGGING},
+        text::few,
+    },
     yashan::{
         dictionary::{Columns, Dictionary, Part},
         names::{Ident, TableName},
@@ -14,7 +17,12 @@ use crate::{
     },
 };
 
-const LOGGING: &str = "SupplementalLogging";
+/// How the name of a table in the recycle bin begins.
+const RECYCLED: &str = "BIN$";
+
+fn among(names: &Part<BTreeSet<TableName>>, name: &TableName) -> bool {
+    names.as_ref().is_ok_and(|names| names.contains(name))
+}
 
 pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) -> Vec<Finding> {
     let tables = match &dictionary.tables {
@@ -30,7 +38,9 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
     let mut relies_on_groups = false;
     for (name, kind) in tables {
         let named = scope.tables.contains(name);
-        if !named && !whole(&name.schema) {
+        // These hold no data that a stream is for, and may refuse supplemental logging.
+        let auxiliary = name.table.as_str().starts_with(RECYCLED) || among(&dictionary.auxiliary, name);
+        if !named && (auxiliary || !whole(&name.schema)) {
             continue;
         }
         let mut report =
@@ -39,6 +49,14 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
             report(
                 "TableType",
                 format!("is of type {kind}, which YStream does not capture; rebuild it as a HEAP or TAC table"),
+                None,
+            );
+            continue;
+        }
+        if auxiliary {
+            report(
+                "TableType",
+                "is temporary, nested or in the recycle bin, so it is not a table to capture".into(),
                 None,
             );
             continue;
@@ -52,7 +70,7 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
         relies_on_groups |= !covered;
         if !covered && dictionary.logged.as_ref().is_ok_and(|logged| !logged.contains(name)) {
             let sql = table_logging(name);
-            report(LOGGING, "has no supplemental logging, so its changes are silently missing".into(), Some(sql));
+            report(TABLE_LOGGING, "has no supplemental logging, so its changes are silently missing".into(), Some(sql));
             if whole(&name.schema) {
                 unlogged.push((name, kind.as_str()));
             }
@@ -72,6 +90,8 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
     }
     let parts = [
         ("supplemental logging", "DBA_LOG_GROUPS", dictionary.logged.as_ref().err().filter(|_| relies_on_groups)),
+        ("temporary and nested tables", "DBA_TABLES.TEMPORARY", dictionary.auxiliary.as_ref().err()),
+        ("NOLOGGING tables", "DBA_TABLES.LOGGING", dictionary.nologging.as_ref().err()),
         ("identity columns", "DBA_TAB_COLS.IDENTITY_COLUMN", dictionary.identity_columns.as_ref().err()),
         ("virtual columns", "DBA_TAB_COLS.VIRTUAL_COLUMN", dictionary.virtual_columns.as_ref().err()),
         ("column encodings", "DBA_TAB_COLS.COLUMN_ENCODING", dictionary.dictionary_columns.as_ref().err()),
@@ -120,7 +140,10 @@ fn uncapturable(
     report: &mut impl FnMut(&'static str, String, Option<String>),
 ) {
     let column = |columns: &Part<Columns>| columns.as_ref().ok()?.get(name).cloned();
-    let among = |names: &Part<BTreeSet<TableName>>| names.as_ref().is_ok_and(|names| names.contains(name));
+    if among(&dictionary.nologging, name) {
+        let problem = "is NOLOGGING, so its inserts write no redo and are silently missing";
+        report("NoLogging", problem.into(), Some(format!("ALTER TABLE {name} LOGGING")));
+    }
     if let Some(column) = column(&dictionary.identity_columns) {
         let problem = format!(
             "has the identity column {column}, so no data is captured; fill the column from a sequence instead, \
@@ -134,10 +157,10 @@ fn uncapturable(
         );
         report("VirtualColumn", problem, Some(format!("ALTER TABLE {name} DROP COLUMN {column}")));
     }
-    if among(&dictionary.encrypted) {
+    if among(&dictionary.encrypted, name) {
         report("Encrypted", "is encrypted, so nothing is captured; rebuild it unencrypted".into(), None);
     }
-    if among(&dictionary.encrypted_columns) {
+    if among(&dictionary.encrypted_columns, name) {
         report(
             "EncryptedColumn",
             "has an encrypted column, so nothing is captured; rebuild it with that column unencrypted".into(),
@@ -180,5 +203,5 @@ fn database_logging(unlogged: &[(&TableName, &str)], view: &View) -> Finding {
             keys.into_iter().chain(kinds).collect(),
         )
     };
-    finding("DatabaseLogging", schemas, format!("{problem}; {advice}"), Some(sql.join("; ")), true)
+    finding(DATABASE_LOGGING, schemas, format!("{problem}; {advice}"), Some(sql.join("; ")), true)
 }

@@ -42,6 +42,9 @@ pub fn decide(facts: &Facts, maintenance: &Maintenance) -> Rule<Decision> {
             let message = format!("{promote} is already primary; nothing was stopped");
             return enter(facts, maintenance, Phase::Completed, Reason::Completed, message);
         }
+        if let Some(why) = standby::impossible(facts, promote).filter(|_| spec.operation == Operation::Switchover) {
+            return fail(facts, maintenance, Reason::StandbyNotReady, why);
+        }
         if spec.execute {
             primary(facts)?;
             standby::objection(facts, promote)

@@ -53,7 +53,7 @@ pub fn release(facts: &Facts, maintenance: &Maintenance) -> Rule {
     let clock = &facts.world.clock;
     if let Some(primary) = new_primary(facts, maintenance) {
         let mut earlier = progress.primaries.iter().filter_map(|name| facts.topology.instance(name));
-        let rejoined = earlier.any(|instance| instance.view.lag().is_some());
+        let rejoined = earlier.any(|instance| instance.lag().is_some());
         let waited = progress.reason == Reason::AwaitingReplay && clock.tick_at(progress.since) + REJOIN <= facts.now;
         // `Switching` says `Drained`, which is not so if the roles changed before the drain had ended.
         if spec.operation == Operation::Switchover && progress.phase != Phase::Draining && !rejoined && !waited {

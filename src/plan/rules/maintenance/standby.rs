@@ -23,10 +23,22 @@ pub fn executor<'w>(facts: &Facts<'w>, promote: &str) -> Result<Instance<'w>, St
     })
 }
 
+/// Why no switchover to `promote` can work, whoever makes it, until the DBA has rebuilt something.
+pub fn impossible(facts: &Facts, promote: &str) -> Option<String> {
+    let standby = facts.topology.instance(promote)?;
+    let cascade = standby.view.upstream.as_ref().map(|_| {
+        format!("{promote} is a cascade standby, which cannot be switched over to; promote one that the primary feeds")
+    });
+    cascade.or_else(|| standby.link_problem().filter(|_| standby.needs_repair()))
+}
+
 /// Why `promote` cannot be switched over to, or could not then run the services.
 pub fn objection(facts: &Facts, promote: &str) -> Option<(Reason, String)> {
     let unfit = |why: String| Some((Reason::StandbyNotReady, why));
     let Some(standby) = facts.topology.instance(promote) else { return unfit(facts.topology.absence(promote)) };
+    if let Some(why) = impossible(facts, promote).or_else(|| facts.abnormal().map(|it| it.message)) {
+        return unfit(why);
+    }
     if let Some(problem) = standby.link_problem() {
         return unfit(if standby.cut_off() { format!("{problem}; repair the link") } else { problem });
     }

@@ -6,7 +6,7 @@ use crate::{
         ledger::Claim,
         resource::{Resource, Wanted},
         rules::{
-            decision::{Rule, Task, require},
+            decision::{Rule, Task, require, unless},
             halt,
             placement::{self, Calls},
         },
@@ -55,8 +55,9 @@ impl<'a> Case<'a> {
         halt::pod_down(self.facts, &self.task(reason, why), self.resource.key())
     }
 
-    /// Stops the service, which leads to a new start.
+    /// Stops the service, which leads to a new start. A primary that refuses writes may take the first and not the second.
     pub fn restart<T>(self, row: &Row, reason: Reason, why: impl Into<String>) -> Rule<T> {
+        unless(self.facts.abnormal())?;
         let task = self.task(reason, why);
         halt::halt(self.facts, &task, row)?;
         Rule::Break(task.state().into())

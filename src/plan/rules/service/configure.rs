@@ -30,6 +30,7 @@ pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
         return unless(complaint(case, service).filter(|_| !proven || !listed));
     };
     if let Some(difference) = drift::outstanding(facts, resource, row) {
+        unless(facts.abnormal())?;
         // An empty list captures everything. So where the whole list is exchanged, the new entries
         // are read back before the old ones go.
         let exchanged = !difference.remove.is_empty() && actual.len() == difference.remove.len();

@@ -56,7 +56,7 @@ pub fn decide<T>(case: Case) -> Rule<T> {
         return report(Reason::DatabaseNotFound.stalled(message));
     }
     let primary = primary(facts)?;
-    unless(no_slot(case, primary))?;
+    unless(facts.abnormal().or_else(|| no_slot(case, primary)))?;
     if facts.world.crowded {
         let state = Reason::Checking.working("waiting its turn, since the API server is busy");
         return Break(Decision { state, next: Next::AwaitTurn });

@@ -112,9 +112,10 @@ fn find<'a>(case: Case<'a>, row: &Row) -> Rule<Instance<'a>> {
 fn away<T>(case: Case, row: &Row, name: &str) -> Rule<T> {
     let (facts, delay) = (case.facts, case.resource.spec.placement.failover_delay);
     let (reason, what) = match facts.topology.instance(name) {
-        Some(_) => {
-            (Reason::StandbyDisconnected, format!("{name} is cut off from its primary, so no new changes arrive"))
-        }
+        Some(standby) => (
+            Reason::StandbyDisconnected,
+            format!("{}, so no new changes arrive", standby.link_problem().unwrap_or_default()),
+        ),
         None => (Reason::InstanceUnreachable, facts.topology.absence(name)),
     };
     if let Err(nowhere) = case.choose(Some(row)) {
@@ -165,6 +166,9 @@ fn capture_error(row: &Row, instance: Instance) -> Option<State> {
     let what = format!("{} reports on {}: {}", row.name, instance.name, error.with_fix());
     match error.class {
         Class::LogGone | Class::BadStart => Some(Reason::LogGone.stalled(format!("{what}; {LOG_GONE_FIX}"))),
+        Class::Unparsable => Some(Reason::CaptureFailing.stalled(format!(
+            "{what}; parsing cannot get past that point, so raise spec.incarnation to start over and accept the gap"
+        ))),
         Class::PoolExhausted => Some(Reason::CaptureFailing.stalled(what)),
         _ => None,
     }

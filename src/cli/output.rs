@@ -7,10 +7,10 @@ use std::{
 
 use anyhow::Result;
 use console::{Alignment, Term, measure_text_width, pad_str, style};
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::api::{Size, Span};
+use crate::api::{InstanceStatus, Size, Span};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -71,6 +71,13 @@ pub fn defuse(value: &mut Value) {
     }
 }
 
+/// A copy that is safe to print.
+pub fn defused<T: Serialize + DeserializeOwned>(data: &T) -> Result<T> {
+    let mut value = serde_json::to_value(data)?;
+    defuse(&mut value);
+    Ok(serde_json::from_value(value)?)
+}
+
 /// Columns under a heading.
 pub fn table<const N: usize>(heading: [&str; N], rows: Vec<[String; N]>) -> String {
     let rows: Vec<_> = [heading.map(|title| style(title).dim().to_string())].into_iter().chain(rows).collect();
@@ -113,6 +120,20 @@ pub fn duration(seconds: i64) -> String {
         _ => 1,
     };
     Span::seconds(seconds / grain * grain).to_string()
+}
+
+pub fn lag(seconds: Option<f64>) -> String {
+    seconds.map(|it| if it < 10.0 { format!("{:.1}s", it.max(0.0)) } else { duration(it as i64) }).unwrap_or_default()
+}
+
+/// An instance's role, or why it has none to show.
+pub fn role(instance: &InstanceStatus) -> String {
+    match (&instance.role, instance.connected) {
+        _ if !instance.reachable => style("Unreachable").red().to_string(),
+        (None, _) => style("Unreadable").red().to_string(),
+        (Some(role), Some(false)) => style(format!("{role}, cut off")).red().to_string(),
+        (Some(role), _) => role.clone(),
+    }
 }
 
 pub fn count(number: usize, noun: &str) -> String {

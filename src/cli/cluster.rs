@@ -11,7 +11,7 @@ use kube::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{object_name, output::defuse};
+use super::output::defuse;
 use crate::{
     api::{Key, Kind, Meta, Object, Span},
     plan::text::few,
@@ -22,7 +22,7 @@ use crate::{
 pub struct Flags {
     /// The namespace. Default: that of the context.
     #[arg(short, long, global = true, value_name = "NAME", value_parser = object_name)]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
     /// The kubeconfig file. Default: $KUBECONFIG, then ~/.kube/config.
     #[arg(long, global = true, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -44,6 +44,15 @@ pub struct Flags {
     /// How long one request may take. 0 is no limit.
     #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = request_timeout)]
     request_timeout: Span,
+}
+
+/// A name becomes part of a URL's path.
+pub fn object_name(text: &str) -> Result<String, String> {
+    let valid = text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c));
+    valid.then(|| text.into()).ok_or_else(|| {
+        "give the name that kubectl get shows, of lower-case letters, digits, - and .; a namespace goes after -n".into()
+    })
 }
 
 /// As in kubectl, a bare number is seconds.
@@ -244,7 +253,8 @@ const MANAGER: &str = "fieldManager=kubectl-ystream";
 
 pub fn collection(kind: Kind, namespace: Option<&str>) -> String {
     let (version, _, plural) = kind.names();
-    format!("/apis/{version}/{}{plural}", namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default())
+    let root = if version.contains('/') { "apis" } else { "api" };
+    format!("/{root}/{version}/{}{plural}", namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default())
 }
 
 fn path(kind: Kind, key: &Key) -> String {

@@ -1,0 +1,89 @@
+//! `ystream-operator check`: what the operator would read and find, with no operator and no change.
+
+mod probe;
+mod screen;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use k8s_openapi::jiff::Timestamp;
+use serde_json::json;
+
+use self::{probe::Probe, screen::Screen};
+use super::{
+    Outcome, cluster,
+    input::{self, Input},
+    output::{Format, print},
+    script,
+};
+use crate::{
+    api::Preflight,
+    clock::{Clock, Tick},
+    controller::Access,
+    plan::{self, children::SecretFacts, world::World},
+};
+
+const CLOSING: &str = "\
+Examples:
+  ystream-operator check --client-library /opt/yashandb/lib/libyascli.so -f database.yaml -f orders.yaml
+  ystream-operator check --client-library /opt/yashandb/lib/libyascli.so -f manifests/ --sql > prepare.sql
+
+Exit codes: 0 all is well, 1 error, 2 wrong usage, 3 something needs attention.";
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(after_help = CLOSING)]
+pub struct Flags {
+    #[command(flatten)]
+    input: input::Flags,
+    /// Print what is missing as a script for the DBA.
+    #[arg(long, conflicts_with = "output")]
+    sql: bool,
+    /// Print the result as data, with each statement and its answer. It has no password.
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+    #[command(flatten)]
+    access: Access,
+    #[command(flatten, next_help_heading = "Cluster options, for --database")]
+    cluster: cluster::Flags,
+}
+
+pub async fn run(flags: &Flags) -> Result<Outcome> {
+    let input = Input::load(&flags.input, &flags.cluster).await?;
+    let mut world = world(&input);
+    let probe = Probe::take(&input, &flags.access, &mut world).await?;
+    let inspection = plan::inspect(&world).context("there is no database")?;
+    let screen = Screen::new(&input, &world, &probe, inspection)?;
+    match flags.output {
+        Some(format) => format.print(&json!({
+            "operatorVersion": env!("CARGO_PKG_VERSION"),
+            "driver": probe.driver.to_string(),
+            "user": world.user,
+            "status": screen.status,
+            "report": screen.report,
+            "instances": probe.transcripts,
+        }))?,
+        None if flags.sql => print(&script::write(&screen.report, &[]))?,
+        None => print(&screen.text())?,
+    }
+    Ok(Outcome::well_if(screen.is_well()))
+}
+
+/// Nothing in it is suspended or waits for preflight, so that the rules go on to whatever else is in the way.
+fn world(input: &Input) -> World {
+    let mut world = World::new(input.database.meta.key().clone(), Clock::new(Tick::now(), Timestamp::now()));
+    let mut database = input.database.clone();
+    database.spec.suspend = false;
+    (world.database, world.ledger) = (Some(database.into()), Ok(input.ledger.clone().map(Arc::new)));
+    for mut resource in input.resources.iter().cloned() {
+        (resource.spec.suspend, resource.spec.preflight) = (false, Preflight::Warn);
+        // A client's Secret is often kept elsewhere, and no login is tried with it.
+        let facts = |key| match input.has_secret(key) {
+            true => Ok(input.secret(key).map_err(|error| error.to_string())?.credentials()?.1),
+            false => Ok(SecretFacts::new("", ["", ""])),
+        };
+        world.secrets.extend(resource.capture_secret().as_ref().map(|key| (key.clone(), facts(key))));
+        world.resources.push(resource.into());
+    }
+    world
+}

@@ -1,0 +1,156 @@
+//! Reading each instance as the operator does, and keeping what was asked and answered.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::{
+    api::Instance,
+    cli::input::Input,
+    clock::Tick,
+    controller::{
+        Access,
+        guard::Purpose,
+        login::{Login, within},
+    },
+    plan::{self, world::World},
+    yashan::{
+        dictionary,
+        driver::Driver,
+        error::{Class, DbError},
+        read,
+        rows::{Answer, Rows, Source},
+        session::{Session, Target},
+        view::Role,
+    },
+};
+
+/// How many rows of an answer are kept.
+const ROWS: usize = 100;
+
+pub struct Probe {
+    pub driver: Driver,
+    pub transcripts: Vec<Transcript>,
+    /// Why the dictionary could not be read, if that was tried.
+    pub dictionary_error: Option<DbError>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Transcript {
+    pub name: String,
+    pub address: String,
+    /// Why the instance could not be read.
+    pub error: Option<DbError>,
+    /// The database refused several queries as one `UNION ALL`, though each works alone.
+    union_refused: bool,
+    statements: Vec<Exchange>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Exchange {
+    sql: String,
+    #[serde(flatten)]
+    answer: Reply,
+}
+
+#[derive(Serialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+enum Reply {
+    Rows { rows: Rows, row_count: usize },
+    Error { code: Option<u32>, error: String },
+}
+
+struct Recorder {
+    session: Session,
+    statements: Vec<Exchange>,
+}
+
+impl Source for Recorder {
+    fn now(&self) -> Tick {
+        self.session.now()
+    }
+
+    async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError> {
+        // Noted first, so that a query that hangs or takes the driver down is in the report too.
+        let unanswered =
+            |sql: &str| Exchange { sql: sql.into(), answer: Reply::Error { code: None, error: "no answer".into() } };
+        let first = self.statements.len();
+        self.statements.extend(queries.map(unanswered));
+        let answers = self.session.select(queries).await?;
+        for (exchange, answer) in self.statements[first..].iter_mut().zip(&answers) {
+            exchange.answer = match answer {
+                Ok(rows) => Reply::Rows { rows: rows.iter().take(ROWS).cloned().collect(), row_count: rows.len() },
+                Err(error) => Reply::Error { code: error.code, error: error.message.clone() },
+            };
+        }
+        Ok(answers)
+    }
+}
+
+impl Probe {
+    /// Puts what it reads into `world`.
+    pub async fn take(input: &Input, access: &Access, world: &mut World) -> Result<Self> {
+        let (key, spec) = (input.database.meta.key(), &input.database.spec);
+        let secret = input.secret(&key.sibling(&spec.credentials_secret.name))?;
+        let (credentials, facts) = secret.credentials().map_err(anyhow::Error::msg)?;
+        let ca = spec.ca_secret.as_ref().map(|it| input.secret(&key.sibling(&it.name))).transpose()?;
+        let ca = ca.map(|secret| secret.text("ca.crt").map(Arc::from)).transpose().map_err(anyhow::Error::msg)?;
+        world.user = Some(credentials.user.clone());
+
+        let login = Login::new(credentials, facts.fingerprint, input.ledger.as_ref());
+        // A person is waiting, so a first refusal gets its second opinion at once. One that the operator met has had it.
+        let purpose = if login.guard().in_doubt() { Purpose::Work } else { Purpose::SecondOpinion };
+        let open = async |instance: &Instance| {
+            let target = Target { driver: access.driver(), address: instance.address(), ca: ca.clone() };
+            login.open(&instance.name, &target, access.query_timeout, purpose).await
+        };
+        let read = async |instance| {
+            let mut recorder = Recorder { session: open(instance).await?, statements: Vec::new() };
+            let view = within(access.query_timeout, read::view(&mut recorder, None, false)).await;
+            Ok::<_, DbError>((recorder, view.map(Arc::new)))
+        };
+        let mut readings = futures::future::join_all(spec.instances.iter().map(read)).await;
+        // A login that works ends the row of failures, which would otherwise grow with each run.
+        let accepting = spec.instances.iter().zip(&readings).find(|(_, reading)| reading.is_ok());
+        if let Some((instance, _)) = accepting.filter(|_| login.guard().in_doubt()) {
+            let _ = open(instance).await;
+        }
+        (world.rejections, world.refusing) = login.guard().counts();
+
+        let mut dictionary_error = None;
+        let primary = readings
+            .iter_mut()
+            .flatten()
+            .find(|(_, view)| view.as_ref().is_ok_and(|it| it.role == Role::Primary && it.open));
+        if let Some((recorder, _)) = primary {
+            let owners = plan::owners(world.resources.iter().map(|it| &**it));
+            match within(access.call_timeout, dictionary::read(recorder, owners)).await {
+                Ok(dictionary) => world.dictionary = Some(dictionary.into()),
+                Err(error) => dictionary_error = Some(error),
+            }
+        }
+        let mut transcripts = Vec::new();
+        for (instance, reading) in spec.instances.iter().zip(readings) {
+            let (recorder, view) =
+                reading.map_or_else(|error| (None, Err(error)), |(recorder, view)| (Some(recorder), view));
+            transcripts.push(Transcript {
+                name: instance.name.clone(),
+                address: instance.address(),
+                error: view.as_ref().err().cloned(),
+                union_refused: recorder.as_ref().is_some_and(|it| it.session.asks_one_by_one()),
+                statements: recorder.map(|it| it.statements).unwrap_or_default(),
+            });
+            world.views.insert(instance.name.clone(), view);
+        }
+        Ok(Self { driver: access.driver(), transcripts, dictionary_error })
+    }
+
+    pub fn refused(&self) -> impl Iterator<Item = (&Transcript, &DbError)> {
+        self.transcripts
+            .iter()
+            .filter_map(|it| Some((it, it.error.as_ref().filter(|error| error.class == Class::Rejected)?)))
+    }
+}

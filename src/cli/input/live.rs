@@ -1,0 +1,44 @@
+//! What a cluster has of one database.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+
+use super::Input;
+use crate::{
+    api::{Database, Kind},
+    cli::cluster::{Cluster, Flags, if_permitted, parse},
+    controller::ledger,
+    plan::{names::Names, resource::Resource},
+};
+
+pub async fn load(flags: &Flags, namespace: Option<&str>, name: &str) -> Result<Input> {
+    let mut cluster = Cluster::connect(flags).await?;
+    cluster.namespace = namespace.map_or(cluster.namespace, Into::into);
+    let database: Database = parse(Kind::Database, &cluster.require(Kind::Database, name).await?)?;
+    let (key, spec, mut notes) = (database.meta.key(), &database.spec, Vec::new());
+
+    let mut secrets = BTreeMap::new();
+    for key in spec.ca_secret.iter().chain([&spec.credentials_secret]).map(|secret| key.sibling(&secret.name)) {
+        secrets.extend(cluster.get(Kind::Secret, &key).await?.map(|secret| (key, secret)));
+    }
+    // It has the count of refused logins, so none is tried without it.
+    let stored = cluster.get(Kind::ConfigMap, &Names::ledger(key)).await.context("the ledger cannot be read")?;
+    let ledger =
+        stored.map(|it| ledger::parse(&serde_json::from_value(it)?).map_err(anyhow::Error::msg)).transpose()?;
+
+    let mut bodies = if_permitted(cluster.list(Kind::Service, None).await)?;
+    if bodies.is_none() {
+        bodies = if_permitted(cluster.list(Kind::Service, Some(&key.namespace)).await)?;
+        let place = if bodies.is_some() { "other namespaces" } else { "any namespace" };
+        notes.push(format!("you may not list the YStreamServices of {place}, so they are not checked"));
+    }
+    let mut resources = Vec::new();
+    for body in bodies.iter().flatten().filter(|body| body["spec"]["databaseRef"]["name"] == name) {
+        match parse(Kind::Service, body).map(Resource::new) {
+            Ok(resource) => resources.extend((resource.database == *key).then_some(resource)),
+            Err(error) => notes.push(error.to_string()),
+        }
+    }
+    Ok(Input { database, resources, ledger, notes, secrets, place: "in the cluster; create it" })
+}

@@ -1,0 +1,65 @@
+//! One YashanDatabase, with its Secrets and its YStreamServices, from files or from a cluster.
+
+mod files;
+mod live;
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::cluster::{self, object_name};
+use crate::{
+    api::{Database, Key},
+    controller::secrets::Content,
+    plan::{ledger::Ledger, resource::Resource},
+};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("source").required(true))]
+pub struct Flags {
+    /// A file or a folder with the YashanDatabase, its Secrets and any YStreamServices; - is standard input. May be repeated.
+    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1.., group = "source")]
+    files: Vec<PathBuf>,
+    /// A YashanDatabase in the cluster, in place of files.
+    #[arg(long, value_name = "NS/NAME", value_parser = database, group = "source")]
+    database: Option<(Option<String>, String)>,
+}
+
+fn database(text: &str) -> Result<(Option<String>, String), String> {
+    let (namespace, name) = text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name));
+    let parsed = namespace.map(object_name).transpose().and_then(|namespace| Ok((namespace, object_name(name)?)));
+    parsed.map_err(|_| "write the namespace and the name as kubectl get shows them, like dba/prod".into())
+}
+
+pub struct Input {
+    pub database: Database,
+    pub resources: Vec<Resource>,
+    /// Only a cluster has one.
+    pub ledger: Option<Ledger>,
+    /// What was left out.
+    pub notes: Vec<String>,
+    secrets: BTreeMap<Key, Value>,
+    /// Where a Secret that is missing was looked for.
+    place: &'static str,
+}
+
+impl Input {
+    pub async fn load(flags: &Flags, cluster: &cluster::Flags) -> Result<Self> {
+        let mut input = match &flags.database {
+            Some((namespace, name)) => live::load(cluster, namespace.as_deref(), name).await?,
+            None => files::load(&flags.files, cluster.namespace.as_deref())?,
+        };
+        input.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
+        Ok(input)
+    }
+
+    pub fn has_secret(&self, key: &Key) -> bool {
+        self.secrets.contains_key(key)
+    }
+
+    pub fn secret(&self, key: &Key) -> Result<Content> {
+        let object = self.secrets.get(key).with_context(|| format!("Secret {key} is not {}", self.place))?;
+        Content::parse(key, object.clone()).map_err(anyhow::Error::msg)
+    }
+}

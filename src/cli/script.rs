@@ -1,0 +1,262 @@
+//! `doctor --sql` and `check --sql`. A DBA runs this with full rights, and its text comes from names
+//! and statuses that others can influence. So a statement is live only if it has one of a few known,
+//! harmless forms.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    findings::{LAST_CHANCE, Report, Subject, statements},
+    output::{is_unsafe, wrap},
+};
+use crate::{
+    api::Finding,
+    plan::checks::{CONNECT_USER, DATABASE_LOGGING, NOT_CHECKED, TABLE_LOGGING},
+    yashan::grants,
+};
+
+#[derive(Clone, Copy)]
+enum Use {
+    Live,
+    /// Live for the operator's own user, and for a `connectUser` who exists.
+    Attaching,
+    /// Live only for the operator's own user. A service's author chooses its `connectUser`.
+    Reading,
+    Held(&'static str),
+}
+
+const PLACEHOLDER: &str = "fill in the placeholder (a password goes in double quotes), and take the dashes away";
+const RESTART: &str = "it takes a restart. Start one instance in MOUNT, with the others down (standalone: yasboot \
+                       cluster restart -c NAME -m mount). There, as SYS, run this and then ALTER DATABASE OPEN";
+const DATABASE_LEVEL: [&str; 2] = [
+    "ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (PRIMARY KEY) COLUMNS",
+    "ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE (HEAP)",
+];
+
+/// In the order in which they are to run. `@` is one name, and `*` opens one or all of the operator's views.
+/// Logging comes before the grants, since those may let a waiting operator create the first service.
+const FORMS: [(&str, Use); 14] = [
+    ("ALTER DATABASE ARCHIVELOG", Use::Held(RESTART)),
+    ("ALTER SYSTEM SET STREAM_POOL_SIZE = 50", Use::Live),
+    (DATABASE_LEVEL[0], Use::Live),
+    (DATABASE_LEVEL[1], Use::Live),
+    ("ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE (TAC)", Use::Live),
+    ("ALTER TABLE @.@ LOGGING", Use::Live),
+    ("ALTER TABLE @.@ ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS", Use::Live),
+    ("ALTER SEQUENCE @.@ ORDER", Use::Live),
+    ("CREATE USER @ IDENTIFIED BY <password>", Use::Held(PLACEHOLDER)),
+    ("ALTER USER @ ACCOUNT UNLOCK", Use::Held("the account may be locked on purpose")),
+    ("GRANT CREATE SESSION TO @", Use::Attaching),
+    ("GRANT YSTREAM_CAPTURE TO @", Use::Attaching),
+    ("GRANT * TO @", Use::Reading),
+    ("ALTER TABLE @.@ DROP COLUMN @", Use::Held("it destroys a column that applications may use")),
+];
+
+#[derive(Default, PartialEq)]
+struct Cure<'a> {
+    /// The resources that report each message.
+    causes: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    held: Option<&'static str>,
+}
+
+pub fn write(report: &Report, warnings: &[String]) -> String {
+    let (mut cures, mut by_hand) = (BTreeMap::<_, Cure>::new(), Cure::default());
+    for subject in &report.subjects {
+        for finding in needed(subject) {
+            let statements = finding.sql.as_deref().map(statements).unwrap_or_default();
+            if statements.is_empty() {
+                by_hand.causes.entry(&finding.message).or_default().insert(&subject.resource);
+            }
+            for statement in statements {
+                let (rank, held) = judge(statement, subject, finding);
+                let cure = cures.entry((rank, statement)).or_insert_with(|| Cure { held, ..Cure::default() });
+                cure.held = cure.held.and(held);
+                cure.causes.entry(&finding.message).or_default().insert(&subject.resource);
+            }
+        }
+    }
+
+    let mut text = comment(&format!("Cures for YashanDatabase {}/{}.", report.namespace, report.name));
+    text += &comment("Read them, then run them on the primary as SYS.");
+    let caveats = report.subjects.iter().flat_map(|subject| {
+        subject.caveats().into_iter().map(|caveat| format!("{} {}: {caveat}", subject.kind, subject.resource))
+    });
+    let gaps: Vec<_> = warnings.iter().chain(&report.notes).cloned().chain(caveats).collect();
+    text.extend(gaps.iter().map(|gap| comment(&format!("INCOMPLETE: {gap}"))));
+    if report.subjects.iter().any(|subject| subject.is_database() && subject.unchecked.is_some()) {
+        text += &comment(
+            "Ask for this script again once the database can be read, and before its first service is created. That \
+             is the last chance for supplemental logging at the database's level.",
+        );
+    }
+    if report.last_chance_for_logging {
+        text += &format!("\n{}", comment(&format!("NOTE: {LAST_CHANCE}.")));
+        if cures.keys().all(|(_, statement)| !DATABASE_LEVEL.contains(statement)) {
+            text += &comment(
+                "NOT RUN: it adds redo for every table, and a service that lists its tables can do without it.",
+            );
+            text.extend(DATABASE_LEVEL.map(|statement| format!("-- {statement};\n")));
+        }
+    }
+    let mut previous = None;
+    for ((_, statement), cure) in &cures {
+        if previous.is_none_or(|it: &Cure| it.causes != cure.causes) {
+            text += &format!("\n{}", cure.reasons());
+        }
+        if let Some(why) = cure.held.filter(|_| previous != Some(cure)) {
+            text += &comment(&format!("NOT RUN: {why}."));
+        }
+        text += &if cure.held.is_some() { format!("-- {};\n", one_line(statement)) } else { format!("{statement};\n") };
+        previous = Some(cure);
+    }
+    if !by_hand.causes.is_empty() {
+        text += &format!("\n{}{}", comment("No statement cures these:"), by_hand.reasons());
+    } else if cures.is_empty() {
+        let verdict = if gaps.is_empty() { "No findings." } else { "Nothing to run yet; see INCOMPLETE above." };
+        text += &format!("\n{}", comment(verdict));
+    }
+    text
+}
+
+/// Logging at the database's level covers the tables of a whole schema, which then need none of their own.
+fn needed(subject: &Subject) -> impl Iterator<Item = &Finding> {
+    let for_database = |it: &Finding| it.sql.as_ref().is_some_and(|sql| sql.starts_with("ALTER DATABASE"));
+    let covered = subject.findings.iter().any(|it| it.check == DATABASE_LOGGING && for_database(it));
+    subject.findings.iter().filter(move |it| !covered || it.check != TABLE_LOGGING || it.blocking)
+}
+
+impl Cure<'_> {
+    fn reasons(&self) -> String {
+        let reason = |(message, resources): (_, &BTreeSet<_>)| {
+            comment(&format!("{message} ({})", Vec::from_iter(resources.iter().copied()).join(", ")))
+        };
+        self.causes.iter().map(reason).collect()
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text.replace(is_unsafe, " ")
+}
+
+fn comment(text: &str) -> String {
+    wrap(&one_line(text), 110).iter().map(|line| format!("-- {line}\n")).collect()
+}
+
+/// A statement's place in the script, and why it is commented out.
+fn judge(statement: &str, subject: &Subject, finding: &Finding) -> (usize, Option<&'static str>) {
+    let Some((rank, (_, use_))) = FORMS.iter().enumerate().find(|(_, (form, _))| fits(statement, form)) else {
+        let why = if statement.ends_with("<user>") { PLACEHOLDER } else { "its form is not known to be harmless" };
+        return (FORMS.len(), Some(why));
+    };
+    // A SQL shell may act on these even between double quotes.
+    let odd = statement.contains(|c| is_unsafe(c) || ";&'\\\u{fffd}".contains(c))
+        || ["--", "/*"].iter().any(|mark| statement.contains(mark));
+    let held = match use_ {
+        Use::Held(why) => Some(*why),
+        _ if odd => Some("a name in it has characters that a SQL shell may misread"),
+        Use::Live => None,
+        _ if subject.is_database() => None,
+        Use::Attaching if finding.sql.as_ref().is_some_and(|sql| sql.starts_with("CREATE USER")) => {
+            Some("create the user first")
+        }
+        Use::Attaching if finding.check == CONNECT_USER => None,
+        Use::Reading if finding.check == NOT_CHECKED => None,
+        Use::Attaching | Use::Reading => Some("the operator does not ask for this grant here"),
+    };
+    (rank, held)
+}
+
+fn fits(statement: &str, form: &str) -> bool {
+    if form.contains('*') {
+        return grants::for_views().any(|grant| fits(statement, &form.replace('*', &grant)));
+    }
+    let mut literals = form.split('@');
+    let start = literals.next().and_then(|first| statement.strip_prefix(first));
+    start.and_then(|rest| literals.try_fold(rest, |rest, literal| after_name(rest)?.strip_prefix(literal))) == Some("")
+}
+
+fn after_name(text: &str) -> Option<&str> {
+    let (name, rest) = match text.strip_prefix('"') {
+        Some(quoted) => quoted.split_once('"')?,
+        None => text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())),
+    };
+    (!name.is_empty()).then_some(rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn live(message: &str, sql: &str) -> Vec<String> {
+        live_under("Check", message, sql)
+    }
+
+    fn live_under(check: &str, message: &str, sql: &str) -> Vec<String> {
+        let finding = Finding {
+            check: check.into(),
+            object: "OBJECT".into(),
+            message: message.into(),
+            sql: Some(sql.into()),
+            blocking: true,
+        };
+        let subject = Subject {
+            kind: "YStreamService",
+            resource: "cdc/orders".into(),
+            findings: vec![finding],
+            omitted: 0,
+            unchecked: Some(message.into()),
+        };
+        let report = Report {
+            namespace: "dba".into(),
+            name: "prod".into(),
+            subjects: vec![subject],
+            notes: vec![],
+            last_chance_for_logging: false,
+        };
+        let script = write(&report, &[message.into()]);
+        script.split(is_unsafe).filter(|line| !line.is_empty() && !line.starts_with("-- ")).map(Into::into).collect()
+    }
+
+    #[test]
+    fn a_message_never_leaves_its_comment() {
+        for message in ["a\nDROP USER HR;", "a\rDROP USER HR;", "a\u{2028}DROP USER HR;", &"DROP USER HR; ".repeat(40)]
+        {
+            assert_eq!(live(message, "ALTER SEQUENCE A.\"b c\" ORDER"), ["ALTER SEQUENCE A.\"b c\" ORDER;"]);
+        }
+    }
+
+    #[test]
+    fn a_services_grants_are_live_only_where_the_operator_asks_for_them() {
+        for (check, sql, is_live) in [
+            (CONNECT_USER, "GRANT YSTREAM_CAPTURE TO CDC", true),
+            (CONNECT_USER, "GRANT CREATE SESSION TO CDC", true),
+            (CONNECT_USER, "CREATE USER CDC IDENTIFIED BY <password>; GRANT CREATE SESSION TO CDC", false),
+            (CONNECT_USER, "GRANT SELECT ANY DICTIONARY TO CDC", false),
+            (NOT_CHECKED, "GRANT SELECT ANY DICTIONARY TO OPERATOR", true),
+            (NOT_CHECKED, "GRANT SELECT ON SYS.DBA_TABLES TO OPERATOR", true),
+            (NOT_CHECKED, "GRANT SELECT ON SYS.USER$ TO OPERATOR", false),
+            (NOT_CHECKED, "GRANT DBA TO OPERATOR", false),
+        ] {
+            assert_eq!(!live_under(check, "why", sql).is_empty(), is_live, "{sql}");
+        }
+    }
+
+    #[test]
+    fn only_known_and_harmless_forms_are_live() {
+        for sql in [
+            "DROP USER HR",
+            "GRANT YSTREAM_CAPTURE TO <user>",
+            "GRANT SELECT ANY DICTIONARY TO CDC",
+            "ALTER DATABASE ARCHIVELOG",
+            "ALTER USER SYS ACCOUNT UNLOCK",
+            "ALTER TABLE A.B DROP COLUMN C",
+            "ALTER SEQUENCE A.B ORDER\nDROP USER HR",
+            "ALTER SEQUENCE A.\"B\nC\" ORDER",
+            "ALTER SEQUENCE A.\"B;C\" ORDER",
+            "ALTER SEQUENCE A.\"&B\" ORDER",
+            "ALTER SEQUENCE A.\"B\" CYCLE --\" ORDER",
+            "ALTER SEQUENCE A. ORDER",
+        ] {
+            assert_eq!(live("why", sql), [""; 0], "{sql}");
+        }
+    }
+}

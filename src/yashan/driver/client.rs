@@ -1,0 +1,62 @@
+//! The vendor's C client, through the vendor's crate.
+
+use yashandb::{DataType, Error, Number, Row};
+
+use super::Connection;
+use crate::yashan::{
+    error::{Class, DbError},
+    rows::{Answer, Rows},
+};
+
+pub fn connect(library: &str, address: &str, user: &str, password: &str) -> Result<Box<dyn Connection>, DbError> {
+    yashandb::load_library_with_path(library).map_err(translate)?;
+    // It is off by default, and the manual does not say that the package commits by itself.
+    let connection = yashandb::Connection::builder().auto_commit(true).connect(address, user, password);
+    Ok(Box::new(connection.map_err(translate)?))
+}
+
+impl Connection for yashandb::Connection {
+    fn run(&self, statement: &str) -> Answer {
+        let rows = match statement.starts_with("SELECT") {
+            true => fetch(self, statement),
+            false => self.execute(statement).map(|_| Rows::new()),
+        };
+        rows.map_err(translate)
+    }
+}
+
+fn fetch(connection: &yashandb::Connection, query: &str) -> Result<Rows, Error> {
+    let (mut result, mut rows) = (connection.query(query)?, Rows::new());
+    while let Some(row) = result.fetch()? {
+        let cells = (0..row.column_count()).map(|index| Ok(text(&row, index)?.unwrap_or_default()));
+        rows.push(cells.collect::<Result<_, Error>>()?);
+    }
+    result.finish()?;
+    Ok(rows)
+}
+
+/// The crate converts nothing, and a column's type differs between releases. Times are asked for as text.
+fn text(row: &Row, index: usize) -> Result<Option<String>, Error> {
+    fn shown<T: ToString>(value: Option<T>) -> Option<String> {
+        value.map(|value| value.to_string())
+    }
+    Ok(match row.columns()[index].data_type_info().data_type() {
+        DataType::Bool => shown::<bool>(row.get(index)?),
+        DataType::TinyInt => shown::<i8>(row.get(index)?),
+        DataType::SmallInt => shown::<i16>(row.get(index)?),
+        DataType::Integer => shown::<i32>(row.get(index)?),
+        DataType::BigInt => shown::<i64>(row.get(index)?),
+        DataType::Float => shown::<f32>(row.get(index)?),
+        DataType::Double => shown::<f64>(row.get(index)?),
+        DataType::Number => shown::<Number>(row.get(index)?),
+        _ => row.get(index)?,
+    })
+}
+
+fn translate(error: Error) -> DbError {
+    match error {
+        Error::Database { code, message, .. } => DbError::from_driver(code, &message),
+        Error::ClientLibrary(why) => DbError::new(Class::Driver, why),
+        other => DbError::new(Class::Nonsense, other.to_string()),
+    }
+}

@@ -1,0 +1,60 @@
+//! The vendor's ODBC driver, under unixODBC.
+
+use odbc_api::{
+    ConnectionOptions, Cursor,
+    handles::{AsStatementRef, Statement},
+    parameter::VarCharArray,
+};
+
+use super::Connection;
+use crate::yashan::{
+    error::DbError,
+    rows::{Answer, Rows},
+};
+
+/// The section of the `ODBCINI` file that names the driver and the address.
+pub const DATA_SOURCE: &str = "ystream";
+
+/// As separate arguments, the credentials need no escaping.
+pub fn connect(user: &str, password: &str) -> Result<Box<dyn Connection>, DbError> {
+    let connect = || odbc_api::environment()?.connect(DATA_SOURCE, user, password, ConnectionOptions::default());
+    Ok(Box::new(connect().map_err(translate)?))
+}
+
+impl Connection for odbc_api::Connection<'static> {
+    fn run(&self, statement: &str) -> Answer {
+        let Some(mut cursor) = self.execute(statement, (), None).map_err(translate)? else { return Ok(Rows::new()) };
+        let rows = fetch(&mut cursor);
+        // The driver requires this after a fetch, and `odbc-api` leaves it out for a statement that it owns.
+        let mut handle = cursor.as_stmt_ref();
+        let closed = handle.close_cursor().into_result(&handle);
+        rows.and_then(|rows| closed.map(|()| rows)).map_err(translate)
+    }
+}
+
+fn fetch(cursor: &mut impl Cursor) -> Result<Rows, odbc_api::Error> {
+    let (mut rows, columns) = (Rows::new(), cursor.num_result_cols()?.unsigned_abs());
+    // `get_text` alone would fill a buffer of this size with zeros for every cell.
+    let mut start = VarCharArray::<4096>::NULL;
+    while let Some(mut row) = cursor.next_row()? {
+        let cell = |column| {
+            row.get_data(column, &mut start)?;
+            let (text, mut rest) = (start.as_bytes().unwrap_or_default(), Vec::new());
+            if !start.is_complete() {
+                row.get_text(column, &mut rest)?;
+            }
+            Ok(String::from_utf8_lossy(&[text, &rest].concat()).into_owned())
+        };
+        rows.push((1..=columns).map(cell).collect::<Result<_, odbc_api::Error>>()?);
+    }
+    Ok(rows)
+}
+
+fn translate(error: odbc_api::Error) -> DbError {
+    match error {
+        odbc_api::Error::Diagnostics { record, .. } => {
+            DbError::from_driver(record.native_error, String::from_utf8_lossy(&record.message).trim_end_matches('\0'))
+        }
+        other => DbError::from_driver(0, &other.to_string()),
+    }
+}

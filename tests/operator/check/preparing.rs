@@ -1,0 +1,73 @@
+//! From a database that nobody has prepared to a running stream.
+
+use super::*;
+
+/// Does what the script says, as a DBA who reads its comments would.
+fn follow(desk: &Desk, script: &str) {
+    let filled = script.lines().map(|line| match line.strip_prefix("-- ") {
+        Some(held) if held.starts_with("CREATE USER ") || held.starts_with("GRANT ") => {
+            held.replace("<password>", "\"yasim\"")
+        }
+        _ => line.to_owned(),
+    });
+    if script.contains("\n-- ALTER DATABASE ARCHIVELOG;\n") {
+        desk.sim.ctl(&["mount", "db-1"]);
+        desk.script("ALTER DATABASE ARCHIVELOG;\nALTER DATABASE OPEN;");
+    }
+    desk.script(&filled.collect::<Vec<_>>().join("\n"));
+}
+
+fn reaches_a_stream(desk: Desk, scope: Value) {
+    desk.sim.ctl(&["table", "SALES", "START", "--nologging"]);
+    desk.sim.ctl(&["table", "SALES", "ROWS"]);
+    desk.write(secret("cdc", "CDC", "yasim"));
+    let spec = json!({"connectUser": "CDC", "capture": capture(&[]), "parameters": {"checkpointInterval": 1}});
+    desk.write(service("orders", merged(spec, json!({"scope": scope}))));
+    // Nothing can be read before the user exists, so two is the least.
+    for _ in 0..2 {
+        follow(&desk, &desk.check(&["--sql"]).exits(3).out);
+    }
+    says(&desk.check(&[]).exits(0).out, &["No findings."]);
+
+    let (bed, Desk { sim, folder, driver: (flag, path) }) = (Bed::new(), desk);
+    bed.kubectl(&["apply", "-f", folder.path().to_str().unwrap()]).unwrap();
+    let _operator = bed.operator(OPERATOR, &[flag, path.to_str().unwrap()]);
+    let site = xtask::testbed::Site { sim, bed };
+    site.flows("orders");
+    site.wait_condition("yss", "orders", "TablesCapturable", "True", None);
+    says(&site.truth("orders").unwrap()["captures"].to_string(), &["SALES.ORDERS", "SALES.ROWS", "SALES.START"]);
+    assert_eq!([&site.ready("orders")["findings"], &site.status("yasdb", "prod")["prerequisites"]], [&Value::Null; 2]);
+    site.assert_clean();
+}
+
+fn unprepared(topology: &str, release: &str, readings: &str) -> Desk {
+    Desk::new(topology, &["--unprepared", "--release", release, "--readings", readings])
+}
+
+fn listed() -> Value {
+    json!({"tables": ["SALES.ORDERS", "SALES.START", "sales.rows"]})
+}
+
+fn whole_schema() -> Value {
+    json!({"tables": null, "schemas": ["SALES"]})
+}
+
+#[test]
+fn release_23_4_4() {
+    reaches_a_stream(unprepared("standby", "23.4.4", "first"), listed());
+}
+
+#[test]
+fn release_23_4_7() {
+    reaches_a_stream(unprepared("single", "23.4.7", "second").through_odbc(), whole_schema());
+}
+
+#[test]
+fn release_23_5_1() {
+    reaches_a_stream(unprepared("cluster", "23.5.1", "second"), whole_schema());
+}
+
+#[test]
+fn release_23_5_2() {
+    reaches_a_stream(unprepared("cascade", "23.5.2", "first").through_odbc(), listed());
+}
