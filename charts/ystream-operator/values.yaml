@@ -8,16 +8,19 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# YashanDB's ODBC driver and C client, which appear at /opt/yashandb. Give an image or a volume,
-# or neither if the operator's image already holds them there.
+# YashanDB's C client, and its ODBC driver if you use that, which appear at /opt/yashandb. Give an
+# image or a volume, or neither if the operator's image already holds them there.
 driver:
   # An image that has `cp`, and the files in imagePath. An init container copies them.
   image: ""
   imagePath: /opt/yashandb
   # Or any volume source, such as {persistentVolumeClaim: {claimName: yashandb-driver}}.
   volume: {}
-  # The driver, and the folders for LD_LIBRARY_PATH, relative to /opt/yashandb.
+  # These are relative to /opt/yashandb. The ODBC driver:
   library: lib/libyas_odbc.so
+  # Or, in its place, the C client alone: lib/libyascli.so.
+  clientLibrary: ""
+  # The folders for LD_LIBRARY_PATH.
   libraryPath: [lib]
 
 # One leads, and the others stand by.

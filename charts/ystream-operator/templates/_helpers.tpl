@@ -40,6 +40,10 @@ labels:
 {{- end -}}
 {{- end }}
 
+{{- define "ystream.library" -}}
+/opt/yashandb/{{ .Values.driver.clientLibrary | default .Values.driver.library }}
+{{- end }}
+
 {{- define "ystream.subjects" -}}
 subjects:
   - kind: ServiceAccount

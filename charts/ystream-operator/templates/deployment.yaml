@@ -66,7 +66,6 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - run
-            - {{ printf "--odbc-driver=/opt/yashandb/%s" $driver.library | quote }}
             # By release, so that old and new replicas share it when an upgrade changes what is watched.
             - --lease-name={{ include "ystream.name" . }}
             - --lease-namespace={{ .Release.Namespace }}
@@ -82,6 +81,9 @@ spec:
             - {{ quote . }}
             {{- end }}
           env:
+            # Not a flag, so that `ystream-operator check` in the pod has it too.
+            - name: {{ if $driver.clientLibrary }}YSTREAM_CLIENT_LIBRARY{{ else }}YSTREAM_ODBC_DRIVER{{ end }}
+              value: {{ include "ystream.library" . | quote }}
             - {name: LD_LIBRARY_PATH, value: {{ join ":" $folders | quote }}}
             - {name: TMPDIR, value: /tmp}
             {{- with .Values.extraEnv }}

@@ -51,6 +51,7 @@ fn wrong_values_are_refused_by_name() {
         ("log.format=xml", "format"),
         ("namespaces={Prod}", "namespaces"),
         ("driver.library=/lib/libyas_odbc.so", "library"),
+        ("driver.clientLibrary=/lib/libyascli.so", "clientLibrary"),
         ("driver.image=a,driver.volume.emptyDir.medium=Memory", "not both"),
         ("serviceAccount.create=false", "serviceAccount.name"),
     ] {

@@ -23,14 +23,17 @@ pub fn build(dir: &Path) -> Result<Vec<PathBuf>> {
     let programs = ["ystream-operator", "kubectl-ystream"];
     let busybox = tools::on_path("busybox").context("busybox is missing")?;
 
-    // In place of Debian: the C library that the programs were linked with, and a few commands.
+    // In place of Debian: the C library that the programs were linked with, OpenSSL under its own names, and a few commands.
     let base = dir.join("base");
-    let linked = programs.into_iter().chain(["yasim", "libyasim_odbc.so"]).map(built).chain([busybox.clone()]);
-    for library in linked.flat_map(|file| libraries(&file)).collect::<BTreeSet<_>>() {
+    let ssl = format!("/usr/lib/{}-linux-gnu/libssl.so.3", std::env::consts::ARCH);
+    let openssl = [ssl.replace("libssl", "libcrypto"), ssl];
+    let linked = programs.into_iter().chain(["yasim", "libyasim_odbc.so", "libyasim_client.so"]).map(built);
+    let linked = linked.chain([busybox.clone()]).chain(openssl.iter().map(PathBuf::from));
+    for library in linked.flat_map(|file| libraries(&file)).chain(openssl.clone()).collect::<BTreeSet<_>>() {
         place(Path::new(&library), &base, &library)?;
     }
     place(&busybox, &base, "bin/busybox")?;
-    for command in ["cp", "sh", "sleep", "touch"] {
+    for command in ["cp", "ln", "sh", "sleep", "touch"] {
         symlink("busybox", base.join("bin").join(command))?;
     }
     layer(BASE, &base, "FROM scratch", "")?;

@@ -108,13 +108,16 @@ fn kill_leader(site: &Site) -> Result<()> {
     Ok(())
 }
 
-/// Another tag, the driver from a volume, and Roles in place of the ClusterRole.
+/// Another tag, the C client from a volume in place of ODBC, and Roles in place of the ClusterRole.
 fn upgrade(site: &Site) -> Result<()> {
     let (pod, calls) = (capture_pod(site)?, site.calls()?);
     output(ctr().args(["images", "tag", &format!("{OPERATOR}:e2e"), &format!("{OPERATOR}:next")]))?;
-    images::place(&workspace::odbc_driver(), &volume(site, SYSTEM, "driver")?, "lib/libyas_odbc.so")?;
-    let driver = "driver.image=,driver.volume.persistentVolumeClaim.claimName=driver";
-    roll_out(site, &format!("image.tag=next,{driver},namespaces={{{TEAM}}},log.format=json"))?;
+    images::place(&workspace::client_library(), &volume(site, SYSTEM, "driver")?, "lib/libyascli.so")?;
+    let driver =
+        "driver.image=,driver.volume.persistentVolumeClaim.claimName=driver,driver.clientLibrary=lib/libyascli.so";
+    // The stand-in then loads OpenSSL as the vendor's client does.
+    let openssl = "extraEnv[0].name=YASIM_OPENSSL,extraEnv[0].value=needed";
+    roll_out(site, &format!("image.tag=next,{driver},{openssl},namespaces={{{TEAM}}},log.format=json"))?;
 
     site.until("a new replica has read the database", || {
         let path = format!("/api/v1/namespaces/{SYSTEM}/pods/{}:8080/proxy/metrics", site.leader()?);
@@ -122,6 +125,8 @@ fn upgrade(site: &Site) -> Result<()> {
         Ok(metrics.contains(&format!("ystream_database_reachable{{database=\"{TEAM}/prod\"}} 1")))
     })?;
     flows_on(site, "db-2", "10.89.0.2")?;
+    let check = format!("exec deployment/{RELEASE} -c operator -- ystream-operator check --database {TEAM}/prod");
+    ensure!(site.kubectl(SYSTEM, &check)?.contains("C client"), "check does not use the operator's driver");
     ensure!(capture_pod(site)? == pod, "the capture pod was restarted");
     ensure!(site.calls()? == calls, "the upgrade caused calls");
     Ok(())
