@@ -1,9 +1,11 @@
-//! `cargo xtask`: the demo, a local setting to play with, the tests on a real node and of an upgrade, and the benchmark.
+//! `cargo xtask`: the demo, a local setting to play with, the tests on a real node, of an upgrade and on a
+//! real server, and the benchmark.
 
 mod bench;
 mod demo;
 mod e2e;
 mod playground;
+mod real;
 mod stage;
 mod upgrade;
 
@@ -28,6 +30,8 @@ enum Task {
     E2eInside,
     /// Test the upgrade from each released commit, which is built from the git history
     Upgrade,
+    /// Run the conformance suite, and a service's life with the operator, on a server that you name
+    Real(yasim_conformance::Target),
     /// Measure the release build against a program that decides nothing
     Bench(bench::Options),
     /// That program
@@ -46,6 +50,11 @@ fn main() -> ExitCode {
         Task::E2e => e2e::run(),
         Task::E2eInside => e2e::inside(),
         Task::Upgrade => upgrade::run(),
+        Task::Real(target) => match real::run(&target) {
+            // It has said why.
+            Ok(false) => return ExitCode::FAILURE,
+            other => other.map(drop),
+        },
         Task::Bench(options) => bench::run(options),
         Task::Floor => bench::floor(),
         Task::Host => playground::host(),
