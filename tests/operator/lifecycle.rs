@@ -198,7 +198,7 @@ fn any_name_that_kubernetes_accepts_works() {
 #[test]
 fn a_database_that_refuses_the_joined_query_is_read_view_by_view() {
     let stage = Stage::bare(Bed::new(), "single", &[], &[]);
-    stage.sim.ctl(&["fault", "SELECT", "--error", "4209"]);
+    stage.sim.ctl(&["fault", "SELECT", "--view", "UNION", "--times", "1000", "--error", "4209"]);
     stage.add_database(json!({}));
     stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None);
     let counts = || {

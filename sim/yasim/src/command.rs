@@ -180,7 +180,7 @@ pub struct FaultOptions {
     /// Only calls about this service
     #[arg(long)]
     pub service: Option<String>,
-    /// Only queries of this view
+    /// Only queries of this view, or with UNION only those that have one
     #[arg(long, conflicts_with = "service")]
     pub view: Option<String>,
     /// The call fails with this code, such as 2020 or YAS-02020

@@ -174,7 +174,7 @@ fn acting<T>(database: &mut Database, user: &str, roles: Option<&Roles>, act: im
 
 fn describe(instance: Instance, user: &str, statement: &Statement) -> Record {
     let (procedure, args) = match statement {
-        Statement::Select(query) => ("SELECT", query.views.iter().cloned().map(Some).collect()),
+        Statement::Select(query) => ("SELECT", query.subjects().map(Some).collect()),
         Statement::Call(invocation) => (invocation.procedure, invocation.arguments.clone()),
         Statement::Switchover => ("SWITCHOVER", Vec::new()),
         Statement::Ddl(_) => ("DDL", Vec::new()),

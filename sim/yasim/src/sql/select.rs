@@ -29,6 +29,11 @@ pub struct Query {
 }
 
 impl Query {
+    /// What a fault can name: each of its views, and `UNION` if it has one.
+    pub fn subjects(&self) -> impl Iterator<Item = String> {
+        self.views.iter().cloned().chain(self.sql.contains(" UNION ").then(|| "UNION".into()))
+    }
+
     pub(super) fn read(tokens: &mut Tokens) -> Result<Self> {
         let (mut parts, mut views) = (Vec::new(), BTreeSet::new());
         while tokens.peek().is_some_and(|token| *token != Token::Symbol(";")) {
