@@ -57,8 +57,10 @@ pub fn summary(reports: &[Report]) -> String {
         (total, unchecked) => format!("{}; {} not checked.", count(total, "finding"), count(unchecked, "resource")),
     };
     let has_sql = subjects().flat_map(|it| &it.findings).any(|finding| finding.sql.is_some());
-    if has_sql || reports.iter().any(|report| report.last_chance_for_logging) {
+    if has_sql {
         text += " Add --sql for a script to give to the DBA.";
+    } else if reports.iter().any(|report| report.last_chance_for_logging) {
+        text += " If you want that logging, --sql prints its statements.";
     }
     text
 }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::Finding,
-    plan::checks::{CONNECT_USER, DATABASE_LOGGING, NOT_CHECKED, TABLE_LOGGING},
+    plan::checks::{BACK_TO_NORMAL, CONNECT_USER, DATABASE_LOGGING, NOT_CHECKED, TABLE_LOGGING},
     yashan::grants,
 };
 
@@ -34,7 +34,8 @@ const DATABASE_LEVEL: [&str; 2] = [
 
 /// In the order in which they are to run. `@` is one name, and `*` opens one or all of the operator's views.
 /// Logging comes before the grants, since those may let a waiting operator create the first service.
-const FORMS: [(&str, Use); 14] = [
+const FORMS: [(&str, Use); 15] = [
+    (BACK_TO_NORMAL, Use::Held("remove the cause first")),
     ("ALTER DATABASE ARCHIVELOG", Use::Held(RESTART)),
     ("ALTER SYSTEM SET STREAM_POOL_SIZE = 50", Use::Live),
     (DATABASE_LEVEL[0], Use::Live),
@@ -111,7 +112,7 @@ pub fn write(report: &Report, warnings: &[String]) -> String {
     if !by_hand.causes.is_empty() {
         text += &format!("\n{}{}", comment("No statement cures these:"), by_hand.reasons());
     } else if cures.is_empty() {
-        let verdict = if gaps.is_empty() { "No findings." } else { "Nothing to run yet; see INCOMPLETE above." };
+        let verdict = if gaps.is_empty() { "No findings." } else { "Nothing to run; see INCOMPLETE above." };
         text += &format!("\n{}", comment(verdict));
     }
     text
@@ -156,7 +157,7 @@ fn judge(statement: &str, subject: &Subject, finding: &Finding) -> (usize, Optio
         Use::Live => None,
         _ if subject.is_database() => None,
         Use::Attaching if finding.sql.as_ref().is_some_and(|sql| sql.starts_with("CREATE USER")) => {
-            Some("create the user first")
+            Some("take the dashes away once the user exists")
         }
         Use::Attaching if finding.check == CONNECT_USER => None,
         Use::Reading if finding.check == NOT_CHECKED => None,

@@ -10,7 +10,10 @@ use super::{
     state::{Reason, Standing, State},
     world::World,
 };
-use crate::api::{DatabaseStatus, Finding, Key};
+use crate::{
+    api::{DatabaseStatus, Finding, Key},
+    yashan::names::Ident,
+};
 
 pub struct Inspection {
     pub status: DatabaseStatus,
@@ -24,8 +27,8 @@ pub struct Outlook {
     pub obstacle: Option<State>,
 }
 
-/// `None` for a world with no database.
-pub fn inspect(world: &World) -> Option<Inspection> {
+/// `users` has the user in each capture Secret, where that is known. `None` for a world with no database.
+pub fn inspect(world: &World, users: &BTreeMap<Key, Ident>) -> Option<Inspection> {
     let (facts, decisions, _) = commit::run(world, Memory::default());
     let (mut status, _) = report::database::status(&facts, world.database.as_ref()?);
     status.prerequisites.extend(preflight::closed_dictionary(&facts).filter(|_| world.resources.is_empty()));
@@ -36,9 +39,12 @@ pub fn inspect(world: &World) -> Option<Inspection> {
         };
         // A fault in the spec comes last in the rules, since a service that runs is not stopped for it.
         let invalid = resource.wanted.as_ref().err().map(|why| Reason::InvalidSpec.stalled(why));
+        let user = resource.capture_secret().and_then(|secret| users.get_key_value(&secret));
         Outlook {
-            findings: basis
-                .map(|((wanted, dictionary), primary)| preflight::all(&facts, wanted, dictionary, primary.view)),
+            findings: basis.map(|((wanted, dictionary), primary)| {
+                let more = user.into_iter().flat_map(|user| preflight::secret_user(&facts, wanted, user, dictionary));
+                preflight::all(&facts, wanted, dictionary, primary.view).into_iter().chain(more).collect()
+            }),
             obstacle: invalid.or_else(|| decisions.services.get(resource.key()).filter(hinders).cloned()),
         }
     };

@@ -81,6 +81,11 @@ impl DbError {
         !self.at_login && !matches!(self.class, Driver | NoAnswer | Rejected | Withheld)
     }
 
+    /// Whether a login with this error may have reached the server, and failed there.
+    pub fn may_count_toward_lock(&self) -> bool {
+        self.class == Class::Rejected || (self.class == Class::NoAnswer && self.code != Some(402))
+    }
+
     /// Whether a session that logs in later may fare better: a role counts only from the next login.
     pub fn is_denial(&self) -> bool {
         matches!(self.class, Class::NoView | Class::Privilege)
@@ -104,7 +109,10 @@ impl DbError {
             (_, Some(2123 | 2124)) => "check that the storage of the redo and the archives is online",
             (_, Some(2486)) => "check the standby's link, and its lag",
             (_, Some(2491)) => "a standby cannot be read while STANDBY_RECOVER_ONLY is TRUE",
-            (_, Some(2307 | 6023)) => "the database is ABNORMAL; V$DIAG_INCIDENT has the cause",
+            (_, Some(2307 | 6023)) => {
+                "the database is ABNORMAL. Remove the cause that V$DIAG_INCIDENT has, such as a full archive disk, and run: \
+ ALTER DATABASE CONVERT TO NORMAL"
+            }
             (_, Some(2010)) => "create the user that connectUser names",
             (Class::Driver, _) => {
                 "download the C client from YashanDB, put its folder on LD_LIBRARY_PATH, and give the path of \

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Code, Database, Instance, Logging, Name, ObjectName, Result, Scn, Table, TableType, Usage,
+    Code, Database, Health, Instance, Logging, Name, ObjectName, Result, Scn, Table, TableType, Usage,
     accounts::{ANY_DICTIONARY, Account, CAPTURE, PRIVILEGES, ROLES},
     dictionary::{Dictionary, StoredTable},
     error::require,
@@ -17,6 +17,8 @@ pub enum Ddl {
     /// `ALTER DATABASE ARCHIVELOG`, which needs MOUNT.
     Archivelog,
     Open,
+    /// `CONVERT TO NORMAL`, or `IGNORE STANDBY MISMATCHED REDO`. Each ends this state.
+    Cure(Health),
     AddDatabaseLogging(Logging),
     /// Without a kind, every kind.
     DropDatabaseLogging(Option<Logging>),
@@ -73,12 +75,20 @@ impl Database {
             }
             (Ddl::Archivelog | Ddl::Open | Ddl::SetStreamPool(_), _) => {}
             (_, true) => return Err(Code::NOT_OPEN.typical()),
+            (Ddl::Cure(_), false) => {}
             (_, false) => self.read_write(instance).and_then(|_| self.check_writable(instance, false))?,
         }
         let site = self.site_of(instance);
         match ddl {
             Ddl::Archivelog => self.set_archiving(true),
             Ddl::Open => self.up(instance),
+            Ddl::Cure(health) if self.sites[site].health != *health => {
+                return Err(Code::CHECK_FAILED.error(format!("the database is not in {}", health.name())));
+            }
+            Ddl::Cure(_) => {
+                self.sites[site].health = Health::Normal;
+                self.settle();
+            }
             Ddl::SetStreamPool(size) => {
                 self.stream_pool = parse_size(size).ok_or_else(|| invalid("not a size"))?;
             }

@@ -3,7 +3,7 @@
 mod probe;
 mod screen;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result};
 use k8s_openapi::jiff::Timestamp;
@@ -17,10 +17,11 @@ use super::{
     script,
 };
 use crate::{
-    api::Preflight,
+    api::{Key, Preflight},
     clock::{Clock, Tick},
     controller::Access,
     plan::{self, children::SecretFacts, world::World},
+    yashan::names::Ident,
 };
 
 const CLOSING: &str = "\
@@ -52,7 +53,7 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
     let input = Input::load(&flags.input, &flags.cluster).await?;
     let mut world = world(&input);
     let probe = Probe::take(&input, &flags.access, &mut world).await?;
-    let inspection = plan::inspect(&world).context("there is no database")?;
+    let inspection = plan::inspect(&world, &client_users(&input)).context("there is no database")?;
     let screen = Screen::new(&input, &world, &probe, inspection)?;
     match flags.output {
         Some(format) => format.print(&json!({
@@ -63,7 +64,7 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
             "report": screen.report,
             "instances": probe.transcripts,
         }))?,
-        None if flags.sql => print(&script::write(&screen.report, &[]))?,
+        None if flags.sql => print(&script::write(&screen.report, &screen.unfit()))?,
         None => print(&screen.text())?,
     }
     Ok(Outcome::well_if(screen.is_well()))
@@ -78,7 +79,7 @@ fn world(input: &Input) -> World {
     for mut resource in input.resources.iter().cloned() {
         (resource.spec.suspend, resource.spec.preflight) = (false, Preflight::Warn);
         // A client's Secret is often kept elsewhere, and no login is tried with it.
-        let facts = |key| match input.has_secret(key) {
+        let facts = |key| match input.knows_secret(key) {
             true => Ok(input.secret(key).map_err(|error| error.to_string())?.credentials()?.1),
             false => Ok(SecretFacts::new("", ["", ""])),
         };
@@ -86,4 +87,14 @@ fn world(input: &Input) -> World {
         world.resources.push(resource.into());
     }
     world
+}
+
+fn client_users(input: &Input) -> BTreeMap<Key, Ident> {
+    let user = |key: &Key| input.secret(key).ok()?.credentials().ok()?.0.user.parse().ok();
+    input
+        .resources
+        .iter()
+        .filter_map(|it| it.capture_secret())
+        .filter_map(|key| Some((key.clone(), user(&key)?)))
+        .collect()
 }

@@ -1,6 +1,6 @@
 //! Reading each instance as the operator does, and keeping what was asked and answered.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -28,6 +28,8 @@ use crate::{
 
 /// How many rows of an answer are kept.
 const ROWS: usize = 100;
+/// How many logins may fail before one has worked.
+const FAILURES: usize = 2;
 
 pub struct Probe {
     pub driver: Driver,
@@ -90,6 +92,35 @@ impl Source for Recorder {
     }
 }
 
+/// To one instance after the other, since a login that is slow may yet fail.
+async fn log_in(
+    login: &Login,
+    instances: &[Instance],
+    target: impl Fn(&Instance) -> Target,
+    limit: Duration,
+) -> Vec<Result<Session, DbError>> {
+    // A person is waiting, so a first refusal gets its second opinion at once. One that the operator met has had it.
+    let purpose = if login.guard().in_doubt() { Purpose::Work } else { Purpose::SecondOpinion };
+    let open = async |instance: &Instance| login.open(&instance.name, &target(instance), limit, purpose).await;
+    let (mut sessions, mut accepting) = (Vec::<Result<Session, DbError>>::new(), None);
+    for instance in instances {
+        let failures = sessions.iter().filter(|it| it.as_ref().is_err_and(DbError::may_count_toward_lock)).count();
+        if accepting.is_none() && failures == FAILURES {
+            let why = "no login is tried, since two have failed or got no answer, and more could lock the account";
+            sessions.push(Err(DbError::new(Class::Withheld, why)));
+            continue;
+        }
+        let session = open(instance).await;
+        accepting = accepting.or(session.is_ok().then_some(instance));
+        sessions.push(session);
+        // A login that works ends the row of failures, which would otherwise grow with each instance and each run.
+        if let Some(accepting) = accepting.filter(|_| login.guard().in_doubt()) {
+            let _ = open(accepting).await;
+        }
+    }
+    sessions
+}
+
 impl Probe {
     /// Puts what it reads into `world`.
     pub async fn take(input: &Input, access: &Access, world: &mut World) -> Result<Self> {
@@ -101,23 +132,15 @@ impl Probe {
         world.user = Some(credentials.user.clone());
 
         let login = Login::new(credentials, facts.fingerprint, input.ledger.as_ref());
-        // A person is waiting, so a first refusal gets its second opinion at once. One that the operator met has had it.
-        let purpose = if login.guard().in_doubt() { Purpose::Work } else { Purpose::SecondOpinion };
-        let open = async |instance: &Instance| {
-            let target = Target { driver: access.driver(), address: instance.address(), ca: ca.clone() };
-            login.open(&instance.name, &target, access.query_timeout, purpose).await
-        };
-        let read = async |instance| {
-            let mut recorder = Recorder { session: open(instance).await?, statements: Vec::new() };
+        let read = async |session: Result<Session, DbError>| {
+            let mut recorder = Recorder { session: session?, statements: Vec::new() };
             let view = within(access.query_timeout, read::view(&mut recorder, None, false)).await;
             Ok::<_, DbError>((recorder, view.map(Arc::new)))
         };
-        let mut readings = futures::future::join_all(spec.instances.iter().map(read)).await;
-        // A login that works ends the row of failures, which would otherwise grow with each run.
-        let accepting = spec.instances.iter().zip(&readings).find(|(_, reading)| reading.is_ok());
-        if let Some((instance, _)) = accepting.filter(|_| login.guard().in_doubt()) {
-            let _ = open(instance).await;
-        }
+        let target =
+            |instance: &Instance| Target { driver: access.driver(), address: instance.address(), ca: ca.clone() };
+        let sessions = log_in(&login, &spec.instances, target, access.query_timeout).await;
+        let mut readings = futures::future::join_all(sessions.into_iter().map(read)).await;
         (world.rejections, world.refusing) = login.guard().counts();
 
         let mut dictionary_error = None;

@@ -1,5 +1,7 @@
 //! What `check` has found, on one screen.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use console::style;
 
@@ -79,6 +81,15 @@ impl<'a> Screen<'a> {
             let findings: Vec<_> = obstacle.into_iter().chain(outlook.findings.iter().flatten().cloned()).collect();
             subjects.push(subject(Kind::Service, resource.key().to_string(), defused(&findings)?, unchecked));
         }
+        for (key, database) in &input.strays {
+            let why = defused(&format!("its databaseRef names {database}, which is not in the files"))?;
+            subjects.push(subject(Kind::Service, defused(&key.to_string())?, Vec::new(), Some(why)));
+        }
+        let unseen = input.resources.iter().filter_map(Resource::capture_secret).filter(|it| !input.knows_secret(it));
+        let unseen = BTreeSet::from_iter(unseen);
+        remarks.extend(
+            (!unseen.is_empty()).then(|| format!("not at hand, and so not checked: Secret {}", few(unseen, ", "))),
+        );
         let report = Report {
             namespace: key.namespace.clone(),
             name: key.name.clone(),
@@ -92,7 +103,17 @@ impl<'a> Screen<'a> {
 
     pub fn is_well(&self) -> bool {
         let ready = condition(&self.status.conditions, "Ready").is_some_and(|it| it.status == "True");
-        ready && self.report.is_well() && self.status.instances.iter().all(|it| it.message.is_none())
+        ready && self.report.is_well() && self.unfit().is_empty()
+    }
+
+    /// Why each instance that cannot run services cannot. With no primary, the database's own entry says it all.
+    pub fn unfit(&self) -> Vec<String> {
+        self.status
+            .instances
+            .iter()
+            .filter(|_| self.status.primary.is_some())
+            .filter_map(|it| it.message.clone())
+            .collect()
     }
 
     pub fn text(&self) -> String {
@@ -111,11 +132,14 @@ impl<'a> Screen<'a> {
         }
         text += &format!("\n{}", report.text(SHOWN));
         text.extend(self.remarks.iter().map(|remark| paragraph(0, &format!("Note: {remark}."))));
-        let unfit = match status.instances.iter().filter(|it| it.message.is_some()).count() {
-            number @ 1.. if status.primary.is_some() => format!("{} cannot run services. ", count(number, "instance")),
-            _ => String::new(),
+        let verdict = match self.unfit().len() {
+            0 => summary(std::slice::from_ref(report)),
+            number if report.is_well() => format!("{} cannot run services.", count(number, "instance")),
+            number => {
+                format!("{} cannot run services. {}", count(number, "instance"), summary(std::slice::from_ref(report)))
+            }
         };
-        format!("{text}\n{unfit}{}", summary(std::slice::from_ref(report)))
+        format!("{text}\n{verdict}")
     }
 
     fn instances(&self) -> String {
@@ -175,12 +199,6 @@ fn may_be_its_own(input: &Input, status: &DatabaseStatus, resource: &Resource) -
 
 /// The operator's words for a refused login speak of its next try, and here there is none.
 fn explain_refusals(world: &World, probe: &Probe, status: &mut DatabaseStatus) {
-    let refusals: Vec<_> = probe.refused().collect();
-    let Some((_, error)) = refusals.last() else { return };
-    let cost = format!(
-        "This run has failed {}; ten in a row lock the account, under some policies five",
-        count(refusals.len(), "login")
-    );
     for (instance, transcript) in status.instances.iter_mut().zip(&probe.transcripts) {
         let name = &instance.name;
         instance.message = Some(match transcript.error.as_ref().map(|error| (error.class, error)) {
@@ -188,13 +206,18 @@ fn explain_refusals(world: &World, probe: &Probe, status: &mut DatabaseStatus) {
                 "{name} refuses a login that another instance accepts, as it does in MOUNT or before it has replayed a new password ({error})"
             ),
             Some((Class::Rejected, error)) => format!("{name} refused the login ({error})"),
-            Some((Class::Withheld, _)) => format!("{name} was not tried, so as not to lock the account"),
             _ => continue,
         });
     }
+    let refusals: Vec<_> = probe.refused().collect();
+    let Some((_, error)) = refusals.last() else { return };
+    let cost = format!(
+        "This run has failed {}; ten in a row lock the account, under some policies five",
+        count(refusals.len(), "login")
+    );
     let message = format!(
         "{} refused the login: {}. {cost}",
-        few(refusals.iter().map(|(it, _)| &it.name), " and "),
+        few(refusals.iter().map(|(it, _)| &it.name), ", "),
         error.with_fix()
     );
     for condition in status.conditions.iter_mut().filter(|it| it.status == "True" || it.type_ == "Ready") {

@@ -38,8 +38,23 @@ pub fn load(paths: &[PathBuf], namespace: Option<&str>) -> Result<Input> {
     let referred = of(Kind::Service).find_map(|it| it.body["spec"]["databaseRef"]["namespace"].as_str());
     let own = of(Kind::Database).find_map(|it| it.body["metadata"]["namespace"].as_str());
     let namespace = namespace.or(own).or(referred).unwrap_or("default");
-    // Of two objects with one name the last counts, as it would in a cluster.
-    let keyed = |kind| of(kind).map(|it| Ok((it.key(namespace)?, it))).collect::<Result<BTreeMap<_, _>>>();
+    let keyed = |kind| {
+        let mut all = BTreeMap::new();
+        for manifest in of(kind) {
+            let key = manifest.key(namespace)?;
+            if let Some(other) = all.insert(key.clone(), manifest).filter(|other| other.body != manifest.body) {
+                bail!("{kind} {key} is in {} and again, differently, in {}; keep one", other.file, manifest.file);
+            }
+        }
+        Ok(all)
+    };
+    let kinds = [Kind::Database, Kind::Service, Kind::Maintenance].map(|kind| kind.names().1);
+    let ours = |it: &&Manifest| it.body["apiVersion"].as_str().is_some_and(|it| it.starts_with("ystream.dev/"));
+    if let Some(Manifest { file, body }) =
+        manifests.iter().filter(ours).find(|it| kinds.iter().all(|kind| it.body["kind"] != *kind))
+    {
+        bail!("{file}: there is no kind {}; write one of {}", body["kind"], kinds.join(", "));
+    }
 
     let databases = keyed(Kind::Database)?;
     let database: Database = match Vec::from_iter(&databases)[..] {
@@ -48,17 +63,24 @@ pub fn load(paths: &[PathBuf], namespace: Option<&str>) -> Result<Input> {
         _ => bail!("the files have several YashanDatabases ({}); give one at a time", few(databases.keys(), ", ")),
     };
     check_instances(&database.spec).with_context(|| format!("YashanDatabase {}", database.meta.key()))?;
-    let (mut resources, mut notes) = (Vec::new(), Vec::new());
+    let (mut resources, mut strays) = (Vec::new(), Vec::new());
     for (key, manifest) in keyed(Kind::Service)? {
         let resource = Resource::new(manifest.parse(Kind::Service, &key)?);
         match resource.database == *database.meta.key() {
             true => resources.push(resource),
-            false => notes
-                .push(format!("YStreamService {key} is for YashanDatabase {}, and is not checked", resource.database)),
+            false => strays.push((key, resource.database)),
         }
     }
-    let secrets = keyed(Kind::Secret)?.into_iter().map(|(key, manifest)| (key, manifest.body.clone())).collect();
-    Ok(Input { database, resources, ledger: None, notes, secrets, place: "in the files; add its manifest with -f" })
+    let secrets = keyed(Kind::Secret)?.into_iter().map(|(key, manifest)| (key, Some(manifest.body.clone()))).collect();
+    Ok(Input {
+        database,
+        resources,
+        ledger: None,
+        notes: Vec::new(),
+        strays,
+        secrets,
+        place: "in the files; add its manifest with -f",
+    })
 }
 
 fn files(path: &Path) -> io::Result<Vec<PathBuf>> {

@@ -20,7 +20,7 @@ pub async fn load(flags: &Flags, namespace: Option<&str>, name: &str) -> Result<
 
     let mut secrets = BTreeMap::new();
     for key in spec.ca_secret.iter().chain([&spec.credentials_secret]).map(|secret| key.sibling(&secret.name)) {
-        secrets.extend(cluster.get(Kind::Secret, &key).await?.map(|secret| (key, secret)));
+        secrets.insert(key.clone(), cluster.get(Kind::Secret, &key).await?);
     }
     // It has the count of refused logins, so none is tried without it.
     let stored = cluster.get(Kind::ConfigMap, &Names::ledger(key)).await.context("the ledger cannot be read")?;
@@ -40,5 +40,8 @@ pub async fn load(flags: &Flags, namespace: Option<&str>, name: &str) -> Result<
             Err(error) => notes.push(error.to_string()),
         }
     }
-    Ok(Input { database, resources, ledger, notes, secrets, place: "in the cluster; create it" })
+    for key in resources.iter().filter_map(Resource::capture_secret) {
+        secrets.extend(if_permitted(cluster.get(Kind::Secret, &key).await)?.map(|secret| (key, secret)));
+    }
+    Ok(Input { database, resources, ledger, notes, strays: Vec::new(), secrets, place: "in the cluster; create it" })
 }

@@ -39,7 +39,10 @@ pub struct Input {
     pub ledger: Option<Ledger>,
     /// What was left out.
     pub notes: Vec<String>,
-    secrets: BTreeMap<Key, Value>,
+    /// The YStreamServices in the files that are for another database, with that one.
+    pub strays: Vec<(Key, Key)>,
+    /// `None` for one that is known not to exist.
+    secrets: BTreeMap<Key, Option<Value>>,
     /// Where a Secret that is missing was looked for.
     place: &'static str,
 }
@@ -54,12 +57,16 @@ impl Input {
         Ok(input)
     }
 
-    pub fn has_secret(&self, key: &Key) -> bool {
+    pub fn knows_secret(&self, key: &Key) -> bool {
         self.secrets.contains_key(key)
     }
 
     pub fn secret(&self, key: &Key) -> Result<Content> {
-        let object = self.secrets.get(key).with_context(|| format!("Secret {key} is not {}", self.place))?;
+        let object = self
+            .secrets
+            .get(key)
+            .and_then(Option::as_ref)
+            .with_context(|| format!("Secret {key} is not {}", self.place))?;
         Content::parse(key, object.clone()).map_err(anyhow::Error::msg)
     }
 }

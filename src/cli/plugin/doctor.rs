@@ -17,6 +17,7 @@ use crate::{
         output::{Format, paragraph, print},
         script,
     },
+    plan::state::Reason,
 };
 
 pub async fn run(cluster: &Cluster, selection: &Selection, sql: bool, format: Option<Format>) -> Result<Outcome> {
@@ -32,11 +33,28 @@ pub async fn run(cluster: &Cluster, selection: &Selection, sql: bool, format: Op
         (None, []) => bail!("{}", warnings.join("; ")),
         (None, _) => {
             let warnings = warnings.iter().map(|it| paragraph(0, &format!("{} {it}", style("Warning:").red().bold())));
-            let parts = warnings.chain(reports.iter().map(|it| it.text(usize::MAX))).chain([summary(&reports)]);
+            let parts = warnings
+                .chain(reports.iter().map(|it| it.text(usize::MAX)))
+                .chain([summary(&reports) + &pointer(&sites)]);
             print(&parts.collect::<Vec<_>>().join("\n"))?;
         }
     }
     Ok(Outcome::well_if(warnings.is_empty() && reports.iter().all(Report::is_well)))
+}
+
+/// A service may be stuck for a reason that is no finding.
+fn pointer(sites: &[Site]) -> String {
+    let stuck = |it: &&Service| {
+        condition(&it.status.conditions, "Ready")
+            .is_some_and(|ready| ready.status != "True" && ready.reason != Reason::PreflightFailed.name())
+    };
+    match sites.iter().flat_map(|site| &site.services).filter(stuck).count() {
+        0 => String::new(),
+        number => format!(
+            " For another reason, {} not Ready; see: kubectl ystream status",
+            if number == 1 { "1 service is".into() } else { format!("{number} services are") }
+        ),
+    }
 }
 
 fn report(site: &Site) -> Report {

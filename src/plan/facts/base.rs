@@ -9,6 +9,7 @@ use crate::{
     api::{DatabaseSpec, HeldArchives, Key, Maintenance, Meta, Ownership, Phase, Ref, TAKEOVER},
     clock::Tick,
     plan::{
+        checks::BACK_TO_NORMAL,
         children::Pod,
         ledger::{Cause, Claim, Epoch, Intended, Ledger, Progress, Run},
         memory::{Failure, Memory, Seen, Timer, Track},
@@ -101,8 +102,12 @@ impl<'w> Facts<'w> {
         self.only_observed().or_else(|| self.unsaved())
     }
 
-    /// That the primary refuses writes, if it does, and who holds its archives.
     pub fn abnormal(&self) -> Option<State> {
+        self.why_abnormal().map(|why| Reason::DatabaseAbnormal.stalled(format!("{why}; run: {BACK_TO_NORMAL}")))
+    }
+
+    /// That the primary refuses writes, if it does, and who holds its archives.
+    pub fn why_abnormal(&self) -> Option<String> {
         let primary = self.primary().filter(|it| it.view.abnormal)?;
         let mut holders: Vec<_> = primary.view.rows().collect();
         holders.sort_by_key(|row| row.restart_scn);
@@ -114,11 +119,11 @@ impl<'w> Facts<'w> {
             [] => "No service holds archives".into(),
             _ => format!("These services hold archives, the one that holds most first: {}", few(named, ", ")),
         };
-        Some(Reason::DatabaseAbnormal.stalled(format!(
+        Some(format!(
             "{} is ABNORMAL and refuses writes, as with a full archive disk; V$DIAG_INCIDENT has the cause. {archives}. \
-             Make room on the disk, or drop a service that is not needed, and run: ALTER DATABASE CONVERT TO NORMAL",
+             Dropping one may be refused too, so first make room on the disk",
             primary.name
-        )))
+        ))
     }
 
     pub fn primary(&self) -> Option<Instance<'w>> {

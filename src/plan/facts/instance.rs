@@ -47,10 +47,9 @@ fn feed<'w>((name, view): Seen<'w>, all: &[Seen<'w>], depth: usize) -> Feed<'w> 
     let master =
         standbys().find(|(_, it)| view.role == Role::Standby && view.settings.cluster && !view.master && leads(it));
     match (master.map(|master| feed(*master, all, depth + 1)), &view.link) {
+        (Some(masters @ Feed::Damaged(..)), _) => masters,
         (_, Link::Damaged(damage)) => Feed::Damaged(name, *damage),
-        (Some(known @ (Feed::Flowing(_) | Feed::CutOff(_) | Feed::Damaged(..))), _) | (Some(known), Link::Absent) => {
-            known
-        }
+        (Some(known @ (Feed::Flowing(_) | Feed::CutOff(_))), _) | (Some(known), Link::Absent) => known,
         (_, Link::Absent) => Feed::NoLink(name),
         (_, Link::NotNeeded) => Feed::NotNeeded,
         (_, Link::Broken) => Feed::CutOff(name),

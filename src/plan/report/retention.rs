@@ -112,7 +112,7 @@ pub fn warnings(facts: &Facts) -> Vec<String> {
     if !unseen.is_empty() {
         warnings.push(format!(
             "not judged for idleness, and not collected, while the instance that may run them is out of sight, cut off \
-             or missing from spec.instances: {}. Make that instance reachable; if it is gone for good, STOP them by hand",
+             or missing from spec.instances: {}. Bring that instance back; if it is gone for good, STOP them by hand",
             few(unseen, ", ")
         ));
     }

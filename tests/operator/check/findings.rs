@@ -60,7 +60,24 @@ fn a_standby_that_replays_nothing_and_a_primary_that_writes_nothing_are_named() 
     let ran = desk.check(&[]).exits(3);
     ran.line(&["db-3 gets its redo through db-2", "NEED REPAIR"]);
     desk.sim.ctl(&["heal", "db-2"]);
+    desk.sim.ctl(&["spoil", "db-3", "redo-mismatch"]);
+    let mismatch = "ALTER SYSTEM IGNORE STANDBY MISMATCHED REDO";
+    desk.check(&[]).exits(3).line(&["db-3 is in REDO MISMATCH", mismatch]);
+    desk.sim.sql("db-3", mismatch);
     desk.sim.ctl(&["spoil", "db-1", "abnormal"]);
     assert_eq!(findings(&desk), ["!Abnormal db-1"]);
-    says(&desk.check(&["--sql"]).out, &["ABNORMAL", "FORGOTTEN"]);
+    says(&desk.check(&["--sql"]).out, &["ABNORMAL", "FORGOTTEN", "\n-- ALTER DATABASE CONVERT TO NORMAL;\n"]);
+    desk.script("ALTER DATABASE CONVERT TO NORMAL;");
+    desk.check(&[]).exits(0);
+}
+
+#[test]
+fn a_capture_secret_with_another_user_than_connect_user_is_found() {
+    let desk = Desk::new("single", &[]);
+    desk.write(service("orders", json!({"connectUser": "cdc", "capture": capture(&[])})));
+    desk.check(&[]).exits(0).line(&["not checked: Secret default/cdc"]);
+    for (user, expected) in [("Cdc\n", &[][..]), ("OTHER", &["ConnectUser OTHER"])] {
+        desk.write(secret("cdc", user, "yasim"));
+        assert_eq!(findings(&desk), expected);
+    }
 }

@@ -16,6 +16,11 @@ fn bad_input_is_named_and_no_login_is_tried() {
         (format!("{prod}---\n{}", prod.replace("name: prod", "name: test")), &["several", "default/test"]),
         (format!("{prod}---\n{}", admin.replace("password", "pasword")), &["has no key password"]),
         (format!("{prod}---\nstringData: {{password: \"top-secret}}\n"), &["input.txt", "not valid YAML", "line"]),
+        (format!("{prod}---\n{}", with(json!({"isCopy": true}))), &["default/prod is in", "again, differently"]),
+        (
+            format!("{admin}---\n{prod}---\n{}", resource("YstreamService", "a", json!({}))),
+            &["no kind \"YstreamService\""],
+        ),
         (with(json!({"instance": []})), &["no field spec.instance"]),
         (with(json!({"instances": [{"name": "a", "host": "127.0.0.1:1688"}]})), &["the port has its own field"]),
         (with(json!({"instances": [{"name": "a", "host": "127.0.0.1", "port": "x"}]})), &["spec.instances[0].port"]),
@@ -28,6 +33,13 @@ fn bad_input_is_named_and_no_login_is_tried() {
     Ran::from(desk.command().args(["-f", "absent.yaml"]).output().unwrap()).fails(&["cannot read absent.yaml"]);
     desk.check(&["--sql", "-o", "json"]).exits(2);
     assert_eq!(desk.logins(), [false; 0]);
+}
+
+#[test]
+fn a_service_whose_database_is_mistyped_does_not_pass() {
+    let desk = Desk::new("single", &[]);
+    desk.write(service("orders", json!({"databaseRef": {"name": "prd"}})));
+    desk.check(&[]).exits(3).line(&["not checked", "default/prd"]);
 }
 
 #[test]
@@ -58,6 +70,12 @@ fn a_database_in_a_cluster_is_checked_with_its_ledger() {
     let stage = Stage::new("single", &[]);
     stage.run("orders", json!({}));
     check_in_cluster(&stage).exits(0).line(&["ORDERS", "STARTED", &format!("{}/orders", stage.ns())]);
+
+    stage.create(service(
+        "more",
+        json!({"capture": merged(capture(&[]), json!({"credentialsSecret": {"name": "nope"}}))}),
+    ));
+    says(&check_in_cluster(&stage).exits(3).out, &["CredentialsMissing", "/nope"]);
 
     // What the operator's guard forbids, a person's command does not try either.
     stage.server_apply(secret("admin", ADMIN, "wrong"));

@@ -125,3 +125,27 @@ fn an_instance_that_is_mounted_or_hung_is_named_and_the_others_are_read() {
     let logins = desk.logins();
     assert_eq!((logins.iter().filter(|worked| !**worked).count(), logins.last()), (1, Some(&true)));
 }
+
+#[test]
+fn logins_that_are_slow_or_get_no_answer_count_too() {
+    for timeout in ["10s", "1s"] {
+        let desk = Desk::new("cluster-standby", &[]);
+        desk.write(secret("admin", ADMIN, "wrong"));
+        desk.sim.ctl(&["fault", "LOGIN", "--times", "4", "--delay", "2200"]);
+        desk.check(&["--query-timeout", timeout]).exits(3).line(&["db-3", "Not tried"]);
+        std::thread::sleep(QUIET / 2);
+        assert_eq!(desk.logins(), [false, false]);
+    }
+}
+
+#[test]
+fn a_mounted_standby_cluster_is_not_blamed_on_a_password_that_works() {
+    let desk = Desk::new("cluster-standby", &["--reading", "mount-login=wrong-password"]);
+    ["db-3", "db-4"].iter().for_each(|instance| drop(desk.sim.ctl(&["mount", instance])));
+    let ran = desk.check(&[]).exits(3);
+    says(&ran.out, &["Connected", "db-4 refuses a login that another instance accepts", "2 instances cannot run"]);
+    assert_eq!(desk.logins(), [true, true, false, true, false, true]);
+    let script = desk.check(&["--sql"]).exits(3);
+    script.line(&["INCOMPLETE", "db-3"]);
+    assert!(!(ran.out + &script.out).contains("No findings"));
+}

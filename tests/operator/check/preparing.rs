@@ -17,11 +17,11 @@ fn follow(desk: &Desk, script: &str) {
     desk.script(&filled.collect::<Vec<_>>().join("\n"));
 }
 
-fn reaches_a_stream(desk: Desk, scope: Value) {
+fn reaches_a_stream(desk: Desk, scope: Value, connect_user: Option<&str>) {
     desk.sim.ctl(&["table", "SALES", "START", "--nologging"]);
     desk.sim.ctl(&["table", "SALES", "ROWS"]);
     desk.write(secret("cdc", "CDC", "yasim"));
-    let spec = json!({"connectUser": "CDC", "capture": capture(&[]), "parameters": {"checkpointInterval": 1}});
+    let spec = json!({"connectUser": connect_user, "capture": capture(&[]), "parameters": {"checkpointInterval": 1}});
     desk.write(service("orders", merged(spec, json!({"scope": scope}))));
     // Nothing can be read before the user exists, so two is the least.
     for _ in 0..2 {
@@ -54,20 +54,20 @@ fn whole_schema() -> Value {
 
 #[test]
 fn release_23_4_4() {
-    reaches_a_stream(unprepared("standby", "23.4.4", "first"), listed());
+    reaches_a_stream(unprepared("standby", "23.4.4", "first"), listed(), None);
 }
 
 #[test]
 fn release_23_4_7() {
-    reaches_a_stream(unprepared("single", "23.4.7", "second").through_odbc(), whole_schema());
+    reaches_a_stream(unprepared("single", "23.4.7", "second").through_odbc(), whole_schema(), None);
 }
 
 #[test]
 fn release_23_5_1() {
-    reaches_a_stream(unprepared("cluster", "23.5.1", "second"), whole_schema());
+    reaches_a_stream(unprepared("cluster", "23.5.1", "second"), whole_schema(), Some("CDC"));
 }
 
 #[test]
 fn release_23_5_2() {
-    reaches_a_stream(unprepared("cascade", "23.5.2", "first").through_odbc(), listed());
+    reaches_a_stream(unprepared("cascade", "23.5.2", "first").through_odbc(), listed(), Some("CDC"));
 }

@@ -42,3 +42,12 @@ fn a_user_who_can_only_log_in_gets_every_grant_at_once_and_the_last_chance_is_na
         once(&stage, "doctor --sql", |ran| !ran.out.contains("last chance"));
     }
 }
+
+#[test]
+fn a_service_that_is_stuck_for_no_finding_is_pointed_out() {
+    let stage = Stage::new("single", &[]);
+    stage.by_hand("db-1", "CREATE('ORDERS')");
+    stage.create(service("orders", json!({})));
+    stage.stalled("orders", "Conflict");
+    ystream(&stage, "doctor").line(&["1 service is not Ready", "kubectl ystream status"]);
+}

@@ -1,6 +1,6 @@
 //! The statements with which a DBA prepares a database.
 
-use yasim_model::{Code, Ddl, Logging, Result, SYS, Table, TableType};
+use yasim_model::{Code, Ddl, Health, Logging, Result, SYS, Table, TableType};
 
 use super::tokens::{Token, Tokens, syntax};
 
@@ -11,6 +11,8 @@ pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
         let size = tokens.verbatim()?;
         let _ = tokens.eat("SCOPE = BOTH") || tokens.eat("SCOPE = MEMORY");
         Ddl::SetStreamPool(size)
+    } else if tokens.eat("ALTER SYSTEM IGNORE STANDBY MISMATCHED REDO") {
+        Ddl::Cure(Health::RedoMismatch)
     } else if tokens.eat("ALTER TABLE") {
         alter_table(tokens, user)?
     } else if tokens.eat("CREATE TABLE") {
@@ -70,6 +72,9 @@ fn alter_table(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
 fn alter_database(tokens: &mut Tokens) -> Result<Ddl> {
     if tokens.eat("ARCHIVELOG") {
         return Ok(Ddl::Archivelog);
+    }
+    if tokens.eat("CONVERT TO NORMAL") {
+        return Ok(Ddl::Cure(Health::Abnormal));
     }
     if tokens.eat("OPEN") {
         return Ok(Ddl::Open);

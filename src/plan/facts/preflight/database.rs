@@ -2,9 +2,9 @@
 
 use super::finding::{finding, granting, not_checked};
 use crate::{
-    api::{Finding, Size},
+    api::{Finding, Key, Size},
     plan::{
-        checks::{CONNECT_USER, NOT_CHECKED, VIEW_GRANT},
+        checks::{BACK_TO_NORMAL, CONNECT_USER, NOT_CHECKED, VIEW_GRANT},
         facts::{base::Facts, instance::Instance},
         step::Subject,
         text::few,
@@ -44,7 +44,7 @@ pub fn access(facts: &Facts) -> Option<Finding> {
         // Once the database has been read, the user is known to exist.
         2143 if facts.ledger.database_id.is_empty() => (
             format!(
-                "{user} cannot log in: either its password in the Secret is wrong, or the user is yet to be created"
+                "{user} cannot log in: the user is yet to be created, its password in the Secret is wrong, or the database is in MOUNT"
             ),
             format!("CREATE USER {user} IDENTIFIED BY <password>; {everything}"),
         ),
@@ -70,7 +70,7 @@ fn deployment(facts: &Facts, primary: Instance) -> Vec<Finding> {
     }
     if view.settings.container == Some(true) {
         let message = "this is a container database, for which the manual describes no YStream. An address reaches its \
-                       root, so the tables of a pluggable database may not be captured";
+                       root, so the tables of a pluggable database may not be captured. To try it all the same, set preflight: Warn";
         findings.push(finding("ContainerDatabase", "CDB", message.into(), None, true));
     }
     let recovering: Vec<_> =
@@ -82,7 +82,8 @@ fn deployment(facts: &Facts, primary: Instance) -> Vec<Finding> {
         );
         findings.push(finding("RecoverOnly", "STANDBY_RECOVER_ONLY", message, None, view.settings.recover_only));
     }
-    findings.extend(facts.abnormal().map(|state| finding("Abnormal", primary.name, state.message, None, true)));
+    let abnormal = |message| finding("Abnormal", primary.name, message, Some(BACK_TO_NORMAL.into()), true);
+    findings.extend(facts.why_abnormal().map(abnormal));
     findings
 }
 
@@ -157,20 +158,25 @@ fn privilege(user: &str, dictionary: &Dictionary) -> Option<Finding> {
     Some(finding("Privilege", user, message, Some(format!("GRANT {CAPTURE} TO {user}")), certain))
 }
 
-pub fn connect_user(user: &Ident, dictionary: &Dictionary, operator: &str) -> Vec<Finding> {
+/// The user that a client logs in as. `secret` is where it is named, if `connectUser` does not name it.
+pub fn client_user(user: &Ident, secret: Option<&Key>, dictionary: &Dictionary, operator: &str) -> Vec<Finding> {
     let users = match &dictionary.users {
         Ok(users) => users,
         Err(error) => return vec![not_checked("connectUser", "DBA_USERS", error, operator)],
     };
+    let (who, effect) = match secret {
+        None => (format!("connectUser {user}"), "CREATE fails"),
+        Some(secret) => (format!("{user}, the user in Secret {secret},"), "no client can attach"),
+    };
     let found = |problem: &str, sql, blocking| {
-        finding(CONNECT_USER, user, format!("connectUser {user} {problem}"), sql, blocking)
+        finding(CONNECT_USER, user, format!("{who} {problem}"), sql, blocking && secret.is_none())
     };
     let grant = |what: &str| format!("GRANT {what} TO {user}");
     let Some(status) = users.get(user) else {
         let near = users.keys().find(|other| other.as_str().to_uppercase() == user.as_str().to_uppercase());
         let hint = near.map(|near| format!("; did you mean '{near}'?")).unwrap_or_default();
         let sql = format!("CREATE USER {user} IDENTIFIED BY <password>; {}; {}", grant(LOGIN), grant(CAPTURE));
-        return vec![found(&format!("does not exist, so CREATE fails{hint}"), near.is_none().then_some(sql), true)];
+        return vec![found(&format!("does not exist, so {effect}{hint}"), near.is_none().then_some(sql), true)];
     };
     let mut findings = Vec::new();
     if status.contains("LOCKED") {
@@ -196,8 +202,7 @@ pub fn connect_user(user: &Ident, dictionary: &Dictionary, operator: &str) -> Ve
             // What the built-in roles carry may not be listed.
             let dba = held.contains("DBA");
             if !held.contains(CAPTURE) {
-                let problem =
-                    format!("{} {CAPTURE}, which CREATE requires of it", if dba { "may lack" } else { "lacks" });
+                let problem = format!("{} {CAPTURE}, without which {effect}", if dba { "may lack" } else { "lacks" });
                 findings.push(found(&problem, Some(grant(CAPTURE)), !dba));
             }
             if !dba && !held.contains(LOGIN) && !held.contains("CONNECT") {

@@ -13,14 +13,15 @@ pub use self::{
 };
 use super::{base::Facts, instance::Instance};
 use crate::{
-    api::Finding,
+    api::{Finding, Key},
     plan::{
-        checks::NOT_CHECKED,
+        checks::{CONNECT_USER, NOT_CHECKED},
         memory::Findings,
         resource::{Resource, Wanted},
     },
     yashan::{
         dictionary::{Dictionary, Owners},
+        names::Ident,
         view::View,
     },
 };
@@ -73,10 +74,28 @@ fn findings(facts: &Facts, resource: &Resource, primary: Instance) -> Option<Arc
 pub fn all(facts: &Facts, wanted: &Wanted, dictionary: &Dictionary, view: &View) -> Vec<Finding> {
     let user = database::operator_user(facts);
     let mut all = tables::check(&wanted.config.scope, dictionary, view, &user);
-    all.extend(wanted.user.iter().flat_map(|client| database::connect_user(client, dictionary, &user)));
+    all.extend(wanted.user.iter().flat_map(|client| database::client_user(client, None, dictionary, &user)));
     // A long list of warnings must not hide that it is incomplete.
     all.sort_by_key(|finding| (!finding.blocking, finding.check != NOT_CHECKED));
     all
+}
+
+/// What is wrong with the user that the capture Secret names.
+pub fn secret_user(
+    facts: &Facts,
+    wanted: &Wanted,
+    (secret, user): (&Key, &Ident),
+    dictionary: &Dictionary,
+) -> Vec<Finding> {
+    match &wanted.user {
+        None if dictionary.users.is_err() => Vec::new(),
+        None => database::client_user(user, Some(secret), dictionary, &database::operator_user(facts)),
+        Some(only) => {
+            let message =
+                format!("only connectUser {only} may attach, and Secret {secret} has {user}; correct one of them");
+            (only != user).then(|| finding::finding(CONNECT_USER, user, message, None, false)).into_iter().collect()
+        }
+    }
 }
 
 fn counted(all: Vec<Finding>) -> Findings {

@@ -56,7 +56,8 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
         if auxiliary {
             report(
                 "TableType",
-                "is temporary, nested or in the recycle bin, so it is not a table to capture".into(),
+                "is temporary, nested or in the recycle bin, so it is not a table to capture; take it out of the scope"
+                    .into(),
                 None,
             );
             continue;

@@ -111,15 +111,14 @@ fn find<'a>(case: Case<'a>, row: &Row) -> Rule<Instance<'a>> {
 /// Its instance is down or cut off. The pod stays until there is a better place.
 fn away<T>(case: Case, row: &Row, name: &str) -> Rule<T> {
     let (facts, delay) = (case.facts, case.resource.spec.placement.failover_delay);
-    let (reason, what) = match facts.topology.instance(name) {
-        Some(standby) => (
-            Reason::StandbyDisconnected,
-            format!("{}, so no new changes arrive", standby.link_problem().unwrap_or_default()),
-        ),
-        None => (Reason::InstanceUnreachable, facts.topology.absence(name)),
+    let (reason, cause, effect) = match facts.topology.instance(name).and_then(Instance::link_problem) {
+        Some(problem) => (Reason::StandbyDisconnected, problem, ", so no new changes arrive"),
+        None => (Reason::InstanceUnreachable, facts.topology.absence(name), ""),
     };
+    let what = format!("{cause}{effect}");
     if let Err(nowhere) = case.choose(Some(row)) {
-        return report(reason.waiting(format!("{what}. The service cannot move: {}", nowhere.message)));
+        let why = nowhere.message.replace(&cause, &format!("{name} is unfit"));
+        return report(reason.waiting(format!("{what}. The service cannot move: {why}")));
     }
     let until = facts.since(&Timer::Away(name.into())) + delay.0;
     if facts.now < until {
