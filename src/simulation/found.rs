@@ -3,7 +3,7 @@
 use serde_json::json;
 use yasim_model::{Call, Point, Readings, Topology};
 
-use super::{Sim, cluster::key, script::*};
+use super::{Sim, checker::Limit, cluster::key, script::*};
 use crate::api::{Phase, condition};
 use crate::plan::ledger::Intended;
 
@@ -337,6 +337,20 @@ fn an_instance_that_was_read_only_before_the_first_ledger_is_remembered() {
         sim.machines().isolate(DB[0]);
         sim.pause(5000)?;
         assert!(sim.stored().instances.contains_key("db-1"));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_stop_that_was_only_intended_cannot_be_told_from_one_by_a_restart() {
+    play_from_the_start(Topology::Single, Readings::FIRST.with(Point::RestartStops, true), |sim| {
+        sim.start_by_hand("TMP_1");
+        sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
+        sim.crash();
+        sim.machines().down(DB[0]);
+        sim.machines().up(DB[0]);
+        sim.pause(10_000)?;
+        assert!(sim.checker.verdicts.excused.contains(&(Limit::UnsentStop, "TMP_1".into())));
         Ok(())
     });
 }

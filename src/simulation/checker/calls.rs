@@ -143,6 +143,8 @@ impl Checker {
         }
         let Some(service) = old else { return };
         let history = self.history(service);
+        let collectable = history.incarnation.is_some() || name.starts_with("TMP_");
+        let unsent = matches!(call, Call::Start { .. }) && collectable && std::mem::take(&mut history.started_at_crash);
         let allowed = match (call, landing.resource(name)) {
             (_, Some(resource)) => history.incarnation.is_some() && self.name(name).owners.contains_key(resource.key()),
             (Call::Start { .. }, None) => history.owed,
@@ -150,7 +152,6 @@ impl Checker {
                 let stops = |it: &Maintenance| {
                     history.incarnation.is_some() || it.spec.unmanaged_services == UnmanagedServices::Stop
                 };
-                let collectable = history.incarnation.is_some() || name.starts_with("TMP_");
                 history.owed |= collectable || landing.maintenances().any(stops);
                 history.owed
             }
@@ -158,7 +159,11 @@ impl Checker {
         };
         if !allowed {
             // With no primary, the standby may show an earlier service of that name.
-            let limits = [race, (Limit::StaleStandby, !shown.primary && self.name(name).meddled)];
+            let limits = [
+                race,
+                (Limit::StaleStandby, !shown.primary && self.name(name).meddled),
+                (Limit::UnsentStop, unsent && landing.resource(name).is_none()),
+            ];
             self.verdicts.fail_unless(
                 &limits,
                 name,

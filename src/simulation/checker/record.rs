@@ -61,6 +61,8 @@ pub struct History {
     pub stopped_at: Option<Millis>,
     /// The operator has stopped it, or was asked to, while no resource declared it.
     pub owed: bool,
+    /// It was started when the operator crashed, after a warning of a collection.
+    pub started_at_crash: bool,
     pub start_refused: bool,
     pub had_pod: bool,
     /// When a client was last attached, when one was last sent rows, and when use was last shown.
@@ -192,7 +194,10 @@ impl Checker {
     pub fn crashed(&mut self, now: Millis) {
         self.forgotten.push((self.saved_at, now));
         (self.resets[0], self.era.0) = (self.resets[1], now);
-        self.services.values_mut().for_each(|history| history.mark_shown = false);
+        for history in self.services.values_mut() {
+            history.mark_shown = false;
+            history.started_at_crash |= history.start.is_some() && !self.warnings.is_empty();
+        }
     }
 
     /// The pass has saved what it was shown, or had nothing to save.

@@ -15,13 +15,14 @@ pub enum Limit {
     UndoneCorrection,
     UndoneFirstStart,
     UnmarkedCreate,
+    UnsentStop,
     HiddenFailover,
     Unsaved,
     StepBetweenLeaders,
 }
 
 impl Limit {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::Race,
         Self::StaleStandby,
         Self::UnknownPlace,
@@ -33,6 +34,7 @@ impl Limit {
         Self::UndoneCorrection,
         Self::UndoneFirstStart,
         Self::UnmarkedCreate,
+        Self::UnsentStop,
         Self::HiddenFailover,
         Self::Unsaved,
         Self::StepBetweenLeaders,
