@@ -20,9 +20,15 @@ impl Replicas {
         // A held call has to stay under way until the other trials are prepared too.
         let mut args = vec!["--call-timeout", "5m"];
         args.extend(others.iter().flat_map(|trial| ["--namespace", trial.site.ns()]));
-        let old_leader = bed.operator(&old.operator, &args);
+        let start_old = || {
+            let mut operator = bed.stopped_operator(&old.operator, &args);
+            // Release 07128eb closes no cursor, and could not be run at all on a driver that insists.
+            operator.env("YASIM_OPEN_CURSORS", "allowed").start();
+            operator
+        };
+        let old_leader = start_old();
         bed.wait_until("the first replica leads", || old_leader.leads());
-        let mut old_standby = bed.operator(&old.operator, &args);
+        let mut old_standby = start_old();
         old_standby.wait_ready();
         let new = bed.stopped_operator(&new.operator, &args);
         Self { old_leader, old_standby, new, home: bed.in_namespace(bed.ns()) }
