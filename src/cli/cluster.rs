@@ -145,6 +145,8 @@ pub struct Cluster {
     url: String,
     timeout: Span,
     pub namespace: String,
+    /// Answers are left as they are, and not made safe to print.
+    pub verbatim: bool,
 }
 
 impl Cluster {
@@ -160,6 +162,7 @@ impl Cluster {
             url: config.cluster_url.to_string().trim_end_matches('/').into(),
             namespace: flags.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()),
             timeout: flags.request_timeout,
+            verbatim: false,
             client: Client::try_from(config).context("the kubeconfig cannot be used")?,
         })
     }
@@ -244,7 +247,9 @@ impl Cluster {
             other => unreachable(anyhow!(other).root_cause().to_string()),
         })?;
         let mut value = serde_json::from_str(&text).map_err(|_| unreachable("its answer is not JSON".into()))?;
-        defuse(&mut value);
+        if !self.verbatim {
+            defuse(&mut value);
+        }
         Ok(value)
     }
 }

@@ -15,6 +15,8 @@ use crate::{
 pub async fn load(flags: &Flags, namespace: Option<&str>, name: &str) -> Result<Input> {
     let mut cluster = Cluster::connect(flags).await?;
     cluster.namespace = namespace.map_or(cluster.namespace, Into::into);
+    // A spec has to be read as the operator reads it.
+    cluster.verbatim = true;
     let database: Database = parse(Kind::Database, &cluster.require(Kind::Database, name).await?)?;
     let (key, spec, mut notes) = (database.meta.key(), &database.spec, Vec::new());
 

@@ -68,7 +68,7 @@ fn check_in_cluster(stage: &Stage) -> Ran {
 #[test]
 fn a_database_in_a_cluster_is_checked_with_its_ledger() {
     let stage = Stage::new("single", &[]);
-    stage.run("orders", json!({}));
+    stage.run("orders", json!({"scope": {"tables": ["SALES.ORDERS\n"]}}));
     check_in_cluster(&stage).exits(0).line(&["ORDERS", "STARTED", &format!("{}/orders", stage.ns())]);
 
     stage.create(service(
