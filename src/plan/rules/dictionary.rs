@@ -21,8 +21,11 @@ fn declared<'a>(facts: &'a Facts) -> impl Iterator<Item = &'a Resource> {
 }
 
 fn read(facts: &Facts, primary: Instance) -> Decision {
-    let step = Step::ReadDictionary { instance: primary.name.into(), owners: preflight::owners(declared(facts)) };
-    let step = Some(step).filter(|_| !holds::vacated(facts).contains(primary.name));
+    // No session may stay on an instance that is to be shut down, and any of a cluster has the same dictionary.
+    let vacated = holds::vacated(facts);
+    let instance = std::iter::once(primary).chain(facts.topology.primaries()).find(|it| !vacated.contains(it.name));
+    let step = instance
+        .map(|it| Step::ReadDictionary { instance: it.name.into(), owners: preflight::owners(declared(facts)) });
     Task::new(facts, Subject::Dictionary, None, Reason::Checking, "").act(step)
 }
 

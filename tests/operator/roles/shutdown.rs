@@ -35,6 +35,9 @@ fn services_leave_a_cluster_instance_unless_they_are_pinned(stage: Stage) {
     stage.streams_on("orders", "db-2");
     stage.awaits("yss", "pinned", "Maintenance", "db-1 is held");
     stage.sim.ctl(&["up", "db-1"]);
+    stage.wait_for("yasdb", "prod", "db-1 is back, and still held", |it| {
+        it["status"]["instances"][0]["role"] == "Primary"
+    });
     assert_eq!(stage.run("late", json!({}))["instance"], "db-2");
     stage.delete("ysm", "patch");
     assert_eq!(stage.ready("pinned")["instance"], "db-1");
