@@ -141,7 +141,9 @@ fn with_all(mut answer: Answer, lacking: &[String]) -> Answer {
 
 pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionary, DbError> {
     let at = session.now();
-    let [version] = ask(session, [grants::VERSION], None).await?.0;
+    // First, so that a grant in mid-reading cannot vouch for the views that were read before it.
+    let [version, scopes] =
+        ask(session, [grants::VERSION, "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0"], None).await?.0;
     let release = grants::release(&version);
     // A long IN list costs more than it saves.
     let owners = owners.filter(|owners| owners.len() <= 200);
@@ -197,10 +199,9 @@ pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionar
         release,
     )
     .await?;
-    let ([scopes, everywhere, here], _) = ask(
+    let ([everywhere, here], _) = ask(
         session,
         [
-            "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0",
             // On a cluster, V$TRANSACTION has only this instance's.
             "SELECT START_SCN FROM GV$TRANSACTION WHERE STATUS = 'OPEN'",
             "SELECT START_SCN FROM V$TRANSACTION WHERE STATUS = 'OPEN'",
