@@ -160,12 +160,12 @@ impl<'a> Screen<'a> {
             ]
         });
         let text = table(["INSTANCE", "ADDRESS", "ROLE", "NODE_ID", "LAG"], rows.collect());
-        // With no primary, the database's own entry below gives the cause.
-        let said = self.status.primary.is_none();
-        let ready = condition(&self.status.conditions, "Ready")
-            .filter(|it| it.status != "True" && it.reason != Reason::DatabaseAbnormal.name());
-        let problems = ready.map(|it| &it.message).into_iter().chain(instances.iter().flat_map(|it| &it.message));
-        text + &problems.filter(|_| !said).map(|it| paragraph(2, &style(it).yellow().to_string())).collect::<String>()
+        // With no primary, or an ABNORMAL one, the database's own entry below gives the cause.
+        let ready = condition(&self.status.conditions, "Ready").filter(|it| {
+            self.status.primary.is_some() && it.status != "True" && it.reason != Reason::DatabaseAbnormal.name()
+        });
+        let problems = ready.map(|it| it.message.clone()).into_iter().chain(self.unfit());
+        text + &problems.map(|it| paragraph(2, &style(it).yellow().to_string())).collect::<String>()
     }
 
     fn services(&self) -> String {
