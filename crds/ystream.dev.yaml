@@ -61,6 +61,13 @@ spec:
                   pattern: ^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
                   type: string
                 type: array
+              archiveCapacity:
+                description: 'The room on the archive disk that held archives may take, which the operator cannot see. With it, `status.archives.fullAt` says when they will fill it. Suffixes are binary: 2T is 2Ti.'
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a size above zero, like 128M, 200Gi or 134217728
+                  rule: 'type(self) == int ? self > 0 : self.matches(''^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$'')'
               caSecret:
                 description: A Secret with the key `ca.crt`, to verify servers that have TLS on.
                 properties:
@@ -152,6 +159,30 @@ spec:
                 x-kubernetes-validations:
                 - message: 'orphanGrace and unmanaged.idleTimeout must be above zero; for no drops, set dryRun: true'
                   rule: self.orphanGrace.matches('[1-9]') && (!has(self.unmanaged) || self.unmanaged.idleTimeout.matches('[1-9]'))
+              heartbeat:
+                description: A row that the operator updates on the primary, so that streams on quiet tables keep moving. Without it there is no heartbeat.
+                properties:
+                  interval:
+                    default: 1m
+                    description: The time between two updates.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration like 30s, 10m, 1h30m or 7d
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                  table:
+                    description: 'The table, as SCHEMA.TABLE. The DBA creates it, with the SQL that `kubectl ystream doctor --sql` prints. A change costs each service with `heartbeat: true` one stop.'
+                    maxLength: 133
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write one table as SCHEMA.TABLE, like OPS.YSTREAM_HEARTBEAT
+                      rule: self.matches(r'^([\pL\pN_$#]{1,64}|"[^"\pC]{1,64}")[.]([\pL\pN_$#]{1,64}|"[^"\pC]{1,64}")$')
+                required:
+                - table
+                type: object
+                x-kubernetes-validations:
+                - message: interval must be at least 1s
+                  rule: '!self.interval.matches(''^(0+[smhd]|0*[0-9]{1,3}ms)+$'')'
               instances:
                 description: Every instance, standbys too. Give each its own stable address, never a balanced one.
                 items:
@@ -232,8 +263,27 @@ spec:
               observedGeneration: -1
             description: What the operator last saw.
             properties:
+              archives:
+                description: The archives that services keep from clean-up, and how those grow.
+                properties:
+                  bytesPerHour:
+                    description: How fast that grows. It is 0 while every client keeps up or catches up.
+                    format: int64
+                    type: integer
+                  fullAt:
+                    description: When they reach `spec.archiveCapacity` at that rate. Absent if they do not grow.
+                    format: date-time
+                    type: string
+                  heldBytes:
+                    description: Bytes that are held. Holds overlap, so it is what the service holds that holds most.
+                    format: int64
+                    type: integer
+                required:
+                - bytesPerHour
+                - heldBytes
+                type: object
               conditions:
-                description: '`Ready`, `Reconciling` and `Stalled` follow kstatus. `PrerequisitesMet` gives detail.'
+                description: '`Ready`, `Reconciling` and `Stalled` follow kstatus. `PrerequisitesMet`, `RetentionHealthy`, `ArchiveRoom` (with `archiveCapacity`) and `HeartbeatHealthy` (with `heartbeat`) give detail.'
                 items:
                   properties:
                     lastTransitionTime:
@@ -270,6 +320,10 @@ spec:
                 type: string
               deployment:
                 description: '`Standalone`, `Cluster` or `SharedNothing`.'
+                type: string
+              figuresAt:
+                description: When the figures in `archives`, `services` and `instances` were read.
+                format: date-time
                 type: string
               instances:
                 description: Each instance.
@@ -310,6 +364,9 @@ spec:
                 description: The generation of the spec that this status answers.
                 format: int64
                 type: integer
+              observedRefresh:
+                description: The last value of the annotation `ystream.dev/refresh` that this status answers.
+                type: string
               prerequisites:
                 description: Prerequisites of YStream that are not met, or could not be checked.
                 items:
@@ -343,12 +400,19 @@ spec:
                 description: Every service in the database, the one that holds most archive first.
                 items:
                   properties:
+                    acknowledgedAgeSeconds:
+                      description: The age of that position, or else of its start.
+                      format: int64
+                      type: integer
                     collectAt:
                       description: When it will be dropped if nothing changes; under `dryRun`, when it would be.
                       format: date-time
                       type: string
                     collectReason:
                       description: The rule that collects it.
+                      type: string
+                    createTime:
+                      description: Its CREATE_TIME, in the database's time zone. It tells this service from a later one of its name.
                       type: string
                     heldArchives:
                       description: The archives that it keeps from clean-up.
@@ -400,6 +464,9 @@ spec:
                       - Orphaned
                       - Unmanaged
                       - LogicalStandby
+                      type: string
+                    position:
+                      description: The position that its client last acknowledged.
                       type: string
                     serverStatus:
                       description: '`CREATED`, `STARTED`, `RUNNING` or `STOPPED`.'
@@ -547,9 +614,13 @@ spec:
                 - Delete
                 - Retain
                 type: string
+              heartbeat:
+                default: false
+                description: Also capture the database's heartbeat table. A change costs one stop, at the same position.
+                type: boolean
               incarnation:
                 default: 1
-                description: Raise it to drop the service and create it again, accepting the gap. Never lowered.
+                description: Raise it to drop the service and create it again, accepting the gap. It can go back only to `status.incarnation`, as after a preview under `suspend`.
                 format: int64
                 minimum: 1.0
                 type: integer
@@ -638,7 +709,7 @@ spec:
                   rule: '!has(self.role) || !has(self.instance)'
               preflight:
                 default: Enforce
-                description: '`Enforce` makes creation wait until the database and the named tables can be captured. `Warn` only reports.'
+                description: '`Enforce` makes creation wait until the database and the named tables can be captured, and an edit until the tables that it adds can. `Warn` only reports.'
                 enum:
                 - Enforce
                 - Warn
@@ -734,21 +805,23 @@ spec:
               rule: self.databaseRef == oldSelf.databaseRef
             - message: serverName cannot be changed, added or removed, since a service cannot be renamed; make another YStreamService
               rule: '(has(self.serverName) ? has(oldSelf.serverName) && self.serverName == oldSelf.serverName : !has(oldSelf.serverName))'
-            - message: 'incarnation cannot be lowered: the earlier service is gone'
-              rule: self.incarnation >= oldSelf.incarnation
             - message: startScn is fixed when the service is created; to change, add or remove it, also raise incarnation, which drops the service and loses its position
-              rule: 'self.incarnation > oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))'
+              rule: 'self.incarnation != oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))'
             - message: connectUser is fixed when the service is created; to change, add or remove it, also raise incarnation, which drops the service and loses its position
-              rule: 'self.incarnation > oldSelf.incarnation || (has(self.connectUser) ? has(oldSelf.connectUser) && self.connectUser == oldSelf.connectUser : !has(oldSelf.connectUser))'
+              rule: 'self.incarnation != oldSelf.incarnation || (has(self.connectUser) ? has(oldSelf.connectUser) && self.connectUser == oldSelf.connectUser : !has(oldSelf.connectUser))'
             - message: a service with a list cannot go back to allTables, since an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position
-              rule: self.incarnation > oldSelf.incarnation || !self.scope.?allTables.orValue(false) || oldSelf.scope.?allTables.orValue(false)
+              rule: self.incarnation != oldSelf.incarnation || !self.scope.?allTables.orValue(false) || oldSelf.scope.?allTables.orValue(false)
           status:
             default:
               observedGeneration: -1
-            description: What the operator last saw. Figures that keep moving are refreshed every five minutes.
+            description: What the operator last saw. Figures are refreshed every five minutes, or when they have moved a lot.
             properties:
+              acknowledgedAgeSeconds:
+                description: The age of the last change that the client acknowledged, or else of the start. With a heartbeat it is the delay from end to end. Without one it also grows while the tables are quiet.
+                format: int64
+                type: integer
               conditions:
-                description: '`Ready`, `Reconciling` and `Stalled` follow kstatus. `Started`, `ClientAttached`, `TablesCapturable`, `RetentionHealthy` and, after a failover, `RedoIntact` give detail.'
+                description: '`Ready`, `Reconciling` and `Stalled` follow kstatus. `Started`, `ClientAttached`, `TablesCapturable`, `RetentionHealthy`, `UpToDate` (with `heartbeat`) and, after a failover, `RedoIntact` give detail.'
                 items:
                   properties:
                     lastTransitionTime:
@@ -782,6 +855,10 @@ spec:
                 type: array
               configMapName:
                 description: The ConfigMap with the connection settings.
+                type: string
+              figuresAt:
+                description: When the position, the ages, the lags and the held archives were read.
+                format: date-time
                 type: string
               findingCount:
                 description: How many findings there are in all.
@@ -842,6 +919,29 @@ spec:
                 - restartAgeSeconds
                 - size
                 type: object
+              history:
+                description: 'What has happened to the stream: up to 20 entries, the newest last. They are kept in the ledger.'
+                items:
+                  properties:
+                    at:
+                      description: When the operator saw it.
+                      format: date-time
+                      type: string
+                    event:
+                      description: '`Created`, `Adopted`, `ScopeChanged`, `Failover`, `Acknowledged`, `Dropped`, `Lost`, `Restored`, `Gap` or `Recreated`.'
+                      type: string
+                    message:
+                      description: The same, for people.
+                      type: string
+                    scn:
+                      description: Where in the stream it happened. For `Failover` and `Gap`, the SCN from which to compare.
+                      type: string
+                  required:
+                  - at
+                  - event
+                  - message
+                  type: object
+                type: array
               idleSince:
                 description: Since when it has gone unused, not counting time in which that could not be judged.
                 format: date-time
@@ -869,6 +969,9 @@ spec:
                 description: The generation of the spec that this status answers.
                 format: int64
                 type: integer
+              observedRefresh:
+                description: The last value of the annotation `ystream.dev/refresh` that this status answers.
+                type: string
               pendingSteps:
                 description: While suspended, what the operator would do, in order.
                 items:
@@ -905,6 +1008,10 @@ spec:
         - spec
         title: YStreamService
         type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.incarnation
+          message: 'incarnation cannot be lowered below status.incarnation: the earlier service is gone'
+          rule: self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= oldSelf.?status.?incarnation.orValue(1)
     served: true
     storage: true
     subresources:
@@ -948,7 +1055,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Stops a database's YStream services before a switchover, a failover or a shutdown, and starts them again after it.
+        description: Stops a database's YStream services before a switchover, a failover or a shutdown, and starts them again after it. Or drops services that no resource declares.
         properties:
           spec:
             description: What is about to happen to the database. Immutable.
@@ -988,19 +1095,29 @@ spec:
                 maxItems: 64
                 type: array
               operation:
-                description: '`Switchover`, `Failover` or `Shutdown`.'
+                description: '`Switchover`, `Failover`, `Shutdown` or `Drop`.'
                 enum:
                 - Switchover
                 - Failover
                 - Shutdown
+                - Drop
                 type: string
               promote:
                 description: 'Switchover and Failover: the standby that becomes primary.'
                 maxLength: 63
                 type: string
+              services:
+                description: 'Drop: the services'' names in the database, case included. Their positions are lost for good.'
+                items:
+                  maxLength: 64
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                minItems: 1
+                type: array
               timeout:
                 default: 30m
-                description: 'Switchover and Failover: when roles have not changed this long after the drain began, the maintenance fails and the services resume.'
+                description: 'Switchover and Failover: when roles have not changed this long after the drain began, the maintenance fails and the services resume. Drop: it fails if it has not ended by then.'
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -1021,10 +1138,12 @@ spec:
             x-kubernetes-validations:
             - message: a maintenance cannot be changed; delete it and make another
               rule: self == oldSelf
-            - message: Switchover and Failover need promote, the standby that becomes primary; Shutdown takes instances instead
-              rule: has(self.promote) == (self.operation != 'Shutdown')
+            - message: Switchover and Failover need promote, the standby that becomes primary; Shutdown takes instances instead, and Drop takes services
+              rule: has(self.promote) == (self.operation in ['Switchover', 'Failover'])
             - message: instances is for Shutdown; a role change affects every instance
               rule: self.operation == 'Shutdown' || size(self.instances) == 0
+            - message: Drop needs services, their names in the database; no other operation takes them
+              rule: has(self.services) == (self.operation == 'Drop')
             - message: execute is for Switchover; the operator never fails a database over or shuts it down
               rule: self.operation == 'Switchover' || !self.execute
             - message: 'credentialsSecret is used only with execute: true'
@@ -1075,13 +1194,14 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: '`Pending`, `Draining`, `Drained`, `Switching`, `Resuming`, then `Completed` or `Failed`.'
+                description: '`Pending`, `Draining`, `Drained`, `Switching`, `Resuming`, then `Completed` or `Failed`. A Drop has `Dropping` in place of the four in the middle.'
                 enum:
                 - Pending
                 - Draining
                 - Drained
                 - Switching
                 - Resuming
+                - Dropping
                 - Completed
                 - Failed
                 type: string

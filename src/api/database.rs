@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{common::*, units::Span};
+use super::{common::*, units::*};
 
 /// How to reach the database, and who may use it.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -71,6 +71,14 @@ pub struct DatabaseSpec {
     /// What happens to services that no YStreamService declares.
     #[serde(default)]
     pub garbage_collection: GarbageCollection,
+    /// The room on the archive disk that held archives may take, which the operator cannot see. With
+    /// it, `status.archives.fullAt` says when they will fill it. Suffixes are binary: 2T is 2Ti.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub archive_capacity: Option<Size>,
+    /// A row that the operator updates on the primary, so that streams on quiet tables keep moving.
+    /// Without it there is no heartbeat.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heartbeat: Option<Heartbeat>,
 }
 
 fn poll_interval() -> Span {
@@ -90,6 +98,8 @@ impl Default for DatabaseSpec {
             suspend: false,
             default_retention: Retention::default(),
             garbage_collection: GarbageCollection::default(),
+            archive_capacity: None,
+            heartbeat: None,
         }
     }
 }
@@ -98,6 +108,28 @@ impl DatabaseSpec {
     pub fn instance(&self, name: &str) -> Option<&Instance> {
         self.instances.iter().find(|instance| instance.name == name)
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!self.interval.matches('^(0+[smhd]|0*[0-9]{1,3}ms)+$')",
+    "message": "interval must be at least 1s",
+}]))]
+pub struct Heartbeat {
+    /// The table, as SCHEMA.TABLE. The DBA creates it, with the SQL that `kubectl ystream doctor --sql`
+    /// prints. A change costs each service with `heartbeat: true` one stop.
+    #[schemars(length(max = 133), extend("x-kubernetes-validations" = [{
+        "rule": r#"self.matches(r'^([\pL\pN_$#]{1,64}|"[^"\pC]{1,64}")[.]([\pL\pN_$#]{1,64}|"[^"\pC]{1,64}")$')"#,
+        "message": "write one table as SCHEMA.TABLE, like OPS.YSTREAM_HEARTBEAT",
+    }]))]
+    pub table: String,
+    /// The time between two updates.
+    #[serde(default = "heartbeat_interval")]
+    pub interval: Span,
+}
+
+fn heartbeat_interval() -> Span {
+    Span::seconds(60)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -191,7 +223,8 @@ pub struct DatabaseStatus {
     #[serde(default)]
     #[schemars(extend("default" = -1))]
     pub observed_generation: i64,
-    /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `PrerequisitesMet` gives detail.
+    /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `PrerequisitesMet`, `RetentionHealthy`,
+    /// `ArchiveRoom` (with `archiveCapacity`) and `HeartbeatHealthy` (with `heartbeat`) give detail.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// The server's version.
@@ -225,12 +258,33 @@ pub struct DatabaseStatus {
     /// Every service in the database, the one that holds most archive first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub services: Vec<ListedService>,
+    /// The archives that services keep from clean-up, and how those grow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub archives: Option<Archives>,
+    /// When the figures in `archives`, `services` and `instances` were read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub figures_at: Option<Time>,
+    /// The last value of the annotation `ystream.dev/refresh` that this status answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_refresh: Option<String>,
     /// The ConfigMap that records which services are ours. Back it up with this resource.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ledger: Option<String>,
     /// Things to know that stop nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Archives {
+    /// Bytes that are held. Holds overlap, so it is what the service holds that holds most.
+    pub held_bytes: i64,
+    /// How fast that grows. It is 0 while every client keeps up or catches up.
+    pub bytes_per_hour: i64,
+    /// When they reach `spec.archiveCapacity` at that rate. Absent if they do not grow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub full_at: Option<Time>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -272,6 +326,15 @@ pub struct ListedService {
     /// The instance that runs it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instance: Option<String>,
+    /// Its CREATE_TIME, in the database's time zone. It tells this service from a later one of its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub create_time: Option<String>,
+    /// The position that its client last acknowledged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub position: Option<String>,
+    /// The age of that position, or else of its start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acknowledged_age_seconds: Option<i64>,
     /// The archives that it keeps from clean-up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_archives: Option<HeldArchives>,

@@ -16,7 +16,7 @@ use super::{common::*, units::Span};
     category = "ystream",
     namespaced,
     status = "MaintenanceStatus",
-    doc = "Stops a database's YStream services before a switchover, a failover or a shutdown, and starts them again after it.",
+    doc = "Stops a database's YStream services before a switchover, a failover or a shutdown, and starts them again after it. Or drops services that no resource declares.",
     printcolumn(name = "Database", type_ = "string", json_path = ".spec.databaseRef.name"),
     printcolumn(name = "Operation", type_ = "string", json_path = ".spec.operation"),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
@@ -31,12 +31,16 @@ use super::{common::*, units::Span};
         "message": "a maintenance cannot be changed; delete it and make another",
     },
     {
-        "rule": "has(self.promote) == (self.operation != 'Shutdown')",
-        "message": "Switchover and Failover need promote, the standby that becomes primary; Shutdown takes instances instead",
+        "rule": "has(self.promote) == (self.operation in ['Switchover', 'Failover'])",
+        "message": "Switchover and Failover need promote, the standby that becomes primary; Shutdown takes instances instead, and Drop takes services",
     },
     {
         "rule": "self.operation == 'Shutdown' || size(self.instances) == 0",
         "message": "instances is for Shutdown; a role change affects every instance",
+    },
+    {
+        "rule": "has(self.services) == (self.operation == 'Drop')",
+        "message": "Drop needs services, their names in the database; no other operation takes them",
     },
     {
         "rule": "self.operation == 'Switchover' || !self.execute",
@@ -54,7 +58,7 @@ use super::{common::*, units::Span};
 pub struct MaintenanceSpec {
     /// The YashanDatabase, in this namespace.
     pub database_ref: NameRef,
-    /// `Switchover`, `Failover` or `Shutdown`.
+    /// `Switchover`, `Failover`, `Shutdown` or `Drop`.
     pub operation: Operation,
     /// Switchover and Failover: the standby that becomes primary.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,6 +68,10 @@ pub struct MaintenanceSpec {
     #[serde(default)]
     #[schemars(length(max = 64), inner(length(max = 63)))]
     pub instances: Vec<String>,
+    /// Drop: the services' names in the database, case included. Their positions are lost for good.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(min = 1, max = 32), inner(length(min = 1, max = 64)))]
+    pub services: Vec<String>,
     /// Switchover: the operator runs ALTER DATABASE SWITCHOVER itself, once drained.
     #[serde(default)]
     pub execute: bool,
@@ -75,7 +83,7 @@ pub struct MaintenanceSpec {
     #[serde(default)]
     pub unmanaged_services: UnmanagedServices,
     /// Switchover and Failover: when roles have not changed this long after the drain began, the
-    /// maintenance fails and the services resume.
+    /// maintenance fails and the services resume. Drop: it fails if it has not ended by then.
     #[serde(default = "timeout")]
     pub timeout: Span,
 }
@@ -96,6 +104,13 @@ pub enum Operation {
     Switchover,
     Failover,
     Shutdown,
+    Drop,
+}
+
+impl Operation {
+    pub fn changes_roles(self) -> bool {
+        matches!(self, Self::Switchover | Self::Failover)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -113,6 +128,7 @@ pub enum Phase {
     Drained,
     Switching,
     Resuming,
+    Dropping,
     Completed,
     Failed,
 }
@@ -144,7 +160,8 @@ pub struct MaintenanceStatus {
     /// `Drained` says that the database may change. `Ready`, `Reconciling` and `Stalled` follow kstatus.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
-    /// `Pending`, `Draining`, `Drained`, `Switching`, `Resuming`, then `Completed` or `Failed`.
+    /// `Pending`, `Draining`, `Drained`, `Switching`, `Resuming`, then `Completed` or `Failed`. A Drop
+    /// has `Dropping` in place of the four in the middle.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
 }

@@ -23,8 +23,12 @@ pub const FINALIZER: &str = "ystream.dev/finalizer";
 
 /// Lets a deletion finish without the database.
 pub const ABANDON: &str = "ystream.dev/abandon";
-/// A new value asks for another try now.
+/// A new value asks for another try now, and acknowledges a failover.
 pub const RETRY: &str = "ystream.dev/retry";
+/// A new value asks for fresh figures and findings, and for nothing else.
+pub const REFRESH: &str = "ystream.dev/refresh";
+/// Set to a DATABASE_ID, says that a database's hosts are meant to reach that other database.
+pub const ACCEPT_DATABASE_ID: &str = "ystream.dev/accept-database-id";
 /// Set to a database's own UID, hands it a ledger that was written under another.
 pub const TAKEOVER: &str = "ystream.dev/takeover";
 /// Marks a maintenance that must never act again, with the phase that it ended in.

@@ -32,7 +32,10 @@ use super::{common::*, units::*};
         json_path = ".status.conditions[?(@.type==\"Ready\")].message",
         priority = 1
     ),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    validation = Rule::new("self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= oldSelf.?status.?incarnation.orValue(1)")
+        .message("incarnation cannot be lowered below status.incarnation: the earlier service is gone")
+        .field_path(".spec.incarnation")
 )]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
@@ -45,19 +48,15 @@ use super::{common::*, units::*};
         "message": "serverName cannot be changed, added or removed, since a service cannot be renamed; make another YStreamService",
     },
     {
-        "rule": "self.incarnation >= oldSelf.incarnation",
-        "message": "incarnation cannot be lowered: the earlier service is gone",
-    },
-    {
-        "rule": "self.incarnation > oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))",
+        "rule": "self.incarnation != oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))",
         "message": "startScn is fixed when the service is created; to change, add or remove it, also raise incarnation, which drops the service and loses its position",
     },
     {
-        "rule": "self.incarnation > oldSelf.incarnation || (has(self.connectUser) ? has(oldSelf.connectUser) && self.connectUser == oldSelf.connectUser : !has(oldSelf.connectUser))",
+        "rule": "self.incarnation != oldSelf.incarnation || (has(self.connectUser) ? has(oldSelf.connectUser) && self.connectUser == oldSelf.connectUser : !has(oldSelf.connectUser))",
         "message": "connectUser is fixed when the service is created; to change, add or remove it, also raise incarnation, which drops the service and loses its position",
     },
     {
-        "rule": "self.incarnation > oldSelf.incarnation || !self.scope.?allTables.orValue(false) || oldSelf.scope.?allTables.orValue(false)",
+        "rule": "self.incarnation != oldSelf.incarnation || !self.scope.?allTables.orValue(false) || oldSelf.scope.?allTables.orValue(false)",
         "message": "a service with a list cannot go back to allTables, since an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position",
     },
 ]))]
@@ -77,6 +76,9 @@ pub struct ServiceSpec {
     pub state: DesiredState,
     /// What to capture: `tables`, `schemas` or both, or else `allTables: true`.
     pub scope: ScopeSpec,
+    /// Also capture the database's heartbeat table. A change costs one stop, at the same position.
+    #[serde(default)]
+    pub heartbeat: bool,
     /// The only user who may attach. Unquoted, it folds to upper case. Default: any user.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 128))]
@@ -96,7 +98,8 @@ pub struct ServiceSpec {
     /// changes between then and now.
     #[serde(default)]
     pub on_invalid_start: OnInvalidStart,
-    /// Raise it to drop the service and create it again, accepting the gap. Never lowered.
+    /// Raise it to drop the service and create it again, accepting the gap. It can go back only to
+    /// `status.incarnation`, as after a preview under `suspend`.
     #[serde(default = "first")]
     #[schemars(range(min = 1))]
     pub incarnation: i64,
@@ -112,8 +115,8 @@ pub struct ServiceSpec {
     /// Limits on idleness and on held archives.
     #[serde(default)]
     pub retention: Retention,
-    /// `Enforce` makes creation wait until the database and the named tables can be captured.
-    /// `Warn` only reports.
+    /// `Enforce` makes creation wait until the database and the named tables can be captured, and an
+    /// edit until the tables that it adds can. `Warn` only reports.
     #[serde(default)]
     pub preflight: Preflight,
     /// Take over an existing service of this name, at its position.
@@ -282,7 +285,7 @@ impl ServiceStatus {
     }
 }
 
-/// What the operator last saw. Figures that keep moving are refreshed every five minutes.
+/// What the operator last saw. Figures are refreshed every five minutes, or when they have moved a lot.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServiceStatus {
@@ -291,7 +294,8 @@ pub struct ServiceStatus {
     #[schemars(extend("default" = -1))]
     pub observed_generation: i64,
     /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `Started`, `ClientAttached`,
-    /// `TablesCapturable`, `RetentionHealthy` and, after a failover, `RedoIntact` give detail.
+    /// `TablesCapturable`, `RetentionHealthy`, `UpToDate` (with `heartbeat`) and, after a failover,
+    /// `RedoIntact` give detail.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// `Pending`, `Progressing`, `Running`, `Stopped`, `Maintenance`, `Suspended`, `Stalled`,
@@ -316,6 +320,10 @@ pub struct ServiceStatus {
     /// The position that the client last acknowledged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<String>,
+    /// The age of the last change that the client acknowledged, or else of the start. With a heartbeat
+    /// it is the delay from end to end. Without one it also grows while the tables are quiet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acknowledged_age_seconds: Option<i64>,
     /// While a client is attached, how far parsing is behind the primary, estimated from SCNs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lag_seconds: Option<f64>,
@@ -328,6 +336,15 @@ pub struct ServiceStatus {
     /// Since when it has gone unused, not counting time in which that could not be judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_since: Option<Time>,
+    /// When the position, the ages, the lags and the held archives were read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub figures_at: Option<Time>,
+    /// The last value of the annotation `ystream.dev/refresh` that this status answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_refresh: Option<String>,
+    /// What has happened to the stream: up to 20 entries, the newest last. They are kept in the ledger.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<HistoryEntry>,
     /// The capture pod's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod_name: Option<String>,
@@ -352,4 +369,18 @@ pub struct ServiceStatus {
     /// Things to know that stop nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct HistoryEntry {
+    /// When the operator saw it.
+    pub at: Time,
+    /// Where in the stream it happened. For `Failover` and `Gap`, the SCN from which to compare.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scn: Option<String>,
+    /// `Created`, `Adopted`, `ScopeChanged`, `Failover`, `Acknowledged`, `Dropped`, `Lost`, `Restored`,
+    /// `Gap` or `Recreated`.
+    pub event: String,
+    /// The same, for people.
+    pub message: String,
 }

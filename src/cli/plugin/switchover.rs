@@ -70,6 +70,7 @@ impl Flags {
             operation: Operation::Switchover,
             promote: Some(self.to.clone()),
             instances: Vec::new(),
+            services: Vec::new(),
             execute: self.execute,
             credentials_secret: self.credentials_secret.clone().map(|name| NameRef { name }),
             unmanaged_services: match self.unmanaged_services {
@@ -128,7 +129,7 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
 async fn underway(cluster: &Cluster, spec: &MaintenanceSpec) -> Result<Option<Value>> {
     for body in if_permitted(cluster.list(Kind::Maintenance, Some(&cluster.namespace)).await)?.unwrap_or_default() {
         let Ok(other): Result<Maintenance> = parse(Kind::Maintenance, &body) else { continue };
-        let changes_roles = other.spec.database_ref == spec.database_ref && other.spec.operation != Operation::Shutdown;
+        let changes_roles = other.spec.database_ref == spec.database_ref && other.spec.operation.changes_roles();
         if !changes_roles || is_over(&other) || other.meta.deleting {
             continue;
         }

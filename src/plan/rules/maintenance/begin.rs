@@ -70,7 +70,7 @@ fn fail<T>(facts: &Facts, maintenance: &Maintenance, reason: Reason, why: String
 
 /// Role changes go one at a time, the oldest first.
 fn queued(facts: &Facts, maintenance: &Maintenance) -> Option<State> {
-    let changes = facts.world.maintenances.iter().filter(|other| other.spec.operation != Operation::Shutdown);
+    let changes = facts.world.maintenances.iter().filter(|other| other.spec.operation.changes_roles());
     let ahead = changes.into_iter().find(|other| match facts.phase(other) {
         Some(phase) => facts.is_holding(other) || (phase == Phase::Resuming && !other.meta.deleting),
         // A switchover that has not begun waits for a primary, which only the failover can bring.

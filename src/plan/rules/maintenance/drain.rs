@@ -88,7 +88,7 @@ fn still_stopped(facts: &Facts, hold: Hold, before: &Progress, no_catalogue: Sta
 }
 
 fn is_switching(facts: &Facts, maintenance: &Maintenance) -> bool {
-    maintenance.spec.operation != Operation::Shutdown
+    maintenance.spec.operation.changes_roles()
         && (facts.topology.changing()
             || facts.ledger.intents.contains_key(&Subject::Object(maintenance.meta.id.uid.clone())))
 }
@@ -108,6 +108,7 @@ fn drained(facts: &Facts, maintenance: &Maintenance, remarks: &[String]) -> (Pro
         (None, || facts.frozen().map_or_else(|| standby::executor(facts, promote), |it| Err(it.message)));
     let next = match spec.operation {
         Operation::Shutdown => "shut down now, and delete this maintenance once the instances are back".into(),
+        Operation::Drop => "nothing more is needed".into(),
         Operation::Failover => format!("fail over to {promote} now"),
         Operation::Switchover if !spec.execute => match standby::objection(facts, promote) {
             None => format!("switch over to {promote} now"),
