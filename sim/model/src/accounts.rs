@@ -1,9 +1,11 @@
 //! Users, grants and logins. These are not replayed: a change holds on every instance at once.
+//! Grants on tables are the exception, and lie in the dictionary.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    Code, Config, Database, Instance, Millis, Name, Point, Result, error::require, scope::parse_name, views::GUARDED,
+    Access, Code, Config, Database, Instance, Millis, Name, ObjectName, Point, Result, error::require,
+    scope::parse_name, views::GUARDED,
 };
 
 /// A user who may manage YStream, read every view and switch over.
@@ -40,7 +42,7 @@ pub struct Roles(BTreeSet<String>);
 pub(crate) struct Account {
     /// `None` for a schema that nobody logs in to.
     pub password: Option<String>,
-    /// Privileges, roles, and `SELECT ON name` for one object.
+    /// Privileges, roles, and `SELECT ON view`.
     pub grants: BTreeSet<String>,
     /// Failed logins in a row, for each site that counts them.
     pub failures: BTreeMap<usize, u32>,
@@ -135,6 +137,25 @@ impl Database {
                 && session.is_none_or(|(_, roles)| !self.is_role(grant) || roles.0.contains(grant))
         };
         active(grant) || ROLES.iter().any(|(role, privileges)| privileges.contains(&grant) && active(role))
+    }
+
+    /// Without `access`, whether the user may do anything to the table.
+    pub(crate) fn may_access(
+        &self,
+        instance: Instance,
+        user: &str,
+        table: &ObjectName,
+        access: Option<Access>,
+    ) -> bool {
+        let grants = &self.site(instance).catalog.dictionary.grants;
+        &*table.owner == user
+            || access.is_some_and(|access| grants.contains(&(table.clone(), user.into(), access)))
+            || self.holds(user, if access == Some(Access::Select) { "SELECT ANY TABLE" } else { "DBA" })
+    }
+
+    /// A table on which the user has no privilege at all looks like a missing table.
+    pub(crate) fn sees(&self, instance: Instance, user: &str, table: &ObjectName) -> bool {
+        [Access::Select, Access::Update].into_iter().any(|access| self.may_access(instance, user, table, Some(access)))
     }
 
     fn is_role(&self, grant: &str) -> bool {

@@ -109,10 +109,17 @@ impl Database {
         });
         let changes = (to.change - from.change).max(0) + committed.count() as i64;
         let (mut rows, mut tables) = (0, Vec::new());
-        if changes > 0 {
+        // Beats have no numbers: one that is missed or comes again is no break in the application's changes.
+        let writes = &self.site(client.instance).writes;
+        if changes > 0 || writes.any_after(from.scn) {
             for table in self.captured_tables(catalog, service) {
-                rows += changes;
-                if tables.len() < TABLES_NAMED_IN_A_BATCH {
+                let written = if catalog.dictionary.tables[table].table.heartbeat {
+                    (writes.until(table, scn).len() - writes.until(table, from.scn).len()) as i64
+                } else {
+                    changes
+                };
+                rows += written;
+                if written > 0 && tables.len() < TABLES_NAMED_IN_A_BATCH {
                     tables.push(table.to_string());
                 }
             }

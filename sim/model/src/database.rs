@@ -14,6 +14,7 @@ use crate::{
     catalog::Catalog,
     dictionary::Dictionary,
     error::require,
+    heartbeat::Writes,
     roles::Switch,
     scn_at,
     traffic::Traffic,
@@ -46,6 +47,7 @@ pub(crate) struct Site {
     pub catalog: Arc<Catalog>,
     /// The primary's catalogue after each change that has not been replayed here.
     pub backlog: VecDeque<(Scn, Arc<Catalog>)>,
+    pub writes: Writes,
     pub received: Scn,
     pub applied: Scn,
     pub lag: Millis,
@@ -54,6 +56,13 @@ pub(crate) struct Site {
     pub resets: i64,
     /// The oldest archive that is still on disk.
     pub oldest_archive: i64,
+}
+
+impl Site {
+    /// Whether the primary's changes are meant for it.
+    pub fn follows(&self) -> bool {
+        self.role == Role::Standby && !self.deposed
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -90,6 +99,8 @@ pub struct Database {
     pub(crate) test_time: Millis,
     pub(crate) stream_pool: i64,
     pub(crate) clients_attached: u64,
+    pub(crate) updates: u64,
+    pub(crate) last_update: Option<Instance>,
 }
 
 impl Database {
@@ -107,6 +118,7 @@ impl Database {
             deposed: false,
             catalog: catalog.clone(),
             backlog: VecDeque::new(),
+            writes: Writes::default(),
             received: scn,
             applied: scn,
             lag: 0,
@@ -133,6 +145,8 @@ impl Database {
             test_time: 0,
             stream_pool: 50,
             clients_attached: 0,
+            updates: 0,
+            last_update: None,
             config,
         }
     }
@@ -256,7 +270,7 @@ impl Database {
         if site == self.primary {
             let catalog = self.sites[site].catalog.clone();
             for standby in &mut self.sites {
-                if standby.role == Role::Standby && !standby.deposed {
+                if standby.follows() {
                     standby.backlog.push_back((self.scn, catalog.clone()));
                 }
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Code, Database, Health, Instance, Logging, Name, ObjectName, Result, Scn, Table, TableType, Usage,
+    Access, Code, Database, Health, Instance, Logging, Name, ObjectName, Result, Scn, Table, TableType, Usage,
     accounts::{ANY_DICTIONARY, Account, CAPTURE, PRIVILEGES, ROLES},
     dictionary::{Dictionary, StoredTable},
     error::require,
@@ -30,7 +30,7 @@ pub enum Ddl {
     DropIdentity(ObjectName, Name),
     DropColumn(ObjectName, Name),
     SetStreamPool(String),
-    /// Privileges, roles, or `SELECT ON name`.
+    /// Privileges, roles, or `SELECT ON view`.
     Grant {
         grants: Vec<String>,
         user: Name,
@@ -38,6 +38,13 @@ pub enum Ddl {
     Revoke {
         grants: Vec<String>,
         user: Name,
+    },
+    /// `GRANT` or `REVOKE` on a table.
+    SetAccess {
+        table: ObjectName,
+        user: Name,
+        access: Access,
+        held: bool,
     },
     CreateUser {
         user: Name,
@@ -131,7 +138,7 @@ impl Database {
             self.accounts.entry(name.owner.clone()).or_default();
         }
         self.edit_dictionary(self.primary, |dictionary, announced| {
-            let stored = tables.into_iter().map(|(name, table)| (name, StoredTable { table, announced }));
+            let stored = tables.into_iter().map(|(name, table)| (name, StoredTable::new(table, announced)));
             dictionary.tables.extend(stored);
         });
         Ok(())
@@ -155,7 +162,9 @@ impl Database {
             | Ddl::DropLoggedTypes(_) => self.holds(user, "ALTER DATABASE"),
             Ddl::SetStreamPool(_) => self.holds(user, "ALTER SYSTEM"),
             Ddl::CreateTable(name, _) => &*name.owner == user && self.holds(user, "CREATE TABLE"),
-            Ddl::SetTableLogging(name, _) | Ddl::DropTable(name) => &*name.owner == user,
+            Ddl::SetTableLogging(name, _) | Ddl::DropTable(name) | Ddl::SetAccess { table: name, .. } => {
+                &*name.owner == user
+            }
             _ => false,
         };
         enough || self.holds(user, "DBA")
@@ -187,6 +196,10 @@ impl Database {
                 };
                 require(known, Code::INVALID_IDENTIFIER)
             }
+            Ddl::SetAccess { table, user, .. } => {
+                require(tables.contains_key(table), Code::NO_SUCH_TABLE)?;
+                self.account(user).map(|_| ())
+            }
             Ddl::AlterSequence { name, .. } | Ddl::DropSequence(name) => {
                 require(sequences.contains_key(name), Code::NO_SUCH_TABLE)
             }
@@ -203,14 +216,14 @@ impl Database {
     /// A grant that is mistyped, or that this release lacks, must fail here, as it would for a DBA.
     fn check_grant(&self, grant: &str) -> Result<()> {
         let known = match grant.strip_prefix("SELECT ON ") {
-            Some(object) => object.contains('.') || GUARDED.contains(&object.strip_prefix('G').unwrap_or(object)),
+            Some(object) => GUARDED.contains(&object.strip_prefix('G').unwrap_or(object)),
             None if grant == ANY_DICTIONARY => self.config.release.has_later_features(),
             None => grant == CAPTURE || PRIVILEGES.contains(&grant) || ROLES.iter().any(|(role, _)| *role == grant),
         };
         if known { Ok(()) } else { Err(Code::INVALID_IDENTIFIER.error(format!("{grant} cannot be granted"))) }
     }
 
-    fn edit_dictionary(&mut self, site: usize, edit: impl FnOnce(&mut Dictionary, Scn)) {
+    pub(crate) fn edit_dictionary(&mut self, site: usize, edit: impl FnOnce(&mut Dictionary, Scn)) {
         self.commit(site, |catalog, scn| {
             let dictionary = Arc::make_mut(&mut catalog.dictionary);
             dictionary.changed = scn;
@@ -243,10 +256,19 @@ fn apply(dictionary: &mut Dictionary, ddl: &Ddl, scn: Scn) {
             dictionary.tables.entry(name.clone()).and_modify(|stored| stored.table.virtual_column = false);
         }
         Ddl::CreateTable(name, table) => {
-            dictionary.tables.insert(name.clone(), StoredTable { table: *table, announced: scn });
+            dictionary.tables.insert(name.clone(), StoredTable::new(*table, scn));
         }
         Ddl::DropTable(name) => {
             dictionary.tables.remove(name);
+            dictionary.grants.retain(|(table, ..)| table != name);
+        }
+        Ddl::SetAccess { table, user, access, held } => {
+            let grant = (table.clone(), user.clone(), *access);
+            if *held {
+                dictionary.grants.insert(grant);
+            } else {
+                dictionary.grants.remove(&grant);
+            }
         }
         Ddl::CreateSequence { name, ordered } | Ddl::AlterSequence { name, ordered } => {
             dictionary.sequences.insert(name.clone(), *ordered);

@@ -89,8 +89,17 @@ pub enum Usage {
     Recycled,
 }
 
+/// A privilege on one table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    Select,
+    Update,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Table {
+    /// It has `BEAT_AT` in place of `DATA`, and the application leaves it alone.
+    pub heartbeat: bool,
     pub usage: Usage,
     pub nologging: bool,
     pub kind: TableType,
@@ -107,11 +116,20 @@ pub(crate) struct StoredTable {
     pub table: Table,
     /// When it was created or had its logging switched on: a started service notices a table only then.
     pub announced: Scn,
+    /// Only a heartbeat table's row is kept.
+    pub has_row: bool,
+}
+
+impl StoredTable {
+    pub fn new(table: Table, announced: Scn) -> Self {
+        Self { table, announced, has_row: false }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Dictionary {
     pub tables: BTreeMap<ObjectName, StoredTable>,
+    pub grants: BTreeSet<(ObjectName, Name, Access)>,
     /// Whether each sequence is `ORDER`.
     pub sequences: BTreeMap<ObjectName, bool>,
     pub logging: BTreeSet<Logging>,
@@ -129,7 +147,7 @@ impl Dictionary {
             ("SYS", "TAB$"),
             ("SYS", "USER$"),
         ];
-        let plain = StoredTable { table: Table::default(), announced: 0 };
+        let plain = StoredTable::new(Table::default(), 0);
         Self {
             tables: tables.map(|(owner, name)| (ObjectName::new(owner, name), plain)).into(),
             logging: [Logging::PrimaryKey].into_iter().filter(|_| logged).collect(),

@@ -16,6 +16,7 @@ impl Code {
     pub const NO_SUCH_TABLE: Self = Self(2012);
     pub const NAME_IN_USE: Self = Self(2013);
     pub const SNAPSHOT_TOO_OLD: Self = Self(2020);
+    pub const DUPLICATE_KEY: Self = Self(2030);
     pub const NOT_OPEN: Self = Self(2078);
     pub const ARCHIVING_OFF: Self = Self(2079);
     pub const SESSION_LOST: Self = Self(2094);
@@ -76,6 +77,7 @@ impl Code {
             Self::CONNECTION_CLOSED => "the connection is closed",
             Self::NO_SUCH_TABLE => "table or view does not exist",
             Self::SNAPSHOT_TOO_OLD => "snapshot too old",
+            Self::DUPLICATE_KEY => "a row with this key exists",
             Self::ARCHIVING_OFF => "archive log mode must be enabled",
             Self::SESSION_LOST => "the session has been killed or disconnected",
             Self::LOG_GONE => "an archive log that is needed does not exist",

@@ -127,6 +127,7 @@ impl Database {
     pub(crate) fn convert(&mut self, site: usize) {
         let primary = &self.sites[self.primary];
         let (catalog, scn, resets) = (primary.catalog.clone(), primary.applied, primary.resets);
+        self.sites[site].writes = primary.writes.clone();
         let site = &mut self.sites[site];
         (site.role, site.deposed, site.cut, site.health) = (Role::Standby, false, false, Health::Normal);
         site.backlog.clear();

@@ -20,7 +20,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | act as a session | [`Database::login`], [`Database::call`], [`Database::alter`] |
+//! | act as a session | [`Database::login`], [`Database::call`], [`Database::alter`], [`Database::update`] |
 //! | read a view as one instance shows it | [`Database::servers`] and its siblings, [`Database::select`] |
 //! | act as a capture client | [`Database::attach`], [`Database::receive`], [`Database::acknowledge`] |
 //! | make things happen | [`Database::down`], [`Database::failover`], [`Faults`] and more |
@@ -39,6 +39,7 @@ mod error;
 mod events;
 mod faults;
 mod health;
+mod heartbeat;
 mod lifecycle;
 mod offset;
 mod package;
@@ -59,7 +60,7 @@ pub use catalog::Status;
 pub use config::{Config, Instance, Topology};
 pub use database::{Database, Role};
 pub use ddl::Ddl;
-pub use dictionary::{Logging, Name, ObjectName, Table, TableType, Usage};
+pub use dictionary::{Access, Logging, Name, ObjectName, Table, TableType, Usage};
 pub use error::{Code, Error, Result};
 pub use faults::{Effect, Fault, Faults};
 pub use health::Health;

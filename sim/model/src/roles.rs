@@ -61,7 +61,9 @@ impl Database {
         if lose_redo {
             let last_written = time_of(self.sites[old].applied);
             self.traffic.lose_after(self.sites[new].applied.min(scn_at(last_written - LEAST_LOSS)));
-            self.sites[new].backlog.clear();
+            let site = &mut self.sites[new];
+            site.backlog.clear();
+            site.writes.lose_after(site.applied);
         }
         self.sites[new].resets += 1;
         self.promote(new);

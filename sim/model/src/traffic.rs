@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{Database, Millis, ObjectName, Scn, time::time_of};
 
-/// A change writes one row to every table, and there is one this often.
+/// A change writes one row to every table but a heartbeat table, and there is one this often.
 const CHANGE_EVERY: Millis = 100;
 /// A DDL transaction lasts four microseconds.
 const DDL_LENGTH: Scn = 4 << 12;

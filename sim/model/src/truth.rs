@@ -13,6 +13,9 @@ pub struct Truth {
     /// As the rightful primary stores them.
     pub services: Vec<ServiceTruth>,
     pub switching: bool,
+    /// How many updates of a heartbeat table have found a row, those that a failover undid included.
+    pub updates: u64,
+    pub last_update: Option<Instance>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,6 +82,8 @@ impl Database {
             instances: self.config.topology.instances().map(|i| self.instance_truth(i)).collect(),
             services: services.iter().map(|service| self.service_truth(service)).collect(),
             switching: self.switch.is_some(),
+            updates: self.updates,
+            last_update: self.last_update,
         }
     }
 

@@ -59,7 +59,7 @@ impl Database {
         let mut rows = self.tables(instance);
         if !self.holds(user, "SELECT ANY TABLE") {
             rows.retain(|row| {
-                &*row.owner == user || self.holds(user, &format!("SELECT ON {}.{}", row.owner, row.table))
+                self.sees(instance, user, &ObjectName { owner: row.owner.clone(), name: row.table.clone() })
             });
         }
         rows
@@ -81,7 +81,7 @@ impl Database {
             rows.push(ColumnRow {
                 is_virtual: yes_no(table.virtual_column),
                 encoding: table.dictionary_encoded.then_some("DICTIONARY(PLAIN)"),
-                ..plain("DATA")
+                ..plain(if table.heartbeat { "BEAT_AT" } else { "DATA" })
             });
         }
         rows

@@ -3,6 +3,7 @@
 mod archives;
 mod capture;
 mod health;
+mod heartbeat;
 mod roles;
 mod walks;
 
