@@ -172,7 +172,7 @@ pub struct TableOptions {
 
 #[derive(Args, Serialize, Deserialize)]
 pub struct FaultOptions {
-    /// A procedure of the package, LOGIN, SELECT or SWITCHOVER; or `clear`
+    /// A procedure of the package, LOGIN, SELECT, UPDATE or SWITCHOVER; or `clear`
     pub procedure: String,
     /// How many calls it strikes
     #[arg(long, default_value_t = 1)]

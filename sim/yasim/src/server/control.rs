@@ -126,6 +126,7 @@ fn table(options: &TableOptions) -> Result<(ObjectName, Table)> {
     let usages =
         [(options.temporary, Usage::Temporary), (options.nested, Usage::Nested), (options.recycled, Usage::Recycled)];
     let table = Table {
+        heartbeat: false,
         kind,
         usage: usages.into_iter().find_map(|(given, usage)| given.then_some(usage)).unwrap_or_default(),
         nologging: options.nologging,
@@ -152,9 +153,15 @@ fn fault(options: FaultOptions) -> Result<Fault> {
     let effect = effect.context("give one of --error, --delay, --lose-answer, --crash-driver, --ignore and --hold")?;
     let procedure = options.procedure.to_ascii_uppercase();
     if !sql::PROCEDURES.iter().any(|(name, ..)| *name == procedure) {
-        ensure!(["LOGIN", "SELECT", "SWITCHOVER"].contains(&&*procedure), "there is no procedure {procedure}");
+        ensure!(
+            ["LOGIN", "SELECT", "UPDATE", "SWITCHOVER"].contains(&&*procedure),
+            "there is no procedure {procedure}"
+        );
         ensure!(options.service.is_none(), "{procedure} is about no service");
-        ensure!(effect != Effect::Ignore || procedure == "SWITCHOVER", "{procedure} cannot be ignored");
+        ensure!(
+            effect != Effect::Ignore || ["UPDATE", "SWITCHOVER"].contains(&&*procedure),
+            "{procedure} cannot be ignored"
+        );
     }
     ensure!(options.view.is_none() || procedure == "SELECT", "{procedure} reads no view");
     let service = options.service.or(options.view.map(|view| view.to_ascii_uppercase()));

@@ -36,6 +36,8 @@ pub fn state(state: &State) -> Result<String> {
         "nodes": truth.instances.iter().map(|truth| node(state, truth)).collect::<Vec<_>>(),
         "services": truth.services.iter().map(|truth| service(state, truth)).collect::<Vec<_>>(),
         "switching": truth.switching,
+        "updates": truth.updates,
+    "last_update": truth.last_update.map(|instance| instance.to_string()),
         "held": state.held,
         "reads": state.reads,
         "gaps": anomalies(false),

@@ -6,7 +6,7 @@ use yasim_model::{Code, Database, Effect, Error, Instance, Name, Point, Reply, R
 use yasim_wire::{Link, Manner, Request, Response};
 
 use super::state::{Record, Server, Session, State, sleep};
-use crate::sql::{self, Statement};
+use crate::sql::{self, Dml, Statement};
 
 pub fn serve(server: &Server, instance: Instance, mut link: Link) -> io::Result<()> {
     sleep(server.latency);
@@ -144,13 +144,14 @@ pub fn run(
             (Some(Effect::Error(code)), _) => Err(code.typical()).into(),
             (Some(Effect::Ignore), _) | (_, Statement::Select(_)) => Ok(()).into(),
             (_, Statement::Ddl(ddl)) => database.alter(instance, user, ddl).into(),
+            (_, Statement::Dml(dml)) => dml.run(database, instance, user).into(),
             (_, Statement::Switchover) => database.switchover_by_sql(instance, user),
             (_, Statement::Call(invocation)) => match invocation.to_call() {
                 Ok(call) => database.call(instance, user, &call),
                 Err(error) => Err(error).into(),
             },
         });
-        if !matches!(statement, Statement::Ddl(_)) {
+        if !matches!(statement, Statement::Ddl(_) | Statement::Dml(_)) {
             state.record(describe(instance, user, statement), &reply.result);
         }
         reply
@@ -177,7 +178,8 @@ fn describe(instance: Instance, user: &str, statement: &Statement) -> Record {
         Statement::Select(query) => ("SELECT", query.subjects().map(Some).collect()),
         Statement::Call(invocation) => (invocation.procedure, invocation.arguments.clone()),
         Statement::Switchover => ("SWITCHOVER", Vec::new()),
-        Statement::Ddl(_) => ("DDL", Vec::new()),
+        Statement::Dml(Dml::Update(_)) => ("UPDATE", Vec::new()),
+        Statement::Ddl(_) | Statement::Dml(_) => ("DDL", Vec::new()),
     };
     Record::new(instance, user, procedure, args)
 }

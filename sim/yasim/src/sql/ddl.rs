@@ -1,8 +1,11 @@
 //! The statements with which a DBA prepares a database.
 
-use yasim_model::{Code, Ddl, Health, Logging, Result, SYS, Table, TableType};
+use yasim_model::{Access, Code, Ddl, Health, Logging, Result, SYS, Table, TableType};
 
-use super::tokens::{Token, Tokens, syntax};
+use super::{
+    select::is_view,
+    tokens::{Token, Tokens, syntax},
+};
 
 pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
     Ok(if tokens.eat("ALTER DATABASE") {
@@ -29,9 +32,9 @@ pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
     } else if tokens.eat("DROP SEQUENCE") {
         Ddl::DropSequence(tokens.object_name(user)?)
     } else if tokens.eat("GRANT") {
-        Ddl::Grant { grants: grants(tokens, "TO")?, user: tokens.name()? }
+        grant(tokens, user, true)?
     } else if tokens.eat("REVOKE") {
-        Ddl::Revoke { grants: grants(tokens, "FROM")?, user: tokens.name()? }
+        grant(tokens, user, false)?
     } else if tokens.eat("CREATE USER") {
         let user = tokens.name()?;
         tokens.expect("IDENTIFIED BY")?;
@@ -133,6 +136,7 @@ fn table(tokens: &mut Tokens) -> Result<Table> {
             Token::Word(word) if word == "IDENTITY" => table.identity = true,
             Token::Word(word) if word == "VIRTUAL" => table.virtual_column = true,
             Token::Word(word) if word == "ENCRYPT" => table.encrypted_column = true,
+            Token::Word(word) if word == "BEAT_AT" => table.heartbeat = true,
             _ => {}
         }
     }
@@ -142,15 +146,29 @@ fn table(tokens: &mut Tokens) -> Result<Table> {
     Ok(table)
 }
 
-/// Reads a list of privileges and roles, and the keyword that ends it.
-fn grants(tokens: &mut Tokens, until: &str) -> Result<Vec<String>> {
-    if tokens.eat("SELECT ON") {
-        let object = tokens.object_name(SYS)?;
+/// Reads what follows `GRANT`, or `REVOKE`.
+fn grant(tokens: &mut Tokens, user: &str, held: bool) -> Result<Ddl> {
+    let until = if held { "TO" } else { "FROM" };
+    let on_object = [("SELECT ON", Access::Select), ("UPDATE ON", Access::Update)];
+    let grants = if let Some((_, access)) = on_object.into_iter().find(|(words, _)| tokens.eat(words)) {
+        let table = tokens.object_name(user)?;
         tokens.expect(until)?;
         // A V$ view is a synonym, and the grant may name the V_$ view behind it.
-        let name = if &*object.owner == SYS { object.name.replace("V_$", "V$") } else { object.to_string() };
-        return Ok(vec![format!("SELECT ON {name}")]);
-    }
+        let view = table.name.replace("V_$", "V$");
+        let is_view = [SYS, user].contains(&&*table.owner) && is_view(&view);
+        if !is_view || access != Access::Select {
+            return Ok(Ddl::SetAccess { table, user: tokens.name()?, access, held });
+        }
+        vec![format!("SELECT ON {view}")]
+    } else {
+        privileges(tokens, until)?
+    };
+    let user = tokens.name()?;
+    Ok(if held { Ddl::Grant { grants, user } } else { Ddl::Revoke { grants, user } })
+}
+
+/// Reads a list of privileges and roles, and the keyword that ends it.
+fn privileges(tokens: &mut Tokens, until: &str) -> Result<Vec<String>> {
     let (mut grants, mut words) = (Vec::new(), Vec::new());
     loop {
         words.push(tokens.word()?);

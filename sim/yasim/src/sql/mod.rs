@@ -2,6 +2,7 @@
 
 mod call;
 mod ddl;
+mod dml;
 mod functions;
 mod select;
 mod tokens;
@@ -9,6 +10,7 @@ mod tokens;
 use yasim_model::{Ddl, Point, Readings, Result};
 
 pub use call::{Invocation, PROCEDURES};
+pub use dml::Dml;
 pub use select::{Engine, Query};
 use tokens::{Token, Tokens, syntax};
 
@@ -17,13 +19,14 @@ pub enum Statement {
     Call(Invocation),
     Switchover,
     Ddl(Ddl),
+    Dml(Dml),
 }
 
 pub fn parse(sql: &str, parameters: &[Option<String>], user: &str, readings: Readings) -> Result<Statement> {
     let mut tokens = Tokens::new(sql)?;
     let has_markers = tokens.bind(parameters)?;
     let statement = if matches!(tokens.peek(), Some(Token::Word(word)) if word == "SELECT" || word == "WITH") {
-        Statement::Select(Query::read(&mut tokens)?)
+        Statement::Select(Query::read(&mut tokens, user)?)
     } else if tokens.eat("BEGIN") {
         if has_markers && !readings.has(Point::BlockMarkersAccepted) {
             return Err(syntax("a block takes no markers"));
@@ -37,6 +40,8 @@ pub fn parse(sql: &str, parameters: &[Option<String>], user: &str, readings: Rea
         Statement::Call(invocation)
     } else if tokens.eat("ALTER DATABASE SWITCHOVER") {
         Statement::Switchover
+    } else if let Some(dml) = Dml::read(&mut tokens, user)? {
+        Statement::Dml(dml)
     } else {
         Statement::Ddl(ddl::read(&mut tokens, user)?)
     };

@@ -9,8 +9,8 @@ use rusqlite::{
     types::{Value, ValueRef},
 };
 use yasim_model::{
-    Code, Database, Error, Instance, Result, Scn,
-    views::{Cell, Rows},
+    Code, Database, Error, Instance, ObjectName, Result, Scn,
+    views::{self, Cell, Rows},
 };
 use yasim_wire::{Column, Response, Table};
 
@@ -21,11 +21,20 @@ use super::{
 
 const VIEW_PREFIXES: [&str; 7] = ["V$", "GV$", "DBA_", "ALL_", "USER_", "ROLE_", "DUAL"];
 
+/// What SQLite calls the one table that a query may read.
+const TABLE: &str = "the table";
+
+pub(super) fn is_view(name: &str) -> bool {
+    VIEW_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
 pub struct Query {
     /// In SQLite's spelling.
     sql: String,
     /// The names in it that may be views.
     pub views: BTreeSet<String>,
+    /// The table that it reads `BEAT_AT` from.
+    heartbeat: Option<ObjectName>,
 }
 
 impl Query {
@@ -34,9 +43,15 @@ impl Query {
         self.views.iter().cloned().chain(self.sql.contains(" UNION ").then(|| "UNION".into()))
     }
 
-    pub(super) fn read(tokens: &mut Tokens) -> Result<Self> {
+    pub(super) fn read(tokens: &mut Tokens, user: &str) -> Result<Self> {
         let (mut parts, mut views) = (Vec::new(), BTreeSet::new());
+        let mut heartbeat = None;
         while tokens.peek().is_some_and(|token| *token != Token::Symbol(";")) {
+            if heartbeat.is_none() && parts.iter().any(|part| part == "BEAT_AT") && tokens.eat("FROM") {
+                heartbeat = Some(tokens.object_name(user)?);
+                parts.extend(["FROM".into(), format!("\"{TABLE}\"")]);
+                continue;
+            }
             tokens.eat("SYS .");
             let token = tokens.take().ok_or_else(|| tokens.unexpected())?;
             if let Token::Word(name) | Token::Quoted(name) = &token {
@@ -44,7 +59,7 @@ impl Query {
                 if name.starts_with("SQLITE_") || name.starts_with("PRAGMA_") {
                     return Err(Code::NO_SUCH_TABLE.typical());
                 }
-                if VIEW_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+                if is_view(&name) {
                     views.insert(name);
                 }
             }
@@ -61,7 +76,7 @@ impl Query {
         if !parts.iter().any(|part| part == "FROM") {
             return Err(syntax("a query needs FROM"));
         }
-        Ok(Self { sql: parts.join(" "), views })
+        Ok(Self { sql: parts.join(" "), views, heartbeat })
     }
 }
 
@@ -83,6 +98,16 @@ impl Engine {
 
     pub fn run(&mut self, database: &Database, instance: Instance, user: &str, query: &Query) -> Result<Response> {
         database.check_readable(instance)?;
+        if let Some(table) = &query.heartbeat {
+            let row = database.beat_at(instance, user, table)?;
+            let rows = Rows {
+                columns: [("ID", true), ("BEAT_AT", false)]
+                    .map(|(name, integer)| views::Column { name, integer })
+                    .into(),
+                rows: row.iter().map(|at| vec![Cell::Integer(1), Cell::Text(at.to_string().into())]).collect(),
+            };
+            self.load(TABLE, None, &rows).map_err(translate)?;
+        }
         for view in &query.views {
             let revision = database.revision(instance, view);
             let fresh = revision.is_some() && self.loaded.get(view) == Some(&revision);

@@ -101,12 +101,12 @@ impl<'a> Tokens<'a> {
         token
     }
 
-    /// Takes a run of keywords and symbols, given with spaces between, if all of it comes next.
+    /// Takes a run of keywords, numbers and symbols, given with spaces between, if all of it comes next.
     pub fn eat(&mut self, phrase: &str) -> bool {
         let mut at = self.at;
         for part in phrase.split(' ') {
             match self.tokens.get(at) {
-                Some((Token::Word(word), _)) if word == part => at += 1,
+                Some((Token::Word(word) | Token::Number(word), _)) if word == part => at += 1,
                 Some((Token::Symbol(symbol), _)) if *symbol == part => at += 1,
                 _ => return false,
             }
