@@ -104,7 +104,7 @@ impl Engine {
                 columns: [("ID", true), ("BEAT_AT", false)]
                     .map(|(name, integer)| views::Column { name, integer })
                     .into(),
-                rows: row.iter().map(|at| vec![Cell::Integer(1), Cell::Text(at.to_string().into())]).collect(),
+                rows: row.iter().map(|at| vec![Cell::Integer(1), Cell::Text(at.to_string())]).collect(),
             };
             self.load(TABLE, None, &rows).map_err(translate)?;
         }
