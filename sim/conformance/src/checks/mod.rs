@@ -1,6 +1,7 @@
 //! The checks, each named for the fact that it tests.
 
 mod driver;
+mod heartbeat;
 mod placement;
 mod services;
 mod settings;
@@ -54,6 +55,7 @@ checks! {
     settings::names_fold_unless_quoted_and_need_not_exist needs Nothing,
     settings::a_list_holds_4096 needs Nothing,
     settings::parameters_have_their_defaults_and_ranges needs Nothing,
+    heartbeat::a_heartbeat_commits_by_itself_and_reaches_every_instance needs Nothing,
     placement::the_view_names_the_starting_node needs Nothing,
     placement::only_the_starting_instance_of_a_cluster_may_stop needs Cluster,
     placement::a_standby_takes_no_configuration needs Standby,

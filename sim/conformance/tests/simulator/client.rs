@@ -6,7 +6,10 @@ use serde_json::json;
 use tempfile::TempDir;
 use yasim_model::{CAPTURE_USER, PASSWORD};
 
-use crate::harness::{BUILT, Process, Sim, wait};
+use crate::{
+    harness::{BUILT, Process, Sim, wait},
+    heartbeat,
+};
 
 /// A simulator with the service `S` started on db-1, and a place for a client's files.
 struct Stage {
@@ -114,4 +117,18 @@ fn a_client_with_a_wrong_password_gives_up_before_it_locks_the_account() {
     stage.sim.ctl("password CDC other");
     assert!(!stage.client(1).exit().success());
     assert_eq!(stage.sim.calls().iter().filter(|call| call["error"] == 2143).count(), 1);
+}
+
+#[test]
+fn a_heartbeat_makes_the_client_of_quiet_tables_acknowledge() {
+    let stage = Stage::new("");
+    stage.sim.ctl("traffic off");
+    heartbeat::prepare(&stage.sim, "HR.BEAT");
+    let _client = stage.client(1);
+    wait("the inserted row", || stage.sim.service()["acknowledged"].is_string());
+    let before = stage.sim.service()["acknowledged"].take();
+    stage.sim.sql(&heartbeat::update("HR.BEAT"));
+    wait("the beat", || stage.sim.service()["acknowledged"] != before);
+    let state = stage.sim.state();
+    assert_eq!((&state["gaps"], &state["repeats"]), (&json!([]), &json!([])));
 }

@@ -4,6 +4,7 @@ mod client;
 mod drivers;
 mod faults;
 mod harness;
+mod heartbeat;
 mod server;
 mod sql;
 mod suite;
