@@ -105,6 +105,11 @@ impl Default for DatabaseSpec {
 }
 
 impl DatabaseSpec {
+    /// How many seconds lie between two heartbeats; 0 if there are none.
+    pub fn heartbeat_seconds(&self) -> i64 {
+        self.heartbeat.as_ref().map_or(0, |heartbeat| heartbeat.interval.0.as_secs())
+    }
+
     pub fn instance(&self, name: &str) -> Option<&Instance> {
         self.instances.iter().find(|instance| instance.name == name)
     }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::Finding,
-    plan::checks::{BACK_TO_NORMAL, CONNECT_USER, DATABASE_LOGGING, NOT_CHECKED, TABLE_LOGGING},
+    plan::checks::{BACK_TO_NORMAL, CONNECT_USER, DATABASE_LOGGING, HEARTBEAT, NOT_CHECKED, TABLE_LOGGING},
     yashan::grants,
 };
 
@@ -21,6 +21,8 @@ enum Use {
     Attaching,
     /// Live only for the operator's own user. A service's author chooses its `connectUser`.
     Reading,
+    /// Live only for the heartbeat table, which the database's owner names.
+    Heartbeat,
     Held(&'static str),
 }
 
@@ -34,17 +36,22 @@ const DATABASE_LEVEL: [&str; 2] = [
 
 /// In the order in which they are to run. `@` is one name, and `*` opens one or all of the operator's views.
 /// Logging comes before the grants, since those may let a waiting operator create the first service.
-const FORMS: [(&str, Use); 15] = [
+const FORMS: [(&str, Use); 20] = [
     (BACK_TO_NORMAL, Use::Held("remove the cause first")),
     ("ALTER DATABASE ARCHIVELOG", Use::Held(RESTART)),
     ("ALTER SYSTEM SET STREAM_POOL_SIZE = 50", Use::Live),
     (DATABASE_LEVEL[0], Use::Live),
     (DATABASE_LEVEL[1], Use::Live),
     ("ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE (TAC)", Use::Live),
+    ("CREATE USER @ IDENTIFIED BY <password>", Use::Held(PLACEHOLDER)),
+    ("CREATE TABLE @.@ (ID INTEGER PRIMARY KEY, BEAT_AT TIMESTAMP)", Use::Heartbeat),
+    ("INSERT INTO @.@ (ID, BEAT_AT) VALUES (1, SYSTIMESTAMP)", Use::Heartbeat),
+    ("COMMIT", Use::Heartbeat),
     ("ALTER TABLE @.@ LOGGING", Use::Live),
     ("ALTER TABLE @.@ ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS", Use::Live),
+    ("GRANT SELECT ON @.@ TO @", Use::Heartbeat),
+    ("GRANT UPDATE ON @.@ TO @", Use::Heartbeat),
     ("ALTER SEQUENCE @.@ ORDER", Use::Live),
-    ("CREATE USER @ IDENTIFIED BY <password>", Use::Held(PLACEHOLDER)),
     ("ALTER USER @ ACCOUNT UNLOCK", Use::Held("the account may be locked on purpose")),
     ("GRANT CREATE SESSION TO @", Use::Attaching),
     ("GRANT YSTREAM_CAPTURE TO @", Use::Attaching),
@@ -144,7 +151,11 @@ fn comment(text: &str) -> String {
 
 /// A statement's place in the script, and why it is commented out.
 fn judge(statement: &str, subject: &Subject, finding: &Finding) -> (usize, Option<&'static str>) {
-    let Some((rank, (_, use_))) = FORMS.iter().enumerate().find(|(_, (form, _))| fits(statement, form)) else {
+    let heartbeat = subject.is_database() && finding.check == HEARTBEAT;
+    let applies = |(_, (_, use_)): &(_, &(_, Use))| heartbeat || !matches!(use_, Use::Heartbeat);
+    let user_is_missing = finding.sql.as_ref().is_some_and(|sql| sql.starts_with("CREATE USER"));
+    let Some((rank, (_, use_))) = FORMS.iter().enumerate().filter(applies).find(|(_, (form, _))| fits(statement, form))
+    else {
         let why = if statement.ends_with("<user>") { PLACEHOLDER } else { "its form is not known to be harmless" };
         return (FORMS.len(), Some(why));
     };
@@ -154,11 +165,10 @@ fn judge(statement: &str, subject: &Subject, finding: &Finding) -> (usize, Optio
     let held = match use_ {
         Use::Held(why) => Some(*why),
         _ if odd => Some("a name in it has characters that a SQL shell may misread"),
-        Use::Live => None,
+        _ if heartbeat && user_is_missing => Some("take the dashes away once the user exists"),
+        Use::Live | Use::Heartbeat => None,
         _ if subject.is_database() => None,
-        Use::Attaching if finding.sql.as_ref().is_some_and(|sql| sql.starts_with("CREATE USER")) => {
-            Some("take the dashes away once the user exists")
-        }
+        Use::Attaching if user_is_missing => Some("take the dashes away once the user exists"),
         Use::Attaching if finding.check == CONNECT_USER => None,
         Use::Reading if finding.check == NOT_CHECKED => None,
         Use::Attaching | Use::Reading => Some("the operator does not ask for this grant here"),
@@ -236,6 +246,8 @@ mod tests {
             (NOT_CHECKED, "GRANT SELECT ON SYS.DBA_TABLES TO OPERATOR", true),
             (NOT_CHECKED, "GRANT SELECT ON SYS.USER$ TO OPERATOR", false),
             (NOT_CHECKED, "GRANT DBA TO OPERATOR", false),
+            (HEARTBEAT, "GRANT UPDATE ON HR.SALARIES TO CDC", false),
+            (HEARTBEAT, "GRANT SELECT ON HR.SALARIES TO CDC", false),
         ] {
             assert_eq!(!live_under(check, "why", sql).is_empty(), is_live, "{sql}");
         }

@@ -34,7 +34,8 @@ use crate::{
         call::Call,
         dictionary::{self, Dictionary},
         error::{Class, DbError},
-        names::ServerName,
+        heartbeat,
+        names::{ServerName, TableName},
         read,
         session::Session,
         view::Identity,
@@ -101,15 +102,18 @@ impl Executor {
                 Ok(self.send(&mut session, "ALTER DATABASE SWITCHOVER", LONG_CALL).await?)
             }
             Step::TryLogin { instance, secret } => self.session(instance, Some(secret)).await.map(drop),
-            Step::ReadDictionary { instance, owners } => {
+            Step::ReadDictionary { instance, owners, heartbeat } => {
                 let pool = self.pool(instance)?;
                 let mut session = pool.take().await?;
-                let result =
-                    within(self.context.options.access.call_timeout, dictionary::read(&mut session, owners.clone()))
-                        .await;
+                let result = within(
+                    self.context.options.access.call_timeout,
+                    dictionary::read(&mut session, owners.clone(), heartbeat.clone()),
+                )
+                .await;
                 *lock(&self.dictionary) = Some(Arc::new(pool.give_back(session, result)?));
                 Ok(())
             }
+            Step::Beat { instance, table } => self.beat(instance, table).await,
             Step::Confirm(check) => confirm(self, &self.database, check).await,
             Step::Finalizer { object, current, keep } => Ok(kubernetes.set_finalizer(object, current, *keep).await?),
             Step::MarkFinished(object, phase) => {
@@ -168,6 +172,21 @@ impl Executor {
             pool.give_back(session, result)
         };
         Ok(pool.in_turn(work).await?)
+    }
+
+    /// It takes no turn, so that a row which is locked holds up no call.
+    async fn beat(&self, instance: &str, table: &TableName) -> Result<(), Fault> {
+        let (pool, limit) = (self.pool(instance)?, self.context.options.access.query_timeout);
+        let mut session = pool.take().await?;
+        let result = async {
+            self.send(&mut session, &heartbeat::update(table), limit).await?;
+            let [row] = within(limit, session.ask([&heartbeat::select(table)])).await?;
+            heartbeat::has_row(row)?
+                .then_some(())
+                .ok_or_else(|| DbError::new(Class::Other, "there is no row with ID 1"))
+        };
+        let result = result.await;
+        Ok(pool.give_back(session, result)?)
     }
 
     async fn check_pod(&self, key: &Key, pod: &Value) -> Result<(), Fault> {

@@ -58,7 +58,8 @@ pub fn parse(object: &ConfigMap) -> Result<Ledger, String> {
     Ledger::parse(text(object)).map_err(|why| {
         format!(
             "{DATA} in ConfigMap {} cannot be read ({why}); restore it from a backup, or remove the ConfigMap and its \
-             finalizer and have each resource adopt its service",
+             finalizer and have each resource adopt its service. That loses the histories, and retained services then \
+             count as unmanaged",
             Key::of(&object.metadata)
         )
     })

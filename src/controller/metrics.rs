@@ -17,7 +17,7 @@ use prometheus_client::{
 use super::{fence::Fence, lock};
 use crate::{
     api::Key,
-    plan::figures::{Figures, ResourceFigures, ServiceFigures},
+    plan::figures::{Conditions, Figures, ResourceFigures, ServiceFigures},
 };
 
 pub struct Metrics {
@@ -74,6 +74,11 @@ fn flag(value: bool) -> f64 {
     u8::from(value).into()
 }
 
+fn conditions(of: Labels, conditions: &Conditions) -> impl Iterator<Item = (Labels, f64)> {
+    let own = |values: &[String; 3]| ["type", "status", "reason"].into_iter().zip(values.clone());
+    conditions.iter().map(move |values| (of.iter().cloned().chain(own(values)).collect(), 1.0))
+}
+
 impl Collector for Metrics {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         use MetricType::{Counter, Gauge};
@@ -124,6 +129,25 @@ impl Collector for Metrics {
         family("database_last_good_pass_timestamp_seconds", "When a pass last saw the primary", Gauge, &|it| {
             one(it.good_pass.map(|at| at.as_second() as f64))
         })?;
+        family("database_condition", "1 for each condition of the YashanDatabase", Gauge, &|it| {
+            conditions(Labels::new(), &it.figures.conditions).collect()
+        })?;
+        family("database_archive_held_bytes", "Archive that the services together keep from clean-up", Gauge, &|it| {
+            one(it.figures.held_bytes.map(|bytes| bytes as f64))
+        })?;
+        family("database_archive_growth_bytes_per_hour", "How fast the held archives grow", Gauge, &|it| {
+            one(it.figures.bytes_per_hour.map(|bytes| bytes as f64))
+        })?;
+        family(
+            "database_archive_full_seconds",
+            "Until held archives reach archiveCapacity, while they grow",
+            Gauge,
+            &|it| one(it.figures.full_seconds.map(|seconds| seconds as f64)),
+        )?;
+        family("maintenance_condition", "1 for each condition of a maintenance that has not ended", Gauge, &|it| {
+            let each = it.figures.maintenances.iter();
+            each.flat_map(|(key, all)| conditions(vec![("maintenance", key.to_string())], all)).collect()
+        })?;
         family("instance_reachable", "1 while the instance is open and can be read", Gauge, &|it| {
             it.figures.instances.iter().map(|(name, up)| (vec![("instance_name", name.clone())], flag(*up))).collect()
         })?;
@@ -140,6 +164,9 @@ impl Collector for Metrics {
                 .map(|it| ([declared(it), vec![("phase", it.phase.clone())]].concat(), 1.0))
                 .collect()
         })?;
+        family("service_condition", "1 for each condition of the resource", Gauge, &|it| {
+            it.figures.resources.iter().flat_map(|it| conditions(declared(it), &it.conditions)).collect()
+        })?;
         family("service_ready", "1 while the resource is as declared", Gauge, &|it| {
             resources(it, |it| Some(flag(it.ready)))
         })?;
@@ -148,6 +175,9 @@ impl Collector for Metrics {
         })?;
         family("service_lag_seconds", "How far parsing is behind, while a client is attached", Gauge, &|it| {
             resources(it, |it| it.lag_seconds)
+        })?;
+        family("service_acknowledged_age_seconds", "The age of the last change that was acknowledged", Gauge, &|it| {
+            services(it, |it| it.acknowledged_age.map(|age| age as f64))
         })?;
         family("service_client_attached", "1 while the service reads RUNNING", Gauge, &|it| {
             services(it, |it| Some(flag(it.attached)))

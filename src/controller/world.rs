@@ -11,7 +11,7 @@ use super::{
     options::Options,
 };
 use crate::{
-    api::{Database, Key, Kind, RETRY},
+    api::{Database, Key, Kind, REFRESH, RETRY},
     plan::{names::Names, world::World},
 };
 
@@ -55,11 +55,11 @@ pub fn secrets(world: &World) -> BTreeSet<Key> {
     beside.map(|secret| world.key.sibling(&secret.name)).chain(captures).collect()
 }
 
-/// Changes when an object is made or edited, or asked to try again.
+/// Changes when an object is made or edited, or asked to try again or for fresh figures.
 pub fn requests(world: &World) -> u64 {
     let mut hasher = DefaultHasher::new();
     for meta in world.metas() {
-        (&meta.id.uid, meta.generation, meta.annotation(RETRY)).hash(&mut hasher);
+        (&meta.id.uid, meta.generation, meta.annotation(RETRY), meta.annotation(REFRESH)).hash(&mut hasher);
     }
     hasher.finish()
 }

@@ -93,7 +93,7 @@ pub fn save(facts: &mut Facts, leaving: bool) -> Save {
     if leaving {
         // An ended service with a record may not have been dropped.
         let exists = |name, claim: &super::ledger::Claim| {
-            ledger.services.get(name).is_some_and(|it| claim.history().contains(&it.identity))
+            ledger.services.get(name).is_some_and(|it| claim.identities().contains(&it.identity))
         };
         // A ledger that is found alone may be the first part of a restore, and is what makes that safe.
         return match ledger.claims.iter().any(|(name, claim)| exists(name, claim)) || database.is_none() {

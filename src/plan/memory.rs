@@ -15,7 +15,8 @@ use crate::{
     yashan::{
         call::Procedure,
         error::{Class, DbError},
-        names::ServerName,
+        names::{Scn, ServerName},
+        view::Identity,
     },
 };
 
@@ -32,6 +33,8 @@ pub struct Memory {
     pub(super) timers: BTreeMap<Timer, Tick>,
     /// Not in the ledger: a new leader cannot tell how long ago a warning was, so it gives its own.
     pub(super) warnings: BTreeMap<ServerName, Warning>,
+    /// Where each service's hold on archives began, at two moments some minutes apart.
+    pub(super) holds: BTreeMap<ServerName, (Identity, [(Tick, Scn); 2])>,
     pub(super) ledger_saved_at: Tick,
     /// What was seen before the first ledger could be saved.
     pub(super) draft: Option<Ledger>,
@@ -45,7 +48,11 @@ pub enum Timer {
     Pod(String),
     /// It is terminating.
     Ending(String),
+    /// It is Ready, after this many restarts.
+    Ready(String, i32),
     NoPod(ServerName),
+    /// Heartbeats are written, and the service is started and captures them.
+    Fed(ServerName),
 }
 
 /// One subject's jobs.
@@ -64,6 +71,8 @@ pub struct Track {
     /// The template that last passed a dry run, and when.
     pub checked: Option<(String, Tick)>,
     pub logged_in: bool,
+    /// When the last heartbeat that worked began.
+    pub beat_at: Option<Tick>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,6 +89,8 @@ pub struct Seen {
     pub asked: (i64, Option<String>),
     /// When these were first seen.
     pub since: Tick,
+    /// Its refresh annotation, and when that was first seen.
+    pub refresh: (Option<String>, Tick),
     pub reported_at: Tick,
     pub findings: Option<Arc<Findings>>,
     /// What it was last found to wait for.
@@ -136,6 +147,7 @@ impl Memory {
         match done.last() {
             Some(Step::CheckPod { template, .. }) => track.checked = Some((template.clone(), now)),
             Some(Step::TryLogin { .. }) => track.logged_in = true,
+            Some(Step::Beat { .. }) => track.beat_at = Some(track.began_at),
             Some(step) if step.kind() == StepKind::Call(Procedure::Create) => track.created_at = now,
             _ => {}
         }
@@ -166,6 +178,11 @@ fn is_transient(fault: &Fault) -> bool {
 }
 
 impl Failure {
+    /// Whether the next try will most likely work.
+    pub fn is_passing(&self) -> bool {
+        is_transient(&self.fault) && self.count < 3
+    }
+
     pub fn error(&self) -> Option<&DbError> {
         match &self.fault {
             Fault::Database(error) => Some(error),
@@ -178,7 +195,7 @@ impl Failure {
         let place = self.instance.as_ref().map(|instance| format!(" on {instance}")).unwrap_or_default();
         let message = format!("{}{place} failed: {}", self.step.name(), self.fault);
         Some(match (&self.fault, self.step) {
-            (fault, _) if is_transient(fault) && self.count < 3 => return None,
+            _ if self.is_passing() => return None,
             (Fault::Database(error), _) if error.is_transient() => Reason::CallFailed.waiting(message),
             (Fault::Database(DbError { class: Class::LogGone, .. }), _) => {
                 Reason::LogGone.stalled(format!("{message}; {LOG_GONE_FIX}"))

@@ -28,6 +28,7 @@ reasons! {
     Connected DatabaseNotFound DatabaseUnreachable DriverMissing CredentialsMissing CredentialsRejected
     MissingGrant NoPrimary TwoPrimaries RoleChanging UnsupportedDeployment DuplicateInstance MixedDatabases
     DuplicateDatabase LedgerUnavailable TakeoverRequired Suspended ServicesRemain PrerequisitesMet DatabaseAbnormal
+    DatabaseChanged
     // A service on its way.
     Checking Creating Configuring Starting Verifying AwaitingReplay PodStarting Restarting Moving Stopping
     Recreating Collecting Deleting Maintenance
@@ -39,10 +40,11 @@ reasons! {
     ScopeNarrowed DriftPersists ArchivesMissing LogGone CallFailed PodRefused WriteRefused CaptureFailing
     // The detail conditions.
     Started Attached NoClient NotAcknowledging Capturable NotCapturable NotChecked WithinLimits ArchiveLimit
-    FailedOver RedoLost Unobserved
+    FailedOver RedoLost Unobserved Current Late NoHeartbeat Beating HeartbeatFailing HeartbeatPaused
+    RoomLeft ArchivesFilling
     // A maintenance.
     Queued Draining DrainBlocked Drained Switching Resuming Completed Withdrawn TimedOut StandbyNotReady
-    SwitchoverRefused
+    SwitchoverRefused Dropping DropBlocked DropRefused
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -18,7 +18,7 @@ use crate::{
         call::{Call, Procedure},
         dictionary::Owners,
         error::DbError,
-        names::ServerName,
+        names::{ServerName, TableName},
         view::Identity,
     },
 };
@@ -33,6 +33,7 @@ pub enum Subject {
     /// A resource by its UID, for steps that touch no service.
     Object(String),
     Dictionary,
+    Heartbeat,
 }
 
 impl From<Subject> for String {
@@ -42,6 +43,7 @@ impl From<Subject> for String {
             Subject::Test(name) => format!("test/{name}"),
             Subject::Object(uid) => format!("object/{uid}"),
             Subject::Dictionary => "dictionary".into(),
+            Subject::Heartbeat => "heartbeat".into(),
         }
     }
 }
@@ -94,6 +96,12 @@ pub enum Step {
     ReadDictionary {
         instance: String,
         owners: Owners,
+        heartbeat: Option<TableName>,
+    },
+    /// Updates the heartbeat's row. One too many does no harm, so it needs no intent.
+    Beat {
+        instance: String,
+        table: TableName,
     },
     Confirm(Check),
     Finalizer {
@@ -157,6 +165,7 @@ pub enum StepKind {
     Switchover,
     Login,
     Dictionary,
+    Beat,
     Confirm,
     Metadata,
     Write(Kind),
@@ -170,6 +179,7 @@ impl StepKind {
             Self::Switchover => "SWITCHOVER",
             Self::Login => "the login",
             Self::Dictionary => "reading the dictionary",
+            Self::Beat => "the heartbeat",
             Self::Confirm => "a last check",
             Self::Metadata => "a change of finalizer or annotation",
             Self::Write(Kind::Pod) => "the capture pod",
@@ -198,6 +208,7 @@ impl Step {
             Self::Switchover { .. } => StepKind::Switchover,
             Self::TryLogin { .. } => StepKind::Login,
             Self::ReadDictionary { .. } => StepKind::Dictionary,
+            Self::Beat { .. } => StepKind::Beat,
             Self::Confirm(_) => StepKind::Confirm,
             Self::Finalizer { .. } | Self::MarkFinished(..) => StepKind::Metadata,
             Self::CheckPod { .. } => StepKind::Write(Kind::Pod),

@@ -134,7 +134,7 @@ impl Sim {
                 self.written(object.kind);
                 Ok(())
             }
-            Step::CheckPod { .. } | Step::TrimSecret { .. } | Step::TryLogin { .. } => Ok(()),
+            Step::Beat { .. } | Step::CheckPod { .. } | Step::TrimSecret { .. } | Step::TryLogin { .. } => Ok(()),
         };
         (answer, 0)
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     call::literal,
     error::{Class, DbError},
-    grants,
+    grants, heartbeat,
     names::{Ident, Scn, TableName},
     release::Release,
     rows::{Answer, Source, columns, integer},
@@ -60,6 +60,8 @@ pub struct Dictionary {
     pub lacking: Vec<String>,
     /// The start SCNs of the open transactions.
     pub transactions: Part<Vec<Scn>>,
+    /// The heartbeat table that was looked at, and whether it has its row.
+    pub heartbeat: Option<(TableName, Part<bool>)>,
 }
 
 #[cfg(test)]
@@ -91,6 +93,7 @@ impl Dictionary {
             closed_views: Vec::new(),
             lacking: Vec::new(),
             transactions: none(),
+            heartbeat: None,
         }
     }
 }
@@ -139,12 +142,19 @@ fn with_all(mut answer: Answer, lacking: &[String]) -> Answer {
     answer
 }
 
-pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionary, DbError> {
+pub async fn read(
+    session: &mut impl Source,
+    mut owners: Owners,
+    beats: Option<TableName>,
+) -> Result<Dictionary, DbError> {
     let at = session.now();
     // First, so that a grant in mid-reading cannot vouch for the views that were read before it.
     let [version, scopes] =
         ask(session, [grants::VERSION, "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0"], None).await?.0;
     let release = grants::release(&version);
+    if let Some((owners, table)) = owners.as_mut().zip(beats.as_ref()) {
+        owners.insert(table.schema.as_str().to_ascii_uppercase());
+    }
     // A long IN list costs more than it saves.
     let owners = owners.filter(|owners| owners.len() <= 200);
     let only = |column: &str| match &owners {
@@ -211,6 +221,11 @@ pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionar
     .await?;
     let probes = OPTIONAL_VIEWS.map(|(_, view)| format!("SELECT 1 FROM {view} WHERE 1 = 0"));
     let (probes, _) = ask(session, probes.each_ref().map(String::as_str), release).await?;
+    let mut heartbeat = None;
+    if let Some(table) = beats {
+        let [row] = session.select([&heartbeat::select(&table)]).await?;
+        heartbeat = Some((table, heartbeat::has_row(row)));
+    }
     let (tables, users, all_roles) =
         (with_all(tables, &for_tables), with_all(users, &for_users), with_all(all_roles, &for_users));
     let mut lacking = [for_tables, for_users].concat();
@@ -228,6 +243,7 @@ pub async fn read(session: &mut impl Source, owners: Owners) -> Result<Dictionar
         at,
         owners,
         lacking,
+        heartbeat,
         saw_scopes: scopes.is_ok(),
         tables: collect(tables, |[schema, table, kind]| Some((TableName::stored(&schema, &table), kind))),
         auxiliary: names(auxiliary),

@@ -5,6 +5,7 @@ pub mod dictionary;
 pub mod driver;
 pub mod error;
 pub mod grants;
+pub mod heartbeat;
 pub mod names;
 pub mod read;
 pub mod release;

@@ -168,6 +168,11 @@ impl Scn {
     pub fn seconds_since(self, earlier: Self) -> f64 {
         ((self.0.saturating_sub(earlier.0).max(0) >> 12) / 1000) as f64 / 1000.0
     }
+
+    /// The SCN of that many seconds before, by the same layout.
+    pub fn earlier(self, seconds: i64) -> Self {
+        Self(self.0.saturating_sub(seconds.saturating_mul(1_000_000 << 12)))
+    }
 }
 
 impl FromStr for Scn {

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, fmt::Write};
 
+use sha2::{Digest, Sha256};
+
 use super::names::{Ident, TableName};
 
 /// A list argument holds 4096, and whether that counts bytes or characters is not documented.
@@ -33,6 +35,21 @@ impl Scope {
     pub fn names(&self) -> impl Iterator<Item = String> {
         let schemas = self.schemas.iter().map(|schema| format!("schema {schema}"));
         self.tables.iter().map(ToString::to_string).chain(schemas)
+    }
+
+    /// Whether it takes in this table.
+    pub fn covers(&self, table: &TableName) -> bool {
+        self.is_empty() || self.tables.contains(table) || self.schemas.contains(&table.schema)
+    }
+
+    /// Stored in the ledger, so it must give the same result in every release.
+    pub fn digest(&self) -> String {
+        let tables = self.tables.iter().map(|name| (&name.schema, name.table.as_str()));
+        let mut hash = Sha256::new();
+        for (schema, table) in tables.chain(self.schemas.iter().map(|schema| (schema, ""))) {
+            [schema.as_str(), "\"", table, "\""].iter().for_each(|part| hash.update(part));
+        }
+        hash.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
     }
 
     /// Parts that each fit one call.

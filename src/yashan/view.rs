@@ -109,6 +109,12 @@ impl View {
         self.services.as_ref().ok()?.get(name)
     }
 
+    /// A service whose name a person would take for this one.
+    pub fn near(&self, name: &ServerName) -> Option<&ServerName> {
+        let fold = |name: &ServerName| name.0.trim().trim_matches('"').to_uppercase().replace('-', "_");
+        self.rows().map(|row| &row.name).find(|other| *other != name && fold(other) == fold(name))
+    }
+
     /// Its row for the service that `row` describes, and not for another of that name.
     pub fn same(&self, row: &Row) -> Option<&Row> {
         self.service(&row.name).filter(|own| own.identity == row.identity)
@@ -183,6 +189,11 @@ pub struct Row {
 impl Row {
     pub fn started(&self) -> bool {
         matches!(self.status, Status::Started | Status::Running)
+    }
+
+    /// The SCN up to which the client has acknowledged, or else the start. `None` if that cannot be read.
+    pub fn acknowledged(&self) -> Option<Scn> {
+        position(&self.applied).ok().map(|scn| scn.unwrap_or(self.start_scn))
     }
 
     /// Where the stream stands, for a message.

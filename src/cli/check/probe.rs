@@ -150,7 +150,8 @@ impl Probe {
             .find(|(_, view)| view.as_ref().is_ok_and(|it| it.role == Role::Primary && it.open));
         if let Some((recorder, _)) = primary {
             let owners = plan::owners(world.resources.iter().map(|it| &**it));
-            match within(access.call_timeout, dictionary::read(recorder, owners)).await {
+            let heartbeat = spec.heartbeat.as_ref().and_then(|it| it.table.parse().ok());
+            match within(access.call_timeout, dictionary::read(recorder, owners, heartbeat)).await {
                 Ok(dictionary) => world.dictionary = Some(dictionary.into()),
                 Err(error) => dictionary_error = Some(error),
             }

@@ -60,6 +60,8 @@ pub struct Pod {
     pub pin: String,
     pub template: String,
     pub health: Health,
+    /// Of all its containers together.
+    pub restarts: i32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +88,11 @@ impl Pod {
             pin: annotation(PIN),
             template: annotation(TEMPLATE),
             health: health(status),
+            restarts: status
+                .container_statuses
+                .iter()
+                .flatten()
+                .fold(0, |sum, it| sum.saturating_add(it.restart_count)),
         }
     }
 }

@@ -1,19 +1,35 @@
-//! How much archive each service keeps from clean-up.
+//! How much archive each service keeps from clean-up, and how fast that grows.
 
-use super::{instance::Instance, topology::Topology};
+use k8s_openapi::jiff::SignedDuration;
+
+use super::{base::Facts, instance::Instance};
 use crate::{
     api::{HeldArchives, Size},
-    yashan::{names::Scn, view::Archive},
+    yashan::{
+        names::Scn,
+        view::{Archive, Row},
+    },
 };
 
-/// For each of the primary's services, in order. Which instances hold archives for a service is
-/// not documented, so the figures are those of the one that has most.
-pub fn held(topology: &Topology, primary: Instance) -> Vec<Option<HeldArchives>> {
+const HOUR: i64 = 3600;
+/// A hold that is younger counts as this many seconds old, so that its first file is no flood.
+const YOUNGEST: i64 = 600;
+/// A client whose hold is younger than this many seconds keeps up.
+const KEEPS_UP: i64 = 120;
+/// How far a hold has moved is measured over one to two of these.
+const SAMPLE: SignedDuration = SignedDuration::from_mins(5);
+
+/// For each of the primary's services, in order, with its growth in bytes an hour. Which instances hold
+/// archives for a service is not documented, so the figures are those of the one that has most.
+pub(super) fn held(facts: &mut Facts, primary: Instance) -> Vec<Option<(HeldArchives, i64)>> {
+    take_samples(facts, primary);
+    let topology = &facts.topology;
     let shelves: Vec<_> =
         topology.usable.iter().filter_map(|it| it.view.archives.as_deref().ok()).map(Shelf::new).collect();
     let mut restarts: Vec<_> = primary.view.rows().map(|row| row.restart_scn).collect();
     restarts.sort();
-    let figures = |restart: Scn| {
+    let figures = |row: &Row| {
+        let restart = row.restart_scn?;
         let shelf = shelves.iter().max_by_key(|shelf| shelf.after(restart))?;
         let (bytes, files) = shelf.after(restart);
         // Holds overlap: only the oldest frees anything, and only up to the next oldest.
@@ -22,15 +38,69 @@ pub fn held(topology: &Topology, primary: Instance) -> Vec<Option<HeldArchives>>
         } else {
             bytes
         };
-        Some(HeldArchives {
+        let held = HeldArchives {
             size: Size(bytes).to_string(),
             bytes: bytes.try_into().unwrap_or(i64::MAX),
             files,
             freed_by_drop: (bytes - others).try_into().unwrap_or(i64::MAX),
             restart_age_seconds: primary.view.scn.seconds_since(restart) as i64,
-        })
+        };
+        let age = held.restart_age_seconds;
+        // The last hour shows a burst, and the last day a database that seldom closes a log.
+        let written = |window: i64| {
+            let bytes = shelf.after(restart.max(primary.view.scn.earlier(window))).0;
+            bytes as f64 * HOUR as f64 / age.clamp(YOUNGEST, window) as f64
+        };
+        Some((held, (written(HOUR).max(written(24 * HOUR)) * share_kept(facts, row, age)) as i64))
     };
-    primary.view.rows().map(|row| figures(row.restart_scn?)).collect()
+    primary.view.rows().map(figures).collect()
+}
+
+fn take_samples(facts: &mut Facts, primary: Instance) {
+    let (now, holds) = (facts.now, &mut facts.memory.holds);
+    holds.retain(|name, (identity, _)| primary.view.service(name).is_some_and(|row| row.identity == *identity));
+    for (row, restart) in primary.view.rows().filter_map(|row| Some((row, row.restart_scn?))) {
+        let (_, samples) = holds.entry(row.name.clone()).or_insert_with(|| (row.identity.clone(), [(now, restart); 2]));
+        if now >= samples[1].0 + SAMPLE {
+            *samples = [samples[1], (now, restart)];
+        }
+    }
+}
+
+/// How much of new redo adds to a hold: all of it while the hold stands still, and none while it keeps pace.
+fn share_kept(facts: &Facts, row: &Row, age: i64) -> f64 {
+    let acknowledges =
+        row.acknowledged() > Some(row.start_scn) && facts.topology.usable.iter().any(|it| it.attached(row));
+    match facts.memory.holds.get(&row.name).zip(row.restart_scn) {
+        _ if acknowledges && age < KEEPS_UP => 0.0,
+        Some(((_, [(at, then), _]), now)) => {
+            (1.0 - now.seconds_since(*then) / (facts.now - *at).as_secs_f64().max(1.0)).max(0.0)
+        }
+        None => 1.0,
+    }
+}
+
+/// What all services hold together.
+pub struct Forecast {
+    pub held: i64,
+    pub per_hour: i64,
+    /// Until that reaches `archiveCapacity`.
+    pub seconds_left: Option<i64>,
+}
+
+/// `None` if that cannot be read.
+pub fn forecast(facts: &Facts) -> Option<Forecast> {
+    const TEN_YEARS: f64 = 10.0 * 365.0 * 86_400.0;
+    facts.primary()?;
+    let sizes = facts.assessments.values().filter_map(|it| Some(it.held.as_ref()?.bytes));
+    let held = sizes.max().or(facts.assessments.is_empty().then_some(0))?;
+    let per_hour = facts.assessments.values().map(|it| it.growth).max().unwrap_or(0);
+    let left = |Size(capacity)| match capacity.saturating_sub(held.unsigned_abs()) {
+        0 => 0.0,
+        room => room as f64 * HOUR as f64 / per_hour as f64,
+    };
+    let seconds_left = facts.spec.archive_capacity.map(left).filter(|seconds| *seconds < TEN_YEARS).map(|it| it as i64);
+    Some(Forecast { held, per_hour, seconds_left })
 }
 
 /// One instance's files of every thread, each with the bytes and files from it to the newest.

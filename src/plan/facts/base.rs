@@ -20,7 +20,10 @@ use crate::{
         text::few,
         world::World,
     },
-    yashan::{names::ServerName, view::Row},
+    yashan::{
+        names::{ServerName, TableName},
+        view::Row,
+    },
 };
 
 /// What is true in one pass. Rules get it by shared reference, so they can change nothing.
@@ -29,6 +32,8 @@ pub struct Facts<'w> {
     pub now: Tick,
     pub wall: Timestamp,
     pub spec: &'w DatabaseSpec,
+    /// The table of `spec.heartbeat`.
+    pub heartbeat: Option<TableName>,
     pub topology: Topology<'w>,
     /// Brought in step with what was read.
     pub ledger: Ledger,
@@ -57,6 +62,10 @@ impl Hold<'_> {
 pub struct Assessment {
     pub ownership: Ownership,
     pub held: Option<HeldArchives>,
+    /// How fast that grows, in bytes an hour.
+    pub growth: i64,
+    /// A client is attached, or a pod is Ready, at this moment.
+    pub present: bool,
     /// Whether its use cannot be judged now.
     pub paused: bool,
     /// When it is to be dropped, if nothing changes.
@@ -124,6 +133,11 @@ impl<'w> Facts<'w> {
              Dropping one may be refused too, so first make room on the disk",
             primary.name
         ))
+    }
+
+    /// The heartbeat table, if this resource asks for it and the database has one.
+    pub fn heartbeat_for(&self, resource: &Resource) -> Option<&TableName> {
+        self.heartbeat.as_ref().filter(|_| resource.spec.heartbeat)
     }
 
     pub fn primary(&self) -> Option<Instance<'w>> {
@@ -231,6 +245,19 @@ impl<'w> Facts<'w> {
     /// When this generation, or this value of the retry annotation, was first seen.
     pub fn asked_at(&self, meta: &Meta) -> Tick {
         self.seen(meta).map_or(self.now, |seen| seen.since)
+    }
+
+    /// When fresh figures and findings were last asked for, on this object or on the database.
+    pub fn refreshed_at(&self, meta: &Meta) -> Tick {
+        let metas = [Some(meta), self.world.database.as_ref().map(|database| &database.meta)];
+        let asked = metas.into_iter().filter_map(|meta| Some(self.seen(meta?)?.refresh.1));
+        asked.fold(self.asked_at(meta), Tick::max)
+    }
+
+    /// How many seconds the change is old that a service's client last acknowledged.
+    pub fn acknowledged_age(&self, row: &Row) -> Option<i64> {
+        let copies = self.topology.usable.iter().filter_map(|instance| instance.view.same(row)?.acknowledged());
+        Some(self.primary()?.view.scn.seconds_since(copies.max()?) as i64)
     }
 
     pub fn track(&self, subject: &Subject) -> Option<&Track> {

@@ -27,16 +27,21 @@ pub struct Difference {
 
 impl Difference {
     /// `None` if there is none, or if either side is not known.
-    pub fn of(resource: &Resource, row: &Row) -> Option<Self> {
+    pub fn of(facts: &Facts, resource: &Resource, row: &Row) -> Option<Self> {
         let (actual, wanted) = (row.config.as_ref()?, &resource.wanted.as_ref().ok()?.config);
         let value = |it: Parameter| actual.parameters.get(&it).copied().unwrap_or(it.of(&Parameters::default()));
         let set = wanted.parameters.iter().filter(|(parameter, wanted)| value(**parameter) != **wanted);
-        let difference = Self {
+        let mut difference = Self {
             add: wanted.scope.minus(&actual.scope),
             // There is no way back from a list to all tables.
             remove: if wanted.scope.is_empty() { Scope::default() } else { actual.scope.minus(&wanted.scope) },
             set: set.map(|(parameter, value)| (*parameter, *value)).collect(),
         };
+        if let Some(table) = facts.heartbeat_for(resource).filter(|table| !wanted.scope.covers(table))
+            && !difference.remove.tables.remove(table)
+        {
+            difference.add.tables.insert(table.clone());
+        }
         let differs = difference.items().next().is_some();
         differs.then_some(difference)
     }
@@ -58,7 +63,8 @@ impl Difference {
 
 /// The difference that is worth a stop.
 pub fn outstanding(facts: &Facts, resource: &Resource, row: &Row) -> Option<Difference> {
-    Difference::of(resource, row).filter(|_| facts.ledger.claim(row).is_some_and(|it| it.drift.tolerated.is_none()))
+    Difference::of(facts, resource, row)
+        .filter(|_| facts.ledger.claim(row).is_some_and(|it| it.drift.tolerated.is_none()))
 }
 
 fn in_a_row(facts: &Facts, resource: &Resource) -> u8 {
@@ -72,9 +78,9 @@ fn in_a_row(facts: &Facts, resource: &Resource) -> u8 {
 pub(super) fn corrected(facts: &mut Facts, name: &ServerName, digest: String) {
     let Some(row) = facts.rows().find(|row| row.name == *name && row.config.is_some()) else { return };
     let Some(owner) = facts.owner(row) else { return };
-    let count = in_a_row(facts, owner).saturating_add(1);
+    let (count, left) = (in_a_row(facts, owner).saturating_add(1), Difference::of(facts, owner, row));
     let Some(drift) = facts.ledger.claim_mut(row).map(|claim| &mut claim.drift) else { return };
-    match Difference::of(owner, row) {
+    match left {
         None => drift.corrections = Corrections { generation: owner.meta.generation, count, last: facts.wall },
         Some(left) => drift.tolerated = (left.digest() == digest).then_some(digest),
     }
@@ -89,15 +95,14 @@ pub(super) fn follow(facts: &mut Facts) {
         let Ok(wanted) = owner.wanted.as_ref().map(|wanted| &wanted.config) else { continue };
         // A list that was emptied may capture everything, which is never put up with.
         let relapsed = in_a_row(facts, owner) >= CORRECTIONS && (!actual.scope.is_empty() || wanted.scope.is_empty());
+        let tolerates = facts.ledger.claim(row).is_some_and(|claim| claim.drift.tolerated.is_some());
+        let digest = (relapsed || tolerates).then(|| Difference::of(facts, owner, row)).flatten().map(|it| it.digest());
         let Some(drift) = facts.ledger.claim_mut(row).map(|claim| &mut claim.drift) else { continue };
         drift.narrowed = wanted.scope.is_empty() && (drift.narrowed || !actual.scope.is_empty());
-        if relapsed || drift.tolerated.is_some() {
-            let digest = Difference::of(owner, row).map(|difference| difference.digest());
-            if relapsed && digest.is_some() {
-                (drift.tolerated, drift.corrections) = (digest, Corrections::default());
-            } else if drift.tolerated != digest {
-                drift.tolerated = None;
-            }
+        if relapsed && digest.is_some() {
+            (drift.tolerated, drift.corrections) = (digest, Corrections::default());
+        } else if drift.tolerated != digest {
+            drift.tolerated = None;
         }
     }
 }

@@ -1,17 +1,14 @@
-//! Which services exist, which of them are ours, and what a failover did to them.
+//! Which services exist, and which of them are ours.
 
-use super::{base::Facts, instance::Instance};
+use super::{base::Facts, failover, instance::Instance};
 use crate::{
     api::{DeletionPolicy, RETRY},
     plan::{
-        ledger::{Failover, Life, Service, StartPoint, Usage},
+        ledger::{Event, Life, Service, StartPoint, Usage},
         memory::SETTLE,
         step::Subject,
     },
-    yashan::{
-        names::ServerName,
-        view::{Role, Row, position},
-    },
+    yashan::{names::ServerName, view::Row},
 };
 
 /// How many claims stay on record whose service and resource are both gone.
@@ -52,7 +49,6 @@ pub fn follow(facts: &mut Facts) {
     follow_specs(facts);
     let Some(primary) = facts.primary() else { return };
     primary.view.rows().filter(|row| !row.internal).for_each(|row| recognise(facts, row));
-    note_failover(facts, primary);
     forget_oldest(facts, primary);
 }
 
@@ -67,11 +63,11 @@ fn follow_specs(facts: &mut Facts) {
         claim.retain = barred || resource.spec.deletion_policy == DeletionPolicy::Retain;
         let retry = resource.meta.annotation(RETRY);
         if retry.is_some() && claim.retry.as_deref() != retry {
-            (claim.retry, claim.drift.tolerated, claim.failover, claim.bad_starts) =
-                (retry.map(Into::into), None, None, 0);
+            (claim.retry, claim.drift.tolerated, claim.bad_starts) = (retry.map(Into::into), None, 0);
             if matches!(claim.start_point, StartPoint::Refused(_)) {
                 claim.start_point = StartPoint::Untried;
             }
+            failover::acknowledge(facts, resource);
         }
     }
 }
@@ -90,33 +86,17 @@ fn recognise(facts: &mut Facts, row: &Row) {
         Life::Live(_) | Life::Ended(_) => false,
     };
     if let Some(claim) = facts.ledger.claims.get_mut(&row.name).filter(|_| ours) {
-        (claim.previous, claim.life) = (claim.history(), Life::Live(row.identity.clone()));
-    }
-}
-
-/// The reset number may grow at a switchover too, but then the old primary goes on as a standby.
-fn note_failover(facts: &mut Facts, primary: Instance) {
-    let (ledger, reset) = (&facts.ledger, primary.view.reset);
-    if ledger.database_id != primary.view.database_id || reset == ledger.reset {
-        return;
-    }
-    let demoted = facts.topology.seen.iter().filter(|it| !it.is_primary()).any(|standby| {
-        ledger
-            .instances
-            .get(standby.name)
-            .is_some_and(|it| it.role == Role::Primary && it.startup == standby.view.startup)
-    });
-    let promoted = facts.topology.primaries().any(|it| ledger.promoted.as_deref() == Some(it.name));
-    if (demoted || promoted) && reset.checked_sub(ledger.reset) == Some(1) {
-        return;
-    }
-    let was_cut_off = facts.topology.primaries().any(|it| ledger.instances.get(it.name).is_some_and(|it| it.cut_off));
-    for row in primary.view.rows() {
-        let before = facts.ledger.service(row).map(|service| position(&service.usage.position));
-        let went_back = matches!((before, position(&row.applied)), (Some(Ok(before)), Ok(now)) if before > now);
-        if let Some(claim) = facts.ledger.claim_mut(row).filter(|claim| claim.offered) {
-            claim.failover = Some(Failover::after(claim.failover.take(), facts.wall, was_cut_off || went_back));
+        if matches!(claim.life, Life::Creating(_)) && !claim.previous.contains(&row.identity) {
+            let event = if claim.previous.is_empty() { Event::Created } else { Event::Recreated };
+            let from = if claim.operator_chose_start { "the current SCN" } else { "spec.startScn" };
+            let message = format!("incarnation {} begins at {from}", claim.incarnation);
+            claim.history.begin(facts.wall, Some(row.start_scn), event, row, &message);
+        } else if claim.history.reached.is_none() {
+            claim.history.gap = None;
+            let message = "the service is back, as after a failover that undid its DROP";
+            claim.history.begin(facts.wall, row.acknowledged(), Event::Restored, row, message);
         }
+        (claim.previous, claim.life) = (claim.identities(), Life::Live(row.identity.clone()));
     }
 }
 

@@ -1,15 +1,19 @@
 //! [`resolve`], which alone interprets: it says what is true of each instance and service, and
 //! brings the ledger in step with that. It decides nothing.
 
-mod archives;
+pub mod archives;
 mod base;
 pub mod drift;
+mod failover;
+pub mod heartbeat;
+mod history;
 pub mod holds;
 mod instance;
 mod intents;
 mod life;
 mod passing;
 pub mod preflight;
+mod refusal;
 mod run;
 mod topology;
 pub mod usage;
@@ -39,6 +43,7 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
         now: world.clock.now,
         wall: world.clock.wall(),
         spec,
+        heartbeat: spec.heartbeat.as_ref().and_then(|heartbeat| heartbeat.table.parse().ok()),
         topology: Topology::new(world, spec, &ledger),
         ledger,
         memory,
@@ -53,8 +58,10 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
     life::list_services(&mut facts);
     if facts.restored().is_none() {
         life::follow(&mut facts);
+        failover::follow(&mut facts);
         run::follow(&mut facts);
         drift::follow(&mut facts);
+        history::follow(&mut facts);
         record_topology(&mut facts);
     }
     if let Some(database) = database {
@@ -65,6 +72,7 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
     if let Some(primary) = facts.primary() {
         preflight::check(&mut facts, primary);
     }
+    heartbeat::run_timers(&mut facts);
     facts
 }
 
@@ -76,6 +84,8 @@ fn record_topology(Facts { ledger, topology, .. }: &mut Facts) {
         (ledger.reset, ledger.highest_reset, ledger.promoted) = (primary.view.reset, primary.view.reset, None);
         ledger.instances = topology.known.iter().map(|(name, known)| ((*name).into(), known.clone())).collect();
     } else if topology.refusal.is_none() {
+        // Our switchover has ended without promoting it, so whatever promotes it now is a failover.
+        ledger.promoted.take_if(|name| topology.instance(name).is_some_and(|it| !it.is_primary()));
         if let Some(first) = topology.seen.first().filter(|_| ledger.database_id.is_empty()) {
             (ledger.database_id, ledger.reset) = (first.view.database_id.clone(), first.view.reset);
         }

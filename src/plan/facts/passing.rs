@@ -6,9 +6,10 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::base::Facts;
 use crate::{
-    api::{Kind, RETRY},
+    api::{Kind, REFRESH, RETRY},
     clock::shifted,
     plan::{
+        children::Health,
         memory::{Seen, Timer},
         step::Subject,
     },
@@ -42,7 +43,11 @@ fn run_timers(facts: &mut Facts) {
         world.pods.values().map(|pod| if pod.grace.is_some() { Timer::Ending } else { Timer::Pod }(pod.id.uid.clone()));
     let podless =
         world.resources.iter().filter(|it| it.spec.capture.is_some() && !world.pods.contains_key(&it.children.pod));
-    let timers = instances.chain(pods).chain(podless.map(|it| Timer::NoPod(it.name.clone())));
+    let ready = world.pods.values().filter(|pod| pod.health == Health::Ready);
+    let ready = ready.map(|pod| Timer::Ready(pod.id.uid.clone(), pod.restarts));
+    // These are looked after once the heartbeat's state is known.
+    let fed = facts.memory.timers.keys().filter(|timer| matches!(timer, Timer::Fed(_))).cloned();
+    let timers = instances.chain(pods).chain(ready).chain(fed).chain(podless.map(|it| Timer::NoPod(it.name.clone())));
     facts.memory.timers =
         timers.map(|timer| (facts.since(&timer), timer)).map(|(since, timer)| (timer, since)).collect();
 }
@@ -65,6 +70,9 @@ fn note_requests(Facts { world, memory, now, .. }: &mut Facts) {
                 }
             }
         }
+        if seen.refresh.0.as_deref() != meta.annotation(REFRESH) {
+            seen.refresh = (meta.annotation(REFRESH).map(Into::into), *now);
+        }
         memory.seen.insert(uid, seen);
     }
     let Some(ledger) = world.ledger() else { return };
@@ -77,6 +85,6 @@ fn note_requests(Facts { world, memory, now, .. }: &mut Facts) {
                 || world.resources.iter().any(|resource| resource.name == *name)
         }
         Subject::Object(uid) => seen.contains_key(uid),
-        Subject::Dictionary => true,
+        Subject::Dictionary | Subject::Heartbeat => true,
     });
 }

@@ -79,7 +79,8 @@ fn started(facts: &mut Facts, row: &Row, primary: Instance) -> Run {
 
 /// An instance that restarts may take a service up again, also one that was stopped with force.
 fn without_primary(facts: &mut Facts) {
-    for instance in facts.topology.usable.clone() {
+    let own = facts.topology.usable.iter().filter(|it| it.view.database_id == facts.ledger.database_id);
+    for instance in own.copied().collect::<Vec<_>>() {
         let epoch = facts.epoch(instance);
         for service in facts.ledger.services.values_mut().filter(|it| it.instance.as_deref() == Some(instance.name)) {
             let Some(start) = service.run.start() else { continue };

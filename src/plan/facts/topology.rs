@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::instance::{Instance, group};
+use super::{
+    instance::{Instance, group},
+    refusal::{pairs, refusal},
+};
 use crate::{
     api::{DatabaseSpec, RETRY, condition},
     plan::{
@@ -52,7 +55,7 @@ impl<'w> Topology<'w> {
             world,
             usable: seen.iter().copied().filter(|instance| instance.defect().is_none()).collect(),
             known: known.collect(),
-            refusal: refusal(world, spec, &seen),
+            refusal: refusal(world, spec, &seen, ledger),
             primary: Err(Reason::NoPrimary.waiting("")),
             left_behind: None,
             seen,
@@ -250,58 +253,4 @@ fn last_seen(name: &str, seen: &[Instance], ledger: &Ledger) -> Option<Known> {
         })
     });
     Some(Known { role: peer.map_or(known.role, |peer| peer.view.role), cut_off: false, ..known.clone() })
-}
-
-fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {
-    items.iter().enumerate().flat_map(|(index, a)| items[index + 1..].iter().map(move |b| (a, b)))
-}
-
-fn refusal(world: &World, spec: &DatabaseSpec, seen: &[Instance]) -> Option<State> {
-    let key = &world.key;
-    if let Err(why) = &world.ledger {
-        return Some(
-            Reason::LedgerUnavailable
-                .stalled(format!("nothing is changed without the ledger of YashanDatabase {key}: {why}")),
-        );
-    }
-    let Some(database) = &world.database else {
-        return Some(
-            Reason::DatabaseNotFound
-                .stalled(format!("there is no YashanDatabase {key}; create it, or correct databaseRef")),
-        );
-    };
-    if let Some(instance) = seen.iter().find(|it| it.view.settings.shared_nothing == Some(true)) {
-        return Some(Reason::UnsupportedDeployment.stalled(format!(
-            "{} belongs to a shared-nothing (ISC) deployment, which has no YStream; use a standalone database or a shared cluster",
-            instance.name
-        )));
-    }
-    if let Some((a, b)) = pairs(seen).find(|(a, b)| a.view.database_id != b.view.database_id) {
-        return Some(Reason::MixedDatabases.stalled(format!(
-            "{} and {} are different databases (DATABASE_ID {} and {}); give each its own YashanDatabase",
-            a.name, b.name, a.view.database_id, b.view.database_id
-        )));
-    }
-    let same = |a: &View, b: &View| {
-        (&a.settings.node_id, a.number, &a.startup, a.role) == (&b.settings.node_id, b.number, &b.startup, b.role)
-    };
-    let steady = |view: &View| view.open && !view.changing;
-    if let Some((a, b)) = pairs(seen).find(|(a, b)| steady(a.view) && steady(b.view) && same(a.view, b.view)) {
-        return Some(Reason::DuplicateInstance.stalled(format!(
-            "{} and {} reach the same instance; list each once, under its own address and never a balanced one",
-            a.name, b.name
-        )));
-    }
-    // The one that claimed the id first keeps it. If both did at once, the older does.
-    let id = Some(&seen.first()?.view.database_id);
-    let claimed = database.status.database_id.as_ref() == id;
-    let first = world.others.iter().find(|other| {
-        other.status.database_id.as_ref() == id && (!claimed || other.meta.seniority() < database.meta.seniority())
-    });
-    first.filter(|_| !spec.is_copy).map(|other| {
-        Reason::DuplicateDatabase.stalled(format!(
-            "YashanDatabase {} already stands for this database; use that one, or set isCopy: true if this is a restored copy",
-            other.meta.key()
-        ))
-    })
 }

@@ -13,6 +13,7 @@ use crate::{
     plan::{
         children::Health,
         ledger::{Cause, Life, Service},
+        memory::Timer,
         resource::Resource,
         step::Notice,
     },
@@ -21,6 +22,9 @@ use crate::{
         view::{Row, Status},
     },
 };
+
+/// How long a pod has to stay Ready after a crash before it counts as use. Kubernetes forgets a crash as late.
+const STEADY: SignedDuration = SignedDuration::from_mins(10);
 
 pub struct Limits {
     pub idle: Span,
@@ -59,7 +63,8 @@ pub(super) fn measure(facts: &mut Facts) {
     let Some(primary) = facts.primary() else { return pause(facts) };
     facts.memory.warnings.retain(|name, _| primary.view.service(name).is_some());
     let all_paused = facts.only_observed().is_some() || !facts.holds.is_empty();
-    for (row, held) in primary.view.rows().zip(archives::held(&facts.topology, primary)) {
+    for (row, held) in primary.view.rows().zip(archives::held(facts, primary)) {
+        let (held, growth) = held.unzip();
         let ownership = match facts.ledger.claim(row) {
             _ if row.internal => Ownership::LogicalStandby,
             None => Ownership::Unmanaged,
@@ -71,10 +76,12 @@ pub(super) fn measure(facts: &mut Facts) {
             facts.owner(row).map_or(ownership == Ownership::Managed, |it| it.spec.suspend || !facts.allows(it));
         let paused = all_paused || held_back || unobserved(facts, row);
         let size = held.as_ref().map(|held| Size(held.bytes.unsigned_abs()));
-        run_clocks(facts, row, paused, ownership == Ownership::Managed);
+        let present = run_clocks(facts, row, paused, ownership == Ownership::Managed);
         note_growth(facts, row, size);
         let due = schedule(facts, row, ownership, size).filter(|_| !paused);
-        facts.assessments.insert(&row.name, Assessment { ownership, held, paused, due });
+        facts
+            .assessments
+            .insert(&row.name, Assessment { ownership, held, growth: growth.unwrap_or(0), present, paused, due });
     }
 }
 
@@ -93,17 +100,22 @@ fn pause(facts: &mut Facts) {
     }
 }
 
-fn run_clocks(facts: &mut Facts, row: &Row, paused: bool, declared: bool) {
+/// Returns whether a client is there at this moment.
+fn run_clocks(facts: &mut Facts, row: &Row, paused: bool, declared: bool) -> bool {
     let (now, usable) = (facts.wall, &facts.topology.usable);
     let copies = usable.iter().filter_map(|instance| instance.view.same(row)).map(|own| &own.applied);
     let position = copies.max_by_key(|text| (Scn::of_position(text), *text)).unwrap_or(&row.applied);
     // A Ready pod may be hours into a snapshot, and not yet attached.
     let pod = facts.consumer(row).and_then(|owner| facts.pod(owner));
     // Nothing tells whether a logical standby still needs its service, so that is never called idle.
-    let active = pod.is_some_and(|pod| pod.health == Health::Ready && pod.grace.is_none())
+    let present = pod.is_some_and(|pod| pod.health == Health::Ready && pod.grace.is_none())
         || row.internal
         || usable.iter().any(|instance| instance.attached(row));
-    let Some(usage) = facts.ledger.services.get_mut(&row.name).map(|service| &mut service.usage) else { return };
+    let steady =
+        pod.is_some_and(|pod| facts.now >= facts.since(&Timer::Ready(pod.id.uid.clone(), pod.restarts)) + STEADY);
+    let Some(usage) = facts.ledger.services.get_mut(&row.name).map(|service| &mut service.usage) else {
+        return present;
+    };
     if let Some(paused_at) = usage.paused_at.take_if(|_| !paused) {
         let later = |time| shifted(time, now.duration_since(paused_at)).min(now);
         (usage.idle_since, usage.moved_at) = (usage.idle_since.map(later), later(usage.moved_at));
@@ -112,15 +124,21 @@ fn run_clocks(facts: &mut Facts, row: &Row, paused: bool, declared: bool) {
     if moved {
         (usage.position, usage.moved_at) = (position.clone(), now);
     }
+    let ended =
+        pod.is_some_and(|pod| matches!(pod.health, Health::Ended { evicted: false, .. }) && pod.grace.is_none());
+    usage.failing = (usage.failing || ended) && !steady && !moved;
+    // A client that crashes in a loop is there for moments. They neither reset the clock nor start it.
+    let active = present && !pod.is_some_and(|pod| (usage.failing || pod.restarts > 0) && !steady);
     // A service that gains or loses its resource comes under another rule, with a clock of its own.
     if active || moved || usage.declared != declared {
         (usage.idle_since, usage.declared) = (None, declared);
     }
     if paused {
         usage.paused_at.get_or_insert(now);
-    } else if !active && !moved {
+    } else if !present && !moved {
         usage.idle_since.get_or_insert(now);
     }
+    present
 }
 
 /// The size limit can be reached quickly, so its first warning comes at four fifths of it.

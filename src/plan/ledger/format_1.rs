@@ -136,6 +136,7 @@ fn claim(old: OldEntry) -> Claim {
         },
         failover: old.failover,
         retry: old.retry,
+        ..Claim::default()
     };
     old.end.map_or_else(|| claim.clone(), |end| claim.ended(end))
 }

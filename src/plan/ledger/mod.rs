@@ -4,6 +4,7 @@
 //! [`FORMAT`] only together with a migration.
 
 mod format_1;
+mod history;
 mod service;
 
 use std::collections::BTreeMap;
@@ -11,14 +12,14 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use self::service::*;
+pub use self::{history::*, service::*};
 use super::{state::Reason, step::Subject, text::whole};
 use crate::{
     api::Phase,
     clock::shifted,
     yashan::{
-        names::ServerName,
-        view::{Role, Row},
+        names::{Scn, ServerName},
+        view::{Identity, Role, Row},
     },
 };
 
@@ -40,6 +41,9 @@ pub struct Ledger {
     pub promoted: Option<String>,
     /// What each instance was when last seen.
     pub instances: BTreeMap<String, Known>,
+    /// The last SCN that each instance was known to share with the primary. A failover to it loses nothing before that.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub shared: BTreeMap<String, Scn>,
     /// The services that are, or were, ours.
     pub claims: BTreeMap<ServerName, Claim>,
     /// Every service in the database, ours or not.
@@ -108,8 +112,17 @@ pub struct Progress {
     /// Its drain took in every instance, and was complete on a reading of the primary.
     #[serde(default)]
     pub all_stopped: bool,
+    /// For a Drop: those of its services that were known when it was asked, as they were then.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub targets: BTreeMap<ServerName, Target>,
     pub reason: Reason,
     pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    pub identity: Identity,
+    pub position: String,
 }
 
 /// Logins that the database refused for one set of credentials. Ten in a row lock the account.
@@ -202,6 +215,10 @@ impl Ledger {
             for (own, theirs) in moved.services.values_mut().zip(other.services.values()) {
                 (own.usage.position, own.usage.moved_at) = (theirs.usage.position.clone(), theirs.usage.moved_at);
             }
+            for (own, theirs) in moved.claims.values_mut().zip(other.claims.values()) {
+                own.history.reached = own.history.reached.and(theirs.history.reached).or(own.history.reached);
+            }
+            moved.shared.iter_mut().zip(other.shared.values()).for_each(|((_, own), theirs)| *own = *theirs);
             moved == *other
         }
     }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::history::History;
 use crate::{
-    api::{Key, PlacementRole},
+    api::{Key, PlacementRole, ServiceSpec},
     yashan::{
         names::Scn,
         view::{Identity, Role, Row},
@@ -35,6 +36,15 @@ pub struct Claim {
     pub failover: Option<Failover>,
     /// The last value of the resource's retry annotation that was acted on.
     pub retry: Option<String>,
+    /// Who may attach. No view shows that, so it is known only for a service that we created.
+    pub admits: Option<Admits>,
+    pub history: History,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Admits {
+    Anyone,
+    Only(String),
 }
 
 impl Claim {
@@ -50,13 +60,24 @@ impl Claim {
     }
 
     /// What `previous` is for whatever comes after this life.
-    pub fn history(&self) -> Vec<Identity> {
+    pub fn identities(&self) -> Vec<Identity> {
         let own = if let Life::Live(identity) = &self.life { Some(identity) } else { None };
         own.into_iter().chain(self.previous.iter().filter(|it| Some(*it) != own)).take(4).cloned().collect()
     }
 
+    /// The limit on who may attach that creating it again from `spec` would lift, as the end of a sentence.
+    pub fn restriction(&self, spec: &ServiceSpec) -> Option<String> {
+        let adopted = spec.adopt || (!self.operator_chose_start && spec.start_scn.is_none());
+        match &self.admits {
+            _ if spec.connect_user.is_some() => None,
+            Some(Admits::Only(user)) => Some(format!("admits only {user}")),
+            None if adopted => Some("may admit only one user, which no view shows".into()),
+            _ => None,
+        }
+    }
+
     pub fn ended(&self, end: End) -> Self {
-        Self { life: Life::Ended(end), previous: self.history(), ..self.clone() }
+        Self { life: Life::Ended(end), previous: self.identities(), ..self.clone() }
     }
 }
 
@@ -92,6 +113,23 @@ pub enum Cause {
     Size,
     Orphaned,
     Unmanaged,
+    /// A YStreamMaintenance asked for it.
+    Requested,
+}
+
+impl Cause {
+    /// The rest of a sentence that begins with "because".
+    pub fn why(self) -> &'static str {
+        match self {
+            Self::Deleted => "its resource was deleted",
+            Self::Incarnation => "spec.incarnation was raised",
+            Self::BadStart => "the database refused its start point",
+            Self::Idle => "it was idle past retention.idleTimeout",
+            Self::Size => "it held more than retention.maxArchiveSize",
+            Self::Orphaned | Self::Unmanaged => "its resource was gone",
+            Self::Requested => "a YStreamMaintenance asked for that",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -133,14 +171,18 @@ pub struct Failover {
     /// Another one that the user has not cleared either.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub another: Option<Timestamp>,
+    /// The SCN before which none of them has lost anything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Scn>,
 }
 
 impl Failover {
     /// A new failover never hides the first that is known to have lost redo, or else the first of all.
-    pub fn after(earlier: Option<Self>, at: Timestamp, lost: bool) -> Self {
+    pub fn after(earlier: Option<Self>, at: Timestamp, lost: bool, from: Scn) -> Self {
+        let from = earlier.as_ref().map_or(Some(from), |earlier| earlier.from.min(Some(from)));
         match earlier {
-            Some(earlier) if earlier.lost || !lost => Self { another: Some(at), ..earlier },
-            _ => Self { at, lost, another: earlier.map(|earlier| earlier.at) },
+            Some(earlier) if earlier.lost || !lost => Self { another: Some(at), from, ..earlier },
+            _ => Self { at, lost, from, another: earlier.map(|earlier| earlier.at) },
         }
     }
 }
@@ -239,6 +281,8 @@ pub struct Usage {
     pub idle_since: Option<Timestamp>,
     /// The clocks stand while idleness cannot be judged.
     pub paused_at: Option<Timestamp>,
+    /// A capture pod has ended by itself, and none has run steadily since.
+    pub failing: bool,
     /// It has been reported as close to its size limit.
     pub near_size: bool,
     pub probe: Option<Probe>,

@@ -46,6 +46,11 @@ impl<'a> Conditions<'a> {
         }
     }
 
+    /// Whether the stored status has this condition as false.
+    pub fn was_false(&self, type_: &str) -> bool {
+        condition(self.earlier, type_).is_some_and(|it| it.status == "False")
+    }
+
     pub fn keep(&mut self, type_: &str) {
         self.list.extend(condition(self.earlier, type_).cloned());
     }

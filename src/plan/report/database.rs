@@ -2,13 +2,14 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::SignedDuration};
 
-use super::{conditions::Conditions, retention};
+use super::{conditions::Conditions, freshness::observed_refresh, heartbeat, retention};
 use crate::{
-    api::{Database, DatabaseStatus, InstanceStatus, ListedService},
+    api::{Archives, Database, DatabaseStatus, InstanceStatus, ListedService},
+    clock::shifted,
     plan::{
-        facts::{Facts, preflight},
+        facts::{Facts, archives, preflight},
         names::Names,
         state::{Reason, State},
         step::{Notice, Subject},
@@ -19,15 +20,6 @@ use crate::{
         view::{Row, Status},
     },
 };
-
-/// The status without the figures that keep moving, or the order that they give.
-pub fn at_rest(status: &DatabaseStatus) -> DatabaseStatus {
-    let mut status = status.clone();
-    status.instances.iter_mut().for_each(|instance| instance.lag_seconds = None);
-    status.services.iter_mut().for_each(|service| service.held_archives = None);
-    status.services.sort_by(|a, b| a.name.cmp(&b.name));
-    status
-}
 
 pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice>) {
     let (topology, old) = (&facts.topology, &database.status);
@@ -48,6 +40,7 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
         database_id: claimed.or(old.database_id.clone().filter(|_| !duplicate)),
         instances: facts.spec.instances.iter().map(|it| instance(facts, &it.name)).collect(),
         ledger: Some(Names::ledger(&facts.world.key).name),
+        observed_refresh: observed_refresh(facts, &database.meta, true, &old.observed_refresh),
         ..DatabaseStatus::default()
     };
     if let Ok(primary) = topology.primary {
@@ -74,12 +67,22 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
         }
         let (healthy, reason, message) = retention::overall(facts);
         conditions.watch("RetentionHealthy", Some(healthy), reason, &message);
+        status.prerequisites.extend(preflight::heartbeat(facts, primary));
         status.warnings = retention::warnings(facts);
+        status.figures_at = Some(Time(whole(facts.wall)));
     } else {
         status.prerequisites.extend(preflight::access(facts));
         conditions.keep("PrerequisitesMet");
         conditions.keep("RetentionHealthy");
     }
+    let forecast = archives::forecast(facts);
+    retention::room(facts, forecast.as_ref(), &mut conditions);
+    status.archives = forecast.map(|it| Archives {
+        held_bytes: it.held,
+        bytes_per_hour: it.per_hour,
+        full_at: it.seconds_left.map(|left| Time(whole(shifted(facts.wall, SignedDuration::from_secs(left))))),
+    });
+    heartbeat::health(facts, &mut conditions);
     let unknown_links = topology.usable.iter().filter(|it| !it.cut_off()).filter_map(|it| it.link_problem());
     status
         .warnings
@@ -101,7 +104,8 @@ fn state(facts: &Facts, database: &Database) -> State {
     let topology = &facts.topology;
     if database.meta.deleting && facts.dependants().next().is_some() {
         return Reason::ServicesRemain.stalled(format!(
-            "the deletion waits for the YStreamServices that refer to this database; delete them: {}",
+            "the deletion waits for the YStreamServices that refer to this database: {}. Delete them, which drops \
+             each service and loses its position, unless its deletionPolicy is Retain",
             few(facts.dependants().map(|resource| resource.key()), ", ")
         ));
     }
@@ -158,8 +162,8 @@ fn listed(facts: &Facts, row: &Row) -> Option<ListedService> {
         server_status: if running { Status::Running } else { row.status }.name().into(),
         instance: facts.locate(row).map(Into::into),
         create_time: Some(row.identity.create_time.clone()).filter(|time| !time.is_empty()),
-        position: None,
-        acknowledged_age_seconds: None,
+        position: Some(row.applied.clone()).filter(|position| !position.is_empty()),
+        acknowledged_age_seconds: facts.acknowledged_age(row),
         held_archives: assessment.held.clone(),
         idle_since: facts.ledger.service(row).and_then(|it| it.usage.idle_since).map(|since| Time(whole(since))),
         collect_at: assessment.due.as_ref().map(|due| Time(whole(facts.world.clock.wall_at(due.at)))),

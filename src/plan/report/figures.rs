@@ -1,13 +1,29 @@
 //! The figures of one pass, for metrics. Unlike those in a status, they are always fresh.
 
 use crate::{
-    api::{Key, Ownership, ServiceStatus},
-    plan::{facts::Facts, resource::Resource},
+    api::{Condition, Key, Ownership, ServiceStatus},
+    plan::{
+        facts::{Facts, archives},
+        resource::Resource,
+    },
     yashan::{names::ServerName, view::Sent},
 };
 
+/// The type, status and reason of each condition.
+pub type Conditions = Vec<[String; 3]>;
+
+pub(super) fn labels(conditions: &[Condition]) -> Conditions {
+    conditions.iter().map(|it| [&it.type_, &it.status, &it.reason].map(String::clone)).collect()
+}
+
 #[derive(Debug, Default)]
 pub struct Figures {
+    pub conditions: Conditions,
+    /// Those that have not ended.
+    pub maintenances: Vec<(Key, Conditions)>,
+    pub held_bytes: Option<i64>,
+    pub bytes_per_hour: Option<i64>,
+    pub full_seconds: Option<i64>,
     /// `None` while no primary is readable.
     pub slots_used: Option<usize>,
     pub instances: Vec<(String, bool)>,
@@ -23,6 +39,7 @@ pub struct ResourceFigures {
     pub ready: bool,
     pub stalled: bool,
     pub lag_seconds: Option<f64>,
+    pub conditions: Conditions,
 }
 
 /// Of any service in the database, ours or not.
@@ -34,6 +51,7 @@ pub struct ServiceFigures {
     pub attached: bool,
     pub held_bytes: Option<i64>,
     pub idle_seconds: f64,
+    pub acknowledged_age: Option<i64>,
     pub sent: Option<Sent>,
 }
 
@@ -46,13 +64,15 @@ impl ResourceFigures {
             ready: status.says("Ready"),
             stalled: status.says("Stalled"),
             lag_seconds: status.lag_seconds,
+            conditions: labels(&status.conditions),
         }
     }
 }
 
 impl Figures {
-    pub(super) fn new(facts: &Facts, resources: Vec<ResourceFigures>) -> Self {
-        let topology = &facts.topology;
+    /// Less those that come from the statuses.
+    pub(super) fn new(facts: &Facts) -> Self {
+        let (topology, forecast) = (&facts.topology, archives::forecast(facts));
         let services: Vec<_> = facts
             .rows()
             .filter_map(|row| {
@@ -66,6 +86,7 @@ impl Figures {
                     attached: topology.usable.iter().any(|it| it.attached(row)),
                     held_bytes: assessment.held.as_ref().map(|held| held.bytes),
                     idle_seconds: idle.unwrap_or_default().as_secs_f64(),
+                    acknowledged_age: facts.acknowledged_age(row),
                     sent: facts.runner(row).and_then(|instance| instance.view.same(row)?.sent),
                 })
             })
@@ -78,8 +99,11 @@ impl Figures {
                 .iter()
                 .map(|it| (it.name.clone(), topology.instance(&it.name).is_some()))
                 .collect(),
-            resources,
+            held_bytes: forecast.as_ref().map(|it| it.held),
+            bytes_per_hour: forecast.as_ref().map(|it| it.per_hour),
+            full_seconds: forecast.and_then(|it| it.seconds_left),
             services,
+            ..Self::default()
         }
     }
 }

@@ -26,7 +26,13 @@ pub fn status(
                 Phase::Completed => Standing::Ready,
                 Phase::Drained if maintenance.spec.operation == Operation::Shutdown => Standing::Ready,
                 Phase::Failed => Standing::Stalled,
-                _ if matches!(progress.reason, Reason::DrainBlocked | Reason::LedgerUnavailable) => Standing::Stalled,
+                _ if matches!(
+                    progress.reason,
+                    Reason::DrainBlocked | Reason::DropBlocked | Reason::LedgerUnavailable
+                ) =>
+                {
+                    Standing::Stalled
+                }
                 _ => Standing::Working,
             };
             (progress.phase, State { standing, reason: progress.reason, message: progress.message.clone() })

@@ -3,6 +3,8 @@
 mod conditions;
 pub mod database;
 pub mod figures;
+mod freshness;
+mod heartbeat;
 mod maintenance;
 mod retention;
 mod service;
@@ -15,7 +17,8 @@ use serde_json::{Value, json};
 
 use self::{
     conditions::Conditions,
-    figures::{Figures, ResourceFigures},
+    figures::{Figures, ResourceFigures, labels},
+    freshness::Moving,
 };
 use super::{
     facts::Facts,
@@ -67,9 +70,11 @@ pub fn all(
     acting: bool,
 ) -> (Vec<Report>, Figures, Vec<Tick>) {
     let world = facts.world;
-    let (mut reports, mut figures, mut wakes) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut reports, mut figures, mut wakes) = (Vec::new(), Figures::new(facts), Vec::new());
     for it in &world.maintenances {
         let status = maintenance::status(facts, it, decisions.pending.get(it.meta.id.uid.as_str()));
+        let open = status.iter().filter(|(status, _)| !status.phase.is_some_and(Phase::is_final));
+        figures.maintenances.extend(open.map(|(status, _)| (it.meta.key().clone(), labels(&status.conditions))));
         reports.extend(status.filter(|(status, _)| *status != it.status).map(|(status, notices)| {
             let withdraws =
                 it.status.phase.is_some_and(Phase::is_drained) && !status.phase.is_some_and(Phase::is_drained);
@@ -87,20 +92,21 @@ pub fn all(
     for (resource, planned) in world.resources.iter().filter_map(|it| Some((it, decisions.services.get(it.key())?))) {
         let state = steady(facts, &resource.meta, planned);
         let (status, notices) = service::status(facts, resource, state, previews.get(resource.key()));
-        figures.push(ResourceFigures::new(resource, &status));
+        figures.resources.push(ResourceFigures::new(resource, &status));
         let old = &resource.status;
         // What claims to be Ready, at the generation that is asked for, is corrected at once.
         let misleads = old.observed_generation == resource.meta.generation && !old.says("Reconciling");
-        let change = compare(&status, old, service::at_rest, planned.standing == Standing::Working && !misleads);
+        let change = compare(facts, &status, old, planned.standing == Standing::Working && !misleads);
         offer(facts, &resource.meta, change, Status::Service(status.into()), notices);
     }
     if let Some(object) = &world.database {
         let (status, notices) = database::status(facts, object);
         let passing = status.conditions == object.status.conditions && (acting || !world.busy.is_empty());
-        let change = compare(&status, &object.status, database::at_rest, passing);
+        let change = compare(facts, &status, &object.status, passing);
+        figures.conditions = labels(&status.conditions);
         offer(facts, &object.meta, change, Status::Database(status.into()), notices);
     }
-    (reports, Figures::new(facts, figures), wakes)
+    (reports, figures, wakes)
 }
 
 /// Until when statuses wait for a switchover of ours that may be over in a moment.
@@ -121,10 +127,10 @@ fn steady(facts: &mut Facts, meta: &Meta, planned: &State) -> State {
     seen.hindrance.clone().unwrap_or_else(|| planned.clone())
 }
 
-fn compare<S: PartialEq>(new: &S, old: &S, at_rest: fn(&S) -> S, passing: bool) -> Change {
+fn compare<S: Moving>(facts: &Facts, new: &S, old: &S, passing: bool) -> Change {
     match passing {
         _ if new == old => Change::None,
-        _ if at_rest(new) == at_rest(old) => Change::Figures,
+        _ if new.at_rest() == old.at_rest() && !new.has_leapt(old, facts) => Change::Figures,
         true => Change::Passing,
         false => Change::News,
     }
@@ -132,17 +138,14 @@ fn compare<S: PartialEq>(new: &S, old: &S, at_rest: fn(&S) -> S, passing: bool) 
 
 /// When a change is worth a write, unless that can be left to a later poll.
 fn write_at(facts: &mut Facts, meta: &Meta, change: Change) -> Option<Tick> {
-    let (now, intervals) = (facts.now, facts.world.intervals);
+    let (now, intervals, asked_at) = (facts.now, facts.world.intervals, facts.refreshed_at(meta));
     let seen = facts.memory.seen.get_mut(&meta.id.uid)?;
     match change {
         Change::None => {
-            seen.reported_at = seen.reported_at.max(seen.since);
+            seen.reported_at = seen.reported_at.max(asked_at);
             None
         }
-        // A retry annotation also asks for fresh figures.
-        Change::Figures => {
-            (seen.reported_at < seen.since || now >= seen.reported_at + intervals.figures).then_some(now)
-        }
+        Change::Figures => (seen.reported_at < asked_at || now >= seen.reported_at + intervals.figures).then_some(now),
         Change::Passing => Some(seen.since.max(seen.reported_at) + intervals.progress),
         Change::News => Some(now),
     }

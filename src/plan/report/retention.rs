@@ -1,10 +1,12 @@
-//! The `RetentionHealthy` conditions: which limit a service has passed, and the fix.
+//! The conditions `RetentionHealthy` and `ArchiveRoom`: which limit is passed or near, and the fix.
 
+use super::conditions::Conditions;
 use crate::{
-    api::{Ownership, Size},
+    api::{DeletionPolicy, DesiredState, Key, Ownership, Size},
     plan::{
         facts::{
             Facts,
+            archives::Forecast,
             usage::{limits, uncounted, unobserved},
         },
         ledger::Cause,
@@ -15,9 +17,8 @@ use crate::{
     yashan::view::Row,
 };
 
-const ATTACH: &str = "attach a client, or delete the resource if the stream is no longer needed";
-const ACKNOWLEDGE: &str = "if its tables are quiet, add one that changes often, such as a heartbeat table, to the scope \
-                           and to the client; otherwise see why the client does not commit its offsets";
+/// `ArchiveRoom` turns false this many hours ahead, and true again at twice as many.
+const NOTICE: i64 = 12;
 
 /// Whether a condition is true, its reason and its message.
 type Verdict = (bool, Reason, String);
@@ -55,10 +56,12 @@ pub fn health(facts: &Facts, resource: &Resource, row: &Row) -> Option<Verdict> 
         return Some((true, Reason::WithinLimits, format!("within idleTimeout ({}){size}", limits.idle)));
     };
     let fix = match (reason, usage.idle_since) {
-        (Reason::ArchiveLimit, Some(_)) => format!("It has no client: {ATTACH}"),
-        (Reason::ArchiveLimit, None) => format!("Its client is far behind, or does not acknowledge: {ACKNOWLEDGE}"),
-        (_, Some(_)) => format!("To release them, {ATTACH}"),
-        (_, None) => format!("To release them: {ACKNOWLEDGE}"),
+        (Reason::ArchiveLimit, Some(_)) => format!("It has no client. To release them, {}", attach(resource)),
+        (Reason::ArchiveLimit, None) => {
+            format!("Its client is far behind, or does not acknowledge: {}", acknowledge(facts, resource))
+        }
+        (_, Some(_)) => format!("To release them, {}", attach(resource)),
+        (_, None) => format!("To release them: {}", acknowledge(facts, resource)),
     };
     let due = assessment.due.as_ref().filter(|due| matches!(due.cause, Cause::Idle | Cause::Size));
     let fate = due
@@ -71,6 +74,31 @@ pub fn health(facts: &Facts, resource: &Resource, row: &Row) -> Option<Verdict> 
         })
         .unwrap_or_default();
     Some((false, reason, format!("{} {what}, so the database cannot clean its archives up. {fix}{fate}", row.name)))
+}
+
+fn attach(resource: &Resource) -> String {
+    let start = if resource.spec.state == DesiredState::Stopped { "set spec.state: Running and " } else { "" };
+    let first = match resource.spec.deletion_policy {
+        DeletionPolicy::Retain => "set deletionPolicy: Delete, since a retained service goes on holding them, and ",
+        DeletionPolicy::Delete => "",
+    };
+    format!(
+        "{start}let a client read it. If the stream is no longer needed, {first}delete the resource, which loses its position"
+    )
+}
+
+fn acknowledge(facts: &Facts, resource: &Resource) -> String {
+    let quiet = match (facts.spec.heartbeat.is_some(), resource.spec.heartbeat) {
+        (true, true) => {
+            "check that the database's HeartbeatHealthy is true, and that the client takes the heartbeat table"
+        }
+        (true, false) => {
+            "if its tables are quiet, set spec.heartbeat: true, and let the client take the heartbeat table"
+        }
+        (false, true) => "if its tables are quiet, have spec.heartbeat set on the YashanDatabase",
+        (false, false) => "if its tables are quiet, set spec.heartbeat on the YashanDatabase and on this resource",
+    };
+    format!("{quiet}; otherwise see why the client does not commit its offsets")
 }
 
 /// The condition of a YashanDatabase. It is the only one that speaks for services without a resource.
@@ -90,11 +118,44 @@ pub fn overall(facts: &Facts) -> Verdict {
         };
         format!("{} ({whose}) {what}", row.name)
     });
-    let message = format!(
-        "{}. A service holds archives until its client acknowledges or it is dropped; status.services shows what each holds",
-        few(each, ". ")
-    );
-    (false, *reason, message)
+    (false, *reason, format!("{}. {}", few(each, ". "), how_to_free(facts)))
+}
+
+fn how_to_free(facts: &Facts) -> String {
+    let Key { namespace, name } = &facts.world.key;
+    format!(
+        "A service holds archives until its client acknowledges, or it is dropped and loses its position; see: \
+         kubectl ystream gc {name} -n {namespace}"
+    )
+}
+
+/// The condition `ArchiveRoom` of a YashanDatabase that has an `archiveCapacity`.
+pub fn room(facts: &Facts, forecast: Option<&Forecast>, conditions: &mut Conditions) {
+    const TYPE: &str = "ArchiveRoom";
+    let Some(capacity) = facts.spec.archive_capacity else { return };
+    let hours = if conditions.was_false(TYPE) { 2 * NOTICE } else { NOTICE };
+    let left = forecast.map(|it| it.seconds_left.unwrap_or(i64::MAX));
+    let what = match left {
+        // A primary may be away because the disk is full.
+        None if conditions.was_false(TYPE) => return conditions.keep(TYPE),
+        Some(0) => format!("held archives have reached archiveCapacity ({capacity})"),
+        Some(left) if left < hours * 3600 => {
+            format!("held archives will reach archiveCapacity ({capacity}) within a day, at status.archives.fullAt")
+        }
+        _ => {
+            let room = format!(
+                "at their present rate, held archives stay below archiveCapacity ({capacity}) for {NOTICE}h or more"
+            );
+            match left {
+                Some(_) => conditions.set(TYPE, Some(true), Reason::RoomLeft, &room),
+                None => conditions.set(TYPE, None, Reason::Unobserved, "the held archives cannot be read now"),
+            };
+            return;
+        }
+    };
+    let oldest = facts.rows().filter(|row| row.restart_scn.is_some()).min_by_key(|row| row.restart_scn);
+    let holder = oldest.map(|row| format!(", and {} holds most", row.name)).unwrap_or_default();
+    conditions.watch(TYPE, Some(false), Reason::ArchivesFilling, &format!("{what}{holder}. {}", how_to_free(facts)));
 }
 
 /// Why figures are missing, or a collection that one might expect does not come.

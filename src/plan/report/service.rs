@@ -2,14 +2,14 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::{conditions::Conditions, retention};
+use super::{conditions::Conditions, freshness::observed_refresh, heartbeat, retention};
 use crate::{
-    api::{RETRY, ServiceStatus},
+    api::{HistoryEntry, RETRY, ServiceStatus},
     plan::{
         checks::NOT_CHECKED,
         children,
         facts::{Facts, preflight},
-        ledger::StartPoint,
+        ledger::{Entry, StartPoint},
         memory::Findings,
         preview::Preview,
         resource::Resource,
@@ -22,17 +22,6 @@ use crate::{
         view::{Row, Status},
     },
 };
-
-/// The status without the figures that keep moving.
-pub fn at_rest(status: &ServiceStatus) -> ServiceStatus {
-    ServiceStatus {
-        position: None,
-        lag_seconds: None,
-        instance_lag_seconds: None,
-        held_archives: status.held_archives.as_ref().map(|_| Default::default()),
-        ..status.clone()
-    }
-}
 
 pub fn status(
     facts: &Facts,
@@ -51,7 +40,7 @@ pub fn status(
     };
     let mut conditions = Conditions::new(&resource.meta, &old.conditions, facts.wall);
     conditions.summarise(&state);
-    let names = &resource.children;
+    let (names, claim) = (&resource.children, facts.claim_of(resource));
     let mut status = ServiceStatus {
         observed_generation: resource.meta.generation,
         server_name: Some(resource.name.to_string()),
@@ -66,8 +55,22 @@ pub fn status(
             .filter(|_| facts.allows(resource))
             .map(|preview| preview.steps.clone())
             .unwrap_or_default(),
+        observed_refresh: observed_refresh(
+            facts,
+            &resource.meta,
+            facts.allows(resource) && !resource.meta.deleting,
+            &old.observed_refresh,
+        ),
+        history: claim.map_or_else(|| old.history.clone(), |claim| claim.history.entries.iter().map(entry).collect()),
         ..ServiceStatus::default()
     };
+    status.warnings.extend(claim.and_then(|claim| claim.restriction(&resource.spec)).map(|restriction| {
+        format!(
+            "{} {restriction}. If it is created again, any user may attach, unless spec.connectUser is set in the \
+             edit that raises spec.incarnation",
+            resource.name
+        )
+    }));
     match facts.topology.primary.clone().ok().filter(|_| facts.allows(resource)) {
         Some(primary) => {
             let row = primary
@@ -90,12 +93,16 @@ pub fn status(
                 &mut conditions,
             );
         }
-        None if facts.claim_of(resource).is_some() => {
+        None if claim.is_some() => {
             conditions.set("Started", None, Reason::Unobserved, "the database's services cannot be read now");
             conditions.set("ClientAttached", None, Reason::Unobserved, "the database's services cannot be read now");
             ["RetentionHealthy", "RedoIntact"].into_iter().for_each(|type_| conditions.keep(type_));
             tables(None, old, &mut status, &mut conditions);
+            if resource.spec.heartbeat {
+                conditions.set("UpToDate", None, Reason::Unobserved, "the database's services cannot be read now");
+            }
             (status.instance, status.position) = (old.instance.clone(), old.position.clone());
+            status.figures_at.clone_from(&old.figures_at);
         }
         // Without the ledger, what the status says of lost redo is all that is left of it.
         None => conditions.keep("RedoIntact"),
@@ -103,6 +110,10 @@ pub fn status(
     status.phase = Some(phase(resource, &state, suspended, &status).into());
     status.conditions = conditions.list;
     (status, conditions.notices)
+}
+
+fn entry(Entry { at, scn, event, message }: &Entry) -> HistoryEntry {
+    HistoryEntry { at: Time(*at), scn: scn.map(String::from), event: format!("{event:?}"), message: message.clone() }
 }
 
 fn phase(resource: &Resource, state: &State, suspended: bool, status: &ServiceStatus) -> &'static str {
@@ -130,6 +141,7 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
     status.start_scn = Some(row.start_scn.to_string());
     status.incarnation = claim.offered.then_some(claim.incarnation).or(status.incarnation);
     status.position = Some(row.applied.clone()).filter(|position| !position.is_empty());
+    (status.acknowledged_age_seconds, status.figures_at) = (facts.acknowledged_age(row), Some(Time(whole(facts.wall))));
     status.lag_seconds =
         own.filter(|_| running).and_then(|own| own.capture_scn).map(|scn| primary.view.scn.seconds_since(scn));
     status.instance_lag_seconds = runner.and_then(|it| it.lag()).map(|lag| lag.as_secs_f64());
@@ -172,6 +184,7 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
     if let Some((healthy, reason, message)) = retention::health(facts, resource, row) {
         conditions.watch("RetentionHealthy", Some(healthy), reason, &message);
     }
+    heartbeat::up_to_date(facts, resource, row, conditions);
     if let Some(failover) = &claim.failover {
         let (intact, reason, verb) = if failover.lost {
             (Some(false), Reason::RedoLost, "lost")
@@ -179,9 +192,10 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
             (None, Reason::FailedOver, "may have lost")
         };
         let another = failover.another.map(|at| format!(", and another was seen at {}", whole(at))).unwrap_or_default();
+        let from = failover.from.map(|scn| format!(" from SCN {scn} on,")).unwrap_or_default();
         let message = format!(
             "the failover seen at {} {verb} redo{another}, so the client may hold changes that the database does not. Compare \
-             the two or take a new snapshot, then clear this with a new value in the annotation {RETRY}",
+             the two{from} or take a new snapshot, then clear this with a new value in the annotation {RETRY}",
             whole(failover.at)
         );
         conditions.watch("RedoIntact", intact, reason, &message);
@@ -189,8 +203,8 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
 
     if resource.spec.start_scn.is_some() && claim.operator_chose_start && claim.incarnation >= resource.spec.incarnation
     {
-        let why = "spec.startScn is not used, since the service began at another point; to drop the service and \
-                   start from spec.startScn, raise spec.incarnation";
+        let why = "spec.startScn is not used, since the service began at another point; to drop the service, lose its \
+                   position and start from spec.startScn, raise spec.incarnation";
         status.warnings.push(why.into());
     }
     // A client that has crashed leaves an error too, which needs nobody. The known faults stall the service.

@@ -13,7 +13,7 @@ use super::{
     resume,
 };
 use crate::{
-    api::{Parameters, Size},
+    api::{DesiredState, Parameters, Size},
     plan::{
         facts::{Due, Facts},
         ledger::{Cause, Probe},
@@ -35,6 +35,10 @@ pub fn decide(facts: &Facts, row: &Row) -> Rule {
         .map_or("an unknown size".into(), |it| Size(it.freed_by_drop.unsigned_abs()).to_string());
     match (&assessment.due, facts.memory.warnings.get(&row.name)) {
         (Some(due), None) if due.warn_at <= facts.now => warn(facts, row, due),
+        // A client that has crashed before may be back for good.
+        (Some(due), Some(_)) if due.cause != Cause::Size && assessment.present => {
+            spare(facts, row, "a client is there")
+        }
         (Some(due), Some(warning)) if due.at <= facts.now && !warning.dry_run => drop_unused(facts, row, due, &freed),
         (Some(due), Some(warning)) if due.at <= facts.now && !warning.rehearsed => {
             let message = format!(
@@ -62,8 +66,13 @@ fn warn(facts: &Facts, row: &Row, due: &Due) -> Rule {
     let (prefix, verb) = if dry_run { ("dryRun: ", "would") } else { ("", "will") };
     let fix = match due.cause {
         Cause::Size => "raise that limit, or set retention.action: Warn",
+        Cause::Idle if facts.owner(row).is_some_and(|owner| owner.spec.state == DesiredState::Stopped) => {
+            "set spec.state: Running and attach a client, or set retention.action: Warn"
+        }
         Cause::Idle => "attach a client, or set retention.action: Warn",
+        Cause::Orphaned if !row.started() => "apply its YStreamService again",
         Cause::Orphaned => "attach a client, or apply its YStreamService again",
+        _ if !row.started() => "start it and attach a client, or adopt it with a YStreamService",
         _ => "attach a client, or adopt it with a YStreamService",
     };
     let at = whole(facts.world.clock.wall_at(due.at));

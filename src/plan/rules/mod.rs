@@ -4,17 +4,21 @@ mod collect;
 mod decision;
 mod dictionary;
 mod halt;
+mod heartbeat;
 mod maintenance;
 mod placement;
 mod resume;
 mod service;
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    ops::ControlFlow::{Break, Continue},
+};
 
 pub use self::decision::{Next, Record};
 use self::{
     decision::{Decision, Task, conclude},
-    maintenance::{begin, drain, end},
+    maintenance::{begin, drain, drop, end},
     placement::Calls,
     service::Case,
 };
@@ -25,7 +29,7 @@ use super::{
     step::{Step, Subject},
 };
 use crate::{
-    api::{FINISHED, Key},
+    api::{FINISHED, Key, Maintenance, Operation},
     clock::Tick,
     yashan::names::ServerName,
 };
@@ -38,7 +42,7 @@ pub struct Decisions<'w> {
     pub services: BTreeMap<&'w Key, State>,
     /// What to report of each maintenance that has not begun, by UID.
     pub pending: BTreeMap<&'w str, State>,
-    /// Where each drain stands, by UID.
+    /// Where each drain or Drop stands, by UID.
     pub drains: Vec<(&'w str, Progress)>,
     pub look_again: Vec<Tick>,
     /// The YashanDatabase is deleted, and nothing needs it any more.
@@ -46,7 +50,7 @@ pub struct Decisions<'w> {
     /// The services that were adopted on the way to these decisions.
     pub adopted: Vec<ServerName>,
     calls: Calls,
-    /// Services that a drain or a collection has in hand.
+    /// Services that a maintenance or a collection has in hand.
     taken: BTreeMap<&'w ServerName, State>,
 }
 
@@ -95,14 +99,16 @@ pub fn decide<'w>(facts: &Facts<'w>) -> Decisions<'w> {
         }
     }
     finish(facts, &mut decisions);
-    dictionary::refresh(facts).into_iter().for_each(|it| decisions.add(it));
+    dictionary::refresh(facts).into_iter().chain(heartbeat::decide(facts)).for_each(|it| decisions.add(it));
     decisions
 }
 
 fn hold_and_drain<'w>(facts: &Facts<'w>, decisions: &mut Decisions<'w>) {
     for maintenance in facts.world.maintenances.iter().filter(|it| it.meta.annotation(FINISHED).is_none()) {
         let released = end::release(facts, maintenance);
-        if released.is_continue() && facts.progress(maintenance).is_none() && !maintenance.meta.deleting {
+        if released.is_continue() && maintenance.spec.operation == Operation::Drop {
+            drop_services(facts, maintenance, decisions);
+        } else if released.is_continue() && facts.progress(maintenance).is_none() && !maintenance.meta.deleting {
             let decision = conclude(begin::decide(facts, maintenance));
             decisions.pending.insert(&maintenance.meta.id.uid, decision.state.clone());
             decisions.add(decision);
@@ -116,6 +122,24 @@ fn hold_and_drain<'w>(facts: &Facts<'w>, decisions: &mut Decisions<'w>) {
         drain.switchover.into_iter().for_each(|it| decisions.add(it));
         decisions.look_again.extend(drain::look_again(facts, hold.maintenance, &drain.progress));
         decisions.drains.push((&hold.maintenance.meta.id.uid, drain.progress));
+    }
+}
+
+fn drop_services<'w>(facts: &Facts<'w>, maintenance: &'w Maintenance, decisions: &mut Decisions<'w>) {
+    let uid = maintenance.meta.id.uid.as_str();
+    if maintenance.meta.deleting || facts.phase(maintenance).is_some_and(|phase| phase.is_over()) {
+        return;
+    }
+    match drop::decide(facts, maintenance) {
+        Break(decision) => {
+            decisions.pending.insert(uid, decision.state.clone());
+            decisions.add(decision);
+        }
+        Continue(drop::Outlook { progress, services, deadline }) => {
+            services.into_iter().for_each(|(service, decision)| decisions.take(service, decision));
+            decisions.drains.push((uid, progress));
+            decisions.look_again.push(deadline);
+        }
     }
 }
 

@@ -95,6 +95,11 @@ fn flatten(path: String, value: &Value, into: &mut BTreeMap<String, String>) {
             };
             into.insert(format!("{} {type_}", &path[..path.find(".conditions").unwrap()]), text);
         }
+        Value::Object(it) if it.contains_key("event") => {
+            let [at, scn, event, message] =
+                ["at", "scn", "event", "message"].map(|field| value[field].as_str().unwrap_or("-"));
+            into.insert(path, format!("{at} {scn} {event}: {message}"));
+        }
         Value::Object(fields) => fields.iter().for_each(|(name, it)| flatten(format!("{path}.{name}"), it, into)),
         Value::Array(items) => {
             items.iter().enumerate().for_each(|(index, it)| flatten(format!("{path}[{index}]"), it, into))
@@ -433,10 +438,10 @@ impl Scene {
             Step::Switchover { instance, .. } => {
                 self.promote(instance);
             }
-            Step::ReadDictionary { owners, .. } => {
-                self.world.dictionary = Some(
-                    Dictionary { at: self.world.clock.now, owners: owners.clone(), ..self.dictionary.clone() }.into(),
-                );
+            Step::ReadDictionary { owners, heartbeat, .. } => {
+                let (at, owners) = (self.world.clock.now, owners.clone());
+                let heartbeat = self.dictionary.heartbeat.clone().or(heartbeat.clone().map(|table| (table, Ok(true))));
+                self.world.dictionary = Some(Dictionary { at, owners, heartbeat, ..self.dictionary.clone() }.into());
             }
             _ => imagine(&mut self.world, step),
         }
@@ -453,7 +458,7 @@ impl Scene {
         world.database.iter().for_each(|it| flatten("prod".into(), &json!(it.status), &mut now));
         world.resources.iter().for_each(|it| flatten(it.key().name.clone(), &json!(it.status), &mut now));
         world.maintenances.iter().for_each(|it| flatten(it.meta.key().name.clone(), &json!(it.status), &mut now));
-        now.retain(|path, _| !path.ends_with("observedGeneration"));
+        now.retain(|path, _| !path.ends_with("observedGeneration") && !path.ends_with("figuresAt"));
         now.extend(plan.wake.map(|at| ("the next pass".into(), format!("in {:#}", at - world.clock.now))));
         now.extend(plan.vacated.iter().map(|name| (format!("no session on {name}"), "true".into())));
         now.extend(plan.deferred.then(|| ("deferred".into(), "true".into())));

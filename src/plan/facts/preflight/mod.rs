@@ -2,6 +2,7 @@
 
 mod database;
 mod finding;
+mod heartbeat;
 mod tables;
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -10,19 +11,21 @@ use self::finding::not_checked;
 pub use self::{
     database::{access, closed_dictionary, prerequisites, unreadable},
     finding::{is_fault, summary},
+    heartbeat::heartbeat,
 };
-use super::{base::Facts, instance::Instance};
+use super::{base::Facts, drift, instance::Instance};
 use crate::{
-    api::{Finding, Key},
+    api::{Finding, Key, Preflight},
     plan::{
         checks::{CONNECT_USER, NOT_CHECKED},
         memory::Findings,
         resource::{Resource, Wanted},
+        state::{Reason, State},
     },
     yashan::{
         dictionary::{Dictionary, Owners},
         names::Ident,
-        view::View,
+        view::{Row, View},
     },
 };
 
@@ -78,6 +81,30 @@ pub fn all(facts: &Facts, wanted: &Wanted, dictionary: &Dictionary, view: &View)
     // A long list of warnings must not hide that it is incomplete.
     all.sort_by_key(|finding| (!finding.blocking, finding.check != NOT_CHECKED));
     all
+}
+
+/// Why an edit of the scope waits, if it does. Only what it adds can hold it, and never the heartbeat table.
+pub fn holds_edit(facts: &Facts, resource: &Resource, row: &Row) -> Option<State> {
+    // A service's first list was checked just before its CREATE.
+    let first = !facts.ledger.claim(row)?.offered && row.config.as_ref()?.scope.is_empty();
+    let mut added = drift::outstanding(facts, resource, row)?.add;
+    added.tables.retain(|table| Some(table) != facts.heartbeat_for(resource));
+    if first || added.is_empty() || resource.spec.preflight != Preflight::Enforce {
+        return None;
+    }
+    let Some(findings) = facts.seen(&resource.meta).and_then(|seen| seen.findings.as_ref()) else {
+        return Some(Reason::Checking.working("checking the tables that are to be added"));
+    };
+    let dictionary = facts.world.dictionary.as_ref().filter(|_| findings.blocking > 0)?;
+    let mut blocking = tables::check(&added, dictionary, facts.primary()?.view, &database::operator_user(facts));
+    blocking.retain(|finding| finding.blocking);
+    (!blocking.is_empty()).then(|| {
+        Reason::PreflightFailed.stalled(format!(
+            "{} keeps its tables and parameters as they were until this is fixed, or the edit is undone: {}",
+            row.name,
+            summary(&blocking, 0)
+        ))
+    })
 }
 
 /// What is wrong with the user that the capture Secret names.

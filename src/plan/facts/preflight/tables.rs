@@ -176,7 +176,7 @@ fn uncapturable(
     }
 }
 
-fn table_logging(name: &TableName) -> String {
+pub fn table_logging(name: &TableName) -> String {
     format!("ALTER TABLE {name} ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS")
 }
 

@@ -47,7 +47,7 @@ pub fn release(facts: &Facts, maintenance: &Maintenance) -> Rule {
     if maintenance.meta.deleting {
         return enter(facts, maintenance, Phase::Resuming, Reason::Withdrawn, "deleted; the services resume");
     }
-    if spec.operation == Operation::Shutdown {
+    if !spec.operation.changes_roles() {
         return Continue(());
     }
     let clock = &facts.world.clock;
@@ -109,12 +109,19 @@ pub fn complete(facts: &Facts, maintenance: &Maintenance, services: &BTreeMap<&K
     let lagging: Vec<_> =
         services.iter().filter(|(_, state)| state.standing != Standing::Ready).map(|(key, _)| key).collect();
     let rest = if lagging.is_empty() {
-        "every service is as declared".into()
+        "every service is Ready".into()
     } else {
         format!("not yet Ready: {}", few(lagging, ", "))
     };
     let primary = facts.primary().map_or("the roles have changed".into(), |it| format!("{} is primary", it.name));
-    enter(facts, maintenance, Phase::Completed, Reason::Completed, format!("{primary}; {rest}"))
+    let attached = |row| facts.topology.usable.iter().any(|instance| instance.attached(row));
+    let unread: Vec<_> =
+        facts.rows().filter(|row| row.started() && !attached(row)).filter_map(|row| facts.owner(row)).collect();
+    let clients = match unread[..] {
+        [] => String::new(),
+        _ => format!("; no client had attached by then to: {}", few(unread.iter().map(|it| it.key()), ", ")),
+    };
+    enter(facts, maintenance, Phase::Completed, Reason::Completed, format!("{primary}; {rest}{clients}"))
 }
 
 /// Keeps its finalizer while it holds, and marks it once it is finished.

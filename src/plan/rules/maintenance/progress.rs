@@ -28,6 +28,7 @@ pub fn next(
             primaries: Vec::new(),
             holds: false,
             all_stopped: false,
+            targets: Default::default(),
             reason,
             message,
         },

@@ -1,6 +1,9 @@
 //! The consumer of a started service: its address, its settings and its one pod.
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::{
+    borrow::Cow,
+    ops::ControlFlow::{Break, Continue},
+};
 
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;
@@ -89,8 +92,14 @@ pub fn serve(case: Case, service: Owned, instance: Instance) -> Rule<State> {
 
 /// The writes that bring the ConfigMap, the Service and its endpoint to this instance.
 fn publish(case: Case, pin: &Pin, row: &Row) -> Vec<Step> {
-    let config = row.config.as_deref().or(case.resource.wanted.as_ref().ok().map(|wanted| &wanted.config));
-    let objects = children::published(pin, config.map(|config| &config.scope)).into_iter();
+    let declared = || {
+        let mut scope = case.resource.wanted.as_ref().ok()?.config.scope.clone();
+        let heartbeat = case.facts.heartbeat_for(case.resource).filter(|table| !scope.covers(table));
+        scope.tables.extend(heartbeat.cloned());
+        Some(Cow::Owned(scope))
+    };
+    let scope = row.config.as_ref().map(|config| Cow::Borrowed(&config.scope)).or_else(declared);
+    let objects = children::published(pin, scope.as_deref()).into_iter();
     let steps = objects.filter_map(|(kind, key, manifest)| {
         match (case.facts.world.children.get(&(kind, key.clone())), manifest) {
             (None, Some(manifest)) => Some(Step::Create(key.clone(), manifest)),
@@ -128,7 +137,8 @@ fn consume(case: Case, pin: &Pin, service: Owned, instance: Instance, writes: &[
         replace("the capture pod's template or Secret has changed")?;
     }
     match &pod.health {
-        Health::Ready => Continue(format!(", and consumed by pod {name}")),
+        Health::Ready if instance.attached(service.row) => Continue(format!(", and consumed by pod {name}")),
+        Health::Ready => Continue(format!("; pod {name} is ready, and no client is attached")),
         Health::Starting(why) => report(Reason::PodStarting.working(format!("pod {name} is not ready{why}"))),
         Health::Failing(why) => report(
             Reason::CaptureFailing

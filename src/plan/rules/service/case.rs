@@ -1,6 +1,7 @@
 //! What the rules of one YStreamService are given.
 
 use crate::{
+    api::RETRY,
     plan::{
         facts::{Facts, Instance},
         ledger::Claim,
@@ -28,6 +29,12 @@ pub struct Case<'a> {
 pub struct Owned<'a> {
     pub row: &'a Row,
     pub claim: &'a Claim,
+}
+
+/// The advice to ask for another try, with what else that does.
+pub fn ask_again(claim: &Claim) -> String {
+    let also = claim.failover.as_ref().map(|_| ". That also clears RedoIntact, so deal with the failover first");
+    format!("give this resource a new value in the annotation {RETRY}{}", also.unwrap_or_default())
 }
 
 impl<'a> Case<'a> {

@@ -11,7 +11,8 @@ use super::{
 use crate::{
     api::{DeletionPolicy, DesiredState, RETRY, UnmanagedServices},
     plan::{
-        ledger::{Cause, Claim, End, Life, StartPoint},
+        facts::Facts,
+        ledger::{Cause, Claim, End, Event, Life, StartPoint},
         resource::Resource,
         rules::{
             decision::{Decision, Record, Rule, Task, report, require, settled, unless},
@@ -43,7 +44,7 @@ pub fn establish(case: Case) -> Rule<Owned> {
         Some((claim, Some(row))) => return Continue(Owned { row, claim }),
         Some((claim, None)) => {
             end_pod()?;
-            unless(report_lost(resource, claim, row).filter(|_| incarnation <= claim.incarnation))?;
+            unless(report_lost(facts, resource, claim, row).filter(|_| incarnation <= claim.incarnation))?;
             verify::judge_start(case, claim, None)?;
         }
         // With the ledger gone, the status is the last witness that there was a stream.
@@ -57,18 +58,21 @@ pub fn establish(case: Case) -> Rule<Owned> {
 }
 
 /// Why creating the service again would be a gap that the user has not accepted, if it would.
-fn report_lost(resource: &Resource, claim: &Claim, namesake: Option<&Row>) -> Option<State> {
+fn report_lost(facts: &Facts, resource: &Resource, claim: &Claim, namesake: Option<&Row>) -> Option<State> {
     let lost = |what, rest| Some(lost(resource, claim.incarnation, what, rest));
     match (claim.end(), namesake) {
-        (Some(End { cause: Cause::Deleted | Cause::Incarnation | Cause::BadStart, .. }), _) => None,
+        (Some(End { cause: Cause::Deleted | Cause::BadStart, .. }), _) => None,
         // A resource that comes with our finalizer is a restored one, and not a new one.
-        (Some(End { cause: Cause::Orphaned, .. }), _) if !resource.meta.has_finalizer() => None,
+        (Some(End { cause: Cause::Orphaned | Cause::Requested | Cause::Incarnation, .. }), _)
+            if !resource.meta.has_finalizer() =>
+        {
+            None
+        }
+        (Some(End { cause: Cause::Incarnation, .. }), _) => {
+            lost("was dropped for a raised spec.incarnation before that was lowered again", "")
+        }
         (Some(End { cause, at, position }), _) => {
-            let why = match cause {
-                Cause::Idle => "it was idle past retention.idleTimeout",
-                Cause::Size => "it held more than retention.maxArchiveSize",
-                _ => "its resource was gone",
-            };
+            let why = cause.why();
             Some(Reason::Expired.stalled(format!(
                 "{} was dropped at {}, at {position}, because {why}; to start over and accept the gap, set spec.incarnation to {}",
                 resource.name,
@@ -77,12 +81,16 @@ fn report_lost(resource: &Resource, claim: &Claim, namesake: Option<&Row>) -> Op
             )))
         }
         (None, _) if !claim.offered => None,
+        (None, _) if claim.identities().first().is_some_and(|own| own.database_id != facts.ledger.database_id) => lost(
+            "stays behind in the database that the hosts reached before, and holds archives there until it is dropped by hand",
+            if namesake.is_some() { ", and take over the service of that name here with spec.adopt: true" } else { "" },
+        ),
         (None, Some(row)) => lost(
             match claim.previous.contains(&row.identity) {
                 true => "was lost in a failover, which brought back an earlier service of that name",
                 false => "was dropped, and the service that now has its name is not ours",
             },
-            ", and either drop that service or take it over with spec.adopt: true",
+            ", and either take that service over with spec.adopt: true, or drop it by hand, which loses its position too",
         ),
         (None, None) => lost(
             "is no longer in the database, and the operator did not drop it: a DROP by hand or a failover took it",
@@ -125,10 +133,12 @@ fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
         return Break(Decision::note([Record::Claim(name.clone(), None)]));
     }
     if row.internal {
-        return conflict(format!("{name} is the database's own service for a logical standby; use another serverName"));
+        return conflict(format!(
+            "{name} is the database's own service for a logical standby; delete this resource, and apply it with another serverName"
+        ));
     }
     let (earlier, history) =
-        (facts.ledger.claim(row), facts.ledger.claims.get(name).map(Claim::history).unwrap_or_default());
+        (facts.ledger.claim(row), facts.ledger.claims.get(name).map(Claim::identities).unwrap_or_default());
     if !spec.adopt {
         let whose = match earlier {
             Some(claim) => format!("belonged to YStreamService {}", claim.owner),
@@ -155,7 +165,7 @@ fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
             format!("{name} is adopted once YStreamMaintenance {}, which ignores it, has ended", holder.meta.key());
         return report(Reason::Maintenance.waiting(message));
     }
-    let claim = Claim {
+    let mut claim = Claim {
         owner: resource.key().clone(),
         incarnation: spec.incarnation,
         retain: spec.deletion_policy == DeletionPolicy::Retain,
@@ -167,6 +177,12 @@ fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
         retry: resource.meta.annotation(RETRY).map(Into::into),
         ..earlier.cloned().unwrap_or_default()
     };
-    let notice = Notice::normal(&resource.meta.id, "Adopted", format!("took over {name} at {}", row.position()));
+    if let Some(own) = facts.claim_of(resource).filter(|_| earlier.is_none()) {
+        claim.history = own.history.carried_on(own.offered);
+    }
+    let from = earlier.map(|claim| format!(" from YStreamService {}", claim.owner)).unwrap_or_default();
+    let message = format!("took over {name}{from} at {}", row.position());
+    claim.history.begin(facts.wall, row.acknowledged(), Event::Adopted, row, &message);
+    let notice = Notice::normal(&resource.meta.id, "Adopted", message);
     Break(Decision::note([Record::Adoption(name.clone(), claim.into()), Record::Notice(notice)]))
 }

@@ -2,20 +2,22 @@
 
 use std::ops::ControlFlow::Break;
 
-use super::case::{Case, Owned};
+use super::case::{Case, Owned, ask_again};
 use crate::{
-    api::RETRY,
     plan::{
-        facts::drift::{self, Difference},
+        facts::{
+            drift::{self, Difference},
+            preflight,
+        },
         ledger::{Intended, StartPoint},
         resource::Resource,
         rules::{
             decision::{Record, Rule, unless},
             halt::primary,
         },
-        state::{Reason, State},
+        state::{Reason, Standing, State},
         step::{Notice, Step},
-        text::few,
+        text::{cut, few},
     },
     yashan::{call::Call, scope::Scope},
 };
@@ -29,7 +31,9 @@ pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
         let listed = resource.spec.scope.all_tables || facts.ledger.service(row).is_some_and(|service| service.listed);
         return unless(complaint(case, service).filter(|_| !proven || !listed));
     };
-    if let Some(difference) = drift::outstanding(facts, resource, row) {
+    let held = preflight::holds_edit(facts, resource, row);
+    unless(held.clone().filter(|state| state.standing == Standing::Working))?;
+    if let Some(difference) = drift::outstanding(facts, resource, row).filter(|_| held.is_none()) {
         unless(facts.abnormal())?;
         // An empty list captures everything. So where the whole list is exchanged, the new entries
         // are read back before the old ones go.
@@ -41,13 +45,31 @@ pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
         let steps = calls.map(|call| Step::call(primary.name, &row.name, call));
         let notice = explain(actual, &difference, exchanged).filter(|_| claim.offered);
         let notice = notice.map(|message| Record::Notice(Notice::normal(&resource.meta.id, "ScopeChanged", message)));
+        let mut noted = claim.clone();
+        noted.history.changing = noted.history.changing.or_else(|| entry(actual, &difference));
         let task = case.task(Reason::Configuring, format!("to match the spec: {}", difference.summary()));
-        return Break(task.call(Intended::Configure(difference.digest()), primary, steps).with(notice));
+        return Break(
+            task.call(Intended::Configure(difference.digest()), primary, steps)
+                .with(notice)
+                .with([Record::claim(&row.name, noted)]),
+        );
     }
     // With no entry at all it would capture every table. And a first start waits for the whole list.
     let too_wide = actual.is_empty() && !resource.spec.scope.all_tables;
-    let incomplete = resource.wanted.is_err() || Difference::of(resource, row).is_some_and(|it| !it.add.is_empty());
+    let incomplete =
+        resource.wanted.is_err() || Difference::of(facts, resource, row).is_some_and(|it| !it.add.is_empty());
     unless(complaint(case, service).filter(|_| too_wide || (incomplete && !proven)))
+}
+
+/// For the history, if the scope is to change.
+fn entry(actual: &Scope, Difference { add, remove, .. }: &Difference) -> Option<String> {
+    let added = (!add.is_empty()).then(|| match actual.is_empty() {
+        true => format!("narrowed from all tables to {}", few(add.names(), ", ")),
+        false => format!("added {}, with no backfill", few(add.names(), ", ")),
+    });
+    let removed = (!remove.is_empty()).then(|| format!("removed {}", few(remove.names(), ", ")));
+    let parts = added.into_iter().chain(removed).map(|part| cut(&part, 148));
+    parts.reduce(|first, second| format!("{first}; {second}"))
 }
 
 fn explain(actual: &Scope, Difference { add, remove, .. }: &Difference, exchanged: bool) -> Option<String> {
@@ -74,6 +96,8 @@ pub fn complaint(Case { facts, resource, .. }: Case, Owned { row, claim }: Owned
              confirmed nor changed: {}",
             error.with_fix()
         ))
+    } else if let Some(held) = preflight::holds_edit(facts, resource, row) {
+        held
     } else if claim.drift.narrowed {
         Reason::ScopeNarrowed.stalled(format!(
             "the spec says allTables, but {name} has been given a list, and emptying that may capture nothing; list \
@@ -83,8 +107,9 @@ pub fn complaint(Case { facts, resource, .. }: Case, Owned { row, claim }: Owned
     } else if claim.drift.tolerated.is_some() {
         Reason::DriftPersists.stalled(format!(
             "the database took the calls to {}, but they do not last, so {name} is left as it is. Find what undoes \
-             them, then give this resource a new value in the annotation {RETRY}",
-            Difference::of(resource, row)?.summary()
+             them, then {}",
+            Difference::of(facts, resource, row)?.summary(),
+            ask_again(claim)
         ))
     } else if resource.spec.incarnation < incarnation {
         Reason::InvalidSpec.stalled(format!(

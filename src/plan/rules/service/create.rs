@@ -7,7 +7,7 @@ use crate::{
     api::{DeletionPolicy, DesiredState, Key, OnInvalidStart, RETRY},
     plan::{
         facts::Instance,
-        ledger::{Cause, Claim, Intended, Life, StartPoint},
+        ledger::{Admits, Cause, Claim, Gap, Intended, Life, StartPoint},
         resource::Resource,
         rules::{
             decision::{Decision, Next, Record, Rule, report, require, unless},
@@ -26,7 +26,8 @@ const ASKED: usize = 8;
 
 pub fn taken_by(resource: &Resource, owner: &Key) -> State {
     Reason::Conflict.stalled(format!(
-        "{} belongs to YStreamService {owner}; delete this resource, and apply it again with another serverName",
+        "{} belongs to YStreamService {owner}. For a new stream of its own, delete this resource and apply it \
+         with another serverName. To take that one over at its position, set spec.adopt: true here, and then delete the other",
         resource.name
     ))
 }
@@ -47,6 +48,7 @@ pub fn decide<T>(case: Case) -> Rule<T> {
     let first =
         facts.claimant(&resource.name).filter(|it| it.key() != resource.key() && facts.claim_of(resource).is_none());
     unless(first.map(|first| taken_by(resource, first.key())))?;
+    unless(near_miss(case, primary(facts)?))?;
     if resource.spec.state == DesiredState::Stopped {
         let why = "declared Stopped, so it is not created yet: it would hold archives, and its start point would age";
         return report(Reason::NotCreated.ready(why));
@@ -66,6 +68,18 @@ pub fn decide<T>(case: Case) -> Rule<T> {
     case.pod_down(Reason::Creating, "a pod is left from an earlier service")?;
     last_pod_gone(case)?;
     create(case, primary)
+}
+
+/// A new, empty stream is not what somebody wants who has misspelt the one to adopt.
+fn near_miss(Case { facts, resource, .. }: Case, primary: Instance) -> Option<State> {
+    let first = facts.claim_of(resource).is_none_or(|claim| claim.end().is_some_and(|end| end.cause == Cause::Deleted));
+    let near = primary.view.near(&resource.name).filter(|_| resource.spec.adopt && first)?;
+    Some(Reason::Conflict.stalled(format!(
+        "spec.adopt is set and the database has no service {}, but it has {near}, and names are compared exactly. \
+         To adopt that, delete this resource, which has no service, and apply it with serverName: {near}. \
+         For a new stream, remove spec.adopt",
+        resource.name
+    )))
 }
 
 fn create<T>(case: Case, primary: Instance) -> Rule<T> {
@@ -93,12 +107,16 @@ fn create<T>(case: Case, primary: Instance) -> Rule<T> {
         );
         notices.push(("StartSkipped", message));
     }
+    let mut history = facts.claim_of(resource).map(|own| own.history.carried_on(own.offered)).unwrap_or_default();
+    history.gap = history.gap.or(wanted.start_scn.filter(|_| given.is_none()).map(Gap::After));
     let claim = Claim {
+        admits: Some(wanted.user.as_ref().map_or(Admits::Anyone, |user| Admits::Only(user.to_string()))),
+        history,
         owner: resource.key().clone(),
         incarnation: tried.map_or(spec.incarnation, |claim| claim.incarnation),
         retain: spec.deletion_policy == DeletionPolicy::Retain,
         life: Life::Creating([asked, &[scn]].concat()),
-        previous: old.map(Claim::history).unwrap_or_default(),
+        previous: old.map(Claim::identities).unwrap_or_default(),
         operator_chose_start: given.is_none(),
         bad_starts,
         retry: resource.meta.annotation(RETRY).map(Into::into),
@@ -128,7 +146,8 @@ fn no_slot(Case { facts, calls, .. }: Case, primary: Instance) -> Option<State> 
     idle.sort();
     let idle = if idle.is_empty() { "none".into() } else { few(idle.iter().map(|(_, name)| name), ", ") };
     Some(Reason::NoFreeSlot.stalled(format!(
-        "the database has its {SLOTS} services; drop one, and this one takes its slot. Idle, the longest first: {idle}"
+        "the database has its {SLOTS} services, and this one takes the next slot that is freed. kubectl ystream gc shows \
+         how to drop one, which loses its position. Idle, the longest first: {idle}"
     )))
 }
 
@@ -167,5 +186,8 @@ fn warnings(case: Case, old: Option<&Claim>, start: Scn, primary: Instance) -> V
             open.count()
         ))),
     };
-    successor.into_iter().chain(missed).collect()
+    let opened = case.facts.claim_of(case.resource).and_then(|own| own.restriction(&case.resource.spec));
+    let opened =
+        opened.map(|it| ("ConnectUserLost", format!("any user may attach to the new {name}; the earlier one {it}")));
+    successor.into_iter().chain(missed).chain(opened).collect()
 }

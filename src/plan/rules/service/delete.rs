@@ -27,8 +27,12 @@ pub fn decide(case: Case, taken: Option<&State>) -> Decision {
         Break(decision) if decision.state.standing == Standing::Working || abandoned(case) => decision,
         Break(decision) => {
             let (Key { namespace, name }, state) = (resource.key(), &decision.state);
+            let fate = match facts.claim_of(resource).is_some_and(|claim| claim.retain) {
+                true => "until it is dropped",
+                false => "until it is collected as an orphan",
+            };
             let state = state.worded(format!(
-                "the deletion waits: {}. To finish now and leave the service in the database, run: \
+                "the deletion waits: {}. To finish now, and leave the service to hold archives {fate}, run: \
                  kubectl annotate -n {namespace} yss {name} {ABANDON}=true",
                 state.message
             ));
@@ -41,7 +45,7 @@ fn abandoned(case: Case) -> bool {
     case.resource.meta.annotation(ABANDON) == Some("true")
 }
 
-/// Met once the resource may go, perhaps with an event for its heir.
+/// Met once the resource may go, perhaps with an event for its heir or its database.
 fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
     let Case { facts, resource, .. } = case;
     let claim = facts.claim_of(resource);
@@ -78,7 +82,17 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
         return Continue(Some(Notice::normal(&heir.meta.id, "ServiceLeft", message)));
     }
     if claim.retain {
-        halt(facts, &task, row).map_continue(|()| None)
+        halt(facts, &task, row)?;
+        let Key { namespace, name } = &resource.database;
+        let message = format!(
+            "YStreamService {} was deleted, and {} is retained at {}. It holds archives until it is adopted and read, \
+             or dropped: kubectl ystream drop {name} {} -n {namespace}",
+            resource.key(),
+            row.name,
+            row.position(),
+            row.name
+        );
+        Continue(facts.world.database.as_ref().map(|it| Notice::normal(&it.meta.id, "ServiceRetained", message)))
     } else {
         drop_service(facts, task, row, Cause::Deleted)
     }

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     api::PlacementRole,
     plan::{
-        facts::{Instance, drift},
+        facts::{Instance, drift, preflight},
         ledger::{Claim, Doubt, Intended},
         memory::{LOG_GONE_FIX, Timer},
         rules::{
@@ -134,6 +134,7 @@ fn follow_spec(case: Case, Owned { row, claim }: Owned, instance: Instance) -> R
     let (role, misplaced) = (placement.role.unwrap_or_default(), !placement::fits(placement, instance));
     let newly_prefers = role == PlacementRole::PreferStandby && claim.placement != role && instance.is_primary();
     let edit = drift::outstanding(case.facts, case.resource, row);
+    let edit = edit.filter(|_| preflight::holds_edit(case.facts, case.resource, row).is_none());
     let target = if misplaced || newly_prefers || edit.is_some() { case.choose(Some(row)) } else { Ok(instance) };
     let target = match target {
         Ok(target) => target,

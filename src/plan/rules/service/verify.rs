@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::case::{Case, Owned};
+use super::case::{Case, Owned, ask_again};
 use crate::{
-    api::{OnInvalidStart, RETRY},
+    api::OnInvalidStart,
     plan::{
         facts::Instance,
         ledger::{Cause, Claim, End, Intended, StartPoint},
@@ -64,14 +64,11 @@ pub fn judge_start(case: Case, claim: &Claim, row: Option<&Row>) -> Rule {
     row.map_or(Continue(()), |row| halt(facts, &task, row))?;
     let next = Resource::incarnation_after(claim.incarnation);
     let fix = if may_skip {
-        format!(
-            "{ATTEMPTS} earlier start points failed too; find the cause, then give this resource a new value in the \
-             annotation {RETRY}"
-        )
+        format!("{ATTEMPTS} earlier start points failed too; find the cause, then {}", ask_again(claim))
     } else if spec.start_scn.is_some() {
         format!(
             "change or remove spec.startScn and set spec.incarnation to {next}, or set spec.onInvalidStart: \
-             UseCurrent to skip to now"
+             UseCurrent to skip to now. A later start leaves out the changes before it"
         )
     } else {
         format!("to start over from now and accept the gap, set spec.incarnation to {next}")

@@ -1,0 +1,89 @@
+//! Telling a failover from a switchover, and what it may have cost each stream.
+
+use super::{base::Facts, instance::Instance};
+use crate::{
+    api::RETRY,
+    plan::{
+        ledger::{Event, Failover},
+        resource::Resource,
+        step::Notice,
+        text::whole,
+    },
+    yashan::{
+        names::Scn,
+        view::{Role, position},
+    },
+};
+
+pub(super) fn follow(facts: &mut Facts) {
+    let Some(primary) = facts.primary() else { return };
+    let same_database = facts.ledger.database_id == primary.view.database_id;
+    if same_database && primary.view.reset != facts.ledger.reset && !was_switchover(facts, primary) {
+        note(facts, primary);
+    }
+    // It changes at every reading, so it is kept only where it can be of use.
+    let of_use = facts.ledger.claims.values().any(|claim| claim.offered && claim.end().is_none())
+        && facts.topology.known.values().any(|known| known.role == Role::Standby);
+    let known = &facts.topology.known;
+    facts.ledger.shared.retain(|name, _| same_database && known.contains_key(name.as_str()));
+    for instance in facts.topology.usable.iter().filter(|it| it.linked()) {
+        let mut scn = instance.view.scn.min(primary.view.scn);
+        // The standbys of a timeline that has just ended may still be ahead of what is kept.
+        if instance.view.reset != primary.view.reset {
+            scn = facts.ledger.shared.get(instance.name).map_or(Scn(0), |earlier| scn.min(*earlier));
+        }
+        facts.ledger.shared.insert(instance.name.into(), scn);
+    }
+    facts.ledger.shared.retain(|_, scn| of_use && *scn > Scn(0));
+}
+
+/// The reset number may grow at a switchover too, but then the old primary goes on as a standby.
+fn was_switchover(facts: &Facts, primary: Instance) -> bool {
+    let (ledger, topology) = (&facts.ledger, &facts.topology);
+    let unbroken = |it: &&Instance| ledger.instances.get(it.name).is_some_and(|known| known.startup == it.view.startup);
+    let was_primary = |it: &&Instance| ledger.instances.get(it.name).is_some_and(|known| known.role == Role::Primary);
+    let demoted = topology.seen.iter().filter(unbroken).filter(was_primary).find(|it| !it.is_primary());
+    // A third that has restarted, or cannot be read, may have been the primary in between, and died.
+    let accounted_for = |old: &Instance, name: &str| {
+        let beside = |it: Instance| it.name == name || topology.in_cluster_of(it, name);
+        beside(*old) || beside(primary) || topology.seen.iter().filter(unbroken).any(|it| it.name == name)
+    };
+    let demoted = demoted.is_some_and(|old| ledger.instances.keys().all(|name| accounted_for(old, name)));
+    let promoted = topology.primaries().any(|it| ledger.promoted.as_deref() == Some(it.name));
+    (demoted || promoted) && primary.view.reset.checked_sub(ledger.reset) == Some(1)
+}
+
+fn note(facts: &mut Facts, primary: Instance) {
+    let (ledger, topology) = (&facts.ledger, &facts.topology);
+    let was_cut_off = topology.primaries().any(|it| ledger.instances.get(it.name).is_some_and(|it| it.cut_off));
+    // After several failovers, any instance may have been the primary in between.
+    let once = primary.view.reset.checked_sub(ledger.reset) == Some(1);
+    let heirs = topology.known.keys().filter(|name| !once || **name == primary.name);
+    let shared = heirs.map(|name| ledger.shared.get(*name).copied()).min().flatten();
+    for row in primary.view.rows() {
+        let before = facts.ledger.service(row).map(|service| position(&service.usage.position));
+        let went_back = matches!((before, position(&row.applied)), (Some(Ok(before)), Ok(now)) if before > now);
+        let Some(claim) = facts.ledger.claim_mut(row).filter(|claim| claim.offered) else { continue };
+        let (lost, from) = (was_cut_off || went_back, shared.map_or(row.start_scn, |scn| scn.max(row.start_scn)));
+        claim.failover = Some(Failover::after(claim.failover.take(), facts.wall, lost, from));
+        let message = format!(
+            "the failover to {} {} redo; compare the client with the database from this SCN on",
+            primary.name,
+            if lost { "lost" } else { "may have lost" }
+        );
+        claim.history.add(facts.wall, Some(from), Event::Failover, &message);
+    }
+}
+
+/// The resource has a new value in its retry annotation. That has other uses, so this leaves a trace.
+pub(super) fn acknowledge(facts: &mut Facts, resource: &Resource) {
+    let Some(claim) = facts.ledger.claims.get_mut(&resource.name) else { return };
+    let Some(failover) = claim.failover.take() else { return };
+    let message = format!(
+        "the annotation {RETRY} has cleared RedoIntact: the failover seen at {}, which {} redo, counts as dealt with",
+        whole(failover.at),
+        if failover.lost { "lost" } else { "may have lost" }
+    );
+    claim.history.add(facts.wall, failover.from, Event::Acknowledged, &message);
+    facts.notices.push(Notice::warning(&resource.meta.id, "FailoverAcknowledged", message));
+}

@@ -1,0 +1,68 @@
+//! The entries that follow from what the primary shows: a service that is gone, a scope that has changed.
+
+use std::cmp::Reverse;
+
+use super::{base::Facts, drift::Difference, instance::Instance};
+use crate::{
+    plan::{
+        ledger::{Event, Life},
+        step::Subject,
+    },
+    yashan::{names::ServerName, view::Row},
+};
+
+/// So many streams that have no service keep their whole history, and the others this many entries.
+const WHOLE: usize = 16;
+const LAST: usize = 2;
+
+pub(super) fn follow(facts: &mut Facts) {
+    let Some(primary) = facts.primary() else { return };
+    let settled = facts.ledger.claims.keys().filter(|name| !facts.in_flight(&Subject::Service((*name).clone())));
+    for name in settled.cloned().collect::<Vec<_>>() {
+        match primary.view.service(&name).filter(|row| facts.ledger.claim(row).is_some()) {
+            Some(row) => present(facts, row, primary),
+            None => gone(facts, &name, primary),
+        }
+    }
+    let histories = facts.ledger.claims.values_mut().map(|claim| &mut claim.history);
+    let mut ended: Vec<_> = histories.filter(|history| history.reached.is_none()).collect();
+    ended.sort_by_key(|history| Reverse(history.entries.last().map(|entry| entry.at)));
+    for history in ended.into_iter().skip(WHOLE) {
+        history.entries.drain(..history.entries.len().saturating_sub(LAST));
+    }
+}
+
+fn present(facts: &mut Facts, row: &Row, primary: Instance) {
+    let (now, difference) = (facts.wall, facts.owner(row).and_then(|owner| Difference::of(facts, owner, row)));
+    let Some(claim) = facts.ledger.claim_mut(row) else { return };
+    let history = &mut claim.history;
+    // It was found lost, and is there again: the hosts were away at another database.
+    if history.reached.is_none() && history.entries.last().is_some_and(|last| last.event == Event::Lost) {
+        history.add(now, row.acknowledged(), Event::Restored, "the service is in the database again");
+    }
+    history.reached = row.acknowledged().or(history.reached).or(Some(row.start_scn));
+    history.follow_start(row.start_scn);
+    // One edit may take several jobs, and gets one entry.
+    let unfinished = difference.is_some_and(|it| !it.add.is_empty() || !it.remove.is_empty()) && !row.started();
+    let Some(config) = row.config.as_ref().filter(|_| !unfinished || history.changing.is_none()) else { return };
+    let (digest, ours) = (config.scope.digest(), history.changing.take());
+    if history.scope.replace(digest.clone()).is_some_and(|before| before != digest) && claim.offered {
+        let theirs = "a call by hand or a failover changed the scope; tables that were out of it may have a gap";
+        history.add(now, Some(primary.view.scn), Event::ScopeChanged, ours.as_deref().unwrap_or(theirs));
+    }
+}
+
+fn gone(facts: &mut Facts, name: &ServerName, primary: Instance) {
+    let Some(claim) = facts.ledger.claims.get_mut(name) else { return };
+    let Some(reached) = claim.history.reached.take() else { return };
+    let (event, message) = match &claim.life {
+        Life::Ended(end) => (Event::Dropped, format!("dropped at {}, because {}", end.position, end.cause.why())),
+        Life::Live(identity) if identity.database_id != primary.view.database_id => {
+            (Event::Lost, format!("it stays behind in the database with DATABASE_ID {}", identity.database_id))
+        }
+        _ => {
+            (Event::Lost, "a DROP by hand or a failover took it; its client had acknowledged at least this SCN".into())
+        }
+    };
+    claim.history.add(facts.wall, Some(reached), event, &message);
+}

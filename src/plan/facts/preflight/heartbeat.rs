@@ -1,0 +1,71 @@
+//! What the heartbeat table needs. None of it holds a service back.
+
+use super::{database::operator_user, finding::finding, tables};
+use crate::{
+    api::Finding,
+    plan::{
+        checks::{HEARTBEAT, NOT_CHECKED},
+        facts::{base::Facts, instance::Instance},
+        step::Subject,
+    },
+    yashan::{
+        dictionary::Dictionary,
+        error::{Class, DbError, grant_sql},
+        heartbeat as sql,
+        names::TableName,
+        scope::Scope,
+    },
+};
+
+pub fn heartbeat(facts: &Facts, primary: Instance) -> Vec<Finding> {
+    let Some(Err(why)) = facts.spec.heartbeat.as_ref().map(|heartbeat| heartbeat.table.parse::<TableName>()) else {
+        return facts.world.dictionary.as_ref().map(|it| of_table(facts, primary, it)).unwrap_or_default();
+    };
+    vec![finding(HEARTBEAT, "heartbeat.table", format!("heartbeat.table: {why}"), None, false)]
+}
+
+fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Finding> {
+    let read = dictionary.heartbeat.as_ref().filter(|(table, _)| Some(table) == facts.heartbeat.as_ref());
+    let Some((table, has_row)) = read else { return Vec::new() };
+    let user = operator_user(facts);
+    let found =
+        |problem: &str, sql| finding(HEARTBEAT, table, format!("the heartbeat table {table} {problem}"), sql, false);
+    // An owner needs no grant.
+    let grants = (table.schema.to_string() != user)
+        .then(|| grant_sql(&["SELECT", "UPDATE"].map(|right| format!("{right} ON {table}")), &user));
+    let exists = dictionary.tables.as_ref().ok().map(|tables| tables.contains_key(table));
+    let refusal = facts.failure(&Subject::Heartbeat).and_then(|failure| failure.error());
+    let access = match has_row {
+        Err(DbError { class: Class::NoView, .. }) if exists != Some(true) => {
+            let no_schema = dictionary.users.as_ref().is_ok_and(|users| !users.contains_key(&table.schema));
+            let owner = no_schema.then(|| format!("CREATE USER {} IDENTIFIED BY <password>", table.schema));
+            let made = [sql::create(table), sql::insert(table), tables::table_logging(table)];
+            let problem = match exists {
+                _ if no_schema => "does not exist, and nor does its schema",
+                Some(_) => "does not exist",
+                None => "does not exist, or the operator's user may not read it",
+            };
+            return vec![found(
+                problem,
+                Some(owner.into_iter().chain(made).chain(grants).collect::<Vec<_>>().join("; ")),
+            )];
+        }
+        Err(error) if error.is_denial() => Some(found(&format!("may not be read by {user}"), grants)),
+        Err(error) if error.is_transient() => None,
+        Err(error) => {
+            let problem = format!("needs the columns ID and BEAT_AT ({error}); name a table that is yet to be created");
+            return vec![found(&problem, None)];
+        }
+        Ok(false) => Some(found("has no row with ID 1", Some(sql::insert(table)))),
+        Ok(true) if refusal.is_some_and(DbError::is_denial) => {
+            Some(found(&format!("may not be updated by {user}"), grants))
+        }
+        Ok(true) => None,
+    };
+    let scope = Scope { tables: [table.clone()].into(), ..Scope::default() };
+    let faults =
+        tables::check(&scope, dictionary, primary.view, &user).into_iter().filter(|it| it.check != NOT_CHECKED);
+    let faults =
+        faults.map(|it| finding(HEARTBEAT, table, format!("the heartbeat table {}", it.message), it.sql, false));
+    access.into_iter().chain(faults).collect()
+}

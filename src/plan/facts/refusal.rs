@@ -1,0 +1,93 @@
+//! Why a database is not worked on at all.
+
+use super::instance::Instance;
+use crate::{
+    api::{ACCEPT_DATABASE_ID, DatabaseSpec},
+    plan::{
+        ledger::{Claim, Ledger},
+        state::{Reason, State},
+        world::World,
+    },
+    yashan::view::View,
+};
+
+pub fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {
+    items.iter().enumerate().flat_map(|(index, a)| items[index + 1..].iter().map(move |b| (a, b)))
+}
+
+pub fn refusal(world: &World, spec: &DatabaseSpec, seen: &[Instance], ledger: &Ledger) -> Option<State> {
+    let key = &world.key;
+    if let Err(why) = &world.ledger {
+        return Some(
+            Reason::LedgerUnavailable
+                .stalled(format!("nothing is changed without the ledger of YashanDatabase {key}: {why}")),
+        );
+    }
+    let Some(database) = &world.database else {
+        return Some(
+            Reason::DatabaseNotFound
+                .stalled(format!("there is no YashanDatabase {key}; create it. databaseRef cannot be edited, so for another database apply a new resource")),
+        );
+    };
+    if let Some(instance) = seen.iter().find(|it| it.view.settings.shared_nothing == Some(true)) {
+        return Some(Reason::UnsupportedDeployment.stalled(format!(
+            "{} belongs to a shared-nothing (ISC) deployment, which has no YStream; use a standalone database or a shared cluster",
+            instance.name
+        )));
+    }
+    if let Some((a, b)) = pairs(seen).find(|(a, b)| a.view.database_id != b.view.database_id) {
+        return Some(Reason::MixedDatabases.stalled(format!(
+            "{} and {} are different databases (DATABASE_ID {} and {}); give each its own YashanDatabase",
+            a.name, b.name, a.view.database_id, b.view.database_id
+        )));
+    }
+    let same = |a: &View, b: &View| {
+        (&a.settings.node_id, a.number, &a.startup, a.role) == (&b.settings.node_id, b.number, &b.startup, b.role)
+    };
+    let steady = |view: &View| view.open && !view.changing;
+    if let Some((a, b)) = pairs(seen).find(|(a, b)| steady(a.view) && steady(b.view) && same(a.view, b.view)) {
+        return Some(Reason::DuplicateInstance.stalled(format!(
+            "{} and {} reach the same instance; list each once, under its own address and never a balanced one",
+            a.name, b.name
+        )));
+    }
+    if let Some(state) = seen.first().and_then(|instance| changed(world, *instance, ledger)) {
+        return Some(state);
+    }
+    // The one that claimed the id first keeps it. If both did at once, the older does.
+    let id = Some(&seen.first()?.view.database_id);
+    let claimed = database.status.database_id.as_ref() == id;
+    let first = world.others.iter().find(|other| {
+        other.status.database_id.as_ref() == id && (!claimed || other.meta.seniority() < database.meta.seniority())
+    });
+    first.filter(|_| !spec.is_copy).map(|other| {
+        Reason::DuplicateDatabase.stalled(format!(
+            "YashanDatabase {} already stands for this database; use that one, or set isCopy: true if this is a restored copy",
+            other.meta.key()
+        ))
+    })
+}
+
+/// The hosts reach another database than the one that the ledger's streams are in.
+fn changed(world: &World, instance: Instance, ledger: &Ledger) -> Option<State> {
+    let (key, before, now) = (&world.key, &ledger.database_id, &instance.view.database_id);
+    let declared = |owner| world.unseen.contains(owner) || world.resources.iter().any(|it| it.key() == owner);
+    let exists =
+        |name, claim: &Claim| ledger.services.get(name).is_some_and(|it| claim.identities().contains(&it.identity));
+    let on_record = || {
+        ledger.claims.iter().any(|(name, claim)| declared(&claim.owner) || exists(name, claim))
+            || ledger.services.values().any(|service| service.resume)
+            || ledger.maintenances.values().any(|progress| !progress.phase.is_final())
+            || !ledger.intents.is_empty()
+    };
+    let accepted = world.database.as_ref()?.meta.annotation(ACCEPT_DATABASE_ID) == Some(now);
+    (!before.is_empty() && before != now && !accepted && on_record()).then(|| {
+        Reason::DatabaseChanged.stalled(format!(
+            "{} reaches DATABASE_ID {now}, but the services of YashanDatabase {key} are in {before}, so nothing is \
+             changed. Put the hosts back. If the other database is meant, every stream starts over there with a gap, and \
+             the old services stay behind and hold archives; to accept that, run: kubectl annotate --overwrite -n {} \
+             yasdb {} {ACCEPT_DATABASE_ID}={now}",
+            instance.name, key.namespace, key.name
+        ))
+    })
+}

@@ -1,0 +1,105 @@
+//! What has happened to a stream. Events expire in an hour, and a status does not survive a restore.
+
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    plan::text::{cut, whole},
+    yashan::{names::Scn, view::Row},
+};
+
+/// These two bound the ledger, which has to fit a ConfigMap.
+const ENTRIES: usize = 20;
+const MESSAGE_BYTES: usize = 300;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct History {
+    /// The newest last.
+    pub entries: Vec<Entry>,
+    /// How far the client had acknowledged when the service was last seen. `None` once its end has an entry.
+    pub reached: Option<Scn>,
+    /// The digest of the scope, as of its last entry.
+    pub scope: Option<String>,
+    /// The entry for a change of scope that we have begun. It is added once the database shows a change.
+    pub changing: Option<String>,
+    /// What the next service leaves out, unless it starts early enough.
+    pub gap: Option<Gap>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Gap {
+    After(Scn),
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub scn: Option<Scn>,
+    pub event: Event,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Event {
+    Created,
+    Adopted,
+    ScopeChanged,
+    Failover,
+    Acknowledged,
+    Dropped,
+    Lost,
+    Restored,
+    Gap,
+    Recreated,
+}
+
+impl History {
+    pub fn add(&mut self, at: Timestamp, scn: Option<Scn>, event: Event, message: &str) {
+        self.entries.push(Entry { at: whole(at), scn, event, message: cut(message, MESSAGE_BYTES) });
+        if self.entries.len() > ENTRIES {
+            // A run of edits must not push out a failover or a gap.
+            let is_edit = |entry: &Entry| entry.event == Event::ScopeChanged;
+            let many = self.entries.iter().filter(|entry| is_edit(entry)).count() > ENTRIES / 4;
+            self.entries.remove(self.entries.iter().position(|entry| many && is_edit(entry)).unwrap_or(0));
+        }
+    }
+
+    /// The first entry of a service, after that of any gap before it. `scn` is where its stream begins.
+    pub fn begin(&mut self, at: Timestamp, scn: Option<Scn>, event: Event, row: &Row, message: &str) {
+        match self.gap.take() {
+            Some(Gap::After(end)) if scn.is_none_or(|start| end < start) => {
+                self.add(at, Some(end), Event::Gap, "changes from this SCN to that of the next entry are not captured");
+            }
+            Some(Gap::Unknown) => {
+                let message =
+                    "where the earlier service ended is not known; changes up to the next entry may be missing";
+                self.add(at, None, Event::Gap, message);
+            }
+            _ => {}
+        }
+        self.add(at, scn, event, message);
+        self.reached = row.acknowledged().or(Some(row.start_scn));
+    }
+
+    /// For the next service of this name. `offered` says that a client may have read from this one.
+    pub fn carried_on(&self, offered: bool) -> Self {
+        let end = self
+            .last_of_life()
+            .filter(|entry| matches!(entry.event, Event::Dropped | Event::Lost))
+            .and_then(|entry| entry.scn);
+        let gap = offered.then(|| end.or(self.reached).map_or(Gap::Unknown, Gap::After));
+        Self { entries: self.entries.clone(), gap: self.gap.or(gap), ..Self::default() }
+    }
+
+    fn last_of_life(&self) -> Option<&Entry> {
+        self.entries.iter().rfind(|it| !matches!(it.event, Event::ScopeChanged | Event::Failover | Event::Acknowledged))
+    }
+
+    /// START may move a start point, so the entry of a creation follows it.
+    pub fn follow_start(&mut self, start: Scn) {
+        let last = self.entries.last_mut().filter(|entry| matches!(entry.event, Event::Created | Event::Recreated));
+        last.into_iter().for_each(|entry| entry.scn = Some(start));
+    }
+}

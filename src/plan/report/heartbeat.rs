@@ -1,0 +1,91 @@
+//! The conditions that rest on the heartbeat: `HeartbeatHealthy` of a database, and `UpToDate` of a service.
+
+use super::conditions::Conditions;
+use crate::{
+    api::Span,
+    plan::{
+        facts::{
+            Facts,
+            heartbeat::{Pulse, captures, pulse},
+        },
+        memory::Timer,
+        resource::Resource,
+        state::Reason,
+    },
+    yashan::view::Row,
+};
+
+/// How many seconds a client may take to acknowledge. Debezium commits its offsets once a minute.
+const PATIENCE: i64 = 120;
+
+pub fn health(facts: &Facts, conditions: &mut Conditions) {
+    const TYPE: &str = "HeartbeatHealthy";
+    let (Some(heartbeat), Some(pulse)) = (&facts.spec.heartbeat, pulse(facts)) else { return };
+    match pulse {
+        Pulse::Unknown => conditions.keep(TYPE),
+        Pulse::Beating => {
+            let message = format!("{} is updated every {}", heartbeat.table, heartbeat.interval);
+            conditions.set(TYPE, Some(true), Reason::Beating, &message);
+        }
+        Pulse::Paused(why) => {
+            conditions.set(TYPE, None, Reason::HeartbeatPaused, &format!("no heartbeat is written, since {why}"));
+        }
+        Pulse::Failing(why) => {
+            conditions.watch(TYPE, Some(false), Reason::HeartbeatFailing, &format!("{why}. The streams go on"))
+        }
+    }
+}
+
+pub fn up_to_date(facts: &Facts, resource: &Resource, row: &Row, conditions: &mut Conditions) {
+    const TYPE: &str = "UpToDate";
+    if !resource.spec.heartbeat || !row.started() {
+        return;
+    }
+    let checkpoint = i64::from(resource.spec.parameters.checkpoint_interval);
+    let limit = Span::seconds(2 * facts.spec.heartbeat_seconds() + checkpoint + PATIENCE);
+    let Some(age) = facts.acknowledged_age(row) else {
+        conditions.set(TYPE, None, Reason::Unobserved, "the acknowledged position cannot be read");
+        return;
+    };
+    let database = &resource.database;
+    let doubt = match pulse(facts) {
+        None => format!("YashanDatabase {database} has no spec.heartbeat; ask its owner to set one"),
+        Some(Pulse::Failing(_)) => format!("the heartbeat fails; see HeartbeatHealthy of YashanDatabase {database}"),
+        _ if age <= limit.0.as_secs() => {
+            let message = format!("the client has acknowledged every change that is older than {limit}");
+            let acknowledged = row.acknowledged() > Some(row.start_scn);
+            match acknowledged {
+                true => conditions.set(TYPE, Some(true), Reason::Current, &message),
+                false => {
+                    conditions.set(TYPE, None, Reason::Checking, "the client has yet to acknowledge a first change")
+                }
+            };
+            return;
+        }
+        Some(Pulse::Paused(why)) => format!("no heartbeat is written, since {why}"),
+        _ if !captures(facts, row) => "the heartbeat table is not known to be in the service's scope".into(),
+        _ => return late(facts, row, limit, conditions),
+    };
+    conditions.set(
+        TYPE,
+        None,
+        Reason::NoHeartbeat,
+        &format!("quiet tables cannot be told from a late client: {doubt}"),
+    );
+}
+
+/// An old position shows lateness only once a heartbeat has had the time to arrive.
+fn late(facts: &Facts, row: &Row, limit: Span, conditions: &mut Conditions) {
+    if !conditions.was_false("UpToDate") && facts.now < facts.since(&Timer::Fed(row.name.clone())) + limit.0 {
+        conditions.set("UpToDate", None, Reason::Checking, "waiting for the client to acknowledge a heartbeat");
+        return;
+    }
+    let advice = match facts.runner(row).is_some_and(|instance| instance.attached(row)) {
+        true => {
+            "See whether the client or its sink is slow, and whether its table.include.list has the heartbeat table"
+        }
+        false => "No client is attached; unless it is taking a snapshot, see its log",
+    };
+    let message = format!("heartbeats are written, and the client has acknowledged none of the last {limit}. {advice}");
+    conditions.watch("UpToDate", Some(false), Reason::Late, &message);
+}
