@@ -22,7 +22,7 @@ tests:
           - exp_labels: {severity: warning, database: dba/prod, server_name: OLD}
             exp_annotations:
               summary: OLD in dba/prod holds 150GiB of archives
-              description: They are freed when its client acknowledges, or when it is dropped. Stopping it frees nothing.
+              description: They are freed when its client acknowledges, or when it is dropped, which loses its position. Stopping it frees nothing. See docs/disk.md.
       - {eval_time: 23m, alertname: YStreamArchivesHeld}
 
   - name: lag alerts when it lasts
@@ -33,6 +33,7 @@ tests:
       - series: ystream_service_lag_seconds{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/burst"}
         values: 600x5 1 600x15
     alert_rule_test:
+      - {eval_time: 14m, alertname: YStreamLagging}
       - eval_time: 16m
         alertname: YStreamLagging
         exp_alerts:
@@ -53,6 +54,7 @@ tests:
       - series: ystream_service_ready{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/waiting"}
         values: 0x50
     alert_rule_test:
+      - {eval_time: 4m, alertname: YStreamServiceStalled}
       - eval_time: 6m
         alertname: YStreamServiceStalled
         exp_alerts:
@@ -77,13 +79,14 @@ tests:
       - series: ystream_database_slots_used{job="ystream-operator", namespace="ops", database="dba/test"}
         values: 28x20
     alert_rule_test:
+      - {eval_time: 14m, alertname: YStreamSlotsRunningOut}
       - eval_time: 16m
         alertname: YStreamSlotsRunningOut
         exp_alerts:
           - exp_labels: {severity: warning, database: dba/prod}
             exp_annotations:
               summary: dba/prod uses 29 of its 32 slots
-              description: kubectl ystream gc shows which services could go.
+              description: kubectl ystream gc shows which services could go. A dropped service loses its position.
 
   - name: an unreachable database is told apart from one whose passes have stopped
     interval: 1m
@@ -99,6 +102,7 @@ tests:
       - series: ystream_database_last_good_pass_timestamp_seconds{job="ystream-operator", namespace="ops", database="dba/well"}
         values: 0+60x25
     alert_rule_test:
+      - {eval_time: 4m, alertname: YStreamDatabaseUnreachable}
       - eval_time: 6m
         alertname: YStreamDatabaseUnreachable
         exp_alerts:
@@ -106,6 +110,7 @@ tests:
             exp_annotations:
               summary: The operator sees no single primary of dba/down
               description: The YashanDatabase's condition Ready says why.
+      - {eval_time: 19m, alertname: YStreamDatabaseNotPolled}
       - eval_time: 22m
         alertname: YStreamDatabaseNotPolled
         exp_alerts:
@@ -130,3 +135,412 @@ tests:
             exp_annotations:
               summary: No replica of the operator leads
               description: Streams go on, but none follows a role change, and the other alerts are blind.
+
+  - name: a stalled database alerts through a change of reason, unless it alerts as unreachable
+    interval: 1m
+    input_series:
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/prod", type="Stalled", status="True", reason="LedgerUnavailable"}
+        values: 1x4 stale
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/prod", type="Stalled", status="True", reason="DatabaseChanged"}
+        values: _x5 1x10 stale
+      - series: ystream_database_reachable{job="ystream-operator", namespace="ops", database="dba/prod"}
+        values: 1x25
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/down", type="Stalled", status="True", reason="DatabaseChanged"}
+        values: 1x25
+      - series: ystream_database_reachable{job="ystream-operator", namespace="ops", database="dba/down"}
+        values: 0x25
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/well", type="Stalled", status="False", reason="Connected"}
+        values: 1x25
+    alert_rule_test:
+      - {eval_time: 9m, alertname: YStreamDatabaseStalled}
+      - eval_time: 11m
+        alertname: YStreamDatabaseStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, database: dba/prod}
+            exp_annotations:
+              summary: dba/prod needs a person
+              description: The YashanDatabase's condition Stalled says what to do.
+      - {eval_time: 22m, alertname: YStreamDatabaseStalled}
+
+  - name: tables that cannot be captured alert through a gap between leaders, and unchecked ones do not
+    interval: 1m
+    input_series:
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="TablesCapturable", status="False", reason="NotCapturable", pod="a"}
+        values: 1x4 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="TablesCapturable", status="False", reason="NotCapturable", pod="b"}
+        values: _x7 1x8 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/fixed", type="TablesCapturable", status="False", reason="NotCapturable"}
+        values: 1x2 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/unchecked", type="TablesCapturable", status="Unknown", reason="NotChecked"}
+        values: 1x25
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/well", type="TablesCapturable", status="True", reason="Capturable"}
+        values: 1x25
+    alert_rule_test:
+      - {eval_time: 9m, alertname: YStreamTablesNotCapturable}
+      - eval_time: 11m
+        alertname: YStreamTablesNotCapturable
+        exp_alerts:
+          - exp_labels: {severity: critical, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: cdc/orders has tables that cannot be captured
+              description: >-
+                kubectl ystream doctor gives the fix for each table. The fix does not bring back changes that were missed,
+                so take a new snapshot of those tables afterwards.
+      - {eval_time: 22m, alertname: YStreamTablesNotCapturable}
+
+  - name: redo that may be lost warns, lost redo is critical, and an acknowledgement clears both
+    interval: 1m
+    input_series:
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="RedoIntact", status="Unknown", reason="FailedOver"}
+        values: _x2 1x7 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="RedoIntact", status="False", reason="RedoLost"}
+        values: _x10 1x9 stale
+    alert_rule_test:
+      - {eval_time: 1m, alertname: YStreamRedoPossiblyLost}
+      - eval_time: 2m
+        alertname: YStreamRedoPossiblyLost
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: A failover of dba/prod may have lost redo that cdc/orders has sent
+              description: &redoLost >-
+                The client may hold changes that the database does not. Compare the two from the SCN of the Failover entry
+                in kubectl ystream history SERVICE, or take a new snapshot. Only then set a new value in the annotation
+                ystream.dev/retry, which clears this alert and repairs nothing.
+      - {eval_time: 9m, alertname: YStreamRedoLost}
+      - eval_time: 10m
+        alertname: YStreamRedoLost
+        exp_alerts:
+          - exp_labels: {severity: critical, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: A failover of dba/prod lost redo that cdc/orders may have sent
+              description: *redoLost
+      - {eval_time: 10m, alertname: YStreamRedoPossiblyLost}
+      - {eval_time: 26m, alertname: YStreamRedoPossiblyLost}
+      - {eval_time: 26m, alertname: YStreamRedoLost}
+
+  - name: a client that has gone alerts through a change of leader, for days, until it is back
+    interval: 1m
+    input_series:
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", phase="Running", pod="a"}
+        values: 1x19 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="Started", status="True", reason="Started", pod="a"}
+        values: 1x19 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="ClientAttached", status="True", reason="Attached", pod="a"}
+        values: 1x9 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="ClientAttached", status="False", reason="NoClient", pod="a"}
+        values: _x10 1x9 stale
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", phase="Running", pod="b"}
+        values: _x22 1x2900
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="Started", status="True", reason="Started", pod="b"}
+        values: _x22 1x2900
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="ClientAttached", status="False", reason="NoClient", pod="b"}
+        values: _x22 1x2877 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="ClientAttached", status="True", reason="Attached", pod="b"}
+        values: _x2900 1x22
+    alert_rule_test:
+      - {eval_time: 23m, alertname: YStreamClientGone}
+      - eval_time: 26m
+        alertname: YStreamClientGone
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: The client of cdc/orders has gone, or keeps disconnecting
+              description: &clientGone >-
+                Read the client's log, and start it again unless it is taking a new snapshot. The service keeps its
+                position, and holds archives meanwhile. With retention.action Drop, it is dropped at its limits.
+      - eval_time: 48h
+        alertname: YStreamClientGone
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: The client of cdc/orders has gone, or keeps disconnecting
+              description: *clientGone
+      - {eval_time: 48h27m, alertname: YStreamClientGone}
+
+  - name: a client that attaches for moments and crashes has gone
+    interval: 1m
+    input_series:
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", phase="Running"}
+        values: 1 1 stale _ 1 1 stale _ 1 1 stale _ 1 1 stale _ 1 1 stale _ 1 1 stale _ 1 1 stale _ 1 1 stale _
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", phase="Progressing"}
+        values: stale _ 1 1 stale _ 1 1 stale _ 1 1 stale _ 1 1 stale _ 1 1 stale _ 1 1 stale _ 1 1 stale _ 1 1
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="Started", status="True", reason="Started"}
+        values: 1x31
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="ClientAttached", status="True", reason="Attached"}
+        values: 1 stale _ _ 1 stale _ _ 1 stale _ _ 1 stale _ _ 1 stale _ _ 1 stale _ _ 1 stale _ _ 1 stale _ _
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="ClientAttached", status="False", reason="NoClient"}
+        values: stale 1 1 1 stale 1 1 1 stale 1 1 1 stale 1 1 1 stale 1 1 1 stale 1 1 1 stale 1 1 1 stale 1 1 1
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: YStreamClientGone
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: The client of cdc/orders has gone, or keeps disconnecting
+              description: *clientGone
+      - eval_time: 28m
+        alertname: YStreamClientGone
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: The client of cdc/orders has gone, or keeps disconnecting
+              description: *clientGone
+
+  - name: a first snapshot, a short restart and the snapshot of a recreated service are not a client that has gone
+    interval: 1m
+    input_series:
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/new", phase="Running"}
+        values: 1x60
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/new", type="Started", status="True", reason="Started"}
+        values: 1x60
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/new", type="ClientAttached", status="False", reason="NoClient"}
+        values: 1x60
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/restarted", phase="Running"}
+        values: 1x60
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/restarted", type="Started", status="True", reason="Started"}
+        values: 1x60
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/restarted", type="ClientAttached", status="True", reason="Attached"}
+        values: 1x9 stale _x6 1x43
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/restarted", type="ClientAttached", status="False", reason="NoClient"}
+        values: _x10 1x6 stale
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/recreated", phase="Running"}
+        values: 1x60
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/recreated", type="Started", status="True", reason="Started"}
+        values: 1x60
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/recreated", type="ClientAttached", status="True", reason="Attached"}
+        values: 1x9 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/recreated", type="ClientAttached", status="False", reason="NoClient"}
+        values: _x10 1x50
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/recreated", type="Ready", status="False", reason="Recreating"}
+        values: _x10 1 stale
+    alert_rule_test:
+      - {eval_time: 21m, alertname: YStreamClientGone}
+      - {eval_time: 26m, alertname: YStreamClientGone}
+      - {eval_time: 60m, alertname: YStreamClientGone}
+
+  - name: a stopped, deleted or unobserved service misses no client
+    interval: 1m
+    input_series:
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/stopped", phase="Running"}
+        values: 1x9 stale
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/stopped", phase="Stopped"}
+        values: _x10 1x50
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/stopped", type="Started", status="True", reason="Started"}
+        values: 1x9 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/stopped", type="Started", status="False", reason="Stopped"}
+        values: _x10 1x50
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/stopped", type="ClientAttached", status="True", reason="Attached"}
+        values: 1x9 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/stopped", type="ClientAttached", status="False", reason="NoClient"}
+        values: _x10 1x50
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/deleted", phase="Running"}
+        values: 1x17 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/deleted", type="Started", status="True", reason="Started"}
+        values: 1x17 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/deleted", type="ClientAttached", status="True", reason="Attached"}
+        values: 1x9 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/deleted", type="ClientAttached", status="False", reason="NoClient"}
+        values: _x10 1x7 stale
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/unobserved", phase="Progressing"}
+        values: 1x60
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/unobserved", type="Started", status="True", reason="Started"}
+        values: 1x60
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/unobserved", type="ClientAttached", status="True", reason="Attached"}
+        values: 1x9 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/unobserved", type="ClientAttached", status="Unknown", reason="Unobserved"}
+        values: _x10 1x50
+    alert_rule_test:
+      - {eval_time: 26m, alertname: YStreamClientGone}
+      - {eval_time: 60m, alertname: YStreamClientGone}
+
+  - name: a maintenance misses no client, until it ends and the client does not come back
+    interval: 1m
+    input_series:
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", phase="Running"}
+        values: 1x9 stale _x49 1x30
+      - series: ystream_service_state{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", phase="Maintenance"}
+        values: _x10 1x49 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="Started", status="True", reason="Started"}
+        values: 1x90
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="ClientAttached", status="True", reason="Attached"}
+        values: 1x9 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="ClientAttached", status="False", reason="NoClient"}
+        values: _x10 1x80
+    alert_rule_test:
+      - {eval_time: 59m, alertname: YStreamClientGone}
+      - {eval_time: 73m, alertname: YStreamClientGone}
+      - eval_time: 76m
+        alertname: YStreamClientGone
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: The client of cdc/orders has gone, or keeps disconnecting
+              description: *clientGone
+
+  - name: a late stream alerts with its age, and an old position alone does not
+    interval: 1m
+    input_series:
+      - series: ystream_service_acknowledged_age_seconds{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/late", ownership="Managed"}
+        values: 600+60x30
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/late", type="UpToDate", status="False", reason="Late"}
+        values: 1x19 stale
+      - series: ystream_service_acknowledged_age_seconds{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/quiet", ownership="Managed"}
+        values: 86400+60x30
+      - series: ystream_service_acknowledged_age_seconds{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/paused", ownership="Managed"}
+        values: 600+60x30
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/paused", type="UpToDate", status="Unknown", reason="NoHeartbeat"}
+        values: 1x30
+      - series: ystream_service_acknowledged_age_seconds{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/current", ownership="Managed"}
+        values: 30x30
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/current", type="UpToDate", status="True", reason="Current"}
+        values: 1x30
+    alert_rule_test:
+      - {eval_time: 14m, alertname: YStreamLate}
+      - eval_time: 16m
+        alertname: YStreamLate
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod, resource: cdc/late}
+            exp_annotations:
+              summary: The last change that the client of cdc/late acknowledged is 26m 0s old
+              description: >-
+                This is expected during a snapshot. Otherwise check that the client runs, reads the heartbeat table and
+                commits its offsets. Then look at its sink.
+      - {eval_time: 26m, alertname: YStreamLate}
+
+  - name: a failing heartbeat alerts, and a paused one does not
+    interval: 1m
+    input_series:
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/prod", type="HeartbeatHealthy", status="False", reason="HeartbeatFailing"}
+        values: 1x19 stale
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/paused", type="HeartbeatHealthy", status="Unknown", reason="HeartbeatPaused"}
+        values: 1x30
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/well", type="HeartbeatHealthy", status="True", reason="Beating"}
+        values: 1x30
+    alert_rule_test:
+      - {eval_time: 14m, alertname: YStreamHeartbeatFailing}
+      - eval_time: 16m
+        alertname: YStreamHeartbeatFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod}
+            exp_annotations:
+              summary: The heartbeat of dba/prod cannot be written
+              description: >-
+                Streams go on, but YStreamLate is blind, and streams of quiet tables hold archives. The YashanDatabase's
+                condition HeartbeatHealthy says why. kubectl ystream doctor --sql prints the SQL for the table and its grants.
+      - {eval_time: 26m, alertname: YStreamHeartbeatFailing}
+
+  - name: a service past a retention limit alerts once, through a change of reason
+    interval: 1m
+    input_series:
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="RetentionHealthy", status="False", reason="NoClient"}
+        values: 1x7 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="RetentionHealthy", status="False", reason="ArchiveLimit"}
+        values: _x8 1x11 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/well", type="RetentionHealthy", status="True", reason="WithinLimits"}
+        values: 1x30
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/prod", type="RetentionHealthy", status="False", reason="ArchiveLimit"}
+        values: 1x19 stale
+      - series: ystream_service_client_attached{job="ystream-operator", namespace="ops", database="dba/prod", server_name="OTHER", ownership="Unmanaged"}
+        values: 1x30
+    alert_rule_test:
+      - {eval_time: 14m, alertname: YStreamServiceOverRetention}
+      - eval_time: 16m
+        alertname: YStreamServiceOverRetention
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: cdc/orders is past a retention limit
+              description: &serviceOverRetention >-
+                Its condition RetentionHealthy names the limit. Get its client to acknowledge, which loses nothing. Stopping
+                it frees nothing. With retention.action Drop, it will be dropped and lose its position. See docs/disk.md.
+      - {eval_time: 16m, alertname: YStreamDatabaseOverRetention}
+      - {eval_time: 22m, alertname: YStreamDatabaseOverRetention}
+      - {eval_time: 26m, alertname: YStreamServiceOverRetention}
+
+  - name: the database alerts for a service without a resource, through a change of reason
+    interval: 1m
+    input_series:
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/prod", type="RetentionHealthy", status="False", reason="NotAcknowledging"}
+        values: 1x7 stale
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/prod", type="RetentionHealthy", status="False", reason="ArchiveLimit"}
+        values: _x8 1x12
+      - series: ystream_service_client_attached{job="ystream-operator", namespace="ops", database="dba/prod", server_name="OTHER", ownership="Unmanaged"}
+        values: 1x20
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/well", type="RetentionHealthy", status="True", reason="WithinLimits"}
+        values: 1x20
+    alert_rule_test:
+      - {eval_time: 14m, alertname: YStreamDatabaseOverRetention}
+      - eval_time: 16m
+        alertname: YStreamDatabaseOverRetention
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod}
+            exp_annotations:
+              summary: dba/prod has services past a retention limit
+              description: &databaseOverRetention >-
+                The YashanDatabase's condition RetentionHealthy names them, also those without a resource. Ask their owners.
+                kubectl ystream drop DB SERVER drops one that nobody needs, and loses its position for good. See docs/disk.md.
+
+  - name: a service with a resource does not hide a retained one
+    interval: 1m
+    input_series:
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="RetentionHealthy", status="False", reason="NoClient"}
+        values: 1x20
+      - series: ystream_database_condition{job="ystream-operator", namespace="ops", database="dba/prod", type="RetentionHealthy", status="False", reason="NoClient"}
+        values: 1x20
+      - series: ystream_service_client_attached{job="ystream-operator", namespace="ops", database="dba/prod", server_name="OTHER", ownership="Retained"}
+        values: 0x20
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: YStreamServiceOverRetention
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: cdc/orders is past a retention limit
+              description: *serviceOverRetention
+      - eval_time: 16m
+        alertname: YStreamDatabaseOverRetention
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod}
+            exp_annotations:
+              summary: dba/prod has services past a retention limit
+              description: *databaseOverRetention
+
+  - name: a filling disk warns hours ahead, then is critical, also when it is full
+    interval: 1m
+    input_series:
+      - series: ystream_database_archive_full_seconds{job="ystream-operator", namespace="ops", database="dba/prod"}
+        values: 39600x19 5400x14 0x9 stale
+      - series: ystream_database_archive_full_seconds{job="ystream-operator", namespace="ops", database="dba/slow"}
+        values: 46800x55
+      - series: ystream_database_archive_full_seconds{job="ystream-operator", namespace="ops", database="dba/burst"}
+        values: 3600x2 stale
+    alert_rule_test:
+      - {eval_time: 14m, alertname: YStreamArchiveDiskFilling}
+      - eval_time: 16m
+        alertname: YStreamArchiveDiskFilling
+        exp_alerts:
+          - exp_labels: {severity: warning, database: dba/prod}
+            exp_annotations:
+              summary: Held archives of dba/prod reach archiveCapacity in 11h 0m 0s
+              description: &archiveDiskFilling >-
+                kubectl ystream gc shows which services hold them. Get their clients to acknowledge, or add disk and raise
+                archiveCapacity. Dropping a service, or deleting archives that it holds, loses changes. See docs/disk.md.
+      - {eval_time: 11m, alertname: YStreamArchiveDiskAlmostFull}
+      - {eval_time: 29m, alertname: YStreamArchiveDiskAlmostFull}
+      - eval_time: 31m
+        alertname: YStreamArchiveDiskAlmostFull
+        exp_alerts:
+          - exp_labels: {severity: critical, database: dba/prod}
+            exp_annotations:
+              summary: Held archives of dba/prod reach archiveCapacity in 1h 30m 0s
+              description: *archiveDiskFilling
+      - eval_time: 40m
+        alertname: YStreamArchiveDiskAlmostFull
+        exp_alerts:
+          - exp_labels: {severity: critical, database: dba/prod}
+            exp_annotations:
+              summary: Held archives of dba/prod reach archiveCapacity in 0s
+              description: *archiveDiskFilling
+      - {eval_time: 51m, alertname: YStreamArchiveDiskFilling}
+      - {eval_time: 51m, alertname: YStreamArchiveDiskAlmostFull}

@@ -99,6 +99,9 @@ prometheusRule:
   heldArchiveGiB: 100
   lagSeconds: 300
   slotsUsed: 28
+  # How long before held archives reach a database's archiveCapacity the two disk alerts fire.
+  archiveFullWarningHours: 12
+  archiveFullCriticalHours: 2
 
 # A ConfigMap for Grafana's sidecar.
 dashboard:

@@ -29,11 +29,14 @@ metadata:
     {{- merge dict $labels .labels | toYaml | nindent 4 }}
 spec:
   {{- /* Not a template, since Prometheus uses the same braces. Each release alerts on its own series. */}}
+  {{- /* The defaults are for `helm upgrade --reuse-values` from a chart that lacked those values. */}}
   {{- $.Files.Get "files/alerts.yaml"
     | replace "$RELEASE" (printf "job=%q, namespace=%q" (include "ystream.name" $) $.Release.Namespace)
     | replace "$HELD_GIB" (toString .heldArchiveGiB)
     | replace "$LAG_SECONDS" (toString .lagSeconds)
     | replace "$SLOTS_USED" (toString .slotsUsed)
+    | replace "$FULL_WARNING_HOURS" (toString (.archiveFullWarningHours | default 12))
+    | replace "$FULL_CRITICAL_HOURS" (toString (.archiveFullCriticalHours | default 2))
     | nindent 2 }}
 {{- end }}
 {{- end }}
