@@ -53,6 +53,8 @@ fn wrong_values_are_refused_by_name() {
         ("driver.library=/lib/libyas_odbc.so", "library"),
         ("driver.clientLibrary=/lib/libyascli.so", "clientLibrary"),
         ("driver.image=a,driver.volume.emptyDir.medium=Memory", "not both"),
+        ("prometheusRule.archiveFullWarningHours=12h", "archiveFullWarningHours"),
+        ("prometheusRule.archiveFullCriticalHours=0", "archiveFullCriticalHours"),
         ("serviceAccount.create=false", "serviceAccount.name"),
     ] {
         says(&helm(&bed, "template", values).unwrap_err(), &[part]);
@@ -97,5 +99,30 @@ fn the_alerts_the_dashboard_and_the_manual_use_the_metrics_that_the_operator_ser
     assert_eq!(monitor["endpoints"][0]["port"], service["spec"]["ports"][0]["name"]);
     for (label, value) in monitor["selector"]["matchLabels"].as_object().unwrap() {
         assert_eq!(&service["metadata"]["labels"][label], value);
+    }
+}
+
+/// `.ci/lint` runs those tests. promtool takes a misspelt name for an alert that stays quiet, so the sets must be equal.
+#[test]
+fn each_alert_is_in_the_manual_and_has_a_test_that_fires_and_one_that_stays_quiet() {
+    let entries = |path: &str, outer: &str, inner: &str| -> Vec<Value> {
+        let file = documents(&read(path)).remove(0);
+        file[outer].as_array().unwrap().iter().flat_map(|it| it[inner].as_array().unwrap().clone()).collect()
+    };
+    let rules = entries("charts/ystream-operator/files/alerts.yaml", "groups", "rules");
+    let alerts: BTreeSet<_> = rules.iter().filter_map(|rule| rule["alert"].as_str()).collect();
+    assert!(!alerts.is_empty());
+
+    let cases = entries("tests/alerts.yaml", "tests", "alert_rule_test");
+    let tested = |firing: bool| -> BTreeSet<_> {
+        let cases = cases.iter().filter(|case| case["exp_alerts"][0].is_object() == firing);
+        cases.map(|case| case["alertname"].as_str().unwrap()).collect()
+    };
+    assert_eq!(tested(true), alerts, "each alert needs a test in which it fires");
+    assert_eq!(tested(false), alerts, "each alert needs a test in which it stays quiet");
+
+    let manual = read("docs/operations.md");
+    for alert in alerts {
+        assert!(manual.contains(&format!("| `{alert}` |")), "docs/operations.md has no row for {alert}");
     }
 }
