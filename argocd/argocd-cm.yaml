@@ -13,7 +13,15 @@ data:
         return obj
       name: start
     - action.lua: |
-        -- Any new value asks for another try. This one is new each time, and needs no clock.
+        -- Any new value asks for fresh figures and findings. This one is new each time, and needs no clock.
+        ---@type table<string, string>
+        local annotations = obj.metadata.annotations or {}
+        annotations["ystream.dev/refresh"] = obj.metadata.resourceVersion
+        obj.metadata.annotations = annotations
+        return obj
+      name: refresh
+    - action.lua: |
+        -- Any new value asks for another try, and acknowledges a failover. This one is new each time, and needs no clock.
         ---@type table<string, string>
         local annotations = obj.metadata.annotations or {}
         annotations["ystream.dev/retry"] = obj.metadata.resourceVersion
@@ -22,7 +30,7 @@ data:
       name: retry
     discovery.lua: |
       ---@type table<string, Action>
-      local actions = { retry = { disabled = false } }
+      local actions = { refresh = { disabled = false }, retry = { disabled = false } }
       if obj.kind == "YStreamService" then
         local stopped = obj.spec.state == "Stopped"
         actions.stop = { disabled = stopped }
@@ -32,7 +40,15 @@ data:
   resource.customizations.actions.ystream.dev_YashanDatabase: |
     definitions:
     - action.lua: |
-        -- Any new value asks for another try. This one is new each time, and needs no clock.
+        -- Any new value asks for fresh figures and findings. This one is new each time, and needs no clock.
+        ---@type table<string, string>
+        local annotations = obj.metadata.annotations or {}
+        annotations["ystream.dev/refresh"] = obj.metadata.resourceVersion
+        obj.metadata.annotations = annotations
+        return obj
+      name: refresh
+    - action.lua: |
+        -- Any new value asks for another try, and acknowledges a failover. This one is new each time, and needs no clock.
         ---@type table<string, string>
         local annotations = obj.metadata.annotations or {}
         annotations["ystream.dev/retry"] = obj.metadata.resourceVersion
@@ -41,7 +57,7 @@ data:
       name: retry
     discovery.lua: |
       ---@type table<string, Action>
-      local actions = { retry = { disabled = false } }
+      local actions = { refresh = { disabled = false }, retry = { disabled = false } }
       if obj.kind == "YStreamService" then
         local stopped = obj.spec.state == "Stopped"
         actions.stop = { disabled = stopped }
@@ -61,6 +77,53 @@ data:
       return nil
     end
 
+    -- The conditions that can fail while Ready is true, the most serious first.
+    ---@type string[]
+    local details = {
+      "RedoIntact",
+      "TablesCapturable",
+      "ArchiveRoom",
+      "PrerequisitesMet",
+      "RetentionHealthy",
+      "UpToDate",
+      "HeartbeatHealthy",
+      "ClientAttached",
+    }
+
+    ---@param resource Resource
+    ---@param status Status
+    ---@param condition Condition
+    ---@return boolean
+    local function is_failing(resource, status, condition)
+      -- Unknown means that a failover may have lost redo, which a person has to check.
+      if condition.type == "RedoIntact" then
+        return condition.status ~= "True"
+      end
+      -- Only a running service is expected to have a client.
+      if condition.type == "ClientAttached" then
+        local started = find(status, "Started")
+        if resource.spec.state == "Stopped" or not started or started.status ~= "True" then
+          return false
+        end
+      end
+      return condition.status == "False"
+    end
+
+    ---@param resource Resource
+    ---@param status Status
+    ---@param ready Condition
+    ---@return string
+    local function describe(resource, status, ready)
+      local parts = { ready.reason .. ": " .. ready.message }
+      for _, name in ipairs(details) do
+        local condition = find(status, name)
+        if condition and is_failing(resource, status, condition) then
+          parts[#parts + 1] = name .. " is " .. condition.status .. " (" .. condition.reason .. "): " .. condition.message
+        end
+      end
+      return table.concat(parts, ". ")
+    end
+
     ---@param resource Resource
     ---@return Health
     local function health(resource)
@@ -69,7 +132,7 @@ data:
       if not status or not ready or status.observedGeneration ~= resource.metadata.generation then
         return { status = "Progressing", message = "Waiting for the operator to see this spec" }
       end
-      local message = ready.reason .. ": " .. ready.message
+      local message = describe(resource, status, ready)
       local stalled = find(status, "Stalled")
       if stalled and stalled.status == "True" then
         return { status = "Degraded", message = message }
@@ -99,6 +162,53 @@ data:
       return nil
     end
 
+    -- The conditions that can fail while Ready is true, the most serious first.
+    ---@type string[]
+    local details = {
+      "RedoIntact",
+      "TablesCapturable",
+      "ArchiveRoom",
+      "PrerequisitesMet",
+      "RetentionHealthy",
+      "UpToDate",
+      "HeartbeatHealthy",
+      "ClientAttached",
+    }
+
+    ---@param resource Resource
+    ---@param status Status
+    ---@param condition Condition
+    ---@return boolean
+    local function is_failing(resource, status, condition)
+      -- Unknown means that a failover may have lost redo, which a person has to check.
+      if condition.type == "RedoIntact" then
+        return condition.status ~= "True"
+      end
+      -- Only a running service is expected to have a client.
+      if condition.type == "ClientAttached" then
+        local started = find(status, "Started")
+        if resource.spec.state == "Stopped" or not started or started.status ~= "True" then
+          return false
+        end
+      end
+      return condition.status == "False"
+    end
+
+    ---@param resource Resource
+    ---@param status Status
+    ---@param ready Condition
+    ---@return string
+    local function describe(resource, status, ready)
+      local parts = { ready.reason .. ": " .. ready.message }
+      for _, name in ipairs(details) do
+        local condition = find(status, name)
+        if condition and is_failing(resource, status, condition) then
+          parts[#parts + 1] = name .. " is " .. condition.status .. " (" .. condition.reason .. "): " .. condition.message
+        end
+      end
+      return table.concat(parts, ". ")
+    end
+
     ---@param resource Resource
     ---@return Health
     local function health(resource)
@@ -107,7 +217,7 @@ data:
       if not status or not ready or status.observedGeneration ~= resource.metadata.generation then
         return { status = "Progressing", message = "Waiting for the operator to see this spec" }
       end
-      local message = ready.reason .. ": " .. ready.message
+      local message = describe(resource, status, ready)
       local stalled = find(status, "Stalled")
       if stalled and stalled.status == "True" then
         return { status = "Degraded", message = message }
@@ -137,6 +247,53 @@ data:
       return nil
     end
 
+    -- The conditions that can fail while Ready is true, the most serious first.
+    ---@type string[]
+    local details = {
+      "RedoIntact",
+      "TablesCapturable",
+      "ArchiveRoom",
+      "PrerequisitesMet",
+      "RetentionHealthy",
+      "UpToDate",
+      "HeartbeatHealthy",
+      "ClientAttached",
+    }
+
+    ---@param resource Resource
+    ---@param status Status
+    ---@param condition Condition
+    ---@return boolean
+    local function is_failing(resource, status, condition)
+      -- Unknown means that a failover may have lost redo, which a person has to check.
+      if condition.type == "RedoIntact" then
+        return condition.status ~= "True"
+      end
+      -- Only a running service is expected to have a client.
+      if condition.type == "ClientAttached" then
+        local started = find(status, "Started")
+        if resource.spec.state == "Stopped" or not started or started.status ~= "True" then
+          return false
+        end
+      end
+      return condition.status == "False"
+    end
+
+    ---@param resource Resource
+    ---@param status Status
+    ---@param ready Condition
+    ---@return string
+    local function describe(resource, status, ready)
+      local parts = { ready.reason .. ": " .. ready.message }
+      for _, name in ipairs(details) do
+        local condition = find(status, name)
+        if condition and is_failing(resource, status, condition) then
+          parts[#parts + 1] = name .. " is " .. condition.status .. " (" .. condition.reason .. "): " .. condition.message
+        end
+      end
+      return table.concat(parts, ". ")
+    end
+
     ---@param resource Resource
     ---@return Health
     local function health(resource)
@@ -145,7 +302,7 @@ data:
       if not status or not ready or status.observedGeneration ~= resource.metadata.generation then
         return { status = "Progressing", message = "Waiting for the operator to see this spec" }
       end
-      local message = ready.reason .. ": " .. ready.message
+      local message = describe(resource, status, ready)
       local stalled = find(status, "Stalled")
       if stalled and stalled.status == "True" then
         return { status = "Degraded", message = message }

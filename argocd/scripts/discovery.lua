@@ -1,5 +1,5 @@
 ---@type table<string, Action>
-local actions = { retry = { disabled = false } }
+local actions = { refresh = { disabled = false }, retry = { disabled = false } }
 if obj.kind == "YStreamService" then
   local stopped = obj.spec.state == "Stopped"
   actions.stop = { disabled = stopped }

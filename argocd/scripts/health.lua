@@ -10,6 +10,53 @@ local function find(status, name)
   return nil
 end
 
+-- The conditions that can fail while Ready is true, the most serious first.
+---@type string[]
+local details = {
+  "RedoIntact",
+  "TablesCapturable",
+  "ArchiveRoom",
+  "PrerequisitesMet",
+  "RetentionHealthy",
+  "UpToDate",
+  "HeartbeatHealthy",
+  "ClientAttached",
+}
+
+---@param resource Resource
+---@param status Status
+---@param condition Condition
+---@return boolean
+local function is_failing(resource, status, condition)
+  -- Unknown means that a failover may have lost redo, which a person has to check.
+  if condition.type == "RedoIntact" then
+    return condition.status ~= "True"
+  end
+  -- Only a running service is expected to have a client.
+  if condition.type == "ClientAttached" then
+    local started = find(status, "Started")
+    if resource.spec.state == "Stopped" or not started or started.status ~= "True" then
+      return false
+    end
+  end
+  return condition.status == "False"
+end
+
+---@param resource Resource
+---@param status Status
+---@param ready Condition
+---@return string
+local function describe(resource, status, ready)
+  local parts = { ready.reason .. ": " .. ready.message }
+  for _, name in ipairs(details) do
+    local condition = find(status, name)
+    if condition and is_failing(resource, status, condition) then
+      parts[#parts + 1] = name .. " is " .. condition.status .. " (" .. condition.reason .. "): " .. condition.message
+    end
+  end
+  return table.concat(parts, ". ")
+end
+
 ---@param resource Resource
 ---@return Health
 local function health(resource)
@@ -18,7 +65,7 @@ local function health(resource)
   if not status or not ready or status.observedGeneration ~= resource.metadata.generation then
     return { status = "Progressing", message = "Waiting for the operator to see this spec" }
   end
-  local message = ready.reason .. ": " .. ready.message
+  local message = describe(resource, status, ready)
   local stalled = find(status, "Stalled")
   if stalled and stalled.status == "True" then
     return { status = "Degraded", message = message }

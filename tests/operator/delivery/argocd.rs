@@ -1,4 +1,4 @@
-//! The scripts in `argocd/`, run as Argo CD runs them, on statuses that the operator wrote.
+//! The scripts in `argocd/`, run as Argo CD runs them, mostly on statuses that the operator wrote.
 
 use std::{env, fs};
 
@@ -20,8 +20,8 @@ fn the_patch_and_the_values_are_what_the_scripts_give() {
     let script = |name: &str| read(&format!("argocd/scripts/{name}.lua"));
     let mut data = json!({});
     for (kind, actions) in [
-        ("YashanDatabase", &["retry"][..]),
-        ("YStreamService", &["stop", "start", "retry"]),
+        ("YashanDatabase", &["refresh", "retry"][..]),
+        ("YStreamService", &["stop", "start", "refresh", "retry"]),
         ("YStreamMaintenance", &[]),
     ] {
         data[key("health", kind)] = script("health").into();
@@ -117,12 +117,15 @@ fn health_and_actions_follow_a_service_through_its_life() {
     let stage = Stage::new("single", &[]);
     let argo = Argo::install(&stage);
     assert!(argo.health(&stage.create(service("orders", json!({})))).starts_with("Progressing Waiting"));
-    assert_eq!(argo.offered(&argo.awaits(&stage, "yasdb", "prod", "Healthy Connected")), ["retry"]);
-    assert_eq!(argo.offered(&argo.awaits(&stage, "yss", "orders", "Healthy Running")), ["retry", "stop"]);
+    assert_eq!(argo.offered(&argo.awaits(&stage, "yasdb", "prod", "Healthy Connected")), ["refresh", "retry"]);
+    assert_eq!(argo.offered(&argo.awaits(&stage, "yss", "orders", "Healthy Running")), ["refresh", "retry", "stop"]);
+    stage.wait_for("yss", "orders", "its health names the missing client", |it| {
+        argo.health(it).contains("ClientAttached is False (NoClient)")
+    });
 
     // The answer to the patch still has the Ready of the generation before.
     assert!(argo.health(&argo.act(&stage, "yss", "orders", "stop")).starts_with("Progressing Waiting"));
-    assert_eq!(argo.offered(&argo.awaits(&stage, "yss", "orders", "Healthy Stopped")), ["retry", "start"]);
+    assert_eq!(argo.offered(&argo.awaits(&stage, "yss", "orders", "Healthy Stopped")), ["refresh", "retry", "start"]);
     assert_eq!(stage.truth("orders").unwrap()["status"], "STOPPED");
 
     stage.edit("orders", json!({"suspend": true}));
@@ -134,6 +137,12 @@ fn health_and_actions_follow_a_service_through_its_life() {
 
     let retry = || argo.act(&stage, "yss", "orders", "retry")["metadata"]["annotations"]["ystream.dev/retry"].take();
     assert_ne!(retry(), retry());
+    let retried = retry();
+    let refresh = || argo.act(&stage, "yss", "orders", "refresh")["metadata"]["annotations"].take();
+    let (first, second) = (refresh(), refresh());
+    assert_ne!(first["ystream.dev/refresh"], second["ystream.dev/refresh"]);
+    assert_eq!(second["ystream.dev/retry"], retried, "a refresh must not acknowledge a failover");
+    assert!(argo.act(&stage, "yasdb", "prod", "refresh")["metadata"]["annotations"]["ystream.dev/refresh"].is_string());
 
     stage.create(service("twin", json!({"serverName": "ORDERS"})));
     says(&argo.health(&argo.awaits(&stage, "yss", "twin", "Degraded Conflict")), &["orders"]);
@@ -172,4 +181,71 @@ fn a_maintenance_and_its_services_are_progressing_until_it_ends() {
     stage.sim.ctl(&["switchover", "db-2"]);
     argo.awaits(&stage, "ysm", "done", "Healthy Completed");
     argo.awaits(&stage, "yss", "orders", "Healthy Running");
+}
+
+/// The health of a resource with these conditions, each like `Ready True Running`.
+fn health_with(kind: &str, spec: Value, conditions: &[&str]) -> String {
+    let condition = |line: &&str| {
+        let words: Vec<_> = line.split(' ').collect();
+        json!({"type": words[0], "status": words[1], "reason": words[2], "message": "why"})
+    };
+    let status = json!({"observedGeneration": 1, "conditions": conditions.iter().map(condition).collect::<Value>()});
+    let argo = Argo(json!({key("health", kind): read("argocd/scripts/health.lua")}));
+    argo.health(&json!({"kind": kind, "metadata": {"generation": 1}, "spec": spec, "status": status}))
+}
+
+#[test]
+fn a_failing_detail_is_named_and_does_not_change_the_health() {
+    let health =
+        |kind, detail: &str| health_with(kind, json!({}), &["Ready True Fine", "Started True Started", detail]);
+    for (kind, name, reason) in [
+        ("YStreamService", "TablesCapturable", "NotCapturable"),
+        ("YStreamService", "RetentionHealthy", "ArchiveLimit"),
+        ("YStreamService", "RedoIntact", "RedoLost"),
+        ("YStreamService", "UpToDate", "Late"),
+        ("YStreamService", "ClientAttached", "NoClient"),
+        ("YashanDatabase", "PrerequisitesMet", "PreflightFailed"),
+        ("YashanDatabase", "RetentionHealthy", "NoClient"),
+        ("YashanDatabase", "ArchiveRoom", "ArchivesFilling"),
+        ("YashanDatabase", "HeartbeatHealthy", "HeartbeatFailing"),
+    ] {
+        let named = format!("Healthy Fine: why. {name} is False ({reason}): why");
+        assert_eq!(health(kind, &format!("{name} False {reason}")), named);
+        assert_eq!(health(kind, &format!("{name} True Fine")), "Healthy Fine: why");
+        assert_eq!(health(kind, &format!("{name} Unknown Unseen")).contains(name), name == "RedoIntact");
+    }
+}
+
+#[test]
+fn every_failing_detail_is_named_with_the_most_serious_first() {
+    let conditions =
+        ["UpToDate False Late", "RedoIntact Unknown FailedOver", "Ready False LogGone", "Stalled True LogGone"];
+    assert_eq!(
+        health_with("YStreamService", json!({}), &conditions),
+        "Degraded LogGone: why. RedoIntact is Unknown (FailedOver): why. UpToDate is False (Late): why"
+    );
+}
+
+#[test]
+fn a_service_that_is_not_running_misses_no_client() {
+    for (state, ready, started, health) in [
+        ("Stopped", "Ready True Stopped", "Started False Stopped", "Healthy Stopped: why"),
+        ("Stopped", "Ready False Stopping", "Started True Started", "Progressing Stopping: why"),
+        ("Running", "Ready False Maintenance", "Started False Stopped", "Progressing Maintenance: why"),
+    ] {
+        let conditions = [ready, started, "ClientAttached False NoClient"];
+        assert_eq!(health_with("YStreamService", json!({"state": state}), &conditions), health);
+    }
+}
+
+#[test]
+fn a_drop_is_progressing_until_it_ends() {
+    for (ready, stalled, health) in [
+        ("Ready False Dropping", "Stalled False Dropping", "Progressing Dropping: why"),
+        ("Ready True Completed", "Stalled False Completed", "Healthy Completed: why"),
+        ("Ready False InvalidSpec", "Stalled True InvalidSpec", "Degraded InvalidSpec: why"),
+    ] {
+        let conditions = [ready, stalled, "Drained False Dropping"];
+        assert_eq!(health_with("YStreamMaintenance", json!({"operation": "Drop"}), &conditions), health);
+    }
 }
