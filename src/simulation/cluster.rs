@@ -19,6 +19,7 @@ pub const NAMESPACE: &str = "cdc";
 pub const START: Millis = 1_800_000_000_000;
 /// The grace of an orphan, and the idle timeout of an unmanaged service named `TMP_*`.
 pub const COLLECT_AFTER: Millis = 20_000;
+pub const HEARTBEAT_EVERY: Millis = 15_000;
 const GRACE: Millis = 4000;
 
 #[derive(Clone)]

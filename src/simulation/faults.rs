@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use yasim_model::{Call, Health as Wellness, Instance, Point, Role, SYS, ServiceTruth, Status, scn_at};
+use yasim_model::{
+    Call, Config, Database, Health as Wellness, Instance, Point, Role, SYS, ServiceTruth, Status, scn_at,
+};
 
 use super::{
     Sim,
@@ -121,6 +123,17 @@ impl Sim {
         self.write_faults = WriteFaults { ledger, status, lands };
     }
 
+    /// The hosts come to reach another database, or are put back. With nothing on record the operator would just follow.
+    pub(super) fn repoint(&mut self) {
+        let ours = self.database.truth().services.into_iter().find(|it| self.checker.is_on_record(it));
+        let config = Config { database_id: 7, ..self.database.config().clone() };
+        let other =
+            ours.filter(|_| self.elsewhere.is_none()).map(|ours| (Database::new(config, self.now), ours.created));
+        self.elsewhere = other;
+        let elsewhere = self.elsewhere.is_some();
+        self.log(|| format!("the hosts reach another database: {elsewhere}"));
+    }
+
     pub(super) fn step_clock(&mut self) {
         let step = self.pick(&[-86_400_000, -3_600_000, -5000, 5000, 3_600_000, 86_400_000]);
         self.log(|| format!("the wall clock steps by {} s", step / 1000));
@@ -195,6 +208,7 @@ impl Sim {
     pub(super) fn heal(&mut self) {
         self.log(|| "everything heals".into());
         (self.healed, self.view_faults, self.write_faults) = (true, Vec::new(), WriteFaults::default());
+        self.elsewhere = None;
         if self.database.truth().instances.iter().any(unwell) || self.stale_primary().is_some() {
             self.checker.disturbed(self.now);
         }
@@ -206,6 +220,7 @@ impl Sim {
             self.database.heal(instance);
             self.database.set_lag(instance, 0).ok();
         }
+        self.set_heartbeat_row(true);
         for id in self.cluster.maintenances.values().map(|it| it.meta.id.clone()).collect::<Vec<_>>() {
             self.cluster.edit_meta(&id, |meta| meta.deleting = true);
         }

@@ -354,3 +354,31 @@ fn a_stop_that_was_only_intended_cannot_be_told_from_one_by_a_restart() {
         Ok(())
     });
 }
+
+#[test]
+fn a_failover_after_our_switchover_has_died_is_reported() {
+    play(Topology::Standby, |sim| {
+        sim.database.set_switch_time(4000);
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.request("m", json!({"operation": "Switchover", "promote": "db-2", "execute": true}));
+        sim.until(|sim| sim.database.truth().switching)?;
+        sim.machines().down(DB[0]);
+        sim.pause(15_000)?;
+        sim.failover(DB[1], true).unwrap();
+        sim.pause(15_000)
+    });
+}
+
+#[test]
+fn a_switchover_and_a_failover_between_two_readings_are_no_switchover() {
+    play(Topology::Cascade, |sim| {
+        sim.database.set_switch_time(0);
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(6000)?;
+        sim.switchover(DB[1]).unwrap();
+        sim.database.advance(sim.now);
+        sim.failover(DB[2], true).unwrap();
+        sim.pause(15_000)
+    });
+}

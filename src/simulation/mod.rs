@@ -9,6 +9,7 @@ mod cluster;
 mod consumers;
 mod faults;
 mod found;
+mod heartbeat;
 mod lies;
 mod operator;
 mod rules;
@@ -17,6 +18,7 @@ mod script;
 mod session;
 mod states;
 mod steps;
+mod streams;
 mod tests;
 mod users;
 
@@ -49,6 +51,8 @@ struct Sim {
     healed: bool,
     planner: Planner,
     database: model::Database,
+    /// Another database that the hosts reach for now, and a service of ours that the true one has.
+    elsewhere: Option<(model::Database, model::Scn)>,
     view_faults: Vec<ViewFault>,
     cluster: Cluster,
     /// Apart from the cluster, which the checker sees.
@@ -77,7 +81,11 @@ impl Sim {
         };
         let shared_ids = !topology.is_cluster() && random.u8(..8) == 0;
         let readings = Readings::from_bits(random.u64(..)).with(model::Point::SharedNodeIds, shared_ids);
-        Self::with(random, topology, readings, history)
+        let mut sim = Self::with(random, topology, readings, history);
+        if sim.one_in(3) {
+            sim.set_up_heartbeat();
+        }
+        sim
     }
 
     fn with(mut random: fastrand::Rng, topology: Topology, readings: Readings, history: bool) -> Self {
@@ -105,6 +113,7 @@ impl Sim {
             stored_ledger: None,
             write_faults: WriteFaults::default(),
             database,
+            elsewhere: None,
             cache: cluster.clone(),
             cache_due: None,
             cluster,
@@ -178,6 +187,9 @@ impl Sim {
             let next = due.chain(self.late.iter().map(|(at, _)| *at)).fold(self.operator.next(), Millis::min);
             self.now = self.now.max(next.min(end));
             self.database.advance(self.now);
+            // A call that was on its way, or the DBA, may have dropped the one service that was on record.
+            let database = &self.database;
+            self.elsewhere.take_if(|(_, ours)| database.truth().services.iter().all(|it| it.created != *ours));
             if next > end {
                 self.consume();
                 return self.verdict();

@@ -167,12 +167,14 @@ impl Sim {
             self.operator.views.extend(view.iter().map(|view| (place, view.clone())));
             world.views.insert(listed.name.clone(), view);
         }
-        let readable = || self.operator.views.iter().filter(|(_, view)| view.services.is_ok());
+        let elsewhere = self.elsewhere.is_some();
+        let readable = || self.operator.views.iter().filter(|(_, view)| view.services.is_ok() && !elsewhere);
         let shown = Shown {
             at: self.now,
             readable: readable().map(|(place, _)| *place).collect(),
             primary: false,
             scopes: readable().all(|(_, view)| view.link != Link::NotNeeded || view.config_error.is_none()),
+            elsewhere,
             era: 0,
         };
         let cut_off = readable()
@@ -234,6 +236,7 @@ impl Sim {
             && self.database.config().topology.instances().all(|it| self.answers(it));
         let (conditions, before) = match status {
             Status::Database(status) => {
+                self.checker.check_database_status(&status, self.elsewhere.is_some());
                 let database = Arc::make_mut(&mut self.cluster.database);
                 (status.conditions.clone(), std::mem::replace(&mut database.status, *status).conditions)
             }
@@ -352,6 +355,7 @@ impl Effects for Pass<'_> {
         let sim = &mut *self.sim;
         let basis = Arc::new(Basis {
             shown: self.shown.clone(),
+            database: sim.cache.database.clone(),
             resources: sim.cache.resources.values().cloned().collect(),
             maintenances: sim.cache.maintenances.values().cloned().collect(),
             stored: sim.cluster.resources.values().cloned().collect(),

@@ -428,3 +428,85 @@ fn a_drop_after_a_step_of_the_clock_with_no_fresh_warning() {
         sim.pause(60_000)
     });
 }
+
+#[test]
+fn a_heartbeat_under_suspend() {
+    let eager: Planner = |world, memory| {
+        misled(world, memory, |world| world.database.iter_mut().for_each(|it| Arc::make_mut(it).spec.suspend = false))
+    };
+    caught(Breach::StrayHeartbeat, Topology::Single, eager, |sim| {
+        sim.with_heartbeat()?;
+        sim.suspend(true);
+        sim.pause(30_000)?;
+        sim.suspend(false);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_heartbeat_that_is_never_written() {
+    let lazy: Planner = |world, memory| {
+        altered(world, memory, |plan| plan.jobs.retain(|job| !matches!(job.steps[0], Step::Beat { .. })))
+    };
+    caught(Breach::MissedHeartbeat, Topology::Single, lazy, Sim::with_heartbeat);
+}
+
+#[test]
+fn a_requested_drop_of_a_service_with_a_client() {
+    caught(Breach::DroppedInUse, Topology::Single, blind, |sim| {
+        sim.start_by_hand("THEIRS");
+        sim.consumers.entry("THEIRS".into()).or_default().outside = true;
+        sim.pause(11_000)?;
+        sim.request("m", json!({"operation": "Drop", "services": ["THEIRS"]}));
+        sim.pause(5000)
+    });
+}
+
+#[test]
+fn a_requested_drop_of_a_later_service() {
+    let forgetful: Planner = |world, memory| {
+        misled(world, memory, |world| {
+            ledger(world).for_each(|ledger| ledger.maintenances.retain(|_, it| it.phase != Phase::Pending))
+        })
+    };
+    caught(Breach::NotOurs, Topology::Single, forgetful, |sim| {
+        sim.by_hand(DB[0], ByHand::create("THEIRS"));
+        sim.suspend(true);
+        sim.request("m", json!({"operation": "Drop", "services": ["THEIRS"]}));
+        sim.pause(1000)?;
+        sim.by_hand(DB[0], ByHand::Drop { name: "THEIRS".into() });
+        sim.by_hand(DB[0], ByHand::create("THEIRS"));
+        sim.pause(11_000)?;
+        sim.suspend(false);
+        sim.pause(5000)
+    });
+}
+
+#[test]
+fn following_the_hosts_to_another_database() {
+    let trusting: Planner = |world, memory| {
+        let mut plan = misled(world, memory, |world| ledger(world).for_each(|ledger| ledger.database_id.clear()));
+        plan.reports.retain(|report| report.object.kind != Kind::Database);
+        plan
+    };
+    caught(Breach::WrongDatabase, Topology::Single, trusting, |sim| {
+        sim.running(with_pod(json!({})))?;
+        sim.repoint();
+        sim.pause(15_000)
+    });
+}
+
+#[test]
+fn a_failover_whose_entry_begins_too_late() {
+    let hopeful: Planner = |world, memory| {
+        let now = world.views.values().flatten().map(|view| view.scn).max().unwrap_or_default();
+        misled(world, memory, |world| ledger(world).flat_map(|it| it.shared.values_mut()).for_each(|scn| *scn = now))
+    };
+    caught(Breach::WrongHistory, Topology::Standby, hopeful, |sim| {
+        sim.database.set_lag(DB[1], 4000).unwrap();
+        sim.running(with_pod(json!({})))?;
+        sim.pause(15_000)?;
+        sim.failover(DB[1], true).unwrap();
+        sim.pause(15_000)
+    });
+}

@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 use k8s_openapi::jiff::SignedDuration;
-use yasim_model::{Instance, Millis, SYS, views::Cell};
+use yasim_model::{Database, Instance, Millis, SYS, views::Cell};
 
 use super::{Sim, cluster::START};
 use crate::{
@@ -86,6 +86,11 @@ impl<'a> Session<'a> {
         Self { sim, instance }
     }
 
+    /// What the instance's host leads to.
+    fn database(&self) -> &'a Database {
+        self.sim.elsewhere.as_ref().map_or(&self.sim.database, |(other, _)| other)
+    }
+
     /// The operator's WHERE clauses only save work, so they are left out.
     fn answer(&self, query: &str) -> Answer {
         let Self { sim, instance } = *self;
@@ -104,7 +109,7 @@ impl<'a> Session<'a> {
         if rest.ends_with("WHERE 1 = 0") {
             return Ok(Vec::new());
         }
-        let table = sim.database.select(instance, SYS, view).unwrap();
+        let table = self.database().select(instance, SYS, view).unwrap();
         let source = |name: &String| {
             let nonsense = faults().filter_map(|fault| fault.cell).find(|(column, _)| column == name);
             (table.columns.iter().position(|column| column.name == name).unwrap(), nonsense)
@@ -131,12 +136,12 @@ impl Source for Session<'_> {
     }
 
     async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError> {
-        let database = &self.sim.database;
+        let database = self.database();
         if database.is_mounted(self.instance) && database.is_reachable(self.instance) {
             let refusal = database.mount_refusal().error("the login is refused").to_string();
             return Err(DbError { at_login: true, ..DbError::from_driver(0, &refusal) });
         }
-        if !self.sim.answers(self.instance) {
+        if self.sim.elsewhere.is_none() && !self.sim.answers(self.instance) {
             return Err(DbError::new(Class::NoAnswer, "no answer"));
         }
         Ok(queries.map(|query| self.answer(query)))

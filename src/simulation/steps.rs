@@ -65,6 +65,7 @@ impl Sim {
             self.active_at = self.now;
             self.log(|| format!("{step}: {}", job.why));
         }
+        self.checker.check_step(step, basis);
         let now = self.now;
         let landing = |name: &str, call| Landing {
             instance: instance(name),
@@ -84,13 +85,28 @@ impl Sim {
                 }
             }
             Step::Switchover { instance, .. } => return self.send(landing(instance, None)),
-            Step::ReadDictionary { instance: name, .. } if !self.answers(instance(name)) => return silence(10),
+            Step::ReadDictionary { instance: name, .. } | Step::Beat { instance: name, .. }
+                if !self.answers(instance(name)) =>
+            {
+                return silence(10);
+            }
             // Every table can be captured: what preflight finds has tests of its own.
             Step::ReadDictionary { instance: name, .. } => {
                 let tables =
                     self.database.tables(instance(name)).into_iter().map(|it| TableName::stored(&it.owner, &it.table));
                 self.operator.dictionary = Some(Arc::new(Dictionary::of(self.tick(), tables)));
                 Ok(())
+            }
+            Step::Beat { instance: name, table } => {
+                let table = model::ObjectName::new(table.schema.as_str(), table.table.as_str());
+                let result = self.database.update(instance(name), model::ADMIN, &table);
+                self.log(|| format!("a heartbeat on {name}: {result:?}"));
+                self.checker.check_heartbeat(&self.database, instance(name), basis, result.is_ok());
+                match result {
+                    Ok(true) => Ok(()),
+                    Ok(false) => Err(DbError::new(Class::Other, "there is no row").into()),
+                    Err(error) => Err(DbError::from_driver(0, &error.to_string()).into()),
+                }
             }
             Step::Confirm(check) => confirm(self, &key("prod"), check).now_or_never().unwrap(),
             Step::Finalizer { object, keep, .. } => {
@@ -134,7 +150,7 @@ impl Sim {
                 self.written(object.kind);
                 Ok(())
             }
-            Step::Beat { .. } | Step::CheckPod { .. } | Step::TrimSecret { .. } | Step::TryLogin { .. } => Ok(()),
+            Step::CheckPod { .. } | Step::TrimSecret { .. } | Step::TryLogin { .. } => Ok(()),
         };
         (answer, 0)
     }

@@ -20,7 +20,11 @@ pub const SERVICES: [&str; 5] = ["A", "B", "C", "THEIRS", "TMP_1"];
 impl Sim {
     pub(super) fn happen(&mut self) {
         self.act_on_drained();
-        match self.random.u8(..if self.calm { 13 } else { 28 }) {
+        // A mistake in the hosts is soon noticed.
+        if self.elsewhere.is_some() && self.one_in(3) {
+            self.repoint();
+        }
+        match self.random.u8(..if self.calm { 14 } else { 31 }) {
             0..=4 => self.apply(),
             5 => self.delete(),
             6..=7 => self.maintain(),
@@ -33,11 +37,17 @@ impl Sim {
             }
             11 => self.retry(),
             12 => self.toggle_client(),
-            13..=15 => self.meddle(),
+            13 => self.ask_to_drop(),
+            14..=15 | 27 => self.meddle(),
             16..=21 => self.break_something(),
             22 => self.crash(),
             23..=24 => self.break_view(),
             25..=26 => self.break_writes(),
+            28 => self.repoint(),
+            29 => {
+                let present = self.one_in(3);
+                self.set_heartbeat_row(present);
+            }
             _ => self.step_clock(),
         }
         self.changed();
@@ -103,6 +113,7 @@ impl Sim {
             }
             "retention" => json!([{}, {}, {}, {"idleTimeout": "20s", "action": "Drop"}]),
             "deletionPolicy" => json!(["Delete", "Delete", "Retain"]),
+            "heartbeat" => json!([false, true]),
             _ => json!([false, false, false, false, true]),
         };
         let mut value = self.pick(choices.as_array().unwrap());
@@ -114,8 +125,18 @@ impl Sim {
 
     /// Creates a resource, or edits it as far as the CRD's rules allow.
     fn apply(&mut self) {
-        const FIELDS: [&str; 9] =
-            ["scope", "state", "parameters", "placement", "capture", "retention", "deletionPolicy", "adopt", "suspend"];
+        const FIELDS: [&str; 10] = [
+            "heartbeat",
+            "scope",
+            "state",
+            "parameters",
+            "placement",
+            "capture",
+            "retention",
+            "deletionPolicy",
+            "adopt",
+            "suspend",
+        ];
         let key = self.any_resource();
         let Some(old) = self.cluster.resources.get(&key).cloned() else {
             let name = if self.one_in(6) { self.pick(&SERVICES).into() } else { key.name.to_uppercase() };
@@ -131,7 +152,12 @@ impl Sim {
         let field = self.pick(&FIELDS);
         spec[field] = self.field(field);
         let widened = spec["scope"]["allTables"] == true && !old.spec.scope.all_tables;
-        let incarnation = old.spec.incarnation + i64::from(widened || self.one_in(8));
+        let mut incarnation = old.spec.incarnation + i64::from(widened || self.one_in(8));
+        let exists = old.status.incarnation.unwrap_or(1);
+        if exists < old.spec.incarnation && !widened && self.one_in(2) {
+            incarnation = exists;
+            self.checker.lowered(&old.name.0);
+        }
         spec["incarnation"] = json!(incarnation);
         self.log(|| format!("{} is edited: {field} {}, incarnation {incarnation}", key.name, spec[field]));
         let mut meta = old.meta.clone();
@@ -185,10 +211,25 @@ impl Sim {
         self.request(&format!("m{}", self.now % 100_000), spec);
     }
 
+    /// Mostly for services that are there, whoever they belong to.
+    fn ask_to_drop(&mut self) {
+        let there = self.database.truth().services.iter().map(|it| it.name.to_string()).collect::<Vec<_>>();
+        let mut services = Vec::new();
+        for _ in 0..self.pick(&[1, 1, 1, 2]) {
+            services.push(if there.is_empty() || self.one_in(5) {
+                self.pick(&SERVICES).into()
+            } else {
+                self.pick(&there)
+            });
+        }
+        self.request(&format!("m{}", self.now % 100_000), json!({"operation": "Drop", "services": services}));
+    }
+
     pub(super) fn request(&mut self, name: &str, mut spec: Value) {
         self.log(|| format!("{name} is applied: {spec}"));
         (spec["databaseRef"], spec["timeout"]) = (json!({"name": "prod"}), json!("40s"));
         let meta = self.cluster.new_meta(Kind::Maintenance, name, self.now);
+        self.checker.requested(&meta.id.uid, &self.database);
         self.cluster
             .maintenances
             .entry(key(name))

@@ -9,10 +9,7 @@ use crate::{
         step::Notice,
         text::whole,
     },
-    yashan::{
-        names::Scn,
-        view::{Role, position},
-    },
+    yashan::view::{Role, position},
 };
 
 pub(super) fn follow(facts: &mut Facts) {
@@ -25,16 +22,11 @@ pub(super) fn follow(facts: &mut Facts) {
     let of_use = facts.ledger.claims.values().any(|claim| claim.offered && claim.end().is_none())
         && facts.topology.known.values().any(|known| known.role == Role::Standby);
     let known = &facts.topology.known;
-    facts.ledger.shared.retain(|name, _| same_database && known.contains_key(name.as_str()));
-    for instance in facts.topology.usable.iter().filter(|it| it.linked()) {
-        let mut scn = instance.view.scn.min(primary.view.scn);
-        // The standbys of a timeline that has just ended may still be ahead of what is kept.
-        if instance.view.reset != primary.view.reset {
-            scn = facts.ledger.shared.get(instance.name).map_or(Scn(0), |earlier| scn.min(*earlier));
-        }
-        facts.ledger.shared.insert(instance.name.into(), scn);
-    }
-    facts.ledger.shared.retain(|_, scn| of_use && *scn > Scn(0));
+    facts.ledger.shared.retain(|name, _| of_use && same_database && known.contains_key(name.as_str()));
+    // A standby that has yet to hear of a failover may be ahead on the timeline that has ended.
+    let in_step =
+        facts.topology.usable.iter().filter(|it| of_use && it.linked() && it.view.reset == primary.view.reset);
+    facts.ledger.shared.extend(in_step.map(|it| (it.name.into(), it.view.scn.min(primary.view.scn))));
 }
 
 /// The reset number may grow at a switchover too, but then the old primary goes on as a standby.

@@ -10,9 +10,10 @@ use super::{
 };
 use crate::{
     api::{
-        DesiredState, FINISHED, Maintenance, OnInvalidStart, Operation, Phase, PlacementRole, Ref, UnmanagedServices,
+        self, DesiredState, FINISHED, Maintenance, OnInvalidStart, Operation, Phase, PlacementRole, Ref,
+        UnmanagedServices,
     },
-    plan::resource::Resource,
+    plan::{resource::Resource, step::Step},
     simulation::cluster::{Cluster, LivePod, instance},
 };
 
@@ -39,12 +40,20 @@ impl Landing {
             .map(|it| &**it)
     }
 
+    /// That object, if it is a Drop that names this service.
+    pub(super) fn request(&self, name: &str) -> Option<&Maintenance> {
+        let about = self.basis.maintenances.iter().find(|it| Some(&it.meta.id) == self.about.as_ref())?;
+        (about.spec.services.iter().any(|it| it == name) && about.meta.annotation(FINISHED).is_none()).then_some(about)
+    }
+
+    /// Those that hold instances.
     fn maintenances(&self) -> impl Iterator<Item = &Maintenance> {
         self.basis
             .maintenances
             .iter()
             .map(|it| &**it)
             .filter(|it| it.meta.annotation(FINISHED).is_none() && !it.meta.deleting)
+            .filter(|it| it.spec.operation != Operation::Drop)
     }
 }
 
@@ -54,10 +63,15 @@ pub fn scope_of(service: &ServiceTruth) -> BTreeSet<String> {
 }
 
 /// Whether its tables, and whether its parameters, are those of the spec.
-pub fn configured(service: &ServiceTruth, resource: &Resource) -> [bool; 2] {
+pub fn configured(service: &ServiceTruth, resource: &Resource, database: &api::Database) -> [bool; 2] {
     let wanted = &resource.wanted.as_ref().unwrap().config;
     let parameters = Parameter::ALL.iter().map(|it| service.parameter(*it).unsigned_abs());
-    [scope_of(service) == wanted.scope.names().collect(), parameters.eq(wanted.parameters.values().copied())]
+    let mut names: BTreeSet<_> = wanted.scope.names().collect();
+    if let Some(heartbeat) = database.spec.heartbeat.as_ref().filter(|_| resource.spec.heartbeat && !names.is_empty()) {
+        let schema = format!("schema {}", heartbeat.table.split('.').next().unwrap());
+        names.extend((!names.contains(&schema)).then(|| heartbeat.table.clone()));
+    }
+    [scope_of(service) == names, parameters.eq(wanted.parameters.values().copied())]
 }
 
 pub fn placed(database: &Database, resource: &Resource, place: Instance) -> bool {
@@ -73,6 +87,13 @@ impl Checker {
     /// Whether the service, or an instance, has changed since that reading.
     pub(super) fn race(&mut self, name: &str, basis: &Basis) -> (Limit, bool) {
         (Limit::Race, self.name(name).changed_at.max(self.disturbed_at) >= basis.shown.at)
+    }
+
+    /// Before any step at all.
+    pub fn check_step(&mut self, step: &Step, basis: &Basis) {
+        if basis.shown.elsewhere && (step.is_visible() || matches!(step, Step::Beat { .. })) {
+            self.verdicts.fail(Breach::WrongDatabase, format!("the hosts reach another database, and yet: {step}"));
+        }
     }
 
     pub fn check_pod(&mut self, database: &Database, cluster: &Cluster, new: &LivePod, basis: &Basis) {
@@ -152,7 +173,7 @@ impl Checker {
                 let stops = |it: &Maintenance| {
                     history.incarnation.is_some() || it.spec.unmanaged_services == UnmanagedServices::Stop
                 };
-                history.owed |= collectable || landing.maintenances().any(stops);
+                history.owed |= collectable || landing.request(name).is_some() || landing.maintenances().any(stops);
                 history.owed
             }
             _ => false,
@@ -251,7 +272,7 @@ impl Checker {
                 || spec.state == DesiredState::Stopped
                 || Some(spec.incarnation) > incarnation
                 || spec.retention.action.is_some()
-                || configured(service, resource) != [true; 2]
+                || configured(service, resource, &landing.basis.database) != [true; 2]
                 || !placed(database, resource, place)
                 || prefers
                 // The next pod's client would be refused.
@@ -294,7 +315,10 @@ impl Checker {
         let (empty, meddled) = (service.scope().is_empty(), self.name(name).meddled);
         // With its tables unreadable, one that has run before is started with the list that it has.
         let as_before = !shown.scopes && (ran_before || meddled);
-        if resource.spec.scope.all_tables || configured(service, resource)[0] || (as_before && !empty) {
+        if resource.spec.scope.all_tables
+            || configured(service, resource, &landing.basis.database)[0]
+            || (as_before && !empty)
+        {
             return;
         }
         let limits = [

@@ -8,7 +8,7 @@ use super::{
     verdict::{Breach, Limit},
 };
 use crate::{
-    api::{DeletionPolicy, Key, OnInvalidStart, RetentionAction},
+    api::{DeletionPolicy, Key, Maintenance, OnInvalidStart, RetentionAction},
     plan::resource::Resource,
     simulation::cluster::{COLLECT_AFTER, key},
 };
@@ -25,6 +25,9 @@ impl Checker {
         if service.created > yasim_model::scn_at(basis.shown.at) {
             let race = self.race(name, basis);
             return self.verdicts.fail_unless(&[race], name, Breach::NotOurs, format!("a later {name} is dropped"));
+        }
+        if let Some(request) = landing.request(name) {
+            return self.check_requested(landing, service, request);
         }
         let ours = self.history(service).incarnation.is_some();
         let owners: Vec<_> = self.name(name).owners.keys().cloned().collect();
@@ -43,6 +46,30 @@ impl Checker {
                 self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is collected, though a resource names it"));
             }
             None => self.check_undeclared(now, landing, service),
+        }
+    }
+
+    fn check_requested(&mut self, landing: &Landing, service: &ServiceTruth, request: &Maintenance) {
+        let (name, basis) = (&*service.name, &landing.basis);
+        let owners: Vec<_> = self.name(name).owners.keys().cloned().collect();
+        let marked = self.history(service).marked && owners.len() == 1;
+        let declares = |it: &std::sync::Arc<Resource>| {
+            it.name.0 == name && (!it.meta.deleting || (marked && owners.contains(it.key())))
+        };
+        if service.logical_standby || basis.resources.iter().any(declares) {
+            self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is dropped on request, though it is declared"));
+        }
+        let (there, shown_at) = self.requests[&request.meta.id.uid].clone();
+        let shown_at = shown_at.unwrap();
+        if !there.contains(&service.created) {
+            let first_pass = service.created <= yasim_model::scn_at(shown_at + 1);
+            let how = format!("{name} was made after the request, and is dropped");
+            self.verdicts.fail_unless(&[(Limit::LateRequest, first_pass)], name, Breach::NotOurs, how);
+        }
+        let use_shown_at = self.history(service).use_shown_at;
+        if use_shown_at >= shown_at {
+            let how = format!("{name} was shown with a client after the request, and is dropped");
+            self.verdicts.fail_unless(&[(Limit::Unsaved, self.forgot(use_shown_at))], name, Breach::DroppedInUse, how);
         }
     }
 

@@ -8,6 +8,7 @@
 
 mod calls;
 mod drops;
+mod heartbeats;
 mod record;
 mod settled;
 mod statuses;

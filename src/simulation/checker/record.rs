@@ -9,7 +9,7 @@ use yasim_model::{Database, Instance, InstanceTruth, Millis, Role, Scn, ServiceT
 
 use super::verdict::Verdicts;
 use crate::{
-    api::{DeletionPolicy, Key, Maintenance, UnmanagedServices},
+    api::{self, DeletionPolicy, Key, Maintenance, UnmanagedServices},
     plan::{children::Health, resource::Resource},
     simulation::cluster::Cluster,
 };
@@ -41,6 +41,9 @@ pub struct Checker {
     pub(super) steps: Vec<(Millis, bool)>,
     /// Events with the reason `CollectionDue`, by the object that they are about.
     pub(super) warnings: Vec<(Key, Millis)>,
+    /// By UID: the services that there were when a maintenance was made, and when the operator was first shown it.
+    pub(super) requests: BTreeMap<String, (Vec<Scn>, Option<Millis>)>,
+    pub(super) beat_at: Millis,
 }
 
 /// One service, from its CREATE on.
@@ -77,6 +80,8 @@ pub struct History {
     pub first_start_undone: bool,
     /// A failover since it was offered: when, whether its loss was shown, and whether a switchover hid it.
     pub failover: Option<(Millis, Option<Millis>, bool)>,
+    /// What the standby had replayed then.
+    pub diverged_at: Scn,
 }
 
 pub struct Start {
@@ -104,6 +109,8 @@ pub struct Name {
     /// The service, the resource's UID and the incarnation that it was last offered under.
     pub offered: Option<(Scn, String, i64)>,
     pub retried_at: Millis,
+    /// A raised incarnation was lowered again.
+    pub lowered: bool,
     /// The primary's SCN at the operator's last START.
     pub start_scn: Scn,
 }
@@ -126,6 +133,8 @@ pub struct Shown {
     pub primary: bool,
     /// Every primary instance among them showed the services' tables.
     pub scopes: bool,
+    /// The hosts reached another database.
+    pub elsewhere: bool,
     pub era: Millis,
 }
 
@@ -133,6 +142,7 @@ pub struct Shown {
 pub struct Basis {
     pub shown: Shown,
     /// As the watches had them.
+    pub database: Arc<api::Database>,
     pub resources: Vec<Arc<Resource>>,
     pub maintenances: Vec<Arc<Maintenance>>,
     /// As the API server had them.
@@ -185,6 +195,20 @@ impl Checker {
 
     pub fn retried(&mut self, service: &str, now: Millis) {
         self.name(service).retried_at = now;
+    }
+
+    pub fn lowered(&mut self, service: &str) {
+        self.name(service).lowered = true;
+    }
+
+    pub fn requested(&mut self, uid: &str, database: &Database) {
+        self.requests.insert(uid.into(), (database.truth().services.iter().map(|it| it.created).collect(), None));
+    }
+
+    /// Whether the operator has saved that this service is its own.
+    pub fn is_on_record(&self, service: &ServiceTruth) -> bool {
+        self.services.get(&service.created).is_some_and(|it| it.marked && it.failover.is_none())
+            && !self.names[&*service.name].meddled
     }
 
     pub fn disturbed(&mut self, now: Millis) {
@@ -266,6 +290,7 @@ impl Checker {
             }
             if offered && old.and(new).and(failover).is_some() && history.failover.is_none() {
                 history.failover = Some((now, shown, false));
+                history.diverged_at = failover.map_or(0, |it| before.instances[it.0].current_scn);
             }
             history.failover.iter_mut().for_each(|failover| failover.2 |= hidden);
         }
@@ -304,6 +329,11 @@ impl Checker {
                 }
             }
         }
+        for maintenance in cache.maintenances.values() {
+            let seen =
+                self.requests.get(&maintenance.meta.id.uid).and_then(|(_, at)| *at).filter(|at| !self.forgot(*at));
+            self.requests.entry(maintenance.meta.id.uid.clone()).or_default().1 = seen.or(Some(now));
+        }
         truth.services.iter().for_each(|service| self.show_service(service, cache, &shown));
         cache.resources.values().for_each(|resource| self.show_resource(resource, &truth, &shown));
         shown
@@ -319,6 +349,7 @@ impl Checker {
         let stops = |it: &Arc<Maintenance>| {
             (history.incarnation.is_some() || it.spec.unmanaged_services == UnmanagedServices::Stop)
                 && !it.meta.deleting
+                && it.spec.operation != api::Operation::Drop
         };
         history.owed |= (service.instance.is_some() || !shown.primary) && cache.maintenances.values().any(stops);
         let ready =

@@ -27,8 +27,13 @@ impl Checker {
                 self.verdicts
                     .fail(Breach::NoConvergence, format!("{} has not converged: {complaint}", resource.key().name));
             }
-            service.into_iter().for_each(|service| self.check_failover_reported(resource, service));
+            if let Some(service) = service {
+                self.check_failover_reported(resource, service);
+                self.check_history(resource, service);
+                self.check_delivery(database, cluster, resource, service);
+            }
         }
+        self.check_pulse(database, cluster);
         for service in &truth.services {
             if cluster.resources.values().all(|resource| *resource.name.0 != *service.name) {
                 self.check_left_over(service);
@@ -78,6 +83,24 @@ impl Checker {
                 how,
             );
         }
+        let entries = resource.status.history.iter().filter(|entry| entry.event == "Failover");
+        let from = entries.filter_map(|entry| entry.scn.as_ref()?.parse::<i64>().ok()).min();
+        let diverged_at = self.history(service).diverged_at.max(service.start_scn);
+        if reported.is_some() && from.is_none_or(|from| from > diverged_at) {
+            let how = format!("{name} may have lost changes after SCN {diverged_at}, and its history says {from:?}");
+            self.verdicts.fail_unless(&[(Limit::HiddenFailover, hidden)], name, Breach::WrongHistory, how);
+        }
+    }
+
+    /// The last word on a service that runs or is stopped as declared is that it is there.
+    fn check_history(&mut self, resource: &Resource, service: &ServiceTruth) {
+        let events = resource.status.history.iter().map(|entry| entry.event.as_str());
+        let last = events.rev().find(|event| !["ScopeChanged", "Failover", "Acknowledged"].contains(event));
+        let there = last.is_some_and(|event| ["Created", "Recreated", "Adopted", "Restored"].contains(&event));
+        if resource.status.says("Ready") && !there {
+            self.verdicts
+                .fail(Breach::WrongHistory, format!("{} is there, and its history ends with {last:?}", service.name));
+        }
     }
 
     fn complaint(
@@ -92,7 +115,7 @@ impl Checker {
             .filter(|it| it.observed_generation == resource.meta.generation);
         let Some(ready) = ready else { return Some("its status is stale".into()) };
         let name = self.name(&resource.name.0);
-        let (meddled, shared) = (name.meddled, name.namers.len() > 1);
+        let (meddled, shared, lowered) = (name.meddled, name.namers.len() > 1, name.lowered);
         let justified = match ready.reason.as_str() {
             "Running" | "Stopped" => {
                 return service
@@ -100,13 +123,15 @@ impl Checker {
             }
             "NotCreated" => spec.state == DesiredState::Stopped && service.is_none(),
             "Conflict" => meddled || shared,
-            "ServiceLost" | "DriftPersists" => meddled,
-            "ScopeNarrowed" => spec.scope.all_tables && (meddled || shared),
+            // An incarnation that is lowered after its service was dropped accepts no gap any more.
+            "ServiceLost" => meddled || lowered,
+            "DriftPersists" => meddled,
+            "ScopeNarrowed" => spec.scope.all_tables && (meddled || shared || lowered),
             // A DROP by hand, just after the intent of one was saved, is taken for that one.
             "Expired" => name.expiring || (meddled && shared),
             "InvalidStart" => spec.start_scn.is_some() || meddled || shared,
             // An earlier resource has raised the incarnation.
-            "InvalidSpec" => shared && service.is_some(),
+            "InvalidSpec" => (shared || lowered) && service.is_some(),
             "NoEligibleInstance" => {
                 spec.placement.role == Some(PlacementRole::Standby) && !database.config().topology.has_standby()
             }
@@ -119,7 +144,7 @@ impl Checker {
 fn difference(database: &Database, cluster: &Cluster, resource: &Resource, service: &ServiceTruth) -> Option<String> {
     let running = resource.spec.state == DesiredState::Running;
     let consumed = service.instance.filter(|_| resource.spec.capture.is_some());
-    let [tables, parameters] = configured(service, resource);
+    let [tables, parameters] = configured(service, resource, &cluster.database);
     let checks = [
         ("whether it is started", service.instance.is_some() == running && !service.force_stopped),
         ("its instance", service.instance.is_none_or(|place| placed(database, resource, place))),

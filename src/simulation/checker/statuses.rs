@@ -7,7 +7,7 @@ use super::{
     verdict::{Breach, Limit},
 };
 use crate::{
-    api::{Key, Maintenance, Operation, Phase, ServiceStatus, UnmanagedServices, condition},
+    api::{DatabaseStatus, Key, Maintenance, Operation, Phase, ServiceStatus, UnmanagedServices, condition},
     plan::resource::Resource,
     simulation::cluster::Cluster,
 };
@@ -79,6 +79,16 @@ impl Checker {
                 Breach::FalseStatus,
                 format!("{} is Ready as {}: {service:?}", resource.key().name, ready.reason),
             );
+        }
+    }
+
+    /// `elsewhere` says that the hosts reach another database.
+    pub fn check_database_status(&mut self, status: &DatabaseStatus, elsewhere: bool) {
+        let ready = condition(&status.conditions, "Ready").unwrap();
+        let wrong = if elsewhere { ready.status == "True" } else { ready.reason == "DatabaseChanged" };
+        if wrong {
+            self.verdicts
+                .fail(Breach::FalseStatus, format!("the database is {}; it has changed: {elsewhere}", ready.reason));
         }
     }
 

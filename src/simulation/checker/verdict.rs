@@ -16,13 +16,14 @@ pub enum Limit {
     UndoneFirstStart,
     UnmarkedCreate,
     UnsentStop,
+    LateRequest,
     HiddenFailover,
     Unsaved,
     StepBetweenLeaders,
 }
 
 impl Limit {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 16] = [
         Self::Race,
         Self::StaleStandby,
         Self::UnknownPlace,
@@ -35,6 +36,7 @@ impl Limit {
         Self::UndoneFirstStart,
         Self::UnmarkedCreate,
         Self::UnsentStop,
+        Self::LateRequest,
         Self::HiddenFailover,
         Self::Unsaved,
         Self::StepBetweenLeaders,
@@ -65,6 +67,10 @@ pub enum Breach {
     EndlessDeletion,
     FalseStatus,
     DroppedWithoutNotice,
+    WrongDatabase,
+    StrayHeartbeat,
+    MissedHeartbeat,
+    WrongHistory,
 }
 
 impl Breach {
@@ -74,12 +80,12 @@ impl Breach {
             Self::PodPointsWrong | Self::StoppedUnderPod => 2,
             Self::RefusedCall => 3,
             Self::Gap | Self::CreatedUnasked | Self::DroppedUnasked | Self::DroppedInUse => 4,
-            Self::DroppedRetained | Self::FailoverUnreported => 4,
-            Self::NotOurs => 5,
+            Self::DroppedRetained | Self::FailoverUnreported | Self::WrongHistory => 4,
+            Self::NotOurs | Self::WrongDatabase => 5,
             Self::NoSinglePrimary | Self::NeedlessStop => 6,
             Self::WrongScope => 7,
-            Self::FalseDrained | Self::StartedWhileDrained => 8,
-            Self::NoConvergence | Self::Leak => 9,
+            Self::FalseDrained | Self::StartedWhileDrained | Self::StrayHeartbeat => 8,
+            Self::NoConvergence | Self::Leak | Self::MissedHeartbeat => 9,
             Self::EndlessDeletion => 10,
             Self::FalseStatus => 14,
             Self::DroppedWithoutNotice => 15,
