@@ -220,7 +220,6 @@ impl Sim {
             self.database.heal(instance);
             self.database.set_lag(instance, 0).ok();
         }
-        self.set_heartbeat_row(true);
         for id in self.cluster.maintenances.values().map(|it| it.meta.id.clone()).collect::<Vec<_>>() {
             self.cluster.edit_meta(&id, |meta| meta.deleting = true);
         }

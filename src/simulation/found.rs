@@ -382,3 +382,20 @@ fn a_switchover_and_a_failover_between_two_readings_are_no_switchover() {
         sim.pause(15_000)
     });
 }
+
+#[test]
+fn a_service_that_was_found_lost_and_that_a_failover_brings_back_is_there_in_its_history() {
+    play(Topology::Standby, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.database.set_lag(DB[1], 12_000).unwrap();
+        sim.by_hand(DB[0], stop("A"));
+        sim.by_hand(DB[0], Call::Drop { name: "A".into() });
+        sim.until(|sim| sim.reason("a") == "ServiceLost")?;
+        sim.failover(DB[1], true).unwrap();
+        sim.pause(15_000)?;
+        let events: Vec<_> = sim.cluster.resources[&key("a")].status.history.iter().map(|it| &it.event).collect();
+        assert_eq!(events, ["Created", "Lost", "Failover", "Restored"]);
+        Ok(())
+    });
+}

@@ -36,8 +36,8 @@ fn present(facts: &mut Facts, row: &Row, primary: Instance) {
     let (now, difference) = (facts.wall, facts.owner(row).and_then(|owner| Difference::of(facts, owner, row)));
     let Some(claim) = facts.ledger.claim_mut(row) else { return };
     let history = &mut claim.history;
-    // It was found lost, and is there again: the hosts were away at another database.
-    if history.reached.is_none() && history.entries.last().is_some_and(|last| last.event == Event::Lost) {
+    // It was found lost, and is there again: a failover undid a DROP by hand, or the hosts are back.
+    if history.reached.is_none() && history.last_of_life().is_some_and(|last| last.event == Event::Lost) {
         history.add(now, row.acknowledged(), Event::Restored, "the service is in the database again");
     }
     history.reached = row.acknowledged().or(history.reached).or(Some(row.start_scn));

@@ -93,7 +93,8 @@ impl History {
         Self { entries: self.entries.clone(), gap: self.gap.or(gap), ..Self::default() }
     }
 
-    fn last_of_life(&self) -> Option<&Entry> {
+    /// The last entry on whether the service is there.
+    pub fn last_of_life(&self) -> Option<&Entry> {
         self.entries.iter().rfind(|it| !matches!(it.event, Event::ScopeChanged | Event::Failover | Event::Acknowledged))
     }
 

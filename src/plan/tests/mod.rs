@@ -8,7 +8,11 @@ mod capture;
 mod collecting;
 mod compatibility;
 mod database;
+mod disk;
+mod dropping;
 mod extremes;
+mod heartbeat;
+mod history;
 mod imports;
 mod life;
 mod maintenance;
@@ -21,7 +25,7 @@ use serde_json::json;
 use self::scene::*;
 use super::step::{Fault, StepKind};
 use crate::{
-    api::{ABANDON, Kind, RETRY},
+    api::{ABANDON, ACCEPT_DATABASE_ID, Kind, REFRESH, RETRY},
     yashan::{
         call::{Call, Parameter, Procedure},
         names::Scn,
@@ -34,6 +38,15 @@ const STOP: Call = Call::Stop { force: false };
 
 fn seconds(count: i64) -> SignedDuration {
     SignedDuration::from_secs(count)
+}
+
+/// The SCN that many seconds after a new service's start.
+fn scn_after(seconds: i64) -> Scn {
+    Scn(1000 << 22).earlier(-seconds)
+}
+
+fn position_after(seconds: i64) -> String {
+    format!("{}-0-1-0-0", scn_after(seconds))
 }
 
 fn call(procedure: Procedure) -> StepKind {

@@ -12,8 +12,8 @@ use crate::{
     simulation::cluster::{Cluster, HEARTBEAT_EVERY},
 };
 
-/// One interval, a checkpoint, and a little more.
-const LONGEST_WAIT: Millis = HEARTBEAT_EVERY + 5000;
+/// One interval, a poll (a simulated client reads only when something happens), and a checkpoint.
+const LONGEST_WAIT: Millis = HEARTBEAT_EVERY + 10_000 + 3100;
 
 impl Checker {
     /// `taken` says that the database did not refuse it.

@@ -346,10 +346,13 @@ impl Checker {
         };
         let history = self.history(service);
         // What a drain has to stop is started afresh afterwards, also if it could not be stopped then.
-        let stops = |it: &Arc<Maintenance>| {
-            (history.incarnation.is_some() || it.spec.unmanaged_services == UnmanagedServices::Stop)
-                && !it.meta.deleting
-                && it.spec.operation != api::Operation::Drop
+        let stops = |it: &Arc<Maintenance>| match it.spec.operation {
+            _ if it.meta.deleting => false,
+            api::Operation::Drop => {
+                it.spec.services.iter().any(|name| **name == *service.name)
+                    && !it.status.phase.is_some_and(api::Phase::is_final)
+            }
+            _ => history.incarnation.is_some() || it.spec.unmanaged_services == UnmanagedServices::Stop,
         };
         history.owed |= (service.instance.is_some() || !shown.primary) && cache.maintenances.values().any(stops);
         let ready =

@@ -1,0 +1,142 @@
+//! `status.history`, and the edits that must not cost a stream anything unannounced.
+
+use super::*;
+use crate::{
+    plan::ledger::{Event, History},
+    yashan::view::View,
+};
+
+fn events(scene: &Scene) -> Vec<&str> {
+    scene.world.resources[0].status.history.iter().map(|entry| entry.event.as_str()).collect()
+}
+
+fn streaming(spec: serde_json::Value) -> Scene {
+    let mut scene = Scene::standby();
+    scene.apply("orders", spec).given().view("db", |view| view.scn = scn_after(100));
+    scene.row("db", "ORDERS", |row| row.applied = position_after(40)).given();
+    scene
+}
+
+#[test]
+fn a_gap_runs_from_the_last_acknowledgement_to_the_new_start_and_survives_a_restore() {
+    let mut scene = streaming(json!({}));
+    scene.apply("orders", json!({"incarnation": 2})).given();
+    let history = scene.world.resources[0].status.history.clone();
+    let scns: Vec<_> = history.iter().map(|entry| entry.scn.as_ref().unwrap().parse::<Scn>().unwrap()).collect();
+    assert_eq!(events(&scene), ["Created", "Dropped", "Gap", "Recreated"]);
+    assert_eq!(scns, [0, 40, 40, 100].map(scn_after));
+    scene.restart().strip("orders").apply("orders", json!({"incarnation": 2})).given();
+    assert_eq!(scene.world.resources[0].status.history, history);
+}
+
+#[test]
+fn a_start_at_or_before_the_last_acknowledgement_is_no_gap() {
+    let mut scene = streaming(json!({}));
+    scene.apply("orders", json!({"incarnation": 2, "startScn": scn_after(40)})).given();
+    assert_eq!(events(&scene), ["Created", "Dropped", "Recreated"]);
+}
+
+#[test]
+fn a_list_that_is_exchanged_gets_one_entry_and_a_call_that_fails_gets_none() {
+    let mut scene = streaming(json!({}));
+    scene.fail(call(Procedure::AddTables), yas(2736, "check failed"));
+    scene.apply("orders", json!({"scope": {"tables": ["SALES.ITEMS"]}})).given();
+    assert_eq!(events(&scene), ["Created"]);
+    scene.after(5).given().apply("orders", json!({"parameters": {"parallelism": 2}})).given();
+    assert_eq!(events(&scene), ["Created", "ScopeChanged"]);
+    assert_eq!(
+        scene.world.resources[0].status.history[1].message,
+        "added SALES.ITEMS, with no backfill; removed SALES.ORDERS"
+    );
+}
+
+#[test]
+fn refresh_leaves_a_failover_on_show_and_retry_acknowledges_it_aloud() {
+    let mut scene = streaming(json!({}));
+    scene.view("db-2", |view| view.scn = scn_after(90)).given().down("db-1");
+    scene.promote("db-2").view("db-2", |view| (view.reset, view.scn) = (2, scn_after(120))).after(1);
+    golden!(scene.annotate("orders", REFRESH, "1").then("retry").annotate("orders", RETRY, "1"));
+}
+
+#[test]
+fn edits_do_not_push_a_failover_out_of_a_bounded_history() {
+    let mut history = History::default();
+    history.add(Default::default(), None, Event::Failover, "");
+    (0..100).for_each(|_| history.add(Default::default(), None, Event::ScopeChanged, &"订".repeat(1000)));
+    assert_eq!((history.entries.len(), history.entries[0].event), (20, Event::Failover));
+    (0..100).for_each(|_| {
+        history.add(Default::default(), Some(scn_after(1 << 30)), Event::Acknowledged, &"x".repeat(1000))
+    });
+    // 32 services and 16 that have ended, in less than half of a ConfigMap.
+    assert!(48 * serde_json::to_string(&history).unwrap().len() < 1 << 19);
+}
+
+#[test]
+fn a_raised_incarnation_can_go_back_until_the_service_is_dropped() {
+    let mut scene = streaming(json!({"suspend": false}));
+    scene.apply("orders", json!({"incarnation": 2, "suspend": true})).given();
+    scene.apply("orders", json!({"incarnation": 1, "suspend": false})).then("raised while stopped, so only dropped");
+    scene.apply("orders", json!({"incarnation": 2, "state": "Stopped"})).then("lowered too late");
+    golden!(scene.apply("orders", json!({"incarnation": 1, "state": "Running"})));
+}
+
+#[test]
+fn a_near_match_is_named_and_no_empty_stream_is_made() {
+    let mut scene = Scene::single();
+    scene.unmanaged("db-1", "kc_sales").given().apply("sales", json!({"serverName": "KC-SALES", "adopt": true}));
+    golden!(scene.then("a new one is meant").apply("sales", json!({"adopt": false})));
+}
+
+#[test]
+fn a_limit_on_who_may_attach_is_not_lifted_unannounced() {
+    let mut scene = Scene::single();
+    scene.dictionary.users = Err(yas(2012, "no such view"));
+    scene.apply("first", json!({"serverName": "KEPT", "connectUser": "cdc", "deletionPolicy": "Retain"})).given();
+    scene.delete("first").given().apply("heir", json!({"serverName": "KEPT", "adopt": true}));
+    golden!(scene.then("created again").apply("heir", json!({"incarnation": 2})));
+}
+
+#[test]
+fn an_edit_is_held_only_by_what_it_adds_and_the_stream_runs_on() {
+    let mut scene = streaming(json!({}));
+    scene.dictionary.encrypted = Ok(tables(&["HR.STAFF", "SALES.ORDERS"]).tables);
+    scene.after(1).apply("orders", json!({"scope": {"tables": ["HR.STAFF"]}, "parameters": {"parallelism": 2}}));
+    scene.then("found stopped").by_hand("db-1", "ORDERS", [STOP]).after(1);
+    golden!(scene.apply("orders", json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS"]}})));
+}
+
+#[test]
+fn an_edit_that_was_held_goes_on_once_the_table_is_fixed_or_preflight_only_warns() {
+    for warn in [false, true] {
+        let mut scene = streaming(json!({"scope": {"tables": null, "allTables": true}}));
+        scene.dictionary.encrypted = Ok(tables(&["HR.STAFF"]).tables);
+        scene.after(1).apply("orders", json!({"scope": {"tables": ["HR.STAFF"], "allTables": null}})).after(60).given();
+        assert_eq!(events(&scene), ["Created"]);
+        match warn {
+            true => drop(scene.apply("orders", json!({"preflight": "Warn"}))),
+            false => scene.dictionary.encrypted = Ok(Default::default()),
+        }
+        assert_eq!(events(scene.after(30).given()), ["Created", "ScopeChanged"]);
+    }
+}
+
+fn another_database(view: &mut View) {
+    (view.database_id, view.services, view.startup) = ("8".into(), Ok(Default::default()), "other".into());
+}
+
+#[test]
+fn another_database_changes_nothing_until_it_is_accepted() {
+    let mut scene = streaming(with_pod(json!({})));
+    scene.view("db", another_database).then("raised").apply("new", json!({}));
+    scene.then("the wrong id").annotate("prod", ACCEPT_DATABASE_ID, "7");
+    golden!(scene.then("accepted").delete("new").annotate("prod", ACCEPT_DATABASE_ID, "8"));
+}
+
+#[test]
+fn a_database_with_nothing_on_record_just_follows_and_a_retained_service_is_on_record() {
+    for (policy, id) in [("Delete", "8"), ("Retain", "7")] {
+        let mut scene = streaming(json!({"deletionPolicy": policy}));
+        scene.unmanaged("db-1", "THEIRS").delete("orders").given().view("db", another_database).given();
+        assert_eq!(scene.world.database.as_ref().unwrap().status.database_id.as_deref(), Some(id));
+    }
+}
