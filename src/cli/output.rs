@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::Result;
 use console::{Alignment, Term, measure_text_width, pad_str, style};
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -55,10 +56,15 @@ pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Text that is safe to print.
+pub fn printable(text: &str) -> String {
+    text.replace(is_unsafe, "\u{fffd}")
+}
+
 /// Statuses quote names and errors that any user of the database can choose.
 pub fn defuse(value: &mut Value) {
     match value {
-        Value::String(text) if text.contains(is_unsafe) => *text = text.replace(is_unsafe, "\u{fffd}"),
+        Value::String(text) if text.contains(is_unsafe) => *text = printable(text),
         Value::Array(items) => items.iter_mut().for_each(defuse),
         Value::Object(fields) => {
             // A message of several lines is ordinary, and reads well as one.
@@ -138,4 +144,30 @@ pub fn role(instance: &InstanceStatus) -> String {
 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// How long ago that was. A time ahead of this machine's clock counts as now.
+pub fn seconds_since(time: &Time) -> i64 {
+    Timestamp::now().duration_since(time.0).as_secs().max(0)
+}
+
+pub fn ago(seconds: i64) -> String {
+    format!("{} ago", duration(seconds))
+}
+
+/// As one word of a command that the reader may paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    match !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
+        true => text.into(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}
+
+/// The lines that open a screen whose whole picture may be wrong.
+pub fn warnings(warnings: &[String]) -> impl Iterator<Item = String> {
+    warnings.iter().map(|it| paragraph(0, &format!("{} {it}", style("Warning:").red().bold())))
+}
+
+pub fn notes(notes: &[String]) -> String {
+    notes.iter().map(|note| paragraph(0, &format!("Note: {note}."))).collect()
 }

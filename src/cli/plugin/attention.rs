@@ -4,9 +4,16 @@ use serde::Serialize;
 
 use super::survey::{Service, Site};
 use crate::{
-    api::{Condition, Database, Maintenance, Meta, Ownership, Phase, condition},
+    api::{Condition, Database, DesiredState, Maintenance, Meta, Operation, Ownership, Phase, condition},
     cli::output::{count, size},
 };
+
+/// Their `False` is good news, or says only how far the work has come.
+const NO_FAULT: [&str; 3] = ["Reconciling", "Stalled", "Drained"];
+/// For these, not knowing needs a person too.
+const MUST_BE_TRUE: [&str; 3] = ["Ready", "RetentionHealthy", "RedoIntact"];
+/// The most services that the message of a database's condition names.
+const NAMED: usize = 5;
 
 #[derive(Serialize)]
 pub struct Item {
@@ -20,17 +27,26 @@ pub struct Item {
 struct List<'a> {
     kind: &'static str,
     meta: &'a Meta,
+    /// The conditions that are at fault, and are not dealt with yet.
+    faults: Vec<&'a Condition>,
     items: Vec<Item>,
 }
 
 impl<'a> List<'a> {
     /// Begins with whether the status is current, and with what `Ready` says.
-    fn new(kind: &'static str, meta: &'a Meta, observed: i64, conditions: &[Condition]) -> Self {
-        let mut list = Self { kind, meta, items: Vec::new() };
+    fn new(kind: &'static str, meta: &'a Meta, observed: i64, conditions: &'a [Condition]) -> Self {
+        let is_fault = |it: &&Condition| match it.status.as_str() {
+            "True" => false,
+            "False" => !NO_FAULT.contains(&it.type_.as_str()),
+            _ => MUST_BE_TRUE.contains(&it.type_.as_str()),
+        };
+        let mut list = Self { kind, meta, faults: conditions.iter().filter(is_fault).collect(), items: Vec::new() };
         if let Some(why) = outdated(meta, observed) {
             list.add("NotObserved", why);
         }
-        list.unless_true(conditions, "Ready");
+        if let Some(ready) = list.take("Ready") {
+            list.report(ready);
+        }
         list
     }
 
@@ -43,18 +59,32 @@ impl<'a> List<'a> {
         }
     }
 
-    fn unless_true(&mut self, conditions: &[Condition], type_: &str) {
-        if let Some(condition) = condition(conditions, type_).filter(|it| it.status != "True") {
-            self.add(&condition.reason, &condition.message);
-        }
+    /// A condition that is at fault, for the caller to deal with.
+    fn take(&mut self, type_: &str) -> Option<&'a Condition> {
+        self.faults.extract_if(.., |it| it.type_ == type_).next()
     }
 
-    fn findings(&mut self, reason: &str, number: usize) {
-        let key = self.meta.key();
-        if number > 0 {
-            let found = count(number, "preflight finding");
-            self.add(reason, format!("{found}; see: kubectl ystream doctor {} -n {}", key.name, key.namespace));
+    fn report(&mut self, Condition { type_, status, reason, message, .. }: &Condition) {
+        self.add(reason, if message.is_empty() { format!("{type_} is {status}") } else { message.clone() });
+    }
+
+    /// The findings and the condition that sums them up are one item. `others` may have quoted that already.
+    fn findings(&mut self, reason: &str, number: usize, type_: &str, others: &[Item]) {
+        if number == 0 {
+            return;
         }
+        let is_new = |it: &&Condition| !self.items.iter().chain(others).any(|item| item.message.contains(&it.message));
+        let fault = self.faults.iter().copied().find(|it| it.type_ == type_);
+        let summary = fault.filter(is_new).map(|it| format!("{}. ", it.message)).unwrap_or_default();
+        let (key, found) = (self.meta.key(), count(number, "preflight finding"));
+        self.take(type_);
+        self.add(reason, format!("{summary}{found}; see: kubectl ystream doctor {} -n {}", key.name, key.namespace));
+    }
+
+    /// Ends with every other condition that is at fault, whether this release knows its type or not.
+    fn finish(mut self) -> Vec<Item> {
+        std::mem::take(&mut self.faults).into_iter().for_each(|fault| self.report(fault));
+        self.items
     }
 }
 
@@ -78,19 +108,33 @@ pub fn is_over(maintenance: &Maintenance) -> bool {
 }
 
 pub fn of(site: &Site) -> Vec<Item> {
-    let mut items = site.database.as_ref().map(database).unwrap_or_default();
-    let latest = site.maintenances.last().map(|it| &it.meta);
-    // A failure is history once another maintenance has followed it.
-    for it in site.maintenances.iter().filter(|it| !is_over(it) || Some(&it.meta) == latest) {
+    let services: Vec<_> = site.services.iter().flat_map(|it| service(site, it)).collect();
+    let mut items = site.database.as_ref().map(|it| database(site, it, &services)).unwrap_or_default();
+    let drops = |it: &Maintenance| it.spec.operation == Operation::Drop;
+    for (index, it) in site.maintenances.iter().enumerate() {
+        // A failure is history once another maintenance has followed it, but a Drop makes up only for a Drop.
+        if is_over(it) && site.maintenances.iter().skip(index + 1).any(|later| drops(it) || !drops(later)) {
+            continue;
+        }
         if is_true(&it.status.conditions, "Stalled") || outdated(&it.meta, it.status.observed_generation).is_some() {
-            items.extend(List::new("ysm", &it.meta, it.status.observed_generation, &it.status.conditions).items);
+            items.extend(List::new("ysm", &it.meta, it.status.observed_generation, &it.status.conditions).finish());
         }
     }
-    items.extend(site.services.iter().flat_map(service));
+    items.extend(services);
     items
 }
 
-fn database(database: &Database) -> Vec<Item> {
+/// Whether the database's `RetentionHealthy` is only about services whose own condition is shown.
+fn only_repeats_services(site: &Site, database: &Database, message: &str) -> bool {
+    let (shown, others): (Vec<_>, Vec<_>) = database.status.services.iter().partition(|listed| {
+        let own = site.owner(listed).and_then(|it| condition(&it.status.conditions, "RetentionHealthy"));
+        own.is_some_and(|it| it.status != "True")
+    });
+    let may_be_meant = |name: &str| shown.len() >= NAMED || message.contains(name);
+    !shown.is_empty() && !others.iter().any(|it| may_be_meant(&it.name))
+}
+
+fn database(site: &Site, database: &Database, of_services: &[Item]) -> Vec<Item> {
     let status = &database.status;
     let mut list = List::new("yasdb", &database.meta, status.observed_generation, &status.conditions);
     let refusal = condition(&status.conditions, "Ready").filter(|it| it.status != "True");
@@ -106,7 +150,11 @@ fn database(database: &Database) -> Vec<Item> {
             _ => {}
         }
     }
-    list.findings("Prerequisites", status.prerequisites.len());
+    list.findings("Prerequisites", status.prerequisites.len(), "PrerequisitesMet", of_services);
+    if let Some(fault) = list.take("RetentionHealthy").filter(|it| !only_repeats_services(site, database, &it.message))
+    {
+        list.report(fault);
+    }
     if status.slots_used.is_some_and(|used| used as usize >= crate::yashan::SLOTS) {
         list.add("NoFreeSlot", "every slot is taken, so no service can be created");
     }
@@ -123,14 +171,25 @@ fn database(database: &Database) -> Vec<Item> {
         }
     }
     status.warnings.iter().for_each(|warning| list.add("Warning", warning));
-    list.items
+    list.finish()
 }
 
-fn service(service: &Service) -> Vec<Item> {
-    let status = &service.status;
-    let mut list = List::new("yss", &service.meta, status.observed_generation, &status.conditions);
-    list.findings("Findings", status.finding_count.unwrap_or_default().try_into().unwrap_or_default());
-    list.unless_true(&status.conditions, "RetentionHealthy");
-    list.unless_true(&status.conditions, "RedoIntact");
-    list.items
+fn service(site: &Site, Service { meta, spec, status }: &Service) -> Vec<Item> {
+    let mut list = List::new("yss", meta, status.observed_generation, &status.conditions);
+    let findings = status.finding_count.unwrap_or_default().try_into().unwrap_or_default();
+    list.findings("Findings", findings, "TablesCapturable", &[]);
+    let should_stream = spec.state == DesiredState::Running && status.says("Ready");
+    if !should_stream {
+        list.take("Started");
+    }
+    // For an idle service, the message about its limit says that it has no client.
+    let is_past_limit = status.idle_since.is_some() && list.faults.iter().any(|it| it.type_ == "RetentionHealthy");
+    if !should_stream || is_past_limit {
+        list.take("ClientAttached");
+    }
+    // A heartbeat that pauses or fails is the database's to report. One that is not set up is not.
+    let lacks_heartbeat = site.database.as_ref().is_some_and(|it| it.spec.heartbeat.is_none());
+    let unknown = condition(&status.conditions, "UpToDate").filter(|it| it.status == "Unknown");
+    list.faults.extend(unknown.filter(|_| lacks_heartbeat && should_stream));
+    list.finish()
 }

@@ -8,11 +8,11 @@ use clap::{Arg, Args, Command, CommandFactory, FromArgMatches};
 use clap_complete::Shell;
 use serde_json::Value;
 
-use super::Arguments;
+use super::{Arguments, name_of};
 use crate::{
     api::Kind,
     cli::{
-        cluster::{Cluster, Flags, entries, object_name},
+        cluster::{Cluster, Flags, entries},
         output::print,
     },
 };
@@ -114,6 +114,10 @@ impl<'a> Line<'a> {
         let (flags, id) = (self.cluster_flags()?, argument.get_id().as_str());
         let connect = async || Cluster::connect(&flags).await.ok();
         let text = |value: &Value| value.as_str().map(String::from);
+        let database = async || {
+            let (cluster, name) = (connect().await?, name_of(Kind::Database, self.positionals.first()?).ok()?);
+            cluster.get(Kind::Database, &cluster.key(&name)).await.ok()?
+        };
         Some(match id {
             "context" | "cluster" | "user" => entries(&flags.kubeconfig().ok()??, id),
             "namespace" => {
@@ -121,16 +125,21 @@ impl<'a> Line<'a> {
                 namespaces.iter().filter_map(|it| text(&it["metadata"]["name"])).collect()
             }
             "database" => connect().await?.names(Kind::Database).await,
-            "names" => connect().await?.names(Kind::Service).await,
+            "names" | "service" => connect().await?.names(Kind::Service).await,
             "name" => {
                 let cluster = connect().await?;
                 [cluster.names(Kind::Database).await, cluster.names(Kind::Service).await].concat()
             }
             "to" => {
-                let (cluster, name) = (connect().await?, object_name(self.positionals.first()?).ok()?);
-                let database = cluster.get(Kind::Database, &cluster.key(&name)).await.ok()??;
+                let database = database().await?;
                 let instances = database["status"]["instances"].as_array()?.iter();
                 instances.filter(|it| it["role"] != "Primary").filter_map(|it| text(&it["name"])).collect()
+            }
+            "servers" => {
+                let database = database().await?;
+                let undeclared = |it: &&Value| it["ownership"] != "Managed" && it["ownership"] != "LogicalStandby";
+                let services = database["status"]["services"].as_array()?.iter();
+                services.filter(undeclared).filter_map(|it| text(&it["name"])).collect()
             }
             _ => return None,
         })
@@ -154,7 +163,8 @@ impl<'a> Line<'a> {
             );
         }
         let repeats = |it: &&Arg| matches!(it.get_action(), clap::ArgAction::Append);
-        let argument = self.command.get_positionals().find(|it| self.positionals.is_empty() || repeats(it))?;
+        let arguments = || self.command.get_positionals();
+        let argument = arguments().nth(self.positionals.len()).or_else(|| arguments().find(repeats))?;
         let mut values = self.values(argument).await?;
         values.retain(|value| !self.positionals.contains(&value.as_str()));
         Some(values)

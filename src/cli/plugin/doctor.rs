@@ -1,7 +1,6 @@
 //! `doctor`: the preflight findings of a database and its services.
 
 use anyhow::{Result, bail};
-use console::style;
 use serde_json::json;
 
 use super::{
@@ -14,7 +13,7 @@ use crate::{
         Outcome,
         cluster::{Cluster, choices},
         findings::{Report, Subject, is_last_chance, summary},
-        output::{Format, paragraph, print},
+        output::{self, Format, print},
         script,
     },
     plan::state::Reason,
@@ -32,7 +31,7 @@ pub async fn run(cluster: &Cluster, selection: &Selection, sql: bool, format: Op
         }
         (None, []) => bail!("{}", warnings.join("; ")),
         (None, _) => {
-            let warnings = warnings.iter().map(|it| paragraph(0, &format!("{} {it}", style("Warning:").red().bold())));
+            let warnings = output::warnings(&warnings);
             let parts = warnings
                 .chain(reports.iter().map(|it| it.text(usize::MAX)))
                 .chain([summary(&reports) + &pointer(&sites)]);

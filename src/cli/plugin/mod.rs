@@ -3,8 +3,14 @@
 mod attention;
 mod complete;
 mod doctor;
+mod drop;
 mod gc;
+mod history;
+mod holds;
 mod liveness;
+mod maintenance;
+mod question;
+mod refresh;
 mod state;
 mod status;
 mod survey;
@@ -26,11 +32,20 @@ use crate::api::{DesiredState, Kind, Span};
 const CLOSING: &str = "\
 Examples:
   kubectl ystream status -A
+  kubectl ystream status prod -n dba --refresh
   kubectl ystream doctor prod -n dba --sql > cure.sql
   kubectl ystream switchover prod -n dba --to db-2 --execute
   kubectl ystream stop orders -n cdc
+  kubectl ystream history orders -n cdc
+  kubectl ystream drop prod OLD_FEED -n dba
 
 Exit codes: 0 all is well, 1 error, 2 wrong usage, 3 something needs attention, 4 the wait timed out.";
+
+const DROP_EXAMPLES: &str = "\
+Examples:
+  kubectl ystream gc prod                          # which services there are to drop
+  kubectl ystream drop prod OLD_FEED tmp_load      # shows what is freed and lost, and asks
+  kubectl ystream drop prod OLD_FEED --yes         # in a script";
 
 /// Inspect and steer the YStream services of YashanDB databases.
 #[derive(Parser)]
@@ -59,8 +74,13 @@ enum Command {
     },
     /// Stop the services, let a standby become primary, and start them again.
     Switchover(switchover::Flags),
-    /// Show what would be collected, when, and what that frees. Changes nothing.
+    /// Show what would be collected, when, and what that frees, and what is kept. Drops nothing.
     Gc(Selection),
+    /// Drop services that no resource declares. Their positions are lost for good.
+    #[command(after_help = DROP_EXAMPLES)]
+    Drop(drop::Flags),
+    /// Show what has happened to a stream, the newest last.
+    History(history::Flags),
     /// Start services, at the position where they stopped.
     Start(state::Flags),
     /// Stop services. They keep their position, and go on holding archives.
@@ -90,6 +110,8 @@ async fn run(Arguments { command, output, cluster }: Arguments) -> Result<Outcom
         Command::Doctor { selection, sql } => doctor::run(&connect().await?, &selection, sql, output).await,
         Command::Switchover(flags) => switchover::run(&connect().await?, &flags, output).await,
         Command::Gc(selection) => gc::run(&connect().await?, &selection, output).await,
+        Command::Drop(flags) => drop::run(&connect().await?, &flags, output).await,
+        Command::History(flags) => history::run(&connect().await?, &flags, output).await,
         Command::Start(flags) => state::run(&connect().await?, &flags, DesiredState::Running, output).await,
         Command::Stop(flags) => state::run(&connect().await?, &flags, DesiredState::Stopped, output).await,
         Command::Completion { target } => complete::script(target).map(|()| Outcome::Well),

@@ -2,17 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
+use futures::future::try_join_all;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
     liveness::{NO_OPERATOR, no_operator},
-    reference,
+    positive, reference,
+    refresh::{self, PATIENCE},
 };
 use crate::{
-    api::{Database, Key, Kind, Maintenance, Object, ServiceSpec, ServiceStatus},
+    api::{
+        Database, Key, Kind, ListedService, Maintenance, Object, Ownership, ServiceSpec, ServiceStatus, Span, condition,
+    },
     cli::cluster::{Cluster, Error, choices, if_permitted, object_name, parse},
+    plan::{names::Names, state::Reason},
 };
 
 pub type Service = Object<ServiceSpec, ServiceStatus>;
@@ -25,6 +30,12 @@ pub struct Selection {
     /// Look in every namespace.
     #[arg(short = 'A', long)]
     all_namespaces: bool,
+    /// First ask the operator for fresh figures and findings, and wait for them.
+    #[arg(long)]
+    refresh: bool,
+    /// How long --refresh waits. After that, what there is is shown.
+    #[arg(long, value_name = "DURATION", requires = "refresh", default_value = PATIENCE, value_parser = positive)]
+    timeout: Span,
 }
 
 /// One database, and what refers to it.
@@ -51,10 +62,63 @@ fn database_of(service: &Service) -> Key {
     Key::new(reference.namespace.as_ref().unwrap_or(&service.meta.key().namespace), &reference.name)
 }
 
+impl Site {
+    /// A database by its name, as it is stored now.
+    pub async fn of(cluster: &Cluster, name: &str) -> Result<Self> {
+        let body = cluster.require(Kind::Database, name).await?;
+        let Survey { mut sites, warnings } = Survey::gather(cluster, (vec![body], Vec::new())).await?;
+        sites.pop().ok_or_else(|| anyhow!("{}", warnings.join("; ")))
+    }
+
+    /// The resource that declares a service, if the user may read it.
+    pub fn owner(&self, listed: &ListedService) -> Option<&Service> {
+        let owner = listed.owner.as_ref().filter(|_| listed.ownership == Ownership::Managed)?;
+        self.services.iter().find(|it| it.meta.key().to_string() == *owner)
+    }
+
+    /// A resource that has a service's name, and so may be about to adopt it.
+    pub fn claimant(&self, listed: &ListedService) -> Option<&Service> {
+        self.services.iter().find(|Service { meta, spec, status }| {
+            let ready = condition(&status.conditions, "Ready");
+            spec.server_name.clone().unwrap_or_else(|| Names::default_server(meta.key()).0) == listed.name
+                && !meta.deleting
+                && ready.is_none_or(|it| it.reason != Reason::NamespaceNotAllowed.name())
+        })
+    }
+}
+
 impl Survey {
     pub async fn take(cluster: &Cluster, selection: &Selection) -> Result<Self> {
+        let mut survey = Self::gather(cluster, select(cluster, selection).await?).await?;
+        if no_operator(cluster).await {
+            let unrefreshed = if selection.refresh { "nothing was refreshed, and " } else { "" };
+            survey.warnings.push(format!("{NO_OPERATOR}, so {unrefreshed}every status may be out of date"));
+        } else if selection.refresh {
+            survey = survey.refreshed(cluster, selection).await?;
+        }
+        Ok(survey)
+    }
+
+    async fn refreshed(self, cluster: &Cluster, selection: &Selection) -> Result<Self> {
+        let requests = self.sites.iter().map(async |site| {
+            let database = site.database.iter().map(|it| &it.meta.id);
+            let objects: Vec<_> = database.chain(site.services.iter().map(|it| &it.meta.id)).collect();
+            refresh::request(cluster, &objects, selection.timeout).await
+        });
+        let shortfalls = try_join_all(requests).await?;
+        let mut survey = Self::gather(cluster, select(cluster, selection).await?).await?;
+        for (earlier, shortfall) in self.sites.iter().zip(shortfalls) {
+            survey.warnings.extend(shortfall.warnings);
+            if let Some(site) = survey.sites.iter_mut().find(|site| site.key == earlier.key) {
+                site.notes.extend(shortfall.notes);
+            }
+        }
+        Ok(survey)
+    }
+
+    /// Adds what refers to these databases and services, and what they refer to.
+    async fn gather(cluster: &Cluster, (databases, services): (Vec<Value>, Vec<Value>)) -> Result<Self> {
         let mut survey = Self { sites: Vec::new(), warnings: Vec::new() };
-        let (databases, services) = select(cluster, selection).await?;
         let databases: Vec<Database> = survey.read(Kind::Database, &databases);
         let mut services: Vec<Service> = survey.read(Kind::Service, &services);
         let mut hidden = BTreeSet::new();
@@ -82,9 +146,6 @@ impl Survey {
             let site = Site { key, database, forbidden: false, services, maintenances: Vec::new(), notes };
             let site = survey.complete(cluster, site).await?;
             survey.sites.push(site);
-        }
-        if no_operator(cluster).await {
-            survey.warnings.push(format!("{NO_OPERATOR}, so every status may be out of date"));
         }
         Ok(survey)
     }

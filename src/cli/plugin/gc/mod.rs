@@ -1,21 +1,25 @@
-//! `gc`: what would be collected, when, and what that frees.
+//! `gc`: what would be collected, when, and what that frees; and what is kept.
+
+mod kept;
 
 use anyhow::{Result, bail};
 use console::style;
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde::Serialize;
 use serde_json::json;
 
+use self::kept::Kept;
 use super::{
     attention::outdated,
+    holds::{held, largest, shown},
     survey::{Selection, Site, Survey},
 };
 use crate::{
-    api::{Database, ListedService, Ownership, condition},
+    api::{Database, ListedService, condition},
     cli::{
         Outcome,
         cluster::Cluster,
-        output::{Format, count, duration, paragraph, print, size, table},
+        output::{self, Format, count, duration, paragraph, print, size, table},
     },
 };
 
@@ -28,10 +32,12 @@ struct Report {
     /// The earliest first.
     due: Vec<Due>,
     freed_bytes: i64,
-    /// Those that no rule collects now, if no resource declares them or they limit what is freed.
+    /// Those that no rule collects now, unless they are declared, in use, and in nobody's way.
     kept: Vec<Kept>,
     /// Why the lists may be missing or old.
     unknown: Option<String>,
+    figures_at: Option<Time>,
+    notes: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -43,17 +49,9 @@ struct Due {
     freed_bytes: i64,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Kept {
-    #[serde(flatten)]
-    service: ListedService,
-    keep_reason: &'static str,
-}
-
 pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format>) -> Result<Outcome> {
     let Survey { sites, mut warnings } = Survey::take(cluster, selection).await?;
-    let reports: Vec<_> = sites.iter().filter_map(|site| site.database.as_ref()).map(Report::new).collect();
+    let reports: Vec<_> = sites.iter().filter_map(|site| Some(Report::new(site, site.database.as_ref()?))).collect();
     warnings.extend(sites.iter().filter(|site| site.database.is_none()).map(absence));
     if reports.is_empty() {
         bail!("{}", warnings.join("; "));
@@ -61,7 +59,7 @@ pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format
     match format {
         Some(format) => format.print(&json!({"warnings": warnings, "databases": reports}))?,
         None => {
-            let warnings = warnings.iter().map(|it| paragraph(0, &format!("{} {it}", style("Warning:").red().bold())));
+            let warnings = output::warnings(&warnings);
             print(&warnings.chain(reports.iter().map(Report::text)).collect::<Vec<_>>().join("\n"))?;
         }
     }
@@ -75,38 +73,19 @@ fn absence(site: &Site) -> String {
     }
 }
 
-fn held(service: &ListedService) -> i64 {
-    service.held_archives.as_ref().map_or(0, |it| it.bytes)
-}
-
-fn keep_reason(service: &ListedService, database: &Database, is_the_limit: bool) -> Option<&'static str> {
-    let policy = database.spec.garbage_collection.unmanaged.as_ref();
-    let matches = policy.is_some_and(|it| wildmatch::WildMatch::new(&it.name_pattern).matches(&service.name));
-    Some(match service.ownership {
-        Ownership::Managed if is_the_limit => "its resource keeps it, so what it holds is not freed",
-        Ownership::Managed => return None,
-        Ownership::Retained => "its deletionPolicy was Retain",
-        Ownership::LogicalStandby => "a logical standby needs it",
-        Ownership::Unmanaged if !matches => "garbageCollection.unmanaged does not cover it",
-        _ if service.server_status == "RUNNING" => "a client is attached",
-        _ => "it is in use, a resource names it, or its clock is paused (see the database's status.warnings)",
-    })
-}
-
 impl Report {
-    fn new(database: &Database) -> Self {
+    fn new(site: &Site, database: &Database) -> Self {
         let Database { meta, spec, status } = database;
         let (mut doomed, staying): (Vec<_>, Vec<_>) = status.services.iter().partition(|it| it.collect_at.is_some());
         doomed.sort_by_key(|it| it.collect_at.as_ref().map(|at| at.0));
-        // Every hold runs to the newest archive, so the largest one that is left decides what stays.
-        let left = |from: usize| doomed[from..].iter().chain(&staying).map(|it| held(it)).max().unwrap_or(0);
-        let due = doomed
-            .iter()
-            .enumerate()
-            .map(|(index, it)| Due { service: (*it).clone(), freed_bytes: left(index) - left(index + 1) });
+        let left = |from: usize| largest(doomed.iter().skip(from).chain(&staying).copied());
+        let due = doomed.iter().enumerate().map(|(index, it)| Due {
+            service: (*it).clone(),
+            freed_bytes: left(index).saturating_sub(left(index + 1)),
+        });
         let kept = staying.iter().filter_map(|it| {
             let is_the_limit = !doomed.is_empty() && held(it) > 0 && held(it) == left(doomed.len());
-            Some(Kept { keep_reason: keep_reason(it, database, is_the_limit)?, service: (*it).clone() })
+            Kept::new(site, database, it, is_the_limit)
         });
         let blind = condition(&status.conditions, "Ready").filter(|_| status.primary.is_none());
         Self {
@@ -114,8 +93,10 @@ impl Report {
             name: meta.key().name.clone(),
             dry_run: spec.garbage_collection.dry_run,
             due: due.collect(),
-            freed_bytes: left(0) - left(doomed.len()),
+            freed_bytes: left(0).saturating_sub(left(doomed.len())),
             kept: kept.collect(),
+            figures_at: status.figures_at.clone(),
+            notes: site.notes.clone(),
             unknown: outdated(meta, status.observed_generation)
                 .map(Into::into)
                 .or(blind.map(|it| format!("its services cannot be read: {}", it.message))),
@@ -124,7 +105,6 @@ impl Report {
 
     fn text(&self) -> String {
         let now = Timestamp::now();
-        let holds = |it: &ListedService| it.held_archives.as_ref().map_or("?".into(), |it| size(it.bytes));
         let verdict = match (self.due.len(), self.dry_run) {
             (0, _) if self.unknown.is_some() => "unknown".into(),
             (0, _) => "nothing is due for collection".into(),
@@ -133,7 +113,9 @@ impl Report {
                 format!("{} {verb}, freeing {}", count(number, "service"), size(self.freed_bytes))
             }
         };
-        let mut text = format!("{}  {verdict}\n", style(format!("Database {}/{}", self.namespace, self.name)).bold());
+        let title = style(format!("Database {}/{}", self.namespace, self.name)).bold();
+        let read = self.figures_at.as_ref().map(|at| format!("  (read {})", output::ago(output::seconds_since(at))));
+        let mut text = format!("{title}  {verdict}{}\n", read.unwrap_or_default());
         text.extend(self.unknown.iter().map(|why| paragraph(2, why)));
         if !self.due.is_empty() {
             let row = |Due { service, freed_bytes }: &Due| {
@@ -147,7 +129,7 @@ impl Report {
                     service.name.clone(),
                     format!("{:?}", service.ownership),
                     when.to_string(),
-                    holds(service),
+                    shown(service),
                     frees,
                     rule,
                 ]
@@ -155,12 +137,6 @@ impl Report {
             let heading = ["TO DROP", "OWNERSHIP", "WHEN", "HOLDS", "FREES", "IF BY THEN"];
             text += &format!("\n{}", table(heading, self.due.iter().map(row).collect()));
         }
-        if !self.kept.is_empty() {
-            let row = |Kept { service, keep_reason }: &Kept| {
-                [service.name.clone(), format!("{:?}", service.ownership), holds(service), (*keep_reason).into()]
-            };
-            text += &format!("\n{}", table(["KEPT", "OWNERSHIP", "HOLDS", "WHY"], self.kept.iter().map(row).collect()));
-        }
-        text
+        text + &kept::text(&self.kept) + &output::notes(&self.notes)
     }
 }

@@ -1,0 +1,109 @@
+//! `drop`: shows what is freed and what is lost, asks, and has a maintenance drop the services.
+
+mod review;
+
+use anyhow::{Result, anyhow, bail};
+
+use self::review::Review;
+use super::{
+    liveness::{NO_OPERATOR, no_operator},
+    maintenance::Draft,
+    name_of, positive,
+    question::confirm,
+    refresh::{self, PATIENCE},
+    survey::Site,
+};
+use crate::{
+    api::{Database, Kind, MaintenanceSpec, NameRef, Operation, Span, UnmanagedServices},
+    cli::{
+        Outcome,
+        cluster::{Cluster, parse},
+        output::{Format, progress, warn},
+    },
+};
+
+#[derive(clap::Args)]
+#[group(id = "drop-flags")]
+pub struct Flags {
+    /// The YashanDatabase.
+    #[arg(value_parser = |text: &str| name_of(Kind::Database, text))]
+    database: String,
+    /// Retained, orphaned or unmanaged services, by their names in the database, case included.
+    #[arg(required = true, value_name = "SERVER", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    servers: Vec<String>,
+    /// Do not ask.
+    #[arg(short, long)]
+    yes: bool,
+    /// If the services are not dropped by then, the maintenance fails.
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = positive)]
+    timeout: Span,
+    /// Return as soon as the maintenance is created.
+    #[arg(long)]
+    no_wait: bool,
+    /// Show what is freed and lost, print the maintenance, and change nothing.
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Flags {
+    /// Each once, and in one order, so that a repeated command makes the same spec.
+    fn names(&self) -> Vec<String> {
+        let mut names = self.servers.clone();
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    fn spec(&self) -> MaintenanceSpec {
+        MaintenanceSpec {
+            database_ref: NameRef { name: self.database.clone() },
+            operation: Operation::Drop,
+            promote: None,
+            instances: Vec::new(),
+            services: self.names(),
+            execute: false,
+            credentials_secret: None,
+            unmanaged_services: UnmanagedServices::default(),
+            timeout: self.timeout,
+        }
+    }
+}
+
+pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Result<Outcome> {
+    let database: Database = parse(Kind::Database, &cluster.require(Kind::Database, &flags.database).await?)?;
+    let (names, draft) = (flags.names(), Draft::new(cluster, "drop", flags.spec()));
+    if flags.dry_run {
+        let review = Review::new(&Site::of(cluster, &flags.database).await?, &names)?;
+        draft.validate().await?;
+        progress(Some(Format::Yaml), &review.text());
+        return draft.print(format);
+    }
+    require_operator(cluster).await?;
+    if let Some(open) = draft.underway(|other| other.services.iter().any(|name| names.contains(name))).await? {
+        return open.attend(cluster, flags.no_wait, format).await;
+    }
+    let patience = PATIENCE.parse::<Span>().map_or(flags.timeout, |it| it.min(flags.timeout));
+    let (objects, read) = ([&database.meta.id], || Site::of(cluster, &flags.database));
+    let shortfall = refresh::request(cluster, &objects, patience).await?;
+    shortfall.notes.iter().chain(&shortfall.warnings).for_each(|it| warn(it));
+    let review = Review::new(&read().await?, &names)?;
+    // Nobody is asked a question whose answer they may not act on.
+    draft.validate().await?;
+    progress(format, &review.text());
+    if !flags.yes {
+        confirm(&review.question()).await.map_err(|why| anyhow!("nothing was dropped: {why}"))?;
+        // The operator takes the services as they are when the maintenance is made, and the answer may have taken hours.
+        require_operator(cluster).await?;
+        refresh::request(cluster, &objects, patience).await?.warnings.iter().for_each(|it| warn(it));
+        review.still_holds(&Review::new(&read().await?, &names)?)?;
+    }
+    draft.create().await?.attend(cluster, flags.no_wait, format).await
+}
+
+/// A maintenance that nothing answers now could go off later, when nobody expects it.
+async fn require_operator(cluster: &Cluster) -> Result<()> {
+    if no_operator(cluster).await {
+        bail!("nothing was dropped: {NO_OPERATOR}");
+    }
+    Ok(())
+}

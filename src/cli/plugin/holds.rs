@@ -1,0 +1,59 @@
+//! What listed services hold, and whether a Drop may release it.
+
+use super::survey::{Service, Site};
+use crate::{
+    api::{ABANDON, DeletionPolicy, Key, ListedService, Ownership},
+    cli::output::{shell_word, size},
+};
+
+pub fn held(service: &ListedService) -> i64 {
+    service.held_archives.as_ref().map_or(0, |it| it.bytes)
+}
+
+/// The same, for a table.
+pub fn shown(service: &ListedService) -> String {
+    service.held_archives.as_ref().map_or("?".into(), |it| size(it.bytes))
+}
+
+/// What these hold together. Every hold runs to the newest archive, so the largest one decides.
+pub fn largest<'a>(services: impl IntoIterator<Item = &'a ListedService>) -> i64 {
+    services.into_iter().map(held).max().unwrap_or(0)
+}
+
+pub fn drop_command<'a>(database: &Key, names: impl IntoIterator<Item = &'a str>) -> String {
+    let words: Vec<_> = names.into_iter().map(shell_word).collect();
+    let end_of_flags = if words.iter().any(|word| word.starts_with('-')) { " --" } else { "" };
+    format!("kubectl ystream drop {} -n {}{end_of_flags} {}", database.name, database.namespace, words.join(" "))
+}
+
+/// How to get rid of a service that a resource declares.
+pub fn give_up(site: &Site, listed: &ListedService, Service { meta, spec, .. }: &Service) -> String {
+    let key = meta.key();
+    let delete = format!("kubectl delete yss {} -n {}", key.name, key.namespace);
+    let cause = match spec.deletion_policy {
+        DeletionPolicy::Retain => "its deletionPolicy is Retain".into(),
+        _ if meta.annotation(ABANDON) == Some("true") => format!("it has the annotation {ABANDON}"),
+        _ => return format!("run: {delete}"),
+    };
+    let drop = drop_command(&site.key, [listed.name.as_str()]);
+    format!(
+        "delete the resource, which alone frees nothing since {cause}, and then drop the service: {delete} && {drop}"
+    )
+}
+
+/// Why the operator would refuse to drop it, as the rest of a sentence that begins with its name.
+pub fn obstacle(site: &Site, listed: &ListedService) -> Option<String> {
+    Some(match (listed.ownership, site.claimant(listed)) {
+        (Ownership::LogicalStandby, _) => "is the database's own, and a logical standby needs it".into(),
+        (Ownership::Managed, _) => {
+            let how = site.owner(listed).map(|it| format!("; to give it up, {}", give_up(site, listed, it)));
+            let owner = listed.owner.as_deref().unwrap_or_default();
+            format!("is declared by YStreamService {owner}{}", how.unwrap_or_default())
+        }
+        (_, Some(claimant)) => {
+            format!("is named by YStreamService {}, which may be about to adopt it", claimant.meta.key())
+        }
+        _ if listed.server_status == "RUNNING" => "has a client attached; stop that client first".into(),
+        _ => return None,
+    })
+}

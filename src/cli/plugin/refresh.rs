@@ -1,0 +1,102 @@
+//! Asks the operator for fresh figures and findings, and waits until the statuses have them.
+
+use std::process;
+
+use anyhow::Result;
+use futures::future::try_join_all;
+use k8s_openapi::jiff::Timestamp;
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use super::state::POLL;
+use crate::{
+    api::{Kind, REFRESH, Ref, Span},
+    cli::cluster::{Cluster, Error},
+    plan::text::few,
+};
+
+/// How long the operator gets, unless a flag says otherwise.
+pub const PATIENCE: &str = "30s";
+
+#[derive(PartialEq)]
+enum Answer {
+    /// Or gone, which leaves nothing to refresh.
+    Fresh,
+    Forbidden,
+    Refused(String),
+    TimedOut,
+}
+
+/// What did not get refreshed, in words.
+#[derive(Default)]
+pub struct Shortfall {
+    /// The user may not ask.
+    pub notes: Vec<String>,
+    /// The user asked, and got no answer.
+    pub warnings: Vec<String>,
+}
+
+/// Refreshes one database, its services, or both. The deadline is `timeout` from now.
+pub async fn request(cluster: &Cluster, objects: &[&Ref], timeout: Span) -> Result<Shortfall> {
+    let deadline = Instant::now() + timeout.0.unsigned_abs();
+    let answers = try_join_all(objects.iter().map(|object| ask(cluster, object, deadline))).await?;
+    let with = |wanted: Answer| {
+        let alike = objects.iter().zip(&answers).filter(|(_, answer)| **answer == wanted);
+        alike.map(|(object, _)| *object).collect::<Vec<_>>()
+    };
+    let named = |objects: Vec<&Ref>| few(objects.iter().map(|it| format!("{} {}", it.kind, it.key)), ", ");
+    let (mut shortfall, forbidden, late) = (Shortfall::default(), with(Answer::Forbidden), with(Answer::TimedOut));
+    // A database refreshes its services too.
+    if !forbidden.is_empty() && !with(Answer::Fresh).iter().any(|it| it.kind == Kind::Database) {
+        shortfall.notes.push(format!("not refreshed, since you have no permission to patch {}", named(forbidden)));
+    }
+    if !late.is_empty() {
+        shortfall.warnings.push(format!(
+            "not refreshed, since the operator gave no answer in {timeout} for {}; check that it runs, and is of the \
+             same release as this plugin",
+            named(late)
+        ));
+    }
+    shortfall.warnings.extend(objects.iter().zip(&answers).filter_map(|(object, answer)| match answer {
+        Answer::Refused(why) => Some(format!("{} {} was not refreshed: {why}", object.kind, object.key)),
+        _ => None,
+    }));
+    Ok(shortfall)
+}
+
+async fn ask(cluster: &Cluster, object: &Ref, deadline: Instant) -> Result<Answer, Error> {
+    match annotate_and_wait(cluster, object, deadline).await {
+        Err(Error::NotFound(_)) => Ok(Answer::Fresh),
+        Err(Error::Forbidden(_)) => Ok(Answer::Forbidden),
+        Err(Error::Refused(why)) => Ok(Answer::Refused(why)),
+        other => other,
+    }
+}
+
+async fn annotate_and_wait(cluster: &Cluster, Ref { kind, key, .. }: &Ref, deadline: Instant) -> Result<Answer, Error> {
+    let value = format!("{}-{}", Timestamp::now().as_microsecond(), process::id());
+    let patch = json!({"metadata": {"annotations": {REFRESH: value}}});
+    let mut body = cluster.patch(*kind, key, &patch).await?;
+    // Another user may write over our value before the operator sees it. Theirs is later, so its answer will do.
+    let mut requests = vec![json!(value)];
+    loop {
+        match &body["metadata"]["annotations"][REFRESH] {
+            latest if latest.is_string() => requests.push(latest.clone()),
+            // A tool that deploys the resource has taken it off.
+            _ => drop(cluster.patch(*kind, key, &patch).await?),
+        }
+        if requests.contains(&body["status"]["observedRefresh"]) {
+            return Ok(Answer::Fresh);
+        }
+        if Instant::now() >= deadline {
+            return Ok(Answer::TimedOut);
+        }
+        sleep(POLL).await;
+        match cluster.get(*kind, key).await {
+            Ok(Some(latest)) => body = latest,
+            Ok(None) => return Ok(Answer::Fresh),
+            Err(Error::Unreachable(..)) if Instant::now() < deadline => {}
+            Err(error) => return Err(error),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The table of `status`: each instance, with its services under it.
+
+use console::style;
+use serde::Serialize;
+
+use super::Read;
+use crate::{
+    api::{HeldArchives, InstanceStatus, ListedService, Ownership, condition},
+    cli::{
+        output::{duration, lag, paragraph, role, size, table},
+        plugin::survey::{Service, Site},
+    },
+};
+
+const BAR: usize = 10;
+const NO_HEARTBEAT: &str = "* Without a heartbeat, this age also grows while the tables are quiet.";
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row {
+    name: Option<String>,
+    owner: Option<String>,
+    ownership: Ownership,
+    phase: Option<String>,
+    server_status: Option<String>,
+    instance: Option<String>,
+    lag_seconds: Option<f64>,
+    held_archives: Option<HeldArchives>,
+    acknowledged_age_seconds: Option<i64>,
+    /// Whether a heartbeat is known to feed it, which makes that age the delay from end to end.
+    heartbeat: bool,
+    #[serde(flatten)]
+    read: Read,
+}
+
+/// What the database lists, and then the resources that it does not.
+pub fn rows(site: &Site) -> Vec<Row> {
+    let mut unlisted: Vec<&Service> = site.services.iter().collect();
+    let mut rows = Vec::new();
+    if let Some(status) = site.database.as_ref().map(|it| &it.status) {
+        for listed in &status.services {
+            let resource = site.owner(listed);
+            unlisted.retain(|it| resource.is_none_or(|resource| resource.meta.id != it.meta.id));
+            rows.push(Row::listed(listed, Read::at(&status.figures_at), resource));
+        }
+    }
+    rows.extend(unlisted.into_iter().map(Row::declared));
+    rows
+}
+
+pub fn text(instances: &[InstanceStatus], read: &Read, rows: &[Row]) -> String {
+    let most = rows.iter().filter_map(|row| Some(row.held_archives.as_ref()?.bytes)).max().unwrap_or(0);
+    let mut places: Vec<_> = instances.iter().map(|it| Some(it.name.as_str())).collect();
+    for place in rows.iter().map(|row| row.instance.as_deref()) {
+        if !places.contains(&place) {
+            places.push(place);
+        }
+    }
+    places.sort_by_key(Option::is_none);
+    let mut lines = Vec::new();
+    for place in places {
+        let instance = instances.iter().find(|it| Some(it.name.as_str()) == place);
+        let (name, role) = (style(place.unwrap_or("(no instance)")).bold(), instance.map(role).unwrap_or_default());
+        let behind = instance.and_then(|it| it.lag_seconds);
+        let age = behind.and(read.ago()).unwrap_or_default();
+        lines.push([name.to_string(), role, String::new(), lag(behind), String::new(), String::new(), age]);
+        lines.extend(rows.iter().filter(|row| row.instance.as_deref() == place).map(|row| row.cells(most)));
+    }
+    let mut text = table(["INSTANCE / SERVICE", "STATE", "OWNER", "LAG", "ACK AGE", "HELD ARCHIVES", "READ"], lines);
+    if rows.iter().any(|row| row.acknowledged_age_seconds.is_some() && !row.heartbeat) {
+        text += &paragraph(0, NO_HEARTBEAT);
+    }
+    text
+}
+
+impl Row {
+    fn declared(Service { meta, spec, status }: &Service) -> Self {
+        Self {
+            name: status.server_name.clone().or(spec.server_name.clone()),
+            owner: Some(meta.key().to_string()),
+            ownership: Ownership::Managed,
+            phase: status.phase.clone(),
+            server_status: status.server_status.clone(),
+            instance: status.instance.clone(),
+            lag_seconds: status.lag_seconds,
+            held_archives: status.held_archives.clone(),
+            acknowledged_age_seconds: status.acknowledged_age_seconds,
+            heartbeat: condition(&status.conditions, "UpToDate").is_some_and(|it| it.status != "Unknown"),
+            read: Read::at(&status.figures_at),
+        }
+    }
+
+    /// Its figures come from one status, so that they have one age. Only a resource has the lag, so
+    /// while there is one it is the resource's; otherwise it is the newer of the two.
+    fn listed(listed: &ListedService, read: Read, resource: Option<&Service>) -> Self {
+        let own = resource.map(Self::declared);
+        let row = Self {
+            name: Some(listed.name.clone()),
+            owner: listed.owner.clone(),
+            ownership: listed.ownership,
+            phase: own.as_ref().and_then(|it| it.phase.clone()),
+            server_status: Some(listed.server_status.clone()),
+            instance: listed.instance.clone(),
+            lag_seconds: None,
+            held_archives: listed.held_archives.clone(),
+            acknowledged_age_seconds: listed.acknowledged_age_seconds,
+            heartbeat: own.as_ref().is_some_and(|it| it.heartbeat),
+            read,
+        };
+        let is_newer = |own: &Self| own.server_status.is_some() && own.read.figures_at > row.read.figures_at;
+        match own.filter(|own| own.lag_seconds.is_some() || is_newer(own)) {
+            Some(Self { lag_seconds, held_archives, acknowledged_age_seconds, read, .. }) => {
+                Self { lag_seconds, held_archives, acknowledged_age_seconds, read, ..row }
+            }
+            None => row,
+        }
+    }
+
+    fn cells(&self, most: i64) -> [String; 7] {
+        let server = self.server_status.as_deref().unwrap_or("-");
+        let state = match self.phase.as_deref() {
+            None | Some("Running" | "Stopped") if server == "RUNNING" => style(server.to_owned()).green(),
+            None | Some("Running" | "Stopped") => style(server.to_owned()),
+            Some(phase) => {
+                let text = style(self.server_status.as_ref().map_or(phase.into(), |it| format!("{it}, {phase}")));
+                if ["Stalled", "Expired"].contains(&phase) { text.red() } else { text.yellow() }
+            }
+        };
+        let owner = match (self.ownership, &self.owner) {
+            (Ownership::Managed, Some(owner)) => owner.clone(),
+            (ownership, Some(owner)) => format!("{ownership:?}, was {owner}"),
+            (ownership, None) => format!("{ownership:?}"),
+        };
+        let held = self.held_archives.as_ref().map(|it| format!("{} {}", bar(it.bytes, most), size(it.bytes)));
+        let name = format!("  {}", self.name.as_deref().unwrap_or("-"));
+        let mark = if self.heartbeat { "" } else { "*" };
+        let acknowledged = self.acknowledged_age_seconds.map(|seconds| duration(seconds) + mark);
+        let has_figures = held.is_some() || acknowledged.is_some() || self.lag_seconds.is_some();
+        let [acknowledged, held, read] =
+            [acknowledged, held, self.read.ago().filter(|_| has_figures)].map(Option::unwrap_or_default);
+        [name, state.to_string(), owner, lag(self.lag_seconds), acknowledged, held, read]
+    }
+}
+
+/// Against the service that holds most. Rounded up, so that only nothing looks like nothing.
+fn bar(bytes: i64, most: i64) -> String {
+    let filled = ((bytes as f64 / most.max(1) as f64 * BAR as f64).ceil() as usize).min(BAR);
+    format!("{}{}", style("█".repeat(filled)).cyan(), style("░".repeat(BAR - filled)).dim())
+}
