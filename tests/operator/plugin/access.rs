@@ -86,13 +86,16 @@ fn the_kubeconfig_is_chosen_as_kubectl_would_and_each_fault_is_named() {
 fn a_cluster_without_a_running_operator_or_without_the_crds_says_so() {
     let mut stage = Stage::bare(Bed::isolated(), "standby", &[], &[]);
     stage.add_database(json!({}));
-    stage.run("orders", json!({}));
+    stage.stream("orders", json!({}));
     once(&stage, "status", |ran| ran.code == 0);
     stage.operator.terminate();
 
     says(&ystream(&stage, "status").exits(3).out, &["no operator is running", "out of date"]);
     ystream(&stage, "switchover prod --to db-2 --execute").fails(&["no operator is running"]);
+    ystream(&stage, "drop prod OLD --yes").fails(&["nothing was dropped", "no operator is running"]);
     assert_eq!(stage.list("ysm").len(), 0);
+    ystream(&stage, "status --refresh").exits(3).line(&["no operator is running", "nothing was refreshed"]);
+    says(&ystream(&stage, "history orders").exits(3).out, &["latest events may be missing", "Created"]);
     says(&ystream(&stage, "stop orders").exits(3).err, &["takes effect once one runs"]);
     says(&ystream(&stage, "doctor --sql").exits(3).out, &["INCOMPLETE: no operator", "older than its spec"]);
 

@@ -1,17 +1,52 @@
 //! `kubectl ystream`, through the real kubectl.
 
 mod access;
+mod attention;
 mod changing;
+mod dropping;
+mod figures;
 mod preparing;
 mod reading;
 
 use std::{env, ffi::OsString, path::Path, process::Command};
 
-use xtask::testbed::Bed;
+use serde_json::{Value, json};
+use xtask::testbed::{
+    Bed,
+    retention::{listed_as, remove},
+};
 
-use crate::ran::Ran;
+use crate::{ran::Ran, stage::Stage};
 
 const PLUGIN: &str = env!("CARGO_BIN_EXE_kubectl-ystream");
+const GIB: i64 = 1 << 30;
+
+/// Archives are written only on request, and figures at the operator's own slow pace.
+fn unhurried(database: Value) -> Stage {
+    let stage = Stage::bare(Bed::new(), "single", &["--archive-every", "0"], &[]);
+    stage.add_database(database);
+    stage.wait_condition("yasdb", "prod", "Ready", "True", None);
+    stage
+}
+
+fn write_archive(stage: &Stage, gibibytes: i64) {
+    stage.sim.ctl(&["archive", "--bytes", &(gibibytes * GIB).to_string()]);
+}
+
+/// Leaves a service whose resource has been deleted under `Retain`.
+fn retain(stage: &Stage, name: &str) {
+    stage.run(name, json!({"deletionPolicy": "Retain"}));
+    remove(stage, "yss", name);
+    listed_as(stage, name, "Retained");
+}
+
+/// Lets a user do these things with all three kinds, in the bed's namespace.
+fn permit(bed: &Bed, user: &str, verbs: &str) {
+    let resources = "--resource=yashandatabases,ystreamservices,ystreammaintenances";
+    bed.kubectl(&["create", "role", user, &format!("--verb={verbs}"), resources]).unwrap();
+    bed.kubectl(&["create", "rolebinding", user, "--role", user, "--user", user]).unwrap();
+    bed.wait_until("the role is in force", || bed.kubectl(&["get", "yasdb", "--as", user]).is_ok());
+}
 
 fn search_path(bed: &Bed) -> OsString {
     let ours = [Path::new(PLUGIN).parent().unwrap(), bed.cluster().bin_dir()].map(Path::to_owned);

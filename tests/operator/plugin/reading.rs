@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use xtask::testbed::Bed;
+use xtask::testbed::{Bed, retention::listed_as};
 
 use super::{PLUGIN, Ran, once, search_path, ystream};
 use crate::stage::{Stage, says, service};
@@ -23,7 +23,7 @@ fn status_shows_each_service_under_its_instance_and_what_needs_attention() {
     let stage = measured("standby");
     stage.add_database(json!({}));
     stage.stream("orders", json!({}));
-    stage.run("audit", json!({"placement": {"role": "Standby"}}));
+    stage.stream("audit", json!({"placement": {"role": "Standby"}}));
     stage.by_hand("db-1", "CREATE('LEGACY')");
     stage.sim.ctl(&["archive", "--bytes", &(64 * MIB).to_string()]);
     let settled = |ran: &Ran| ran.code == 0 && ran.out.contains("RUNNING") && ran.out.contains("3/32");
@@ -33,7 +33,7 @@ fn status_shows_each_service_under_its_instance_and_what_needs_attention() {
         ran.line(&["db-1", "Primary"]),
         ran.line(&["  ORDERS", "RUNNING", &format!("{}/orders", stage.ns())]),
         ran.line(&["db-2", "Standby"]),
-        ran.line(&["  AUDIT", "STARTED"]),
+        ran.line(&["  AUDIT", "RUNNING"]),
         ran.line(&["  LEGACY", "CREATED", "Unmanaged", "██████████ 64Mi"]),
         ran.line(&["Nothing needs attention"]),
     ];
@@ -159,7 +159,7 @@ fn gc_counts_overlapping_holds_once_and_changes_nothing() {
     assert_eq!(stage.trace(0), [""; 0]);
 
     stage.run("legacy", json!({"adopt": true}));
-    once(&stage, "gc", |ran| ran.out.contains("Managed")).line(&["LEGACY", "Managed", "16Mi", "is not freed"]);
+    once(&stage, "gc", |ran| ran.out.contains("is not freed")).line(&["LEGACY", "Managed", "16Mi", "is not freed"]);
 
     stage.sim.ctl(&["down", "db-1"]);
     says(&once(&stage, "gc", |ran| ran.code != 0).exits(3).out, &["unknown", "cannot be read"]);
@@ -170,7 +170,10 @@ fn gc_counts_overlapping_holds_once_and_changes_nothing() {
 fn kubectl_completes_commands_flags_and_names() {
     let stage = Stage::new("standby", &[]);
     stage.run("orders", json!({}));
-    stage.wait_condition("yasdb", "prod", "Ready", "True", None);
+    for name in ["OLD_A", "OLD_B"] {
+        stage.by_hand("db-1", &format!("CREATE('{name}')"));
+        listed_as(&stage, name, "Unmanaged");
+    }
     let (scripted, linked) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let helper = scripted.path().join("kubectl_complete-ystream");
     fs::write(&helper, ystream(&stage, "completion kubectl").exits(0).out).unwrap();
@@ -193,9 +196,15 @@ fn kubectl_completes_commands_flags_and_names() {
         assert_eq!(complete("stop -n NS "), "orders :4");
         assert_eq!(complete("stop -n NS orders "), ":4");
         assert_eq!(complete("switchover --namespace=NS prod --to "), "db-2 :4");
+        assert_eq!(complete("d"), "doctor drop :4");
+        assert_eq!(complete("gc --ref"), "--refresh :4");
+        assert_eq!(complete("history -n NS "), "orders :4");
+        assert_eq!(complete("history -n NS orders "), ":4");
+        assert_eq!(complete("drop -n NS "), "prod :4");
+        assert_eq!(complete("drop -n NS yasdb/prod OLD_A "), "OLD_B :4");
         assert_eq!(complete("stop --context nowhere "), ":4");
     }
     for shell in ["bash", "zsh", "fish"] {
-        says(&ystream(&stage, &format!("completion {shell}")).out, &["kubectl-ystream", "switchover"]);
+        says(&ystream(&stage, &format!("completion {shell}")).out, &["kubectl-ystream", "switchover", "history"]);
     }
 }

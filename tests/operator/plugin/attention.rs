@@ -1,0 +1,104 @@
+//! What `status` takes for a fault.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::stage::{says, service};
+
+/// The object and the reason of each thing that needs attention.
+fn attention(ran: &Ran) -> Vec<String> {
+    let items = ran.json()["databases"][0]["attention"].take();
+    let word = |item: &Value, field: &str| item[field].as_str().unwrap().to_owned();
+    items.as_array().unwrap().iter().map(|it| format!("{} {}", word(it, "object"), word(it, "reason"))).collect()
+}
+
+#[track_caller]
+fn comes_to(stage: &Stage, expected: &[&str]) -> Ran {
+    once(stage, "status -o json", |ran| attention(ran) == expected).exits(if expected.is_empty() { 0 } else { 3 })
+}
+
+#[test]
+fn five_retained_services_past_the_limit_need_attention_and_show_all_that_they_hold() {
+    let stage = unhurried(json!({"defaultRetention": {"maxArchiveSize": "200Gi"}}));
+    for name in ["a", "b", "c", "d", "e"] {
+        retain(&stage, name);
+    }
+    write_archive(&stage, 120);
+    ystream(&stage, "status --refresh").exits(0).line(&["Archives", "120Gi held"]);
+
+    write_archive(&stage, 800);
+    let ran = ystream(&stage, "status --refresh").exits(3);
+    ran.line(&["Archives", "920Gi held", "s ago"]);
+    ran.line(&["  E", "Retained", "920Gi", "s ago"]);
+    ran.line(&["yasdb/prod", "ArchiveLimit"]);
+    ran.line(&["retained", "200Gi"]);
+    assert!(!ran.out.contains("Nothing needs attention"));
+}
+
+#[test]
+fn a_started_service_needs_a_client_and_a_stopped_one_does_not() {
+    let stage = unhurried(json!({}));
+    stage.run("orders", json!({}));
+    stage.create(service("unborn", json!({"state": "Stopped"})));
+    comes_to(&stage, &["yss/orders NoClient"]);
+    stage.edit("orders", json!({"state": "Stopped"}));
+    comes_to(&stage, &[]);
+}
+
+#[test]
+fn an_idle_service_past_its_limit_is_said_once_and_hides_no_other() {
+    let stage = unhurried(json!({"defaultRetention": {"idleTimeout": "1s"}}));
+    stage.run("orders", json!({}));
+    stage.wait_condition("yasdb", "prod", "RetentionHealthy", "False", None);
+    stage.wait_condition("yss", "orders", "RetentionHealthy", "False", None);
+    says(&comes_to(&stage, &["yss/orders NoClient"]).out, &["idleTimeout"]);
+    stage.by_hand("db-1", "CREATE('LEGACY')");
+    says(&comes_to(&stage, &["yasdb/prod NoClient", "yss/orders NoClient"]).out, &["LEGACY (unmanaged)"]);
+}
+
+#[test]
+fn a_table_that_cannot_be_captured_is_named_once() {
+    let stage = unhurried(json!({}));
+    stage.stream("orders", json!({"preflight": "Warn", "scope": {"tables": ["SALES.ORDERS", "SALES.TYPO"]}}));
+    let ran = comes_to(&stage, &["yss/orders Findings"]);
+    says(&ran.out, &["SALES.TYPO", "kubectl ystream doctor orders"]);
+}
+
+#[test]
+fn a_false_condition_of_a_later_release_needs_attention() {
+    let mut stage = unhurried(json!({}));
+    stage.stream("orders", json!({}));
+    comes_to(&stage, &[]);
+    stage.operator.kill();
+    for (kind, name, message) in [("yasdb", "prod", "it is wrong"), ("yss", "orders", "")] {
+        let novel = json!({"type": "Novel", "status": "False", "reason": "Unheard", "message": message,
+            "observedGeneration": 1, "lastTransitionTime": "2026-01-01T00:00:00Z"});
+        let patch = json!([{"op": "add", "path": "/status/conditions/-", "value": novel}]).to_string();
+        stage.kubectl(&["patch", kind, name, "--subresource=status", "--type=json", "-p", &patch]).unwrap();
+    }
+    says(&comes_to(&stage, &["yasdb/prod Unheard", "yss/orders Unheard"]).out, &["it is wrong", "Novel is False"]);
+}
+
+#[test]
+fn a_heartbeat_needs_attention_when_it_fails_and_not_when_it_pauses() {
+    let stage = unhurried(json!({"heartbeat": {"table": "SALES.BEAT", "interval": "1s"}}));
+    let ran = once(&stage, "status", |ran| ran.out.contains("Heartbeat  Failing")).exits(3);
+    ran.line(&["Heartbeat", "SALES.BEAT every 1s"]);
+    ran.line(&["yasdb/prod", "HeartbeatFailing"]);
+
+    let script = ystream(&stage, "doctor --sql --refresh").exits(3).out;
+    for statement in script.lines().filter(|line| line.ends_with(';') && !line.starts_with("--")) {
+        stage.sim.sql("db-1", statement.trim_end_matches(';'));
+    }
+    ystream(&stage, "doctor --refresh").exits(0);
+    stage.stream("orders", json!({"heartbeat": true}));
+    stage.wait_condition("yss", "orders", "UpToDate", "True", None);
+    let report = comes_to(&stage, &[]).json()["databases"][0].take();
+    assert_eq!(report["heartbeat"], json!({"state": "Healthy", "table": "SALES.BEAT", "interval": "1s"}));
+    assert_eq!(report["services"][0]["heartbeat"], true);
+    assert!(!ystream(&stage, "status").exits(0).out.contains("quiet"));
+
+    stage.patch("yasdb", "prod", json!({"spec": {"suspend": true}}));
+    let ran = once(&stage, "status", |ran| ran.out.contains("Heartbeat  Paused"));
+    assert!(!ran.out.contains("HeartbeatPaused"), "{}", ran.out);
+}
