@@ -6,6 +6,7 @@ use super::survey::{Service, Site};
 use crate::{
     api::{Condition, Database, DesiredState, Maintenance, Meta, Operation, Ownership, Phase, condition},
     cli::output::{count, size},
+    plan::state::Reason,
 };
 
 /// Their `False` is good news, or says only how far the work has come.
@@ -150,7 +151,11 @@ fn database(site: &Site, database: &Database, of_services: &[Item]) -> Vec<Item>
             _ => {}
         }
     }
-    list.findings("Prerequisites", status.prerequisites.len(), "PrerequisitesMet", of_services);
+    // A heartbeat that fails for a finding quotes it, and points to `doctor` by itself.
+    let heartbeat = condition(&status.conditions, "HeartbeatHealthy").filter(|it| it.status == "False");
+    if !status.prerequisites.iter().all(|finding| heartbeat.is_some_and(|it| it.message.contains(&finding.message))) {
+        list.findings("Prerequisites", status.prerequisites.len(), "PrerequisitesMet", of_services);
+    }
     if let Some(fault) = list.take("RetentionHealthy").filter(|it| !only_repeats_services(site, database, &it.message))
     {
         list.report(fault);
@@ -182,14 +187,15 @@ fn service(site: &Site, Service { meta, spec, status }: &Service) -> Vec<Item> {
     if !should_stream {
         list.take("Started");
     }
-    // For an idle service, the message about its limit says that it has no client.
-    let is_past_limit = status.idle_since.is_some() && list.faults.iter().any(|it| it.type_ == "RetentionHealthy");
-    if !should_stream || is_past_limit {
+    // The message about lateness, or about the limit of an idle service, says that it has no client.
+    let says_no_client =
+        |it: &&Condition| it.type_ == "UpToDate" || (it.type_ == "RetentionHealthy" && status.idle_since.is_some());
+    if !should_stream || list.faults.iter().any(says_no_client) {
         list.take("ClientAttached");
     }
-    // A heartbeat that pauses or fails is the database's to report. One that is not set up is not.
-    let lacks_heartbeat = site.database.as_ref().is_some_and(|it| it.spec.heartbeat.is_none());
-    let unknown = condition(&status.conditions, "UpToDate").filter(|it| it.status == "Unknown");
-    list.faults.extend(unknown.filter(|_| lacks_heartbeat && should_stream));
+    // A heartbeat that pauses or fails is the database's to report.
+    let database = site.database.as_ref().and_then(|it| condition(&it.status.conditions, "HeartbeatHealthy"));
+    let unfed = condition(&status.conditions, "UpToDate").filter(|it| it.reason == Reason::NoHeartbeat.name());
+    list.faults.extend(unfed.filter(|_| should_stream && database.is_none_or(|it| it.status == "True")));
     list.finish()
 }

@@ -80,11 +80,20 @@ fn a_false_condition_of_a_later_release_needs_attention() {
 }
 
 #[test]
+fn a_service_that_asks_for_a_heartbeat_where_there_is_none_needs_attention() {
+    let stage = unhurried(json!({}));
+    stage.stream("orders", json!({"heartbeat": true}));
+    let ran = once(&stage, "status", |ran| ran.out.contains("spec.heartbeat")).exits(3);
+    ran.line(&["* Without a heartbeat"]);
+}
+
+#[test]
 fn a_heartbeat_needs_attention_when_it_fails_and_not_when_it_pauses() {
     let stage = unhurried(json!({"heartbeat": {"table": "SALES.BEAT", "interval": "1s"}}));
     let ran = once(&stage, "status", |ran| ran.out.contains("Heartbeat  Failing")).exits(3);
     ran.line(&["Heartbeat", "SALES.BEAT every 1s"]);
     ran.line(&["yasdb/prod", "HeartbeatFailing"]);
+    comes_to(&stage, &["yasdb/prod HeartbeatFailing"]);
 
     let script = ystream(&stage, "doctor --sql --refresh").exits(3).out;
     for statement in script.lines().filter(|line| line.ends_with(';') && !line.starts_with("--")) {

@@ -94,7 +94,7 @@ fn a_refresh_ends_at_its_timeout_or_at_the_answer_to_a_later_one() {
 fn a_resource_without_a_service_or_a_database_is_refreshed_too() {
     let stage = unhurried(json!({}));
     stage.create(service("lost", json!({"databaseRef": {"name": "nowhere"}})));
-    stage.create(service("typo", json!({"scope": {"tables": ["SALES.TYPO"]}})));
+    stage.create(service("typo", json!({"connectUser": "NOBODY"})));
     stage.stalled("lost", "DatabaseNotFound");
     stage.stalled("typo", "PreflightFailed");
     assert!(!ystream(&stage, "status --refresh --timeout 10s").exits(3).out.contains("not refreshed"));

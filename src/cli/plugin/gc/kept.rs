@@ -112,7 +112,7 @@ pub fn text(kept: &[Kept]) -> String {
     let advice: String = advice.map(|line| paragraph(2, &line)).collect();
     if !advice.is_empty() {
         text +=
-            &format!("\n{} Holds overlap, so begin with the largest.\n{advice}", style("To release archives.").bold());
+            &format!("\n{} (holds overlap, so begin with the largest):\n{advice}", style("To release archives").bold());
     }
     text
 }

@@ -54,7 +54,7 @@ impl Archives {
 
 #[derive(Serialize)]
 pub struct Heartbeat {
-    /// `Off`, `Healthy`, `NotObserved`, or the reason of the condition `HeartbeatHealthy`.
+    /// `Off`, `Healthy`, `Unknown`, or the reason of the condition `HeartbeatHealthy`.
     state: String,
     table: Option<String>,
     interval: Option<Span>,
@@ -65,7 +65,9 @@ impl Heartbeat {
         let wanted = spec.heartbeat.as_ref();
         let state = match (wanted, condition(&status.conditions, "HeartbeatHealthy")) {
             (None, _) => "Off",
-            (_, None) => "NotObserved",
+            // The condition is kept as it was while no primary can be read.
+            _ if status.primary.is_none() => "Unknown",
+            (_, None) => "Unknown",
             (_, Some(it)) if it.status == "True" => "Healthy",
             (_, Some(it)) => &it.reason,
         };

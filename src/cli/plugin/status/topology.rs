@@ -10,6 +10,7 @@ use crate::{
         output::{duration, lag, paragraph, role, size, table},
         plugin::survey::{Service, Site},
     },
+    plan::state::Reason,
 };
 
 const BAR: usize = 10;
@@ -85,7 +86,8 @@ impl Row {
             lag_seconds: status.lag_seconds,
             held_archives: status.held_archives.clone(),
             acknowledged_age_seconds: status.acknowledged_age_seconds,
-            heartbeat: condition(&status.conditions, "UpToDate").is_some_and(|it| it.status != "Unknown"),
+            heartbeat: condition(&status.conditions, "UpToDate")
+                .is_some_and(|it| it.reason != Reason::NoHeartbeat.name()),
             read: Read::at(&status.figures_at),
         }
     }
