@@ -11,6 +11,7 @@ mod logins;
 mod not_knowing;
 mod plugin;
 mod pods;
+mod proving;
 mod ran;
 mod released;
 mod replicas;

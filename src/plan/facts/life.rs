@@ -2,7 +2,7 @@
 
 use super::{base::Facts, failover, instance::Instance};
 use crate::{
-    api::{DeletionPolicy, RETRY},
+    api::{DeletionPolicy, RETRY, Retention},
     plan::{
         ledger::{Event, Life, Service, StartPoint, Usage},
         memory::SETTLE,
@@ -61,6 +61,7 @@ fn follow_specs(facts: &mut Facts) {
             continue;
         };
         claim.retain = barred || resource.spec.deletion_policy == DeletionPolicy::Retain;
+        claim.limits = Retention { action: None, ..resource.spec.retention };
         let retry = resource.meta.annotation(RETRY);
         if retry.is_some() && claim.retry.as_deref() != retry {
             (claim.retry, claim.drift.tolerated, claim.bad_starts) = (retry.map(Into::into), None, 0);
@@ -87,7 +88,11 @@ fn recognise(facts: &mut Facts, row: &Row) {
     };
     if let Some(claim) = facts.ledger.claims.get_mut(&row.name).filter(|_| ours) {
         if matches!(claim.life, Life::Creating(_)) && !claim.previous.contains(&row.identity) {
-            let event = if claim.previous.is_empty() { Event::Created } else { Event::Recreated };
+            let event = if claim.previous.is_empty() && claim.history.entries.is_empty() {
+                Event::Created
+            } else {
+                Event::Recreated
+            };
             let from = if claim.operator_chose_start { "the current SCN" } else { "spec.startScn" };
             let message = format!("incarnation {} begins at {from}", claim.incarnation);
             claim.history.begin(facts.wall, Some(row.start_scn), event, row, &message);

@@ -14,7 +14,6 @@ use crate::{
         children::Health,
         ledger::{Cause, Life, Service},
         memory::Timer,
-        resource::Resource,
         step::Notice,
     },
     yashan::{
@@ -32,10 +31,14 @@ pub struct Limits {
     drop: bool,
 }
 
-/// Those of a resource, or the database's defaults for a service that has none.
-pub fn limits(facts: &Facts, resource: Option<&Resource>) -> Limits {
+/// Those of a service's resource, or of its last one, or else the database's defaults.
+pub fn limits(facts: &Facts, row: &Row) -> Limits {
     let default = &facts.spec.default_retention;
-    let own: &Retention = resource.map_or(default, |resource| &resource.spec.retention);
+    let own: &Retention = facts
+        .owner(row)
+        .map(|owner| &owner.spec.retention)
+        .or(facts.ledger.claim(row).map(|claim| &claim.limits))
+        .unwrap_or(default);
     Limits {
         idle: own.idle_timeout.or(default.idle_timeout).unwrap_or(Span::seconds(86_400)),
         size: own.max_archive_size.or(default.max_archive_size),
@@ -144,7 +147,7 @@ fn run_clocks(facts: &mut Facts, row: &Row, paused: bool, declared: bool) -> boo
 /// The size limit can be reached quickly, so its first warning comes at four fifths of it.
 fn note_growth(facts: &mut Facts, row: &Row, size: Option<Size>) {
     let (Some(size), Some(owner)) = (size, facts.owner(row)) else { return };
-    let limits = limits(facts, Some(owner));
+    let limits = limits(facts, row);
     let near = limits.size.filter(|limit| limits.drop && size.0 > limit.0 / 5 * 4);
     let Some(service) = facts.ledger.services.get_mut(&row.name) else { return };
     if let (false, Some(limit)) = (std::mem::replace(&mut service.usage.near_size, near.is_some()), near) {
@@ -175,8 +178,8 @@ fn threat(facts: &Facts, row: &Row, ownership: Ownership, size: Option<Size>) ->
     let policy = &facts.spec.garbage_collection;
     let (cause, timeout, rule) = match ownership {
         Ownership::Managed => {
-            let owner = facts.owner(row).filter(|owner| !owner.meta.deleting)?;
-            let limits = Some(limits(facts, Some(owner))).filter(|limits| limits.drop)?;
+            facts.owner(row).filter(|owner| !owner.meta.deleting)?;
+            let limits = Some(limits(facts, row)).filter(|limits| limits.drop)?;
             if let Some(limit) = limits.size.filter(|limit| size > Some(*limit)) {
                 let rule = format!("it holds more than retention.maxArchiveSize ({limit})");
                 let due = Due { at: Default::default(), cause: Cause::Size, rule, warn_at: Default::default() };

@@ -4,6 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    api::ServiceStatus,
     plan::text::{cut, whole},
     yashan::{names::Scn, view::Row},
 };
@@ -56,6 +57,18 @@ pub enum Event {
 }
 
 impl History {
+    /// With the ledger gone, a resource's status is the last witness of its stream.
+    pub fn witnessed(status: &ServiceStatus) -> Self {
+        let mut history = Self::default();
+        for entry in &status.history {
+            let (event, scn) = (serde_json::from_value(entry.event.as_str().into()), entry.scn.as_ref());
+            event
+                .into_iter()
+                .for_each(|event| history.add(entry.at.0, scn.and_then(|it| it.parse().ok()), event, &entry.message));
+        }
+        history
+    }
+
     pub fn add(&mut self, at: Timestamp, scn: Option<Scn>, event: Event, message: &str) {
         self.entries.push(Entry { at: whole(at), scn, event, message: cut(message, MESSAGE_BYTES) });
         if self.entries.len() > ENTRIES {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use crate::{
-    api::{Key, PlacementRole, ServiceSpec},
+    api::{Key, PlacementRole, Retention, ServiceSpec},
     yashan::{
         names::Scn,
         view::{Identity, Role, Row},
@@ -21,6 +21,8 @@ pub struct Claim {
     pub owner: Key,
     pub incarnation: i64,
     pub retain: bool,
+    /// Its resource's limits. They outlive that, so that deleting it silences no warning.
+    pub limits: Retention,
     pub life: Life,
     /// Our last few services of this name. A failover can bring one back.
     pub previous: Vec<Identity>,

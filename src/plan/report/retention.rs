@@ -25,7 +25,7 @@ type Verdict = (bool, Reason, String);
 
 /// The limit that a service has passed, and the rest of a sentence that says so.
 fn breach(facts: &Facts, row: &Row) -> Option<(Reason, String)> {
-    let (limits, usage) = (limits(facts, facts.owner(row)), facts.ledger.service(row).map(|it| &it.usage)?);
+    let (limits, usage) = (limits(facts, row), facts.ledger.service(row).map(|it| &it.usage)?);
     let bytes = facts.assessments.get(&row.name)?.held.as_ref().map(|held| Size(held.bytes.unsigned_abs()));
     if let Some(limit) = limits.size.filter(|limit| bytes > Some(*limit)) {
         return Some((Reason::ArchiveLimit, format!("holds more than maxArchiveSize ({limit})")));
@@ -47,7 +47,7 @@ fn breach(facts: &Facts, row: &Row) -> Option<(Reason, String)> {
 pub fn health(facts: &Facts, resource: &Resource, row: &Row) -> Option<Verdict> {
     let (usage, assessment) = (facts.ledger.service(row).map(|it| &it.usage)?, facts.assessments.get(&row.name)?);
     let Some((reason, what)) = breach(facts, row) else {
-        let limits = limits(facts, Some(resource));
+        let limits = limits(facts, row);
         let size = match (limits.size, &assessment.held) {
             (Some(size), Some(_)) => format!(" and maxArchiveSize ({size})"),
             (Some(_), None) => "; maxArchiveSize is not checked, since V$ARCHIVED_LOG cannot be read".into(),

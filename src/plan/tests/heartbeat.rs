@@ -30,7 +30,7 @@ fn the_heartbeat_table_joins_a_list_and_leaves_it_again_but_narrows_nothing() {
 fn a_heartbeat_table_that_is_not_ready_gets_its_sql_and_holds_no_service_back() {
     let mut scene = Scene::single();
     let missing: TableName = "OPS.BEAT".parse().unwrap();
-    scene.apply("orders", json!({"heartbeat": true})).given();
+    scene.apply("orders", json!({"heartbeat": true})).after(1).given();
     scene.dictionary.heartbeat = Some((missing.clone(), Err(yas(2012, "no such table"))));
     scene.fail(StepKind::Beat, yas(2012, "no such table")).configure(json!({"heartbeat": {"table": "OPS.BEAT"}}));
     scene.after(1).dictionary.tables.as_mut().unwrap().insert(missing.clone(), "HEAP".into());

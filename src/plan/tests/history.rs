@@ -30,6 +30,21 @@ fn a_gap_runs_from_the_last_acknowledgement_to_the_new_start_and_survives_a_rest
 }
 
 #[test]
+fn with_the_ledger_lost_the_history_goes_on_from_the_status() {
+    for (spec, after) in
+        [(json!({"adopt": true}), &["Adopted"][..]), (json!({"incarnation": 2}), &["Gap", "Recreated"])]
+    {
+        let mut scene = streaming(json!({}));
+        scene.world.ledger = Ok(None);
+        if spec["adopt"] != true {
+            scene.by_hand("db-1", "ORDERS", [STOP, Call::Drop]);
+        }
+        scene.restart().given().apply("orders", spec).given();
+        assert_eq!(events(&scene), [&["Created"], after].concat());
+    }
+}
+
+#[test]
 fn a_start_at_or_before_the_last_acknowledgement_is_no_gap() {
     let mut scene = streaming(json!({}));
     scene.apply("orders", json!({"incarnation": 2, "startScn": scn_after(40)})).given();

@@ -30,7 +30,7 @@ fn holds_overlap_and_every_thread_of_a_cluster_counts() {
 }
 
 #[test]
-fn moving_figures_wait_for_their_interval_or_a_retry() {
+fn moving_figures_wait_for_their_interval_a_request_or_a_leap() {
     let stage = Stage::new("single", &SIM);
     stage.stream("orders", json!({}));
     foreign(&stage, "old", None);
@@ -41,10 +41,16 @@ fn moving_figures_wait_for_their_interval_or_a_retry() {
     let objects = [("yasdb", "prod"), ("yss", "orders"), ("configmap", "prod-ledger")];
     let versions = || objects.map(|(kind, name)| stage.get(kind, name).unwrap()["metadata"]["resourceVersion"].take());
     let before = versions();
-    write_archive(&stage, GIB);
+    write_archive(&stage, GIB / 4);
     stage.holds_for(QUIET, "nothing is written", || versions() == before);
     stage.annotate("yasdb", "prod", "retry", "1");
-    listed(&stage, "old", |it| it["heldArchives"]["bytes"] == GIB);
+    listed(&stage, "old", |it| it["heldArchives"]["bytes"] == GIB / 4);
+    write_archive(&stage, GIB / 4);
+    stage.annotate("yasdb", "prod", "refresh", "now");
+    let status = stage.wait_for("yasdb", "prod", "it answers", |it| it["status"]["observedRefresh"] == "now");
+    assert_eq!(status["status"]["archives"]["heldBytes"], GIB / 2);
+    write_archive(&stage, 8 * GIB);
+    listed(&stage, "old", |it| it["heldArchives"]["bytes"] == 8 * GIB + GIB / 2);
 }
 
 #[test]
@@ -52,7 +58,7 @@ fn retention_healthy_tells_no_client_from_a_silent_one_and_warn_drops_nothing() 
     let stage = stage("single", json!({"defaultRetention": {"idleTimeout": "3s"}}));
     foreign(&stage, "forgotten", None);
     let reported = stage.wait_condition("yasdb", "prod", "RetentionHealthy", "False", Some("NoClient"));
-    says(&reported.message, &["FORGOTTEN (unmanaged) has no client", "status.services"]);
+    says(&reported.message, &["FORGOTTEN (unmanaged) has no client", "kubectl ystream gc prod"]);
     assert_eq!(stage.wait_event("prod", "NoClient").type_, "Warning");
 
     stage.create(service("lonely", brisk(json!({}))));
@@ -61,9 +67,9 @@ fn retention_healthy_tells_no_client_from_a_silent_one_and_warn_drops_nothing() 
     stage.wait_condition("yss", "large", "RetentionHealthy", "True", Some("WithinLimits"));
     write_archive(&stage, 2 * GIB);
     for (name, reason, parts) in [
-        ("lonely", "NoClient", ["no client", "attach a client"]),
-        ("silent", "NotAcknowledging", ["acknowledged nothing", "heartbeat table"]),
-        ("large", "ArchiveLimit", ["maxArchiveSize (1Gi)", "attach a client"]),
+        ("lonely", "NoClient", ["no client", "let a client read it"]),
+        ("silent", "NotAcknowledging", ["acknowledged nothing", "spec.heartbeat"]),
+        ("large", "ArchiveLimit", ["maxArchiveSize (1Gi)", "let a client read it"]),
     ] {
         says(&stage.wait_condition("yss", name, "RetentionHealthy", "False", Some(reason)).message, &parts);
         assert_eq!(stage.wait_event(name, reason).type_, "Warning");

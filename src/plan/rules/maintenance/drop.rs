@@ -73,10 +73,8 @@ pub fn decide<'w>(facts: &Facts<'w>, maintenance: &Maintenance) -> Rule<Outlook<
         return fail(Reason::DropRefused, &why);
     }
     if deadline <= facts.now {
-        let why = format!(
-            "it had not ended after {}, and was waiting for this: {}",
-            maintenance.spec.timeout, before.message
-        );
+        let why =
+            format!("it had not ended after {}, and had come this far: {}", maintenance.spec.timeout, before.message);
         return fail(Reason::TimedOut, &why);
     }
     if let Some(state) = primary.map_or_else(Some, |primary| obstacle(facts, primary, &left)) {

@@ -12,7 +12,7 @@ use crate::{
     api::{DeletionPolicy, DesiredState, RETRY, UnmanagedServices},
     plan::{
         facts::Facts,
-        ledger::{Cause, Claim, End, Event, Life, StartPoint},
+        ledger::{Cause, Claim, End, Event, History, Life, StartPoint},
         resource::Resource,
         rules::{
             decision::{Decision, Record, Rule, Task, report, require, settled, unless},
@@ -177,8 +177,9 @@ fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
         retry: resource.meta.annotation(RETRY).map(Into::into),
         ..earlier.cloned().unwrap_or_default()
     };
-    if let Some(own) = facts.claim_of(resource).filter(|_| earlier.is_none()) {
-        claim.history = own.history.carried_on(own.offered);
+    if earlier.is_none() {
+        let own = facts.claim_of(resource).map(|own| own.history.carried_on(own.offered));
+        claim.history = own.unwrap_or_else(|| History::witnessed(&resource.status));
     }
     let from = earlier.map(|claim| format!(" from YStreamService {}", claim.owner)).unwrap_or_default();
     let message = format!("took over {name}{from} at {}", row.position());

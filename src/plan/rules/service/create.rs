@@ -7,7 +7,7 @@ use crate::{
     api::{DeletionPolicy, DesiredState, Key, OnInvalidStart, RETRY},
     plan::{
         facts::Instance,
-        ledger::{Admits, Cause, Claim, Gap, Intended, Life, StartPoint},
+        ledger::{Admits, Cause, Claim, Gap, History, Intended, Life, StartPoint},
         resource::Resource,
         rules::{
             decision::{Decision, Next, Record, Rule, report, require, unless},
@@ -107,7 +107,10 @@ fn create<T>(case: Case, primary: Instance) -> Rule<T> {
         );
         notices.push(("StartSkipped", message));
     }
-    let mut history = facts.claim_of(resource).map(|own| own.history.carried_on(own.offered)).unwrap_or_default();
+    let mut history = match facts.claim_of(resource) {
+        Some(own) => own.history.carried_on(own.offered),
+        None => History::witnessed(&resource.status).carried_on(resource.status.incarnation.is_some()),
+    };
     history.gap = history.gap.or(wanted.start_scn.filter(|_| given.is_none()).map(Gap::After));
     let claim = Claim {
         admits: Some(wanted.user.as_ref().map_or(Admits::Anyone, |user| Admits::Only(user.to_string()))),

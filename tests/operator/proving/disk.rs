@@ -1,0 +1,57 @@
+use xtask::testbed::retention::listed_as;
+
+use super::*;
+
+#[test]
+fn a_retained_service_fills_the_disk_hours_ahead_and_a_drop_frees_it() {
+    let stage = Stage::new("single", &["--archive-every", "0", "--archive-keep", "100"]);
+    stage.patch("yasdb", "prod", json!({"spec": {"archiveCapacity": "100Gi"}}));
+    stage.stream("orders", json!({}));
+    stage.run("kept", json!({"deletionPolicy": "Retain", "retention": {"maxArchiveSize": "1Gi"}}));
+    stage.wait_condition("yasdb", "prod", "ArchiveRoom", "True", Some("RoomLeft"));
+    stage.delete("yss", "kept");
+    listed_as(&stage, "kept", "Retained");
+
+    stage.sim.ctl(&["archive", "--bytes", &(4_u64 << 30).to_string()]);
+    says(&stage.wait_condition("yasdb", "prod", "ArchiveRoom", "False", None).message, &["KEPT holds most"]);
+    says(&stage.wait_condition("yasdb", "prod", "RetentionHealthy", "False", None).message, &["KEPT (retained)"]);
+    // 4Gi in the ten minutes that a young hold counts as, so the other 96Gi take four hours.
+    assert_eq!(stage.metric("database_archive_full_seconds", &[]), Some(4.0 * 3600.0));
+    assert!(stage.status("yasdb", "prod")["archives"]["fullAt"].is_string());
+
+    stage.maintain("wrong", "Drop", json!({"services": ["KEPT", "ORDERS"]}));
+    says(&stage.reaches("wrong", "Failed", "DropRefused").message, &["declares ORDERS", "Nothing was dropped"]);
+    let calls = stage.calls().len();
+    stage.maintain("right", "Drop", json!({"services": ["KEPT"]}));
+    says(&stage.completed("right"), &["dropped KEPT"]);
+    stage.wait_condition("yasdb", "prod", "ArchiveRoom", "True", None);
+    stage.wait_until("the disk is free", || stage.sim.state()["nodes"][0]["archive_bytes"] == 0);
+    assert_eq!(stage.trace(calls), ["DROP@db-1"]);
+    stage.flows("orders");
+}
+
+#[test]
+fn a_drop_takes_services_and_nothing_else() {
+    let stage = Stage::new("single", &[]);
+    for (spec, cause) in [
+        (json!({"operation": "Drop"}), "Drop needs services"),
+        (json!({"operation": "Drop", "services": []}), "at least 1"),
+        (json!({"operation": "Drop", "services": ["A"], "promote": "db-1"}), "Drop takes services"),
+        (json!({"operation": "Shutdown", "services": ["A"]}), "no other operation takes them"),
+    ] {
+        let spec = merged(spec, json!({"databaseRef": {"name": "prod"}}));
+        says(&stage.try_create(resource("YStreamMaintenance", "m", spec)).unwrap_err(), &[cause]);
+    }
+}
+
+#[test]
+fn a_pod_whose_client_is_refused_consumes_nothing_and_is_idle() {
+    let stage = Stage::new("single", &[]);
+    stage.create(secret("stranger", "HR", "yasim"));
+    let capture = merged(capture(&[]), json!({"credentialsSecret": {"name": "stranger"}}));
+    stage.create(service("orders", json!({"capture": capture, "retention": {"idleTimeout": "8s", "action": "Drop"}})));
+    stage.wait_for("yss", "orders", "it expires", |it| {
+        assert!(!it["status"]["conditions"].to_string().contains("consumed by"));
+        it["status"]["phase"] == "Expired"
+    });
+}
