@@ -166,7 +166,7 @@ impl Sim {
     fn converge(&mut self) -> Verdict {
         self.heal();
         // The row cannot be put back while a switchover is under way.
-        self.run_until(self.now + 5000)?;
+        self.run_until(self.now + 10_000)?;
         self.set_heartbeat_row(true);
         let deadline = self.now + CONVERGENCE;
         self.active_at = self.now;

@@ -223,8 +223,8 @@ pub async fn read(
     let (probes, _) = ask(session, probes.each_ref().map(String::as_str), release).await?;
     let mut heartbeat = None;
     if let Some(table) = beats {
-        let [row] = session.select([&heartbeat::select(&table)]).await?;
-        heartbeat = Some((table, heartbeat::has_row(row)));
+        let [columns, row] = session.select([&heartbeat::describe(&table), &heartbeat::select(&table)]).await?;
+        heartbeat = Some((table, heartbeat::has_columns(columns).and_then(|()| heartbeat::has_row(row))));
     }
     let (tables, users, all_roles) =
         (with_all(tables, &for_tables), with_all(users, &for_users), with_all(all_roles, &for_users));

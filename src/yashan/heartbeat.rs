@@ -1,7 +1,8 @@
 //! The heartbeat table, as SQL. The DBA makes it, and the operator only reads and updates its one row.
 
 use super::{
-    error::DbError,
+    call::literal,
+    error::{Class, DbError},
     names::TableName,
     rows::{Answer, columns},
 };
@@ -22,6 +23,19 @@ pub fn update(table: &TableName) -> String {
 /// An UPDATE that finds no row raises nothing, so the row is looked for.
 pub fn select(table: &TableName) -> String {
     format!("SELECT ID, TO_CHAR(BEAT_AT, 'YYYY-MM-DD HH24:MI:SS.FF6') FROM {table} WHERE ID = 1")
+}
+
+/// Its columns, also where the user has no grant on it.
+pub fn describe(TableName { schema, table }: &TableName) -> String {
+    let [schema, table] = [schema, table].map(|name| literal(name.as_str()));
+    format!("SELECT COLUMN_NAME FROM DBA_TAB_COLS WHERE OWNER = {schema} AND TABLE_NAME = {table}")
+}
+
+/// From the answer to [`describe`]. Fails for an application's table, on which no grant must be advised.
+pub fn has_columns(answer: Answer) -> Result<(), DbError> {
+    let names = columns(answer).unwrap_or_default();
+    let fits = names.is_empty() || ["ID", "BEAT_AT"].iter().all(|needed| names.iter().any(|[name]| name == needed));
+    fits.then_some(()).ok_or_else(|| DbError::new(Class::Other, "it has other columns"))
 }
 
 /// From the answer to [`select`].

@@ -45,6 +45,16 @@ fn what_the_schema_can_see_is_refused_at_apply() {
 
     let created = bed.create(service("x", json!({"serverName": null, "incarnation": 2})));
     assert_eq!(created["status"], json!({"observedGeneration": -1}));
+    bed.kubectl(&[
+        "patch",
+        "yss",
+        "x",
+        "--subresource=status",
+        "--type=merge",
+        "-p",
+        r#"{"status": {"incarnation": 2}}"#,
+    ])
+    .unwrap();
     for (patch, cause) in [
         (json!({"serverName": "X"}), "cannot be renamed"),
         (json!({"databaseRef": {"namespace": "other"}}), "databaseRef cannot change"),

@@ -7,7 +7,7 @@ use console::style;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::{attention::is_over, state::POLL};
+use super::{POLL, attention::is_over};
 use crate::{
     api::{Key, Kind, Maintenance, MaintenanceSpec, Operation, Phase, condition},
     cli::{

@@ -16,7 +16,7 @@ mod status;
 mod survey;
 mod switchover;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Duration};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
@@ -28,6 +28,9 @@ use super::{
     output::Format,
 };
 use crate::api::{DesiredState, Kind, Span};
+
+/// Between two looks at an object that a command waits for.
+const POLL: Duration = Duration::from_millis(400);
 
 const CLOSING: &str = "\
 Examples:

@@ -8,7 +8,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::state::POLL;
+use super::POLL;
 use crate::{
     api::{Kind, REFRESH, Ref, Span},
     cli::cluster::{Cluster, Error},

@@ -1,13 +1,12 @@
 //! `start` and `stop`: set `spec.state`, and wait for the operator's answer.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::{
+    POLL,
     attention::{is_true, outdated},
     liveness::{NO_OPERATOR, no_operator},
     name_of, positive,
@@ -21,8 +20,6 @@ use crate::{
         output::{Format, progress, warn},
     },
 };
-
-pub const POLL: Duration = Duration::from_millis(400);
 
 #[derive(clap::Args)]
 #[group(id = "state-flags")]

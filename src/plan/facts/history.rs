@@ -33,7 +33,10 @@ pub(super) fn follow(facts: &mut Facts) {
 }
 
 fn present(facts: &mut Facts, row: &Row, primary: Instance) {
-    let (now, difference) = (facts.wall, facts.owner(row).and_then(|owner| Difference::of(facts, owner, row)));
+    let (now, stopped) = (facts.wall, facts.owner(row).filter(|_| !row.started()));
+    // One edit may take several jobs, and gets one entry.
+    let difference = stopped.and_then(|owner| Difference::of(facts, owner, row));
+    let unfinished = difference.is_some_and(|it| !it.add.is_empty() || !it.remove.is_empty());
     let Some(claim) = facts.ledger.claim_mut(row) else { return };
     let history = &mut claim.history;
     // It was found lost, and is there again: a failover undid a DROP by hand, or the hosts are back.
@@ -42,8 +45,6 @@ fn present(facts: &mut Facts, row: &Row, primary: Instance) {
     }
     history.reached = row.acknowledged().or(history.reached).or(Some(row.start_scn));
     history.follow_start(row.start_scn);
-    // One edit may take several jobs, and gets one entry.
-    let unfinished = difference.is_some_and(|it| !it.add.is_empty() || !it.remove.is_empty()) && !row.started();
     let Some(config) = row.config.as_ref().filter(|_| !unfinished || history.changing.is_none()) else { return };
     let (digest, ours) = (config.scope.digest(), history.changing.take());
     if history.scope.replace(digest.clone()).is_some_and(|before| before != digest) && claim.offered {

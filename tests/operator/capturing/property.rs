@@ -58,7 +58,7 @@ fn put(stage: &Stage, name: &str, spec: &Value) {
 /// All that a user can see of a resource that is Ready, less its name, position, incarnation and times.
 fn outcome(stage: &Stage, name: &str) -> Option<Value> {
     fn strip(value: &mut Value) {
-        const OWN: [&str; 18] = [
+        const OWN: [&str; 21] = [
             "id",
             "create_scn",
             "start_scn",
@@ -71,6 +71,9 @@ fn outcome(stage: &Stage, name: &str) -> Option<Value> {
             "instanceLagSeconds",
             "heldArchives",
             "idleSince",
+            "acknowledgedAgeSeconds",
+            "figuresAt",
+            "history",
             "lastTransitionTime",
             "observedGeneration",
             "YSTREAM_START_SCN",

@@ -71,3 +71,15 @@ fn release_23_5_1() {
 fn release_23_5_2() {
     reaches_a_stream(unprepared("cascade", "23.5.2", "first").through_odbc(), listed(), Some("CDC"));
 }
+
+#[test]
+fn a_heartbeat_in_a_new_schema_is_ready_after_one_script() {
+    let desk = Desk::new("standby", &[]);
+    desk.write(database("prod", &desk.sim, json!({"heartbeat": {"table": "OPS.YSTREAM_HEARTBEAT"}})));
+    let script = desk.check(&["--sql"]).exits(3).out;
+    assert!(script.lines().all(|line| line.is_empty() || line.starts_with("-- ")), "{script}");
+    let statements = script.lines().filter(|line| line.ends_with(';')).map(|line| line[3..].replace("<password>", "x"));
+    desk.script(&statements.collect::<Vec<_>>().join("\n"));
+    says(&desk.check(&[]).exits(0).out, &["No findings."]);
+    assert_eq!(desk.sim.state()["updates"], 0);
+}

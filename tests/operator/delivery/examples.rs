@@ -90,6 +90,18 @@ fn retention_sets_a_time_for_the_trial_and_the_matching_stranger_only() {
 }
 
 #[test]
+fn the_heartbeat_is_in_the_scope_before_its_table_exists() {
+    let stage = begin();
+    stage.apply(&example("heartbeat.yaml", &stage.sim));
+    stage.ready("customers");
+    let list = stage.get("configmap", "customers-ystream").unwrap()["data"]["table.include.list"].take();
+    assert_eq!(list, r"SALES\.CUSTOMERS,SALES\.YSTREAM_HEARTBEAT");
+    stage.wait_for("yasdb", "prod", "it has the SQL", |it| {
+        it["status"]["prerequisites"].to_string().contains("CREATE TABLE")
+    });
+}
+
+#[test]
 fn the_settings_for_debezium_server_and_kafka_connect_lead_to_their_services() {
     let stage = begin();
     stage.ready("orders");

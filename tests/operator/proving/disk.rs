@@ -51,7 +51,8 @@ fn a_pod_whose_client_is_refused_consumes_nothing_and_is_idle() {
     let capture = merged(capture(&[]), json!({"credentialsSecret": {"name": "stranger"}}));
     stage.create(service("orders", json!({"capture": capture, "retention": {"idleTimeout": "8s", "action": "Drop"}})));
     stage.wait_for("yss", "orders", "it expires", |it| {
-        assert!(!it["status"]["conditions"].to_string().contains("consumed by"));
+        let ready = &it["status"]["conditions"][0];
+        assert!(ready["status"] != "True" || ready["message"].to_string().contains("no client is attached"), "{ready}");
         it["status"]["phase"] == "Expired"
     });
 }

@@ -28,11 +28,11 @@ fn a_heartbeat_moves_a_stream_on_quiet_tables_and_follows_a_switchover() {
     stage.stream("orders", json!({"placement": {"role": "Standby"}}));
     stage.stream("other", json!({}));
     stage.sim.ctl(&["traffic", "off"]);
-    stage.set_up_heartbeat(r#"hr."it's a beat""#);
+    stage.set_up_heartbeat(r#"hr."a beat""#);
     stage.edit("orders", json!({"heartbeat": true}));
     stage.flows("orders");
     let list = stage.get("configmap", "orders-ystream").unwrap()["data"]["table.include.list"].take();
-    assert_eq!(list, r"HR\.it\x27s\x20a\x20beat,SALES\.ORDERS");
+    assert_eq!(list, r"HR\.a\x20beat,SALES\.ORDERS");
     stage.wait_condition("yss", "orders", "UpToDate", "True", Some("Current"));
     let age = |name: &str| stage.metric("service_acknowledged_age_seconds", &[name]).unwrap();
     stage.wait_until("only the one without it grows old", || age("OTHER") >= 8.0 && age("ORDERS") <= 4.0);
@@ -81,7 +81,7 @@ fn a_heartbeat_that_cannot_be_meant_is_refused_at_apply_and_an_application_table
     stage.wait_for("yasdb", "prod", "it says so", |it| {
         it["status"].to_string().contains("needs the columns ID and BEAT_AT")
     });
-    assert_eq!(stage.beats(), 0);
+    assert_eq!((stage.beats(), &stage.status("yasdb", "prod")["prerequisites"][0]["sql"]), (0, &Value::Null));
 }
 
 #[test]

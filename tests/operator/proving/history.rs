@@ -49,7 +49,8 @@ fn hosts_that_reach_another_database_change_nothing_until_that_is_accepted() {
     stage.flows("orders");
     point_at(&stage.sim);
     stage.ready("orders");
-    assert_eq!((pod(), stage.calls().len(), other.calls().len()), (first_pod, calls, 0));
+    let there = || other.calls().into_iter().map(|call| call.procedure).find(|procedure| procedure != "LOGIN");
+    assert_eq!((pod(), stage.calls().len(), there()), (first_pod, calls, None));
 
     point_at(&other);
     stage.stalled("orders", "DatabaseChanged");
@@ -57,5 +58,5 @@ fn hosts_that_reach_another_database_change_nothing_until_that_is_accepted() {
     says(&stage.stalled("orders", "ServiceLost").message, &["stays behind", "incarnation to 2"]);
     stage.edit("orders", json!({"incarnation": 2}));
     stage.tells(&["Created", "Lost", "Gap", "Recreated"]);
-    assert_eq!(other.calls()[0].procedure, "CREATE");
+    assert_eq!(there().as_deref(), Some("CREATE"));
 }

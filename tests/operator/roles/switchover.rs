@@ -17,7 +17,7 @@ fn two_switchovers_in_a_row_leave_no_gap(stage: Stage) {
         let at = |service| stage.truth(service).unwrap()["instance"].as_str().unwrap().to_owned();
         let mut stops = ["orders", "reports"].map(|service| format!("STOP@{}", at(service)));
         stage.maintain(name, "Switchover", json!({"promote": promote, "execute": true}));
-        says(&stage.completed(name), &[&format!("{promote} is primary"), "every service is as declared"]);
+        says(&stage.completed(name), &[&format!("{promote} is primary"), "every service is Ready"]);
         stage.streams_as("orders", "PRIMARY");
         stage.streams_as("reports", "STANDBY");
 

@@ -36,7 +36,12 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
     let mut findings = missing(scope, tables);
     let mut unlogged = Vec::new();
     let mut relies_on_groups = false;
-    for (name, kind) in tables {
+    // A short list must not cost a walk through the whole dictionary.
+    let candidates: Vec<_> = match scope.schemas.is_empty() && !scope.is_empty() {
+        true => scope.tables.iter().filter_map(|name| tables.get_key_value(name)).collect(),
+        false => tables.iter().collect(),
+    };
+    for (name, kind) in candidates {
         let named = scope.tables.contains(name);
         // These hold no data that a stream is for, and may refuse supplemental logging.
         let auxiliary = name.table.as_str().starts_with(RECYCLED) || among(&dictionary.auxiliary, name);
@@ -121,7 +126,8 @@ fn missing(scope: &Scope, tables: &BTreeMap<TableName, String>) -> Vec<Finding> 
         let hint = hint(folded.get(&fold(name)).map(ToString::to_string));
         finding("TableExists", name, format!("{name} does not exist, so nothing is captured for it{hint}"), None, false)
     });
-    let schemas: BTreeSet<_> = tables.keys().map(|name| &name.schema).collect();
+    let schemas: BTreeSet<_> =
+        tables.keys().take_while(|_| !scope.schemas.is_empty()).map(|name| &name.schema).collect();
     let empty = scope.schemas.iter().filter(|schema| !schemas.contains(schema)).map(|schema| {
         let near = schemas.iter().find(|other| other.as_str().to_uppercase() == schema.as_str().to_uppercase());
         let message = format!(

@@ -137,7 +137,8 @@ fn consume(case: Case, pin: &Pin, service: Owned, instance: Instance, writes: &[
         replace("the capture pod's template or Secret has changed")?;
     }
     match &pod.health {
-        Health::Ready if instance.attached(service.row) => Continue(format!(", and consumed by pod {name}")),
+        // RUNNING may be that of an earlier client, or of another, and then this pod's is being refused.
+        Health::Ready if instance.attached(service.row) => Continue(format!("; pod {name} is ready")),
         Health::Ready => Continue(format!("; pod {name} is ready, and no client is attached")),
         Health::Starting(why) => report(Reason::PodStarting.working(format!("pod {name} is not ready{why}"))),
         Health::Failing(why) => report(

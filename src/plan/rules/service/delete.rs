@@ -86,7 +86,7 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
         let Key { namespace, name } = &resource.database;
         let message = format!(
             "YStreamService {} was deleted, and {} is retained at {}. It holds archives until it is adopted and read, \
-             or dropped: kubectl ystream drop {name} {} -n {namespace}",
+             or dropped: kubectl ystream drop {name} '{}' -n {namespace}",
             resource.key(),
             row.name,
             row.position(),
