@@ -10,6 +10,8 @@ spec:
   credentialsSecret:
     name: ystream-admin
   pollInterval: 2s
+  # The room that held archives may take on the disk. The status then says when they will fill it.
+  archiveCapacity: 2Ti
   # Past these limits a service gets a warning, and nothing more.
   defaultRetention:
     idleTimeout: 12h
