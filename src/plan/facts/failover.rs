@@ -52,18 +52,24 @@ fn note(facts: &mut Facts, primary: Instance) {
     let once = primary.view.reset.checked_sub(ledger.reset) == Some(1);
     let heirs = topology.known.keys().filter(|name| !once || **name == primary.name);
     let shared = heirs.map(|name| ledger.shared.get(*name).copied()).min().flatten();
-    for row in primary.view.rows() {
-        let before = facts.ledger.service(row).map(|service| position(&service.usage.position));
+    let message = |lost| {
+        let verb = if lost { "lost" } else { "may have lost" };
+        format!("the failover to {} {verb} redo; compare the client with the database from this SCN on", primary.name)
+    };
+    for (name, claim) in facts.ledger.claims.iter_mut().filter(|(_, claim)| claim.offered) {
+        let Some(row) = primary.view.service(name).filter(|row| claim.is_on(row)) else {
+            // It has taken the service itself. What its client had acknowledged may be on the timeline that has ended.
+            let Some(reached) = claim.history.reached.filter(|_| claim.end().is_none()) else { continue };
+            let began = claim.history.last_of_life().and_then(|entry| entry.scn);
+            claim.history.reached = Some(shared.or(began).map_or(reached, |scn| scn.min(reached)));
+            claim.history.add(facts.wall, claim.history.reached, Event::Failover, &message(was_cut_off));
+            continue;
+        };
+        let before = facts.ledger.services.get(name).map(|service| position(&service.usage.position));
         let went_back = matches!((before, position(&row.applied)), (Some(Ok(before)), Ok(now)) if before > now);
-        let Some(claim) = facts.ledger.claim_mut(row).filter(|claim| claim.offered) else { continue };
         let (lost, from) = (was_cut_off || went_back, shared.map_or(row.start_scn, |scn| scn.max(row.start_scn)));
         claim.failover = Some(Failover::after(claim.failover.take(), facts.wall, lost, from));
-        let message = format!(
-            "the failover to {} {} redo; compare the client with the database from this SCN on",
-            primary.name,
-            if lost { "lost" } else { "may have lost" }
-        );
-        claim.history.add(facts.wall, Some(from), Event::Failover, &message);
+        claim.history.add(facts.wall, Some(from), Event::Failover, &message(lost));
     }
 }
 

@@ -74,6 +74,18 @@ fn refresh_leaves_a_failover_on_show_and_retry_acknowledges_it_aloud() {
 }
 
 #[test]
+fn the_gap_of_a_service_that_a_failover_took_begins_where_the_timelines_part() {
+    let mut scene = streaming(json!({}));
+    scene.view("db-2", |view| view.scn = scn_after(20)).after(300).given().down("db-1");
+    scene
+        .promote("db-2")
+        .view("db-2", |view| (view.reset, view.scn, view.services) = (2, scn_after(120), Ok(Default::default())));
+    scene.given().apply("orders", json!({"incarnation": 2})).given();
+    assert_eq!(events(&scene), ["Created", "Failover", "Lost", "Gap", "Recreated"]);
+    assert_eq!(scene.world.resources[0].status.history[3].scn, Some(scn_after(20).into()));
+}
+
+#[test]
 fn edits_do_not_push_a_failover_out_of_a_bounded_history() {
     let mut history = History::default();
     history.add(Default::default(), None, Event::Failover, "");
