@@ -90,6 +90,11 @@ impl Sim {
     pub(super) fn call_by_hand(&mut self, instance: Instance, call: &Call) -> yasim_model::Result<()> {
         self.database.call(instance, SYS, call).result?;
         self.log(|| format!("the DBA calls {call:?} on {instance}"));
+        if let Call::DropTables { name, .. } = call {
+            let emptied =
+                self.database.truth().services.into_iter().find(|it| *it.name == **name && it.scope().is_empty());
+            emptied.iter().for_each(|service| self.checker.emptied_by_hand(service));
+        }
         let configures = matches!(call, Call::AddTables { .. } | Call::DropTables { .. } | Call::SetParameter { .. });
         self.checker.called_by_hand(&self.database, call.service(), configures);
         Ok(())

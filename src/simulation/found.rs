@@ -399,3 +399,19 @@ fn a_service_that_was_found_lost_and_that_a_failover_brings_back_is_there_in_its
         Ok(())
     });
 }
+
+#[test]
+fn an_incarnation_that_is_lowered_between_the_drop_and_the_create_creates_nothing() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.incarnation = 2);
+        sim.until(|sim| sim.intends(|call| *call == Intended::Create))?;
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.incarnation = 1);
+        sim.checker.lowered("A");
+        sim.crash();
+        sim.pause(15_000)?;
+        assert_eq!((sim.reason("a"), sim.sent("CREATE").len()), ("ServiceLost", 1));
+        Ok(())
+    });
+}

@@ -59,7 +59,9 @@ impl Checker {
         let fed =
             cluster.database.spec.heartbeat.is_some() && resource.spec.heartbeat && resource.spec.capture.is_some();
         if running && fed && service.acknowledged < Some(scn_at(database.now() - LONGEST_WAIT)) {
-            self.verdicts.fail(Breach::MissedHeartbeat, format!("no heartbeat moves the position of {}", service.name));
+            let name = &*service.name;
+            let emptied = (Limit::UnseenNarrowing, self.history(service).emptied_by_hand && service.scope().is_empty());
+            self.verdicts.fail_unless(&[emptied], name, Breach::MissedHeartbeat, format!("no heartbeat moves {name}"));
         }
     }
 }

@@ -76,6 +76,8 @@ pub struct History {
     pub corrections: BTreeSet<Millis>,
     /// The DBA undid a correction before it could be read back.
     pub undone: bool,
+    /// The DBA has taken its last entry out.
+    pub emptied_by_hand: bool,
     pub emptied_shown_at: Option<Millis>,
     pub first_start_undone: bool,
     /// A failover since it was offered: when, whether its loss was shown, and whether a switchover hid it.
@@ -195,6 +197,10 @@ impl Checker {
 
     pub fn retried(&mut self, service: &str, now: Millis) {
         self.name(service).retried_at = now;
+    }
+
+    pub fn emptied_by_hand(&mut self, service: &ServiceTruth) {
+        self.history(service).emptied_by_hand = true;
     }
 
     pub fn lowered(&mut self, service: &str) {

@@ -12,6 +12,7 @@ pub enum Limit {
     UnwrittenStatus,
     UnseenUse,
     UnseenScope,
+    UnseenNarrowing,
     UndoneCorrection,
     UndoneFirstStart,
     UnmarkedCreate,
@@ -23,7 +24,7 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 17] = [
         Self::Race,
         Self::StaleStandby,
         Self::UnknownPlace,
@@ -32,6 +33,7 @@ impl Limit {
         Self::UnwrittenStatus,
         Self::UnseenUse,
         Self::UnseenScope,
+        Self::UnseenNarrowing,
         Self::UndoneCorrection,
         Self::UndoneFirstStart,
         Self::UnmarkedCreate,

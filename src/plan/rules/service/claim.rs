@@ -26,6 +26,8 @@ use crate::{
     yashan::view::{Row, Status},
 };
 
+const LOWERED: &str = "was dropped for a raised spec.incarnation before that was lowered again";
+
 /// Met with the resource's own service, in its declared incarnation.
 pub fn establish(case: Case) -> Rule<Owned> {
     let Case { facts, resource, .. } = case;
@@ -68,9 +70,7 @@ fn report_lost(facts: &Facts, resource: &Resource, claim: &Claim, namesake: Opti
         {
             None
         }
-        (Some(End { cause: Cause::Incarnation, .. }), _) => {
-            lost("was dropped for a raised spec.incarnation before that was lowered again", "")
-        }
+        (Some(End { cause: Cause::Incarnation, .. }), _) => lost(LOWERED, ""),
         (Some(End { cause, at, position }), _) => {
             let why = cause.why();
             Some(Reason::Expired.stalled(format!(
@@ -79,6 +79,12 @@ fn report_lost(facts: &Facts, resource: &Resource, claim: &Claim, namesake: Opti
                 whole(*at),
                 Resource::incarnation_after(claim.incarnation)
             )))
+        }
+        // Its successor was on its way. Only a resource that has been here before can have lowered it.
+        (None, _)
+            if resource.spec.incarnation < claim.incarnation && resource.meta.has_finalizer() && !claim.offered =>
+        {
+            Some(self::lost(resource, claim.incarnation - 1, LOWERED, ""))
         }
         (None, _) if !claim.offered => None,
         (None, _) if claim.identities().first().is_some_and(|own| own.database_id != facts.ledger.database_id) => lost(
