@@ -36,7 +36,7 @@ const DATABASE_LEVEL: [&str; 2] = [
 
 /// In the order in which they are to run. `@` is one name, and `*` opens one or all of the operator's views.
 /// Logging comes before the grants, since those may let a waiting operator create the first service.
-const FORMS: [(&str, Use); 20] = [
+const FORMS: [(&str, Use); 21] = [
     (BACK_TO_NORMAL, Use::Held("remove the cause first")),
     ("ALTER DATABASE ARCHIVELOG", Use::Held(RESTART)),
     ("ALTER SYSTEM SET STREAM_POOL_SIZE = 50", Use::Live),
@@ -56,6 +56,7 @@ const FORMS: [(&str, Use); 20] = [
     ("GRANT CREATE SESSION TO @", Use::Attaching),
     ("GRANT YSTREAM_CAPTURE TO @", Use::Attaching),
     ("GRANT * TO @", Use::Reading),
+    ("ALTER TABLE @.@ MODIFY @ DROP IDENTITY", Use::Held("inserts that leave the column out then fail")),
     ("ALTER TABLE @.@ DROP COLUMN @", Use::Held("it destroys a column that applications may use")),
 ];
 
@@ -160,8 +161,11 @@ fn judge(statement: &str, subject: &Subject, finding: &Finding) -> (usize, Optio
         return (FORMS.len(), Some(why));
     };
     // A SQL shell may act on these even between double quotes.
-    let odd = statement.contains(|c| is_unsafe(c) || ";&'\\\u{fffd}".contains(c))
-        || ["--", "/*"].iter().any(|mark| statement.contains(mark));
+    let is_odd = |text: &str| {
+        text.contains(|c| is_unsafe(c) || ";&'\\\u{fffd}".contains(c))
+            || ["--", "/*"].iter().any(|mark| text.contains(mark))
+    };
+    let odd = is_odd(statement) || (heartbeat && is_odd(&finding.object));
     let held = match use_ {
         Use::Held(why) => Some(*why),
         _ if odd => Some("a name in it has characters that a SQL shell may misread"),

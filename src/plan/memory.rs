@@ -35,6 +35,8 @@ pub struct Memory {
     pub(super) warnings: BTreeMap<ServerName, Warning>,
     /// Where each service's hold on archives began, at two moments some minutes apart.
     pub(super) holds: BTreeMap<ServerName, (Identity, [(Tick, Scn); 2])>,
+    /// When the oldest heartbeat was written that each service has yet to acknowledge.
+    pub(super) owed: BTreeMap<ServerName, Tick>,
     pub(super) ledger_saved_at: Tick,
     /// What was seen before the first ledger could be saved.
     pub(super) draft: Option<Ledger>,
@@ -51,8 +53,6 @@ pub enum Timer {
     /// It is Ready, after this many restarts.
     Ready(String, i32),
     NoPod(ServerName),
-    /// Heartbeats are written, and the service is started and captures them.
-    Fed(ServerName),
 }
 
 /// One subject's jobs.

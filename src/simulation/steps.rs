@@ -91,10 +91,12 @@ impl Sim {
                 return silence(10);
             }
             // Every table can be captured: what preflight finds has tests of its own.
-            Step::ReadDictionary { instance: name, .. } => {
+            Step::ReadDictionary { instance: name, heartbeat, .. } => {
                 let tables =
                     self.database.tables(instance(name)).into_iter().map(|it| TableName::stored(&it.owner, &it.table));
-                self.operator.dictionary = Some(Arc::new(Dictionary::of(self.tick(), tables)));
+                let heartbeat = heartbeat.clone().map(|table| (table, Ok(true)));
+                self.operator.dictionary =
+                    Some(Arc::new(Dictionary { heartbeat, ..Dictionary::of(self.tick(), tables) }));
                 Ok(())
             }
             Step::Beat { instance: name, table } => {

@@ -16,6 +16,7 @@ use crate::{
         cluster::{Cluster, parse},
         output::{self, Format, print, table},
     },
+    plan::ledger::ENTRIES,
 };
 
 #[derive(clap::Args)]
@@ -42,11 +43,17 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
             "history": status.history,
         }))?,
         None => {
+            let full = status.history.len() >= ENTRIES;
             let text = match status.history.is_empty() {
                 true => format!("YStreamService {key} has no history yet."),
                 false => table(["TIME", "EVENT", "SCN", "MESSAGE"], status.history.into_iter().map(cells).collect()),
             };
-            print(&output::warnings(&warnings).chain([text]).collect::<Vec<_>>().join("\n"))?;
+            print(
+                &output::warnings(&warnings)
+                    .chain([text + if full { "Older entries may have been removed." } else { "" }])
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            )?;
         }
     }
     Ok(Outcome::well_if(warnings.is_empty()))

@@ -13,7 +13,7 @@ use crate::{
 
 const HOUR: i64 = 3600;
 /// A hold that is younger counts as this many seconds old, so that its first file is no flood.
-const YOUNGEST: i64 = 600;
+const YOUNGEST: i64 = 120;
 /// A client whose hold is younger than this many seconds keeps up.
 const KEEPS_UP: i64 = 120;
 /// How far a hold has moved is measured over one to two of these.
@@ -69,15 +69,25 @@ fn take_samples(facts: &mut Facts, primary: Instance) {
 
 /// How much of new redo adds to a hold: all of it while the hold stands still, and none while it keeps pace.
 fn share_kept(facts: &Facts, row: &Row, age: i64) -> f64 {
-    let acknowledges =
-        row.acknowledged() > Some(row.start_scn) && facts.topology.usable.iter().any(|it| it.attached(row));
-    match facts.memory.holds.get(&row.name).zip(row.restart_scn) {
-        _ if acknowledges && age < KEEPS_UP => 0.0,
+    let attached = facts.topology.usable.iter().any(|it| it.attached(row));
+    match facts.memory.holds.get(&row.name).zip(row.restart_scn).filter(|_| attached) {
+        Some(_) if row.acknowledged() > Some(row.start_scn) && age < KEEPS_UP => 0.0,
         Some(((_, [(at, then), _]), now)) => {
             (1.0 - now.seconds_since(*then) / (facts.now - *at).as_secs_f64().max(1.0)).max(0.0)
         }
         None => 1.0,
     }
+}
+
+/// Whether every instance lists a file as deleted that a service without a client has yet to parse.
+pub fn lost(facts: &Facts, row: &Row) -> bool {
+    let lacks = |it: &Instance| {
+        let mut needed = it.view.archives.iter().flat_map(|files| files.iter().rev());
+        needed.any(|file| file.deleted && row.restart_scn.is_some_and(|restart| file.last_scn > restart))
+            && !it.attached(row)
+    };
+    let usable = &facts.topology.usable;
+    usable.len() == facts.spec.instances.len() && usable.iter().all(lacks)
 }
 
 /// What all services hold together.

@@ -34,6 +34,8 @@ pub struct Facts<'w> {
     pub spec: &'w DatabaseSpec,
     /// The table of `spec.heartbeat`.
     pub heartbeat: Option<TableName>,
+    /// The one that services get. That is the same, unless the spec's is in doubt.
+    pub captured_heartbeat: Option<TableName>,
     pub topology: Topology<'w>,
     /// Brought in step with what was read.
     pub ledger: Ledger,
@@ -137,7 +139,7 @@ impl<'w> Facts<'w> {
 
     /// The heartbeat table, if this resource asks for it and the database has one.
     pub fn heartbeat_for(&self, resource: &Resource) -> Option<&TableName> {
-        self.heartbeat.as_ref().filter(|_| resource.spec.heartbeat)
+        self.captured_heartbeat.as_ref().filter(|_| resource.spec.heartbeat)
     }
 
     pub fn primary(&self) -> Option<Instance<'w>> {
@@ -167,6 +169,15 @@ impl<'w> Facts<'w> {
     /// The oldest resource that names a service and may use this database.
     pub fn claimant(&self, name: &ServerName) -> Option<&'w Resource> {
         self.resources().find(|resource| resource.name == *name && self.allows(resource) && !resource.meta.deleting)
+    }
+
+    /// A resource that may be about to adopt a service: it names it, or is stalled for naming it nearly.
+    pub fn suitor(&self, name: &ServerName) -> Option<&'w Resource> {
+        let view = self.primary()?.view;
+        let nearly = |it: &&Resource| {
+            it.spec.adopt && view.service(&it.name).is_none() && view.near(&it.name) == Some(name) && self.allows(it)
+        };
+        self.claimant(name).or_else(|| self.resources().filter(|it| !it.meta.deleting).find(nearly))
     }
 
     /// The resource that holds the claim on a name, if it is still there.

@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::json;
 
-use super::base::Facts;
+use super::{base::Facts, beat_table};
 use crate::{
     api::Parameters,
     plan::{
@@ -41,6 +41,12 @@ impl Difference {
             && !difference.remove.tables.remove(table)
         {
             difference.add.tables.insert(table.clone());
+        }
+        // A service that has this table already, as after a lost ledger, keeps it until it has been looked at.
+        if let Some(table) =
+            facts.heartbeat.as_ref().filter(|_| resource.spec.heartbeat && beat_table::probe(facts).is_none())
+        {
+            difference.remove.tables.remove(table);
         }
         let differs = difference.items().next().is_some();
         differs.then_some(difference)

@@ -1,10 +1,12 @@
 //! Whether heartbeats are being written, and which services get them.
 
+use k8s_openapi::jiff::SignedDuration;
+
 use super::{base::Facts, instance::Instance, preflight};
-use crate::{
-    plan::{memory::Timer, step::Subject},
-    yashan::view::Row,
-};
+use crate::{clock::Tick, plan::step::Subject, yashan::view::Row};
+
+const JUST_NOW: SignedDuration = SignedDuration::from_secs(15);
+const ROUNDING: SignedDuration = SignedDuration::from_secs(2);
 
 pub enum Pulse {
     /// This leader has yet to write one.
@@ -66,15 +68,27 @@ pub fn pulse(facts: &Facts) -> Option<Pulse> {
     })
 }
 
-/// Whether a service is started, and has the heartbeat table in its scope.
+/// Whether a service has the heartbeat table in its scope.
 pub fn captures(facts: &Facts, row: &Row) -> bool {
-    row.started() && facts.heartbeat.as_ref().zip(row.config.as_ref()).is_some_and(|(table, it)| it.scope.covers(table))
+    facts.heartbeat.as_ref().zip(row.config.as_ref()).is_some_and(|(table, it)| it.scope.covers(table))
 }
 
-pub(super) fn run_timers(facts: &mut Facts) {
-    let beating = matches!(pulse(facts), Some(Pulse::Beating));
-    let fed = facts.rows().filter(|row| beating && captures(facts, row)).map(|row| Timer::Fed(row.name.clone()));
-    let fed: Vec<_> = fed.map(|timer| (facts.since(&timer), timer)).collect();
-    facts.memory.timers.retain(|timer, _| !matches!(timer, Timer::Fed(_)));
-    facts.memory.timers.extend(fed.into_iter().map(|(since, timer)| (timer, since)));
+/// When the oldest heartbeat was written that a service's client has yet to acknowledge, as far as this leader knows.
+pub fn owed_since(facts: &Facts, row: &Row) -> Option<Tick> {
+    facts.memory.owed.get(&row.name).copied()
+}
+
+pub(super) fn follow_delivery(facts: &mut Facts) {
+    if facts.primary().is_none() {
+        return;
+    }
+    // One that was written a while ago may be from before the table came into a scope.
+    let latest =
+        facts.track(&Subject::Heartbeat).and_then(|track| track.beat_at).filter(|at| facts.now - *at <= JUST_NOW);
+    let owed = facts.rows().filter(|row| captures(facts, row)).filter_map(|row| {
+        let age = SignedDuration::from_secs(facts.acknowledged_age(row)?);
+        let since = owed_since(facts, row).into_iter().chain(latest).find(|at| age > facts.now - *at + ROUNDING)?;
+        Some((row.name.clone(), since))
+    });
+    facts.memory.owed = owed.collect();
 }

@@ -7,6 +7,7 @@ use crate::{
     plan::{
         ledger::{Event, Life},
         step::Subject,
+        text::few,
     },
     yashan::{names::ServerName, view::Row},
 };
@@ -20,7 +21,7 @@ pub(super) fn follow(facts: &mut Facts) {
     let settled = facts.ledger.claims.keys().filter(|name| !facts.in_flight(&Subject::Service((*name).clone())));
     for name in settled.cloned().collect::<Vec<_>>() {
         match primary.view.service(&name).filter(|row| facts.ledger.claim(row).is_some()) {
-            Some(row) => present(facts, row, primary),
+            Some(row) => present(facts, row),
             None => gone(facts, &name, primary),
         }
     }
@@ -32,24 +33,36 @@ pub(super) fn follow(facts: &mut Facts) {
     }
 }
 
-fn present(facts: &mut Facts, row: &Row, primary: Instance) {
-    let (now, stopped) = (facts.wall, facts.owner(row).filter(|_| !row.started()));
-    // One edit may take several jobs, and gets one entry.
-    let difference = stopped.and_then(|owner| Difference::of(facts, owner, row));
-    let unfinished = difference.is_some_and(|it| !it.add.is_empty() || !it.remove.is_empty());
+fn present(facts: &mut Facts, row: &Row) {
+    let Some(claim) = facts.ledger.claim(row) else { return };
+    let digest = row.config.as_ref().map(|config| config.scope.digest());
+    let changed = digest.is_some() && claim.history.scope != digest;
+    let difference = facts.owner(row).filter(|_| changed).and_then(|owner| Difference::of(facts, owner, row));
+    let now = facts.wall;
     let Some(claim) = facts.ledger.claim_mut(row) else { return };
     let history = &mut claim.history;
     // It was found lost, and is there again: a failover undid a DROP by hand, or the hosts are back.
     if history.reached.is_none() && history.last_of_life().is_some_and(|last| last.event == Event::Lost) {
         history.add(now, row.acknowledged(), Event::Restored, "the service is in the database again");
     }
-    history.reached = row.acknowledged().or(history.reached).or(Some(row.start_scn));
+    // After a START, parsing resumes at the acknowledged position, with the new scope.
+    let before = history.reached;
+    history.reached = row.acknowledged().or(before).or(Some(row.start_scn));
     history.follow_start(row.start_scn);
-    let Some(config) = row.config.as_ref().filter(|_| !unfinished || history.changing.is_none()) else { return };
-    let (digest, ours) = (config.scope.digest(), history.changing.take());
-    if history.scope.replace(digest.clone()).is_some_and(|before| before != digest) && claim.offered {
-        let theirs = "a call by hand or a failover changed the scope; tables that were out of it may have a gap";
-        history.add(now, Some(primary.view.scn), Event::ScopeChanged, ours.as_deref().unwrap_or(theirs));
+    // One edit of ours may take several jobs, and gets one entry.
+    let differs = difference.as_ref().is_some_and(|it| !it.add.is_empty() || !it.remove.is_empty());
+    if history.changing.is_some() && !row.started() && (differs || !changed) {
+        return;
+    }
+    let ours = history.changing.take_if(|_| digest.is_some());
+    if changed && std::mem::replace(&mut history.scope, digest).is_some() && claim.offered {
+        let message = ours.unwrap_or_else(|| match difference.filter(|it| !it.add.is_empty()) {
+            Some(it) => {
+                format!("a call by hand or a failover left out {}; compare from this SCN on", few(it.add.names(), ", "))
+            }
+            None => "a call by hand or a failover changed the scope".into(),
+        });
+        history.add(now, before, Event::ScopeChanged, &message);
     }
 }
 

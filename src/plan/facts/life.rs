@@ -86,6 +86,7 @@ fn recognise(facts: &mut Facts, row: &Row) {
         }
         Life::Live(_) | Life::Ended(_) => false,
     };
+    let adopting = facts.declarer(&row.name).is_some_and(|resource| resource.spec.adopt);
     if let Some(claim) = facts.ledger.claims.get_mut(&row.name).filter(|_| ours) {
         if matches!(claim.life, Life::Creating(_)) && !claim.previous.contains(&row.identity) {
             let event = if claim.previous.is_empty() && claim.history.entries.is_empty() {
@@ -94,7 +95,8 @@ fn recognise(facts: &mut Facts, row: &Row) {
                 Event::Recreated
             };
             let from = if claim.operator_chose_start { "the current SCN" } else { "spec.startScn" };
-            let message = format!("incarnation {} begins at {from}", claim.incarnation);
+            let instead = if adopting && event == Event::Created { "; there was no service to adopt" } else { "" };
+            let message = format!("incarnation {} begins at {from}{instead}", claim.incarnation);
             claim.history.begin(facts.wall, Some(row.start_scn), event, row, &message);
         } else if claim.history.reached.is_none() {
             claim.history.gap = None;

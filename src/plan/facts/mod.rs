@@ -3,6 +3,7 @@
 
 pub mod archives;
 mod base;
+mod beat_table;
 pub mod drift;
 mod failover;
 pub mod heartbeat;
@@ -44,6 +45,7 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
         wall: world.clock.wall(),
         spec,
         heartbeat: spec.heartbeat.as_ref().and_then(|heartbeat| heartbeat.table.parse().ok()),
+        captured_heartbeat: None,
         topology: Topology::new(world, spec, &ledger),
         ledger,
         memory,
@@ -54,6 +56,7 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
     passing::time_and_requests(&mut facts);
     facts.ledger.rejections.clone_from(&world.rejections);
     facts.ledger.refusing.clone_from(&world.refusing);
+    beat_table::choose(&mut facts);
     intents::settle(&mut facts);
     life::list_services(&mut facts);
     if facts.restored().is_none() {
@@ -72,7 +75,7 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
     if let Some(primary) = facts.primary() {
         preflight::check(&mut facts, primary);
     }
-    heartbeat::run_timers(&mut facts);
+    heartbeat::follow_delivery(&mut facts);
     facts
 }
 

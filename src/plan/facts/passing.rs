@@ -45,9 +45,7 @@ fn run_timers(facts: &mut Facts) {
         world.resources.iter().filter(|it| it.spec.capture.is_some() && !world.pods.contains_key(&it.children.pod));
     let ready = world.pods.values().filter(|pod| pod.health == Health::Ready);
     let ready = ready.map(|pod| Timer::Ready(pod.id.uid.clone(), pod.restarts));
-    // These are looked after once the heartbeat's state is known.
-    let fed = facts.memory.timers.keys().filter(|timer| matches!(timer, Timer::Fed(_))).cloned();
-    let timers = instances.chain(pods).chain(ready).chain(fed).chain(podless.map(|it| Timer::NoPod(it.name.clone())));
+    let timers = instances.chain(pods).chain(ready).chain(podless.map(|it| Timer::NoPod(it.name.clone())));
     facts.memory.timers =
         timers.map(|timer| (facts.since(&timer), timer)).map(|(since, timer)| (timer, since)).collect();
 }

@@ -4,7 +4,7 @@ use super::instance::Instance;
 use crate::{
     api::{ACCEPT_DATABASE_ID, DatabaseSpec},
     plan::{
-        ledger::{Claim, Ledger},
+        ledger::{Claim, Ledger, Life},
         state::{Reason, State},
         world::World,
     },
@@ -82,9 +82,15 @@ fn changed(world: &World, instance: Instance, ledger: &Ledger) -> Option<State> 
     };
     let accepted = world.database.as_ref()?.meta.annotation(ACCEPT_DATABASE_ID) == Some(now);
     (!before.is_empty() && before != now && !accepted && on_record()).then(|| {
+        let back = |claim: &Claim| matches!(&claim.life, Life::Live(identity) if identity.database_id == *now);
+        let which = if ledger.claims.values().any(back) {
+            "the streams that stayed behind there resume, and any other"
+        } else {
+            "every stream"
+        };
         Reason::DatabaseChanged.stalled(format!(
             "{} reaches DATABASE_ID {now}, but the services of YashanDatabase {key} are in {before}, so nothing is \
-             changed. Put the hosts back. If the other database is meant, every stream starts over there with a gap, and \
+             changed. Put the hosts back. If the other database is meant, {which} starts over there with a gap, and \
              the old services stay behind and hold archives; to accept that, run: kubectl annotate --overwrite -n {} \
              yasdb {} {ACCEPT_DATABASE_ID}={now}",
             instance.name, key.namespace, key.name

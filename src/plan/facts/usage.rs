@@ -188,7 +188,7 @@ fn threat(facts: &Facts, row: &Row, ownership: Ownership, size: Option<Size>) ->
             (Cause::Idle, limits.idle, "it is idle past retention.idleTimeout")
         }
         // A resource that names it may be about to adopt it.
-        _ if facts.claimant(&row.name).is_some() => return None,
+        _ if facts.suitor(&row.name).is_some() => return None,
         Ownership::Orphaned => (
             Cause::Orphaned,
             policy.orphan_grace,

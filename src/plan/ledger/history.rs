@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// These two bound the ledger, which has to fit a ConfigMap.
-const ENTRIES: usize = 20;
+pub const ENTRIES: usize = 20;
 const MESSAGE_BYTES: usize = 300;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

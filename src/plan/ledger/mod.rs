@@ -57,6 +57,9 @@ pub struct Ledger {
     /// Those that each instance has refused since it last accepted one. A standby may keep a count of its own.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub refusing: BTreeMap<String, Rejections>,
+    /// The heartbeat table that services get. It follows the spec only once that is known to name no other kind of table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heartbeat: Option<String>,
     /// The last value of the database's retry annotation that was acted on.
     pub retry: Option<String>,
     /// The leader that saw the wall clock step, and by how much the times here have moved with it.

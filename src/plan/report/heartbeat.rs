@@ -6,9 +6,8 @@ use crate::{
     plan::{
         facts::{
             Facts,
-            heartbeat::{Pulse, captures, pulse},
+            heartbeat::{Pulse, captures, owed_since, pulse},
         },
-        memory::Timer,
         resource::Resource,
         state::Reason,
     },
@@ -47,45 +46,39 @@ pub fn up_to_date(facts: &Facts, resource: &Resource, row: &Row, conditions: &mu
         conditions.set(TYPE, None, Reason::Unobserved, "the acknowledged position cannot be read");
         return;
     };
-    let database = &resource.database;
-    let doubt = match pulse(facts) {
-        None => format!("YashanDatabase {database} has no spec.heartbeat; ask its owner to set one"),
-        Some(Pulse::Failing(_)) => format!("the heartbeat fails; see HeartbeatHealthy of YashanDatabase {database}"),
-        _ if age <= limit.0.as_secs() => {
-            let message = format!("the client has acknowledged every change that is older than {limit}");
-            let acknowledged = row.acknowledged() > Some(row.start_scn);
-            match acknowledged {
-                true => conditions.set(TYPE, Some(true), Reason::Current, &message),
-                false => {
-                    conditions.set(TYPE, None, Reason::Checking, "the client has yet to acknowledge a first change")
-                }
-            };
-            return;
+    let (database, pulse, current) = (&resource.database, pulse(facts), age <= limit.0.as_secs());
+    // An old position shows lateness only once a heartbeat has had the time to arrive. A new leader has written none yet.
+    let overdue = owed_since(facts, row).is_some_and(|since| facts.now >= since + limit.0)
+        || (conditions.was_false(TYPE) && matches!(pulse, Some(Pulse::Beating | Pulse::Unknown)));
+    if overdue && !current {
+        return late(facts, row, limit, conditions);
+    }
+    let doubt =
+        |why: String| (None, Reason::NoHeartbeat, format!("quiet tables cannot be told from a late client: {why}"));
+    let (status, reason, message) = match pulse {
+        None => doubt(format!("YashanDatabase {database} has no spec.heartbeat; ask its owner to set one")),
+        Some(Pulse::Failing(_)) => {
+            doubt(format!("the heartbeat fails; see HeartbeatHealthy of YashanDatabase {database}"))
         }
-        Some(Pulse::Paused(why)) => format!("no heartbeat is written, since {why}"),
-        _ if !captures(facts, row) => "the heartbeat table is not known to be in the service's scope".into(),
-        _ => return late(facts, row, limit, conditions),
+        _ if current && row.acknowledged() > Some(row.start_scn) => (
+            Some(true),
+            Reason::Current,
+            format!("the client has acknowledged every change that is older than {limit}"),
+        ),
+        Some(Pulse::Paused(why)) => doubt(format!("no heartbeat is written, since {why}")),
+        _ if !captures(facts, row) => doubt("the heartbeat table is not known to be in the service's scope".into()),
+        _ => (None, Reason::Checking, "waiting for the client to acknowledge a heartbeat".into()),
     };
-    conditions.set(
-        TYPE,
-        None,
-        Reason::NoHeartbeat,
-        &format!("quiet tables cannot be told from a late client: {doubt}"),
-    );
+    conditions.set(TYPE, status, reason, &message);
 }
 
-/// An old position shows lateness only once a heartbeat has had the time to arrive.
 fn late(facts: &Facts, row: &Row, limit: Span, conditions: &mut Conditions) {
-    if !conditions.was_false("UpToDate") && facts.now < facts.since(&Timer::Fed(row.name.clone())) + limit.0 {
-        conditions.set("UpToDate", None, Reason::Checking, "waiting for the client to acknowledge a heartbeat");
-        return;
-    }
     let advice = match facts.runner(row).is_some_and(|instance| instance.attached(row)) {
         true => {
             "See whether the client or its sink is slow, and whether its table.include.list has the heartbeat table"
         }
         false => "No client is attached; unless it is taking a snapshot, see its log",
     };
-    let message = format!("heartbeats are written, and the client has acknowledged none of the last {limit}. {advice}");
+    let message = format!("the client has yet to acknowledge a heartbeat that is older than {limit}. {advice}");
     conditions.watch("UpToDate", Some(false), Reason::Late, &message);
 }

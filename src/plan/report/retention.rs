@@ -6,10 +6,11 @@ use crate::{
     plan::{
         facts::{
             Facts,
-            archives::Forecast,
+            archives::{self, Forecast},
             usage::{limits, uncounted, unobserved},
         },
         ledger::Cause,
+        memory::LOG_GONE_FIX,
         resource::Resource,
         state::Reason,
         text::{few, whole},
@@ -26,6 +27,9 @@ type Verdict = (bool, Reason, String);
 /// The limit that a service has passed, and the rest of a sentence that says so.
 fn breach(facts: &Facts, row: &Row) -> Option<(Reason, String)> {
     let (limits, usage) = (limits(facts, row), facts.ledger.service(row).map(|it| &it.usage)?);
+    if archives::lost(facts, row) {
+        return Some((Reason::LogGone, "needs an archive log that has been deleted, so it cannot go on".into()));
+    }
     let bytes = facts.assessments.get(&row.name)?.held.as_ref().map(|held| Size(held.bytes.unsigned_abs()));
     if let Some(limit) = limits.size.filter(|limit| bytes > Some(*limit)) {
         return Some((Reason::ArchiveLimit, format!("holds more than maxArchiveSize ({limit})")));
@@ -55,6 +59,9 @@ pub fn health(facts: &Facts, resource: &Resource, row: &Row) -> Option<Verdict> 
         };
         return Some((true, Reason::WithinLimits, format!("within idleTimeout ({}){size}", limits.idle)));
     };
+    if reason == Reason::LogGone {
+        return Some((false, reason, format!("{} {what}; {LOG_GONE_FIX}", row.name)));
+    }
     let fix = match (reason, usage.idle_since) {
         (Reason::ArchiveLimit, Some(_)) => format!("It has no client. To release them, {}", attach(resource)),
         (Reason::ArchiveLimit, None) => {
@@ -140,7 +147,10 @@ pub fn room(facts: &Facts, forecast: Option<&Forecast>, conditions: &mut Conditi
         None if conditions.was_false(TYPE) => return conditions.keep(TYPE),
         Some(0) => format!("held archives have reached archiveCapacity ({capacity})"),
         Some(left) if left < hours * 3600 => {
-            format!("held archives will reach archiveCapacity ({capacity}) within a day, at status.archives.fullAt")
+            let within = if left < 3600 { "an hour" } else { "a day" };
+            format!(
+                "held archives will reach archiveCapacity ({capacity}) within {within} (status.archives.fullAt has the time)"
+            )
         }
         _ => {
             let room = format!(

@@ -4,12 +4,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{conditions::Conditions, freshness::observed_refresh, heartbeat, retention};
 use crate::{
-    api::{HistoryEntry, RETRY, ServiceStatus},
+    api::{Finding, HistoryEntry, RETRY, ServiceStatus},
     plan::{
-        checks::NOT_CHECKED,
+        checks::{CONNECT_USER, NOT_CHECKED},
         children,
         facts::{Facts, preflight},
-        ledger::{Entry, StartPoint},
+        ledger::{Admits, Entry, StartPoint},
         memory::Findings,
         preview::Preview,
         resource::Resource,
@@ -86,12 +86,12 @@ pub fn status(
                     "it has no service in the database",
                 )),
             }
-            tables(
-                facts.seen(&resource.meta).and_then(|seen| seen.findings.as_deref()),
-                old,
-                &mut status,
-                &mut conditions,
-            );
+            let findings = facts.seen(&resource.meta).and_then(|seen| seen.findings.as_deref());
+            tables(findings, old, &mut status, &mut conditions);
+            if let Some(ignored) = findings.and(row).and_then(|_| ignored_user(facts, resource)) {
+                status.findings.insert(0, ignored);
+                status.finding_count = Some(status.finding_count.unwrap_or(0) + 1);
+            }
         }
         None if claim.is_some() => {
             conditions.set("Started", None, Reason::Unobserved, "the database's services cannot be read now");
@@ -114,6 +114,22 @@ pub fn status(
 
 fn entry(Entry { at, scn, event, message }: &Entry) -> HistoryEntry {
     HistoryEntry { at: Time(*at), scn: scn.map(String::from), event: format!("{event:?}"), message: message.clone() }
+}
+
+/// The spec names a user, and the service was created with another, or with none.
+fn ignored_user(facts: &Facts, resource: &Resource) -> Option<Finding> {
+    let claim = facts.claim_of(resource).filter(|claim| claim.incarnation >= resource.spec.incarnation)?;
+    let named = resource.wanted.as_ref().ok()?.user.as_ref()?.to_string();
+    let admits = match claim.admits.as_ref()? {
+        Admits::Only(user) if *user == named => return None,
+        Admits::Only(user) => format!("only {user}"),
+        Admits::Anyone => "any user".into(),
+    };
+    let message = format!(
+        "connectUser {named} is not in force: {} admits {admits}. Only a raised spec.incarnation changes that, which loses its position",
+        resource.name
+    );
+    Some(Finding { check: CONNECT_USER.into(), object: "spec.connectUser".into(), message, sql: None, blocking: false })
 }
 
 fn phase(resource: &Resource, state: &State, suspended: bool, status: &ServiceStatus) -> &'static str {
@@ -174,11 +190,14 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
             Reason::Attached,
             &format!("a client is attached to {}", runner.name),
         ),
+        _ if !row.started() => {
+            conditions.set("ClientAttached", Some(false), Reason::NoClient, "no client can attach until it is started")
+        }
         _ => conditions.set(
             "ClientAttached",
             Some(false),
             Reason::NoClient,
-            &format!("no client is attached, as is usual during a snapshot{last_error}"),
+            &format!("no client is attached; one that takes a snapshot attaches only after that{last_error}"),
         ),
     };
     if let Some((healthy, reason, message)) = retention::health(facts, resource, row) {

@@ -1,7 +1,7 @@
 //! How fast held archives grow, when figures are written, and which clients count as use.
 
 use super::*;
-use crate::{api::Archives, plan::children::Health};
+use crate::{api::Archives, plan::children::Health, yashan::view::View};
 
 const GI: i64 = 1 << 30;
 
@@ -42,6 +42,7 @@ fn a_hold_that_stands_still_grows_as_fast_as_redo_is_written_also_for_a_new_lead
 fn a_hold_that_moves_grows_only_by_what_it_falls_behind() {
     for (pace, per_hour) in [(3, 5 * GI), (6, 0), (9, 0)] {
         let mut scene = sized("1Ti");
+        scene.row("db", "ORDERS", |row| row.status = Status::Running);
         let last = (1..=4).map(|step| pass(&mut scene, 240 + 6 * step, pace * step)).last().unwrap();
         assert!(last.bytes_per_hour.abs_diff(per_hour) < 1 << 27, "{last:?}");
         assert_eq!(last.full_at.is_some(), per_hour > 0);
@@ -129,4 +130,15 @@ fn under_retain_the_advice_is_not_just_to_delete() {
     let mut scene = Scene::single();
     scene.apply("orders", json!({"deletionPolicy": "Retain", "retention": {"idleTimeout": "1h"}})).given();
     golden!(scene.apply("orders", json!({"state": "Stopped"})).given().after(3600).then("deleted").delete("orders"));
+}
+
+#[test]
+fn a_stopped_service_says_so_once_no_instance_has_its_archives() {
+    let mut scene = Scene::standby();
+    scene.apply("orders", json!({})).given().apply("orders", json!({"state": "Stopped"}));
+    let deleted = |view: &mut View| {
+        view.archives = Ok(archives(1..3).iter().map(|it| Archive { deleted: true, ..*it }).collect())
+    };
+    scene.view("db", |view| view.archives = Ok(archives(1..3))).given().view("db-2", deleted);
+    golden!(scene.then("on the primary too").view("db-1", deleted));
 }

@@ -71,8 +71,10 @@ fn a_stream_is_late_only_once_a_heartbeat_has_had_time_to_arrive() {
     scene.row("db", "ORDERS", |row| (row.status, row.applied) = (Status::Running, position_after(5)));
     scene.then("suspended, for long").configure(json!({"suspend": true})).after(1000);
     scene.view("db", |view| view.scn = scn_after(1000)).then("resumed").configure(json!({"suspend": false}));
-    scene.after(242).after(1).then("a new leader").restart().then("it catches up");
-    golden!(scene.row("db", "ORDERS", |row| row.applied = position_after(996)));
+    scene.after(242).view("db", |view| view.scn = scn_after(1242)).after(1).then("stopped and started");
+    scene.apply("orders", json!({"state": "Stopped"})).play().apply("orders", json!({"state": "Running"}));
+    scene.then("a new leader").restart().then("it catches up");
+    golden!(scene.row("db", "ORDERS", |row| row.applied = position_after(1240)));
 }
 
 #[test]
@@ -82,4 +84,43 @@ fn a_client_that_parses_and_acknowledges_nothing_shows_its_age() {
     scene.row("db", "ORDERS", |row| (row.status, row.capture_scn) = (Status::Running, Some(scn_after(135)))).given();
     let status = &scene.world.resources[0].status;
     assert_eq!((status.lag_seconds, status.acknowledged_age_seconds), (Some(0.0), Some(135)));
+}
+
+fn scope(scene: &Scene) -> Vec<String> {
+    let row = scene.world.views["db-1"].as_ref().unwrap().rows().next().unwrap();
+    row.config.as_ref().unwrap().scope.names().collect()
+}
+
+#[test]
+fn a_wrong_name_stops_no_stream_and_puts_no_other_table_into_it() {
+    let wrong = [
+        ("SALES.ITEMS", yas(4243, "invalid identifier")),
+        ("SALES.ITEMS", yas(2012, "no grant")),
+        ("HR.TYPO", yas(2012, "no such table")),
+    ];
+    for (name, error) in wrong {
+        let mut scene = beating();
+        scene.apply("orders", json!({"heartbeat": true})).after(1).given();
+        scene.dictionary.heartbeat = Some((name.parse().unwrap(), Err(error)));
+        scene.configure(json!({"heartbeat": {"table": name}})).play();
+        assert!(!scene.text.contains("STOP") && scope(&scene) == ["HR.STAFF", "SALES.ORDERS"], "{}", scene.text);
+    }
+}
+
+#[test]
+fn a_table_that_turns_out_to_be_an_applications_leaves_the_scope() {
+    let mut scene = beating();
+    scene.apply("orders", json!({"heartbeat": true})).given();
+    scene.dictionary.heartbeat = Some((beat(), Err(yas(4243, "invalid identifier"))));
+    assert_eq!(scope(scene.after(180).play()), ["SALES.ORDERS"]);
+}
+
+#[test]
+fn a_table_that_is_changed_again_and_again_is_no_drift() {
+    let mut scene = beating();
+    scene.apply("orders", json!({"heartbeat": true}));
+    for number in 0..6 {
+        scene.after(1).configure(json!({"heartbeat": {"table": format!("HR.H{number}")}}));
+    }
+    assert_eq!(scope(scene.play()), ["HR.H5", "SALES.ORDERS"]);
 }

@@ -111,6 +111,7 @@ fn a_raised_incarnation_can_go_back_until_the_service_is_dropped() {
 fn a_near_match_is_named_and_no_empty_stream_is_made() {
     let mut scene = Scene::single();
     scene.unmanaged("db-1", "kc_sales").given().apply("sales", json!({"serverName": "KC-SALES", "adopt": true}));
+    scene.then("it is not dropped meanwhile").maintain("m", json!({"operation": "Drop", "services": ["kc_sales"]}));
     golden!(scene.then("a new one is meant").apply("sales", json!({"adopt": false})));
 }
 
@@ -121,6 +122,24 @@ fn a_limit_on_who_may_attach_is_not_lifted_unannounced() {
     scene.apply("first", json!({"serverName": "KEPT", "connectUser": "cdc", "deletionPolicy": "Retain"})).given();
     scene.delete("first").given().apply("heir", json!({"serverName": "KEPT", "adopt": true}));
     golden!(scene.then("created again").apply("heir", json!({"incarnation": 2})));
+}
+
+#[test]
+fn a_connect_user_that_came_in_with_a_preview_is_known_not_to_be_in_force() {
+    let mut scene = streaming(json!({}));
+    scene.dictionary.users = Err(yas(2012, "no such view"));
+    scene.apply("orders", json!({"incarnation": 2, "suspend": true, "connectUser": "cdc"})).after(1).given();
+    scene.apply("orders", json!({"incarnation": 1, "suspend": false})).given();
+    assert!(scene.world.resources[0].status.findings[0].message.starts_with("connectUser CDC is not in force"));
+}
+
+#[test]
+fn a_table_that_was_taken_out_by_hand_is_named_with_the_position_from_before() {
+    let mut scene = streaming(json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS"]}}));
+    scene.by_hand("db-1", "ORDERS", [STOP, Call::DropTables(tables(&["SALES.ITEMS"])), Call::Start]);
+    scene.row("db", "ORDERS", |row| row.applied = position_after(90)).given();
+    let entry = &scene.world.resources[0].status.history[1];
+    assert_eq!((&entry.scn, entry.message.contains("left out SALES.ITEMS")), (&Some(scn_after(40).into()), true));
 }
 
 #[test]

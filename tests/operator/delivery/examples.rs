@@ -94,8 +94,8 @@ fn the_heartbeat_is_in_the_scope_before_its_table_exists() {
     let stage = begin();
     stage.apply(&example("heartbeat.yaml", &stage.sim));
     stage.ready("customers");
-    let list = stage.get("configmap", "customers-ystream").unwrap()["data"]["table.include.list"].take();
-    assert_eq!(list, r"SALES\.CUSTOMERS,SALES\.YSTREAM_HEARTBEAT");
+    let list = r"SALES\.CUSTOMERS,SALES\.YSTREAM_HEARTBEAT";
+    stage.wait_for("configmap", "customers-ystream", list, |it| it["data"]["table.include.list"] == list);
     stage.wait_for("yasdb", "prod", "it has the SQL", |it| {
         it["status"]["prerequisites"].to_string().contains("CREATE TABLE")
     });

@@ -3,7 +3,7 @@ use xtask::testbed::retention::listed_as;
 use super::*;
 
 #[test]
-fn a_retained_service_fills_the_disk_hours_ahead_and_a_drop_frees_it() {
+fn a_retained_service_is_seen_to_fill_the_disk_and_a_drop_frees_it() {
     let stage = Stage::new("single", &["--archive-every", "0", "--archive-keep", "100"]);
     stage.patch("yasdb", "prod", json!({"spec": {"archiveCapacity": "100Gi"}}));
     stage.stream("orders", json!({}));
@@ -15,8 +15,8 @@ fn a_retained_service_fills_the_disk_hours_ahead_and_a_drop_frees_it() {
     stage.sim.ctl(&["archive", "--bytes", &(4_u64 << 30).to_string()]);
     says(&stage.wait_condition("yasdb", "prod", "ArchiveRoom", "False", None).message, &["KEPT holds most"]);
     says(&stage.wait_condition("yasdb", "prod", "RetentionHealthy", "False", None).message, &["KEPT (retained)"]);
-    // 4Gi in the ten minutes that a young hold counts as, so the other 96Gi take four hours.
-    assert_eq!(stage.metric("database_archive_full_seconds", &[]), Some(4.0 * 3600.0));
+    // 4Gi in the two minutes that a young hold counts as, so the other 96Gi take 48 minutes.
+    assert_eq!(stage.metric("database_archive_full_seconds", &[]), Some(48.0 * 60.0));
     assert!(stage.status("yasdb", "prod")["archives"]["fullAt"].is_string());
 
     stage.maintain("wrong", "Drop", json!({"services": ["KEPT", "ORDERS"]}));

@@ -93,9 +93,11 @@ fn why_undeclared(site: &Site, database: &Database, service: &ListedService) -> 
 }
 
 fn release_undeclared(site: &Site, database: &Database, service: &ListedService) -> Option<String> {
-    let first = if database.spec.suspend { "set the database's suspend to false; then, " } else { "" };
+    let first = if database.spec.suspend { "set the database's suspend to false, then " } else { "" };
     let drop = drop_command(&site.key, [service.name.as_str()]);
-    obstacle(site, service).is_none().then(|| format!("{first}to lose its position for good, run: {drop}"))
+    obstacle(site, service)
+        .is_none()
+        .then(|| format!("{first}adopt it, and let a client catch up. Or, to lose its position for good, run: {drop}"))
 }
 
 pub fn text(kept: &[Kept]) -> String {

@@ -82,8 +82,8 @@ pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format
     match format {
         Some(format) => format.print(&json!({"warnings": warnings, "databases": reports}))?,
         None => {
-            let warnings = output::warnings(&warnings);
-            let screens = reports.iter().map(Report::text);
+            let (warned, warnings) = (!warnings.is_empty(), output::warnings(&warnings));
+            let screens = reports.iter().map(|report| report.text(warned));
             print(&warnings.chain(screens).collect::<Vec<_>>().join("\n"))?;
         }
     }
@@ -125,7 +125,7 @@ impl Report {
         }
     }
 
-    fn text(&self) -> String {
+    fn text(&self, warned: bool) -> String {
         let state = match self.state.as_str() {
             "Ready" => style(&self.state).green(),
             "Unknown" | "Suspended" => style(&self.state).yellow(),
@@ -143,6 +143,7 @@ impl Report {
             text += &paragraph(2, message);
         }
         match self.attention.is_empty() {
+            true if warned => text += "\nThese statuses show no fault, but see the warning above.\n",
             true => text += "\nNothing needs attention.\n",
             false => text += &format!("\n{}\n", style("Needs attention").red().bold()),
         }

@@ -5,7 +5,7 @@ use crate::{
     api::Finding,
     plan::{
         checks::{HEARTBEAT, NOT_CHECKED},
-        facts::{base::Facts, instance::Instance},
+        facts::{base::Facts, beat_table, instance::Instance},
         step::Subject,
     },
     yashan::{
@@ -25,8 +25,7 @@ pub fn heartbeat(facts: &Facts, primary: Instance) -> Vec<Finding> {
 }
 
 fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Finding> {
-    let read = dictionary.heartbeat.as_ref().filter(|(table, _)| Some(table) == facts.heartbeat.as_ref());
-    let Some((table, has_row)) = read else { return Vec::new() };
+    let Some((table, has_row)) = facts.heartbeat.as_ref().zip(beat_table::probe(facts)) else { return Vec::new() };
     let user = operator_user(facts);
     let found =
         |problem: &str, sql| finding(HEARTBEAT, table, format!("the heartbeat table {table} {problem}"), sql, false);
@@ -53,7 +52,9 @@ fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Fi
         Err(error) if error.is_denial() => Some(found(&format!("may not be read by {user}"), grants)),
         Err(error) if error.is_transient() => None,
         Err(error) => {
-            let problem = format!("needs the columns ID and BEAT_AT ({error}); name a table that is yet to be created");
+            let problem = format!(
+                "needs the columns ID and BEAT_AT ({error}), so no service gets it; choose a name that no table has"
+            );
             return vec![found(&problem, None)];
         }
         Ok(false) => Some(found("has no row with ID 1", Some(sql::insert(table)))),

@@ -131,8 +131,8 @@ fn in_use(facts: &Facts, row: &Row, target: &Target) -> Option<String> {
         format!("{name} is the database's own service for a logical standby")
     } else if let Some(owner) = owner {
         format!("YStreamService {owner} declares {name}; to drop it, delete that resource with deletionPolicy: Delete")
-    } else if let Some(resource) = facts.claimant(name) {
-        format!("YStreamService {} names {name}, and may be about to adopt it", resource.key())
+    } else if let Some(resource) = facts.suitor(name) {
+        format!("YStreamService {} names {}, and may be about to adopt {name}", resource.key(), resource.name)
     } else if facts.assessments.get(name)?.present {
         format!("{name} has a client; stop that, and wait until the service no longer reads RUNNING")
     } else if facts.ledger.service(row)?.usage.position != target.position {

@@ -87,10 +87,16 @@ fn report_lost(facts: &Facts, resource: &Resource, claim: &Claim, namesake: Opti
             Some(self::lost(resource, claim.incarnation - 1, LOWERED, ""))
         }
         (None, _) if !claim.offered => None,
-        (None, _) if claim.identities().first().is_some_and(|own| own.database_id != facts.ledger.database_id) => lost(
-            "stays behind in the database that the hosts reached before, and holds archives there until it is dropped by hand",
-            if namesake.is_some() { ", and take over the service of that name here with spec.adopt: true" } else { "" },
-        ),
+        (None, _) if claim.identities().first().is_some_and(|own| own.database_id != facts.ledger.database_id) => {
+            Some(Reason::ServiceLost.stalled(format!(
+                "{} stays behind in the database that the hosts reached before, and holds archives there until it is \
+                 dropped by hand. To resume it, put the hosts back. To start over here and accept the gap, set \
+                 spec.incarnation to {}{}",
+                resource.name,
+                Resource::incarnation_after(claim.incarnation),
+                if namesake.is_some() { ", and take over the service of that name with spec.adopt: true" } else { "" }
+            )))
+        }
         (None, Some(row)) => lost(
             match claim.previous.contains(&row.identity) {
                 true => "was lost in a failover, which brought back an earlier service of that name",

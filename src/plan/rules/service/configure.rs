@@ -46,7 +46,8 @@ pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
         let notice = explain(actual, &difference, exchanged).filter(|_| claim.offered);
         let notice = notice.map(|message| Record::Notice(Notice::normal(&resource.meta.id, "ScopeChanged", message)));
         let mut noted = claim.clone();
-        noted.history.changing = noted.history.changing.or_else(|| entry(actual, &difference));
+        noted.history.changing = entry(actual, &difference)
+            .map(|new| claim.history.changing.clone().filter(|_| difference.add.is_empty()).unwrap_or(new));
         let task = case.task(Reason::Configuring, format!("to match the spec: {}", difference.summary()));
         return Break(
             task.call(Intended::Configure(difference.digest()), primary, steps)
