@@ -415,3 +415,17 @@ fn an_incarnation_that_is_lowered_between_the_drop_and_the_create_creates_nothin
         Ok(())
     });
 }
+
+#[test]
+fn a_heartbeat_that_comes_while_the_dictionary_is_being_read_is_in_the_first_scope() {
+    play_from_the_start(Topology::Single, Readings::FIRST, |sim| {
+        sim.until(|sim| !sim.operator.running.is_empty())?;
+        sim.set_up_heartbeat();
+        sim.service("a", "A", json!({"heartbeat": true}));
+        sim.cache = sim.cluster.clone();
+        sim.operator.wake(sim.now);
+        sim.pause(15_000)?;
+        assert_eq!((sim.reason("a"), sim.sent("START").len()), ("Running", 1));
+        Ok(())
+    });
+}

@@ -174,7 +174,7 @@ impl Sim {
             readable: readable().map(|(place, _)| *place).collect(),
             primary: false,
             scopes: readable().all(|(_, view)| view.link != Link::NotNeeded || view.config_error.is_none()),
-            elsewhere,
+            elsewhere: elsewhere && !self.operator.views.is_empty(),
             era: 0,
         };
         let cut_off = readable()

@@ -3,7 +3,7 @@
 
 pub mod archives;
 mod base;
-mod beat_table;
+pub mod beat_table;
 pub mod drift;
 mod failover;
 pub mod heartbeat;

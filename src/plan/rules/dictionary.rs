@@ -9,7 +9,7 @@ use crate::{
     api::Preflight,
     plan::{
         checks::VIEW_GRANT,
-        facts::{Facts, Instance, holds, preflight},
+        facts::{Facts, Instance, beat_table, holds, preflight},
         resource::Resource,
         state::Reason,
         step::{Step, Subject},
@@ -36,12 +36,13 @@ fn read(facts: &Facts, primary: Instance) -> Decision {
 pub fn refresh(facts: &Facts) -> Option<Decision> {
     let (primary, database) = (facts.primary()?, facts.world.database.as_ref()?);
     let asked = declared(facts).map(|it| &it.meta).chain([&database.meta]).map(|meta| facts.refreshed_at(meta)).max();
-    // A reading that was planned before a resource came may begin after it, and lack its schemas.
+    // A reading that was planned before a resource came may begin after it, and lack its schemas; likewise a heartbeat.
     let due = facts.world.dictionary.as_ref().is_none_or(|it| {
         Some(it.at) < asked
             || it.at + facts.world.intervals.preflight <= facts.now
             || (it.owners.is_some() && !it.covers(&preflight::owners(declared(facts))))
             || (preflight::predates_grant(it, primary) && it.at + facts.spec.poll_interval.0 / 2 <= facts.now)
+            || (facts.heartbeat.is_some() && beat_table::probe(facts).is_none())
             || heartbeat_differs(facts, it)
     });
     let held = |row| {

@@ -135,7 +135,7 @@ pub struct Shown {
     pub primary: bool,
     /// Every primary instance among them showed the services' tables.
     pub scopes: bool,
-    /// The hosts reached another database.
+    /// An instance showed another DATABASE_ID.
     pub elsewhere: bool,
     pub era: Millis,
 }

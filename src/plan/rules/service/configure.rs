@@ -6,6 +6,7 @@ use super::case::{Case, Owned, ask_again};
 use crate::{
     plan::{
         facts::{
+            beat_table,
             drift::{self, Difference},
             preflight,
         },
@@ -31,6 +32,11 @@ pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
         let listed = resource.spec.scope.all_tables || facts.ledger.service(row).is_some_and(|service| service.listed);
         return unless(complaint(case, service).filter(|_| !proven || !listed));
     };
+    // Started without its heartbeat table, it would be stopped again a moment later.
+    let unread =
+        facts.heartbeat.is_some() && beat_table::probe(facts).is_none() && preflight::unreadable(facts).is_none();
+    let first = unread && resource.spec.heartbeat && facts.captured_heartbeat.is_none();
+    unless(first.then(|| Reason::Checking.working("checking the heartbeat table")))?;
     let held = preflight::holds_edit(facts, resource, row);
     unless(held.clone().filter(|state| state.standing == Standing::Working))?;
     if let Some(difference) = drift::outstanding(facts, resource, row).filter(|_| held.is_none()) {
