@@ -429,3 +429,42 @@ fn a_heartbeat_that_comes_while_the_dictionary_is_being_read_is_in_the_first_sco
         Ok(())
     });
 }
+
+#[test]
+fn a_stop_that_was_refused_for_an_earlier_start_does_not_misdirect_the_next() {
+    play_from_the_start(Topology::Cluster, Readings::FIRST, |sim| {
+        let shutdown = json!({"operation": "Shutdown", "unmanagedServices": "Stop"});
+        sim.machines().isolate(DB[1]);
+        sim.by_hand(DB[0], Call::create("THEIRS"));
+        sim.by_hand(DB[1], start("THEIRS"));
+        sim.request("first", shutdown.clone());
+        sim.until(|sim| !sim.sent("STOP").is_empty())?;
+        sim.pause(1000)?;
+        sim.machines().up(DB[1]);
+        sim.by_hand(DB[1], stop("THEIRS"));
+        sim.withdraw("first");
+        sim.pause(15_000)?;
+        let earlier = sim.sent("STOP").len();
+        sim.request("second", shutdown);
+        sim.until(|sim| sim.phase("second") == Some(Phase::Drained))?;
+        assert_eq!(sim.sent("STOP")[earlier..], ["db-1"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_service_is_not_left_to_an_heir_beside_a_pod_that_the_watch_has_yet_to_show() {
+    play(Topology::Single, |sim| {
+        sim.service("old", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.service("new", "A", json!({"adopt": true, "state": "Stopped"}));
+        sim.cluster.edit_resource(&key("old"), |it| it.meta.deleting = true);
+        sim.cache = sim.cluster.clone();
+        sim.cache.pods.clear();
+        sim.cache_due = Some(sim.now + 2000);
+        sim.operator.wake(sim.now);
+        sim.pause(60_000)?;
+        assert_eq!(sim.sent("STOP"), ["db-1"]);
+        Ok(())
+    });
+}

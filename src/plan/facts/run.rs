@@ -7,9 +7,9 @@ use super::{base::Facts, instance::Instance};
 use crate::{
     plan::{
         ledger::{Doubt, Epoch, Run, Start, StartPoint},
-        step::{Notice, Subject},
+        step::{Notice, StepKind, Subject},
     },
-    yashan::view::Row,
+    yashan::{call::Procedure, view::Row},
 };
 
 pub fn follow(facts: &mut Facts) {
@@ -20,6 +20,10 @@ pub fn follow(facts: &mut Facts) {
         }
         let run = if row.started() { started(facts, row, primary) } else { Run::Stopped };
         let owned = facts.owner(row).is_some();
+        // A STOP that failed tells where not to stop that start, and nothing of the next.
+        if let Some(track) = facts.memory.tracks.get_mut(&Subject::Service(row.name.clone())) {
+            track.failure.take_if(|failure| !row.started() && failure.step == StepKind::Call(Procedure::Stop));
+        }
         if let Some(service) = facts.ledger.services.get_mut(&row.name) {
             (service.run, service.reset) = (run, primary.view.reset);
             service.resume &= !owned;

@@ -39,6 +39,11 @@ pub fn pod_down(facts: &Facts, task: &Task, owner: &Key) -> Rule {
     }
 }
 
+/// The watch may not show a new pod yet, so the API server is asked.
+pub fn no_pod(facts: &Facts, owner: &Key) -> Check {
+    Check::NoPod { key: Names::pod(owner), overdue: facts.pod(owner).map(|pod| pod.id.uid.clone()) }
+}
+
 /// Met once the pod is down and the primary shows the service stopped.
 pub fn halt(facts: &Facts, task: &Task, row: &Row) -> Rule {
     settled(facts, &task.subject)?;
@@ -55,9 +60,7 @@ pub fn stop_on(facts: &Facts, task: &Task, row: &Row, instance: Instance, force:
     if let Break(wait) = test_has_landed(facts, task, row) {
         return wait;
     }
-    let no_pod = facts
-        .consumer(row)
-        .map(|owner| Check::NoPod { key: Names::pod(owner), overdue: facts.pod(owner).map(|pod| pod.id.uid.clone()) });
+    let no_pod = facts.consumer(row).map(|owner| no_pod(facts, owner));
     // What is not declared is stopped only because of that, so the API server is asked again.
     let undeclared = same_resource(facts, row).filter(|_| facts.owner(row).is_none());
     let checks = undeclared.into_iter().chain(no_pod).map(Step::Confirm);

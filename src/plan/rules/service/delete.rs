@@ -9,21 +9,17 @@ use crate::{
         ledger::{Cause, Claim, End},
         rules::{
             decision::{Decision, Record, Rule, Task, unless},
-            halt::{drop_service, halt, pod_down, primary},
+            halt::{drop_service, halt, no_pod, pod_down, primary},
         },
         state::{Reason, Standing, State},
-        step::{Notice, Step},
+        step::{Check, Notice, Step},
     },
 };
 
 pub fn decide(case: Case, taken: Option<&State>) -> Decision {
     let Case { facts, resource, .. } = case;
-    let release = || {
-        Task::on(facts, &resource.meta, Reason::Deleting, "releasing the finalizer")
-            .act(Step::finalizer(&resource.meta, false))
-    };
     match clean_up(case, taken) {
-        Continue(notice) => release().with(notice.map(Record::Notice)),
+        Continue(notice) => release(case, None).with(notice.map(Record::Notice)),
         Break(decision) if decision.state.standing == Standing::Working || abandoned(case) => decision,
         Break(decision) => {
             let (Key { namespace, name }, state) = (resource.key(), &decision.state);
@@ -41,11 +37,16 @@ pub fn decide(case: Case, taken: Option<&State>) -> Decision {
     }
 }
 
+fn release(Case { facts, resource, .. }: Case, check: Option<Check>) -> Decision {
+    Task::on(facts, &resource.meta, Reason::Deleting, "releasing the finalizer")
+        .act(check.map(Step::Confirm).into_iter().chain(Step::finalizer(&resource.meta, false)))
+}
+
 fn abandoned(case: Case) -> bool {
     case.resource.meta.annotation(ABANDON) == Some("true")
 }
 
-/// Met once the resource may go, perhaps with an event for its heir or its database.
+/// Met once the resource may go, perhaps with an event for its database.
 fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
     let Case { facts, resource, .. } = case;
     let claim = facts.claim_of(resource);
@@ -79,7 +80,9 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
             resource.key(),
             row.name
         );
-        return Continue(Some(Notice::normal(&heir.meta.id, "ServiceLeft", message)));
+        // No STOP will look for this pod: after the adoption, only the heir's counts.
+        let notice = Record::Notice(Notice::normal(&heir.meta.id, "ServiceLeft", message));
+        return Break(release(case, Some(no_pod(facts, resource.key()))).with([notice]));
     }
     if claim.retain {
         halt(facts, &task, row)?;
