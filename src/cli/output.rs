@@ -155,6 +155,11 @@ pub fn ago(seconds: i64) -> String {
     format!("{} ago", duration(seconds))
 }
 
+/// For the end of a title: how old its figures are, if that is known.
+pub fn read_at(time: &Option<Time>) -> String {
+    time.as_ref().map(|at| format!("  (read {})", ago(seconds_since(at)))).unwrap_or_default()
+}
+
 /// As one word of a command that the reader may paste into a shell.
 pub fn shell_word(text: &str) -> String {
     match !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {

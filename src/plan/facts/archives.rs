@@ -69,8 +69,7 @@ fn take_samples(facts: &mut Facts, primary: Instance) {
 
 /// How much of new redo adds to a hold: all of it while the hold stands still, and none while it keeps pace.
 fn share_kept(facts: &Facts, row: &Row, age: i64) -> f64 {
-    let attached = facts.topology.usable.iter().any(|it| it.attached(row));
-    match facts.memory.holds.get(&row.name).zip(row.restart_scn).filter(|_| attached) {
+    match facts.memory.holds.get(&row.name).zip(row.restart_scn).filter(|_| facts.attached_anywhere(row)) {
         Some(_) if row.acknowledged() > Some(row.start_scn) && age < KEEPS_UP => 0.0,
         Some(((_, [(at, then), _]), now)) => {
             (1.0 - now.seconds_since(*then) / (facts.now - *at).as_secs_f64().max(1.0)).max(0.0)

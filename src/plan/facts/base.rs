@@ -265,6 +265,11 @@ impl<'w> Facts<'w> {
         asked.fold(self.asked_at(meta), Tick::max)
     }
 
+    /// Whether a client is attached on any instance.
+    pub fn attached_anywhere(&self, row: &Row) -> bool {
+        self.topology.usable.iter().any(|instance| instance.attached(row))
+    }
+
     /// How many seconds the change is old that a service's client last acknowledged.
     pub fn acknowledged_age(&self, row: &Row) -> Option<i64> {
         let copies = self.topology.usable.iter().filter_map(|instance| instance.view.same(row)?.acknowledged());

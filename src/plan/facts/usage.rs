@@ -113,7 +113,7 @@ fn run_clocks(facts: &mut Facts, row: &Row, paused: bool, declared: bool) -> boo
     // Nothing tells whether a logical standby still needs its service, so that is never called idle.
     let present = pod.is_some_and(|pod| pod.health == Health::Ready && pod.grace.is_none())
         || row.internal
-        || usable.iter().any(|instance| instance.attached(row));
+        || facts.attached_anywhere(row);
     let steady =
         pod.is_some_and(|pod| facts.now >= facts.since(&Timer::Ready(pod.id.uid.clone(), pod.restarts)) + STEADY);
     let Some(usage) = facts.ledger.services.get_mut(&row.name).map(|service| &mut service.usage) else {

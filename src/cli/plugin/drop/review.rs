@@ -7,7 +7,7 @@ use crate::{
     api::{Database, ListedService, Ownership, condition},
     cli::{
         cluster::choices,
-        output::{ago, count, duration, paragraph, printable, seconds_since, shell_word, size, table},
+        output::{count, duration, paragraph, printable, read_at, seconds_since, shell_word, size, table},
         plugin::{
             attention::outdated,
             holds::{held, largest, obstacle, shown},
@@ -69,11 +69,10 @@ impl Review {
     pub fn text(&self) -> String {
         let Database { meta, status, .. } = &self.database;
         let title = style(format!("Database {}", meta.key())).bold();
-        let read = status.figures_at.as_ref().map(|at| format!("  (read {})", ago(seconds_since(at))));
         let heading = ["TO DROP", "OWNERSHIP", "STATE", "IDLE", "HOLDS", "POSITION"];
         let services = table(heading, self.doomed.iter().map(cells).collect());
         let mut text = format!("{title}  {} to drop", count(self.doomed.len(), "service"));
-        text += &format!("{}\n\n{services}\n", read.unwrap_or_default());
+        text += &format!("{}\n\n{services}\n", read_at(&status.figures_at));
         text += &paragraph(0, &format!("{} {}", style("Freed:").bold(), self.freed()));
         let lost = "each position, for good. No client can resume from it, so a consumer will need a new snapshot.";
         text += &paragraph(0, &format!("{} {lost}", style("Lost:").red().bold()));

@@ -114,8 +114,7 @@ impl Report {
             }
         };
         let title = style(format!("Database {}/{}", self.namespace, self.name)).bold();
-        let read = self.figures_at.as_ref().map(|at| format!("  (read {})", output::ago(output::seconds_since(at))));
-        let mut text = format!("{title}  {verdict}{}\n", read.unwrap_or_default());
+        let mut text = format!("{title}  {verdict}{}\n", output::read_at(&self.figures_at));
         text.extend(self.unknown.iter().map(|why| paragraph(2, why)));
         if !self.due.is_empty() {
             let row = |Due { service, freed_bytes }: &Due| {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Read;
 use crate::{
     api::{Database, Span, condition},
-    cli::output::{duration, paragraph, size},
+    cli::output::{duration, paragraph, read_at, size},
 };
 
 #[derive(Serialize)]
@@ -43,7 +43,7 @@ impl Archives {
             Some((at, seconds)) => format!(", full in {}, at {}", duration(seconds), at.0),
             None => String::new(),
         };
-        let read = read.ago().map(|ago| format!("  (read {ago})")).unwrap_or_default();
+        let read = read_at(&read.figures_at);
         let mut text = format!("Archives   {} held{capacity}, {growth}{forecast}{read}\n", size(self.held_bytes));
         if grows && self.capacity_bytes.is_none() {
             text += &paragraph(11, "To see when they fill the disk, set spec.archiveCapacity of the database.");

@@ -114,9 +114,11 @@ pub fn complete(facts: &Facts, maintenance: &Maintenance, services: &BTreeMap<&K
         format!("not yet Ready: {}", few(lagging, ", "))
     };
     let primary = facts.primary().map_or("the roles have changed".into(), |it| format!("{} is primary", it.name));
-    let attached = |row| facts.topology.usable.iter().any(|instance| instance.attached(row));
-    let unread: Vec<_> =
-        facts.rows().filter(|row| row.started() && !attached(row)).filter_map(|row| facts.owner(row)).collect();
+    let unread: Vec<_> = facts
+        .rows()
+        .filter(|row| row.started() && !facts.attached_anywhere(row))
+        .filter_map(|row| facts.owner(row))
+        .collect();
     let clients = match unread[..] {
         [] => String::new(),
         _ => format!("; no client had attached by then to: {}", few(unread.iter().map(|it| it.key()), ", ")),
