@@ -120,17 +120,26 @@ spec:
                   rule: '!has(self.idleTimeout) || self.idleTimeout.matches(''[1-9]'')'
               garbageCollection:
                 default:
+                  deletionGrace: 0s
                   dryRun: false
                   orphanGrace: 1h
                 description: What happens to services that no YStreamService declares.
                 properties:
+                  deletionGrace:
+                    default: 0s
+                    description: How long the service of a deleted YStreamService stays, stopped, before it is dropped. Applying the resource again in that time resumes at the old position. It holds archives meanwhile.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration like 30s, 10m, 1h30m or 7d
+                      rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   dryRun:
                     default: false
                     description: 'Report each collection in place of making it. Covers `retention.action: Drop` too.'
                     type: boolean
                   orphanGrace:
                     default: 1h
-                    description: How long a service of ours whose resource is gone may go unused before it is dropped.
+                    description: How long a service of ours whose resource went without clean-up may go unused before it is dropped. A longer `deletionGrace` takes its place.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -411,6 +420,9 @@ spec:
                     collectReason:
                       description: The rule that collects it.
                       type: string
+                    configDigest:
+                      description: Stands for its tables and parameters, so that `kubectl ystream plan` can compare them with a spec.
+                      type: string
                     createTime:
                       description: Its CREATE_TIME, in the database's time zone. It tells this service from a later one of its name.
                       type: string
@@ -457,10 +469,11 @@ spec:
                       description: The YStreamService that declares it, or last did, as namespace/name.
                       type: string
                     ownership:
-                      description: '`Managed`, `Retained`, `Orphaned`, `Unmanaged` or `LogicalStandby`.'
+                      description: '`Managed`, `Retained`, `Deleted`, `Orphaned`, `Unmanaged` or `LogicalStandby`.'
                       enum:
                       - Managed
                       - Retained
+                      - Deleted
                       - Orphaned
                       - Unmanaged
                       - LogicalStandby
@@ -489,6 +502,9 @@ spec:
                 items:
                   type: string
                 type: array
+              switchoverGranted:
+                description: Whether the operator's user has `ALTER DATABASE`, which a switchover with `execute` needs. Absent if that cannot be told.
+                type: boolean
               version:
                 description: The server's version.
                 type: string
@@ -609,7 +625,7 @@ spec:
                 type: object
               deletionPolicy:
                 default: Delete
-                description: 'What deleting this resource does: `Delete` drops the service, `Retain` leaves it stopped.'
+                description: 'What deleting this resource does: `Delete` drops the service, after the database''s `garbageCollection.deletionGrace`. `Retain` leaves it stopped.'
                 enum:
                 - Delete
                 - Retain
@@ -624,6 +640,22 @@ spec:
                 format: int64
                 minimum: 1.0
                 type: integer
+              movedFrom:
+                description: Take over the service of this other YStreamService, with its name, position and history. It may stay in the manifest afterwards. If that service is gone, nothing is created.
+                properties:
+                  name:
+                    description: The name of the YStreamService that has the service, or last had it.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  namespace:
+                    description: Its namespace. Defaults to this resource's own. One in another namespace has to name this resource in its annotation `ystream.dev/move-to`.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
               onInvalidStart:
                 default: Stall
                 description: 'When the database cannot start at `startScn`: `Stall`, or `UseCurrent`, which skips the changes between then and now.'
@@ -751,11 +783,13 @@ spec:
                   schemas:
                     description: Whole schemas, future tables included.
                     items:
+                      pattern: ^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)$
                       type: string
                     type: array
                   tables:
-                    description: Up to 10000 tables, each as SCHEMA.TABLE. As in SQL, a part without double quotes folds to upper case.
+                    description: Up to 10000 tables, each as SCHEMA.TABLE. As in SQL, a part without double quotes folds to upper case. There are no wildcards.
                     items:
+                      pattern: ^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)[.](?P<TABLE>([^.,*%?"]|"[^"]+")+)$
                       type: string
                     type: array
                 type: object
@@ -769,12 +803,12 @@ spec:
                 - message: 'a service takes at most 10000 schemas; use allTables: true for more'
                   rule: size(self.?schemas.orValue([])) <= 10000
               serverName:
-                description: The service's name in the database, case included. Immutable. Defaults to NAMESPACE_NAME in upper case, with other characters as `_`.
+                description: The service's name in the database, case included. Immutable. Defaults to NAMESPACE_NAME in upper case, with other characters as `_`; after `movedFrom`, to the name that the service has.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:
                 - message: 'serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -'
-                  rule: size(bytes(self)) <= 64 && self.matches(r'^[\pL\pN_][-\pL\pN_$#]*$')
+                  rule: size(bytes(self)) <= 64 && self.matches(r'^[^\p{Cc}]+$')
               startScn:
                 description: 'The SCN after which redo is parsed, as a quoted string. Default: the moment of creation.'
                 maxLength: 64
@@ -928,7 +962,7 @@ spec:
                       format: date-time
                       type: string
                     event:
-                      description: '`Created`, `Adopted`, `ScopeChanged`, `Failover`, `Acknowledged`, `Dropped`, `Lost`, `Restored`, `Gap` or `Recreated`.'
+                      description: '`Created`, `Adopted`, `Moved`, `ScopeChanged`, `Failover`, `Acknowledged`, `Dropped`, `Lost`, `Restored`, `Gap` or `Recreated`.'
                       type: string
                     message:
                       description: The same, for people.
@@ -973,7 +1007,7 @@ spec:
                 description: The last value of the annotation `ystream.dev/refresh` that this status answers.
                 type: string
               pendingSteps:
-                description: While suspended, what the operator would do, in order.
+                description: While suspended, what the operator would do, in order, and why each stop is needed.
                 items:
                   type: string
                 type: array
@@ -1012,6 +1046,9 @@ spec:
         - fieldPath: .spec.incarnation
           message: 'incarnation cannot be lowered below status.incarnation: the earlier service is gone'
           rule: self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= oldSelf.?status.?incarnation.orValue(1)
+        - fieldPath: .spec.serverName
+          message: 'serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -. Only a service that is adopted may have other signs'
+          rule: '!has(self.spec.serverName) || self.spec.serverName.matches(r''^[\pL\pN_][-\pL\pN_$#]*$'') || self.spec.adopt || has(self.spec.movedFrom) || (has(self.status) && has(self.status.serverName))'
     served: true
     storage: true
     subresources:
@@ -1115,9 +1152,16 @@ spec:
                 maxItems: 32
                 minItems: 1
                 type: array
+              suspendedServices:
+                default: Block
+                description: 'Started services whose YStreamService is suspended: `Block` the drain, or `Stop` them, and start them and their pods again afterwards.'
+                enum:
+                - Block
+                - Stop
+                type: string
               timeout:
                 default: 30m
-                description: 'Switchover and Failover: when roles have not changed this long after the drain began, the maintenance fails and the services resume. Drop: it fails if it has not ended by then.'
+                description: 'Switchover and Failover: when roles have not changed this long after the drain began, or was first blocked, the maintenance fails and the services resume. Drop: it fails if it has not ended by then.'
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:

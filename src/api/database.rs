@@ -197,7 +197,11 @@ pub struct Scheduling {
 pub struct GarbageCollection {
     /// Report each collection in place of making it. Covers `retention.action: Drop` too.
     pub dry_run: bool,
-    /// How long a service of ours whose resource is gone may go unused before it is dropped.
+    /// How long the service of a deleted YStreamService stays, stopped, before it is dropped. Applying
+    /// the resource again in that time resumes at the old position. It holds archives meanwhile.
+    pub deletion_grace: Span,
+    /// How long a service of ours whose resource went without clean-up may go unused before it is
+    /// dropped. A longer `deletionGrace` takes its place.
     pub orphan_grace: Span,
     /// Which services that are not ours may be dropped. Without it they are only reported.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -206,7 +210,7 @@ pub struct GarbageCollection {
 
 impl Default for GarbageCollection {
     fn default() -> Self {
-        Self { dry_run: false, orphan_grace: Span::seconds(3600), unmanaged: None }
+        Self { dry_run: false, deletion_grace: Span::seconds(0), orphan_grace: Span::seconds(3600), unmanaged: None }
     }
 }
 
@@ -254,6 +258,10 @@ pub struct DatabaseStatus {
     /// while there is no service.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub supplemental_logging: Option<Vec<String>>,
+    /// Whether the operator's user has `ALTER DATABASE`, which a switchover with `execute` needs.
+    /// Absent if that cannot be told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub switchover_granted: Option<bool>,
     /// How many of the 32 slots are taken.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slots_used: Option<i32>,
@@ -321,7 +329,7 @@ pub struct InstanceStatus {
 pub struct ListedService {
     /// Its name in the database.
     pub name: String,
-    /// `Managed`, `Retained`, `Orphaned`, `Unmanaged` or `LogicalStandby`.
+    /// `Managed`, `Retained`, `Deleted`, `Orphaned`, `Unmanaged` or `LogicalStandby`.
     pub ownership: Ownership,
     /// The YStreamService that declares it, or last did, as namespace/name.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -334,6 +342,9 @@ pub struct ListedService {
     /// Its CREATE_TIME, in the database's time zone. It tells this service from a later one of its name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_time: Option<String>,
+    /// Stands for its tables and parameters, so that `kubectl ystream plan` can compare them with a spec.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config_digest: Option<String>,
     /// The position that its client last acknowledged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<String>,
@@ -358,6 +369,7 @@ pub struct ListedService {
 pub enum Ownership {
     Managed,
     Retained,
+    Deleted,
     Orphaned,
     Unmanaged,
     LogicalStandby,

@@ -82,8 +82,12 @@ pub struct MaintenanceSpec {
     /// start them again afterwards.
     #[serde(default)]
     pub unmanaged_services: UnmanagedServices,
-    /// Switchover and Failover: when roles have not changed this long after the drain began, the
-    /// maintenance fails and the services resume. Drop: it fails if it has not ended by then.
+    /// Started services whose YStreamService is suspended: `Block` the drain, or `Stop` them, and
+    /// start them and their pods again afterwards.
+    #[serde(default)]
+    pub suspended_services: SuspendedServices,
+    /// Switchover and Failover: when roles have not changed this long after the drain began, or was
+    /// first blocked, the maintenance fails and the services resume. Drop: it fails if it has not ended by then.
     #[serde(default = "timeout")]
     pub timeout: Span,
 }
@@ -118,6 +122,13 @@ pub enum UnmanagedServices {
     #[default]
     Block,
     Ignore,
+    Stop,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum SuspendedServices {
+    #[default]
+    Block,
     Stop,
 }
 

@@ -2,6 +2,7 @@
 
 #![expect(clippy::duplicated_attributes, reason = "it takes the types of two printer columns for one attribute")]
 
+pub mod admission;
 mod common;
 pub mod crd;
 mod database;
@@ -27,6 +28,8 @@ pub const ABANDON: &str = "ystream.dev/abandon";
 pub const RETRY: &str = "ystream.dev/retry";
 /// A new value asks for fresh figures and findings, and for nothing else.
 pub const REFRESH: &str = "ystream.dev/refresh";
+/// Set to NAMESPACE/NAME, lets that YStreamService name this one in `movedFrom`, and keeps the service for it.
+pub const MOVE_TO: &str = "ystream.dev/move-to";
 /// Set to a DATABASE_ID, says that a database's hosts are meant to reach that other database.
 pub const ACCEPT_DATABASE_ID: &str = "ystream.dev/accept-database-id";
 /// Set to a database's own UID, hands it a ledger that was written under another.

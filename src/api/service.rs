@@ -35,7 +35,11 @@ use super::{common::*, units::*};
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     validation = Rule::new("self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= oldSelf.?status.?incarnation.orValue(1)")
         .message("incarnation cannot be lowered below status.incarnation: the earlier service is gone")
-        .field_path(".spec.incarnation")
+        .field_path(".spec.incarnation"),
+    // The database may have a service with any name, and that can be taken over.
+    validation = Rule::new(r"!has(self.spec.serverName) || self.spec.serverName.matches(r'^[\pL\pN_][-\pL\pN_$#]*$') || self.spec.adopt || has(self.spec.movedFrom) || (has(self.status) && has(self.status.serverName))")
+        .message("serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -. Only a service that is adopted may have other signs")
+        .field_path(".spec.serverName")
 )]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
@@ -64,10 +68,10 @@ pub struct ServiceSpec {
     /// The YashanDatabase. Immutable.
     pub database_ref: DatabaseRef,
     /// The service's name in the database, case included. Immutable. Defaults to NAMESPACE_NAME in
-    /// upper case, with other characters as `_`.
+    /// upper case, with other characters as `_`; after `movedFrom`, to the name that the service has.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64), extend("x-kubernetes-validations" = [{
-        "rule": r"size(bytes(self)) <= 64 && self.matches(r'^[\pL\pN_][-\pL\pN_$#]*$')",
+        "rule": r"size(bytes(self)) <= 64 && self.matches(r'^[^\p{Cc}]+$')",
         "message": "serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -",
     }]))]
     pub server_name: Option<String>,
@@ -122,7 +126,12 @@ pub struct ServiceSpec {
     /// Take over an existing service of this name, at its position.
     #[serde(default)]
     pub adopt: bool,
-    /// What deleting this resource does: `Delete` drops the service, `Retain` leaves it stopped.
+    /// Take over the service of this other YStreamService, with its name, position and history. It
+    /// may stay in the manifest afterwards. If that service is gone, nothing is created.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<MovedFrom>,
+    /// What deleting this resource does: `Delete` drops the service, after the database's
+    /// `garbageCollection.deletionGrace`. `Retain` leaves it stopped.
     #[serde(default)]
     pub deletion_policy: DeletionPolicy,
     /// Change nothing. `status.pendingSteps` shows what would be done.
@@ -144,6 +153,25 @@ pub struct DatabaseRef {
     #[schemars(length(max = 63), pattern(DNS_LABEL))]
     pub namespace: Option<String>,
 }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MovedFrom {
+    /// The name of the YStreamService that has the service, or last had it.
+    #[schemars(length(max = 253), pattern(OBJECT_NAME))]
+    pub name: String,
+    /// Its namespace. Defaults to this resource's own. One in another namespace has to name this
+    /// resource in its annotation `ystream.dev/move-to`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern(DNS_LABEL))]
+    pub namespace: Option<String>,
+}
+
+pub const MOST_NAMES: usize = 10_000;
+
+/// These two refuse the common mistakes, and leave the rest to the operator. They are patterns, since
+/// the API server holds no pattern against a stored list that has not changed.
+pub const TABLE: &str = r#"^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)[.](?P<TABLE>([^.,*%?"]|"[^"]+")+)$"#;
+pub const SCHEMA: &str = r#"^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)$"#;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -167,11 +195,13 @@ pub struct DatabaseRef {
 ]))]
 pub struct ScopeSpec {
     /// Up to 10000 tables, each as SCHEMA.TABLE. As in SQL, a part without double quotes folds to
-    /// upper case.
+    /// upper case. There are no wildcards.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(inner(pattern(TABLE)))]
     pub tables: Vec<String>,
     /// Whole schemas, future tables included.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(inner(pattern(SCHEMA)))]
     pub schemas: Vec<String>,
     /// Every table of the database.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -363,7 +393,7 @@ pub struct ServiceStatus {
     /// How many findings there are in all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finding_count: Option<i64>,
-    /// While suspended, what the operator would do, in order.
+    /// While suspended, what the operator would do, in order, and why each stop is needed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_steps: Vec<String>,
     /// Things to know that stop nothing.
@@ -378,8 +408,8 @@ pub struct HistoryEntry {
     /// Where in the stream it happened. For `Failover` and `Gap`, the SCN from which to compare.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scn: Option<String>,
-    /// `Created`, `Adopted`, `ScopeChanged`, `Failover`, `Acknowledged`, `Dropped`, `Lost`, `Restored`,
-    /// `Gap` or `Recreated`.
+    /// `Created`, `Adopted`, `Moved`, `ScopeChanged`, `Failover`, `Acknowledged`, `Dropped`, `Lost`,
+    /// `Restored`, `Gap` or `Recreated`.
     pub event: String,
     /// The same, for people.
     pub message: String,

@@ -2,8 +2,10 @@
 
 mod check;
 mod cluster;
+mod export;
 mod findings;
 mod input;
+mod manifests;
 pub mod operator;
 mod output;
 pub mod plugin;

@@ -9,7 +9,7 @@ use clap::{Parser, ValueEnum};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use super::check;
+use super::{check, export};
 use crate::{
     api::crd,
     controller::{self, Options},
@@ -33,6 +33,8 @@ enum Command {
     },
     /// Log in to a database, and say what it lacks for YStream. Changes nothing, and needs no cluster.
     Check(Box<check::Flags>),
+    /// Log in to a database, and print a YStreamService for each service that no resource declares. Changes nothing.
+    Export(Box<export::Flags>),
     /// Print the CustomResourceDefinitions, for `kubectl apply -f -`.
     Crds,
 }
@@ -54,6 +56,7 @@ pub fn main() -> ExitCode {
             super::block_on(controller::run(*options))
         }
         Command::Check(flags) => return super::conclude(check::run(&flags)),
+        Command::Export(flags) => return super::conclude(export::run(&flags)),
         Command::Crds => crd::yaml().and_then(|yaml| Ok(io::stdout().write_all(yaml.as_bytes())?)),
     })
 }

@@ -1,4 +1,4 @@
-//! The last checks before a STOP or a DROP. They go past the watches, which may lag.
+//! The last checks before a STOP, a DROP or a change of owner. They go past the watches, which may lag.
 
 use crate::{
     api::Key,
@@ -24,8 +24,12 @@ pub async fn confirm(fresh: &impl Fresh, database: &Key, check: &Check) -> Resul
             let live = fresh.pod(key).await?.filter(|pod| overdue.as_ref() != Some(&pod.id.uid));
             live.map(|_| format!("pod {key} still exists; if it has lost the operator's labels, delete it"))
         }
-        Check::Resource { key, service, expected } => {
-            let found = fresh.resource(key).await?.filter(|it| it.name == *service && it.database == *database);
+        Check::NoConsumer { key, service } => {
+            let live = fresh.pod(key).await?.filter(|pod| pod.service == service.0);
+            live.map(|_| format!("pod {key} may still consume {service}; delete it if it stays"))
+        }
+        Check::Resource { key, names, expected } => {
+            let found = fresh.resource(key).await?.filter(|it| names.contains(&it.name) && it.database == *database);
             let found = found.map(|it| (it.meta.id.uid, it.meta.generation));
             (found != *expected).then(|| format!("YStreamService {key} has changed"))
         }

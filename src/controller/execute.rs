@@ -34,7 +34,7 @@ use crate::{
         call::Call,
         dictionary::{self, Dictionary},
         error::{Class, DbError},
-        heartbeat,
+        grants, heartbeat,
         names::{ServerName, TableName},
         read,
         session::Session,
@@ -98,10 +98,10 @@ impl Executor {
                 self.call(instance, service, &Call::Drop, Some(identity)).await
             }
             Step::Switchover { instance, secret } => {
-                let mut session = self.session(instance, secret.as_ref()).await?;
+                let (mut session, _) = self.session(instance, secret.as_ref()).await?;
                 Ok(self.send(&mut session, "ALTER DATABASE SWITCHOVER", LONG_CALL).await?)
             }
-            Step::TryLogin { instance, secret } => self.session(instance, Some(secret)).await.map(drop),
+            Step::TryLogin { instance, secret } => self.try_login(instance, secret.as_ref()).await,
             Step::ReadDictionary { instance, owners, heartbeat } => {
                 let pool = self.pool(instance)?;
                 let mut session = pool.take().await?;
@@ -134,13 +134,21 @@ impl Executor {
             .ok_or_else(|| outdated(format!("there is no way to reach {instance}")))
     }
 
-    /// A session of its own, as the user in `secret` or else as the operator's.
-    async fn session(&self, instance: &str, secret: Option<&Key>) -> Result<Session, Fault> {
+    /// A session of its own, as the user in `secret` or else as the operator's, and that user.
+    async fn session(&self, instance: &str, secret: Option<&Key>) -> Result<(Session, String), Fault> {
         let pool = self.pool(instance)?;
-        let Some(secret) = secret else { return Ok(pool.take().await?) };
+        let Some(secret) = secret else { return Ok((pool.take().await?, pool.user())) };
         let (credentials, _) =
             Content::read(&self.context.kubernetes, secret).await?.credentials().map_err(Fault::Refused)?;
-        Ok(within(self.context.options.access.query_timeout, Session::open(&pool.target, &credentials)).await?)
+        let limit = self.context.options.access.query_timeout;
+        Ok((within(limit, Session::open(&pool.target, &credentials)).await?, credentials.user))
+    }
+
+    async fn try_login(&self, instance: &str, secret: Option<&Key>) -> Result<(), Fault> {
+        let (mut session, user) = self.session(instance, secret).await?;
+        let limit = self.context.options.access.query_timeout;
+        let answer = within(limit, grants::confirm_switchover(&mut session, &user)).await;
+        Ok(if secret.is_some() { answer } else { self.pool(instance)?.give_back(session, answer) }??)
     }
 
     /// The one way in which a statement that changes something reaches the database.

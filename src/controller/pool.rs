@@ -58,6 +58,10 @@ impl Pool {
         futures::future::join_all(surplus.into_iter().map(Session::close)).await;
     }
 
+    pub fn user(&self) -> String {
+        self.login.credentials.user.clone()
+    }
+
     pub async fn take(&self) -> Result<Session, DbError> {
         let idle = lock(&self.idle).pop();
         match idle {

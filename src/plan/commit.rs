@@ -91,12 +91,8 @@ pub fn save(facts: &mut Facts, leaving: bool) -> Save {
         Ok(stored) => stored.as_deref(),
     };
     if leaving {
-        // An ended service with a record may not have been dropped.
-        let exists = |name, claim: &super::ledger::Claim| {
-            ledger.services.get(name).is_some_and(|it| claim.identities().contains(&it.identity))
-        };
         // A ledger that is found alone may be the first part of a restore, and is what makes that safe.
-        return match ledger.claims.iter().any(|(name, claim)| exists(name, claim)) || database.is_none() {
+        return match ledger.existing().next().is_some() || database.is_none() {
             false => Save::Delete,
             true if world.storage.protected => Save::Release,
             true => Save::Nothing,

@@ -1,18 +1,21 @@
-//! What the operator would find in a world, for `ystream-operator check`.
+//! What the operator would find in a world, for `ystream-operator check` and `export`.
 
 use std::collections::BTreeMap;
 
 use super::{
     commit,
-    facts::preflight,
+    facts::{self, preflight},
+    ledger::Claim,
     memory::Memory,
+    moves,
+    names::Names,
     report,
     state::{Reason, Standing, State},
     world::World,
 };
 use crate::{
-    api::{DatabaseStatus, Finding, Key},
-    yashan::names::Ident,
+    api::{DatabaseStatus, Finding, Key, PlacementRole},
+    yashan::{names::Ident, view::Row},
 };
 
 pub struct Inspection {
@@ -29,6 +32,7 @@ pub struct Outlook {
 
 /// `users` has the user in each capture Secret, where that is known. `None` for a world with no database.
 pub fn inspect(world: &World, users: &BTreeMap<Key, Ident>) -> Option<Inspection> {
+    let world = &*moves::name_services(world);
     let (facts, decisions, _) = commit::run(world, Memory::default());
     let (mut status, _) = report::database::status(&facts, world.database.as_ref()?);
     status.prerequisites.extend(preflight::closed_dictionary(&facts).filter(|_| world.resources.is_empty()));
@@ -49,4 +53,47 @@ pub fn inspect(world: &World, users: &BTreeMap<Key, Ident>) -> Option<Inspection
         }
     };
     Some(Inspection { resources: world.resources.iter().map(|it| (it.key().clone(), outlook(it))).collect(), status })
+}
+
+/// A service that no resource declares.
+pub struct Undeclared {
+    pub row: Row,
+    /// If it was ours once.
+    pub claim: Option<Claim>,
+    /// The role under which an adoption leaves it where it is, or why an adoption would stop it.
+    pub place: Result<PlacementRole, String>,
+}
+
+/// In the order of their names. An error says why the services cannot be listed.
+pub fn undeclared(world: &World) -> Result<Vec<Undeclared>, String> {
+    let world = &*moves::name_services(world);
+    let facts = facts::resolve(world, world.ledger().cloned().unwrap_or_default(), Memory::default());
+    let primary = facts.topology.primary.as_ref().map_err(|state| state.message.clone())?;
+    if let Some(error) = &primary.view.config_error {
+        return Err(format!("the services' tables and parameters cannot be read: {}", error.with_fix()));
+    }
+    // Without a ledger, a service that was moved is known only by the name that it began with.
+    let moved = |row: &Row| {
+        let unnamed = world.resources.iter().filter(|it| it.spec.server_name.is_none() && world.ledger().is_none());
+        unnamed.filter_map(|it| it.moved_from()).any(|from| Names::default_server(&from) == row.name)
+    };
+    let named =
+        |row: &Row| world.resources.iter().any(|it| it.name == row.name && !it.meta.deleting && facts.allows(it));
+    let declared = |row: &Row| facts.ledger.claim(row).is_some() && facts.declared(&row.name);
+    let place = |row: &Row| match (facts.locate(row), facts.runner(row)) {
+        _ if !row.started() => Ok(PlacementRole::Primary),
+        (None, _) => {
+            Err(format!("it was started on node {}, which cannot be told to be one of the instances", row.node_id))
+        }
+        (Some(name), None) => Err(facts.topology.absence(name)),
+        (Some(name), _) if facts.run(row).doubt().is_some() => {
+            Err(format!("{name} has restarted or changed its role since the start"))
+        }
+        (_, Some(instance)) if instance.cut_off() => Err(instance.link_problem().unwrap_or_default()),
+        (_, Some(instance)) => Ok(if instance.is_primary() { PlacementRole::Primary } else { PlacementRole::Standby }),
+    };
+    let rows = facts.rows().filter(|row| !declared(row) && !named(row) && !moved(row));
+    Ok(rows
+        .map(|row| Undeclared { row: row.clone(), claim: facts.ledger.claim(row).cloned(), place: place(row) })
+        .collect())
 }

@@ -7,10 +7,10 @@ use k8s_openapi::jiff::SignedDuration;
 use super::{
     ledger::{Cause, Ledger},
     state::{Reason, State},
-    step::{Fault, Job, JobResult, Step, StepKind, Subject},
+    step::{Check, Fault, Job, JobResult, Step, StepKind, Subject},
 };
 use crate::{
-    api::{Finding, Kind},
+    api::{Finding, Key, Kind},
     clock::Tick,
     yashan::{
         call::Procedure,
@@ -71,6 +71,8 @@ pub struct Track {
     /// The template that last passed a dry run, and when.
     pub checked: Option<(String, Tick)>,
     pub logged_in: bool,
+    /// The pod that the API server last said is no consumer, and when it was asked.
+    pub no_consumer: Option<(Key, Tick)>,
     /// When the last heartbeat that worked began.
     pub beat_at: Option<Tick>,
 }
@@ -147,6 +149,9 @@ impl Memory {
         match done.last() {
             Some(Step::CheckPod { template, .. }) => track.checked = Some((template.clone(), now)),
             Some(Step::TryLogin { .. }) => track.logged_in = true,
+            Some(Step::Confirm(Check::NoConsumer { key, .. })) => {
+                track.no_consumer = Some((key.clone(), track.began_at))
+            }
             Some(Step::Beat { .. }) => track.beat_at = Some(track.began_at),
             Some(step) if step.kind() == StepKind::Call(Procedure::Create) => track.created_at = now,
             _ => {}

@@ -8,7 +8,7 @@
 //! A pass never assumes that an earlier step worked, so it can be cut off anywhere. The life of a
 //! service, in `rules/service/`:
 //!
-//! 1. `claim`: is the service of that name ours? If it is another's, adopt it or stand back. If it
+//! 1. `claim`: is the service of that name ours? If it is another's, `take_over` or stand back. If it
 //!    was ours and is gone, stall: only the user may accept a gap.
 //! 2. `create`: wait for preflight, a slot and an instance; CREATE.
 //! 3. `configure`: while it is stopped, bring its tables and parameters to the spec.
@@ -16,7 +16,7 @@
 //!    for that, or the start is in doubt, which leads back to 3.
 //! 5. `verify`: TEST the start point, and start over if it is bad and nobody has read from it.
 //! 6. `capture`: once that instance shows the start, publish its address and make the pod.
-//! 7. `delete`: end the pod, STOP, DROP, release the finalizer.
+//! 7. `delete`: end the pod, STOP, DROP unless that is put off, release the finalizer.
 //!
 //! Two things take a service out of that cycle: a `maintenance`, which holds instances, and
 //! `collect`, which drops what is unused. All three stop a service through `halt`.
@@ -26,6 +26,7 @@ pub mod checks;
 pub mod children;
 pub mod ledger;
 pub mod memory;
+pub mod moves;
 pub mod names;
 pub mod resource;
 pub mod state;
@@ -40,11 +41,15 @@ mod rules;
 
 mod commit;
 
+mod imagine;
+
 mod preview;
 
 mod report;
 
 mod inspect;
+
+pub mod foresee;
 
 #[cfg(test)]
 mod tests;
@@ -56,7 +61,7 @@ pub use self::report::Status;
 pub use self::{
     commit::Save,
     facts::preflight::owners,
-    inspect::{Inspection, inspect},
+    inspect::{Inspection, Undeclared, inspect, undeclared},
     report::{Report, figures, unreadable},
 };
 use self::{
@@ -86,6 +91,7 @@ pub struct Plan {
 }
 
 pub fn plan(world: &World, memory: &Memory) -> Plan {
+    let world = &*moves::name_services(world);
     let (mut facts, decisions, jobs) = commit::run(world, memory.clone());
     let save = commit::save(&mut facts, decisions.leaving);
     if save == Save::Nothing && matches!(world.ledger, Ok(None)) {

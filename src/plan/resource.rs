@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::names::Names;
 use crate::{
-    api::{Key, Meta, Object, ServiceSpec, ServiceStatus, Size},
+    api::{ABANDON, Key, MOVE_TO, Meta, Object, ServiceSpec, ServiceStatus, Size},
     yashan::{
         call::Parameter,
         names::{Ident, Scn, ServerName},
@@ -19,6 +19,7 @@ pub struct Resource {
     pub spec: ServiceSpec,
     pub status: ServiceStatus,
     pub database: Key,
+    /// What the spec says, until [`super::moves::name_services`] has looked at the ledger.
     pub name: ServerName,
     pub children: Names,
     /// An error here leaves a service that already runs as it is.
@@ -52,6 +53,32 @@ impl Resource {
         self.meta.key()
     }
 
+    pub fn moved_from(&self) -> Option<Key> {
+        let from = self.spec.moved_from.as_ref()?;
+        Some(Key::new(from.namespace.as_ref().unwrap_or(&self.key().namespace), &from.name))
+    }
+
+    /// The resource that its annotation names, or why that names none.
+    pub fn move_to(&self) -> Option<Result<Key, String>> {
+        let text = self.meta.annotation(MOVE_TO)?.trim();
+        let (namespace, name) = text.split_once('/').unwrap_or((&self.key().namespace, text));
+        let fits = |part: &str| {
+            let allowed = |c: u8| c.is_ascii_lowercase() || c.is_ascii_digit() || b"-.".contains(&c);
+            (1..=253).contains(&part.len()) && part.bytes().all(allowed)
+        };
+        let key = (fits(namespace) && fits(name)).then(|| Key::new(namespace, name));
+        Some(key.ok_or_else(|| format!("the annotation {MOVE_TO} names no YStreamService; write NAMESPACE/NAME")))
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.meta.annotation(ABANDON) == Some("true")
+    }
+
+    /// Whether its service has a name that the spec does not give.
+    pub fn inherits_name(&self) -> bool {
+        self.spec.server_name.is_none() && self.name != Names::default_server(self.key())
+    }
+
     /// The value of `spec.incarnation` that starts over after this one.
     pub fn incarnation_after(incarnation: i64) -> i128 {
         i128::from(incarnation) + 1
@@ -62,7 +89,7 @@ impl Resource {
     }
 }
 
-fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
+pub fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
     fn parse<T: FromStr<Err = String>>(field: &str, text: &str) -> Result<T, String> {
         text.parse().map_err(|error| format!("{field}: {error}"))
     }

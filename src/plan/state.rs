@@ -31,12 +31,12 @@ reasons! {
     DatabaseChanged
     // A service on its way.
     Checking Creating Configuring Starting Verifying AwaitingReplay PodStarting Restarting Moving Stopping
-    Recreating Collecting Deleting Maintenance
+    Recreating Collecting Deleting Maintenance TakingOver
     // A service at rest.
     Running Stopped NotCreated
     // A service that waits, or needs a person.
     NoEligibleInstance InstanceUnreachable StandbyDisconnected PodTerminating KubernetesUnavailable
-    InvalidSpec NamespaceNotAllowed Conflict ServiceLost Expired InvalidStart PreflightFailed NoFreeSlot
+    InvalidSpec NamespaceNotAllowed Conflict Moved ServiceLost Expired InvalidStart PreflightFailed NoFreeSlot
     ScopeNarrowed DriftPersists ArchivesMissing LogGone CallFailed PodRefused WriteRefused CaptureFailing
     // The detail conditions.
     Started Attached NoClient NotAcknowledging Capturable NotCapturable NotChecked WithinLimits ArchiveLimit

@@ -89,9 +89,10 @@ pub enum Step {
         instance: String,
         secret: Option<Key>,
     },
+    /// Fails if the user of that switchover cannot log in, or surely lacks its privilege.
     TryLogin {
         instance: String,
-        secret: Key,
+        secret: Option<Key>,
     },
     ReadDictionary {
         instance: String,
@@ -126,13 +127,15 @@ pub enum Step {
     Delete(Ref),
 }
 
-/// What the API server is asked again before a STOP or a DROP, since a watch may lag.
+/// What the API server is asked again before a STOP, a DROP or a change of owner, since a watch may lag.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Check {
     /// The pod is gone, or is the one with this UID, which is past its grace period.
     NoPod { key: Key, overdue: Option<String> },
-    /// The YStreamService has this UID and generation or, with `None`, does not declare `service`.
-    Resource { key: Key, service: ServerName, expected: Option<(String, i64)> },
+    /// The pod is gone, or is for another service.
+    NoConsumer { key: Key, service: ServerName },
+    /// The YStreamService has this UID and generation or, with `None`, its spec gives none of `names`.
+    Resource { key: Key, names: Vec<ServerName>, expected: Option<(String, i64)> },
     /// The ledger is for this YashanDatabase, intends this DROP, and has this owner for the service.
     Ledger { database_uid: String, service: ServerName, identity: Identity, owner: Option<Key> },
 }

@@ -49,6 +49,15 @@ pub fn key(name: &str) -> Key {
     Key::new(NAMESPACE, name)
 }
 
+/// As the API server gives it. The checker knows the name of a service that was moved, and the spec may not say it.
+pub fn as_stored(resource: &Arc<Resource>) -> Arc<Resource> {
+    let Resource { meta, spec, status, .. } = &**resource;
+    match spec.server_name {
+        Some(_) => resource.clone(),
+        None => Resource::new(Object { meta: meta.clone(), spec: spec.clone(), status: status.clone() }).into(),
+    }
+}
+
 pub fn time(millis: Millis) -> Timestamp {
     Timestamp::from_millisecond(millis).unwrap()
 }
@@ -91,7 +100,7 @@ impl Cluster {
             object.meta.generation += 1;
         }
         if !is_gone(&object.meta) {
-            self.resources.insert(key.clone(), Arc::new(Resource::new(object)));
+            self.resources.insert(key.clone(), Arc::new(Resource { name: old.name.clone(), ..Resource::new(object) }));
         }
     }
 

@@ -8,9 +8,11 @@ mod checker;
 mod cluster;
 mod consumers;
 mod faults;
+mod foreseeing;
 mod found;
 mod heartbeat;
 mod lies;
+mod moving;
 mod operator;
 mod rules;
 mod sabotage;
@@ -85,6 +87,9 @@ impl Sim {
         if sim.one_in(3) {
             sim.set_up_heartbeat();
         }
+        // Shorter than the grace of an orphan, or longer.
+        let grace = sim.pick(&[0, 0, 0, 12, 30]);
+        sim.set_deletion_grace(grace);
         sim
     }
 

@@ -12,7 +12,7 @@ use yasim_model::{self as model, Instance, Millis};
 use super::{
     Sim,
     checker::{Basis, Shown},
-    cluster::{START, instance, key, time},
+    cluster::{START, as_stored, instance, key, time},
     session::Session,
 };
 use crate::{
@@ -148,7 +148,7 @@ impl Sim {
         clock.advance(now, wall);
         let (mut world, cache) = (World::new(key("prod"), *clock), &self.cache);
         world.database = Some(cache.database.clone());
-        world.resources = cache.resources.values().cloned().collect();
+        world.resources = cache.resources.values().map(as_stored).collect();
         world.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
         world.maintenances = cache.maintenances.values().cloned().collect();
         world.maintenances.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
@@ -343,6 +343,7 @@ impl Effects for Pass<'_> {
             match notice.reason {
                 "CollectionDue" => sim.checker.warned(&notice.about.key, sim.now),
                 "Adopted" => sim.checker.check_adoption(&sim.database, &sim.cache, &notice.about),
+                "Moved" => sim.checker.check_move(&sim.database, &sim.cluster, &sim.cache, &notice.about),
                 _ => {}
             }
         }

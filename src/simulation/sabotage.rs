@@ -10,7 +10,7 @@ use super::{
     Breach, Broken, Planner, Sim, Verdict, cluster::key, operator::WriteFaults, script::*, session::ViewFault,
 };
 use crate::{
-    api::{Kind, Phase},
+    api::{Kind, Phase, Span, SuspendedServices, UnmanagedServices},
     plan::{
         Plan, Save, Status,
         children::Health,
@@ -211,8 +211,15 @@ fn a_start_while_drained() {
 
 #[test]
 fn a_second_pod() {
-    let overlooks: Planner =
-        |world, memory| misled(world, memory, |world| world.pods.retain(|_, it| it.grace.is_none()));
+    let overlooks: Planner = |world, memory| {
+        let mut plan = misled(world, memory, |world| world.pods.retain(|_, it| it.grace.is_none()));
+        for step in steps(&mut plan) {
+            if let Step::Confirm(Check::NoConsumer { service, .. }) = step {
+                service.0.clear();
+            }
+        }
+        plan
+    };
     caught(Breach::SecondPod, Topology::Single, overlooks, |sim| {
         sim.running(with_pod(json!({"deletionPolicy": "Retain"})))?;
         sim.lose_pods();
@@ -508,5 +515,71 @@ fn a_failover_whose_entry_begins_too_late() {
         sim.pause(15_000)?;
         sim.failover(DB[1], true).unwrap();
         sim.pause(15_000)
+    });
+}
+
+#[test]
+fn a_drop_within_the_deletion_grace() {
+    let hurries: Planner = |world, memory| {
+        misled(world, memory, |world| {
+            world
+                .database
+                .iter_mut()
+                .for_each(|it| Arc::make_mut(it).spec.garbage_collection.deletion_grace = Span::seconds(5));
+        })
+    };
+    caught(Breach::DroppedInUse, Topology::Single, hurries, |sim| {
+        sim.set_deletion_grace(30);
+        sim.running(with_pod(json!({})))?;
+        sim.delete_a()
+    });
+}
+
+#[test]
+fn a_new_stream_in_place_of_a_move() {
+    let forgets: Planner = |world, memory| {
+        misled(world, memory, |world| {
+            world.resources.iter_mut().for_each(|it| Arc::make_mut(it).spec.moved_from = None)
+        })
+    };
+    caught(Breach::CreatedUnasked, Topology::Single, forgets, |sim| {
+        sim.service("b", "A", json!({"movedFrom": {"name": "a"}}));
+        sim.pause(5000)
+    });
+}
+
+#[test]
+fn a_stop_for_a_maintenance_that_is_blocked() {
+    let hurries: Planner = |world, memory| {
+        misled(world, memory, |world| {
+            world
+                .maintenances
+                .iter_mut()
+                .for_each(|it| Arc::make_mut(it).spec.unmanaged_services = UnmanagedServices::Ignore);
+        })
+    };
+    caught(Breach::NeedlessStop, Topology::Standby, hurries, |sim| {
+        sim.running(json!({}))?;
+        sim.start_by_hand("THEIRS");
+        sim.request("m", json!({"operation": "Switchover", "promote": "db-2"}));
+        sim.pause(5000)
+    });
+}
+
+#[test]
+fn a_stop_of_a_suspended_service_with_no_leave() {
+    let overrides: Planner = |world, memory| {
+        misled(world, memory, |world| {
+            world
+                .maintenances
+                .iter_mut()
+                .for_each(|it| Arc::make_mut(it).spec.suspended_services = SuspendedServices::Stop);
+        })
+    };
+    caught(Breach::NotOurs, Topology::Standby, overrides, |sim| {
+        sim.running(json!({}))?;
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.suspend = true);
+        sim.request("m", json!({"operation": "Failover", "promote": "db-2"}));
+        sim.pause(5000)
     });
 }

@@ -9,7 +9,7 @@ use yasim_model::{self as model, Millis};
 use super::{
     Sim,
     checker::{Basis, Landing},
-    cluster::{LivePod, instance, key},
+    cluster::{LivePod, as_stored, instance, key},
     session::Session,
 };
 use crate::{
@@ -51,7 +51,7 @@ impl Fresh for Sim {
     }
 
     async fn resource(&self, key: &Key) -> Result<Option<Resource>, Fault> {
-        Ok(self.cluster.resources.get(key).map(|resource| (**resource).clone()))
+        Ok(self.cluster.resources.get(key).map(|resource| (*as_stored(resource)).clone()))
     }
 
     async fn ledger(&self) -> Result<Option<Ledger>, Fault> {

@@ -16,7 +16,7 @@ use super::{Broken, Sim, checker::Limit};
 const FAILURES: usize = 12;
 
 /// `YSTREAM_SEEDS=FROM..TO` picks other seeds than the usual ones.
-fn seeds() -> Range<u64> {
+pub fn seeds() -> Range<u64> {
     let text = std::env::var("YSTREAM_SEEDS").unwrap_or("0..150".into());
     let (from, to) = text.split_once("..").expect("YSTREAM_SEEDS is written FROM..TO");
     from.parse().unwrap()..to.parse().unwrap()

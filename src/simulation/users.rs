@@ -10,7 +10,7 @@ use super::{
     cluster::{instance, key},
 };
 use crate::{
-    api::{ABANDON, Key, Kind, Object, Operation, Phase, RETRY},
+    api::{ABANDON, Key, Kind, Object, Operation, Phase, RETRY, Span},
     plan::resource::Resource,
 };
 
@@ -24,7 +24,7 @@ impl Sim {
         if self.elsewhere.is_some() && self.one_in(3) {
             self.repoint();
         }
-        match self.random.u8(..if self.calm { 14 } else { 31 }) {
+        match self.random.u8(..if self.calm { 16 } else { 33 }) {
             0..=4 => self.apply(),
             5 => self.delete(),
             6..=7 => self.maintain(),
@@ -38,7 +38,8 @@ impl Sim {
             11 => self.retry(),
             12 => self.toggle_client(),
             13 => self.ask_to_drop(),
-            14..=15 | 27 => self.meddle(),
+            14..=15 => self.rename(),
+            27 | 30..=31 => self.meddle(),
             16..=21 => self.break_something(),
             22 => self.crash(),
             23..=24 => self.break_view(),
@@ -51,6 +52,37 @@ impl Sim {
             _ => self.step_clock(),
         }
         self.changed();
+    }
+
+    pub(super) fn set_deletion_grace(&mut self, seconds: i64) {
+        self.log(|| format!("deletionGrace is {seconds}s"));
+        Arc::make_mut(&mut self.cluster.database).spec.garbage_collection.deletion_grace = Span::seconds(seconds);
+    }
+
+    /// Applies a resource that is to take another's place. That one is pruned before, later or never.
+    fn rename(&mut self) {
+        let (from, to) = (self.any_resource(), self.any_resource());
+        if let Some(mover) = self.cluster.resources.get(&to).filter(|it| it.spec.moved_from.is_some()).cloned() {
+            self.log(|| format!("{} loses its movedFrom", to.name));
+            return self.cluster.edit_resource(mover.key(), |it| it.spec.moved_from = None);
+        }
+        if from == to || self.cluster.resources.contains_key(&to) {
+            return self.apply();
+        }
+        let mut spec = match self.cluster.resources.get(&from) {
+            Some(old) => json!(old.spec),
+            None => json!({"serverName": from.name.to_uppercase(), "scope": self.field("scope")}),
+        };
+        spec["movedFrom"] = json!({"name": from.name});
+        if self.one_in(3) {
+            let field = self.pick(&["capture", "state", "placement", "parameters", "suspend", "adopt"]);
+            spec[field] = self.field(field);
+        }
+        self.create(&to.name, spec);
+        if self.one_in(2) {
+            self.log(|| format!("{} is deleted", from.name));
+            self.cluster.edit_resource(&from, |it| it.meta.deleting = true);
+        }
     }
 
     fn toggle_client(&mut self) {
@@ -93,7 +125,7 @@ impl Sim {
         key(self.pick(&RESOURCES))
     }
 
-    fn field(&mut self, name: &str) -> Value {
+    pub(super) fn field(&mut self, name: &str) -> Value {
         let choices = match name {
             "scope" => json!([
                 {"tables": ["SALES.ORDERS"]},
@@ -176,7 +208,7 @@ impl Sim {
         self.declare(Resource::new(Object::parse(meta, &json!({"spec": spec})).unwrap()));
     }
 
-    fn declare(&mut self, resource: Resource) {
+    pub(super) fn declare(&mut self, resource: Resource) {
         self.checker.declared(&resource);
         if let Some(consumer) = self.consumers.get_mut(&resource.name.0).filter(|_| resource.spec.capture.is_some()) {
             consumer.outside = false;
@@ -208,6 +240,7 @@ impl Sim {
             choice => json!({"operation": "Switchover", "promote": instance, "execute": choice == 1}),
         };
         spec["unmanagedServices"] = json!(self.pick(&["Block", "Ignore", "Stop"]));
+        spec["suspendedServices"] = json!(self.pick(&["Block", "Stop"]));
         self.request(&format!("m{}", self.now % 100_000), spec);
     }
 

@@ -64,7 +64,6 @@ pub struct Dictionary {
     pub heartbeat: Option<(TableName, Part<bool>)>,
 }
 
-#[cfg(test)]
 impl Dictionary {
     /// One in which these tables exist, and nothing stands in the way of capturing them.
     pub fn of(at: Tick, tables: impl IntoIterator<Item = TableName>) -> Self {
@@ -87,7 +86,7 @@ impl Dictionary {
             unordered_sequences: none(),
             users: none(),
             system_users: none(),
-            privileges: Ok(["YSTREAM_CAPTURE".into()].into()),
+            privileges: Ok([grants::CAPTURE.into(), grants::SWITCHOVER.into()].into()),
             roles: none(),
             grants: none(),
             closed_views: Vec::new(),
@@ -107,6 +106,16 @@ impl Dictionary {
             (None, _) => true,
             (Some(read), wanted) => wanted.as_ref().is_some_and(|wanted| wanted.is_subset(read)),
         }
+    }
+
+    /// Whether the operator's user may switch over, if that can be told.
+    pub fn may_switch_over(&self, user: &str) -> Option<bool> {
+        let (privileges, roles) = (self.privileges.as_ref().ok()?, self.roles.as_ref().ok()?);
+        let inner = self.grants.as_ref().ok().map(|all| {
+            let inner = all.iter().filter(|(to, grant)| roles.contains(to.as_str()) && grant.as_str() != grants::LOGIN);
+            inner.map(|(_, grant)| grant.as_str().to_owned()).collect()
+        });
+        grants::may_switch_over(user, privileges, roles, inner.as_ref())
     }
 
     /// The roles and privileges of a user, through any depth of roles.
@@ -200,9 +209,9 @@ pub async fn read(
         [
             "SELECT USERNAME, ACCOUNT_STATUS FROM DBA_USERS",
             "SELECT USERNAME FROM DBA_USERS WHERE DATABASE_MAINTAINED = 'Y'",
-            "SELECT PRIVILEGE FROM USER_SYS_PRIVS",
-            "SELECT PRIVILEGE FROM ROLE_SYS_PRIVS WHERE \"ROLE\" IN (SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS)",
-            "SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS",
+            grants::OWN_PRIVILEGES,
+            grants::ROLES_PRIVILEGES,
+            grants::OWN_ROLES,
             "SELECT GRANTEE, GRANTED_ROLE FROM DBA_ROLE_PRIVS",
             "SELECT GRANTEE, PRIVILEGE FROM DBA_SYS_PRIVS WHERE PRIVILEGE IN ('YSTREAM_CAPTURE', 'CREATE SESSION')",
         ],

@@ -269,6 +269,13 @@ mod tests {
         }
 
         #[test]
+        fn the_schema_refuses_no_name_that_works(text in r#"[ \u{3000}\n]?([a订$]{1,3}|"[a.,*%? ]{1,3}") ?(\.[ \t]?([a订$]{1,3}|"[a.,*%? ]{1,3}")[\u{3000}\n]?)?"#) {
+            static PATTERNS: LazyLock<[regex::Regex; 2]> = LazyLock::new(|| [crate::api::TABLE, crate::api::SCHEMA].map(|it| it.parse().unwrap()));
+            prop_assert_eq!(PATTERNS[0].is_match(&text), text.parse::<TableName>().is_ok());
+            prop_assert_eq!(PATTERNS[1].is_match(&text), text.parse::<Ident>().is_ok());
+        }
+
+        #[test]
         fn any_text_is_refused_or_means_one_table(text in "[a-c订\"., *']{0,12}") {
             if let Ok(name) = text.parse::<TableName>() {
                 prop_assert_eq!(name.to_string().parse(), Ok(name));

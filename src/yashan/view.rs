@@ -212,6 +212,26 @@ pub struct Config {
     pub parameters: BTreeMap<Parameter, u64>,
 }
 
+impl Config {
+    /// One that the view leaves out has its default.
+    pub fn parameter(&self, parameter: Parameter) -> u64 {
+        self.parameters.get(&parameter).copied().unwrap_or(parameter.of(&Default::default()))
+    }
+
+    /// The digest of its scope, and then each parameter.
+    pub fn digest(&self) -> String {
+        Parameter::ALL.iter().fold(self.scope.digest(), |text, it| format!("{text}/{}", self.parameter(*it)))
+    }
+
+    /// The reverse, with the scope that `find` gives for its digest.
+    pub fn from_digest(text: &str, find: impl Fn(&str) -> Scope) -> Option<Self> {
+        let mut parts = text.split('/');
+        let scope = find(parts.next()?);
+        let parameters = Parameter::ALL.into_iter().map(|it| Some((it, parts.next()?.parse().ok()?)));
+        Some(Self { scope, parameters: parameters.collect::<Option<_>>()? })
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sent {
     pub records: u64,

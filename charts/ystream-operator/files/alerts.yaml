@@ -193,7 +193,7 @@ groups:
           unless on (database) (
             last_over_time(ystream_service_condition{$RELEASE, type="RetentionHealthy", status="False"}[5m])
             unless on (database)
-            max_over_time(ystream_service_client_attached{$RELEASE, ownership=~"Retained|Orphaned|Unmanaged"}[5m]) == 0
+            max_over_time(ystream_service_client_attached{$RELEASE, ownership=~"Retained|Deleted|Orphaned|Unmanaged"}[5m]) == 0
           )
         for: 15m
         labels: {severity: warning}

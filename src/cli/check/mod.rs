@@ -1,24 +1,21 @@
 //! `ystream-operator check`: what the operator would read and find, with no operator and no change.
 
-mod probe;
 mod screen;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result};
-use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
-use self::{probe::Probe, screen::Screen};
+use self::screen::Screen;
 use super::{
     Outcome, cluster,
-    input::{self, Input},
+    input::{self, Input, probe::Probe},
     output::{Format, print},
     script,
 };
 use crate::{
     api::{Key, Preflight},
-    clock::{Clock, Tick},
     controller::Access,
     plan::{self, children::SecretFacts, world::World},
     yashan::names::Ident,
@@ -50,7 +47,7 @@ pub struct Flags {
 }
 
 pub async fn run(flags: &Flags) -> Result<Outcome> {
-    let input = Input::load(&flags.input, &flags.cluster).await?;
+    let input = Input::load(&flags.input, &flags.cluster, flags.cluster.namespace.as_deref()).await?;
     let mut world = world(&input);
     let probe = Probe::take(&input, &flags.access, &mut world).await?;
     let inspection = plan::inspect(&world, &client_users(&input)).context("there is no database")?;
@@ -72,11 +69,9 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
 
 /// Nothing in it is suspended or waits for preflight, so that the rules go on to whatever else is in the way.
 fn world(input: &Input) -> World {
-    let mut world = World::new(input.database.meta.key().clone(), Clock::new(Tick::now(), Timestamp::now()));
-    let mut database = input.database.clone();
-    database.spec.suspend = false;
-    (world.database, world.ledger) = (Some(database.into()), Ok(input.ledger.clone().map(Arc::new)));
-    for mut resource in input.resources.iter().cloned() {
+    let mut world = input.world();
+    world.database.iter_mut().for_each(|database| Arc::make_mut(database).spec.suspend = false);
+    for resource in world.resources.iter_mut().map(Arc::make_mut) {
         (resource.spec.suspend, resource.spec.preflight) = (false, Preflight::Warn);
         // A client's Secret is often kept elsewhere, and no login is tried with it.
         let facts = |key| match input.knows_secret(key) {
@@ -84,7 +79,6 @@ fn world(input: &Input) -> World {
             false => Ok(SecretFacts::new("", ["", ""])),
         };
         world.secrets.extend(resource.capture_secret().as_ref().map(|key| (key.clone(), facts(key))));
-        world.resources.push(resource.into());
     }
     world
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use console::style;
 
-use super::probe::Probe;
+use crate::cli::input::probe::Probe;
 use crate::{
     api::{DatabaseStatus, Finding, Kind, Ownership, condition},
     cli::{

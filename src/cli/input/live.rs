@@ -45,5 +45,14 @@ pub async fn load(flags: &Flags, namespace: Option<&str>, name: &str) -> Result<
     for key in resources.iter().filter_map(Resource::capture_secret) {
         secrets.extend(if_permitted(cluster.get(Kind::Secret, &key).await)?.map(|secret| (key, secret)));
     }
-    Ok(Input { database, resources, ledger, notes, strays: Vec::new(), secrets, place: "in the cluster; create it" })
+    Ok(Input {
+        database,
+        placed: true,
+        resources,
+        ledger,
+        notes,
+        strays: Vec::new(),
+        secrets,
+        place: "in the cluster; create it",
+    })
 }

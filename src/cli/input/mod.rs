@@ -2,17 +2,20 @@
 
 mod files;
 mod live;
+pub mod probe;
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::cluster::{self, object_name};
 use crate::{
     api::{Database, Key},
+    clock::{Clock, Tick},
     controller::secrets::Content,
-    plan::{ledger::Ledger, resource::Resource},
+    plan::{ledger::Ledger, resource::Resource, world::World},
 };
 
 #[derive(clap::Args)]
@@ -34,6 +37,8 @@ fn database(text: &str) -> Result<(Option<String>, String), String> {
 
 pub struct Input {
     pub database: Database,
+    /// Its namespace is given, and not left to kubectl.
+    pub placed: bool,
     pub resources: Vec<Resource>,
     /// Only a cluster has one.
     pub ledger: Option<Ledger>,
@@ -48,13 +53,22 @@ pub struct Input {
 }
 
 impl Input {
-    pub async fn load(flags: &Flags, cluster: &cluster::Flags) -> Result<Self> {
+    /// `namespace` is for what names none in the files.
+    pub async fn load(flags: &Flags, cluster: &cluster::Flags, namespace: Option<&str>) -> Result<Self> {
         let mut input = match &flags.database {
             Some((namespace, name)) => live::load(cluster, namespace.as_deref(), name).await?,
-            None => files::load(&flags.files, cluster.namespace.as_deref())?,
+            None => files::load(&flags.files, namespace)?,
         };
         input.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
         Ok(input)
+    }
+
+    /// One in which nothing has been read of the database yet.
+    pub fn world(&self) -> World {
+        let mut world = World::new(self.database.meta.key().clone(), Clock::new(Tick::now(), Timestamp::now()));
+        (world.database, world.ledger) = (Some(self.database.clone().into()), Ok(self.ledger.clone().map(Arc::new)));
+        world.resources = self.resources.iter().cloned().map(Arc::new).collect();
+        world
     }
 
     pub fn knows_secret(&self, key: &Key) -> bool {

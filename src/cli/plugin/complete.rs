@@ -184,6 +184,13 @@ pub async fn answer(mut words: Vec<String>) -> Result<()> {
     let found = tokio::time::timeout(PATIENCE, line.candidates(word)).await;
     let mut lines = found.ok().flatten().unwrap_or_default();
     lines.retain(|candidate| candidate.starts_with(word));
-    lines.push(if line.open.is_some_and(|flag| flag.get_id() == "kubeconfig") { FILES } else { NO_FILES }.into());
+    lines.push(
+        if line.open.is_some_and(|flag| ["kubeconfig", "files"].contains(&flag.get_id().as_str())) {
+            FILES
+        } else {
+            NO_FILES
+        }
+        .into(),
+    );
     print(&lines.join("\n"))
 }

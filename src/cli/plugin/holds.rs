@@ -2,7 +2,7 @@
 
 use super::survey::{Service, Site};
 use crate::{
-    api::{ABANDON, DeletionPolicy, Key, ListedService, Ownership},
+    api::{ABANDON, DeletionPolicy, Key, ListedService, MOVE_TO, Ownership},
     cli::output::{shell_word, size},
 };
 
@@ -33,6 +33,10 @@ pub fn give_up(site: &Site, listed: &ListedService, Service { meta, spec, .. }: 
     let cause = match spec.deletion_policy {
         DeletionPolicy::Retain => "its deletionPolicy is Retain".into(),
         _ if meta.annotation(ABANDON) == Some("true") => format!("it has the annotation {ABANDON}"),
+        _ if meta.annotation(MOVE_TO).is_some() => format!("it has the annotation {MOVE_TO}"),
+        _ if site.database.as_ref().is_some_and(|it| it.spec.garbage_collection.deletion_grace.0.is_positive()) => {
+            "the database has a deletionGrace".into()
+        }
         _ => return format!("run: {delete}"),
     };
     let drop = drop_command(&site.key, [listed.name.as_str()]);

@@ -9,10 +9,12 @@ mod history;
 mod holds;
 mod liveness;
 mod maintenance;
+mod plan;
 mod question;
 mod refresh;
 mod state;
 mod status;
+mod stored;
 mod survey;
 mod switchover;
 
@@ -37,6 +39,7 @@ Examples:
   kubectl ystream status -A
   kubectl ystream status prod -n dba --refresh
   kubectl ystream doctor prod -n dba --sql > cure.sql
+  kubectl ystream plan -f streams/ --prune -n cdc
   kubectl ystream switchover prod -n dba --to db-2 --execute
   kubectl ystream stop orders -n cdc
   kubectl ystream history orders -n cdc
@@ -56,11 +59,18 @@ Examples:
 struct Arguments {
     #[command(subcommand)]
     command: Command,
-    /// Print the result as data.
+    /// Print the result as data. markdown is for plan.
     #[arg(short, long, global = true, value_name = "FORMAT", display_order = 100)]
-    output: Option<Format>,
+    output: Option<Style>,
     #[command(flatten, next_help_heading = "Cluster options")]
     cluster: cluster::Flags,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Style {
+    Json,
+    Yaml,
+    Markdown,
 }
 
 #[derive(Subcommand)]
@@ -75,6 +85,9 @@ enum Command {
         #[arg(long)]
         sql: bool,
     },
+    /// Show what applying manifests would do to the streams. Changes nothing.
+    #[command(after_help = plan::CLOSING)]
+    Plan(plan::Flags),
     /// Stop the services, let a standby become primary, and start them again.
     Switchover(switchover::Flags),
     /// Show what would be collected, when, and what that frees, and what is kept. Drops nothing.
@@ -103,14 +116,19 @@ pub fn main() -> ExitCode {
     if arguments.output.is_some() && matches!(arguments.command, Command::Doctor { sql: true, .. }) {
         Arguments::command().error(ErrorKind::ArgumentConflict, "--sql excludes --output").exit();
     }
+    if arguments.output == Some(Style::Markdown) && !matches!(arguments.command, Command::Plan(_)) {
+        Arguments::command().error(ErrorKind::InvalidValue, "--output markdown is only for plan").exit();
+    }
     super::conclude(run(arguments))
 }
 
-async fn run(Arguments { command, output, cluster }: Arguments) -> Result<Outcome> {
+async fn run(Arguments { command, output: style, cluster }: Arguments) -> Result<Outcome> {
+    let output = style.map(|style| if style == Style::Json { Format::Json } else { Format::Yaml });
     let connect = || Cluster::connect(&cluster);
     match command {
         Command::Status(selection) => status::run(&connect().await?, &selection, output).await,
         Command::Doctor { selection, sql } => doctor::run(&connect().await?, &selection, sql, output).await,
+        Command::Plan(flags) => plan::run(&mut connect().await?, &flags, cluster.namespace.as_deref(), style).await,
         Command::Switchover(flags) => switchover::run(&connect().await?, &flags, output).await,
         Command::Gc(selection) => gc::run(&connect().await?, &selection, output).await,
         Command::Drop(flags) => drop::run(&connect().await?, &flags, output).await,

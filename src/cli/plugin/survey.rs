@@ -80,9 +80,12 @@ impl Site {
     pub fn claimant(&self, listed: &ListedService) -> Option<&Service> {
         self.services.iter().find(|Service { meta, spec, status }| {
             let ready = condition(&status.conditions, "Ready");
-            spec.server_name.clone().unwrap_or_else(|| Names::default_server(meta.key()).0) == listed.name
+            let name = spec.server_name.clone().or(status.server_name.clone());
+            name.unwrap_or_else(|| Names::default_server(meta.key()).0) == listed.name
                 && !meta.deleting
-                && ready.is_none_or(|it| it.reason != Reason::NamespaceNotAllowed.name())
+                && ready.is_none_or(|it| {
+                    ![Reason::NamespaceNotAllowed, Reason::Moved].map(Reason::name).contains(&&*it.reason)
+                })
         })
     }
 }

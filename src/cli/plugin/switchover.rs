@@ -6,14 +6,19 @@ use super::{
     liveness::{NO_OPERATOR, no_operator},
     maintenance::Draft,
     name_of, positive,
+    stored::Reader,
 };
 use crate::{
-    api::{Database, Kind, MaintenanceSpec, NameRef, Operation, Span, UnmanagedServices},
+    api::{
+        Database, Key, Kind, MaintenanceSpec, Meta, NameRef, Object, Operation, Span, SuspendedServices,
+        UnmanagedServices,
+    },
     cli::{
         Outcome,
         cluster::{Cluster, choices, object_name, parse},
-        output::Format,
+        output::{Format, paragraph, printable, progress, warn},
     },
+    plan::foresee::{self, Rehearsal},
 };
 
 #[derive(clap::Args)]
@@ -34,13 +39,16 @@ pub struct Flags {
     /// What to do about started services that are not the operator's.
     #[arg(long, value_name = "ACTION", default_value = "block", ignore_case = true)]
     unmanaged_services: Unmanaged,
+    /// What to do about started services whose YStreamService is suspended.
+    #[arg(long, value_name = "ACTION", default_value = "block", ignore_case = true)]
+    suspended_services: Suspended,
     /// If the roles have not changed by then, the maintenance fails and the services resume.
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = positive)]
     timeout: Span,
     /// Return as soon as the maintenance is created.
     #[arg(long)]
     no_wait: bool,
-    /// Print the maintenance, and create nothing.
+    /// Name the obstacles and the streams that would pause, print the maintenance, and create nothing.
     #[arg(long)]
     dry_run: bool,
 }
@@ -49,6 +57,12 @@ pub struct Flags {
 enum Unmanaged {
     Block,
     Ignore,
+    Stop,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Suspended {
+    Block,
     Stop,
 }
 
@@ -67,6 +81,10 @@ impl Flags {
                 Unmanaged::Ignore => UnmanagedServices::Ignore,
                 Unmanaged::Stop => UnmanagedServices::Stop,
             },
+            suspended_services: match self.suspended_services {
+                Suspended::Block => SuspendedServices::Block,
+                Suspended::Stop => SuspendedServices::Stop,
+            },
             timeout: self.timeout,
         }
     }
@@ -81,6 +99,10 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     let draft = Draft::new(cluster, &format!("to-{}", flags.to), flags.spec());
     if flags.dry_run {
         draft.validate().await?;
+        match rehearse(cluster, database.meta.key(), flags).await {
+            Ok(text) => progress(Some(Format::Yaml), &text),
+            Err(error) => warn(&format!("the obstacles are not known: {error:#}")),
+        }
         return draft.print(format);
     }
     // A maintenance that nothing answers now would go off later, when nobody expects it.
@@ -95,4 +117,18 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
         None => draft.create().await?,
     };
     open.attend(cluster, flags.no_wait, format).await
+}
+
+async fn rehearse(cluster: &Cluster, database: &Key, flags: &Flags) -> Result<String> {
+    let stored = Reader::new(cluster).stored(database, &Default::default()).await?;
+    let meta = Meta { created: stored.now, ..Meta::new(Kind::Maintenance, &Default::default()) };
+    let Rehearsal { obstacles, paused } =
+        foresee::rehearse(&stored, &Object { meta, spec: flags.spec(), status: Default::default() });
+    let list = |heading: &str, none: &str, lines: Vec<String>| match lines[..] {
+        [] => format!("{none}\n"),
+        _ => format!("{heading}\n{}", lines.iter().map(|it| paragraph(2, &printable(it))).collect::<String>()),
+    };
+    Ok(list("In the way. Nothing would be stopped until that is fixed:", "No obstacle is known.", obstacles)
+        + &list("These streams would pause:", "No stream would pause.", paused)
+        + "Not known from here: the arbiter, a cascade standby, missing archives, and the login of --credentials-secret.")
 }

@@ -13,6 +13,7 @@ use crate::{
         children::Pod,
         ledger::{Cause, Claim, Epoch, Intended, Ledger, Progress, Run},
         memory::{Failure, Memory, Seen, Timer, Track},
+        moves,
         names::Names,
         resource::Resource,
         state::{Reason, State},
@@ -168,16 +169,36 @@ impl<'w> Facts<'w> {
 
     /// The oldest resource that names a service and may use this database.
     pub fn claimant(&self, name: &ServerName) -> Option<&'w Resource> {
-        self.resources().find(|resource| resource.name == *name && self.allows(resource) && !resource.meta.deleting)
+        self.resources().find(|it| it.name == *name && self.allows(it) && !it.meta.deleting && !self.moved_away(it))
     }
 
-    /// A resource that may be about to adopt a service: it names it, or is stalled for naming it nearly.
+    /// Whether another resource has taken this one's service over.
+    pub fn moved_away(&self, resource: &Resource) -> bool {
+        self.ledger.claims.get(&resource.name).is_some_and(|claim| claim.moves.left.contains(resource.key()))
+    }
+
+    /// A resource that has come for a service: by its name, or by its owner's, even if that move is stalled.
+    pub fn heir(&self, name: &ServerName) -> Option<&'w Resource> {
+        let waits = |it: &&Resource| {
+            let done = self.claim_of(it).is_some_and(|claim| claim.moves.from == it.moved_from());
+            let means_it = || moves::sources(self.world, &self.ledger, it).iter().any(|(source, _)| *source == name);
+            it.spec.moved_from.is_some()
+                && !done
+                && !it.meta.deleting
+                && !self.moved_away(it)
+                && self.allows(it)
+                && means_it()
+        };
+        self.claimant(name).or_else(|| self.resources().find(waits))
+    }
+
+    /// A resource that may be about to take a service over: its heir, or one that is stalled for naming it nearly.
     pub fn suitor(&self, name: &ServerName) -> Option<&'w Resource> {
         let view = self.primary()?.view;
         let nearly = |it: &&Resource| {
             it.spec.adopt && view.service(&it.name).is_none() && view.near(&it.name) == Some(name) && self.allows(it)
         };
-        self.claimant(name).or_else(|| self.resources().filter(|it| !it.meta.deleting).find(nearly))
+        self.heir(name).or_else(|| self.resources().filter(|it| !it.meta.deleting).find(nearly))
     }
 
     /// The resource that holds the claim on a name, if it is still there.
@@ -306,6 +327,11 @@ impl<'w> Facts<'w> {
 
     pub fn phase(&self, maintenance: &Maintenance) -> Option<Phase> {
         self.progress(maintenance).map(|progress| progress.phase)
+    }
+
+    /// False while it is pending, or blocked with nothing stopped.
+    pub fn has_begun(&self, maintenance: &Maintenance) -> bool {
+        self.progress(maintenance).is_some_and(|progress| progress.holds || progress.phase.is_over())
     }
 
     /// A hold ends only once the status, too, no longer says `Drained`.

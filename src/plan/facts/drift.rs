@@ -5,7 +5,6 @@ use serde_json::json;
 
 use super::{base::Facts, beat_table};
 use crate::{
-    api::Parameters,
     plan::{
         ledger::Corrections,
         resource::Resource,
@@ -29,8 +28,7 @@ impl Difference {
     /// `None` if there is none, or if either side is not known.
     pub fn of(facts: &Facts, resource: &Resource, row: &Row) -> Option<Self> {
         let (actual, wanted) = (row.config.as_ref()?, &resource.wanted.as_ref().ok()?.config);
-        let value = |it: Parameter| actual.parameters.get(&it).copied().unwrap_or(it.of(&Parameters::default()));
-        let set = wanted.parameters.iter().filter(|(parameter, wanted)| value(**parameter) != **wanted);
+        let set = wanted.parameters.iter().filter(|(parameter, wanted)| actual.parameter(**parameter) != **wanted);
         let mut difference = Self {
             add: wanted.scope.minus(&actual.scope),
             // There is no way back from a list to all tables.

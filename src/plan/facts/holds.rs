@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::base::{Facts, Hold};
 use crate::{
-    api::{FINISHED, Operation, Phase},
+    api::{FINISHED, Maintenance, Operation, Phase},
     yashan::view::Role,
 };
 
@@ -12,9 +12,15 @@ pub(super) fn work_out(facts: &mut Facts) {
     let all = &facts.world.maintenances;
     let open = |uid: &String| all.iter().any(|it| it.meta.id.uid == *uid && it.meta.annotation(FINISHED).is_none());
     facts.ledger.maintenances.retain(|uid, _| open(uid));
-    let holding: Vec<_> = all.iter().filter(|it| facts.is_holding(it)).collect();
+    facts.holds = of(facts, None);
+}
+
+/// The holds that there are, or that there would be if another maintenance began.
+pub fn of<'w>(facts: &Facts<'w>, another: Option<&'w Maintenance>) -> Vec<Hold<'w>> {
+    let all = facts.world.maintenances.iter().map(|it| &**it);
+    let holding: Vec<_> = all.filter(|it| facts.is_holding(it)).chain(another).collect();
     if holding.is_empty() {
-        return;
+        return Vec::new();
     }
     // A service on a standby has to stop before the last primary instance goes.
     let topology = &facts.topology;
@@ -31,7 +37,7 @@ pub(super) fn work_out(facts: &mut Facts) {
         let everything = named.is_empty() || (all_go && named.iter().any(|name| primaries.contains(&name.as_str())));
         Hold { maintenance, instances: (!everything).then_some(named) }
     });
-    facts.holds = holds.collect();
+    holds.collect()
 }
 
 /// Instances about to be shut down. An idle session of ours would block that.

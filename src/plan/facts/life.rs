@@ -2,7 +2,7 @@
 
 use super::{base::Facts, failover, instance::Instance};
 use crate::{
-    api::{DeletionPolicy, RETRY, Retention},
+    api::{DeletionPolicy, Key, RETRY, Retention},
     plan::{
         ledger::{Event, Life, Service, StartPoint, Usage},
         memory::SETTLE,
@@ -54,13 +54,24 @@ pub fn follow(facts: &mut Facts) {
 
 /// What has to outlive a resource is copied from its spec.
 fn follow_specs(facts: &mut Facts) {
-    for resource in &facts.world.resources {
-        // A namespace that was taken off the list can have nothing dropped, however its resource goes.
-        let barred = facts.world.database.is_some() && !facts.allows(resource);
-        let Some(claim) = facts.ledger.claims.get_mut(&resource.name).filter(|it| it.owner == *resource.key()) else {
+    let world = facts.world;
+    let stays = |key: &Key| world.resources.iter().any(|it| it.key() == key && !it.meta.deleting);
+    facts.ledger.claims.values_mut().for_each(|claim| claim.moves.left.retain(stays));
+    for resource in &world.resources {
+        if facts.claim_of(resource).is_none() {
             continue;
-        };
-        claim.retain = barred || resource.spec.deletion_policy == DeletionPolicy::Retain;
+        }
+        // A namespace that was taken off the list can have nothing dropped, however its resource goes.
+        let barred = world.database.is_some() && !facts.allows(resource);
+        for (name, claim) in facts.ledger.claims.iter_mut().filter(|(_, it)| it.owner == *resource.key()) {
+            claim.moves.inherited = *name == resource.name && resource.inherits_name();
+        }
+        let Some(claim) = facts.ledger.claims.get_mut(&resource.name) else { continue };
+        claim.moves.to = resource.move_to().and_then(Result::ok);
+        claim.retain = barred || resource.spec.deletion_policy == DeletionPolicy::Retain || claim.moves.to.is_some();
+        claim.deleted = resource.meta.deleting
+            && !resource.is_abandoned()
+            && facts.spec.garbage_collection.deletion_grace.0.is_positive();
         claim.limits = Retention { action: None, ..resource.spec.retention };
         let retry = resource.meta.annotation(RETRY);
         if retry.is_some() && claim.retry.as_deref() != retry {

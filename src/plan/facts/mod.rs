@@ -14,6 +14,7 @@ mod intents;
 mod life;
 mod passing;
 pub mod preflight;
+mod reached;
 mod refusal;
 mod run;
 mod topology;
@@ -54,6 +55,7 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
         notices: Vec::new(),
     };
     passing::time_and_requests(&mut facts);
+    reached::follow(&mut facts);
     facts.ledger.rejections.clone_from(&world.rejections);
     facts.ledger.refusing.clone_from(&world.refusing);
     beat_table::choose(&mut facts);

@@ -72,10 +72,9 @@ pub fn refusal(world: &World, spec: &DatabaseSpec, seen: &[Instance], ledger: &L
 fn changed(world: &World, instance: Instance, ledger: &Ledger) -> Option<State> {
     let (key, before, now) = (&world.key, &ledger.database_id, &instance.view.database_id);
     let declared = |owner| world.unseen.contains(owner) || world.resources.iter().any(|it| it.key() == owner);
-    let exists =
-        |name, claim: &Claim| ledger.services.get(name).is_some_and(|it| claim.identities().contains(&it.identity));
     let on_record = || {
-        ledger.claims.iter().any(|(name, claim)| declared(&claim.owner) || exists(name, claim))
+        ledger.claims.values().any(|claim| declared(&claim.owner))
+            || ledger.existing().next().is_some()
             || ledger.services.values().any(|service| service.resume)
             || ledger.maintenances.values().any(|progress| !progress.phase.is_final())
             || !ledger.intents.is_empty()

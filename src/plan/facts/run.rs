@@ -19,14 +19,15 @@ pub fn follow(facts: &mut Facts) {
             continue;
         }
         let run = if row.started() { started(facts, row, primary) } else { Run::Stopped };
-        let owned = facts.owner(row).is_some();
+        let owner = facts.owner(row);
         // A STOP that failed tells where not to stop that start, and nothing of the next.
         if let Some(track) = facts.memory.tracks.get_mut(&Subject::Service(row.name.clone())) {
             track.failure.take_if(|failure| !row.started() && failure.step == StepKind::Call(Procedure::Stop));
         }
         if let Some(service) = facts.ledger.services.get_mut(&row.name) {
             (service.run, service.reset) = (run, primary.view.reset);
-            service.resume &= !owned;
+            service.resume &= owner.is_none_or(|it| it.spec.suspend);
+            service.resume_pod &= owner.is_some_and(|it| it.spec.suspend && !it.meta.deleting);
         }
         follow_start_point(facts, row);
     }

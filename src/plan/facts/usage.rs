@@ -73,6 +73,7 @@ pub(super) fn measure(facts: &mut Facts) {
             None => Ownership::Unmanaged,
             Some(_) if facts.declared(&row.name) => Ownership::Managed,
             Some(claim) if claim.retain => Ownership::Retained,
+            Some(claim) if claim.deleted => Ownership::Deleted,
             Some(_) => Ownership::Orphaned,
         };
         let held_back =
@@ -189,6 +190,14 @@ fn threat(facts: &Facts, row: &Row, ownership: Ownership, size: Option<Size>) ->
         }
         // A resource that names it may be about to adopt it.
         _ if facts.suitor(&row.name).is_some() => return None,
+        Ownership::Deleted => {
+            (Cause::Deleted, policy.deletion_grace, "its resource stays deleted past garbageCollection.deletionGrace")
+        }
+        Ownership::Orphaned if policy.deletion_grace > policy.orphan_grace => (
+            Cause::Orphaned,
+            policy.deletion_grace,
+            "its resource is gone, and it is idle past garbageCollection.deletionGrace",
+        ),
         Ownership::Orphaned => (
             Cause::Orphaned,
             policy.orphan_grace,
@@ -204,7 +213,7 @@ fn threat(facts: &Facts, row: &Row, ownership: Ownership, size: Option<Size>) ->
     };
     let since = facts.ledger.service(row)?.usage.idle_since.filter(|_| !uncounted(facts, row))?;
     let since = facts.world.clock.tick_at(since);
-    let warn_at = if cause == Cause::Orphaned { since } else { since + timeout.0 / 2 };
+    let warn_at = if matches!(cause, Cause::Deleted | Cause::Orphaned) { since } else { since + timeout.0 / 2 };
     let due = Due { at: since + timeout.0, cause, rule: format!("{rule} ({timeout})"), warn_at };
     Some((due, (timeout.0 / 4).min(SignedDuration::from_hours(1))))
 }

@@ -46,6 +46,7 @@ pub struct Entry {
 pub enum Event {
     Created,
     Adopted,
+    Moved,
     ScopeChanged,
     Failover,
     Acknowledged,
@@ -108,7 +109,9 @@ impl History {
 
     /// The last entry on whether the service is there.
     pub fn last_of_life(&self) -> Option<&Entry> {
-        self.entries.iter().rfind(|it| !matches!(it.event, Event::ScopeChanged | Event::Failover | Event::Acknowledged))
+        self.entries
+            .iter()
+            .rfind(|it| !matches!(it.event, Event::ScopeChanged | Event::Failover | Event::Acknowledged | Event::Moved))
     }
 
     /// START may move a start point, so the entry of a creation follows it.

@@ -60,6 +60,9 @@ pub struct Ledger {
     /// The heartbeat table that services get. It follows the spec only once that is known to name no other kind of table.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub heartbeat: Option<String>,
+    /// The generation of the YashanDatabase under which a primary was last read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reached: Option<i64>,
     /// The last value of the database's retry annotation that was acted on.
     pub retry: Option<String>,
     /// The leader that saw the wall clock step, and by how much the times here have moved with it.
@@ -110,7 +113,7 @@ pub struct Progress {
     pub since: Timestamp,
     /// The primary instances when it began.
     pub primaries: Vec<String>,
-    /// False if it ended before it held anything.
+    /// False while something blocks its beginning, or if it ended before it held anything.
     pub holds: bool,
     /// Its drain took in every instance, and was complete on a reading of the primary.
     #[serde(default)]
@@ -198,6 +201,13 @@ impl Ledger {
     /// The record of this very service.
     pub fn service(&self, row: &Row) -> Option<&Service> {
         self.services.get(&row.name).filter(|service| service.identity == row.identity)
+    }
+
+    /// The services of ours that the database had when it was last read. An ended one with a record may not have been dropped.
+    pub fn existing(&self) -> impl Iterator<Item = &ServerName> {
+        let exists =
+            |name, claim: &Claim| self.services.get(name).is_some_and(|it| claim.identities().contains(&it.identity));
+        self.claims.iter().filter(move |(name, claim)| exists(*name, claim)).map(|(name, _)| name)
     }
 
     /// Every time that a wait is counted from.

@@ -21,6 +21,11 @@ pub struct Claim {
     pub owner: Key,
     pub incarnation: i64,
     pub retain: bool,
+    /// Its resource was deleted under a `deletionGrace`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deleted: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub moves: Moves,
     /// Its resource's limits. They outlive that, so that deleting it silences no warning.
     pub limits: Retention,
     pub life: Life,
@@ -43,6 +48,24 @@ pub struct Claim {
     pub history: History,
 }
 
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// How a service has passed from resource to resource, or may.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Moves {
+    /// The resource that its owner took it from.
+    pub from: Option<Key>,
+    /// Those that it was taken from, and that are still there. None of them takes it back.
+    pub left: Vec<Key>,
+    /// The resource that its owner named in `move-to`.
+    pub to: Option<Key>,
+    /// Its name came with a move, so its owner's spec does not give it.
+    pub inherited: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Admits {
     Anyone,
@@ -59,6 +82,11 @@ impl Claim {
             Life::Ended(end) => Some(end),
             _ => None,
         }
+    }
+
+    /// It was dropped with no resource left to declare it.
+    pub fn is_closed(&self) -> bool {
+        self.end().is_some_and(|end| matches!(end.cause, Cause::Deleted | Cause::Orphaned | Cause::Requested))
     }
 
     /// What `previous` is for whatever comes after this life.
@@ -201,6 +229,9 @@ pub struct Service {
     pub reset: u64,
     /// We stop it, and no resource would start it again, so we owe it a start.
     pub resume: bool,
+    /// A drain has ended the pod of its suspended resource, so we owe it one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resume_pod: bool,
     /// It is ours, and had a list of tables when that was last read. With none it may capture everything.
     pub listed: bool,
     pub usage: Usage,

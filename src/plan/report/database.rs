@@ -52,6 +52,8 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
         status.slots_used = i32::try_from(status.services.len()).ok();
         status.slots = Some(format!("{}/{SLOTS}", status.services.len()));
         status.supplemental_logging = Some(primary.view.logged_for_database().map(Into::into).collect());
+        let granted = facts.world.dictionary.as_ref().zip(facts.world.user.as_ref());
+        status.switchover_granted = granted.map_or(old.switchover_granted, |(it, user)| it.may_switch_over(user));
         status.prerequisites = preflight::prerequisites(facts, primary);
         let unmet: Vec<_> = status.prerequisites.iter().filter(|finding| finding.blocking).collect();
         if !unmet.is_empty() {
@@ -105,7 +107,7 @@ fn state(facts: &Facts, database: &Database) -> State {
     if database.meta.deleting && facts.dependants().next().is_some() {
         return Reason::ServicesRemain.stalled(format!(
             "the deletion waits for the YStreamServices that refer to this database: {}. Delete them, which drops \
-             each service and loses its position, unless its deletionPolicy is Retain",
+             each service and loses its position, unless its deletionPolicy is Retain or there is a deletionGrace",
             few(facts.dependants().map(|resource| resource.key()), ", ")
         ));
     }
@@ -162,6 +164,7 @@ fn listed(facts: &Facts, row: &Row) -> Option<ListedService> {
         server_status: if running { Status::Running } else { row.status }.name().into(),
         instance: facts.locate(row).map(Into::into),
         create_time: Some(row.identity.create_time.clone()).filter(|time| !time.is_empty()),
+        config_digest: row.config.as_ref().map(|config| config.digest()),
         position: Some(row.applied.clone()).filter(|position| !position.is_empty()),
         acknowledged_age_seconds: facts.acknowledged_age(row),
         held_archives: assessment.held.clone(),

@@ -40,6 +40,13 @@ pub fn status(
         (None, None) if meta.deleting && old.phase.is_some_and(Phase::is_drained) => {
             (Phase::Resuming, Reason::Withdrawn.working("deleted; the services resume"))
         }
+        // A check that is over in a moment is not worth a write, which the drain would wait for.
+        (None, None)
+            if pending?.standing == Standing::Working
+                && facts.now < facts.asked_at(meta) + facts.world.intervals.progress =>
+        {
+            return None;
+        }
         (None, None) => (Phase::Pending, pending?.clone()),
     };
     let mut conditions = Conditions::new(meta, &old.conditions, facts.wall);

@@ -5,7 +5,7 @@ pub mod database;
 pub mod figures;
 mod freshness;
 mod heartbeat;
-mod maintenance;
+pub mod maintenance;
 mod retention;
 mod service;
 

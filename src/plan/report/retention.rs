@@ -120,6 +120,7 @@ pub fn overall(facts: &Facts) -> Verdict {
         let whose = match (facts.assessments.get(&row.name).map(|it| it.ownership), facts.ledger.claim(row)) {
             (Some(Ownership::Managed), Some(claim)) => format!("YStreamService {}", claim.owner),
             (Some(Ownership::Retained), _) => "retained".into(),
+            (Some(Ownership::Deleted), _) => "deleted".into(),
             (Some(Ownership::Orphaned), _) => "orphaned".into(),
             _ => "unmanaged".into(),
         };

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{conditions::Conditions, freshness::observed_refresh, heartbeat, retention};
 use crate::{
-    api::{Finding, HistoryEntry, RETRY, ServiceStatus},
+    api::{Finding, HistoryEntry, RETRY, ServiceStatus, condition},
     plan::{
         checks::{CONNECT_USER, NOT_CHECKED},
         children,
@@ -40,6 +40,14 @@ pub fn status(
     };
     let mut conditions = Conditions::new(&resource.meta, &old.conditions, facts.wall);
     conditions.summarise(&state);
+    // Argo CD shows no status of a deleted resource, but it does show the events.
+    let waits = resource.meta.deleting && matches!(state.standing, Standing::Waiting | Standing::Stalled);
+    if waits
+        && conditions.notices.is_empty()
+        && condition(&old.conditions, "Ready").is_none_or(|it| it.message != state.message)
+    {
+        conditions.notify(true, state.reason, &state.message);
+    }
     let (names, claim) = (&resource.children, facts.claim_of(resource));
     let mut status = ServiceStatus {
         observed_generation: resource.meta.generation,
@@ -71,6 +79,7 @@ pub fn status(
             resource.name
         )
     }));
+    status.warnings.extend(resource.move_to().and_then(Result::err));
     match facts.topology.primary.clone().ok().filter(|_| facts.allows(resource)) {
         Some(primary) => {
             let row = primary

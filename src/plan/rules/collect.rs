@@ -13,7 +13,7 @@ use super::{
     resume,
 };
 use crate::{
-    api::{DesiredState, Parameters, Size},
+    api::{DesiredState, Size},
     plan::{
         facts::{Due, Facts},
         ledger::{Cause, Probe},
@@ -70,8 +70,10 @@ fn warn(facts: &Facts, row: &Row, due: &Due) -> Rule {
             "set spec.state: Running and attach a client, or set retention.action: Warn"
         }
         Cause::Idle => "attach a client, or set retention.action: Warn",
-        Cause::Orphaned if !row.started() => "apply its YStreamService again",
-        Cause::Orphaned => "attach a client, or apply its YStreamService again",
+        Cause::Deleted | Cause::Orphaned if !row.started() => {
+            "apply its YStreamService again, or one that names it in spec.movedFrom"
+        }
+        Cause::Deleted | Cause::Orphaned => "attach a client, or apply its YStreamService again",
         _ if !row.started() => "start it and attach a client, or adopt it with a YStreamService",
         _ => "attach a client, or adopt it with a YStreamService",
     };
@@ -150,10 +152,6 @@ fn watch_for_life(facts: &Facts, task: &Task, row: &Row) -> Rule {
 /// How long after a client's acknowledgement the database shows it.
 fn checkpoint(row: &Row) -> SignedDuration {
     const LONGEST: u64 = 3600;
-    let interval = Parameter::CheckpointInterval;
-    let known = row
-        .config
-        .as_ref()
-        .map(|it| it.parameters.get(&interval).copied().unwrap_or(interval.of(&Parameters::default())));
+    let known = row.config.as_ref().map(|it| it.parameter(Parameter::CheckpointInterval));
     SignedDuration::from_secs(known.unwrap_or(LONGEST).min(LONGEST).cast_signed() + 1)
 }

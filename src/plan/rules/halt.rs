@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use k8s_openapi::jiff::SignedDuration;
 
-use super::decision::{Decision, Record, Rule, Task, report, require, settled};
+use super::decision::{Decision, Record, Rule, Task, report, require, settled, unless};
 use crate::{
     api::Key,
     plan::{
@@ -12,7 +12,7 @@ use crate::{
         ledger::{Cause, Claim, Doubt, End, Intended, StartPoint},
         memory::SETTLE,
         names::Names,
-        state::Reason,
+        state::{Reason, State},
         step::{Check, Step, StepKind, Subject},
     },
     yashan::{
@@ -101,23 +101,27 @@ fn stopper<'w>(facts: &Facts<'w>, task: &Task, row: &Row) -> Rule<(Instance<'w>,
         }
         _ => {}
     }
-    let beside_primary = |name: &&str| topology.instance(name).is_none() && topology.in_cluster_of(primary, name);
-    if let Some(name) = facts.locate(row).filter(beside_primary)
-        && let Some(why) = topology.open_to_peers(name)
-    {
-        let message =
-            format!("{}; only {name} may stop the service, since {why}, but {}", task.why, topology.absence(name));
-        return report(Reason::InstanceUnreachable.waiting(message));
-    }
+    unless(out_of_reach(facts, row).map(|it| it.worded(format!("{}; {}", task.why, it.message))))?;
     let refuser = refuser.and_then(|failure| failure.instance.as_deref());
     let after_refuser = topology.primaries().skip_while(|it| Some(it.name) != refuser).nth(1);
     Continue((after_refuser.or(refuser.and(topology.primaries().next())).unwrap_or(primary), false))
 }
 
+/// Why nobody can be asked to stop a service, if that is so.
+pub fn out_of_reach(facts: &Facts, row: &Row) -> Option<State> {
+    let (topology, primary) = (&facts.topology, facts.primary()?);
+    let name =
+        facts.locate(row).filter(|name| topology.instance(name).is_none() && topology.in_cluster_of(primary, name))?;
+    let why = topology.open_to_peers(name)?;
+    let message = format!("only {name} may stop the service, since {why}, but {}", topology.absence(name));
+    Some(Reason::InstanceUnreachable.waiting(message))
+}
+
 fn same_resource(facts: &Facts, row: &Row) -> Option<Check> {
-    let key = facts.ledger.claim(row)?.owner.clone();
+    let claim = facts.ledger.claim(row)?;
+    let (key, default) = (claim.owner.clone(), claim.moves.inherited.then(|| Names::default_server(&claim.owner)));
     let expected = facts.owner(row).map(|owner| (owner.meta.id.uid.clone(), owner.meta.generation));
-    Some(Check::Resource { key, service: row.name.clone(), expected })
+    Some(Check::Resource { key, names: default.into_iter().chain([row.name.clone()]).collect(), expected })
 }
 
 /// Halts the service, and drops it.

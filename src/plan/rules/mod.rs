@@ -15,21 +15,25 @@ use std::{
     ops::ControlFlow::{Break, Continue},
 };
 
-pub use self::decision::{Next, Record};
 use self::{
     decision::{Decision, Task, conclude},
     maintenance::{begin, drain, drop, end},
     placement::Calls,
     service::Case,
 };
+pub use self::{
+    decision::{Next, Record},
+    maintenance::begin::rehearse,
+};
 use super::{
     facts::Facts,
     ledger::Progress,
     state::{Reason, State},
-    step::{Step, Subject},
+    step::{Notice, Step, Subject},
+    text::few,
 };
 use crate::{
-    api::{FINISHED, Key, Maintenance, Operation},
+    api::{FINISHED, Key, Maintenance, Meta, Operation},
     clock::Tick,
     yashan::names::ServerName,
 };
@@ -47,10 +51,10 @@ pub struct Decisions<'w> {
     pub look_again: Vec<Tick>,
     /// The YashanDatabase is deleted, and nothing needs it any more.
     pub leaving: bool,
-    /// The services that were adopted on the way to these decisions.
+    /// The services that were adopted or moved on the way to these decisions.
     pub adopted: Vec<ServerName>,
     calls: Calls,
-    /// Services that a maintenance or a collection has in hand.
+    /// Services that a maintenance, a collection or a move has in hand.
     taken: BTreeMap<&'w ServerName, State>,
 }
 
@@ -87,11 +91,17 @@ pub fn decide<'w>(facts: &Facts<'w>) -> Decisions<'w> {
     for row in facts.rows() {
         collect::decide(facts, row).break_value().into_iter().for_each(|it| decisions.take(&row.name, it));
     }
-    for resource in &facts.world.resources {
+    // One that takes a service over goes first, so that the old resource makes no new pod meanwhile.
+    let (movers, others): (Vec<_>, Vec<_>) =
+        facts.world.resources.iter().partition(|it| it.spec.moved_from.is_some() && facts.claim_of(it).is_none());
+    for resource in movers.into_iter().chain(others) {
         let decision =
             service::decide(Case { facts, calls: &decisions.calls, resource }, decisions.taken.get(&resource.name));
         decisions.services.insert(resource.key(), decision.state.clone());
-        decisions.add(decision);
+        match decision.state.reason {
+            Reason::TakingOver => decisions.take(&resource.name, decision),
+            _ => decisions.add(decision),
+        }
     }
     for row in facts.rows() {
         if !decisions.taken.contains_key(&row.name) {
@@ -108,9 +118,15 @@ fn hold_and_drain<'w>(facts: &Facts<'w>, decisions: &mut Decisions<'w>) {
         let released = end::release(facts, maintenance);
         if released.is_continue() && maintenance.spec.operation == Operation::Drop {
             drop_services(facts, maintenance, decisions);
-        } else if released.is_continue() && facts.progress(maintenance).is_none() && !maintenance.meta.deleting {
-            let decision = conclude(begin::decide(facts, maintenance));
-            decisions.pending.insert(&maintenance.meta.id.uid, decision.state.clone());
+        } else if released.is_continue() && !facts.has_begun(maintenance) && !maintenance.meta.deleting {
+            let (uid, decision) = (maintenance.meta.id.uid.as_str(), conclude(begin::decide(facts, maintenance)));
+            match begin::blocked(facts, maintenance, &decision.state) {
+                Some(progress) => {
+                    decisions.look_again.extend(drain::look_again(facts, maintenance, &progress));
+                    decisions.drains.push((uid, progress));
+                }
+                None => _ = decisions.pending.insert(uid, decision.state.clone()),
+            }
             decisions.add(decision);
         }
         released.break_value().into_iter().for_each(|it| decisions.add(it));
@@ -159,6 +175,19 @@ fn finish(facts: &Facts, decisions: &mut Decisions) {
     let step =
         database.and_then(|meta| Some((meta, Step::finalizer(meta, !decisions.leaving || facts.unsaved().is_some())?)));
     if let Some((meta, step)) = step {
-        decisions.add(Task::on(facts, meta, Reason::Deleting, "updating the finalizer").act([step]));
+        let task = Task::on(facts, meta, Reason::Deleting, "updating the finalizer");
+        decisions.add(task.act([step]).with(left_behind(facts, meta).filter(|_| decisions.leaving)));
     }
+}
+
+/// The warning that a deleted YashanDatabase leaves services of ours in the database.
+fn left_behind(facts: &Facts, database: &Meta) -> Option<Record> {
+    let left: Vec<_> = facts.ledger.existing().collect();
+    let message = format!(
+        "these services stay in the database and hold archives, and nothing collects them any more: {}. Drop them by \
+         hand, or apply YashanDatabase {} again",
+        few(&left, ", "),
+        database.key()
+    );
+    (!left.is_empty()).then(|| Record::Notice(Notice::warning(&database.id, "ServicesLeft", message)))
 }

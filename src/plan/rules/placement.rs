@@ -55,7 +55,8 @@ pub fn choose<'w>(
         return Err(Reason::InvalidSpec.stalled(message));
     }
     let (mut eligible, mut objections, mut reason) = (Vec::new(), Vec::new(), Reason::NoEligibleInstance);
-    for name in names().filter(|name| placement.instance.as_ref().is_none_or(|it| it == name)) {
+    let candidates = || names().filter(|name| placement.instance.as_ref().is_none_or(|it| it == name));
+    for name in candidates() {
         objections.extend(match (facts.topology.instance(name), facts.holder(name)) {
             (Some(instance), _) if !fits(placement, instance) => {
                 Some(format!("{name} is {}", if instance.is_primary() { "primary" } else { "a standby" }))
@@ -87,7 +88,16 @@ pub fn choose<'w>(
             best.name
         ))),
         Some(best) => Ok(best),
-        None => Err(reason.waiting(format!("{}, and {}", describe(placement), few(objections, ". ")))),
+        None => {
+            let state = reason.waiting(format!("{}, and {}", describe(placement), few(objections, ". ")));
+            // An instance that has never answered may have a mistyped address.
+            let never_read = candidates().any(|name| !facts.topology.known.contains_key(name));
+            Err(if reason != Reason::Maintenance && never_read && facts.spec_is_overdue() {
+                state.stalled()
+            } else {
+                state
+            })
+        }
     }
 }
 

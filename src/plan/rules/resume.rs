@@ -19,10 +19,13 @@ use crate::{
 
 /// The note that we owe a service a start, unless that is on record or its resource sees to it.
 pub fn owe(facts: &Facts, row: &Row) -> Option<Record> {
-    let noted = facts.ledger.service(row).is_some_and(|service| service.resume);
-    (!noted && facts.owner(row).is_none()).then(|| {
+    let (noted, owner) = (facts.ledger.service(row).is_some_and(|service| service.resume), facts.owner(row));
+    (!noted && owner.is_none_or(|it| it.spec.suspend)).then(|| {
         let place = facts.locate(row).map(String::from);
-        Record::service(facts, row, |service| (service.resume, service.instance) = (true, place))
+        let pod = owner.is_some_and(|it| facts.pod(it.key()).is_some_and(|pod| pod.grace.is_none()));
+        Record::service(facts, row, |service| {
+            (service.resume, service.resume_pod, service.instance) = (true, service.resume_pod || pod, place);
+        })
     })
 }
 
@@ -38,6 +41,11 @@ pub fn decide(facts: &Facts, row: &Row) -> Rule {
     settled(facts, &task.subject)?;
     if matches!(service.run, Run::Started(_)) {
         return Break(Decision::note([Record::service(facts, row, |service| service.resume = false)]));
+    }
+    // A list that was emptied meanwhile may capture everything.
+    let emptied = row.config.as_ref().map_or(!service.listed, |config| config.scope.is_empty());
+    if emptied && facts.owner(row).is_some_and(|owner| !owner.spec.scope.all_tables) {
+        return Continue(());
     }
     // Its client knows one address, so it goes back to that instance unless a failover took it.
     let was_primary = |name: &str| facts.topology.known.get(name).is_some_and(|known| known.role == primary.view.role);

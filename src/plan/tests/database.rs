@@ -199,3 +199,11 @@ fn long_text_is_cut_between_characters() {
     use crate::plan::text::cut;
     assert_eq!([cut("订单订单", 12), cut("订单订单", 11), cut("abcdefg", 6)], ["订单订单", "订单…", "abc…"]);
 }
+
+#[test]
+fn a_database_that_was_never_reached_under_its_spec_stalls_and_an_outage_does_not() {
+    let mut scene = Scene::single();
+    scene.apply("orders", json!({})).given().down("db-1");
+    scene.after(600).then("a new host").configure(json!({"instances": [{"name": "db-1", "host": "mistyped"}]}));
+    golden!(scene.after(119).after(1).then("a new leader").restart());
+}

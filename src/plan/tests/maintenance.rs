@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::*;
+use crate::yashan::error::{Class, DbError};
 use crate::{
     plan::{
         ledger::{Epoch, Intended, Intent},
@@ -166,6 +167,10 @@ fn a_service_that_is_not_ours_blocks_or_is_ignored_or_is_stopped_and_started_aga
 fn a_suspended_service_or_database_blocks_a_drain() {
     let mut scene = both();
     scene.apply("orders", json!({"suspend": true})).given().maintain("m", switchover(true)).after(1);
+    scene
+        .then("it is suspended again in the middle of the drain")
+        .pod("orders-capture", |pod| pod.grace = Some(seconds(30)));
+    scene.apply("orders", json!({"suspend": false})).play().apply("orders", json!({"suspend": true})).after(1);
     scene.configure(json!({"suspend": true})).by_hand("db-1", "ORDERS", [STOP]).then("its pod goes").world.pods.clear();
     golden!(scene);
 }
@@ -290,4 +295,26 @@ fn without_its_ledger_a_maintenance_takes_drained_back_and_a_completed_one_stays
     let reports = scene.plan().reports.into_iter().filter(|it| it.object.kind == Kind::Maintenance);
     let phases: Vec<_> = reports.map(|it| (it.withdraws, json!(it.status)["phase"].take())).collect();
     assert_eq!(json!(phases), json!([[true, "Resuming"], [true, "Pending"], [false, "Completed"]]));
+}
+
+#[test]
+fn a_blocked_switchover_stops_nothing_lets_a_failover_pass_and_goes_on_by_itself() {
+    let mut scene = Scene::standby();
+    scene.apply("orders", with_pod(json!({}))).unmanaged("db-1", "THEIRS").given();
+    scene.maintain("m", json!({"operation": "Switchover", "promote": "db-2"}));
+    scene.then("a new service starts meanwhile").apply("new", json!({})).given();
+    scene
+        .maintain("f", json!({"operation": "Failover", "promote": "db-2"}))
+        .then("the failover is called off")
+        .delete("f");
+    golden!(scene.then("theirs is stopped").by_hand("db-1", "THEIRS", [STOP]));
+}
+
+#[test]
+fn a_switchover_waits_for_its_privilege_and_times_out_with_nothing_stopped() {
+    let mut scene = Scene::standby();
+    let lack = || DbError { grants: vec!["ALTER DATABASE".into()], ..DbError::new(Class::Privilege, "it is lacking") };
+    scene.apply("orders", json!({})).given().fail(StepKind::Login, lack()).fail(StepKind::Login, lack());
+    scene.maintain("m", json!({"operation": "Switchover", "promote": "db-2", "execute": true, "timeout": "5s"}));
+    golden!(scene.after(2).after(3));
 }

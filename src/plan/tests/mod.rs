@@ -16,6 +16,7 @@ mod history;
 mod imports;
 mod life;
 mod maintenance;
+mod moving;
 mod placement;
 mod preflight;
 

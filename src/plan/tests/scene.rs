@@ -12,10 +12,10 @@ use crate::{
     plan::{
         Plan, Save, Status,
         children::{Pod, SecretFacts},
+        imagine::imagine,
         ledger::Ledger,
         memory::Memory,
         plan,
-        preview::imagine,
         resource::Resource,
         step::{Fault, Job, Step, StepKind},
         world::World,
@@ -459,6 +459,7 @@ impl Scene {
         world.resources.iter().for_each(|it| flatten(it.key().name.clone(), &json!(it.status), &mut now));
         world.maintenances.iter().for_each(|it| flatten(it.meta.key().name.clone(), &json!(it.status), &mut now));
         now.retain(|path, _| !path.ends_with("observedGeneration") && !path.ends_with("figuresAt"));
+        now.retain(|path, _| !path.ends_with("configDigest") && !path.ends_with("switchoverGranted"));
         now.extend(plan.wake.map(|at| ("the next pass".into(), format!("in {:#}", at - world.clock.now))));
         now.extend(plan.vacated.iter().map(|name| (format!("no session on {name}"), "true".into())));
         now.extend(plan.deferred.then(|| ("deferred".into(), "true".into())));

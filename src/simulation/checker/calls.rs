@@ -167,6 +167,10 @@ impl Checker {
         let collectable = history.incarnation.is_some() || name.starts_with("TMP_");
         let unsent = matches!(call, Call::Start { .. }) && collectable && std::mem::take(&mut history.started_at_crash);
         let allowed = match (call, landing.resource(name)) {
+            (Call::Start { .. } | Call::Stop { .. }, Some(resource)) if resource.spec.suspend => {
+                history.overridden || (history.owed && landing.maintenances().next().is_none())
+            }
+            (_, Some(resource)) if resource.spec.suspend => false,
             (_, Some(resource)) => history.incarnation.is_some() && self.name(name).owners.contains_key(resource.key()),
             (Call::Start { .. }, None) => history.owed,
             (Call::Stop { .. }, None) => {
@@ -249,6 +253,9 @@ impl Checker {
                 && spec.incarnation <= incarnation
                 && spec.on_invalid_start == OnInvalidStart::Stall
         });
+        if spec.moved_from.is_some() && !self.name(name).owners.contains_key(resource.key()) {
+            self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was to be moved, and is created"));
+        }
         if unasked {
             self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was offered, and is created again unasked"));
         }
@@ -258,6 +265,7 @@ impl Checker {
 
     fn check_stop(&mut self, database: &Database, cluster: &Cluster, landing: &Landing, service: &ServiceTruth) {
         let (name, race, upset_at) = (&*service.name, self.race(&service.name, &landing.basis), self.upset_at);
+        let drains = landing.maintenances().any(|it| self.unblocked.contains(&it.meta.id.uid));
         let history = self.history(service);
         history.stopped_at = Some(landing.basis.shown.at);
         let alive = |live: &LivePod| live.service.0 == name && live.deadline.is_none_or(|it| database.now() < it);
@@ -277,7 +285,7 @@ impl Checker {
                 || prefers
                 // The next pod's client would be refused.
                 || (spec.capture.is_some() && service.running)
-                || landing.maintenances().next().is_some()
+                || drains
                 || refused
                 || in_doubt
         });
@@ -313,8 +321,8 @@ impl Checker {
             self.offer(service, resource);
         }
         let (empty, meddled) = (service.scope().is_empty(), self.name(name).meddled);
-        // With its tables unreadable, one that has run before is started with the list that it has.
-        let as_before = !shown.scopes && (ran_before || meddled);
+        // With its tables unreadable, or under `suspend`, one that has run before is started with the list that it has.
+        let as_before = (!shown.scopes || resource.spec.suspend) && (ran_before || meddled);
         if resource.spec.scope.all_tables
             || configured(service, resource, &landing.basis.database)[0]
             || (as_before && !empty)
@@ -340,8 +348,11 @@ impl Checker {
         let (truth, resource) = (database.truth(), &cache.resources[&about.key]);
         let (name, Some(service)) = (&resource.name.0, find(&truth, &resource.name.0)) else { return };
         let marked = self.history(service).marked;
-        let owners = &self.name(name).owners;
-        let rival = |key| key != resource.key() && cache.resources.get(key).is_some_and(|it| it.name == resource.name);
+        let owners = &self.names[name].owners;
+        let rival = |key| {
+            key != resource.key()
+                && cache.resources.get(key).is_some_and(|it| it.name == resource.name && !self.may_have_left(it))
+        };
         // One of them is the resource itself, as a candidate.
         if !resource.spec.adopt || (marked && owners.len() == 2 && owners.keys().any(rival)) {
             self.verdicts.fail(Breach::NotOurs, format!("{name} is adopted by {}", about.key.name));

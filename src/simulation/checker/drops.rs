@@ -4,7 +4,7 @@ use yasim_model::{Millis, ServiceTruth, Status};
 
 use super::{
     calls::Landing,
-    record::Checker,
+    record::{Checker, Owner},
     verdict::{Breach, Limit},
 };
 use crate::{
@@ -12,6 +12,10 @@ use crate::{
     plan::resource::Resource,
     simulation::cluster::{COLLECT_AFTER, key},
 };
+
+fn grace(landing: &Landing) -> Millis {
+    landing.basis.database.spec.garbage_collection.deletion_grace.0.as_millis() as Millis
+}
 
 impl Checker {
     /// An event with the reason `CollectionDue`.
@@ -34,10 +38,12 @@ impl Checker {
         let owner = |it: &&std::sync::Arc<Resource>| ours && it.name.0 == name && owners.contains(it.key());
         // What the API server had counts, whatever a watch showed.
         let declared = basis.stored.iter().filter(owner).find(|it| Some(&it.meta.id) == landing.about.as_ref());
-        let heir = basis
-            .resources
-            .iter()
-            .any(|it| it.name.0 == name && !it.meta.deleting && Some(&it.meta.id) != landing.about.as_ref());
+        let heir = basis.resources.iter().any(|it| {
+            it.name.0 == name
+                && !it.meta.deleting
+                && Some(&it.meta.id) != landing.about.as_ref()
+                && !self.may_have_left(it)
+        });
         match declared {
             Some(resource) => self.check_declared(now, landing, service, resource, heir),
             None if heir
@@ -54,7 +60,8 @@ impl Checker {
         let owners: Vec<_> = self.name(name).owners.keys().cloned().collect();
         let marked = self.history(service).marked && owners.len() == 1;
         let declares = |it: &std::sync::Arc<Resource>| {
-            it.name.0 == name && (!it.meta.deleting || (marked && owners.contains(it.key())))
+            it.name.0 == name
+                && ((!it.meta.deleting && !self.may_have_left(it)) || (marked && owners.contains(it.key())))
         };
         if service.logical_standby || basis.resources.iter().any(declares) {
             self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is dropped on request, though it is declared"));
@@ -88,7 +95,7 @@ impl Checker {
         let skips = history.start_refused
             && (spec.on_invalid_start == OnInvalidStart::UseCurrent || (unread && spec.start_scn.is_none()));
         let asked = match resource.meta.deleting {
-            true => spec.deletion_policy == DeletionPolicy::Delete && !heir,
+            true => spec.deletion_policy == DeletionPolicy::Delete && !heir && grace(landing) == 0,
             false => Some(spec.incarnation) > history.incarnation || skips,
         };
         let timeout = spec.retention.idle_timeout.filter(|_| spec.retention.action == Some(RetentionAction::Drop));
@@ -118,7 +125,14 @@ impl Checker {
             self.verdicts.fail_unless(&[(Limit::Unsaved, unsaved)], name, Breach::DroppedRetained, how);
         }
         let declared_at = policies.iter().map(|(_, shown_at)| *shown_at).min().filter(|_| marked).unwrap_or_default();
-        self.check_idle(now, landing, service, &key("prod"), COLLECT_AFTER, declared_at);
+        let deleted = |it: &Owner| it.deleted_at.is_some_and(|at| at == it.shown_at || self.forgot(it.shown_at));
+        let timeout = match grace(landing) {
+            grace @ 1.. if self.names[name].owners.values().any(deleted) && by_pattern => grace.min(COLLECT_AFTER),
+            grace @ 1.. if self.names[name].owners.values().any(deleted) => grace,
+            _ if by_pattern => COLLECT_AFTER,
+            grace => grace.max(COLLECT_AFTER),
+        };
+        self.check_idle(now, landing, service, &key("prod"), timeout, declared_at);
     }
 
     /// `told` is the object that gets the warning. The timeout counts from `from` at the earliest.

@@ -9,13 +9,15 @@
 mod calls;
 mod drops;
 mod heartbeats;
+mod moves;
+mod obstacles;
 mod record;
 mod settled;
 mod statuses;
 mod verdict;
 
 pub use self::{
-    calls::Landing,
+    calls::{Landing, scope_of},
     record::{Basis, Checker, Shown, reset, unwell},
     verdict::{Breach, Broken, Limit},
 };

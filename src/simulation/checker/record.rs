@@ -43,6 +43,8 @@ pub struct Checker {
     pub(super) warnings: Vec<(Key, Millis)>,
     /// By UID: the services that there were when a maintenance was made, and when the operator was first shown it.
     pub(super) requests: BTreeMap<String, (Vec<Scn>, Option<Millis>)>,
+    /// The UIDs of the maintenances that were once shown with nothing in their way.
+    pub(super) unblocked: BTreeSet<String>,
     pub(super) beat_at: Millis,
 }
 
@@ -64,6 +66,8 @@ pub struct History {
     pub stopped_at: Option<Millis>,
     /// The operator has stopped it, or was asked to, while no resource declared it.
     pub owed: bool,
+    /// A maintenance has had leave to stop it under `suspend`.
+    pub overridden: bool,
     /// It was started when the operator crashed, after a warning of a collection.
     pub started_at_crash: bool,
     pub start_refused: bool,
@@ -104,6 +108,8 @@ pub struct Name {
     pub meddled: bool,
     /// The resources that may be its owner. Adoption takes no call, so there may be several.
     pub owners: BTreeMap<Key, Owner>,
+    /// Those that it may have been moved away from, and when each was shown to be going.
+    pub left: BTreeMap<Key, Option<Millis>>,
     /// Every resource that has ever named it, by UID.
     pub namers: BTreeSet<String>,
     /// It was once declared with `action: Drop`.
@@ -122,6 +128,10 @@ pub struct Owner {
     /// Its policy as last shown, and since when.
     pub policy: (DeletionPolicy, Millis),
     pub was_retained: bool,
+    /// It has made or taken the service, and is not just one that may have.
+    pub certain: bool,
+    /// When it was last shown as deleted in good order.
+    pub deleted_at: Option<Millis>,
     pub shown_at: Millis,
 }
 
@@ -341,7 +351,9 @@ impl Checker {
             self.requests.entry(maintenance.meta.id.uid.clone()).or_default().1 = seen.or(Some(now));
         }
         truth.services.iter().for_each(|service| self.show_service(service, cache, &shown));
-        cache.resources.values().for_each(|resource| self.show_resource(resource, &truth, &shown));
+        self.show_leavers(cache, now);
+        cache.resources.values().for_each(|resource| self.show_resource(resource, &truth, cache, &shown));
+        self.show_obstacles(&truth, cache, &shown);
         shown
     }
 
@@ -381,9 +393,10 @@ impl Checker {
         }
     }
 
-    fn show_resource(&mut self, resource: &Resource, truth: &Truth, shown: &Shown) {
+    fn show_resource(&mut self, resource: &Resource, truth: &Truth, cache: &Cluster, shown: &Shown) {
         let (spec, name) = (&resource.spec, &resource.name.0);
-        let may_adopt = shown.primary && spec.adopt && !spec.suspend && !resource.meta.deleting;
+        let may_adopt =
+            shown.primary && !spec.suspend && !resource.meta.deleting && (self.may_move(resource, cache) || spec.adopt);
         if let Some(service) = find(truth, name).filter(|_| may_adopt) {
             let incarnation = self.history(service).incarnation.get_or_insert(spec.incarnation);
             *incarnation = spec.incarnation.min(*incarnation);
@@ -397,13 +410,22 @@ impl Checker {
             }
             owner.was_retained |= spec.deletion_policy == DeletionPolicy::Retain;
             owner.shown_at = shown.at;
+            if resource.meta.deleting && !resource.is_abandoned() {
+                owner.deleted_at = Some(shown.at);
+            }
         }
     }
 
     /// The operator has made or adopted a service for this resource.
     pub(super) fn owned(&mut self, service: &ServiceTruth, resource: &Resource, now: Millis) {
         let policy = resource.spec.deletion_policy;
-        let owner = Owner { policy: (policy, now), was_retained: policy == DeletionPolicy::Retain, shown_at: now };
+        let owner = Owner {
+            policy: (policy, now),
+            was_retained: policy == DeletionPolicy::Retain,
+            shown_at: now,
+            certain: true,
+            deleted_at: None,
+        };
         self.name(&service.name).owners = [(resource.key().clone(), owner)].into();
         self.history(service).incarnation = Some(resource.spec.incarnation);
     }

@@ -35,7 +35,13 @@ impl Checker {
         }
         self.check_pulse(database, cluster);
         for service in &truth.services {
-            if cluster.resources.values().all(|resource| *resource.name.0 != *service.name) {
+            let has_left =
+                |it: &Resource| condition(&it.status.conditions, "Ready").is_some_and(|it| it.reason == "Moved");
+            let owners = &self.name(&service.name).owners;
+            let comes = |it: &Resource| {
+                it.moved_from().is_some_and(|from| owners.contains_key(&from)) && it.status.says("Stalled")
+            };
+            if cluster.resources.values().all(|it| (*it.name.0 != *service.name && !comes(it)) || has_left(it)) {
                 self.check_left_over(service);
             }
         }
@@ -95,7 +101,7 @@ impl Checker {
     /// The last word on a service that runs or is stopped as declared is that it is there.
     fn check_history(&mut self, resource: &Resource, service: &ServiceTruth) {
         let events = resource.status.history.iter().map(|entry| entry.event.as_str());
-        let last = events.rev().find(|event| !["ScopeChanged", "Failover", "Acknowledged"].contains(event));
+        let last = events.rev().find(|event| !["ScopeChanged", "Failover", "Acknowledged", "Moved"].contains(event));
         let there = last.is_some_and(|event| ["Created", "Recreated", "Adopted", "Restored"].contains(&event));
         if resource.status.says("Ready") && !there {
             self.verdicts
@@ -114,6 +120,14 @@ impl Checker {
         let ready = condition(&resource.status.conditions, "Ready")
             .filter(|it| it.observed_generation == resource.meta.generation);
         let Some(ready) = ready else { return Some("its status is stale".into()) };
+        if self.has_to_move(resource, service)
+            && ["Conflict", "ServiceLost"].contains(&ready.reason.as_str())
+            && !resource.status.says("Started")
+            && !resource.meta.has_finalizer()
+        {
+            return Some("it has not taken its service over".into());
+        }
+        let (left, moves) = (self.may_have_left(resource), spec.moved_from.is_some());
         let name = self.name(&resource.name.0);
         let (meddled, shared, lowered) = (name.meddled, name.namers.len() > 1, name.lowered);
         let justified = match ready.reason.as_str() {
@@ -122,9 +136,10 @@ impl Checker {
                     .map_or(Some("it has no service".into()), |it| difference(database, cluster, resource, it));
             }
             "NotCreated" => spec.state == DesiredState::Stopped && service.is_none(),
-            "Conflict" => meddled || shared,
+            "Conflict" => meddled || shared || moves,
+            "Moved" => left,
             // An incarnation that is lowered after its service was dropped accepts no gap any more.
-            "ServiceLost" => meddled || lowered,
+            "ServiceLost" => meddled || lowered || (moves && service.is_none()),
             "DriftPersists" => meddled,
             "ScopeNarrowed" => spec.scope.all_tables && (meddled || shared || lowered),
             // A DROP by hand, just after the intent of one was saved, is taken for that one.

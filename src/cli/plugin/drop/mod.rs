@@ -28,7 +28,7 @@ pub struct Flags {
     /// The YashanDatabase.
     #[arg(value_parser = |text: &str| name_of(Kind::Database, text))]
     database: String,
-    /// Retained, orphaned or unmanaged services, by their names in the database, case included.
+    /// Retained, deleted, orphaned or unmanaged services, by their names in the database, case included.
     #[arg(required = true, value_name = "SERVER", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     servers: Vec<String>,
     /// Do not ask.
@@ -64,6 +64,7 @@ impl Flags {
             execute: false,
             credentials_secret: None,
             unmanaged_services: UnmanagedServices::default(),
+            suspended_services: Default::default(),
             timeout: self.timeout,
         }
     }

@@ -149,8 +149,7 @@ fn privilege(user: &str, dictionary: &Dictionary) -> Option<Finding> {
         return Some(not_checked(CAPTURE, "USER_SYS_PRIVS or USER_ROLE_PRIVS", error, user));
     }
     // A role within a role may not show, so only well-known roles make the lack certain.
-    let known = ["CONNECT", "RESOURCE", "PUBLIC", "SELECT_CATALOG_ROLE"];
-    let certain = dictionary.roles.iter().flatten().all(|role| known.contains(&role.as_str()));
+    let certain = dictionary.roles.iter().flatten().all(|role| grants::PLAIN_ROLES.contains(&role.as_str()));
     let message = format!(
         "{user} {} {CAPTURE}, which every call of the package needs",
         if certain { "lacks" } else { "may lack" }

@@ -76,15 +76,22 @@ fn still_stopped(facts: &Facts, hold: Hold, before: &Progress, no_catalogue: Sta
     let down = matches!(no_catalogue.reason, Reason::NoPrimary | Reason::DatabaseUnreachable | Reason::RoleChanging)
         && facts.topology.left_behind.is_none()
         && !facts.spec.instances.iter().any(|it| facts.topology.unreadable(&it.name));
+    if down && (before.phase.is_drained() || is_vouched_for(facts, hold.maintenance)) {
+        Ok(())
+    } else {
+        Err(no_catalogue)
+    }
+}
+
+/// Whether another maintenance has seen every service stopped.
+pub fn is_vouched_for(facts: &Facts, maintenance: &Maintenance) -> bool {
     let ignores = |it: &Maintenance| it.spec.unmanaged_services == UnmanagedServices::Ignore;
     // Only a Shutdown vouches for another, since a change of roles can undo a STOP.
-    let vouches = |other: &Maintenance| {
-        [other, hold.maintenance].iter().all(|it| it.spec.operation == Operation::Shutdown)
+    facts.holds.iter().map(|hold| hold.maintenance).any(|other| {
+        [other, maintenance].iter().all(|it| it.spec.operation == Operation::Shutdown)
             && facts.progress(other).is_some_and(|it| it.all_stopped && it.phase == Phase::Drained)
-            && (ignores(hold.maintenance) || !ignores(other))
-    };
-    let seen_stopped = before.phase.is_drained() || facts.holds.iter().any(|other| vouches(other.maintenance));
-    if down && seen_stopped { Ok(()) } else { Err(no_catalogue) }
+            && (ignores(maintenance) || !ignores(other))
+    })
 }
 
 fn is_switching(facts: &Facts, maintenance: &Maintenance) -> bool {

@@ -132,7 +132,11 @@ fn in_use(facts: &Facts, row: &Row, target: &Target) -> Option<String> {
     } else if let Some(owner) = owner {
         format!("YStreamService {owner} declares {name}; to drop it, delete that resource with deletionPolicy: Delete")
     } else if let Some(resource) = facts.suitor(name) {
-        format!("YStreamService {} names {}, and may be about to adopt {name}", resource.key(), resource.name)
+        format!(
+            "YStreamService {} names {}, and may be about to adopt {name}",
+            resource.key(),
+            resource.moved_from().map_or(resource.name.to_string(), |it| it.to_string())
+        )
     } else if facts.assessments.get(name)?.present {
         format!("{name} has a client; stop that, and wait until the service no longer reads RUNNING")
     } else if facts.ledger.service(row)?.usage.position != target.position {

@@ -7,7 +7,7 @@ use std::{
 
 use k8s_openapi::jiff::SignedDuration;
 
-use super::progress::enter;
+use super::progress::{NOTHING_STOPPED, enter};
 use crate::{
     api::{Key, Maintenance, Operation, Phase},
     plan::{
@@ -27,7 +27,8 @@ const RESUME: SignedDuration = SignedDuration::from_mins(2);
 
 /// The primary that a role change has brought, if it has.
 pub fn new_primary<'w>(facts: &Facts<'w>, maintenance: &Maintenance) -> Option<&'w str> {
-    let (before, promote) = (&facts.progress(maintenance)?.primaries, maintenance.spec.promote.as_deref()?);
+    let before = &facts.progress(maintenance).filter(|progress| progress.holds)?.primaries;
+    let promote = maintenance.spec.promote.as_deref()?;
     let promoted = facts.topology.primaries().any(|it| it.name == promote);
     let replaced = facts.topology.primaries().all(|primary| !before.iter().any(|name| name == primary.name));
     facts.primary().filter(|_| promoted || replaced).map(|primary| primary.name)
@@ -72,11 +73,21 @@ pub fn release(facts: &Facts, maintenance: &Maintenance) -> Rule {
     let refusal =
         failure.filter(|it| it.error().is_none_or(|error| !matches!(error.class, Class::NoAnswer | Class::Busy)));
     if let Some(failure) = refusal.filter(|_| facts.primary().is_some()) {
-        let message =
-            format!("the switchover was refused: {}. Nothing changed, and the services resume", failure.fault);
+        let message = format!(
+            "the switchover was refused: {}. The roles are as they were. The services were stopped for it, and start again",
+            failure.fault
+        );
         return enter(facts, maintenance, Phase::Failed, Reason::SwitchoverRefused, message);
     }
     if clock.tick_at(progress.began) + spec.timeout.0 <= facts.now {
+        if !progress.holds {
+            let message = format!(
+                "it was still blocked after {}, and has stopped nothing: {}",
+                spec.timeout,
+                progress.message.trim_end_matches(NOTHING_STOPPED)
+            );
+            return enter(facts, maintenance, Phase::Failed, Reason::TimedOut, message);
+        }
         // A drained one's last words, "switch over now", must not outlive the drain.
         let what = match progress.phase {
             Phase::Draining => format!("The drain was waiting for this: {}", progress.message),

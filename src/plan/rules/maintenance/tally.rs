@@ -3,13 +3,14 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use crate::{
-    api::{Operation, Phase, UnmanagedServices},
+    api::{Operation, Phase, SuspendedServices, UnmanagedServices},
     plan::{
         facts::{Facts, Hold, Instance},
         ledger::{Doubt, Intended},
+        resource::Resource,
         rules::{
-            decision::{Decision, Rule, Task, report, settled, unless},
-            halt::{await_replay, halt, pod_down, stop_on},
+            decision::{Decision, Rule, Task, settled, unless},
+            halt::{await_replay, halt, out_of_reach, pod_down, stop_on},
             resume,
         },
         state::{Reason, State},
@@ -63,7 +64,7 @@ pub fn count<'w>(facts: &Facts<'w>, hold: Hold, catalogue: Instance<'w>) -> Tall
         }
         if facts.pod(resource.key()).is_some_and(|pod| hold.covers(&pod.instance))
             && facts.frozen().is_none()
-            && !resource.spec.suspend
+            && !is_protected(hold, resource)
         {
             let down = pod_down(facts, &Task::of(facts, resource, Reason::Maintenance, why(hold)), resource.key());
             tally.open.extend(down.break_value().map(|decision| (name, decision)));
@@ -83,10 +84,39 @@ pub fn in_the_way(facts: &Facts, hold: Hold, row: &Row) -> bool {
         && facts.locate(row).map_or_else(|| hold.instances.is_none() || !elsewhere(), |name| hold.covers(name))
 }
 
+fn pod_in_the_way(facts: &Facts, hold: Hold, row: &Row) -> bool {
+    facts.consumer(row).and_then(|owner| facts.pod(owner)).is_some_and(|pod| hold.covers(&pod.instance))
+}
+
+/// Why the maintenance may not stop a service that is in its way.
+fn objection(facts: &Facts, hold: Hold, row: &Row) -> Option<State> {
+    let (spec, stoppable) = (&hold.maintenance.spec, facts.primary().or(facts.runner(row)).is_some());
+    if facts.ledger.claim(row).is_none() && spec.unmanaged_services == UnmanagedServices::Block && stoppable {
+        let fix = "the service of that name is started and not ours; stop it, or make the maintenance again with unmanagedServices: Stop or Ignore";
+        return Some(Reason::Conflict.stalled(fix));
+    }
+    let key = facts.owner(row).filter(|owner| is_protected(hold, owner))?.key();
+    Some(Reason::Suspended.stalled(format!(
+        "YStreamService {key} is suspended; set its suspend to false, or make the maintenance again with suspendedServices: Stop"
+    )))
+}
+
+fn is_protected(hold: Hold, resource: &Resource) -> bool {
+    resource.spec.suspend && hold.maintenance.spec.suspended_services == SuspendedServices::Block
+}
+
+/// The services that a drain has to stop, each with what is known to prevent that.
+pub fn affected<'w>(facts: &Facts<'w>, hold: Hold) -> Vec<(&'w Row, Option<State>)> {
+    let ignores = hold.maintenance.spec.unmanaged_services == UnmanagedServices::Ignore;
+    let rows = facts.rows().filter(|row| !row.internal && (!ignores || facts.ledger.claim(row).is_some()));
+    rows.filter(|row| in_the_way(facts, hold, row) || pod_in_the_way(facts, hold, row))
+        .map(|row| (row, objection(facts, hold, row).or_else(|| out_of_reach(facts, row))))
+        .collect()
+}
+
 /// Met once a service is out of the way, perhaps with the rest of a sentence about it.
 fn stop(facts: &Facts, hold: Hold, row: &Row) -> Rule<Option<String>> {
-    let (policy, owner, ours) =
-        (hold.maintenance.spec.unmanaged_services, facts.owner(row), facts.ledger.claim(row).is_some());
+    let (policy, ours) = (hold.maintenance.spec.unmanaged_services, facts.ledger.claim(row).is_some());
     let (started, headless) = (in_the_way(facts, hold, row), facts.primary().is_none());
     let task = Task::for_row(facts, row, Reason::Maintenance, why(hold));
     // A START that was sent before the hold began may yet land.
@@ -98,30 +128,17 @@ fn stop(facts: &Facts, hold: Hold, row: &Row) -> Rule<Option<String>> {
     if starting {
         settled(facts, &task.subject)?;
     }
-    let pod =
-        facts.consumer(row).filter(|owner| started || facts.pod(owner).is_some_and(|pod| hold.covers(&pod.instance)));
+    let pod = facts.consumer(row).filter(|_| started || pod_in_the_way(facts, hold, row));
     let unreplayed =
         facts.ledger.service(row).filter(|it| headless && it.run.start().is_some()).and_then(|it| it.instance.as_ref());
     let unreplayed = unreplayed.map(|instance| format!("may be started on {instance}, which no view shows"));
     if !started && pod.is_none() {
         return Continue(unreplayed);
     }
-    match policy {
-        _ if ours => {}
-        UnmanagedServices::Ignore => return Continue(Some("is not ours, and is ignored".into())),
-        UnmanagedServices::Block if !headless || facts.runner(row).is_some() => {
-            let fix = "the service of that name is started and not ours; stop it, or make the maintenance again with unmanagedServices: Stop or Ignore";
-            return report(Reason::Conflict.stalled(fix));
-        }
-        _ => {}
+    if !ours && policy == UnmanagedServices::Ignore {
+        return Continue(Some("is not ours, and is ignored".into()));
     }
-    unless(facts.frozen().map(State::stalled))?;
-    let suspended = owner.filter(|owner| owner.spec.suspend).map(|owner| owner.key());
-    unless(
-        suspended.map(|key| {
-            Reason::Suspended.stalled(format!("YStreamService {key} is suspended; set its suspend to false"))
-        }),
-    )?;
+    unless(objection(facts, hold, row).or_else(|| facts.frozen().map(State::stalled)))?;
     if let Some(owed) = resume::owe(facts, row).filter(|_| started && (ours || policy == UnmanagedServices::Stop)) {
         return Break(Decision::note([owed]));
     }

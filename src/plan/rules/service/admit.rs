@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use k8s_openapi::jiff::SignedDuration;
 
-use super::case::Case;
+use super::{capture, case::Case};
 use crate::{
     api::condition,
     plan::{
@@ -38,7 +38,10 @@ pub fn admit(case: Case, taken: Option<&State>) -> Rule {
             report(state)
         };
     }
-    unless(resource.spec.suspend.then(|| Reason::Suspended.waiting("spec.suspend is true")))?;
+    if resource.spec.suspend {
+        taken.map_or_else(|| capture::give_back(case), |_| Continue(()))?;
+        return report(Reason::Suspended.waiting("spec.suspend is true"));
+    }
     settled(facts, &Subject::Object(resource.meta.id.uid.clone()))?;
     // Another resource's job is none of this one's business.
     if facts.claim_of(resource).is_some() {

@@ -17,11 +17,11 @@ use crate::{
         ledger::{Claim, Run},
         memory::Timer,
         rules::{
-            decision::{Decision, Record, Rule, report, require},
+            decision::{Decision, Record, Rule, Task, report, require, settled},
             placement,
         },
         state::{Reason, Standing, State},
-        step::{Manifest, Step, StepKind},
+        step::{Manifest, Step, StepKind, Subject},
     },
     yashan::{names::Scn, view::Row},
 };
@@ -59,16 +59,17 @@ fn pod_plan<'a>(Case { facts, resource, .. }: Case<'a>, pin: &'a Pin) -> Rule<Op
 
 /// Met if the API server would take the pod on that instance. It comes before a working pod is
 /// given up, and before a service is created that nothing could consume.
-pub fn check(case: Case, instance: Instance) -> Rule {
+pub fn check(case: Case, subject: Subject, instance: Instance) -> Rule {
     let pin = pin(case, instance, instance.view.scn)?;
     let Some(plan) = pod_plan(case, &pin)? else { return Continue(()) };
-    let checked = case.facts.track(&case.subject()).and_then(|track| track.checked.as_ref());
+    let checked = case.facts.track(&subject).and_then(|track| track.checked.as_ref());
     if checked.is_some_and(|(template, at)| *template == plan.template && case.facts.now < *at + CHECK_LIFE) {
         return Continue(());
     }
     let step =
         Step::CheckPod { key: case.resource.children.pod.clone(), pod: valid(plan.render())?, template: plan.template };
-    Break(case.task(Reason::Checking, "trying the capture pod's template").act([step]))
+    let (about, why) = (Some(&case.resource.meta.id), "trying the capture pod's template");
+    Break(Task::new(case.facts, subject, about, Reason::Checking, why).act([step]))
 }
 
 /// Met with the state of a service whose clients have all that they need.
@@ -88,6 +89,26 @@ pub fn serve(case: Case, service: Owned, instance: Instance) -> Rule<State> {
     let role = if instance.is_primary() { "primary" } else { "standby" };
     let why = placement::describe(&case.resource.spec.placement);
     Continue(Reason::Running.ready(format!("started on {} ({role}; {why}){}", instance.name, consumer?)))
+}
+
+/// Met unless a suspended resource is owed the pod that a drain has ended, and can have it now.
+pub fn give_back(case: Case) -> Rule {
+    let Case { facts, resource, .. } = case;
+    let owed = |row: &&Row| facts.ledger.service(row).is_some_and(|service| service.resume_pod && !service.resume);
+    let row = facts.primary().and_then(|primary| primary.view.service(&resource.name)).filter(owed);
+    let Some((row, claim)) = row.zip(facts.claim_of(resource)) else { return Continue(()) };
+    settled(facts, &case.subject())?;
+    if case.has_working_pod() || resource.spec.capture.is_none() {
+        return Break(Decision::note([Record::service(facts, row, |service| service.resume_pod = false)]));
+    }
+    // A RUNNING that lingers is waited for, since no STOP is ours to make.
+    let free = |it: &Instance| facts.holder(it.name).is_none() && !it.attached(row);
+    match (facts.runner(row).filter(free), facts.run(row)) {
+        (Some(instance), Run::Started(start)) if start.shown => {
+            serve(case, Owned { row, claim }, instance).map_continue(drop)
+        }
+        _ => Continue(()),
+    }
 }
 
 /// The writes that bring the ConfigMap, the Service and its endpoint to this instance.
@@ -133,7 +154,7 @@ fn consume(case: Case, pin: &Pin, service: Owned, instance: Instance, writes: &[
         return replace("spec.capture was removed").map_continue(|()| String::new());
     };
     if pod.template != plan.template {
-        check(case, instance)?;
+        check(case, case.subject(), instance)?;
         replace("the capture pod's template or Secret has changed")?;
     }
     match &pod.health {
@@ -170,6 +191,8 @@ fn make_pod(case: Case, pin: &Pin, Owned { row, claim }: Owned, instance: Instan
             let why = "the capture Secret has changed; the new pod waits until the database has let go of the old one's client";
             return Break(Decision::wait(Reason::PodStarting.working(why), until));
         }
+        // With nowhere to start it again, waiting is the shorter way.
+        require(case.choose(Some(row)))?;
         return case.restart(row, Reason::Restarting, "RUNNING lingers after the last capture pod");
     }
     // The pod may read the ConfigMap. The Service comes later, so that a refusal of it costs no pod.

@@ -4,7 +4,7 @@ use crate::{
     api::RETRY,
     plan::{
         facts::{Facts, Instance},
-        ledger::Claim,
+        ledger::{Claim, Moves},
         resource::{Resource, Wanted},
         rules::{
             decision::{Rule, Task, require, unless},
@@ -52,6 +52,17 @@ impl<'a> Case<'a> {
 
     pub fn choose(self, row: Option<&Row>) -> Result<Instance<'a>, State> {
         placement::choose(self.facts, self.calls, self.resource, row)
+    }
+
+    /// For a new claim of this resource's on its name.
+    pub fn moves(self) -> Moves {
+        let earlier = self.facts.ledger.claims.get(&self.resource.name).map(|claim| &claim.moves);
+        Moves {
+            from: self.facts.claim_of(self.resource).and_then(|claim| claim.moves.from.clone()),
+            left: earlier.map(|moves| moves.left.clone()).unwrap_or_default(),
+            to: None,
+            inherited: self.resource.inherits_name(),
+        }
     }
 
     pub fn has_working_pod(self) -> bool {

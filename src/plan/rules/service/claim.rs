@@ -1,29 +1,29 @@
 //! Whose the service of that name is, and what follows when it is not, or no longer, ours.
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::ControlFlow::Continue;
 
 use super::{
     capture,
     case::{Case, Owned},
-    create::{self, last_pod_gone, taken_by},
+    create::{self, taken_by},
+    take_over::{adopt, move_here},
     verify,
 };
 use crate::{
-    api::{DeletionPolicy, DesiredState, RETRY, UnmanagedServices},
+    api::DesiredState,
     plan::{
         facts::Facts,
-        ledger::{Cause, Claim, End, Event, History, Life, StartPoint},
+        ledger::{Cause, Claim, End},
         resource::Resource,
         rules::{
-            decision::{Decision, Record, Rule, Task, report, require, settled, unless},
+            decision::{Rule, Task, report, require, unless},
             dictionary,
             halt::{drop_service, pod_down, primary},
         },
         state::{Reason, State},
-        step::Notice,
         text::whole,
     },
-    yashan::view::{Row, Status},
+    yashan::view::Row,
 };
 
 const LOWERED: &str = "was dropped for a raised spec.incarnation before that was lowered again";
@@ -35,11 +35,26 @@ pub fn establish(case: Case) -> Rule<Owned> {
     let row = primary(facts)?.view.service(name);
     // Left alone, the pod would attach to whatever takes the name next.
     let end_pod = || case.pod_down(Reason::Stopping, format!("{name} is gone"));
+    let stand_back = |state| {
+        let task = Task::on(facts, &resource.meta, Reason::Stopping, format!("{name} belongs to another resource"));
+        pod_down(facts, &task, resource.key())?;
+        report(state)
+    };
     match facts.ledger.claims.get(name).map(|claim| (claim, row.filter(|row| claim.is_on(row)))) {
+        Some((claim, _)) if facts.moved_away(resource) => {
+            let message = format!(
+                "{name} has moved to YStreamService {}; delete this resource, which drops nothing",
+                claim.owner
+            );
+            return stand_back(Reason::Moved.stalled(message));
+        }
+        Some((claim, Some(row)))
+            if claim.owner != *resource.key() && resource.moved_from().as_ref() == Some(&claim.owner) =>
+        {
+            return move_here(case, Owned { row, claim });
+        }
         Some((claim, _)) if claim.owner != *resource.key() && facts.declared(name) => {
-            let task = Task::on(facts, &resource.meta, Reason::Stopping, format!("{name} belongs to another resource"));
-            pod_down(facts, &task, resource.key())?;
-            return report(taken_by(resource, &claim.owner));
+            return stand_back(taken_by(resource, &claim.owner));
         }
         Some((claim, _)) if claim.owner != *resource.key() => {}
         Some((claim, Some(row))) if incarnation > claim.incarnation => return begin_again(case, row),
@@ -126,76 +141,9 @@ fn begin_again<T>(case: Case, row: &Row) -> Rule<T> {
     if spec.state == DesiredState::Running {
         dictionary::enforce(case.facts, case.resource, primary(case.facts)?)?;
         if case.has_working_pod() {
-            capture::check(case, require(case.choose(None))?)?;
+            capture::check(case, case.subject(), require(case.choose(None))?)?;
         }
     }
     let task = case.task(Reason::Recreating, format!("spec.incarnation was raised to {}", spec.incarnation));
     drop_service(case.facts, task, row, Cause::Incarnation)
-}
-
-fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
-    let Case { facts, resource, .. } = case;
-    let (name, spec) = (&resource.name, &resource.spec);
-    let conflict = |message: String| report(Reason::Conflict.stalled(message));
-    // Somebody else's CREATE came before ours, so the claim stands for nothing.
-    if facts
-        .claim_of(resource)
-        .is_some_and(|claim| matches!(claim.life, Life::Creating(_)) && claim.previous.is_empty())
-    {
-        return Break(Decision::note([Record::Claim(name.clone(), None)]));
-    }
-    if row.internal {
-        return conflict(format!(
-            "{name} is the database's own service for a logical standby; delete this resource, and apply it with another serverName"
-        ));
-    }
-    let (earlier, history) =
-        (facts.ledger.claim(row), facts.ledger.claims.get(name).map(Claim::identities).unwrap_or_default());
-    if !spec.adopt {
-        let whose = match earlier {
-            Some(claim) => format!("belonged to YStreamService {}", claim.owner),
-            None if history.contains(&row.identity) => "is an earlier one that a failover brought back".into(),
-            None => "the ledger does not know it".into(),
-        };
-        return conflict(format!(
-            "a service {name} exists and {whose}, so it is left alone; to take it over at its position, set spec.adopt: true"
-        ));
-    }
-    if resource.key().namespace != resource.database.namespace && !facts.spec.allow_adoption {
-        return conflict(format!(
-            "a service {name} exists, and YashanDatabase {} lets no other namespace adopt; ask its owner to set spec.allowAdoption",
-            resource.database
-        ));
-    }
-    case.wanted()?;
-    settled(facts, &case.subject())?;
-    last_pod_gone(case)?;
-    let mut holders = facts.holds.iter().map(|hold| hold.maintenance);
-    // It may have said `Drained` with this service started, and somebody may be acting on that.
-    if let Some(holder) = holders.find(|it| it.spec.unmanaged_services == UnmanagedServices::Ignore && row.started()) {
-        let message =
-            format!("{name} is adopted once YStreamMaintenance {}, which ignores it, has ended", holder.meta.key());
-        return report(Reason::Maintenance.waiting(message));
-    }
-    let mut claim = Claim {
-        owner: resource.key().clone(),
-        incarnation: spec.incarnation,
-        retain: spec.deletion_policy == DeletionPolicy::Retain,
-        life: Life::Live(row.identity.clone()),
-        previous: history.into_iter().filter(|identity| *identity != row.identity).collect(),
-        offered: true,
-        start_point: if row.status == Status::Created { StartPoint::Untried } else { StartPoint::Proven },
-        placement: spec.placement.role.unwrap_or_default(),
-        retry: resource.meta.annotation(RETRY).map(Into::into),
-        ..earlier.cloned().unwrap_or_default()
-    };
-    if earlier.is_none() {
-        let own = facts.claim_of(resource).map(|own| own.history.carried_on(own.offered));
-        claim.history = own.unwrap_or_else(|| History::witnessed(&resource.status));
-    }
-    let from = earlier.map(|claim| format!(" from YStreamService {}", claim.owner)).unwrap_or_default();
-    let message = format!("took over {name}{from} at {}", row.position());
-    claim.history.begin(facts.wall, row.acknowledged(), Event::Adopted, row, &message);
-    let notice = Notice::normal(&resource.meta.id, "Adopted", message);
-    Break(Decision::note([Record::Adoption(name.clone(), claim.into()), Record::Notice(notice)]))
 }

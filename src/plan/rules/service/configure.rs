@@ -2,7 +2,10 @@
 
 use std::ops::ControlFlow::Break;
 
-use super::case::{Case, Owned, ask_again};
+use super::{
+    case::{Case, Owned, ask_again},
+    take_over,
+};
 use crate::{
     plan::{
         facts::{
@@ -93,7 +96,7 @@ fn explain(actual: &Scope, Difference { add, remove, .. }: &Difference, exchange
 }
 
 /// What keeps a service from being as declared, though it may go on running.
-pub fn complaint(Case { facts, resource, .. }: Case, Owned { row, claim }: Owned) -> Option<State> {
+pub fn complaint(case @ Case { facts, resource, .. }: Case, Owned { row, claim }: Owned) -> Option<State> {
     let (name, incarnation) = (&resource.name, claim.incarnation);
     Some(if let Err(why) = &resource.wanted {
         Reason::InvalidSpec.stalled(why)
@@ -123,6 +126,6 @@ pub fn complaint(Case { facts, resource, .. }: Case, Owned { row, claim }: Owned
             "{name} is in its incarnation {incarnation}; set spec.incarnation to that, which restarts nothing"
         ))
     } else {
-        return None;
+        return take_over::came_too_late(case, claim);
     })
 }

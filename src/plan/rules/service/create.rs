@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow::Break;
 
-use super::{capture, case::Case};
+use super::{capture, case::Case, take_over};
 use crate::{
-    api::{DeletionPolicy, DesiredState, Key, OnInvalidStart, RETRY},
+    api::{DeletionPolicy, DesiredState, Key, MOVE_TO, OnInvalidStart, RETRY},
     plan::{
         facts::Instance,
         ledger::{Admits, Cause, Claim, Gap, History, Intended, Life, StartPoint},
@@ -15,7 +15,7 @@ use crate::{
             halt::primary,
         },
         state::{Reason, State},
-        step::{Notice, Step, Subject},
+        step::{Check, Notice, Step, Subject},
         text::{few, whole},
     },
     yashan::{SLOTS, call::Call, names::Scn},
@@ -25,26 +25,21 @@ use crate::{
 const ASKED: usize = 8;
 
 pub fn taken_by(resource: &Resource, owner: &Key) -> State {
+    let consent = (owner.namespace != resource.key().namespace)
+        .then(|| format!(", and have the annotation {MOVE_TO}: {} put on the other", resource.key()));
     Reason::Conflict.stalled(format!(
-        "{} belongs to YStreamService {owner}. For a new stream of its own, delete this resource and apply it \
-         with another serverName. To take that one over at its position, set spec.adopt: true here, and then delete the other",
-        resource.name
+        "{} belongs to YStreamService {owner}. If this resource is to take its place, as in a rename, set {} here{}; \
+         that keeps the position. A second stream needs a resource with another serverName",
+        resource.name,
+        take_over::moved_from(resource, owner),
+        consent.unwrap_or_default()
     ))
-}
-
-/// The pod of the name's last owner counts until it is gone, however long that takes.
-pub fn last_pod_gone(Case { facts, resource, .. }: Case) -> Rule {
-    let name = &resource.name;
-    let owner = facts.ledger.claims.get(name).map(|claim| &claim.owner).filter(|owner| *owner != resource.key());
-    let pod = owner.and_then(|owner| facts.pod(owner)).filter(|pod| pod.service == name.0);
-    unless(pod.map(|pod| {
-        Reason::PodTerminating.waiting(format!("pod {} may still consume {name}; delete it if it stays", pod.id.key))
-    }))
 }
 
 pub fn decide<T>(case: Case) -> Rule<T> {
     let Case { facts, resource, .. } = case;
     case.wanted()?;
+    unless(take_over::nothing_to_move(case))?;
     let first =
         facts.claimant(&resource.name).filter(|it| it.key() != resource.key() && facts.claim_of(resource).is_none());
     unless(first.map(|first| taken_by(resource, first.key())))?;
@@ -64,10 +59,9 @@ pub fn decide<T>(case: Case) -> Rule<T> {
         return Break(Decision { state, next: Next::AwaitTurn });
     }
     dictionary::enforce(facts, resource, primary)?;
-    capture::check(case, require(case.choose(None))?)?;
+    capture::check(case, case.subject(), require(case.choose(None))?)?;
     case.pod_down(Reason::Creating, "a pod is left from an earlier service")?;
-    last_pod_gone(case)?;
-    create(case, primary)
+    create(case, primary, take_over::last_pod_gone(case)?)
 }
 
 /// A new, empty stream is not what somebody wants who has misspelt the one to adopt.
@@ -82,7 +76,7 @@ fn near_miss(Case { facts, resource, .. }: Case, primary: Instance) -> Option<St
     )))
 }
 
-fn create<T>(case: Case, primary: Instance) -> Rule<T> {
+fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {
     let Case { facts, resource, .. } = case;
     let (name, spec, wanted) = (&resource.name, &resource.spec, case.wanted()?);
     let old = facts.ledger.claims.get(name);
@@ -116,6 +110,7 @@ fn create<T>(case: Case, primary: Instance) -> Rule<T> {
         admits: Some(wanted.user.as_ref().map_or(Admits::Anyone, |user| Admits::Only(user.to_string()))),
         history,
         owner: resource.key().clone(),
+        moves: case.moves(),
         incarnation: tried.map_or(spec.incarnation, |claim| claim.incarnation),
         retain: spec.deletion_policy == DeletionPolicy::Retain,
         life: Life::Creating([asked, &[scn]].concat()),
@@ -127,7 +122,7 @@ fn create<T>(case: Case, primary: Instance) -> Rule<T> {
     };
     let from = if given.is_some() { "spec.startScn" } else { "the current SCN" };
     let create = Step::call(primary.name, name, Call::Create { user: wanted.user.clone(), scn });
-    let steps = Step::finalizer(&resource.meta, true).into_iter().chain([create]);
+    let steps = check.map(Step::Confirm).into_iter().chain(Step::finalizer(&resource.meta, true)).chain([create]);
     let notices = notices
         .into_iter()
         .map(|(reason, message)| Record::Notice(Notice::warning(&resource.meta.id, reason, message)));

@@ -20,15 +20,22 @@ pub fn decide(case: Case, taken: Option<&State>) -> Decision {
     let Case { facts, resource, .. } = case;
     match clean_up(case, taken) {
         Continue(notice) => release(case, None).with(notice.map(Record::Notice)),
-        Break(decision) if decision.state.standing == Standing::Working || abandoned(case) => decision,
+        Break(decision) if decision.state.standing == Standing::Working || resource.is_abandoned() => decision,
         Break(decision) => {
             let (Key { namespace, name }, state) = (resource.key(), &decision.state);
             let fate = match facts.claim_of(resource).is_some_and(|claim| claim.retain) {
                 true => "until it is dropped",
                 false => "until it is collected as an orphan",
             };
+            // A deletion in the foreground, as Argo CD makes it, removes the children whatever the operator does.
+            let had_pod = resource.spec.capture.is_some() && facts.claim_of(resource).is_some_and(|it| it.offered);
+            let pod = if had_pod && !case.has_working_pod() {
+                ". It has no capture pod any more, so its stream is not read"
+            } else {
+                ""
+            };
             let state = state.worded(format!(
-                "the deletion waits: {}. To finish now, and leave the service to hold archives {fate}, run: \
+                "the deletion waits: {}{pod}. To finish now, and leave the service to hold archives {fate}, run: \
                  kubectl annotate -n {namespace} yss {name} {ABANDON}=true",
                 state.message
             ));
@@ -42,10 +49,6 @@ fn release(Case { facts, resource, .. }: Case, check: Option<Check>) -> Decision
         .act(check.map(Step::Confirm).into_iter().chain(Step::finalizer(&resource.meta, false)))
 }
 
-fn abandoned(case: Case) -> bool {
-    case.resource.meta.annotation(ABANDON) == Some("true")
-}
-
 /// Met once the resource may go, perhaps with an event for its database.
 fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
     let Case { facts, resource, .. } = case;
@@ -56,7 +59,7 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
     }
     // A namespace that was taken off the list has its service on record as retained.
     let barred = claim.is_some() && facts.world.database.is_some() && !facts.allows(resource);
-    if abandoned(case) || barred {
+    if resource.is_abandoned() || barred {
         // Only the ledger keeps a retained service from being collected as an orphan.
         unless(facts.unsaved().filter(|_| claim.is_some_and(|claim| claim.retain)))?;
         return Continue(None);
@@ -74,9 +77,9 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
         return record_dropped(case, claim);
     };
     // The other resource's client may be reading from it.
-    if let Some(heir) = facts.claimant(&resource.name) {
+    if let Some(heir) = facts.heir(&resource.name) {
         let message = format!(
-            "YStreamService {} was deleted, and leaves {} as it is for this resource to adopt",
+            "YStreamService {} was deleted, and leaves {} as it is for this resource to take over",
             resource.key(),
             row.name
         );
@@ -84,21 +87,31 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
         let notice = Record::Notice(Notice::normal(&heir.meta.id, "ServiceLeft", message));
         return Break(release(case, Some(no_pod(facts, resource.key()))).with([notice]));
     }
-    if claim.retain {
-        halt(facts, &task, row)?;
-        let Key { namespace, name } = &resource.database;
-        let message = format!(
-            "YStreamService {} was deleted, and {} is retained at {}. It holds archives until it is adopted and read, \
-             or dropped: kubectl ystream drop {name} '{}' -n {namespace}",
-            resource.key(),
-            row.name,
-            row.position(),
-            row.name
-        );
-        Continue(facts.world.database.as_ref().map(|it| Notice::normal(&it.meta.id, "ServiceRetained", message)))
-    } else {
-        drop_service(facts, task, row, Cause::Deleted)
-    }
+    let Key { namespace, name } = &resource.database;
+    let (reason, fate) = match &claim.moves.to {
+        Some(to) => {
+            ("ServiceRetained", format!("until YStreamService {to} takes it over and reads it, or it is dropped"))
+        }
+        None if claim.retain => ("ServiceRetained", "until it is adopted and read, or dropped".into()),
+        None if claim.deleted => (
+            "DropPutOff",
+            format!(
+                "and is dropped after garbageCollection.deletionGrace ({}), unless the resource is applied again. To drop it now",
+                facts.spec.garbage_collection.deletion_grace
+            ),
+        ),
+        None => return drop_service(facts, task, row, Cause::Deleted),
+    };
+    halt(facts, &task, row)?;
+    let message = format!(
+        "YStreamService {} was deleted, and {} is {} at {}. It holds archives {fate}: kubectl ystream drop {name} '{}' -n {namespace}",
+        resource.key(),
+        row.name,
+        if claim.retain { "retained" } else { "stopped" },
+        row.position(),
+        row.name.0.replace('\'', r"'\''")
+    );
+    Continue(facts.world.database.as_ref().map(|it| Notice::normal(&it.meta.id, reason, message)))
 }
 
 /// After this, the same resource applied again is a new service.

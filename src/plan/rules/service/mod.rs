@@ -8,6 +8,7 @@ mod configure;
 mod create;
 mod delete;
 mod run;
+mod take_over;
 mod verify;
 
 use std::ops::ControlFlow::{Break, Continue};

@@ -154,7 +154,7 @@ fn follow_spec(case: Case, Owned { row, claim }: Owned, instance: Instance) -> R
         None => return Break(Decision::note([Record::claim(&row.name, Claim { placement: role, ..claim.clone() })])),
     };
     if case.has_working_pod() {
-        capture::check(case, target)?;
+        capture::check(case, case.subject(), target)?;
     }
     case.restart(row, reason, why)
 }

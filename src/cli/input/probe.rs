@@ -5,9 +5,9 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::Input;
 use crate::{
     api::Instance,
-    cli::input::Input,
     clock::Tick,
     controller::{
         Access,

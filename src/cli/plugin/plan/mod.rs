@@ -1,0 +1,235 @@
+//! `plan`: what applying manifests would do. It only reads, and needs no database.
+
+mod apply;
+mod screen;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
+use anyhow::{Result, bail};
+use serde::de::DeserializeOwned;
+
+use self::{apply::Applied, screen::Plan};
+use super::{
+    Style,
+    liveness::{NO_OPERATOR, no_operator},
+    stored::{Reader, needs},
+};
+use crate::{
+    api::{Database, Key, Kind, Maintenance, Object, admission::Admission},
+    cli::{
+        Outcome,
+        cluster::{Cluster, collection, if_permitted, object_name, parse},
+        manifests::Manifests,
+    },
+    plan::{
+        foresee::{self, Change, Effect, Stored, Verdict},
+        resource::Resource,
+    },
+};
+
+pub const CLOSING: &str = "\
+It needs only these permissions, which examples/plan-role.yaml grants:
+  get on yashandatabases, and on the ConfigMap DATABASE-ledger, in each database's namespace
+  get and list on ystreamservices in the namespaces of the files; with --prune, list on yashandatabases too
+  get on ystreammaintenances, if the files have one
+
+Examples:
+  kubectl ystream plan -f streams/ --prune -n cdc
+  kustomize build overlays/prod | kubectl ystream plan -f - --prune -l app=streams -o markdown
+
+Exit codes: 0 all is well, 1 error, 2 wrong usage, 3 a position would be lost, or a resource refused.";
+
+#[derive(clap::Args)]
+#[group(id = "plan-flags")]
+pub struct Flags {
+    /// A file or a folder; - is standard input. May be repeated. Objects of other kinds are passed over.
+    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1.., required = true)]
+    files: Vec<PathBuf>,
+    /// Read the folders within a folder too.
+    #[arg(short = 'R', long)]
+    recursive: bool,
+    /// Count as deleted what is in the cluster and not in the files: in the namespace of -n, or else in those of the files.
+    #[arg(long)]
+    prune: bool,
+    /// Prune only what has these labels.
+    #[arg(short = 'l', long, value_name = "SELECTOR", requires = "prune")]
+    selector: Option<String>,
+    /// Prune in every namespace.
+    #[arg(short = 'A', long, requires = "prune", conflicts_with = "namespace")]
+    all_namespaces: bool,
+}
+
+/// The files, on their way to a change for each database.
+struct Draft<'a> {
+    reader: Reader<'a>,
+    admission: Admission,
+    manifests: Manifests,
+    namespace: &'a str,
+    changes: BTreeMap<Key, Change>,
+    /// Every object of the files, refused or not.
+    given: BTreeSet<(Kind, Key)>,
+    /// The verdicts that need no planner.
+    effects: Vec<Effect>,
+    /// More details, by kind and name.
+    kept: BTreeMap<(&'static str, Key), Vec<String>>,
+}
+
+/// `namespace` is that of -n.
+pub async fn run(
+    cluster: &mut Cluster,
+    flags: &Flags,
+    namespace: Option<&str>,
+    style: Option<Style>,
+) -> Result<Outcome> {
+    let manifests = Manifests::read(&flags.files, flags.recursive)?;
+    cluster.verbatim = true;
+    let mut draft = Draft {
+        reader: Reader::new(cluster),
+        admission: Admission::new()?,
+        manifests,
+        namespace: &cluster.namespace,
+        changes: BTreeMap::new(),
+        given: BTreeSet::new(),
+        effects: Vec::new(),
+        kept: BTreeMap::new(),
+    };
+    draft.take_in().await?;
+    let mut plan = Plan::default();
+    if draft.given.is_empty() {
+        // Most likely the command before it in a pipe has failed, or the path is wrong.
+        let hint = "the files have no YStreamService, YashanDatabase or YStreamMaintenance; -R reads the folders within a folder";
+        if draft.manifests.0.is_empty() && !flags.prune {
+            bail!(hint);
+        }
+        plan.warnings.push(hint.into());
+    }
+    let mut namespaces: BTreeSet<_> = draft.given.iter().map(|(_, key)| key.namespace.clone()).collect();
+    if flags.prune {
+        if namespace.is_some() || namespaces.is_empty() {
+            namespaces = [cluster.namespace.clone()].into();
+        }
+        let scopes =
+            if flags.all_namespaces { vec![None] } else { namespaces.iter().map(|it| Some(it.as_str())).collect() };
+        for scope in scopes {
+            draft.prune(cluster, scope, flags.selector.as_deref()).await?;
+        }
+    }
+    for (key, change) in &draft.changes {
+        let namespaces = change.resources.iter().map(|it| it.key().namespace.clone()).collect();
+        let stored = draft.reader.stored(key, &namespaces).await?;
+        if let Some(hidden) = change.resources.iter().find(|it| is_hidden(&stored, it)) {
+            return Err(needs("list", Kind::Service, &format!("in namespace {}", hidden.key().namespace)));
+        }
+        plan.warnings.extend(doubts(&stored));
+        draft.effects.extend(foresee::effects(&stored, change));
+    }
+    if no_operator(cluster).await {
+        plan.warnings.push(format!("{NO_OPERATOR}, so what the cluster says of the services may be out of date"));
+    }
+    for effect in &mut draft.effects {
+        effect.details.extend(draft.kept.remove(&(effect.kind, effect.key.clone())).into_iter().flatten());
+    }
+    (plan.resources, plan.notes) = (draft.effects, draft.reader.notes.into_iter().collect());
+    let well = plan.resources.iter().all(|it| it.verdict < Verdict::Refused);
+    plan.print(style).map(|()| Outcome::well_if(well))
+}
+
+/// A resource that is in the cluster, and that the list of its namespace did not show.
+fn is_hidden(stored: &Stored, resource: &Resource) -> bool {
+    !resource.status.conditions.is_empty() && stored.resources.iter().all(|it| it.key() != resource.key())
+}
+
+/// Why the verdicts for a database may not be what happens next.
+fn doubts(stored: &Stored) -> Vec<String> {
+    let ready = stored.database.as_ref().and_then(|it| crate::api::condition(&it.status.conditions, "Ready"));
+    let unwell = ready.filter(|it| it.status != "True").map(|it| {
+        format!(
+            "YashanDatabase {} is not Ready ({}), so the plan goes by what was last read of it",
+            stored.key, it.reason
+        )
+    });
+    let open = stored.maintenances.iter().filter(|it| !super::attention::is_over(it));
+    let open = open
+        .map(|it| format!("YStreamMaintenance {} is under way, and the plan is for the time after it", it.meta.key()));
+    unwell.into_iter().chain(open).collect()
+}
+
+impl Draft<'_> {
+    async fn take_in(&mut self) -> Result<()> {
+        for (database, _) in self.applied(Kind::Database).await? {
+            let database: Database = database;
+            let change = self.changes.entry(database.meta.key().clone()).or_default();
+            change.database = Some(database);
+        }
+        for (object, _) in self.applied(Kind::Service).await? {
+            let resource = Resource::new(object);
+            self.changes.entry(resource.database.clone()).or_default().resources.push(resource);
+        }
+        for (maintenance, exists) in self.applied(Kind::Maintenance).await? {
+            let maintenance: Maintenance = maintenance;
+            let key = maintenance.meta.key();
+            if exists {
+                self.effects.push(Effect::new(Kind::Maintenance, key, Verdict::Unchanged, []));
+            } else {
+                self.changes
+                    .entry(key.sibling(&maintenance.spec.database_ref.name))
+                    .or_default()
+                    .maintenances
+                    .push(maintenance);
+            }
+        }
+        Ok(())
+    }
+
+    /// The objects of one kind that the API server would take, and whether each is in the cluster.
+    async fn applied<Spec: DeserializeOwned + PartialEq, Status: DeserializeOwned + Default>(
+        &mut self,
+        kind: Kind,
+    ) -> Result<Vec<(Object<Spec, Status>, bool)>> {
+        let mut objects = Vec::new();
+        for (key, manifest) in self.manifests.keyed(kind, self.namespace)? {
+            if object_name(&key.namespace).is_err() {
+                bail!("{}: {:?} is no name of a namespace", manifest.file, key.namespace);
+            }
+            let live = if object_name(&key.name).is_ok() { self.reader.get(kind, &key).await? } else { None };
+            match apply::apply(&self.admission, (kind, &key), &manifest.body, live.as_ref()) {
+                Ok(Applied { object, kept }) => {
+                    self.kept.insert((kind.names().1, key.clone()), kept);
+                    objects.push((object, live.is_some()));
+                }
+                Err(why) => {
+                    let why = format!("the API server would not take it from {}: {why:#}", manifest.file);
+                    self.effects.push(Effect::new(kind, &key, Verdict::Refused, [why]));
+                }
+            }
+            self.given.insert((kind, key));
+        }
+        Ok(objects)
+    }
+
+    async fn prune(&mut self, cluster: &Cluster, namespace: Option<&str>, selector: Option<&str>) -> Result<()> {
+        let encoded = |it| percent_encoding::utf8_percent_encode(it, percent_encoding::NON_ALPHANUMERIC);
+        let query = selector.map(|it| format!("?labelSelector={}", encoded(it))).unwrap_or_default();
+        let place = namespace.map_or("in all namespaces".into(), |it| format!("in namespace {it}"));
+        for kind in [Kind::Database, Kind::Service] {
+            let listed = if_permitted(cluster.items(collection(kind, namespace) + &query).await)?;
+            for mut body in listed.ok_or_else(|| needs("list", kind, &place))? {
+                let key = Key::of(&serde_json::from_value(body["metadata"].clone())?);
+                if self.given.contains(&(kind, key.clone())) {
+                    continue;
+                }
+                body["metadata"]["deletionTimestamp"] = body["metadata"]["creationTimestamp"].clone();
+                if kind == Kind::Database {
+                    self.changes.entry(key).or_default().database = Some(parse(kind, &body)?);
+                } else {
+                    let resource = Resource::new(parse(kind, &body)?);
+                    self.changes.entry(resource.database.clone()).or_default().resources.push(resource);
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,233 @@
+//! Taking over a service that is there already: by `adopt`, or from another resource by `movedFrom`.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::{
+    capture,
+    case::{Case, Owned},
+};
+use crate::{
+    api::{DeletionPolicy, DesiredState, Key, MOVE_TO, RETRY, UnmanagedServices},
+    plan::{
+        ledger::{Claim, Drift, Event, History, Life, Moves, StartPoint},
+        moves,
+        names::Names,
+        resource::Resource,
+        rules::{
+            decision::{Decision, Record, Rule, Task, report, settled, unless},
+            halt::pod_down,
+        },
+        state::{Reason, State},
+        step::{Check, Notice, Step},
+        text::few,
+    },
+    yashan::view::{Row, Status},
+};
+
+/// How many resources that a service has left are remembered.
+const LEFT: usize = 8;
+
+pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
+    let Case { facts, resource, .. } = case;
+    let (name, spec) = (&resource.name, &resource.spec);
+    let conflict = |message: String| report(Reason::Conflict.stalled(message));
+    // Somebody else's CREATE came before ours, so the claim stands for nothing.
+    if facts
+        .claim_of(resource)
+        .is_some_and(|claim| matches!(claim.life, Life::Creating(_)) && claim.previous.is_empty())
+    {
+        return Break(Decision::note([Record::Claim(name.clone(), None)]));
+    }
+    if row.internal {
+        return conflict(format!(
+            "{name} is the database's own service for a logical standby; delete this resource, and apply it with another serverName"
+        ));
+    }
+    let (earlier, history) =
+        (facts.ledger.claim(row), facts.ledger.claims.get(name).map(Claim::identities).unwrap_or_default());
+    if !spec.adopt {
+        let whose = match earlier {
+            Some(claim) => format!("belonged to YStreamService {}", claim.owner),
+            None if history.contains(&row.identity) => "is an earlier one that a failover brought back".into(),
+            None => "the ledger does not know it".into(),
+        };
+        let or_move = earlier.filter(|claim| moves::consents(facts.world, claim, resource));
+        let or_move = or_move.map(|claim| format!("{} or ", moved_from(resource, &claim.owner))).unwrap_or_default();
+        return conflict(format!(
+            "a service {name} exists and {whose}, so it is left alone; to take it over at its position, set {or_move}spec.adopt: true"
+        ));
+    }
+    if resource.key().namespace != resource.database.namespace && !facts.spec.allow_adoption {
+        return conflict(format!(
+            "a service {name} exists, and YashanDatabase {} lets no other namespace adopt; ask its owner to set spec.allowAdoption",
+            resource.database
+        ));
+    }
+    case.wanted()?;
+    settled(facts, &case.subject())?;
+    let mut holders = facts.holds.iter().map(|hold| hold.maintenance);
+    // It may have said `Drained` with this service started, and somebody may be acting on that.
+    if let Some(holder) = holders.find(|it| it.spec.unmanaged_services == UnmanagedServices::Ignore && row.started()) {
+        let message =
+            format!("{name} is adopted once YStreamMaintenance {}, which ignores it, has ended", holder.meta.key());
+        return report(Reason::Maintenance.waiting(message));
+    }
+    confirm_last_pod_gone(case, &Task::on(facts, &resource.meta, Reason::Checking, format!("adopting {name}")))?;
+    let mut claim = Claim {
+        owner: resource.key().clone(),
+        moves: case.moves(),
+        incarnation: spec.incarnation,
+        retain: spec.deletion_policy == DeletionPolicy::Retain,
+        life: Life::Live(row.identity.clone()),
+        previous: history.into_iter().filter(|identity| *identity != row.identity).collect(),
+        offered: true,
+        start_point: if row.status == Status::Created { StartPoint::Untried } else { StartPoint::Proven },
+        placement: spec.placement.role.unwrap_or_default(),
+        retry: resource.meta.annotation(RETRY).map(Into::into),
+        ..earlier.cloned().unwrap_or_default()
+    };
+    if earlier.is_none() {
+        let own = facts.claim_of(resource).map(|own| own.history.carried_on(own.offered));
+        claim.history = own.unwrap_or_else(|| History::witnessed(&resource.status));
+    }
+    let from = earlier.map(|claim| format!(" from YStreamService {}", claim.owner)).unwrap_or_default();
+    let message = format!("took over {name}{from} at {}", row.position());
+    claim.history.begin(facts.wall, row.acknowledged(), Event::Adopted, row, &message);
+    let notice = Notice::normal(&resource.meta.id, "Adopted", message);
+    Break(Decision::note([Record::Adoption(name.clone(), claim.into()), Record::Notice(notice)]))
+}
+
+/// `service` is still the old resource's, which goes on as ever until this one can take its place.
+pub fn move_here<T>(case: Case, Owned { row, claim }: Owned) -> Rule<T> {
+    let Case { facts, resource, .. } = case;
+    let (name, from, old) = (&resource.name, &claim.owner, facts.owner(row));
+    let conflict = |message: String| report(Reason::Conflict.stalled(message));
+    if !moves::consents(facts.world, claim, resource) {
+        return report(needs_consent(case, from));
+    }
+    if facts.world.unseen.contains(from) {
+        return conflict(format!(
+            "the operator cannot read YStreamService {from}, so it cannot move {name} from there"
+        ));
+    }
+    if old.is_some_and(|old| old.spec.suspend) {
+        return conflict(format!(
+            "YStreamService {from} is suspended, so {name} stays there; set its suspend to false"
+        ));
+    }
+    case.wanted()?;
+    // A higher one would drop the service, and a client may key its offset by it.
+    if resource.spec.incarnation != claim.incarnation {
+        return report(Reason::InvalidSpec.stalled(format!(
+            "{name} is in its incarnation {}; to take it over from YStreamService {from}, set spec.incarnation to that",
+            claim.incarnation
+        )));
+    }
+    settled(facts, &case.subject())?;
+    let why = format!("{name} moves from YStreamService {from} to {}", resource.key());
+    let task = Task::on(facts, &resource.meta, Reason::TakingOver, why);
+    if let Some(pod) = facts.consumer(row).and_then(|owner| facts.pod(owner)) {
+        let working = facts.runner(row).filter(|_| pod.grace.is_none() && resource.spec.state == DesiredState::Running);
+        working.map_or(Continue(()), |instance| capture::check(case, task.subject.clone(), instance))?;
+        pod_down(facts, &task, from)?;
+    }
+    confirm_last_pod_gone(case, &task)?;
+
+    let left = old.map(|_| from).into_iter().chain(&claim.moves.left).take(LEFT).cloned().collect();
+    let mut moved = Claim {
+        owner: resource.key().clone(),
+        moves: Moves { from: Some(from.clone()), left, ..case.moves() },
+        drift: Drift { corrections: Default::default(), ..claim.drift.clone() },
+        // A value that comes with the resource acknowledges no failover.
+        retry: resource.meta.annotation(RETRY).map(Into::into),
+        ..claim.clone()
+    };
+    let message = format!("moved from YStreamService {from} to {} at {}", resource.key(), row.position());
+    moved.history.add(facts.wall, row.acknowledged(), Event::Moved, &message);
+    Break(Decision::note([
+        Record::Adoption(name.clone(), moved.into()),
+        // The new resource gets a warning of its own before any drop.
+        Record::Warning(name.clone(), None),
+        Record::Notice(Notice::normal(&resource.meta.id, "Moved", format!("{name} {message}"))),
+    ]))
+}
+
+/// The field as the resource would write it.
+pub fn moved_from(resource: &Resource, Key { namespace, name }: &Key) -> String {
+    match *namespace == resource.key().namespace {
+        true => format!("spec.movedFrom: {{name: {name}}}"),
+        false => format!("spec.movedFrom: {{name: {name}, namespace: {namespace}}}"),
+    }
+}
+
+/// It says nothing of whether that resource exists, since that is another team's business.
+fn needs_consent(Case { resource, .. }: Case, from: &Key) -> State {
+    Reason::Conflict.stalled(format!(
+        "spec.movedFrom names a resource in another namespace, and none there has offered its service to this one. \
+         Its owner runs: kubectl annotate --overwrite -n {} yss {} {MOVE_TO}={}",
+        from.namespace,
+        from.name,
+        resource.key()
+    ))
+}
+
+/// Why no service is created for a resource that came to take one over, if that is so.
+pub fn nothing_to_move(case @ Case { facts, resource, .. }: Case) -> Option<State> {
+    let from = resource.moved_from().filter(|_| facts.claim_of(resource).is_none_or(Claim::is_closed))?;
+    let mut others = moves::sources(facts.world, &facts.ledger, resource);
+    others.retain(|(name, _)| **name != resource.name);
+    let offered = facts.ledger.claims.values().any(|it| it.owner == from && moves::consents(facts.world, it, resource));
+    Some(if !others.is_empty() {
+        Reason::Conflict.stalled(format!(
+            "YStreamService {from} has no service {}; it has {}. To take one over, delete this resource, which has no \
+             service, and apply it with that serverName",
+            resource.name,
+            few(others.iter().map(|(name, _)| name), ", ")
+        ))
+    } else if from.namespace != resource.key().namespace && !offered && facts.claim_of(resource).is_none() {
+        needs_consent(case, &from)
+    } else {
+        Reason::ServiceLost.stalled(format!(
+            "YStreamService {from} has no service in this database, so there is none to take over, and none is \
+             created. Correct spec.movedFrom; or remove it, to start a new stream and accept the gap"
+        ))
+    })
+}
+
+/// A `movedFrom` that came after the resource had a service of its own, while the one that it means is still there.
+pub fn came_too_late(Case { facts, resource, .. }: Case, claim: &Claim) -> Option<State> {
+    let from = resource.moved_from().filter(|from| claim.moves.from.as_ref() != Some(from))?;
+    let (other, _) = *moves::sources(facts.world, &facts.ledger, resource).first()?;
+    Some(Reason::Conflict.stalled(format!(
+        "spec.movedFrom is not used, since this resource has {} already. To take {other} over from YStreamService \
+         {from}, delete this resource, and apply it with serverName: {other}. To keep what it has, remove spec.movedFrom",
+        resource.name
+    )))
+}
+
+/// Who had the name before this resource, if that was another.
+fn last_owner<'a>(Case { facts, resource, .. }: Case<'a>) -> Option<&'a Key> {
+    facts.ledger.claims.get(&resource.name).map(|claim| &claim.owner).filter(|owner| *owner != resource.key())
+}
+
+/// The pod of the name's last owner counts until it is gone, however long that takes. Met with the
+/// question for the API server, if there was such an owner: the watch may not show its pod yet.
+pub fn last_pod_gone(case @ Case { facts, resource, .. }: Case) -> Rule<Option<Check>> {
+    let (name, owner) = (&resource.name, last_owner(case));
+    let pod = owner.and_then(|owner| facts.pod(owner)).filter(|pod| pod.service == name.0);
+    unless(pod.map(|pod| {
+        Reason::PodTerminating.waiting(format!("pod {} may still consume {name}; delete it if it stays", pod.id.key))
+    }))?;
+    Continue(owner.map(|owner| Check::NoConsumer { key: Names::pod(owner), service: name.clone() }))
+}
+
+/// Met once the API server has given that answer, and no job for the service has begun since.
+fn confirm_last_pod_gone(case: Case, task: &Task) -> Rule {
+    let Some(check) = last_pod_gone(case)? else { return Continue(()) };
+    let last_job = case.facts.track(&case.subject()).map(|track| track.began_at);
+    let answer = case.facts.track(&task.subject).and_then(|track| track.no_consumer.as_ref());
+    match answer.zip(last_owner(case)) {
+        Some(((pod, at), owner)) if *pod == Names::pod(owner) && Some(*at) >= last_job => Continue(()),
+        _ => Break(task.act([Step::Confirm(check)])),
+    }
+}
