@@ -1,4 +1,4 @@
-# Values for the argo-cd Helm chart; see docs/gitops.md.
+# Values for the argo-cd Helm chart; see docs/argocd.md.
 # Generated from scripts/ by: UPDATE_DOCS=1 cargo test --workspace --test operator argocd
 configs:
   cm:
@@ -137,13 +137,10 @@ configs:
         if stalled and stalled.status == "True" then
           return { status = "Degraded", message = message }
         end
-        -- Also when stopped as declared, since Suspended would block the later waves.
-        if ready.status == "True" then
+        -- Also when stopped or suspended as declared. A sync waits for a resource that is Suspended, so the
+        -- commit that lifts suspend would never be applied.
+        if ready.status == "True" or ready.reason == "Suspended" then
           return { status = "Healthy", message = message }
-        end
-        -- Steps are pending, and suspend holds them back.
-        if ready.reason == "Suspended" then
-          return { status = "Suspended", message = message }
         end
         return { status = "Progressing", message = message }
       end
@@ -222,13 +219,10 @@ configs:
         if stalled and stalled.status == "True" then
           return { status = "Degraded", message = message }
         end
-        -- Also when stopped as declared, since Suspended would block the later waves.
-        if ready.status == "True" then
+        -- Also when stopped or suspended as declared. A sync waits for a resource that is Suspended, so the
+        -- commit that lifts suspend would never be applied.
+        if ready.status == "True" or ready.reason == "Suspended" then
           return { status = "Healthy", message = message }
-        end
-        -- Steps are pending, and suspend holds them back.
-        if ready.reason == "Suspended" then
-          return { status = "Suspended", message = message }
         end
         return { status = "Progressing", message = message }
       end
@@ -307,13 +301,10 @@ configs:
         if stalled and stalled.status == "True" then
           return { status = "Degraded", message = message }
         end
-        -- Also when stopped as declared, since Suspended would block the later waves.
-        if ready.status == "True" then
+        -- Also when stopped or suspended as declared. A sync waits for a resource that is Suspended, so the
+        -- commit that lifts suspend would never be applied.
+        if ready.status == "True" or ready.reason == "Suspended" then
           return { status = "Healthy", message = message }
-        end
-        -- Steps are pending, and suspend holds them back.
-        if ready.reason == "Suspended" then
-          return { status = "Suspended", message = message }
         end
         return { status = "Progressing", message = message }
       end

@@ -67,7 +67,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: write a size above zero, like 128M, 200Gi or 134217728
-                  rule: 'type(self) == int ? self > 0 : self.matches(''^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$'')'
+                  rule: 'self != string(self) ? self > 0 : self.matches(''^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$'')'
               caSecret:
                 description: A Secret with the key `ca.crt`, to verify servers that have TLS on.
                 properties:
@@ -113,7 +113,7 @@ spec:
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: write a size above zero, like 128M, 200Gi or 134217728
-                      rule: 'type(self) == int ? self > 0 : self.matches(''^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$'')'
+                      rule: 'self != string(self) ? self > 0 : self.matches(''^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$'')'
                 type: object
                 x-kubernetes-validations:
                 - message: 'idleTimeout must be above zero; for no drop, set action: Warn'
@@ -185,7 +185,7 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: write one table as SCHEMA.TABLE, like OPS.YSTREAM_HEARTBEAT
-                      rule: self.matches(r'^([\pL\pN_$#]{1,64}|"[^"\pC]{1,64}")[.]([\pL\pN_$#]{1,64}|"[^"\pC]{1,64}")$')
+                      rule: self.matches(r'^([\pL\pN_$#]+|"[^"\pC]+")[.]([\pL\pN_$#]+|"[^"\pC]+")$') && self.matches(r'^([^".]{1,64}|"[^"]{1,64}")[.]([^".]{1,64}|"[^"]{1,64}")$')
                 required:
                 - table
                 type: object
@@ -699,7 +699,7 @@ spec:
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: write a size above zero, like 128M, 200Gi or 134217728
-                      rule: 'type(self) == int ? self > 0 : self.matches(''^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$'')'
+                      rule: 'self != string(self) ? self > 0 : self.matches(''^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$'')'
                 type: object
               placement:
                 default:
@@ -769,7 +769,7 @@ spec:
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: write a size above zero, like 128M, 200Gi or 134217728
-                      rule: 'type(self) == int ? self > 0 : self.matches(''^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$'')'
+                      rule: 'self != string(self) ? self > 0 : self.matches(''^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$'')'
                 type: object
                 x-kubernetes-validations:
                 - message: 'idleTimeout must be above zero; for no drop, set action: Warn'
@@ -795,13 +795,13 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: 'scope is empty; list tables (SCHEMA.TABLE) or schemas, or set allTables: true'
-                  rule: self.?allTables.orValue(false) || size(self.?tables.orValue([])) + size(self.?schemas.orValue([])) > 0
+                  rule: (has(self.allTables) && self.allTables) || (has(self.tables) && size(self.tables) > 0) || (has(self.schemas) && size(self.schemas) > 0)
                 - message: 'allTables: true excludes tables and schemas; remove one or the other'
-                  rule: '!self.?allTables.orValue(false) || size(self.?tables.orValue([])) + size(self.?schemas.orValue([])) == 0'
+                  rule: '!(has(self.allTables) && self.allTables && ((has(self.tables) && size(self.tables) > 0) || (has(self.schemas) && size(self.schemas) > 0)))'
                 - message: at most 10000 tables can be named; use scope.schemas for more
-                  rule: size(self.?tables.orValue([])) <= 10000
+                  rule: '!has(self.tables) || size(self.tables) <= 10000'
                 - message: 'a service takes at most 10000 schemas; use allTables: true for more'
-                  rule: size(self.?schemas.orValue([])) <= 10000
+                  rule: '!has(self.schemas) || size(self.schemas) <= 10000'
               serverName:
                 description: The service's name in the database, case included. Immutable. Defaults to NAMESPACE_NAME in upper case, with other characters as `_`; after `movedFrom`, to the name that the service has.
                 maxLength: 64
@@ -844,7 +844,7 @@ spec:
             - message: connectUser is fixed when the service is created; to change, add or remove it, also raise incarnation, which drops the service and loses its position
               rule: 'self.incarnation != oldSelf.incarnation || (has(self.connectUser) ? has(oldSelf.connectUser) && self.connectUser == oldSelf.connectUser : !has(oldSelf.connectUser))'
             - message: a service with a list cannot go back to allTables, since an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position
-              rule: self.incarnation != oldSelf.incarnation || !self.scope.?allTables.orValue(false) || oldSelf.scope.?allTables.orValue(false)
+              rule: self.incarnation != oldSelf.incarnation || !(has(self.scope.allTables) && self.scope.allTables) || (has(oldSelf.scope.allTables) && oldSelf.scope.allTables)
           status:
             default:
               observedGeneration: -1
@@ -1045,7 +1045,7 @@ spec:
         x-kubernetes-validations:
         - fieldPath: .spec.incarnation
           message: 'incarnation cannot be lowered below status.incarnation: the earlier service is gone'
-          rule: self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= oldSelf.?status.?incarnation.orValue(1)
+          rule: 'self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= (has(oldSelf.status) && has(oldSelf.status.incarnation) ? oldSelf.status.incarnation : 1)'
         - fieldPath: .spec.serverName
           message: 'serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -. Only a service that is adopted may have other signs'
           rule: '!has(self.spec.serverName) || self.spec.serverName.matches(r''^[\pL\pN_][-\pL\pN_$#]*$'') || self.spec.adopt || has(self.spec.movedFrom) || (has(self.status) && has(self.status.serverName))'

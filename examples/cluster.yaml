@@ -20,6 +20,8 @@ spec:
         nodeSelector: {topology.kubernetes.io/zone: zone-b}
   credentialsSecret:
     name: ystream-admin
+  garbageCollection:
+    deletionGrace: 24h
 ---
 # Runs on the instance with the fewest services, and moves when that has been away for a minute.
 apiVersion: ystream.dev/v1alpha1

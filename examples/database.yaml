@@ -25,3 +25,6 @@ spec:
     name: ystream-admin
   # Quicker than the default of 10s, so that you see changes at once.
   pollInterval: 2s
+  garbageCollection:
+    # The service of a deleted YStreamService stays this long, so applying it again loses nothing.
+    deletionGrace: 24h

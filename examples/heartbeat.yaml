@@ -11,6 +11,8 @@ spec:
   credentialsSecret:
     name: ystream-admin
   pollInterval: 2s
+  garbageCollection:
+    deletionGrace: 24h
   heartbeat:
     table: SALES.YSTREAM_HEARTBEAT
     interval: 1m

@@ -19,7 +19,7 @@ spec:
   garbageCollection:
     # Nothing is dropped while this is true. See `kubectl ystream gc prod` before you remove it.
     dryRun: true
-    orphanGrace: 1h
+    deletionGrace: 24h
     # Services made by hand are only reported, unless their name matches.
     unmanaged:
       namePattern: TMP_*

@@ -70,13 +70,10 @@ local function health(resource)
   if stalled and stalled.status == "True" then
     return { status = "Degraded", message = message }
   end
-  -- Also when stopped as declared, since Suspended would block the later waves.
-  if ready.status == "True" then
+  -- Also when stopped or suspended as declared. A sync waits for a resource that is Suspended, so the
+  -- commit that lifts suspend would never be applied.
+  if ready.status == "True" or ready.reason == "Suspended" then
     return { status = "Healthy", message = message }
-  end
-  -- Steps are pending, and suspend holds them back.
-  if ready.reason == "Suspended" then
-    return { status = "Suspended", message = message }
   end
   return { status = "Progressing", message = message }
 end

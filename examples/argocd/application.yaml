@@ -1,4 +1,4 @@
-# Syncs the folder stream/. Its waves need the health checks of docs/gitops.md.
+# Syncs the folder stream/. Its waves need the health checks of docs/argocd.md.
 # The tests apply that folder wave by wave, but have not run Argo CD itself.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
@@ -16,5 +16,10 @@ spec:
     namespace: default
   syncPolicy:
     automated: {prune: true, selfHeal: true}
-    # A long list of tables does not fit the annotation of a client-side apply.
-    syncOptions: [ServerSideApply=true]
+    syncOptions:
+      # A long list of tables does not fit the annotation of a client-side apply.
+      - ServerSideApply=true
+      # In a rename, the new resource comes before the old one goes.
+      - PruneLast=true
+      # In the foreground, Kubernetes removes the capture pod even while the deletion has to wait.
+      - PrunePropagationPolicy=background

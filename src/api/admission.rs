@@ -81,3 +81,38 @@ fn bounds(schema: &Value, values: &[(String, &Value)], faults: &mut Vec<String>)
         bounds(&schema["items"], &items.collect::<Vec<_>>(), faults);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// A value with every field that `schema` knows, so that every rule runs.
+    fn full(schema: &Value, size: &Value) -> Value {
+        match schema["type"].as_str() {
+            Some("object") => {
+                let fields = schema["properties"].as_object().into_iter().flatten();
+                Value::Object(fields.map(|(name, field)| (name.clone(), full(field, size))).collect())
+            }
+            Some("array") => json!([full(&schema["items"], size)]),
+            Some("string") => json!("1"),
+            Some("boolean") => json!(false),
+            Some(_) => json!(1),
+            None => size.clone(),
+        }
+    }
+
+    #[test]
+    fn every_rule_of_the_crds_can_be_evaluated_here() {
+        let admission = Admission::new().unwrap();
+        for (crd, size) in admission.crds.iter().flat_map(|crd| [(crd, json!(1)), (crd, json!("1M"))]) {
+            let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+            let object = full(schema, &size);
+            let errors = admission.validator.validate(schema, &object, Some(&object)).unwrap_err().into_vec();
+            let broken: Vec<_> = errors.iter().filter(|it| !matches!(it.kind, ErrorKind::ValidationFailure)).collect();
+            assert!(broken.is_empty(), "{broken:#?}");
+            assert!(!errors.iter().any(|it| it.message.contains("a size above zero")), "{errors:#?}");
+        }
+    }
+}

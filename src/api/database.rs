@@ -124,7 +124,8 @@ pub struct Heartbeat {
     /// The table, as SCHEMA.TABLE. The DBA creates it, with the SQL that `kubectl ystream doctor --sql`
     /// prints. A change costs each service with `heartbeat: true` one stop.
     #[schemars(length(max = 133), extend("x-kubernetes-validations" = [{
-        "rule": r#"self.matches(r'^([\pL\pN_$#]{1,64}|"[^"\pC]{1,64}")[.]([\pL\pN_$#]{1,64}|"[^"\pC]{1,64}")$')"#,
+        // First the signs, then the lengths. One pattern for both is too large for `admission` to compile.
+        "rule": r#"self.matches(r'^([\pL\pN_$#]+|"[^"\pC]+")[.]([\pL\pN_$#]+|"[^"\pC]+")$') && self.matches(r'^([^".]{1,64}|"[^"]{1,64}")[.]([^".]{1,64}|"[^"]{1,64}")$')"#,
         "message": "write one table as SCHEMA.TABLE, like OPS.YSTREAM_HEARTBEAT",
     }]))]
     pub table: String,

@@ -20,11 +20,12 @@ fn the_reference_is_what_the_crds_give() {
 
 #[test]
 fn the_introduction_names_every_annotation_and_label() {
+    use super::{ABANDON, ACCEPT_DATABASE_ID, FINALIZER, FINISHED, MOVE_TO, REFRESH, RETRY, TAKEOVER};
     use crate::plan::children::{INSTANCE_LABEL, MANAGED_LABEL, SERVICE_LABEL};
 
     let page = std::fs::read_to_string(PAGE).unwrap();
     let introduction = page.split(MARK).next().unwrap();
-    let annotations = [super::ABANDON, super::RETRY, super::TAKEOVER, super::FINISHED, super::FINALIZER];
+    let annotations = [ABANDON, ACCEPT_DATABASE_ID, FINALIZER, FINISHED, MOVE_TO, REFRESH, RETRY, TAKEOVER];
     for name in annotations.into_iter().chain([SERVICE_LABEL, INSTANCE_LABEL, MANAGED_LABEL]) {
         assert!(introduction.contains(&format!("`{name}`")), "{PAGE} does not explain {name}");
     }

@@ -33,7 +33,7 @@ use super::{common::*, units::*};
         priority = 1
     ),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
-    validation = Rule::new("self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= oldSelf.?status.?incarnation.orValue(1)")
+    validation = Rule::new("self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= (has(oldSelf.status) && has(oldSelf.status.incarnation) ? oldSelf.status.incarnation : 1)")
         .message("incarnation cannot be lowered below status.incarnation: the earlier service is gone")
         .field_path(".spec.incarnation"),
     // The database may have a service with any name, and that can be taken over.
@@ -60,7 +60,7 @@ use super::{common::*, units::*};
         "message": "connectUser is fixed when the service is created; to change, add or remove it, also raise incarnation, which drops the service and loses its position",
     },
     {
-        "rule": "self.incarnation != oldSelf.incarnation || !self.scope.?allTables.orValue(false) || oldSelf.scope.?allTables.orValue(false)",
+        "rule": "self.incarnation != oldSelf.incarnation || !(has(self.scope.allTables) && self.scope.allTables) || (has(oldSelf.scope.allTables) && oldSelf.scope.allTables)",
         "message": "a service with a list cannot go back to allTables, since an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position",
     },
 ]))]
@@ -177,19 +177,19 @@ pub const SCHEMA: &str = r#"^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)$"#;
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
     {
-        "rule": "self.?allTables.orValue(false) || size(self.?tables.orValue([])) + size(self.?schemas.orValue([])) > 0",
+        "rule": "(has(self.allTables) && self.allTables) || (has(self.tables) && size(self.tables) > 0) || (has(self.schemas) && size(self.schemas) > 0)",
         "message": "scope is empty; list tables (SCHEMA.TABLE) or schemas, or set allTables: true",
     },
     {
-        "rule": "!self.?allTables.orValue(false) || size(self.?tables.orValue([])) + size(self.?schemas.orValue([])) == 0",
+        "rule": "!(has(self.allTables) && self.allTables && ((has(self.tables) && size(self.tables) > 0) || (has(self.schemas) && size(self.schemas) > 0)))",
         "message": "allTables: true excludes tables and schemas; remove one or the other",
     },
     {
-        "rule": "size(self.?tables.orValue([])) <= 10000",
+        "rule": "!has(self.tables) || size(self.tables) <= 10000",
         "message": "at most 10000 tables can be named; use scope.schemas for more",
     },
     {
-        "rule": "size(self.?schemas.orValue([])) <= 10000",
+        "rule": "!has(self.schemas) || size(self.schemas) <= 10000",
         "message": "a service takes at most 10000 schemas; use allTables: true for more",
     },
 ]))]

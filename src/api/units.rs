@@ -174,7 +174,8 @@ impl JsonSchema for Size {
             "x-kubernetes-int-or-string": true,
             "maxLength": 32,
             "x-kubernetes-validations": [{
-                "rule": "type(self) == int ? self > 0 : self.matches('^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$')",
+                // A number differs from its own text. `admission` cannot evaluate `type(self)`.
+                "rule": "self != string(self) ? self > 0 : self.matches('^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$')",
                 "message": "write a size above zero, like 128M, 200Gi or 134217728",
             }],
         })

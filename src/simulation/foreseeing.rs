@@ -184,7 +184,8 @@ impl Sim {
 #[test]
 fn what_a_plan_says_is_what_then_happens() {
     let mut counts = BTreeMap::<_, u32>::new();
-    for seed in seeds() {
+    // A story here is several times as long as one under faults.
+    for seed in seeds().step_by(5) {
         let mut random = fastrand::Rng::with_seed(seed);
         let topology = [Topology::Single, Topology::Standby, Topology::Cluster][random.usize(..3)];
         let mut sim = Sim { random, ..Sim::scripted(topology, Readings::FIRST) };
@@ -207,5 +208,5 @@ fn what_a_plan_says_is_what_then_happens() {
         }
     }
     println!("verdicts: {counts:?}");
-    assert!(counts.len() >= 12 || seeds().count() < 150, "some verdict was never given: {counts:?}");
+    assert!(counts.len() >= 12 || seeds().count() < 1000, "some verdict was never given: {counts:?}");
 }

@@ -13,6 +13,11 @@ fn what_the_schema_can_see_is_refused_at_apply() {
     for (patch, cause) in [
         (json!({"serverName": "x'); DROP"}), "must be an identifier"),
         (json!({"serverName": "订".repeat(22)}), "64 bytes"),
+        (json!({"serverName": "a\nb", "adopt": true}), "must be an identifier"),
+        (json!({"scope": {"tables": ["ORDERS"]}}), "(?P<SCHEMA>"),
+        (json!({"scope": {"tables": ["SALES.*"]}}), "tables[0]"),
+        (json!({"scope": {"tables": ["SALES.ORDERS, SALES.CUSTOMERS"]}}), "tables[0]"),
+        (json!({"scope": {"schemas": ["SALES.ORDERS"]}}), "schemas[0]"),
         (json!({"scope": {"tables": []}}), "scope is empty"),
         (json!({"scope": {"tables": null, "allTables": false}}), "scope is empty"),
         (json!({"scope": null}), "scope: Required"),
@@ -72,7 +77,7 @@ fn a_name_that_is_no_identifier_stalls_its_own_resource_only() {
     says(&stage.stalled("bad", "InvalidSpec").message, &["scope.tables", "SCHEMA.TABLE"]);
     let before = stage.calls().len();
     for edit in [
-        json!({"scope": {"tables": ["ORDERS"]}}),
+        json!({"scope": {"tables": ["SALES.Order Items"]}}),
         json!({"scope": {"tables": ["SALES.ORDERS"]}, "parameters": {"txnLcrSpillThreshold": "1K"}}),
     ] {
         stage.edit("orders", edit);

@@ -6,6 +6,7 @@ mod capturing;
 mod check;
 mod crashes;
 mod delivery;
+mod gitops;
 mod lifecycle;
 mod logins;
 mod not_knowing;

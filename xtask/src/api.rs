@@ -95,6 +95,11 @@ impl Api {
         self.json("PATCH", &path, "application/apply-patch+yaml", Some(object))
     }
 
+    pub fn dry_run_apply(&self, path: &str, object: &Value) -> Result<Value> {
+        let path = format!("{path}?fieldManager=xtask&force=true&dryRun=All");
+        self.json("PATCH", &path, "application/apply-patch+yaml", Some(object))
+    }
+
     pub fn delete(&self, path: &str, options: &Value) -> Result<Value> {
         self.json("DELETE", path, JSON, Some(options))
     }

@@ -12,3 +12,6 @@ spec:
     - {name: db-2, host: 127.0.0.1, port: 16882}
   credentialsSecret:
     name: ystream-admin
+  garbageCollection:
+    # The service of a deleted YStreamService stays this long, so applying it again loses nothing.
+    deletionGrace: 24h

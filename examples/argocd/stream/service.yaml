@@ -5,7 +5,7 @@ metadata:
   annotations:
     # After the database. Whatever reads the stream can follow in wave 3.
     argocd.argoproj.io/sync-wave: "2"
-    # Deleting it drops the service, and its position with it, so a person has to agree.
+    # Deleting it ends the stream, so a person has to agree. Argo CD before 2.14 does not ask.
     argocd.argoproj.io/sync-options: Prune=confirm,Delete=confirm
 spec:
   # `state` is left out, so that a self-heal does not undo the actions stop and start.

@@ -76,8 +76,20 @@ fn awkward_names_survive_the_call_the_read_back_and_the_debezium_expression() {
 }
 
 #[test]
-fn a_name_in_the_wrong_form_is_shown_the_right_one() {
-    let stage = Stage::new("single", &[]);
+fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
+    let stage = Stage::bare(xtask::testbed::Bed::isolated(), "single", &[], &[]);
+    stage.add_database(json!({}));
+    // An earlier release's schema took these.
+    let remove = |list| json!({"op": "remove", "path": format!("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/scope/properties/{list}/items/pattern")});
+    let patch = json!([remove("tables"), remove("schemas")]).to_string();
+    stage.kubectl(&["patch", "crd", "ystreamservices.ystream.dev", "--type=json", "-p", &patch]).unwrap();
+    let is_refused = || {
+        let file = stage.work_dir().with_extension("json");
+        std::fs::create_dir_all(stage.work_dir()).unwrap();
+        std::fs::write(&file, service("probe", tables(&["ORDERS"])).to_string()).unwrap();
+        stage.kubectl(&["create", "--dry-run=server", "-f", file.to_str().unwrap()]).is_err()
+    };
+    stage.wait_until("the patterns are gone", || !is_refused());
     let cases = [
         (tables(&["ORDERS"]), ["scope.tables: 'ORDERS' has no schema", "like SALES.ORDERS"]),
         (tables(&[r#""SALES.ORDERS""#]), ["each on its own", r#"'"sales"."Order Items"'"#]),
@@ -97,6 +109,16 @@ fn a_name_in_the_wrong_form_is_shown_the_right_one() {
         says(&stage.stalled(&format!("s{index}"), "InvalidSpec").message, advice);
     }
     assert_eq!(stage.calls(), []);
+
+    stage.run("orders", json!({}));
+    stage.edit("orders", tables(&["ORDERS"]));
+    let crds = xtask::workspace::root().join("crds");
+    stage.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", crds.to_str().unwrap()]).unwrap();
+    stage.wait_until("the patterns are back", is_refused);
+    stage.edit("orders", json!({"state": "Stopped"}));
+    stage.wait_condition("yss", "orders", "Started", "False", None);
+    xtask::testbed::retention::remove(&stage, "yss", "orders");
+    assert_eq!(stage.truth("orders"), None);
 }
 
 #[test]

@@ -111,7 +111,7 @@ fn outcome(stage: &Stage, name: &str) -> Option<Value> {
 /// Leaves the resource in a state that the next edit has to bring it out of.
 fn detour(stage: &Stage, name: &str, random: &mut Rng) {
     let (patch, reason) = match random.u8(..10) {
-        0 => (json!({"scope": {"tables": ["ORDERS"], "allTables": null}}), "InvalidSpec"),
+        0 => (json!({"scope": {"tables": ["SALES.Order Items"], "allTables": null}}), "InvalidSpec"),
         1 => (json!({"parameters": {"txnLcrSpillThreshold": "1K"}}), "InvalidSpec"),
         2 => (json!({"placement": {"role": null, "instance": "db-9"}}), "InvalidSpec"),
         3 => {

@@ -37,7 +37,7 @@ fn the_patch_and_the_values_are_what_the_scripts_give() {
         ("argocd/values.yaml", "Values for the argo-cd Helm chart", json!({"configs": {"cm": data}})),
     ] {
         let content = serde_yaml::to_string(&content).unwrap();
-        let text = format!("# {purpose}; see docs/gitops.md.\n# Generated from scripts/ by: {UPDATE}\n{content}");
+        let text = format!("# {purpose}; see docs/argocd.md.\n# Generated from scripts/ by: {UPDATE}\n{content}");
         if env::var_os("UPDATE_DOCS").is_some_and(|value| value == "1") {
             fs::write(workspace::root().join(path), text).unwrap();
         } else {
@@ -66,6 +66,10 @@ impl Argo {
 
     /// Like `Healthy Running: started on db-1`.
     pub fn health(&self, object: &Value) -> String {
+        // Argo CD then runs no script.
+        if !object["metadata"]["deletionTimestamp"].is_null() {
+            return "Progressing Pending deletion".into();
+        }
         let health = run(self.setting("health", object), object);
         format!("{} {}", health["status"].as_str().unwrap(), health["message"].as_str().unwrap())
     }
@@ -130,7 +134,7 @@ fn health_and_actions_follow_a_service_through_its_life() {
 
     stage.edit("orders", json!({"suspend": true}));
     argo.act(&stage, "yss", "orders", "start");
-    argo.awaits(&stage, "yss", "orders", "Suspended");
+    argo.awaits(&stage, "yss", "orders", "Healthy Suspended");
     stage.edit("orders", json!({"suspend": false}));
     argo.awaits(&stage, "yss", "orders", "Healthy Running");
     assert_eq!(stage.truth("orders").unwrap()["status"], "STARTED");
@@ -148,6 +152,42 @@ fn health_and_actions_follow_a_service_through_its_life() {
     says(&argo.health(&argo.awaits(&stage, "yss", "twin", "Degraded Conflict")), &["orders"]);
     stage.sim.ctl(&["down", "db-1"]);
     argo.awaits(&stage, "yasdb", "prod", "Progressing DatabaseUnreachable");
+}
+
+#[test]
+fn a_mistyped_host_turns_degraded_so_that_its_fix_can_be_synced() {
+    let stage = Stage::bare(Bed::new(), "standby", &[], &[]);
+    let argo = Argo::install(&stage);
+    let ports = |primary: u16, standby: u16| {
+        let instance = |name, port| json!({"name": name, "host": "127.0.0.1", "port": stage.sim.port() + port});
+        json!({"instances": [instance("db-1", primary), instance("db-2", standby)]})
+    };
+    stage.add_database(ports(3, 4));
+    stage.create(service("orders", json!({"placement": {"role": "Standby"}})));
+    argo.awaits(&stage, "yasdb", "prod", "Progressing DatabaseUnreachable");
+    says(&argo.health(&argo.awaits(&stage, "yasdb", "prod", "Degraded DatabaseUnreachable")), &["spec.instances"]);
+    argo.awaits(&stage, "yss", "orders", "Degraded DatabaseUnreachable");
+
+    stage.patch("yasdb", "prod", json!({"spec": ports(1, 4)}));
+    argo.awaits(&stage, "yasdb", "prod", "Healthy");
+    argo.awaits(&stage, "yss", "orders", "Degraded NoEligibleInstance");
+    stage.patch("yasdb", "prod", json!({"spec": ports(1, 2)}));
+    argo.awaits(&stage, "yss", "orders", "Healthy Running");
+}
+
+#[test]
+fn a_foreground_deletion_takes_the_pod_of_a_suspended_service_and_the_status_and_an_event_say_so() {
+    let stage = Stage::new("single", &[]);
+    let argo = Argo::install(&stage);
+    stage.stream("orders", json!({}));
+    stage.edit("orders", json!({"suspend": true}));
+    stage.delete_with("yss", "orders", json!({"propagationPolicy": "Foreground"}));
+    stage.wait_gone("pod", "orders-capture");
+    let told = |message: &str| message.contains("the deletion waits") && message.contains("no capture pod");
+    let object = stage.wait_for("yss", "orders", "it says so", |it| told(&it["status"]["conditions"].to_string()));
+    assert_eq!(argo.health(&object), "Progressing Pending deletion");
+    stage.wait_until("an event says so", || stage.events("orders").iter().any(|it| told(&it.message)));
+    assert_ne!(stage.truth("orders").unwrap()["status"], "STOPPED");
 }
 
 #[test]

@@ -9,7 +9,10 @@ use xtask::{
 };
 
 use super::{argocd::Argo, documents, read};
-use crate::stage::{OPERATOR, Stage};
+use crate::{
+    gitops::plan,
+    stage::{OPERATOR, Stage},
+};
 
 /// With the first two examples applied, as all others ask.
 fn begin() -> Stage {
@@ -150,6 +153,7 @@ fn the_waves_of_the_application_become_healthy_and_a_sync_does_not_undo_a_stop()
     let argo = Argo::install(&stage);
     let application = documents(&example("argocd/application.yaml", &stage.sim)).remove(0);
     assert_eq!(application["spec"]["source"]["path"], "examples/argocd/stream");
+    assert_eq!(documents(&example("flux.yaml", &stage.sim))[1]["spec"]["path"], "examples/argocd/stream");
     let [database, service] = ["argocd/stream/database.yaml", "argocd/stream/service.yaml"]
         .map(|file| documents(&example(file, &stage.sim)).remove(0));
     for (wave, kind, name, object) in [("1", "yasdb", "prod", &database), ("2", "yss", "sales", &service)] {
@@ -189,4 +193,15 @@ fn applying_again_changes_nothing_and_the_operator_owns_no_field_of_a_spec() {
             }
         }
     }
+}
+
+#[test]
+fn the_role_for_a_plan_is_enough_and_the_examples_are_unchanged_once_applied() {
+    let stage = begin();
+    stage.apply(&example("plan-role.yaml", &stage.sim));
+    stage.ready("orders");
+    let files = ["database.yaml", "minimal.yaml"].map(|file| example(file, &stage.sim)).join("---\n");
+    let flags = format!("--prune --as system:serviceaccount:{}:ystream-plan", stage.ns());
+    let ran = stage.wait("the role is in force", || Some(plan(&stage, &files, &flags)).filter(|it| it.code != 1));
+    ran.exits(0).line(&["Plan: unchanged: 2."]);
 }

@@ -54,7 +54,7 @@ fn search_path(bed: &Bed) -> OsString {
 }
 
 /// `kubectl ystream` with the words of `line`, in the bed's namespace unless they name another.
-fn command(bed: &Bed, line: &str) -> Command {
+pub fn command(bed: &Bed, line: &str) -> Command {
     let mut command = bed.cluster().kubectl();
     command.env("PATH", search_path(bed)).env_remove("KUBERNETES_SERVICE_HOST");
     command.arg("ystream").args(line.split(' '));
@@ -64,7 +64,7 @@ fn command(bed: &Bed, line: &str) -> Command {
     command
 }
 
-fn ystream(bed: &Bed, line: &str) -> Ran {
+pub fn ystream(bed: &Bed, line: &str) -> Ran {
     command(bed, line).output().unwrap().into()
 }
 

@@ -166,3 +166,61 @@ fn a_pod_on_a_lost_node_delays_a_drain_by_its_grace_period_and_gets_no_twin() {
     stage.streams_on("orders", "db-2");
     stage.assert_orderly(&["orders"]);
 }
+
+#[test]
+fn a_blocked_switchover_stops_nothing_and_goes_on_by_itself() {
+    let stage = Stage::new("standby", &[]);
+    stage.sim.sql("db-1", "REVOKE ALTER DATABASE FROM YSTREAM_ADMIN");
+    stage.stream("orders", json!({}));
+    stage.stream("paused", json!({}));
+    stage.edit("paused", json!({"suspend": true, "parameters": {"parallelism": 2}}));
+    stage.start_unmanaged("LEGACY", "db-1");
+    stage.wait_for("yasdb", "prod", "it has all three", |it| {
+        it["status"]["slotsUsed"] == 3 && it["status"]["switchoverGranted"] == false
+    });
+    let (before, obstacles) = (stage.calls().len(), ["LEGACY", "/paused is suspended", "GRANT ALTER DATABASE"]);
+    let rehearsal = crate::plugin::ystream(&stage, "switchover prod --to db-2 --execute --dry-run").exits(0).err;
+    says(&rehearsal, &obstacles);
+    says(rehearsal.split("would pause").nth(1).unwrap(), &["ORDERS", "PAUSED"]);
+
+    stage.maintain("blocked", "Switchover", json!({"promote": "db-2", "execute": true, "timeout": "4s"}));
+    says(&stage.reaches("blocked", "Draining", "DrainBlocked").message, &obstacles);
+    says(&stage.reaches("blocked", "Failed", "TimedOut").message, &["stopped nothing"]);
+
+    stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true, "suspendedServices": "Stop"}));
+    stage.reaches("planned", "Draining", "DrainBlocked");
+    stage.by_hand("db-1", "STOP('LEGACY')");
+    stage.flows("orders");
+    assert_eq!((stage.trace(before), stage.runs("orders-capture").len()), (vec![], 1));
+    stage.sim.sql("db-1", "GRANT ALTER DATABASE TO YSTREAM_ADMIN");
+    stage.completed("planned");
+    stage.streams_on("orders", "db-2");
+    stage.flows("paused");
+    assert_eq!((stage.truth("paused").unwrap()["instance"].take(), stage.count("SET_PARAMETER")), (json!("db-1"), 2));
+    stage.assert_orderly(&["orders", "paused"]);
+}
+
+/// The runbook of `docs/maintenance.md`.
+#[test]
+fn both_nodes_are_patched_in_turn_with_one_stop() {
+    let stage = Stage::new("standby", &[]);
+    stage.stream("orders", json!({}));
+    let patch = |instance: &str| {
+        stage.maintain(instance, "Shutdown", json!({"instances": [instance]}));
+        stage.drained(instance);
+        stage.sim.ctl(&["down", instance]);
+        stage.flows("orders");
+        stage.sim.ctl(&["up", instance]);
+        xtask::testbed::retention::remove(&stage, "ysm", instance);
+        stage.wait_for("yasdb", "prod", "it is back", |it| {
+            it["status"]["instances"].as_array().unwrap().iter().any(|it| it["connected"] == true)
+        });
+    };
+    patch("db-2");
+    stage.maintain("over", "Switchover", json!({"promote": "db-2", "execute": true}));
+    stage.completed("over");
+    patch("db-1");
+    stage.streams_on("orders", "db-2");
+    assert_eq!(stage.count("STOP"), 1);
+    stage.assert_orderly(&["orders"]);
+}

@@ -6,7 +6,7 @@ use std::fs;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use xtask::api::{items, text};
-use xtask::process::{read_log, tail};
+use xtask::process::tail;
 use xtask::testbed::Call;
 
 use super::Narrator;
@@ -58,7 +58,8 @@ impl Narrator<'_> {
 
     /// Fails if the client has ever reported a break in its stream.
     pub fn check_stream(&self) -> Result<()> {
-        let log = read_log(&self.stage.client_log());
+        let kubelet = self.stage.cluster.kubelet();
+        let log = ["orders-capture", "sales-capture"].map(|pod| kubelet.log("default", pod)).concat();
         match log.lines().find(|line| line.contains("GAP") || line.contains("REPEAT")) {
             Some(line) => bail!("the client reports: {line}"),
             None => Ok(()),
@@ -75,7 +76,7 @@ impl Narrator<'_> {
         serde_json::from_slice::<Value>(&fs::read(file).ok()?).ok()?["change"].as_u64()
     }
 
-    fn new_calls(&self) -> Result<Vec<Call>> {
+    pub fn new_calls(&self) -> Result<Vec<Call>> {
         let calls = self.stage.simulator.ctl(&["calls"])?;
         let seen = self.calls_seen.replace(calls.lines().count());
         calls.lines().skip(seen).map(|line| Ok(serde_json::from_str(line)?)).collect()

@@ -1,6 +1,7 @@
-//! `cargo xtask demo`: the operator's main work in five acts. Each claim is checked.
+//! `cargo xtask demo`: the operator's main work in seven acts. Each claim is checked.
 
 mod database;
+mod gitops;
 mod narrator;
 
 use std::time::Duration;
@@ -36,8 +37,8 @@ pub fn run() -> Result<()> {
          The database is a simulator, reached through ODBC: db-1 is its primary, db-2 a standby."
     );
     let stage = Stage::start()?;
-    let demo = Narrator::new(&stage);
-    let acts = [start, receive, switch_over, collect, delete];
+    let demo = Narrator::new(&stage)?;
+    let acts = [start, receive, switch_over, collect, gitops::adopt, gitops::rename, delete];
     if let Err(error) = acts.iter().try_for_each(|act| act(&demo)) {
         let _ = demo.kubectl(&["describe", "yasdb,yss,ysm"]);
         eprintln!("The client's log ends:\n{}", tail(&stage.client_log(), 10));
@@ -108,8 +109,8 @@ fn collect(demo: &Narrator) -> Result<()> {
     demo.say(&format!("Archives on db-2: {} MiB.", held >> 20));
     demo.kubectl(&["describe", "yasdb", "prod"])?;
 
-    demo.say("An orphan is dropped after an hour of grace. Let us not wait that long.");
-    let patch = r#"{"spec":{"garbageCollection":{"orphanGrace":"5s"}}}"#;
+    demo.say("Here an orphan is dropped after a day of grace. Let us not wait that long.");
+    let patch = r#"{"spec":{"garbageCollection":{"orphanGrace":"5s","deletionGrace":"5s"}}}"#;
     demo.kubectl(&["patch", "yasdb", "prod", "--type=merge", "-p", patch])?;
     demo.wait_until("the orphan is dropped", || Ok(!demo.has_service(FORGOTTEN)?))?;
     demo.wait_until("its archives are freed", || Ok(demo.archive_bytes("db-2")? < GIB))?;
@@ -121,16 +122,23 @@ fn collect(demo: &Narrator) -> Result<()> {
 }
 
 fn delete(demo: &Narrator) -> Result<()> {
-    demo.act("Delete the resource, and the service is gone");
-    demo.check_stream()?;
+    demo.act("A deletion can be undone, until the service is dropped");
     demo.skip_calls()?;
-    demo.kubectl(&["delete", "yss", "orders", "--timeout=60s"])?;
+    demo.kubectl(&["delete", "yss", "sales", "--timeout=60s"])?;
+    demo.wait_for("yashandatabases/prod", "its drop has a time", |it| it["status"].to_string().contains("collectAt"))?;
+    demo.kubectl(&["ystream", "gc", "prod"])?;
+    demo.kubectl(&["apply", "-f", "streams/orders.yaml"])?;
+    demo.wait_ready_on("sales", "db-2")?;
+    demo.wait_for_changes()?;
+    demo.check_stream()?;
+    demo.say("It has resumed at its position. Now it goes for good, without the wait.");
+
+    demo.kubectl(&["delete", "yss", "sales", "--timeout=60s"])?;
+    demo.kubectl(&["ystream", "drop", "prod", ORDERS, "--yes"])?;
     demo.show_calls()?;
     ensure!(!demo.has_service(ORDERS)?, "{ORDERS} is still in the database");
     let pods = demo.stage.cluster.api().list("/api/v1/namespaces/default/pods")?;
     let names: Vec<_> = pods.iter().map(|pod| text(&pod["metadata"]["name"])).collect();
     ensure!(names.is_empty(), "pods are left: {names:?}");
-    demo.kubectl(&["get", "yasdb,yss,pods"])?;
-    demo.say("The pod went first; then the service was stopped and dropped.");
     Ok(())
 }

@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -10,6 +12,7 @@ use serde_json::Value;
 use xtask::api::condition;
 use xtask::process::output;
 use xtask::wait::wait;
+use xtask::workspace;
 
 use crate::stage::Stage;
 
@@ -21,8 +24,16 @@ pub struct Narrator<'a> {
 }
 
 impl<'a> Narrator<'a> {
-    pub fn new(stage: &'a Stage) -> Self {
-        Self { stage, acts: Cell::new(0), calls_seen: Cell::new(0) }
+    pub fn new(stage: &'a Stage) -> Result<Self> {
+        let narrator = Self { stage, acts: Cell::new(0), calls_seen: Cell::new(0) };
+        fs::create_dir_all(narrator.folder().join("streams"))?;
+        std::os::unix::fs::symlink(workspace::root().join("examples"), narrator.folder().join("examples"))?;
+        Ok(narrator)
+    }
+
+    /// Where commands run. It has `examples/`, and `streams/` for what would be in Git.
+    pub fn folder(&self) -> PathBuf {
+        self.stage.cluster.dir().join("demo")
     }
 
     pub fn act(&self, title: &str) {
@@ -41,12 +52,25 @@ impl<'a> Narrator<'a> {
     }
 
     pub fn kubectl(&self, args: &[&str]) -> Result<()> {
+        self.kubectl_exits(args, 0).map(drop)
+    }
+
+    pub fn kubectl_exits(&self, args: &[&str], code: i32) -> Result<String> {
         let quoted = |arg: &&str| {
             if arg.contains('"') { format!("'{arg}'") } else { arg.to_string() }
         };
         println!("\n$ kubectl {}", args.iter().map(quoted).collect::<Vec<_>>().join(" "));
-        self.quote(&output(self.stage.kubectl().args(args))?);
-        Ok(())
+        // The plugin, and nothing else, is found there.
+        self.show(self.stage.kubectl().env("PATH", workspace::bin_dir()).args(args), code)
+    }
+
+    /// Runs a command that is to exit with this code, and returns its standard output.
+    pub fn show(&self, command: &mut Command, code: i32) -> Result<String> {
+        let ran = command.current_dir(self.folder()).output()?;
+        let [out, err] = [&ran.stdout, &ran.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        self.quote(&(out.clone() + &err));
+        ensure!(ran.status.code() == Some(code), "it ended with {}", ran.status);
+        Ok(out)
     }
 
     pub fn apply(&self, yaml: &str) -> Result<()> {

@@ -127,6 +127,8 @@ fn upgrade(site: &Site) -> Result<()> {
     flows_on(site, "db-2", "10.89.0.2")?;
     let check = format!("exec deployment/{RELEASE} -c operator -- ystream-operator check --database {TEAM}/prod");
     ensure!(site.kubectl(SYSTEM, &check)?.contains("C client"), "check does not use the operator's driver");
+    let export = check.replace(" check ", " export ");
+    ensure!(!site.kubectl(SYSTEM, &export)?.contains("kind:"), "export has a service that is declared");
     ensure!(capture_pod(site)? == pod, "the capture pod was restarted");
     ensure!(site.calls()? == calls, "the upgrade caused calls");
     Ok(())
