@@ -120,14 +120,12 @@ spec:
                   rule: '!has(self.idleTimeout) || self.idleTimeout.matches(''[1-9]'')'
               garbageCollection:
                 default:
-                  deletionGrace: 0s
                   dryRun: false
                   orphanGrace: 1h
                 description: What happens to services that no YStreamService declares.
                 properties:
                   deletionGrace:
-                    default: 0s
-                    description: How long the service of a deleted YStreamService stays, stopped, before it is dropped. Applying the resource again in that time resumes at the old position. It holds archives meanwhile.
+                    description: How long the service of a deleted YStreamService stays, stopped, before it is dropped. Applying the resource again in that time resumes at the old position. It holds archives meanwhile. Without it, the service is dropped at once.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:

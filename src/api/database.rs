@@ -200,7 +200,9 @@ pub struct GarbageCollection {
     pub dry_run: bool,
     /// How long the service of a deleted YStreamService stays, stopped, before it is dropped. Applying
     /// the resource again in that time resumes at the old position. It holds archives meanwhile.
-    pub deletion_grace: Span,
+    /// Without it, the service is dropped at once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deletion_grace: Option<Span>,
     /// How long a service of ours whose resource went without clean-up may go unused before it is
     /// dropped. A longer `deletionGrace` takes its place.
     pub orphan_grace: Span,
@@ -209,9 +211,15 @@ pub struct GarbageCollection {
     pub unmanaged: Option<UnmanagedPolicy>,
 }
 
+impl GarbageCollection {
+    pub fn deletion_grace(&self) -> Span {
+        self.deletion_grace.unwrap_or(Span::seconds(0))
+    }
+}
+
 impl Default for GarbageCollection {
     fn default() -> Self {
-        Self { dry_run: false, deletion_grace: Span::seconds(0), orphan_grace: Span::seconds(3600), unmanaged: None }
+        Self { dry_run: false, deletion_grace: None, orphan_grace: Span::seconds(3600), unmanaged: None }
     }
 }
 

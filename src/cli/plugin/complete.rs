@@ -109,7 +109,8 @@ impl<'a> Line<'a> {
     async fn values(&self, argument: &Arg) -> Option<Vec<String>> {
         let listed = argument.get_possible_values();
         if !listed.is_empty() {
-            return Some(listed.iter().map(|value| value.get_name().into()).collect());
+            let names = listed.iter().map(|value| value.get_name().to_owned());
+            return Some(names.filter(|name| name != "markdown" || self.command.get_name() == "plan").collect());
         }
         let (flags, id) = (self.cluster_flags()?, argument.get_id().as_str());
         let connect = async || Cluster::connect(&flags).await.ok();

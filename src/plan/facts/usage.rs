@@ -191,11 +191,11 @@ fn threat(facts: &Facts, row: &Row, ownership: Ownership, size: Option<Size>) ->
         // A resource that names it may be about to adopt it.
         _ if facts.suitor(&row.name).is_some() => return None,
         Ownership::Deleted => {
-            (Cause::Deleted, policy.deletion_grace, "its resource stays deleted past garbageCollection.deletionGrace")
+            (Cause::Deleted, policy.deletion_grace(), "its resource stays deleted past garbageCollection.deletionGrace")
         }
-        Ownership::Orphaned if policy.deletion_grace > policy.orphan_grace => (
+        Ownership::Orphaned if policy.deletion_grace() > policy.orphan_grace => (
             Cause::Orphaned,
-            policy.deletion_grace,
+            policy.deletion_grace(),
             "its resource is gone, and it is idle past garbageCollection.deletionGrace",
         ),
         Ownership::Orphaned => (

@@ -192,6 +192,7 @@ fn kubectl_completes_commands_flags_and_names() {
         assert_eq!(complete("st"), "status start stop :4");
         assert_eq!(complete("doctor --s"), "--sql :4");
         assert_eq!(complete("status -o "), "json yaml :4");
+        assert_eq!(complete("plan -o "), "json yaml markdown :4");
         assert_eq!(complete("status --context=l"), "local :4");
         assert_eq!(complete("stop -n NS "), "orders :4");
         assert_eq!(complete("stop -n NS orders "), ":4");

@@ -13,8 +13,8 @@ fn pending(stage: &Stage, name: &str) -> Vec<String> {
 /// A preview's package calls, in the form of [`Stage::trace`].
 fn calls(steps: &[String]) -> Vec<String> {
     let call = |step: &String| {
-        let (procedure, _) = step.strip_prefix("DBMS_YSTREAM_ADM.")?.split_once('(')?;
-        Some(format!("{procedure}@{}", step.rsplit(' ').next()?))
+        let (procedure, rest) = step.strip_prefix("DBMS_YSTREAM_ADM.")?.split_once('(')?;
+        Some(format!("{procedure}@{}", rest.split_once(") on ")?.1.split(':').next()?))
     };
     steps.iter().filter_map(call).collect()
 }
@@ -50,6 +50,7 @@ fn a_preview_shows_the_calls_of_a_creation_an_edit_a_new_incarnation_and_a_delet
     let expected = ["STOP@db-1", "ADD_TABLES@db-1", "DROP_TABLES@db-1", "SET_PARAMETER@db-1", "START@db-2"];
     let steps = come_true(&stage, "orders", &expected);
     assert_eq!(steps[0], "delete Pod orders-capture");
+    says(&steps[1], &["STOP('ORDERS') on db-1: ", "add HR.EMPLOYEES, remove SALES.ORDERS, set PARALLELISM to 4"]);
     assert_eq!(steps[4], "DBMS_YSTREAM_ADM.SET_PARAMETER('ORDERS', 'PARALLELISM', '4') on db-1");
 
     stage.edit("orders", json!({"suspend": true, "incarnation": 2}));
