@@ -121,8 +121,12 @@ impl Sim {
             let stops = self.history.as_ref().unwrap()[lines..]
                 .iter()
                 .filter(|it| it.contains(&stop) && !it.contains("lingers"));
+            // The old resource may make its service in this very change. Then the plan has to say that too.
+            let create = new.as_ref().map(|it| format!("CREATE('{}'", it.name)).unwrap_or("no CREATE".into());
+            let mut others = effects.iter().filter(|it| it.key != effect.key).flat_map(|it| &it.steps);
+            let made = others.any(|step| step.contains(&create));
             let facts = (old, new.map(|it| self.seen(&it)), stops.count());
-            if !self.agrees(&effect, facts.clone(), &services) {
+            if !self.agrees(&effect, facts.clone(), &services, made) {
                 panic!(
                     "{}\n\nthe plan said {effect:#?}\nand then: {facts:#?}",
                     self.history.as_ref().unwrap().join("\n")
@@ -137,6 +141,7 @@ impl Sim {
         effect: &Effect,
         (old, new, stops): (Option<&Seen>, Option<Seen>, usize),
         earlier: &[ServiceTruth],
+        made_by_another: bool,
     ) -> bool {
         let (truth, had) = (self.database.truth(), old.and_then(|it| it.service));
         let lost = had.is_some_and(|born| truth.services.iter().all(|it| it.created != born));
@@ -168,7 +173,7 @@ impl Sim {
             Verdict::New => was.is_none(),
             Verdict::Adopted => had.is_none() && was.is_some(),
             Verdict::Moved if had.is_some() => return new.service.is_none() && new.stalled,
-            Verdict::Moved => was.is_some() && !new.stalled,
+            Verdict::Moved => (was.is_some() || made_by_another) && new.service.is_some() && !new.stalled,
             Verdict::Started => !was_started && was.is_some() && new.started,
             Verdict::NewPod => !same_pod && new.pod.is_some(),
             Verdict::OneStop => stops == 1 && new.started,

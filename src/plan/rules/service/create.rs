@@ -25,6 +25,9 @@ use crate::{
 const ASKED: usize = 8;
 
 pub fn taken_by(resource: &Resource, owner: &Key) -> State {
+    if resource.moved_from().as_ref() == Some(owner) {
+        return take_over::none_to_take(owner);
+    }
     let consent = (owner.namespace != resource.key().namespace)
         .then(|| format!(", and have the annotation {MOVE_TO}: {} put on the other", resource.key()));
     Reason::Conflict.stalled(format!(

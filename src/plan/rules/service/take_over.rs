@@ -18,7 +18,7 @@ use crate::{
             halt::pod_down,
         },
         state::{Reason, State},
-        step::{Check, Notice, Step},
+        step::{Check, Notice, Step, Subject},
         text::few,
     },
     yashan::view::{Row, Status},
@@ -187,11 +187,15 @@ pub fn nothing_to_move(case @ Case { facts, resource, .. }: Case) -> Option<Stat
     } else if from.namespace != resource.key().namespace && !offered && facts.claim_of(resource).is_none() {
         needs_consent(case, &from)
     } else {
-        Reason::ServiceLost.stalled(format!(
-            "YStreamService {from} has no service in this database, so there is none to take over, and none is \
-             created. Correct spec.movedFrom; or remove it, to start a new stream and accept the gap"
-        ))
+        none_to_take(&from)
     })
+}
+
+pub fn none_to_take(from: &Key) -> State {
+    Reason::ServiceLost.stalled(format!(
+        "YStreamService {from} has no service in this database, so there is none to take over, and none is \
+         created. Correct spec.movedFrom; or remove it, to start a new stream and accept the gap"
+    ))
 }
 
 /// A `movedFrom` that came after the resource had a service of its own, while the one that it means is still there.
@@ -227,7 +231,12 @@ fn confirm_last_pod_gone(case: Case, task: &Task) -> Rule {
     let last_job = case.facts.track(&case.subject()).map(|track| track.began_at);
     let answer = case.facts.track(&task.subject).and_then(|track| track.no_consumer.as_ref());
     match answer.zip(last_owner(case)) {
-        Some(((pod, at), owner)) if *pod == Names::pod(owner) && Some(*at) >= last_job => Continue(()),
-        _ => Break(task.act([Step::Confirm(check)])),
+        Some(((pod, at), owner)) if *pod == Names::pod(owner) && Some(*at) >= last_job => {}
+        _ => return Break(task.act([Step::Confirm(check)])),
     }
+    // Of several that want the service the oldest gets it, whoever is answered first.
+    let older = case.facts.world.resources.iter().take_while(|it| it.key() != case.resource.key());
+    let mut rivals = older.filter(|it| it.name == case.resource.name);
+    let asking = rivals.any(|it| case.facts.world.busy.contains(&Subject::Object(it.meta.id.uid.clone())));
+    unless(asking.then(|| task.state()))
 }
