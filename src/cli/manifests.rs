@@ -55,7 +55,11 @@ impl Manifests {
         for manifest in self.of(kind) {
             let key = manifest.key(namespace)?;
             if let Some(other) = all.insert(key.clone(), manifest).filter(|other| other.body != manifest.body) {
-                bail!("{kind} {key} is in {} and again, differently, in {}; keep one", other.file, manifest.file);
+                bail!(
+                    "{kind} {key} has two different manifests, one in {} and one in {}; keep one",
+                    other.file,
+                    manifest.file
+                );
             }
         }
         Ok(all)

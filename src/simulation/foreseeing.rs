@@ -66,7 +66,8 @@ impl Sim {
                     spec["movedFrom"] = json!({"name": other.name});
                 }
                 _ if self.one_in(3) => (spec["serverName"], spec["adopt"]) = (json!("THEIRS"), json!(!self.one_in(4))),
-                _ => {}
+                // A service of this name may have been retained.
+                _ => spec["incarnation"] = json!(1 + i64::from(self.one_in(3))),
             }
             let meta = self.cluster.new_meta(Kind::Service, name, self.now);
             return Resource::new(Object::parse(meta, &json!({"spec": spec})).unwrap());
@@ -112,6 +113,12 @@ impl Sim {
         }
         self.pause(LONG)?;
 
+        let now = self.database.truth().services;
+        for lost in services.iter().filter(|old| now.iter().all(|it| it.created != old.created)) {
+            let losses = effects.iter().filter(|it| it.verdict == Verdict::LosesPosition).flat_map(|it| &it.details);
+            let told = losses.into_iter().any(|line| line.starts_with(&format!("{} is dropped", lost.name)));
+            assert!(told, "{}\n\nthe plan said nothing of {}", self.history.as_ref().unwrap().join("\n"), lost.name);
+        }
         for name in RESOURCES {
             let effect = effects.iter().find(|it| it.key == key(name)).cloned();
             let effect = effect.unwrap_or_else(|| Effect::new(Kind::Service, &key(name), Verdict::Unchanged, []));
@@ -144,7 +151,10 @@ impl Sim {
         made_by_another: bool,
     ) -> bool {
         let (truth, had) = (self.database.truth(), old.and_then(|it| it.service));
-        let lost = had.is_some_and(|born| truth.services.iter().all(|it| it.created != born));
+        // A new resource may give up the service that an earlier one of its name has left.
+        let named = |it: &&ServiceTruth| effect.details.contains(&format!("{} is dropped at once", it.name));
+        let own = had.or(earlier.iter().find(named).map(|it| it.created));
+        let lost = own.is_some_and(|born| truth.services.iter().all(|it| it.created != born));
         if lost || effect.verdict == Verdict::LosesPosition {
             return lost && effect.verdict == Verdict::LosesPosition;
         }

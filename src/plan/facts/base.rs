@@ -11,7 +11,7 @@ use crate::{
     plan::{
         checks::BACK_TO_NORMAL,
         children::Pod,
-        ledger::{Cause, Claim, Epoch, Intended, Ledger, Progress, Run},
+        ledger::{Cause, Claim, Epoch, Intended, Ledger, Life, Progress, Run},
         memory::{Failure, Memory, Seen, Timer, Track},
         moves,
         names::Names,
@@ -172,9 +172,17 @@ impl<'w> Facts<'w> {
         self.resources().find(|it| it.name == *name && self.allows(it) && !it.meta.deleting && !self.moved_away(it))
     }
 
-    /// Whether another resource has taken this one's service over.
+    /// Whether another resource has taken this one's service over. Once that one goes, as when a rename is
+    /// reverted before the old resource was pruned, this one may have the service back.
     pub fn moved_away(&self, resource: &Resource) -> bool {
-        self.ledger.claims.get(&resource.name).is_some_and(|claim| claim.moves.left.contains(resource.key()))
+        let (name, key) = (&resource.name, resource.key());
+        let Some(claim) = self.ledger.claims.get(name).filter(|claim| claim.moves.left.contains(key)) else {
+            return false;
+        };
+        let stays = self.world.unseen.contains(&claim.owner)
+            || self.resources().any(|it| *it.key() == claim.owner && it.name == *name && !it.meta.deleting);
+        let exists = self.ledger.services.get(name).is_some_and(|it| claim.life == Life::Live(it.identity.clone()));
+        stays || !exists || claim.owner.namespace != key.namespace
     }
 
     /// A resource that has come for a service: by its name, or by its owner's, even if that move is stalled.

@@ -6,18 +6,23 @@ use crate::{
     plan::{state::Reason, text::few},
 };
 
+/// `None` for one that is not in the change, unless it has a loss to tell.
 pub fn effect(comparison: &Comparison) -> Option<Effect> {
     let Comparison { stored, change, before, after } = comparison;
-    let (new, old) = (change.database.as_ref()?, stored.database.as_ref());
+    let old = stored.database.as_ref();
+    let new = change.database.as_ref().or(old)?;
     let changed = old.is_none_or(|old| differs((&old.meta, &old.spec), (&new.meta, &new.spec)));
     let mut details = old.map(|old| edits(comparison, old, new)).unwrap_or_default();
     // Those of a resource or of a Drop are told there.
     let told = |name: &&_| {
-        stored.resources.iter().any(|it| comparison.service_of(it.key()) == Some(*name))
+        stored.resources.iter().chain(&change.resources).any(|it| comparison.service_of(it.key()) == Some(*name))
             || change.maintenances.iter().any(|it| it.spec.services.contains(&name.to_string()))
     };
     let losses: Vec<_> =
         stored.ledger.services.keys().filter(|it| !told(it)).filter_map(|it| comparison.loss(it)).collect();
+    if change.database.is_none() && losses.is_empty() {
+        return None;
+    }
     let fault = after.ready.as_ref().filter(|it| it.status != "True");
     let fault = fault.filter(|it| before.ready.as_ref().is_none_or(|earlier| earlier.reason != it.reason));
     let verdict = match fault {

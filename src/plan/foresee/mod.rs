@@ -111,10 +111,10 @@ pub fn effects(stored: &Stored, change: &Change) -> Vec<Effect> {
 }
 
 impl Comparison<'_> {
-    /// The service that a resource has now.
+    /// The service that a resource has now, or that was kept when a resource of its name was deleted.
     fn service_of(&self, key: &Key) -> Option<&ServerName> {
         let Stored { ledger, resources, .. } = self.stored;
-        let resource = resources.iter().find(|it| it.key() == key)?;
+        let resource = resources.iter().chain(&self.change.resources).find(|it| it.key() == key)?;
         let named = |name: &ServerName, inherited: bool| inherited || *name == resource.name;
         let exists =
             |name, life: &Life| ledger.services.get(name).is_some_and(|it| *life == Life::Live(it.identity.clone()));

@@ -14,6 +14,9 @@ use crate::{
     yashan::call::{Call, Procedure},
 };
 
+const LINGERS: &str = "its client pauses for the new pod. If the database still counts the old client then, the service is \
+                       also stopped and started, at its position";
+
 /// `None` for a resource that is not in the change, and that it does not affect.
 pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
     let Comparison { stored, change, before, after } = comparison;
@@ -32,12 +35,14 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
             None if !after.remaining.contains(key) => deleted(comparison, key),
             None => judge(comparison, resource, &course),
         };
-        let warnings = after
-            .notices
-            .iter()
-            .filter(|it| it.warning && it.about == resource.meta.id && it.reason != "CollectionDue");
+        // A warning of a gap would give a position of the sketch's, which is made up.
+        let warnings = after.notices.iter().filter(|_| verdict != Verdict::LosesPosition);
+        let warnings = warnings.filter(|it| it.warning && it.about == resource.meta.id && it.reason != "CollectionDue");
         effect.details.splice(..0, why);
         effect.details.extend(warnings.map(|it| it.message.clone()));
+        let replaces_pod =
+            matches!(verdict, Verdict::NewPod | Verdict::Moved) && has(&course, StepKind::Write(Kind::Pod));
+        effect.details.extend((replaces_pod && !effect.stops).then(|| LINGERS.into()));
         effect.verdict = verdict;
     } else if change.resources.iter().all(|it| it.key() != key) {
         return None;
@@ -143,7 +148,14 @@ fn created(Comparison { stored, .. }: &Comparison, resource: &Resource) -> (Verd
     let unmet: Vec<_> =
         prerequisites.filter(|it| it.blocking && resource.spec.preflight == Preflight::Enforce).collect();
     match unmet[..] {
-        [] => (Verdict::New, Vec::new()),
+        [] => {
+            let kept = stored.ledger.existing().filter(|name| **name != resource.name);
+            let kept = kept.filter(|name| stored.ledger.claims.get(name).is_some_and(|it| it.owner == *resource.key()));
+            let line = |name| {
+                format!("WARNING: {name}, which a resource of this name had, is not resumed: the serverName differs")
+            };
+            (Verdict::New, kept.map(line).collect())
+        }
         _ => (Verdict::Refused, vec![format!("{}: {}", Reason::PreflightFailed.name(), preflight::summary(unmet, 0))]),
     }
 }
@@ -181,12 +193,12 @@ fn deleted(comparison: &Comparison, key: &Key) -> (Verdict, Vec<String>) {
     (verdict, vec![line])
 }
 
-fn how_to_keep(Comparison { stored, change, .. }: &Comparison, resource: &Resource) -> Option<String> {
+fn how_to_keep(comparison @ Comparison { stored, change, .. }: &Comparison, resource: &Resource) -> Option<String> {
     let is_new = |it: &&Resource| stored.resources.iter().all(|old| old.key() != it.key());
-    let old = stored.resources.iter().find(|it| it.key() == resource.key())?;
+    let claim = stored.ledger.claims.get(comparison.service_of(resource.key())?)?;
     Some(match change.resources.iter().find(is_new) {
-        _ if resource.spec.incarnation > old.spec.incarnation => {
-            "spec.incarnation is raised; its client will need a new snapshot".into()
+        _ if resource.spec.incarnation > claim.incarnation && !resource.meta.deleting => {
+            format!("spec.incarnation is raised from {}; its client will need a new snapshot", claim.incarnation)
         }
         _ if !resource.meta.deleting => return None,
         Some(_) => format!("if a new resource takes its place, give that movedFrom: {{name: {}}}", resource.key().name),

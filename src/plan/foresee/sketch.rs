@@ -218,7 +218,11 @@ impl Stored {
 
     /// The pod that a resource has by its stored spec, if its service is started.
     fn add_pod(&self, world: &mut World, resource: &Resource, rows: &BTreeMap<ServerName, Row>) -> Option<()> {
-        let (database, row) = (self.database.as_ref()?, rows.get(&resource.name).filter(|row| row.started())?);
+        // No pod is at an address that never answered. The change is taken to put the earlier one back.
+        let reached = |it: &&Database| self.ledger.reached.is_none_or(|generation| generation == it.meta.generation);
+        let database = self.database.as_ref().filter(|it| reached(it) || it.status.primary.is_some());
+        let database = database.or(world.database.as_deref())?.clone();
+        let row = rows.get(&resource.name).filter(|row| row.started())?;
         let claim =
             self.ledger.claim(row).filter(|it| it.owner == *resource.key() && matches!(it.life, Life::Live(_)))?;
         let instance = database.spec.instance(self.ledger.service(row)?.instance.as_ref()?)?;
@@ -226,8 +230,9 @@ impl Stored {
             Pin { resource, instance, database_name: "", incarnation: claim.incarnation, start_scn: row.start_scn };
         let (secret, admin) = (secret(), self.key.sibling(&database.spec.credentials_secret.name));
         let mut plan = PodPlan::new(&pin, resource.spec.capture.as_ref()?, &secret, &admin).ok()?;
-        // Under `suspend` the pod may be older than the spec.
-        if resource.status.pending_steps.iter().any(|step| step.starts_with("delete Pod")) {
+        // Under `suspend` the pod may be older than the spec. One that would go for a stop need not be.
+        let pending = |what| resource.status.pending_steps.iter().any(|step| step.starts_with(what));
+        if pending("delete Pod") && !pending("DBMS_YSTREAM_ADM.STOP(") {
             plan.template.clear();
         }
         imagine(world, &Step::Create(resource.children.pod.clone(), Manifest::Pod(plan.render().ok()?)));

@@ -107,7 +107,7 @@ fn state(facts: &Facts, database: &Database) -> State {
     if database.meta.deleting && facts.dependants().next().is_some() {
         return Reason::ServicesRemain.stalled(format!(
             "the deletion waits for the YStreamServices that refer to this database: {}. Delete them, which drops \
-             each service and loses its position, unless its deletionPolicy is Retain or there is a deletionGrace",
+             each service and loses its position, unless its deletionPolicy is Retain",
             few(facts.dependants().map(|resource| resource.key()), ", ")
         ));
     }

@@ -96,3 +96,26 @@ fn a_moved_service_keeps_its_name_when_the_ledger_is_lost() {
     scene.world.ledger = Ok(None);
     golden!(scene.then("adopted").apply("sales", json!({"adopt": true})));
 }
+
+#[test]
+fn a_rename_that_is_reverted_before_the_old_resource_went_moves_back() {
+    let mut scene = streaming("0s");
+    scene.apply("sales", from_with_pod("orders")).given();
+    scene.apply("orders", json!({"movedFrom": {"name": "sales"}}));
+    golden!(scene.then("the new one is pruned").delete("sales"));
+}
+
+#[test]
+fn a_revert_without_moved_from_keeps_the_service_for_the_old_resource() {
+    let mut scene = streaming("0s");
+    scene.apply("sales", from_with_pod("orders")).given();
+    scene.delete("sales").after(86_400).then("it asks for it");
+    golden!(scene.apply("orders", json!({"movedFrom": {"name": "sales"}})));
+}
+
+#[test]
+fn a_second_heir_is_told_where_the_service_went() {
+    let mut scene = streaming("0s");
+    scene.apply("sales", from("orders")).given();
+    golden!(scene.apply("second", from("orders")));
+}

@@ -16,7 +16,10 @@ fn bad_input_is_named_and_no_login_is_tried() {
         (format!("{prod}---\n{}", prod.replace("name: prod", "name: test")), &["several", "default/test"]),
         (format!("{prod}---\n{}", admin.replace("password", "pasword")), &["has no key password"]),
         (format!("{prod}---\nstringData: {{password: \"top-secret}}\n"), &["input.txt", "not valid YAML", "line"]),
-        (format!("{prod}---\n{}", with(json!({"isCopy": true}))), &["default/prod is in", "again, differently"]),
+        (
+            format!("{prod}---\n{}", with(json!({"isCopy": true}))),
+            &["default/prod has two different manifests", "keep one"],
+        ),
         (
             format!("{admin}---\n{prod}---\n{}", resource("YstreamService", "a", json!({}))),
             &["no kind \"YstreamService\""],

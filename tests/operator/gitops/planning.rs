@@ -216,3 +216,45 @@ fn a_field_that_somebody_else_has_set_stays_and_a_lack_of_permission_is_named() 
     plan(&stage, &yaml(&[service("orders", json!({"state": "Running"}))]), "").line(&["orders: started"]);
     plan(&stage, &files, "--as nobody").fails(&["no permission to get ystreamservices", "--help"]);
 }
+
+#[test]
+fn a_service_that_outlived_its_resource_is_not_lost_in_silence() {
+    let stage = with_grace("single", "1h");
+    ["orders", "other"].iter().for_each(|name| drop(stage.run(name, json!({}))));
+    stage.delete("yss", "orders");
+    stage.wait_gone("yss", "orders");
+    listed_as(&stage, "orders", "Deleted");
+    let again = |spec| plan(&stage, &yaml(&[service("orders", spec)]), "");
+    again(json!({})).exits(0).line(&["orders: started"]);
+    let ran = again(json!({"incarnation": 2})).exits(3);
+    says(&ran.out, &["orders: loses its position", "ORDERS is dropped at once", "raised from 1"]);
+    assert!(!ran.out.contains("SCN"), "{}", ran.out);
+    again(json!({"serverName": "ELSE"})).exits(0).line(&["WARNING: ORDERS", "not resumed"]);
+
+    // `other` holds the database back, which goes on collecting.
+    stage.run("pruned", json!({}));
+    for (kind, name) in [("yasdb", "prod"), ("yss", "pruned")] {
+        stage.patch(kind, name, json!({"metadata": {"labels": {"app": "x"}}}));
+    }
+    let ran = plan(&stage, "", "--prune -l app=x -o json").exits(3);
+    assert_verdicts(&ran, &[("prod", "refused"), ("pruned", "losesPosition")]);
+}
+
+#[test]
+fn a_change_that_only_undoes_a_mistake_gives_no_new_pod() {
+    let stage = Stage::new("single", &[]);
+    stage.stream("orders", json!({}));
+    let good = yaml(&[service("orders", streaming(json!({}))), database("prod", &stage.sim, json!({}))]);
+    stage.apply(&good);
+    stage.apply(&yaml(&[service("orders", streaming(json!({"suspend": true, "incarnation": 2})))]));
+    stage.wait_for("yss", "orders", "it has a preview", |it| it["status"]["pendingSteps"].is_array());
+    assert_eq!(verdicts(&plan(&stage, &good, "-o json").exits(0))["orders"], "updated");
+    stage.apply(&good);
+    stage.ready("orders");
+
+    let mut wrong = database("prod", &stage.sim, json!({}));
+    wrong["spec"]["instances"][0]["host"] = json!("127.0.0.77");
+    stage.apply(&yaml(&[wrong]));
+    stage.wait_condition("yasdb", "prod", "Stalled", "True", None);
+    assert_eq!(verdicts(&plan(&stage, &good, "-o json").exits(0))["orders"], "unchanged");
+}

@@ -56,7 +56,9 @@ pub fn apply<Spec: DeserializeOwned + PartialEq, Status: DeserializeOwned + Defa
             Object { meta: Meta { generation, annotations: given.annotations, ..old.meta }, spec, status: old.status }
         }
         None => {
-            let id = crate::api::Ref { kind, key: key.clone(), uid: format!("new {kind} {key}") };
+            // A message may quote the UID in a command, which then works once the object exists.
+            let uid = format!("$(kubectl get -n {} {kind} {} -o jsonpath={{.metadata.uid}})", key.namespace, key.name);
+            let id = crate::api::Ref { kind, key: key.clone(), uid };
             Object {
                 meta: Meta { id, generation: 1, created: Timestamp::now(), ..given },
                 spec,

@@ -56,10 +56,10 @@ impl<'a> Case<'a> {
 
     /// For a new claim of this resource's on its name.
     pub fn moves(self) -> Moves {
-        let earlier = self.facts.ledger.claims.get(&self.resource.name).map(|claim| &claim.moves);
+        let left = self.facts.ledger.claims.get(&self.resource.name).into_iter().flat_map(|claim| &claim.moves.left);
         Moves {
             from: self.facts.claim_of(self.resource).and_then(|claim| claim.moves.from.clone()),
-            left: earlier.map(|moves| moves.left.clone()).unwrap_or_default(),
+            left: left.filter(|key| *key != self.resource.key()).cloned().collect(),
             to: None,
             inherited: self.resource.inherits_name(),
         }

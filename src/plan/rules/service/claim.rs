@@ -6,7 +6,7 @@ use super::{
     capture,
     case::{Case, Owned},
     create::{self, taken_by},
-    take_over::{adopt, move_here},
+    take_over::{adopt, left_behind, move_here},
     verify,
 };
 use crate::{
@@ -41,13 +41,7 @@ pub fn establish(case: Case) -> Rule<Owned> {
         report(state)
     };
     match facts.ledger.claims.get(name).map(|claim| (claim, row.filter(|row| claim.is_on(row)))) {
-        Some((claim, _)) if facts.moved_away(resource) => {
-            let message = format!(
-                "{name} has moved to YStreamService {}; delete this resource, which drops nothing",
-                claim.owner
-            );
-            return stand_back(Reason::Moved.stalled(message));
-        }
+        Some((claim, row)) if facts.moved_away(resource) => return stand_back(left_behind(resource, claim, row)),
         Some((claim, Some(row)))
             if claim.owner != *resource.key() && resource.moved_from().as_ref() == Some(&claim.owner) =>
         {

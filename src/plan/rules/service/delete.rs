@@ -34,8 +34,9 @@ pub fn decide(case: Case, taken: Option<&State>) -> Decision {
             } else {
                 ""
             };
+            let cure = if resource.spec.suspend { ". It goes on once spec.suspend is false" } else { "" };
             let state = state.worded(format!(
-                "the deletion waits: {}{pod}. To finish now, and leave the service to hold archives {fate}, run: \
+                "the deletion waits: {}{pod}{cure}. To finish now, and leave the service to hold archives {fate}, run: \
                  kubectl annotate -n {namespace} yss {name} {ABANDON}=true",
                 state.message
             ));

@@ -133,7 +133,7 @@ pub fn move_here<T>(case: Case, Owned { row, claim }: Owned) -> Rule<T> {
     }
     confirm_last_pod_gone(case, &task)?;
 
-    let left = old.map(|_| from).into_iter().chain(&claim.moves.left).take(LEFT).cloned().collect();
+    let left = old.map(|_| from.clone()).into_iter().chain(case.moves().left).take(LEFT).collect();
     let mut moved = Claim {
         owner: resource.key().clone(),
         moves: Moves { from: Some(from.clone()), left, ..case.moves() },
@@ -150,6 +150,18 @@ pub fn move_here<T>(case: Case, Owned { row, claim }: Owned) -> Rule<T> {
         Record::Warning(name.clone(), None),
         Record::Notice(Notice::normal(&resource.meta.id, "Moved", format!("{name} {message}"))),
     ]))
+}
+
+/// For the resource that a service has left.
+pub fn left_behind(resource: &Resource, claim: &Claim, row: Option<&Row>) -> State {
+    let (name, owner) = (&resource.name, &claim.owner);
+    let cure = match row {
+        None => ", and has been dropped since; delete this resource",
+        Some(_) if resource.moved_from().as_ref() != Some(owner) => "; delete this resource, which drops nothing",
+        Some(_) if owner.namespace == resource.key().namespace => "; it moves back here when that one is deleted",
+        Some(_) => "; to move it back, delete this resource, which drops nothing, and apply it again",
+    };
+    Reason::Moved.stalled(format!("{name} has moved to YStreamService {owner}{cure}"))
 }
 
 /// The field as the resource would write it.
@@ -177,12 +189,22 @@ pub fn nothing_to_move(case @ Case { facts, resource, .. }: Case) -> Option<Stat
     let mut others = moves::sources(facts.world, &facts.ledger, resource);
     others.retain(|(name, _)| **name != resource.name);
     let offered = facts.ledger.claims.values().any(|it| it.owner == from && moves::consents(facts.world, it, resource));
+    let passed_on = |(_, claim): &(_, &Claim)| {
+        let here = claim.owner.namespace == resource.key().namespace && claim.owner != *resource.key();
+        here && matches!(claim.life, Life::Live(_)) && claim.moves.from.as_ref() == Some(&from)
+    };
     Some(if !others.is_empty() {
         Reason::Conflict.stalled(format!(
             "YStreamService {from} has no service {}; it has {}. To take one over, delete this resource, which has no \
              service, and apply it with that serverName",
             resource.name,
             few(others.iter().map(|(name, _)| name), ", ")
+        ))
+    } else if let Some((name, claim)) = facts.ledger.claims.iter().find(passed_on) {
+        Reason::Conflict.stalled(format!(
+            "{name} has already moved from YStreamService {from} to {}. To take it from there, set {}",
+            claim.owner,
+            moved_from(resource, &claim.owner)
         ))
     } else if from.namespace != resource.key().namespace && !offered && facts.claim_of(resource).is_none() {
         needs_consent(case, &from)
