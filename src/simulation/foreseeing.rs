@@ -204,6 +204,7 @@ fn what_a_plan_says_is_what_then_happens() {
         let mut random = fastrand::Rng::with_seed(seed);
         let topology = [Topology::Single, Topology::Standby, Topology::Cluster][random.usize(..3)];
         let mut sim = Sim { random, ..Sim::scripted(topology, Readings::FIRST) };
+        sim.log(|| format!("seed {seed}"));
         let grace = sim.pick(&[0, 12]);
         sim.set_deletion_grace(grace);
         if sim.one_in(3) {

@@ -167,6 +167,14 @@ impl<'w> Facts<'w> {
         self.world.resources.iter().map(|resource| &**resource)
     }
 
+    /// The oldest first. One that takes a service over goes before all, so that the old resource makes no
+    /// new pod meanwhile.
+    pub fn in_turn(&self) -> impl Iterator<Item = &'w Resource> + use<'w> {
+        let (movers, others): (Vec<_>, Vec<_>) =
+            self.resources().partition(|it| it.spec.moved_from.is_some() && self.claim_of(it).is_none());
+        movers.into_iter().chain(others)
+    }
+
     /// The oldest resource that names a service and may use this database.
     pub fn claimant(&self, name: &ServerName) -> Option<&'w Resource> {
         self.resources().find(|it| it.name == *name && self.allows(it) && !it.meta.deleting && !self.moved_away(it))

@@ -18,8 +18,13 @@ pub fn effect(comparison: &Comparison) -> Option<Effect> {
         stored.resources.iter().chain(&change.resources).any(|it| comparison.service_of(it.key()) == Some(*name))
             || change.maintenances.iter().any(|it| it.spec.services.contains(&name.to_string()))
     };
-    let losses: Vec<_> =
-        stored.ledger.services.keys().filter(|it| !told(it)).filter_map(|it| comparison.loss(it)).collect();
+    let losses: Vec<_> = stored
+        .ledger
+        .services
+        .keys()
+        .filter(|it| !told(it) && comparison.is_safe_today(it))
+        .filter_map(|it| comparison.loss(it))
+        .collect();
     if change.database.is_none() && losses.is_empty() {
         return None;
     }

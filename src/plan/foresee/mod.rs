@@ -125,16 +125,21 @@ impl Comparison<'_> {
             .map(|it| it.0)
     }
 
-    /// How the change makes a service lose its position, if it does.
+    /// Whether a service would stay without the change. If not, its loss is told only for a resource that is
+    /// edited: something that the sketch lacks may be holding the drop back, and the edit may end that.
+    fn is_safe_today(&self, name: &ServerName) -> bool {
+        let identity = self.stored.ledger.services.get(name).map(|it| &it.identity);
+        self.before.services.get(name).is_some_and(|fate| Some(&fate.identity) == identity)
+    }
+
+    /// How a service loses its position, if it does.
     fn loss(&self, name: &ServerName) -> Option<String> {
-        let identity = &self.stored.ledger.services.get(name)?.identity;
-        let before =
-            self.before.services.get(name).filter(|fate| fate.identity == *identity && self.after.has_primary)?;
-        let Some(after) = self.after.services.get(name).filter(|fate| fate.identity == *identity) else {
-            return Some(format!("{name} is dropped at once"));
-        };
-        let (at, rule) =
-            after.due.as_ref().filter(|(at, _)| before.due.as_ref().is_none_or(|(earlier, _)| at < earlier))?;
+        let identity = &self.stored.ledger.services.get(name).filter(|_| self.after.has_primary)?.identity;
+        let [before, after] =
+            [&self.before, &self.after].map(|it| it.services.get(name).filter(|fate| fate.identity == *identity));
+        let Some(after) = after else { return Some(format!("{name} is dropped at once")) };
+        let earlier = before.and_then(|it| it.due.as_ref());
+        let (at, rule) = after.due.as_ref().filter(|(at, _)| earlier.is_none_or(|(earlier, _)| at < earlier))?;
         Some(format!("{name} is dropped at about {at}, if by then {rule}"))
     }
 

@@ -22,9 +22,10 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
     let Comparison { stored, change, before, after } = comparison;
     let (key, old) = (resource.key(), stored.resources.iter().find(|it| it.key() == resource.key()));
     let [earlier, course] = [before, after].map(|outcome| course(outcome, key));
-    let loss = comparison.service_of(key).and_then(|name| comparison.loss(name));
     let ending = |course: &Course| course.state.as_ref().map(|state| (state.standing, state.reason));
     let edited = old.is_none_or(|old| differs((&old.meta, &old.spec), (&resource.meta, &resource.spec)));
+    let service = comparison.service_of(key).filter(|name| edited || comparison.is_safe_today(name));
+    let loss = service.and_then(|name| comparison.loss(name));
     let mut effect = Effect::new(Kind::Service, key, Verdict::Unchanged, []);
     if edited || loss.is_some() || course.lines() != earlier.lines() || ending(&course) != ending(&earlier) {
         tell_steps(&course, &mut effect);

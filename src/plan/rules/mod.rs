@@ -91,10 +91,7 @@ pub fn decide<'w>(facts: &Facts<'w>) -> Decisions<'w> {
     for row in facts.rows() {
         collect::decide(facts, row).break_value().into_iter().for_each(|it| decisions.take(&row.name, it));
     }
-    // One that takes a service over goes first, so that the old resource makes no new pod meanwhile.
-    let (movers, others): (Vec<_>, Vec<_>) =
-        facts.world.resources.iter().partition(|it| it.spec.moved_from.is_some() && facts.claim_of(it).is_none());
-    for resource in movers.into_iter().chain(others) {
+    for resource in facts.in_turn() {
         let decision =
             service::decide(Case { facts, calls: &decisions.calls, resource }, decisions.taken.get(&resource.name));
         decisions.services.insert(resource.key(), decision.state.clone());

@@ -256,9 +256,9 @@ fn confirm_last_pod_gone(case: Case, task: &Task) -> Rule {
         Some(((pod, at), owner)) if *pod == Names::pod(owner) && Some(*at) >= last_job => {}
         _ => return Break(task.act([Step::Confirm(check)])),
     }
-    // Of several that want the service the oldest gets it, whoever is answered first.
-    let older = case.facts.world.resources.iter().take_while(|it| it.key() != case.resource.key());
-    let mut rivals = older.filter(|it| it.name == case.resource.name);
+    // Of several that want the service the first in turn gets it, whoever is answered first.
+    let earlier = case.facts.in_turn().take_while(|it| it.key() != case.resource.key());
+    let mut rivals = earlier.filter(|it| it.name == case.resource.name);
     let asking = rivals.any(|it| case.facts.world.busy.contains(&Subject::Object(it.meta.id.uid.clone())));
     unless(asking.then(|| task.state()))
 }
