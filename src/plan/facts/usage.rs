@@ -93,8 +93,10 @@ pub(super) fn measure(facts: &mut Facts) {
 fn pause(facts: &mut Facts) {
     for name in facts.ledger.services.keys().cloned().collect::<Vec<_>>() {
         let (life, declared) = (facts.ledger.claims.get(&name).map(|claim| claim.life.clone()), facts.declared(&name));
-        let Some(Service { identity, usage, .. }) = facts.ledger.services.get_mut(&name) else { continue };
-        let declared = declared && life == Some(Life::Live(identity.clone()));
+        let Some(service) = facts.ledger.services.get_mut(&name) else { continue };
+        let declared = declared && life == Some(Life::Live(service.identity.clone()));
+        hand_over(service, declared);
+        let Service { identity, usage, .. } = service;
         let mut rows = facts.topology.usable.iter().filter_map(|instance| instance.view.service(&name));
         if usage.declared != declared || rows.any(|row| row.identity == *identity && row.status == Status::Running) {
             (usage.idle_since, usage.declared) = (None, declared);
@@ -102,6 +104,11 @@ fn pause(facts: &mut Facts) {
         }
         usage.paused_at.get_or_insert(facts.wall);
     }
+}
+
+/// A start that we owe is owed no more once the service gains a resource, even a suspended one.
+fn hand_over(service: &mut Service, declared: bool) {
+    service.resume &= service.usage.declared || !declared;
 }
 
 /// Returns whether a client is there at this moment.
@@ -117,9 +124,9 @@ fn run_clocks(facts: &mut Facts, row: &Row, paused: bool, declared: bool) -> boo
         || facts.attached_anywhere(row);
     let steady =
         pod.is_some_and(|pod| facts.now >= facts.since(&Timer::Ready(pod.id.uid.clone(), pod.restarts)) + STEADY);
-    let Some(usage) = facts.ledger.services.get_mut(&row.name).map(|service| &mut service.usage) else {
-        return present;
-    };
+    let Some(service) = facts.ledger.services.get_mut(&row.name) else { return present };
+    hand_over(service, declared);
+    let usage = &mut service.usage;
     if let Some(paused_at) = usage.paused_at.take_if(|_| !paused) {
         let later = |time| shifted(time, now.duration_since(paused_at)).min(now);
         (usage.idle_since, usage.moved_at) = (usage.idle_since.map(later), later(usage.moved_at));

@@ -167,9 +167,7 @@ impl Checker {
         let collectable = history.incarnation.is_some() || name.starts_with("TMP_");
         let unsent = matches!(call, Call::Start { .. }) && collectable && std::mem::take(&mut history.started_at_crash);
         let allowed = match (call, landing.resource(name)) {
-            (Call::Start { .. } | Call::Stop { .. }, Some(resource)) if resource.spec.suspend => {
-                history.overridden || (history.owed && landing.maintenances().next().is_none())
-            }
+            (Call::Start { .. } | Call::Stop { .. }, Some(resource)) if resource.spec.suspend => history.overridden,
             (_, Some(resource)) if resource.spec.suspend => false,
             (_, Some(resource)) => history.incarnation.is_some() && self.name(name).owners.contains_key(resource.key()),
             (Call::Start { .. }, None) => history.owed,

@@ -185,7 +185,10 @@ fn needs_consent(Case { resource, .. }: Case, from: &Key) -> State {
 
 /// Why no service is created for a resource that came to take one over, if that is so.
 pub fn nothing_to_move(case @ Case { facts, resource, .. }: Case) -> Option<State> {
-    let from = resource.moved_from().filter(|_| facts.claim_of(resource).is_none_or(Claim::is_closed))?;
+    // An earlier resource of this name may have left a CREATE that never landed.
+    let untried = |it: &Claim| matches!(it.life, Life::Creating(_)) && it.moves.from != resource.moved_from();
+    let from =
+        resource.moved_from().filter(|_| facts.claim_of(resource).is_none_or(|it| it.is_closed() || untried(it)))?;
     let mut others = moves::sources(facts.world, &facts.ledger, resource);
     others.retain(|(name, _)| **name != resource.name);
     let offered = facts.ledger.claims.values().any(|it| it.owner == from && moves::consents(facts.world, it, resource));
