@@ -318,3 +318,10 @@ fn a_switchover_waits_for_its_privilege_and_times_out_with_nothing_stopped() {
     scene.maintain("m", json!({"operation": "Switchover", "promote": "db-2", "execute": true, "timeout": "5s"}));
     golden!(scene.after(2).after(3));
 }
+
+#[test]
+fn an_orphan_that_gets_a_suspended_resource_during_a_switchover_is_not_started() {
+    let mut scene = Scene::standby();
+    scene.apply("orders", json!({})).play().strip("orders").maintain("m", switchover(false)).given();
+    golden!(scene.apply("orders", json!({"suspend": true})).play().promote("db-2").after(1));
+}

@@ -119,3 +119,10 @@ fn a_second_heir_is_told_where_the_service_went() {
     scene.apply("sales", from("orders")).given();
     golden!(scene.apply("second", from("orders")));
 }
+
+#[test]
+fn a_mover_does_not_finish_the_create_of_an_earlier_resource_of_its_name() {
+    let mut scene = Scene::single();
+    scene.fail(call(Procedure::Create), yas(406, "connection lost")).apply("orders", json!({})).given();
+    golden!(scene.strip("orders").apply("orders", json!({"movedFrom": {"name": "other"}})).after(60));
+}

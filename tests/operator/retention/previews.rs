@@ -76,6 +76,10 @@ fn a_preview_of_an_adoption_shows_what_differs_and_adopts_nothing() {
     stage.create(service("differs", json!({"adopt": true, "suspend": true})));
     assert_eq!(pending(&stage, "differs")[0], "adopt the existing service, at its position");
     listed_as(&stage, "differs", "Unmanaged");
+    let screen = crate::plugin::ystream(&stage, "status prod").out;
+    let rows: Vec<_> = screen.lines().filter(|line| line.starts_with("  DIFFERS ")).collect();
+    assert_eq!(rows.len(), 1, "{screen}");
+    says(rows[0], &["STARTED, Suspended", &format!("Unmanaged, named by {}/differs", stage.ns())]);
     come_true(&stage, "same", &[]);
     come_true(&stage, "differs", &["STOP@db-1", "SET_PARAMETER@db-1", "START@db-1"]);
 }

@@ -22,6 +22,9 @@ pub struct Row {
     name: Option<String>,
     owner: Option<String>,
     ownership: Ownership,
+    /// A resource that names it, and does not have it yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    claimant: Option<String>,
     phase: Option<String>,
     server_status: Option<String>,
     instance: Option<String>,
@@ -40,9 +43,12 @@ pub fn rows(site: &Site) -> Vec<Row> {
     let mut rows = Vec::new();
     if let Some(status) = site.database.as_ref().map(|it| &it.status) {
         for listed in &status.services {
-            let resource = site.owner(listed);
+            // One that is yet to adopt it, as in a preview, shares its row.
+            let claimant = site.claimant(listed).filter(|_| listed.ownership != Ownership::Managed);
+            let resource = site.owner(listed).or(claimant);
             unlisted.retain(|it| resource.is_none_or(|resource| resource.meta.id != it.meta.id));
-            rows.push(Row::listed(listed, Read::at(&status.figures_at), resource));
+            let claimant = claimant.map(|it| it.meta.key().to_string());
+            rows.push(Row { claimant, ..Row::listed(listed, Read::at(&status.figures_at), resource) });
         }
     }
     rows.extend(unlisted.into_iter().map(Row::declared));
@@ -80,6 +86,7 @@ impl Row {
             name: status.server_name.clone().or(spec.server_name.clone()),
             owner: Some(meta.key().to_string()),
             ownership: Ownership::Managed,
+            claimant: None,
             phase: status.phase.clone(),
             server_status: status.server_status.clone(),
             instance: status.instance.clone(),
@@ -100,6 +107,7 @@ impl Row {
             name: Some(listed.name.clone()),
             owner: listed.owner.clone(),
             ownership: listed.ownership,
+            claimant: None,
             phase: own.as_ref().and_then(|it| it.phase.clone()),
             server_status: Some(listed.server_status.clone()),
             instance: listed.instance.clone(),
@@ -133,6 +141,7 @@ impl Row {
             (ownership, Some(owner)) => format!("{ownership:?}, was {owner}"),
             (ownership, None) => format!("{ownership:?}"),
         };
+        let owner = self.claimant.iter().fold(owner, |owner, claimant| format!("{owner}, named by {claimant}"));
         let held = self.held_archives.as_ref().map(|it| format!("{} {}", bar(it.bytes, most), size(it.bytes)));
         let name = format!("  {}", self.name.as_deref().unwrap_or("-"));
         let mark = if self.heartbeat { "" } else { "*" };
