@@ -36,12 +36,13 @@ pub fn decide(facts: &Facts, row: &Row) -> Rule {
     if place.map_or(!facts.holds.is_empty(), |name| facts.holder(name).is_some()) || facts.switching() {
         return Continue(());
     }
-    unless(facts.frozen().or_else(|| facts.abnormal()))?;
+    unless(facts.frozen())?;
     let task = Task::for_row(facts, row, Reason::Starting, format!("the operator had stopped {}", row.name));
     settled(facts, &task.subject)?;
     if matches!(service.run, Run::Started(_)) {
         return Break(Decision::note([Record::service(facts, row, |service| service.resume = false)]));
     }
+    unless(facts.abnormal())?;
     // A list that was emptied meanwhile may capture everything.
     let emptied = row.config.as_ref().map_or(!service.listed, |config| config.scope.is_empty());
     if emptied && facts.owner(row).is_some_and(|owner| !owner.spec.scope.all_tables) {
