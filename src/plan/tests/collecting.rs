@@ -152,3 +152,15 @@ fn with_no_primary_a_client_or_a_resource_still_resets_the_idle_clock() {
     scene.row("db-2", "USED", |row| row.status = Status::Running).apply("declared", json!({})).given();
     golden!(scene.row("db-2", "USED", |row| row.status = Status::Started).strip("declared").up("db-1", primary));
 }
+
+#[test]
+fn a_stop_that_an_abnormal_primary_refused_leaves_no_start_to_make_up_for() {
+    let mut scene = Scene::single();
+    let policy = json!({"unmanaged": {"namePattern": "TMP_?", "idleTimeout": "8h"}});
+    scene.unmanaged("db-1", "TMP_1").configure(json!({"garbageCollection": policy})).play().after(4 * 3600).play();
+    scene.view("db-1", |view| view.abnormal = true).fail(call(Procedure::Stop), yas(6023, "read-only"));
+    scene.after(4 * 3600).play();
+    assert!(scene.ledger().services.values().all(|it| it.resume));
+    scene.configure(json!({"garbageCollection": {"unmanaged": null}})).play().after(60).play();
+    assert!(scene.ledger().services.values().all(|it| !it.resume));
+}
