@@ -18,8 +18,12 @@ impl Admission {
 
     /// Why `new` would be refused. As there, a fault that `old` has too is let through. Types are not checked.
     pub fn faults(&self, kind: Kind, new: &Value, old: Option<&Value>) -> Vec<String> {
-        let known = old.map(|old| self.all_faults(kind, old, Some(old))).unwrap_or_default();
-        self.all_faults(kind, new, old).into_iter().filter(|fault| !known.contains(fault)).collect()
+        let mut faults = self.all_faults(kind, new, old);
+        if let Some(old) = old.filter(|_| !faults.is_empty()) {
+            let known = self.all_faults(kind, old, Some(old));
+            faults.retain(|fault| !known.contains(fault));
+        }
+        faults
     }
 
     fn all_faults(&self, kind: Kind, new: &Value, old: Option<&Value>) -> Vec<String> {

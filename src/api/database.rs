@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{common::*, units::*};
+use super::{Key, common::*, units::*};
 
 /// How to reach the database, and who may use it.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -108,6 +108,11 @@ impl DatabaseSpec {
     /// How many seconds lie between two heartbeats; 0 if there are none.
     pub fn heartbeat_seconds(&self) -> i64 {
         self.heartbeat.as_ref().map_or(0, |heartbeat| heartbeat.interval.0.as_secs())
+    }
+
+    /// Whether the services of a namespace may use this database, which is stored under `own`.
+    pub fn allows(&self, own: &Key, namespace: &str) -> bool {
+        namespace == own.namespace || self.allowed_namespaces.iter().any(|it| it == "*" || it == namespace)
     }
 
     pub fn instance(&self, name: &str) -> Option<&Instance> {

@@ -120,6 +120,10 @@ impl Meta {
         self.finalizers.iter().any(|finalizer| finalizer == super::FINALIZER)
     }
 
+    pub fn is_abandoned(&self) -> bool {
+        self.annotation(super::ABANDON) == Some("true")
+    }
+
     /// Orders objects by who came first.
     pub fn seniority(&self) -> (Timestamp, &Key) {
         (self.created, self.key())

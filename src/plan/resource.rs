@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::names::Names;
 use crate::{
-    api::{ABANDON, Key, MOVE_TO, Meta, Object, ServiceSpec, ServiceStatus, Size},
+    api::{Key, MOVE_TO, Meta, Object, ServiceSpec, ServiceStatus, Size},
     yashan::{
         call::Parameter,
         names::{Ident, Scn, ServerName},
@@ -68,10 +68,6 @@ impl Resource {
         };
         let key = (fits(namespace) && fits(name)).then(|| Key::new(namespace, name));
         Some(key.ok_or_else(|| format!("the annotation {MOVE_TO} names no YStreamService; write NAMESPACE/NAME")))
-    }
-
-    pub fn is_abandoned(&self) -> bool {
-        self.meta.annotation(ABANDON) == Some("true")
     }
 
     /// Whether its service has a name that the spec does not give.

@@ -64,7 +64,7 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
     let here = input.resources.iter().filter(|it| !input.placed || namespace == Some(&it.key().namespace));
     let mut taken: BTreeSet<_> = here.map(|it| it.key().name.clone()).collect();
 
-    let (mut text, mut well, mut unknown_users) = (String::new(), true, Vec::new());
+    let (mut text, mut well, mut exported, mut unknown_users) = (String::new(), true, 0, Vec::new());
     for service in &services {
         let (name, resource) = (printable(&service.row.name.0), resource_name(&service.row.name, &taken));
         let (yaml, remarks) = manifest(service, &resource, &target);
@@ -72,6 +72,7 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
             warn(&format!("{name}: {}", printable(remark)));
         }
         well &= remarks.is_empty() || service.row.internal;
+        exported += usize::from(yaml.is_some());
         let unknown_user = yaml.is_some() && service.claim.as_ref().is_none_or(|it| it.admits.is_none());
         unknown_users.extend(unknown_user.then(|| name.clone()));
         let comments = remarks.iter().map(|it| format!("# {name}: {}.\n", printable(it)));
@@ -82,18 +83,18 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
     if !unknown_users.is_empty() {
         warn(&format!("{}: {CONNECT_USER}", few(unknown_users, ", ")));
     }
-    if let Some(namespace) = elsewhere.filter(|_| !text.is_empty()) {
-        let allowed = spec.allowed_namespaces.iter().any(|it| it == "*" || it == namespace);
-        if !allowed || !spec.allow_adoption {
-            warn(&format!(
-                "namespace {namespace} adopts nothing until YashanDatabase {database} has it in allowedNamespaces, and has allowAdoption: true"
-            ));
-        }
+    if let Some(namespace) = elsewhere.filter(|_| !text.is_empty())
+        && !(spec.allows(database, namespace) && spec.allow_adoption)
+    {
+        warn(&format!(
+            "namespace {namespace} adopts nothing until YashanDatabase {database} has it in allowedNamespaces, and has allowAdoption: true"
+        ));
     }
     input.notes.iter().for_each(|note| warn(&printable(note)));
-    match text.matches("\nkind: ").count() {
-        0 if services.is_empty() => eprintln!("The database has no service that no resource declares."),
-        exported => eprintln!("{} exported.", count(exported, "service")),
+    if services.is_empty() {
+        eprintln!("The database has no service that no resource declares.");
+    } else {
+        eprintln!("{} exported.", count(exported, "service"));
     }
     if !text.is_empty() {
         print(&text)?;

@@ -73,6 +73,16 @@ enum Style {
     Markdown,
 }
 
+impl Style {
+    fn data(self) -> Option<Format> {
+        match self {
+            Self::Json => Some(Format::Json),
+            Self::Yaml => Some(Format::Yaml),
+            Self::Markdown => None,
+        }
+    }
+}
+
 #[derive(Subcommand)]
 enum Command {
     /// Show a database on one screen: instances, services, held archives, and what needs attention.
@@ -123,7 +133,7 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(Arguments { command, output: style, cluster }: Arguments) -> Result<Outcome> {
-    let output = style.map(|style| if style == Style::Json { Format::Json } else { Format::Yaml });
+    let output = style.and_then(Style::data);
     let connect = || Cluster::connect(&cluster);
     match command {
         Command::Status(selection) => status::run(&connect().await?, &selection, output).await,

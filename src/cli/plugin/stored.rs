@@ -33,7 +33,7 @@ impl<'a> Reader<'a> {
     }
 
     /// In one namespace, or in all. `None` if that is forbidden.
-    pub async fn list(&mut self, kind: Kind, namespace: Option<&str>) -> Result<Option<&[Value]>, Error> {
+    async fn list(&mut self, kind: Kind, namespace: Option<&str>) -> Result<Option<&[Value]>, Error> {
         let scope = (kind, namespace.map(String::from));
         if !self.lists.contains_key(&scope) {
             self.lists.insert(scope.clone(), if_permitted(self.cluster.list(kind, namespace).await)?);

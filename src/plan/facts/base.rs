@@ -11,7 +11,7 @@ use crate::{
     plan::{
         checks::BACK_TO_NORMAL,
         children::Pod,
-        ledger::{Cause, Claim, Epoch, Intended, Ledger, Life, Progress, Run},
+        ledger::{Cause, Claim, Epoch, Intended, Ledger, Progress, Run},
         memory::{Failure, Memory, Seen, Timer, Track},
         moves,
         names::Names,
@@ -158,9 +158,7 @@ impl<'w> Facts<'w> {
     }
 
     pub fn allows(&self, resource: &Resource) -> bool {
-        let namespace = &resource.key().namespace;
-        *namespace == self.world.key.namespace
-            || self.spec.allowed_namespaces.iter().any(|allowed| allowed == "*" || allowed == namespace)
+        self.spec.allows(&self.world.key, &resource.key().namespace)
     }
 
     fn resources(&self) -> impl Iterator<Item = &'w Resource> + use<'w> {
@@ -189,8 +187,7 @@ impl<'w> Facts<'w> {
         };
         let stays = self.world.unseen.contains(&claim.owner)
             || self.resources().any(|it| *it.key() == claim.owner && it.name == *name && !it.meta.deleting);
-        let exists = self.ledger.services.get(name).is_some_and(|it| claim.life == Life::Live(it.identity.clone()));
-        stays || !exists || claim.owner.namespace != key.namespace
+        stays || !self.ledger.is_live(name) || claim.owner.namespace != key.namespace
     }
 
     /// A resource that has come for a service: by its name, or by its owner's, even if that move is stalled.

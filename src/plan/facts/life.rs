@@ -70,7 +70,7 @@ fn follow_specs(facts: &mut Facts) {
         claim.moves.to = resource.move_to().and_then(Result::ok);
         claim.retain = barred || resource.spec.deletion_policy == DeletionPolicy::Retain || claim.moves.to.is_some();
         claim.deleted = resource.meta.deleting
-            && !resource.is_abandoned()
+            && !resource.meta.is_abandoned()
             && facts.spec.garbage_collection.deletion_grace().0.is_positive();
         claim.limits = Retention { action: None, ..resource.spec.retention };
         let retry = resource.meta.annotation(RETRY);

@@ -12,7 +12,7 @@ use crate::{
     clock::shifted,
     plan::{
         children::Health,
-        ledger::{Cause, Life, Service},
+        ledger::{Cause, Service},
         memory::Timer,
         step::Notice,
     },
@@ -92,9 +92,8 @@ pub(super) fn measure(facts: &mut Facts) {
 /// With no primary the clocks stand, but what is seen all the same still resets them.
 fn pause(facts: &mut Facts) {
     for name in facts.ledger.services.keys().cloned().collect::<Vec<_>>() {
-        let (life, declared) = (facts.ledger.claims.get(&name).map(|claim| claim.life.clone()), facts.declared(&name));
+        let declared = facts.declared(&name) && facts.ledger.is_live(&name);
         let Some(service) = facts.ledger.services.get_mut(&name) else { continue };
-        let declared = declared && life == Some(Life::Live(service.identity.clone()));
         hand_over(service, declared);
         let Service { identity, usage, .. } = service;
         let mut rows = facts.topology.usable.iter().filter_map(|instance| instance.view.service(&name));

@@ -68,9 +68,7 @@ fn edits(Comparison { stored, .. }: &Comparison, old: &Database, new: &Database)
             instance.address()
         ));
     }
-    let allowed = |name: &String| {
-        *name == stored.key.namespace || new.allowed_namespaces.iter().any(|it| it == "*" || it == name)
-    };
+    let allowed = |name: &String| new.allows(&stored.key, name);
     for namespace in old.allowed_namespaces.iter().filter(|it| !allowed(it)) {
         let barred = |name: &String| !allowed(name) && (namespace == "*" || name == namespace);
         let theirs =

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use self::outcome::Outcome;
 pub use self::sketch::Stored;
-use super::{facts, ledger::Life, memory::Memory, moves, resource::Resource, rules, text::few};
+use super::{facts, memory::Memory, moves, resource::Resource, rules, text::few};
 use crate::{
     api::{Database, Key, Kind, Maintenance, Meta, Operation},
     yashan::{error::grant_sql, grants::SWITCHOVER, names::ServerName},
@@ -116,9 +116,7 @@ impl Comparison<'_> {
         let Stored { ledger, resources, .. } = self.stored;
         let resource = resources.iter().chain(&self.change.resources).find(|it| it.key() == key)?;
         let named = |name: &ServerName, inherited: bool| inherited || *name == resource.name;
-        let exists =
-            |name, life: &Life| ledger.services.get(name).is_some_and(|it| *life == Life::Live(it.identity.clone()));
-        let claims = ledger.claims.iter().filter(|(name, it)| it.owner == *key && exists(*name, &it.life));
+        let claims = ledger.claims.iter().filter(|(name, it)| it.owner == *key && ledger.is_live(name));
         claims
             .filter(|(name, it)| named(name, it.moves.inherited))
             .max_by_key(|(_, it)| it.moves.inherited)

@@ -203,6 +203,12 @@ impl Ledger {
         self.services.get(&row.name).filter(|service| service.identity == row.identity)
     }
 
+    /// Whether the claim on a name is on the service that had it when the database was last read.
+    pub fn is_live(&self, name: &ServerName) -> bool {
+        let both = self.claims.get(name).zip(self.services.get(name));
+        both.is_some_and(|(claim, service)| matches!(&claim.life, Life::Live(own) if *own == service.identity))
+    }
+
     /// The services of ours that the database had when it was last read. An ended one with a record may not have been dropped.
     pub fn existing(&self) -> impl Iterator<Item = &ServerName> {
         let exists =

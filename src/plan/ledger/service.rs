@@ -58,7 +58,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub struct Moves {
     /// The resource that its owner took it from.
     pub from: Option<Key>,
-    /// Those that it was taken from, and that are still there. None of them takes it back.
+    /// Those that it was taken from, and that are still there. None of them takes it from an owner that stays.
     pub left: Vec<Key>,
     /// The resource that its owner named in `move-to`.
     pub to: Option<Key>,

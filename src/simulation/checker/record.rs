@@ -410,7 +410,7 @@ impl Checker {
             }
             owner.was_retained |= spec.deletion_policy == DeletionPolicy::Retain;
             owner.shown_at = shown.at;
-            if resource.meta.deleting && !resource.is_abandoned() {
+            if resource.meta.deleting && !resource.meta.is_abandoned() {
                 owner.deleted_at = Some(shown.at);
             }
         }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{
     cli::{
-        output::{self, Format, paragraph, print, printable},
+        output::{self, paragraph, print, printable},
         plugin::Style,
     },
     plan::foresee::{Effect, Verdict},
@@ -58,13 +58,13 @@ fn verdict(effect: &Effect) -> String {
 impl Plan {
     pub fn print(mut self, style: Option<Style>) -> Result<()> {
         self.resources.sort_by_key(|it| (Reverse(it.verdict), it.kind, it.key.clone()));
-        match style {
+        match style.and_then(Style::data) {
+            None if style == Some(Style::Markdown) => print(&self.markdown()),
             None => print(&self.text()),
-            Some(Style::Markdown) => print(&self.markdown()),
-            Some(data) => {
+            Some(format) => {
                 let mut plan = json!(self);
                 plan["unknown"] = json!(UNKNOWN);
-                if matches!(data, Style::Json) { Format::Json } else { Format::Yaml }.print(&plan)
+                format.print(&plan)
             }
         }
     }

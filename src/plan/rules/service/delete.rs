@@ -20,7 +20,7 @@ pub fn decide(case: Case, taken: Option<&State>) -> Decision {
     let Case { facts, resource, .. } = case;
     match clean_up(case, taken) {
         Continue(notice) => release(case, None).with(notice.map(Record::Notice)),
-        Break(decision) if decision.state.standing == Standing::Working || resource.is_abandoned() => decision,
+        Break(decision) if decision.state.standing == Standing::Working || resource.meta.is_abandoned() => decision,
         Break(decision) => {
             let (Key { namespace, name }, state) = (resource.key(), &decision.state);
             let fate = match facts.claim_of(resource).is_some_and(|claim| claim.retain) {
@@ -60,7 +60,7 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
     }
     // A namespace that was taken off the list has its service on record as retained.
     let barred = claim.is_some() && facts.world.database.is_some() && !facts.allows(resource);
-    if resource.is_abandoned() || barred {
+    if resource.meta.is_abandoned() || barred {
         // Only the ledger keeps a retained service from being collected as an orphan.
         unless(facts.unsaved().filter(|_| claim.is_some_and(|claim| claim.retain)))?;
         return Continue(None);

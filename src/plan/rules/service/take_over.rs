@@ -133,10 +133,11 @@ pub fn move_here<T>(case: Case, Owned { row, claim }: Owned) -> Rule<T> {
     }
     confirm_last_pod_gone(case, &task)?;
 
-    let left = old.map(|_| from.clone()).into_iter().chain(case.moves().left).take(LEFT).collect();
+    let moves = case.moves();
+    let left = old.map(|_| from.clone()).into_iter().chain(moves.left).take(LEFT).collect();
     let mut moved = Claim {
         owner: resource.key().clone(),
-        moves: Moves { from: Some(from.clone()), left, ..case.moves() },
+        moves: Moves { from: Some(from.clone()), left, ..moves },
         drift: Drift { corrections: Default::default(), ..claim.drift.clone() },
         // A value that comes with the resource acknowledges no failover.
         retry: resource.meta.annotation(RETRY).map(Into::into),
