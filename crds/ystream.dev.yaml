@@ -258,6 +258,91 @@ spec:
                 default: false
                 description: Observe and report, and change nothing.
                 type: boolean
+              tenants:
+                description: Limits for namespaces. A field that is left out is no limit. `allowedNamespaces` still says who may use the database. If two entries name a namespace, the first counts.
+                items:
+                  properties:
+                    connectUsers:
+                      description: Each service needs one of these as its `connectUser`.
+                      items:
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                    maxParallelism:
+                      description: The highest `parameters.parallelism` of each service.
+                      format: int32
+                      maximum: 128.0
+                      minimum: 1.0
+                      type: integer
+                    maxServices:
+                      description: How many services it may have. Its retained, orphaned and deleted services count until they are dropped.
+                      format: int32
+                      maximum: 32.0
+                      minimum: 0.0
+                      type: integer
+                    namespaces:
+                      description: The namespaces that these limits are for, each on its own. `*` is each one that no entry names, except this database's own.
+                      items:
+                        pattern: ^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
+                        type: string
+                      maxItems: 256
+                      minItems: 1
+                      type: array
+                    retention:
+                      description: Holds for each of its services, also one that is suspended or retained. A service's own `retention` may only be stricter.
+                      properties:
+                        action:
+                          description: 'What happens at these two limits: `Warn` (the default), or `Drop`, which loses the stream''s position for good.'
+                          enum:
+                          - Warn
+                          - Drop
+                          type: string
+                        idleTimeout:
+                          description: How long a service may go unused.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write a duration like 30s, 10m, 1h30m or 7d
+                            rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
+                        maxArchiveSize:
+                          description: 'How much archive a service may hold. Suffixes are binary: 200G is 200Gi.'
+                          maxLength: 32
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: write a size above zero, like 128M, 200Gi or 134217728
+                            rule: 'self != string(self) ? self > 0 : self.matches(''^(?i)([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTP]i?)?B?$'')'
+                      type: object
+                      x-kubernetes-validations:
+                      - message: idleTimeout must be above zero; leave it out for no limit
+                        rule: '!has(self.idleTimeout) || self.idleTimeout.matches(''[1-9]'')'
+                      - message: give idleTimeout, maxArchiveSize or both
+                        rule: has(self.idleTimeout) || has(self.maxArchiveSize)
+                    roles:
+                      description: 'Where its services may run, however they are placed: `Primary`, `Standby` or both.'
+                      items:
+                        enum:
+                        - Primary
+                        - Standby
+                        type: string
+                      maxItems: 2
+                      minItems: 1
+                      type: array
+                    schemas:
+                      description: The schemas that it may capture from, written as in `scope.schemas`. This rules out `allTables`.
+                      items:
+                        pattern: ^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)$
+                        type: string
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                  required:
+                  - namespaces
+                  type: object
+                maxItems: 256
+                type: array
             required:
             - credentialsSecret
             - instances
@@ -593,7 +678,7 @@ spec:
                     - name
                     type: object
                   template:
-                    description: 'A pod template: `metadata` and `spec`. Every container gets the YSTREAM_ variables first, so that `$(YSTREAM_HOST)` works in its own.'
+                    description: 'A pod template: `metadata` and `spec`. Every container gets the YSTREAM_ variables first, so that `$(YSTREAM_HOST)` works in its own. At most 256 KiB, 32 levels, 10000 values and 100 containers.'
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 required:
@@ -1137,6 +1222,14 @@ spec:
                 - Shutdown
                 - Drop
                 type: string
+              podGraceLimit:
+                default: 5m
+                description: The longest that a capture pod gets to end. A longer grace period is cut to this.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: write a duration like 30s, 10m, 1h30m or 7d
+                  rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
               promote:
                 description: 'Switchover and Failover: the standby that becomes primary.'
                 maxLength: 63
@@ -1192,6 +1285,8 @@ spec:
               rule: self.execute || !has(self.credentialsSecret)
             - message: timeout must be above zero
               rule: self.timeout.matches('[1-9]')
+            - message: podGraceLimit must be at least 1s
+              rule: '!self.podGraceLimit.matches(''^(0+[smhd]|0*[0-9]{1,3}ms)+$'')'
           status:
             default:
               observedGeneration: -1

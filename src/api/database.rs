@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Key, common::*, units::*};
+use super::{Key, Tenant, common::*, units::*};
 
 /// How to reach the database, and who may use it.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +56,11 @@ pub struct DatabaseSpec {
     /// Whether those other namespaces may adopt existing services.
     #[serde(default)]
     pub allow_adoption: bool,
+    /// Limits for namespaces. A field that is left out is no limit. `allowedNamespaces` still says who may
+    /// use the database. If two entries name a namespace, the first counts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256))]
+    pub tenants: Vec<Tenant>,
     /// Marks a restored copy that shares its DATABASE_ID with another YashanDatabase.
     #[serde(default)]
     pub is_copy: bool,
@@ -93,6 +98,7 @@ impl Default for DatabaseSpec {
             ca_secret: None,
             allowed_namespaces: Vec::new(),
             allow_adoption: false,
+            tenants: Vec::new(),
             is_copy: false,
             poll_interval: poll_interval(),
             suspend: false,
@@ -113,6 +119,12 @@ impl DatabaseSpec {
     /// Whether the services of a namespace may use this database, which is stored under `own`.
     pub fn allows(&self, own: &Key, namespace: &str) -> bool {
         namespace == own.namespace || self.allowed_namespaces.iter().any(|it| it == "*" || it == namespace)
+    }
+
+    /// The limits for a namespace, likewise.
+    pub fn tenant(&self, own: &Key, namespace: &str) -> Option<&Tenant> {
+        let naming = |name: &str| self.tenants.iter().find(|it| it.namespaces.iter().any(|it| it == name));
+        naming(namespace).or_else(|| naming("*").filter(|_| namespace != own.namespace))
     }
 
     pub fn instance(&self, name: &str) -> Option<&Instance> {

@@ -54,6 +54,10 @@ use super::{common::*, units::Span};
         "rule": "self.timeout.matches('[1-9]')",
         "message": "timeout must be above zero",
     },
+    {
+        "rule": "!self.podGraceLimit.matches('^(0+[smhd]|0*[0-9]{1,3}ms)+$')",
+        "message": "podGraceLimit must be at least 1s",
+    },
 ]))]
 pub struct MaintenanceSpec {
     /// The YashanDatabase, in this namespace.
@@ -90,6 +94,9 @@ pub struct MaintenanceSpec {
     /// first blocked, the maintenance fails and the services resume. Drop: it fails if it has not ended by then.
     #[serde(default = "timeout")]
     pub timeout: Span,
+    /// The longest that a capture pod gets to end. A longer grace period is cut to this.
+    #[serde(default = "pod_grace_limit")]
+    pub pod_grace_limit: Span,
 }
 
 impl MaintenanceSpec {
@@ -97,6 +104,12 @@ impl MaintenanceSpec {
     pub fn names(&self, instance: &str) -> bool {
         self.instances.is_empty() || self.instances.iter().any(|name| name == instance)
     }
+}
+
+pub const POD_GRACE_LIMIT: Span = Span::seconds(300);
+
+fn pod_grace_limit() -> Span {
+    POD_GRACE_LIMIT
 }
 
 fn timeout() -> Span {

@@ -6,11 +6,14 @@ pub mod admission;
 mod common;
 pub mod crd;
 mod database;
+pub mod json;
 mod maintenance;
 mod object;
 #[cfg(test)]
 mod reference;
 mod service;
+mod template;
+mod tenant;
 mod units;
 
 pub use common::*;
@@ -18,6 +21,8 @@ pub use database::*;
 pub use maintenance::*;
 pub use object::*;
 pub use service::*;
+pub use template::*;
+pub use tenant::*;
 pub use units::*;
 
 pub const FINALIZER: &str = "ystream.dev/finalizer";

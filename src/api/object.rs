@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::ObjectMeta, jiff::Timestamp};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key {
@@ -36,6 +37,8 @@ impl fmt::Display for Key {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Database,
+    /// The same kind, watched without `--selector`.
+    AnyDatabase,
     Service,
     Maintenance,
     Pod,
@@ -53,7 +56,7 @@ impl Kind {
     pub fn names(self) -> (&'static str, &'static str, &'static str) {
         const OURS: &str = "ystream.dev/v1alpha1";
         match self {
-            Self::Database => (OURS, "YashanDatabase", "yashandatabases"),
+            Self::Database | Self::AnyDatabase => (OURS, "YashanDatabase", "yashandatabases"),
             Self::Service => (OURS, "YStreamService", "ystreamservices"),
             Self::Maintenance => (OURS, "YStreamMaintenance", "ystreammaintenances"),
             Self::Pod => ("v1", "Pod", "pods"),
@@ -88,11 +91,15 @@ pub struct Meta {
     pub created: Timestamp,
     pub deleting: bool,
     pub finalizers: Vec<String>,
-    /// Only those under `ystream.dev/`.
+    /// Only those under `ystream.dev/`. A long value is shortened, and stays different from other values.
     pub annotations: BTreeMap<String, String>,
 }
 
 impl Meta {
+    pub fn of(kind: Kind, object: &Value) -> Self {
+        Self::new(kind, &super::json::metadata(object))
+    }
+
     pub fn new(kind: Kind, meta: &ObjectMeta) -> Self {
         let annotations = meta.annotations.iter().flatten();
         Self {
@@ -103,7 +110,7 @@ impl Meta {
             finalizers: meta.finalizers.clone().unwrap_or_default(),
             annotations: annotations
                 .filter(|(name, _)| name.starts_with("ystream.dev/"))
-                .map(|(name, value)| (name.clone(), value.clone()))
+                .map(|(name, value)| (name.clone(), if name == super::RETRY { mark(value) } else { shorten(value) }))
                 .collect(),
         }
     }
@@ -128,6 +135,24 @@ impl Meta {
     pub fn seniority(&self) -> (Timestamp, &Key) {
         (self.created, self.key())
     }
+}
+
+fn hash(value: &str) -> String {
+    Sha256::digest(value).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn shorten(value: &str) -> String {
+    const BYTES: usize = 512;
+    if value.len() <= BYTES {
+        value.into()
+    } else {
+        value[..value.floor_char_boundary(BYTES)].to_owned() + &hash(value)
+    }
+}
+
+/// What the ledger keeps of a retry annotation. It must be the same in every release, and the mark of a mark is itself.
+pub fn mark(value: &str) -> String {
+    if value.len() <= 64 && !value.contains(char::is_control) { value.into() } else { hash(value) }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,9 +4,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{common::*, units::*};
+use super::{Template, common::*, units::*};
 
 /// The service, where it runs, and its consumer.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -267,9 +266,9 @@ pub struct Capture {
     /// The Secret with the keys `username` and `password` that the client logs in with.
     pub credentials_secret: NameRef,
     /// A pod template: `metadata` and `spec`. Every container gets the YSTREAM_ variables first,
-    /// so that `$(YSTREAM_HOST)` works in its own.
+    /// so that `$(YSTREAM_HOST)` works in its own. At most 256 KiB, 32 levels, 10000 values and 100 containers.
     #[schemars(schema_with = "schemaless")]
-    pub template: Value,
+    pub template: Template,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

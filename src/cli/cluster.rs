@@ -13,8 +13,8 @@ use serde_json::Value;
 
 use super::output::defuse;
 use crate::{
-    api::{Key, Kind, Meta, Object, Span},
-    plan::text::few,
+    api::{Key, Kind, Meta, Object, Span, json::Bounded},
+    plan::text::{few, plain},
 };
 
 #[derive(clap::Args)]
@@ -177,10 +177,12 @@ impl Cluster {
     }
 
     pub async fn items(&self, path: String) -> Result<Vec<Value>, Error> {
-        match self.send(Method::GET, path, None).await?.get_mut("items").map(Value::take) {
-            Some(Value::Array(items)) => Ok(items),
-            _ => Ok(Vec::new()),
+        #[derive(Deserialize)]
+        struct List {
+            items: Option<Vec<Bounded>>,
         }
+        let List { items } = self.request(Method::GET, path, None).await?;
+        Ok(items.into_iter().flatten().map(|item| self.take_in(item)).collect())
     }
 
     pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Value>, Error> {
@@ -224,7 +226,23 @@ impl Cluster {
         self.send(Method::PATCH, format!("{}?{MANAGER}", path(kind, key)), Some(patch)).await
     }
 
+    fn take_in(&self, Bounded(mut object): Bounded) -> Value {
+        if !self.verbatim {
+            defuse(&mut object);
+        }
+        object
+    }
+
     async fn send(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
+        self.request(method, path, body).await.map(|object| self.take_in(object))
+    }
+
+    async fn request<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: String,
+        body: Option<&Value>,
+    ) -> Result<T, Error> {
         let unreachable = |why: String| Error::Unreachable(self.url.clone(), why);
         let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, content);
@@ -242,15 +260,11 @@ impl Cluster {
                 404 if status.details.as_ref().is_none_or(|it| it.name.is_empty()) => Error::NotInstalled,
                 404 => Error::NotFound(status.message),
                 429 | 500.. => unreachable(status.message),
-                _ => Error::Refused(status.message),
+                _ => Error::Refused(plain(&status.message)),
             },
             other => unreachable(anyhow!(other).root_cause().to_string()),
         })?;
-        let mut value = serde_json::from_str(&text).map_err(|_| unreachable("its answer is not JSON".into()))?;
-        if !self.verbatim {
-            defuse(&mut value);
-        }
-        Ok(value)
+        serde_json::from_str(&text).map_err(|_| unreachable("its answer is not JSON".into()))
     }
 }
 
@@ -270,7 +284,7 @@ pub fn parse<Spec: DeserializeOwned, Status: DeserializeOwned + Default>(
     kind: Kind,
     body: &Value,
 ) -> Result<Object<Spec, Status>> {
-    let meta = Meta::new(kind, &Deserialize::deserialize(&body["metadata"])?);
+    let meta = Meta::of(kind, body);
     let key = meta.key().clone();
     Object::parse(meta, body)
         .map_err(|error| anyhow!("{} {key} cannot be read by this release of the plugin: {error}", kind.names().1))

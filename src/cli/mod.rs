@@ -54,8 +54,7 @@ fn exit(result: anyhow::Result<()>) -> ExitCode {
     }
 }
 
-/// One thread is enough: the work is waiting. It also keeps the workers' parent-death signal, which
-/// is tied to the thread that spawned them, from firing early.
+/// One thread is enough: the work is waiting.
 fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(work);

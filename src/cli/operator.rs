@@ -3,16 +3,18 @@
 use std::{
     io::{self, IsTerminal, Write},
     process::ExitCode,
+    time::Duration,
 };
 
 use clap::{Parser, ValueEnum};
 use tracing::Level;
-use tracing_subscriber::{filter::Targets, prelude::*};
+use tracing_subscriber::{filter::Targets, fmt::format::debug_fn, prelude::*};
 
 use super::{check, export};
 use crate::{
     api::crd,
     controller::{self, Options},
+    plan::text::plain,
     yashan::worker,
 };
 
@@ -53,12 +55,21 @@ pub fn main() -> ExitCode {
     super::exit(match Command::parse() {
         Command::Run { options, log_format, log_level } => {
             log(log_format, log_level);
-            super::block_on(controller::run(*options))
+            run(*options)
         }
         Command::Check(flags) => return super::conclude(check::run(&flags)),
         Command::Export(flags) => return super::conclude(export::run(&flags)),
         Command::Crds => crd::yaml().and_then(|yaml| Ok(io::stdout().write_all(yaml.as_bytes())?)),
     })
+}
+
+fn run(options: Options) -> anyhow::Result<()> {
+    // A worker process ends with the thread that has started it. These threads last as long as the program.
+    let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
+    let work = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let result = super::block_on(controller::run(options, work.handle()));
+    work.shutdown_timeout(Duration::from_secs(1));
+    result
 }
 
 fn log(format: LogFormat, level: Level) {
@@ -67,6 +78,13 @@ fn log(format: LogFormat, level: Level) {
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
     match format {
         LogFormat::Json => registry.with(lines.json().flatten_event(true)).init(),
-        LogFormat::Text => registry.with(lines.with_ansi(io::stderr().is_terminal())).init(),
+        LogFormat::Text => {
+            // Messages quote what users wrote, which must not begin a line of its own.
+            let field = debug_fn(|line, field, value| match (field.name(), plain(&format!("{value:?}"))) {
+                ("message", text) => line.write_str(&text),
+                (name, text) => write!(line, "{name}={text}"),
+            });
+            registry.with(lines.with_ansi(io::stderr().is_terminal()).fmt_fields(field.delimited(" "))).init()
+        }
     }
 }

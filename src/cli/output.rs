@@ -12,6 +12,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::api::{InstanceStatus, Size, Span};
+pub use crate::plan::text::is_unsafe;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -49,11 +50,6 @@ pub fn progress(format: Option<Format>, line: &str) {
 
 pub fn warn(text: &str) {
     let _ = writeln!(io::stderr(), "warning: {text}");
-}
-
-/// Whether a character could end a line, steer the terminal, or reorder the text around it.
-pub fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text that is safe to print.

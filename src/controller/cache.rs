@@ -6,11 +6,12 @@ use std::{
     time::Duration,
 };
 
+use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::lock;
 use crate::{
-    api::{Database, Key, Kind, Maintenance},
+    api::{Database, Key, Kind, Maintenance, Meta},
     plan::{
         children::{Child, Pod},
         resource::Resource,
@@ -22,24 +23,38 @@ pub enum Item {
     Database(Arc<Database>),
     Resource(Arc<Resource>),
     Maintenance(Arc<Maintenance>),
-    /// With the YStreamService that owns it.
-    Pod(Arc<Pod>, Option<Key>),
-    Child(Arc<Child>, Option<Key>),
+    Pod(Arc<Pod>),
+    Child(Arc<Child>),
     /// The database that it belongs to, and its resourceVersion.
     Ledger(Key, u64),
     Secret(u64),
     /// One of our kinds that does not parse.
-    Unreadable,
+    Unreadable(Arc<Unread>),
+}
+
+pub struct Unread {
+    pub meta: Meta,
+    pub status: Value,
+    pub error: String,
+    /// The names in its `credentialsSecret` and its `caSecret`.
+    pub secrets: [Option<String>; 2],
+}
+
+/// What a change gives the leader to do.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Work {
+    Pass(Key),
+    Unreadable(Kind, Key),
 }
 
 /// One watch: a kind, in one namespace or, if that is empty, in all.
 pub type Scope = (Kind, String);
 
+#[derive(Default)]
 pub struct Cache {
     store: Mutex<Store>,
     /// The watches that have not finished their first list.
     unsynced: watch::Sender<Option<BTreeSet<Scope>>>,
-    changed: mpsc::UnboundedSender<Key>,
 }
 
 #[derive(Default)]
@@ -50,6 +65,8 @@ pub struct Store {
     /// For each Secret, the databases whose passes read it.
     readers: BTreeMap<Key, BTreeSet<Key>>,
     progress: BTreeMap<Scope, Progress>,
+    /// `None` on a replica that stands by, where nobody would take the work off it.
+    leader: Option<mpsc::UnboundedSender<Work>>,
 }
 
 #[derive(Default)]
@@ -59,9 +76,15 @@ struct Progress {
 }
 
 impl Cache {
-    pub fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<Key>) {
-        let (changed, receiver) = mpsc::unbounded_channel();
-        (Arc::new(Self { store: Mutex::default(), unsynced: watch::Sender::new(None), changed }), receiver)
+    /// The work for all that there is, and from now on for each change.
+    pub fn lead(&self) -> mpsc::UnboundedReceiver<Work> {
+        let ((sender, receiver), mut store) = (mpsc::unbounded_channel(), lock(&self.store));
+        store.leader = Some(sender);
+        let items =
+            store.items.iter().flat_map(|(kind, items)| items.iter().map(move |(key, item)| (*kind, key, item)));
+        let all: BTreeSet<_> = items.flat_map(|(kind, key, item)| store.concerned(kind, key, item)).collect();
+        all.into_iter().for_each(|work| store.announce(work));
+        receiver
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&Store) -> T) -> T {
@@ -83,7 +106,7 @@ impl Cache {
     }
 
     pub fn wake(&self, database: Key) {
-        let _ = self.changed.send(database);
+        lock(&self.store).announce(Work::Pass(database));
     }
 
     /// Has `database` woken whenever that Secret changes, or no longer.
@@ -99,39 +122,19 @@ impl Cache {
 
     /// Takes in one change. `None` is a deletion.
     pub fn apply(&self, kind: Kind, key: Key, item: Option<Item>) {
-        let mut store = lock(&self.store);
-        let items = store.items.entry(kind).or_default();
-        let old = match &item {
-            Some(item) => items.insert(key.clone(), item.clone()),
-            None => items.remove(&key),
-        };
-        if let Some(database) = old.as_ref().and_then(Item::referent) {
-            let members = store.members.entry(database.clone()).or_default();
-            if members.remove(&(kind, key.clone())) && members.is_empty() {
-                store.members.remove(&database);
-            }
-        }
-        if let Some(database) = item.as_ref().and_then(Item::referent) {
-            store.members.entry(database).or_default().insert((kind, key.clone()));
-        }
-        if !old.as_ref().zip(item.as_ref()).is_some_and(|(old, new)| old.same_for_a_pass(new)) {
-            let concerned: BTreeSet<_> = old.iter().chain(&item).flat_map(|item| store.concerned(&key, item)).collect();
-            concerned.into_iter().for_each(|database| self.wake(database));
-        }
+        lock(&self.store).apply(kind, key, item);
     }
 
     /// Takes in a whole list at once, so that no pass sees half of it.
     pub fn replace(&self, scope: &Scope, mut listed: BTreeMap<Key, Item>) {
         let (kind, namespace) = scope;
-        let held = self.read(|store| {
-            let keys = store.items.get(kind).into_iter().flat_map(BTreeMap::keys);
-            keys.filter(|key| namespace.is_empty() || key.namespace == *namespace).cloned().collect::<Vec<_>>()
-        });
-        for key in held {
+        let mut store = lock(&self.store);
+        let keys = store.items.get(kind).into_iter().flat_map(BTreeMap::keys);
+        for key in keys.filter(|key| namespace.is_empty() || key.namespace == *namespace).cloned().collect::<Vec<_>>() {
             let item = listed.remove(&key);
-            self.apply(*kind, key, item);
+            store.apply(*kind, key, item);
         }
-        listed.into_iter().for_each(|(key, item)| self.apply(*kind, key, Some(item)));
+        listed.into_iter().for_each(|(key, item)| store.apply(*kind, key, Some(item)));
         self.unsynced.send_if_modified(|scopes| scopes.as_mut().is_some_and(|scopes| scopes.remove(scope)));
     }
 
@@ -177,11 +180,24 @@ impl Item {
             (Self::Database(a), Self::Database(b)) => a.meta == b.meta,
             (Self::Resource(a), Self::Resource(b)) => a.meta == b.meta,
             (Self::Maintenance(a), Self::Maintenance(b)) => a == b,
-            (Self::Pod(a, _), Self::Pod(b, _)) => a == b,
-            (Self::Child(a, _), Self::Child(b, _)) => a == b,
+            (Self::Pod(a), Self::Pod(b)) => a == b,
+            (Self::Child(a), Self::Child(b)) => a == b,
             (Self::Secret(a), Self::Secret(b)) => a == b,
             (Self::Ledger(..), Self::Ledger(..)) => true,
+            (Self::Unreadable(a), Self::Unreadable(b)) => a.meta == b.meta,
             _ => false,
+        }
+    }
+
+    /// The names in a database's or a maintenance's `credentialsSecret` and `caSecret`.
+    pub fn secrets(&self) -> [Option<&String>; 2] {
+        match self {
+            Self::Database(it) => {
+                [Some(&it.spec.credentials_secret.name), it.spec.ca_secret.as_ref().map(|it| &it.name)]
+            }
+            Self::Maintenance(it) => [it.spec.credentials_secret.as_ref().map(|it| &it.name), None],
+            Self::Unreadable(it) => it.secrets.each_ref().map(Option::as_ref),
+            _ => [None; 2],
         }
     }
 }
@@ -199,15 +215,84 @@ impl Store {
         self.members.get(database).into_iter().flatten().filter_map(|(kind, key)| self.get(*kind, key))
     }
 
-    fn concerned(&self, key: &Key, item: &Item) -> Vec<Key> {
-        match item {
+    pub fn in_namespace(&self, kind: Kind, namespace: &str) -> impl Iterator<Item = (&Key, &Item)> {
+        let from = self.items.get(&kind).into_iter().flat_map(move |items| items.range(Key::new(namespace, "")..));
+        from.take_while(move |(key, _)| key.namespace == namespace)
+    }
+
+    fn announce(&self, work: Work) {
+        self.leader.as_ref().map(|leader| leader.send(work));
+    }
+
+    fn apply(&mut self, kind: Kind, key: Key, item: Option<Item>) {
+        let items = self.items.entry(kind).or_default();
+        let old = match &item {
+            Some(item) => items.insert(key.clone(), item.clone()),
+            None => items.remove(&key),
+        };
+        if let Some(database) = old.as_ref().and_then(Item::referent) {
+            let members = self.members.entry(database.clone()).or_default();
+            if members.remove(&(kind, key.clone())) && members.is_empty() {
+                self.members.remove(&database);
+            }
+        }
+        if let Some(database) = item.as_ref().and_then(Item::referent) {
+            self.members.entry(database).or_default().insert((kind, key.clone()));
+        }
+        let same = match (&old, &item) {
+            // Such a resource can stop its service or leave it, and do nothing else.
+            (Some(Item::Resource(a)), Some(Item::Resource(b))) if self.bars(a) && self.bars(b) => {
+                (a.spec.state, a.spec.suspend, a.meta.deleting) == (b.spec.state, b.spec.suspend, b.meta.deleting)
+            }
+            (Some(old), Some(new)) => old.same_for_a_pass(new),
+            _ => false,
+        };
+        let work: BTreeSet<_> =
+            old.iter().chain(&item).filter(|_| !same).flat_map(|it| self.concerned(kind, &key, it)).collect();
+        work.into_iter().for_each(|work| self.announce(work));
+    }
+
+    /// Whether a resource's database does not allow its namespace.
+    fn bars(&self, resource: &Resource) -> bool {
+        let database = self.get(Kind::Database, &resource.database);
+        matches!(database, Some(Item::Database(it)) if !it.spec.allows(it.meta.key(), &resource.key().namespace))
+    }
+
+    fn concerned(&self, kind: Kind, key: &Key, item: &Item) -> Vec<Work> {
+        let of_owner = |name: &Option<String>| {
+            let key = key.sibling(name.as_ref()?);
+            Some(self.concerned(
+                Kind::Service,
+                &key,
+                self.get(Kind::Service, &key).filter(|it| it.referent().is_some())?,
+            ))
+        };
+        let databases = match item {
+            _ if kind == Kind::AnyDatabase => Vec::new(),
+            // It gets its status at the next poll, so that it cannot have the database read.
+            Item::Resource(it) if self.bars(it) && it.status.server_status.is_none() => Vec::new(),
+            Item::Resource(_) | Item::Maintenance(_) => item.referent().into_iter().collect(),
             Item::Database(_) => vec![key.clone()],
             Item::Ledger(database, _) => vec![database.clone()],
             Item::Secret(_) => self.readers.get(key).into_iter().flatten().cloned().collect(),
-            Item::Pod(_, owner) | Item::Child(_, owner) => {
-                owner.iter().filter_map(|owner| self.get(Kind::Service, owner)?.referent()).collect()
-            }
-            other => other.referent().into_iter().collect(),
-        }
+            Item::Pod(pod) => return of_owner(&pod.owner).unwrap_or_default(),
+            Item::Child(child) => return of_owner(&child.owner).unwrap_or_default(),
+            Item::Unreadable(_) => return vec![Work::Unreadable(kind, key.clone())],
+        };
+        databases.into_iter().map(Work::Pass).collect()
     }
+}
+
+#[test]
+fn a_replica_that_stands_by_keeps_nothing_of_what_has_come_and_gone() {
+    let cache = Cache::default();
+    let ledger =
+        |number| (Key::new("a", format!("d{number}-ledger")), Item::Ledger(Key::new("a", format!("d{number}")), 1));
+    for (key, item) in (0..1000).map(ledger) {
+        cache.apply(Kind::ConfigMap, key.clone(), Some(item));
+        cache.apply(Kind::ConfigMap, key, None);
+    }
+    cache.apply(Kind::ConfigMap, ledger(7).0, Some(ledger(7).1));
+    let mut work = cache.lead();
+    assert!(work.try_recv().is_ok_and(|it| it == Work::Pass(Key::new("a", "d7"))) && work.is_empty());
 }

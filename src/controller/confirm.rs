@@ -5,6 +5,7 @@ use crate::{
     plan::{
         children::Pod,
         ledger::{Intended, Ledger, Life},
+        names::Names,
         resource::Resource,
         step::{Check, Fault, Subject},
     },
@@ -20,8 +21,9 @@ pub trait Fresh {
 
 pub async fn confirm(fresh: &impl Fresh, database: &Key, check: &Check) -> Result<(), Fault> {
     let objection = match check {
-        Check::NoPod { key, overdue } => {
-            let live = fresh.pod(key).await?.filter(|pod| overdue.as_ref() != Some(&pod.id.uid));
+        Check::NoPod { owner, overdue } => {
+            let key = &Names::pod(owner);
+            let live = fresh.pod(key).await?.filter(|pod| pod.is_of(owner) && overdue.as_ref() != Some(&pod.id.uid));
             live.map(|_| format!("pod {key} still exists; if it has lost the operator's labels, delete it"))
         }
         Check::NoConsumer { key, service } => {

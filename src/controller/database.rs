@@ -18,12 +18,14 @@ use super::{
     lock,
     pass::Passes,
     secrets::Secrets,
+    statuses::Outbox,
     world,
 };
 use crate::{
-    api::{Key, Kind},
+    api::{Key, Kind, REFRESH},
     clock::{Clock, Tick},
     plan::{self, world::World},
+    yashan::view::Row,
 };
 
 /// Between passes for a database that is missing, or that another installation works on.
@@ -43,11 +45,14 @@ pub struct Loop {
     uid: Option<String>,
     /// What users had asked for at the last reading.
     requests: u64,
+    /// The database's refresh annotation at that reading.
+    refresh: Option<String>,
     passes: Passes,
     secrets: Secrets,
     instances: Instances,
     dictionary: SharedDictionary,
     jobs: Jobs,
+    outbox: Outbox,
     refused: BTreeSet<String>,
     /// The last pass held a new service back, since the API server was busy.
     deferred: bool,
@@ -68,11 +73,13 @@ impl Loop {
             clock: Clock::new(Tick::now(), Timestamp::now()),
             uid: None,
             requests: 0,
+            refresh: None,
             passes: Passes::new(&key),
             secrets: Secrets::new(context.clone(), key.clone()),
             instances: Instances::default(),
             dictionary: Arc::default(),
             jobs: Jobs::default(),
+            outbox: Outbox::default(),
             refused: BTreeSet::new(),
             deferred: false,
             admitted: false,
@@ -147,10 +154,10 @@ impl Loop {
     }
 
     fn effects(&mut self, quick: bool) -> (&mut Passes, Real<'_>) {
-        let Self { context, key, dictionary, jobs, refused, .. } = self;
+        let Self { context, key, dictionary, jobs, outbox, refused, .. } = self;
         (
             &mut self.passes,
-            Real { context, database: key, pools: self.instances.pools(), dictionary, jobs, refused, quick },
+            Real { context, database: key, pools: self.instances.pools(), dictionary, jobs, outbox, refused, quick },
         )
     }
 
@@ -185,16 +192,24 @@ impl Loop {
         (world.clock, world.database, world.crowded) = (self.clock, database, congested && !self.admitted);
         (world.busy, world.dictionary) = (self.jobs.busy.clone(), lock(&self.dictionary).clone());
         // Kubernetes comes first, so that no request is judged by a reading from before it was made.
-        context.cache.read(|store| world::watched(&mut world, store, options));
-        self.secrets.refresh(world::secrets(&world)).await;
-        world.secrets = self.secrets.facts();
+        world.unwritable = self.outbox.begin();
+        let named = context.cache.read(|store| {
+            world::watched(&mut world, store, options);
+            world::named_elsewhere(&world, store)
+        });
+        self.secrets.refresh(&mut world, named).await;
         // The ledger holds the count of refused logins, so none is tried without it.
         if let (Some(database), Ok(ledger)) = (&world.database, &world.ledger) {
             self.instances.configure(context, database, &self.secrets, ledger.as_deref());
             // Settings and archives are read at each poll, and for each new request.
             let requests = world::requests(&world);
             let quick = std::mem::replace(&mut self.requests, requests) == requests && quick;
-            world.views = self.instances.read(context, database, quick).await;
+            let (edited, refresh) = (std::mem::take(&mut self.jobs.edited), database.meta.annotation(REFRESH));
+            let refreshed = std::mem::replace(&mut self.refresh, refresh.map(Into::into)).as_deref() != refresh;
+            let recent =
+                |row: &Row| world.clock.now - row.listed_at < world.intervals.preflight - database.spec.poll_interval.0;
+            let trusted = |row: &Row| !refreshed && recent(row) && !edited.contains(&row.name);
+            world.views = self.instances.read(context, database, quick, trusted).await;
         }
         let login = self.instances.login.as_ref();
         let recorded = || world.ledger().map(|it| (it.rejections.clone(), it.refusing.clone())).unwrap_or_default();

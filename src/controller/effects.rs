@@ -18,6 +18,7 @@ use super::{
     ledger::Shelf,
     pass::Effects,
     pool::Pool,
+    statuses::{self, Outbox},
 };
 use crate::{
     api::{Key, Kind, Ref},
@@ -26,12 +27,10 @@ use crate::{
         Report,
         figures::Figures,
         memory::Memory,
-        step::{Job, JobResult, Notice, Subject},
+        step::{Job, JobResult, Notice, Step, Subject},
     },
+    yashan::{call::Call, names::ServerName},
 };
-
-/// Each takes tens of kilobytes while it waits, and all databases may refresh their figures together.
-const STATUSES_AT_ONCE: usize = 4;
 
 type Ended = (Job, JobResult, Tick);
 
@@ -42,6 +41,8 @@ pub struct Jobs {
     pub busy: BTreeSet<Subject>,
     /// Those of `busy` that the last pass started.
     pub recent: BTreeSet<Subject>,
+    /// The services whose tables a job has set out to change, and that have not been read since its end.
+    pub edited: BTreeSet<ServerName>,
 }
 
 impl Jobs {
@@ -50,6 +51,11 @@ impl Jobs {
         let (job, result, at) = ended.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
         self.busy.remove(&job.subject);
         self.recent.remove(&job.subject);
+        for step in &job.steps {
+            if let Step::Call { service, call: Call::AddTables(_) | Call::DropTables(_), .. } = step {
+                self.edited.insert(service.clone());
+            }
+        }
         memory.finish(&job, &result, at);
     }
 }
@@ -60,6 +66,7 @@ pub struct Real<'a> {
     pub pools: BTreeMap<String, Arc<Pool>>,
     pub dictionary: &'a SharedDictionary,
     pub jobs: &'a mut Jobs,
+    pub outbox: &'a mut Outbox,
     /// The UIDs of those whose last status was refused.
     pub refused: &'a mut BTreeSet<String>,
     /// A pass between two polls.
@@ -87,7 +94,7 @@ impl Shelf for Real<'_> {
     }
 
     async fn delete(&mut self, key: &Key, uid: String) -> Result<(), Error> {
-        self.context.kubernetes.urgent().delete(&Ref { kind: Kind::ConfigMap, key: key.clone(), uid }).await
+        self.context.kubernetes.urgent().delete(&Ref { kind: Kind::ConfigMap, key: key.clone(), uid }, None).await
     }
 }
 
@@ -118,30 +125,21 @@ impl Effects for Real<'_> {
     }
 
     async fn report(&mut self, reports: Vec<Report>) -> bool {
-        let context = self.context;
-        let write =
-            async |report: Report| (context.kubernetes.write_status(&report.object, &report.status).await, report);
-        let (mut writes, mut all) = (stream::iter(reports).map(write).buffer_unordered(STATUSES_AT_ONCE), true);
-        while let Some((result, Report { object, notices, .. })) = writes.next().await {
-            match result {
-                Ok(()) => notices.into_iter().for_each(|notice| context.events.publish(notice)),
-                Err(Error { code: 404, .. }) => {}
-                Err(error) => {
-                    tracing::warn!("the status of {} {} cannot be written: {error}", object.kind, object.key);
-                    // An event is the only way left to tell the user, if the API server answers at all.
-                    if error.code != 0 && self.refused.insert(object.uid.clone()) {
-                        let message = format!(
-                            "the status is out of date, since the API server does not take a new one: {error}; \
-                             check the operator's permissions, and any admission webhook"
-                        );
-                        context.events.publish(Notice::warning(&object, "StatusNotWritten", message));
-                    }
-                    all = false;
-                    continue;
-                }
-            }
-            self.refused.remove(&object.uid);
+        let (context, earlier) = (self.context, &*self.refused);
+        let write = async |report: Report| {
+            let mut refused = earlier.contains(&report.object.uid);
+            (statuses::write(context, &report, &mut refused).await, refused, report.object.uid)
+        };
+        let results: Vec<_> = stream::iter(reports).map(write).buffer_unordered(statuses::AT_ONCE).collect().await;
+        let all = results.iter().all(|(done, ..)| *done);
+        for (_, refused, uid) in results {
+            _ = if refused { self.refused.insert(uid) } else { self.refused.remove(&uid) };
         }
         all
+    }
+
+    async fn report_aside(&mut self, reports: Vec<Report>) -> bool {
+        self.outbox.replace(self.context, self.database, reports);
+        true
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::{sync::mpsc, time::Instant};
 
 use super::kubernetes::Kubernetes;
-use crate::plan::{step::Notice, text::cut};
+use crate::plan::{step::Notice, text::line};
 
 /// How long an event gives way to the requests that move services on.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -28,7 +28,7 @@ impl Events {
 
     /// Every event is a line of the log too, since events last only an hour.
     pub fn publish(&self, mut notice: Notice) {
-        notice.message = cut(&notice.message, 1024);
+        notice.message = line(&notice.message, 1024);
         let (object, reason, message) =
             (format!("{} {}", notice.about.kind, notice.about.key), notice.reason, &notice.message);
         if notice.warning {

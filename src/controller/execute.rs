@@ -7,7 +7,6 @@ use std::{
 };
 
 use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::ObjectMeta};
-use kube::api::DynamicObject;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
@@ -16,14 +15,13 @@ use super::{
     context::Context,
     kubernetes::Error,
     ledger, lock,
-    login::within,
     pool::Pool,
     secrets::Content,
 };
 use crate::{
-    api::{FINISHED, Key, Kind, Meta, Object, Ref},
+    api::{FINISHED, Key, Kind, Meta, Object, Ref, json::metadata},
     plan::{
-        children::Pod,
+        children::{self, Pod, owner},
         ledger::Ledger,
         names::Names,
         resource::Resource,
@@ -37,6 +35,7 @@ use crate::{
         grants, heartbeat,
         names::{ServerName, TableName},
         read,
+        rows::within,
         session::Session,
         view::Identity,
     },
@@ -58,19 +57,15 @@ fn outdated(why: impl Into<String>) -> Fault {
     Fault::Outdated(why.into())
 }
 
-fn owned(meta: &ObjectMeta) -> bool {
-    meta.owner_references.iter().flatten().any(|owner| owner.kind == Kind::Service.names().1)
-}
-
 impl Fresh for Executor {
     async fn pod(&self, key: &Key) -> Result<Option<Pod>, Fault> {
         let meta = self.context.kubernetes.metadata(Kind::Pod, key).await?;
-        Ok(meta.filter(owned).map(|meta| Pod::new(&meta, &Default::default())))
+        Ok(meta.map(|meta| Pod::new(&meta, &Default::default())).filter(|pod| pod.owner.is_some()))
     }
 
     async fn resource(&self, key: &Key) -> Result<Option<Resource>, Fault> {
-        let found: Option<DynamicObject> = self.context.kubernetes.get(Kind::Service, key).await?;
-        let parsed = found.map(|it| Object::parse(Meta::new(Kind::Service, &it.metadata), &it.data).map(Resource::new));
+        let found: Option<Value> = self.context.kubernetes.get(Kind::Service, key).await?;
+        let parsed = found.map(|it| Object::parse(Meta::of(Kind::Service, &it), &it).map(Resource::new));
         parsed.transpose().map_err(|_| outdated(format!("YStreamService {key} cannot be read")))
     }
 
@@ -123,7 +118,8 @@ impl Executor {
             Step::TrimSecret { from, copy } => self.trim_secret(from, copy).await,
             Step::Create(key, manifest) => self.create(manifest.kind(), key, &json!(manifest)).await,
             Step::Replace(key, manifest) => self.replace(manifest.kind(), key, &json!(manifest)).await,
-            Step::Delete(object) => Ok(kubernetes.delete(object).await?),
+            Step::Delete(object) => Ok(kubernetes.delete(object, None).await?),
+            Step::Hurry(pod, seconds) => Ok(kubernetes.delete(pod, Some(*seconds)).await?),
         }
     }
 
@@ -141,7 +137,7 @@ impl Executor {
         let (credentials, _) =
             Content::read(&self.context.kubernetes, secret).await?.credentials().map_err(Fault::Refused)?;
         let limit = self.context.options.access.query_timeout;
-        Ok((within(limit, Session::open(&pool.target, &credentials)).await?, credentials.user))
+        Ok((Session::open(&pool.target, &credentials, limit).await?, credentials.user))
     }
 
     async fn try_login(&self, instance: &str, secret: Option<&Key>) -> Result<(), Fault> {
@@ -224,12 +220,18 @@ impl Executor {
         .await
     }
 
-    /// An object of that name that no YStreamService owns is left alone.
+    /// An object of that name that is not the same resource's is left alone.
     async fn create(&self, kind: Kind, key: &Key, object: &Value) -> Result<(), Fault> {
         let kubernetes = &self.context.kubernetes;
         match kubernetes.create(kind, key, object).await {
             Err(Error { code: 409, .. }) => match kubernetes.metadata(kind, key).await? {
-                Some(other) if !owned(&other) => {
+                Some(other)
+                    if let Some(name) =
+                        owner(&other).filter(|name| Some(name) != owner(&metadata(object)).as_ref()) =>
+                {
+                    Err(Fault::Refused(children::taken(kind, key, &name)))
+                }
+                Some(other) if owner(&other).is_none() => {
                     Err(Fault::Refused(format!("{kind} {key} exists and is not the operator's; delete or rename it")))
                 }
                 Some(_) if kind != Kind::Pod => Ok(kubernetes.replace(kind, key, object).await.map(drop)?),
@@ -245,7 +247,7 @@ impl Executor {
             // An address family, for one, cannot be changed in place.
             Err(Error { code: 422, message }) => {
                 let uid = kubernetes.metadata(kind, key).await?.and_then(|old| old.uid);
-                kubernetes.delete(&Ref { kind, key: key.clone(), uid: uid.ok_or(outdated(message))? }).await?;
+                kubernetes.delete(&Ref { kind, key: key.clone(), uid: uid.ok_or(outdated(message))? }, None).await?;
                 self.create(kind, key, object).await
             }
             result => Ok(result.map(drop)?),
@@ -290,6 +292,7 @@ fn done(step: &Step) -> Option<&'static str> {
         Step::Switchover { .. } => "SwitchedOver",
         Step::Create(_, Manifest::Pod(_)) => "PodCreated",
         Step::Delete(Ref { kind: Kind::Pod, .. }) => "PodDeleted",
+        Step::Hurry(..) => "PodGraceShortened",
         _ => return None,
     })
 }

@@ -14,8 +14,9 @@ use crate::{
     plan::ledger::Ledger,
     yashan::{
         error::{Class, DbError},
+        read::Earlier,
         session::Target,
-        view::View,
+        view::{Role, Row, View},
     },
 };
 
@@ -96,18 +97,28 @@ impl Instances {
         }
     }
 
-    /// Reads every instance that answered last time. With `quick`, what seldom changes is not read again.
+    /// Reads every instance that answered last time. With `quick`, what seldom changes is not read again,
+    /// and nor is a long list of tables that is `trusted`.
     pub async fn read(
         &mut self,
         context: &Arc<Context>,
         database: &Database,
         quick: bool,
+        trusted: impl Fn(&Row) -> bool + Sync,
     ) -> BTreeMap<String, Reading> {
+        let mut views = self.instances.values().filter_map(|it| it.last.clone());
+        let primary = views.find(|view| view.role == Role::Primary);
+        // A list that is not the primary's is about to change, and perhaps not in size.
+        let in_step = |row: &Row| {
+            let theirs = primary.as_ref().and_then(|view| view.same(row)?.config.as_ref());
+            theirs.zip(row.config.as_ref()).is_none_or(|(theirs, own)| theirs.scope == own.scope)
+        };
+        let earlier = Earlier { view: None, quick, trusted: &|row| trusted(row) && in_step(row) };
         let (key, poll) = (database.meta.key(), database.spec.poll_interval.0.unsigned_abs());
         let readings = self
             .instances
             .iter_mut()
-            .map(|(name, it)| async move { (name.clone(), it.read(context, key, poll, quick).await) });
+            .map(|(name, it)| async move { (name.clone(), it.read(context, key, poll, earlier).await) });
         let mut readings: BTreeMap<_, _> = futures::future::join_all(readings).await.into_iter().collect();
         // An open session says nothing about the password, so an instance that answers is asked again.
         for (_, witness) in self.instances.iter().filter(|(name, _)| readings.get(*name).is_some_and(Result::is_ok)) {
@@ -124,11 +135,11 @@ impl Instances {
 }
 
 impl Instance {
-    async fn read(&mut self, context: &Arc<Context>, database: &Key, poll: Duration, quick: bool) -> Reading {
+    async fn read(&mut self, context: &Arc<Context>, database: &Key, poll: Duration, earlier: Earlier<'_>) -> Reading {
         if let Some(error) = lock(&self.failure).clone() {
             return Err(error);
         }
-        let reading = self.pool.read(self.last.as_deref(), quick).await.map(Arc::new);
+        let reading = self.pool.read(Earlier { view: self.last.as_deref(), ..earlier }).await.map(Arc::new);
         self.last = reading.clone().ok();
         if let Err(error) = &reading {
             *lock(&self.failure) = Some(error.clone());
@@ -152,7 +163,7 @@ async fn probe(
         let unknown = lock(&failure).as_ref().is_some_and(|it| it.at_login && it.class == Class::Other);
         sleep(if unknown { UNKNOWN_REFUSAL } else { pause.min(poll) }).await;
         pause = pause.saturating_mul(2);
-        let error = pool.read(None, false).await.err();
+        let error = pool.read(Earlier::NONE).await.err();
         let before = std::mem::replace(&mut *lock(&failure), error.clone());
         if before.map(|it| it.class) != error.as_ref().map(|it| it.class) {
             context.cache.wake(database.clone());

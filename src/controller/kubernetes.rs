@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use http::{Method, Request, header::CONTENT_TYPE};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::{
     sync::{Mutex, Semaphore, watch},
@@ -13,7 +13,10 @@ use tokio::{
 
 use super::{cache::Cache, fence::Fence};
 use crate::{
-    api::{FINALIZER, Key, Kind, Ref},
+    api::{
+        FINALIZER, Key, Kind, Ref,
+        json::{Bounded, metadata},
+    },
     plan::step::Fault,
 };
 
@@ -56,11 +59,7 @@ pub fn path(kind: Kind, key: &Key) -> String {
     format!("{}/{}", collection(kind, &key.namespace), key.name)
 }
 
-/// An object's metadata, without its managed fields.
-fn metadata(object: &Value) -> ObjectMeta {
-    ObjectMeta { managed_fields: None, ..ObjectMeta::deserialize(&object["metadata"]).unwrap_or_default() }
-}
-
+/// The answer has no managed fields.
 pub async fn send(client: &kube::Client, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
     let content = match body {
         Some(Value::Array(_)) => "application/json-patch+json",
@@ -71,7 +70,11 @@ pub async fn send(client: &kube::Client, method: Method, path: String, body: Opt
     let request =
         Request::builder().method(method).uri(path).header(CONTENT_TYPE, content).body(body).map_err(unanswered)?;
     match timeout(TIMEOUT, client.request_text(request)).await {
-        Ok(Ok(text)) => serde_json::from_str(&text).map_err(unanswered),
+        Ok(Ok(text)) => {
+            let Bounded(mut object) = serde_json::from_str(&text).map_err(unanswered)?;
+            object.get_mut("metadata").and_then(Value::as_object_mut).map(|meta| meta.remove("managedFields"));
+            Ok(object)
+        }
         Ok(Err(kube::Error::Api(status))) => Err(Error { code: status.code, message: status.message }),
         Ok(Err(error)) => Err(unanswered(format!("the API server cannot be reached: {error}"))),
         Err(_) => Err(unanswered("the API server does not answer")),
@@ -193,8 +196,10 @@ impl Kubernetes {
         self.write(kind, key, Method::PUT, path(kind, key), object).await
     }
 
-    pub async fn delete(&self, Ref { kind, key, uid }: &Ref) -> Result<(), Error> {
-        match self.write(*kind, key, Method::DELETE, path(*kind, key), &json!({"preconditions": {"uid": uid}})).await {
+    /// `grace` is in seconds. Without it a pod has its own.
+    pub async fn delete(&self, Ref { kind, key, uid }: &Ref, grace: Option<i64>) -> Result<(), Error> {
+        let options = json!({"preconditions": {"uid": uid}, "gracePeriodSeconds": grace});
+        match self.write(*kind, key, Method::DELETE, path(*kind, key), &options).await {
             Ok(_) | Err(Error { code: 404, .. }) => Ok(()),
             Err(error) => Err(error),
         }

@@ -6,10 +6,7 @@ use std::{
 };
 
 use k8s_openapi::jiff::Timestamp;
-use tokio::{
-    sync::Semaphore,
-    time::{sleep, timeout},
-};
+use tokio::{sync::Semaphore, time::sleep};
 
 use super::{
     guard::{Guard, Purpose},
@@ -64,7 +61,7 @@ impl Login {
             return Err(DbError::new(Class::Withheld, "no login is tried, since the last one was refused"));
         }
         let in_doubt = self.guard().in_doubt();
-        let mut attempt = std::pin::pin!(within(limit, Session::open(target, &self.credentials)));
+        let mut attempt = std::pin::pin!(Session::open(target, &self.credentials, limit));
         let result = tokio::select! {
             result = &mut attempt => result,
             () = sleep(PATIENCE), if !in_doubt => {
@@ -75,10 +72,4 @@ impl Login {
         self.guard().note(instance, result.as_ref().err(), (Tick::now(), Timestamp::now()));
         result
     }
-}
-
-/// The driver has no timeouts. Past the limit the work is dropped, and with it its session.
-pub async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, DbError>>) -> Result<T, DbError> {
-    let silent = |_| DbError::new(Class::NoAnswer, format!("no answer within {limit:?}"));
-    timeout(limit, work).await.map_err(silent)?
 }

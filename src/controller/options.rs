@@ -14,7 +14,7 @@ pub struct Access {
     /// YashanDB's C client: the path of libyascli.so. It is used in place of any ODBC driver.
     #[arg(long, env = "YSTREAM_CLIENT_LIBRARY", value_name = "PATH", value_parser = driver, group = "driver")]
     client_library: Option<String>,
-    /// How long a login, or one reading of an instance, may take.
+    /// How long a login, or one query of a poll, may take.
     #[arg(long, env = "YSTREAM_QUERY_TIMEOUT", value_name = "DURATION", default_value = "10s", value_parser = positive)]
     pub query_timeout: Duration,
     /// How long a package call, or a reading of the dictionary, may take. TEST and a switchover get longer.

@@ -28,6 +28,10 @@ pub trait Effects: Shelf {
     async fn start(&mut self, jobs: Vec<Job>, vacated: BTreeSet<String>);
     /// Writes every status that can be written. Returns whether that was all of them.
     async fn report(&mut self, reports: Vec<Report>) -> bool;
+    /// The same for all of a pass's YStreamServices. It need not wait, if it tries again by itself.
+    async fn report_aside(&mut self, reports: Vec<Report>) -> bool {
+        self.report(reports).await
+    }
 }
 
 /// What one database's passes carry over.
@@ -81,7 +85,8 @@ impl Passes {
         self.memory = plan.memory;
         effects.publish(plan.notices, plan.figures);
         effects.start(plan.jobs, plan.vacated).await;
-        written &= effects.report(plan.reports).await;
+        let (aside, rest) = plan.reports.into_iter().partition(|report| report.object.kind == Kind::Service);
+        written &= effects.report_aside(aside).await & effects.report(rest).await;
         let again = (self.failing || !written).then_some(again);
         Next { wake: plan.wake.into_iter().chain(again).min(), deferred: plan.deferred }
     }

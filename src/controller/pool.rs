@@ -7,14 +7,11 @@ use std::{
 
 use tokio::time::{Instant, sleep};
 
-use super::{
-    guard::Purpose,
-    lock,
-    login::{Login, within},
-};
+use super::{guard::Purpose, lock, login::Login};
 use crate::yashan::{
     error::{Class, DbError},
-    read,
+    read::{self, Earlier},
+    rows::Timed,
     session::{Session, Target},
     view::View,
 };
@@ -30,7 +27,7 @@ pub struct Pool {
     login: Arc<Login>,
     query_timeout: Duration,
     idle: Mutex<Vec<Session>>,
-    /// When to log in again, since a role counts only from the next login.
+    /// When to log in again, since a role counts only from the next login, and a new process frees memory.
     renew_at: Mutex<Option<Instant>>,
     turn: tokio::sync::Mutex<()>,
 }
@@ -83,14 +80,14 @@ impl Pool {
     }
 
     /// Keeps the session unless its last work went unanswered.
-    pub fn give_back<T>(&self, session: Session, result: Result<T, DbError>) -> Result<T, DbError> {
+    pub fn give_back<T>(&self, mut session: Session, result: Result<T, DbError>) -> Result<T, DbError> {
+        if session.take_swelling() || result.as_ref().is_err_and(|error| error.class == Class::Privilege) {
+            self.renew_within(Duration::ZERO);
+        }
         match &result {
             // What cut this session has most likely cut the others.
             Err(DbError { class: Class::NoAnswer, .. }) => lock(&self.idle).clear(),
             _ => lock(&self.idle).push(session),
-        }
-        if result.as_ref().is_err_and(|error| error.class == Class::Privilege) {
-            self.renew_within(Duration::ZERO);
         }
         result
     }
@@ -107,9 +104,9 @@ impl Pool {
         }
     }
 
-    pub async fn read(&self, last: Option<&View>, quick: bool) -> Result<View, DbError> {
-        let view = self.read_on_any(last, quick).await?;
-        let roles = last.and_then(|last| last.roles.as_ref()).zip(view.roles.as_ref());
+    pub async fn read(&self, earlier: Earlier<'_>) -> Result<View, DbError> {
+        let view = self.read_on_any(earlier).await?;
+        let roles = earlier.view.and_then(|last| last.roles.as_ref()).zip(view.roles.as_ref());
         if roles.is_some_and(|(before, now)| before != now) {
             self.renew_within(Duration::ZERO);
         } else if view.was_denied() {
@@ -119,27 +116,35 @@ impl Pool {
             return Ok(view);
         }
         match self.renew(Purpose::Work).await {
-            Ok(()) => return self.read_on_any(Some(&view), false).await,
+            Ok(()) => return self.read_on_any(Earlier { view: Some(&view), quick: false, trusted: &|_| true }).await,
             // The session that there is still works, and the next reading must not wait for a login too.
             Err(_) => *lock(&self.renew_at) = Some(Instant::now() + RENEWAL / 10),
         }
         Ok(view)
     }
 
-    async fn read_on_any(&self, last: Option<&View>, quick: bool) -> Result<View, DbError> {
-        let (reused, began) = (!lock(&self.idle).is_empty(), Instant::now());
-        match self.read_once(last, quick).await {
+    async fn read_on_any(&self, earlier: Earlier<'_>) -> Result<View, DbError> {
+        let (idle, began) = (lock(&self.idle).pop(), Instant::now());
+        let Some(session) = idle else { return self.read_on_new(earlier).await };
+        match self.read_on(session, earlier).await {
             // A session that was cut while idle, as by a switchover, says nothing about the instance.
-            Err(DbError { class: Class::NoAnswer, .. }) if reused && began.elapsed() < self.query_timeout => {
-                self.read_once(None, false).await
+            Err(DbError { class: Class::NoAnswer, .. }) if began.elapsed() < self.query_timeout => {
+                self.read_on_new(Earlier::NONE).await
             }
             result => result,
         }
     }
 
-    async fn read_once(&self, last: Option<&View>, quick: bool) -> Result<View, DbError> {
-        let mut session = self.take().await?;
-        let result = within(self.query_timeout, read::view(&mut session, last, quick)).await;
+    async fn read_on_new(&self, earlier: Earlier<'_>) -> Result<View, DbError> {
+        let (session, began) = (self.take().await?, Instant::now());
+        self.read_on(session, earlier).await.map_err(|error| match error.class {
+            Class::NoAnswer if began.elapsed() >= self.query_timeout => DbError { class: Class::Slow, ..error },
+            _ => error,
+        })
+    }
+
+    async fn read_on(&self, mut session: Session, earlier: Earlier<'_>) -> Result<View, DbError> {
+        let result = read::view(&mut Timed(self.query_timeout, &mut session), earlier).await;
         self.give_back(session, result)
     }
 }

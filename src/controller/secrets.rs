@@ -8,10 +8,10 @@ use std::{
 use k8s_openapi::api::core::v1::Secret;
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{cache::Item, context::Context, kubernetes::Kubernetes};
+use super::{cache::Item, context::Context, kubernetes::Kubernetes, world::Named};
 use crate::{
     api::{Key, Kind},
-    plan::{children::SecretFacts, step::Fault},
+    plan::{children::SecretFacts, step::Fault, world::World},
     yashan::session::Credentials,
 };
 
@@ -20,6 +20,8 @@ pub struct Content {
     key: Key,
     uid: String,
     values: BTreeMap<String, Option<SecretString>>,
+    /// It holds a CA certificate and nothing else, so nothing in it is secret.
+    public: bool,
 }
 
 impl Content {
@@ -37,9 +39,13 @@ impl Content {
         })?;
         let data = secret.data.into_iter().flatten().map(|(name, value)| (name, String::from_utf8(value.0).ok()));
         let all = data.chain(secret.string_data.into_iter().flatten().map(|(name, value)| (name, Some(value))));
-        let known = all.filter(|(name, _)| ["username", "password", "ca.crt"].contains(&name.as_str()));
+        let all: Vec<_> = all.collect();
+        let public = all
+            .iter()
+            .all(|(name, value)| name == "ca.crt" && value.as_ref().is_some_and(|it| !it.contains("PRIVATE KEY")));
+        let known = all.into_iter().filter(|(name, _)| ["username", "password", "ca.crt"].contains(&name.as_str()));
         let values = known.map(|(name, value)| (name, value.map(Into::into))).collect();
-        Ok(Self { key: key.clone(), uid: secret.metadata.uid.unwrap_or_default(), values })
+        Ok(Self { key: key.clone(), uid: secret.metadata.uid.unwrap_or_default(), values, public })
     }
 
     pub fn text(&self, name: &str) -> Result<&str, String> {
@@ -74,8 +80,16 @@ fn missing(key: &Key) -> String {
 pub struct Secrets {
     context: Arc<Context>,
     database: Key,
-    /// With the resourceVersion that was read, or `None` for one that does not exist.
-    held: BTreeMap<Key, (Option<u64>, Result<Content, String>)>,
+    held: BTreeMap<Key, Held>,
+}
+
+struct Held {
+    /// The resourceVersion that was read, or `None` for one that does not exist.
+    version: Option<u64>,
+    facts: Result<SecretFacts, String>,
+    public: bool,
+    /// Only of the database's own, since the others are anybody's, and may be large.
+    content: Option<Result<Content, String>>,
 }
 
 impl Secrets {
@@ -83,8 +97,27 @@ impl Secrets {
         Self { context, database, held: BTreeMap::new() }
     }
 
+    /// Tells `world` of the Secrets that its database, its maintenances and its admitted resources need.
+    pub async fn refresh(&mut self, world: &mut World, named: Vec<Named>) {
+        let own = world.database.iter().flat_map(|it| it.spec.ca_secret.iter().chain([&it.spec.credentials_secret]));
+        let own: BTreeSet<_> = own.map(|secret| world.key.sibling(&secret.name)).collect();
+        let logins =
+            world.maintenances.iter().flat_map(|it| &it.spec.credentials_secret).map(|it| world.key.sibling(&it.name));
+        let authorities = named.iter().filter(|it| it.as_ca).map(|it| it.secret.clone());
+        let captures = world.admitted().filter_map(|resource| resource.capture_secret());
+        self.fetch(own.iter().cloned().chain(logins).chain(authorities).chain(captures).collect(), &own).await;
+        world.secrets = self.held.iter().map(|(key, held)| (key.clone(), held.facts.clone())).collect();
+        for Named { secret, by, as_ca } in named {
+            match self.held.get(&secret).map(|held| held.public) {
+                Some(true) if as_ca => {}
+                None if as_ca => _ = world.reserved.entry(secret).or_default(),
+                _ => _ = world.reserved.insert(secret, Some(by)),
+            }
+        }
+    }
+
     /// A Secret that cannot be fetched now stays as it was last read.
-    pub async fn refresh(&mut self, wanted: BTreeSet<Key>) {
+    async fn fetch(&mut self, wanted: BTreeSet<Key>, own: &BTreeSet<Key>) {
         let cache = &self.context.cache;
         for (key, _) in self.held.extract_if(.., |key, _| !wanted.contains(key)) {
             cache.follow_secret(&key, &self.database, false);
@@ -97,23 +130,25 @@ impl Secrets {
                 Some(Item::Secret(version)) => Some(*version),
                 _ => None,
             });
-            if self.held.get(&key).is_some_and(|(held, _)| *held == version) {
+            if self.held.get(&key).is_some_and(|it| it.version == version && it.content.is_some() == own.contains(&key))
+            {
                 continue;
             }
             match Content::read(&self.context.kubernetes, &key).await {
                 Err(Fault::Unavailable(error)) => tracing::warn!("cannot read Secret {key}: {error}"),
-                content => drop(self.held.insert(key, (version, content.map_err(|fault| fault.to_string())))),
+                content => {
+                    let content = content.map_err(|fault| fault.to_string());
+                    let facts = content.as_ref().map_err(Clone::clone).and_then(|it| Ok(it.credentials()?.1));
+                    let public = content.as_ref().map_or(version.is_none(), |it| it.public);
+                    let content = own.contains(&key).then_some(content);
+                    self.held.insert(key, Held { version, facts, public, content });
+                }
             }
         }
     }
 
     pub fn get(&self, key: &Key) -> Option<Result<&Content, String>> {
-        self.held.get(key).map(|(_, content)| content.as_ref().map_err(Clone::clone))
-    }
-
-    pub fn facts(&self) -> BTreeMap<Key, Result<SecretFacts, String>> {
-        let facts = |content: &Result<Content, String>| Ok(content.as_ref().map_err(Clone::clone)?.credentials()?.1);
-        self.held.iter().map(|(key, (_, content))| (key.clone(), facts(content))).collect()
+        Some(self.held.get(key)?.content.as_ref()?.as_ref().map_err(Clone::clone))
     }
 }
 

@@ -29,36 +29,55 @@ pub fn watched(world: &mut World, store: &Store, options: &Options) {
     let owners: BTreeSet<_> =
         world.ledger.iter().flatten().flat_map(|ledger| ledger.claims.values().map(|claim| &claim.owner)).collect();
     let unseen = |owner: &&&Key| {
-        !options.watches(&owner.namespace) || matches!(store.get(Kind::Service, owner), Some(Item::Unreadable))
+        !options.watches(&owner.namespace) || matches!(store.get(Kind::Service, owner), Some(Item::Unreadable(_)))
     };
     world.unseen = owners.iter().filter(unseen).map(|owner| (*owner).clone()).collect();
     for key in owners.into_iter().chain(world.resources.iter().map(|it| it.key())).map(Names::pod) {
-        if let Some(Item::Pod(pod, _)) = store.get(Kind::Pod, &key) {
+        if let Some(Item::Pod(pod)) = store.get(Kind::Pod, &key) {
             world.pods.insert(key, pod.clone());
         }
     }
     for Names { config_map, service, .. } in world.resources.iter().map(|it| &it.children) {
         for (kind, key) in [(Kind::ConfigMap, config_map), (Kind::DnsService, service), (Kind::EndpointSlice, service)]
         {
-            if let Some(Item::Child(child, _)) = store.get(kind, key) {
+            if let Some(Item::Child(child)) = store.get(kind, key) {
                 world.children.insert((kind, key.clone()), child.clone());
             }
         }
     }
 }
 
-/// The Secrets that the database, its resources and its maintenances name.
-pub fn secrets(world: &World) -> BTreeSet<Key> {
-    let own = world.database.iter().flat_map(|it| it.spec.ca_secret.iter().chain([&it.spec.credentials_secret]));
-    let beside = own.chain(world.maintenances.iter().flat_map(|it| &it.spec.credentials_secret));
-    let captures = world.resources.iter().filter_map(|resource| resource.capture_secret());
-    beside.map(|secret| world.key.sibling(&secret.name)).chain(captures).collect()
+/// A Secret that a capture pod would get, and that a database or a maintenance names.
+pub struct Named {
+    pub secret: Key,
+    pub by: String,
+    pub as_ca: bool,
+}
+
+/// By those of any database.
+pub fn named_elsewhere(world: &World, store: &Store) -> Vec<Named> {
+    let mounted: BTreeSet<_> = world.admitted().flat_map(|it| it.pod_secrets()).collect();
+    let namespaces: BTreeSet<_> = mounted.iter().map(|key| &key.namespace).collect();
+    let mut named = Vec::new();
+    for (kind, namespace) in namespaces
+        .into_iter()
+        .flat_map(|it| [Kind::Database, Kind::AnyDatabase, Kind::Maintenance].map(|kind| (kind, it)))
+    {
+        for (key, item) in store.in_namespace(kind, namespace) {
+            for (name, as_ca) in item.secrets().into_iter().zip([false, true]) {
+                let secret = name.map(|name| key.sibling(name)).filter(|secret| mounted.contains(secret));
+                named.extend(secret.map(|secret| Named { secret, by: format!("{kind} {key}"), as_ca }));
+            }
+        }
+    }
+    named
 }
 
 /// Changes when an object is made or edited, or asked to try again or for fresh figures.
 pub fn requests(world: &World) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for meta in world.metas() {
+    let others = world.database.iter().map(|it| &it.meta).chain(world.maintenances.iter().map(|it| &it.meta));
+    for meta in others.chain(world.admitted().map(|it| &it.meta)) {
         (&meta.id.uid, meta.generation, meta.annotation(RETRY), meta.annotation(REFRESH)).hash(&mut hasher);
     }
     hasher.finish()

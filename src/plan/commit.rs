@@ -102,6 +102,7 @@ pub fn save(facts: &mut Facts, leaving: bool) -> Save {
     let changed = stored.is_none_or(|stored| if due { ledger != stored } else { !ledger.same_at_rest(stored) });
     if changed || world.storage.behind || (!world.storage.protected && database.is_some_and(|meta| !meta.deleting)) {
         facts.memory.ledger_saved_at = facts.now;
+        facts::room::fit(facts);
         return Save::Write;
     }
     Save::Nothing

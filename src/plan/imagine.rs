@@ -15,7 +15,6 @@ use super::{
     moves,
     state::State,
     step::{Job, Manifest, Notice, Step},
-    text::cut,
     world::World,
 };
 use crate::{
@@ -103,7 +102,7 @@ impl Course {
         let line = |(step, why): &(Step, String)| {
             let stops = matches!(step, Step::Call { call: Call::Stop { .. }, .. });
             let text = if stops { format!("{step}: {why}") } else { step.to_string() };
-            cut(&text.replace(&THEN.to_string(), "<the current SCN>"), 4500)
+            super::text::line(&text.replace(&THEN.to_string(), "<the current SCN>"), 4500)
         };
         first.into_iter().chain(self.steps.iter().map(line)).collect()
     }
@@ -140,6 +139,7 @@ pub fn imagine(world: &mut World, step: &Step) {
             world.children.extend(Child::new(manifest).map(|child| ((manifest.kind(), key.clone()), child.into())));
         }
         Step::Delete(object) if object.kind == Kind::Pod => drop(world.pods.remove(&object.key)),
+        Step::Hurry(pod, _) => drop(world.pods.remove(&pod.key)),
         Step::Delete(object) => drop(world.children.remove(&(object.kind, object.key.clone()))),
         _ => {}
     }
@@ -160,6 +160,7 @@ fn imagine_call(view: &mut View, name: &ServerName, call: &Call, node_id: &str) 
             error: String::new(),
             internal: false,
             config: Some(Arc::default()),
+            listed_at: view.at,
             sent: Some(Default::default()),
         };
         rows.insert(name.clone(), row);
@@ -170,7 +171,7 @@ fn imagine_call(view: &mut View, name: &ServerName, call: &Call, node_id: &str) 
         (Call::Stop { force: false }, _) => row.status = Status::Stopped,
         (Call::Drop, _) => drop(rows.remove(name)),
         (Call::AddTables(added), Some(config)) => {
-            config.scope.tables.extend(added.tables.iter().cloned());
+            config.scope.tables.extend(added.tables.iter());
             config.scope.schemas.extend(added.schemas.iter().cloned());
         }
         (Call::DropTables(removed), Some(config)) => config.scope = config.scope.minus(removed),

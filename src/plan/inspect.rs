@@ -37,12 +37,12 @@ pub fn inspect(world: &World, users: &BTreeMap<Key, Ident>) -> Option<Inspection
     let (mut status, _) = report::database::status(&facts, world.database.as_ref()?);
     status.prerequisites.extend(preflight::closed_dictionary(&facts).filter(|_| world.resources.is_empty()));
     let outlook = |resource: &super::resource::Resource| {
-        let basis = resource.wanted.as_ref().ok().zip(world.dictionary.as_ref()).zip(facts.primary());
+        let basis = facts.wanted(resource).ok().zip(world.dictionary.as_ref()).zip(facts.primary());
         let hinders = |state: &&State| {
             matches!(state.standing, Standing::Waiting | Standing::Stalled) && state.reason != Reason::PreflightFailed
         };
         // A fault in the spec comes last in the rules, since a service that runs is not stopped for it.
-        let invalid = resource.wanted.as_ref().err().map(|why| Reason::InvalidSpec.stalled(why));
+        let invalid = facts.wanted(resource).err();
         let user = resource.capture_secret().and_then(|secret| users.get_key_value(&secret));
         Outlook {
             findings: basis.map(|((wanted, dictionary), primary)| {

@@ -48,11 +48,12 @@ pub enum Timer {
     Away(String),
     /// The pod with this UID exists.
     Pod(String),
-    /// It is terminating.
-    Ending(String),
+    /// It is terminating, with this grace period.
+    Ending(String, SignedDuration),
     /// It is Ready, after this many restarts.
     Ready(String, i32),
-    NoPod(ServerName),
+    /// This resource has no pod.
+    NoPod(Key),
 }
 
 /// One subject's jobs.

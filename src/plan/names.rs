@@ -43,6 +43,12 @@ impl Names {
         database.sibling(fit(&database.name, "-ledger", 253))
     }
 
+    /// Whether a ConfigMap is the ledger of a database whose name is anybody's text.
+    pub fn is_ledger(key: &Key, database: &Key) -> bool {
+        Self::ledger(database) == *key
+            && database.name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-.".contains(&it))
+    }
+
     pub fn default_server(owner: &Key) -> ServerName {
         let full = format!("{}_{}", owner.namespace, owner.name);
         let name = if full.len() <= 64 { full } else { hashed(&full, &owner.to_string(), "", 64) };

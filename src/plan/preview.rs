@@ -23,8 +23,10 @@ pub struct Preview {
 
 pub fn of_suspended(facts: &Facts) -> BTreeMap<Key, Preview> {
     let all = facts.spec.suspend || facts.restored().is_some();
-    let suspended =
-        facts.world.resources.iter().filter(|it| facts.world.database.is_some() && (all || it.spec.suspend));
+    let suspended = facts
+        .world
+        .admitted()
+        .filter(|it| (all || it.spec.suspend) && !facts.world.unwritable.contains(&it.meta.id.uid));
     let suspended: Vec<_> = suspended.collect();
     if suspended.is_empty() {
         return BTreeMap::new();

@@ -49,6 +49,12 @@ impl Resource {
         }
     }
 
+    /// Without the spec's own text of the scope, which takes several times the memory of `wanted`.
+    pub fn slim(mut self) -> Self {
+        (self.spec.scope.tables, self.spec.scope.schemas) = Default::default();
+        self
+    }
+
     pub fn key(&self) -> &Key {
         self.meta.key()
     }
@@ -62,11 +68,11 @@ impl Resource {
     pub fn move_to(&self) -> Option<Result<Key, String>> {
         let text = self.meta.annotation(MOVE_TO)?.trim();
         let (namespace, name) = text.split_once('/').unwrap_or((&self.key().namespace, text));
-        let fits = |part: &str| {
+        let fits = |part: &str, bytes| {
             let allowed = |c: u8| c.is_ascii_lowercase() || c.is_ascii_digit() || b"-.".contains(&c);
-            (1..=253).contains(&part.len()) && part.bytes().all(allowed)
+            (1..=bytes).contains(&part.len()) && part.bytes().all(allowed)
         };
-        let key = (fits(namespace) && fits(name)).then(|| Key::new(namespace, name));
+        let key = (fits(namespace, 63) && fits(name, 253)).then(|| Key::new(namespace, name));
         Some(key.ok_or_else(|| format!("the annotation {MOVE_TO} names no YStreamService; write NAMESPACE/NAME")))
     }
 
@@ -83,12 +89,19 @@ impl Resource {
     pub fn capture_secret(&self) -> Option<Key> {
         self.spec.capture.as_ref().map(|capture| self.key().sibling(&capture.credentials_secret.name))
     }
+
+    /// Every Secret that its pod would get.
+    pub fn pod_secrets(&self) -> impl Iterator<Item = Key> {
+        let names = self.spec.capture.iter().flat_map(|it| it.template.secrets().chain([&it.credentials_secret.name]));
+        names.map(|name| self.key().sibling(name))
+    }
 }
 
 pub fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
     fn parse<T: FromStr<Err = String>>(field: &str, text: &str) -> Result<T, String> {
         text.parse().map_err(|error| format!("{field}: {error}"))
     }
+    spec.capture.iter().try_for_each(|capture| capture.template.check())?;
     let scope = Scope {
         tables: spec.scope.tables.iter().map(|text| parse("scope.tables", text)).collect::<Result<_, _>>()?,
         schemas: spec.scope.schemas.iter().map(|text| parse("scope.schemas", text)).collect::<Result<_, _>>()?,

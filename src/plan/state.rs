@@ -36,7 +36,7 @@ reasons! {
     Running Stopped NotCreated
     // A service that waits, or needs a person.
     NoEligibleInstance InstanceUnreachable StandbyDisconnected PodTerminating KubernetesUnavailable
-    InvalidSpec NamespaceNotAllowed Conflict Moved ServiceLost Expired InvalidStart PreflightFailed NoFreeSlot
+    InvalidSpec NamespaceNotAllowed LimitExceeded Conflict Moved ServiceLost Expired InvalidStart PreflightFailed NoFreeSlot
     ScopeNarrowed DriftPersists ArchivesMissing LogGone CallFailed PodRefused WriteRefused CaptureFailing
     // The detail conditions.
     Started Attached NoClient NotAcknowledging Capturable NotCapturable NotChecked WithinLimits ArchiveLimit

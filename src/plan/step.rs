@@ -125,13 +125,15 @@ pub enum Step {
     Create(Key, Manifest),
     Replace(Key, Manifest),
     Delete(Ref),
+    /// Cuts the grace period of a terminating pod to this many seconds.
+    Hurry(Ref, i64),
 }
 
 /// What the API server is asked again before a STOP, a DROP or a change of owner, since a watch may lag.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Check {
-    /// The pod is gone, or is the one with this UID, which is past its grace period.
-    NoPod { key: Key, overdue: Option<String> },
+    /// A resource's pod is gone, or is the one with this UID, which is past its grace period.
+    NoPod { owner: Key, overdue: Option<String> },
     /// The pod is gone, or is for another service.
     NoConsumer { key: Key, service: ServerName },
     /// The YStreamService has this UID and generation or, with `None`, its spec gives none of `names`.
@@ -217,7 +219,7 @@ impl Step {
             Self::CheckPod { .. } => StepKind::Write(Kind::Pod),
             Self::TrimSecret { .. } => StepKind::Write(Kind::Secret),
             Self::Create(_, manifest) | Self::Replace(_, manifest) => StepKind::Write(manifest.kind()),
-            Self::Delete(_) => StepKind::Delete,
+            Self::Delete(_) | Self::Hurry(..) => StepKind::Delete,
         }
     }
 
@@ -233,7 +235,8 @@ impl Step {
 
     /// Whether it is worth a line in a preview.
     pub fn is_visible(&self) -> bool {
-        self.changes().is_some() || matches!(self, Self::Create(..) | Self::Replace(..) | Self::Delete(_))
+        self.changes().is_some()
+            || matches!(self, Self::Create(..) | Self::Replace(..) | Self::Delete(_) | Self::Hurry(..))
     }
 }
 
@@ -246,6 +249,7 @@ impl fmt::Display for Step {
             Self::Create(key, manifest) => write!(f, "create {} {}", manifest.kind(), key.name),
             Self::Replace(key, manifest) => write!(f, "update {} {}", manifest.kind(), key.name),
             Self::Delete(object) => write!(f, "delete {} {}", object.kind, object.key.name),
+            Self::Hurry(pod, seconds) => write!(f, "cut the grace period of Pod {} to {seconds}s", pod.key.name),
             other => f.write_str(other.kind().name()),
         }
     }

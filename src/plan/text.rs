@@ -25,6 +25,28 @@ pub fn cut(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes - 3)]) }
 }
 
+/// Whether a character could end a line, steer a terminal, or reorder the text around it.
+pub fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// With those characters written out, as in `\n`.
+pub fn plain(text: &str) -> String {
+    text.chars().fold(String::with_capacity(text.len()), |mut plain, c| {
+        if is_unsafe(c) {
+            plain.extend(c.escape_default())
+        } else {
+            plain.push(c)
+        }
+        plain
+    })
+}
+
+/// For a message that may quote anybody's text: [`plain`], and [`cut`].
+pub fn line(text: &str, bytes: usize) -> String {
+    cut(&plain(&text[..text.floor_char_boundary(bytes + 4)]), bytes)
+}
+
 /// To the second, as Kubernetes stores times.
 pub fn whole(time: Timestamp) -> Timestamp {
     Timestamp::from_second(time.as_second()).unwrap_or(time)

@@ -49,6 +49,11 @@ pub struct World {
     pub children: BTreeMap<(Kind, Key), Arc<Child>>,
     /// The Secrets that resources and maintenances name, or what is wrong with each.
     pub secrets: BTreeMap<Key, Result<SecretFacts, String>>,
+    /// The Secrets that a capture pod would get, and that any database or maintenance names, with which one.
+    /// `None` if it is a CA that cannot be read now, and so may hold nothing secret.
+    pub reserved: BTreeMap<Key, Option<String>>,
+    /// The UIDs of the resources whose last status could not be written.
+    pub unwritable: BTreeSet<String>,
     /// Subjects that had a job under way when the observation began.
     pub busy: BTreeSet<Subject>,
     /// The API server is too busy for new services. Those that exist go on as ever.
@@ -106,6 +111,8 @@ impl World {
             pods: BTreeMap::new(),
             children: BTreeMap::new(),
             secrets: BTreeMap::new(),
+            reserved: BTreeMap::new(),
+            unwritable: BTreeSet::new(),
             busy: BTreeSet::new(),
             crowded: false,
         }
@@ -113,6 +120,13 @@ impl World {
 
     pub fn ledger(&self) -> Option<&Ledger> {
         self.ledger.as_ref().ok()?.as_deref()
+    }
+
+    /// The resources whose namespace may use the database.
+    pub fn admitted(&self) -> impl Iterator<Item = &Resource> {
+        let allowed =
+            |it: &&Resource| self.database.as_ref().is_some_and(|db| db.spec.allows(&self.key, &it.key().namespace));
+        self.resources.iter().map(|it| &**it).filter(allowed)
     }
 
     /// The database, its maintenances and its resources.

@@ -99,7 +99,7 @@ impl Sim {
             unseen: Default::default(),
             maintenances: Vec::new(),
         };
-        let effects = foresee::effects(&stored, &change);
+        let (effects, _) = foresee::effects(&stored, &change);
         self.log(|| format!("the plan: {effects:#?}"));
 
         let before: BTreeMap<Key, Seen> =

@@ -33,7 +33,7 @@ use crate::{
     },
     yashan::{
         dictionary::Dictionary,
-        read,
+        read::{self, Earlier},
         view::{Link, View},
     },
 };
@@ -160,10 +160,11 @@ impl Sim {
         for listed in &cache.database.spec.instances {
             let place = instance(&listed.name);
             let last = self.operator.views.remove(&place);
-            let view = read::view(&mut Session::new(self, place), last.as_deref(), quick)
-                .now_or_never()
-                .unwrap()
-                .map(Arc::new);
+            let view =
+                read::view(&mut Session::new(self, place), Earlier { view: last.as_deref(), quick, ..Earlier::NONE })
+                    .now_or_never()
+                    .unwrap()
+                    .map(Arc::new);
             self.operator.views.extend(view.iter().map(|view| (place, view.clone())));
             world.views.insert(listed.name.clone(), view);
         }

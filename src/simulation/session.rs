@@ -9,7 +9,7 @@ use super::{Sim, cluster::START};
 use crate::{
     clock::Tick,
     yashan::{
-        error::{Class, DbError},
+        error::DbError,
         rows::{Answer, Source},
     },
 };
@@ -95,6 +95,9 @@ impl<'a> Session<'a> {
     fn answer(&self, query: &str) -> Answer {
         let Self { sim, instance } = *self;
         let (list, rest) = query.split_once(" FROM ").unwrap();
+        if list.contains("COUNT(*)") {
+            return self.grouped(list, rest);
+        }
         let view = rest.split(' ').next().unwrap();
         if view == "DUAL" {
             return Ok(vec![vec![sim.database.group_id().to_string()]]);
@@ -130,6 +133,36 @@ impl<'a> Session<'a> {
     }
 }
 
+impl Session<'_> {
+    /// A query with `GROUP BY` on columns, and perhaps on a `CASE` of lower bounds for NEXT_CHANGE#.
+    fn grouped(&self, list: &str, rest: &str) -> Answer {
+        let items: Vec<_> = list.trim_start_matches("SELECT ").split(", ").collect();
+        let parts = |item| -> (&str, &str) { str::trim_end_matches(item, ')').split_once('(').unwrap_or(("", item)) };
+        let plain = items.iter().map(|item| if *item == "COUNT(*)" { items[0] } else { parts(item).1 });
+        let rows = self.answer(&format!("SELECT {} FROM {rest}", plain.collect::<Vec<_>>().join(", ")))?;
+        let bounds: Vec<i64> =
+            rest.split(">= ").skip(1).map(|it| it.split(' ').next().unwrap().parse().unwrap()).collect();
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for row in rows {
+            let cells = || items.iter().zip(&row);
+            let scn = cells().find(|(item, _)| item.contains("NEXT_CHANGE#")).and_then(|(_, cell)| cell.parse().ok());
+            let key: Vec<_> = cells().filter(|(item, _)| !item.contains('(')).map(|(_, cell)| cell.clone()).collect();
+            groups.entry((key, bounds.iter().filter(|bound| scn >= Some(**bound)).count())).or_default().push(row);
+        }
+        let cell = |rows: &[Vec<String>], index: usize| {
+            let numbers: Result<Vec<i64>, _> = rows.iter().map(|row| row[index].parse()).collect();
+            match (parts(items[index]).0, numbers) {
+                ("COUNT", _) => rows.len().to_string(),
+                ("MIN", Ok(numbers)) => numbers.iter().min().unwrap().to_string(),
+                ("MAX", Ok(numbers)) => numbers.iter().max().unwrap().to_string(),
+                ("SUM", Ok(numbers)) => numbers.iter().sum::<i64>().to_string(),
+                _ => rows[0][index].clone(),
+            }
+        };
+        Ok(groups.values().map(|rows| (0..items.len()).map(|index| cell(rows, index)).collect()).collect())
+    }
+}
+
 impl Source for Session<'_> {
     fn now(&self) -> Tick {
         self.sim.tick()
@@ -142,7 +175,7 @@ impl Source for Session<'_> {
             return Err(DbError { at_login: true, ..DbError::from_driver(0, &refusal) });
         }
         if self.sim.elsewhere.is_none() && !self.sim.answers(self.instance) {
-            return Err(DbError::new(Class::NoAnswer, "no answer"));
+            return Err(DbError::unreachable("no answer"));
         }
         Ok(queries.map(|query| self.answer(query)))
     }

@@ -152,6 +152,7 @@ impl Sim {
                 self.written(object.kind);
                 Ok(())
             }
+            Step::Hurry(..) => unreachable!("no pod here has a grace period past a limit"),
             Step::CheckPod { .. } | Step::TrimSecret { .. } | Step::TryLogin { .. } => Ok(()),
         };
         (answer, 0)
@@ -197,8 +198,12 @@ fn translate(service: &ServerName, call: &Call) -> model::Call {
     let name = service.0.clone();
     match call {
         Call::Create { scn, .. } => model::Call::Create { name, connect_user: String::new(), start_scn: Some(scn.0) },
-        Call::AddTables(it) => model::Call::AddTables { name, tables: list(&it.tables), schemas: list(&it.schemas) },
-        Call::DropTables(it) => model::Call::DropTables { name, tables: list(&it.tables), schemas: list(&it.schemas) },
+        Call::AddTables(it) => {
+            model::Call::AddTables { name, tables: list(&it.tables.iter().collect()), schemas: list(&it.schemas) }
+        }
+        Call::DropTables(it) => {
+            model::Call::DropTables { name, tables: list(&it.tables.iter().collect()), schemas: list(&it.schemas) }
+        }
         Call::SetParameter(it, value) => {
             model::Call::SetParameter { name, parameter: it.name().into(), value: it.spell(*value) }
         }

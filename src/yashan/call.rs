@@ -1,7 +1,5 @@
 //! The calls of `DBMS_YSTREAM_ADM`, as SQL.
 
-use std::collections::BTreeSet;
-
 use super::{
     names::{Ident, Scn, ServerName},
     scope::Scope,
@@ -68,7 +66,7 @@ impl Call {
                 format!(", {}, {scn}", user.as_ref().map_or("NULL".into(), |user| literal(&user.to_string())))
             }
             Self::AddTables(scope) | Self::DropTables(scope) => {
-                format!(", {}, {}", list(&scope.tables), list(&scope.schemas))
+                format!(", {}, {}", list(scope.tables.iter()), list(scope.schemas.iter()))
             }
             Self::SetParameter(parameter, value) => {
                 format!(", {}, {}", literal(parameter.name()), literal(&parameter.spell(*value)))
@@ -91,11 +89,9 @@ pub fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
-fn list<T: ToString>(items: &BTreeSet<T>) -> String {
-    if items.is_empty() {
-        return "NULL".into();
-    }
-    literal(&items.iter().map(T::to_string).collect::<Vec<_>>().join(","))
+fn list(items: impl Iterator<Item = impl ToString>) -> String {
+    let items: Vec<_> = items.map(|item| item.to_string()).collect();
+    if items.is_empty() { "NULL".into() } else { literal(&items.join(",")) }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,6 +9,7 @@ use super::{
     names::{Ident, Scn, TableName},
     release::Release,
     rows::{Answer, Source, columns, integer},
+    tables::{Builder, Tables},
 };
 use crate::clock::Tick;
 
@@ -17,6 +18,8 @@ pub type Part<T> = Result<T, DbError>;
 
 /// The schemas to read, in upper case so that near misses come too. `None` is all of them.
 pub type Owners = Option<BTreeSet<String>>;
+
+const HEAP: &str = "HEAP";
 
 /// The views that a poll does without in silence, each with what it is read for.
 const OPTIONAL_VIEWS: [(&str, &str); 4] = [
@@ -33,19 +36,18 @@ pub struct Dictionary {
     pub owners: Owners,
     /// Whether the user could read the services' scopes then. If that has changed, so have its grants.
     pub saw_scopes: bool,
-    /// Every table, with its type.
-    pub tables: Part<BTreeMap<TableName, String>>,
+    pub tables: Part<Catalogue>,
     /// Temporary tables, and those that store a nested table.
-    pub auxiliary: Part<BTreeSet<TableName>>,
-    pub nologging: Part<BTreeSet<TableName>>,
+    pub auxiliary: Part<Tables>,
+    pub nologging: Part<Tables>,
     /// Tables with supplemental logging of their own.
-    pub logged: Part<BTreeSet<TableName>>,
+    pub logged: Part<Tables>,
     pub identity_columns: Part<Columns>,
     pub virtual_columns: Part<Columns>,
     pub dictionary_columns: Part<Columns>,
-    pub encrypted: Part<BTreeSet<TableName>>,
-    pub encrypted_columns: Part<BTreeSet<TableName>>,
-    pub unordered_sequences: Part<BTreeSet<TableName>>,
+    pub encrypted: Part<Tables>,
+    pub encrypted_columns: Part<Tables>,
+    pub unordered_sequences: Part<Tables>,
     /// Every user, with the status of the account.
     pub users: Part<BTreeMap<Ident, String>>,
     pub system_users: Part<BTreeSet<Ident>>,
@@ -74,7 +76,7 @@ impl Dictionary {
             at,
             owners: None,
             saw_scopes: true,
-            tables: Ok(tables.into_iter().map(|name| (name, "HEAP".into())).collect()),
+            tables: Ok(Catalogue { names: tables.into_iter().collect(), types: BTreeMap::new() }),
             auxiliary: none(),
             nologging: none(),
             logged: none(),
@@ -94,6 +96,20 @@ impl Dictionary {
             transactions: none(),
             heartbeat: None,
         }
+    }
+}
+
+/// Every table, with its type.
+#[derive(Clone, Debug)]
+pub struct Catalogue {
+    pub names: Tables,
+    /// Those that are not HEAP tables.
+    pub types: BTreeMap<String, Tables>,
+}
+
+impl Catalogue {
+    pub fn type_of(&self, name: &TableName) -> &str {
+        self.types.iter().find(|(_, tables)| tables.contains(name)).map_or(HEAP, |(kind, _)| kind)
     }
 }
 
@@ -131,17 +147,33 @@ impl Dictionary {
 }
 
 /// An instance that is busy for a moment has not shown that a check cannot be made.
-/// The answers come with the grants for those views that are closed.
-async fn ask<const N: usize>(
-    session: &mut impl Source,
-    queries: [&str; N],
-    release: Option<Release>,
-) -> Result<([Answer; N], Vec<String>), DbError> {
-    let mut answers = session.select(queries).await?;
-    let lacking = grants::advise(&mut answers, &queries, release);
+fn settled<const N: usize>(answers: [Answer; N]) -> Result<[Answer; N], DbError> {
     let passing = answers.iter().filter_map(|answer| answer.as_ref().err()).find(|error| error.is_transient()).cloned();
-    passing.map_or(Ok((answers, lacking)), Err)
+    passing.map_or(Ok(answers), Err)
 }
+
+/// What needs no release and no schema. The first comes first, so that a grant in mid-reading cannot vouch for
+/// views that were read before it.
+const GENERAL: [&str; 15] = [
+    "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0",
+    grants::VERSION,
+    // On a cluster, V$TRANSACTION has only this instance's.
+    "SELECT START_SCN FROM GV$TRANSACTION WHERE STATUS = 'OPEN'",
+    "SELECT START_SCN FROM V$TRANSACTION WHERE STATUS = 'OPEN'",
+    "SELECT USERNAME, ACCOUNT_STATUS FROM DBA_USERS",
+    "SELECT USERNAME FROM DBA_USERS WHERE DATABASE_MAINTAINED = 'Y'",
+    grants::OWN_PRIVILEGES,
+    grants::ROLES_PRIVILEGES,
+    grants::OWN_ROLES,
+    "SELECT GRANTEE, GRANTED_ROLE FROM DBA_ROLE_PRIVS",
+    "SELECT GRANTEE, PRIVILEGE FROM DBA_SYS_PRIVS WHERE PRIVILEGE IN ('YSTREAM_CAPTURE', 'CREATE SESSION')",
+    // Those of `OPTIONAL_VIEWS`.
+    "SELECT 1 FROM V$ARCHIVED_LOG WHERE 1 = 0",
+    "SELECT 1 FROM V$YSTREAM_STAT WHERE 1 = 0",
+    "SELECT 1 FROM V$REPLICATION_STATUS WHERE 1 = 0",
+    "SELECT 1 FROM GV$INSTANCE WHERE 1 = 0",
+];
+const OF_USERS: std::ops::Range<usize> = 4..11;
 
 /// For a view without which the others of its kind are not looked at: its fix then covers those too.
 fn with_all(mut answer: Answer, lacking: &[String]) -> Answer {
@@ -157,10 +189,12 @@ pub async fn read(
     beats: Option<TableName>,
 ) -> Result<Dictionary, DbError> {
     let at = session.now();
-    // First, so that a grant in mid-reading cannot vouch for the views that were read before it.
-    let [version, scopes] =
-        ask(session, [grants::VERSION, "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0"], None).await?.0;
-    let release = grants::release(&version);
+    let mut general = settled(session.select(GENERAL).await?)?;
+    let release = grants::release(&general[1]);
+    grants::advise(&mut general, &GENERAL, release);
+    let for_users = grants::advise(&mut general[OF_USERS], &GENERAL[OF_USERS], release);
+    let [scopes, _, everywhere, here, rest @ ..] = general;
+    let [users, system_users, direct, through_roles, roles, all_roles, all_privileges, probes @ ..] = rest;
     if let Some((owners, table)) = owners.as_mut().zip(beats.as_ref()) {
         owners.insert(table.schema.as_str().to_ascii_uppercase());
     }
@@ -182,54 +216,38 @@ pub async fn read(
         true => "VIRTUAL_COLUMN = 'YES' AND USER_GENERATED = 'Y'",
         false => "1 = 0",
     };
-    let (answers, for_tables) = ask(
-        session,
-        [
-            &format!("SELECT OWNER, TABLE_NAME, TABLE_TYPE FROM DBA_TABLES WHERE {owner}"),
-            &format!("{} AND (\"TEMPORARY\" = 'Y' OR \"NESTED\" = 'Y')", from("DBA_TABLES")),
-            &format!("{} AND \"LOGGING\" = 'N'", from("DBA_TABLES")),
-            &from("DBA_LOG_GROUPS"),
-            &with("IDENTITY_COLUMN = 'Y'"),
-            &with(is_virtual),
-            &with("COLUMN_ENCODING LIKE 'DICTIONARY%'"),
-            &from("DBA_TAB_ENCRYPTED"),
-            &from("DBA_ENCRYPTED_COLUMNS"),
-            &format!(
-                "SELECT SEQUENCE_OWNER, SEQUENCE_NAME, ORDER_FLAG FROM DBA_SEQUENCES WHERE {}",
-                only("SEQUENCE_OWNER")
-            ),
-        ],
-        release,
-    )
-    .await?;
-    let [tables, auxiliary, nologging, logged, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] =
+    let queries: [&str; 10] = [
+        &format!("SELECT OWNER, TABLE_NAME, TABLE_TYPE FROM DBA_TABLES WHERE {owner}"),
+        &from("DBA_LOG_GROUPS"),
+        &format!("{} AND (\"TEMPORARY\" = 'Y' OR \"NESTED\" = 'Y')", from("DBA_TABLES")),
+        &format!("{} AND \"LOGGING\" = 'N'", from("DBA_TABLES")),
+        &with("IDENTITY_COLUMN = 'Y'"),
+        &with(is_virtual),
+        &with("COLUMN_ENCODING LIKE 'DICTIONARY%'"),
+        &from("DBA_TAB_ENCRYPTED"),
+        &from("DBA_ENCRYPTED_COLUMNS"),
+        &format!(
+            "SELECT SEQUENCE_OWNER, SEQUENCE_NAME, ORDER_FLAG FROM DBA_SEQUENCES WHERE {}",
+            only("SEQUENCE_OWNER")
+        ),
+    ];
+    // The first two may have a row for every table.
+    let [of_tables, of_groups, exceptions @ ..] = queries;
+    let (mut all, mut types, mut with_group) =
+        (Builder::default(), BTreeMap::<String, Builder>::new(), Builder::default());
+    let table = |[schema, table, kind]: [String; 3]| {
+        all.push(&schema, &table);
+        if kind != HEAP {
+            types.entry(kind).or_default().push(&schema, &table);
+        }
+    };
+    let tables = session.scan(of_tables, table).await?;
+    let logged = session.scan(of_groups, |[schema, table]| with_group.push(&schema, &table)).await?;
+    let [a, b, c, d, e, f, g, h] = session.select(exceptions).await?;
+    let mut answers = settled([tables, logged, a, b, c, d, e, f, g, h])?;
+    let for_tables = grants::advise(&mut answers, &queries, release);
+    let [tables, logged, auxiliary, nologging, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] =
         answers;
-    let ([users, system_users, direct, through_roles, roles, all_roles, all_privileges], for_users) = ask(
-        session,
-        [
-            "SELECT USERNAME, ACCOUNT_STATUS FROM DBA_USERS",
-            "SELECT USERNAME FROM DBA_USERS WHERE DATABASE_MAINTAINED = 'Y'",
-            grants::OWN_PRIVILEGES,
-            grants::ROLES_PRIVILEGES,
-            grants::OWN_ROLES,
-            "SELECT GRANTEE, GRANTED_ROLE FROM DBA_ROLE_PRIVS",
-            "SELECT GRANTEE, PRIVILEGE FROM DBA_SYS_PRIVS WHERE PRIVILEGE IN ('YSTREAM_CAPTURE', 'CREATE SESSION')",
-        ],
-        release,
-    )
-    .await?;
-    let ([everywhere, here], _) = ask(
-        session,
-        [
-            // On a cluster, V$TRANSACTION has only this instance's.
-            "SELECT START_SCN FROM GV$TRANSACTION WHERE STATUS = 'OPEN'",
-            "SELECT START_SCN FROM V$TRANSACTION WHERE STATUS = 'OPEN'",
-        ],
-        release,
-    )
-    .await?;
-    let probes = OPTIONAL_VIEWS.map(|(_, view)| format!("SELECT 1 FROM {view} WHERE 1 = 0"));
-    let (probes, _) = ask(session, probes.each_ref().map(String::as_str), release).await?;
     let mut heartbeat = None;
     if let Some(table) = beats {
         let [columns, row] = session.select([&heartbeat::describe(&table), &heartbeat::select(&table)]).await?;
@@ -254,10 +272,13 @@ pub async fn read(
         lacking,
         heartbeat,
         saw_scopes: scopes.is_ok(),
-        tables: collect(tables, |[schema, table, kind]| Some((TableName::stored(&schema, &table), kind))),
+        tables: tables.map(|_| Catalogue {
+            names: all.finish(),
+            types: types.into_iter().map(|(kind, it)| (kind, it.finish())).collect(),
+        }),
         auxiliary: names(auxiliary),
         nologging: names(nologging),
-        logged: names(logged),
+        logged: logged.map(|_| with_group.finish()),
         identity_columns: offenders(identity),
         virtual_columns: offenders(virtuals),
         dictionary_columns: offenders(encoded),

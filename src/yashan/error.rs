@@ -23,6 +23,8 @@ pub enum Class {
     Driver,
     /// No answer came: a call may or may not have happened.
     NoAnswer,
+    /// A new login has worked, and then a query got no answer in time. So the instance is open.
+    Slow,
     /// The login was refused, which counts toward locking the account.
     Rejected,
     /// No login was tried: there are no credentials, or the lock-out guard forbids it.
@@ -55,6 +57,11 @@ impl DbError {
         Self { class, code: None, message: message.into(), user: None, at_login: false, grants: Vec::new() }
     }
 
+    /// Of an instance that cannot be logged in to.
+    pub fn unreachable(message: &str) -> Self {
+        Self { at_login: true, ..Self::new(Class::NoAnswer, message) }
+    }
+
     /// The code may be in the text, in the native error, or in both.
     pub fn from_driver(native: i32, text: &str) -> Self {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -72,7 +79,7 @@ impl DbError {
     /// Whether the same call may well work in a moment, with nobody acting.
     pub fn is_transient(&self) -> bool {
         use Class::*;
-        matches!(self.class, NoAnswer | Withheld | Busy | Outdated | Exists | OtherNode)
+        matches!(self.class, NoAnswer | Slow | Withheld | Busy | Outdated | Exists | OtherNode)
     }
 
     /// Whether the instance let the operator in, whatever went wrong after that.
@@ -119,7 +126,9 @@ impl DbError {
                  libyascli.so in --client-library, or that of the ODBC driver, libyas_odbc.so, in --odbc-driver. Both \
                  need OpenSSL as libssl.so and libcrypto.so. With the Helm chart, set driver.image or driver.volume"
             }
-            (Class::NoAnswer, _) => "check its host and port, and that it is up",
+            (Class::NoAnswer, _) if self.at_login => "check its host and port, and that it is up",
+            (Class::NoAnswer, _) => "it had accepted the login, so see whether it is overloaded or has just gone down",
+            (Class::Slow, _) => "it accepts logins, so find why its queries are slow, or raise --query-timeout",
             (Class::Rejected, _) => "correct the Secret",
             (Class::Privilege, _) => {
                 "the package needs YSTREAM_CAPTURE granted to the operator's user and to any connectUser, and a \

@@ -1,6 +1,8 @@
 //! YashanDB: its names, calls, errors and views, and the child process that talks to it.
 
+pub mod archives;
 pub mod call;
+mod configs;
 pub mod dictionary;
 pub mod driver;
 pub mod error;
@@ -13,6 +15,7 @@ pub mod rows;
 pub mod scope;
 mod select;
 pub mod session;
+pub mod tables;
 pub mod view;
 pub mod worker;
 

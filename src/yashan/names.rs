@@ -65,6 +65,12 @@ impl Ident {
     }
 }
 
+impl std::borrow::Borrow<str> for Ident {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
 /// A user's text as YAML would quote it, and short enough to leave room for the advice.
 fn shown(text: &str) -> String {
     let visible = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };

@@ -3,23 +3,25 @@
 //! No default stands in for a cell that makes no sense: the part of the view that needs the cell
 //! is unknown, with the reason.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::SignedDuration;
 
 use super::{
-    call::{Parameter, literal},
+    archives::{self, Archives},
+    call::literal,
+    configs::{self, Polled},
     error::{Class, DbError},
     grants,
-    names::{Ident, Scn, ServerName, TableName},
+    names::{Scn, ServerName},
     release::Release,
-    rows::{Answer, Source, columns, integer, single, unexpected, word},
+    rows::{Answer, FLAGS, Source, columns, integer, single, unexpected, word},
     view::*,
 };
-use crate::api::Size;
+use crate::clock::Tick;
 
 /// Times have an explicit format, so that an identity does not depend on the session's settings.
-const POLL: [&str; 9] = [
+const POLL: [&str; 10] = [
     "SELECT DATABASE_ID, DATABASE_NAME, DATABASE_ROLE, OPEN_MODE, LOG_MODE, SWITCHOVER_STATUS, CURRENT_SCN, \
      RESET_POINT, SUPPLEMENTAL_LOG_DATA_PK, SUPPLEMENTAL_LOG_DATA_ALL, SUPPLEMENTAL_LOG_TABLE_TYPE, STATUS \
      FROM V$DATABASE",
@@ -29,12 +31,12 @@ const POLL: [&str; 9] = [
     "SELECT INSTANCE_NUMBER FROM GV$INSTANCE WHERE STATUS = 'OPEN'",
     "SELECT SERVER_ID, SERVER_NAME, STATUS, NODE_ID, TO_CHAR(CREATE_TIME, 'YYYY-MM-DD HH24:MI:SS.FF6'), START_SCN, \
      RESTART_POSITION, CAPTURE_POSITION, APPLIED_POSITION, \"ERROR\", \"TYPE\" FROM V$YSTREAM_SERVER",
-    "SELECT SERVER_ID, \"SCHEMA\", TABLE_NAME FROM DBA_YSTREAM_TABLES",
-    "SELECT SERVER_ID, PARAM_NAME, PARAM_VALUE FROM DBA_YSTREAM_PARAMETERS",
+    configs::SHORT_LISTS,
+    configs::SIZES,
+    configs::PARAMETERS,
     "SELECT SERVER_ID, SEND_COUNT, SEND_SIZE FROM V$YSTREAM_STAT",
     "SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS",
 ];
-const FLAGS: [(&str, bool); 4] = [("NO", false), ("YES", true), ("FALSE", false), ("TRUE", true)];
 const ROLES: [(&str, Role); 3] =
     [("PRIMARY", Role::Primary), ("STANDBY", Role::Standby), ("LOGICAL STANDBY", Role::LogicalStandby)];
 const STATUSES: [(&str, Option<Damage>); 4] = [
@@ -55,16 +57,28 @@ const SWITCHOVER: [(&str, bool); 6] = [
 
 const RECOVER_ONLY: &str = "STANDBY_RECOVER_ONLY";
 
-type Archives = Result<Arc<[Archive]>, DbError>;
+/// What a reading may take from the one before.
+#[derive(Clone, Copy)]
+pub struct Earlier<'a> {
+    pub view: Option<&'a View>,
+    /// Its settings and archives.
+    pub quick: bool,
+    /// The long lists of tables of its rows that pass this test.
+    pub trusted: &'a (dyn Fn(&Row) -> bool + Sync),
+}
 
-/// Reads an instance. `last` is its previous reading; with `quick`, its settings and archives are taken from there.
-pub async fn view(source: &mut impl Source, last: Option<&View>, quick: bool) -> Result<View, DbError> {
-    let mut view = read(source, last.filter(|_| quick)).await;
+impl Earlier<'_> {
+    pub const NONE: Self = Self { view: None, quick: false, trusted: &|_| false };
+}
+
+/// Reads an instance.
+pub async fn view(source: &mut impl Source, earlier: Earlier<'_>) -> Result<View, DbError> {
+    let mut view = read(source, earlier).await;
     // A standby that was promoted in mid-reading would pass an older catalogue off as the primary's.
     if let Ok(first @ View { role: Role::Primary, .. }) = &view
-        && last.is_none_or(|last| last.role != Role::Primary)
+        && earlier.view.is_none_or(|last| last.role != Role::Primary)
     {
-        view = read(source, Some(first)).await;
+        view = read(source, Earlier { view: Some(first), quick: true, trusted: &|_| true }).await;
     }
     let essential = match &mut view {
         Ok(view) => view.services.as_mut().err().or(view.config_error.as_mut()),
@@ -77,24 +91,33 @@ pub async fn view(source: &mut impl Source, last: Option<&View>, quick: bool) ->
     view
 }
 
-async fn read(source: &mut impl Source, recent: Option<&View>) -> Result<View, DbError> {
+async fn read(source: &mut impl Source, earlier: Earlier<'_>) -> Result<View, DbError> {
     let at = source.now();
     let mut answers = source.select(POLL).await?;
     let instance = single(answers[1].clone());
     let release = instance.as_ref().ok().and_then(|[_, _, _, version, _, _]| Release::of(version));
     grants::advise(&mut answers, &POLL, release);
-    let [database, _, replication, peers, servers, tables, parameters, stats, roles] = answers;
+    let [database, _, replication, peers, servers, short, sizes, parameters, stats, roles] = answers;
     let [database_id, database_name, role, mode, log_mode, switchover, scn, reset, keys, all, logged_types, health] =
         single(database)?;
     let [status, number, startup, version, instance_role, reform] = instance?;
     integer::<i128>(&database_id)?;
     let (role, startup) = (word("DATABASE_ROLE", &role, &ROLES)?, time(startup)?);
-    let configs = configs(tables, parameters);
-    let services = services(&database_id, servers, configs.as_ref().ok(), stats);
-    let oldest = services.iter().flat_map(BTreeMap::values).filter_map(|row| row.restart_scn).min();
-    let (settings, archives) = match recent.filter(|recent| recent.startup == startup && recent.role == role) {
-        Some(recent) => (recent.settings.clone(), recent.archives.clone()),
-        None => read_settings_and_archives(source, release, oldest.unwrap_or(Scn(i64::MAX))).await?,
+    let (scn, reset) = (Scn(integer(&scn)?), integer(reset.split('-').next().unwrap_or_default())?);
+    let last = earlier.view.filter(|last| (&last.startup, last.role, last.reset) == (&startup, role, reset));
+    let mut services = services(&database_id, servers, stats, at);
+    let configs = match (Polled::new([short, sizes, parameters]), &mut services) {
+        (Ok(polled), Ok(rows)) => polled.complete(source, rows, last, &earlier.trusted).await?,
+        (polled, _) => polled.map(drop),
+    };
+    let restarts: BTreeSet<_> = services.iter().flat_map(BTreeMap::values).filter_map(|row| row.restart_scn).collect();
+    let exact = |last: &&View| {
+        let mut sums = last.archives.iter().flat_map(|all| all.iter());
+        sums.all(|it| restarts.iter().all(|restart| !it.is_divided_by(*restart)))
+    };
+    let (settings, archives) = match last.filter(|_| earlier.quick).filter(exact) {
+        Some(last) => (last.settings.clone(), last.archives.clone()),
+        None => read_settings_and_archives(source, release, &archives::query(&restarts, scn)).await?,
     };
     let (primary, damage) = (role == Role::Primary, word("database status", &health, &STATUSES)?);
     // Such a primary answers queries, and the manual does not give its OPEN_MODE.
@@ -112,8 +135,8 @@ async fn read(source: &mut impl Source, recent: Option<&View>) -> Result<View, D
         open: word("OPEN_MODE", &mode, &modes)?
             && word("instance status", &status, &[("OPEN", true), ("MOUNTED", false), ("STARTED", false)])?,
         changing: word("SWITCHOVER_STATUS", &switchover, &SWITCHOVER)? || reforming,
-        scn: Scn(integer(&scn)?),
-        reset: integer(reset.split('-').next().unwrap_or_default())?,
+        scn,
+        reset,
         archiving: word("LOG_MODE", &log_mode, &[("ARCHIVELOG", true), ("NOARCHIVELOG", false)])?,
         logs_keys: word("SUPPLEMENTAL_LOG_DATA_PK", &keys, &FLAGS)? || word("SUPPLEMENTAL_LOG_DATA_ALL", &all, &FLAGS)?,
         number: integer(&number)?,
@@ -152,11 +175,10 @@ pub async fn confirm(source: &mut impl Source, name: &ServerName, identity: &Ide
     }
 }
 
-/// The archives are those that reach past `from`.
 async fn read_settings_and_archives(
     source: &mut impl Source,
     release: Option<Release>,
-    from: Scn,
+    of_archives: &str,
 ) -> Result<(Settings, Archives), DbError> {
     let queries = [
         "SELECT NAME, VALUE FROM V$PARAMETER \
@@ -167,15 +189,12 @@ async fn read_settings_and_archives(
         } else {
             "SELECT 'NO' FROM DUAL"
         },
-        &format!(
-            "SELECT THREAD#, SEQUENCE#, NEXT_CHANGE#, BLOCKS, BLOCK_SIZE, DELETED FROM V$ARCHIVED_LOG \
-             WHERE NEXT_CHANGE# >= {from}"
-        ),
+        of_archives,
     ];
     let mut answers = source.select(queries).await?;
     grants::advise(&mut answers, &queries, release);
     let [parameters, group, container, files] = answers;
-    Ok((settings(parameters, group, container)?, archives(files)))
+    Ok((settings(parameters, group, container)?, archives::parse(files)))
 }
 
 /// A time is part of an identity, so one that is garbled must not read as another service or start-up.
@@ -206,34 +225,7 @@ fn settings(parameters: Answer, group: Answer, container: Answer) -> Result<Sett
     })
 }
 
-fn configs(tables: Answer, parameters: Answer) -> Result<BTreeMap<i64, Arc<Config>>, DbError> {
-    let mut configs = BTreeMap::<i64, Config>::new();
-    for [id, schema, table] in columns(tables)? {
-        let scope = &mut configs.entry(integer(&id)?).or_default().scope;
-        if table.is_empty() {
-            scope.schemas.insert(Ident::stored(&schema));
-        } else {
-            scope.tables.insert(TableName::stored(&schema, &table));
-        }
-    }
-    for [id, name, value] in columns(parameters)? {
-        let Some(parameter) = Parameter::ALL.into_iter().find(|parameter| parameter.name() == name) else { continue };
-        // An empty value was never set. A size may read `128M` or a byte count.
-        if !value.is_empty() {
-            let value = integer(&value)
-                .or_else(|_| value.parse().map(|Size(bytes)| bytes).map_err(|_| unexpected(&name, &value)))?;
-            configs.entry(integer(&id)?).or_default().parameters.insert(parameter, value);
-        }
-    }
-    Ok(configs.into_iter().map(|(id, config)| (id, Arc::new(config))).collect())
-}
-
-fn services(
-    database_id: &str,
-    servers: Answer,
-    configs: Option<&BTreeMap<i64, Arc<Config>>>,
-    stats: Answer,
-) -> Result<BTreeMap<ServerName, Row>, DbError> {
+fn services(database_id: &str, servers: Answer, stats: Answer, at: Tick) -> Result<BTreeMap<ServerName, Row>, DbError> {
     let count = |text: &str| if text.is_empty() { Ok(0) } else { integer(text) };
     let sent = |[id, records, bytes]: [String; 3]| {
         Ok((integer(&id)?, Sent { records: count(&records)?, bytes: count(&bytes)? }))
@@ -255,7 +247,8 @@ fn services(
             applied,
             error,
             internal: word("service type", &kind, &[("API", false), ("LOGICAL STANDBY", true)])?,
-            config: configs.map(|configs| configs.get(&server_id).cloned().unwrap_or_default()),
+            config: None,
+            listed_at: at,
             // An instance may have no row for a service that it has never run.
             sent: stats.as_ref().ok().map(|stats| stats.get(&server_id).copied().unwrap_or_default()),
         };
@@ -286,19 +279,4 @@ fn link(answer: Answer) -> Result<(Link, Option<String>), DbError> {
         _ => Link::Broken,
     };
     Ok((link, upstream))
-}
-
-fn archives(answer: Answer) -> Archives {
-    let archive = |[thread, sequence, last, blocks, block_size, deleted]: [String; 6]| {
-        Ok(Archive {
-            thread: integer(&thread)?,
-            sequence: integer(&sequence)?,
-            last_scn: Scn(integer(&last)?),
-            bytes: integer::<u64>(&blocks)?.saturating_mul(integer(&block_size)?),
-            deleted: word("DELETED", &deleted, &FLAGS)?,
-        })
-    };
-    let mut files = columns(answer)?.into_iter().map(archive).collect::<Result<Vec<_>, DbError>>()?;
-    files.sort_by_key(|file| file.last_scn);
-    Ok(files.into())
 }

@@ -1,6 +1,6 @@
 //! The answer to a statement: rows of text.
 
-use std::str::FromStr;
+use std::{str::FromStr, time::Duration};
 
 use super::error::{Class, DbError};
 use crate::clock::Tick;
@@ -9,12 +9,43 @@ use crate::clock::Tick;
 pub type Rows = Vec<Vec<String>>;
 pub type Answer = Result<Rows, DbError>;
 
+pub const FLAGS: [(&str, bool); 4] = [("NO", false), ("YES", true), ("FALSE", false), ("TRUE", true)];
+
 /// Where queries go. The outer error means that it is of no more use.
 pub trait Source {
     fn now(&self) -> Tick;
 
     /// One answer for each query. The order in which they are read is not promised.
     async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError>;
+
+    /// For a query that may have very many rows: hands over each as it comes. The answer has none.
+    async fn scan<const N: usize>(&mut self, query: &str, each: impl FnMut([String; N])) -> Result<Answer, DbError> {
+        let [answer] = self.select([query]).await?;
+        Ok(columns(answer).map(|rows| rows.into_iter().for_each(each)).map(|()| Rows::new()))
+    }
+}
+
+/// The driver has no timeouts. Past the limit the work is dropped, and its session is of no more use.
+pub async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, DbError>>) -> Result<T, DbError> {
+    let silent = |_| DbError::new(Class::NoAnswer, format!("no answer within {limit:?}"));
+    tokio::time::timeout(limit, work).await.map_err(silent)?
+}
+
+/// A source on which each request has this long, however many a reading takes.
+pub struct Timed<'a, S>(pub Duration, pub &'a mut S);
+
+impl<S: Source> Source for Timed<'_, S> {
+    fn now(&self) -> Tick {
+        self.1.now()
+    }
+
+    async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError> {
+        within(self.0, self.1.select(queries)).await
+    }
+
+    async fn scan<const N: usize>(&mut self, query: &str, each: impl FnMut([String; N])) -> Result<Answer, DbError> {
+        within(self.0, self.1.scan(query, each)).await
+    }
 }
 
 /// The rows of an answer, each with the `N` columns that the query named.

@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, fmt::Write};
 
 use sha2::{Digest, Sha256};
 
-use super::names::{Ident, TableName};
+use super::{
+    names::{Ident, TableName},
+    tables::{Hashed, Tables},
+};
 
 /// A list argument holds 4096, and whether that counts bytes or characters is not documented.
 const LIST_BYTES: usize = 4095;
@@ -15,7 +18,7 @@ const PLAIN_EXPRESSION_BYTES: usize = 100_000;
 /// A service with no entries captures every table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scope {
-    pub tables: BTreeSet<TableName>,
+    pub tables: Tables,
     pub schemas: BTreeSet<Ident>,
 }
 
@@ -25,16 +28,21 @@ impl Scope {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.tables.is_empty() && self.schemas.is_empty()
     }
 
     pub fn minus(&self, other: &Self) -> Self {
-        Self { tables: &self.tables - &other.tables, schemas: &self.schemas - &other.schemas }
+        Self { tables: self.tables.minus(&other.tables), schemas: &self.schemas - &other.schemas }
     }
 
     pub fn names(&self) -> impl Iterator<Item = String> {
         let schemas = self.schemas.iter().map(|schema| format!("schema {schema}"));
-        self.tables.iter().map(ToString::to_string).chain(schemas)
+        self.tables.iter().map(|name| name.to_string()).chain(schemas)
+    }
+
+    /// Each schema that it captures from, some of them twice.
+    pub fn owners(&self) -> impl Iterator<Item = &Ident> {
+        self.tables.schemas().chain(&self.schemas)
     }
 
     /// Whether it takes in this table.
@@ -44,18 +52,20 @@ impl Scope {
 
     /// Stored in the ledger, so it must give the same result in every release.
     pub fn digest(&self) -> String {
-        let tables = self.tables.iter().map(|name| (&name.schema, name.table.as_str()));
-        let mut hash = Sha256::new();
-        for (schema, table) in tables.chain(self.schemas.iter().map(|schema| (schema, ""))) {
+        let feed = |hash: &mut Sha256, schema: &Ident, table: &str| {
             [schema.as_str(), "\"", table, "\""].iter().for_each(|part| hash.update(part));
-        }
+        };
+        let mut hash = self
+            .tables
+            .hashed(Hashed::Names, |hash| self.tables.pairs().for_each(|(schema, it)| feed(hash, schema, it)));
+        self.schemas.iter().for_each(|schema| feed(&mut hash, schema, ""));
         hash.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
     }
 
     /// Parts that each fit one call.
     pub fn batches(&self) -> Vec<Self> {
-        let mut tables = split(&self.tables).into_iter();
-        let mut schemas = split(&self.schemas).into_iter();
+        let mut tables = split(self.tables.iter()).into_iter().map(Tables::from_iter);
+        let mut schemas = split(self.schemas.iter().cloned()).into_iter();
         std::iter::from_fn(|| {
             let tables = tables.next().unwrap_or_default();
             Some(Self { tables, schemas: schemas.next().unwrap_or_default() }).filter(|batch| !batch.is_empty())
@@ -65,10 +75,18 @@ impl Scope {
 
     /// The scope as Debezium's `table.include.list`: regular expressions over `SCHEMA.TABLE`.
     pub fn include_list(&self) -> String {
-        if self.is_empty() {
-            return ".*".into();
-        }
-        let tables: Vec<_> = self.tables.iter().map(|name| (escape(&name.schema), escape(&name.table))).collect();
+        self.included_tables() + &self.included_schemas()
+    }
+
+    /// The SHA-256 of [`Self::include_list`], without making that again.
+    pub fn include_hash(&self) -> [u8; 32] {
+        let hash = self.tables.hashed(Hashed::IncludeList, |hash| hash.update(self.included_tables()));
+        hash.chain_update(self.included_schemas()).finalize().into()
+    }
+
+    fn included_tables(&self) -> String {
+        let tables: Vec<_> =
+            self.tables.pairs().map(|(schema, table)| (escape(schema.as_str()), escape(table))).collect();
         let mut entries: Vec<_> = tables.iter().map(|(schema, table)| format!(r"{schema}\.{table}")).collect();
         if entries.iter().map(String::len).sum::<usize>() > PLAIN_EXPRESSION_BYTES {
             let group = |group: &[(String, String)]| {
@@ -77,12 +95,17 @@ impl Scope {
             };
             entries = tables.chunk_by(|a, b| a.0 == b.0).map(group).collect();
         }
-        entries.extend(self.schemas.iter().map(|schema| format!(r"{}\..*", escape(schema))));
         entries.join(",")
+    }
+
+    /// What follows the tables.
+    fn included_schemas(&self) -> String {
+        let text: String = self.schemas.iter().map(|schema| format!(r",{}\..*", escape(schema.as_str()))).collect();
+        if self.tables.is_empty() { text.get(1..).unwrap_or(".*").into() } else { text }
     }
 }
 
-fn split<T: Clone + Ord + ToString>(items: &BTreeSet<T>) -> Vec<BTreeSet<T>> {
+fn split<T: Ord + ToString>(items: impl Iterator<Item = T>) -> Vec<BTreeSet<T>> {
     let mut parts: Vec<BTreeSet<T>> = Vec::new();
     let mut room = 0;
     for item in items {
@@ -92,15 +115,17 @@ fn split<T: Clone + Ord + ToString>(items: &BTreeSet<T>) -> Vec<BTreeSet<T>> {
             room = LIST_BYTES;
         }
         room = room.saturating_sub(bytes);
-        parts.last_mut().into_iter().for_each(|part| part.extend([item.clone()]));
+        if let Some(part) = parts.last_mut() {
+            part.insert(item);
+        }
     }
     parts
 }
 
 /// Signs become `\xHH`: Debezium splits the list at commas and trims spaces before it sees a
 /// regular expression, and its configuration expands `$`.
-fn escape(name: &Ident) -> String {
-    name.as_str().chars().fold(String::new(), |mut text, c| {
+fn escape(name: &str) -> String {
+    name.chars().fold(String::new(), |mut text, c| {
         if c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_' {
             let _ = write!(text, r"\x{:02X}", u32::from(c));
         } else {
@@ -131,6 +156,11 @@ mod tests {
         }
         for other in ["SALES.ORDERS2", "SALESXORDERS", "a b.x,yQz ", "A$.B#", "HRX.ANY"] {
             assert!(!matches(&scope, other), "{other}");
+        }
+        let schemas = Scope { tables: Tables::default(), ..scope.clone() };
+        assert_eq!([Scope::default().include_list(), schemas.include_list()], [".*", r"HR\..*"]);
+        for scope in [Scope { schemas: BTreeSet::new(), ..scope.clone() }, scope, schemas, Scope::default()] {
+            assert_eq!(scope.include_hash()[..], Sha256::digest(scope.include_list())[..]);
         }
     }
 

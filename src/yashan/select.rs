@@ -5,7 +5,7 @@
 
 use super::{
     error::{Class, DbError},
-    rows::{Answer, Rows, Source},
+    rows::{Answer, Rows, Source, unexpected},
     session::Session,
 };
 use crate::clock::Tick;
@@ -83,6 +83,16 @@ impl Source for Session {
             self.apart.views.extend(failed.iter().map(|(_, query)| query.view().to_owned()));
         }
         Ok(answers)
+    }
+
+    async fn scan<const N: usize>(
+        &mut self,
+        query: &str,
+        mut each: impl FnMut([String; N]),
+    ) -> Result<Answer, DbError> {
+        let mut odd = None;
+        let answer = self.stream(query, |row| row.try_into().map_or_else(|row| odd = Some(row), &mut each)).await?;
+        Ok(odd.map_or(answer, |row| Err(unexpected("row", &row))))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The operator's end of a [`worker`]. Dropping it kills the child.
 
-use std::{collections::BTreeSet, fs, io, path::Path, process::Stdio, sync::Arc};
+use std::{collections::BTreeSet, fs, io, path::Path, process::Stdio, sync::Arc, time::Duration};
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, de::DeserializeOwned};
@@ -14,9 +14,12 @@ use super::{
     driver::{Driver, odbc::DATA_SOURCE},
     error::{Class, DbError},
     names::Ident,
-    rows::Answer,
-    worker::{self, Login},
+    rows::{Answer, within},
+    worker::{self, Login, Request},
 };
+
+const SWELLING_ROWS: usize = 20_000;
+const NO_ROWS: Option<fn(Vec<String>)> = None;
 
 #[derive(Clone)]
 pub struct Credentials {
@@ -47,20 +50,22 @@ pub struct Session {
     answers: BufReader<ChildStdout>,
     pub(super) apart: Apart,
     user: Option<String>,
+    swollen: bool,
     _settings: TempDir,
 }
 
 impl Session {
-    /// Neither this nor [`Self::ask`] has a deadline of its own: the caller drops the session.
-    pub async fn open(target: &Target, credentials: &Credentials) -> Result<Self, DbError> {
+    pub async fn open(target: &Target, credentials: &Credentials, limit: Duration) -> Result<Self, DbError> {
         let mut session = Self::spawn(target)
             .map_err(|error| DbError::new(Class::Other, format!("cannot start the driver's process: {error}")))?;
         session.user = credentials.user.parse::<Ident>().ok().map(|user| user.to_string());
         let password = credentials.password.expose_secret();
         let login = Login { user: credentials.user.as_str(), password };
-        session.exchange::<Result<(), DbError>>(&login).await?.map_err(|mut error| {
+        let answer = within(limit, session.exchange::<Result<(), DbError>>(&login, NO_ROWS)).await;
+        let answered = answer.is_ok();
+        answer.flatten().map_err(|mut error| {
             // A driver that was never loaded cannot quote it, and stars in a known path would give it away.
-            if error.class != Class::Driver {
+            if answered && error.class != Class::Driver {
                 error.message = error.message.replace(password, "***");
             }
             DbError { user: session.user.clone(), at_login: true, ..error }
@@ -69,8 +74,9 @@ impl Session {
     }
 
     /// One answer for each statement. The outer error means that the session is of no more use.
+    /// It has no deadline of its own: the caller drops the session.
     pub async fn ask<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
-        let mut answers: Vec<Answer> = self.exchange(&statements.as_slice()).await?;
+        let mut answers: Vec<Answer> = self.exchange(&Request::Ask(statements.to_vec()), NO_ROWS).await?;
         answers
             .iter_mut()
             .filter_map(|answer| answer.as_mut().err())
@@ -79,6 +85,26 @@ impl Session {
             return Err(lost.clone());
         }
         answers.try_into().map_err(|_| DbError::new(Class::NoAnswer, "the driver's process skipped a statement"))
+    }
+
+    /// As [`Self::ask`], but the rows go to `each`, and are never all in memory.
+    pub(super) async fn stream(&mut self, query: &str, mut each: impl FnMut(Vec<String>)) -> Result<Answer, DbError> {
+        let mut rows = 0;
+        let counted = |row| {
+            rows += 1;
+            each(row);
+        };
+        let answer: Result<(), DbError> = self.exchange(&Request::Scan(query), Some(counted)).await?;
+        self.swollen |= rows > SWELLING_ROWS;
+        match answer.map_err(|error| DbError { user: self.user.clone(), ..error }) {
+            Err(lost @ DbError { class: Class::NoAnswer, .. }) => Err(lost),
+            answer => Ok(answer.map(|()| Vec::new())),
+        }
+    }
+
+    /// Whether it has read so much, since this was last asked, that its driver may be keeping a lot of memory.
+    pub fn take_swelling(&mut self) -> bool {
+        std::mem::take(&mut self.swollen)
     }
 
     pub async fn execute(&mut self, statement: &str) -> Result<(), DbError> {
@@ -120,17 +146,28 @@ impl Session {
             answers: BufReader::new(answers),
             apart: Apart::default(),
             user: None,
+            swollen: false,
             _settings: settings,
         })
     }
 
-    async fn exchange<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T, DbError> {
+    /// With `rows`, each line that is a list is a row, and the answer comes after them.
+    async fn exchange<T: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+        mut rows: Option<impl FnMut(Vec<String>)>,
+    ) -> Result<T, DbError> {
         let mut line = Vec::new();
         let talk = async {
             let mut request = serde_json::to_vec(request)?;
             request.push(b'\n');
             self.requests.write_all(&request).await?;
             self.answers.read_until(b'\n', &mut line).await?;
+            while let Some(each) = rows.as_mut().filter(|_| line.starts_with(b"[")) {
+                each(serde_json::from_slice(&line)?);
+                line.clear();
+                self.answers.read_until(b'\n', &mut line).await?;
+            }
             Ok::<T, io::Error>(serde_json::from_slice(&line)?)
         };
         match talk.await {

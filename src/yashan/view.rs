@@ -9,6 +9,7 @@ use k8s_openapi::jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    archives::Archives,
     call::Parameter,
     error::DbError,
     names::{Scn, ServerName},
@@ -52,8 +53,7 @@ pub struct View {
     pub services: Result<BTreeMap<ServerName, Row>, DbError>,
     /// Why the services' tables and parameters could not be read.
     pub config_error: Option<DbError>,
-    /// In the order of their last SCN.
-    pub archives: Result<Arc<[Archive]>, DbError>,
+    pub archives: Archives,
 }
 
 /// What changes seldom enough to be read once a poll.
@@ -183,6 +183,8 @@ pub struct Row {
     /// The database's own, for a logical standby.
     pub internal: bool,
     pub config: Option<Arc<Config>>,
+    /// When its list of tables was read. A long one may be older than the view.
+    pub listed_at: Tick,
     pub sent: Option<Sent>,
 }
 
@@ -236,15 +238,6 @@ impl Config {
 pub struct Sent {
     pub records: u64,
     pub bytes: u64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Archive {
-    pub thread: u32,
-    pub sequence: u64,
-    pub last_scn: Scn,
-    pub bytes: u64,
-    pub deleted: bool,
 }
 
 /// The SCN of a position, or `None` if there is none yet.

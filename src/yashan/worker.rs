@@ -2,7 +2,7 @@
 //!
 //! The driver is closed C code with no timeouts, no cancelling and one CA per process. Here a
 //! deadline can kill it, and a crash takes nothing else. It reads JSON lines: a [`Login`], then
-//! lists of statements. It answers each with one line.
+//! each [`Request`].
 
 use std::{
     fs::File,
@@ -12,8 +12,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    driver::{client, odbc},
+    driver::{Connection, client, odbc},
     error::Class,
+    rows::Answer,
 };
 
 pub const COMMAND: &str = "worker";
@@ -22,6 +23,14 @@ pub const COMMAND: &str = "worker";
 pub struct Login<T> {
     pub user: T,
     pub password: T,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Request<T> {
+    /// Answered with one line, which has all the rows of each statement.
+    Ask(Vec<T>),
+    /// Answered with a line for each row, and one for the end.
+    Scan(T),
 }
 
 /// `arguments` are the C client and the address. Without them, ODBC finds both in its settings.
@@ -44,23 +53,42 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
     let Ok(connection) = connection else { return Ok(()) };
 
     for request in requests {
-        let mut results = Vec::new();
-        for statement in serde_json::from_str::<Vec<String>>(&request?)? {
-            let answer = connection.run(&statement);
-            let lost = answer.as_ref().is_err_and(|error| error.class == Class::NoAnswer);
-            results.push(answer);
-            if lost {
-                break;
+        match serde_json::from_str::<Request<String>>(&request?)? {
+            Request::Ask(statements) => send(&mut answers, &ask(&*connection, &statements))?,
+            Request::Scan(query) => {
+                let mut written = Ok(());
+                let end = connection.run(&query, &mut |row| {
+                    if written.is_ok() {
+                        written = write(&mut answers, &row);
+                    }
+                });
+                written.and_then(|()| send(&mut answers, &end))?;
             }
         }
-        send(&mut answers, &results)?;
     }
     // Exiting closes the socket. A disconnect could hang, and `odbc-api` panics if it fails.
     std::process::exit(0)
 }
 
-fn send(answers: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+/// It ends at a statement that loses the connection.
+fn ask(connection: &dyn Connection, statements: &[String]) -> Vec<Answer> {
+    let mut answers = Vec::new();
+    for statement in statements {
+        let mut rows = Vec::new();
+        answers.push(connection.run(statement, &mut |row| rows.push(row)).map(|()| rows));
+        if matches!(answers.last(), Some(Err(error)) if error.class == Class::NoAnswer) {
+            break;
+        }
+    }
+    answers
+}
+
+fn write(answers: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *answers, value)?;
-    answers.write_all(b"\n")?;
+    answers.write_all(b"\n")
+}
+
+fn send(answers: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    write(answers, value)?;
     answers.flush()
 }

@@ -85,6 +85,9 @@ pub enum Command {
         /// The size of each new archive
         #[arg(long, value_parser = value_parser!(i64).range(1..=1 << 50))]
         bytes: Option<i64>,
+        /// How often
+        #[arg(long, default_value_t = 1, value_parser = value_parser!(u32).range(1..=1_000_000))]
+        times: u32,
     },
     /// Lose an instance's archives
     Purge { instance: String },

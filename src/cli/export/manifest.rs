@@ -92,7 +92,7 @@ fn undeclarable(Scope { tables, schemas }: &Scope) -> Option<String> {
         ));
     }
     let table =
-        tables.iter().find(|it| it.to_string().parse::<TableName>().as_ref() != Ok(it)).map(ToString::to_string);
+        tables.iter().find(|it| it.to_string().parse::<TableName>().as_ref() != Ok(it)).map(|it| it.to_string());
     let schema =
         || schemas.iter().find(|it| it.to_string().parse::<Ident>().as_ref() != Ok(it)).map(ToString::to_string);
     table.or_else(schema).map(|name| format!("a spec cannot name its {name}"))
@@ -108,7 +108,7 @@ fn parameters(config: &Config) -> Vec<String> {
 fn scope(scope: &Scope) -> Vec<String> {
     let entry = |name: String| format!("      - {}", text(&name));
     let schemas = section("    schemas:", scope.schemas.iter().map(ToString::to_string).map(entry));
-    let tables = section("    tables:", scope.tables.iter().map(ToString::to_string).map(entry));
+    let tables = section("    tables:", scope.tables.iter().map(|it| it.to_string()).map(entry));
     let all = scope.is_empty().then(|| "    allTables: true".into());
     section("  scope:", all.into_iter().chain(schemas).chain(tables))
 }

@@ -9,18 +9,14 @@ use super::Input;
 use crate::{
     api::Instance,
     clock::Tick,
-    controller::{
-        Access,
-        guard::Purpose,
-        login::{Login, within},
-    },
+    controller::{Access, guard::Purpose, login::Login},
     plan::{self, world::World},
     yashan::{
         dictionary,
         driver::Driver,
         error::{Class, DbError},
-        read,
-        rows::{Answer, Rows, Source},
+        read::{self, Earlier},
+        rows::{Answer, Rows, Source, Timed, within},
         session::{Session, Target},
         view::Role,
     },
@@ -134,7 +130,7 @@ impl Probe {
         let login = Login::new(credentials, facts.fingerprint, input.ledger.as_ref());
         let read = async |session: Result<Session, DbError>| {
             let mut recorder = Recorder { session: session?, statements: Vec::new() };
-            let view = within(access.query_timeout, read::view(&mut recorder, None, false)).await;
+            let view = read::view(&mut Timed(access.query_timeout, &mut recorder), Earlier::NONE).await;
             Ok::<_, DbError>((recorder, view.map(Arc::new)))
         };
         let target =

@@ -168,7 +168,7 @@ fn database(site: &Site, database: &Database, of_services: &[Item]) -> Vec<Item>
             service.held_archives.as_ref().map(|it| format!(" and holds {}", size(it.bytes))).unwrap_or_default();
         // Under a rule, every idle service has a time. A declared one is warned of by its own status.
         match (&service.collect_at, service.ownership) {
-            (Some(at), Ownership::Deleted | Ownership::Orphaned | Ownership::Unmanaged)
+            (Some(at), Ownership::Retained | Ownership::Deleted | Ownership::Orphaned | Ownership::Unmanaged)
                 if !database.spec.garbage_collection.dry_run =>
             {
                 list.add("CollectionDue", format!("{} is unused{held}; it will be dropped at {}", service.name, at.0));

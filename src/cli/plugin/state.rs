@@ -19,6 +19,7 @@ use crate::{
         cluster::{Cluster, Error, parse},
         output::{Format, progress, warn},
     },
+    plan::state::Reason,
 };
 
 #[derive(clap::Args)]
@@ -116,6 +117,14 @@ async fn wait(
         let ready = condition(&status.conditions, "Ready").filter(|_| stale.is_none());
         let news = ready.map_or(stale.unwrap_or_default().into(), |it| format!("{}: {}", it.reason, it.message));
         if let Some(ready) = ready {
+            // A resource that is past a limit, or whose namespace is not allowed, stays stalled once it has stopped.
+            let stopped =
+                condition(&status.conditions, "Started").is_some_and(|it| it.reason == Reason::Stopped.name());
+            let limited =
+                [Reason::NamespaceNotAllowed, Reason::LimitExceeded].map(Reason::name).contains(&&*ready.reason);
+            if wanted == DesiredState::Stopped && stopped && limited {
+                return Ok((Outcome::Well, format!("Stopped. {news}")));
+            }
             if ready.status == "True" {
                 return Ok((Outcome::Well, news));
             }

@@ -7,10 +7,10 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
-    api::{Database, Key, Kind, Maintenance},
+    api::{Database, Key, Kind, Maintenance, json::metadata},
     cli::cluster::{Cluster, Error, if_permitted, object_name, parse},
     controller::ledger,
-    plan::{foresee::Stored, names::Names, resource::Resource},
+    plan::{foresee::Stored, names::Names, resource::Resource, text::plain},
 };
 
 /// Lists each kind once, however many databases ask.
@@ -67,9 +67,15 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        let mut resources = Vec::new();
+        let (mut resources, mut unreadable) = (Vec::new(), BTreeSet::new());
         for body in bodies.iter().filter(|body| body["spec"]["databaseRef"]["name"] == *key.name) {
-            resources.extend(Some(Resource::new(parse(Kind::Service, body)?)).filter(|it| it.database == *key));
+            match parse(Kind::Service, body) {
+                Ok(object) => resources.extend(Some(Resource::new(object)).filter(|it| it.database == *key)),
+                Err(error) => {
+                    self.notes.insert(plain(&error.to_string()));
+                    unreadable.insert(Key::of(&metadata(body)));
+                }
+            }
         }
         let declared =
             ledger.claims.iter().filter(|(name, _)| ledger.services.get(name).is_some_and(|it| it.usage.declared));
@@ -84,6 +90,14 @@ impl<'a> Reader<'a> {
         let mut maintenances: Vec<Maintenance> =
             all.iter().filter_map(|it| parse(Kind::Maintenance, it).ok()).collect();
         maintenances.retain(|it| it.spec.database_ref.name == key.name);
-        Ok(Stored { key: key.clone(), now: Timestamp::now(), database, ledger, resources, unseen, maintenances })
+        Ok(Stored {
+            key: key.clone(),
+            now: Timestamp::now(),
+            database,
+            ledger,
+            resources,
+            unseen: &unseen | &unreadable,
+            maintenances,
+        })
     }
 }

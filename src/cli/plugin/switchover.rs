@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     api::{
-        Database, Key, Kind, MaintenanceSpec, Meta, NameRef, Object, Operation, Span, SuspendedServices,
-        UnmanagedServices,
+        Database, Key, Kind, MaintenanceSpec, Meta, NameRef, Object, Operation, POD_GRACE_LIMIT, Span,
+        SuspendedServices, UnmanagedServices,
     },
     cli::{
         Outcome,
@@ -45,6 +45,9 @@ pub struct Flags {
     /// If the roles have not changed by then, the maintenance fails and the services resume.
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = positive)]
     timeout: Span,
+    /// The longest that a capture pod gets to end.
+    #[arg(long, value_name = "DURATION", default_value_t = POD_GRACE_LIMIT, value_parser = positive)]
+    pod_grace_limit: Span,
     /// Return as soon as the maintenance is created.
     #[arg(long)]
     no_wait: bool,
@@ -86,6 +89,7 @@ impl Flags {
                 Suspended::Stop => SuspendedServices::Stop,
             },
             timeout: self.timeout,
+            pod_grace_limit: self.pod_grace_limit,
         }
     }
 }

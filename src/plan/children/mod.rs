@@ -9,8 +9,8 @@ mod scheduling;
 #[cfg(test)]
 pub use self::pin::{INSTANCE_LABEL, SERVICE_LABEL};
 pub use self::{
-    observed::{Child, Health, Pod},
+    observed::{Child, Health, Pod, owner, taken},
     pin::{MANAGED_LABEL, Pin},
     pod::{PodPlan, SecretFacts},
-    published::{published, unpublishable},
+    published::{unpublishable, writes},
 };

@@ -17,6 +17,8 @@ pub const PIN: &str = "ystream.dev/pin";
 pub const SERVER: &str = "ystream.dev/server";
 pub const TEMPLATE: &str = "ystream.dev/template";
 
+pub const INCLUDE_LIST: &str = "table.include.list";
+
 const URL_SIGNS: percent_encoding::AsciiSet = percent_encoding::NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
 
 pub struct Pin<'a> {

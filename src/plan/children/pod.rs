@@ -7,7 +7,7 @@ use super::{
     scheduling,
 };
 use crate::{
-    api::{Capture, Key},
+    api::Capture,
     plan::{step::Step, text::digest},
 };
 
@@ -39,17 +39,10 @@ pub struct PodPlan<'a> {
 }
 
 impl<'a> PodPlan<'a> {
-    pub fn new(pin: &'a Pin, capture: &'a Capture, secret: &'a SecretFacts, admin: &Key) -> Result<Self, String> {
+    pub fn new(pin: &'a Pin, capture: &'a Capture, secret: &'a SecretFacts) -> Result<Self, String> {
+        capture.template.check()?;
         let given = &capture.credentials_secret.name;
-        if admin.namespace == pin.resource.key().namespace
-            && (admin.name == *given || mentions(&capture.template, &admin.name))
-        {
-            return Err(format!(
-                "capture uses Secret {}, which is the operator's own login; give the client a Secret of its own",
-                admin.name
-            ));
-        }
-        let template = digest(json!([capture.template, pin.instance.scheduling, given, secret.fingerprint]));
+        let template = digest(json!([capture.template.value(), pin.instance.scheduling, given, secret.fingerprint]));
         Ok(Self { pin, capture, secret, template })
     }
 
@@ -65,7 +58,7 @@ impl<'a> PodPlan<'a> {
 
     pub fn render(&self) -> Result<Value, String> {
         let Self { pin, capture, template, .. } = self;
-        let names = &pin.resource.children;
+        let (names, given) = (&pin.resource.children, capture.template.value());
         let source =
             if self.secret.ends_in_newline { &names.config_map.name } else { &capture.credentials_secret.name };
         let mut variables: Vec<_> =
@@ -74,12 +67,11 @@ impl<'a> PodPlan<'a> {
             variables.push(json!({"name": name, "valueFrom": {"secretKeyRef": {"name": source, "key": key}}}));
         }
 
-        let mut fields = capture.template.as_object().into_iter().flat_map(Map::keys);
+        let mut fields = given.as_object().into_iter().flat_map(Map::keys);
         if let Some(field) = fields.find(|field| !["metadata", "spec"].contains(&field.as_str())) {
             return Err(format!("capture.template has the field {field}; a pod template has only metadata and spec"));
         }
-        let mut spec =
-            capture.template["spec"].as_object().cloned().ok_or("capture.template needs a spec, with containers")?;
+        let mut spec = given["spec"].as_object().cloned().ok_or("capture.template needs a spec, with containers")?;
         for (_, containers) in
             spec.iter_mut().filter(|(field, _)| ["initContainers", "containers"].contains(&field.as_str()))
         {
@@ -106,7 +98,7 @@ impl<'a> PodPlan<'a> {
         meta["labels"][INSTANCE_LABEL] = json!(pin.instance.name);
         meta["annotations"] = json!({PIN: pin.digest(), SERVER: pin.resource.name, TEMPLATE: template});
         for field in ["labels", "annotations"] {
-            for (name, value) in capture.template["metadata"][field].as_object().into_iter().flatten() {
+            for (name, value) in given["metadata"][field].as_object().into_iter().flatten() {
                 if meta[field].get(name).is_none() {
                     meta[field][name] = value.clone();
                 }
@@ -119,16 +111,4 @@ impl<'a> PodPlan<'a> {
 /// Kubernetes expands `$(NAME)` in a value, and turns `$$` into `$`.
 fn verbatim(value: &str) -> String {
     if value.contains("$(") || value.contains("$$") { value.replace('$', "$$") } else { value.into() }
-}
-
-/// Whether a template refers to a Secret, in a variable or a volume.
-fn mentions(value: &Value, secret: &str) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(|item| mentions(item, secret)),
-        Value::Object(fields) => fields.iter().any(|(field, value)| match field.as_str() {
-            "secretKeyRef" | "secretRef" | "secret" => value["name"] == secret || value["secretName"] == secret,
-            _ => mentions(value, secret),
-        }),
-        _ => false,
-    }
 }

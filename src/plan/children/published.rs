@@ -1,16 +1,19 @@
 //! The ConfigMap, the Service and the EndpointSlice that point clients at a service's instance.
 
-use std::net::IpAddr;
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
 
 use k8s_openapi::api::{
     core::v1::{ConfigMap, Service, ServicePort, ServiceSpec},
     discovery::v1::{Endpoint, EndpointConditions, EndpointPort, EndpointSlice},
 };
 
-use super::pin::Pin;
+use super::{
+    observed::Child,
+    pin::{INCLUDE_LIST, Pin},
+};
 use crate::{
     api::{Instance, Key, Kind},
-    plan::step::Manifest,
+    plan::step::{Manifest, Step},
     yashan::scope::Scope,
 };
 
@@ -25,11 +28,31 @@ pub fn unpublishable(instance: &Instance) -> Option<IpAddr> {
     })
 }
 
-/// `None` is an object that should not exist.
-pub fn published<'a>(pin: &Pin<'a>, scope: Option<&Scope>) -> [(Kind, &'a Key, Option<Manifest>); 3] {
+/// The steps that bring those in line that are the resource's own, or that nobody has.
+pub fn writes(pin: &Pin, scope: Option<&Scope>, existing: &BTreeMap<(Kind, Key), Arc<Child>>) -> Vec<Step> {
+    let write = |(kind, key, manifest): (Kind, &Key, Option<Manifest>)| {
+        let child = existing.get(&(kind, key.clone()));
+        if child.and_then(|it| it.owner.as_ref()).is_some_and(|owner| *owner != pin.resource.key().name) {
+            return None;
+        }
+        let Some(mut manifest) = manifest else { return child.map(|child| Step::Delete(child.id.clone())) };
+        let scope = scope.filter(|_| kind == Kind::ConfigMap);
+        let wanted = (Child::new(&manifest)?.content, scope.map(Scope::include_hash));
+        if child.is_some_and(|child| (child.content, child.list) == wanted) {
+            return None;
+        }
+        if let (Manifest::ConfigMap(settings), Some(scope)) = (&mut manifest, scope) {
+            settings.data.get_or_insert_default().insert(INCLUDE_LIST.into(), scope.include_list());
+        }
+        Some(if child.is_some() { Step::Replace } else { Step::Create }(key.clone(), manifest))
+    };
+    published(pin).into_iter().filter_map(write).collect()
+}
+
+/// Less the list of tables. `None` is an object that should not exist.
+fn published<'a>(pin: &Pin<'a>) -> [(Kind, &'a Key, Option<Manifest>); 3] {
     let names = &pin.resource.children;
-    let tables = scope.map(|scope| ("table.include.list", scope.include_list()));
-    let data = pin.variables().into_iter().chain(tables).map(|(name, value)| (name.into(), value)).collect();
+    let data = pin.variables().into_iter().map(|(name, value)| (name.into(), value)).collect();
     let settings = ConfigMap { metadata: pin.metadata(&names.config_map), data: Some(data), ..ConfigMap::default() };
     let address = pin.instance.host.parse().ok();
     let slice = address.filter(|_| unpublishable(pin.instance).is_none()).map(|address| slice(pin, address));

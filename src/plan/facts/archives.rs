@@ -6,8 +6,9 @@ use super::{base::Facts, instance::Instance};
 use crate::{
     api::{HeldArchives, Size},
     yashan::{
+        archives::{Archive, WINDOWS},
         names::Scn,
-        view::{Archive, Row},
+        view::Row,
     },
 };
 
@@ -51,7 +52,7 @@ pub(super) fn held(facts: &mut Facts, primary: Instance) -> Vec<Option<(HeldArch
             let bytes = shelf.after(restart.max(primary.view.scn.earlier(window))).0;
             bytes as f64 * HOUR as f64 / age.clamp(YOUNGEST, window) as f64
         };
-        Some((held, (written(HOUR).max(written(24 * HOUR)) * share_kept(facts, row, age)) as i64))
+        Some((held, (WINDOWS.map(written).into_iter().fold(0.0, f64::max) * share_kept(facts, row, age)) as i64))
     };
     primary.view.rows().map(figures).collect()
 }
@@ -89,6 +90,28 @@ pub fn lost(facts: &Facts, row: &Row) -> bool {
     usable.len() == facts.spec.instances.len() && usable.iter().all(lacks)
 }
 
+/// Whether another instance has an archive that the service needs, and this one has lost it.
+/// Not every instance may hold archives for a service.
+pub fn lacks_archives(facts: &Facts, instance: Instance, row: &Row) -> bool {
+    let (Ok(own), Some(restart)) = (&instance.view.archives, row.restart_scn) else { return false };
+    let lost = |theirs: &Archive| {
+        let own = own.iter().filter(|it| it.thread == theirs.thread);
+        // A file that is newer than all of its thread here may still be in this instance's online redo.
+        let Some(newest) = own.clone().map(|it| it.sequences.1).max() else { return false };
+        let first = if theirs.first_scn > restart { theirs.sequences.0 } else { theirs.sequences.1 };
+        let last = theirs.sequences.1.min(newest);
+        let shared =
+            |(from, to): (u64, u64)| to.min(last).checked_sub(from.max(first)).map_or(0, |it| it.saturating_add(1));
+        // Nothing says where its holes are, so they count only if all its files are needed.
+        let holes = |it: &Archive| if it.sequences.0 >= first && it.sequences.1 <= last { it.holes() } else { 0 };
+        let kept = own.filter(|it| !it.deleted).map(|it| shared(it.sequences).saturating_sub(holes(it)));
+        kept.fold(theirs.holes(), u64::saturating_add) < shared((first, last))
+    };
+    let others = facts.topology.usable.iter().filter(|other| other.name != instance.name);
+    let mut theirs = others.filter_map(|other| other.view.archives.as_deref().ok()).flatten();
+    theirs.any(|it| !it.deleted && it.last_scn > restart && lost(it))
+}
+
 /// What all services hold together.
 pub struct Forecast {
     pub held: i64,
@@ -119,8 +142,8 @@ impl Shelf {
     fn new(archives: &[Archive]) -> Self {
         let newest_first = archives.iter().rev().filter(|file| !file.deleted);
         let mut sums: Vec<_> = newest_first
-            .scan((0_u64, 0), |sum, file| {
-                *sum = (sum.0.saturating_add(file.bytes), sum.1 + 1);
+            .scan((0_u64, 0_i64), |sum, file| {
+                *sum = (sum.0.saturating_add(file.bytes), sum.1.saturating_add_unsigned(file.files));
                 Some((file.last_scn, sum.0, sum.1))
             })
             .collect();

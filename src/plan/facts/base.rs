@@ -37,6 +37,8 @@ pub struct Facts<'w> {
     pub heartbeat: Option<TableName>,
     /// The one that services get. That is the same, unless the spec's is in doubt.
     pub captured_heartbeat: Option<TableName>,
+    /// For each resource whose spec is past its namespace's limits: in what.
+    pub(super) excesses: BTreeMap<&'w Key, String>,
     pub topology: Topology<'w>,
     /// Brought in step with what was read.
     pub ledger: Ledger,
@@ -79,6 +81,8 @@ pub struct Due {
     pub at: Tick,
     pub cause: Cause,
     pub rule: String,
+    /// The rule is a limit of its namespace, which no resource can change.
+    pub imposed: bool,
     /// When it is near enough for the warning.
     pub warn_at: Tick,
 }
@@ -115,10 +119,15 @@ impl<'w> Facts<'w> {
     }
 
     pub fn abnormal(&self) -> Option<State> {
-        self.why_abnormal().map(|why| Reason::DatabaseAbnormal.stalled(format!("{why}; run: {BACK_TO_NORMAL}")))
+        let primary = self.primary().filter(|it| it.view.abnormal)?;
+        Some(Reason::DatabaseAbnormal.stalled(format!(
+            "{} is ABNORMAL and refuses writes, as with a full archive disk. The status of YashanDatabase {} says who \
+             holds archives. Make room on the disk, and run: {BACK_TO_NORMAL}",
+            primary.name, self.world.key
+        )))
     }
 
-    /// That the primary refuses writes, if it does, and who holds its archives.
+    /// The same for the database's own status. It says who holds the archives, which may keep changing.
     pub fn why_abnormal(&self) -> Option<String> {
         let primary = self.primary().filter(|it| it.view.abnormal)?;
         let mut holders: Vec<_> = primary.view.rows().collect();
@@ -173,9 +182,22 @@ impl<'w> Facts<'w> {
         movers.into_iter().chain(others)
     }
 
-    /// The oldest resource that names a service and may use this database.
+    /// The oldest resource that names a service, and may have it. One that may not must hold up nothing.
     pub fn claimant(&self, name: &ServerName) -> Option<&'w Resource> {
-        self.resources().find(|it| it.name == *name && self.allows(it) && !it.meta.deleting && !self.moved_away(it))
+        self.resources()
+            .find(|it| it.name == *name && !it.meta.deleting && !self.moved_away(it) && self.may_have(it, name))
+    }
+
+    pub fn may_adopt(&self, resource: &Resource) -> bool {
+        resource.key().namespace == self.world.key.namespace || self.spec.allow_adoption
+    }
+
+    /// Whether a resource could get the service of that name without anybody else's leave.
+    fn may_have(&self, resource: &Resource, name: &ServerName) -> bool {
+        let offered = self.ledger.claims.get(name).is_some_and(|claim| moves::consents(self.world, claim, resource));
+        let free = !self.ledger.services.contains_key(name);
+        let by_right = (free || self.may_adopt(resource)) && !self.excesses.contains_key(resource.key());
+        self.allows(resource) && ((offered && self.ledger.is_live(name)) || by_right)
     }
 
     /// Whether another resource has taken this one's service over. Once that one goes, as when a rename is
@@ -209,7 +231,10 @@ impl<'w> Facts<'w> {
     pub fn suitor(&self, name: &ServerName) -> Option<&'w Resource> {
         let view = self.primary()?.view;
         let nearly = |it: &&Resource| {
-            it.spec.adopt && view.service(&it.name).is_none() && view.near(&it.name) == Some(name) && self.allows(it)
+            it.spec.adopt
+                && view.service(&it.name).is_none()
+                && view.near(&it.name) == Some(name)
+                && self.may_have(it, name)
         };
         self.heir(name).or_else(|| self.resources().filter(|it| !it.meta.deleting).find(nearly))
     }
@@ -263,12 +288,13 @@ impl<'w> Facts<'w> {
     }
 
     pub fn pod(&self, owner: &Key) -> Option<&'w Pod> {
-        self.world.pods.get(&Names::pod(owner)).map(|pod| &**pod)
+        self.world.pods.get(&Names::pod(owner)).map(|pod| &**pod).filter(|pod| pod.is_of(owner))
     }
 
     /// When a terminating pod has had its grace period. Kubernetes counts that in whole seconds.
     pub fn pod_deadline(&self, pod: &Pod) -> Option<Tick> {
-        pod.grace.map(|grace| self.since(&Timer::Ending(pod.id.uid.clone())) + grace + SignedDuration::from_secs(1))
+        pod.grace
+            .map(|grace| self.since(&Timer::Ending(pod.id.uid.clone(), grace)) + grace + SignedDuration::from_secs(1))
     }
 
     /// The resource whose pod may be consuming a service. A resource that took the name of the

@@ -12,7 +12,7 @@ pub fn probe<'w>(facts: &Facts<'w>) -> Option<&'w Part<bool>> {
 pub fn choose(facts: &mut Facts) {
     let (named, before) = (facts.heartbeat.as_ref().map(ToString::to_string), facts.ledger.heartbeat.clone());
     let tables = facts.world.dictionary.as_ref().and_then(|dictionary| dictionary.tables.as_ref().ok());
-    let absent = tables.zip(facts.heartbeat.as_ref()).is_some_and(|(tables, table)| !tables.contains_key(table));
+    let absent = tables.zip(facts.heartbeat.as_ref()).is_some_and(|(tables, table)| !tables.names.contains(table));
     let chosen = match probe(facts) {
         _ if facts.world.database.is_none() => before.clone(),
         _ if facts.spec.heartbeat.is_none() => None,

@@ -27,7 +27,7 @@ pub struct Difference {
 impl Difference {
     /// `None` if there is none, or if either side is not known.
     pub fn of(facts: &Facts, resource: &Resource, row: &Row) -> Option<Self> {
-        let (actual, wanted) = (row.config.as_ref()?, &resource.wanted.as_ref().ok()?.config);
+        let (actual, wanted) = (row.config.as_ref()?, &facts.wanted(resource).ok()?.config);
         let set = wanted.parameters.iter().filter(|(parameter, wanted)| actual.parameter(**parameter) != **wanted);
         let mut difference = Self {
             add: wanted.scope.minus(&actual.scope),
@@ -38,7 +38,7 @@ impl Difference {
         if let Some(table) = facts.heartbeat_for(resource).filter(|table| !wanted.scope.covers(table))
             && !difference.remove.tables.remove(table)
         {
-            difference.add.tables.insert(table.clone());
+            difference.add.tables.extend([table.clone()]);
         }
         // A service that has this table already, as after a lost ledger, keeps it until it has been looked at.
         if let Some(table) =
@@ -46,7 +46,7 @@ impl Difference {
         {
             difference.remove.tables.remove(table);
         }
-        let differs = difference.items().next().is_some();
+        let differs = !(difference.add.is_empty() && difference.remove.is_empty() && difference.set.is_empty());
         differs.then_some(difference)
     }
 
@@ -96,7 +96,7 @@ pub(super) fn follow(facts: &mut Facts) {
         let (Some(actual), Some(service)) = (&row.config, facts.ledger.services.get_mut(&row.name)) else { continue };
         service.listed = ours && !actual.scope.is_empty();
         let Some(owner) = facts.owner(row) else { continue };
-        let Ok(wanted) = owner.wanted.as_ref().map(|wanted| &wanted.config) else { continue };
+        let Ok(wanted) = facts.wanted(owner).map(|wanted| &wanted.config) else { continue };
         // A list that was emptied may capture everything, which is never put up with.
         let relapsed = in_a_row(facts, owner) >= CORRECTIONS && (!actual.scope.is_empty() || wanted.scope.is_empty());
         let tolerates = facts.ledger.claim(row).is_some_and(|claim| claim.drift.tolerated.is_some());

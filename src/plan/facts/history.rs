@@ -12,9 +12,8 @@ use crate::{
     yashan::{names::ServerName, view::Row},
 };
 
-/// So many streams that have no service keep their whole history, and the others this many entries.
+/// So many streams that have no service keep their whole history.
 const WHOLE: usize = 16;
-const LAST: usize = 2;
 
 pub(super) fn follow(facts: &mut Facts) {
     let Some(primary) = facts.primary() else { return };
@@ -29,7 +28,7 @@ pub(super) fn follow(facts: &mut Facts) {
     let mut ended: Vec<_> = histories.filter(|history| history.reached.is_none()).collect();
     ended.sort_by_key(|history| Reverse(history.entries.last().map(|entry| entry.at)));
     for history in ended.into_iter().skip(WHOLE) {
-        history.entries.drain(..history.entries.len().saturating_sub(LAST));
+        history.shorten();
     }
 }
 

@@ -4,9 +4,10 @@ use super::{base::Facts, drift};
 use crate::{
     clock::Tick,
     plan::{
-        ledger::{Doubt, Intended, Intent, Life, Run, Start, StartPoint},
+        ledger::{Doubt, Intended, Intent, Life, MESSAGE_BYTES, Run, Start, StartPoint},
         memory::{Outcome, SETTLE},
         step::{StepKind, Subject},
+        text::line,
     },
     yashan::{
         call::Procedure,
@@ -115,7 +116,7 @@ fn refused(facts: &mut Facts, subject: &Subject, name: &ServerName, intent: Inte
                 && matches!((error.class, error.code), (Class::Other, Some(2730 | 2736))))
     };
     if let Some(error) = error.filter(|error| about_start_point && bad(error)) {
-        claim.start_point = StartPoint::Refused(error.message);
+        claim.start_point = StartPoint::Refused(line(&error.message, MESSAGE_BYTES));
         facts.memory.tracks.entry(subject.clone()).or_default().failure = None;
     }
 }

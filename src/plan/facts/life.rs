@@ -1,6 +1,6 @@
 //! Which services exist, and which of them are ours.
 
-use super::{base::Facts, failover, instance::Instance};
+use super::{base::Facts, failover, room};
 use crate::{
     api::{DeletionPolicy, Key, RETRY, Retention},
     plan::{
@@ -8,11 +8,8 @@ use crate::{
         memory::SETTLE,
         step::Subject,
     },
-    yashan::{names::ServerName, view::Row},
+    yashan::view::Row,
 };
-
-/// How many claims stay on record whose service and resource are both gone.
-const TOMBSTONES: usize = 64;
 
 impl Facts<'_> {
     /// The record of a service that is seen for the first time. It was absent under the reset number on record.
@@ -49,7 +46,7 @@ pub fn follow(facts: &mut Facts) {
     follow_specs(facts);
     let Some(primary) = facts.primary() else { return };
     primary.view.rows().filter(|row| !row.internal).for_each(|row| recognise(facts, row));
-    forget_oldest(facts, primary);
+    room::forget_oldest(facts);
 }
 
 /// What has to outlive a resource is copied from its spec.
@@ -115,16 +112,5 @@ fn recognise(facts: &mut Facts, row: &Row) {
             claim.history.begin(facts.wall, row.acknowledged(), Event::Restored, row, message);
         }
         (claim.previous, claim.life) = (claim.identities(), Life::Live(row.identity.clone()));
-    }
-}
-
-fn forget_oldest(facts: &mut Facts, primary: Instance) {
-    let gone = |name: &ServerName| primary.view.service(name).and_then(|row| facts.ledger.claim(row)).is_none();
-    let tombstones = facts.ledger.claims.iter().filter(|(name, _)| gone(name) && !facts.declared(name));
-    let mut tombstones: Vec<_> =
-        tombstones.map(|(name, claim)| (claim.end().map(|end| end.at), name.clone())).collect();
-    tombstones.sort();
-    for (_, name) in tombstones.iter().rev().skip(TOMBSTONES) {
-        facts.ledger.claims.remove(name);
     }
 }

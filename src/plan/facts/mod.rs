@@ -16,7 +16,9 @@ mod passing;
 pub mod preflight;
 mod reached;
 mod refusal;
+pub mod room;
 mod run;
+pub mod tenants;
 mod topology;
 pub mod usage;
 
@@ -47,6 +49,7 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
         spec,
         heartbeat: spec.heartbeat.as_ref().and_then(|heartbeat| heartbeat.table.parse().ok()),
         captured_heartbeat: None,
+        excesses: tenants::excesses(world, spec),
         topology: Topology::new(world, spec, &ledger),
         ledger,
         memory,

@@ -1,6 +1,6 @@
 //! What has changed since the last pass, apart from the database: the clock, and what users ask.
 
-use std::mem::take;
+use std::{collections::BTreeMap, mem::take};
 
 use k8s_openapi::jiff::SignedDuration;
 
@@ -11,6 +11,7 @@ use crate::{
     plan::{
         children::Health,
         memory::{Seen, Timer},
+        resource::Resource,
         step::Subject,
     },
 };
@@ -39,19 +40,24 @@ fn run_timers(facts: &mut Facts) {
     let (world, topology) = (facts.world, &facts.topology);
     let away = |name: &&String| topology.instance(name).map_or(!topology.unreadable(name), |it| it.cut_off());
     let instances = facts.spec.instances.iter().map(|it| &it.name).filter(away).cloned().map(Timer::Away);
-    let pods =
-        world.pods.values().map(|pod| if pod.grace.is_some() { Timer::Ending } else { Timer::Pod }(pod.id.uid.clone()));
-    let podless =
-        world.resources.iter().filter(|it| it.spec.capture.is_some() && !world.pods.contains_key(&it.children.pod));
+    let pods = world.pods.values().map(|pod| match pod.grace {
+        Some(grace) => Timer::Ending(pod.id.uid.clone(), grace),
+        None => Timer::Pod(pod.id.uid.clone()),
+    });
+    let podless = world.admitted().filter(|it| it.spec.capture.is_some() && facts.pod(it.key()).is_none());
     let ready = world.pods.values().filter(|pod| pod.health == Health::Ready);
     let ready = ready.map(|pod| Timer::Ready(pod.id.uid.clone(), pod.restarts));
-    let timers = instances.chain(pods).chain(ready).chain(podless.map(|it| Timer::NoPod(it.name.clone())));
+    let timers = instances.chain(pods).chain(ready).chain(podless.map(|it| Timer::NoPod(it.key().clone())));
     facts.memory.timers =
         timers.map(|timer| (facts.since(&timer), timer)).map(|(since, timer)| (timer, since)).collect();
 }
 
 /// An edit or a retry is tried at once, whatever failed before it.
-fn note_requests(Facts { world, memory, now, .. }: &mut Facts) {
+fn note_requests(Facts { world, memory, now, ledger, .. }: &mut Facts) {
+    // An edit of a resource that only names a service does not hurry the calls for it.
+    let own = |it: &&Resource| ledger.claims.get(&it.name).is_none_or(|claim| claim.owner == *it.key());
+    let services: BTreeMap<_, _> =
+        world.resources.iter().map(|it| &**it).filter(own).map(|it| (&it.meta.id.uid, &it.name)).collect();
     let mut earlier = take(&mut memory.seen);
     for meta in world.metas() {
         let (uid, mut seen) =
@@ -59,7 +65,7 @@ fn note_requests(Facts { world, memory, now, .. }: &mut Facts) {
         let asked = (meta.generation, meta.annotation(RETRY).map(Into::into));
         if seen.asked != asked {
             seen = Seen { asked, since: *now, findings: None, hindrance: None, ..seen };
-            let service = world.resources.iter().find(|it| it.meta.id == meta.id).map(|it| &it.name);
+            let service = services.get(&meta.id.uid).copied();
             for (subject, track) in &mut memory.tracks {
                 let own = matches!(subject, Subject::Service(name) | Subject::Test(name) if Some(name) == service);
                 // The failure of a call that has yet to be settled is part of its outcome.

@@ -76,7 +76,11 @@ fn started(facts: &mut Facts, row: &Row, primary: Instance) -> Run {
         let (pod, capture) =
             (facts.pod(owner.key()).is_some_and(|pod| pod.service == row.name.0), owner.spec.capture.is_some());
         start.had_pod = pod || (start.had_pod && capture);
-        facts.ledger.claim_mut(row).into_iter().for_each(|claim| claim.offered |= pod || !capture);
+        facts.ledger.claim_mut(row).into_iter().for_each(|claim| {
+            claim.offered |= pod || !capture;
+            // For one that was adopted, or started by an earlier release.
+            claim.role = claim.role.or(instance.filter(|_| doubt.is_none()).map(|it| it.view.role));
+        });
     }
     facts.ledger.services.entry(row.name.clone()).and_modify(|service| service.instance = place.map(Into::into));
     Run::started(start, doubt)

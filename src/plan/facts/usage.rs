@@ -8,7 +8,7 @@ use super::{
     base::{Assessment, Due, Facts},
 };
 use crate::{
-    api::{Ownership, Retention, RetentionAction, Size, Span},
+    api::{Ownership, RetentionAction, Size, Span, TenantRetention},
     clock::shifted,
     plan::{
         children::Health,
@@ -25,25 +25,52 @@ use crate::{
 /// How long a pod has to stay Ready after a crash before it counts as use. Kubernetes forgets a crash as late.
 const STEADY: SignedDuration = SignedDuration::from_mins(10);
 
+const IDLE: Span = Span::seconds(86_400);
+
+/// The strictest of a service's limits, whatever happens at each.
 pub struct Limits {
     pub idle: Span,
     pub size: Option<Size>,
-    drop: bool,
 }
 
 /// Those of a service's resource, or of its last one, or else the database's defaults.
-pub fn limits(facts: &Facts, row: &Row) -> Limits {
+fn own(facts: &Facts, row: &Row) -> TenantRetention {
     let default = &facts.spec.default_retention;
-    let own: &Retention = facts
-        .owner(row)
-        .map(|owner| &owner.spec.retention)
-        .or(facts.ledger.claim(row).map(|claim| &claim.limits))
-        .unwrap_or(default);
-    Limits {
-        idle: own.idle_timeout.or(default.idle_timeout).unwrap_or(Span::seconds(86_400)),
-        size: own.max_archive_size.or(default.max_archive_size),
-        drop: own.action.or(default.action) == Some(RetentionAction::Drop),
+    let own =
+        facts.owner(row).map(|owner| &owner.spec.retention).or(facts.ledger.claim(row).map(|claim| &claim.limits));
+    let own = own.unwrap_or(default);
+    let action = own.action.or(default.action);
+    TenantRetention {
+        idle_timeout: own
+            .idle_timeout
+            .or(default.idle_timeout)
+            .or(action.filter(|it| *it == RetentionAction::Drop).map(|_| IDLE)),
+        max_archive_size: own.max_archive_size.or(default.max_archive_size),
+        action,
     }
+}
+
+/// Those of its namespace. They hold whatever its resource says or does, unless that cannot be read.
+fn imposed(facts: &Facts, row: &Row) -> TenantRetention {
+    let claim = facts.ledger.claim(row).filter(|claim| !facts.world.unseen.contains(&claim.owner));
+    claim.and_then(|claim| facts.tenant(&claim.owner)?.retention).unwrap_or_default()
+}
+
+fn drops(limits: &TenantRetention) -> bool {
+    limits.action == Some(RetentionAction::Drop)
+}
+
+pub fn limits(facts: &Facts, row: &Row) -> Limits {
+    let both = [own(facts, row), imposed(facts, row)];
+    Limits {
+        idle: both.iter().filter_map(|it| it.idle_timeout).min().unwrap_or(IDLE),
+        size: both.iter().filter_map(|it| it.max_archive_size).min(),
+    }
+}
+
+/// Whether its resource keeps its own rules from dropping it.
+fn held_back(facts: &Facts, row: &Row, ownership: Ownership) -> bool {
+    facts.owner(row).map_or(ownership == Ownership::Managed, |it| it.spec.suspend || !facts.allows(it))
 }
 
 /// Whether a client could be attached to it where we cannot look.
@@ -76,8 +103,7 @@ pub(super) fn measure(facts: &mut Facts) {
             Some(claim) if claim.deleted => Ownership::Deleted,
             Some(_) => Ownership::Orphaned,
         };
-        let held_back =
-            facts.owner(row).map_or(ownership == Ownership::Managed, |it| it.spec.suspend || !facts.allows(it));
+        let held_back = held_back(facts, row, ownership) && !drops(&imposed(facts, row));
         let paused = all_paused || held_back || unobserved(facts, row);
         let size = held.as_ref().map(|held| Size(held.bytes.unsigned_abs()));
         let present = run_clocks(facts, row, paused, ownership == Ownership::Managed);
@@ -154,8 +180,9 @@ fn run_clocks(facts: &mut Facts, row: &Row, paused: bool, declared: bool) -> boo
 /// The size limit can be reached quickly, so its first warning comes at four fifths of it.
 fn note_growth(facts: &mut Facts, row: &Row, size: Option<Size>) {
     let (Some(size), Some(owner)) = (size, facts.owner(row)) else { return };
-    let limits = limits(facts, row);
-    let near = limits.size.filter(|limit| limits.drop && size.0 > limit.0 / 5 * 4);
+    let limit =
+        [own(facts, row), imposed(facts, row)].into_iter().filter(drops).filter_map(|it| it.max_archive_size).min();
+    let near = limit.filter(|limit| size.0 > limit.0 / 5 * 4);
     let Some(service) = facts.ledger.services.get_mut(&row.name) else { return };
     if let (false, Some(limit)) = (std::mem::replace(&mut service.usage.near_size, near.is_some()), near) {
         let verb = if facts.spec.garbage_collection.dry_run { "would be" } else { "will be" };
@@ -169,7 +196,9 @@ fn note_growth(facts: &mut Facts, row: &Row, size: Option<Size>) {
 
 /// When a service is to be dropped: never before its warning has had its full notice.
 fn schedule(facts: &mut Facts, row: &Row, ownership: Ownership, size: Option<Size>) -> Option<Due> {
-    let threat = threat(facts, row, ownership, size);
+    let own = threat(facts, row, ownership, size).filter(|_| !held_back(facts, row, ownership));
+    let imposed = past(facts, row, size, &imposed(facts, row), true);
+    let threat = own.into_iter().chain(imposed).min_by_key(|(due, _)| due.at);
     // What was said under dryRun was no warning of a real drop.
     let warning = facts.memory.warnings.remove(&row.name).filter(|warning| {
         warning.dry_run == facts.spec.garbage_collection.dry_run
@@ -186,13 +215,7 @@ fn threat(facts: &Facts, row: &Row, ownership: Ownership, size: Option<Size>) ->
     let (cause, timeout, rule) = match ownership {
         Ownership::Managed => {
             facts.owner(row).filter(|owner| !owner.meta.deleting)?;
-            let limits = Some(limits(facts, row)).filter(|limits| limits.drop)?;
-            if let Some(limit) = limits.size.filter(|limit| size > Some(*limit)) {
-                let rule = format!("it holds more than retention.maxArchiveSize ({limit})");
-                let due = Due { at: Default::default(), cause: Cause::Size, rule, warn_at: Default::default() };
-                return Some((due, facts.spec.poll_interval.0 * 3));
-            }
-            (Cause::Idle, limits.idle, "it is idle past retention.idleTimeout")
+            return past(facts, row, size, &own(facts, row), false);
         }
         // A resource that names it may be about to adopt it.
         _ if facts.suitor(&row.name).is_some() => return None,
@@ -217,9 +240,36 @@ fn threat(facts: &Facts, row: &Row, ownership: Ownership, size: Option<Size>) ->
         }
         Ownership::Retained | Ownership::LogicalStandby => return None,
     };
+    when_idle(facts, row, cause, timeout, rule)
+}
+
+/// The same for limits on retention.
+fn past(
+    facts: &Facts,
+    row: &Row,
+    size: Option<Size>,
+    limits: &TenantRetention,
+    imposed: bool,
+) -> Option<(Due, SignedDuration)> {
+    let field = if imposed { "its namespace's limit retention" } else { "retention" };
+    let (due, notice) = match limits.max_archive_size.filter(|limit| size > Some(*limit)) {
+        _ if !drops(limits) => return None,
+        Some(limit) => {
+            let rule = format!("it holds more than {field}.maxArchiveSize ({limit})");
+            let due = Due { at: Default::default(), cause: Cause::Size, rule, imposed, warn_at: Default::default() };
+            (due, facts.spec.poll_interval.0 * 3)
+        }
+        None => {
+            when_idle(facts, row, Cause::Idle, limits.idle_timeout?, &format!("it is idle past {field}.idleTimeout"))?
+        }
+    };
+    Some((Due { imposed, ..due }, notice))
+}
+
+fn when_idle(facts: &Facts, row: &Row, cause: Cause, timeout: Span, rule: &str) -> Option<(Due, SignedDuration)> {
     let since = facts.ledger.service(row)?.usage.idle_since.filter(|_| !uncounted(facts, row))?;
     let since = facts.world.clock.tick_at(since);
     let warn_at = if matches!(cause, Cause::Deleted | Cause::Orphaned) { since } else { since + timeout.0 / 2 };
-    let due = Due { at: since + timeout.0, cause, rule: format!("{rule} ({timeout})"), warn_at };
+    let due = Due { at: since + timeout.0, cause, rule: format!("{rule} ({timeout})"), imposed: false, warn_at };
     Some((due, (timeout.0 / 4).min(SignedDuration::from_hours(1))))
 }

@@ -6,7 +6,7 @@ mod outcome;
 mod service;
 mod sketch;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::Serialize;
 
@@ -14,7 +14,7 @@ use self::outcome::Outcome;
 pub use self::sketch::Stored;
 use super::{facts, memory::Memory, moves, resource::Resource, rules, text::few};
 use crate::{
-    api::{Database, Key, Kind, Maintenance, Meta, Operation},
+    api::{Database, Key, Kind, Maintenance, Meta, Operation, Tenant},
     yashan::{error::grant_sql, grants::SWITCHOVER, names::ServerName},
 };
 
@@ -90,8 +90,17 @@ struct Comparison<'a> {
     after: Outcome,
 }
 
-/// For each object of the change, and for each other resource that it would affect.
-pub fn effects(stored: &Stored, change: &Change) -> Vec<Effect> {
+/// A namespace's limits, and its use of them once the change is made.
+#[derive(Serialize)]
+pub struct Use {
+    pub database: String,
+    pub namespace: String,
+    pub services: Option<usize>,
+    pub limits: Tenant,
+}
+
+/// For each object of the change, and for each other resource that it would affect. Then for their namespaces.
+pub fn effects(stored: &Stored, change: &Change) -> (Vec<Effect>, Vec<Use>) {
     let untouched = stored.resources.iter().filter(|old| change.resources.iter().all(|new| new.key() != old.key()));
     let resources: Vec<_> = untouched.chain(&change.resources).cloned().collect();
     let mut changed =
@@ -107,10 +116,26 @@ pub fn effects(stored: &Stored, change: &Change) -> Vec<Effect> {
     };
     let services = resources.iter().filter_map(|resource| service::effect(&comparison, resource));
     let maintenances = change.maintenances.iter().map(|it| comparison.maintenance(it));
-    database::effect(&comparison).into_iter().chain(services).chain(maintenances).collect()
+    let effects = database::effect(&comparison).into_iter().chain(services).chain(maintenances).collect();
+    (effects, comparison.uses())
 }
 
 impl Comparison<'_> {
+    fn uses(&self) -> Vec<Use> {
+        let Self { stored, change, after, .. } = self;
+        let others = stored.resources.iter().filter(|_| change.database.is_some());
+        let namespaces: BTreeSet<_> = change.resources.iter().chain(others).map(|it| &it.key().namespace).collect();
+        let of = |namespace: &String| {
+            let limits =
+                change.database.as_ref().or(stored.database.as_ref())?.spec.tenant(&stored.key, namespace)?.clone();
+            let theirs =
+                after.services.values().filter(|it| it.owner.as_ref().is_some_and(|it| it.namespace == *namespace));
+            let services = after.has_primary.then(|| theirs.count());
+            Some(Use { database: stored.key.to_string(), namespace: namespace.clone(), services, limits })
+        };
+        namespaces.into_iter().filter_map(of).collect()
+    }
+
     /// The service that a resource has now, or that was kept when a resource of its name was deleted.
     fn service_of(&self, key: &Key) -> Option<&ServerName> {
         let Stored { ledger, resources, .. } = self.stored;

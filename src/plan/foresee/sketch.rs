@@ -20,11 +20,12 @@ use crate::{
         world::World,
     },
     yashan::{
+        archives::Archive,
         dictionary::Dictionary,
-        error::{Class, DbError},
+        error::DbError,
         names::{Scn, ServerName, TableName},
         scope::Scope,
-        view::{Archive, Config, Link, Role, Row, Settings, Status, View},
+        view::{Config, Link, Role, Row, Settings, Status, View},
     },
 };
 
@@ -138,6 +139,7 @@ impl Stored {
             error: String::new(),
             internal: listed.is_some_and(|it| it.ownership == Ownership::LogicalStandby),
             config: Some(config.into()),
+            listed_at: Tick::default(),
             sent: Some(Default::default()),
         }
     }
@@ -151,7 +153,7 @@ impl Stored {
         let status = before.map(|it| &it.status).filter(|it| it.primary.is_some() && same.is_some());
         let seen = status.and_then(|it| it.instances.iter().find(|it| it.name == *name));
         if seen.is_some_and(|it| it.role.is_none()) {
-            return Err(DbError::new(Class::NoAnswer, "so the YashanDatabase's status says"));
+            return Err(DbError::unreachable("so the YashanDatabase's status says"));
         }
         let Known { node_id, number, role, startup, .. } =
             ledger.instances.get(name).cloned().unwrap_or_else(|| Known {
@@ -170,13 +172,7 @@ impl Stored {
         let holds = self.holds();
         let archive = |(older, (less, more)): (usize, (&i64, &i64))| {
             let last_scn = NEWEST - older as i64;
-            Archive {
-                thread: 1,
-                sequence: last_scn.unsigned_abs(),
-                last_scn: Scn(last_scn),
-                bytes: more.abs_diff(*less),
-                deleted: false,
-            }
+            Archive::file(last_scn.unsigned_abs(), Scn(last_scn), more.abs_diff(*less))
         };
         let mut archives: Vec<_> = holds.iter().zip(holds.iter().skip(1)).enumerate().map(archive).collect();
         archives.reverse();
@@ -228,8 +224,8 @@ impl Stored {
         let instance = database.spec.instance(self.ledger.service(row)?.instance.as_ref()?)?;
         let pin =
             Pin { resource, instance, database_name: "", incarnation: claim.incarnation, start_scn: row.start_scn };
-        let (secret, admin) = (secret(), self.key.sibling(&database.spec.credentials_secret.name));
-        let mut plan = PodPlan::new(&pin, resource.spec.capture.as_ref()?, &secret, &admin).ok()?;
+        let secret = secret();
+        let mut plan = PodPlan::new(&pin, resource.spec.capture.as_ref()?, &secret).ok()?;
         // Under `suspend` the pod may be older than the spec. One that would go for a stop need not be.
         let pending = |what| resource.status.pending_steps.iter().any(|step| step.starts_with(what));
         if pending("delete Pod") && !pending("DBMS_YSTREAM_ADM.STOP(") {

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::ServiceStatus,
-    plan::text::{cut, whole},
+    plan::text::{line, whole},
     yashan::{names::Scn, view::Row},
 };
 
 /// These two bound the ledger, which has to fit a ConfigMap.
 pub const ENTRIES: usize = 20;
-const MESSAGE_BYTES: usize = 300;
+pub const MESSAGE_BYTES: usize = 300;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -71,13 +71,19 @@ impl History {
     }
 
     pub fn add(&mut self, at: Timestamp, scn: Option<Scn>, event: Event, message: &str) {
-        self.entries.push(Entry { at: whole(at), scn, event, message: cut(message, MESSAGE_BYTES) });
+        self.entries.push(Entry { at: whole(at), scn, event, message: line(message, MESSAGE_BYTES) });
         if self.entries.len() > ENTRIES {
             // A run of edits must not push out a failover or a gap.
             let is_edit = |entry: &Entry| entry.event == Event::ScopeChanged;
             let many = self.entries.iter().filter(|entry| is_edit(entry)).count() > ENTRIES / 4;
             self.entries.remove(self.entries.iter().position(|entry| many && is_edit(entry)).unwrap_or(0));
         }
+    }
+
+    /// Keeps only the last few entries.
+    pub fn shorten(&mut self) {
+        const LAST: usize = 2;
+        self.entries.drain(..self.entries.len().saturating_sub(LAST));
     }
 
     /// The first entry of a service, after that of any gap before it. `scn` is where its stream begins.

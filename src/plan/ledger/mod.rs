@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{history::*, service::*};
 use super::{state::Reason, step::Subject, text::whole};
 use crate::{
-    api::Phase,
+    api::{Phase, mark},
     clock::shifted,
     yashan::{
         names::{Scn, ServerName},
@@ -125,6 +125,10 @@ pub struct Progress {
     pub message: String,
 }
 
+impl Progress {
+    pub const MESSAGE_BYTES: usize = 3000;
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Target {
     pub identity: Identity,
@@ -176,7 +180,11 @@ impl Ledger {
             }
             _ => return Err("it has no known format".into()),
         };
-        read.map_err(|error| error.to_string())
+        let mut ledger: Self = read.map_err(|error| error.to_string())?;
+        // Format 1 kept these whole, however long.
+        let retries = ledger.claims.values_mut().map(|claim| &mut claim.retry).chain([&mut ledger.retry]);
+        retries.flatten().for_each(|retry| *retry = mark(retry));
+        Ok(ledger)
     }
 
     pub fn print(&self) -> serde_json::Result<String> {

@@ -39,6 +39,9 @@ pub struct Claim {
     pub bad_starts: u8,
     /// The role that its instance was chosen for.
     pub placement: PlacementRole,
+    /// The role of the instance that we last started it on. A limit that came later does not keep it from there.
+    #[serde(skip_serializing_if = "is_default")]
+    pub role: Option<Role>,
     pub drift: Drift,
     pub failover: Option<Failover>,
     /// The last value of the resource's retry annotation that was acted on.
@@ -70,6 +73,11 @@ pub struct Moves {
 pub enum Admits {
     Anyone,
     Only(String),
+}
+
+impl Moves {
+    /// How many of `left` are remembered.
+    pub const LEFT: usize = 4;
 }
 
 impl Claim {

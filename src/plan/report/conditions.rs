@@ -7,7 +7,7 @@ use crate::{
     plan::{
         state::{Reason, Standing, State},
         step::Notice,
-        text::{cut, whole},
+        text::{line, whole},
     },
 };
 
@@ -32,7 +32,7 @@ impl<'a> Conditions<'a> {
             type_: type_.into(),
             status: status.into(),
             reason: reason.name().into(),
-            message: cut(message, 8192),
+            message: line(message, 8192),
             observed_generation: self.meta.generation,
             last_transition_time: same.map_or(Time(whole(self.now)), |same| same.last_transition_time.clone()),
         });

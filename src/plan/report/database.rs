@@ -9,11 +9,12 @@ use crate::{
     api::{Archives, Database, DatabaseStatus, InstanceStatus, ListedService},
     clock::shifted,
     plan::{
-        facts::{Facts, archives, preflight},
+        checks::BACK_TO_NORMAL,
+        facts::{Facts, archives, preflight, tenants},
         names::Names,
         state::{Reason, State},
         step::{Notice, Subject},
-        text::{few, whole},
+        text::{few, plain, whole},
     },
     yashan::{
         SLOTS,
@@ -98,6 +99,8 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
                        its spec.placement";
         status.warnings.push(warning.into());
     }
+    status.warnings.extend(tenants::warnings(facts));
+    status.warnings.iter_mut().for_each(|warning| *warning = plain(warning));
     status.conditions = conditions.list;
     (status, conditions.notices)
 }
@@ -119,8 +122,8 @@ fn state(facts: &Facts, database: &Database) -> State {
         Ok(primary) => primary,
         Err(state) => return state.clone(),
     };
-    if let Some(state) = facts.abnormal() {
-        return state;
+    if let Some(why) = facts.why_abnormal() {
+        return Reason::DatabaseAbnormal.stalled(format!("{why}; run: {BACK_TO_NORMAL}"));
     }
     let away: Vec<_> = facts.spec.instances.iter().filter_map(|it| problem(facts, &it.name)).collect();
     let mut message = format!("{} is primary", primary.name);

@@ -52,6 +52,17 @@ pub enum Status {
     Maintenance(MaintenanceStatus),
 }
 
+impl Status {
+    /// Whether two statuses of a resource say the same, though they were made at different moments.
+    pub fn agrees(&self, other: &Self) -> bool {
+        let (Self::Service(own), Self::Service(other)) = (self, other) else { return false };
+        let mut own = own.at_rest();
+        let pairs = own.conditions.iter_mut().zip(&other.conditions);
+        pairs.for_each(|(own, other)| own.last_transition_time = other.last_transition_time.clone());
+        own == other.at_rest()
+    }
+}
+
 /// How a status differs from the one that is stored.
 enum Change {
     None,

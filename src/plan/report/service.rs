@@ -15,7 +15,7 @@ use crate::{
         resource::Resource,
         state::{Reason, Standing, State},
         step::Notice,
-        text::{cut, whole},
+        text::{cut, plain, whole},
     },
     yashan::{
         error::{Class, DbError},
@@ -59,10 +59,7 @@ pub fn status(
         config_map_name: Some(names.config_map.name.clone()),
         service_name: Some(names.service.name.clone()),
         label: Some(names.label.clone()),
-        pending_steps: preview
-            .filter(|_| facts.allows(resource))
-            .map(|preview| preview.steps.clone())
-            .unwrap_or_default(),
+        pending_steps: preview.map(|preview| preview.steps.clone()).unwrap_or_default(),
         observed_refresh: observed_refresh(
             facts,
             &resource.meta,
@@ -80,7 +77,7 @@ pub fn status(
         )
     }));
     status.warnings.extend(resource.move_to().and_then(Result::err));
-    match facts.topology.primary.clone().ok().filter(|_| facts.allows(resource)) {
+    match facts.topology.primary.clone().ok().filter(|_| facts.allows(resource) || claim.is_some()) {
         Some(primary) => {
             let row = primary
                 .view
@@ -117,6 +114,7 @@ pub fn status(
         None => conditions.keep("RedoIntact"),
     }
     status.phase = Some(phase(resource, &state, suspended, &status).into());
+    status.warnings.iter_mut().for_each(|warning| *warning = plain(warning));
     status.conditions = conditions.list;
     (status, conditions.notices)
 }

@@ -13,7 +13,7 @@ use super::{
     resume,
 };
 use crate::{
-    api::{DesiredState, Size},
+    api::{DesiredState, POD_GRACE_LIMIT, Size},
     plan::{
         facts::{Due, Facts},
         ledger::{Cause, Probe},
@@ -65,6 +65,10 @@ fn warn(facts: &Facts, row: &Row, due: &Due) -> Rule {
     let dry_run = facts.spec.garbage_collection.dry_run;
     let (prefix, verb) = if dry_run { ("dryRun: ", "would") } else { ("", "will") };
     let fix = match due.cause {
+        Cause::Size if due.imposed => {
+            "let a client catch up, or have that limit raised in spec.tenants of the YashanDatabase"
+        }
+        _ if due.imposed => "let a client read it, or have that limit raised in spec.tenants of the YashanDatabase",
         Cause::Size => "raise that limit, or set retention.action: Warn",
         Cause::Idle if facts.owner(row).is_some_and(|owner| owner.spec.state == DesiredState::Stopped) => {
             "set spec.state: Running and attach a client, or set retention.action: Warn"
@@ -100,6 +104,7 @@ fn spare(facts: &Facts, row: &Row, why: &str) -> Rule {
 
 fn drop_unused(facts: &Facts, row: &Row, due: &Due, freed: &str) -> Rule {
     let mut task = Task::for_row(facts, row, Reason::Collecting, format!("collecting {}: {}", row.name, due.rule));
+    task.pod_limit = Some(POD_GRACE_LIMIT);
     settled(facts, &task.subject)?;
     if due.cause != Cause::Size {
         watch_for_life(facts, &task, row)?;
@@ -143,7 +148,11 @@ fn watch_for_life(facts: &Facts, task: &Task, row: &Row) -> Rule {
     };
     let until = facts.world.clock.tick_at(stopped_at) + checkpoint(row);
     if facts.now < until {
-        let message = format!("{}; waiting a checkpoint for a late acknowledgement", task.why);
+        let message = format!(
+            "{}; waiting until {} for a late acknowledgement",
+            task.why,
+            whole(facts.world.clock.wall_at(until))
+        );
         return Break(Decision::wait(Reason::Collecting.working(message), until));
     }
     Continue(())

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use crate::{
-    api::{Meta, Ref},
+    api::{Meta, Ref, Span},
     clock::Tick,
     plan::{
         facts::{Facts, Instance},
@@ -138,6 +138,8 @@ pub struct Task<'a> {
     pub about: Option<&'a Ref>,
     pub reason: Reason,
     pub why: String,
+    /// The longest that it waits for a pod, if it is not the pod's own resource that asks.
+    pub pod_limit: Option<Span>,
 }
 
 impl<'a> Task<'a> {
@@ -148,7 +150,7 @@ impl<'a> Task<'a> {
         reason: Reason,
         why: impl Into<String>,
     ) -> Self {
-        Self { facts, subject, about, reason, why: why.into() }
+        Self { facts, subject, about, reason, why: why.into(), pod_limit: None }
     }
 
     pub fn of(facts: &'a Facts, resource: &'a Resource, reason: Reason, why: impl Into<String>) -> Self {

@@ -14,11 +14,15 @@ use crate::{
         state::Reason,
         step::{Step, Subject},
     },
-    yashan::dictionary::Dictionary,
+    yashan::dictionary::{Dictionary, Owners},
 };
 
 fn declared<'a>(facts: &'a Facts) -> impl Iterator<Item = &'a Resource> {
     facts.world.resources.iter().map(|it| &**it).filter(|it| facts.allows(it) && !it.meta.deleting)
+}
+
+fn owners(facts: &Facts) -> Owners {
+    preflight::owners(declared(facts).filter(|it| facts.wanted(it).is_ok()))
 }
 
 fn read(facts: &Facts, primary: Instance) -> Decision {
@@ -27,7 +31,7 @@ fn read(facts: &Facts, primary: Instance) -> Decision {
     let instance = std::iter::once(primary).chain(facts.topology.primaries()).find(|it| !vacated.contains(it.name));
     let step = instance.map(|it| Step::ReadDictionary {
         instance: it.name.into(),
-        owners: preflight::owners(declared(facts)),
+        owners: owners(facts),
         heartbeat: facts.heartbeat.clone(),
     });
     Task::new(facts, Subject::Dictionary, None, Reason::Checking, "").act(step)
@@ -40,7 +44,7 @@ pub fn refresh(facts: &Facts) -> Option<Decision> {
     let due = facts.world.dictionary.as_ref().is_none_or(|it| {
         Some(it.at) < asked
             || it.at + facts.world.intervals.preflight <= facts.now
-            || (it.owners.is_some() && !it.covers(&preflight::owners(declared(facts))))
+            || (it.owners.is_some() && !it.covers(&owners(facts)))
             || (preflight::predates_grant(it, primary) && it.at + facts.spec.poll_interval.0 / 2 <= facts.now)
             || (facts.heartbeat.is_some() && beat_table::probe(facts).is_none())
             || heartbeat_differs(facts, it)

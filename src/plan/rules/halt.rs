@@ -10,10 +10,11 @@ use crate::{
     plan::{
         facts::{Facts, Instance},
         ledger::{Cause, Claim, Doubt, End, Intended, StartPoint},
-        memory::SETTLE,
+        memory::{SETTLE, Timer},
         names::Names,
         state::{Reason, State},
         step::{Check, Step, StepKind, Subject},
+        text::whole,
     },
     yashan::{
         call::{Call, Procedure},
@@ -29,11 +30,21 @@ pub fn primary<'w>(facts: &Facts<'w>) -> Rule<Instance<'w>> {
 /// Met once the pod is gone or, as on a lost node, past its grace period.
 pub fn pod_down(facts: &Facts, task: &Task, owner: &Key) -> Rule {
     let Some(pod) = facts.pod(owner) else { return Continue(()) };
-    match facts.pod_deadline(pod) {
-        None => Break(task.act([Step::Delete(pod.id.clone())])),
-        Some(deadline) if deadline <= facts.now => Continue(()),
-        Some(deadline) => {
-            let message = format!("{}; waiting for pod {} to end", task.why, pod.id.key.name);
+    let Some((grace, deadline)) = pod.grace.zip(facts.pod_deadline(pod)) else {
+        return Break(task.act([Step::Delete(pod.id.clone())]));
+    };
+    match task.pod_limit.map(|limit| limit.0.as_secs().max(1)).filter(|limit| *limit < grace.as_secs()) {
+        _ if deadline <= facts.now => Continue(()),
+        // The limit holds even if the API server refuses to cut the grace period.
+        Some(limit) => {
+            let refused = facts.failure(&task.subject).is_some_and(|failure| failure.step == StepKind::Delete);
+            let over =
+                facts.since(&Timer::Ending(pod.id.uid.clone(), grace)) + SignedDuration::from_secs(limit) <= facts.now;
+            if refused && over { Continue(()) } else { Break(task.act([Step::Hurry(pod.id.clone(), limit)])) }
+        }
+        None => {
+            let (name, until) = (&pod.id.key.name, whole(facts.world.clock.wall_at(deadline)));
+            let message = format!("{}; waiting for pod {name} to end, until {until} at the latest", task.why);
             Break(Decision::wait(task.reason.working(message), deadline))
         }
     }
@@ -41,7 +52,7 @@ pub fn pod_down(facts: &Facts, task: &Task, owner: &Key) -> Rule {
 
 /// The watch may not show a new pod yet, so the API server is asked.
 pub fn no_pod(facts: &Facts, owner: &Key) -> Check {
-    Check::NoPod { key: Names::pod(owner), overdue: facts.pod(owner).map(|pod| pod.id.uid.clone()) }
+    Check::NoPod { owner: owner.clone(), overdue: facts.pod(owner).map(|pod| pod.id.uid.clone()) }
 }
 
 /// Met once the pod is down and the primary shows the service stopped.

@@ -26,7 +26,7 @@ pub use self::{
     maintenance::begin::rehearse,
 };
 use super::{
-    facts::Facts,
+    facts::{Facts, room},
     ledger::Progress,
     state::{Reason, State},
     step::{Notice, Step, Subject},
@@ -112,6 +112,11 @@ pub fn decide<'w>(facts: &Facts<'w>) -> Decisions<'w> {
 
 fn hold_and_drain<'w>(facts: &Facts<'w>, decisions: &mut Decisions<'w>) {
     for maintenance in facts.world.maintenances.iter().filter(|it| it.meta.annotation(FINISHED).is_none()) {
+        let more: Vec<_> = decisions.drains.iter().map(|(uid, _)| *uid).collect();
+        if let Some(why) = room::no_progress(facts, maintenance, &more) {
+            decisions.pending.insert(&maintenance.meta.id.uid, Reason::Queued.waiting(why));
+            continue;
+        }
         let released = end::release(facts, maintenance);
         if released.is_continue() && maintenance.spec.operation == Operation::Drop {
             drop_services(facts, maintenance, decisions);

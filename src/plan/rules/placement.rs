@@ -1,22 +1,36 @@
 //! Which instance a service is started on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::{
     api::{DesiredState, Placement, PlacementRole, Span},
     plan::{
-        facts::{Facts, Instance},
+        facts::{Facts, Instance, archives::lacks_archives, tenants},
         ledger::{Intended, Intent},
         resource::Resource,
         state::{Reason, State},
         step::Subject,
         text::few,
     },
-    yashan::view::{Archive, Row},
+    yashan::view::{Role, Row},
 };
 
 /// The calls that are under way, or were decided earlier in this pass.
 pub type Calls = BTreeMap<Subject, Intent>;
+
+/// The spec's placement. If that asks for a role that its namespace may not use, a service keeps the role that it had.
+pub fn of(facts: &Facts, resource: &Resource) -> Placement {
+    let refused = facts.tenant(resource.key()).and_then(|tenant| tenants::misplaced(tenant, resource));
+    let had = facts.claim_of(resource).filter(|_| refused.is_some()).and_then(|claim| claim.role);
+    let had = had.map(|role| if role == Role::Primary { PlacementRole::Primary } else { PlacementRole::Standby });
+    Placement { role: had.or(resource.spec.placement.role), ..resource.spec.placement.clone() }
+}
+
+/// Why a service may not be started on an instance, by its namespace's limits. It may where it was before those.
+pub fn forbidden(facts: &Facts, resource: &Resource, row: Option<&Row>, instance: Instance) -> Option<String> {
+    let had = row.and_then(|row| facts.ledger.claim(row)?.role);
+    facts.forbidden(resource, instance).filter(|_| had != Some(instance.view.role))
+}
 
 /// Whether a service that runs here may stay. Lag and load are reasons to choose, never to move.
 pub fn fits(placement: &Placement, instance: Instance) -> bool {
@@ -48,7 +62,7 @@ pub fn choose<'w>(
 ) -> Result<Instance<'w>, State> {
     // START is a write. So nothing that runs is stopped for an edit or a move either.
     switchover_under_way(facts).or_else(|| facts.abnormal()).map_or(Ok(()), Err)?;
-    let (placement, names) = (&resource.spec.placement, || facts.spec.instances.iter().map(|it| it.name.as_str()));
+    let (placement, names) = (&of(facts, resource), || facts.spec.instances.iter().map(|it| it.name.as_str()));
     if let Some(instance) = placement.instance.as_ref().filter(|name| facts.spec.instance(name).is_none()) {
         let message =
             format!("placement.instance is {instance}, but the database's instances are {}", few(names(), ", "));
@@ -60,6 +74,13 @@ pub fn choose<'w>(
         objections.extend(match (facts.topology.instance(name), facts.holder(name)) {
             (Some(instance), _) if !fits(placement, instance) => {
                 Some(format!("{name} is {}", if instance.is_primary() { "primary" } else { "a standby" }))
+            }
+            (Some(instance), _) if let Some(why) = forbidden(facts, resource, row, instance) => {
+                // With PreferStandby, an instance of the other role may yet come.
+                if placement.role != Some(PlacementRole::PreferStandby) || facts.spec.instances.len() == 1 {
+                    return Err(facts.past_limit(resource, &format!("{}, but {why}", describe(placement))));
+                }
+                Some(why)
             }
             (_, Some(holder)) => {
                 reason = Reason::Maintenance;
@@ -109,18 +130,4 @@ fn load(facts: &Facts, calls: &Calls, resource: &Resource, instance: Instance) -
         starting.map(|intent| &intent.instance).or(facts.ledger.service(row)?.instance.as_ref().filter(|_| runs))
     };
     facts.rows().filter(|row| row.name != resource.name && place(row).is_some_and(|name| name == instance.name)).count()
-}
-
-/// Whether another instance has an archive that the service needs, and this one has lost it.
-/// Not every instance may hold archives for a service.
-pub fn lacks_archives(facts: &Facts, instance: Instance, row: &Row) -> bool {
-    let (Ok(own), Some(restart)) = (&instance.view.archives, row.restart_scn) else { return false };
-    let kept: BTreeSet<_> = own.iter().filter(|file| !file.deleted).map(|file| (file.thread, file.sequence)).collect();
-    // A file that is newer than all of its thread here may still be in this instance's online redo.
-    let lost = |file: &Archive| {
-        !kept.contains(&(file.thread, file.sequence))
-            && own.iter().rev().any(|it| it.thread == file.thread && it.sequence >= file.sequence)
-    };
-    let theirs = facts.topology.usable.iter().filter_map(|other| other.view.archives.as_deref().ok());
-    theirs.flatten().any(|file| !file.deleted && file.last_scn > restart && lost(file))
 }

@@ -127,7 +127,7 @@ fn moving_figures_are_written_every_five_minutes() {
 fn a_change_to_the_list_of_a_service_that_is_not_ours_costs_no_write() {
     let mut scene = Scene::single();
     scene.unmanaged("db-1", "THEIRS").given().row("db-1", "THEIRS", |row| {
-        std::sync::Arc::make_mut(row.config.as_mut().unwrap()).scope.tables.clear();
+        std::sync::Arc::make_mut(row.config.as_mut().unwrap()).scope = Scope::default();
     });
     assert_eq!(scene.plan().save, crate::plan::Save::Nothing);
 }

@@ -7,13 +7,7 @@ const GI: i64 = 1 << 30;
 
 /// At `minutes` after the start, with 1Gi archived every six minutes, and a hold from `restart` minutes on.
 fn pass(scene: &mut Scene, minutes: i64, restart: i64) -> Archives {
-    let file = |n: i64| Archive {
-        thread: 1,
-        sequence: n as u64,
-        last_scn: scn_after(n * 360 - 1),
-        bytes: GI as u64,
-        deleted: false,
-    };
+    let file = |n: i64| Archive::file(n as u64, scn_after(n * 360 - 1), GI as u64);
     scene.world.clock.now.0 = seconds(minutes * 60 + 5);
     scene.view("db", |view| {
         (view.scn, view.archives) = (scn_after(minutes * 60), Ok((1..=minutes / 6).map(file).collect()))

@@ -29,7 +29,7 @@ proptest! {
         scene.apply("orders", spec.clone()).apply("lost", spec).unmanaged("db-1", "THEIRS").play();
         scene.by_hand("db-1", "LOST", [STOP, Call::Drop]);
         scene.pod("orders-capture", |pod| pod.grace = Some(seconds(number)));
-        let file = Archive { thread: 1, sequence: u64::MAX, last_scn: Scn(i64::MAX), bytes: u64::MAX, deleted: false };
+        let file = Archive { files: u64::MAX, ..Archive::file(u64::MAX, Scn(i64::MAX), u64::MAX) };
         scene.view("db", |view| (view.scn, view.reset, view.archives) = (Scn(number), u64::MAX, Ok([file; 2].into())));
         scene.view("db-2", |view| view.link = Link::Connected(SignedDuration::from_millis(number))).after(60);
         scene.view("db-2", |view| view.link = Link::Broken).after(60);

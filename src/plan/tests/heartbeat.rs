@@ -33,7 +33,7 @@ fn a_heartbeat_table_that_is_not_ready_gets_its_sql_and_holds_no_service_back() 
     scene.apply("orders", json!({"heartbeat": true})).after(1).given();
     scene.dictionary.heartbeat = Some((missing.clone(), Err(yas(2012, "no such table"))));
     scene.fail(StepKind::Beat, yas(2012, "no such table")).configure(json!({"heartbeat": {"table": "OPS.BEAT"}}));
-    scene.after(1).dictionary.tables.as_mut().unwrap().insert(missing.clone(), "HEAP".into());
+    scene.after(1).dictionary.tables.as_mut().unwrap().names.extend([missing.clone()]);
     for (heading, has_row) in [
         ("it exists", Err(yas(2012, "no such table"))),
         ("it is another table", Err(yas(4243, "invalid identifier"))),

@@ -28,10 +28,11 @@ use super::step::{Fault, StepKind};
 use crate::{
     api::{ABANDON, ACCEPT_DATABASE_ID, Kind, REFRESH, RETRY},
     yashan::{
+        archives::Archive,
         call::{Call, Parameter, Procedure},
         names::Scn,
         scope::Scope,
-        view::{Archive, Link, Role, Sent, Status},
+        view::{Link, Role, Sent, Status},
     },
 };
 
@@ -60,12 +61,6 @@ fn tables(names: &[&str]) -> Scope {
 
 /// Files of 1Gi with these sequence numbers, each a little later than a new service's start.
 fn archives(sequences: std::ops::Range<u64>) -> std::sync::Arc<[Archive]> {
-    let file = |sequence| Archive {
-        thread: 1,
-        sequence,
-        last_scn: Scn((1000 + sequence as i64) << 22),
-        bytes: 1 << 30,
-        deleted: false,
-    };
+    let file = |sequence| Archive::file(sequence, Scn((1000 + sequence as i64) << 22), 1 << 30);
     sequences.map(file).collect()
 }

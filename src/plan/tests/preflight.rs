@@ -1,7 +1,14 @@
 //! What preflight finds, and what that holds back.
 
 use super::*;
+use crate::yashan::dictionary::Catalogue;
 use crate::yashan::names::{Ident, TableName};
+
+fn catalogue(kinds: &[(&str, &str)]) -> Catalogue {
+    let mut all = Catalogue { names: kinds.iter().map(|(name, _)| table(name)).collect(), types: Default::default() };
+    kinds.iter().for_each(|(name, kind)| all.types.entry((*kind).into()).or_default().extend([table(name)]));
+    all
+}
 
 fn table(name: &str) -> TableName {
     name.parse().unwrap()
@@ -49,7 +56,7 @@ fn a_table_that_cannot_be_captured_blocks_if_it_is_named_and_warns_if_its_schema
         ("S.DICT", "TAC"),
     ];
     let dictionary = &mut scene.dictionary;
-    dictionary.tables = Ok(kinds.iter().map(|(name, kind)| (table(name), (*kind).into())).collect());
+    dictionary.tables = Ok(catalogue(&kinds));
     let column = |name| Ok([(table(name), user("C"))].into());
     (dictionary.identity_columns, dictionary.virtual_columns, dictionary.dictionary_columns) =
         (column("S.ID"), column("S.VIRT"), column("S.DICT"));
@@ -68,12 +75,9 @@ fn a_name_that_does_not_exist_gets_a_hint() {
 #[test]
 fn missing_supplemental_logging_gets_the_fix_that_is_still_possible() {
     let mut scene = Scene::single();
-    scene
-        .dictionary
-        .tables
-        .as_mut()
-        .unwrap()
-        .extend([(table("SYS.OBJ"), "HEAP".into()), (table("HR.WIDE"), "TAC".into())]);
+    let all = scene.dictionary.tables.as_mut().unwrap();
+    all.names.extend([table("SYS.OBJ"), table("HR.WIDE")]);
+    all.types.insert("TAC".into(), [table("HR.WIDE")].into());
     scene.dictionary.logged = Ok([table("SALES.ITEMS")].into());
     scene
         .view("db-1", |view| view.logs_keys = false)
@@ -150,7 +154,8 @@ fn a_reading_from_before_a_grant_lets_no_service_through() {
 fn a_long_list_of_findings_is_cut_and_counted() {
     let mut scene = Scene::single();
     let names: Vec<_> = (0..22).map(|number| format!("S.T{number:02}")).collect();
-    scene.dictionary.tables = Ok(names.iter().map(|name| (table(name), "HEAP".into())).collect());
+    scene.dictionary.tables =
+        Ok(Catalogue { names: names.iter().map(|name| table(name)).collect(), types: Default::default() });
     scene.unmanaged("db-1", "THEIRS").view("db-1", |view| view.logs_keys = false).given();
     scene.apply("named", json!({"scope": {"tables": names, "schemas": ["S"]}})).play();
     let status = &scene.world.resources[0].status;

@@ -23,7 +23,7 @@ use crate::{
     yashan::{
         call::Call,
         dictionary::Dictionary,
-        error::{Class, DbError},
+        error::DbError,
         names::{Scn, ServerName},
         view::{Link, Role, Row, Settings, View},
     },
@@ -275,7 +275,7 @@ impl Scene {
 
     /// Returns what the instance showed, for [`Self::up`].
     pub fn down(&mut self, instance: &str) -> Arc<View> {
-        self.world.views.insert(instance.into(), Err(DbError::new(Class::NoAnswer, "no answer"))).unwrap().unwrap()
+        self.world.views.insert(instance.into(), Err(DbError::unreachable("no answer"))).unwrap().unwrap()
     }
 
     pub fn up(&mut self, instance: &str, view: Arc<View>) -> &mut Self {

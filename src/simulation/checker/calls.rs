@@ -59,7 +59,7 @@ impl Landing {
 
 pub fn scope_of(service: &ServiceTruth) -> BTreeSet<String> {
     let scope = service.scope();
-    scope.tables.iter().map(ToString::to_string).chain(scope.schemas.iter().map(|it| format!("schema {it}"))).collect()
+    scope.tables.iter().map(|it| it.to_string()).chain(scope.schemas.iter().map(|it| format!("schema {it}"))).collect()
 }
 
 /// Whether its tables, and whether its parameters, are those of the spec.

@@ -2,11 +2,8 @@
 
 use yashandb::{DataType, Error, Number, Row};
 
-use super::Connection;
-use crate::yashan::{
-    error::{Class, DbError},
-    rows::{Answer, Rows},
-};
+use super::{Connection, Sink};
+use crate::yashan::error::{Class, DbError};
 
 pub fn connect(library: &str, address: &str, user: &str, password: &str) -> Result<Box<dyn Connection>, DbError> {
     yashandb::load_library_with_path(library).map_err(translate)?;
@@ -16,23 +13,22 @@ pub fn connect(library: &str, address: &str, user: &str, password: &str) -> Resu
 }
 
 impl Connection for yashandb::Connection {
-    fn run(&self, statement: &str) -> Answer {
-        let rows = match statement.starts_with("SELECT") {
-            true => fetch(self, statement),
-            false => self.execute(statement).map(|_| Rows::new()),
+    fn run(&self, statement: &str, rows: Sink) -> Result<(), DbError> {
+        let end = match statement.starts_with("SELECT") {
+            true => fetch(self, statement, rows),
+            false => self.execute(statement).map(drop),
         };
-        rows.map_err(translate)
+        end.map_err(translate)
     }
 }
 
-fn fetch(connection: &yashandb::Connection, query: &str) -> Result<Rows, Error> {
-    let (mut result, mut rows) = (connection.query(query)?, Rows::new());
+fn fetch(connection: &yashandb::Connection, query: &str, rows: Sink) -> Result<(), Error> {
+    let mut result = connection.query(query)?;
     while let Some(row) = result.fetch()? {
         let cells = (0..row.column_count()).map(|index| Ok(text(&row, index)?.unwrap_or_default()));
-        rows.push(cells.collect::<Result<_, Error>>()?);
+        rows(cells.collect::<Result<_, Error>>()?);
     }
-    result.finish()?;
-    Ok(rows)
+    result.finish()
 }
 
 /// The crate converts nothing, and a column's type differs between releases. Times are asked for as text.

@@ -5,7 +5,7 @@ pub mod odbc;
 
 use std::fmt;
 
-use super::rows::Answer;
+use super::error::DbError;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Driver {
@@ -26,5 +26,8 @@ impl fmt::Display for Driver {
 
 /// A connection on which each statement commits by itself. Nothing here has a timeout.
 pub trait Connection {
-    fn run(&self, statement: &str) -> Answer;
+    fn run(&self, statement: &str, rows: Sink) -> Result<(), DbError>;
 }
+
+/// Takes each row of an answer.
+pub type Sink<'a> = &'a mut dyn FnMut(Vec<String>);

@@ -6,11 +6,8 @@ use odbc_api::{
     parameter::VarCharArray,
 };
 
-use super::Connection;
-use crate::yashan::{
-    error::DbError,
-    rows::{Answer, Rows},
-};
+use super::{Connection, Sink};
+use crate::yashan::error::DbError;
 
 /// The section of the `ODBCINI` file that names the driver and the address.
 pub const DATA_SOURCE: &str = "ystream";
@@ -22,18 +19,18 @@ pub fn connect(user: &str, password: &str) -> Result<Box<dyn Connection>, DbErro
 }
 
 impl Connection for odbc_api::Connection<'static> {
-    fn run(&self, statement: &str) -> Answer {
-        let Some(mut cursor) = self.execute(statement, (), None).map_err(translate)? else { return Ok(Rows::new()) };
-        let rows = fetch(&mut cursor);
+    fn run(&self, statement: &str, rows: Sink) -> Result<(), DbError> {
+        let Some(mut cursor) = self.execute(statement, (), None).map_err(translate)? else { return Ok(()) };
+        let fetched = fetch(&mut cursor, rows);
         // The driver requires this after a fetch, and `odbc-api` leaves it out for a statement that it owns.
         let mut handle = cursor.as_stmt_ref();
         let closed = handle.close_cursor().into_result(&handle);
-        rows.and_then(|rows| closed.map(|()| rows)).map_err(translate)
+        fetched.and(closed).map_err(translate)
     }
 }
 
-fn fetch(cursor: &mut impl Cursor) -> Result<Rows, odbc_api::Error> {
-    let (mut rows, columns) = (Rows::new(), cursor.num_result_cols()?.unsigned_abs());
+fn fetch(cursor: &mut impl Cursor, rows: Sink) -> Result<(), odbc_api::Error> {
+    let columns = cursor.num_result_cols()?.unsigned_abs();
     // `get_text` alone would fill a buffer of this size with zeros for every cell.
     let mut start = VarCharArray::<4096>::NULL;
     while let Some(mut row) = cursor.next_row()? {
@@ -45,9 +42,9 @@ fn fetch(cursor: &mut impl Cursor) -> Result<Rows, odbc_api::Error> {
             }
             Ok(String::from_utf8_lossy(&[text, &rest].concat()).into_owned())
         };
-        rows.push((1..=columns).map(cell).collect::<Result<_, odbc_api::Error>>()?);
+        rows((1..=columns).map(cell).collect::<Result<_, odbc_api::Error>>()?);
     }
-    Ok(rows)
+    Ok(())
 }
 
 fn translate(error: odbc_api::Error) -> DbError {

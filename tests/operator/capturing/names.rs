@@ -187,7 +187,7 @@ fn cost(count: usize) -> (u64, u64) {
         .iter()
         .filter(|(view, _)| view.starts_with("DBA_") && !view.contains("YSTREAM"));
     let queries: u64 = of_tables.map(|(_, count)| count.as_u64().unwrap()).sum();
-    let checks = state["reads"]["DBA_TABLES"].as_u64().unwrap();
+    let checks = state["reads"]["DBA_USERS"].as_u64().unwrap();
     assert!(checks < 5, "{checks} checks");
     (spent, queries / checks)
 }

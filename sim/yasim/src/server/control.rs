@@ -87,7 +87,7 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
         Command::SwitchTime { ms } => database.set_switch_time(ms.into()),
         Command::TestTime { ms } => database.set_test_time(ms.into()),
         Command::Password { user, new } => database.set_password(&session::stored_name(&user), &new)?,
-        Command::Archive { bytes } => database.archive(bytes)?,
+        Command::Archive { bytes, times } => (0..times).try_for_each(|_| database.archive(bytes))?,
         Command::Table(options) => database.put_tables(vec![table(&options)?])?,
         Command::Tables { owner, count } => {
             let table = |number| (ObjectName::new(&owner, &format!("T{number:05}")), Table::default());

@@ -40,6 +40,7 @@ pub fn state(state: &State) -> Result<String> {
     "last_update": truth.last_update.map(|instance| instance.to_string()),
         "held": state.held,
         "reads": state.reads,
+        "rows": state.rows,
         "gaps": anomalies(false),
         "repeats": anomalies(true),
     });

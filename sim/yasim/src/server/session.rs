@@ -79,6 +79,9 @@ impl Connection<'_> {
             });
         }
         let result = run(self.server, self.instance, user, Some(roles), &statement, effect);
+        if let Ok(Response::Rows(table)) = &result {
+            self.server.with(|state| state.rows += (table.cells.len() / table.columns.len().max(1)) as u64);
+        }
         self.answer(effect, result)
     }
 

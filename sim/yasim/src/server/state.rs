@@ -49,6 +49,8 @@ pub struct State {
     pub sessions_opened: u64,
     /// Of SQL sessions, so `yasim ctl sql` does not count.
     pub queries: BTreeMap<Instance, u64>,
+    /// The rows that those queries were answered with.
+    pub rows: u64,
     /// How many of those queries named each view.
     pub reads: BTreeMap<String, u64>,
     /// What clients have reported, each with its service.
@@ -100,6 +102,7 @@ impl Server {
             sessions: BTreeMap::new(),
             sessions_opened: 0,
             queries: BTreeMap::new(),
+            rows: 0,
             reads: BTreeMap::new(),
             anomalies: Vec::new(),
         });

@@ -132,9 +132,10 @@ impl Engine {
             let kind = |integer| if integer { "INTEGER" } else { "TEXT" };
             let list: Vec<_> = columns.iter().map(|c| format!("\"{}\" {}", c.name, kind(c.integer))).collect();
             transaction.execute(&format!("CREATE TABLE \"{view}\" ({})", list.join(", ")), [])?;
-            // A correlated subquery over 10,000 tables would be quadratic without it.
-            if columns.iter().any(|column| column.name == "TABLE_NAME") {
-                transaction.execute(&format!("CREATE INDEX \"{view} BY NAME\" ON \"{view}\" (TABLE_NAME)"), [])?;
+            // Without it, a correlated subquery would be quadratic, and one service's list would cost as much as all.
+            let key = if view == "DBA_YSTREAM_TABLES" { "SERVER_ID" } else { "TABLE_NAME" };
+            if columns.iter().any(|column| column.name == key) {
+                transaction.execute(&format!("CREATE INDEX \"{view} INDEX\" ON \"{view}\" ({key})"), [])?;
             }
         }
         let markers = vec!["?"; columns.len()].join(", ");

@@ -66,6 +66,7 @@ impl Flags {
             unmanaged_services: UnmanagedServices::default(),
             suspended_services: Default::default(),
             timeout: self.timeout,
+            pod_grace_limit: crate::api::POD_GRACE_LIMIT,
         }
     }
 }

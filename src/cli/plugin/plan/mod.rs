@@ -18,7 +18,7 @@ use super::{
     stored::{Reader, needs},
 };
 use crate::{
-    api::{Database, Key, Kind, Maintenance, Object, admission::Admission},
+    api::{Database, Key, Kind, Maintenance, Object, admission::Admission, json::metadata},
     cli::{
         Outcome,
         cluster::{Cluster, collection, if_permitted, object_name, parse},
@@ -124,7 +124,9 @@ pub async fn run(
             return Err(needs("list", Kind::Service, &format!("in namespace {}", hidden.key().namespace)));
         }
         plan.warnings.extend(doubts(&stored));
-        draft.effects.extend(foresee::effects(&stored, change));
+        let (effects, tenants) = foresee::effects(&stored, change);
+        draft.effects.extend(effects);
+        plan.tenants.extend(tenants);
     }
     if no_operator(cluster).await {
         plan.warnings.push(format!("{NO_OPERATOR}, so what the cluster says of the services may be out of date"));
@@ -217,7 +219,7 @@ impl Draft<'_> {
         for kind in [Kind::Database, Kind::Service] {
             let listed = if_permitted(cluster.items(collection(kind, namespace) + &query).await)?;
             for mut body in listed.ok_or_else(|| needs("list", kind, &place))? {
-                let key = Key::of(&serde_json::from_value(body["metadata"].clone())?);
+                let key = Key::of(&metadata(&body));
                 if self.given.contains(&(kind, key.clone())) {
                     continue;
                 }

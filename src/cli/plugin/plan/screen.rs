@@ -12,7 +12,7 @@ use crate::{
         output::{self, paragraph, print, printable},
         plugin::Style,
     },
-    plan::foresee::{Effect, Verdict},
+    plan::foresee::{Effect, Use, Verdict},
 };
 
 const UNKNOWN: [&str; 4] = [
@@ -25,6 +25,7 @@ const UNKNOWN: [&str; 4] = [
 #[derive(Default, Serialize)]
 pub struct Plan {
     pub resources: Vec<Effect>,
+    pub tenants: Vec<Use>,
     /// Why the whole plan may be wrong.
     pub warnings: Vec<String>,
     /// What a lack of permission leaves out.
@@ -76,6 +77,12 @@ impl Plan {
         if each.is_empty() { "nothing to do".into() } else { each.join(", ") }
     }
 
+    fn limits(&self) -> impl Iterator<Item = String> {
+        self.tenants.iter().map(|Use { database, namespace, services, limits }| {
+            format!("Limits of {namespace} on {database}, after this: {}.", limits.describe(*services))
+        })
+    }
+
     fn text(&self) -> String {
         let warnings: Vec<_> = self.warnings.iter().map(|it| printable(it)).collect();
         let mut text: String = output::warnings(&warnings).collect();
@@ -90,7 +97,9 @@ impl Plan {
             text += &format!("{} {}: {verdict}\n", effect.kind, printable(&effect.key.to_string()));
             text.extend(effect.details.iter().map(|line| paragraph(2, &printable(line))));
         }
-        text += &format!("\nPlan: {}.\n{}", self.summary(), output::notes(&self.notes));
+        text += &format!("\nPlan: {}.\n", self.summary());
+        text.extend(self.limits().map(|line| paragraph(0, &printable(&line))));
+        text += &output::notes(&self.notes);
         text + &paragraph(0, &format!("Not known from here: {}.", UNKNOWN.join("; ")))
     }
 
@@ -114,6 +123,7 @@ impl Plan {
             }
             text += "\n";
         }
+        text.extend(self.limits().map(|line| escape(&line) + "\n\n"));
         text.extend(self.notes.iter().map(|it| format!("Note: {}.\n\n", escape(it))));
         text + &format!("Not known from here: {}.", UNKNOWN.join("; "))
     }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::{
-    summary::{Archives, Heartbeat},
+    summary::{Archives, Heartbeat, Limits},
     topology::Row,
 };
 use super::{
@@ -43,6 +43,7 @@ struct Report {
     read: Read,
     archives: Option<Archives>,
     heartbeat: Option<Heartbeat>,
+    tenants: Vec<Limits>,
     instances: Vec<InstanceStatus>,
     services: Vec<Row>,
     maintenances: Vec<Underway>,
@@ -117,6 +118,7 @@ impl Report {
             read: Read::at(&status.figures_at),
             archives: site.database.as_ref().and_then(Archives::new),
             heartbeat: site.database.as_ref().map(Heartbeat::new),
+            tenants: site.database.as_ref().map(Limits::all).unwrap_or_default(),
             instances: status.instances,
             services: topology::rows(site),
             maintenances: underway.collect(),
@@ -137,6 +139,7 @@ impl Report {
         let mut text = format!("{title}  {state}{}\n", facts.collect::<String>());
         text.extend(self.archives.as_ref().map(|it| it.text(&self.read)));
         text.extend(self.heartbeat.as_ref().map(Heartbeat::text));
+        text += &Limits::text(&self.tenants);
         text += &format!("\n{}", topology::text(&self.instances, &self.read, &self.services));
         for Underway { name, operation, phase, message } in &self.maintenances {
             text += &format!("\n{} {name}  {operation:?}  {phase:?}\n", style("Maintenance").yellow().bold());

@@ -1,4 +1,6 @@
-//! The lines of `status` about the database as a whole: its archives and its heartbeat.
+//! The lines of `status` about the database as a whole: its archives, its heartbeat and its limits.
+
+use std::collections::BTreeSet;
 
 use console::style;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
@@ -6,7 +8,7 @@ use serde::Serialize;
 
 use super::Read;
 use crate::{
-    api::{Database, Span, condition},
+    api::{Database, Span, Tenant, condition},
     cli::output::{duration, paragraph, read_at, size},
 };
 
@@ -84,5 +86,39 @@ impl Heartbeat {
         };
         let setting = self.table.as_ref().zip(self.interval).map(|(table, every)| format!(", {table} every {every}"));
         format!("Heartbeat  {state}{}\n", setting.unwrap_or_default())
+    }
+}
+
+/// The limits of one namespace, and its use of them.
+#[derive(Serialize)]
+pub struct Limits {
+    /// `*` is each of the others.
+    namespace: String,
+    /// `None` for `*`, and while the services cannot be read.
+    services: Option<usize>,
+    limits: Tenant,
+}
+
+impl Limits {
+    pub fn all(Database { meta, spec, status }: &Database) -> Vec<Self> {
+        let owners: Vec<_> =
+            status.services.iter().filter_map(|it| Some(it.owner.as_ref()?.split_once('/')?.0)).collect();
+        let named = spec.tenants.iter().flat_map(|it| &it.namespaces).map(String::as_str);
+        let namespaces: BTreeSet<_> = named.chain(owners.iter().copied()).map(|name| (name == "*", name)).collect();
+        let of = |(others, name): (bool, &str)| {
+            let services =
+                (!others && status.primary.is_some()).then(|| owners.iter().filter(|it| **it == name).count());
+            Some(Self { namespace: name.into(), services, limits: spec.tenant(meta.key(), name)?.clone() })
+        };
+        namespaces.into_iter().filter_map(of).collect()
+    }
+
+    pub fn text(all: &[Self]) -> String {
+        let line = |(index, it): (usize, &Self)| {
+            let who = if it.namespace == "*" { "each other namespace" } else { &it.namespace };
+            let text = paragraph(11, &format!("{who}: {}", it.limits.describe(it.services)));
+            if index == 0 { format!("Limits     {}", text.trim_start()) } else { text }
+        };
+        all.iter().enumerate().map(line).collect()
     }
 }

@@ -32,7 +32,7 @@ fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Fi
     // An owner needs no grant.
     let grants = (table.schema.to_string() != user)
         .then(|| grant_sql(&["SELECT", "UPDATE"].map(|right| format!("{right} ON {table}")), &user));
-    let exists = dictionary.tables.as_ref().ok().map(|tables| tables.contains_key(table));
+    let exists = dictionary.tables.as_ref().ok().map(|tables| tables.names.contains(table));
     let refusal = facts.failure(&Subject::Heartbeat).and_then(|failure| failure.error());
     let access = match has_row {
         Err(DbError { class: Class::NoView, .. }) if exists != Some(true) => {

@@ -39,8 +39,7 @@ pub fn owners<'a>(resources: impl IntoIterator<Item = &'a Resource>) -> Owners {
         if scope.is_empty() {
             return None;
         }
-        let schemas: BTreeSet<_> = scope.tables.iter().map(|name| &name.schema).chain(&scope.schemas).collect();
-        owners.extend(schemas.into_iter().map(|schema| schema.as_str().to_ascii_uppercase()));
+        owners.extend(scope.owners().map(|schema| schema.as_str().to_ascii_uppercase()));
     }
     Some(owners)
 }
@@ -59,7 +58,7 @@ pub(super) fn check(facts: &mut Facts, primary: Instance) {
 
 /// `None` until the dictionary has been read for this generation of the resource.
 fn findings(facts: &Facts, resource: &Resource, primary: Instance) -> Option<Arc<Findings>> {
-    let (wanted, view) = (resource.wanted.as_ref().ok()?, primary.view);
+    let (wanted, view) = (facts.wanted(resource).ok()?, primary.view);
     if let Some(error) = unreadable(facts) {
         let user = database::operator_user(facts);
         return Some(Arc::new(counted(vec![not_checked("the tables", "the dictionary", error, &user)])));
@@ -88,7 +87,7 @@ pub fn holds_edit(facts: &Facts, resource: &Resource, row: &Row) -> Option<State
     // A service's first list was checked just before its CREATE.
     let first = !facts.ledger.claim(row)?.offered && row.config.as_ref()?.scope.is_empty();
     let mut added = drift::outstanding(facts, resource, row)?.add;
-    added.tables.retain(|table| Some(table) != facts.heartbeat_for(resource));
+    facts.heartbeat_for(resource).map(|table| added.tables.remove(table));
     if first || added.is_empty() || resource.spec.preflight != Preflight::Enforce {
         return None;
     }

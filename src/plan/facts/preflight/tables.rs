@@ -13,6 +13,7 @@ use crate::{
         dictionary::{Columns, Dictionary, Part},
         names::{Ident, TableName},
         scope::Scope,
+        tables::Tables,
         view::View,
     },
 };
@@ -20,7 +21,7 @@ use crate::{
 /// How the name of a table in the recycle bin begins.
 const RECYCLED: &str = "BIN$";
 
-fn among(names: &Part<BTreeSet<TableName>>, name: &TableName) -> bool {
+fn among(names: &Part<Tables>, name: &TableName) -> bool {
     names.as_ref().is_ok_and(|names| names.contains(name))
 }
 
@@ -33,15 +34,19 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
         schema.as_str() == "SYS" || dictionary.system_users.as_ref().is_ok_and(|users| users.contains(schema))
     };
     let whole = |schema: &Ident| if scope.is_empty() { !system(schema) } else { scope.schemas.contains(schema) };
-    let mut findings = missing(scope, tables);
+    let mut findings = missing(scope, &tables.names);
     let mut unlogged = Vec::new();
     let mut relies_on_groups = false;
     // A short list must not cost a walk through the whole dictionary.
-    let candidates: Vec<_> = match scope.schemas.is_empty() && !scope.is_empty() {
-        true => scope.tables.iter().filter_map(|name| tables.get_key_value(name)).collect(),
-        false => tables.iter().collect(),
+    let candidates: Box<dyn Iterator<Item = TableName>> = match scope.schemas.is_empty() && !scope.is_empty() {
+        true => Box::new(scope.tables.iter().filter(|name| tables.names.contains(name))),
+        false => {
+            let listed: BTreeSet<_> = scope.tables.schemas().collect();
+            Box::new(tables.names.within(move |schema| whole(schema) || listed.contains(schema)))
+        }
     };
-    for (name, kind) in candidates {
+    for name in candidates {
+        let (name, kind) = (&name, tables.type_of(&name));
         let named = scope.tables.contains(name);
         // These hold no data that a stream is for, and may refuse supplemental logging.
         let auxiliary = name.table.as_str().starts_with(RECYCLED) || among(&dictionary.auxiliary, name);
@@ -72,13 +77,13 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
         if kind == "TAC" && dictionary.dictionary_columns.as_ref().is_ok_and(|columns| columns.contains_key(name)) {
             continue;
         }
-        let covered = view.logs_keys && view.logged_types.contains(kind.as_str());
+        let covered = view.logs_keys && view.logged_types.contains(kind);
         relies_on_groups |= !covered;
         if !covered && dictionary.logged.as_ref().is_ok_and(|logged| !logged.contains(name)) {
             let sql = table_logging(name);
             report(TABLE_LOGGING, "has no supplemental logging, so its changes are silently missing".into(), Some(sql));
             if whole(&name.schema) {
-                unlogged.push((name, kind.as_str()));
+                unlogged.push((name.clone(), kind));
             }
         }
     }
@@ -88,10 +93,16 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
         findings.insert(0, Finding { blocking: certain, ..database_logging(&unlogged, view) });
     }
     if view.settings.cluster {
-        for name in dictionary.unordered_sequences.iter().flatten().filter(|name| whole(&name.schema)) {
+        for name in dictionary.unordered_sequences.iter().flat_map(|all| all.within(whole)) {
             let message =
                 format!("sequence {name} is NOORDER, so on a cluster its values arrive out of order or repeated");
-            findings.push(finding("SequenceOrder", name, message, Some(format!("ALTER SEQUENCE {name} ORDER")), false));
+            findings.push(finding(
+                "SequenceOrder",
+                &name,
+                message,
+                Some(format!("ALTER SEQUENCE {name} ORDER")),
+                false,
+            ));
         }
     }
     let parts = [
@@ -115,19 +126,28 @@ pub fn check(scope: &Scope, dictionary: &Dictionary, view: &View, user: &str) ->
 }
 
 /// The database checks no name, so a wrong one captures nothing and raises nothing.
-fn missing(scope: &Scope, tables: &BTreeMap<TableName, String>) -> Vec<Finding> {
+fn missing(scope: &Scope, tables: &Tables) -> Vec<Finding> {
     let hint = |near: Option<String>| {
         near.map_or("; that is fine if it is yet to come".into(), |near| format!("; did you mean '{near}'?"))
     };
     let fold = |name: &TableName| (name.schema.as_str().to_uppercase(), name.table.as_str().to_uppercase());
-    let absent: Vec<_> = scope.tables.iter().filter(|name| !tables.contains_key(name)).collect();
-    let folded: BTreeMap<_, _> = tables.keys().filter(|_| !absent.is_empty()).map(|name| (fold(name), name)).collect();
-    let absent = absent.into_iter().map(|name| {
-        let hint = hint(folded.get(&fold(name)).map(ToString::to_string));
-        finding("TableExists", name, format!("{name} does not exist, so nothing is captured for it{hint}"), None, false)
+    let absent = scope.tables.minus(tables);
+    let mut near: BTreeMap<_, _> = absent.iter().map(|name| (fold(&name), None)).collect();
+    let owners: BTreeSet<_> = absent.schemas().map(|schema| schema.as_str().to_uppercase()).collect();
+    for name in tables.within(|schema| owners.contains(&schema.as_str().to_uppercase())) {
+        near.entry(fold(&name)).and_modify(|near| *near = Some(name.to_string()));
+    }
+    let absent = absent.iter().map(|name| {
+        let hint = hint(near.get(&fold(&name)).cloned().flatten());
+        finding(
+            "TableExists",
+            &name,
+            format!("{name} does not exist, so nothing is captured for it{hint}"),
+            None,
+            false,
+        )
     });
-    let schemas: BTreeSet<_> =
-        tables.keys().take_while(|_| !scope.schemas.is_empty()).map(|name| &name.schema).collect();
+    let schemas: BTreeSet<_> = tables.schemas().take_while(|_| !scope.schemas.is_empty()).collect();
     let empty = scope.schemas.iter().filter(|schema| !schemas.contains(schema)).map(|schema| {
         let near = schemas.iter().find(|other| other.as_str().to_uppercase() == schema.as_str().to_uppercase());
         let message = format!(
@@ -187,7 +207,7 @@ pub fn table_logging(name: &TableName) -> String {
 }
 
 /// One finding for all schemas, since they share the fix.
-fn database_logging(unlogged: &[(&TableName, &str)], view: &View) -> Finding {
+fn database_logging(unlogged: &[(TableName, &str)], view: &View) -> Finding {
     let schemas = few(unlogged.iter().map(|(name, _)| &name.schema).collect::<BTreeSet<_>>(), ", ");
     let problem = format!(
         "{} table(s) in {schemas} have no supplemental logging, at their own level or the database's, so their \

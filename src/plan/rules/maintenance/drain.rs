@@ -7,7 +7,7 @@ use super::{
     tally::{self, Tally},
 };
 use crate::{
-    api::{Maintenance, Operation, Phase, UnmanagedServices},
+    api::{Maintenance, Operation, Phase, Span, UnmanagedServices},
     clock::Tick,
     plan::{
         facts::{Facts, Hold},
@@ -103,13 +103,14 @@ fn is_switching(facts: &Facts, maintenance: &Maintenance) -> bool {
 /// The progress of a maintenance that has nothing left in its way, and perhaps the switchover.
 fn drained(facts: &Facts, maintenance: &Maintenance, remarks: &[String]) -> (Progress, Option<Decision>) {
     let (spec, promote) = (&maintenance.spec, maintenance.spec.promote.as_deref().unwrap_or_default());
-    let switching = |reason, message| progress::next(facts, maintenance, Phase::Switching, reason, message);
+    let switching = |reason, message: &str| progress::next(facts, maintenance, Phase::Switching, reason, message);
     let changing = || switching(Reason::Switching, "the roles are changing");
     if is_switching(facts, maintenance) {
         return (changing(), None);
     }
     if end::new_primary(facts, maintenance).is_some() {
-        return (switching(Reason::AwaitingReplay, "waiting for the old primary to show as a connected standby"), None);
+        let message = format!("waiting up to {} for the old primary to show as a connected standby", Span(end::REJOIN));
+        return (switching(Reason::AwaitingReplay, &message), None);
     }
     let (mut switchover, executor) =
         (None, || facts.frozen().map_or_else(|| standby::executor(facts, promote), |it| Err(it.message)));

@@ -6,7 +6,7 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::progress::{self, enter};
 use crate::{
-    api::{Maintenance, Phase},
+    api::{Maintenance, Phase, condition},
     clock::Tick,
     plan::{
         facts::{Facts, Instance, usage::unobserved},
@@ -100,7 +100,10 @@ fn pin<T>(facts: &Facts, maintenance: &Maintenance) -> Rule<T> {
         Some((name, Target { identity: service.identity.clone(), position: service.usage.position.clone() }))
     };
     let first = progress::next(facts, maintenance, Phase::Pending, Reason::Checking, "checking the services");
-    let targets = maintenance.spec.services.iter().filter_map(target).collect();
+    // While it waited for room in the ledger, a name may have passed to another service.
+    let waited =
+        condition(&maintenance.status.conditions, "Ready").is_some_and(|it| it.reason == Reason::Queued.name());
+    let targets = maintenance.spec.services.iter().filter(|_| !waited).filter_map(target).collect();
     Break(Decision::note([progress::record(maintenance, Progress { targets, ..first })]))
 }
 
@@ -168,7 +171,7 @@ fn drop_one(facts: &Facts, maintenance: &Maintenance, row: &Row) -> Rule<State> 
     }
     let why = format!("dropping {} for YStreamMaintenance {}", row.name, maintenance.meta.key());
     let mut task = Task::for_row(facts, row, Reason::Dropping, why);
-    task.about = Some(&maintenance.meta.id);
+    (task.about, task.pod_limit) = (Some(&maintenance.meta.id), Some(maintenance.spec.pod_grace_limit));
     drop_service(facts, task, row, Cause::Requested)
 }
 

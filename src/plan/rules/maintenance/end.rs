@@ -1,7 +1,7 @@
 //! What ends a maintenance's hold, and what finishes it.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ops::ControlFlow::{Break, Continue},
 };
 
@@ -9,19 +9,20 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::progress::{NOTHING_STOPPED, enter};
 use crate::{
-    api::{Key, Maintenance, Operation, Phase},
+    api::{Key, Maintenance, Operation, Phase, Span},
     plan::{
         facts::Facts,
+        ledger::Progress,
         rules::decision::{Decision, Rule, Task, report},
         state::{Reason, Standing, State},
         step::{Step, StepKind, Subject},
-        text::few,
+        text::{few, line},
     },
     yashan::error::Class,
 };
 
 /// How long the old primary gets to come back as a standby, before services are placed without it.
-const REJOIN: SignedDuration = SignedDuration::from_secs(30);
+pub const REJOIN: SignedDuration = SignedDuration::from_secs(30);
 /// How long `Resuming` waits for slow pods.
 const RESUME: SignedDuration = SignedDuration::from_mins(2);
 
@@ -65,7 +66,7 @@ pub fn release(facts: &Facts, maintenance: &Maintenance) -> Rule {
             maintenance,
             Phase::Resuming,
             Reason::Resuming,
-            format!("{primary} is primary; the services resume"),
+            format!("{primary} is primary; the services resume, and get up to {} to be Ready", Span(RESUME)),
         );
     }
     let failure =
@@ -107,14 +108,17 @@ pub fn complete(facts: &Facts, maintenance: &Maintenance, services: &BTreeMap<&K
     };
     // Nothing resumes without the ledger, so the wait begins again once it can be written.
     match (facts.unsaved(), progress.reason == Reason::LedgerUnavailable) {
-        (Some(why), _) if why.message == progress.message => return report(why),
+        (Some(why), _) if line(&why.message, Progress::MESSAGE_BYTES) == progress.message => return report(why),
         (Some(why), _) => return enter(facts, maintenance, Phase::Resuming, why.reason, why.message),
         (None, true) => return enter(facts, maintenance, Phase::Resuming, Reason::Resuming, "the services resume"),
         (None, false) => {}
     }
     let until = facts.world.clock.tick_at(progress.since) + RESUME;
+    // A resource that has no service was not stopped, and is none of the maintenance's business.
+    let owners: BTreeSet<_> = facts.ledger.claims.values().map(|claim| &claim.owner).collect();
+    let services: BTreeMap<_, _> = services.iter().filter(|(key, _)| owners.contains(**key)).collect();
     let on_its_way = |state: &State| state.standing == Standing::Working || state.reason == Reason::RoleChanging;
-    if (working || services.values().any(on_its_way)) && facts.now < until {
+    if (working || services.values().copied().any(on_its_way)) && facts.now < until {
         return Break(Decision::wait(Reason::Resuming.working(&progress.message), until));
     }
     let lagging: Vec<_> =

@@ -9,6 +9,7 @@ use crate::{
         ledger::Progress,
         rules::decision::{Decision, Record, Rule},
         state::Reason,
+        text::line,
     },
 };
 
@@ -22,7 +23,7 @@ pub fn next(
     reason: Reason,
     message: impl Into<String>,
 ) -> Progress {
-    let (now, message) = (facts.wall, message.into());
+    let (now, message) = (facts.wall, line(&message.into(), Progress::MESSAGE_BYTES));
     match facts.progress(maintenance) {
         None => Progress {
             phase,

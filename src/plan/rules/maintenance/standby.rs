@@ -3,8 +3,7 @@
 use crate::{
     api::{Operation, Placement, PlacementRole},
     plan::{
-        facts::{Facts, Instance},
-        rules::placement::lacks_archives,
+        facts::{Facts, Instance, archives::lacks_archives},
         state::Reason,
         text::few,
     },

@@ -66,11 +66,20 @@ pub fn count<'w>(facts: &Facts<'w>, hold: Hold, catalogue: Instance<'w>) -> Tall
             && facts.frozen().is_none()
             && !is_protected(hold, resource)
         {
-            let down = pod_down(facts, &Task::of(facts, resource, Reason::Maintenance, why(hold)), resource.key());
+            let down = pod_down(
+                facts,
+                &limited(hold, Task::of(facts, resource, Reason::Maintenance, why(hold))),
+                resource.key(),
+            );
             tally.open.extend(down.break_value().map(|decision| (name, decision)));
         }
     }
     tally
+}
+
+fn limited<'a>(hold: Hold, mut task: Task<'a>) -> Task<'a> {
+    task.pod_limit = Some(hold.maintenance.spec.pod_grace_limit);
+    task
 }
 
 fn why(hold: Hold) -> String {
@@ -118,7 +127,7 @@ pub fn affected<'w>(facts: &Facts<'w>, hold: Hold) -> Vec<(&'w Row, Option<State
 fn stop(facts: &Facts, hold: Hold, row: &Row) -> Rule<Option<String>> {
     let (policy, ours) = (hold.maintenance.spec.unmanaged_services, facts.ledger.claim(row).is_some());
     let (started, headless) = (in_the_way(facts, hold, row), facts.primary().is_none());
-    let task = Task::for_row(facts, row, Reason::Maintenance, why(hold));
+    let task = limited(hold, Task::for_row(facts, row, Reason::Maintenance, why(hold)));
     // A START that was sent before the hold began may yet land.
     let starting = facts.ledger.intents.get(&task.subject).is_some_and(|intent| match intent.call {
         Intended::Start => hold.covers(&intent.instance),

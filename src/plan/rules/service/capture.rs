@@ -10,14 +10,14 @@ use serde_json::Value;
 
 use super::case::{Case, Owned};
 use crate::{
-    api::Kind,
+    api::{Kind, Span},
     plan::{
-        children::{self, Child, Health, Pin, PodPlan},
+        children::{self, Health, Pin, PodPlan},
         facts::Instance,
         ledger::{Claim, Run},
         memory::Timer,
         rules::{
-            decision::{Decision, Record, Rule, Task, report, require, settled},
+            decision::{Decision, Record, Rule, Task, report, require, settled, unless},
             placement,
         },
         state::{Reason, Standing, State},
@@ -44,8 +44,55 @@ fn valid<T>(result: Result<T, String>) -> Rule<T> {
     require(result.map_err(|why| Reason::InvalidSpec.stalled(why)))
 }
 
+/// Why a resource cannot have its children of these kinds, if another resource has one of their names.
+pub fn clash(Case { facts, resource, .. }: Case, kinds: &[Kind]) -> Option<State> {
+    let (world, names) = (facts.world, &resource.children);
+    let taken = |kind: &Kind| {
+        let key = match kind {
+            Kind::Pod => resource.spec.capture.as_ref().map(|_| &names.pod)?,
+            Kind::ConfigMap => &names.config_map,
+            _ => &names.service,
+        };
+        let owner = if *kind == Kind::Pod {
+            &world.pods.get(key)?.owner
+        } else {
+            &world.children.get(&(*kind, key.clone()))?.owner
+        };
+        owner.as_ref().filter(|owner| **owner != resource.key().name).map(|owner| children::taken(*kind, key, owner))
+    };
+    kinds.iter().find_map(taken).map(|why| Reason::Conflict.stalled(why))
+}
+
+/// Met unless the pod would get a Secret that a database or a maintenance names. `template` is that of the pod to be.
+fn keeps_secrets(case @ Case { facts, resource, .. }: Case, template: &str) -> Rule {
+    let world = facts.world;
+    let login = world.database.iter().map(|it| (&it.meta.id, Some(&it.spec.credentials_secret)));
+    let own = login.chain(world.maintenances.iter().map(|it| (&it.meta.id, it.spec.credentials_secret.as_ref())));
+    for secret in resource.pod_secrets() {
+        let here = own.clone().find(|(by, named)| named.is_some_and(|it| by.key.sibling(&it.name) == secret));
+        let by = match (here, world.reserved.get(&secret)) {
+            (Some((by, _)), _) => format!("{} {}", by.kind, by.key),
+            (_, Some(Some(by))) => by.clone(),
+            (_, Some(None)) => {
+                return report(Reason::KubernetesUnavailable.waiting(format!("Secret {secret} could not be read")));
+            }
+            (_, None) => continue,
+        };
+        let why = format!(
+            "capture uses Secret {}, which {by} names for the operator's own login; give the client a Secret of its own",
+            secret.name
+        );
+        // A pod that was made before the Secret was named would go on getting each new password.
+        if facts.pod(resource.key()).is_some_and(|pod| pod.template == template) {
+            case.pod_down(Reason::Stopping, &why)?;
+        }
+        return valid(Err(why));
+    }
+    Continue(())
+}
+
 /// Met with `None` if the resource has no capture pod.
-fn pod_plan<'a>(Case { facts, resource, .. }: Case<'a>, pin: &'a Pin) -> Rule<Option<PodPlan<'a>>> {
+fn pod_plan<'a>(case @ Case { facts, resource, .. }: Case<'a>, pin: &'a Pin) -> Rule<Option<PodPlan<'a>>> {
     let (Some(capture), Some(key)) = (&resource.spec.capture, resource.capture_secret()) else { return Continue(None) };
     let secret = match facts.world.secrets.get(&key) {
         Some(Ok(secret)) => secret,
@@ -54,7 +101,9 @@ fn pod_plan<'a>(Case { facts, resource, .. }: Case<'a>, pin: &'a Pin) -> Rule<Op
         }
         None => return report(Reason::KubernetesUnavailable.waiting(format!("Secret {key} could not be read"))),
     };
-    valid(PodPlan::new(pin, capture, secret, &facts.world.key.sibling(&facts.spec.credentials_secret.name)).map(Some))
+    let plan = valid(PodPlan::new(pin, capture, secret))?;
+    keeps_secrets(case, &plan.template)?;
+    Continue(Some(plan))
 }
 
 /// Met if the API server would take the pod on that instance. It comes before a working pod is
@@ -74,6 +123,7 @@ pub fn check(case: Case, subject: Subject, instance: Instance) -> Rule {
 
 /// Met with the state of a service whose clients have all that they need.
 pub fn serve(case: Case, service: Owned, instance: Instance) -> Rule<State> {
+    unless(clash(case, &[Kind::Pod, Kind::ConfigMap]))?;
     let pin = pin(case, instance, service.row.start_scn)?;
     let writes = publish(case, &pin, service.row);
     let consumer = consume(case, &pin, service, instance, &writes);
@@ -88,7 +138,8 @@ pub fn serve(case: Case, service: Owned, instance: Instance) -> Rule<State> {
     }
     let role = if instance.is_primary() { "primary" } else { "standby" };
     let why = placement::describe(&case.resource.spec.placement);
-    Continue(Reason::Running.ready(format!("started on {} ({role}; {why}){}", instance.name, consumer?)))
+    let ready = Reason::Running.ready(format!("started on {} ({role}; {why}){}", instance.name, consumer?));
+    Continue(clash(case, &[Kind::DnsService]).unwrap_or(ready))
 }
 
 /// Met unless a suspended resource is owed the pod that a drain has ended, and can have it now.
@@ -114,24 +165,13 @@ pub fn give_back(case: Case) -> Rule {
 /// The writes that bring the ConfigMap, the Service and its endpoint to this instance.
 fn publish(case: Case, pin: &Pin, row: &Row) -> Vec<Step> {
     let declared = || {
-        let mut scope = case.resource.wanted.as_ref().ok()?.config.scope.clone();
+        let mut scope = case.facts.wanted(case.resource).ok()?.config.scope.clone();
         let heartbeat = case.facts.heartbeat_for(case.resource).filter(|table| !scope.covers(table));
         scope.tables.extend(heartbeat.cloned());
         Some(Cow::Owned(scope))
     };
     let scope = row.config.as_ref().map(|config| Cow::Borrowed(&config.scope)).or_else(declared);
-    let objects = children::published(pin, scope.as_deref()).into_iter();
-    let steps = objects.filter_map(|(kind, key, manifest)| {
-        match (case.facts.world.children.get(&(kind, key.clone())), manifest) {
-            (None, Some(manifest)) => Some(Step::Create(key.clone(), manifest)),
-            (Some(child), Some(manifest)) if child.content != Child::new(&manifest)?.content => {
-                Some(Step::Replace(key.clone(), manifest))
-            }
-            (Some(child), None) => Some(Step::Delete(child.id.clone())),
-            _ => None,
-        }
-    });
-    steps.collect()
+    children::writes(pin, scope.as_deref(), &case.facts.world.children)
 }
 
 /// Met, with the end of the Ready message, once the pod is as declared.
@@ -185,10 +225,13 @@ fn make_pod(case: Case, pin: &Pin, Owned { row, claim }: Owned, instance: Instan
     let (pod, secret): (Value, _) = (valid(plan.render())?, &plan.secret.fingerprint);
     // The next client would be refused for tens of seconds.
     if let Some(start) = facts.run(row).start().filter(|start| start.had_pod && instance.attached(row)) {
-        let until = facts.since(&Timer::NoPod(row.name.clone())) + LINGER;
+        let until = facts.since(&Timer::NoPod(case.resource.key().clone())) + LINGER;
         // New credentials are no reason to touch the service.
         if start.secret.as_ref().is_some_and(|last| last != secret) && facts.now < until {
-            let why = "the capture Secret has changed; the new pod waits until the database has let go of the old one's client";
+            let why = format!(
+                "the capture Secret has changed; the new pod waits up to {} for the database to let go of the old one's client",
+                Span(LINGER)
+            );
             return Break(Decision::wait(Reason::PodStarting.working(why), until));
         }
         // With nowhere to start it again, waiting is the shorter way.

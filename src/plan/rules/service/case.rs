@@ -47,7 +47,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn wanted(self) -> Rule<&'a Wanted> {
-        require(self.resource.wanted.as_ref().map_err(|why| Reason::InvalidSpec.stalled(why)))
+        require(self.facts.wanted(self.resource))
     }
 
     pub fn choose(self, row: Option<&Row>) -> Result<Instance<'a>, State> {

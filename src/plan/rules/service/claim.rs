@@ -6,6 +6,7 @@ use super::{
     capture,
     case::{Case, Owned},
     create::{self, taken_by},
+    limits,
     take_over::{adopt, left_behind, move_here},
     verify,
 };
@@ -132,6 +133,7 @@ fn begin_again<T>(case: Case, row: &Row) -> Rule<T> {
     let spec = &case.resource.spec;
     // The old stream is not given up for a spec that cannot replace it.
     case.wanted()?;
+    unless(limits::no_room(case))?;
     if spec.state == DesiredState::Running {
         dictionary::enforce(case.facts, case.resource, primary(case.facts)?)?;
         if case.has_working_pod() {

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::Break;
 
 use super::{
     case::{Case, Owned, ask_again},
-    take_over,
+    limits, take_over,
 };
 use crate::{
     plan::{
@@ -67,7 +67,7 @@ pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
     // With no entry at all it would capture every table. And a first start waits for the whole list.
     let too_wide = actual.is_empty() && !resource.spec.scope.all_tables;
     let incomplete =
-        resource.wanted.is_err() || Difference::of(facts, resource, row).is_some_and(|it| !it.add.is_empty());
+        facts.wanted(resource).is_err() || Difference::of(facts, resource, row).is_some_and(|it| !it.add.is_empty());
     unless(complaint(case, service).filter(|_| too_wide || (incomplete && !proven)))
 }
 
@@ -98,8 +98,9 @@ fn explain(actual: &Scope, Difference { add, remove, .. }: &Difference, exchange
 /// What keeps a service from being as declared, though it may go on running.
 pub fn complaint(case @ Case { facts, resource, .. }: Case, Owned { row, claim }: Owned) -> Option<State> {
     let (name, incarnation) = (&resource.name, claim.incarnation);
-    Some(if let Err(why) = &resource.wanted {
-        Reason::InvalidSpec.stalled(why)
+    Some(if let Err(state) = facts.wanted(resource) {
+        let held = format!(". Until the spec is within them, {name} keeps its tables, parameters and role");
+        if state.reason == Reason::LimitExceeded { state.worded(state.message.clone() + &held) } else { state }
     } else if let Some(error) = &facts.primary()?.view.config_error {
         Reason::MissingGrant.stalled(format!(
             "DBA_YSTREAM_TABLES or DBA_YSTREAM_PARAMETERS cannot be read, so the scope of {name} can be neither \
@@ -126,6 +127,6 @@ pub fn complaint(case @ Case { facts, resource, .. }: Case, Owned { row, claim }
             "{name} is in its incarnation {incarnation}; set spec.incarnation to that, which restarts nothing"
         ))
     } else {
-        return take_over::came_too_late(case, claim);
+        return take_over::came_too_late(case, claim).or_else(|| limits::outgrown(case, row));
     })
 }

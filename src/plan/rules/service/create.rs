@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow::Break;
 
-use super::{capture, case::Case, take_over};
+use super::{capture, case::Case, limits, take_over};
 use crate::{
-    api::{DeletionPolicy, DesiredState, Key, MOVE_TO, OnInvalidStart, RETRY},
+    api::{DeletionPolicy, DesiredState, Key, Kind, MOVE_TO, OnInvalidStart, RETRY},
     plan::{
         facts::Instance,
         ledger::{Admits, Cause, Claim, Gap, History, Intended, Life, StartPoint},
@@ -15,10 +15,10 @@ use crate::{
             halt::primary,
         },
         state::{Reason, State},
-        step::{Check, Notice, Step, Subject},
-        text::{few, whole},
+        step::{Check, Notice, Step},
+        text::whole,
     },
-    yashan::{SLOTS, call::Call, names::Scn},
+    yashan::{call::Call, names::Scn},
 };
 
 /// How many CREATEs with no answer are remembered.
@@ -43,8 +43,9 @@ pub fn decide<T>(case: Case) -> Rule<T> {
     let Case { facts, resource, .. } = case;
     case.wanted()?;
     unless(take_over::nothing_to_move(case))?;
-    let first =
-        facts.claimant(&resource.name).filter(|it| it.key() != resource.key() && facts.claim_of(resource).is_none());
+    // Across namespaces, only a service reserves a name. A resource that creates nothing would hold it for free.
+    let ahead = |it: &&Resource| it.key() != resource.key() && it.key().namespace == resource.key().namespace;
+    let first = facts.claimant(&resource.name).filter(|it| ahead(it) && facts.claim_of(resource).is_none());
     unless(first.map(|first| taken_by(resource, first.key())))?;
     unless(near_miss(case, primary(facts)?))?;
     if resource.spec.state == DesiredState::Stopped {
@@ -56,7 +57,8 @@ pub fn decide<T>(case: Case) -> Rule<T> {
         return report(Reason::DatabaseNotFound.stalled(message));
     }
     let primary = primary(facts)?;
-    unless(facts.abnormal().or_else(|| no_slot(case, primary)))?;
+    unless(limits::no_room(case).or_else(|| facts.abnormal()).or_else(|| limits::no_slot(case)))?;
+    unless(capture::clash(case, &[Kind::Pod, Kind::ConfigMap, Kind::DnsService]))?;
     if facts.world.crowded {
         let state = Reason::Checking.working("waiting its turn, since the API server is busy");
         return Break(Decision { state, next: Next::AwaitTurn });
@@ -131,25 +133,6 @@ fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {
         .map(|(reason, message)| Record::Notice(Notice::warning(&resource.meta.id, reason, message)));
     let task = case.task(Reason::Creating, format!("creating {name} from {from}"));
     Break(task.call(Intended::Create, primary, steps).with([Record::claim(name, claim)]).with(notices))
-}
-
-/// Whether a logical standby's services count toward the limit is not documented, so they do here.
-fn no_slot(Case { facts, calls, .. }: Case, primary: Instance) -> Option<State> {
-    let coming = calls.iter().filter(|(subject, intent)| {
-        intent.call == Intended::Create
-            && matches!(subject, Subject::Service(name) if primary.view.service(name).is_none())
-    });
-    if primary.view.rows().count() + coming.count() < SLOTS {
-        return None;
-    }
-    let idle = primary.view.rows().filter_map(|row| Some((facts.ledger.service(row)?.usage.idle_since?, &row.name)));
-    let mut idle: Vec<_> = idle.collect();
-    idle.sort();
-    let idle = if idle.is_empty() { "none".into() } else { few(idle.iter().map(|(_, name)| name), ", ") };
-    Some(Reason::NoFreeSlot.stalled(format!(
-        "the database has its {SLOTS} services, and this one takes the next slot that is freed. kubectl ystream gc shows \
-         how to drop one, which loses its position. Idle, the longest first: {idle}"
-    )))
 }
 
 /// Whatever the new service will not deliver, as the reasons and messages of events.

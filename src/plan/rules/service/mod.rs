@@ -7,12 +7,14 @@ mod claim;
 mod configure;
 mod create;
 mod delete;
+mod limits;
 mod run;
 mod take_over;
 mod verify;
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use self::admit::STOPPED;
 pub use self::case::Case;
 use super::{
     decision::{Decision, Rule, conclude, report},
@@ -25,8 +27,6 @@ use crate::{
         step::Step,
     },
 };
-
-const STOPPED: &str = "spec.state is Stopped";
 
 /// `taken` is what a drain or a collection is doing with its service, if anything.
 pub fn decide(case: Case, taken: Option<&State>) -> Decision {

@@ -55,10 +55,11 @@ fn start<T>(case: Case, service @ Owned { row, claim }: Owned) -> Rule<T> {
     if !facts.has_replayed(instance, row) || instance.view.same(row).is_none_or(behind) {
         return await_replay(facts, instance, "the service's configuration");
     }
+    let placement = placement::of(facts, case.resource);
     let task =
-        case.task(Reason::Starting, format!("starting on {}: {}", instance.name, placement::describe(&spec.placement)));
-    let (placement, offered) = (spec.placement.role.unwrap_or_default(), claim.offered || spec.capture.is_none());
-    let claim = Record::claim(&row.name, Claim { placement, offered, ..claim.clone() });
+        case.task(Reason::Starting, format!("starting on {}: {}", instance.name, placement::describe(&placement)));
+    let (placement, offered) = (placement.role.unwrap_or_default(), claim.offered || spec.capture.is_none());
+    let claim = Record::claim(&row.name, Claim { placement, offered, role: Some(instance.view.role), ..claim.clone() });
     Break(task.call(Intended::Start, instance, [Step::call(instance.name, &row.name, Call::Start)]).with([claim]))
 }
 
@@ -130,8 +131,9 @@ fn away<T>(case: Case, row: &Row, name: &str) -> Rule<T> {
 
 /// Stops a service that works, for an edit or a move. Met with what prevents that, if anything.
 fn follow_spec(case: Case, Owned { row, claim }: Owned, instance: Instance) -> Rule<Option<State>> {
-    let placement = &case.resource.spec.placement;
-    let (role, misplaced) = (placement.role.unwrap_or_default(), !placement::fits(placement, instance));
+    let placement = &placement::of(case.facts, case.resource);
+    let forbidden = placement::forbidden(case.facts, case.resource, Some(row), instance).is_some();
+    let (role, misplaced) = (placement.role.unwrap_or_default(), forbidden || !placement::fits(placement, instance));
     let newly_prefers = role == PlacementRole::PreferStandby && claim.placement != role && instance.is_primary();
     let edit = drift::outstanding(case.facts, case.resource, row);
     let edit = edit.filter(|_| preflight::holds_edit(case.facts, case.resource, row).is_none());

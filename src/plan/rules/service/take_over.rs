@@ -5,6 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::{
     capture,
     case::{Case, Owned},
+    limits,
 };
 use crate::{
     api::{DeletionPolicy, DesiredState, Key, MOVE_TO, RETRY, UnmanagedServices},
@@ -23,9 +24,6 @@ use crate::{
     },
     yashan::view::{Row, Status},
 };
-
-/// How many resources that a service has left are remembered.
-const LEFT: usize = 8;
 
 pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
     let Case { facts, resource, .. } = case;
@@ -57,13 +55,14 @@ pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
             "a service {name} exists and {whose}, so it is left alone; to take it over at its position, set {or_move}spec.adopt: true"
         ));
     }
-    if resource.key().namespace != resource.database.namespace && !facts.spec.allow_adoption {
+    if !facts.may_adopt(resource) {
         return conflict(format!(
             "a service {name} exists, and YashanDatabase {} lets no other namespace adopt; ask its owner to set spec.allowAdoption",
             resource.database
         ));
     }
     case.wanted()?;
+    unless(limits::no_room_for(case, row))?;
     settled(facts, &case.subject())?;
     let mut holders = facts.holds.iter().map(|hold| hold.maintenance);
     // It may have said `Drained` with this service started, and somebody may be acting on that.
@@ -116,6 +115,7 @@ pub fn move_here<T>(case: Case, Owned { row, claim }: Owned) -> Rule<T> {
         ));
     }
     case.wanted()?;
+    unless(limits::no_room_for(case, row))?;
     // A higher one would drop the service, and a client may key its offset by it.
     if resource.spec.incarnation != claim.incarnation {
         return report(Reason::InvalidSpec.stalled(format!(
@@ -134,7 +134,7 @@ pub fn move_here<T>(case: Case, Owned { row, claim }: Owned) -> Rule<T> {
     confirm_last_pod_gone(case, &task)?;
 
     let moves = case.moves();
-    let left = old.map(|_| from.clone()).into_iter().chain(moves.left).take(LEFT).collect();
+    let left = old.map(|_| from.clone()).into_iter().chain(moves.left).take(Moves::LEFT).collect();
     let mut moved = Claim {
         owner: resource.key().clone(),
         moves: Moves { from: Some(from.clone()), left, ..moves },

@@ -1,0 +1,98 @@
+//! `YashanDatabase.spec.tenants`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{common::RetentionAction, service::SCHEMA, units::*};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Tenant {
+    /// The namespaces that these limits are for, each on its own. `*` is each one that no entry names,
+    /// except this database's own.
+    #[schemars(length(min = 1, max = 256), inner(pattern(r"^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")))]
+    pub namespaces: Vec<String>,
+    /// How many services it may have. Its retained, orphaned and deleted services count until they are dropped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 32))]
+    pub max_services: Option<i32>,
+    /// The schemas that it may capture from, written as in `scope.schemas`. This rules out `allTables`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 1000), inner(pattern(SCHEMA)))]
+    pub schemas: Option<Vec<String>>,
+    /// Where its services may run, however they are placed: `Primary`, `Standby` or both.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 2))]
+    pub roles: Option<Vec<TenantRole>>,
+    /// The highest `parameters.parallelism` of each service.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 128))]
+    pub max_parallelism: Option<i32>,
+    /// Each service needs one of these as its `connectUser`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 1000), inner(length(min = 1, max = 128)))]
+    pub connect_users: Option<Vec<String>>,
+    /// Holds for each of its services, also one that is suspended or retained. A service's own
+    /// `retention` may only be stricter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retention: Option<TenantRetention>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum TenantRole {
+    Primary,
+    Standby,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [
+    {
+        "rule": "!has(self.idleTimeout) || self.idleTimeout.matches('[1-9]')",
+        "message": "idleTimeout must be above zero; leave it out for no limit",
+    },
+    {
+        "rule": "has(self.idleTimeout) || has(self.maxArchiveSize)",
+        "message": "give idleTimeout, maxArchiveSize or both",
+    },
+]))]
+pub struct TenantRetention {
+    /// How long a service may go unused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_timeout: Option<Span>,
+    /// How much archive a service may hold. Suffixes are binary: 200G is 200Gi.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_archive_size: Option<Size>,
+    /// What happens at these two limits: `Warn` (the default), or `Drop`, which loses the stream's position for good.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<RetentionAction>,
+}
+
+impl Tenant {
+    /// For people: the limits, and how many services a namespace has, if that is known.
+    pub fn describe(&self, services: Option<usize>) -> String {
+        let count = match (services, self.max_services) {
+            (Some(used), Some(most)) => Some(format!("{used} of {most} services")),
+            (Some(used), None) => Some(format!("{used} of any number of services")),
+            (None, most) => most.map(|most| format!("up to {most} services")),
+        };
+        let list =
+            |what: &str, names: &Option<Vec<String>>| names.as_ref().map(|it| format!("{what} {}", it.join(", ")));
+        let roles = self.roles.as_ref().map(|roles| roles.iter().map(|it| format!("{it:?}")).collect());
+        let retention = self.retention.map(|TenantRetention { idle_timeout, max_archive_size, action }| {
+            let limits = idle_timeout.map(|it| format!("{it} idle")).into_iter();
+            let limits: Vec<_> = limits.chain(max_archive_size.map(|it| format!("{it} held"))).collect();
+            format!("{:?} at {}", action.unwrap_or(RetentionAction::Warn), limits.join(" or "))
+        });
+        let parallelism = self.max_parallelism.map(|most| format!("parallelism up to {most}"));
+        let parts = [
+            count,
+            list("schemas", &self.schemas),
+            list("roles", &roles),
+            parallelism,
+            list("users", &self.connect_users),
+            retention,
+        ];
+        parts.into_iter().flatten().reduce(|all, part| format!("{all}; {part}")).unwrap_or("no limits".into())
+    }
+}

@@ -1,0 +1,140 @@
+//! The limits that a database sets for each namespace, and which specs are past them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{base::Facts, instance::Instance};
+use crate::{
+    api::{DatabaseSpec, Key, PlacementRole, Retention, RetentionAction, Tenant, TenantRetention, TenantRole},
+    plan::{
+        resource::{Resource, Wanted},
+        state::{Reason, State},
+        text::few,
+        world::World,
+    },
+    yashan::{names::Ident, view::Row},
+};
+
+impl<'w> Facts<'w> {
+    pub fn tenant(&self, owner: &Key) -> Option<&'w Tenant> {
+        self.spec.tenant(&self.world.key, &owner.namespace)
+    }
+
+    /// What a spec asks for, if that is valid and within the limits. Otherwise a service that exists stays as it is.
+    pub fn wanted<'r>(&self, resource: &'r Resource) -> Result<&'r Wanted, State> {
+        let wanted = resource.wanted.as_ref().map_err(|why| Reason::InvalidSpec.stalled(why))?;
+        self.excesses.get(resource.key()).map_or(Ok(wanted), |what| Err(self.past_limit(resource, what)))
+    }
+
+    /// `what` says what is asked for, and which limit that is past.
+    pub fn past_limit(&self, resource: &Resource, what: &str) -> State {
+        let (namespace, database) = (&resource.key().namespace, &self.world.key);
+        Reason::LimitExceeded.stalled(format!(
+            "{what}. The owner of YashanDatabase {database} sets the limits for namespace {namespace}, in spec.tenants"
+        ))
+    }
+
+    /// Why a namespace's services may not run on an instance, if that is so.
+    pub fn forbidden(&self, resource: &Resource, instance: Instance) -> Option<String> {
+        let (role, is) =
+            if instance.is_primary() { (TenantRole::Primary, "primary") } else { (TenantRole::Standby, "a standby") };
+        let only = only_role(self.tenant(resource.key())?).filter(|only| *only != role)?;
+        Some(format!("{} is {is}, and the limit roles allows only {only:?}", instance.name))
+    }
+
+    /// The services that count toward a namespace's `maxServices`, the oldest first.
+    pub fn services_of(&self, namespace: &str) -> Vec<&'w Row> {
+        let mut rows: Vec<_> = self
+            .rows()
+            .filter(|row| self.ledger.claim(row).is_some_and(|it| it.owner.namespace == namespace))
+            .collect();
+        rows.sort_by_key(|row| (&row.identity.create_time, row.identity.server_id));
+        rows
+    }
+}
+
+fn only_role(tenant: &Tenant) -> Option<TenantRole> {
+    let roles = tenant.roles.as_ref()?;
+    roles.first().copied().filter(|first| roles.iter().all(|role| role == first))
+}
+
+/// Why no instance that a resource's `placement.role` fits can be allowed, if that is so.
+pub fn misplaced(tenant: &Tenant, resource: &Resource) -> Option<String> {
+    let placement = Some(&resource.spec.placement).filter(|it| it.instance.is_none())?;
+    let (role, only) = (placement.role.unwrap_or_default(), only_role(tenant)?);
+    matches!(
+        (role, only),
+        (PlacementRole::Primary, TenantRole::Standby) | (PlacementRole::Standby, TenantRole::Primary)
+    )
+    .then(|| format!("placement.role is {role:?}, and the limit roles allows only {only:?}"))
+}
+
+/// For each resource whose spec is past its limits: all that it has to change.
+pub(super) fn excesses<'w>(world: &'w World, spec: &DatabaseSpec) -> BTreeMap<&'w Key, String> {
+    let of = |resource: &'w Resource| {
+        let (tenant, wanted) = (spec.tenant(&world.key, &resource.key().namespace)?, resource.wanted.as_ref().ok()?);
+        let asked = resource.spec.parameters.parallelism;
+        let threads = tenant.max_parallelism.filter(|most| asked > *most);
+        let threads =
+            threads.map(|most| format!("parameters.parallelism is {asked}, and the limit maxParallelism is {most}"));
+        let all = [schemas(tenant, wanted), misplaced(tenant, resource), threads, user(tenant, wanted)];
+        let all = all.into_iter().chain(laxer(&tenant.retention.unwrap_or_default(), &resource.spec.retention));
+        Some((resource.key(), all.flatten().reduce(|all, one| format!("{all}; {one}"))?))
+    };
+    world.admitted().filter_map(of).collect()
+}
+
+/// An entry that is no name allows nothing.
+fn names(texts: &[String]) -> BTreeSet<Ident> {
+    texts.iter().filter_map(|text| text.parse().ok()).collect()
+}
+
+fn schemas(tenant: &Tenant, wanted: &Wanted) -> Option<String> {
+    let (listed, scope) = (tenant.schemas.as_ref()?, &wanted.config.scope);
+    let allowed = names(listed);
+    let others: BTreeSet<_> = scope.owners().filter(|schema| !allowed.contains(*schema)).collect();
+    let what = if scope.is_empty() { "allTables".into() } else { format!("schema {}", few(others.iter(), ", ")) };
+    (scope.is_empty() || !others.is_empty())
+        .then(|| format!("scope has {what}, and the limit schemas allows only {}", few(listed, ", ")))
+}
+
+fn user(tenant: &Tenant, wanted: &Wanted) -> Option<String> {
+    let listed = tenant.connect_users.as_ref()?;
+    let is = match &wanted.user {
+        Some(user) if names(listed).contains(user) => return None,
+        Some(user) => user.to_string(),
+        None => "not set".into(),
+    };
+    Some(format!("connectUser is {is}, and the limit connectUsers asks for one of {}", few(listed, ", ")))
+}
+
+fn laxer(limit: &TenantRetention, own: &Retention) -> [Option<String>; 3] {
+    fn above<T: PartialOrd + std::fmt::Display>(field: &str, own: Option<T>, limit: Option<T>) -> Option<String> {
+        let (own, limit) = own.zip(limit).filter(|(own, limit)| own > limit)?;
+        Some(format!("retention.{field} is {own}, and the limit is {limit}"))
+    }
+    let milder = (own.action, limit.action) == (Some(RetentionAction::Warn), Some(RetentionAction::Drop));
+    [
+        above("idleTimeout", own.idle_timeout, limit.idle_timeout),
+        above("maxArchiveSize", own.max_archive_size, limit.max_archive_size),
+        milder.then(|| "retention.action is Warn, and the limit is Drop".into()),
+    ]
+}
+
+/// What in `spec.tenants` does not do what it seems to.
+pub fn warnings(facts: &Facts) -> Vec<String> {
+    let (mut warnings, mut named) = (Vec::new(), BTreeSet::new());
+    for (index, tenant) in facts.spec.tenants.iter().enumerate() {
+        let texts = tenant.schemas.iter().chain(&tenant.connect_users).flatten();
+        let fault = texts.filter_map(|text| text.parse::<Ident>().err()).next();
+        warnings.extend(fault.map(|why| format!("tenants[{index}] has an entry that allows nothing: {why}")));
+        let again: BTreeSet<_> = tenant.namespaces.iter().filter(|it| named.contains(it)).collect();
+        if !again.is_empty() {
+            warnings.push(format!(
+                "tenants[{index}] does not count for {}, since an earlier entry names that; join the two",
+                few(again, ", ")
+            ));
+        }
+        named.extend(&tenant.namespaces);
+    }
+    warnings
+}

@@ -1,0 +1,71 @@
+//! Whether there is room for one more service, and which limits a service that exists is past.
+
+use super::case::Case;
+use crate::{
+    plan::{
+        facts::room,
+        ledger::Intended,
+        state::{Reason, State},
+        step::Subject,
+    },
+    yashan::{SLOTS, names::ServerName, view::Row},
+};
+
+/// The services that a CREATE is about to add.
+fn coming<'a>(Case { facts, calls, .. }: Case<'a>) -> impl Iterator<Item = &'a ServerName> {
+    let names = calls.iter().filter_map(|(subject, intent)| match subject {
+        Subject::Service(name) if intent.call == Intended::Create => Some(name),
+        _ => None,
+    });
+    names.filter(|name| facts.rows().all(|row| row.name != **name))
+}
+
+fn counted(most: i32) -> String {
+    format!(
+        "the limit maxServices is {most}, which counts retained, orphaned and deleted services until they are dropped"
+    )
+}
+
+/// Why a resource's namespace can have no service beside its others, if that is so.
+pub fn no_room(case @ Case { facts, resource, .. }: Case) -> Option<State> {
+    let namespace = &resource.key().namespace;
+    let is_full = |most: &i32| {
+        let theirs = |name: &&ServerName| {
+            facts.world.resources.iter().any(|it| it.name == **name && it.key().namespace == *namespace)
+        };
+        let all = facts.services_of(namespace).into_iter().map(|row| &row.name).chain(coming(case).filter(theirs));
+        all.filter(|name| **name != resource.name).count() >= most.unsigned_abs() as usize
+    };
+    let most = facts.tenant(resource.key()).and_then(|tenant| tenant.max_services).filter(is_full);
+    let full =
+        most.map(|most| facts.past_limit(resource, &format!("there is no room for this service: {}", counted(most))));
+    full.or_else(|| room::no_claim(facts, resource).map(|why| Reason::LimitExceeded.stalled(why)))
+}
+
+/// The same for a service that is there already. One that stays in its namespace adds nothing.
+pub fn no_room_for(case: Case, row: &Row) -> Option<State> {
+    let stays =
+        case.facts.ledger.claim(row).is_some_and(|claim| claim.owner.namespace == case.resource.key().namespace);
+    no_room(case).filter(|_| !stays)
+}
+
+/// Whether a logical standby's services count toward the limit is not documented, so they do here.
+pub fn no_slot(case: Case) -> Option<State> {
+    (case.facts.rows().count() + coming(case).count() >= SLOTS).then(|| {
+        Reason::NoFreeSlot.stalled(format!(
+            "the database has its {SLOTS} services, and this one takes the next slot that is freed. kubectl ystream gc \
+             shows which are idle, and how to drop one, which loses its position"
+        ))
+    })
+}
+
+/// For a service whose spec is within the limits, and which came before them.
+pub fn outgrown(Case { facts, resource, .. }: Case, row: &Row) -> Option<State> {
+    let tenant = facts.tenant(resource.key())?;
+    let older = facts.services_of(&resource.key().namespace).iter().position(|it| it.name == row.name)?;
+    let count = tenant.max_services.filter(|most| older >= most.unsigned_abs() as usize);
+    let count = count.map(|most| format!("this service is one too many: {}", counted(most)));
+    let place = facts.runner(row).and_then(|instance| facts.forbidden(resource, instance));
+    let what = count.into_iter().chain(place).reduce(|count, place| format!("{count}; {place}"))?;
+    Some(facts.past_limit(resource, &format!("{what}. {} is left as it is", row.name)))
+}
