@@ -73,8 +73,8 @@ impl Tenant {
     pub fn describe(&self, services: Option<usize>) -> String {
         let count = match (services, self.max_services) {
             (Some(used), Some(most)) => Some(format!("{used} of {most} services")),
-            (Some(used), None) => Some(format!("{used} of any number of services")),
-            (None, most) => most.map(|most| format!("up to {most} services")),
+            (Some(used), None) => Some(format!("{used} service{}, with no limit", if used == 1 { "" } else { "s" })),
+            (None, most) => most.map(|most| format!("up to {most} service{}", if most == 1 { "" } else { "s" })),
         };
         let list =
             |what: &str, names: &Option<Vec<String>>| names.as_ref().map(|it| format!("{what} {}", it.join(", ")));

@@ -47,6 +47,16 @@ pub fn line(text: &str, bytes: usize) -> String {
     cut(&plain(&text[..text.floor_char_boundary(bytes + 4)]), bytes)
 }
 
+/// The same for the ledger, where a quote or a backslash takes two bytes.
+pub fn stored(text: &str, bytes: usize) -> String {
+    let (text, mut size) = (line(text, bytes), 0);
+    let fitting = text.bytes().take_while(|byte| {
+        size += 1 + usize::from(b"\"\\".contains(byte));
+        size <= bytes
+    });
+    cut(&text, fitting.count().max(3))
+}
+
 /// To the second, as Kubernetes stores times.
 pub fn whole(time: Timestamp) -> Timestamp {
     Timestamp::from_second(time.as_second()).unwrap_or(time)

@@ -228,7 +228,7 @@ fn a_worker_returns_values_that_are_empty_or_longer_than_its_buffer() {
     let values = ["a".repeat(4095), "a".repeat(4096), "表".repeat(3000), String::new()];
     let query = format!("SELECT '{}' FROM DUAL", values.join("', '"));
     let login = json!({"user": ADMIN, "password": "yasim"});
-    writeln!(worker.stdin.take().unwrap(), "{login}\n{}", json!([query])).unwrap();
+    writeln!(worker.stdin.take().unwrap(), "{login}\n{}", json!({"Ask": [query]})).unwrap();
     let output = String::from_utf8(worker.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!(output.lines().last().unwrap(), json!([{"Ok": [values]}]).to_string());
 }

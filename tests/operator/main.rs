@@ -18,4 +18,6 @@ mod released;
 mod replicas;
 mod retention;
 mod roles;
+mod sizes;
 mod stage;
+mod teams;

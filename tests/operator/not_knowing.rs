@@ -4,36 +4,6 @@ use serde_json::{Value, json};
 
 use crate::stage::*;
 
-/// Makes the API server answer 500 to updates of `resource` in the stage's namespace, until it is dropped.
-struct FailingWrites<'a>(&'a Stage);
-
-impl<'a> FailingWrites<'a> {
-    fn of(stage: &'a Stage, group: &str, resource: &str) -> Self {
-        // The simulator's control port speaks no TLS, so every call of the webhook fails.
-        let webhook = json!({
-            "name": "fails.ystream.dev",
-            "clientConfig": {"url": format!("https://127.0.0.1:{}", stage.sim.port())},
-            "rules": [{"apiGroups": [group], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": [resource]}],
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": stage.ns()}},
-            "admissionReviewVersions": ["v1"],
-            "sideEffects": "None",
-            "timeoutSeconds": 1,
-        });
-        let (version, kind) = ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
-        stage.apply(
-            &json!({"apiVersion": version, "kind": kind, "metadata": {"name": stage.ns()}, "webhooks": [webhook]})
-                .to_string(),
-        );
-        Self(stage)
-    }
-}
-
-impl Drop for FailingWrites<'_> {
-    fn drop(&mut self) {
-        let _ = self.0.kubectl(&["delete", "validatingwebhookconfiguration", self.0.ns()]);
-    }
-}
-
 fn shutdown(stage: &Stage) {
     stage.create(resource(
         "YStreamMaintenance",
@@ -71,7 +41,7 @@ fn while_the_ledger_cannot_be_written_drained_is_withdrawn_and_every_status_says
     let stage = Stage::new("single", &[]);
     stage.run("orders", json!({}));
     shutdown(&stage);
-    let failing = FailingWrites::of(&stage, "", "configmaps");
+    let failing = FailingWrites::of(&stage, &stage, "", "configmaps");
     let touch = json!({"metadata": {"labels": {"touched": "yes"}}});
     stage.wait_until("writes fail", || stage.try_patch("configmap", "orders-ystream", touch.clone()).is_err());
     stage.by_hand("db-1", "START('ORDERS')");
@@ -101,7 +71,7 @@ fn a_status_that_cannot_be_written_holds_up_no_other_and_starts_nothing_under_dr
     let stage = Stage::new("single", &[]);
     stage.run("orders", json!({}));
     shutdown(&stage);
-    let failing = FailingWrites::of(&stage, "ystream.dev", "ystreammaintenances/status");
+    let failing = FailingWrites::of(&stage, &stage, "ystream.dev", "ystreammaintenances/status");
     let touch = ["patch", "ysm", "patch", "--subresource=status", "--type=merge", "--dry-run=server", "-p", "{}"];
     stage.wait_until("writes fail", || stage.kubectl(&touch).is_err());
     stage.delete("ysm", "patch");

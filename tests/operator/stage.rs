@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use serde_json::json;
 pub use xtask::testbed::{ADMIN, QUIET, manifests::*};
-use xtask::testbed::{Bed, Operator, Site};
+use xtask::testbed::{Bed, Namespace, Operator, Site};
 
 pub const OPERATOR: &str = env!("CARGO_BIN_EXE_ystream-operator");
 /// The two readings of the database's open points, as flags of the simulator.
@@ -52,4 +52,34 @@ pub fn workers(operator: &Operator) -> Vec<u32> {
         std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     let is_worker = |status: String| status.contains(&parent) && !status.contains("(zombie)");
     processes.filter(|pid| std::fs::read_to_string(format!("/proc/{pid}/status")).is_ok_and(is_worker)).collect()
+}
+
+/// Makes the API server answer 500 to updates of `resource` in a namespace, until it is dropped.
+pub struct FailingWrites<'a>(&'a Namespace);
+
+impl<'a> FailingWrites<'a> {
+    pub fn of(stage: &Stage, namespace: &'a Namespace, group: &str, resource: &str) -> Self {
+        // The simulator's control port speaks no TLS, so every call of the webhook fails.
+        let webhook = json!({
+            "name": "fails.ystream.dev",
+            "clientConfig": {"url": format!("https://127.0.0.1:{}", stage.sim.port())},
+            "rules": [{"apiGroups": [group], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": [resource]}],
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace.ns()}},
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "timeoutSeconds": 1,
+        });
+        let (version, kind) = ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
+        stage.apply(
+            &json!({"apiVersion": version, "kind": kind, "metadata": {"name": namespace.ns()}, "webhooks": [webhook]})
+                .to_string(),
+        );
+        Self(namespace)
+    }
+}
+
+impl Drop for FailingWrites<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.kubectl(&["delete", "validatingwebhookconfiguration", self.0.ns()]);
+    }
 }

@@ -111,7 +111,10 @@ impl Api {
     /// The changes to the collection at `path` after `version`, for a limited time.
     pub fn watch(&self, path: &str, version: &str) -> Result<impl Iterator<Item = serde_json::Result<Value>> + use<>> {
         let seconds = TIMEOUT.as_secs() - 10;
-        let path = format!("{path}?watch=true&resourceVersion={version}&timeoutSeconds={seconds}");
+        let path = format!(
+            "{path}{}watch=true&resourceVersion={version}&timeoutSeconds={seconds}",
+            if path.contains('?') { '&' } else { '?' }
+        );
         let body = self.send("GET", &path, JSON, None)?.into_body().into_reader();
         Ok(serde_json::Deserializer::from_reader(BufReader::new(body)).into_iter())
     }

@@ -7,7 +7,7 @@ use crate::{
         ledger::{Doubt, Intended, Intent, Life, MESSAGE_BYTES, Run, Start, StartPoint},
         memory::{Outcome, SETTLE},
         step::{StepKind, Subject},
-        text::line,
+        text::stored,
     },
     yashan::{
         call::Procedure,
@@ -116,7 +116,7 @@ fn refused(facts: &mut Facts, subject: &Subject, name: &ServerName, intent: Inte
                 && matches!((error.class, error.code), (Class::Other, Some(2730 | 2736))))
     };
     if let Some(error) = error.filter(|error| about_start_point && bad(error)) {
-        claim.start_point = StartPoint::Refused(line(&error.message, MESSAGE_BYTES));
+        claim.start_point = StartPoint::Refused(stored(&error.message, MESSAGE_BYTES));
         facts.memory.tracks.entry(subject.clone()).or_default().failure = None;
     }
 }

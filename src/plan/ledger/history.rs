@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::ServiceStatus,
-    plan::text::{line, whole},
+    plan::text::{stored, whole},
     yashan::{names::Scn, view::Row},
 };
 
@@ -71,7 +71,7 @@ impl History {
     }
 
     pub fn add(&mut self, at: Timestamp, scn: Option<Scn>, event: Event, message: &str) {
-        self.entries.push(Entry { at: whole(at), scn, event, message: line(message, MESSAGE_BYTES) });
+        self.entries.push(Entry { at: whole(at), scn, event, message: stored(message, MESSAGE_BYTES) });
         if self.entries.len() > ENTRIES {
             // A run of edits must not push out a failover or a gap.
             let is_edit = |entry: &Entry| entry.event == Event::ScopeChanged;

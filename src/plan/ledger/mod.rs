@@ -126,7 +126,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub const MESSAGE_BYTES: usize = 3000;
+    pub const MESSAGE_BYTES: usize = 2000;
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

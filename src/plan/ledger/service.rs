@@ -77,7 +77,7 @@ pub enum Admits {
 
 impl Moves {
     /// How many of `left` are remembered.
-    pub const LEFT: usize = 4;
+    pub const LEFT: usize = 3;
 }
 
 impl Claim {

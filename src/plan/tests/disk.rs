@@ -136,3 +136,33 @@ fn a_stopped_service_says_so_once_no_instance_has_its_archives() {
     scene.view("db", |view| view.archives = Ok(archives(1..3))).given().view("db-2", deleted);
     golden!(scene.then("on the primary too").view("db-1", deleted));
 }
+
+#[test]
+fn archives_that_are_read_as_sums_show_what_an_instance_lacks() {
+    // The service needs the files from 11 on.
+    let sum = |(first, last, files): (u64, u64, u64)| Archive {
+        sequences: (first, last),
+        files,
+        first_scn: scn_after(first as i64),
+        ..Archive::file(last, scn_after(last as i64), 1)
+    };
+    for (own, theirs, lacks) in [
+        (&[(11, 50, 40)][..], &[(11, 50, 40)][..], false),
+        (&[(11, 20, 10), (21, 45, 25)], &[(11, 50, 40)], false),
+        (&[(12, 50, 39)], &[(11, 50, 40)], true),
+        (&[(11, 50, 39)], &[(11, 50, 40)], true),
+        (&[(11, 20, 10), (22, 50, 29)], &[(11, 30, 20), (31, 50, 20)], true),
+        (&[(11, 50, 39)], &[(11, 50, 39)], false),
+        // The other instance has yet to hear how far the client has come.
+        (&[(11, 50, 40)], &[(5, 50, 46)], false),
+    ] {
+        let mut scene = Scene::standby();
+        scene.unmanaged("db-1", "ORDERS").row("db", "ORDERS", |row| row.restart_scn = Some(scn_after(10)));
+        for (instance, sums) in [("db-2", own), ("db-1", theirs)] {
+            scene.view(instance, |view| view.archives = Ok(sums.iter().copied().map(sum).collect()));
+        }
+        let facts = crate::plan::facts::resolve(&scene.world, Default::default(), Default::default());
+        let (standby, row) = (facts.topology.instance("db-2").unwrap(), facts.rows().next().unwrap());
+        assert_eq!(crate::plan::facts::archives::lacks_archives(&facts, standby, row), lacks, "{own:?} {theirs:?}");
+    }
+}

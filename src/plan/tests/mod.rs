@@ -19,6 +19,8 @@ mod maintenance;
 mod moving;
 mod placement;
 mod preflight;
+mod room;
+mod teams;
 
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::json;

@@ -95,7 +95,7 @@ fn a_full_database_drops_nothing_and_the_waiting_resource_takes_the_next_slot() 
     listed(&stage, "s29", |it| it["idleSince"].is_string());
 
     stage.create(service("late", json!({})));
-    says(&stage.stalled("late", "NoFreeSlot").message, &["32", "the longest first: ORPHAN, S00"]);
+    says(&stage.stalled("late", "NoFreeSlot").message, &["32", "kubectl ystream gc"]);
     assert_eq!(stage.status("yasdb", "prod")["slotsUsed"], 32);
     stage.assert_quiet();
     stage.by_hand("db-1", "DROP('S07')");

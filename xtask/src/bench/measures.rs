@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use xtask::api::text;
-use xtask::wait::wait;
 
 use super::site::{CORE, Changes, Contender, OURS, SLOTS, Site, resource};
 use super::{report, usage};
@@ -15,7 +14,7 @@ use super::{report, usage};
 const POLL: Duration = Duration::from_secs(10);
 const DATABASES: usize = 32;
 
-fn percentile(samples: &[f64], percent: usize) -> f64 {
+pub fn percentile(samples: &[f64], percent: usize) -> f64 {
     let mut sorted = samples.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted[(sorted.len() * percent).div_ceil(100) - 1]
@@ -31,7 +30,7 @@ fn both<T>(mut measure: impl FnMut(Contender) -> Result<T>) -> Result<[T; 2]> {
 }
 
 /// Past the next poll, at which spare workers are ended.
-fn come_to_rest() {
+pub fn come_to_rest() {
     sleep(POLL + POLL / 2);
 }
 
@@ -51,10 +50,8 @@ pub fn single() -> Result<()> {
         let site = Site::start(contender, 1)?;
         let sample = |number| {
             let took = site.apply(1, number..number + 1, None)?;
-            let (api, path) = (site.cluster.api(), format!("{OURS}/ystreamservices/d0-s{number}"));
             if contender == Contender::Operator {
-                api.delete(&path, &json!({}))?;
-                wait("the service is deleted", || Ok(api.get(&path)?.is_none().then_some(())))?;
+                site.remove(&format!("d0-s{number}"))?;
             } else {
                 for call in ["STOP", "DROP"] {
                     site.databases[0].ctl(&[
@@ -70,7 +67,7 @@ pub fn single() -> Result<()> {
         // The first few warm up the API server.
         Ok((0..205).map(sample).collect::<Result<Vec<_>>>()?.split_off(5))
     })?;
-    for (percent, limit) in [(50, 4.0), (99, 6.0)] {
+    for (percent, limit) in [(50, 2.5), (99, 6.0)] {
         let figures = [0, 1].map(|index| percentile(&samples[index], percent));
         against_floor(&format!("Apply to Ready, p{percent} of 200"), "ms", figures, limit);
     }
@@ -79,10 +76,10 @@ pub fn single() -> Result<()> {
     come_to_rest();
     memory(&site, "1 service", 16.0)?;
 
-    let one = site.queries_per_poll()?;
+    let one = site.one_poll()?[0];
     site.apply(1, 1..SLOTS, None)?;
     come_to_rest();
-    let full = site.queries_per_poll()?;
+    let full = site.one_poll()?[0];
     report("Queries a poll, both instances", format!("{one} for 1 service, {full} for 32"), "the same", one == full);
     Ok(())
 }
@@ -110,7 +107,7 @@ pub fn switchover() -> Result<()> {
         };
         Ok(percentile(&(0..9).map(sample).collect::<Result<Vec<_>>>()?, 50))
     })?;
-    against_floor("Switchover with 32 services, median of 9", "ms", medians, 2.0);
+    against_floor("Switchover with 32 services, median of 9", "ms", medians, 1.75);
     Ok(())
 }
 
@@ -127,7 +124,7 @@ pub fn burst() -> Result<()> {
         well.push(own.as_secs_f64());
     }
     let [floor, well, hung] = [floor, well, hung].map(|samples| percentile(&samples, 50));
-    against_floor("1,024 services at once, median of 3", "s", [floor, well], 2.0);
+    against_floor("1,024 services at once, median of 3", "s", [floor, well], 1.4);
     let figure = format!("{hung:.1} s: {:+.0}%", (hung / well - 1.0) * 100.0);
     report("The same, one database hung", figure, "+10%", hung <= well * 1.1);
     Ok(())

@@ -4,6 +4,7 @@
 mod floor;
 mod measures;
 mod site;
+mod sizes;
 mod usage;
 
 use std::os::unix::process::CommandExt;
@@ -33,6 +34,10 @@ enum Part {
     Rest,
     /// 10,240 services against 1,024
     Scale,
+    /// 32 services of 10,000 tables, and a small database beside them
+    Tables,
+    /// 100,000 held archives
+    Archives,
 }
 
 /// One line of the result. It is printed at once, since a whole run is long.
@@ -56,6 +61,8 @@ pub fn run(Options { parts }: Options) -> Result<()> {
             Part::Burst => measures::burst(),
             Part::Rest => measures::rest(),
             Part::Scale => measures::scale(),
+            Part::Tables => sizes::tables(),
+            Part::Archives => sizes::archives(),
         }?;
     }
     Ok(())

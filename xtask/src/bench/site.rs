@@ -57,7 +57,9 @@ pub struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     pub fn of(api: &'a Api, path: String) -> Result<Self> {
-        let list = api.get(&format!("{path}?limit=1"))?.with_context(|| format!("there is no {path}"))?;
+        let list = api
+            .get(&if path.contains('?') { path.clone() } else { format!("{path}?limit=1") })?
+            .with_context(|| format!("there is no {path}"))?;
         Ok(Self { api, version: text(&list["metadata"]["resourceVersion"]).into(), path })
     }
 
@@ -154,6 +156,26 @@ impl Site {
         })
     }
 
+    /// Applies one service, and returns the time until it is Ready. No other resource is read meanwhile.
+    pub fn apply_one(&self, name: &str, database: usize, tables: &[String]) -> Result<Duration> {
+        let (api, path) = (self.cluster.api(), format!("{OURS}/ystreamservices"));
+        let mut changes = Changes::of(api, format!("{path}?fieldSelector=metadata.name%3D{name}"))?;
+        let spec = json!({"databaseRef": {"name": format!("d{database}")}, "scope": {"tables": tables}});
+        let began = Instant::now();
+        api.post(&path, &resource("YStreamService", name, spec))?;
+        anyhow::ensure!(
+            changes.until(began + PATIENCE, |event| is_ready(&event["object"]))?,
+            "{name} did not become Ready"
+        );
+        Ok(began.elapsed())
+    }
+
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let (api, path) = (self.cluster.api(), format!("{OURS}/ystreamservices/{name}"));
+        api.delete(&path, &json!({}))?;
+        wait("the service is deleted", || Ok(api.get(&path)?.is_none().then_some(())))
+    }
+
     /// Events are sent last, and are part of the work. Returns once none has come for three seconds.
     pub fn await_events(&self) -> Result<()> {
         let count = || {
@@ -176,19 +198,21 @@ impl Site {
         Ok(all.into_iter().filter(|call| call.user == ADMIN && call.procedure != "LOGIN").collect())
     }
 
-    /// The queries of one poll of `d0`, on both instances together.
-    pub fn queries_per_poll(&self) -> Result<u64> {
+    /// The queries of one poll of `d0` and their rows, on both instances together.
+    pub fn one_poll(&self) -> Result<[u64; 2]> {
         let count = || {
             let state: Value = serde_json::from_str(&self.databases[0].ctl(&["state"])?)?;
-            Ok::<u64, anyhow::Error>((0..2).filter_map(|node| state["nodes"][node]["queries"].as_u64()).sum())
+            let queries = (0..2).filter_map(|node| state["nodes"][node]["queries"].as_u64()).sum();
+            Ok::<[u64; 2], anyhow::Error>([queries, state["rows"].as_u64().context("the simulator counts no rows")?])
         };
-        // Polls are ten seconds apart, so one is over a second after it began.
+        // Polls are ten seconds apart, so one is over three seconds after it began.
         let after_poll = |before| {
             wait("a poll", || Ok((count()? > before).then_some(())))?;
-            thread::sleep(Duration::from_secs(1));
+            thread::sleep(Duration::from_secs(3));
             count()
         };
         let first = after_poll(count()?)?;
-        Ok(after_poll(first)? - first)
+        let second = after_poll(first)?;
+        Ok([second[0] - first[0], second[1] - first[1]])
     }
 }

@@ -16,7 +16,7 @@ use crate::{
         rules::decision::{Decision, Rule, Task, report},
         state::{Reason, Standing, State},
         step::{Step, StepKind, Subject},
-        text::{few, line},
+        text::{few, stored},
     },
     yashan::error::Class,
 };
@@ -108,7 +108,7 @@ pub fn complete(facts: &Facts, maintenance: &Maintenance, services: &BTreeMap<&K
     };
     // Nothing resumes without the ledger, so the wait begins again once it can be written.
     match (facts.unsaved(), progress.reason == Reason::LedgerUnavailable) {
-        (Some(why), _) if line(&why.message, Progress::MESSAGE_BYTES) == progress.message => return report(why),
+        (Some(why), _) if stored(&why.message, Progress::MESSAGE_BYTES) == progress.message => return report(why),
         (Some(why), _) => return enter(facts, maintenance, Phase::Resuming, why.reason, why.message),
         (None, true) => return enter(facts, maintenance, Phase::Resuming, Reason::Resuming, "the services resume"),
         (None, false) => {}

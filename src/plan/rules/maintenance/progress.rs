@@ -9,7 +9,7 @@ use crate::{
         ledger::Progress,
         rules::decision::{Decision, Record, Rule},
         state::Reason,
-        text::line,
+        text::stored,
     },
 };
 
@@ -23,7 +23,7 @@ pub fn next(
     reason: Reason,
     message: impl Into<String>,
 ) -> Progress {
-    let (now, message) = (facts.wall, line(&message.into(), Progress::MESSAGE_BYTES));
+    let (now, message) = (facts.wall, stored(&message.into(), Progress::MESSAGE_BYTES));
     match facts.progress(maintenance) {
         None => Progress {
             phase,

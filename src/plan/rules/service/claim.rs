@@ -14,7 +14,7 @@ use crate::{
     api::DesiredState,
     plan::{
         facts::Facts,
-        ledger::{Cause, Claim, End},
+        ledger::{Cause, Claim, End, StartPoint},
         resource::Resource,
         rules::{
             decision::{Rule, Task, report, require, unless},
@@ -52,7 +52,13 @@ pub fn establish(case: Case) -> Rule<Owned> {
             return stand_back(taken_by(resource, &claim.owner));
         }
         Some((claim, _)) if claim.owner != *resource.key() => {}
-        Some((claim, Some(row))) if incarnation > claim.incarnation => return begin_again(case, row),
+        // A service that may not be created again goes on as it is, if it can.
+        Some((claim, Some(row)))
+            if incarnation > claim.incarnation
+                && (matches!(claim.start_point, StartPoint::Refused(_)) || limits::no_successor(case).is_none()) =>
+        {
+            return begin_again(case, row);
+        }
         Some((claim, Some(row))) => return Continue(Owned { row, claim }),
         Some((claim, None)) => {
             end_pod()?;
@@ -133,7 +139,7 @@ fn begin_again<T>(case: Case, row: &Row) -> Rule<T> {
     let spec = &case.resource.spec;
     // The old stream is not given up for a spec that cannot replace it.
     case.wanted()?;
-    unless(limits::no_room(case))?;
+    unless(limits::no_successor(case))?;
     if spec.state == DesiredState::Running {
         dictionary::enforce(case.facts, case.resource, primary(case.facts)?)?;
         if case.has_working_pod() {

@@ -21,7 +21,7 @@ use crate::{
         },
         state::{Reason, Standing, State},
         step::{Notice, Step},
-        text::{cut, few},
+        text::{few, stored},
     },
     yashan::{call::Call, scope::Scope},
 };
@@ -78,7 +78,7 @@ fn entry(actual: &Scope, Difference { add, remove, .. }: &Difference) -> Option<
         false => format!("added {}, with no backfill", few(add.names(), ", ")),
     });
     let removed = (!remove.is_empty()).then(|| format!("removed {}", few(remove.names(), ", ")));
-    let parts = added.into_iter().chain(removed).map(|part| cut(&part, 148));
+    let parts = added.into_iter().chain(removed).map(|part| stored(&part, 148));
     parts.reduce(|first, second| format!("{first}; {second}"))
 }
 
@@ -122,6 +122,9 @@ pub fn complaint(case @ Case { facts, resource, .. }: Case, Owned { row, claim }
             Difference::of(facts, resource, row)?.summary(),
             ask_again(claim)
         ))
+    } else if resource.spec.incarnation > incarnation {
+        let state = limits::no_successor(case)?;
+        state.worded(format!("{name} stays in its incarnation {incarnation}, since {}", state.message))
     } else if resource.spec.incarnation < incarnation {
         Reason::InvalidSpec.stalled(format!(
             "{name} is in its incarnation {incarnation}; set spec.incarnation to that, which restarts nothing"

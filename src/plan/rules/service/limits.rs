@@ -49,6 +49,12 @@ pub fn no_room_for(case: Case, row: &Row) -> Option<State> {
     no_room(case).filter(|_| !stays)
 }
 
+/// Why the limits would refuse the service that a raised `incarnation` asks for, if they would.
+pub fn no_successor(case: Case) -> Option<State> {
+    let past = case.facts.wanted(case.resource).err().filter(|state| state.reason == Reason::LimitExceeded);
+    past.or_else(|| no_room(case))
+}
+
 /// Whether a logical standby's services count toward the limit is not documented, so they do here.
 pub fn no_slot(case: Case) -> Option<State> {
     (case.facts.rows().count() + coming(case).count() >= SLOTS).then(|| {

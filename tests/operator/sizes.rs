@@ -1,0 +1,113 @@
+//! Long lists of tables, many archives and slow queries.
+
+use serde_json::{Value, json};
+use xtask::testbed::Bed;
+
+use crate::stage::*;
+
+fn names(numbers: std::ops::RangeInclusive<usize>) -> Value {
+    numbers.map(|number| format!("WIDE.T{number:05}")).collect()
+}
+
+/// The rows that the operator reads in each reading of an instance, at rest.
+fn rows_a_reading(stage: &Stage) -> u64 {
+    let count = || {
+        let state = stage.sim.state();
+        [&state["rows"], &state["reads"]["V$YSTREAM_SERVER"]].map(|it| it.as_u64().unwrap())
+    };
+    stage.assert_quiet();
+    let [rows, readings] = count();
+    let [more_rows, more] = stage.wait("six more readings", || Some(count()).filter(|[_, now]| *now >= readings + 6));
+    (more_rows - rows) / (more - readings)
+}
+
+#[track_caller]
+fn wait_for_list(stage: &Stage, list: &Value) {
+    stage.wait_until("the list is as declared, and started", || {
+        stage.truth("wide").is_some_and(|it| it["tables"] == *list && it["status"] == "STARTED")
+    });
+}
+
+#[test]
+fn a_long_list_is_not_read_at_each_poll_and_every_change_to_it_is_found() {
+    let stage = Stage::bare(Bed::new(), "standby", &[], &["--preflight-interval", "1h"]);
+    stage.sim.ctl(&["tables", "WIDE", "1002"]);
+    stage.add_database(json!({}));
+    stage.run("wide", json!({"scope": {"tables": names(1..=1000)}, "placement": {"role": "Standby"}}));
+    let rows = rows_a_reading(&stage);
+    assert!(rows < 50, "{rows}");
+
+    // An edit that keeps its size, on a standby that replays both calls between two readings.
+    stage.sim.ctl(&["lag", "db-2", "1500"]);
+    stage.edit("wide", json!({"scope": {"tables": names(2..=1001)}}));
+    wait_for_list(&stage, &names(2..=1001));
+    stage.ready("wide");
+    stage.sim.ctl(&["lag", "db-2", "0"]);
+
+    stage.edit("wide", json!({"state": "Stopped"}));
+    stage.ready("wide");
+    let restored =
+        || stage.wait_until("the list is repaired", || stage.truth("wide").unwrap()["tables"] == names(2..=1001));
+    stage.by_hand("db-1", "ADD_TABLES('WIDE', 'HR.EMPLOYEES', NULL)");
+    restored();
+    stage.assert_clean();
+}
+
+#[test]
+fn a_change_by_hand_that_keeps_the_size_of_a_long_list_is_found_within_the_preflight_interval() {
+    let mut stage = Stage::bare(Bed::new(), "single", &[], &["--preflight-interval", "5s"]);
+    stage.sim.ctl(&["tables", "WIDE", "200"]);
+    stage.add_database(json!({}));
+    stage.run("wide", json!({"scope": {"tables": names(1..=200)}}));
+    // No reading comes between these.
+    stage.operator.signal(xtask::testbed::Signal::STOP);
+    for call in [
+        "STOP('WIDE')",
+        "DROP_TABLES('WIDE', 'WIDE.T00007', NULL)",
+        "ADD_TABLES('WIDE', 'HR.EMPLOYEES', NULL)",
+        "START('WIDE')",
+    ] {
+        stage.by_hand("db-1", call);
+    }
+    stage.operator.signal(xtask::testbed::Signal::CONT);
+    wait_for_list(&stage, &names(1..=200));
+}
+
+#[test]
+fn the_rows_of_a_poll_do_not_grow_with_the_archives_and_the_figures_are_exact() {
+    let stage = Stage::bare(Bed::new(), "single", &["--archive-every", "0"], &["--figures-interval", "1s"]);
+    stage.add_database(json!({}));
+    let write = |times: &str| stage.sim.ctl(&["archive", "--bytes", "8192", "--times", times]);
+    let holds = |name, files: i64, freed: i64| {
+        let expected = json!([files, files * 8192, freed * 8192]);
+        let held =
+            |it: &Value| json!(["files", "bytes", "freedByDrop"].map(|field| &it["status"]["heldArchives"][field]));
+        stage.wait_for("yss", name, &expected.to_string(), |it| held(it) == expected);
+    };
+    stage.run("old", json!({}));
+    write("3");
+    let few = rows_a_reading(&stage);
+    write("2997");
+    holds("old", 3000, 3000);
+    let many = rows_a_reading(&stage);
+    assert!(many <= few + few / 4, "{few} rows, and then {many}");
+    stage.run("new", json!({}));
+    write("500");
+    holds("old", 3500, 3000);
+    holds("new", 500, 0);
+}
+
+#[test]
+fn a_poll_that_times_out_on_an_instance_that_is_up_does_not_blame_its_address() {
+    let stage = Stage::bare(Bed::new(), "standby", &[], &["--query-timeout", "2s"]);
+    stage.add_database(json!({}));
+    stage.run("orders", json!({}));
+    stage.sim.ctl(&["fault", "SELECT", "--view", "V$DATABASE", "--times", "1000", "--delay", "3000"]);
+    let slow = stage
+        .wait_for("yasdb", "prod", "it is reported as slow", |it| it["status"].to_string().contains("--query-timeout"));
+    assert!(slow["status"]["instances"].as_array().unwrap().iter().any(|it| it["reachable"] == true), "{slow}");
+    stage.sim.ctl(&["fault", "clear"]);
+    stage.wait_condition("yasdb", "prod", "Ready", "True", None);
+    says(&stage.operator.log(), &["no answer within 2s"]);
+    assert!(!stage.operator.log().contains("host and port"), "{}", stage.operator.log());
+}

@@ -1,0 +1,87 @@
+//! What costs a database, and the operator, nothing.
+
+use std::time::Instant;
+
+use super::*;
+
+/// Readings of the instance, with or without its settings.
+fn readings(stage: &Stage) -> u64 {
+    stage.sim.state()["reads"]["V$YSTREAM_SERVER"].as_u64().unwrap()
+}
+
+/// Checks that the database is read only by its polls, which are two seconds apart, while `work` is done.
+#[track_caller]
+fn assert_only_polls(stage: &Stage, work: impl FnOnce()) {
+    // The passes that follow a start are over after a second.
+    stage.assert_quiet();
+    let (before, began) = (readings(stage), Instant::now());
+    work();
+    let (read, polls) = (readings(stage) - before, began.elapsed().as_secs() / 2 + 1);
+    assert!(read <= polls, "{read} readings in the time of {polls} polls");
+}
+
+#[test]
+fn resources_of_a_namespace_that_is_not_allowed_cause_no_reading_and_no_fetch() {
+    let barred = |_: &str| json!({"allowedNamespaces": [], "pollInterval": "2s"});
+    let (stage, team) = with_team(Bed::new(), "single", &["--log-level", "debug"], barred);
+    stage.run("orders", json!({}));
+    assert_only_polls(&stage, || {
+        for number in 0..40 {
+            let name = format!("s{number}");
+            team.create(guest(&stage, &name, json!({"capture": capture(&[]), "suspend": true})));
+            team.patch(
+                "yss",
+                &name,
+                json!({"metadata": {"annotations": {"ystream.dev/refresh": "1"}}, "spec": {"state": "Stopped"}}),
+            );
+        }
+        reaches(&team, "s39", "NamespaceNotAllowed");
+    });
+    assert_eq!(team.get("yss", "s39").unwrap()["status"]["pendingSteps"], Value::Null);
+    let fetched =
+        |namespace: &str| stage.operator.log().contains(&format!("GET /api/v1/namespaces/{namespace}/secrets/"));
+    assert!(fetched(stage.ns()) && !fetched(team.ns()));
+}
+
+#[test]
+fn a_status_that_cannot_be_written_causes_no_reading_and_is_written_in_the_end() {
+    let (stage, team) = with_team(Bed::new(), "single", &[], |_| json!({"pollInterval": "2s"}));
+    stage.run("orders", json!({}));
+    team.create(guest(&stage, "mute", json!({"suspend": true})));
+    reaches(&team, "mute", "Suspended");
+    let failing = FailingWrites::of(&stage, &team, "ystream.dev", "ystreamservices/status");
+    let touch = ["patch", "yss", "mute", "--subresource=status", "--type=merge", "--dry-run=server", "-p", "{}"];
+    stage.wait_until("writes fail", || team.kubectl(&touch).is_err());
+    team.patch("yss", "mute", json!({"spec": {"scope": {"tables": ["SALES.CUSTOMERS"]}}}));
+    team.wait_event("mute", "StatusNotWritten");
+    assert_only_polls(&stage, || stage.holds_for(2 * QUIET, "the operator runs", || stage.operator.leads()));
+    assert_repaired(&stage, "orders");
+
+    drop(failing);
+    team.wait_for("yss", "mute", "its preview is there", |it| {
+        it["status"]["pendingSteps"].to_string().contains("SALES.CUSTOMERS")
+    });
+}
+
+#[test]
+fn a_client_that_attaches_causes_no_write_for_the_resources_that_wait_for_a_slot() {
+    let stage = Stage::new("single", &[]);
+    (1..32).for_each(|number| stage.by_hand("db-1", &format!("CREATE('OTHER{number}')")));
+    stage.run("a", json!({}));
+    let names: Vec<_> = (0..20).map(|number| format!("w{number}")).collect();
+    names.iter().for_each(|name| drop(stage.create(service(name, json!({})))));
+    for name in &names {
+        stage.stalled(name, "NoFreeSlot");
+        stage.wait_condition("yss", name, "TablesCapturable", "True", None);
+    }
+    let versions = || {
+        names
+            .iter()
+            .map(|name| stage.get("yss", name).unwrap()["metadata"]["resourceVersion"].take())
+            .collect::<Vec<_>>()
+    };
+    let before = versions();
+    stage.edit("a", json!({"capture": capture(&[])}));
+    stage.wait_condition("yss", "a", "ClientAttached", "True", None);
+    stage.holds_for(QUIET, "no status is written", || versions() == before);
+}
