@@ -37,6 +37,9 @@ const GATHER: Duration = Duration::from_millis(250);
 /// The same, while jobs are slow because the API server is busy. More passes would only add to that.
 const GATHER_CONGESTED: Duration = Duration::from_secs(5);
 
+/// How old a reading may be that a pass takes over from the one before.
+const JUST_READ: SignedDuration = SignedDuration::from_millis(50);
+
 pub struct Loop {
     context: Arc<Context>,
     key: Key,
@@ -209,7 +212,12 @@ impl Loop {
             let recent =
                 |row: &Row| world.clock.now - row.listed_at < world.intervals.preflight - database.spec.poll_interval.0;
             let trusted = |row: &Row| !refreshed && recent(row) && !edited.contains(&row.name);
-            world.views = self.instances.read(context, database, quick, trusted).await;
+            // A reading of a moment ago will do, if nothing has been asked or called since before it.
+            let undisturbed = quick && ledger.as_ref().is_some_and(|it| it.intents.is_empty());
+            world.views = match self.instances.latest(JUST_READ).filter(|_| undisturbed) {
+                Some(views) => views,
+                None => self.instances.read(context, database, quick, trusted).await,
+            };
         }
         let login = self.instances.login.as_ref();
         let recorded = || world.ledger().map(|it| (it.rejections.clone(), it.refusing.clone())).unwrap_or_default();

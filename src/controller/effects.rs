@@ -74,9 +74,9 @@ pub struct Real<'a> {
 }
 
 impl Shelf for Real<'_> {
-    fn watched_version(&self, key: &Key) -> Option<String> {
+    fn watched_version(&self, key: &Key) -> Option<u64> {
         self.context.cache.read(|store| match store.get(Kind::ConfigMap, key) {
-            Some(Item::Ledger(_, version)) => Some(version.to_string()),
+            Some(Item::Ledger(_, version)) => Some(*version),
             _ => None,
         })
     }

@@ -6,11 +6,13 @@ use std::{
     time::Duration,
 };
 
+use k8s_openapi::jiff::SignedDuration;
 use tokio::{task::JoinSet, time::sleep};
 
 use super::{context::Context, guard::Purpose, lock, login::Login, pool::Pool, secrets::Secrets};
 use crate::{
     api::{Database, Key, RETRY},
+    clock::Tick,
     plan::ledger::Ledger,
     yashan::{
         error::{Class, DbError},
@@ -95,6 +97,14 @@ impl Instances {
             };
             self.instances.insert(instance.name.clone(), kept.unwrap_or_else(fresh));
         }
+    }
+
+    /// The last reading, if every instance has answered it, and it is no older than this.
+    pub fn latest(&self, age: SignedDuration) -> Option<BTreeMap<String, Reading>> {
+        let view = |it: &Instance| it.last.clone().filter(|view| Tick::now() - view.at < age);
+        let all: Option<BTreeMap<_, _>> =
+            self.instances.iter().map(|(name, it)| Some((name.clone(), Ok(view(it)?)))).collect();
+        all.filter(|all| !all.is_empty())
     }
 
     /// Reads every instance that answered last time. With `quick`, what seldom changes is not read again,

@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::{Method, Request, header::CONTENT_TYPE};
+use http::{
+    Method, Request,
+    header::{ACCEPT, CONTENT_TYPE},
+};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -20,6 +23,9 @@ use crate::{
     plan::step::Fault,
 };
 
+const WHOLE: &str = "application/json";
+/// All that is needed of an object that was just written, which may be large.
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 const TIMEOUT: Duration = Duration::from_secs(20);
 /// Each request at once is a TLS connection of its own.
 const AT_ONCE: usize = 16;
@@ -61,14 +67,29 @@ pub fn path(kind: Kind, key: &Key) -> String {
 
 /// The answer has no managed fields.
 pub async fn send(client: &kube::Client, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
+    exchange(client, method, path, body, WHOLE).await
+}
+
+async fn exchange(
+    client: &kube::Client,
+    method: Method,
+    path: String,
+    body: Option<&Value>,
+    accept: &str,
+) -> Result<Value, Error> {
     let content = match body {
         Some(Value::Array(_)) => "application/json-patch+json",
         _ if method == Method::PATCH => "application/merge-patch+json",
         _ => "application/json",
     };
     let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
-    let request =
-        Request::builder().method(method).uri(path).header(CONTENT_TYPE, content).body(body).map_err(unanswered)?;
+    let request = Request::builder()
+        .method(method)
+        .uri(path)
+        .header(CONTENT_TYPE, content)
+        .header(ACCEPT, accept)
+        .body(body)
+        .map_err(unanswered)?;
     match timeout(TIMEOUT, client.request_text(request)).await {
         Ok(Ok(text)) => {
             let Bounded(mut object) = serde_json::from_str(&text).map_err(unanswered)?;
@@ -91,17 +112,27 @@ pub struct Kubernetes {
     /// Each request that is queued or under way holds a receiver.
     traffic: watch::Sender<()>,
     door: Arc<Mutex<()>>,
+    waits: bool,
 }
 
 impl Kubernetes {
     pub fn new(client: kube::Client, cache: Arc<Cache>, fence: Arc<Fence>) -> Self {
         let [permits, urgent] = [AT_ONCE, URGENT_AT_ONCE].map(Semaphore::new).map(Arc::new);
-        Self { client, cache, fence, permits, urgent, traffic: watch::Sender::new(()), door: Arc::default() }
+        Self {
+            client,
+            cache,
+            fence,
+            permits,
+            urgent,
+            traffic: watch::Sender::new(()),
+            door: Arc::default(),
+            waits: true,
+        }
     }
 
-    /// The same client, whose writes go past the queue as every read does.
+    /// The same client, whose writes go past the queue as every read does, and do not wait for the cache.
     pub fn urgent(&self) -> Self {
-        Self { permits: self.urgent.clone(), ..self.clone() }
+        Self { permits: self.urgent.clone(), waits: false, ..self.clone() }
     }
 
     /// Whether requests have to queue, or databases wait to be let in.
@@ -146,7 +177,8 @@ impl Kubernetes {
         } else {
             format!("{path}{separator}fieldManager=ystream-operator")
         };
-        Box::pin(send(&self.client, method, path, body)).await
+        let accept = if method == Method::GET { WHOLE } else { METADATA };
+        Box::pin(exchange(&self.client, method, path, body, accept)).await
     }
 
     /// Returns the object's metadata.
@@ -160,7 +192,9 @@ impl Kubernetes {
     ) -> Result<ObjectMeta, Error> {
         // A thousand writes may be waiting for the watch, so the rest is not kept meanwhile.
         let meta = metadata(&self.request(method, path, Some(body)).await?);
-        if let Some(version) = meta.resource_version.as_ref().and_then(|version| version.parse().ok()) {
+        if let Some(version) =
+            meta.resource_version.as_ref().and_then(|version| version.parse().ok()).filter(|_| self.waits)
+        {
             self.cache.catch_up(kind, &key.namespace, version).await;
         }
         Ok(meta)

@@ -26,7 +26,7 @@ const DATA: &str = "ledger.json";
 /// The requests for one ConfigMap.
 pub trait Shelf {
     /// Its resourceVersion, as far as the watch has got.
-    fn watched_version(&self, key: &Key) -> Option<String>;
+    fn watched_version(&self, key: &Key) -> Option<u64>;
     async fn read(&mut self, key: &Key) -> Result<Option<ConfigMap>, Error>;
     /// Creates it, unless it has a resourceVersion.
     async fn write(&mut self, key: &Key, object: ConfigMap) -> Result<ObjectMeta, Error>;
@@ -73,8 +73,12 @@ impl Store {
 
     /// Puts the ledger into `world`, reading it again if it may have changed.
     pub async fn load(&mut self, shelf: &mut impl Shelf, world: &mut World) {
-        let current =
-            shelf.watched_version(&self.key).as_ref() == self.meta.as_ref().and_then(|it| it.resource_version.as_ref());
+        // The watch may have yet to show our own last write.
+        let own = self.meta.as_ref().map(|it| it.resource_version.as_ref().and_then(|version| version.parse().ok()));
+        let current = match (shelf.watched_version(&self.key), own) {
+            (Some(watched), Some(own)) => Some(watched) <= own,
+            (watched, own) => watched.is_none() && own.is_none(),
+        };
         let mut failure = None;
         if !current || self.behind || self.ledger.is_err() {
             match shelf.read(&self.key).await {

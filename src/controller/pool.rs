@@ -5,7 +5,10 @@ use std::{
     time::Duration,
 };
 
-use tokio::time::{Instant, sleep};
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout},
+};
 
 use super::{guard::Purpose, lock, login::Login};
 use crate::yashan::{
@@ -18,6 +21,9 @@ use crate::yashan::{
 
 /// Calls to one instance take turns, but none waits longer than this for another.
 const TURN: Duration = Duration::from_millis(250);
+/// From this many calls on, as in a switchover, they share up to that many more sessions.
+const LONG_QUEUE: usize = 8;
+const EXTRA_SESSIONS: usize = 2;
 /// How often a session that is denied something is replaced, for a role that no view of ours shows.
 const RENEWAL: Duration = Duration::from_mins(5);
 
@@ -29,7 +35,10 @@ pub struct Pool {
     idle: Mutex<Vec<Session>>,
     /// When to log in again, since a role counts only from the next login, and a new process frees memory.
     renew_at: Mutex<Option<Instant>>,
-    turn: tokio::sync::Mutex<()>,
+    turns: Semaphore,
+    extra: Semaphore,
+    /// Each call that waits, or is under way, holds a clone.
+    queue: Arc<()>,
 }
 
 impl Pool {
@@ -41,7 +50,9 @@ impl Pool {
             query_timeout,
             idle: Mutex::default(),
             renew_at: Mutex::default(),
-            turn: tokio::sync::Mutex::default(),
+            turns: Semaphore::new(1),
+            extra: Semaphore::new(EXTRA_SESSIONS),
+            queue: Arc::default(),
         }
     }
 
@@ -93,14 +104,24 @@ impl Pool {
     }
 
     pub async fn in_turn<T>(&self, work: impl Future<Output = T>) -> T {
-        let turn = self.turn.lock().await;
-        let mut work = std::pin::pin!(work);
-        tokio::select! {
-            result = &mut work => result,
-            () = sleep(TURN) => {
-                drop(turn);
-                work.await
+        // A call that finds a long queue first adds a session, and a turn. By then it is the last, and takes the turn away again.
+        let (_queued, ahead) = (self.queue.clone(), Arc::strong_count(&self.queue) - 2);
+        let mut extra = self.extra.try_acquire().ok().filter(|_| ahead >= LONG_QUEUE && !self.login.guard().in_doubt());
+        if extra.is_some() {
+            match self.login.open(&self.name, &self.target, self.query_timeout, Purpose::Work).await {
+                Ok(session) => {
+                    lock(&self.idle).push(session);
+                    self.turns.add_permits(1);
+                }
+                Err(_) => extra = None,
             }
+        }
+        let (turn, mut work) = (self.turns.acquire().await, std::pin::pin!(work));
+        let early = timeout(TURN, &mut work).await;
+        turn.into_iter().filter(|_| extra.is_some()).for_each(|turn| turn.forget());
+        match early {
+            Ok(result) => result,
+            Err(_) => work.await,
         }
     }
 

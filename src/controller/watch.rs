@@ -176,7 +176,12 @@ fn reduce<const METADATA: bool>(kind: Kind, Watched { metadata, body }: Watched<
     if kind == Kind::Secret {
         return Some(Item::Secret(version(&metadata)));
     }
-    let (meta, mut body) = (Meta::new(kind, &metadata), serde_json::from_str::<Value>(&body).unwrap_or_default());
+    let meta = Meta::new(kind, &metadata);
+    let database = meta.annotation(ledger::DATABASE).map(|name| meta.key().sibling(name));
+    if let Some(database) = database.filter(|it| kind == Kind::ConfigMap && Names::is_ledger(meta.key(), it)) {
+        return Some(Item::Ledger(database, version(&metadata)));
+    }
+    let mut body: Value = serde_json::from_str(&body).unwrap_or_default();
     let parsed = match kind {
         Kind::Database | Kind::AnyDatabase => Object::parse(meta.clone(), &body).map(|it| Item::Database(Arc::new(it))),
         Kind::Service => Object::parse(meta.clone(), &body).map(|it| Item::Resource(Resource::new(it).slim().into())),
@@ -186,10 +191,6 @@ fn reduce<const METADATA: bool>(kind: Kind, Watched { metadata, body }: Watched<
             return Some(Item::Pod(Arc::new(Pod::new(&metadata, &status))));
         }
         _ => {
-            let database = meta.annotation(ledger::DATABASE).map(|name| meta.key().sibling(name));
-            if let Some(database) = database.filter(|it| kind == Kind::ConfigMap && Names::is_ledger(meta.key(), it)) {
-                return Some(Item::Ledger(database, version(&metadata)));
-            }
             body.as_object_mut()?.insert("metadata".into(), serde_json::to_value(metadata).ok()?);
             let manifest = match kind {
                 Kind::ConfigMap => serde_json::from_value(body).map(Manifest::ConfigMap),

@@ -295,8 +295,8 @@ impl Pass<'_> {
 }
 
 impl Shelf for Pass<'_> {
-    fn watched_version(&self, _: &Key) -> Option<String> {
-        self.sim.stored_ledger.as_ref()?.metadata.resource_version.clone()
+    fn watched_version(&self, _: &Key) -> Option<u64> {
+        self.sim.stored_ledger.as_ref()?.metadata.resource_version.as_ref()?.parse().ok()
     }
 
     async fn read(&mut self, _: &Key) -> Result<Option<ConfigMap>, Error> {
@@ -310,11 +310,11 @@ impl Shelf for Pass<'_> {
 
     async fn write(&mut self, key: &Key, mut object: ConfigMap) -> Result<ObjectMeta, Error> {
         let version = self.watched_version(key);
-        if self.crashes() || object.metadata.resource_version != version {
+        if self.crashes() || object.metadata.resource_version != version.map(|it| it.to_string()) {
             return self.fails(409);
         }
         let (lands, answered) = self.sim.fate(self.sim.write_faults.ledger);
-        object.metadata.resource_version = Some((version.map_or(0, |it| it.parse::<u32>().unwrap()) + 1).to_string());
+        object.metadata.resource_version = Some((version.unwrap_or(0) + 1).to_string());
         let meta = object.metadata.clone();
         if lands {
             (self.sim.stored_ledger, self.sim.active_at) = (Some(object), self.sim.now);

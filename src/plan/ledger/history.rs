@@ -13,18 +13,28 @@ use crate::{
 pub const ENTRIES: usize = 20;
 pub const MESSAGE_BYTES: usize = 300;
 
+/// Such fields are left out, since the ledger is written before each call, and that takes longer the larger it is.
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct History {
     /// The newest last.
+    #[serde(skip_serializing_if = "is_default")]
     pub entries: Vec<Entry>,
     /// How far the client had acknowledged when the service was last seen. `None` once its end has an entry.
+    #[serde(skip_serializing_if = "is_default")]
     pub reached: Option<Scn>,
     /// The digest of the scope, as of its last entry.
+    #[serde(skip_serializing_if = "is_default")]
     pub scope: Option<String>,
     /// The entry for a change of scope that we have begun. It is added once the database shows a change.
+    #[serde(skip_serializing_if = "is_default")]
     pub changing: Option<String>,
     /// What the next service leaves out, unless it starts early enough.
+    #[serde(skip_serializing_if = "is_default")]
     pub gap: Option<Gap>,
 }
 

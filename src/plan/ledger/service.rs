@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::history::History;
+use super::history::{History, is_default};
 use crate::{
     api::{Key, PlacementRole, Retention, ServiceSpec},
     yashan::{
@@ -20,6 +20,7 @@ use crate::{
 pub struct Claim {
     pub owner: Key,
     pub incarnation: i64,
+    #[serde(skip_serializing_if = "is_default")]
     pub retain: bool,
     /// Its resource was deleted under a `deletionGrace`.
     #[serde(skip_serializing_if = "is_default")]
@@ -27,32 +28,40 @@ pub struct Claim {
     #[serde(skip_serializing_if = "is_default")]
     pub moves: Moves,
     /// Its resource's limits. They outlive that, so that deleting it silences no warning.
+    #[serde(skip_serializing_if = "is_default")]
     pub limits: Retention,
     pub life: Life,
     /// Our last few services of this name. A failover can bring one back.
+    #[serde(skip_serializing_if = "is_default")]
     pub previous: Vec<Identity>,
     /// A client may have read from it, so it is never created again unasked.
+    #[serde(skip_serializing_if = "is_default")]
     pub offered: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub start_point: StartPoint,
+    #[serde(skip_serializing_if = "is_default")]
     pub operator_chose_start: bool,
     /// How often this incarnation was begun again for a bad start point.
+    #[serde(skip_serializing_if = "is_default")]
     pub bad_starts: u8,
     /// The role that its instance was chosen for.
+    #[serde(skip_serializing_if = "is_default")]
     pub placement: PlacementRole,
     /// The role of the instance that we last started it on. A limit that came later does not keep it from there.
     #[serde(skip_serializing_if = "is_default")]
     pub role: Option<Role>,
+    #[serde(skip_serializing_if = "is_default")]
     pub drift: Drift,
+    #[serde(skip_serializing_if = "is_default")]
     pub failover: Option<Failover>,
     /// The last value of the resource's retry annotation that was acted on.
+    #[serde(skip_serializing_if = "is_default")]
     pub retry: Option<String>,
     /// Who may attach. No view shows that, so it is known only for a service that we created.
+    #[serde(skip_serializing_if = "is_default")]
     pub admits: Option<Admits>,
+    #[serde(skip_serializing_if = "is_default")]
     pub history: History,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// How a service has passed from resource to resource, or may.
@@ -60,12 +69,16 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 #[serde(default)]
 pub struct Moves {
     /// The resource that its owner took it from.
+    #[serde(skip_serializing_if = "is_default")]
     pub from: Option<Key>,
     /// Those that it was taken from, and that are still there. None of them takes it from an owner that stays.
+    #[serde(skip_serializing_if = "is_default")]
     pub left: Vec<Key>,
     /// The resource that its owner named in `move-to`.
+    #[serde(skip_serializing_if = "is_default")]
     pub to: Option<Key>,
     /// Its name came with a move, so its owner's spec does not give it.
+    #[serde(skip_serializing_if = "is_default")]
     pub inherited: bool,
 }
 
@@ -187,9 +200,12 @@ pub enum StartPoint {
 #[serde(default)]
 pub struct Drift {
     /// The digest of a difference that survived being corrected.
+    #[serde(skip_serializing_if = "is_default")]
     pub tolerated: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub corrections: Corrections,
     /// It is declared `allTables`, and has had a list. Emptying that may capture nothing.
+    #[serde(skip_serializing_if = "is_default")]
     pub narrowed: bool,
 }
 
@@ -231,17 +247,22 @@ impl Failover {
 pub struct Service {
     pub identity: Identity,
     /// Where it runs, or last ran, if that is known.
+    #[serde(skip_serializing_if = "is_default")]
     pub instance: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub run: Run,
     /// The reset number under which `run` was last read.
+    #[serde(skip_serializing_if = "is_default")]
     pub reset: u64,
     /// We stop it, and no resource would start it again, so we owe it a start.
+    #[serde(skip_serializing_if = "is_default")]
     pub resume: bool,
     /// A drain has ended the pod of its suspended resource, so we owe it one.
     #[serde(skip_serializing_if = "is_default")]
     pub resume_pod: bool,
     /// It is ours, and had a list of tables when that was last read. With none it may capture everything.
     pub listed: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub usage: Usage,
 }
 
@@ -281,12 +302,16 @@ impl Run {
 #[serde(default, rename_all = "camelCase")]
 pub struct Start {
     /// When what we believe of this start was last true. `None` while its instance is not known.
+    #[serde(skip_serializing_if = "is_default")]
     pub epoch: Option<Epoch>,
     /// The NODE_ID that goes with its instance. `None` from a START that worked until it is read.
+    #[serde(skip_serializing_if = "is_default")]
     pub node_id: Option<String>,
     /// The instance itself has shown this start.
+    #[serde(skip_serializing_if = "is_default")]
     pub shown: bool,
     /// A pod of ours has existed since. RUNNING stays for a while after its client has gone.
+    #[serde(skip_serializing_if = "is_default")]
     pub had_pod: bool,
     /// The fingerprint of the credentials that the last pod was made with.
     pub secret: Option<String>,
@@ -315,17 +340,25 @@ pub enum Doubt {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Usage {
+    #[serde(skip_serializing_if = "is_default")]
     pub declared: bool,
     /// The acknowledged position and when it last moved. They are saved only in passing.
+    #[serde(skip_serializing_if = "is_default")]
     pub position: String,
+    #[serde(skip_serializing_if = "is_default")]
     pub moved_at: Timestamp,
+    #[serde(skip_serializing_if = "is_default")]
     pub idle_since: Option<Timestamp>,
     /// The clocks stand while idleness cannot be judged.
+    #[serde(skip_serializing_if = "is_default")]
     pub paused_at: Option<Timestamp>,
     /// A capture pod has ended by itself, and none has run steadily since.
+    #[serde(skip_serializing_if = "is_default")]
     pub failing: bool,
     /// It has been reported as close to its size limit.
+    #[serde(skip_serializing_if = "is_default")]
     pub near_size: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub probe: Option<Probe>,
 }
 

@@ -54,10 +54,10 @@ fn each_state_of_format_1_becomes_its_own() {
     ];
     let states = cleared.into_iter().chain(more).map(|(part, field)| {
         old[part]["CDC_ORDERS"].as_object_mut().unwrap().remove(field);
-        let new = printed(&old.to_string());
-        let (claim, service) = (&new["claims"]["CDC_ORDERS"], &new["services"]["CDC_ORDERS"]);
-        let parts = [&claim["life"], &claim["startPoint"], &service["run"], &service["instance"], &service["resume"]];
-        format!("without {field}: {}\n", json!(parts))
+        let new = Ledger::parse(&old.to_string()).unwrap();
+        let (claim, service) = (new.claims.values().next().unwrap(), new.services.values().next().unwrap());
+        let parts = json!([claim.life, claim.start_point, service.run, service.instance, service.resume]);
+        format!("without {field}: {parts}\n")
     });
     insta::assert_snapshot!(states.collect::<String>());
 }

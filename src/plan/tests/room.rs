@@ -66,9 +66,9 @@ fn claim(number: usize, life: Life) -> Claim {
     Claim {
         owner: owner(number),
         incarnation: i64::MAX,
-        retain: false,
+        retain: true,
         deleted: true,
-        moves: Moves { from: Some(owner(0)), left: vec![owner(0); Moves::LEFT], to: Some(owner(0)), inherited: false },
+        moves: Moves { from: Some(owner(0)), left: vec![owner(0); Moves::LEFT], to: Some(owner(0)), inherited: true },
         limits: Retention {
             idle_timeout: Some(span),
             max_archive_size: Some(Size(u64::MAX)),
@@ -78,14 +78,14 @@ fn claim(number: usize, life: Life) -> Claim {
         previous: vec![identity(); 4],
         offered: true,
         start_point: StartPoint::Refused(message(MESSAGE_BYTES)),
-        operator_chose_start: false,
+        operator_chose_start: true,
         bad_starts: u8::MAX,
         placement: PlacementRole::PreferStandby,
         role: Some(Role::LogicalStandby),
         drift: Drift {
             tolerated: Some(text(16, 0)),
             corrections: Corrections { generation: i64::MAX, count: u8::MAX, last: TIME },
-            narrowed: false,
+            narrowed: true,
         },
         failover: Some(Failover { at: TIME, lost: false, another: Some(TIME), from: Some(SCN) }),
         retry: Some(mark(&text(64, 0))),
@@ -106,19 +106,19 @@ fn worst() -> Ledger {
     let start = Start {
         epoch: Some(epoch.clone()),
         node_id: Some("99999-99999".into()),
-        shown: false,
-        had_pod: false,
+        shown: true,
+        had_pod: true,
         secret: Some(text(16, 0)),
     };
     let probe = Probe { sent: (0..INSTANCES).map(|it| (instance(it), u64::MAX)).collect(), stopped_at: Some(TIME) };
     let usage = Usage {
-        declared: false,
+        declared: true,
         position: position(),
         moved_at: TIME,
         idle_since: Some(TIME),
         paused_at: Some(TIME),
-        failing: false,
-        near_size: false,
+        failing: true,
+        near_size: true,
         probe: Some(probe),
     };
     let service = Service {
@@ -126,9 +126,9 @@ fn worst() -> Ledger {
         instance: Some(instance(0)),
         run: Run::Doubtful(start, Doubt::PerhapsForced),
         reset: u64::MAX,
-        resume: false,
+        resume: true,
         resume_pod: true,
-        listed: false,
+        listed: true,
         usage,
     };
     let end = End { cause: Cause::Incarnation, at: TIME, position: format!("position {}", position()) };
