@@ -73,7 +73,7 @@ impl Tenant {
     pub fn describe(&self, services: Option<usize>) -> String {
         let count = match (services, self.max_services) {
             (Some(used), Some(most)) => Some(format!("{used} of {most} services")),
-            (Some(used), None) => Some(format!("{used} service{}, with no limit", if used == 1 { "" } else { "s" })),
+            (Some(used), None) => Some(format!("has {used} service{}", if used == 1 { "" } else { "s" })),
             (None, most) => most.map(|most| format!("up to {most} service{}", if most == 1 { "" } else { "s" })),
         };
         let list =

@@ -117,19 +117,22 @@ async fn wait(
         let ready = condition(&status.conditions, "Ready").filter(|_| stale.is_none());
         let news = ready.map_or(stale.unwrap_or_default().into(), |it| format!("{}: {}", it.reason, it.message));
         if let Some(ready) = ready {
+            let started = condition(&status.conditions, "Started");
+            let (done, word) = match wanted {
+                DesiredState::Stopped => (started.is_some_and(|it| it.reason == Reason::Stopped.name()), "Stopped"),
+                DesiredState::Running => (started.is_some_and(|it| it.status == "True"), "Started"),
+            };
             // A resource that is past a limit, or whose namespace is not allowed, stays stalled once it has stopped.
-            let stopped =
-                condition(&status.conditions, "Started").is_some_and(|it| it.reason == Reason::Stopped.name());
             let limited =
                 [Reason::NamespaceNotAllowed, Reason::LimitExceeded].map(Reason::name).contains(&&*ready.reason);
-            if wanted == DesiredState::Stopped && stopped && limited {
-                return Ok((Outcome::Well, format!("Stopped. {news}")));
+            if wanted == DesiredState::Stopped && done && limited {
+                return Ok((Outcome::Well, format!("{word}. {news}")));
             }
             if ready.status == "True" {
                 return Ok((Outcome::Well, news));
             }
             if is_true(&status.conditions, "Stalled") || ready.reason == "Suspended" {
-                return Ok((Outcome::Attention, news));
+                return Ok((Outcome::Attention, if done { format!("{word}, but {news}") } else { news }));
             }
             if news != said {
                 progress(format, &format!("{}: {news}", id.key));

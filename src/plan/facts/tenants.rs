@@ -6,6 +6,7 @@ use super::{base::Facts, instance::Instance};
 use crate::{
     api::{DatabaseSpec, Key, PlacementRole, Retention, RetentionAction, Tenant, TenantRetention, TenantRole},
     plan::{
+        ledger::{Admits, Claim},
         resource::{Resource, Wanted},
         state::{Reason, State},
         text::few,
@@ -34,10 +35,10 @@ impl<'w> Facts<'w> {
     }
 
     /// Why a namespace's services may not run on an instance, if that is so.
-    pub fn forbidden(&self, resource: &Resource, instance: Instance) -> Option<String> {
+    pub fn forbidden(&self, owner: &Key, instance: Instance) -> Option<String> {
         let (role, is) =
             if instance.is_primary() { (TenantRole::Primary, "primary") } else { (TenantRole::Standby, "a standby") };
-        let only = only_role(self.tenant(resource.key())?).filter(|only| *only != role)?;
+        let only = only_role(self.tenant(owner)?).filter(|only| *only != role)?;
         Some(format!("{} is {is}, and the limit roles allows only {only:?}", instance.name))
     }
 
@@ -94,17 +95,29 @@ fn schemas(tenant: &Tenant, wanted: &Wanted) -> Option<String> {
     let others: BTreeSet<_> = scope.owners().filter(|schema| !allowed.contains(*schema)).collect();
     let what = if scope.is_empty() { "allTables".into() } else { format!("schema {}", few(others.iter(), ", ")) };
     (scope.is_empty() || !others.is_empty())
-        .then(|| format!("scope has {what}, and the limit schemas allows only {}", few(listed, ", ")))
+        .then(|| format!("scope has {what}, and the limit schemas allows only {}", few(&allowed, ", ")))
 }
 
 fn user(tenant: &Tenant, wanted: &Wanted) -> Option<String> {
-    let listed = tenant.connect_users.as_ref()?;
-    let is = match &wanted.user {
-        Some(user) if names(listed).contains(user) => return None,
-        Some(user) => user.to_string(),
-        None => "not set".into(),
+    let user = wanted.user.as_ref().map(Ident::to_string);
+    let limit = other_users(tenant, user.as_deref())?;
+    Some(format!("connectUser is {}, and {limit}", user.as_deref().unwrap_or("not set")))
+}
+
+/// The same for the user that a service was created with, if that is known. No call changes it.
+pub fn admitted_user(tenant: &Tenant, row: &Row, claim: &Claim) -> Option<String> {
+    let user = match claim.admits.as_ref()? {
+        Admits::Only(user) => Some(user.as_str()),
+        Admits::Anyone => None,
     };
-    Some(format!("connectUser is {is}, and the limit connectUsers asks for one of {}", few(listed, ", ")))
+    let limit = other_users(tenant, user)?;
+    Some(format!("{} was created for {}, and {limit}", row.name, user.unwrap_or("any user")))
+}
+
+fn other_users(tenant: &Tenant, user: Option<&str>) -> Option<String> {
+    let allowed = names(tenant.connect_users.as_ref()?);
+    let refused = allowed.iter().all(|it| Some(it.to_string().as_str()) != user);
+    refused.then(|| format!("the limit connectUsers asks for one of {}", few(&allowed, ", ")))
 }
 
 fn laxer(limit: &TenantRetention, own: &Retention) -> [Option<String>; 3] {
@@ -135,6 +148,19 @@ pub fn warnings(facts: &Facts) -> Vec<String> {
             ));
         }
         named.extend(&tenant.namespaces);
+        // One that was taken off the list keeps its entry for as long as it has services.
+        let unknown = |name: &&String| {
+            let has_claims = facts.ledger.claims.values().any(|claim| claim.owner.namespace == **name);
+            *name != "*" && !facts.spec.allows(&facts.world.key, name) && !has_claims
+        };
+        let unknown: BTreeSet<_> = tenant.namespaces.iter().filter(unknown).collect();
+        if !unknown.is_empty() {
+            warnings.push(format!(
+                "tenants[{index}] names {}, which is not in spec.allowedNamespaces; correct the name, allow it, or \
+                 remove it",
+                few(unknown, ", ")
+            ));
+        }
     }
     warnings
 }

@@ -6,7 +6,7 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::decision::{Decision, Record, Rule, Task, report, require, settled, unless};
 use crate::{
-    api::Key,
+    api::{Key, POD_GRACE_LIMIT},
     plan::{
         facts::{Facts, Instance},
         ledger::{Cause, Claim, Doubt, End, Intended, StartPoint},
@@ -43,8 +43,12 @@ pub fn pod_down(facts: &Facts, task: &Task, owner: &Key) -> Rule {
             if refused && over { Continue(()) } else { Break(task.act([Step::Hurry(pod.id.clone(), limit)])) }
         }
         None => {
-            let (name, until) = (&pod.id.key.name, whole(facts.world.clock.wall_at(deadline)));
-            let message = format!("{}; waiting for pod {name} to end, until {until} at the latest", task.why);
+            let (Key { namespace, name }, until) = (&pod.id.key, whole(facts.world.clock.wall_at(deadline)));
+            let mut message = format!("{}; waiting for pod {name} to end, until {until} at the latest", task.why);
+            if grace > POD_GRACE_LIMIT.0 {
+                message +=
+                    &format!(". To end it sooner, run: kubectl delete pod {name} -n {namespace} --grace-period=30");
+            }
             Break(Decision::wait(task.reason.working(message), deadline))
         }
     }

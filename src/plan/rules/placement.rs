@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    api::{DesiredState, Placement, PlacementRole, Span},
+    api::{DesiredState, Key, Placement, PlacementRole, Span},
     plan::{
         facts::{Facts, Instance, archives::lacks_archives, tenants},
         ledger::{Intended, Intent},
@@ -18,18 +18,29 @@ use crate::{
 /// The calls that are under way, or were decided earlier in this pass.
 pub type Calls = BTreeMap<Subject, Intent>;
 
-/// The spec's placement. If that asks for a role that its namespace may not use, a service keeps the role that it had.
+/// The spec's placement. If that asks for a place that its namespace may not use, a service keeps the role that it had.
 pub fn of(facts: &Facts, resource: &Resource) -> Placement {
     let refused = facts.tenant(resource.key()).and_then(|tenant| tenants::misplaced(tenant, resource));
+    let refused = refused.or_else(|| refused_move(facts, resource));
     let had = facts.claim_of(resource).filter(|_| refused.is_some()).and_then(|claim| claim.role);
     let had = had.map(|role| if role == Role::Primary { PlacementRole::Primary } else { PlacementRole::Standby });
-    Placement { role: had.or(resource.spec.placement.role), ..resource.spec.placement.clone() }
+    let asked = resource.spec.placement.clone();
+    if had.is_some() { Placement { role: had, instance: None, ..asked } } else { asked }
+}
+
+/// Why a service may not move to the instance that `placement.instance` names, if it last ran on another.
+pub fn refused_move(facts: &Facts, resource: &Resource) -> Option<String> {
+    let target = facts.topology.instance(resource.spec.placement.instance.as_ref()?)?;
+    let row = facts.primary()?.view.service(&resource.name).filter(|_| facts.claim_of(resource).is_some())?;
+    facts.ledger.service(row)?.instance.as_ref().filter(|last| *last != target.name)?;
+    let why = forbidden(facts, resource.key(), Some(row), target)?;
+    Some(format!("{}, but {why}", describe(&resource.spec.placement)))
 }
 
 /// Why a service may not be started on an instance, by its namespace's limits. It may where it was before those.
-pub fn forbidden(facts: &Facts, resource: &Resource, row: Option<&Row>, instance: Instance) -> Option<String> {
+pub fn forbidden(facts: &Facts, owner: &Key, row: Option<&Row>, instance: Instance) -> Option<String> {
     let had = row.and_then(|row| facts.ledger.claim(row)?.role);
-    facts.forbidden(resource, instance).filter(|_| had != Some(instance.view.role))
+    facts.forbidden(owner, instance).filter(|_| had != Some(instance.view.role))
 }
 
 /// Whether a service that runs here may stay. Lag and load are reasons to choose, never to move.
@@ -75,7 +86,7 @@ pub fn choose<'w>(
             (Some(instance), _) if !fits(placement, instance) => {
                 Some(format!("{name} is {}", if instance.is_primary() { "primary" } else { "a standby" }))
             }
-            (Some(instance), _) if let Some(why) = forbidden(facts, resource, row, instance) => {
+            (Some(instance), _) if let Some(why) = forbidden(facts, resource.key(), row, instance) => {
                 // With PreferStandby, an instance of the other role may yet come.
                 if placement.role != Some(PlacementRole::PreferStandby) || facts.spec.instances.len() == 1 {
                     return Err(facts.past_limit(resource, &format!("{}, but {why}", describe(placement))));

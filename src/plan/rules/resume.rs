@@ -5,6 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::{
     decision::{Decision, Record, Rule, Task, settled, unless},
     halt::{await_replay, halt, primary},
+    placement,
 };
 use crate::{
     api::Operation,
@@ -57,6 +58,11 @@ pub fn decide(facts: &Facts, row: &Row) -> Rule {
     let Some(instance) = own.or(replaced.then_some(primary)).filter(|it| facts.holder(it.name).is_none()) else {
         return Continue(());
     };
+    // Its namespace gets no start by this way that it would not get by its resource.
+    let forbidden = facts.ledger.claim(row).and_then(|it| placement::forbidden(facts, &it.owner, Some(row), instance));
+    if forbidden.is_some() || facts.owner(row).is_some_and(|owner| !facts.allows(owner)) {
+        return Continue(());
+    }
     halt(facts, &task, row)?;
     if !facts.has_replayed(instance, row) || instance.view.same(row).is_none_or(Row::started) {
         return await_replay(facts, instance, "the STOP");

@@ -19,9 +19,18 @@ fn limit(scene: &mut Scene, mut limits: Value) -> &mut Scene {
     scene.configure(json!({"tenants": [limits]}))
 }
 
-fn reason(scene: &mut Scene, name: &str) -> String {
+fn ready(scene: &mut Scene, name: &str) -> String {
     let resource = scene.play().world.resources.iter().find(|it| *it.key() == key(name)).unwrap();
-    condition(&resource.status.conditions, "Ready").unwrap().reason.clone()
+    let ready = condition(&resource.status.conditions, "Ready").unwrap();
+    format!("{}: {}", ready.reason, ready.message)
+}
+
+fn reason(scene: &mut Scene, name: &str) -> String {
+    ready(scene, name).split(':').next().unwrap().into()
+}
+
+fn starts(scene: &mut Scene) -> Vec<&str> {
+    scene.play().text.lines().filter_map(|line| line.trim().strip_prefix("DBMS_YSTREAM_ADM.START")).collect()
 }
 
 fn services(scene: &mut Scene) -> Vec<String> {
@@ -36,7 +45,7 @@ fn each_limit_stalls_a_new_resource_before_anything_is_created() {
     for (patch, words) in [
         (
             json!({"scope": {"tables": ["SALES.ORDERS", "HR.STAFF"]}}),
-            "scope has schema HR, and the limit schemas allows only sales",
+            "scope has schema HR, and the limit schemas allows only SALES",
         ),
         (json!({"scope": {"schemas": ["\"sales\""]}}), "scope has schema \"sales\""),
         (json!({"scope": {"tables": null, "allTables": true}}), "scope has allTables"),
@@ -126,13 +135,96 @@ fn no_placement_brings_a_service_to_a_role_that_is_not_allowed() {
     let standby = scene.down("db-2");
     scene.after(60).after(60).up("db-2", standby).given().promote("db-2").after(60);
     assert_eq!([reason(&mut scene, "a/prefers"), reason(&mut scene, "a/pinned")], ["Running", "LimitExceeded"]);
-    let starts: Vec<_> = scene.text.lines().filter(|line| line.contains("ADM.START(")).collect();
-    assert_eq!(starts, ["  DBMS_YSTREAM_ADM.START('PREFERS') on db-1"]);
+    assert_eq!(starts(&mut scene), ["('PREFERS') on db-1"]);
 
     let mut scene = shared(json!({"roles": ["Standby"]}));
     scene.apply("a/prefers", json!({"placement": {"role": "PreferStandby"}})).given();
     scene.by_hand("db-1", "PREFERS", [STOP, Call::Start]).after(60).play();
     assert!(scene.text.contains("START('PREFERS') on db-2"), "{}", scene.text);
+}
+
+#[test]
+fn a_maintenance_gives_no_start_back_that_the_namespace_may_not_have() {
+    let switchover = json!({"operation": "Switchover", "promote": "db-2", "suspendedServices": "Stop"});
+    for (database, resumed) in [
+        (json!({}), true),
+        (json!({"tenants": [{"namespaces": ["a"], "roles": ["Standby"]}]}), false),
+        (json!({"allowedNamespaces": []}), false),
+    ] {
+        let mut scene = shared(json!({}));
+        scene.apply("a/orders", json!({"placement": {"role": "PreferStandby"}})).given();
+        scene.apply("a/orders", json!({"suspend": true})).configure(database.clone()).given();
+        scene.maintain("m", switchover.clone()).play();
+        scene.promote("db-2").after(60).after(60);
+        assert_eq!(starts(&mut scene).len(), usize::from(resumed), "{database}\n{}", scene.text);
+        assert!(scene.text.contains("ADM.STOP('ORDERS')") && scene.text.contains("Completed"), "{}", scene.text);
+    }
+}
+
+#[test]
+fn a_move_to_an_instance_that_is_not_allowed_is_held_and_the_service_is_still_repaired() {
+    let mut scene = shared(json!({"roles": ["Standby"]}));
+    scene.apply("a/orders", json!({"placement": {"instance": "db-2"}})).given();
+    scene.apply("a/orders", json!({"placement": {"instance": "db-1"}}));
+    golden!(scene.then("stopped by hand").by_hand("db-1", "ORDERS", [STOP]));
+}
+
+#[test]
+fn the_limit_on_users_goes_by_the_user_that_a_service_was_created_with() {
+    for (user, words) in [(Value::Null, "for any user"), (json!("CDC_B"), "for CDC_B"), (json!("cdc_a"), "")] {
+        for heir in ["a/orders", "b/heir"] {
+            let mut scene = shared(json!({}));
+            let spec = json!({"connectUser": user, "deletionPolicy": "Retain", "preflight": "Warn"});
+            scene.apply("a/orders", spec).given().delete("a/orders").given();
+            let tenants = json!([{"namespaces": ["a", "b"], "connectUsers": ["CDC_A"]}]);
+            scene.configure(json!({"tenants": tenants, "allowAdoption": true}));
+            scene.apply(
+                heir,
+                json!({"serverName": "ORDERS", "adopt": true, "connectUser": "CDC_A", "preflight": "Warn"}),
+            );
+            let said = ready(&mut scene, heir);
+            let expected =
+                if words.is_empty() { "Running".into() } else { format!("LimitExceeded: ORDERS was created {words}") };
+            assert!(said.starts_with(&expected), "{said}");
+            // Its own namespace keeps what it had. Another does not get it.
+            assert_eq!(starts(&mut scene).len(), usize::from(words.is_empty() || heir == "a/orders"), "{said}");
+        }
+    }
+}
+
+#[test]
+fn a_raised_incarnation_that_only_the_dba_holds_back_is_warned_of() {
+    for database in [
+        json!({"tenants": [{"namespaces": ["a"], "schemas": ["HR"]}]}),
+        json!({"tenants": [{"namespaces": ["a"], "maxServices": 0}]}),
+        json!({"allowedNamespaces": []}),
+    ] {
+        let mut scene = shared(json!({}));
+        scene.apply("a/orders", json!({})).given().configure(database);
+        assert!(!ready(&mut scene, "a/orders").contains("loses its position"));
+        let said = ready(scene.apply("a/orders", json!({"incarnation": 2})), "a/orders");
+        assert!(said.ends_with("loses its position; to keep that, set spec.incarnation back to 1"), "{said}");
+    }
+}
+
+#[test]
+fn a_resource_that_is_no_longer_allowed_says_that_its_service_is_gone() {
+    let mut scene = shared(json!({"retention": {"idleTimeout": "1h", "action": "Drop"}}));
+    scene.apply("a/idle", json!({})).apply("a/lost", json!({})).given().configure(json!({"allowedNamespaces": []}));
+    scene.by_hand("db-1", "LOST", [STOP, Call::Drop]).after(3600).after(3600).after(10);
+    for (name, words) in [("a/idle", "IDLE was dropped at"), ("a/lost", "LOST is no longer in the database")] {
+        let said = ready(&mut scene, name);
+        assert!(said.starts_with("NamespaceNotAllowed") && said.contains(words), "{said}");
+    }
+}
+
+#[test]
+fn a_long_grace_period_is_cut_to_stop_a_team_that_is_not_allowed_and_else_has_a_cure() {
+    let mut scene = shared(json!({}));
+    scene.apply("a/orders", with_pod(json!({}))).given();
+    scene.pod("a/orders-capture", |pod| pod.grace = Some(seconds(315_360_000)));
+    scene.apply("a/orders", json!({"state": "Stopped"}));
+    golden!(scene.then("no longer allowed").configure(json!({"allowedNamespaces": []})));
 }
 
 #[test]
@@ -270,6 +362,8 @@ fn a_resource_that_is_barred_or_whose_status_cannot_be_written_gets_no_preview()
 #[test]
 fn an_entry_of_tenants_that_does_not_do_what_it_seems_to_is_warned_of() {
     let mut scene = shared(json!({}));
-    let tenants = json!([{"namespaces": ["a"], "connectUsers": ["two words"]}, {"namespaces": ["a", "b"]}]);
-    golden!(scene.configure(json!({"tenants": tenants})));
+    scene.apply("gone/orders", json!({})).given();
+    let tenants =
+        json!([{"namespaces": ["a"], "connectUsers": ["two words"]}, {"namespaces": ["a", "b", "bb", "gone", "*"]}]);
+    golden!(scene.configure(json!({"tenants": tenants, "allowedNamespaces": ["a", "b"]})));
 }

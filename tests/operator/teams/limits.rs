@@ -40,6 +40,10 @@ fn a_team_is_held_to_its_limits_and_plan_and_status_show_them() {
         (vec!["START@db-2".to_owned()], &json!([]))
     );
 
+    let [stop, start] = ["stop", "start"].map(|verb| ystream(&stage, &format!("{verb} one -n {}", team.ns())));
+    says(&stop.exits(0).out, &["Stopped. LimitExceeded"]);
+    says(&start.exits(3).out, &["Started, but LimitExceeded"]);
+
     let mut tenants = limits(team.ns());
     tenants[0]["retention"] = json!({"maxArchiveSize": "1Gi", "action": "Drop"});
     let edit = database("prod", &stage.sim, json!({"allowedNamespaces": [team.ns()], "tenants": tenants}));

@@ -85,7 +85,7 @@ fn why_undeclared(site: &Site, database: &Database, service: &ListedService) -> 
     match (service.ownership, site.claimant(service)) {
         (Ownership::LogicalStandby, _) => "a logical standby needs it".into(),
         (_, Some(claimant)) => format!("{} names it", claimant.meta.key()),
-        (Ownership::Retained, _) => "its deletionPolicy was Retain".into(),
+        (Ownership::Retained, _) => "it was retained when its resource went".into(),
         (Ownership::Unmanaged, _) if !matches => "garbageCollection.unmanaged does not cover it".into(),
         _ if service.server_status == "RUNNING" => "a client is attached".into(),
         _ => format!("it is in use, a resource names it, or {PAUSED}"),

@@ -4,9 +4,9 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use k8s_openapi::jiff::SignedDuration;
 
-use super::{capture, case::Case};
+use super::{capture, case::Case, claim::report_lost, limits::waiting_drop};
 use crate::{
-    api::{DesiredState, condition},
+    api::{DesiredState, POD_GRACE_LIMIT, condition},
     plan::{
         rules::{
             decision::{Decision, Rule, report, settled, unless},
@@ -55,20 +55,25 @@ pub fn admit(case: Case, taken: Option<&State>) -> Rule {
 
 /// A resource whose namespace is not allowed can stop the service that it has, and do nothing else.
 fn barred(case @ Case { facts, resource, .. }: Case, taken: Option<&State>) -> Rule {
-    let own = facts
-        .claim_of(resource)
-        .and_then(|claim| facts.rows().find(|row| row.name == resource.name && claim.is_on(row)));
+    let (claim, namesake) = (facts.claim_of(resource), facts.primary().map(|it| it.view.service(&resource.name)));
+    let own = namesake.flatten().filter(|row| claim.is_some_and(|claim| claim.is_on(row)));
     let stops = resource.spec.state == DesiredState::Stopped && !resource.spec.suspend && facts.frozen().is_none();
     if let Some(row) = own.filter(|_| stops) {
         unless(taken.cloned())?;
-        halt(facts, &case.task(Reason::Stopping, STOPPED), row)?;
+        let mut task = case.task(Reason::Stopping, STOPPED);
+        task.pod_limit = Some(POD_GRACE_LIMIT);
+        halt(facts, &task, row)?;
     }
-    let service = own.map(|row| match row.started() {
-        true if resource.spec.suspend => {
-            format!(". {} runs on; to stop it, set suspend: false and state: Stopped", row.name)
-        }
-        true => format!(". {} runs on, with nothing to repair it; spec.state: Stopped stops it", row.name),
-        false => format!(". {} is stopped, and holds archives", row.name),
+    let service = claim.zip(namesake).and_then(|(claim, namesake)| {
+        let Some(row) = own else {
+            return report_lost(facts, resource, claim, namesake).map(|it| format!(". {}", it.message));
+        };
+        let fate = match row.started() {
+            true if resource.spec.suspend => "runs on; to stop it, set suspend: false and state: Stopped",
+            true => "runs on, with nothing to repair it; spec.state: Stopped stops it",
+            false => "is stopped, and holds archives",
+        };
+        Some(format!(". {} {fate}{}", row.name, waiting_drop(resource, claim)))
     });
     report(Reason::NamespaceNotAllowed.stalled(format!(
         "YashanDatabase {} does not allow namespace {}; ask its owner to add it to spec.allowedNamespaces{}",

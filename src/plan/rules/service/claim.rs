@@ -76,7 +76,7 @@ pub fn establish(case: Case) -> Rule<Owned> {
 }
 
 /// Why creating the service again would be a gap that the user has not accepted, if it would.
-fn report_lost(facts: &Facts, resource: &Resource, claim: &Claim, namesake: Option<&Row>) -> Option<State> {
+pub fn report_lost(facts: &Facts, resource: &Resource, claim: &Claim, namesake: Option<&Row>) -> Option<State> {
     let lost = |what, rest| Some(lost(resource, claim.incarnation, what, rest));
     match (claim.end(), namesake) {
         (Some(End { cause: Cause::Deleted | Cause::BadStart, .. }), _) => None,

@@ -96,10 +96,11 @@ fn explain(actual: &Scope, Difference { add, remove, .. }: &Difference, exchange
 }
 
 /// What keeps a service from being as declared, though it may go on running.
-pub fn complaint(case @ Case { facts, resource, .. }: Case, Owned { row, claim }: Owned) -> Option<State> {
+pub fn complaint(case @ Case { facts, resource, .. }: Case, service @ Owned { row, claim }: Owned) -> Option<State> {
     let (name, incarnation) = (&resource.name, claim.incarnation);
     Some(if let Err(state) = facts.wanted(resource) {
-        let held = format!(". Until the spec is within them, {name} keeps its tables, parameters and role");
+        let drop = limits::waiting_drop(resource, claim);
+        let held = format!(". Until the spec is within them, {name} keeps its tables, parameters and role{drop}");
         if state.reason == Reason::LimitExceeded { state.worded(state.message.clone() + &held) } else { state }
     } else if let Some(error) = &facts.primary()?.view.config_error {
         Reason::MissingGrant.stalled(format!(
@@ -124,12 +125,13 @@ pub fn complaint(case @ Case { facts, resource, .. }: Case, Owned { row, claim }
         ))
     } else if resource.spec.incarnation > incarnation {
         let state = limits::no_successor(case)?;
-        state.worded(format!("{name} stays in its incarnation {incarnation}, since {}", state.message))
+        let drop = limits::waiting_drop(resource, claim);
+        state.worded(format!("{name} stays in its incarnation {incarnation}, since {}{drop}", state.message))
     } else if resource.spec.incarnation < incarnation {
         Reason::InvalidSpec.stalled(format!(
             "{name} is in its incarnation {incarnation}; set spec.incarnation to that, which restarts nothing"
         ))
     } else {
-        return take_over::came_too_late(case, claim).or_else(|| limits::outgrown(case, row));
+        return take_over::came_too_late(case, claim).or_else(|| limits::outgrown(case, service));
     })
 }

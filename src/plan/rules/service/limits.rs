@@ -1,10 +1,12 @@
 //! Whether there is room for one more service, and which limits a service that exists is past.
 
-use super::case::Case;
+use super::case::{Case, Owned};
 use crate::{
     plan::{
-        facts::room,
-        ledger::Intended,
+        facts::{room, tenants},
+        ledger::{Claim, Intended},
+        resource::Resource,
+        rules::placement,
         state::{Reason, State},
         step::Subject,
     },
@@ -42,11 +44,12 @@ pub fn no_room(case @ Case { facts, resource, .. }: Case) -> Option<State> {
     full.or_else(|| room::no_claim(facts, resource).map(|why| Reason::LimitExceeded.stalled(why)))
 }
 
-/// The same for a service that is there already. One that stays in its namespace adds nothing.
-pub fn no_room_for(case: Case, row: &Row) -> Option<State> {
-    let stays =
-        case.facts.ledger.claim(row).is_some_and(|claim| claim.owner.namespace == case.resource.key().namespace);
-    no_room(case).filter(|_| !stays)
+/// Why it cannot take over a service that is there already. One that stays in its namespace adds nothing.
+pub fn no_room_for(case @ Case { facts, resource, .. }: Case, row: &Row) -> Option<State> {
+    let claim = facts.ledger.claim(row);
+    let user = facts.tenant(resource.key()).zip(claim).and_then(|(it, claim)| tenants::admitted_user(it, row, claim));
+    let stays = claim.is_some_and(|claim| claim.owner.namespace == resource.key().namespace);
+    no_room(case).or(user.map(|what| facts.past_limit(resource, &what))).filter(|_| !stays)
 }
 
 /// Why the limits would refuse the service that a raised `incarnation` asks for, if they would.
@@ -65,13 +68,26 @@ pub fn no_slot(case: Case) -> Option<State> {
     })
 }
 
-/// For a service whose spec is within the limits, and which came before them.
-pub fn outgrown(Case { facts, resource, .. }: Case, row: &Row) -> Option<State> {
+/// The warning that a raised `incarnation` is only held back, by something that another person may change.
+pub fn waiting_drop(resource: &Resource, claim: &Claim) -> String {
+    let warning = format!(
+        ". Once that is allowed, the raised spec.incarnation drops it, which loses its position; to keep that, set \
+         spec.incarnation back to {}",
+        claim.incarnation
+    );
+    if resource.spec.incarnation > claim.incarnation { warning } else { String::new() }
+}
+
+/// For a service that is past a limit which its spec alone does not show.
+pub fn outgrown(Case { facts, resource, .. }: Case, Owned { row, claim }: Owned) -> Option<State> {
     let tenant = facts.tenant(resource.key())?;
     let older = facts.services_of(&resource.key().namespace).iter().position(|it| it.name == row.name)?;
     let count = tenant.max_services.filter(|most| older >= most.unsigned_abs() as usize);
     let count = count.map(|most| format!("this service is one too many: {}", counted(most)));
-    let place = facts.runner(row).and_then(|instance| facts.forbidden(resource, instance));
-    let what = count.into_iter().chain(place).reduce(|count, place| format!("{count}; {place}"))?;
-    Some(facts.past_limit(resource, &format!("{what}. {} is left as it is", row.name)))
+    let place = facts.runner(row).and_then(|instance| facts.forbidden(resource.key(), instance));
+    let user = tenants::admitted_user(tenant, row, claim)
+        .map(|what| format!("{what} (only a raised spec.incarnation changes the user, which loses the position)"));
+    let all = [count, place, placement::refused_move(facts, resource), user];
+    let what = all.into_iter().flatten().reduce(|all, one| format!("{all}; {one}"))?;
+    Some(facts.past_limit(resource, &format!("{what}. {} is neither stopped nor dropped for that", row.name)))
 }

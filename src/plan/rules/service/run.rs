@@ -56,8 +56,8 @@ fn start<T>(case: Case, service @ Owned { row, claim }: Owned) -> Rule<T> {
         return await_replay(facts, instance, "the service's configuration");
     }
     let placement = placement::of(facts, case.resource);
-    let task =
-        case.task(Reason::Starting, format!("starting on {}: {}", instance.name, placement::describe(&placement)));
+    let why = if placement == spec.placement { placement::describe(&placement) } else { "it keeps its role".into() };
+    let task = case.task(Reason::Starting, format!("starting on {}: {why}", instance.name));
     let (placement, offered) = (placement.role.unwrap_or_default(), claim.offered || spec.capture.is_none());
     let claim = Record::claim(&row.name, Claim { placement, offered, role: Some(instance.view.role), ..claim.clone() });
     Break(task.call(Intended::Start, instance, [Step::call(instance.name, &row.name, Call::Start)]).with([claim]))
@@ -132,7 +132,7 @@ fn away<T>(case: Case, row: &Row, name: &str) -> Rule<T> {
 /// Stops a service that works, for an edit or a move. Met with what prevents that, if anything.
 fn follow_spec(case: Case, Owned { row, claim }: Owned, instance: Instance) -> Rule<Option<State>> {
     let placement = &placement::of(case.facts, case.resource);
-    let forbidden = placement::forbidden(case.facts, case.resource, Some(row), instance).is_some();
+    let forbidden = placement::forbidden(case.facts, case.resource.key(), Some(row), instance).is_some();
     let (role, misplaced) = (placement.role.unwrap_or_default(), forbidden || !placement::fits(placement, instance));
     let newly_prefers = role == PlacementRole::PreferStandby && claim.placement != role && instance.is_primary();
     let edit = drift::outstanding(case.facts, case.resource, row);
