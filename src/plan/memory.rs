@@ -6,6 +6,7 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::{
     ledger::{Cause, Ledger},
+    resource::Resource,
     state::{Reason, State},
     step::{Check, Fault, Job, JobResult, Step, StepKind, Subject},
 };
@@ -40,6 +41,8 @@ pub struct Memory {
     pub(super) ledger_saved_at: Tick,
     /// What was seen before the first ledger could be saved.
     pub(super) draft: Option<Ledger>,
+    /// Our resources as last seen while the ledger could not be read. Some may be gone before it can.
+    pub(super) unrecorded: BTreeMap<Key, Arc<Resource>>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -52,9 +52,15 @@ pub fn follow(facts: &mut Facts) {
 /// What has to outlive a resource is copied from its spec.
 fn follow_specs(facts: &mut Facts) {
     let world = facts.world;
+    if world.ledger.is_err() {
+        let ours = world.resources.iter().filter(|it| it.meta.has_finalizer());
+        return facts.memory.unrecorded.extend(ours.map(|it| (it.key().clone(), it.clone())));
+    }
+    let mut gone = std::mem::take(&mut facts.memory.unrecorded);
+    gone.retain(|key, _| world.resources.iter().all(|it| it.key() != key));
     let stays = |key: &Key| world.resources.iter().any(|it| it.key() == key && !it.meta.deleting);
     facts.ledger.claims.values_mut().for_each(|claim| claim.moves.left.retain(stays));
-    for resource in &world.resources {
+    for resource in gone.values().chain(&world.resources) {
         if facts.claim_of(resource).is_none() {
             continue;
         }

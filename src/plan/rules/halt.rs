@@ -87,8 +87,8 @@ pub fn stop_on(facts: &Facts, task: &Task, row: &Row, instance: Instance, force:
         .with(tested.map(|claim| Record::claim(&row.name, Claim { start_point: StartPoint::Untried, ..claim.clone() })))
 }
 
-/// A STOP ends a TEST that is at work, but must not overtake one that is on its way.
-fn test_has_landed(facts: &Facts, task: &Task, row: &Row) -> Rule {
+/// A STOP ends a TEST that is at work, but must not overtake one that is on its way. Nor must a change of owner.
+pub fn test_has_landed(facts: &Facts, task: &Task, row: &Row) -> Rule {
     let subject = Subject::Test(row.name.clone());
     let Some(track) = facts.track(&subject).filter(|_| facts.world.busy.contains(&subject)) else {
         return settled(facts, &subject);

@@ -96,6 +96,26 @@ fn an_abandoned_resource_goes_without_a_save_unless_its_service_is_retained() {
 }
 
 #[test]
+fn what_a_resource_said_last_counts_though_it_went_while_the_ledger_could_not_be_read() {
+    let mut scene = running();
+    scene.configure(json!({"garbageCollection": {"deletionGrace": "1h"}}));
+    scene.apply("kept", json!({})).apply("stripped", json!({})).given();
+    let ledger = std::mem::replace(&mut scene.world.ledger, Err("it is garbled".into()));
+    for name in ["kept", "stripped"] {
+        scene.apply(name, json!({"deletionPolicy": "Retain"}));
+    }
+    scene.given().strip("stripped").annotate("kept", ABANDON, "true").delete("kept");
+    scene.annotate("orders", ABANDON, "true").delete("orders").given();
+    assert!(scene.world.resources.is_empty());
+    scene.world.ledger = ledger;
+    // It was recorded as deleted before it was abandoned.
+    scene.ledger().claims.values_mut().for_each(|claim| claim.deleted = claim.owner.name == "orders");
+    let fates: Vec<_> =
+        scene.given().ledger().claims.iter().map(|(name, it)| (&name.0, it.retain, it.deleted)).collect();
+    assert_eq!(json!(fates), json!([["KEPT", true, false], ["ORDERS", false, false], ["STRIPPED", true, false]]));
+}
+
+#[test]
 fn a_deleted_database_waits_for_its_services_and_takes_its_ledger_along() {
     golden!(running().delete("prod").apply("late", json!({})).then("they are deleted").delete("orders").delete("late"));
 }

@@ -279,6 +279,20 @@ fn a_stop_waits_for_a_test_with_no_answer() {
 }
 
 #[test]
+fn a_service_gets_no_new_owner_while_a_test_may_still_land() {
+    for heir in [
+        json!({"serverName": "ORDERS", "movedFrom": {"name": "orders"}}),
+        json!({"serverName": "ORDERS", "adopt": true}),
+    ] {
+        let mut scene = Scene::single();
+        scene.fail(call(Procedure::Test), yas(406, "connection lost")).apply("orders", json!({"verifyStart": true}));
+        scene.given().strip("orders").apply("heir", heir);
+        let owner = |scene: &mut Scene| scene.given().ledger().claims.values().next().unwrap().owner.name.clone();
+        assert_eq!([owner(scene.after(2)), owner(scene.after(1))], ["orders", "heir"]);
+    }
+}
+
+#[test]
 fn a_test_that_fails_for_another_reason_says_nothing_of_the_start_point() {
     let mut scene = Scene::single();
     scene.fail(call(Procedure::Test), yas(4323, "wrong arguments")).apply("orders", json!({"verifyStart": true}));

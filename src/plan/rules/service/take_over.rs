@@ -16,7 +16,7 @@ use crate::{
         resource::Resource,
         rules::{
             decision::{Decision, Record, Rule, Task, report, settled, unless},
-            halt::pod_down,
+            halt::{pod_down, test_has_landed},
         },
         state::{Reason, State},
         step::{Check, Notice, Step, Subject},
@@ -71,7 +71,9 @@ pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
             format!("{name} is adopted once YStreamMaintenance {}, which ignores it, has ended", holder.meta.key());
         return report(Reason::Maintenance.waiting(message));
     }
-    confirm_last_pod_gone(case, &Task::on(facts, &resource.meta, Reason::Checking, format!("adopting {name}")))?;
+    let task = Task::on(facts, &resource.meta, Reason::Checking, format!("adopting {name}"));
+    test_has_landed(facts, &task, row)?;
+    confirm_last_pod_gone(case, &task)?;
     let mut claim = Claim {
         owner: resource.key().clone(),
         moves: case.moves(),
@@ -126,6 +128,7 @@ pub fn move_here<T>(case: Case, Owned { row, claim }: Owned) -> Rule<T> {
     settled(facts, &case.subject())?;
     let why = format!("{name} moves from YStreamService {from} to {}", resource.key());
     let task = Task::on(facts, &resource.meta, Reason::TakingOver, why);
+    test_has_landed(facts, &task, row)?;
     if let Some(pod) = facts.consumer(row).and_then(|owner| facts.pod(owner)) {
         let working = facts.runner(row).filter(|_| pod.grace.is_none() && resource.spec.state == DesiredState::Running);
         working.map_or(Continue(()), |instance| capture::check(case, task.subject.clone(), instance))?;
