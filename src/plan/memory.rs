@@ -1,4 +1,5 @@
-//! What passes tell one another. Losing it, as at a restart, costs time and never safety.
+//! What passes tell one another. Losing it, as at a restart, costs time and never safety, except for `draft`
+//! and `unrecorded`. They hold what could not be saved yet: the exception `Unsaved` of `docs/promises.md`.
 
 use std::{collections::BTreeMap, sync::Arc};
 
