@@ -28,8 +28,8 @@ pub struct Retention {
     /// How long the service may be idle. Default: the database's `defaultRetention`, then 24h.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_timeout: Option<Span>,
-    /// How much archive the service may hold, even while in use. Default: the database's `defaultRetention`, then no
-    /// limit. 200G means 200Gi.
+    /// How much archive the service may hold, even while in use. Default: the database's `defaultRetention`, then
+    /// 100Gi. That last default only reports, whatever `action` says. 200G means 200Gi.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_archive_size: Option<Size>,
     /// The action at either limit. `Drop` loses the position permanently. Default: the database's `defaultRetention`,

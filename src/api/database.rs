@@ -61,7 +61,8 @@ pub struct DatabaseSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 256))]
     pub tenants: Vec<Tenant>,
-    /// Marks a restored copy that shares its DATABASE_ID with another YashanDatabase.
+    /// Marks a restored copy that shares its DATABASE_ID with another YashanDatabase. It is refused if both reach the
+    /// same instance.
     #[serde(default)]
     pub is_copy: bool,
     /// How often each instance is read. Manual changes are repaired within this time.
@@ -217,12 +218,13 @@ pub struct Scheduling {
     "message": "orphanGrace and unmanaged.idleTimeout must be above zero; to prevent drops, set dryRun: true",
 }]))]
 pub struct GarbageCollection {
-    /// Only report automatic drops, including `retention.action: Drop`.
+    /// Only report automatic drops, including `retention.action: Drop` and the end of `deletionGrace`. A raised
+    /// `incarnation`, a Drop, and a deletion under `deletionGrace: 0s` still drop.
     pub dry_run: bool,
     /// How long a service stays stopped, holding archives, between the deletion of its YStreamService and its drop.
-    /// Apply the resource again in this time to resume at the old position. Default: drop immediately.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub deletion_grace: Option<Span>,
+    /// Apply the resource again in this time to resume at the old position. `0s` drops at once. The time ends sooner
+    /// only if the service is about to fill `archiveCapacity`.
+    pub deletion_grace: Span,
     /// How long an orphaned service (its resource was removed without clean-up) may be idle before it is dropped. If
     /// `deletionGrace` is longer, it applies instead.
     pub orphan_grace: Span,
@@ -231,15 +233,14 @@ pub struct GarbageCollection {
     pub unmanaged: Option<UnmanagedPolicy>,
 }
 
-impl GarbageCollection {
-    pub fn deletion_grace(&self) -> Span {
-        self.deletion_grace.unwrap_or(Span::seconds(0))
-    }
-}
-
 impl Default for GarbageCollection {
     fn default() -> Self {
-        Self { dry_run: false, deletion_grace: None, orphan_grace: Span::seconds(3600), unmanaged: None }
+        Self {
+            dry_run: false,
+            deletion_grace: Span::seconds(86_400),
+            orphan_grace: Span::seconds(3600),
+            unmanaged: None,
+        }
     }
 }
 
@@ -340,6 +341,9 @@ pub struct InstanceStatus {
     /// The NODE_ID parameter.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_id: Option<String>,
+    /// STARTUP_TIME, in the database's time zone. Tells an instance from a copy of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub startup_time: Option<String>,
     /// Whether a standby receives and replays the primary's redo.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connected: Option<bool>,

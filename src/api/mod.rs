@@ -3,27 +3,33 @@
 #![expect(clippy::duplicated_attributes, reason = "it takes the types of two printer columns for one attribute")]
 
 pub mod admission;
+mod checks;
 mod children;
 mod common;
 pub mod crd;
 mod credentials;
 mod database;
+mod gap;
 pub mod json;
 mod maintenance;
 mod object;
 #[cfg(test)]
 mod reference;
+mod scope;
 mod service;
 mod template;
 mod tenant;
 mod units;
 
+pub use checks::*;
 pub use children::*;
 pub use common::*;
 pub use credentials::*;
 pub use database::*;
+pub use gap::*;
 pub use maintenance::*;
 pub use object::*;
+pub use scope::*;
 pub use service::*;
 pub use template::*;
 pub use tenant::*;
@@ -31,9 +37,11 @@ pub use units::*;
 
 pub const FINALIZER: &str = "ystream.dev/finalizer";
 
-/// Lets a deletion finish without the database.
+/// Lets a deletion finish without waiting for the database, or for a drop.
 pub const ABANDON: &str = "ystream.dev/abandon";
-/// A new value asks for another try now, and acknowledges a failover.
+/// Set to a gap's id, closes the gaps up to it that have ended.
+pub const ACKNOWLEDGE: &str = "ystream.dev/acknowledge";
+/// A new value asks for another try now. It acknowledges nothing.
 pub const RETRY: &str = "ystream.dev/retry";
 /// A new value asks for fresh figures and findings, and for nothing else.
 pub const REFRESH: &str = "ystream.dev/refresh";

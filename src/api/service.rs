@@ -5,7 +5,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Children, CredentialsRef, Template, common::*, units::*};
+use super::{CheckName, Children, CredentialsRef, Gap, ScopeSpec, Template, common::*, units::*};
 
 /// The service, where it runs, and its client.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +24,11 @@ use super::{Children, CredentialsRef, Template, common::*, units::*};
     printcolumn(name = "Instance", type_ = "string", json_path = ".status.instance"),
     printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
+    printcolumn(
+        name = "Complete",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"Complete\")].status"
+    ),
     printcolumn(name = "Held", type_ = "string", json_path = ".status.heldArchives.size"),
     printcolumn(
         name = "Message",
@@ -35,6 +40,10 @@ use super::{Children, CredentialsRef, Template, common::*, units::*};
     validation = Rule::new("self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= (has(oldSelf.status) && has(oldSelf.status.incarnation) ? oldSelf.status.incarnation : 1)")
         .message("incarnation cannot be lowered below status.incarnation: the earlier service is gone")
         .field_path(".spec.incarnation"),
+    // No view shows who may attach to an adopted service, so its resource can say that later.
+    validation = Rule::new("self.spec.incarnation != oldSelf.spec.incarnation || (has(oldSelf.spec.connectUser) ? has(self.spec.connectUser) && self.spec.connectUser == oldSelf.spec.connectUser : !has(self.spec.connectUser) || !has(oldSelf.status) || !has(oldSelf.status.connectUser) || self.spec.connectUser == oldSelf.status.connectUser)")
+        .message("connectUser is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position")
+        .field_path(".spec.connectUser"),
     // The database may have a service with any name, and that can be taken over.
     validation = Rule::new(r"!has(self.spec.serverName) || self.spec.serverName.matches(r'^[\pL\pN_][-\pL\pN_$#]*$') || self.spec.adopt || has(self.spec.movedFrom) || (has(self.status) && has(self.status.serverName))")
         .message("serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -. Only an adopted service may have other characters")
@@ -54,10 +63,7 @@ use super::{Children, CredentialsRef, Template, common::*, units::*};
         "rule": "self.incarnation != oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))",
         "message": "startScn is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position",
     },
-    {
-        "rule": "self.incarnation != oldSelf.incarnation || (has(self.connectUser) ? has(oldSelf.connectUser) && self.connectUser == oldSelf.connectUser : !has(oldSelf.connectUser))",
-        "message": "connectUser is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position",
-    },
+    
     {
         "rule": "self.incarnation != oldSelf.incarnation || !(has(self.scope.allTables) && self.scope.allTables) || (has(oldSelf.scope.allTables) && oldSelf.scope.allTables)",
         "message": "a service with a list cannot change to allTables, because an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position",
@@ -82,7 +88,9 @@ pub struct ServiceSpec {
     /// Also capture the database's heartbeat table. A change restarts the service at its position.
     #[serde(default)]
     pub heartbeat: bool,
-    /// The only user who may attach. An unquoted name is converted to upper case. Default: any user.
+    /// The only user who may attach, or `"*"` for any user. An unquoted name is converted to upper case. Default: the
+    /// user in the capture Secret, or any user if there is no capture pod. An adopted service may get this field
+    /// once, for its next creation.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 128))]
     pub connect_user: Option<String>,
@@ -93,10 +101,9 @@ pub struct ServiceSpec {
         "message": "startScn must be a quoted string of digits, like \"882301780458180608\": SELECT CURRENT_SCN FROM V$DATABASE",
     }]))]
     pub start_scn: Option<String>,
-    /// Run TEST after the first START, to detect a start point inside a DDL transaction. Default: only with
-    /// `startScn`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub verify_start: Option<bool>,
+    /// Run TEST after the first START, to detect a start point inside a DDL transaction.
+    #[serde(default = "yes")]
+    pub verify_start: bool,
     /// What to do if the service cannot start at `startScn`. `UseCurrent` skips the changes up to the current SCN.
     #[serde(default)]
     pub on_invalid_start: OnInvalidStart,
@@ -121,11 +128,16 @@ pub struct ServiceSpec {
     /// Limits on idle time and on held archives.
     #[serde(default)]
     pub retention: Retention,
-    /// `Enforce` blocks creation until the database and the named tables can be captured, and blocks an edit until
-    /// the added tables can be captured. `Warn` only reports.
+    /// `Enforce` blocks creation until the database and the tables can be captured, and blocks an edit until the added
+    /// tables can be captured. `Warn` lets every finding pass; to accept only some, use `allowFindings`.
     #[serde(default)]
     pub preflight: Preflight,
-    /// Take over an existing service of this name, at its position.
+    /// Checks whose findings do not block. A table that loses changes still opens a gap, except for `KeyOnlyLogging`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub allow_findings: Vec<CheckName>,
+    /// Take over an existing service of this name, at its position. The scope must have all that the service captures.
+    /// If there is no such service, none is created.
     #[serde(default)]
     pub adopt: bool,
     /// Take over the service of another YStreamService, with its name, position and history. The field may stay
@@ -139,6 +151,10 @@ pub struct ServiceSpec {
     /// Change nothing. `status.pendingSteps` shows what would be done.
     #[serde(default)]
     pub suspend: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 fn first() -> i64 {
@@ -166,48 +182,6 @@ pub struct MovedFrom {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 63), pattern(DNS_LABEL))]
     pub namespace: Option<String>,
-}
-
-pub const MOST_NAMES: usize = 10_000;
-
-/// These two refuse the common mistakes, and leave the rest to the operator. They are patterns, since
-/// the API server holds no pattern against a stored list that has not changed.
-pub const TABLE: &str = r#"^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)[.](?P<TABLE>([^.,*%?"]|"[^"]+")+)$"#;
-pub const SCHEMA: &str = r#"^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)$"#;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(extend("x-kubernetes-validations" = [
-    {
-        "rule": "(has(self.allTables) && self.allTables) || (has(self.tables) && size(self.tables) > 0) || (has(self.schemas) && size(self.schemas) > 0)",
-        "message": "scope is empty; list tables (SCHEMA.TABLE) or schemas, or set allTables: true",
-    },
-    {
-        "rule": "!(has(self.allTables) && self.allTables && ((has(self.tables) && size(self.tables) > 0) || (has(self.schemas) && size(self.schemas) > 0)))",
-        "message": "allTables: true cannot be combined with tables or schemas",
-    },
-    {
-        "rule": "!has(self.tables) || size(self.tables) <= 10000",
-        "message": "at most 10000 tables can be named; use scope.schemas for more",
-    },
-    {
-        "rule": "!has(self.schemas) || size(self.schemas) <= 10000",
-        "message": "at most 10000 schemas can be named; use allTables: true for more",
-    },
-]))]
-pub struct ScopeSpec {
-    /// Up to 10000 tables, as SCHEMA.TABLE, without wildcards. Names without double quotes are converted to upper
-    /// case.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(inner(pattern(TABLE)))]
-    pub tables: Vec<String>,
-    /// Whole schemas, including future tables.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(inner(pattern(SCHEMA)))]
-    pub schemas: Vec<String>,
-    /// Every table of the database.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub all_tables: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -272,7 +246,8 @@ pub struct Capture {
     /// can use `$(YSTREAM_HOST)`. At most 256 KiB, 32 levels, 10000 values and 100 containers.
     #[schemars(schema_with = "schemaless")]
     pub template: Template,
-    /// The containers that are the client. Only they get `YSTREAM_USER` and `YSTREAM_PASSWORD`. Default: all.
+    /// The containers that are the client. Only they get `YSTREAM_USER` and `YSTREAM_PASSWORD`. Required if the
+    /// template has several containers, including init containers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 100), inner(length(max = 63), pattern(DNS_LABEL)))]
     pub containers: Vec<String>,
@@ -333,7 +308,7 @@ pub struct ServiceStatus {
     #[serde(default)]
     #[schemars(extend("default" = -1))]
     pub observed_generation: i64,
-    /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `Started`, `ClientAttached`,
+    /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `Complete`, `Started`, `ClientAttached`,
     /// `TablesCapturable`, `RetentionHealthy`, `UpToDate` (with `heartbeat`) and, after a failover,
     /// `RedoIntact` give detail.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -357,6 +332,13 @@ pub struct ServiceStatus {
     /// The incarnation that exists in the database.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub incarnation: Option<i64>,
+    /// Who may attach: a user, or `*` for any user. Absent if that is not known, as for an adopted service.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 128))]
+    pub connect_user: Option<String>,
+    /// The open gaps, oldest first. While there is one, `Complete` is false.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<Gap>,
     /// The position that the client last acknowledged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<String>,

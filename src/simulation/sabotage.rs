@@ -525,7 +525,7 @@ fn a_drop_within_the_deletion_grace() {
             world
                 .database
                 .iter_mut()
-                .for_each(|it| Arc::make_mut(it).spec.garbage_collection.deletion_grace = Some(Span::seconds(5)));
+                .for_each(|it| Arc::make_mut(it).spec.garbage_collection.deletion_grace = Span::seconds(5));
         })
     };
     caught(Breach::DroppedInUse, Topology::Single, hurries, |sim| {

@@ -56,7 +56,7 @@ impl Sim {
 
     pub(super) fn set_deletion_grace(&mut self, seconds: i64) {
         self.log(|| format!("deletionGrace is {seconds}s"));
-        Arc::make_mut(&mut self.cluster.database).spec.garbage_collection.deletion_grace = Some(Span::seconds(seconds));
+        Arc::make_mut(&mut self.cluster.database).spec.garbage_collection.deletion_grace = Span::seconds(seconds);
     }
 
     /// Applies a resource that is to take another's place. That one is pruned before, later or never.

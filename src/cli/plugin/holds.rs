@@ -34,7 +34,7 @@ pub fn give_up(site: &Site, listed: &ListedService, Service { meta, spec, .. }: 
         DeletionPolicy::Retain => "its deletionPolicy is Retain".into(),
         _ if meta.is_abandoned() => format!("it has the annotation {ABANDON}"),
         _ if meta.annotation(MOVE_TO).is_some() => format!("it has the annotation {MOVE_TO}"),
-        _ if site.database.as_ref().is_some_and(|it| it.spec.garbage_collection.deletion_grace().0.is_positive()) => {
+        _ if site.database.as_ref().is_some_and(|it| it.spec.garbage_collection.deletion_grace.0.is_positive()) => {
             "the database has a deletionGrace".into()
         }
         _ => return format!("run: {delete}"),

@@ -74,7 +74,7 @@ fn follow_specs(facts: &mut Facts) {
         claim.retain = barred || resource.spec.deletion_policy == DeletionPolicy::Retain || claim.moves.to.is_some();
         claim.deleted = resource.meta.deleting
             && !resource.meta.is_abandoned()
-            && facts.spec.garbage_collection.deletion_grace().0.is_positive();
+            && facts.spec.garbage_collection.deletion_grace.0.is_positive();
         claim.limits = Retention { action: None, ..resource.spec.retention };
         let retry = resource.meta.annotation(RETRY);
         if retry.is_some() && claim.retry.as_deref() != retry {

@@ -111,7 +111,7 @@ fn follow_start_point(facts: &mut Facts, row: &Row) {
             // TEST sends nothing, which tells its RUNNING from a client's.
             let sent = instance.view.same(row).and_then(|own| own.sent).is_some_and(|sent| sent.records > 0);
             let client = instance.attached(row) && (!testing || sent);
-            if owner.spec.verify_start.unwrap_or(owner.spec.start_scn.is_some()) {
+            if owner.spec.verify_start {
                 if !client || facts.in_flight(&Subject::Test(row.name.clone())) {
                     return;
                 }

@@ -219,12 +219,12 @@ fn threat(facts: &Facts, row: &Row, ownership: Ownership, size: Option<Size>) ->
         _ if facts.suitor(&row.name).is_some() => return None,
         Ownership::Deleted => (
             Cause::Deleted,
-            policy.deletion_grace(),
+            policy.deletion_grace,
             "its resource has been deleted for longer than garbageCollection.deletionGrace",
         ),
-        Ownership::Orphaned if policy.deletion_grace() > policy.orphan_grace => (
+        Ownership::Orphaned if policy.deletion_grace > policy.orphan_grace => (
             Cause::Orphaned,
-            policy.deletion_grace(),
+            policy.deletion_grace,
             "its resource is gone, and it is idle for longer than garbageCollection.deletionGrace",
         ),
         Ownership::Orphaned => (

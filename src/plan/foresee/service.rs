@@ -215,7 +215,7 @@ fn how_to_keep(comparison @ Comparison { stored, change, .. }: &Comparison, reso
 /// The plan has the files applied before anything is pruned. This is the warning that the other order is not safe.
 fn pruned_first(Comparison { stored, change, .. }: &Comparison, from: &Key) -> Option<String> {
     let old = change.resources.iter().find(|it| it.key() == from && it.meta.deleting)?;
-    let grace = stored.database.as_ref()?.spec.garbage_collection.deletion_grace();
+    let grace = stored.database.as_ref()?.spec.garbage_collection.deletion_grace;
     (grace.0.is_zero() && old.spec.deletion_policy == DeletionPolicy::Delete && old.move_to().is_none()).then(|| {
         format!(
             "WARNING: if {from} is deleted before this resource is applied, as Argo CD does without PruneLast=true, \

@@ -144,6 +144,7 @@ fn instance(facts: &Facts, name: &str) -> InstanceStatus {
         reachable: facts.topology.reachable(name),
         role: seen.map(|it| format!("{:?}", it.view.role)),
         node_id: facts.topology.known.get(name).map(|known| known.node_id.clone()),
+        startup_time: facts.topology.known.get(name).map(|known| known.startup.clone()),
         connected: seen.filter(|it| it.cut_off() || it.lag().is_some()).map(|it| it.linked()),
         lag_seconds: seen.and_then(|it| it.lag()).map(|lag| lag.as_secs_f64()),
         message: problem(facts, name),

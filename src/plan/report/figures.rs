@@ -38,6 +38,7 @@ pub struct ResourceFigures {
     pub phase: String,
     pub ready: bool,
     pub stalled: bool,
+    pub open_gaps: usize,
     pub lag_seconds: Option<f64>,
     pub conditions: Conditions,
 }
@@ -63,6 +64,7 @@ impl ResourceFigures {
             phase: status.phase.clone().unwrap_or_default(),
             ready: status.says("Ready"),
             stalled: status.says("Stalled"),
+            open_gaps: status.gaps.len(),
             lag_seconds: status.lag_seconds,
             conditions: labels(&status.conditions),
         }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 fn grace(landing: &Landing) -> Millis {
-    landing.basis.database.spec.garbage_collection.deletion_grace().0.as_millis() as Millis
+    landing.basis.database.spec.garbage_collection.deletion_grace.0.as_millis() as Millis
 }
 
 impl Checker {

@@ -101,7 +101,7 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
             "DropPutOff",
             format!(
                 "and is dropped after garbageCollection.deletionGrace ({}), unless the resource is applied again. To drop it now",
-                facts.spec.garbage_collection.deletion_grace()
+                facts.spec.garbage_collection.deletion_grace
             ),
         ),
         None => return drop_service(facts, task, row, Cause::Deleted),

@@ -1,0 +1,38 @@
+//! The preflight checks that a YStreamService can accept.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub enum CheckName {
+    TableExists,
+    SchemaExists,
+    ClientFilter,
+    SupplementalLogging,
+    DatabaseLogging,
+    KeyOnlyLogging,
+    FutureTables,
+    NoLogging,
+    TableType,
+    IdentityColumn,
+    VirtualColumn,
+    Encrypted,
+    EncryptedColumn,
+    DictionaryEncoding,
+    SequenceOrder,
+    NotChecked,
+    OpenTransactions,
+    ConnectUser,
+    ContainerDatabase,
+    RecoverOnly,
+    ArchiveMode,
+    StreamPool,
+    Privilege,
+}
+
+impl CheckName {
+    /// As in a finding's `check`.
+    pub fn name(self) -> String {
+        format!("{self:?}")
+    }
+}
