@@ -63,7 +63,7 @@ use super::{CheckName, Children, CredentialsRef, Gap, ScopeSpec, Template, commo
         "rule": "self.incarnation != oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))",
         "message": "startScn is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position",
     },
-    
+
     {
         "rule": "self.incarnation != oldSelf.incarnation || !(has(self.scope.allTables) && self.scope.allTables) || (has(oldSelf.scope.allTables) && oldSelf.scope.allTables)",
         "message": "a service with a list cannot change to allTables, because an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position",

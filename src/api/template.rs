@@ -36,6 +36,7 @@ pub struct Template(Arc<Result<Within, String>>);
 #[derive(Debug, PartialEq)]
 struct Within {
     json: String,
+    containers: usize,
     secrets: BTreeSet<String>,
     uses: BTreeSet<Use>,
     /// The fields that are set and ignored, or what is wrong.
@@ -59,11 +60,12 @@ impl Template {
     fn new(value: &Value) -> Self {
         let (json, (levels, values)) = (value.to_string(), measure(value));
         let containers = ["containers", "initContainers"].map(|it| value["spec"][it].as_array().map_or(0, Vec::len));
+        let containers: usize = containers.iter().sum();
         let limits = [
             (levels > LEVELS, format!("is nested more than {LEVELS} levels deep")),
             (values > VALUES, format!("has more than {VALUES} values")),
             (json.len() > BYTES, format!("is larger than {} KiB", BYTES >> 10)),
-            (containers.iter().sum::<usize>() > CONTAINERS, format!("has more than {CONTAINERS} containers")),
+            (containers > CONTAINERS, format!("has more than {CONTAINERS} containers")),
         ];
         Self(Arc::new(match limits.into_iter().find(|(past, _)| *past) {
             Some((_, what)) => {
@@ -74,7 +76,7 @@ impl Template {
                 find_secrets(&value["spec"], false, &mut secrets);
                 let mut uses = BTreeSet::new();
                 find_uses(&value["spec"], &mut uses);
-                Ok(Within { json, secrets, uses, metadata: check_metadata(&value["metadata"]) })
+                Ok(Within { json, containers, secrets, uses, metadata: check_metadata(&value["metadata"]) })
             }
         }))
     }
@@ -86,6 +88,11 @@ impl Template {
     /// Null if it is past a limit.
     pub fn value(&self) -> Value {
         self.0.iter().find_map(|it| serde_json::from_str(&it.json).ok()).unwrap_or_default()
+    }
+
+    /// How many it has, including init containers.
+    pub fn containers(&self) -> usize {
+        self.0.iter().map(|it| it.containers).sum()
     }
 
     /// The names of the Secrets that it refers to.

@@ -86,9 +86,8 @@ pub fn requests(world: &World) -> u64 {
 /// The other YashanDatabases that claim the DATABASE_ID that was read.
 pub fn others(world: &World, store: &Store) -> Vec<Arc<Database>> {
     let Some(view) = world.views.values().flatten().next() else { return Vec::new() };
-    let rival = |it: &Database| {
-        it.status.database_id.as_ref() == Some(&view.database_id) && !it.spec.is_copy && *it.meta.key() != world.key
-    };
+    let rival =
+        |it: &Database| it.status.database_id.as_ref() == Some(&view.database_id) && *it.meta.key() != world.key;
     let all = store.all(Kind::Database).filter_map(|item| match item {
         Item::Database(it) if rival(it) => Some(it.clone()),
         _ => None,

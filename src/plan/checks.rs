@@ -8,5 +8,10 @@ pub const VIEW_GRANT: &str = "ViewGrant";
 pub const TABLE_LOGGING: &str = "SupplementalLogging";
 pub const DATABASE_LOGGING: &str = "DatabaseLogging";
 
+pub const KEY_ONLY: &str = "KeyOnlyLogging";
+pub const FUTURE_TABLES: &str = "FutureTables";
+pub const CLIENT_FILTER: &str = "ClientFilter";
+/// Stands in SQL for the user in a capture Secret, until the database has confirmed that name.
+pub const CLIENT_USER: &str = "<client user>";
 /// The fix of an ABNORMAL primary, once its cause is gone.
 pub const BACK_TO_NORMAL: &str = "ALTER DATABASE CONVERT TO NORMAL";

@@ -92,11 +92,18 @@ pub fn save(facts: &mut Facts, leaving: bool) -> Save {
     };
     if leaving {
         // A ledger that is found alone may be the first part of a restore, and is what makes that safe.
-        return match ledger.existing().next().is_some() || database.is_none() {
-            false => Save::Delete,
-            true if world.storage.protected => Save::Release,
-            true => Save::Nothing,
-        };
+        let has_services = ledger.existing().next().is_some();
+        if !has_services && !ledger.remembers_stream() && database.is_some() {
+            return Save::Delete;
+        }
+        if !world.storage.protected {
+            return Save::Nothing;
+        }
+        // With no service left that two operators could fight over, the next YashanDatabase needs no takeover.
+        if !has_services && database.is_some() {
+            facts.ledger.database_uid.clear();
+        }
+        return Save::Release;
     }
     let due = facts.now >= facts.memory.ledger_saved_at + world.intervals.figures;
     let changed = stored.is_none_or(|stored| if due { ledger != stored } else { !ledger.same_at_rest(stored) });

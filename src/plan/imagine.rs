@@ -55,6 +55,11 @@ pub fn play(mut world: World, mut memory: Memory, also: impl Fn(&mut World, &Ste
     // Every standby has caught up.
     views(&mut world).for_each(|view| (view.at, view.scn) = (view.at + SignedDuration::from_hours(24), THEN));
 
+    // Every transaction has ended.
+    if let Some(dictionary) = world.dictionary.as_mut().map(Arc::make_mut) {
+        dictionary.scns = THEN..THEN;
+        dictionary.transactions.iter_mut().chain(&mut dictionary.cluster_transactions).for_each(Vec::clear);
+    }
     let (mut courses, mut all_notices, mut last) = (BTreeMap::<_, Course>::new(), Vec::new(), BTreeMap::new());
     for _ in 0..ROUNDS {
         world = moves::name_services(&world).into_owned();

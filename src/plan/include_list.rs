@@ -1,9 +1,11 @@
 //! The scope as a key of the resource's ConfigMap, and the sizes at which that stops working.
 
+use sha2::{Digest, Sha256};
+
 use super::names::Names;
 use crate::{
     api::{Kind, ServiceSpec},
-    yashan::scope::Scope,
+    yashan::{filter::Filter, names::TableName, scope::Scope},
 };
 
 pub const INCLUDE_LIST: &str = "table.include.list";
@@ -15,9 +17,39 @@ pub const LIST_BYTES: usize = (1 << 20) - 2000;
 /// No list of so few names is too long for either.
 const FEW_NAMES: usize = 200;
 
+/// The tables that a client is to read.
+#[derive(Clone, Copy)]
+pub struct IncludeList<'a> {
+    pub scope: &'a Scope,
+    pub filter: &'a Filter,
+    /// No filter leaves this table out.
+    pub heartbeat: Option<&'a TableName>,
+}
+
+impl IncludeList<'_> {
+    pub fn text(self) -> String {
+        if self.filter.is_empty() {
+            return self.scope.include_list();
+        }
+        let narrowed = self.filter.narrow(&self.scope.include_list());
+        match self.heartbeat.filter(|table| self.scope.covers(table)) {
+            Some(table) => {
+                let only = Scope { tables: [table.clone()].into(), ..Scope::default() };
+                format!("{narrowed},{}", only.include_list())
+            }
+            None => narrowed,
+        }
+    }
+
+    /// The SHA-256 of [`Self::text`].
+    pub fn hash(self) -> [u8; 32] {
+        if self.filter.is_empty() { self.scope.include_hash() } else { Sha256::digest(self.text()).into() }
+    }
+}
+
 /// The size of a scope's `table.include.list`, if that may matter.
-pub fn bytes(scope: &Scope) -> usize {
-    if scope.len() <= FEW_NAMES { 0 } else { scope.include_list().len() }
+pub fn bytes(scope: &Scope, filter: &Filter) -> usize {
+    if scope.len() <= FEW_NAMES { 0 } else { IncludeList { scope, filter, heartbeat: None }.text().len() }
 }
 
 /// For each use that the pod makes of the list, whether it is as a variable.

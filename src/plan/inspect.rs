@@ -14,8 +14,8 @@ use super::{
     world::World,
 };
 use crate::{
-    api::{DatabaseStatus, Finding, Key, PlacementRole, Source},
-    yashan::{names::Ident, view::Row},
+    api::{DatabaseStatus, Finding, Key, PlacementRole},
+    yashan::view::Row,
 };
 
 pub struct Inspection {
@@ -30,8 +30,8 @@ pub struct Outlook {
     pub obstacle: Option<State>,
 }
 
-/// `users` has the user in each capture Secret, where that is known. `None` for a world with no database.
-pub fn inspect(world: &World, users: &BTreeMap<Source, Ident>) -> Option<Inspection> {
+/// `None` for a world with no database.
+pub fn inspect(world: &World) -> Option<Inspection> {
     let world = &*moves::name_services(world);
     let (facts, decisions, _) = commit::run(world, Memory::default());
     let (mut status, _) = report::database::status(&facts, world.database.as_ref()?);
@@ -43,12 +43,9 @@ pub fn inspect(world: &World, users: &BTreeMap<Source, Ident>) -> Option<Inspect
         };
         // A fault in the spec comes last in the rules, since a service that runs is not stopped for it.
         let invalid = facts.wanted(resource).err();
-        let user = resource.capture_secret().and_then(|secret| users.get_key_value(&secret));
-        let user = user.map(|(source, user)| (&source.secret, user));
         Outlook {
             findings: basis.map(|((wanted, dictionary), primary)| {
-                let more = user.into_iter().flat_map(|user| preflight::secret_user(&facts, wanted, user, dictionary));
-                preflight::all(&facts, wanted, dictionary, primary.view).into_iter().chain(more).collect()
+                preflight::all(&facts, resource, wanted, dictionary, primary.view)
             }),
             obstacle: invalid.or_else(|| decisions.services.get(resource.key()).filter(hinders).cloned()),
         }

@@ -18,8 +18,8 @@ use crate::{
     yashan::{
         call::Procedure,
         error::{Class, DbError},
-        names::{Scn, ServerName},
-        view::Identity,
+        names::{Ident, Scn, ServerName},
+        view::{Identity, Logging},
     },
 };
 
@@ -40,6 +40,8 @@ pub struct Memory {
     pub(super) holds: BTreeMap<ServerName, (Identity, [(Tick, Scn); 2])>,
     /// When the oldest heartbeat was written that each service has yet to acknowledge.
     pub(super) owed: BTreeMap<ServerName, Tick>,
+    /// The last check of each service's tables for gaps.
+    pub(super) audits: BTreeMap<ServerName, Audit>,
     pub(super) ledger_saved_at: Tick,
     /// What was seen before the first ledger could be saved.
     pub(super) draft: Option<Ledger>,
@@ -128,11 +130,32 @@ pub struct Findings {
     /// The first few, blocking ones first.
     pub listed: Vec<Finding>,
     pub count: usize,
-    /// How many of them are faults in what it captures.
+    /// The first few of them that are faults in what it captures, and how many there are.
+    pub first_faults: Vec<Finding>,
     pub faults: usize,
     pub blocking: usize,
-    /// What they were worked out from.
-    pub basis: (Tick, bool, String, bool),
+    /// Those that are about a check of its tables that could not be made.
+    pub unchecked: Vec<Finding>,
+    pub basis: Basis,
+}
+
+/// What a check of tables rests on, beside the spec. It is made again only when this changes.
+#[derive(Clone, Default, PartialEq)]
+pub struct Basis {
+    pub dictionary_at: Tick,
+    pub logging: Logging,
+    pub logged_types: String,
+    pub has_services: bool,
+    /// The user in the capture Secret.
+    pub client: Option<Ident>,
+}
+
+#[derive(Clone)]
+pub struct Audit {
+    pub identity: Identity,
+    pub dictionary_at: Tick,
+    /// What it could not see, if anything.
+    pub blind_spot: Option<Finding>,
 }
 
 /// A drop has been announced.

@@ -15,8 +15,9 @@
 //! 4. `run`: START on the chosen instance. Later, stop it again when the spec or its instance call
 //!    for that, or the start is in doubt, which leads back to 3.
 //! 5. `verify`: TEST the start point, and start over if it is bad and nobody has read from it.
-//! 6. `capture`: once that instance shows the start, publish its address and make the pod.
-//! 7. `delete`: end the pod, STOP, DROP unless that is put off, release the finalizer.
+//! 6. `capture`: once that instance shows the start, and the transactions that were open at the start
+//!    point have ended, publish its address and make the pod.
+//! 7. `delete`: end the pod, STOP, release the finalizer. `collect` drops it after its grace.
 //!
 //! Two things take a service out of that cycle: a `maintenance`, which holds instances, and
 //! `collect`, which drops what is unused. All three stop a service through `halt`.
@@ -24,6 +25,7 @@
 // Types.
 pub mod checks;
 pub mod children;
+mod gap_text;
 pub mod ledger;
 pub mod memory;
 pub mod moves;

@@ -4,9 +4,13 @@ use std::{fmt, str::FromStr};
 
 use super::{include_list, names::Names, text::digest};
 use crate::{
-    api::{DEFAULT_KEYS, Key, Kind, MOVE_TO, Meta, Object, RESTART, ServiceSpec, ServiceStatus, Size, Source, Use},
+    api::{
+        CheckName, ClientFilter, DEFAULT_KEYS, Finding, Key, Kind, MOVE_TO, Meta, Object, Preflight, RESTART,
+        ServiceSpec, ServiceStatus, Size, Source, Use,
+    },
     yashan::{
         call::Parameter,
+        filter::{Filter, Pattern},
         names::{Ident, Scn, ServerName},
         scope::Scope,
         view::Config,
@@ -15,6 +19,9 @@ use crate::{
 
 /// How many ConfigMaps, Secrets and single keys one pod may follow. Each is read when it changes.
 const FOLLOWED: usize = 100;
+
+/// The ledger keeps the filter of every service.
+pub const FILTER_BYTES: usize = 4096;
 
 /// What a pod reads from a ConfigMap or a Secret: one key, or all.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,10 +56,19 @@ pub struct Resource {
 pub struct Wanted {
     /// An empty scope is `allTables`.
     pub config: Config,
-    pub user: Option<Ident>,
+    pub filter: Filter,
+    pub user: ConnectUser,
     pub start_scn: Option<Scn>,
     /// See [`include_list::bytes`].
     pub list_bytes: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ConnectUser {
+    /// The user in the capture Secret or, with no pod, any user.
+    Unset,
+    Anyone,
+    Only(Ident),
 }
 
 impl Resource {
@@ -80,6 +96,30 @@ impl Resource {
 
     pub fn key(&self) -> &Key {
         self.meta.key()
+    }
+
+    pub fn allows(&self, check: CheckName) -> bool {
+        self.spec.allow_findings.contains(&check)
+    }
+
+    pub fn allows_finding(&self, finding: &Finding) -> bool {
+        self.spec.allow_findings.iter().any(|check| check.name() == finding.check)
+    }
+
+    /// Whether a finding keeps it from being created or edited.
+    pub fn is_blocked_by(&self, finding: &Finding) -> bool {
+        finding.blocking && self.spec.preflight == Preflight::Enforce && !self.allows_finding(finding)
+    }
+
+    /// Whether it does without a check that cannot be made.
+    pub fn accepts_unchecked(&self) -> bool {
+        self.spec.preflight == Preflight::Warn || self.allows(CheckName::NotChecked)
+    }
+
+    /// The digest of its template, if that has several containers and names none as the client.
+    pub fn shared_login(&self) -> Option<String> {
+        let capture = self.spec.capture.as_ref()?;
+        (capture.containers.is_empty() && capture.template.containers() > 1).then(|| digest(capture.template.value()))
     }
 
     pub fn moved_from(&self) -> Option<Key> {
@@ -151,10 +191,32 @@ fn followed(spec: &ServiceSpec) -> impl Iterator<Item = &Use> {
     uses.filter(move |it| valid(&it.name) && it.key.as_ref().is_none_or(|key| key.len() <= 253))
 }
 
-pub fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
-    fn parse<T: FromStr<Err = String>>(field: &str, text: &str) -> Result<T, String> {
-        text.parse().map_err(|error| format!("{field}: {error}"))
+fn parse<T: FromStr<Err = String>>(field: &str, text: &str) -> Result<T, String> {
+    text.parse().map_err(|error| format!("{field}: {error}"))
+}
+
+/// In one order, so that a reordered list is no edit.
+fn filter(ClientFilter { include, exclude }: &ClientFilter) -> Result<Filter, String> {
+    let patterns = |field, texts: &[String]| -> Result<Vec<Pattern>, String> {
+        let mut patterns = texts.iter().map(|text| parse(field, text)).collect::<Result<Vec<Pattern>, _>>()?;
+        patterns.sort_by_cached_key(Pattern::to_string);
+        patterns.dedup();
+        Ok(patterns)
+    };
+    let filter = Filter {
+        include: patterns("scope.clientFilter.include", include)?,
+        exclude: patterns("scope.clientFilter.exclude", exclude)?,
+    };
+    match serde_json::json!(filter).to_string().len() {
+        ..=FILTER_BYTES => Ok(filter),
+        bytes => Err(format!(
+            "scope.clientFilter takes {bytes} bytes, and may take {FILTER_BYTES}; use wider patterns, or name the \
+             tables in scope.tables"
+        )),
     }
+}
+
+pub fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
     spec.capture.iter().try_for_each(|capture| capture.template.check().and(capture.template.check_metadata()))?;
     if followed(spec).count() > FOLLOWED {
         return Err(format!(
@@ -174,10 +236,16 @@ pub fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
         return Err(format!("parameters.txnLcrSpillThreshold is {}; give a size from 32K to 1T", spill.exact()));
     }
     let parameters = Parameter::ALL.map(|parameter| (parameter, parameter.of(&spec.parameters))).into();
+    let filter = spec.scope.client_filter.as_ref().map(filter).transpose()?.unwrap_or_default();
     Ok(Wanted {
-        list_bytes: include_list::bytes(&scope),
+        list_bytes: include_list::bytes(&scope, &filter),
+        filter,
         config: Config { scope, parameters },
-        user: spec.connect_user.as_ref().map(|text| parse("connectUser", text)).transpose()?,
+        user: match spec.connect_user.as_deref().map(str::trim) {
+            None => ConnectUser::Unset,
+            Some("*") => ConnectUser::Anyone,
+            Some(name) => ConnectUser::Only(parse("connectUser", name)?),
+        },
         start_scn: spec.start_scn.as_ref().map(|text| parse("startScn", text)).transpose()?,
     })
 }

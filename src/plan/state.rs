@@ -28,20 +28,21 @@ reasons! {
     Connected DatabaseNotFound DatabaseUnreachable DriverMissing CredentialsMissing CredentialsRejected
     MissingGrant NoPrimary TwoPrimaries RoleChanging UnsupportedDeployment DuplicateInstance MixedDatabases
     DuplicateDatabase LedgerUnavailable TakeoverRequired Suspended ServicesRemain PrerequisitesMet DatabaseAbnormal
-    DatabaseChanged
+    DatabaseChanged AwaitingDrops
     // A service on its way.
     Checking Creating Configuring Starting Verifying AwaitingReplay PodStarting Restarting Moving Stopping
-    Recreating Collecting Deleting Maintenance TakingOver
+    Recreating Collecting Deleting Maintenance TakingOver AwaitingTransactions
     // A service at rest.
     Running Stopped NotCreated
     // A service that waits, or needs a person.
     NoEligibleInstance InstanceUnreachable StandbyDisconnected PodTerminating KubernetesUnavailable
     InvalidSpec NamespaceNotAllowed LimitExceeded Conflict Moved ServiceLost Expired InvalidStart PreflightFailed NoFreeSlot
     ScopeNarrowed DriftPersists ArchivesMissing LogGone CallFailed PodRefused WriteRefused CaptureFailing
+    NothingToAdopt AdoptionBlocked
     // The detail conditions.
     Started Attached NoClient NotAcknowledging Capturable NotCapturable NotChecked WithinLimits ArchiveLimit
     FailedOver RedoLost Unobserved Current Late NoHeartbeat Beating HeartbeatFailing HeartbeatPaused
-    RoomLeft ArchivesFilling
+    RoomLeft ArchivesFilling NoGaps GapsOpen
     // A maintenance.
     Queued Draining DrainBlocked Drained Switching Resuming Completed Withdrawn TimedOut StandbyNotReady
     SwitchoverRefused Dropping DropBlocked DropRefused

@@ -27,7 +27,7 @@ pub struct World {
     pub key: Key,
     /// `None` only if the API server says that there is none.
     pub database: Option<Arc<Database>>,
-    /// Other YashanDatabases that claim a DATABASE_ID, and are no copies.
+    /// Other YashanDatabases that claim the same DATABASE_ID.
     pub others: Vec<Arc<Database>>,
     /// The YStreamServices that refer to it, the oldest first.
     pub resources: Vec<Arc<Resource>>,
@@ -77,7 +77,7 @@ pub struct Storage {
 pub struct Intervals {
     /// Between writes of figures that keep moving.
     pub figures: SignedDuration,
-    /// Between checks of the tables.
+    /// Between checks of the tables, at most.
     pub preflight: SignedDuration,
     /// How old such a check may be that lets a service be created.
     pub fresh: SignedDuration,

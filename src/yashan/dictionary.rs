@@ -1,6 +1,11 @@
 //! What the preflight checks read: a fixed number of queries, however many tables there are.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
+
+use k8s_openapi::jiff::SignedDuration;
 
 use super::{
     call::literal,
@@ -8,7 +13,7 @@ use super::{
     grants, heartbeat,
     names::{Ident, Scn, TableName},
     release::Release,
-    rows::{Answer, Source, columns, integer},
+    rows::{Answer, Source, columns, integer, single},
     tables::{Builder, Tables},
 };
 use crate::clock::Tick;
@@ -19,7 +24,8 @@ pub type Part<T> = Result<T, DbError>;
 /// The schemas to read, in upper case so that near misses come too. `None` is all of them.
 pub type Owners = Option<BTreeSet<String>>;
 
-const HEAP: &str = "HEAP";
+pub const HEAP: &str = "HEAP";
+const CURRENT_SCN: &str = "SELECT CURRENT_SCN FROM V$DATABASE";
 
 /// The views that a poll does without in silence, each with what it is read for.
 const OPTIONAL_VIEWS: [(&str, &str); 4] = [
@@ -33,6 +39,9 @@ const OPTIONAL_VIEWS: [(&str, &str); 4] = [
 pub struct Dictionary {
     /// When the reading began.
     pub at: Tick,
+    pub took: SignedDuration,
+    /// The database's SCN before the reading, and after it.
+    pub scns: Range<Scn>,
     pub owners: Owners,
     /// Whether the user could read the services' scopes then. If that has changed, so have its grants.
     pub saw_scopes: bool,
@@ -41,7 +50,7 @@ pub struct Dictionary {
     pub auxiliary: Part<Tables>,
     pub nologging: Part<Tables>,
     /// Tables with supplemental logging of their own.
-    pub logged: Part<Tables>,
+    pub logged: Part<LogGroups>,
     pub identity_columns: Part<Columns>,
     pub virtual_columns: Part<Columns>,
     pub dictionary_columns: Part<Columns>,
@@ -62,8 +71,10 @@ pub struct Dictionary {
     pub closed_views: Vec<(&'static str, &'static str, DbError)>,
     /// The grants that would open each `DBA_` view that was closed.
     pub lacking: Vec<String>,
-    /// The start SCNs of the open transactions.
-    pub transactions: Part<Vec<Scn>>,
+    /// The open transactions on every instance of a cluster.
+    pub cluster_transactions: Part<Vec<Transaction>>,
+    /// The same on the instance that was read.
+    pub transactions: Part<Vec<Transaction>>,
     /// The heartbeat table that was looked at, and whether it has its row.
     pub heartbeat: Option<(TableName, Part<bool>)>,
 }
@@ -76,6 +87,8 @@ impl Dictionary {
         }
         Self {
             at,
+            took: SignedDuration::ZERO,
+            scns: Scn::default()..Scn::default(),
             owners: None,
             saw_scopes: true,
             tables: Ok(Catalogue { names: tables.into_iter().collect(), types: BTreeMap::new() }),
@@ -96,6 +109,7 @@ impl Dictionary {
             view_grants: none(),
             closed_views: Vec::new(),
             lacking: Vec::new(),
+            cluster_transactions: none(),
             transactions: none(),
             heartbeat: None,
         }
@@ -116,6 +130,21 @@ impl Catalogue {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Transaction {
+    pub began: Scn,
+    /// The SID of its session.
+    pub session: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LogGroups {
+    /// The tables that log all columns.
+    pub all: Tables,
+    /// Those that log a primary or a unique key.
+    pub keys: Tables,
+}
+
 /// One offending column of each table.
 pub type Columns = BTreeMap<TableName, Ident>;
 
@@ -125,6 +154,15 @@ impl Dictionary {
             (None, _) => true,
             (Some(read), wanted) => wanted.as_ref().is_some_and(|wanted| wanted.is_subset(read)),
         }
+    }
+
+    /// The view that has all open transactions, and those.
+    pub fn open_transactions(&self, cluster: bool) -> (&'static str, &Part<Vec<Transaction>>) {
+        if cluster { ("GV$TRANSACTION", &self.cluster_transactions) } else { ("V$TRANSACTION", &self.transactions) }
+    }
+
+    pub fn has_user(&self, user: &Ident) -> bool {
+        self.users.as_ref().is_ok_and(|users| users.contains_key(user))
     }
 
     /// Whether the operator's user may switch over, if that can be told.
@@ -168,12 +206,13 @@ fn settled<const N: usize>(answers: [Answer; N]) -> Result<[Answer; N], DbError>
 
 /// What needs no release and no schema. The first comes first, so that a grant in mid-reading cannot vouch for
 /// views that were read before it.
-const GENERAL: [&str; 16] = [
+const GENERAL: [&str; 17] = [
     "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0",
     grants::VERSION,
-    // On a cluster, V$TRANSACTION has only this instance's.
-    "SELECT START_SCN FROM GV$TRANSACTION WHERE STATUS = 'OPEN'",
-    "SELECT START_SCN FROM V$TRANSACTION WHERE STATUS = 'OPEN'",
+    CURRENT_SCN,
+    // PHASE1 is a distributed transaction that is prepared, and has not committed either.
+    "SELECT START_SCN, SID FROM GV$TRANSACTION WHERE STATUS IN ('OPEN', 'PHASE1')",
+    "SELECT START_SCN, SID FROM V$TRANSACTION WHERE STATUS IN ('OPEN', 'PHASE1')",
     "SELECT USERNAME, ACCOUNT_STATUS FROM DBA_USERS",
     "SELECT USERNAME FROM DBA_USERS WHERE DATABASE_MAINTAINED = 'Y'",
     grants::OWN_PRIVILEGES,
@@ -191,7 +230,7 @@ const GENERAL: [&str; 16] = [
     "SELECT 1 FROM V$REPLICATION_STATUS WHERE 1 = 0",
     "SELECT 1 FROM GV$INSTANCE WHERE 1 = 0",
 ];
-const OF_USERS: std::ops::Range<usize> = 4..12;
+const OF_USERS: Range<usize> = 5..13;
 
 /// For a view without which the others of its kind are not looked at: its fix then covers those too.
 fn with_all(mut answer: Answer, lacking: &[String]) -> Answer {
@@ -211,7 +250,7 @@ pub async fn read(
     let release = grants::release(&general[1]);
     grants::advise(&mut general, &GENERAL, release);
     let for_users = grants::advise(&mut general[OF_USERS], &GENERAL[OF_USERS], release);
-    let [scopes, _, everywhere, here, rest @ ..] = general;
+    let [scopes, _, scn_before, everywhere, here, rest @ ..] = general;
     let [users, system_users, direct, through_roles, roles, all_roles, all_privileges, on_views, probes @ ..] = rest;
     if let Some((owners, table)) = owners.as_mut().zip(beats.as_ref()) {
         owners.insert(table.schema.as_str().to_ascii_uppercase());
@@ -234,9 +273,9 @@ pub async fn read(
         true => "VIRTUAL_COLUMN = 'YES' AND USER_GENERATED = 'Y'",
         false => "1 = 0",
     };
-    let queries: [&str; 10] = [
+    let queries: [&str; 11] = [
         &format!("SELECT OWNER, TABLE_NAME, TABLE_TYPE FROM DBA_TABLES WHERE {owner}"),
-        &from("DBA_LOG_GROUPS"),
+        &format!("SELECT OWNER, TABLE_NAME, LOG_GROUP_TYPE FROM DBA_LOG_GROUPS WHERE {owner}"),
         &format!("{} AND (\"TEMPORARY\" = 'Y' OR \"NESTED\" = 'Y')", from("DBA_TABLES")),
         &format!("{} AND \"LOGGING\" = 'N'", from("DBA_TABLES")),
         &with("IDENTITY_COLUMN = 'Y'"),
@@ -248,11 +287,13 @@ pub async fn read(
             "SELECT SEQUENCE_OWNER, SEQUENCE_NAME, ORDER_FLAG FROM DBA_SEQUENCES WHERE {}",
             only("SEQUENCE_OWNER")
         ),
+        CURRENT_SCN,
     ];
     // The first two may have a row for every table.
     let [of_tables, of_groups, exceptions @ ..] = queries;
-    let (mut all, mut types, mut with_group) =
-        (Builder::default(), BTreeMap::<String, Builder>::new(), Builder::default());
+    let mut all = Builder::default();
+    let mut types = BTreeMap::<String, Builder>::new();
+    let (mut whole_rows, mut keys) = (Builder::default(), Builder::default());
     let table = |[schema, table, kind]: [String; 3]| {
         all.push(&schema, &table);
         if kind != HEAP {
@@ -260,8 +301,12 @@ pub async fn read(
         }
     };
     let tables = session.scan(of_tables, table).await?;
-    let logged = session.scan(of_groups, |[schema, table]| with_group.push(&schema, &table)).await?;
-    let [a, b, c, d, e, f, g, h] = session.select(exceptions).await?;
+    let group = |[schema, table, kind]: [String; 3]| {
+        let tables = if kind.starts_with("ALL") { &mut whole_rows } else { &mut keys };
+        tables.push(&schema, &table);
+    };
+    let logged = session.scan(of_groups, group).await?;
+    let [a, b, c, d, e, f, g, h, scn_after] = session.select(exceptions).await?;
     let mut answers = settled([tables, logged, a, b, c, d, e, f, g, h])?;
     let for_tables = grants::advise(&mut answers, &queries, release);
     let [tables, logged, auxiliary, nologging, identity, virtuals, encoded, encrypted, encrypted_columns, sequences] =
@@ -284,8 +329,13 @@ pub async fn read(
         collect(answer, |[schema, table, column]| Some((TableName::stored(&schema, &table), Ident::stored(&column))))
     };
     let words = |answer| -> Part<BTreeSet<String>> { collect(answer, |[word]| Some(word)) };
+    let scn = |answer| single(answer).and_then(|[scn]| integer(&scn)).map(Scn);
+    let transaction = |[began, session]: [String; 2]| Ok(Transaction { began: Scn(integer(&began)?), session });
+    let open = |answer| columns(answer)?.into_iter().map(transaction).collect::<Part<Vec<_>>>();
     Ok(Dictionary {
         at,
+        took: session.now() - at,
+        scns: scn(scn_before)?..scn(scn_after)?,
         owners,
         lacking,
         heartbeat,
@@ -296,7 +346,7 @@ pub async fn read(
         }),
         auxiliary: names(auxiliary),
         nologging: names(nologging),
-        logged: logged.map(|_| with_group.finish()),
+        logged: logged.map(|_| LogGroups { all: whole_rows.finish(), keys: keys.finish() }),
         identity_columns: offenders(identity),
         virtual_columns: offenders(virtuals),
         dictionary_columns: offenders(encoded),
@@ -312,7 +362,8 @@ pub async fn read(
         grants: pairs(all_roles).and_then(|roles| Ok(&roles | &pairs(all_privileges)?)),
         view_grants: collect(on_views, |[to, view]| Some((Ident::stored(&to), view.replace("V_$", "V$")))),
         closed_views: closed.filter_map(|((what, view), answer)| Some((what, view, answer.err()?))).collect(),
-        transactions: collect(everywhere.or(here), |[scn]| integer(&scn).ok().map(Scn)),
+        transactions: open(here.or_else(|error| everywhere.clone().or(Err(error)))),
+        cluster_transactions: open(everywhere),
     })
 }
 

@@ -24,7 +24,7 @@ pub const VERSION: &str = "SELECT VERSION FROM V$INSTANCE";
 
 /// Debezium reads these at every start, and fails if it cannot. Other clients may attach without them.
 pub const CLIENT_VIEWS: [&str; 2] = ["V$YSTREAM_SERVER", "V$DATABASE"];
-/// It shows who may read those. A user who was prepared for an earlier release of the operator cannot read it.
+/// It shows who may read those.
 pub const OBJECT_GRANTS: &str = "DBA_TAB_PRIVS";
 
 /// Every view that the operator reads, and that needs a grant.

@@ -6,6 +6,7 @@ mod configs;
 pub mod dictionary;
 pub mod driver;
 pub mod error;
+pub mod filter;
 mod folder;
 pub mod grants;
 pub mod heartbeat;

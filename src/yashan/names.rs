@@ -5,6 +5,8 @@ use std::{collections::BTreeSet, fmt, str::FromStr, sync::LazyLock};
 use serde::{Deserialize, Serialize};
 
 const MAX_BYTES: usize = 64;
+/// What a name without quotes may have beside letters and digits.
+const SIGNS: &str = "_$#";
 
 /// Words that SQL takes as names only in quotes: those that the manual lists, and a few that a release may add.
 const RESERVED: &str = "\
@@ -34,8 +36,8 @@ impl Ident {
         &self.0
     }
 
-    /// Reads one name from the front of `text`, and returns it with what follows.
-    fn take(text: &str) -> Result<(Self, &str), String> {
+    /// Reads one name from the front of `text`, and returns it with what follows. Without quotes, it may have `signs`.
+    fn take<'t>(text: &'t str, signs: &str) -> Result<(Self, &'t str), String> {
         let text = text.trim_start();
         let (name, rest) = match text.strip_prefix('"') {
             Some(quoted) => {
@@ -43,16 +45,17 @@ impl Ident {
                 (name.to_owned(), rest)
             }
             None => {
-                let end = text.find(|c: char| !c.is_alphanumeric() && !"_$#".contains(c));
+                let end = text.find(|c: char| !c.is_alphanumeric() && !signs.contains(c));
                 let (name, rest) = text.split_at(end.unwrap_or(text.len()));
                 (name.to_ascii_uppercase(), rest)
             }
         };
         let rest = rest.trim_start();
         match rest.chars().next() {
-            Some('*' | '%' | '?') => {
-                Err("has a wildcard, which YStream does not support; put a whole schema under scope.schemas, or set scope.allTables".into())
-            }
+            Some('%') if signs.contains('*') => Err("has a %; write * for any text".into()),
+            Some('*' | '%' | '?') => Err("has a wildcard; put the schema under scope.schemas, and the pattern under \
+                                          scope.clientFilter.include"
+                .into()),
             Some(',' | ';' | '，' | '、') => Err("has more than one name; give each name its own list entry".into()),
             Some(other) if other != '.' => Err(format!(
                 "has an unexpected {other:?}; give each name its own entry, and put a name with spaces or special \
@@ -84,7 +87,7 @@ impl FromStr for Ident {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match Self::take(text) {
+        match Self::take(text, SIGNS) {
             Ok((name, "")) => Ok(name),
             Ok(_) => Err("has a dot; only scope.tables takes SCHEMA.TABLE".into()),
             Err(why) => Err(why),
@@ -119,14 +122,25 @@ impl FromStr for TableName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        Self::parse(text, SIGNS)
+    }
+}
+
+impl TableName {
+    /// A name in which `*` and `?` count as letters.
+    pub(super) fn with_wildcards(text: &str) -> Result<Self, String> {
+        Self::parse(text, &format!("{SIGNS}*?"))
+    }
+
+    fn parse(text: &str, signs: &str) -> Result<Self, String> {
         let parse = || {
-            let (schema, rest) = Ident::take(text)?;
+            let (schema, rest) = Ident::take(text, signs)?;
             // The database would take a bare name as a table of the operator's own user.
             let rest = rest.strip_prefix('.').ok_or(match schema.0.contains('.') {
                 true => "has no schema; quote the schema and the table separately",
                 false => "has no schema",
             })?;
-            match Ident::take(rest)? {
+            match Ident::take(rest, signs)? {
                 (table, "") => Ok(Self { schema, table }),
                 _ => Err(String::from("has more than two parts")),
             }

@@ -138,7 +138,14 @@ async fn read(source: &mut impl Source, earlier: Earlier<'_>) -> Result<View, Db
         scn,
         reset,
         archiving: word("LOG_MODE", &log_mode, &[("ARCHIVELOG", true), ("NOARCHIVELOG", false)])?,
-        logs_keys: word("SUPPLEMENTAL_LOG_DATA_PK", &keys, &FLAGS)? || word("SUPPLEMENTAL_LOG_DATA_ALL", &all, &FLAGS)?,
+        logging: match (
+            word("SUPPLEMENTAL_LOG_DATA_ALL", &all, &FLAGS)?,
+            word("SUPPLEMENTAL_LOG_DATA_PK", &keys, &FLAGS)?,
+        ) {
+            (true, _) => Logging::All,
+            (false, true) => Logging::Keys,
+            (false, false) => Logging::None,
+        },
         number: integer(&number)?,
         link: damage.filter(|_| role == Role::Standby).map_or(link, Link::Damaged),
         roles: columns(roles).ok().map(|rows| rows.into_iter().map(|[role]| role).collect()),

@@ -35,6 +35,15 @@ impl Scope {
         Self { tables: self.tables.minus(&other.tables), schemas: &self.schemas - &other.schemas }
     }
 
+    /// Those of its entries that `other` would not capture.
+    pub fn beyond(&self, other: &Self) -> Self {
+        if other.is_empty() {
+            return Self::default();
+        }
+        let rest = self.minus(other);
+        Self { tables: rest.tables.within(|schema| !other.schemas.contains(schema)).collect(), ..rest }
+    }
+
     pub fn names(&self) -> impl Iterator<Item = String> {
         let schemas = self.schemas.iter().map(|schema| format!("schema {schema}"));
         self.tables.iter().map(|name| name.to_string()).chain(schemas)
@@ -124,7 +133,7 @@ fn split<T: Ord + ToString>(items: impl Iterator<Item = T>) -> Vec<BTreeSet<T>> 
 
 /// Signs become `\xHH`: Debezium splits the list at commas and trims spaces before it sees a
 /// regular expression, and its configuration expands `$`.
-fn escape(name: &str) -> String {
+pub(super) fn escape(name: &str) -> String {
     name.chars().fold(String::new(), |mut text, c| {
         if c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_' {
             let _ = write!(text, r"\x{:02X}", u32::from(c));

@@ -34,8 +34,8 @@ pub struct View {
     /// The first field of RESET_POINT. It grows at a failover, and perhaps at a switchover.
     pub reset: u64,
     pub archiving: bool,
-    /// Whether primary keys or all columns are logged for the whole database.
-    pub logs_keys: bool,
+    /// The supplemental logging of the whole database.
+    pub logging: Logging,
     /// The table types for which that holds.
     pub logged_types: String,
     pub number: u32,
@@ -54,6 +54,16 @@ pub struct View {
     /// Why the services' tables and parameters could not be read.
     pub config_error: Option<DbError>,
     pub archives: Archives,
+}
+
+/// How much of a row is logged when it is updated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Logging {
+    #[default]
+    None,
+    /// The key and the changed columns.
+    Keys,
+    All,
 }
 
 /// What changes seldom enough to be read once a poll.
@@ -102,7 +112,12 @@ pub enum Damage {
 impl View {
     /// The table types whose primary keys, or all columns, are logged for the whole database.
     pub fn logged_for_database(&self) -> impl Iterator<Item = &str> {
-        self.logged_types.split([',', ' ']).filter(|kind| self.logs_keys && !kind.is_empty())
+        self.logged_types.split([',', ' ']).filter(|kind| self.logging != Logging::None && !kind.is_empty())
+    }
+
+    /// What the database logs for every table of this type.
+    pub fn logging_of(&self, kind: &str) -> Logging {
+        if self.logged_types.contains(kind) { self.logging } else { Logging::None }
     }
 
     pub fn service(&self, name: &ServerName) -> Option<&Row> {

@@ -2,7 +2,7 @@
 
 mod screen;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -18,7 +18,6 @@ use crate::{
     api::{Preflight, Source},
     controller::Access,
     plan::{self, children::SecretFacts, world::World},
-    yashan::names::Ident,
 };
 
 const CLOSING: &str = "\
@@ -50,7 +49,7 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
     let input = Input::load(&flags.input, &flags.cluster, flags.cluster.namespace.as_deref()).await?;
     let mut world = world(&input);
     let probe = Probe::take(&input, &flags.access, &mut world).await?;
-    let inspection = plan::inspect(&world, &client_users(&input)).context("there is no database")?;
+    let inspection = plan::inspect(&world).context("there is no database")?;
     let screen = Screen::new(&input, &world, &probe, inspection)?;
     match flags.output {
         Some(format) => format.print(&json!({
@@ -81,14 +80,4 @@ fn world(input: &Input) -> World {
         world.secrets.extend(resource.capture_secret().as_ref().map(|key| (key.clone(), facts(key))));
     }
     world
-}
-
-fn client_users(input: &Input) -> BTreeMap<Source, Ident> {
-    let user = |it: &Source| input.secret(&it.secret).ok()?.credentials(&it.keys).ok()?.user.parse().ok();
-    input
-        .resources
-        .iter()
-        .filter_map(|it| it.capture_secret())
-        .filter_map(|key| Some((key.clone(), user(&key)?)))
-        .collect()
 }

@@ -7,7 +7,7 @@ use super::marks;
 use crate::{
     api::{Instance, Key},
     plan::{resource::Resource, text::digest},
-    yashan::names::Scn,
+    yashan::{filter::Filter, names::Scn},
 };
 
 pub const SERVICE_LABEL: &str = "ystream.dev/service";
@@ -29,6 +29,7 @@ pub struct Pin<'a> {
     pub database_name: &'a str,
     pub incarnation: i64,
     pub start_scn: Scn,
+    pub filter: &'a Filter,
 }
 
 impl Pin<'_> {

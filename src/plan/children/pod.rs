@@ -21,6 +21,7 @@ use crate::{
 };
 
 const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
+const NO_BACKUP: &str = "velero.io/exclude-from-backup";
 /// The entry of [`Sources`] for the client's login.
 const CREDENTIALS: &str = "credentials";
 
@@ -61,6 +62,10 @@ impl<'a> PodPlan<'a> {
         // The first release had none of these, so their defaults must not count.
         let later = json!([keys, containers, marks.labels, marks.annotations]);
         inputs.extend((later != json!([DEFAULT_KEYS, [], {}, {}])).then_some(later));
+        // A client reads its list of tables only when it starts.
+        if !self.pin.filter.is_empty() {
+            inputs.push(json!(self.pin.filter));
+        }
         digest(inputs.into())
     }
 
@@ -73,7 +78,7 @@ impl<'a> PodPlan<'a> {
     /// Why this pod has to be replaced, if it has.
     pub fn change(&self, pod: &Pod) -> Option<String> {
         if !self.made(pod) {
-            return Some("the capture pod's template or Secret has changed".into());
+            return Some("the capture pod's template, Secret or clientFilter has changed".into());
         }
         let mut followed = self.sources.iter().filter(|(name, _)| *name != CREDENTIALS);
         followed.find_map(|(name, now)| match pod.sources.get(name) {
@@ -129,6 +134,10 @@ impl<'a> PodPlan<'a> {
                     meta[field][name] = value.clone();
                 }
             }
+        }
+        // A pod that is restored into another cluster would attach to production.
+        if meta["labels"].get(NO_BACKUP).is_none() {
+            meta["labels"][NO_BACKUP] = json!("true");
         }
         Ok(pod)
     }

@@ -11,10 +11,9 @@ use super::{observed::Child, pin::Pin};
 use crate::{
     api::{Instance, Key, Kind},
     plan::{
-        include_list::{INCLUDE_LIST, LIST_BYTES},
+        include_list::{INCLUDE_LIST, IncludeList, LIST_BYTES},
         step::{Manifest, Step},
     },
-    yashan::scope::Scope,
 };
 
 /// The address, if it is one that an EndpointSlice refuses.
@@ -29,7 +28,7 @@ pub fn unpublishable(instance: &Instance) -> Option<IpAddr> {
 }
 
 /// The steps that bring those in line that are the resource's own, or that nobody has.
-pub fn writes(pin: &Pin, scope: Option<&Scope>, existing: &BTreeMap<(Kind, Key), Arc<Child>>) -> Vec<Step> {
+pub fn writes(pin: &Pin, tables: Option<IncludeList>, existing: &BTreeMap<(Kind, Key), Arc<Child>>) -> Vec<Step> {
     let write = |(kind, key, manifest): (Kind, &Key, Option<Manifest>)| {
         let child = existing.get(&(kind, key.clone()));
         if child.and_then(|it| it.owner.as_ref()).is_some_and(|owner| *owner != pin.resource.key().name) {
@@ -38,14 +37,14 @@ pub fn writes(pin: &Pin, scope: Option<&Scope>, existing: &BTreeMap<(Kind, Key),
         let Some(mut manifest) = manifest else {
             return child.filter(|it| !it.deleting).map(|child| Step::Delete(child.id.clone()));
         };
-        let scope = scope.filter(|_| kind == Kind::ConfigMap);
+        let tables = tables.filter(|_| kind == Kind::ConfigMap);
         let content = Child::new(&manifest)?.content;
         let is_current = |list| child.is_some_and(|child| (child.content, child.list) == (content, list));
-        if is_current(scope.map(Scope::include_hash)) {
+        if is_current(tables.map(IncludeList::hash)) {
             return None;
         }
         // The other settings, and the pod, must not wait for a list that cannot be stored.
-        match (&mut manifest, scope.map(Scope::include_list).filter(|list| list.len() <= LIST_BYTES)) {
+        match (&mut manifest, tables.map(IncludeList::text).filter(|list| list.len() <= LIST_BYTES)) {
             (Manifest::ConfigMap(settings), Some(list)) => {
                 _ = settings.data.get_or_insert_default().insert(INCLUDE_LIST.into(), list)
             }

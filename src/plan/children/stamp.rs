@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::plan::text::digest;
+use crate::{plan::text::digest, yashan::names::Ident};
 
 /// Two digests of the same content. Each has a salt that a reader of the pod does not have, so
 /// neither can be tested against guesses.
@@ -34,6 +34,8 @@ pub type Sources = BTreeMap<String, Stamp>;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SecretFacts {
     pub stamp: Stamp,
+    /// With swapped keys this is the password. So no message has it until the database shows such a user.
+    pub user: Option<Ident>,
     pub ends_in_newline: bool,
     /// A digest of the login without that newline, to compare a Secret with its trimmed copy. It is never stored.
     pub trimmed: String,
@@ -43,7 +45,10 @@ pub struct SecretFacts {
 
 impl SecretFacts {
     pub fn new(salts: [&str; 2], values: [&str; 2]) -> Self {
+        const LONGEST_NAME: usize = 64;
+        let name = values[0].trim_end_matches(['\n', '\r']);
         Self {
+            user: name.parse().ok().or_else(|| (name.len() <= LONGEST_NAME).then(|| Ident::stored(name))),
             stamp: Stamp::new(salts, &json!(values)),
             expands: ["$$", r"\$", "${"].iter().any(|signs| values[1].contains(signs)),
             trimmed: digest(json!(values.map(|value| value.trim_end_matches(['\n', '\r'])))),

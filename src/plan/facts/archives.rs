@@ -122,17 +122,21 @@ pub struct Forecast {
 
 /// `None` if that cannot be read.
 pub fn forecast(facts: &Facts) -> Option<Forecast> {
-    const TEN_YEARS: f64 = 10.0 * 365.0 * 86_400.0;
     facts.primary()?;
     let sizes = facts.assessments.values().filter_map(|it| Some(it.held.as_ref()?.bytes));
     let held = sizes.max().or(facts.assessments.is_empty().then_some(0))?;
     let per_hour = facts.assessments.values().map(|it| it.growth).max().unwrap_or(0);
-    let left = |Size(capacity)| match capacity.saturating_sub(held.unsigned_abs()) {
+    Some(Forecast { held, per_hour, seconds_left: seconds_left(facts, held, per_hour) })
+}
+
+/// Until so many bytes, growing at this rate, reach `archiveCapacity`.
+pub fn seconds_left(facts: &Facts, held: i64, per_hour: i64) -> Option<i64> {
+    const TEN_YEARS: f64 = 10.0 * 365.0 * 86_400.0;
+    let seconds = match facts.spec.archive_capacity?.0.saturating_sub(held.unsigned_abs()) {
         0 => 0.0,
         room => room as f64 * HOUR as f64 / per_hour as f64,
     };
-    let seconds_left = facts.spec.archive_capacity.map(left).filter(|seconds| *seconds < TEN_YEARS).map(|it| it as i64);
-    Some(Forecast { held, per_hour, seconds_left })
+    (seconds < TEN_YEARS).then_some(seconds as i64)
 }
 
 /// One instance's files of every thread, each with the bytes and files from it to the newest.

@@ -271,6 +271,23 @@ impl<'w> Facts<'w> {
         self.resources().filter(|resource| self.allows(resource) || self.claim_of(resource).is_some())
     }
 
+    /// The services that a deleted YashanDatabase waits for: their resources are gone, and their drops are to come.
+    pub fn awaited_drops(&self) -> Vec<&ServerName> {
+        let waits = self.world.database.as_ref().is_some_and(|it| it.meta.deleting && !it.meta.is_abandoned());
+        if !waits || self.restored().is_some() {
+            return Vec::new();
+        }
+        let claims = self.ledger.claims.iter().filter(|(name, claim)| self.ledger.is_live(name) && !claim.retain);
+        claims.map(|(name, _)| name).filter(|name| !self.declared(name)).collect()
+    }
+
+    /// Whether the YashanDatabase is deleted, and nothing needs it any more.
+    pub fn may_leave(&self) -> bool {
+        self.world.database.as_ref().is_none_or(|database| database.meta.deleting)
+            && self.dependants().next().is_none()
+            && self.awaited_drops().is_empty()
+    }
+
     pub fn run(&self, row: &Row) -> &Run {
         self.ledger.service(row).map_or(&Run::Stopped, |service| &service.run)
     }

@@ -1,14 +1,8 @@
 //! Telling a failover from a switchover, and what it may have cost each stream.
 
-use super::{base::Facts, instance::Instance};
+use super::{base::Facts, gaps, instance::Instance};
 use crate::{
-    api::RETRY,
-    plan::{
-        ledger::{Event, Failover},
-        resource::Resource,
-        step::Notice,
-        text::whole,
-    },
+    plan::ledger::{Event, Loss, any_table},
     yashan::view::{Role, position},
 };
 
@@ -52,39 +46,29 @@ fn note(facts: &mut Facts, primary: Instance) {
     let once = primary.view.reset.checked_sub(ledger.reset) == Some(1);
     let heirs = topology.known.keys().filter(|name| !once || **name == primary.name);
     let shared = heirs.map(|name| ledger.shared.get(*name).copied()).min().flatten();
-    let message = |lost| {
-        let verb = if lost { "lost" } else { "may have lost" };
-        format!(
-            "the failover to {} {verb} redo; compare the client's data with the database, starting at this SCN",
-            primary.name
-        )
-    };
+    let message = format!(
+        "the failover to {} {} redo; compare the client's data with the database, starting at this SCN",
+        primary.name,
+        if was_cut_off { "lost" } else { "may have lost" }
+    );
+    let mut struck = Vec::new();
     for (name, claim) in facts.ledger.claims.iter_mut().filter(|(_, claim)| claim.offered) {
         let Some(row) = primary.view.service(name).filter(|row| claim.is_on(row)) else {
             // It has taken the service itself. What its client had acknowledged may be on the timeline that has ended.
             let Some(reached) = claim.history.reached.filter(|_| claim.end().is_none()) else { continue };
             let began = claim.history.last_of_life().and_then(|entry| entry.scn);
             claim.history.reached = Some(shared.or(began).map_or(reached, |scn| scn.min(reached)));
-            claim.history.add(facts.wall, claim.history.reached, Event::Failover, &message(was_cut_off));
+            claim.history.add(facts.wall, claim.history.reached, Event::Failover, &message);
             continue;
         };
         let before = facts.ledger.services.get(name).map(|service| position(&service.usage.position));
         let went_back = matches!((before, position(&row.applied)), (Some(Ok(before)), Ok(now)) if before > now);
         let (lost, from) = (was_cut_off || went_back, shared.map_or(row.start_scn, |scn| scn.max(row.start_scn)));
-        claim.failover = Some(Failover::after(claim.failover.take(), facts.wall, lost, from));
-        claim.history.add(facts.wall, Some(from), Event::Failover, &message(lost));
+        // What was checked later than that was on the timeline that has ended.
+        claim.gaps.checked = claim.gaps.checked.min(Some(from));
+        struck.push((row, Loss::of_failover(lost), from));
     }
-}
-
-/// The resource has a new value in its retry annotation. That has other uses, so this leaves a trace.
-pub(super) fn acknowledge(facts: &mut Facts, resource: &Resource) {
-    let Some(claim) = facts.ledger.claims.get_mut(&resource.name) else { return };
-    let Some(failover) = claim.failover.take() else { return };
-    let message = format!(
-        "the annotation {RETRY} has cleared RedoIntact. This acknowledges the failover seen at {}, which {} redo",
-        whole(failover.at),
-        if failover.lost { "lost" } else { "may have lost" }
-    );
-    claim.history.add(facts.wall, failover.from, Event::Acknowledged, &message);
-    facts.notices.push(Notice::warning(&resource.meta.id, "FailoverAcknowledged", message));
+    for (row, loss, from) in struck {
+        gaps::open(facts, row, loss, any_table(), from);
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{base::Facts, drift::Difference, instance::Instance};
+use super::{base::Facts, drift::Difference, gaps, instance::Instance};
 use crate::{
     plan::{
         ledger::{Event, Life},
@@ -55,16 +55,17 @@ fn present(facts: &mut Facts, row: &Row) {
     }
     let ours = history.changing.take_if(|_| digest.is_some());
     if changed && std::mem::replace(&mut history.scope, digest).is_some() && claim.offered {
+        let by_others = ours.is_none();
         let message = ours.unwrap_or_else(|| match difference.filter(|it| !it.add.is_empty()) {
             Some(it) => {
-                format!(
-                    "a manual call or a failover removed {} from the scope; compare the data, starting at this SCN",
-                    few(it.add.names(), ", ")
-                )
+                format!("a manual call or a failover removed {} from the scope", few(it.add.names(), ", "))
             }
             None => "a manual call or a failover changed the scope".into(),
         });
         history.add(now, before, Event::ScopeChanged, &message);
+        if by_others {
+            gaps::scope_changed(facts, row, before.unwrap_or(row.start_scn));
+        }
     }
 }
 

@@ -1,11 +1,12 @@
 //! Which services exist, and which of them are ours.
 
-use super::{base::Facts, failover, room};
+use super::{base::Facts, room};
 use crate::{
-    api::{DeletionPolicy, Key, RETRY, Retention},
+    api::{CheckName, DeletionPolicy, Key, OnInvalidStart, RETRY, Retention},
     plan::{
-        ledger::{Event, Life, Service, StartPoint, Usage},
+        ledger::{Claim, Event, Life, Service, StartPoint, Usage},
         memory::SETTLE,
+        resource::Resource,
         step::Subject,
     },
     yashan::view::Row,
@@ -76,14 +77,26 @@ fn follow_specs(facts: &mut Facts) {
             && !resource.meta.is_abandoned()
             && facts.spec.garbage_collection.deletion_grace.0.is_positive();
         claim.limits = Retention { action: None, ..resource.spec.retention };
+        claim.keys_suffice = resource.allows(CheckName::KeyOnlyLogging);
+        if claim.spec_unseen {
+            complete_migrated(claim, resource);
+        }
         let retry = resource.meta.annotation(RETRY);
         if retry.is_some() && claim.retry.as_deref() != retry {
             (claim.retry, claim.drift.tolerated, claim.bad_starts) = (retry.map(Into::into), None, 0);
             if matches!(claim.start_point, StartPoint::Refused(_)) {
                 claim.start_point = StartPoint::Untried;
             }
-            failover::acknowledge(facts, resource);
         }
+    }
+}
+
+/// An earlier release did not record these. Whatever the spec says of them, the service has run with that.
+fn complete_migrated(claim: &mut Claim, resource: &Resource) {
+    claim.spec_unseen = false;
+    claim.shared_login = resource.shared_login();
+    if !claim.operator_chose_start || resource.spec.on_invalid_start == OnInvalidStart::UseCurrent {
+        claim.start_asked = resource.spec.start_scn.as_ref().and_then(|scn| scn.parse().ok());
     }
 }
 
@@ -100,7 +113,7 @@ fn recognise(facts: &mut Facts, row: &Row) {
         }
         Life::Live(_) | Life::Ended(_) => false,
     };
-    let adopting = facts.declarer(&row.name).is_some_and(|resource| resource.spec.adopt);
+
     if let Some(claim) = facts.ledger.claims.get_mut(&row.name).filter(|_| ours) {
         if matches!(claim.life, Life::Creating(_)) && !claim.previous.contains(&row.identity) {
             let event = if claim.previous.is_empty() && claim.history.entries.is_empty() {
@@ -109,11 +122,11 @@ fn recognise(facts: &mut Facts, row: &Row) {
                 Event::Recreated
             };
             let from = if claim.operator_chose_start { "the current SCN" } else { "spec.startScn" };
-            let instead = if adopting && event == Event::Created { "; there was no service to adopt" } else { "" };
-            let message = format!("incarnation {} begins at {from}{instead}", claim.incarnation);
+
+            let message = format!("incarnation {} begins at {from}", claim.incarnation);
             claim.history.begin(facts.wall, Some(row.start_scn), event, row, &message);
         } else if claim.history.reached.is_none() {
-            claim.history.gap = None;
+            claim.history.skipped = None;
             let message = "the service exists again, for example because a failover undid its DROP";
             claim.history.begin(facts.wall, row.acknowledged(), Event::Restored, row, message);
         }

@@ -7,6 +7,7 @@ pub mod beat_table;
 mod crashes;
 pub mod drift;
 mod failover;
+pub mod gaps;
 pub mod heartbeat;
 mod history;
 pub mod holds;
@@ -21,6 +22,7 @@ pub mod room;
 mod run;
 pub mod tenants;
 mod topology;
+pub mod transactions;
 pub mod usage;
 
 use std::sync::LazyLock;
@@ -68,10 +70,14 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
     life::list_services(&mut facts);
     if facts.restored().is_none() {
         life::follow(&mut facts);
+        gaps::reserve_ids(&mut facts);
         failover::follow(&mut facts);
         run::follow(&mut facts);
         drift::follow(&mut facts);
         history::follow(&mut facts);
+        transactions::follow(&mut facts);
+        gaps::follow(&mut facts);
+        gaps::acknowledge(&mut facts);
         record_topology(&mut facts);
     }
     if let Some(database) = database {

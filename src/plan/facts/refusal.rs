@@ -2,7 +2,7 @@
 
 use super::instance::Instance;
 use crate::{
-    api::{ACCEPT_DATABASE_ID, DatabaseSpec},
+    api::{ACCEPT_DATABASE_ID, Database},
     plan::{
         ledger::{Claim, Ledger, Life},
         state::{Reason, State},
@@ -15,7 +15,7 @@ pub fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {
     items.iter().enumerate().flat_map(|(index, a)| items[index + 1..].iter().map(move |b| (a, b)))
 }
 
-pub fn refusal(world: &World, spec: &DatabaseSpec, seen: &[Instance], ledger: &Ledger) -> Option<State> {
+pub fn refusal(world: &World, seen: &[Instance], ledger: &Ledger) -> Option<State> {
     let key = &world.key;
     if let Err(why) = &world.ledger {
         return Some(Reason::LedgerUnavailable.stalled(format!(
@@ -54,19 +54,48 @@ pub fn refusal(world: &World, spec: &DatabaseSpec, seen: &[Instance], ledger: &L
     if let Some(state) = seen.first().and_then(|instance| changed(world, *instance, ledger)) {
         return Some(state);
     }
-    // The one that claimed the id first keeps it. If both did at once, the older does.
+    duplicate(world, database, seen)
+}
+
+/// Another YashanDatabase manages the same services. Each would take the other's for unmanaged, and could drop them.
+fn duplicate(world: &World, database: &Database, seen: &[Instance]) -> Option<State> {
     let id = Some(&seen.first()?.view.database_id);
+    // The one that claimed the id first keeps it. If both have, the one that is no copy does, or else the older.
     let claimed = database.status.database_id.as_ref() == id;
-    let first = world.others.iter().find(|other| {
-        other.status.database_id.as_ref() == id && (!claimed || other.meta.seniority() < database.meta.seniority())
-    });
-    first.filter(|_| !spec.is_copy).map(|other| {
-        Reason::DuplicateDatabase.stalled(format!(
-            "YashanDatabase {} already manages this database; use that YashanDatabase, or set isCopy: true if this \
-             database is a restored copy",
-            other.meta.key()
-        ))
+    let comes_first = |other: &Database| {
+        (other.spec.is_copy, other.meta.seniority()) < (database.spec.is_copy, database.meta.seniority())
+    };
+    let mut others = world.others.iter().filter(|other| other.status.database_id.as_ref() == id);
+    others.find_map(|other| {
+        if claimed && !comes_first(other) {
+            return None;
+        }
+        let key = other.meta.key();
+        let message = match shared_instance(database, other, seen) {
+            Some(name) if database.spec.is_copy => format!(
+                "isCopy is true, but {name} is an instance of YashanDatabase {key}; list the copy's own hosts, or use \
+                 that YashanDatabase"
+            ),
+            Some(_) => format!("YashanDatabase {key} already manages this database; use that YashanDatabase"),
+            None if database.spec.is_copy || other.spec.is_copy => return None,
+            None => format!(
+                "YashanDatabase {key} already manages this database; use that YashanDatabase, or set isCopy: true if \
+                 this database is a restored copy"
+            ),
+        };
+        Some(Reason::DuplicateDatabase.stalled(message))
     })
+}
+
+/// An instance that both reach: under one address, or under two names for the same running server.
+fn shared_instance<'d>(database: &'d Database, other: &Database, seen: &[Instance]) -> Option<&'d str> {
+    let shared = database.spec.instances.iter().find(|own| {
+        let startup = seen.iter().find(|instance| instance.name == own.name).map(|instance| &instance.view.startup);
+        other.spec.instances.iter().any(|theirs| theirs.address().eq_ignore_ascii_case(&own.address()))
+            || (startup.is_some()
+                && other.status.instances.iter().any(|theirs| theirs.startup_time.as_ref() == startup))
+    });
+    shared.map(|instance| instance.name.as_str())
 }
 
 /// The hosts reach another database than the one that the ledger's streams are in.

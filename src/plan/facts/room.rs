@@ -119,14 +119,29 @@ pub fn fit(facts: &mut Facts) {
     type Step = fn(&mut Ledger, &ServerName);
     let shorten: Step =
         |ledger, name| ledger.claims.get_mut(name).into_iter().for_each(|claim| claim.history.shorten());
+    let merge_gaps: Step = |ledger, name| {
+        let live = ledger.is_live(name);
+        let Some(claim) = ledger.claims.get_mut(name) else { return };
+        claim.gaps.shorten();
+        if !live {
+            claim.filter = Default::default();
+        }
+    };
     let forget: Step = |ledger, name| drop(ledger.claims.remove(name));
     let stones = tombstones(facts).into_iter().rev().collect();
-    for (step, names) in [(shorten, ended), (forget, stones), (shorten, live), (forget, witnessed)] {
+    let steps = [
+        (shorten, ended.clone()),
+        (forget, stones),
+        (shorten, live.clone()),
+        (merge_gaps, [ended, live].concat()),
+        (forget, witnessed),
+    ];
+    for (step, names) in steps {
         for name in names.iter() {
             if excess > 0 {
                 let before = size(&facts.ledger.claims.get(name));
                 step(&mut facts.ledger, name);
-                excess = excess.saturating_sub(before - size(&facts.ledger.claims.get(name)));
+                excess = excess.saturating_sub(before.saturating_sub(size(&facts.ledger.claims.get(name))));
             }
         }
     }

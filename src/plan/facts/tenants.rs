@@ -7,7 +7,7 @@ use crate::{
     api::{DatabaseSpec, Key, PlacementRole, Retention, RetentionAction, Tenant, TenantRetention, TenantRole},
     plan::{
         ledger::{Admits, Claim},
-        resource::{Resource, Wanted},
+        resource::{ConnectUser, Resource, Wanted},
         state::{Reason, State},
         text::few,
         world::World,
@@ -99,9 +99,13 @@ fn schemas(tenant: &Tenant, wanted: &Wanted) -> Option<String> {
 }
 
 fn user(tenant: &Tenant, wanted: &Wanted) -> Option<String> {
-    let user = wanted.user.as_ref().map(Ident::to_string);
-    let limit = other_users(tenant, user.as_deref())?;
-    Some(format!("connectUser is {}, but {limit}", user.as_deref().unwrap_or("not set")))
+    let user = match &wanted.user {
+        ConnectUser::Only(user) => user.to_string(),
+        ConnectUser::Anyone => "*".into(),
+        ConnectUser::Unset => "not set".into(),
+    };
+    let limit = other_users(tenant, Some(&user))?;
+    Some(format!("connectUser is {user}, but {limit}"))
 }
 
 /// The same for the user that a service was created with, if that is known. No call changes it.

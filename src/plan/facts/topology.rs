@@ -55,7 +55,7 @@ impl<'w> Topology<'w> {
             world,
             usable: seen.iter().copied().filter(|instance| instance.defect().is_none()).collect(),
             known: known.collect(),
-            refusal: refusal(world, spec, &seen, ledger),
+            refusal: refusal(world, &seen, ledger),
             primary: Err(Reason::NoPrimary.waiting("")),
             left_behind: None,
             seen,

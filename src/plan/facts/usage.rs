@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     api::{Ownership, RetentionAction, Size, Span, TenantRetention},
-    clock::shifted,
+    clock::{Tick, shifted},
     plan::{
         children::Health,
         ledger::{Cause, Service},
@@ -26,11 +26,16 @@ use crate::{
 pub(super) const STEADY: SignedDuration = SignedDuration::from_mins(10);
 
 const IDLE: Span = Span::seconds(86_400);
+/// The limit where none is set. It only reports, since nobody has asked for a drop at this size.
+const SIZE: Size = Size(100 << 30);
+/// A grace is cut short only when the disk is forecast to fill within this time. A forecast for longer may well change.
+const DISK_HORIZON: SignedDuration = SignedDuration::from_hours(2);
+const DISK_NOTICE: SignedDuration = SignedDuration::from_mins(30);
 
 /// The strictest of a service's limits, whatever happens at each.
 pub struct Limits {
     pub idle: Span,
-    pub size: Option<Size>,
+    pub size: Size,
 }
 
 /// Those of a service's resource, or of its last one, or else the database's defaults.
@@ -64,7 +69,7 @@ pub fn limits(facts: &Facts, row: &Row) -> Limits {
     let both = [own(facts, row), imposed(facts, row)];
     Limits {
         idle: both.iter().filter_map(|it| it.idle_timeout).min().unwrap_or(IDLE),
-        size: both.iter().filter_map(|it| it.max_archive_size).min(),
+        size: both.iter().filter_map(|it| it.max_archive_size).min().unwrap_or(SIZE),
     }
 }
 
@@ -95,23 +100,34 @@ pub(super) fn measure(facts: &mut Facts) {
     let all_paused = facts.only_observed().is_some() || !facts.holds.is_empty();
     for (row, held) in primary.view.rows().zip(archives::held(facts, primary)) {
         let (held, growth) = held.unzip();
-        let ownership = match facts.ledger.claim(row) {
-            _ if row.internal => Ownership::LogicalStandby,
-            None => Ownership::Unmanaged,
-            Some(_) if facts.declared(&row.name) => Ownership::Managed,
-            Some(claim) if claim.retain => Ownership::Retained,
-            Some(claim) if claim.deleted => Ownership::Deleted,
-            Some(_) => Ownership::Orphaned,
-        };
+        let ownership = ownership(facts, row);
         let held_back = held_back(facts, row, ownership) && !drops(&imposed(facts, row));
         let paused = all_paused || held_back || unobserved(facts, row);
         let size = held.as_ref().map(|held| Size(held.bytes.unsigned_abs()));
         let present = run_clocks(facts, row, paused, ownership == Ownership::Managed);
         note_growth(facts, row, size);
-        let due = schedule(facts, row, ownership, size).filter(|_| !paused);
-        facts
-            .assessments
-            .insert(&row.name, Assessment { ownership, held, growth: growth.unwrap_or(0), present, paused, due });
+        let assessment = Assessment { ownership, held, growth: growth.unwrap_or(0), present, paused, due: None };
+        facts.assessments.insert(&row.name, assessment);
+    }
+    // Whether a drop would save the disk depends on what the other services hold.
+    for row in primary.view.rows() {
+        let Some(Assessment { ownership, held, .. }) = facts.assessments.get(&row.name) else { continue };
+        let size = held.as_ref().map(|held| Size(held.bytes.unsigned_abs()));
+        let due = schedule(facts, row, *ownership, size);
+        if let Some(assessment) = facts.assessments.get_mut(&row.name).filter(|it| !it.paused) {
+            assessment.due = due;
+        }
+    }
+}
+
+fn ownership(facts: &Facts, row: &Row) -> Ownership {
+    match facts.ledger.claim(row) {
+        _ if row.internal => Ownership::LogicalStandby,
+        None => Ownership::Unmanaged,
+        Some(_) if facts.declared(&row.name) => Ownership::Managed,
+        Some(claim) if claim.retain => Ownership::Retained,
+        Some(claim) if claim.deleted => Ownership::Deleted,
+        Some(_) => Ownership::Orphaned,
     }
 }
 
@@ -149,12 +165,13 @@ fn run_clocks(facts: &mut Facts, row: &Row, paused: bool, declared: bool) -> boo
         || facts.attached_anywhere(row);
     let steady =
         pod.is_some_and(|pod| facts.now >= facts.since(&Timer::Ready(pod.id.uid.clone(), pod.restarts)) + STEADY);
+    let observed = !unobserved(facts, row);
     let Some(service) = facts.ledger.services.get_mut(&row.name) else { return present };
     hand_over(service, declared);
     let usage = &mut service.usage;
     if let Some(paused_at) = usage.paused_at.take_if(|_| !paused) {
         let later = |time| shifted(time, now.duration_since(paused_at)).min(now);
-        (usage.idle_since, usage.moved_at) = (usage.idle_since.map(later), later(usage.moved_at));
+        usage.idle_since = usage.idle_since.map(later);
     }
     let moved = usage.position != *position;
     if moved {
@@ -171,7 +188,9 @@ fn run_clocks(facts: &mut Facts, row: &Row, paused: bool, declared: bool) -> boo
     }
     if paused {
         usage.paused_at.get_or_insert(now);
-    } else if !present && !moved {
+    }
+    // A pause holds back the drop, and not the report.
+    if observed && !present && !moved {
         usage.idle_since.get_or_insert(now);
     }
     present
@@ -241,7 +260,32 @@ fn threat(facts: &Facts, row: &Row, ownership: Ownership, size: Option<Size>) ->
         }
         Ownership::Retained | Ownership::LogicalStandby => return None,
     };
-    when_idle(facts, row, cause, timeout, rule)
+    let (due, notice) = when_idle(facts, row, cause, timeout, rule)?;
+    if ownership != Ownership::Unmanaged && timeout == policy.deletion_grace {
+        return fills_disk(facts, row, due.at - facts.now).or(Some((due, notice)));
+    }
+    Some((due, notice))
+}
+
+/// The early end of a grace, if the disk would be full first, and dropping what has no resource prevents that.
+fn fills_disk(facts: &Facts, row: &Row, grace_left: SignedDuration) -> Option<(Due, SignedDuration)> {
+    let time_left = |assessment: &Assessment| {
+        let seconds = archives::seconds_left(facts, assessment.held.as_ref()?.bytes, assessment.growth)?;
+        Some(SignedDuration::from_secs(seconds)).filter(|left| *left < DISK_HORIZON)
+    };
+    let left = time_left(facts.assessments.get(&row.name)?).filter(|left| left.is_zero() || *left < grace_left)?;
+    let stays = |assessment: &&Assessment| !matches!(assessment.ownership, Ownership::Deleted | Ownership::Orphaned);
+    if facts.assessments.values().filter(stays).any(|other| time_left(other).is_some()) {
+        return None;
+    }
+    let rule = format!(
+        "its resource is gone, and its archives are about to reach archiveCapacity ({}) before \
+         garbageCollection.deletionGrace ends",
+        facts.spec.archive_capacity?
+    );
+    let due = Due { at: Tick::default(), cause: Cause::DiskFilling, rule, imposed: false, warn_at: Tick::default() };
+    let soonest = facts.spec.poll_interval.0 * 3;
+    Some((due, if left > DISK_NOTICE { DISK_NOTICE.max(soonest) } else { soonest }))
 }
 
 /// The same for limits on retention.

@@ -69,9 +69,8 @@ impl Outcome {
 
         let world = &*moves::name_services(&world);
         let facts = facts::resolve(world, world.ledger().cloned().unwrap_or_default(), memory);
-        // A deleted database goes on collecting for as long as a resource holds it back.
-        let stays = world.database.as_ref().is_some_and(|it| !it.meta.deleting || facts.dependants().next().is_some());
-        let collects = stays && !facts.spec.garbage_collection.dry_run;
+        // A deleted database goes on collecting for as long as something holds it back.
+        let collects = !facts.may_leave() && !facts.spec.garbage_collection.dry_run;
         let services = facts.rows().filter_map(|row| {
             let assessment = facts.assessments.get(&row.name)?;
             let due = assessment.due.as_ref().filter(|_| collects);

@@ -2,7 +2,7 @@
 
 use super::{Comparison, Effect, Verdict, differs, outcome::Outcome, sketch::unknown_table};
 use crate::{
-    api::{DeletionPolicy, Key, Kind, Ownership, Preflight, condition},
+    api::{DeletionPolicy, Key, Kind, Ownership, condition},
     plan::{
         facts::preflight,
         imagine::Course,
@@ -38,7 +38,9 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
         };
         // A warning of a gap would give a position of the sketch's, which is made up.
         let warnings = after.notices.iter().filter(|_| verdict != Verdict::LosesPosition);
-        let warnings = warnings.filter(|it| it.warning && it.about == resource.meta.id && it.reason != "CollectionDue");
+        let warnings = warnings.filter(|it| {
+            it.warning && it.about == resource.meta.id && !["CollectionDue", "GapOpened"].contains(&it.reason)
+        });
         effect.details.splice(..0, why);
         effect.details.extend(warnings.map(|it| it.message.clone()));
         let replaces_pod =
@@ -120,6 +122,11 @@ fn judge(comparison: &Comparison, resource: &Resource, course: &Course) -> (Verd
         (Reason::Moved, _) if comparison.service_of(resource.key()).is_some() => {
             (Verdict::Moved, Some(state.message.replace("has moved", "moves")))
         }
+        (Reason::AdoptionBlocked, _) => {
+            let why = "its service's tables differ from spec.scope, and the plan cannot read them. An adoption is \
+                       refused if it would remove a table; take the scope from ystream-operator export";
+            (Verdict::Refused, Some(format!("{}: {why}", state.reason.name())))
+        }
         _ if state.standing != Standing::Ready => {
             (Verdict::Refused, Some(format!("{}: {}", state.reason.name(), state.message)))
         }
@@ -147,8 +154,7 @@ fn judge(comparison: &Comparison, resource: &Resource, course: &Course) -> (Verd
 
 fn created(Comparison { stored, .. }: &Comparison, resource: &Resource) -> (Verdict, Vec<String>) {
     let prerequisites = stored.database.iter().flat_map(|it| &it.status.prerequisites);
-    let unmet: Vec<_> =
-        prerequisites.filter(|it| it.blocking && resource.spec.preflight == Preflight::Enforce).collect();
+    let unmet: Vec<_> = prerequisites.filter(|it| resource.is_blocked_by(it)).collect();
     match unmet[..] {
         [] => {
             let kept = stored.ledger.existing().filter(|name| **name != resource.name);
@@ -219,7 +225,7 @@ fn pruned_first(Comparison { stored, change, .. }: &Comparison, from: &Key) -> O
     (grace.0.is_zero() && old.spec.deletion_policy == DeletionPolicy::Delete && old.move_to().is_none()).then(|| {
         format!(
             "WARNING: if {from} is deleted before this resource is applied, as Argo CD does without PruneLast=true, \
-             its position is lost. Set garbageCollection.deletionGrace on the YashanDatabase first"
+             its position is lost. Remove garbageCollection.deletionGrace: 0s from the YashanDatabase first"
         )
     })
 }

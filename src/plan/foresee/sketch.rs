@@ -13,7 +13,7 @@ use crate::{
     plan::{
         children::{Pin, PodPlan, SecretFacts},
         imagine::{imagine, views},
-        ledger::{Known, Ledger, Life, Service},
+        ledger::{Admits, Known, Ledger, Life, Service},
         moves,
         resource::Resource,
         step::{Manifest, Step},
@@ -23,9 +23,9 @@ use crate::{
         archives::Archive,
         dictionary::Dictionary,
         error::DbError,
-        names::{Scn, ServerName, TableName},
+        names::{Ident, Scn, ServerName, TableName},
         scope::Scope,
-        view::{Config, Link, Role, Row, Settings, Status, View},
+        view::{Config, Link, Logging, Role, Row, Settings, Status, View},
     },
 };
 
@@ -73,17 +73,39 @@ impl Stored {
         as_it_is.resources.iter().for_each(|resource| _ = self.add_pod(&mut world, resource, &rows));
 
         world.resources.clear();
+        let mut users = BTreeMap::new();
         for mut resource in resources.iter().filter(|it| !it.meta.deleting || it.meta.has_finalizer()).cloned() {
             resource.spec.preflight = Preflight::Warn;
-            world.secrets.extend(resource.capture_secret().map(|key| (key, Ok(SecretFacts::default()))));
+            if let Some(source) = resource.capture_secret() {
+                let user = self.client_user(&resource, resources);
+                users.insert(user.clone(), String::new());
+                world.secrets.insert(source, Ok(SecretFacts { user: Some(user), ..SecretFacts::default() }));
+            }
             world.followed.extend(resource.followed().map(|(part, _)| (part, Default::default())));
             world.resources.push(resource.into());
         }
         world.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
         let beats = database.and_then(|it| it.spec.heartbeat.as_ref()?.table.parse().ok());
         let dictionary = Dictionary::of(world.clock.now + SignedDuration::from_hours(24), []);
-        world.dictionary = Some(Dictionary { heartbeat: beats.map(|table| (table, Ok(true))), ..dictionary }.into());
+        world.dictionary =
+            Some(Dictionary { heartbeat: beats.map(|table| (table, Ok(true))), users: Ok(users), ..dictionary }.into());
         world
+    }
+
+    /// A capture Secret cannot be read here. It is taken to have the user that a service with this Secret admits.
+    fn client_user(&self, resource: &Resource, all: &[Resource]) -> Ident {
+        let admitted = |other: &Resource| {
+            let owners = [Some(other.key().clone()), other.moved_from()];
+            let mut claims = self.ledger.claims.iter().filter(|(name, claim)| {
+                self.ledger.is_live(name) && (**name == other.name || owners.contains(&Some(claim.owner.clone())))
+            });
+            claims.find_map(|(_, claim)| match claim.admits.as_ref()? {
+                Admits::Only(user) => user.parse().ok(),
+                Admits::Anyone => None,
+            })
+        };
+        let mut sharing = all.iter().filter(|other| other.capture_secret() == resource.capture_secret());
+        sharing.find_map(admitted).unwrap_or_else(|| Ident::stored("<the user in the Secret>"))
     }
 
     /// Each of these lists, with the heartbeat table and without, and the empty one.
@@ -188,7 +210,7 @@ impl Stored {
             scn: Scn(NEWEST),
             reset: ledger.highest_reset,
             archiving: true,
-            logs_keys: true,
+            logging: Logging::All,
             logged_types: "HEAP".into(),
             number,
             master: true,
@@ -223,8 +245,14 @@ impl Stored {
         let claim =
             self.ledger.claim(row).filter(|it| it.owner == *resource.key() && matches!(it.life, Life::Live(_)))?;
         let instance = database.spec.instance(self.ledger.service(row)?.instance.as_ref()?)?;
-        let pin =
-            Pin { resource, instance, database_name: "", incarnation: claim.incarnation, start_scn: row.start_scn };
+        let pin = Pin {
+            resource,
+            instance,
+            database_name: "",
+            incarnation: claim.incarnation,
+            start_scn: row.start_scn,
+            filter: &claim.filter,
+        };
         let (secret, followed) =
             (SecretFacts::default(), resource.followed().map(|(part, _)| (part, Default::default())).collect());
         let mut plan = PodPlan::new(&pin, resource.spec.capture.as_ref()?, &secret, &followed).ok()?;

@@ -8,7 +8,10 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 
-use super::*;
+use super::{
+    format_2::{self, Failover},
+    *,
+};
 use crate::{
     api::{Key, PlacementRole},
     yashan::{names::Scn, view::Identity},
@@ -113,7 +116,7 @@ pub fn migrate(text: &str) -> serde_json::Result<Ledger> {
 
 fn claim(old: OldEntry) -> Claim {
     let (generation, count, last) = old.corrections;
-    let claim = Claim {
+    let mut claim = Claim {
         owner: old.owner,
         incarnation: old.incarnation,
         retain: old.retain,
@@ -134,10 +137,11 @@ fn claim(old: OldEntry) -> Claim {
             corrections: Corrections { generation, count, last },
             narrowed: old.narrowed,
         },
-        failover: old.failover,
+
         retry: old.retry,
         ..Claim::default()
     };
+    format_2::upgrade(&mut claim, old.failover);
     old.end.map_or_else(|| claim.clone(), |end| claim.ended(end))
 }
 

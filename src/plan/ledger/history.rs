@@ -35,11 +35,12 @@ pub struct History {
     pub changing: Option<String>,
     /// What the next service leaves out, unless it starts early enough.
     #[serde(skip_serializing_if = "is_default")]
-    pub gap: Option<Gap>,
+    #[serde(rename = "gap")]
+    pub skipped: Option<Skipped>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Gap {
+pub enum Skipped {
     After(Scn),
     Unknown,
 }
@@ -98,8 +99,8 @@ impl History {
 
     /// The first entry of a service, after that of any gap before it. `scn` is where its stream begins.
     pub fn begin(&mut self, at: Timestamp, scn: Option<Scn>, event: Event, row: &Row, message: &str) {
-        match self.gap.take() {
-            Some(Gap::After(end)) if scn.is_none_or(|start| end < start) => {
+        match self.skipped.take() {
+            Some(Skipped::After(end)) if scn.is_none_or(|start| end < start) => {
                 self.add(
                     at,
                     Some(end),
@@ -107,7 +108,7 @@ impl History {
                     "changes between this SCN and the SCN of the next entry are not captured",
                 );
             }
-            Some(Gap::Unknown) => {
+            Some(Skipped::Unknown) => {
                 let message = "the last position of the earlier service is not known; changes up to the next entry may be \
                      missing";
                 self.add(at, None, Event::Gap, message);
@@ -124,15 +125,16 @@ impl History {
             .last_of_life()
             .filter(|entry| matches!(entry.event, Event::Dropped | Event::Lost))
             .and_then(|entry| entry.scn);
-        let gap = offered.then(|| end.or(self.reached).map_or(Gap::Unknown, Gap::After));
-        Self { entries: self.entries.clone(), gap: self.gap.or(gap), ..Self::default() }
+        let skipped = offered.then(|| end.or(self.reached).map_or(Skipped::Unknown, Skipped::After));
+        Self { entries: self.entries.clone(), skipped: self.skipped.or(skipped), ..Self::default() }
     }
 
     /// The last entry on whether the service is there.
     pub fn last_of_life(&self) -> Option<&Entry> {
+        use Event::{Adopted, Created, Dropped, Lost, Recreated, Restored};
         self.entries
             .iter()
-            .rfind(|it| !matches!(it.event, Event::ScopeChanged | Event::Failover | Event::Acknowledged | Event::Moved))
+            .rfind(|entry| matches!(entry.event, Created | Recreated | Adopted | Dropped | Lost | Restored))
     }
 
     /// START may move a start point, so the entry of a creation follows it.

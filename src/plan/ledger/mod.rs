@@ -4,6 +4,8 @@
 //! [`FORMAT`] only together with a migration.
 
 mod format_1;
+mod format_2;
+mod gaps;
 mod history;
 mod service;
 
@@ -12,7 +14,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use self::{history::*, service::*};
+pub use self::{gaps::*, history::*, service::*};
 use super::{state::Reason, step::Subject, text::whole};
 use crate::{
     api::{Phase, mark},
@@ -23,7 +25,7 @@ use crate::{
     },
 };
 
-const FORMAT: u64 = 2;
+const FORMAT: u64 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -179,6 +181,7 @@ impl Ledger {
         }
         let read = match serde_json::from_str::<Header>(text).map_err(|error| error.to_string())?.format {
             Some(1) => format_1::migrate(text),
+            Some(2) => format_2::migrate(text),
             Some(FORMAT) => serde_json::from_str(text),
             Some(newer) if newer > FORMAT => {
                 return Err(format!("it has format {newer}, which needs a newer operator"));
@@ -229,6 +232,11 @@ impl Ledger {
         self.claims.iter().filter(move |(name, claim)| exists(*name, claim)).map(|(name, _)| name)
     }
 
+    /// Whether a resource that is applied again would have to be told of a service that is gone.
+    pub fn remembers_stream(&self) -> bool {
+        self.claims.values().any(|claim| claim.offered)
+    }
+
     /// Every time that a wait is counted from.
     pub fn clocks(&mut self) -> impl Iterator<Item = &mut Timestamp> {
         let usage = self.services.values_mut().flat_map(|Service { usage, .. }| {
@@ -249,6 +257,7 @@ impl Ledger {
             }
             for (own, theirs) in moved.claims.values_mut().zip(other.claims.values()) {
                 own.history.reached = own.history.reached.and(theirs.history.reached).or(own.history.reached);
+                own.gaps.checked = theirs.gaps.checked;
             }
             moved.shared.iter_mut().zip(other.shared.values()).for_each(|((_, own), theirs)| *own = *theirs);
             moved == *other

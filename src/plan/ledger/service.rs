@@ -5,10 +5,14 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::history::{History, is_default};
+use super::{
+    gaps::Gaps,
+    history::{History, is_default},
+};
 use crate::{
     api::{Key, PlacementRole, Retention, ServiceSpec},
     yashan::{
+        filter::Filter,
         names::Scn,
         view::{Identity, Role, Row},
     },
@@ -53,7 +57,25 @@ pub struct Claim {
     #[serde(skip_serializing_if = "is_default")]
     pub drift: Drift,
     #[serde(skip_serializing_if = "is_default")]
-    pub failover: Option<Failover>,
+    pub gaps: Gaps,
+    /// The filter that its client's list has. An edit of the spec's may be held back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub filter: Filter,
+    /// Its resource has said that the client needs no whole rows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keys_suffice: bool,
+    /// Transactions that were open at its start point may not have ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub awaits_transactions: bool,
+    /// The `startScn` of the spec that it was created or adopted from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub start_asked: Option<Scn>,
+    /// The digest of a template whose containers all had the login before a template had to name its client.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shared_login: Option<String>,
+    /// It was migrated, and `start_asked` and `shared_login` have yet to be taken from its resource.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spec_unseen: bool,
     /// The last value of the resource's retry annotation that was acted on.
     #[serde(skip_serializing_if = "is_default")]
     pub retry: Option<String>,
@@ -91,6 +113,23 @@ pub enum Admits {
     Only(String),
 }
 
+impl Admits {
+    pub fn described(&self) -> &str {
+        match self {
+            Self::Anyone => "any user",
+            Self::Only(user) => user,
+        }
+    }
+
+    /// As `connectUser` would say it.
+    pub fn spelled(&self) -> &str {
+        match self {
+            Self::Anyone => "*",
+            Self::Only(user) => user,
+        }
+    }
+}
+
 impl Moves {
     /// How many of `left` are remembered.
     pub const LEFT: usize = 3;
@@ -110,7 +149,9 @@ impl Claim {
 
     /// It was dropped with no resource left to declare it.
     pub fn is_closed(&self) -> bool {
-        self.end().is_some_and(|end| matches!(end.cause, Cause::Deleted | Cause::Orphaned | Cause::Requested))
+        self.end().is_some_and(|end| {
+            matches!(end.cause, Cause::Deleted | Cause::Orphaned | Cause::DiskFilling | Cause::Requested)
+        })
     }
 
     /// What `previous` is for whatever comes after this life.
@@ -123,7 +164,7 @@ impl Claim {
     pub fn restriction(&self, spec: &ServiceSpec) -> Option<String> {
         let adopted = spec.adopt || (!self.operator_chose_start && spec.start_scn.is_none());
         match &self.admits {
-            _ if spec.connect_user.is_some() => None,
+            _ if spec.connect_user.is_some() || spec.capture.is_some() => None,
             Some(Admits::Only(user)) => Some(format!("allows only {user} to attach")),
             None if adopted => Some("may be restricted to one user, but no view shows this setting".into()),
             _ => None,
@@ -166,6 +207,8 @@ pub enum Cause {
     Idle,
     Size,
     Orphaned,
+    /// Its grace was cut short.
+    DiskFilling,
     Unmanaged,
     /// A YStreamMaintenance asked for it.
     Requested,
@@ -181,6 +224,7 @@ impl Cause {
             Self::Idle => "it was idle for longer than the idleTimeout that applied to it",
             Self::Size => "it held more than the maxArchiveSize that applied to it",
             Self::Orphaned | Self::Unmanaged => "its resource was gone",
+            Self::DiskFilling => "its resource was gone, and its archives were about to reach archiveCapacity",
             Self::Requested => "a YStreamMaintenance requested the drop",
         }
     }
@@ -218,30 +262,6 @@ pub struct Corrections {
     pub generation: i64,
     pub count: u8,
     pub last: Timestamp,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Failover {
-    pub at: Timestamp,
-    /// There is evidence that redo was lost, and not just the chance.
-    pub lost: bool,
-    /// Another one that the user has not cleared either.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub another: Option<Timestamp>,
-    /// The SCN before which none of them has lost anything.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub from: Option<Scn>,
-}
-
-impl Failover {
-    /// A new failover never hides the first that is known to have lost redo, or else the first of all.
-    pub fn after(earlier: Option<Self>, at: Timestamp, lost: bool, from: Scn) -> Self {
-        let from = earlier.as_ref().map_or(Some(from), |earlier| earlier.from.min(Some(from)));
-        match earlier {
-            Some(earlier) if earlier.lost || !lost => Self { another: Some(at), from, ..earlier },
-            _ => Self { at, lost, from, another: earlier.map(|earlier| earlier.at) },
-        }
-    }
 }
 
 /// A service that the database has.
@@ -352,7 +372,7 @@ pub struct Usage {
     pub moved_at: Timestamp,
     #[serde(skip_serializing_if = "is_default")]
     pub idle_since: Option<Timestamp>,
-    /// The clocks stand while idleness cannot be judged.
+    /// The time toward a drop stands still since then.
     #[serde(skip_serializing_if = "is_default")]
     pub paused_at: Option<Timestamp>,
     /// A capture pod has ended by itself, and none has run steadily since.

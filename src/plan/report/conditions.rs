@@ -51,6 +51,10 @@ impl<'a> Conditions<'a> {
         condition(self.earlier, type_).is_some_and(|it| it.status == "False")
     }
 
+    pub fn was_true(&self, type_: &str) -> bool {
+        condition(self.earlier, type_).is_some_and(|it| it.status == "True")
+    }
+
     pub fn keep(&mut self, type_: &str) {
         self.list.extend(condition(self.earlier, type_).cloned());
     }

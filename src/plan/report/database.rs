@@ -4,15 +4,17 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::SignedDuration};
 
+use serde_json::json;
+
 use super::{conditions::Conditions, freshness::observed_refresh, heartbeat, retention};
 use crate::{
-    api::{Archives, Database, DatabaseStatus, InstanceStatus, ListedService},
+    api::{ABANDON, Archives, Database, DatabaseStatus, InstanceStatus, Key, ListedService},
     clock::shifted,
     plan::{
         checks::BACK_TO_NORMAL,
         facts::{Facts, archives, preflight, tenants},
         names::Names,
-        state::{Reason, State},
+        state::{Reason, Standing, State},
         step::{Notice, Subject},
         text::{few, plain, whole},
     },
@@ -110,10 +112,13 @@ fn state(facts: &Facts, database: &Database) -> State {
     let topology = &facts.topology;
     if database.meta.deleting && facts.dependants().next().is_some() {
         return Reason::ServicesRemain.stalled(format!(
-            "the deletion waits for the YStreamServices that refer to this database: {}. Delete them. This drops \
-             each service and loses its position, unless its deletionPolicy is Retain",
+            "the deletion waits for the YStreamServices that refer to this database: {}. Delete them. Each service is \
+             then dropped after garbageCollection.deletionGrace, unless its deletionPolicy is Retain",
             few(facts.dependants().map(|resource| resource.key()), ", ")
         ));
+    }
+    if let Some(state) = awaiting_drops(facts) {
+        return state;
     }
     let obstacle = topology.refusal.clone().or_else(|| facts.unsaved()).or_else(|| topology.login_problem());
     if let Some(state) = obstacle.or_else(|| facts.restored()) {
@@ -135,6 +140,41 @@ fn state(facts: &Facts, database: &Database) -> State {
         return Reason::Suspended.ready(format!("{message}; suspend is true, so nothing is changed"));
     }
     Reason::Connected.ready(message)
+}
+
+/// For a deleted YashanDatabase that stays, because nothing else would drop its services.
+fn awaiting_drops(facts: &Facts) -> Option<State> {
+    let awaited = facts.awaited_drops();
+    if awaited.is_empty() {
+        return None;
+    }
+    let due = |name| Some(facts.assessments.get(name)?.due.as_ref()?.at);
+    let last_due = awaited.iter().map(|name| due(*name)).collect::<Option<Vec<_>>>().into_iter().flatten().max();
+    let obstacle = facts.frozen().or_else(|| facts.topology.primary.clone().err());
+    let (standing, when) = match (obstacle, last_due) {
+        (Some(obstacle), _) => (Standing::Stalled, format!(", but {}", obstacle.message)),
+        _ if facts.spec.garbage_collection.dry_run => {
+            (Standing::Stalled, ", but garbageCollection.dryRun is true".into())
+        }
+        (None, Some(at)) => (Standing::Waiting, format!(", until {}", whole(facts.world.clock.wall_at(at)))),
+        (None, None) => (
+            Standing::Stalled,
+            ", but a client, a maintenance or a missing grant puts that off; see status.services".into(),
+        ),
+    };
+    let Key { namespace, name } = &facts.world.key;
+    let mut at_once = json!({"deletionGrace": "0s"});
+    if awaited.iter().any(|name| facts.ledger.claims.get(*name).is_some_and(|claim| !claim.deleted)) {
+        at_once["orphanGrace"] = json!("1s");
+    }
+    let message = format!(
+        "the deletion waits for the drop of {}{when}. To drop now and lose the position: kubectl patch -n {namespace} \
+         yasdb {name} --type=merge -p '{}'. To keep the position, and the archives that it holds: kubectl annotate -n \
+         {namespace} yasdb {name} {ABANDON}=true",
+        few(awaited, ", "),
+        json!({"spec": {"garbageCollection": at_once}})
+    );
+    Some(State { standing, reason: Reason::AwaitingDrops, message })
 }
 
 fn instance(facts: &Facts, name: &str) -> InstanceStatus {

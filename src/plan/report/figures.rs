@@ -80,7 +80,7 @@ impl Figures {
             .filter_map(|row| {
                 let (assessment, usage) =
                     (facts.assessments.get(&row.name)?, facts.ledger.service(row).map(|it| &it.usage)?);
-                let idle = usage.idle_since.map(|since| usage.paused_at.unwrap_or(facts.wall).duration_since(since));
+                let idle = usage.idle_since.map(|since| facts.wall.duration_since(since));
                 Some(ServiceFigures {
                     name: row.name.clone(),
                     resource: facts.owner(row).map(|owner| owner.key().clone()),

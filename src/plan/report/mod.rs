@@ -4,6 +4,7 @@ mod conditions;
 pub mod database;
 pub mod figures;
 mod freshness;
+mod gaps;
 mod heartbeat;
 pub mod maintenance;
 mod retention;

@@ -31,11 +31,11 @@ fn breach(facts: &Facts, row: &Row) -> Option<(Reason, String)> {
         return Some((Reason::LogGone, "needs an archive log that has been deleted, so it cannot continue".into()));
     }
     let bytes = facts.assessments.get(&row.name)?.held.as_ref().map(|held| Size(held.bytes.unsigned_abs()));
-    if let Some(limit) = limits.size.filter(|limit| bytes > Some(*limit)) {
-        return Some((Reason::ArchiveLimit, format!("holds more than maxArchiveSize ({limit})")));
+    if bytes > Some(limits.size) {
+        return Some((Reason::ArchiveLimit, format!("holds more than maxArchiveSize ({})", limits.size)));
     }
     // By the position and not the idle clock, which a client that comes and goes keeps resetting.
-    if usage.paused_at.unwrap_or(facts.wall).duration_since(usage.moved_at) < limits.idle.0 {
+    if facts.wall.duration_since(usage.moved_at) < limits.idle.0 {
         return None;
     }
     Some(match usage.idle_since {
@@ -55,10 +55,9 @@ pub fn health(facts: &Facts, resource: &Resource, row: &Row) -> Option<Verdict> 
     let (usage, assessment) = (facts.ledger.service(row).map(|it| &it.usage)?, facts.assessments.get(&row.name)?);
     let Some((reason, what)) = breach(facts, row) else {
         let limits = limits(facts, row);
-        let size = match (limits.size, &assessment.held) {
-            (Some(size), Some(_)) => format!(" and maxArchiveSize ({size})"),
-            (Some(_), None) => "; maxArchiveSize is not checked, since V$ARCHIVED_LOG cannot be read".into(),
-            (None, _) => String::new(),
+        let size = match &assessment.held {
+            Some(_) => format!(" and maxArchiveSize ({})", limits.size),
+            None => "; maxArchiveSize is not checked, since V$ARCHIVED_LOG cannot be read".into(),
         };
         return Some((true, Reason::WithinLimits, format!("within idleTimeout ({}){size}", limits.idle)));
     };
@@ -168,8 +167,13 @@ pub fn room(facts: &Facts, forecast: Option<&Forecast>, conditions: &mut Conditi
             return;
         }
     };
-    let oldest = facts.rows().filter(|row| row.restart_scn.is_some()).min_by_key(|row| row.restart_scn);
-    let holder = oldest.map(|row| format!(", and {} holds the most", row.name)).unwrap_or_default();
+    let most = forecast.map(|forecast| forecast.held);
+    let holders = facts.assessments.iter().filter(|(_, it)| it.held.as_ref().map(|held| held.bytes) == most);
+    let holder = match holders.map(|(name, _)| name).collect::<Vec<_>>()[..] {
+        [] => String::new(),
+        [only] => format!(", and {only} holds the most"),
+        ref several => format!(", and these services each hold all of them: {}", few(several, ", ")),
+    };
     conditions.watch(TYPE, Some(false), Reason::ArchivesFilling, &format!("{what}{holder}. {}", how_to_free(facts)));
 }
 

@@ -2,14 +2,13 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::{conditions::Conditions, freshness::observed_refresh, heartbeat, retention};
+use super::{conditions::Conditions, freshness::observed_refresh, gaps, heartbeat, retention};
 use crate::{
-    api::{Finding, HistoryEntry, RESTART, RETRY, ServiceStatus, condition},
+    api::{HistoryEntry, RESTART, ServiceStatus, condition},
     plan::{
-        checks::CONNECT_USER,
         children,
         facts::{Facts, preflight},
-        ledger::{Admits, Entry, StartPoint},
+        ledger::{Admits, Entry, Life, StartPoint},
         memory::Findings,
         preview::Preview,
         resource::Resource,
@@ -73,13 +72,15 @@ pub fn status(
         history: claim.map_or_else(|| old.history.clone(), |claim| claim.history.entries.iter().map(entry).collect()),
         ..ServiceStatus::default()
     };
-    status.warnings.extend(claim.and_then(|claim| claim.restriction(&resource.spec)).map(|restriction| {
-        format!(
-            "{} {restriction}. If it is created again, any user may attach, unless spec.connectUser is set in the \
-             edit that raises spec.incarnation",
+    let admits = claim.filter(|claim| matches!(claim.life, Life::Live(_))).and_then(|claim| claim.admits.as_ref());
+    status.connect_user = admits.map(|admits| admits.spelled().into());
+    if admits == Some(&Admits::Anyone) && resource.spec.capture.is_some() && resource.spec.connect_user.is_none() {
+        status.warnings.push(format!(
+            "{} was created for any user, so another client could take changes from the capture pod. Only a new \
+             incarnation limits it to the pod's user. To accept this, set spec.connectUser: \"*\"",
             resource.name
-        )
-    }));
+        ));
+    }
     status.warnings.extend(resource.move_to().and_then(Result::err));
     if facts.allows(resource) {
         status.warnings.extend(children::advice::warnings(resource, facts.spec, facts.client_secret(resource)));
@@ -88,12 +89,11 @@ pub fn status(
     status.warnings.extend(mending.filter(|_| facts.needs_mending(resource)).map(|failure| {
         cut(&format!("pod {} still runs, but the operator cannot update its metadata or its trimmed Secret; check the operator's permissions: {}", names.pod.name, failure.fault), 1024)
     }));
-    match facts.topology.primary.clone().ok().filter(|_| facts.allows(resource) || claim.is_some()) {
-        Some(primary) => {
-            let row = primary
-                .view
-                .service(&resource.name)
-                .filter(|row| facts.owner(row).is_some_and(|owner| owner.key() == resource.key()));
+    let namesake = facts.primary().and_then(|primary| primary.view.service(&resource.name));
+    let row = namesake.filter(|row| facts.owner(row).is_some_and(|owner| owner.key() == resource.key()));
+    gaps::report(facts, resource, row, &state, &mut status, &mut conditions);
+    match facts.primary().filter(|_| facts.allows(resource) || claim.is_some()) {
+        Some(_) => {
             match row {
                 Some(row) => describe(facts, resource, row, &mut status, &mut conditions),
                 None => drop(conditions.set(
@@ -105,15 +105,11 @@ pub fn status(
             }
             let findings = facts.seen(&resource.meta).and_then(|seen| seen.findings.as_deref());
             tables(findings, old, &mut status, &mut conditions);
-            if let Some(ignored) = findings.and(row).and_then(|_| ignored_user(facts, resource)) {
-                status.findings.insert(0, ignored);
-                status.finding_count = Some(status.finding_count.unwrap_or(0) + 1);
-            }
         }
         None if claim.is_some() => {
             conditions.set("Started", None, Reason::Unobserved, "the database's services cannot be read now");
             conditions.set("ClientAttached", None, Reason::Unobserved, "the database's services cannot be read now");
-            ["RetentionHealthy", "RedoIntact"].into_iter().for_each(|type_| conditions.keep(type_));
+            conditions.keep("RetentionHealthy");
             tables(None, old, &mut status, &mut conditions);
             if resource.spec.heartbeat {
                 conditions.set("UpToDate", None, Reason::Unobserved, "the database's services cannot be read now");
@@ -121,8 +117,7 @@ pub fn status(
             (status.instance, status.position) = (old.instance.clone(), old.position.clone());
             status.figures_at.clone_from(&old.figures_at);
         }
-        // Without the ledger, what the status says of lost redo is all that is left of it.
-        None => conditions.keep("RedoIntact"),
+        None => {}
     }
     status.phase = Some(phase(resource, &state, suspended, &status).into());
     status.warnings.iter_mut().for_each(|warning| *warning = plain(warning));
@@ -132,23 +127,6 @@ pub fn status(
 
 fn entry(Entry { at, scn, event, message }: &Entry) -> HistoryEntry {
     HistoryEntry { at: Time(*at), scn: scn.map(String::from), event: format!("{event:?}"), message: message.clone() }
-}
-
-/// The spec names a user, and the service was created with another, or with none.
-fn ignored_user(facts: &Facts, resource: &Resource) -> Option<Finding> {
-    let claim = facts.claim_of(resource).filter(|claim| claim.incarnation >= resource.spec.incarnation)?;
-    let named = resource.wanted.as_ref().ok()?.user.as_ref()?.to_string();
-    let admits = match claim.admits.as_ref()? {
-        Admits::Only(user) if *user == named => return None,
-        Admits::Only(user) => format!("only {user}"),
-        Admits::Anyone => "any user".into(),
-    };
-    let message = format!(
-        "connectUser {named} has no effect: {} allows {admits} to attach. To change the user, raise \
-         spec.incarnation, which loses the position",
-        resource.name
-    );
-    Some(Finding { check: CONNECT_USER.into(), object: "spec.connectUser".into(), message, sql: None, blocking: false })
 }
 
 fn phase(resource: &Resource, state: &State, suspended: bool, status: &ServiceStatus) -> &'static str {
@@ -230,26 +208,7 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
         conditions.watch("RetentionHealthy", Some(healthy), reason, &message);
     }
     heartbeat::up_to_date(facts, resource, row, conditions);
-    if let Some(failover) = &claim.failover {
-        let (intact, reason, verb) = if failover.lost {
-            (Some(false), Reason::RedoLost, "lost")
-        } else {
-            (None, Reason::FailedOver, "may have lost")
-        };
-        let another =
-            failover.another.map(|at| format!(", and another failover was seen at {}", whole(at))).unwrap_or_default();
-        let from = failover.from.map(|scn| format!(", starting at SCN {scn},")).unwrap_or_default();
-        let message = format!(
-            "the failover seen at {} {verb} redo{another}, so the client may have changes that the database does not \
-             have. Compare the client's data with the database{from} or take a new snapshot. Then clear this \
-             condition with a new value in the annotation {RETRY}",
-            whole(failover.at)
-        );
-        conditions.watch("RedoIntact", intact, reason, &message);
-    }
-
-    if resource.spec.start_scn.is_some() && claim.operator_chose_start && claim.incarnation >= resource.spec.incarnation
-    {
+    if claim.start_asked.is_some() && claim.operator_chose_start && claim.incarnation >= resource.spec.incarnation {
         let why = "spec.startScn is not used, because the service began at another point. To start from \
                    spec.startScn, raise spec.incarnation, which drops the service and loses its position";
         status.warnings.push(why.into());
@@ -295,10 +254,8 @@ fn tables(findings: Option<&Findings>, old: &ServiceStatus, status: &mut Service
     };
     status.findings.clone_from(&findings.listed);
     status.finding_count = i64::try_from(findings.count).ok().filter(|count| *count > 0);
-    let unchecked: Vec<_> = findings.listed.iter().filter(|finding| preflight::may_hide_fault(finding)).collect();
     if findings.faults > 0 {
-        let faults = findings.listed.iter().filter(|finding| preflight::is_fault(finding)).take(3);
-        let rest = if findings.faults > 3 {
+        let rest = if findings.faults > findings.first_faults.len() {
             format!(". {} findings in total; see status.findings", findings.count)
         } else {
             String::new()
@@ -307,11 +264,11 @@ fn tables(findings: Option<&Findings>, old: &ServiceStatus, status: &mut Service
             "TablesCapturable",
             Some(false),
             Reason::NotCapturable,
-            &format!("{}{rest}", preflight::summary(faults, 0)),
+            &format!("{}{rest}", preflight::summary(&findings.first_faults, 0)),
         );
-    } else if unchecked.is_empty() {
+    } else if findings.unchecked.is_empty() {
         conditions.set("TablesCapturable", Some(true), Reason::Capturable, "every table in scope can be captured");
     } else {
-        conditions.watch("TablesCapturable", None, Reason::NotChecked, &preflight::summary(unchecked, 0));
+        conditions.watch("TablesCapturable", None, Reason::NotChecked, &preflight::summary(&findings.unchecked, 0));
     }
 }

@@ -78,6 +78,7 @@ fn warn(facts: &Facts, row: &Row, due: &Due) -> Rule {
             "set spec.state: Running and attach a client, or set retention.action: Warn"
         }
         Cause::Idle => "attach a client, or set retention.action: Warn",
+        Cause::DiskFilling => "apply its YStreamService again and let a client read, or raise archiveCapacity",
         Cause::Deleted | Cause::Orphaned if !row.started() => {
             "apply its YStreamService again, or apply a new YStreamService that names the old resource in \
              spec.movedFrom"

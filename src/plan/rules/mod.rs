@@ -175,7 +175,7 @@ fn finish(facts: &Facts, decisions: &mut Decisions) {
         decisions.add(end::keep_metadata(facts, maintenance));
     }
     let database = facts.world.database.as_ref().map(|database| &database.meta);
-    decisions.leaving = database.is_none_or(|meta| meta.deleting) && facts.dependants().next().is_none() && !working;
+    decisions.leaving = facts.may_leave() && !working;
     // The finalizer stays until the ledger has been dealt with.
     let step =
         database.and_then(|meta| Some((meta, Step::finalizer(meta, !decisions.leaving || facts.unsaved().is_some())?)));

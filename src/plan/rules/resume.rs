@@ -60,7 +60,8 @@ pub fn decide(facts: &Facts, row: &Row) -> Rule {
     };
     // Its namespace gets no start by this way that it would not get by its resource.
     let forbidden = facts.ledger.claim(row).and_then(|it| placement::forbidden(facts, &it.owner, Some(row), instance));
-    if forbidden.is_some() || facts.owner(row).is_some_and(|owner| !facts.allows(owner)) {
+    let barred = facts.ledger.claim(row).is_some_and(|it| !facts.spec.allows(&facts.world.key, &it.owner.namespace));
+    if forbidden.is_some() || barred {
         return Continue(());
     }
     halt(facts, &task, row)?;

@@ -49,7 +49,7 @@ fn a_heartbeat_table_that_is_not_ready_gets_its_sql_and_holds_no_service_back() 
 #[test]
 fn a_heartbeat_that_is_written_and_not_logged_is_not_healthy() {
     let mut scene = beating();
-    scene.after(1).view("db", |view| view.logs_keys = false).then("logged");
+    scene.after(1).view("db", |view| view.logging = Logging::None).then("logged");
     scene.dictionary.logged = Ok([beat()].into());
     golden!(scene.annotate("prod", REFRESH, "1"));
 }

@@ -35,7 +35,7 @@ use crate::{
         call::{Call, Parameter, Procedure},
         names::Scn,
         scope::Scope,
-        view::{Link, Role, Sent, Status},
+        view::{Link, Logging, Role, Sent, Status},
     },
 };
 

@@ -80,14 +80,14 @@ fn missing_supplemental_logging_gets_the_fix_that_is_still_possible() {
     all.types.insert("TAC".into(), [table("HR.WIDE")].into());
     scene.dictionary.logged = Ok([table("SALES.ITEMS")].into());
     scene
-        .view("db-1", |view| view.logs_keys = false)
+        .view("db-1", |view| view.logging = Logging::None)
         .apply("all", json!({"scope": {"tables": null, "allTables": true}}));
     golden!(
         scene
             .then("a service exists")
             .unmanaged("db-1", "THEIRS")
             .then("keys are logged")
-            .view("db-1", |view| view.logs_keys = true)
+            .view("db-1", |view| view.logging = Logging::All)
     );
 }
 
@@ -135,7 +135,7 @@ fn a_check_that_cannot_be_made_warns_and_blocks_nothing() {
     dictionary.closed_views =
         ["V$REPLICATION_STATUS", "GV$INSTANCE"].map(|view| ("something", view, closed.clone())).into();
     scene.view("db", |view| view.archives = Err(closed.clone())).apply("orders", json!({"connectUser": "cdc"}));
-    scene.then("all tables, not logged").view("db", |view| view.logs_keys = false);
+    scene.then("all tables, not logged").view("db", |view| view.logging = Logging::None);
     golden!(scene.apply("all", json!({"state": "Stopped", "scope": {"tables": null, "allTables": true}})));
 }
 
@@ -176,7 +176,7 @@ fn a_long_list_of_findings_is_cut_and_counted() {
     let names: Vec<_> = (0..22).map(|number| format!("S.T{number:02}")).collect();
     scene.dictionary.tables =
         Ok(Catalogue { names: names.iter().map(|name| table(name)).collect(), types: Default::default() });
-    scene.unmanaged("db-1", "THEIRS").view("db-1", |view| view.logs_keys = false).given();
+    scene.unmanaged("db-1", "THEIRS").view("db-1", |view| view.logging = Logging::None).given();
     scene.apply("named", json!({"scope": {"tables": names, "schemas": ["S"]}})).play();
     let status = &scene.world.resources[0].status;
     insta::assert_debug_snapshot!((status.findings.len(), status.finding_count, &status.conditions));

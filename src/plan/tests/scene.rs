@@ -17,15 +17,15 @@ use crate::{
         memory::Memory,
         plan,
         resource::Resource,
-        step::{Fault, Job, Step, StepKind},
+        step::{Fault, Job, Step, StepKind, Subject},
         world::World,
     },
     yashan::{
         call::Call,
         dictionary::Dictionary,
         error::DbError,
-        names::{Scn, ServerName},
-        view::{Link, Role, Row, Settings, View},
+        names::{Ident, Scn, ServerName},
+        view::{Link, Logging, Role, Row, Settings, View},
     },
 };
 
@@ -48,6 +48,8 @@ pub struct Scene {
     held: Vec<Job>,
     /// Steps of this kind answer that all is well, and do nothing.
     pub ignored: Option<StepKind>,
+    /// Whether each reading of the dictionary is told.
+    pub tells_readings: bool,
     /// What has been told so far, by path.
     told: BTreeMap<String, String>,
     serial: i64,
@@ -114,7 +116,13 @@ impl Scene {
     pub fn new(roles: &[Role]) -> Self {
         let clock = Clock::new(Tick(SignedDuration::ZERO), "2030-01-01T00:00:00Z".parse().unwrap());
         let tables = ["SALES.ORDERS", "SALES.ITEMS", "HR.STAFF"].map(|name| name.parse().unwrap());
-        let (world, dictionary) = (World::new(key("prod"), clock), Dictionary::of(clock.now, tables));
+        let world = World::new(key("prod"), clock);
+        let client = Ident::stored("CDC");
+        let dictionary = Dictionary {
+            users: Ok([(client.clone(), "OPEN".into())].into()),
+            grants: Ok(["DBA", "YSTREAM_CAPTURE"].map(|role| (client.clone(), Ident::stored(role))).into()),
+            ..Dictionary::of(clock.now, tables)
+        };
         let mut scene = Self {
             world,
             memory: Memory::default(),
@@ -122,6 +130,7 @@ impl Scene {
             faults: Vec::new(),
             slow: None,
             ignored: None,
+            tells_readings: false,
             held: Vec::new(),
             told: BTreeMap::new(),
             serial: 0,
@@ -144,7 +153,7 @@ impl Scene {
                 scn: Scn(1000 << 22),
                 reset: 1,
                 archiving: true,
-                logs_keys: true,
+                logging: Logging::All,
                 logged_types: "HEAP".into(),
                 number,
                 master: number == 1,
@@ -405,6 +414,11 @@ impl Scene {
     }
 
     fn run_job(&mut self, job: &Job) {
+        // A reading that works happens every few seconds, and shows in what follows from it.
+        if job.subject == Subject::Dictionary && !self.tells_readings && self.faults.is_empty() {
+            job.steps.iter().for_each(|step| self.run(step));
+            return self.memory.finish(job, &Ok(()), self.world.clock.now);
+        }
         writeln!(self.text, "job: {}", job.why).unwrap();
         let result = job.steps.iter().enumerate().try_for_each(|(index, step)| {
             let fault =
@@ -438,10 +452,12 @@ impl Scene {
             Step::Switchover { instance, .. } => {
                 self.promote(instance);
             }
-            Step::ReadDictionary { owners, heartbeat, .. } => {
+            Step::ReadDictionary { instance, owners, heartbeat } => {
+                let scn = self.world.views[instance].as_ref().unwrap().scn;
                 let (at, owners) = (self.world.clock.now, owners.clone());
                 let heartbeat = self.dictionary.heartbeat.clone().or(heartbeat.clone().map(|table| (table, Ok(true))));
-                self.world.dictionary = Some(Dictionary { at, owners, heartbeat, ..self.dictionary.clone() }.into());
+                let read = Dictionary { at, scns: scn..scn, owners, heartbeat, ..self.dictionary.clone() };
+                self.world.dictionary = Some(read.into());
             }
             _ => imagine(&mut self.world, step),
         }
@@ -460,6 +476,7 @@ impl Scene {
         world.maintenances.iter().for_each(|it| flatten(it.meta.key().name.clone(), &json!(it.status), &mut now));
         now.retain(|path, _| !path.ends_with("observedGeneration") && !path.ends_with("figuresAt"));
         now.retain(|path, _| !path.ends_with("configDigest") && !path.ends_with("switchoverGranted"));
+        now.retain(|path, _| !path.ends_with("startupTime"));
         now.extend(plan.wake.map(|at| ("the next pass".into(), format!("in {:#}", at - world.clock.now))));
         now.extend(plan.vacated.iter().map(|name| (format!("no session on {name}"), "true".into())));
         now.extend(plan.deferred.then(|| ("deferred".into(), "true".into())));

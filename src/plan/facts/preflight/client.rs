@@ -1,9 +1,16 @@
 //! What the user of a client needs.
 
-use super::finding::{finding, not_checked};
+use super::{
+    database::operator_user,
+    finding::{finding, not_checked},
+};
 use crate::{
     api::{Finding, Key},
-    plan::checks::CONNECT_USER,
+    plan::{
+        checks::{CLIENT_USER, CONNECT_USER},
+        facts::base::Facts,
+        resource::{ConnectUser, Resource},
+    },
     yashan::{
         dictionary::Dictionary,
         grants::{CAPTURE, CLIENT_VIEWS, LOGIN, OBJECT_GRANTS, opening},
@@ -11,28 +18,78 @@ use crate::{
     },
 };
 
-/// `secret` is where the user is named, if `connectUser` does not name it.
-pub fn check(user: &Ident, secret: Option<&Key>, dictionary: &Dictionary, operator: &str) -> Vec<Finding> {
+/// The user in a resource's capture Secret, once the database has shown that it is a user's name and not a password.
+pub fn confirmed_user<'a>(facts: &'a Facts, resource: &Resource) -> Option<&'a Ident> {
+    let dictionary = facts.world.dictionary.as_ref()?;
+    facts.client_secret(resource)?.user.as_ref().filter(|user| dictionary.has_user(user))
+}
+
+/// For a message.
+pub fn secret_user(facts: &Facts, resource: &Resource) -> String {
+    confirmed_user(facts, resource).map_or("another user".into(), |user| format!("the user {user}"))
+}
+
+pub fn check(facts: &Facts, resource: &Resource, named: &ConnectUser, dictionary: &Dictionary) -> Vec<Finding> {
+    let operator = operator_user(facts);
+    let in_secret = facts.client_secret(resource).and_then(|secret| secret.user.as_ref());
+    match (named, resource.capture_secret().zip(in_secret)) {
+        (ConnectUser::Only(user), secret) => {
+            let mut findings = of_user(user, &format!("connectUser {user}"), dictionary, &operator);
+            if let Some((source, _)) = secret.filter(|(_, in_secret)| *in_secret != user) {
+                let message = format!(
+                    "only connectUser {user} may attach, but Secret {} has {}; correct one of them",
+                    source.secret,
+                    secret_user(facts, resource)
+                );
+                findings.push(finding(CONNECT_USER, &source.secret, message, None, true));
+            }
+            findings
+        }
+        (_, Some((source, user))) if dictionary.has_user(user) => {
+            of_user(user, &format!("{user}, the user in Secret {},", source.secret), dictionary, &operator)
+        }
+        (_, Some((source, _))) => {
+            let unknown = unknown_user(facts, &source.secret, dictionary);
+            vec![Finding { blocking: *named == ConnectUser::Unset || dictionary.users.is_ok(), ..unknown }]
+        }
+        (_, None) => Vec::new(),
+    }
+}
+
+/// For a capture Secret whose user the database does not show.
+pub fn unknown_user(facts: &Facts, secret: &Key, dictionary: &Dictionary) -> Finding {
+    if let Err(error) = &dictionary.users {
+        return not_checked(&format!("the user in Secret {secret}"), "DBA_USERS", error, &operator_user(facts));
+    }
+    let message =
+        format!("the user in Secret {secret} does not exist; check the Secret and its usernameKey, or create the user");
+    finding(CONNECT_USER, secret, message, Some(creating(CLIENT_USER)), true)
+}
+
+/// Whatever the release, a client gets single views, and never the whole dictionary.
+fn opening_views(views: &[&str], user: &str) -> String {
+    let grants: Vec<_> = views.iter().map(|view| format!("GRANT {} TO {user}", opening(view, None))).collect();
+    grants.join("; ")
+}
+
+fn creating(user: &str) -> String {
+    let views = opening_views(&CLIENT_VIEWS, user);
+    format!("CREATE USER {user} IDENTIFIED BY <password>; GRANT {LOGIN} TO {user}; GRANT {CAPTURE} TO {user}; {views}")
+}
+
+/// `who` begins each message.
+fn of_user(user: &Ident, who: &str, dictionary: &Dictionary, operator: &str) -> Vec<Finding> {
     let users = match &dictionary.users {
         Ok(users) => users,
         Err(error) => return vec![not_checked("connectUser", "DBA_USERS", error, operator)],
     };
-    let (who, effect) = match secret {
-        None => (format!("connectUser {user}"), "CREATE fails"),
-        Some(secret) => (format!("{user}, the user in Secret {secret},"), "no client can attach"),
-    };
-    let found = |problem: &str, sql, blocking| {
-        finding(CONNECT_USER, user, format!("{who} {problem}"), sql, blocking && secret.is_none())
-    };
+    let found = |problem: &str, sql, blocking| finding(CONNECT_USER, user, format!("{who} {problem}"), sql, blocking);
     let grant = |what: &str| format!("GRANT {what} TO {user}");
-    // Whatever the release, a client gets single views, and never the whole dictionary.
-    let open = |views: &[&str]| views.iter().map(|view| grant(&opening(view, None))).collect::<Vec<_>>().join("; ");
     let Some(status) = users.get(user) else {
         let near = users.keys().find(|other| other.as_str().to_uppercase() == user.as_str().to_uppercase());
         let hint = near.map(|near| format!("; did you mean '{near}'?")).unwrap_or_default();
-        let create = format!("CREATE USER {user} IDENTIFIED BY <password>");
-        let sql = [create, grant(LOGIN), grant(CAPTURE), open(&CLIENT_VIEWS)].join("; ");
-        return vec![found(&format!("does not exist, so {effect}{hint}"), near.is_none().then_some(sql), true)];
+        let sql = near.is_none().then(|| creating(&user.to_string()));
+        return vec![found(&format!("does not exist, so CREATE fails{hint}"), sql, true)];
     };
     let mut findings = Vec::new();
     if status.contains("LOCKED") {
@@ -46,14 +103,19 @@ pub fn check(user: &Ident, secret: Option<&Key>, dictionary: &Dictionary, operat
         _ if user.as_str() == "SYS" => return findings,
         Ok(held) => held,
         Err(error) => {
-            findings.push(not_checked("the grants of connectUser", "DBA_ROLE_PRIVS or DBA_SYS_PRIVS", error, operator));
+            findings.push(not_checked(
+                &format!("the grants of {user}"),
+                "DBA_ROLE_PRIVS or DBA_SYS_PRIVS",
+                error,
+                operator,
+            ));
             return findings;
         }
     };
     // What the built-in roles carry may not be listed.
     let dba = held.contains("DBA");
     if !held.contains(CAPTURE) {
-        let problem = format!("{} {CAPTURE}; without it, {effect}", if dba { "may lack" } else { "lacks" });
+        let problem = format!("{} {CAPTURE}; without it, no client can attach", if dba { "may lack" } else { "lacks" });
         findings.push(found(&problem, Some(grant(CAPTURE)), !dba));
     }
     if !dba && !held.contains(LOGIN) && !held.contains("CONNECT") {
@@ -64,7 +126,7 @@ pub fn check(user: &Ident, secret: Option<&Key>, dictionary: &Dictionary, operat
         Ok(views) => {
             let problem =
                 format!("has no grant on {}, so Debezium cannot start; other clients may work", views.join(" and "));
-            findings.push(found(&problem, Some(open(&views)), false));
+            findings.push(found(&problem, Some(opening_views(&views, &user.to_string())), false));
         }
         Err(error) => {
             findings.push(not_checked(&format!("the grants of {user} on views"), OBJECT_GRANTS, error, operator));

@@ -70,7 +70,7 @@ fn deployment(facts: &Facts, primary: Instance) -> Vec<Finding> {
     }
     if view.settings.container == Some(true) {
         let message = "this is a container database, and YashanDB's manual does not describe YStream for it. The operator \
-                       connects to the root, so tables in a pluggable database may not be captured. To try it, set preflight: Warn";
+                       connects to the root, so tables in a pluggable database may not be captured. To try it, add ContainerDatabase to spec.allowFindings";
         findings.push(finding("ContainerDatabase", "CDB", message.into(), None, true));
     }
     let recovering: Vec<_> =
@@ -127,10 +127,11 @@ pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
             _ => true,
         };
         let closed = dictionary.closed_views.iter().map(|(what, name, error)| (*what, *name, error));
-        let transactions =
-            dictionary.transactions.as_ref().err().map(|error| ("open transactions", "V$TRANSACTION", error));
-        let closed = closed.chain(transactions).filter(|(_, name, _)| needed(name));
+        let closed = closed.filter(|(_, name, _)| needed(name));
         findings.extend(closed.map(|(what, name, error)| not_checked(what, name, error, &user)));
+        if let (name, Err(error)) = dictionary.open_transactions(view.settings.cluster) {
+            findings.push(Finding { blocking: true, ..not_checked("open transactions", name, error, &user) });
+        }
     }
     // The view may open, and still lack a column.
     if let Some(error) = view.archives.as_ref().err().filter(|_| findings.iter().all(|it| it.object != ARCHIVES)) {

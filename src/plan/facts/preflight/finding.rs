@@ -2,25 +2,12 @@
 
 use crate::{
     api::Finding,
-    plan::checks::{CONNECT_USER, NOT_CHECKED},
-    yashan::{
-        error::{DbError, grant_sql},
-        grants::OBJECT_GRANTS,
-    },
+    plan::checks::NOT_CHECKED,
+    yashan::error::{DbError, grant_sql},
 };
 
 /// How many findings a message spells out.
 pub const SPELLED: usize = 5;
-
-/// Whether it is about what a service captures.
-pub fn is_fault(finding: &Finding) -> bool {
-    ![NOT_CHECKED, CONNECT_USER].contains(&finding.check.as_str())
-}
-
-/// Whether it leaves `TablesCapturable` unknown. An upgrade of the operator must not do that to a working service.
-pub fn may_hide_fault(finding: &Finding) -> bool {
-    finding.check == NOT_CHECKED && finding.object != OBJECT_GRANTS
-}
 
 pub fn finding(check: &str, object: impl ToString, message: String, sql: Option<String>, blocking: bool) -> Finding {
     Finding { check: check.into(), object: object.to_string(), message, sql, blocking }

@@ -1,16 +1,21 @@
 //! What the heartbeat table needs. None of it blocks a service.
 
-use super::{database::operator_user, finding::finding, tables};
+use super::{
+    database::operator_user,
+    faults::{Survey, table_logging},
+    finding::finding,
+};
 use crate::{
     api::Finding,
     plan::{
-        checks::{HEARTBEAT, NOT_CHECKED},
+        checks::{HEARTBEAT, KEY_ONLY},
         facts::{base::Facts, beat_table, instance::Instance},
         step::Subject,
     },
     yashan::{
         dictionary::Dictionary,
         error::{Class, DbError, grant_sql},
+        filter::Filter,
         heartbeat as sql,
         names::TableName,
         scope::Scope,
@@ -38,7 +43,7 @@ fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Fi
         Err(DbError { class: Class::NoView, .. }) if exists != Some(true) => {
             let no_schema = dictionary.users.as_ref().is_ok_and(|users| !users.contains_key(&table.schema));
             let owner = no_schema.then(|| format!("CREATE USER {} IDENTIFIED BY <password>", table.schema));
-            let made = [sql::create(table), sql::insert(table), tables::table_logging(table)];
+            let made = [sql::create(table), sql::insert(table), table_logging(table)];
             let problem = match exists {
                 _ if no_schema => "does not exist, and its schema does not exist",
                 Some(_) => "does not exist",
@@ -64,8 +69,9 @@ fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Fi
         Ok(true) => None,
     };
     let scope = Scope { tables: [table.clone()].into(), ..Scope::default() };
-    let faults =
-        tables::check(&scope, dictionary, primary.view, &user).into_iter().filter(|it| it.check != NOT_CHECKED);
+    let survey = Survey { scope: &scope, filter: &Filter::default(), dictionary, view: primary.view, user: &user };
+    // Any record lets a client acknowledge, whichever columns it has.
+    let faults = survey.faults().into_iter().filter(|fault| fault.check != KEY_ONLY).map(|fault| fault.finding());
     let faults =
         faults.map(|it| finding(HEARTBEAT, table, format!("the heartbeat table {}", it.message), it.sql, false));
     access.into_iter().chain(faults).collect()

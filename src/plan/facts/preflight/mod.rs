@@ -2,41 +2,51 @@
 
 mod client;
 mod database;
+mod faults;
 mod finding;
 mod heartbeat;
+mod logging;
 mod tables;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use self::finding::not_checked;
 pub use self::{
-    database::{access, closed_dictionary, prerequisites, unreadable},
-    finding::{is_fault, may_hide_fault, summary},
+    client::{confirmed_user, secret_user, unknown_user},
+    database::{access, closed_dictionary, operator_user, prerequisites, unreadable},
+    faults::Survey,
+    finding::summary,
     heartbeat::heartbeat,
 };
 use super::{base::Facts, drift, instance::Instance};
 use crate::{
-    api::{Finding, Key, Preflight},
+    api::{Finding, Preflight},
     plan::{
-        checks::{CONNECT_USER, NOT_CHECKED},
-        memory::Findings,
+        checks::{CLIENT_FILTER, FUTURE_TABLES, KEY_ONLY, NOT_CHECKED},
+        memory::{Basis, Findings},
         resource::{Resource, Wanted},
         state::{Reason, State},
     },
     yashan::{
         dictionary::{Dictionary, Owners},
-        names::Ident,
+        scope::Scope,
         view::{Row, View},
     },
 };
 
 /// How many findings a status lists.
 const LISTED: usize = 20;
+/// How many faults a condition spells out.
+const FAULTS_SPELLED: usize = 3;
 
 /// The schemas that the dictionary has to be read for.
 pub fn owners<'a>(resources: impl IntoIterator<Item = &'a Resource>) -> Owners {
+    owners_of(resources.into_iter().filter_map(|resource| Some(&resource.wanted.as_ref().ok()?.config.scope)))
+}
+
+pub fn owners_of<'a>(scopes: impl IntoIterator<Item = &'a Scope>) -> Owners {
     let mut owners = BTreeSet::new();
-    for scope in resources.into_iter().filter_map(|resource| Some(&resource.wanted.as_ref().ok()?.config.scope)) {
+    for scope in scopes {
         if scope.is_empty() {
             return None;
         }
@@ -57,83 +67,133 @@ pub(super) fn check(facts: &mut Facts, primary: Instance) {
     }
 }
 
+/// The finding for a dictionary that stays unread.
+pub fn unread(facts: &Facts) -> Option<Finding> {
+    let finding = not_checked("the tables", "the dictionary", unreadable(facts)?, &operator_user(facts));
+    Some(Finding { blocking: true, ..finding })
+}
+
 /// `None` until the dictionary has been read for this generation of the resource.
 fn findings(facts: &Facts, resource: &Resource, primary: Instance) -> Option<Arc<Findings>> {
     let (wanted, view) = (facts.wanted(resource).ok()?, primary.view);
-    if let Some(error) = unreadable(facts) {
-        let user = database::operator_user(facts);
-        return Some(Arc::new(counted(vec![not_checked("the tables", "the dictionary", error, &user)])));
+    if let Some(unread) = unread(facts) {
+        return Some(Arc::new(counted(resource, vec![unread], Vec::new())));
     }
     let dictionary: &Dictionary = facts.world.dictionary.as_ref().filter(|it| !predates_grant(it, primary))?;
-    let basis = (dictionary.at, view.logs_keys, view.logged_types.clone(), view.rows().next().is_some());
+    let basis = Basis {
+        dictionary_at: dictionary.at,
+        logging: view.logging,
+        logged_types: view.logged_types.clone(),
+        has_services: view.rows().next().is_some(),
+        client: facts.client_secret(resource).and_then(|secret| secret.user.clone()),
+    };
     let seen = facts.seen(&resource.meta).filter(|seen| seen.since <= dictionary.at)?;
-    seen.findings.clone().filter(|findings| findings.basis == basis).or_else(|| {
-        let all = dictionary.covers(&owners([resource])).then(|| all(facts, wanted, dictionary, view))?;
-        Some(Arc::new(Findings { basis, ..counted(all) }))
-    })
+    if let Some(same) = seen.findings.as_ref().filter(|findings| findings.basis == basis) {
+        return Some(same.clone());
+    }
+    if !dictionary.covers(&owners([resource])) {
+        return None;
+    }
+    let of_client = client::check(facts, resource, &wanted.user, dictionary);
+    Some(Arc::new(Findings { basis, ..counted(resource, of_scope(facts, wanted, dictionary, view), of_client) }))
+}
+
+fn of_scope(facts: &Facts, wanted: &Wanted, dictionary: &Dictionary, view: &View) -> Vec<Finding> {
+    let user = &operator_user(facts);
+    let survey = Survey { scope: &wanted.config.scope, filter: &wanted.filter, dictionary, view, user };
+    [tables::patterns(survey), tables::check(survey)].concat()
 }
 
 /// Every finding for one resource, the blocking ones first.
-pub fn all(facts: &Facts, wanted: &Wanted, dictionary: &Dictionary, view: &View) -> Vec<Finding> {
-    let user = database::operator_user(facts);
-    let mut all = tables::check(&wanted.config.scope, dictionary, view, &user);
-    all.extend(wanted.user.iter().flat_map(|name| client::check(name, None, dictionary, &user)));
-    // A long list of warnings must not hide that it is incomplete.
-    all.sort_by_key(|finding| (!finding.blocking, finding.check != NOT_CHECKED));
-    all
+pub fn all(facts: &Facts, resource: &Resource, wanted: &Wanted, dictionary: &Dictionary, view: &View) -> Vec<Finding> {
+    let of_client = client::check(facts, resource, &wanted.user, dictionary);
+    ranked(resource, [of_scope(facts, wanted, dictionary, view), of_client].concat())
 }
 
-/// Why an edit of the scope waits, if it does. Only what it adds can block it, and never the heartbeat table.
+fn ranked(resource: &Resource, mut findings: Vec<Finding>) -> Vec<Finding> {
+    for finding in findings.iter_mut().filter(|finding| resource.allows_finding(finding)) {
+        finding.blocking = false;
+    }
+    // A long list must not hide that it is incomplete.
+    findings.sort_by_key(|finding| (!finding.blocking, finding.check != NOT_CHECKED));
+    findings
+}
+
+/// Whether a finding on the scope makes `TablesCapturable` false. Some stop doing so once they are accepted,
+/// because they are about tables that are yet to come, or columns that the client does not need.
+fn is_fault(resource: &Resource, finding: &Finding) -> bool {
+    match finding.check.as_str() {
+        NOT_CHECKED => false,
+        CLIENT_FILTER | FUTURE_TABLES | KEY_ONLY | "TableExists" | "SchemaExists" => {
+            finding.blocking && !resource.allows_finding(finding)
+        }
+        _ => true,
+    }
+}
+
+fn counted(resource: &Resource, of_scope: Vec<Finding>, of_client: Vec<Finding>) -> Findings {
+    let faults = || of_scope.iter().filter(|finding| is_fault(resource, finding));
+    let (first_faults, fault_count) = (faults().take(FAULTS_SPELLED).cloned().collect(), faults().count());
+    let unchecked = of_scope.iter().filter(|finding| finding.check == NOT_CHECKED).cloned().collect();
+    let all = ranked(resource, [of_scope, of_client].concat());
+    Findings {
+        count: all.len(),
+        first_faults,
+        faults: fault_count,
+        unchecked,
+        blocking: all.iter().filter(|finding| finding.blocking).count(),
+        listed: all.into_iter().take(LISTED).collect(),
+        basis: Basis::default(),
+    }
+}
+
+/// Why an edit of the scope or of its filter waits, if it does. Only what it brings can block it.
 pub fn holds_edit(facts: &Facts, resource: &Resource, row: &Row) -> Option<State> {
-    // A service's first list was checked just before its CREATE.
-    let first = !facts.ledger.claim(row)?.offered && row.config.as_ref()?.scope.is_empty();
-    let mut added = drift::outstanding(facts, resource, row)?.add;
-    facts.heartbeat_for(resource).map(|table| added.tables.remove(table));
-    if first || added.is_empty() || resource.spec.preflight != Preflight::Enforce {
+    let (claim, wanted) = (facts.ledger.claim(row)?, facts.wanted(resource).ok()?);
+    let (added, new_filter) = (added(facts, resource, row), wanted.filter != claim.filter);
+    if (added.is_none() && !new_filter) || resource.spec.preflight != Preflight::Enforce {
         return None;
     }
     let Some(findings) = facts.seen(&resource.meta).and_then(|seen| seen.findings.as_ref()) else {
         return Some(Reason::Checking.working("checking the tables that are to be added"));
     };
-    let dictionary = facts.world.dictionary.as_ref().filter(|_| findings.blocking > 0)?;
-    let mut blocking = tables::check(&added, dictionary, facts.primary()?.view, &database::operator_user(facts));
-    blocking.retain(|finding| finding.blocking);
-    (!blocking.is_empty()).then(|| {
+    if findings.blocking == 0 {
+        return None;
+    }
+    let mut brought = Vec::new();
+    if let Some(unread) = unread(facts) {
+        brought.push(unread);
+    } else {
+        let (dictionary, view) = (facts.world.dictionary.as_ref()?, facts.primary()?.view);
+        let user = &operator_user(facts);
+        let after = Survey { scope: &wanted.config.scope, filter: &wanted.filter, dictionary, view, user };
+        if let Some(scope) = &added {
+            brought.extend(tables::check(Survey { scope, ..after }));
+        }
+        if new_filter {
+            let before = [tables::check(Survey { filter: &claim.filter, ..after }), brought.clone()].concat();
+            let before: BTreeSet<_> = before.iter().map(|finding| (&finding.check, &finding.object)).collect();
+            let all = [tables::patterns(after), tables::check(after)].concat();
+            brought.extend(all.into_iter().filter(|finding| !before.contains(&(&finding.check, &finding.object))));
+        }
+    }
+    brought.retain(|finding| resource.is_blocked_by(finding));
+    (!brought.is_empty()).then(|| {
         Reason::PreflightFailed.stalled(format!(
             "{} keeps its old tables and parameters until you fix this or undo the edit: {}",
             row.name,
-            summary(&blocking, 0)
+            summary(&brought, 0)
         ))
     })
 }
 
-/// What is wrong with the user that the capture Secret names.
-pub fn secret_user(
-    facts: &Facts,
-    wanted: &Wanted,
-    (secret, user): (&Key, &Ident),
-    dictionary: &Dictionary,
-) -> Vec<Finding> {
-    match &wanted.user {
-        None if dictionary.users.is_err() => Vec::new(),
-        None => client::check(user, Some(secret), dictionary, &database::operator_user(facts)),
-        Some(only) => {
-            let message = format!(
-                "only connectUser {only} may attach, but Secret {secret} has the user {user}; correct one of them"
-            );
-            (only != user).then(|| finding::finding(CONNECT_USER, user, message, None, false)).into_iter().collect()
-        }
+/// What an edit adds to a service, less the heartbeat table.
+fn added(facts: &Facts, resource: &Resource, row: &Row) -> Option<Scope> {
+    // A service's first list was checked just before its CREATE.
+    let first = !facts.ledger.claim(row)?.offered && row.config.as_ref()?.scope.is_empty();
+    let mut added = drift::outstanding(facts, resource, row)?.add;
+    if let Some(table) = facts.heartbeat_for(resource) {
+        added.tables.remove(table);
     }
-}
-
-fn counted(all: Vec<Finding>) -> Findings {
-    let faults = all.iter().filter(|finding| is_fault(finding)).count();
-    let blocking = all.iter().filter(|finding| finding.blocking).count();
-    Findings {
-        count: all.len(),
-        faults,
-        blocking,
-        listed: all.into_iter().take(LISTED).collect(),
-        ..Findings::default()
-    }
+    (!first && !added.is_empty()).then_some(added)
 }

@@ -8,12 +8,16 @@ use std::{
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;
 
-use super::case::{Case, Owned};
+use super::{
+    case::{Case, Owned},
+    creation,
+};
 use crate::{
     api::{Kind, Span},
     plan::{
         children::{self, BACK_OFF, Health, Pin, PodPlan},
         facts::Instance,
+        include_list::IncludeList,
         ledger::{Claim, Run},
         memory::Timer,
         rules::{
@@ -23,7 +27,7 @@ use crate::{
         state::{Reason, Standing, State},
         step::{Manifest, Step, StepKind, Subject},
     },
-    yashan::{names::Scn, view::Row},
+    yashan::{filter::Filter, names::Scn, view::Row},
 };
 
 /// How long a dry run vouches for a template.
@@ -37,7 +41,24 @@ pub fn pin<'a>(Case { facts, resource, .. }: Case<'a>, at: Instance<'a>, start_s
     let listed = facts.spec.instance(at.name);
     let instance = require(listed.ok_or_else(|| Reason::InstanceUnreachable.waiting(facts.topology.absence(at.name))))?;
     let incarnation = facts.claim_of(resource).map_or(resource.spec.incarnation, |claim| claim.incarnation);
-    Continue(Pin { resource, instance, database_name: &at.view.database_name, incarnation, start_scn })
+    static NO_FILTER: Filter = Filter { include: Vec::new(), exclude: Vec::new() };
+    let filter = facts.claim_of(resource).map_or(&NO_FILTER, |claim| &claim.filter);
+    Continue(Pin { resource, instance, database_name: &at.view.database_name, incarnation, start_scn, filter })
+}
+
+/// Why a template may not give the login to each of its containers. One that already did so may go on.
+pub fn unnamed_client(Case { facts, resource, .. }: Case) -> Option<State> {
+    let template = resource.shared_login()?;
+    // In a move, the claim is still the old resource's.
+    let claim = facts.ledger.claims.get(&resource.name).filter(|_| facts.ledger.is_live(&resource.name));
+    let claim = claim.filter(|claim| claim.incarnation >= resource.spec.incarnation);
+    if claim.is_some_and(|claim| claim.shared_login.as_ref() == Some(&template)) {
+        return None;
+    }
+    Some(Reason::InvalidSpec.stalled(
+        "capture.template has several containers, and each would get the password; name the client in \
+         spec.capture.containers",
+    ))
 }
 
 fn valid<T>(result: Result<T, String>) -> Rule<T> {
@@ -109,6 +130,8 @@ pub fn pod_plan<'a>(case @ Case { facts, resource, .. }: Case<'a>, pin: &'a Pin)
     };
     let plan = valid(PodPlan::new(pin, capture, secret, &facts.world.followed))?;
     keeps_secrets(case, &plan)?;
+    unless(unnamed_client(case))?;
+    unless(creation::other_user(case))?;
     Continue(Some(plan))
 }
 
@@ -177,7 +200,9 @@ fn publish(case: Case, pin: &Pin, row: &Row) -> Vec<Step> {
         Some(Cow::Owned(scope))
     };
     let scope = row.config.as_ref().map(|config| Cow::Borrowed(&config.scope)).or_else(declared);
-    children::writes(pin, scope.as_deref(), &case.facts.world.children)
+    let heartbeat = case.facts.heartbeat_for(case.resource);
+    let tables = scope.as_deref().map(|scope| IncludeList { scope, filter: pin.filter, heartbeat });
+    children::writes(pin, tables, &case.facts.world.children)
 }
 
 /// Met, with the end of the Ready message, once the pod is as declared.

@@ -31,11 +31,9 @@ pub struct Owned<'a> {
     pub claim: &'a Claim,
 }
 
-/// The advice to ask for another try, with what else that does.
-pub fn ask_again(claim: &Claim) -> String {
-    let also =
-        claim.failover.as_ref().map(|_| ". That also clears RedoIntact, so check the effects of the failover first");
-    format!("annotate this resource with a new value of {RETRY}{}", also.unwrap_or_default())
+/// The advice to ask for another try.
+pub fn ask_again() -> String {
+    format!("annotate this resource with a new value of {RETRY}")
 }
 
 impl<'a> Case<'a> {
@@ -75,6 +73,13 @@ impl<'a> Case<'a> {
     /// The claim once a START or a new pod has answered that annotation.
     pub fn restarted(self, claim: &Claim) -> Claim {
         Claim { restart: self.resource.restart().or_else(|| claim.restart.clone()), ..claim.clone() }
+    }
+
+    /// Its claim on a service that exists, and that is not about to be created again.
+    pub fn present_claim(self) -> Option<&'a Claim> {
+        let claim = self.facts.claim_of(self.resource)?;
+        let stays = claim.incarnation >= self.resource.spec.incarnation;
+        (stays && self.facts.ledger.is_live(&self.resource.name)).then_some(claim)
     }
 
     pub fn has_working_pod(self) -> bool {

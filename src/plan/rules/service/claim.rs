@@ -6,7 +6,7 @@ use super::{
     capture,
     case::{Case, Owned},
     create::{self, taken_by},
-    limits,
+    creation, limits,
     take_over::{adopt, left_behind, move_here},
     verify,
 };
@@ -18,7 +18,6 @@ use crate::{
         resource::Resource,
         rules::{
             decision::{Rule, Task, report, require, unless},
-            dictionary,
             halt::{drop_service, pod_down, primary},
         },
         state::{Reason, State},
@@ -52,7 +51,13 @@ pub fn establish(case: Case) -> Rule<Owned> {
         Some((claim, _)) if claim.owner != *resource.key() && facts.declared(name) => {
             return stand_back(taken_by(resource, &claim.owner));
         }
-        Some((claim, _)) if claim.owner != *resource.key() => {}
+        Some((claim, _)) if claim.owner != *resource.key() => {
+            // A resource under a new name is often the same stream, and its client has the old offset.
+            let renamed = claim.owner.namespace == resource.key().namespace && resource.spec.moved_from.is_none();
+            if renamed && claim.offered && row.is_none() && incarnation <= claim.incarnation {
+                unless(report_lost(facts, resource, claim, None))?;
+            }
+        }
         // A service that may not be created again goes on as it is, if it can.
         Some((claim, Some(row)))
             if incarnation > claim.incarnation
@@ -80,14 +85,16 @@ pub fn establish(case: Case) -> Rule<Owned> {
 pub fn report_lost(facts: &Facts, resource: &Resource, claim: &Claim, namesake: Option<&Row>) -> Option<State> {
     let lost = |what, rest| Some(lost(resource, claim.incarnation, what, rest));
     match (claim.end(), namesake) {
-        (Some(End { cause: Cause::Deleted | Cause::BadStart, .. }), _) => None,
+        (Some(End { cause: Cause::BadStart, .. }), _) => None,
         // A resource that comes with our finalizer is a restored one, and not a new one.
-        (Some(End { cause: Cause::Orphaned | Cause::Requested | Cause::Incarnation, .. }), _)
-            if !resource.meta.has_finalizer() =>
+        (Some(End { cause: Cause::Incarnation, .. }), _) if resource.meta.has_finalizer() => lost(LOWERED, ""),
+        (Some(End { cause, at, position }), _)
+            if *cause == Cause::Deleted
+                || (!resource.meta.has_finalizer() && (claim.is_closed() || *cause == Cause::Incarnation)) =>
         {
-            None
+            let what = format!("was dropped at {}, at {position}, because {}", whole(*at), cause.why());
+            if claim.offered { lost(&what, "") } else { None }
         }
-        (Some(End { cause: Cause::Incarnation, .. }), _) => lost(LOWERED, ""),
         (Some(End { cause, at, position }), _) => {
             let why = cause.why();
             Some(Reason::Expired.stalled(format!(
@@ -143,7 +150,7 @@ fn begin_again<T>(case: Case, row: &Row) -> Rule<T> {
     case.wanted()?;
     unless(limits::no_successor(case))?;
     if spec.state == DesiredState::Running {
-        dictionary::enforce(case.facts, case.resource, primary(case.facts)?)?;
+        creation::is_possible(case, primary(case.facts)?)?;
         if case.has_working_pod() {
             capture::check(case, case.subject(), require(case.choose(None))?)?;
         }

@@ -1,10 +1,10 @@
 //! A service's tables and parameters. They are changed only while it is stopped.
 
-use std::ops::ControlFlow::Break;
+use std::ops::ControlFlow::{Break, Continue};
 
 use super::{
     case::{Case, Owned, ask_again},
-    limits, take_over,
+    creation, limits, take_over,
 };
 use crate::{
     plan::{
@@ -13,10 +13,10 @@ use crate::{
             drift::{self, Difference},
             preflight,
         },
-        ledger::{Intended, StartPoint},
+        ledger::{Event, Intended, StartPoint},
         resource::Resource,
         rules::{
-            decision::{Record, Rule, unless},
+            decision::{Decision, Record, Rule, unless},
             halt::primary,
         },
         state::{Reason, Standing, State},
@@ -25,6 +25,26 @@ use crate::{
     },
     yashan::{call::Call, scope::Scope},
 };
+
+/// Puts the spec's filter in force. That comes before any change of the tables, or a client would drop the rows of
+/// a table that both edits bring.
+pub fn follow_filter(Case { facts, resource, .. }: Case, Owned { row, claim }: Owned) -> Rule {
+    let Ok(wanted) = facts.wanted(resource) else { return Continue(()) };
+    if wanted.filter == claim.filter || preflight::holds_edit(facts, resource, row).is_some() {
+        return Continue(());
+    }
+    let mut noted = claim.clone();
+    noted.filter = wanted.filter.clone();
+    let mut records = Vec::new();
+    if claim.offered {
+        let message =
+            "scope.clientFilter has changed; the existing rows of a table that it now lets through are not sent";
+        noted.history.add(facts.wall, row.acknowledged(), Event::ScopeChanged, message);
+        records.push(Record::Notice(Notice::normal(&resource.meta.id, "ScopeChanged", message)));
+    }
+    records.push(Record::claim(&row.name, noted));
+    Break(Decision::note(records))
+}
 
 /// Met once a stopped service is fit to start.
 pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
@@ -126,7 +146,7 @@ pub fn complaint(case @ Case { facts, resource, .. }: Case, service @ Owned { ro
             "the database accepted the calls to {}, but the changes do not last, so the operator leaves {name} \
              unchanged. Find what undoes the changes, then {}",
             Difference::of(facts, resource, row)?.summary(),
-            ask_again(claim)
+            ask_again()
         ))
     } else if resource.spec.incarnation > incarnation {
         let state = limits::no_successor(case)?;
@@ -137,6 +157,9 @@ pub fn complaint(case @ Case { facts, resource, .. }: Case, service @ Owned { ro
             "{name} is at incarnation {incarnation}; set spec.incarnation to that number. This restarts nothing"
         ))
     } else {
-        return take_over::came_too_late(case, claim).or_else(|| limits::outgrown(case, service));
+        return take_over::came_too_late(case, claim)
+            .or_else(|| creation::mismatch(case, claim))
+            .or_else(|| creation::future_start(case, facts.primary().filter(|_| !claim.operator_chose_start)?))
+            .or_else(|| limits::outgrown(case, service));
     })
 }

@@ -2,23 +2,22 @@
 
 use std::ops::ControlFlow::Break;
 
-use super::{capture, case::Case, limits, take_over};
+use super::{capture, case::Case, creation, limits, take_over};
 use crate::{
     api::{DeletionPolicy, DesiredState, Key, Kind, MOVE_TO, OnInvalidStart, RETRY},
     plan::{
         facts::Instance,
-        ledger::{Admits, Cause, Claim, Gap, History, Intended, Life, StartPoint},
+        ledger::{Admits, Cause, Claim, Gaps, History, Intended, Life, Skipped, StartPoint},
         resource::Resource,
         rules::{
             decision::{Decision, Next, Record, Rule, report, require, unless},
-            dictionary,
             halt::primary,
         },
         state::{Reason, State},
         step::{Check, Notice, Step},
         text::whole,
     },
-    yashan::{call::Call, names::Scn},
+    yashan::{call::Call, names::ServerName},
 };
 
 /// How many CREATEs with no answer are remembered.
@@ -47,7 +46,7 @@ pub fn decide<T>(case: Case) -> Rule<T> {
     let ahead = |it: &&Resource| it.key() != resource.key() && it.key().namespace == resource.key().namespace;
     let first = facts.claimant(&resource.name).filter(|it| ahead(it) && facts.claim_of(resource).is_none());
     unless(first.map(|first| taken_by(resource, first.key())))?;
-    unless(near_miss(case, primary(facts)?))?;
+    unless(nothing_to_adopt(case, primary(facts)?))?;
     if resource.spec.state == DesiredState::Stopped {
         let why = "spec.state is Stopped, so the service is not created yet. It would hold archives, and its start point \
              would get old";
@@ -64,27 +63,40 @@ pub fn decide<T>(case: Case) -> Rule<T> {
         let state = Reason::Checking.working("waiting, because the API server is busy");
         return Break(Decision { state, next: Next::AwaitTurn });
     }
-    dictionary::enforce(facts, resource, primary)?;
+    creation::is_possible(case, primary)?;
     capture::check(case, case.subject(), require(case.choose(None))?)?;
     case.pod_down(Reason::Creating, "a pod is left from an earlier service")?;
     create(case, primary, take_over::last_pod_gone(case)?)
 }
 
 /// A new, empty stream is not what somebody wants who has misspelt the one to adopt.
-fn near_miss(Case { facts, resource, .. }: Case, primary: Instance) -> Option<State> {
-    let first = facts.claim_of(resource).is_none_or(|claim| claim.end().is_some_and(|end| end.cause == Cause::Deleted));
-    let near = primary.view.near(&resource.name).filter(|_| resource.spec.adopt && first)?;
-    Some(Reason::Conflict.stalled(format!(
-        "spec.adopt is set, but the database has no service {}. It has {near}, and names must match exactly. To \
-         adopt that service, delete this resource (it has no service), and apply it with serverName: {near}. For a \
-         new stream, remove spec.adopt",
-        resource.name
-    )))
+fn nothing_to_adopt(Case { facts, resource, .. }: Case, primary: Instance) -> Option<State> {
+    let had_service = match facts.claim_of(resource) {
+        Some(claim) => claim.offered || !claim.is_closed(),
+        None => resource.status.incarnation.is_some(),
+    };
+    if !resource.spec.adopt || had_service {
+        return None;
+    }
+    let (name, Key { namespace, name: database }) = (&resource.name, &resource.database);
+    Some(match primary.view.near(name) {
+        Some(near) => Reason::Conflict.stalled(format!(
+            "spec.adopt is set, but the database has no service {name}. It has {near}, and names must match exactly. \
+             To adopt that service, delete this resource (it has no service), and apply it with serverName: {near}. \
+             For a new stream, remove spec.adopt"
+        )),
+        None => Reason::NothingToAdopt.stalled(format!(
+            "spec.adopt is set, but the database has no service {name}; kubectl ystream status {database} -n \
+             {namespace} lists its services. Delete this resource, and apply it with the right serverName. For a new \
+             stream, remove spec.adopt"
+        )),
+    })
 }
 
 fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {
     let Case { facts, resource, .. } = case;
     let (name, spec, wanted) = (&resource.name, &resource.spec, case.wanted()?);
+    let user = creation::user(case)?;
     let old = facts.ledger.claims.get(name);
     // Only an earlier try at this same incarnation carries over.
     let tried = facts.claim_of(resource).filter(|it| it.incarnation >= spec.incarnation);
@@ -96,7 +108,7 @@ fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {
     let scn = given.unwrap_or(primary.view.scn);
     let (asked, mut notices) = match tried.map(|claim| &claim.life) {
         Some(Life::Creating(asked)) => (&asked[asked.len().saturating_sub(ASKED - 1)..], Vec::new()),
-        _ => (&[][..], warnings(case, old, scn, primary)),
+        _ => (&[][..], Vec::from_iter(new_stream(name, old).map(|message| ("NewStream", message)))),
     };
     if let Some(Claim { start_point: StartPoint::Refused(error), offered, operator_chose_start, .. }) = skipped
         && (*offered || !operator_chose_start)
@@ -112,10 +124,14 @@ fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {
         Some(own) => own.history.carried_on(own.offered),
         None => History::witnessed(&resource.status).carried_on(resource.status.incarnation.is_some()),
     };
-    history.gap = history.gap.or(wanted.start_scn.filter(|_| given.is_none()).map(Gap::After));
+    history.skipped = history.skipped.or(wanted.start_scn.filter(|_| given.is_none()).map(Skipped::After));
     let claim = Claim {
-        admits: Some(wanted.user.as_ref().map_or(Admits::Anyone, |user| Admits::Only(user.to_string()))),
+        admits: Some(user.as_ref().map_or(Admits::Anyone, |user| Admits::Only(user.to_string()))),
         history,
+        gaps: facts.claim_of(resource).map_or_else(|| Gaps::witnessed(&resource.status), |own| own.gaps.clone()),
+        filter: wanted.filter.clone(),
+        awaits_transactions: true,
+        start_asked: wanted.start_scn,
         owner: resource.key().clone(),
         moves: case.moves(),
         incarnation: tried.map_or(spec.incarnation, |claim| claim.incarnation),
@@ -128,7 +144,7 @@ fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {
         ..Claim::default()
     };
     let from = if given.is_some() { "spec.startScn" } else { "the current SCN" };
-    let create = Step::call(primary.name, name, Call::Create { user: wanted.user.clone(), scn });
+    let create = Step::call(primary.name, name, Call::Create { user, scn });
     let steps = check.map(Step::Confirm).into_iter().chain(Step::finalizer(&resource.meta, true)).chain([create]);
     let notices = notices
         .into_iter()
@@ -137,45 +153,16 @@ fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {
     Break(task.call(Intended::Create, primary, steps).with([Record::claim(name, claim)]).with(notices))
 }
 
-/// Whatever the new service will not deliver, as the reasons and messages of events.
-fn warnings(case: Case, old: Option<&Claim>, start: Scn, primary: Instance) -> Vec<(&'static str, String)> {
-    let (name, now) = (&case.resource.name, primary.view.scn);
-    let successor = match old.map(|old| (old.offered, old.end())) {
-        Some((true, Some(end))) if end.cause != Cause::BadStart => Some((
-            "NewStream",
-            format!(
-                "{name} is a new service. The earlier service ended at {}, at {}. Changes between that point and the \
-             new start are not captured. A client's stored offset belongs to the earlier service",
-                whole(end.at),
-                end.position
-            ),
+/// The warning that a service follows one that a client may have read from.
+fn new_stream(name: &ServerName, old: Option<&Claim>) -> Option<String> {
+    match old.filter(|old| old.offered)?.end() {
+        Some(end) if end.cause == Cause::BadStart => None,
+        Some(end) => Some(format!(
+            "{name} is a new service. The earlier service ended at {}, at {}. Changes between that point and the new \
+             start are not captured. A client's stored offset belongs to the earlier service",
+            whole(end.at),
+            end.position
         )),
-        Some((true, None)) => Some((
-            "NewStream",
-            format!("{name} is a new service; the last position of the earlier service is not known"),
-        )),
-        None if case.resource.spec.adopt => Some((
-            "NothingToAdopt",
-            format!("spec.adopt is set, but the database has no service {name}; creating a new service"),
-        )),
-        _ => None,
-    };
-    let transactions =
-        case.facts.world.dictionary.as_ref().and_then(|dictionary| dictionary.transactions.as_ref().ok());
-    let open = transactions.into_iter().flatten().filter(|began| **began <= start);
-    let missed = match open.clone().min() {
-        _ if start > now => Some(("StartInFuture", format!(
-            "spec.startScn {start} is later than the database's SCN, {now}; nothing is captured until the database \
-             reaches spec.startScn"
-        ))),
-        oldest => oldest.map(|oldest| ("OpenTransactions", format!(
-            "{} transaction(s) were open at the start point, the oldest since SCN {oldest}; their changes may not be \
-             delivered, so let the client take its snapshot after they end",
-            open.count()
-        ))),
-    };
-    let opened = case.facts.claim_of(case.resource).and_then(|own| own.restriction(&case.resource.spec));
-    let opened = opened
-        .map(|it| ("ConnectUserLost", format!("any user may attach to the new {name}; the earlier service {it}")));
-    successor.into_iter().chain(missed).chain(opened).collect()
+        None => Some(format!("{name} is a new service; the last position of the earlier service is not known")),
+    }
 }

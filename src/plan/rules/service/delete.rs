@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::{admit::admit, case::Case};
 use crate::{
-    api::{ABANDON, Key},
+    api::{ABANDON, Key, POD_GRACE_LIMIT},
     plan::{
         ledger::{Cause, Claim, End},
         rules::{
@@ -34,7 +34,11 @@ pub fn decide(case: Case, taken: Option<&State>) -> Decision {
             } else {
                 ""
             };
-            let fix = if resource.spec.suspend { ". The deletion continues when spec.suspend is false" } else { "" };
+            let fix = if resource.spec.suspend && facts.allows(resource) {
+                ". The deletion continues when spec.suspend is false"
+            } else {
+                ""
+            };
             let state = state.worded(format!(
                 "the deletion waits: {}{pod}{fix}. If you finish the deletion now, the service holds archives \
                  {fate}. To do that, run: kubectl annotate -n {namespace} yss {name} {ABANDON}=true",
@@ -60,6 +64,12 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
     }
     // A namespace that was taken off the list has its service on record as retained.
     let barred = claim.is_some() && facts.world.database.is_some() && !facts.allows(resource);
+    if barred && let Break(decision) = stop_barred(case, taken) {
+        // The annotation ends a wait, and must not let the team's client read on.
+        if !resource.meta.is_abandoned() || decision.state.standing == Standing::Working {
+            return Break(decision);
+        }
+    }
     if resource.meta.is_abandoned() || barred {
         // Only the ledger keeps a retained service from being collected as an orphan.
         unless(facts.unsaved().filter(|_| claim.is_some_and(|claim| claim.retain)))?;
@@ -97,6 +107,9 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
         None if claim.retain => {
             ("ServiceRetained", "until it is adopted and read, or until it is dropped. To drop it now".into())
         }
+        None if claim.deleted && facts.spec.garbage_collection.dry_run => {
+            ("DropPutOff", "and is not dropped while garbageCollection.dryRun is true. To drop it now".into())
+        }
         None if claim.deleted => (
             "DropPutOff",
             format!(
@@ -118,7 +131,20 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
     Continue(facts.world.database.as_ref().map(|it| Notice::normal(&it.meta.id, reason, message)))
 }
 
-/// After this, the same resource applied again is a new service.
+/// Without its resource, nothing would stop the service of a namespace that is no longer allowed.
+fn stop_barred(case @ Case { facts, resource, .. }: Case, taken: Option<&State>) -> Rule {
+    if !facts.ledger.is_live(&resource.name) && !facts.in_flight(&case.subject()) {
+        return Continue(());
+    }
+    unless(facts.frozen())?;
+    unless(taken.cloned())?;
+    let row = primary(facts)?.view.service(&resource.name).filter(|row| facts.ledger.claim(row).is_some());
+    let mut task = case.task(Reason::Deleting, "the resource was deleted, and its namespace is not allowed");
+    task.pod_limit = Some(POD_GRACE_LIMIT);
+    row.map_or(Continue(()), |row| halt(facts, &task, row))
+}
+
+/// After this, the claim says that its resource is gone too.
 fn record_dropped(case: Case, claim: &Claim) -> Rule<Option<Notice>> {
     let end = match claim.end() {
         Some(End { cause: Cause::Deleted, .. }) => return Continue(None),

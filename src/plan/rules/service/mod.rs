@@ -6,6 +6,7 @@ mod case;
 mod claim;
 mod configure;
 mod create;
+mod creation;
 mod delete;
 mod limits;
 mod mend;
@@ -18,7 +19,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use self::admit::STOPPED;
 pub use self::{case::Case, mend::decide as mend_pod};
 use super::{
-    decision::{Decision, Rule, conclude, report},
+    decision::{Decision, Rule, conclude, report, unless},
     halt::halt,
 };
 use crate::{
@@ -62,9 +63,14 @@ fn live(case: Case, taken: Option<&State>) -> Rule<State> {
     }
     let service = claim::establish(case)?;
     if let Some(step) = Step::finalizer(&resource.meta, true) {
+        // The resource is new, and the service was kept from an earlier one.
+        if !service.row.started() {
+            unless(creation::mismatch(case, service.claim))?;
+        }
         return Break(case.task(Reason::Checking, "adding the finalizer").act([step]));
     }
     verify::judge_start(case, service.claim, Some(service.row))?;
+    configure::follow_filter(case, service)?;
     let ready = match resource.spec.state {
         DesiredState::Running => run::decide(case, service)?,
         DesiredState::Stopped => {

@@ -40,6 +40,7 @@ pub fn decide(case: Case, service @ Owned { row, .. }: Owned) -> Rule<State> {
         return await_replay(case.facts, instance, "the start");
     }
     verify::test(case, service, instance)?;
+    verify::transactions_ended(case, row)?;
     let problem = capture_error(row, instance).or(hindrance);
     let ready = capture::serve(case, service, instance).map_break(|decision| decision.showing(problem.clone()))?;
     problem.map_or(Continue(ready), report)

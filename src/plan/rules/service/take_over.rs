@@ -5,15 +5,15 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::{
     capture,
     case::{Case, Owned},
-    limits,
+    creation, limits,
 };
 use crate::{
     api::{DeletionPolicy, DesiredState, Key, MOVE_TO, RETRY, UnmanagedServices},
     plan::{
-        ledger::{Claim, Drift, Event, History, Life, Moves, StartPoint},
+        ledger::{Claim, Drift, Event, Gaps, History, Life, Moves, StartPoint},
         moves,
         names::Names,
-        resource::Resource,
+        resource::{Resource, Wanted},
         rules::{
             decision::{Decision, Record, Rule, Task, report, settled, unless},
             halt::{pod_down, test_has_landed},
@@ -63,8 +63,10 @@ pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
             resource.database
         ));
     }
-    case.wanted()?;
+    let wanted = case.wanted()?;
     unless(limits::no_room_for(case, row))?;
+    unless(removes_tables(case, wanted, row))?;
+    unless(earlier.and_then(|claim| creation::mismatch(case, claim)))?;
     settled(facts, &case.subject())?;
     let mut holders = facts.holds.iter().map(|hold| hold.maintenance);
     // It may have said `Drained` with this service started, and somebody may be acting on that.
@@ -95,12 +97,42 @@ pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
     if earlier.is_none() {
         let own = facts.claim_of(resource).map(|own| own.history.carried_on(own.offered));
         claim.history = own.unwrap_or_else(|| History::witnessed(&resource.status));
+        claim.gaps = facts.claim_of(resource).map_or_else(|| Gaps::witnessed(&resource.status), |own| own.gaps.clone());
+        claim.awaits_transactions = row.status == Status::Created;
+        claim.start_asked = wanted.start_scn;
+        claim.filter = wanted.filter.clone();
     }
     let from = earlier.map(|claim| format!(" from YStreamService {}", claim.owner)).unwrap_or_default();
     let message = format!("took over {name}{from} at {}", row.position());
     claim.history.begin(facts.wall, row.acknowledged(), Event::Adopted, row, &message);
     let notice = Notice::normal(&resource.meta.id, "Adopted", message);
     Break(Decision::note([Record::Adoption(name.clone(), claim.into()), Record::Notice(notice)]))
+}
+
+/// A list that was written from memory must not take tables out of a stream that somebody reads.
+fn removes_tables(Case { facts, resource, .. }: Case, wanted: &Wanted, row: &Row) -> Option<State> {
+    let (name, wanted) = (&row.name, &wanted.config.scope);
+    let Some(actual) = row.config.as_ref().map(|config| &config.scope) else {
+        let why = facts.primary()?.view.config_error.as_ref().map(|error| error.with_fix()).unwrap_or_default();
+        return Some(
+            Reason::MissingGrant.stalled(format!("{name} is not adopted until its tables can be read: {why}")),
+        );
+    };
+    let mut removed = actual.beyond(wanted);
+    if let Some(table) = &facts.heartbeat {
+        removed.tables.remove(table);
+    }
+    // A service that has never been started may be waiting for its first list.
+    let what = match actual.is_empty() {
+        true if !wanted.is_empty() && row.status != Status::Created => "every table".into(),
+        _ if removed.is_empty() => return None,
+        _ => few(removed.names(), ", "),
+    };
+    let Key { namespace, name: database } = &resource.database;
+    Some(Reason::AdoptionBlocked.stalled(format!(
+        "{name} captures {what}, which spec.scope does not have. Adopt it with its whole scope, and edit that \
+         afterwards. This prints the scope: ystream-operator export --database {namespace}/{database}"
+    )))
 }
 
 /// `service` is still the old resource's, which goes on as ever until this one can take its place.
@@ -130,6 +162,7 @@ pub fn move_here<T>(case: Case, Owned { row, claim }: Owned) -> Rule<T> {
             claim.incarnation
         )));
     }
+    unless(creation::mismatch(case, claim))?;
     settled(facts, &case.subject())?;
     let why = format!("{name} moves from YStreamService {from} to {}", resource.key());
     let task = Task::on(facts, &resource.meta, Reason::TakingOver, why);
@@ -147,7 +180,7 @@ pub fn move_here<T>(case: Case, Owned { row, claim }: Owned) -> Rule<T> {
         owner: resource.key().clone(),
         moves: Moves { from: Some(from.clone()), left, ..moves },
         drift: Drift { corrections: Default::default(), ..claim.drift.clone() },
-        // A value that comes with the resource acknowledges no failover.
+
         retry: resource.meta.annotation(RETRY).map(Into::into),
         restart: resource.restart(),
         ..claim.clone()

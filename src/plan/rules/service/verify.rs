@@ -1,12 +1,15 @@
-//! The start point: testing it, and what happens when it is bad.
+//! The start point: testing it, waiting for its transactions, and what happens when it is bad.
 
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::case::{Case, Owned, ask_again};
 use crate::{
-    api::OnInvalidStart,
+    api::{OnInvalidStart, Span},
     plan::{
-        facts::Instance,
+        facts::{
+            Instance,
+            transactions::{self, Awaited},
+        },
         ledger::{Cause, Claim, End, Intended, StartPoint},
         resource::Resource,
         rules::{
@@ -24,6 +27,8 @@ use crate::{
 
 /// How often a service is created again for a bad start point before a person has to look.
 const ATTEMPTS: u8 = 3;
+/// A transaction that stays open for longer has probably been forgotten.
+const TRANSACTION_PATIENCE: Span = Span::seconds(600);
 
 /// Met once the start point has held.
 pub fn test(case: Case, Owned { row, claim }: Owned, instance: Instance) -> Rule {
@@ -40,6 +45,34 @@ pub fn test(case: Case, Owned { row, claim }: Owned, instance: Instance) -> Rule
         task.call(Intended::Test, instance, [Step::call(instance.name, &row.name, Call::Test(instance.view.scn))])
             .with([testing]),
     )
+}
+
+/// Met once a snapshot has everything that the stream leaves out.
+pub fn transactions_ended(Case { facts, .. }: Case, row: &Row) -> Rule {
+    let Some(awaited) = transactions::awaited(facts, row) else { return Continue(()) };
+    report(match awaited {
+        Awaited::Unread => Reason::AwaitingTransactions.working("looking for transactions open at the start point"),
+        Awaited::Unreadable(view, error) => Reason::AwaitingTransactions.stalled(format!(
+            "no client may start until the open transactions are known, but {view} cannot be read: {}",
+            error.with_fix()
+        )),
+        Awaited::Open { view, count, oldest } => {
+            let what = format!(
+                "no client may start until {count} transaction(s) from before the start point have ended. The oldest is \
+                 in session {}, since SCN {}; see: SELECT * FROM {view} WHERE START_SCN <= {}",
+                oldest.session, oldest.began, row.start_scn
+            );
+            let waited = facts.primary().map_or(0.0, |primary| primary.view.scn.seconds_since(row.start_scn));
+            if waited < TRANSACTION_PATIENCE.0.as_secs_f64() {
+                Reason::AwaitingTransactions.waiting(what)
+            } else {
+                Reason::AwaitingTransactions.stalled(format!(
+                    "{what}. They are open for more than {TRANSACTION_PATIENCE}; end them or, if they change no \
+                     captured table, add OpenTransactions to spec.allowFindings"
+                ))
+            }
+        }
+    })
 }
 
 /// Met unless the database has refused the start point. `row` is `None` if CREATE itself did.
@@ -65,7 +98,7 @@ pub fn judge_start(case: Case, claim: &Claim, row: Option<&Row>) -> Rule {
     row.map_or(Continue(()), |row| halt(facts, &task, row))?;
     let next = Resource::incarnation_after(claim.incarnation);
     let fix = if may_skip {
-        format!("{ATTEMPTS} earlier start points failed too; find the cause, then {}", ask_again(claim))
+        format!("{ATTEMPTS} earlier start points failed too; find the cause, then {}", ask_again())
     } else if spec.start_scn.is_some() {
         format!(
             "change or remove spec.startScn and set spec.incarnation to {next}, or set spec.onInvalidStart: \

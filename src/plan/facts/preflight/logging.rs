@@ -1,0 +1,85 @@
+//! Supplemental logging of whole schemas. Only that of the database covers a table from its creation on.
+
+use std::collections::BTreeSet;
+
+use super::{
+    faults::{Fault, Survey, table_logging},
+    finding::{SPELLED, finding},
+};
+use crate::{
+    api::Finding,
+    plan::{
+        checks::{DATABASE_LOGGING, FUTURE_TABLES, KEY_ONLY, TABLE_LOGGING},
+        text::few,
+    },
+    yashan::{dictionary::HEAP, names::TableName, view::Logging},
+};
+
+const ENABLE_FIRST: &str = "enable database-level logging before the first service is created";
+const TOO_LATE: &str = "database-level logging cannot be enabled while a service exists";
+
+pub fn of_schemas(survey: Survey, faults: &[Fault]) -> Vec<Finding> {
+    let unlogged = faults.iter().filter(|fault| fault.check == TABLE_LOGGING && survey.has_whole(&fault.table.schema));
+    let unlogged: Vec<_> = unlogged.map(|fault| &fault.table).collect();
+    let mut findings = Vec::new();
+    if !unlogged.is_empty() {
+        findings.push(existing_tables(survey, &unlogged));
+    }
+    // While it is not too late, the fix for those also covers future tables.
+    if unlogged.is_empty() || is_too_late(survey) {
+        findings.extend(future_tables(survey));
+    }
+    findings
+}
+
+fn is_too_late(survey: Survey) -> bool {
+    survey.view.rows().next().is_some()
+}
+
+/// The statements that log all columns of every table of these types.
+fn enable<'a>(survey: Survey, kinds: impl IntoIterator<Item = &'a str>) -> String {
+    let mut sql = Vec::new();
+    if survey.view.logging != Logging::All {
+        sql.push("ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS".to_owned());
+    }
+    let kinds: BTreeSet<_> = kinds.into_iter().filter(|kind| !survey.view.logged_types.contains(kind)).collect();
+    sql.extend(kinds.iter().map(|kind| format!("ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE ({kind})")));
+    sql.join("; ")
+}
+
+/// One finding for all schemas, since they share the fix.
+fn existing_tables(survey: Survey, unlogged: &[&TableName]) -> Finding {
+    let schemas = few(unlogged.iter().map(|name| &name.schema).collect::<BTreeSet<_>>(), ", ");
+    let problem = format!(
+        "{} table(s) in {schemas} have no supplemental logging at table level or database level, so their \
+         changes are not captured",
+        unlogged.len()
+    );
+    let (advice, sql) = if is_too_late(survey) {
+        let rest = if unlogged.len() > SPELLED { ", starting with these" } else { "" };
+        let each: Vec<_> = unlogged.iter().take(SPELLED).map(|name| table_logging(name)).collect();
+        (format!("{TOO_LATE}, so enable it on each table{rest}"), each.join("; "))
+    } else {
+        (ENABLE_FIRST.into(), enable(survey, unlogged.iter().map(|name| survey.kind_of(name)).chain([HEAP])))
+    };
+    finding(DATABASE_LOGGING, schemas, format!("{problem}; {advice}"), Some(sql), true)
+}
+
+fn future_tables(survey: Survey) -> Option<Finding> {
+    let scope = survey.scope;
+    if !scope.is_empty() && scope.schemas.is_empty() {
+        return None;
+    }
+    let (check, problem) = match survey.view.logging_of(HEAP) {
+        Logging::All => return None,
+        Logging::Keys => (KEY_ONLY, "would log only its key, so an UPDATE would arrive without the unchanged columns"),
+        Logging::None => (FUTURE_TABLES, "would have no supplemental logging, so its changes would not be captured"),
+    };
+    let schemas = if scope.is_empty() { "any schema".into() } else { few(&scope.schemas, ", ") };
+    let (advice, sql) = if is_too_late(survey) {
+        (format!("{TOO_LATE}, so name the tables in scope.tables, or add {check} to spec.allowFindings"), None)
+    } else {
+        (ENABLE_FIRST.into(), Some(enable(survey, [HEAP])))
+    };
+    Some(finding(check, &schemas, format!("a new table in {schemas} {problem}; {advice}"), sql, true))
+}
