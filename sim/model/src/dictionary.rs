@@ -150,7 +150,7 @@ impl Dictionary {
         let plain = StoredTable::new(Table::default(), 0);
         Self {
             tables: tables.map(|(owner, name)| (ObjectName::new(owner, name), plain)).into(),
-            logging: [Logging::PrimaryKey].into_iter().filter(|_| logged).collect(),
+            logging: [Logging::All].into_iter().filter(|_| logged).collect(),
             logged_types: [TableType::Heap, TableType::Tac].into_iter().filter(|_| logged).collect(),
             ..Self::default()
         }

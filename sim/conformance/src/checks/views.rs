@@ -36,8 +36,8 @@ const COLUMNS: [(&str, &str); 26] = [
       DELETED",
     ),
     ("V$PARAMETER", "NAME VALUE DEFAULT_VALUE"),
-    ("V$TRANSACTION", "START_SCN STATUS"),
-    ("GV$TRANSACTION", "START_SCN STATUS"),
+    ("V$TRANSACTION", "SID START_SCN STATUS"),
+    ("GV$TRANSACTION", "SID START_SCN STATUS"),
     ("DBA_TABLES", "OWNER TABLE_NAME TABLE_TYPE \"LOGGING\" \"TEMPORARY\" \"NESTED\""),
     ("DBA_TAB_COLS", "OWNER TABLE_NAME COLUMN_NAME IDENTITY_COLUMN USER_GENERATED COLUMN_ENCODING"),
     ("DBA_TAB_ENCRYPTED", "OWNER TABLE_NAME"),
@@ -166,10 +166,11 @@ pub fn a_table_takes_logging_while_a_service_exists(suite: &Suite) -> Result<()>
     let shown = session.query(&format!("ALTER TABLE {table} ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS")).and_then(|_| {
         session.query(&format!(
             "SELECT T.TABLE_TYPE FROM DBA_TABLES T JOIN DBA_LOG_GROUPS G \
-             ON G.OWNER = T.OWNER AND G.TABLE_NAME = T.TABLE_NAME WHERE T.TABLE_NAME = '{table}'"
+             ON G.OWNER = T.OWNER AND G.TABLE_NAME = T.TABLE_NAME \
+             WHERE T.TABLE_NAME = '{table}' AND G.LOG_GROUP_TYPE LIKE 'ALL%'"
         ))
     });
     session.query(&format!("DROP TABLE {table} PURGE")).with_context(|| format!("drop the table {table} by hand"))?;
-    ensure!(shown?.len() == 1, "DBA_LOG_GROUPS does not have one row for {table}");
+    ensure!(shown?.len() == 1, "DBA_LOG_GROUPS does not have one row of the type ALL for {table}");
     Ok(())
 }

@@ -121,6 +121,46 @@ fn database_logging_cannot_be_enabled_once_a_service_exists() {
 }
 
 #[test]
+fn the_views_tell_all_columns_from_the_key() {
+    let sim = Sim::start("");
+    let database = "SELECT SUPPLEMENTAL_LOG_DATA_PK k, SUPPLEMENTAL_LOG_DATA_ALL a FROM V$DATABASE";
+    assert_eq!(sim.sql(database), json!([{"K": "NO", "A": "YES"}]));
+    sim.sql("ALTER DATABASE DROP SUPPLEMENTAL LOG DATA");
+    sim.sql("ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (PRIMARY KEY) COLUMNS");
+    assert_eq!(sim.sql(database), json!([{"K": "YES", "A": "NO"}]));
+
+    sim.sql("ALTER TABLE hr.employees ADD SUPPLEMENTAL LOG DATA (PRIMARY KEY) COLUMNS");
+    sim.sql("ALTER TABLE sales.orders ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS");
+    let whole = sim.sql("SELECT TABLE_NAME t FROM DBA_LOG_GROUPS WHERE LOG_GROUP_TYPE LIKE 'ALL%'");
+    assert_eq!(whole, json!([{"T": "ORDERS"}]));
+}
+
+#[test]
+fn a_table_that_is_made_again_without_logging_is_not_captured() {
+    let sim = Sim::start("");
+    let session = sim.admin(1);
+    session.call("CREATE('S')").unwrap();
+    session.call("ADD_TABLES('S', 'HR.EMPLOYEES', '')").unwrap();
+    session.call("START('S')").unwrap();
+    sim.sql("DROP TABLE hr.employees");
+    sim.sql("CREATE TABLE hr.employees (ID INT PRIMARY KEY) NOLOGGING");
+    assert_eq!(sim.service()["captures"], json!([]));
+    sim.sql("ALTER TABLE hr.employees LOGGING");
+    assert_eq!(sim.service()["captures"], json!(["HR.EMPLOYEES"]));
+}
+
+#[test]
+fn an_open_transaction_shows_its_session() {
+    let sim = Sim::start("");
+    let open = "SELECT SID FROM GV$TRANSACTION WHERE STATUS = 'OPEN'";
+    sim.ctl("transaction open");
+    sim.ctl("transaction open");
+    assert_eq!(sim.sql(open), json!([{"SID": "41"}, {"SID": "42"}]));
+    sim.ctl("transaction close");
+    assert_eq!(sim.sql(open), json!([]));
+}
+
+#[test]
 fn the_other_cures_show_in_the_views() {
     let sim = Sim::start("");
     sim.ctl("sequence SALES numbers");

@@ -8,6 +8,8 @@ use crate::{
 
 /// Deleted archives stay listed for a while, as they do in a control file.
 const DELETED_ARCHIVES_LISTED: i64 = 8;
+/// The `SID` of the first long transaction. Each has a session of its own.
+const FIRST_SESSION: i64 = 41;
 
 rows! {
     /// `V$DATABASE`
@@ -68,6 +70,7 @@ rows! {
     }
     /// `V$TRANSACTION`
     TransactionRow {
+        session: i64 = "SID",
         start_scn: Scn = "START_SCN",
         status: &'static str = "STATUS",
     }
@@ -184,8 +187,8 @@ impl Database {
     /// Long transactions run on the primary's master instance.
     pub fn transactions(&self, instance: Instance) -> Vec<TransactionRow> {
         let here = self.master(self.primary) == Some(instance);
-        let open = self.traffic.transactions.iter().filter(|span| here && span.end == Scn::MAX);
-        open.map(|span| TransactionRow { start_scn: span.start, status: "OPEN" }).collect()
+        let open = (FIRST_SESSION..).zip(&self.traffic.transactions).filter(|(_, span)| here && span.end == Scn::MAX);
+        open.map(|(session, span)| TransactionRow { session, start_scn: span.start, status: "OPEN" }).collect()
     }
 
     pub(super) fn instance_number(&self, instance: Instance) -> i64 {

@@ -143,6 +143,7 @@ fn table(tokens: &mut Tokens) -> Result<Table> {
     if tokens.eat("ORGANIZATION") {
         table.kind = table_type(tokens)?;
     }
+    table.nologging = tokens.eat("NOLOGGING");
     Ok(table)
 }
 
