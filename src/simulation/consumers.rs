@@ -44,13 +44,14 @@ impl Sim {
                 places.retain(|place| !database.is_hung(*place));
                 let attach = |place| database.attach(place, name, (CAPTURE_USER, PASSWORD), consumer.offset).ok();
                 consumer.client = places.into_iter().find_map(attach).map(|client| (client, home.into()));
-                consumer.client.iter().for_each(|_| self.checker.attached(name, now));
+                consumer.client.iter().for_each(|_| self.checker.attached(database, name));
             }
             let Some((client, _)) = consumer.client else { continue };
             let Ok(batch) = database.receive(client) else {
                 consumer.client = None;
                 continue;
             };
+            self.checker.received(database, name, client, &batch);
             self.checker.used(batch.to.origin, batch.rows, now);
             if let Some(gap @ Anomaly::Gap { .. }) = consumer.offset.and_then(|offset| offset.check(&batch)) {
                 self.checker.check_gap(batch.to.origin, name, format!("the client of {name} reports: {gap}"));

@@ -87,6 +87,24 @@ impl Sim {
         }
     }
 
+    /// The DBA changes the list of a service that runs, and starts it again.
+    pub(super) fn take_a_table_out(&mut self) {
+        let truth = self.database.truth();
+        let started: Vec<_> = truth.services.iter().filter_map(|it| Some((it, it.instance?))).collect();
+        let (Some((service, place)), Ok(primary)) = (self.random.choice(started), self.database.open_primary()) else {
+            return;
+        };
+        let (name, tables, schemas) = (service.name.to_string(), "SALES.ORDERS".to_owned(), String::new());
+        let change = if service.scope().is_empty() {
+            Call::AddTables { name: name.clone(), tables, schemas }
+        } else {
+            Call::DropTables { name: name.clone(), tables, schemas: self.pick(&["", "HR"]).into() }
+        };
+        let _ = self.call_by_hand(place, &Call::Stop { name: name.clone(), force: false });
+        let _ = self.call_by_hand(primary, &change);
+        let _ = self.call_by_hand(place, &Call::Start { name });
+    }
+
     pub(super) fn call_by_hand(&mut self, instance: Instance, call: &Call) -> yasim_model::Result<()> {
         self.database.call(instance, SYS, call).result?;
         self.log(|| format!("the DBA calls {call:?} on {instance}"));
@@ -106,8 +124,7 @@ impl Sim {
 
     pub(super) fn break_view(&mut self) {
         let (view, columns) = self.pick(&CELLS);
-        let cell = self
-            .one_in(2)
+        let cell = (!columns.is_empty() && self.one_in(2))
             .then(|| (self.pick(columns), self.pick(&["?", "n/a", "999999999999999999999999999999999999999999"])));
         let instance = self.one_in(2).then(|| self.any_instance());
         let fault = ViewFault { instance, view, cell, until: self.now + self.pick(&[200, 5000, 25_000, 600_000]) };

@@ -6,6 +6,7 @@
 
 mod checker;
 mod cluster;
+mod conditions;
 mod consumers;
 mod faults;
 mod foreseeing;
@@ -21,6 +22,7 @@ mod session;
 mod states;
 mod steps;
 mod streams;
+mod tables;
 mod tests;
 mod users;
 
@@ -51,6 +53,8 @@ struct Sim {
     /// Nothing goes wrong in a calm run but crashes of the operator.
     calm: bool,
     healed: bool,
+    /// Tables lose their logging in this run, and transactions stay open.
+    lossy: bool,
     planner: Planner,
     database: model::Database,
     /// Another database that the hosts reach for now, and a service of ours that the true one has.
@@ -83,13 +87,21 @@ impl Sim {
         };
         let shared_ids = !topology.is_cluster() && random.u8(..8) == 0;
         let readings = Readings::from_bits(random.u64(..)).with(model::Point::SharedNodeIds, shared_ids);
+        // Where virtual columns cannot be checked, most services are never created.
+        let readings = readings.with(model::Point::NoVirtualColumn, random.u8(..32) == 0);
         let mut sim = Self::with(random, topology, readings, history);
         if sim.one_in(3) {
             sim.set_up_heartbeat();
         }
-        // Shorter than the grace of an orphan, or longer.
-        let grace = sim.pick(&[0, 0, 0, 12, 30]);
-        sim.set_deletion_grace(grace);
+        // None, shorter than the grace of an orphan, longer, or the default.
+        if let Some(grace) = sim.pick(&[Some(0), Some(0), Some(12), Some(30), None, None]) {
+            sim.set_deletion_grace(grace);
+        }
+        sim.lossy = sim.one_in(2);
+        if sim.lossy && sim.one_in(2) {
+            let rest = sim.pick(&[None, None, Some(model::Logging::PrimaryKey)]);
+            sim.log_by_table(rest);
+        }
         sim
     }
 
@@ -112,6 +124,7 @@ impl Sim {
             random,
             now: START,
             healed: false,
+            lossy: false,
             planner: crate::plan::plan,
             wall_offset: 0,
             view_faults: Vec::new(),
@@ -173,6 +186,22 @@ impl Sim {
         // The row cannot be put back while a switchover is under way.
         self.run_until(self.now + 10_000)?;
         self.set_heartbeat_row(true);
+        self.commit();
+        if self.lossy && !self.one_in(4) {
+            tables::TABLES.into_iter().for_each(|table| self.repair_table(table));
+        }
+        self.await_silence()?;
+        // A day is too long to wait, so the user ends the default grace.
+        if self.cluster.database.spec.garbage_collection.deletion_grace.0.as_millis() > SILENCE.into() {
+            let grace = self.pick(&[0, 12]);
+            self.set_deletion_grace(grace);
+            self.changed();
+            self.await_silence()?;
+        }
+        Ok(())
+    }
+
+    fn await_silence(&mut self) -> Verdict {
         let deadline = self.now + CONVERGENCE;
         self.active_at = self.now;
         while self.now < self.active_at + SILENCE {
@@ -190,6 +219,7 @@ impl Sim {
     }
 
     fn run_until(&mut self, end: Millis) -> Verdict {
+        self.checker.follow_losses(&self.database, &self.cluster);
         for _ in 0..100_000 {
             let due = [self.cache_due, self.cluster.next_change()].into_iter().flatten();
             let next = due.chain(self.late.iter().map(|(at, _)| *at)).fold(self.operator.next(), Millis::min);

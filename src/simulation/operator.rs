@@ -198,6 +198,12 @@ impl Sim {
         let (mut passes, planner) = (self.operator.passes.take().unwrap(), self.planner);
         let mut pass = Pass { sim: self, shown, unwritten, unsaved: false, crashed: false };
         passes.ledger.load(&mut pass, &mut world).now_or_never().unwrap();
+        if world.ledger.is_ok() {
+            let sim = &mut *pass.sim;
+            let clear = sim.shows_dictionary();
+            sim.checker.follow_losses(&sim.database, &sim.cluster);
+            sim.checker.show_losses(&sim.database.truth(), &sim.cache, &pass.shown, clear);
+        }
         let next = passes.run(&mut pass, world, planner).now_or_never().unwrap();
         let Pass { shown, unwritten, unsaved, crashed: false, .. } = pass else { return };
 
@@ -246,6 +252,12 @@ impl Sim {
                     return;
                 };
                 self.checker.check_status(&self.database, old, &status, clear);
+                self.checker.check_gaps(&self.database, old, &status);
+                if status.gaps != old.status.gaps
+                    && let Some(history) = &mut self.history
+                {
+                    history.push(format!("{:10}{} has the gaps {:?}", "", object.key.name, status.gaps));
+                }
                 (status.conditions.clone(), std::mem::replace(&mut Arc::make_mut(old).status, *status).conditions)
             }
             Status::Maintenance(status) => {

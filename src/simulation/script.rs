@@ -40,8 +40,13 @@ pub fn stop(name: &str) -> Call {
 }
 
 impl Sim {
+    /// TEST takes no time and a deletion has no grace, unless the script says otherwise.
     pub fn scripted(topology: Topology, readings: Readings) -> Self {
-        Self { calm: false, healed: true, ..Self::with(fastrand::Rng::with_seed(0), topology, readings, true) }
+        let mut sim =
+            Self { calm: false, healed: true, ..Self::with(fastrand::Rng::with_seed(0), topology, readings, true) };
+        sim.database.set_test_time(0);
+        sim.set_deletion_grace(0);
+        sim
     }
 
     /// The model, for something that happens to an instance or a link.

@@ -3,9 +3,17 @@
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 use k8s_openapi::jiff::SignedDuration;
-use yasim_model::{Database, Instance, Millis, SYS, views::Cell};
+use yasim_model::{
+    ADMIN, Database, Instance, Millis,
+    views::{Cell, Rows},
+};
 
-use super::{Sim, cluster::START};
+use super::{
+    Sim,
+    cluster::START,
+    conditions::{self, Test},
+    heartbeat,
+};
 use crate::{
     clock::Tick,
     yashan::{
@@ -15,7 +23,7 @@ use crate::{
 };
 
 /// The views that can fail, and their cells that can be nonsense. Any text is a name, so names cannot.
-pub const CELLS: [(&str, &[&str]); 11] = [
+pub const CELLS: [(&str, &[&str]); 14] = [
     (
         "V$DATABASE",
         &[
@@ -42,7 +50,13 @@ pub const CELLS: [(&str, &[&str]); 11] = [
     ("V$YSTREAM_STAT", &["SERVER_ID", "SEND_COUNT"]),
     ("V$PARAMETER", &["VALUE"]),
     ("V$ARCHIVED_LOG", &["SEQUENCE#", "NEXT_CHANGE#", "BLOCKS", "DELETED"]),
+    ("GV$TRANSACTION", &["START_SCN"]),
+    ("DBA_TABLES", &[]),
+    ("DBA_LOG_GROUPS", &[]),
 ];
+
+/// The views in which the operator looks for losses.
+const DICTIONARY: [&str; 4] = ["V$DATABASE", "GV$TRANSACTION", "DBA_TABLES", "DBA_LOG_GROUPS"];
 
 #[derive(Debug)]
 pub struct ViewFault {
@@ -64,6 +78,12 @@ impl Sim {
         self.database.is_reachable(instance) && !self.database.is_hung(instance) && !self.database.is_mounted(instance)
     }
 
+    /// Whether a reading of the dictionary would be whole, and of this database.
+    pub(super) fn shows_dictionary(&self) -> bool {
+        let hinders = |fault: &ViewFault| self.now < fault.until && DICTIONARY.contains(&fault.view);
+        self.elsewhere.is_none() && !self.view_faults.iter().any(hinders)
+    }
+
     pub(super) fn tick(&self) -> Tick {
         Tick(SignedDuration::from_millis(self.now - START))
     }
@@ -81,6 +101,19 @@ fn columns(list: &str) -> Rc<[String]> {
     })
 }
 
+fn keep_matching(table: &mut Rows, text: &str) -> Result<(), DbError> {
+    for condition in conditions::parse(text).iter() {
+        let index = |test: &Test| table.columns.iter().position(|column| column.name == test.column);
+        let indexes: Option<Vec<_>> = condition.iter().map(index).collect();
+        let indexes = indexes.ok_or_else(|| DbError::from_driver(4243, "invalid identifier"))?;
+        table.rows.retain(|row| {
+            let holds = |(test, index): (&Test, &usize)| matches!(&row[*index], Cell::Text(cell) if test.holds(cell));
+            condition.iter().zip(&indexes).any(holds)
+        });
+    }
+    Ok(())
+}
+
 impl<'a> Session<'a> {
     pub fn new(sim: &'a Sim, instance: Instance) -> Self {
         Self { sim, instance }
@@ -91,7 +124,7 @@ impl<'a> Session<'a> {
         self.sim.elsewhere.as_ref().map_or(&self.sim.database, |(other, _)| other)
     }
 
-    /// The operator's WHERE clauses only save work, so they are left out.
+    /// Outside the dictionary, the operator's WHERE clauses only save work, so they are left out.
     fn answer(&self, query: &str) -> Answer {
         let Self { sim, instance } = *self;
         let (list, rest) = query.split_once(" FROM ").unwrap();
@@ -112,7 +145,16 @@ impl<'a> Session<'a> {
         if rest.ends_with("WHERE 1 = 0") {
             return Ok(Vec::new());
         }
-        let table = self.database().select(instance, SYS, view).unwrap();
+        if view == heartbeat::table().to_string() {
+            let beat = self.database().beat_at(instance, ADMIN, &heartbeat::table());
+            let beat = beat.map_err(|error| DbError::from_driver(0, &error.to_string()))?;
+            return Ok(beat.iter().map(|at| vec!["1".into(), at.to_string()]).collect());
+        }
+        let mut table = self.database().select(instance, ADMIN, view).unwrap();
+        let in_dictionary = (view.starts_with("DBA_") && !view.contains("YSTREAM")) || view.ends_with("TRANSACTION");
+        if let Some((_, text)) = rest.split_once(" WHERE ").filter(|_| in_dictionary) {
+            keep_matching(&mut table, text)?;
+        }
         let source = |name: &String| {
             let nonsense = faults().filter_map(|fault| fault.cell).find(|(column, _)| column == name);
             (table.columns.iter().position(|column| column.name == name).unwrap(), nonsense)

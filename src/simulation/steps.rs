@@ -27,9 +27,9 @@ use crate::{
     },
     yashan::{
         call::Call,
-        dictionary::Dictionary,
+        dictionary,
         error::{Class, DbError},
-        names::{ServerName, TableName},
+        names::ServerName,
         read,
     },
 };
@@ -90,14 +90,16 @@ impl Sim {
             {
                 return silence(10);
             }
-            // Every table can be captured: what preflight finds has tests of its own.
-            Step::ReadDictionary { instance: name, heartbeat, .. } => {
-                let tables =
-                    self.database.tables(instance(name)).into_iter().map(|it| TableName::stored(&it.owner, &it.table));
-                let heartbeat = heartbeat.clone().map(|table| (table, Ok(true)));
-                self.operator.dictionary =
-                    Some(Arc::new(Dictionary { heartbeat, ..Dictionary::of(self.tick(), tables) }));
-                Ok(())
+            Step::ReadDictionary { instance: name, owners, heartbeat } => {
+                let mut session = Session::new(self, instance(name));
+                let read = dictionary::read(&mut session, owners.clone(), heartbeat.clone()).now_or_never().unwrap();
+                let rightful =
+                    self.database.role(instance(name)) == model::Role::Primary && self.stale_primary().is_none();
+                read.map_err(Fault::from).map(|dictionary| {
+                    self.operator.dictionary = Some(Arc::new(dictionary));
+                    self.checker.follow_losses(&self.database, &self.cluster);
+                    self.checker.dictionary_read(rightful && self.shows_dictionary());
+                })
             }
             Step::Beat { instance: name, table } => {
                 let table = model::ObjectName::new(table.schema.as_str(), table.table.as_str());
@@ -188,6 +190,7 @@ impl Sim {
             self.log(|| format!("  refused: {error}"));
         }
         self.checker.check_call(&self.database, &self.cluster, landing, &before, &reply.result);
+        self.checker.follow_losses(&self.database, &self.cluster);
         reply
     }
 }
@@ -198,7 +201,10 @@ fn translate(service: &ServerName, call: &Call) -> model::Call {
     }
     let name = service.0.clone();
     match call {
-        Call::Create { scn, .. } => model::Call::Create { name, connect_user: String::new(), start_scn: Some(scn.0) },
+        Call::Create { user, scn } => {
+            let connect_user = user.as_ref().map(ToString::to_string).unwrap_or_default();
+            model::Call::Create { name, connect_user, start_scn: Some(scn.0) }
+        }
         Call::AddTables(it) => {
             model::Call::AddTables { name, tables: list(&it.tables.iter().collect()), schemas: list(&it.schemas) }
         }

@@ -10,7 +10,7 @@ use super::{
     cluster::{instance, key},
 };
 use crate::{
-    api::{ABANDON, Key, Kind, Object, Operation, Phase, RETRY, Span},
+    api::{ABANDON, ACKNOWLEDGE, Gap, Key, Kind, Object, Operation, Phase, RETRY, Span},
     plan::resource::Resource,
 };
 
@@ -23,6 +23,10 @@ impl Sim {
         // A mistake in the hosts is soon noticed.
         if self.elsewhere.is_some() && self.one_in(3) {
             self.repoint();
+        }
+        if self.lossy && self.one_in(3) {
+            self.risk_a_gap();
+            return self.changed();
         }
         match self.random.u8(..if self.calm { 16 } else { 33 }) {
             0..=4 => self.apply(),
@@ -52,6 +56,43 @@ impl Sim {
             _ => self.step_clock(),
         }
         self.changed();
+    }
+
+    fn risk_a_gap(&mut self) {
+        match self.random.u8(..12) {
+            0..=4 => self.change_table(),
+            5 if self.database.oldest_transaction().is_some() => self.commit(),
+            5 => {
+                self.open_transaction();
+                self.apply();
+            }
+            6 => {
+                self.commit();
+                self.retry();
+            }
+            7 if !self.calm => self.take_a_table_out(),
+            7..=8 => self.apply(),
+            _ => self.acknowledge_something(),
+        }
+    }
+
+    /// Mostly a gap that is there, whether or not it has ended.
+    fn acknowledge_something(&mut self) {
+        let open = self.cluster.resources.values().filter(|resource| !resource.status.gaps.is_empty());
+        let open: Vec<_> = open.map(|resource| resource.key().clone()).collect();
+        let key = if open.is_empty() { self.any_resource() } else { self.pick(&open) };
+        let Some(resource) = self.cluster.resources.get(&key) else { return };
+        let id = |gap: Option<&Gap>| gap.map_or(0, |gap| gap.id);
+        let (oldest, newest) = (id(resource.status.gaps.first()), id(resource.status.gaps.last()));
+        let id = self.pick(&[newest, newest, newest, oldest, oldest - 1, newest + 1, newest + 5]);
+        self.acknowledge(&key.name, id);
+    }
+
+    pub(super) fn acknowledge(&mut self, resource: &str, id: i64) {
+        self.log(|| format!("{resource} acknowledges gap {id}"));
+        self.cluster.edit_resource(&key(resource), |resource| {
+            resource.meta.annotations.insert(ACKNOWLEDGE.into(), id.to_string());
+        });
     }
 
     pub(super) fn set_deletion_grace(&mut self, seconds: i64) {
@@ -98,14 +139,11 @@ impl Sim {
 
     fn retry(&mut self) {
         let key = self.any_resource();
-        match self.cluster.resources.get(&key).map(|it| it.name.0.clone()) {
-            Some(name) if self.one_in(2) => {
-                self.checker.retried(&name, self.now);
-                self.ask_again(&key.name);
-            }
-            // That would tell the operator to believe the primary that was left behind.
-            _ if self.stale_primary().is_some() => {}
-            _ => self.ask_again("prod"),
+        if self.cluster.resources.contains_key(&key) && self.one_in(2) {
+            self.ask_again(&key.name);
+        } else if self.stale_primary().is_none() {
+            // Beside a primary that was left behind, this would tell the operator to believe it.
+            self.ask_again("prod");
         }
     }
 
@@ -145,6 +183,22 @@ impl Sim {
             }
             "retention" => json!([{}, {}, {}, {"idleTimeout": "20s", "action": "Drop"}]),
             "deletionPolicy" => json!(["Delete", "Delete", "Retain"]),
+            "allowFindings" if self.lossy => json!([
+                [],
+                ["FutureTables"],
+                ["FutureTables"],
+                ["FutureTables", "KeyOnlyLogging", "NotChecked"],
+                ["FutureTables", "OpenTransactions", "SupplementalLogging", "DatabaseLogging", "NoLogging"],
+            ]),
+            "allowFindings" => json!([[], ["NotChecked"]]),
+            "preflight" => json!(["Enforce", "Enforce", "Enforce", "Enforce", "Enforce", "Warn"]),
+            "clientFilter" => json!([
+                null,
+                {"exclude": ["SALES.CUST*"]},
+                {"exclude": ["*.ORDER?", "HR.*"]},
+                {"include": ["sales.*"]},
+                {"include": ["SALES.ORDERS"]},
+            ]),
             "heartbeat" => json!([false, true]),
             _ => json!([false, false, false, false, true]),
         };
@@ -171,9 +225,20 @@ impl Sim {
         ];
         let key = self.any_resource();
         let Some(old) = self.cluster.resources.get(&key).cloned() else {
-            let name = if self.one_in(6) { self.pick(&SERVICES).into() } else { key.name.to_uppercase() };
-            let mut spec = json!({"serverName": name, "verifyStart": self.one_in(4)});
-            FIELDS.iter().for_each(|field| spec[field] = self.field(field));
+            let name: String = if self.one_in(6) { self.pick(&SERVICES).into() } else { key.name.to_uppercase() };
+            let mut spec = json!({"serverName": name});
+            FIELDS.iter().chain(&["allowFindings", "preflight"]).for_each(|field| spec[field] = self.field(field));
+            if self.one_in(3) {
+                spec["verifyStart"] = json!(false);
+            }
+            if self.lossy && self.one_in(5) {
+                spec["scope"]["clientFilter"] = self.field("clientFilter");
+            }
+            // With no service there is nothing to adopt, and a stream that has ended needs a higher incarnation.
+            if self.database.truth().services.iter().all(|service| *service.name != name) {
+                spec["adopt"] = json!(spec["adopt"] == true && self.one_in(4));
+                spec["incarnation"] = json!(self.pick(&[1, 1, 1, 2, 3]));
+            }
             if !self.calm && self.one_in(8) {
                 spec["startScn"] = json!(self.pick(&[scn_at(self.now - 1000), scn_at(self.now - 900_000)]).to_string());
                 spec["onInvalidStart"] = json!(self.pick(&["Stall", "UseCurrent"]));
@@ -182,7 +247,14 @@ impl Sim {
         };
         let mut spec = serde_json::to_value(&old.spec).unwrap();
         let field = self.pick(&FIELDS);
-        spec[field] = self.field(field);
+        let field =
+            if self.lossy { self.pick(&[field, field, field, field, "clientFilter", "allowFindings"]) } else { field };
+        let value = self.field(field);
+        if field == "clientFilter" {
+            spec["scope"][field] = value.clone();
+        } else {
+            spec[field] = value.clone();
+        }
         let widened = spec["scope"]["allTables"] == true && !old.spec.scope.all_tables;
         let mut incarnation = old.spec.incarnation + i64::from(widened || self.one_in(8));
         let exists = old.status.incarnation.unwrap_or(1);
@@ -191,7 +263,7 @@ impl Sim {
             self.checker.lowered(&old.name.0);
         }
         spec["incarnation"] = json!(incarnation);
-        self.log(|| format!("{} is edited: {field} {}, incarnation {incarnation}", key.name, spec[field]));
+        self.log(|| format!("{} is edited: {field} {value}, incarnation {incarnation}", key.name));
         let mut meta = old.meta.clone();
         meta.generation += 1;
         self.declare(Resource::new(Object {

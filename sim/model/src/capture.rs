@@ -168,6 +168,13 @@ impl Database {
         Ok(())
     }
 
+    /// Whether the client's service reads past this table's changes, because it was started without the table.
+    pub fn skips(&self, client: Client, table: &ObjectName) -> bool {
+        let catalog = &self.site(client.instance).catalog;
+        let both = catalog.created_at(client.service).zip(catalog.dictionary.tables.get(table));
+        both.is_some_and(|(service, stored)| !service.parses(table, stored))
+    }
+
     pub(crate) fn run(&self, instance: Instance, service: &Service) -> Option<&Run> {
         self.nodes[instance.0].runs.get(&service.created)
     }
@@ -179,10 +186,8 @@ impl Database {
         service: &'a Service,
     ) -> impl Iterator<Item = &'a ObjectName> + use<'a> {
         let missed_ddl = self.traffic.ddl_around(service.start_scn).is_some();
-        let parsing = service.start().map_or(&service.filter, |start| &start.filter);
         catalog.dictionary.tables.iter().filter_map(move |(name, stored)| {
-            let noticed = stored.announced > service.widened && service.filter.covers(name);
-            let captured = (parsing.covers(name) || noticed)
+            let captured = service.parses(name, stored)
                 && catalog.dictionary.capturable(name, &stored.table)
                 && !(missed_ddl && Traffic::is_altered(name));
             captured.then_some(name)

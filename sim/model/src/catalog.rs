@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{Code, Instance, Name, ObjectName, Result, Scn, Scope, dictionary::Dictionary};
+use crate::{
+    Code, Instance, Name, ObjectName, Result, Scn, Scope,
+    dictionary::{Dictionary, StoredTable},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -78,6 +81,12 @@ impl Service {
     /// The start that is in force.
     pub fn start(&self) -> Option<&Start> {
         self.last_start.as_ref().filter(|_| self.status == Status::Started)
+    }
+
+    /// Whether the start in force, or else the next one, has this table.
+    pub fn parses(&self, name: &ObjectName, stored: &StoredTable) -> bool {
+        let noticed = stored.announced > self.widened && self.filter.covers(name);
+        noticed || self.start().map_or(&self.filter, |start| &start.filter).covers(name)
     }
 
     /// Where parsing would resume, and so the oldest redo that it holds.

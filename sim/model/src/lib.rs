@@ -70,4 +70,4 @@ pub use readings::{Point, Readings};
 pub use release::Release;
 pub use scope::Scope;
 pub use time::{Millis, Scn, Timestamp, scn_at};
-pub use truth::{InstanceTruth, ServiceTruth, Truth};
+pub use truth::{Delivery, InstanceTruth, ServiceTruth, Truth};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Database, Health, Instance, Name, ObjectName, Parameter, Role, Scn, Scope, Status,
+    Database, Health, Instance, Logging, Name, ObjectName, Parameter, Role, Scn, Scope, Status,
     catalog::{Filter, Service},
 };
 
@@ -60,7 +60,21 @@ pub struct ServiceTruth {
     parameters: [i64; 4],
 }
 
+/// What a service that has a table makes of its changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    Nothing,
+    /// An UPDATE lacks the columns that it did not change.
+    KeyOnly,
+    WholeRows,
+}
+
 impl ServiceTruth {
+    /// Whether it would parse this table after a START.
+    pub fn covers(&self, table: &ObjectName) -> bool {
+        self.filter.covers(table)
+    }
+
     pub fn scope(&self) -> &Scope {
         &self.filter.entries
     }
@@ -92,6 +106,30 @@ impl Database {
         let catalog = &self.sites[self.primary].catalog;
         let service = catalog.service(name).into_iter();
         service.flat_map(|service| self.captured_tables(catalog, service)).cloned().collect()
+    }
+
+    /// On the rightful primary. `None` if there is no such table.
+    pub fn delivery(&self, name: &ObjectName) -> Option<Delivery> {
+        let dictionary = &self.sites[self.primary].catalog.dictionary;
+        let table = &dictionary.tables.get(name)?.table;
+        let by_database = dictionary.logging.contains(&Logging::All) && dictionary.logged_types.contains(&table.kind);
+        Some(if !dictionary.capturable(name, table) {
+            Delivery::Nothing
+        } else if by_database || table.logging == Some(Logging::All) {
+            Delivery::WholeRows
+        } else {
+            Delivery::KeyOnly
+        })
+    }
+
+    /// The start SCN of the oldest transaction that is open.
+    pub fn oldest_transaction(&self) -> Option<Scn> {
+        self.traffic.transactions.iter().find(|span| span.end == Scn::MAX).map(|span| span.start)
+    }
+
+    /// The SCN that the primary has reached, or would have if it were open.
+    pub fn latest_scn(&self) -> Scn {
+        self.scn
     }
 
     fn instance_truth(&self, instance: Instance) -> InstanceTruth {

@@ -115,6 +115,7 @@ impl Checker {
             && !(race.1 && service.created > yasim_model::scn_at(basis.shown.at))
         {
             self.history(service).had_pod = true;
+            self.check_offer(database, service);
             self.offer(service, resource);
         } else {
             self.verdicts.fail_unless(&[race], name, Breach::NotOurs, format!("{name} is not ours, and gets a pod"));
@@ -246,10 +247,8 @@ impl Checker {
             return self.verdicts.fail(Breach::NotOurs, format!("{name} is created, and no resource names it"));
         };
         let spec = &resource.spec;
-        let unasked = self.name(name).offered.take().is_some_and(|(_, uid, incarnation)| {
-            uid == resource.meta.id.uid
-                && spec.incarnation <= incarnation
-                && spec.on_invalid_start == OnInvalidStart::Stall
+        let unasked = self.name(name).offered.take().is_some_and(|(_, _, incarnation)| {
+            spec.incarnation <= incarnation && spec.on_invalid_start == OnInvalidStart::Stall
         });
         if spec.moved_from.is_some() && !self.name(name).owners.contains_key(resource.key()) {
             self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was to be moved, and is created"));

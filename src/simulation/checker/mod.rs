@@ -8,13 +8,16 @@
 
 mod calls;
 mod drops;
+mod gaps;
 mod heartbeats;
+mod losses;
 mod moves;
 mod obstacles;
 mod record;
 mod settled;
 mod statuses;
 mod verdict;
+mod wanted;
 
 pub use self::{
     calls::{Landing, scope_of},

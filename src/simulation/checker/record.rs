@@ -7,11 +7,15 @@ use std::{
 
 use yasim_model::{Database, Instance, InstanceTruth, Millis, Role, Scn, ServiceTruth, Status, Truth};
 
-use super::verdict::Verdicts;
+use super::{
+    losses::{Cause, Loss, Stream},
+    verdict::Verdicts,
+    wanted::wants,
+};
 use crate::{
-    api::{self, DeletionPolicy, Key, Maintenance, UnmanagedServices},
+    api::{self, CheckName, DeletionPolicy, Key, Maintenance, UnmanagedServices},
     plan::{children::Health, resource::Resource},
-    simulation::cluster::Cluster,
+    simulation::{cluster::Cluster, tables::TABLES},
 };
 
 #[derive(Default)]
@@ -46,6 +50,11 @@ pub struct Checker {
     /// The UIDs of the maintenances that were once shown with nothing in their way.
     pub(super) unblocked: BTreeSet<String>,
     pub(super) beat_at: Millis,
+    pub(super) roles_have_changed: bool,
+    /// The tables that were ever without whole rows.
+    pub(super) spoiled: BTreeSet<&'static str>,
+    /// The ids of the gaps that each resource has shown, by its UID.
+    pub(super) gap_ids: BTreeMap<String, BTreeSet<i64>>,
 }
 
 /// One service, from its CREATE on.
@@ -84,10 +93,7 @@ pub struct History {
     pub emptied_by_hand: bool,
     pub emptied_shown_at: Option<Millis>,
     pub first_start_undone: bool,
-    /// A failover since it was offered: when, whether its loss was shown, and whether a switchover hid it.
-    pub failover: Option<(Millis, Option<Millis>, bool)>,
-    /// What the standby had replayed then.
-    pub diverged_at: Scn,
+    pub stream: Stream,
 }
 
 pub struct Start {
@@ -116,7 +122,16 @@ pub struct Name {
     pub expiring: bool,
     /// The service, the resource's UID and the incarnation that it was last offered under.
     pub offered: Option<(Scn, String, i64)>,
-    pub retried_at: Millis,
+    /// The tables that any spec has asked of it, and whether one has said `allTables`.
+    pub wanted: BTreeSet<&'static str>,
+    pub all_tables: bool,
+    /// A client has attached to a service of this name that may still have awaited a transaction.
+    pub read_early: bool,
+    /// The highest id of a gap that a status has shown.
+    pub last_gap: i64,
+    /// Each resource's acknowledgement as last shown, and when each new one was first shown.
+    pub annotations: BTreeMap<Key, Option<i64>>,
+    pub acknowledgements: Vec<(Millis, i64)>,
     /// A raised incarnation was lowered again.
     pub lowered: bool,
     /// The primary's SCN at the operator's last START.
@@ -203,10 +218,8 @@ impl Checker {
         let name = self.name(&resource.name.0);
         name.namers.insert(resource.meta.id.uid.clone());
         name.expiring |= resource.spec.retention.action.is_some();
-    }
-
-    pub fn retried(&mut self, service: &str, now: Millis) {
-        self.name(service).retried_at = now;
+        name.wanted.extend(TABLES.into_iter().filter(|table| wants(&resource.spec, table)));
+        name.all_tables |= resource.spec.scope.all_tables;
     }
 
     pub fn emptied_by_hand(&mut self, service: &ServiceTruth) {
@@ -223,7 +236,8 @@ impl Checker {
 
     /// Whether the operator has saved that this service is its own.
     pub fn is_on_record(&self, service: &ServiceTruth) -> bool {
-        self.services.get(&service.created).is_some_and(|it| it.marked && it.failover.is_none())
+        let failed_over = |history: &History| history.stream.losses.iter().any(|loss| loss.cause == Cause::Failover);
+        self.services.get(&service.created).is_some_and(|it| it.marked && !failed_over(it))
             && !self.names[&*service.name].meddled
     }
 
@@ -237,6 +251,9 @@ impl Checker {
         for history in self.services.values_mut() {
             history.mark_shown = false;
             history.started_at_crash |= history.start.is_some() && !self.warnings.is_empty();
+            for loss in &mut history.stream.losses {
+                (loss.in_dictionary, loss.visible_since) = (false, None);
+            }
         }
     }
 
@@ -254,8 +271,10 @@ impl Checker {
         }
     }
 
-    pub fn attached(&mut self, service: &str, now: Millis) {
-        self.name(service).changed_at = now;
+    pub fn attached(&mut self, database: &Database, service: &str) {
+        let name = self.name(service);
+        name.changed_at = database.now();
+        name.read_early |= database.oldest_transaction().is_some();
     }
 
     /// Follows where services are started. `ours` says that the operator has just made a call.
@@ -285,6 +304,7 @@ impl Checker {
         let (after, now) = (database.truth(), database.now());
         self.disturbed(now);
         self.role_changes += 1;
+        self.roles_have_changed = true;
         self.follow_starts(&after, false);
         let hidden = self.role_changes > 2;
         let shown =
@@ -298,17 +318,21 @@ impl Checker {
             let name = self.name(&service.name);
             name.meddled |= failover.is_some() && old.map(state) != new.map(state);
             let offered = name.offered.as_ref().is_some_and(|(offered, ..)| *offered == service.created);
-            let history = self.history(service);
+            let (last_gap, history) = (name.last_gap, self.history(service));
             if failover.is_some() && old.map(state) != new.map(state) {
                 history.stopped_at = None;
                 history.start.iter_mut().for_each(|start| (start.ours, start.shown_at) = (false, None));
                 history.first_start_undone |= new.is_some_and(|it| it.status == Status::Created);
             }
-            if offered && old.and(new).and(failover).is_some() && history.failover.is_none() {
-                history.failover = Some((now, shown, false));
-                history.diverged_at = failover.map_or(0, |it| before.instances[it.0].current_scn);
+            let losses = &mut history.stream.losses;
+            let noted = losses.last().is_some_and(|loss| loss.cause == Cause::Failover && loss.began_at == now);
+            if let Some(promoted) = old.and(new).and(failover).filter(|_| offered && !noted) {
+                let diverged_at = before.instances[promoted.0].current_scn.max(service.start_scn);
+                let loss = Loss::new(Cause::Failover, now, last_gap);
+                losses.push(Loss { lost: Some((diverged_at, diverged_at)), cut_off_at: shown, ..loss });
             }
-            history.failover.iter_mut().for_each(|failover| failover.2 |= hidden);
+            let unread = losses.iter_mut().filter(|loss| loss.cause == Cause::Failover && loss.shown_at.is_none());
+            unread.for_each(|loss| loss.hidden |= hidden);
         }
     }
 
@@ -401,6 +425,10 @@ impl Checker {
             let incarnation = self.history(service).incarnation.get_or_insert(spec.incarnation);
             *incarnation = spec.incarnation.min(*incarnation);
             self.name(name).owners.entry(resource.key().clone()).or_default();
+        }
+        if let Some(service) = find(truth, name).filter(|_| spec.allow_findings.contains(&CheckName::OpenTransactions))
+        {
+            self.history(service).stream.skips_transactions = true;
         }
         let since = self.name(name).owners.get(resource.key()).map(|owner| owner.policy.1);
         let forgot = since.is_some_and(|since| self.forgot(since));

@@ -1,16 +1,22 @@
 //! What has to be so once faults have ended and the operator has fallen silent.
 
-use yasim_model::{Database, ServiceTruth};
+use yasim_model::{Database, Delivery, Millis, Point, ServiceTruth};
 
 use super::{
     calls::{configured, placed},
+    losses::Cause,
     record::{Checker, find},
     verdict::{Breach, Limit},
+    wanted::{in_scope, matches, wants},
 };
 use crate::{
-    api::{DeletionPolicy, DesiredState, PlacementRole, condition},
+    api::{CheckName, DeletionPolicy, DesiredState, PlacementRole, Preflight, condition},
     plan::resource::Resource,
-    simulation::cluster::Cluster,
+    simulation::{
+        SILENCE,
+        cluster::Cluster,
+        tables::{TABLES, object},
+    },
 };
 
 impl Checker {
@@ -27,8 +33,13 @@ impl Checker {
                 self.verdicts
                     .fail(Breach::NoConvergence, format!("{} has not converged: {complaint}", resource.key().name));
             }
+            self.check_end_reported(resource);
+            if let Some(service) = service.filter(|service| self.has_service(resource, service)) {
+                self.check_failover_listed(resource, service);
+                self.check_losses_reported(resource, service);
+                self.check_gaps_end(database, cluster, resource, service);
+            }
             if let Some(service) = service {
-                self.check_failover_reported(resource, service);
                 self.check_history(resource, service);
                 self.check_delivery(database, cluster, resource, service);
             }
@@ -42,18 +53,31 @@ impl Checker {
                 it.moved_from().is_some_and(|from| owners.contains_key(&from)) && it.status.says("Stalled")
             };
             if cluster.resources.values().all(|it| (*it.name.0 != *service.name && !comes(it)) || has_left(it)) {
-                self.check_left_over(service);
+                self.check_left_over(service, cluster);
             }
         }
     }
 
-    /// An orphan is collected within the silence, so what is left was retained or is not ours.
-    fn check_left_over(&mut self, service: &ServiceTruth) {
+    fn has_service(&mut self, resource: &Resource, service: &ServiceTruth) -> bool {
+        let offered = self.name(&service.name).offered.as_ref();
+        resource.status.server_status.is_some()
+            || resource.status.says("Ready")
+            || offered.is_some_and(|(created, uid, _)| {
+                *created == service.created
+                    && *uid == resource.meta.id.uid
+                    && condition(&resource.status.conditions, "Complete").is_some_and(|it| it.status == "True")
+            })
+    }
+
+    /// An orphan is collected within the silence, so what is left was retained or is not ours. Only the default grace
+    /// is longer.
+    fn check_left_over(&mut self, service: &ServiceTruth, cluster: &Cluster) {
         let name = &*service.name;
+        let grace = cluster.database.spec.garbage_collection.deletion_grace.0.as_millis() as Millis;
         let owners: Vec<_> = self.name(name).owners.values().map(|it| (it.policy, it.was_retained)).collect();
         let (meddled, history) = (self.name(name).meddled, &*self.history(service));
         let (made, marked, ours) = (history.made, history.marked, history.incarnation.is_some());
-        if ours && owners.iter().any(|((policy, _), _)| *policy == DeletionPolicy::Retain) {
+        if ours && (grace > SILENCE || owners.iter().any(|((policy, _), _)| *policy == DeletionPolicy::Retain)) {
             return;
         }
         if history.owed && history.stopped_at.is_some() && !ours {
@@ -68,40 +92,26 @@ impl Checker {
         }
     }
 
-    fn check_failover_reported(&mut self, resource: &Resource, service: &ServiceTruth) {
-        let name = &resource.name.0;
-        let Some((at, loss_shown_at, hidden)) = self.history(service).failover else { return };
-        let record = self.name(name);
-        // A retry acknowledges it, and a watch may deliver one that came a little earlier.
-        if record.offered.as_ref().is_none_or(|(_, uid, _)| *uid != resource.meta.id.uid)
-            || record.retried_at + 10_000 > at
-        {
-            return;
-        }
-        let reported = condition(&resource.status.conditions, "RedoIntact").map(|it| it.status.as_str());
-        if reported.is_none() || (loss_shown_at.is_some() && reported != Some("False")) {
-            let unsaved = reported.is_some() && loss_shown_at.is_some_and(|at| self.forgot(at));
-            let how = format!("after a failover, RedoIntact of {name} is {reported:?}");
-            self.verdicts.fail_unless(
-                &[(Limit::Unsaved, unsaved), (Limit::HiddenFailover, hidden)],
-                name,
-                Breach::FailoverUnreported,
-                how,
-            );
-        }
-        let entries = resource.status.history.iter().filter(|entry| entry.event == "Failover");
+    /// A failover that nobody has acknowledged is in the history, from where the redo may have parted.
+    fn check_failover_listed(&mut self, resource: &Resource, service: &ServiceTruth) {
+        let (name, status) = (&resource.name.0, &resource.status);
+        let acknowledged = !self.name(name).acknowledgements.is_empty();
+        let losses = &self.services[&service.created].stream.losses;
+        let Some(loss) = losses.iter().find(|loss| loss.cause == Cause::Failover && !acknowledged) else { return };
+        let entries = status.history.iter().filter(|entry| entry.event == "Failover");
         let from = entries.filter_map(|entry| entry.scn.as_ref()?.parse::<i64>().ok()).min();
-        let diverged_at = self.history(service).diverged_at.max(service.start_scn);
-        if reported.is_some() && from.is_none_or(|from| from > diverged_at) {
+        let (diverged_at, _) = loss.lost.unwrap();
+        if from.is_none_or(|from| from > diverged_at) {
             let how = format!("{name} may have lost changes after SCN {diverged_at}, and its history says {from:?}");
-            self.verdicts.fail_unless(&[(Limit::HiddenFailover, hidden)], name, Breach::WrongHistory, how);
+            self.verdicts.fail_unless(&[(Limit::HiddenFailover, loss.hidden)], name, Breach::WrongHistory, how);
         }
     }
 
     /// The last word on a service that runs or is stopped as declared is that it is there.
     fn check_history(&mut self, resource: &Resource, service: &ServiceTruth) {
         let events = resource.status.history.iter().map(|entry| entry.event.as_str());
-        let last = events.rev().find(|event| !["ScopeChanged", "Failover", "Acknowledged", "Moved"].contains(event));
+        let last =
+            events.rev().find(|event| !["ScopeChanged", "Failover", "Gap", "Acknowledged", "Moved"].contains(event));
         let there = last.is_some_and(|event| ["Created", "Recreated", "Adopted", "Restored"].contains(&event));
         if resource.status.says("Ready") && !there {
             self.verdicts
@@ -130,6 +140,7 @@ impl Checker {
         let (left, moves) = (self.may_have_left(resource), spec.moved_from.is_some());
         let name = self.name(&resource.name.0);
         let (meddled, shared, lowered) = (name.meddled, name.namers.len() > 1, name.lowered);
+        let outlived = service.is_none() && name.offered.as_ref().is_some_and(|(.., last)| spec.incarnation <= *last);
         let justified = match ready.reason.as_str() {
             "Running" | "Stopped" => {
                 return service
@@ -139,7 +150,9 @@ impl Checker {
             "Conflict" => meddled || shared || moves,
             "Moved" => left,
             // An incarnation that is lowered after its service was dropped accepts no gap any more.
-            "ServiceLost" => meddled || lowered || (moves && service.is_none()),
+            "ServiceLost" => meddled || lowered || (moves && service.is_none()) || (shared && outlived),
+            "NothingToAdopt" => spec.adopt && service.is_none(),
+            "PreflightFailed" => is_blocked(database, resource),
             "DriftPersists" => meddled,
             "ScopeNarrowed" => spec.scope.all_tables && (meddled || shared || lowered),
             // A DROP by hand, just after the intent of one was saved, is taken for that one.
@@ -172,4 +185,32 @@ fn difference(database: &Database, cluster: &Cluster, resource: &Resource, servi
         ("its clients", service.clients == Vec::from_iter(consumed)),
     ];
     checks.iter().find(|(_, holds)| !holds).map(|(what, _)| format!("it is Ready, but differs in {what}: {service:?}"))
+}
+
+/// Whether the release has virtual columns, and no view shows them.
+pub fn hides_virtual_columns(database: &Database) -> bool {
+    database.config().readings.has(Point::NoVirtualColumn) && database.config().release.has_later_features()
+}
+
+/// Whether something is truly wrong with the tables of a spec, or cannot be checked.
+fn is_blocked(database: &Database, resource: &Resource) -> bool {
+    let (spec, scope) = (&resource.spec, &resource.spec.scope);
+    let refuses = |check| !spec.allow_findings.contains(&check);
+    let delivery = |table: &str| database.delivery(&object(table));
+    let there: Vec<_> = TABLES.into_iter().filter(|table| in_scope(spec, table) && delivery(table).is_some()).collect();
+    let spoiled = there.iter().any(|table| match delivery(table) {
+        _ if !wants(spec, table) => false,
+        Some(Delivery::KeyOnly) => refuses(CheckName::KeyOnlyLogging),
+        other => other == Some(Delivery::Nothing),
+    });
+    let missing = scope.tables.iter().any(|table| delivery(&table.to_uppercase()).is_none())
+        || scope.schemas.iter().any(|schema| there.iter().all(|table| !table.starts_with(schema)));
+    let filtered = scope.client_filter.as_ref().is_some_and(|filter| {
+        filter.include.iter().any(|pattern| there.iter().all(|table| !matches(pattern, table)))
+            || there.iter().all(|table| !wants(spec, table))
+    });
+    let by_database = database.open_primary().is_ok_and(|primary| database.database(primary).logging_all == "YES");
+    let future = (scope.all_tables || !scope.schemas.is_empty()) && !by_database && refuses(CheckName::FutureTables);
+    let unchecked = hides_virtual_columns(database) && refuses(CheckName::NotChecked);
+    spec.preflight == Preflight::Enforce && (spoiled || missing || filtered || future || unchecked)
 }

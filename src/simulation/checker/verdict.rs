@@ -13,6 +13,7 @@ pub enum Limit {
     UnseenUse,
     UnseenScope,
     UnseenNarrowing,
+    UnseenLoss,
     UndoneCorrection,
     UndoneFirstStart,
     UnmarkedCreate,
@@ -24,7 +25,7 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 18] = [
         Self::Race,
         Self::StaleStandby,
         Self::UnknownPlace,
@@ -34,6 +35,7 @@ impl Limit {
         Self::UnseenUse,
         Self::UnseenScope,
         Self::UnseenNarrowing,
+        Self::UnseenLoss,
         Self::UndoneCorrection,
         Self::UndoneFirstStart,
         Self::UnmarkedCreate,
@@ -73,6 +75,11 @@ pub enum Breach {
     StrayHeartbeat,
     MissedHeartbeat,
     WrongHistory,
+    SilentLoss,
+    UncoveredLoss,
+    OfferedEarly,
+    FalseGap,
+    EndlessGap,
 }
 
 impl Breach {
@@ -91,6 +98,7 @@ impl Breach {
             Self::EndlessDeletion => 10,
             Self::FalseStatus => 14,
             Self::DroppedWithoutNotice => 15,
+            Self::SilentLoss | Self::UncoveredLoss | Self::OfferedEarly | Self::FalseGap | Self::EndlessGap => 16,
         }
     }
 }

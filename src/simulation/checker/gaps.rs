@@ -1,0 +1,198 @@
+//! Promise 16: each loss is in an open gap until someone acknowledges it, and no gap is without a cause.
+
+use yasim_model::{Database, Scn, ServiceTruth};
+
+use super::{
+    calls::configured,
+    losses::{Cause, Loss, straddles},
+    record::{Checker, Name, find},
+    verdict::{Breach, Limit},
+};
+use crate::{
+    api::{ACKNOWLEDGE, Gap, GapCause, ServiceStatus, condition},
+    plan::resource::Resource,
+    simulation::{
+        cluster::Cluster,
+        tables::{TABLES, object},
+    },
+};
+
+fn verdict_of<'a>(status: &'a ServiceStatus, type_: &str) -> Option<&'a str> {
+    condition(&status.conditions, type_).map(|condition| condition.status.as_str())
+}
+
+fn names(gap: &Gap, table: &str) -> bool {
+    let whole_schema = |entry: &str| entry.strip_suffix('*').is_some_and(|schema| table.starts_with(schema));
+    gap.tables.iter().any(|entry| entry == table || whole_schema(entry))
+}
+
+/// The gaps that are about the tables of a loss.
+fn about<'a>(gaps: &'a [Gap], loss: &Loss) -> impl Iterator<Item = &'a Gap> {
+    gaps.iter().filter(|gap| gap.tables.is_empty() || loss.cause.table().is_some_and(|table| names(gap, table)))
+}
+
+/// The highest id of the gaps that, one after the other, cover all that is lost.
+fn covered(gaps: &[Gap], loss: &Loss) -> Option<i64> {
+    let (mut from, to) = loss.lost?;
+    let to = if loss.goes_on { Scn::MAX } else { to };
+    let end = |gap: &Gap| gap.to_scn.as_ref().map_or(Scn::MAX, |scn| scn.parse().unwrap());
+    let mut id = 0;
+    loop {
+        let begun = about(gaps, loss).filter(|gap| gap.from_scn.parse::<Scn>().unwrap() <= from);
+        let gap = begun.max_by_key(|gap| end(gap))?;
+        id = id.max(gap.id);
+        match end(gap) {
+            end if end >= to => return Some(id),
+            end if end > from => from = end,
+            _ => return None,
+        }
+    }
+}
+
+/// Nobody can acknowledge a loss before it begins, and one that goes on stays open.
+fn is_acknowledged(loss: &Loss, name: &Name) -> bool {
+    !loss.goes_on && name.acknowledgements.iter().any(|(at, id)| *at >= loss.began_at && *id >= loss.id)
+}
+
+impl Checker {
+    /// Each status that is written for a resource.
+    pub fn check_gaps(&mut self, database: &Database, resource: &Resource, status: &ServiceStatus) {
+        self.check_new_gaps(resource, status);
+        let (name, truth) = (&resource.name.0, database.truth());
+        let Some(service) = find(&truth, name) else { return };
+        let ready = condition(&status.conditions, "Ready").filter(|ready| ready.status == "True");
+        if let Some(ready) = ready.filter(|ready| ready.reason == "Running") {
+            self.check_offer(database, service);
+            if ready.observed_generation == resource.meta.generation {
+                self.owe(database, service, resource);
+            }
+        }
+        for loss in self.history(service).stream.losses.iter_mut().filter(|loss| !loss.reported) {
+            if let Some(id) = covered(&status.gaps, loss) {
+                // Older gaps may cover it by chance.
+                (loss.id, loss.reported) = (id, true);
+            }
+        }
+        if verdict_of(status, "Complete") != Some("True") {
+            return;
+        }
+        let known = |loss: &&Loss| loss.lost.is_some() && loss.shown_at.is_some_and(|at| !self.forgot(at));
+        let mut losses = self.services[&service.created].stream.losses.iter().filter(known);
+        if let Some(loss) = losses.find(|loss| !is_acknowledged(loss, &self.names[name])) {
+            let (hidden, how) = (loss.hidden, format!("{name} is Complete, though the operator was shown {loss:?}"));
+            self.verdicts.fail_unless(&[(Limit::HiddenFailover, hidden)], name, Breach::SilentLoss, how);
+        }
+    }
+
+    /// The service gets a pod, or is called Ready, so a client takes its snapshot.
+    pub(super) fn check_offer(&mut self, database: &Database, service: &ServiceTruth) {
+        let history = self.history(service);
+        if history.made.is_some() && !history.stream.skips_transactions && straddles(database, service) {
+            let how = format!("{} is offered while a transaction from before its start is open", service.name);
+            self.verdicts.fail(Breach::OfferedEarly, how);
+        }
+    }
+
+    fn check_new_gaps(&mut self, resource: &Resource, status: &ServiceStatus) {
+        let name = &resource.name.0;
+        if !status.gaps.is_empty() && verdict_of(status, "Complete") != Some("False") {
+            self.verdicts.fail(Breach::SilentLoss, format!("{name} has open gaps, and Complete is not false"));
+        }
+        let earlier = self.gap_ids.entry(resource.meta.id.uid.clone()).or_default().clone();
+        for gap in status.gaps.iter().filter(|gap| !earlier.contains(&gap.id)) {
+            if earlier.last() > Some(&gap.id) {
+                self.verdicts
+                    .fail(Breach::FalseGap, format!("{name} has had gaps {earlier:?}, and now gap {}", gap.id));
+            }
+            self.gap_ids.entry(resource.meta.id.uid.clone()).or_default().insert(gap.id);
+            let record = self.name(name);
+            record.last_gap = record.last_gap.max(gap.id);
+        }
+        if let Some(gap) = status.gaps.iter().find(|gap| !self.has_cause(name, gap)) {
+            self.verdicts.fail(Breach::FalseGap, format!("nothing was wrong with {name}, and it has {gap:?}"));
+        }
+    }
+
+    fn has_cause(&self, name: &str, gap: &Gap) -> bool {
+        let record = &self.names[name];
+        // A service that is taken over may have a list that its new resource does not expect.
+        let relisted = record.meddled || (record.all_tables && (record.namers.len() > 1 || record.lowered));
+        let lost = |table: &String| self.spoiled.contains(table.as_str()) && record.wanted.contains(table.as_str());
+        match gap.cause {
+            GapCause::RedoLost | GapCause::FailedOver => self.roles_have_changed,
+            GapCause::TableNotCaptured if gap.tables.is_empty() => relisted || record.read_early,
+            GapCause::TableNotCaptured => relisted || gap.tables.iter().all(lost),
+        }
+    }
+
+    /// Once all is quiet, for the resource that has the service.
+    pub(super) fn check_losses_reported(&mut self, resource: &Resource, service: &ServiceTruth) {
+        let (name, status) = (&resource.name.0, &resource.status);
+        let history = &self.services[&service.created];
+        let real = history.stream.losses.iter().filter(|loss| loss.lost.is_some());
+        for loss in real.filter(|loss| !is_acknowledged(loss, &self.names[name])) {
+            let unsaved = |at: Option<_>| (Limit::Unsaved, at.is_some_and(|at| self.forgot(at)));
+            let hidden = (Limit::HiddenFailover, loss.hidden);
+            if covered(&status.gaps, loss).is_none() {
+                let unseen = loss.shown_at.is_none() && !loss.overdue;
+                let emptied = matches!(loss.cause, Cause::Unlisted(_)) && history.emptied_by_hand;
+                let limits = [
+                    hidden,
+                    (Limit::UnseenNarrowing, unseen && emptied && service.scope().is_empty()),
+                    (Limit::UnseenLoss, unseen && !loss.goes_on),
+                    (Limit::Unsaved, unsaved(loss.shown_at).1 && !loss.goes_on),
+                ];
+                let how = format!("no gap of {name} covers {loss:?}: {:?}", status.gaps);
+                self.verdicts.fail_unless(&limits, name, Breach::UncoveredLoss, how);
+            }
+            let intact = verdict_of(status, "RedoIntact");
+            let understated = intact.is_none() || (loss.cut_off_at.is_some() && intact != Some("False"));
+            if loss.cause == Cause::Failover && understated {
+                let limits = [unsaved(loss.cut_off_at.filter(|_| intact.is_some())), hidden];
+                let how = format!("after a failover, RedoIntact of {name} is {intact:?}");
+                self.verdicts.fail_unless(&limits, name, Breach::FailoverUnreported, how);
+            }
+        }
+    }
+
+    /// Once all is quiet, a gap whose cause is gone has ended, and is closed if it is acknowledged.
+    pub(super) fn check_gaps_end(
+        &mut self,
+        database: &Database,
+        cluster: &Cluster,
+        resource: &Resource,
+        service: &ServiceTruth,
+    ) {
+        let (name, status) = (&resource.name.0, &resource.status);
+        let acknowledged = resource.meta.annotation(ACKNOWLEDGE).and_then(|text| text.parse::<i64>().ok());
+        if let Some(gap) = status.gaps.iter().find(|gap| gap.to_scn.is_some() && Some(gap.id) <= acknowledged) {
+            self.verdicts.fail(Breach::EndlessGap, format!("{name} keeps the acknowledged {gap:?}"));
+        }
+        let spoiled = |table: &&str| {
+            super::wanted::wants(&resource.spec, table)
+                && database.delivery(&object(table)).is_some_and(|it| it != yasim_model::Delivery::WholeRows)
+        };
+        let well = status.says("Ready")
+            && configured(service, resource, &cluster.database)[0]
+            && !TABLES.iter().any(spoiled)
+            && !super::settled::hides_virtual_columns(database);
+        if let Some(gap) = status.gaps.iter().find(|gap| well && gap.to_scn.is_none()) {
+            self.verdicts.fail(Breach::EndlessGap, format!("all is well with {name}, and {gap:?} goes on"));
+        }
+        if well && status.gaps.is_empty() && verdict_of(status, "Complete") != Some("True") {
+            self.verdicts.fail(Breach::FalseGap, format!("all is well with {name}, and it is not Complete"));
+        }
+    }
+
+    /// Once all is quiet. The end of a stream is a gap too, which only a raised incarnation acknowledges.
+    pub(super) fn check_end_reported(&mut self, resource: &Resource) {
+        let (name, status) = (&resource.name.0, &resource.status);
+        let reason = condition(&status.conditions, "Ready").map(|ready| ready.reason.as_str());
+        let ended = matches!(reason, Some("ServiceLost" | "Expired"));
+        let own = self.name(name).offered.as_ref().is_some_and(|(_, uid, _)| *uid == resource.meta.id.uid);
+        if ended && own && verdict_of(status, "Complete") != Some("False") {
+            self.verdicts
+                .fail(Breach::SilentLoss, format!("the stream of {name} has ended, and Complete is not false"));
+        }
+    }
+}

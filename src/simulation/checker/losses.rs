@@ -1,0 +1,267 @@
+//! The changes that a client will never get, by the model's truth, and what the operator was shown of them.
+
+use std::collections::BTreeMap;
+
+use yasim_model::{Batch, Client, Database, Delivery, Millis, Scn, ServiceTruth, Truth};
+
+use super::{
+    record::{Checker, Shown},
+    wanted::{needs_whole_rows, wants},
+};
+use crate::{
+    api::ACKNOWLEDGE,
+    plan::resource::Resource,
+    simulation::{
+        cluster::Cluster,
+        tables::{TABLES, object},
+    },
+};
+
+/// Two polls and a little more. An operator that could look for this long has to have seen a loss.
+const LONGEST_UNSEEN: Millis = 21_000;
+
+/// What one service owes its client, and where it has failed.
+#[derive(Default)]
+pub struct Stream {
+    /// The tables, each with the SCN from which it is owed. One is owed once its resource has been Ready with it, and
+    /// until the spec leaves it out.
+    pub owed: BTreeMap<&'static str, Scn>,
+    pub whole_rows: bool,
+    /// Its resource has accepted the transactions that were open at its start.
+    pub skips_transactions: bool,
+    pub losses: Vec<Loss>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    /// Its changes are not in the redo, or not in full, or YStream skips them.
+    Unlogged(&'static str),
+    /// The service does not have it. Its changes are lost when a client reads past them.
+    Unlisted(&'static str),
+    /// It was open at the start SCN, and still open when a client took its snapshot.
+    Transaction,
+    Failover,
+}
+
+#[derive(Debug)]
+pub struct Loss {
+    pub cause: Cause,
+    pub began_at: Millis,
+    /// The first and the last SCN of what is lost, once something is.
+    pub lost: Option<(Scn, Scn)>,
+    pub goes_on: bool,
+    /// A reading since has shown that it is over. Until then, a relapse is the same loss.
+    pub seen_over: bool,
+    /// The operator's last reading of the dictionary has it.
+    pub in_dictionary: bool,
+    pub shown_at: Option<Millis>,
+    /// Since when every pass could have seen it.
+    pub visible_since: Option<Millis>,
+    /// The operator had the time to see it.
+    pub overdue: bool,
+    /// The lowest id that acknowledges it: that of the first gap to cover it, or else the next one.
+    pub id: i64,
+    pub reported: bool,
+    /// The standby that was promoted had been shown cut off then.
+    pub cut_off_at: Option<Millis>,
+    /// So many roles changed between two readings that it looks like a switchover.
+    pub hidden: bool,
+}
+
+impl Cause {
+    pub fn table(self) -> Option<&'static str> {
+        match self {
+            Self::Unlogged(table) | Self::Unlisted(table) => Some(table),
+            Self::Transaction | Self::Failover => None,
+        }
+    }
+}
+
+impl Loss {
+    pub fn new(cause: Cause, now: Millis, last_id: i64) -> Self {
+        Self {
+            cause,
+            began_at: now,
+            lost: None,
+            goes_on: false,
+            seen_over: false,
+            in_dictionary: false,
+            shown_at: None,
+            visible_since: None,
+            overdue: false,
+            id: last_id + 1,
+            reported: false,
+            cut_off_at: None,
+            hidden: false,
+        }
+    }
+
+    fn include(&mut self, from: Scn, to: Scn) {
+        self.lost = Some(self.lost.map_or((from, to), |(first, last)| (first.min(from), last.max(to))));
+    }
+}
+
+impl Stream {
+    /// The loss of this cause that is not over for the operator, or a new one.
+    fn current(&mut self, cause: Cause, now: Millis, last_id: i64) -> &mut Loss {
+        let index = self.losses.iter().position(|loss| loss.cause == cause && !loss.seen_over).unwrap_or_else(|| {
+            self.losses.push(Loss::new(cause, now, last_id));
+            self.losses.len() - 1
+        });
+        &mut self.losses[index]
+    }
+
+    fn suffers(&self, cause: Cause, database: &Database, service: &ServiceTruth) -> bool {
+        let delivery = |table| database.delivery(&object(table)).filter(|_| self.owed.contains_key(table));
+        match cause {
+            Cause::Unlogged(table) => match delivery(table) {
+                Some(Delivery::Nothing) => true,
+                Some(Delivery::KeyOnly) => self.whole_rows,
+                Some(Delivery::WholeRows) | None => false,
+            },
+            Cause::Unlisted(table) => delivery(table).is_some() && !service.covers(&object(table)),
+            Cause::Transaction => straddles(database, service) && !self.skips_transactions,
+            Cause::Failover => false,
+        }
+    }
+}
+
+/// Whether a transaction that began before the service's start is still open.
+pub fn straddles(database: &Database, service: &ServiceTruth) -> bool {
+    database.oldest_transaction().is_some_and(|began| began < service.start_scn)
+}
+
+impl Checker {
+    /// From now on the service owes what this resource asks for.
+    pub(super) fn owe(&mut self, database: &Database, service: &ServiceTruth, resource: &Resource) {
+        let stream = &mut self.history(service).stream;
+        for table in TABLES.into_iter().filter(|table| wants(&resource.spec, table)) {
+            stream.owed.entry(table).or_insert(database.latest_scn());
+        }
+        stream.whole_rows = needs_whole_rows(&resource.spec);
+    }
+
+    /// To be called whenever a table, a list, a transaction or a spec may have changed.
+    pub fn follow_losses(&mut self, database: &Database, cluster: &Cluster) {
+        let (now, scn) = (database.now(), database.latest_scn());
+        let spoiled = |table: &&str| database.delivery(&object(table)).is_some_and(|it| it != Delivery::WholeRows);
+        self.spoiled.extend(TABLES.into_iter().filter(spoiled));
+        for service in &database.truth().services {
+            let (Some(history), Some(name)) = (self.services.get_mut(&service.created), self.names.get(&*service.name))
+            else {
+                continue;
+            };
+            let stream = &mut history.stream;
+            let owners = cluster.resources.values().filter(|resource| name.owners.contains_key(resource.key()));
+            for owner in owners.filter(|resource| *resource.name.0 == *service.name) {
+                stream.owed.retain(|table, _| wants(&owner.spec, table));
+                stream.whole_rows &= needs_whole_rows(&owner.spec);
+            }
+            for index in 0..stream.losses.len() {
+                let goes_on = stream.suffers(stream.losses[index].cause, database, service);
+                let loss = &mut stream.losses[index];
+                if loss.goes_on && !matches!(loss.cause, Cause::Unlisted(_)) {
+                    loss.include(scn, scn);
+                }
+                loss.goes_on &= goes_on;
+            }
+            for cause in TABLES.into_iter().flat_map(|table| [Cause::Unlogged(table), Cause::Unlisted(table)]) {
+                if stream.suffers(cause, database, service) {
+                    let loss = stream.current(cause, now, name.last_gap);
+                    loss.goes_on = true;
+                    if matches!(cause, Cause::Unlogged(_)) {
+                        loss.include(scn, scn);
+                    }
+                }
+            }
+        }
+    }
+
+    /// A client has been sent a batch, or has found that there is none.
+    pub fn received(&mut self, database: &Database, name: &str, client: Client, batch: &Batch) {
+        let (now, scn) = (database.now(), database.latest_scn());
+        let (meddled, last_id) = (self.name(name).meddled, self.name(name).last_gap);
+        let history = self.services.entry(batch.to.origin).or_default();
+        let (first, stream) = (history.used_at == 0, &mut history.stream);
+        if first && history.made.is_some() {
+            let truth = database.truth();
+            let service = truth.services.iter().find(|service| service.created == batch.to.origin);
+            if service.is_some_and(|service| stream.suffers(Cause::Transaction, database, service)) {
+                let loss = stream.current(Cause::Transaction, now, last_id);
+                loss.goes_on = true;
+                loss.include(scn, scn);
+            }
+        }
+        if !meddled || batch.to.change == batch.from.change {
+            return;
+        }
+        for (table, since) in stream.owed.clone() {
+            if since < batch.to.scn && database.skips(client, &object(table)) {
+                let cause = Cause::Unlisted(table);
+                // A standby that is behind may skip a table that is back in the primary's list.
+                let loss = match stream.losses.iter().rposition(|loss| loss.cause == cause) {
+                    Some(index) => &mut stream.losses[index],
+                    None => stream.current(cause, now, last_id),
+                };
+                loss.include(batch.from.scn.max(since), batch.to.scn);
+            }
+        }
+    }
+
+    /// `clear` says that the rightful primary has shown every view of it.
+    pub fn dictionary_read(&mut self, clear: bool) {
+        for loss in self.services.values_mut().flat_map(|history| &mut history.stream.losses) {
+            if matches!(loss.cause, Cause::Unlogged(_) | Cause::Transaction) {
+                loss.in_dictionary = clear && loss.goes_on;
+                loss.seen_over |= !loss.goes_on;
+            }
+        }
+    }
+
+    /// Notes what a pass that has its ledger is given. `clear` says that the dictionary could be read now.
+    pub fn show_losses(&mut self, truth: &Truth, cache: &Cluster, shown: &Shown, clear: bool) {
+        cache.resources.values().for_each(|resource| self.show_acknowledgement(resource, shown.at));
+        let forgotten = &self.forgotten;
+        let forgot = |at: Millis| forgotten.iter().any(|(saved, crash)| *saved < at && at <= *crash);
+        for service in &truth.services {
+            let Some(Stream { owed, losses, .. }) = self.services.get_mut(&service.created).map(|it| &mut it.stream)
+            else {
+                continue;
+            };
+            let attached = service.clients.iter().any(|instance| shown.readable.contains(instance));
+            for loss in losses {
+                let is_owed = loss.cause.table().is_none_or(|table| owed.contains_key(table));
+                let (visible, seen) = match loss.cause {
+                    Cause::Unlogged(_) => (clear, loss.in_dictionary),
+                    Cause::Transaction => (clear && attached, loss.in_dictionary && attached),
+                    // No view tells a list that was emptied from none.
+                    Cause::Unlisted(_) => (false, shown.scopes && loss.goes_on && !service.scope().is_empty()),
+                    Cause::Failover => (false, true),
+                };
+                if shown.primary && seen && is_owed && loss.shown_at.is_none_or(forgot) {
+                    loss.shown_at = Some(shown.at);
+                }
+                if matches!(loss.cause, Cause::Unlisted(_)) && shown.primary && shown.scopes {
+                    loss.seen_over |= !loss.goes_on;
+                }
+                if shown.primary && visible && loss.goes_on {
+                    loss.overdue |= shown.at - *loss.visible_since.get_or_insert(shown.at) >= LONGEST_UNSEEN;
+                } else {
+                    loss.visible_since = None;
+                }
+            }
+        }
+    }
+
+    /// An annotation that stays, as one in Git does, acknowledges once.
+    fn show_acknowledgement(&mut self, resource: &Resource, now: Millis) {
+        let value = resource.meta.annotation(ACKNOWLEDGE).and_then(|text| text.parse().ok());
+        let name = self.name(&resource.name.0);
+        // One that waits for the service has acknowledged nothing yet.
+        let owns = name.owners.get(resource.key()).is_some_and(|owner| owner.certain);
+        let before = name.annotations.insert(resource.key().clone(), value);
+        if before != Some(value) || !owns {
+            name.acknowledgements.extend(value.map(|value| (now, value)));
+        }
+    }
+}
