@@ -11,6 +11,7 @@ mod consumers;
 mod faults;
 mod foreseeing;
 mod found;
+mod gaps;
 mod heartbeat;
 mod lies;
 mod moving;

@@ -1,5 +1,7 @@
 //! Stories of a deletion that is undone, of moves, and of blocked maintenances, with a crash at every moment.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 use yasim_model::{Millis, Scn, Status, Topology};
 
@@ -82,6 +84,23 @@ fn a_deleted_service_is_dropped_after_its_grace_and_not_before() {
         assert_eq!(sim.births().len(), 1);
         sim.pause(25_000)?;
         assert_eq!(sim.births(), []);
+        Ok(())
+    });
+}
+
+#[test]
+fn by_default_a_deleted_service_stays_for_a_day_and_its_resource_then_stalls() {
+    play(Topology::Single, |sim| {
+        let born = sim.streaming(0)?;
+        Arc::make_mut(&mut sim.cluster.database).spec.garbage_collection = Default::default();
+        sim.pause(1000)?;
+        sim.remove("a");
+        (0..24).try_for_each(|_| sim.pause(3_595_000))?;
+        assert_eq!(sim.births(), [(born, true)]);
+        sim.pause(180_000)?;
+        sim.unnamed("a", json!({}));
+        sim.pause(15_000)?;
+        assert_eq!((sim.births(), sim.reason("a"), sim.gaps("a").1), (vec![], "ServiceLost", "False"));
         Ok(())
     });
 }

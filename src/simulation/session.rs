@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// The views that can fail, and their cells that can be nonsense. Any text is a name, so names cannot.
-pub const CELLS: [(&str, &[&str]); 14] = [
+pub const CELLS: [(&str, &[&str]); 15] = [
     (
         "V$DATABASE",
         &[
@@ -51,12 +51,13 @@ pub const CELLS: [(&str, &[&str]); 14] = [
     ("V$PARAMETER", &["VALUE"]),
     ("V$ARCHIVED_LOG", &["SEQUENCE#", "NEXT_CHANGE#", "BLOCKS", "DELETED"]),
     ("GV$TRANSACTION", &["START_SCN"]),
+    ("V$TRANSACTION", &["START_SCN"]),
     ("DBA_TABLES", &[]),
     ("DBA_LOG_GROUPS", &[]),
 ];
 
 /// The views in which the operator looks for losses.
-const DICTIONARY: [&str; 4] = ["V$DATABASE", "GV$TRANSACTION", "DBA_TABLES", "DBA_LOG_GROUPS"];
+const DICTIONARY: [&str; 5] = ["V$DATABASE", "V$TRANSACTION", "GV$TRANSACTION", "DBA_TABLES", "DBA_LOG_GROUPS"];
 
 #[derive(Debug)]
 pub struct ViewFault {

@@ -131,7 +131,8 @@ impl Checker {
         let history = &self.services[&service.created];
         let real = history.stream.losses.iter().filter(|loss| loss.lost.is_some());
         for loss in real.filter(|loss| !is_acknowledged(loss, &self.names[name])) {
-            let unsaved = |at: Option<_>| (Limit::Unsaved, at.is_some_and(|at| self.forgot(at)));
+            let loss_forgotten = loss.shown_at.is_some_and(|at| self.forgot(at));
+            let cut_forgotten = loss.cut_off_at.is_some_and(|at| self.forgot(at));
             let hidden = (Limit::HiddenFailover, loss.hidden);
             if covered(&status.gaps, loss).is_none() {
                 let unseen = loss.shown_at.is_none() && !loss.overdue;
@@ -140,7 +141,7 @@ impl Checker {
                     hidden,
                     (Limit::UnseenNarrowing, unseen && emptied && service.scope().is_empty()),
                     (Limit::UnseenLoss, unseen && !loss.goes_on),
-                    (Limit::Unsaved, unsaved(loss.shown_at).1 && !loss.goes_on),
+                    (Limit::Unsaved, loss_forgotten && !loss.goes_on),
                 ];
                 let how = format!("no gap of {name} covers {loss:?}: {:?}", status.gaps);
                 self.verdicts.fail_unless(&limits, name, Breach::UncoveredLoss, how);
@@ -148,7 +149,7 @@ impl Checker {
             let intact = verdict_of(status, "RedoIntact");
             let understated = intact.is_none() || (loss.cut_off_at.is_some() && intact != Some("False"));
             if loss.cause == Cause::Failover && understated {
-                let limits = [unsaved(loss.cut_off_at.filter(|_| intact.is_some())), hidden];
+                let limits = [(Limit::Unsaved, cut_forgotten && intact.is_some()), hidden];
                 let how = format!("after a failover, RedoIntact of {name} is {intact:?}");
                 self.verdicts.fail_unless(&limits, name, Breach::FailoverUnreported, how);
             }

@@ -1,6 +1,8 @@
 //! The checker can fail. Each test plays one story twice: the real planner has to pass it, and one
 //! that is broken on purpose has to be caught for that very breach. A panic fails the test.
 
+mod gaps;
+
 use std::sync::Arc;
 
 use serde_json::{Value, json};
