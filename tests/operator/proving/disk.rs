@@ -2,6 +2,11 @@ use xtask::testbed::retention::listed_as;
 
 use super::*;
 
+fn restart_scn(stage: &Stage, service: &str) -> i64 {
+    let query = format!("SELECT RESTART_POSITION FROM V$YSTREAM_SERVER WHERE SERVER_NAME = '{service}'");
+    scn(&stage.sim.sql("db-1", &query)[0]["RESTART_POSITION"])
+}
+
 #[test]
 fn a_retained_service_is_seen_to_fill_the_disk_and_a_drop_frees_it() {
     let stage = Stage::new("single", &["--archive-every", "0", "--archive-keep", "100"]);
@@ -11,6 +16,8 @@ fn a_retained_service_is_seen_to_fill_the_disk_and_a_drop_frees_it() {
     stage.wait_condition("yasdb", "prod", "ArchiveRoom", "True", Some("RoomLeft"));
     stage.delete("yss", "kept");
     listed_as(&stage, "kept", "Retained");
+    // ORDERS is the older service, so at first it holds all that KEPT holds.
+    stage.wait_until("ORDERS restarts later than KEPT", || restart_scn(&stage, "ORDERS") > restart_scn(&stage, "KEPT"));
 
     stage.sim.ctl(&["archive", "--bytes", &(4_u64 << 30).to_string()]);
     says(&stage.wait_condition("yasdb", "prod", "ArchiveRoom", "False", None).message, &["KEPT holds the most"]);
