@@ -1,4 +1,4 @@
-# Publishes a release on a tag such as v0.1.0: an image for amd64 and arm64, and the files of `cargo xtask dist`.
+# Publishes a release on a tag such as v0.2.0: an image for amd64 and arm64, and the files of `cargo xtask dist`.
 # Both get the name of the repository that runs it. Its variable REGISTRY gives the registry's host.
 # GitHub's own registry needs no more. For another, set the variable REGISTRY_USERNAME and the secret REGISTRY_PASSWORD.
 #
