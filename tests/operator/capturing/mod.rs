@@ -61,14 +61,6 @@ impl Stage {
         self.wait_for(kind, name, &format!("it finds {expected:?}"), holds)["status"][field].take()
     }
 
-    /// Runs statements as the DBA.
-    #[track_caller]
-    fn dba(&self, script: &str) {
-        for statement in script.split(';').filter(|statement| !statement.trim().is_empty()) {
-            self.sim.sql("db-1", statement);
-        }
-    }
-
     /// Runs the SQL of each finding, as it stands.
     #[track_caller]
     fn fix(&self, findings: &Value) {

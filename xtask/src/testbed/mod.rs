@@ -4,6 +4,7 @@
 //! Methods panic with the reason, except those that return a `Result`. When a test panics, each
 //! part prints what it knows. `YSTREAM_KEEP_FILES=1` keeps the full logs.
 
+mod gaps;
 mod kinds;
 pub mod manifests;
 mod namespace;

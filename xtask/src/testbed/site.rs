@@ -38,6 +38,15 @@ impl Site {
         self.create(database("prod", &self.sim, patch));
     }
 
+    /// Has the service of a deleted resource dropped at once.
+    #[track_caller]
+    pub fn drop_at_once(&self) {
+        self.patch("yasdb", "prod", json!({"spec": {"garbageCollection": {"deletionGrace": "0s"}}}));
+        self.wait_for("yasdb", "prod", "the operator has seen the edit", |it| {
+            it["status"]["observedGeneration"] == it["metadata"]["generation"]
+        });
+    }
+
     /// Creates a [`service`], and waits until it is Ready.
     #[track_caller]
     pub fn run(&self, name: &str, patch: Value) -> Value {
@@ -94,6 +103,14 @@ impl Site {
         let attached = || self.truth(name).filter(|truth| !truth["client"].is_null());
         let before = self.wait("a client attaches", attached)["acknowledged"].take();
         self.wait_until("the client acknowledges", || attached().is_some_and(|truth| truth["acknowledged"] != before));
+    }
+
+    /// Runs statements on db-1 as the DBA.
+    #[track_caller]
+    pub fn dba(&self, script: &str) {
+        for statement in script.split(';').filter(|statement| !statement.trim().is_empty()) {
+            self.sim.sql("db-1", statement);
+        }
     }
 
     /// Runs a package call as the DBA would, such as `STOP('ORDERS')`.
