@@ -33,7 +33,7 @@ enum Task {
     /// The part of `e2e` that runs in those namespaces
     #[command(hide = true)]
     E2eInside,
-    /// Test the upgrade from each released commit, which is built from the git history
+    /// Test the upgrade from the last release, which is built from the git history
     Upgrade,
     /// Run the conformance suite, and a service's life with the operator, on a server that you name
     Real(yasim_conformance::Target),

@@ -26,8 +26,6 @@ pub fn command(binary: &Path, cluster: &Cluster, http_port: u16, args: &[String]
     command.arg("run").env("KUBECONFIG", cluster.kubeconfig());
     // The temporary files of the last operator that is killed go with the cluster.
     command.env("TMPDIR", cluster.dir());
-    // For a released operator, which would send even loopback traffic to a user's proxy.
-    command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
     // It would win over any flag for ODBC.
     command.env_remove("YSTREAM_CLIENT_LIBRARY");
     if !args.iter().any(|arg| arg.starts_with("--odbc-driver") || arg.starts_with("--client-library")) {

@@ -54,7 +54,7 @@ fn run(folder: &Path, command: &str) -> Result<String> {
     shell.args(["-c", &script]).current_dir(folder).env("XTASK", env!("CARGO_BIN_EXE_xtask"));
     // The setting ends when this folder goes, and never meets a developer's own setting or cluster.
     shell.env("YSTREAM_PLAYGROUND", folder.join("playground")).env("KUBECONFIG", folder.join("none"));
-    shell.env_remove("HTTPS_PROXY").env_remove("https_proxy").env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE");
+    shell.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE");
     output(shell.env("GIT_CONFIG_GLOBAL", folder.join("gitconfig")))
 }
 

@@ -1,22 +1,25 @@
-//! What a release offers stays, with its defaults. Additions pass.
+//! What the last release offers stays, with its defaults, but for the breaks in [`CHANGED`]. Additions pass.
 //!
 //! `tests/stored/released-<commit>.txt` has a line `group: fact` for each thing that was released. Each test
 //! gathers its group's facts from today's product, and looks for the released ones among them.
 //!
-//! To record a release, run these tests on its commit with `RECORD_RELEASE=<file>`, and sort the file. Then add
-//! the groups `rare event` and `rare condition`, which no test can gather. Never change an earlier record.
+//! To record a release, run these tests on its commit with `RECORD_RELEASE=<file>`, and `sort -u` the file.
+//! It replaces the earlier record, and [`CHANGED`] starts empty.
 
 mod chart;
 mod crds;
 mod flags;
 mod live;
-mod names;
+mod stored;
 
 use std::{collections::BTreeSet, env, fs, io::Write};
 
-use xtask::{released::RELEASES, workspace};
+use xtask::{released::NAME, workspace};
 
 type Facts = BTreeSet<String>;
+
+/// Released facts that are meant to be no longer true. CHANGELOG.md tells users of each.
+const CHANGED: &[&str] = &[];
 
 /// `<thing> requires <part>` is the one kind of fact that may go, and that a released thing must not gain.
 const REQUIRES: &str = " requires ";
@@ -34,15 +37,13 @@ fn breaks(released: &Facts, today: &Facts) -> Vec<String> {
     gone.map(|fact| format!("no longer true: {fact}")).chain(demands.map(|fact| format!("new: {fact}"))).collect()
 }
 
-/// How a group's facts break with each release.
+/// How a group's facts break with the release.
 fn broken(group: &str, today: &Facts) -> Vec<String> {
-    let of_release = |name: &str| {
-        let (record, prefix) = (read(&format!("tests/stored/released-{name}.txt")), format!("{group}: "));
-        let released: Facts = record.lines().filter_map(|line| line.strip_prefix(&prefix)).map(Into::into).collect();
-        assert!(!released.is_empty(), "the record of {name} has no group {group:?}");
-        breaks(&released, today).into_iter().map(|what| format!("{group}, since {name}, {what}")).collect::<Vec<_>>()
-    };
-    RELEASES.iter().flat_map(|release| of_release(release.name())).collect()
+    let (record, prefix) = (read(&format!("tests/stored/released-{NAME}.txt")), format!("{group}: "));
+    let lines = record.lines().filter(|line| !CHANGED.contains(line));
+    let released: Facts = lines.filter_map(|line| line.strip_prefix(&prefix)).map(Into::into).collect();
+    assert!(!released.is_empty(), "the record of {NAME} has no group {group:?}");
+    breaks(&released, today).into_iter().map(|what| format!("{group}, since {NAME}, {what}")).collect()
 }
 
 #[track_caller]

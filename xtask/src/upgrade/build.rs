@@ -1,4 +1,4 @@
-//! A released operator, built from the git history and kept under `target/released/<commit>`.
+//! The released operator, built from the git history and kept under `target/released/<commit>`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use xtask::process::output;
-use xtask::released::Release;
+use xtask::released::{COMMIT, NAME};
 use xtask::workspace;
 
 const OPERATOR: &str = "ystream-operator";
@@ -22,15 +22,15 @@ impl Build {
         Ok(Self { operator: workspace::bin_dir().join(OPERATOR), crds: workspace::root().join("crds") })
     }
 
-    pub fn released(release: &Release) -> Result<Self> {
+    pub fn released() -> Result<Self> {
         let target = workspace::bin_dir().parent().context("this program is in no target folder")?.to_owned();
-        let dir = target.join("released").join(release.commit);
+        let dir = target.join("released").join(COMMIT);
         let source = dir.join("source");
         let build = Self { operator: dir.join(OPERATOR), crds: source.join("crds") };
         if !build.operator.exists() {
-            println!("Building {} from the git history.", release.name());
-            unpack(release, &source)?;
-            mark_version(release, &source)?;
+            println!("Building {NAME} from the git history.");
+            unpack(&source)?;
+            mark_version(&source)?;
             // It gets its name last, so that an interrupted build is not taken for a finished one.
             fs::rename(compile(&source, &target)?, &build.operator)?;
         }
@@ -43,19 +43,16 @@ impl Build {
     }
 }
 
-fn unpack(release: &Release, source: &Path) -> Result<()> {
+fn unpack(source: &Path) -> Result<()> {
     let git = || {
         let mut git = Command::new("git");
         git.current_dir(workspace::root());
         git
     };
-    output(git().args(["cat-file", "-e", &format!("{}^{{commit}}", release.commit)])).with_context(|| {
-        format!(
-            "the released commit {} is not in the git history; in a shallow clone, run `git fetch --unshallow`",
-            release.name()
-        )
+    output(git().args(["cat-file", "-e", &format!("{COMMIT}^{{commit}}")])).with_context(|| {
+        format!("the released commit {NAME} is not in the git history; in a shallow clone, run `git fetch --unshallow`")
     })?;
-    let archive = git().args(["archive", "--format=tar", release.commit]).output().context("cannot run git")?;
+    let archive = git().args(["archive", "--format=tar", COMMIT]).output().context("cannot run git")?;
     ensure!(archive.status.success(), "git archive failed: {}", String::from_utf8_lossy(&archive.stderr));
     if source.exists() {
         fs::remove_dir_all(source)?;
@@ -66,12 +63,12 @@ fn unpack(release: &Release, source: &Path) -> Result<()> {
 
 /// Adds the commit to the version. Cargo tells two packages apart by name and version, and not by
 /// their workspace's folder: without this it could take one build of the operator for the other.
-fn mark_version(release: &Release, source: &Path) -> Result<()> {
+fn mark_version(source: &Path) -> Result<()> {
     let path = source.join("Cargo.toml");
     let manifest = fs::read_to_string(&path)?;
     let (head, rest) = manifest.split_once("\nversion = \"").context("the released Cargo.toml has no version")?;
     let (version, tail) = rest.split_once('"').context("the released version has no end")?;
-    Ok(fs::write(&path, format!("{head}\nversion = \"{version}+{}\"{tail}", release.name()))?)
+    Ok(fs::write(&path, format!("{head}\nversion = \"{version}+{NAME}\"{tail}"))?)
 }
 
 /// Uses the dependencies that are compiled in `shared`, and leaves the programs there alone.

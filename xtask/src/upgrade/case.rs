@@ -10,7 +10,7 @@ use xtask::testbed::{Bed, Operator, QUIET, Site};
 
 use super::snapshot::Snapshot;
 
-/// Every case ends with a service `orders` that streams, for the rollback to work on.
+/// Every case ends with a service `orders` that streams.
 pub struct Case {
     pub name: &'static str,
     pub topology: &'static str,
@@ -51,8 +51,8 @@ impl Case {
 pub struct Trial {
     pub case: &'static Case,
     pub site: Site,
-    /// Taken at the last change of leader.
-    pub before: Snapshot,
+    /// Taken when the release has prepared the state, and again when the release has ended.
+    before: Snapshot,
 }
 
 impl Trial {
@@ -65,11 +65,14 @@ impl Trial {
     pub fn prepare(&mut self) {
         self.site.add_database(json!({}));
         (self.case.prepare)(&self.site);
+        self.before = Snapshot::take(&self.site);
     }
 
     /// A call that was held lands now, so the release never learns that it worked.
     pub fn record(&mut self) {
         let site = &self.site;
+        assert_eq!(self.before.calls_since(site), [""; 0], "the release's calls under the new CRDs");
+        self.before.assert_pods_kept(site, &[]);
         let landed = site.calls().len() + held(site);
         site.sim.ctl(&["release"]);
         site.wait_until("the held call lands", || site.calls().len() == landed);
@@ -94,18 +97,17 @@ impl Trial {
         assert_eq!(self.before.calls_since(site), [self.case.carry_on.1, calls].concat());
         self.before.assert_positions_kept(site, self.case.dropped);
         site.assert_orderly(&["orders"]);
-        self.before = Snapshot::take(site);
     }
 
     /// A status may be the last leader's, so only the metrics tell that this one has made a pass.
-    pub fn wait_seen_by(&self, leader: &Operator) {
+    fn wait_seen_by(&self, leader: &Operator) {
         let label = format!("database=\"{}/prod\"", self.site.ns());
         self.site.wait_until("the leader has made a pass", || leader.http("/metrics").1.contains(&label));
     }
 
     /// These are the calls since the change of leader, and no other follows.
     #[track_caller]
-    pub fn assert_only(&self, calls: &[&str]) {
+    fn assert_only(&self, calls: &[&str]) {
         // Twice as long as usual, since a new leader makes no call at all in its first seconds.
         self.site.holds_for(2 * QUIET, "there is no other call", || {
             assert_eq!(self.before.calls_since(&self.site), calls, "the calls since the change of leader");

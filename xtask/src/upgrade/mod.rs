@@ -1,13 +1,12 @@
-//! `cargo xtask upgrade`: a released operator leaves services in every kind of state, and the current one carries on.
+//! `cargo xtask upgrade`: the last release leaves services in every kind of state, and the current one carries on.
 //!
 //! Each state is a [`case::Case`] with a database of its own, and one installation serves them all. They are judged
 //! from outside: by the calls, the simulator's truth, the resources and the events.
 
 mod build;
 mod case;
+mod findings;
 mod maintenances;
-mod replicas;
-mod rollback;
 mod services;
 mod snapshot;
 
@@ -17,63 +16,55 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use xtask::cluster::Cluster;
-use xtask::released::{RELEASES, Release};
+use xtask::released::NAME;
+use xtask::testbed::Operator;
 
 use build::Build;
 use case::Trial;
-use replicas::Replicas;
 
 pub fn run() -> Result<()> {
-    for release in RELEASES {
-        // The current one is built last, so that nothing can have replaced it.
-        let (old, new) = (Build::released(release)?, Build::current()?);
-        let (from, to) = (old.version()?, new.version()?);
-        ensure!(from.ends_with(release.name()), "{} is {from}, and not the release", old.operator.display());
-        ensure!(!to.ends_with(release.name()), "{} is the release, and not the current code", new.operator.display());
-        println!("Upgrading from {from} to {to}.");
-        upgrade(release, &old, &new).with_context(|| format!("the upgrade from {} failed", release.name()))?;
-    }
-    Ok(())
+    // The current one is built last, so that nothing can have replaced it.
+    let (old, new) = (Build::released()?, Build::current()?);
+    let (from, to) = (old.version()?, new.version()?);
+    ensure!(from.ends_with(NAME), "{} is {from}, and not the release", old.operator.display());
+    ensure!(!to.ends_with(NAME), "{} is the release, and not the current code", new.operator.display());
+    println!("Upgrading from {from} to {to}.");
+    upgrade(&old, &new).with_context(|| format!("the upgrade from {NAME} failed"))
 }
 
-fn upgrade(release: &Release, old: &Build, new: &Build) -> Result<()> {
+fn upgrade(old: &Build, new: &Build) -> Result<()> {
     let start = Instant::now();
     let done = |what: &str| println!("{:>4} s  {what}", start.elapsed().as_secs());
     let cluster = Arc::new(Cluster::start(Some(&old.crds))?);
-    let cases = services::CASES.iter().chain(maintenances::CASES);
+    let cases = [services::CASES, findings::CASES, maintenances::CASES].into_iter().flatten();
     let mut trials: Vec<_> = cases.map(|case| Trial::new(case, &cluster)).collect();
-    let mut replicas = Replicas::start(old, new, &trials);
 
-    each(&mut trials, &replicas, Trial::prepare)?;
+    let mut operator = start_operator(old, &trials);
+    each(&mut trials, &operator, Trial::prepare)?;
+    // As in `helm upgrade`, the release still runs when the CRDs change.
     cluster.install_crds(&new.crds)?;
-    replicas.add_new();
-    each(&mut trials, &replicas, |trial| (trial.case.last_moment)(&trial.site))?;
-    replicas.end_old_leader();
-    each(&mut trials, &replicas, Trial::record)?;
+    each(&mut trials, &operator, |trial| (trial.case.last_moment)(&trial.site))?;
+    ensure!(operator.terminate().success(), "the release did not end cleanly");
+    each(&mut trials, &operator, Trial::record)?;
     done(&format!("The release has left {} databases, each in another state.", trials.len()));
 
-    replicas.let_new_lead();
-    each(&mut trials, &replicas, |trial| trial.carry_on(&replicas.new))?;
+    let operator = start_operator(new, &trials);
+    each(&mut trials, &operator, |trial| trial.carry_on(&operator))?;
     done("The new operator carries on, with no needless call and no new pod.");
-    each(&mut trials, &replicas, Trial::finish)?;
-    replicas.assert_old_stood_by();
-    done("Each state has come to its end, while an old replica stood by.");
-
-    replicas.roll_back();
-    each(&mut trials, &replicas, |trial| rollback::under_the_release(trial, release, &replicas.old_standby))?;
-    let stalled = trials.iter().filter(|trial| rollback::is_too_new(&trial.site, release)).count();
-    done(&format!(
-        "Rolled back: the release works on {} databases, and leaves {stalled} alone.",
-        trials.len() - stalled
-    ));
-    replicas.upgrade_again();
-    each(&mut trials, &replicas, |trial| rollback::upgraded_again(trial, &replicas.new))?;
-    done("Upgraded again: everything is Ready, with no call.");
+    each(&mut trials, &operator, Trial::finish)?;
+    done("Each state has come to its end.");
     Ok(())
 }
 
+fn start_operator(build: &Build, trials: &[Trial]) -> Operator {
+    // A held call has to stay under way until the other trials are prepared too.
+    let mut args = vec!["--call-timeout", "5m"];
+    args.extend(trials[1..].iter().flat_map(|trial| ["--namespace", trial.site.ns()]));
+    trials[0].site.operator(&build.operator, &args)
+}
+
 /// Takes a step in all trials side by side. One that fails ends in its own thread, so only it prints what it knows.
-fn each(trials: &mut Vec<Trial>, replicas: &Replicas, step: impl Fn(&mut Trial) + Sync) -> Result<()> {
+fn each(trials: &mut Vec<Trial>, operator: &Operator, step: impl Fn(&mut Trial) + Sync) -> Result<()> {
     let mut failed = Vec::new();
     thread::scope(|scope| {
         let (step, mut threads) = (&step, Vec::new());
@@ -89,7 +80,7 @@ fn each(trials: &mut Vec<Trial>, replicas: &Replicas, step: impl Fn(&mut Trial) 
             match thread.join() {
                 Ok(trial) => trials.push(trial),
                 Err(_) => {
-                    replicas.print_logs_about(&namespace);
+                    print_log_about(operator, &namespace);
                     failed.push(name);
                 }
             }
@@ -98,4 +89,10 @@ fn each(trials: &mut Vec<Trial>, replicas: &Replicas, step: impl Fn(&mut Trial) 
     })?;
     ensure!(failed.is_empty(), "see above for: {}", failed.join("; "));
     Ok(())
+}
+
+fn print_log_about(operator: &Operator, namespace: &str) {
+    let (log, prefix) = (operator.log(), format!("{namespace}/"));
+    let lines: Vec<_> = log.lines().filter(|line| line.contains(&prefix)).collect();
+    eprintln!("---- operator, about {namespace} ----\n{}", lines[lines.len().saturating_sub(20)..].join("\n"));
 }

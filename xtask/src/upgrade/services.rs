@@ -41,14 +41,13 @@ const AT_WORK: Case = Case {
     ..Case::AT_REST
 };
 
-/// The release's pod has only a digest that is salted with the UID of the old Secret.
+/// The new operator has to know the Secret's content from the stamps on the release's pod.
 const SECRET_MADE_AGAIN: Case = Case {
     name: "its Secret is made again after the upgrade",
     prepare: |site| _ = site.stream("orders", json!({})),
     finish: Step(
         |site| {
-            let stamped = |pod: &Value| pod["metadata"]["annotations"]["ystream.dev/sources"].is_string();
-            let uid = site.wait_for("pod", "orders-capture", "it has its stamps", stamped)["metadata"]["uid"].take();
+            let uid = site.get("pod", "orders-capture").expect("the release made a pod")["metadata"]["uid"].take();
             site.delete("secret", "cdc");
             site.create(secret("cdc", "CDC", "yasim"));
             let same = |pod: Value| pod["metadata"]["uid"] == uid && pod["metadata"]["deletionTimestamp"].is_null();

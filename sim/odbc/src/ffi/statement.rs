@@ -99,7 +99,7 @@ unsafe extern "C" fn SQLExecDirect(handle: Pointer, sql: *const u8, length: i32)
         with(handle, |statement: &mut Statement| {
             let parameters = statement.parameters.values().map(|binding| binding.read()).collect();
             let session = match statement.abandon_cursor() {
-                Some(Connection { cursor_left_open: true, .. }) if std::env::var_os("YASIM_OPEN_CURSORS").is_none() => {
+                Some(Connection { cursor_left_open: true, .. }) => {
                     return Err(Diagnostic::odbc("24000", "SQLCloseCursor was not called after a fetch"));
                 }
                 Some(Connection { session: Some(session), .. }) => session,
