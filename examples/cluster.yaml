@@ -20,8 +20,6 @@ spec:
         nodeSelector: {topology.kubernetes.io/zone: zone-b}
   credentialsSecret:
     name: ystream-admin
-  garbageCollection:
-    deletionGrace: 24h
 ---
 # Runs on the instance with the fewest services. It moves when that instance is down for a minute.
 apiVersion: ystream.dev/v1alpha1

@@ -25,6 +25,3 @@ spec:
     name: ystream-admin
   # The default is 10s. With 2s, you see changes sooner.
   pollInterval: 2s
-  garbageCollection:
-    # After you delete a YStreamService, its service stays this long. Apply it again to undo that.
-    deletionGrace: 24h

@@ -23,7 +23,7 @@ spec:
   path: examples/argocd/stream
   targetNamespace: default
   interval: 10m
-  # Flux prunes without asking. You can undo that during the YashanDatabase's deletionGrace.
+  # Flux prunes without asking. You can undo that for 24 hours, by applying the resource again.
   prune: true
   wait: true
   timeout: 5m

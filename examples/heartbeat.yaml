@@ -11,8 +11,6 @@ spec:
   credentialsSecret:
     name: ystream-admin
   pollInterval: 2s
-  garbageCollection:
-    deletionGrace: 24h
   heartbeat:
     table: SALES.YSTREAM_HEARTBEAT
     interval: 1m

@@ -17,9 +17,9 @@ spec:
     idleTimeout: 12h
     maxArchiveSize: 200Gi
   garbageCollection:
-    # Nothing is dropped while this is true. Run `kubectl ystream gc prod` before you remove it.
+    # While this is true, automatic drops are only reported. A drop that you ask for still happens.
+    # Run `kubectl ystream gc prod` before you remove it.
     dryRun: true
-    deletionGrace: 24h
     # An unmanaged service is dropped only if its name matches. Others are only reported.
     unmanaged:
       namePattern: TMP_*

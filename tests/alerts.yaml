@@ -194,37 +194,55 @@ tests:
                 take a new snapshot of these tables after it.
       - {eval_time: 22m, alertname: YStreamTablesNotCapturable}
 
-  - name: redo that may be lost warns, lost redo is critical, and an acknowledgement clears both
+  - name: a gap alerts at once, through a change of leader, until it is acknowledged
     interval: 1m
     input_series:
-      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="RedoIntact", status="Unknown", reason="FailedOver"}
-        values: _x2 1x7 stale
-      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="RedoIntact", status="False", reason="RedoLost"}
-        values: _x10 1x9 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="Complete", status="True", reason="NoGaps"}
+        values: 1x1 stale _x17 1x10
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="Complete", status="False", reason="GapsOpen", pod="a"}
+        values: _x2 1x6 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="Complete", status="False", reason="GapsOpen", pod="b"}
+        values: _x12 1x7 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/new", type="Complete", status="Unknown", reason="NotChecked"}
+        values: 1x30
     alert_rule_test:
-      - {eval_time: 1m, alertname: YStreamRedoPossiblyLost}
+      - {eval_time: 1m, alertname: YStreamGap}
       - eval_time: 2m
-        alertname: YStreamRedoPossiblyLost
+        alertname: YStreamGap
+        exp_alerts: &gap
+          - exp_labels: {severity: critical, namespace: ops, database: dba/prod, resource: cdc/orders}
+            exp_annotations:
+              summary: The stream of cdc/orders has a gap
+              description: >-
+                The client's data may differ from the database. Run kubectl ystream ack SERVICE. It shows each gap and
+                how to repair it, and asks before it acknowledges anything.
+      - {eval_time: 11m, alertname: YStreamGap, exp_alerts: *gap}
+      - {eval_time: 19m, alertname: YStreamGap, exp_alerts: *gap}
+      - {eval_time: 26m, alertname: YStreamGap}
+
+  - name: a stream that runs unchecked alerts, and a resource without a service does not
+    interval: 1m
+    input_series:
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="Complete", status="Unknown", reason="NotChecked"}
+        values: 1x35 stale
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/orders", type="Started", status="True", reason="Started"}
+        values: 1x45
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/new", type="Complete", status="Unknown", reason="NotChecked"}
+        values: 1x45
+      - series: ystream_service_condition{job="ystream-operator", namespace="ops", database="dba/prod", resource="cdc/new", type="Started", status="False", reason="NotCreated"}
+        values: 1x45
+    alert_rule_test:
+      - {eval_time: 29m, alertname: YStreamNotChecked}
+      - eval_time: 31m
+        alertname: YStreamNotChecked
         exp_alerts:
           - exp_labels: {severity: warning, namespace: ops, database: dba/prod, resource: cdc/orders}
             exp_annotations:
-              summary: A failover of dba/prod may have lost redo that cdc/orders has sent
-              description: &redoLost >-
-                The client may have changes that the database no longer has. Run kubectl ystream history SERVICE, and
-                find the SCN of the Failover entry. Compare the client with the database from that SCN, or take a new
-                snapshot. Then set a new value in the annotation ystream.dev/retry. This clears the alert, but does not
-                repair any data.
-      - {eval_time: 9m, alertname: YStreamRedoLost}
-      - eval_time: 10m
-        alertname: YStreamRedoLost
-        exp_alerts:
-          - exp_labels: {severity: critical, namespace: ops, database: dba/prod, resource: cdc/orders}
-            exp_annotations:
-              summary: A failover of dba/prod lost redo that cdc/orders may have sent
-              description: *redoLost
-      - {eval_time: 10m, alertname: YStreamRedoPossiblyLost}
-      - {eval_time: 26m, alertname: YStreamRedoPossiblyLost}
-      - {eval_time: 26m, alertname: YStreamRedoLost}
+              summary: The tables of cdc/orders cannot be checked
+              description: >-
+                The stream runs, but the operator would not see a gap. Run kubectl ystream doctor --sql to get the
+                missing grants.
+      - {eval_time: 42m, alertname: YStreamNotChecked}
 
   - name: a client that has gone alerts through a change of leader, for days, until it is back
     interval: 1m

@@ -13,7 +13,7 @@ end
 -- The conditions that can fail while Ready is true, the most serious first.
 ---@type string[]
 local details = {
-  "RedoIntact",
+  "Complete",
   "TablesCapturable",
   "ArchiveRoom",
   "PrerequisitesMet",
@@ -28,10 +28,6 @@ local details = {
 ---@param condition Condition
 ---@return boolean
 local function is_failing(resource, status, condition)
-  -- Unknown means that a failover may have lost redo, which a person has to check.
-  if condition.type == "RedoIntact" then
-    return condition.status ~= "True"
-  end
   -- Only a running service is expected to have a client.
   if condition.type == "ClientAttached" then
     local started = find(status, "Started")
@@ -67,7 +63,9 @@ local function health(resource)
   end
   local message = describe(resource, status, ready)
   local stalled = find(status, "Stalled")
-  if stalled and stalled.status == "True" then
+  local complete = find(status, "Complete")
+  -- A gap leaves Ready true, since the stream goes on.
+  if (stalled and stalled.status == "True") or (complete and complete.status == "False") then
     return { status = "Degraded", message = message }
   end
   -- Also when stopped or suspended as declared. A sync waits for a resource that is Suspended, so the

@@ -8,6 +8,7 @@ spec:
   databaseRef:
     name: prod
   serverName: CONNECT_SALES
+  # With no capture Secret, the operator cannot know the user of the connector. Only this user may attach.
   connectUser: CDC
   scope:
     tables: [SALES.CUSTOMERS, SALES.ORDERS]

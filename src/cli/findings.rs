@@ -4,7 +4,7 @@ use console::style;
 use serde::Serialize;
 
 use super::output::{count, paragraph};
-use crate::api::{DatabaseStatus, Finding, Kind};
+use crate::api::{CheckName, DatabaseStatus, Finding, Kind, Source};
 
 pub const LAST_CHANCE: &str = "the database has no service yet, so this is the last chance to enable database-level \
                                supplemental logging, which also covers future tables";
@@ -16,6 +16,8 @@ pub struct Report {
     pub name: String,
     pub subjects: Vec<Subject>,
     pub notes: Vec<String>,
+    /// A line for each service that has some. No fix of a finding closes them.
+    pub open_gaps: Vec<String>,
     /// Database-level logging is off, and the first service will rule it out.
     pub last_chance_for_logging: bool,
 }
@@ -26,7 +28,11 @@ pub struct Report {
 pub struct Subject {
     pub kind: &'static str,
     pub resource: String,
+    /// Where its user is named. A finding has a placeholder for a name that the database has not confirmed.
+    #[serde(skip)]
+    pub login: Option<Source>,
     pub findings: Vec<Finding>,
+    pub allow_findings: Vec<CheckName>,
     /// How many more there are than the status lists.
     pub omitted: usize,
     /// Why the findings may be missing or old.
@@ -35,6 +41,11 @@ pub struct Subject {
 
 pub fn is_last_chance(status: &DatabaseStatus) -> bool {
     status.slots_used == Some(0) && status.supplemental_logging.as_ref().is_some_and(Vec::is_empty)
+}
+
+/// The user has accepted it, so it is shown and needs no attention.
+pub fn is_allowed(allow_findings: &[CheckName], finding: &Finding) -> bool {
+    !finding.blocking && allow_findings.iter().any(|check| check.name() == finding.check)
 }
 
 /// At each semicolon that is not part of a quoted name.
@@ -49,14 +60,15 @@ pub fn statements(sql: &str) -> Vec<&str> {
 
 pub fn summary(reports: &[Report]) -> String {
     let subjects = || reports.iter().flat_map(|report| &report.subjects);
-    let total = subjects().map(|it| it.findings.len() + it.omitted).sum();
+    let total = subjects().map(|it| it.to_fix().count() + it.omitted).sum();
     let mut text = match (total, subjects().filter(|it| it.unchecked.is_some()).count()) {
+        (0, 0) if subjects().any(|it| !it.findings.is_empty()) => "No findings, except allowed ones.".into(),
         (0, 0) => "No findings.".into(),
         (total, 0) => format!("{}.", count(total, "finding")),
         (0, unchecked) => format!("{} not checked.", count(unchecked, "resource")),
         (total, unchecked) => format!("{}; {} not checked.", count(total, "finding"), count(unchecked, "resource")),
     };
-    let has_sql = subjects().flat_map(|it| &it.findings).any(|finding| finding.sql.is_some());
+    let has_sql = subjects().flat_map(Subject::to_fix).any(|finding| finding.sql.is_some());
     if has_sql {
         text += " Add --sql for a script to give to the DBA.";
     } else if reports.iter().any(|report| report.last_chance_for_logging) {
@@ -72,7 +84,7 @@ impl Report {
 
     /// With at most `limit` findings of each subject.
     pub fn text(&self, limit: usize) -> String {
-        let notes = self.notes.iter().map(String::as_str).chain(self.last_chance_for_logging.then_some(LAST_CHANCE));
+        let notes = self.notes.iter().chain(&self.open_gaps).map(String::as_str).chain(self.last_chance_for_logging.then_some(LAST_CHANCE));
         let notes = notes.map(|note| paragraph(0, &format!("Note: {note}.")));
         self.subjects.iter().map(|subject| subject.text(limit)).chain(notes).collect()
     }
@@ -80,7 +92,15 @@ impl Report {
 
 impl Subject {
     fn is_well(&self) -> bool {
-        self.findings.is_empty() && self.unchecked.is_none()
+        self.to_fix().next().is_none() && self.omitted == 0 && self.unchecked.is_none()
+    }
+
+    pub fn allows(&self, finding: &Finding) -> bool {
+        is_allowed(&self.allow_findings, finding)
+    }
+
+    fn to_fix(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !self.allows(finding))
     }
 
     pub fn is_database(&self) -> bool {
@@ -100,7 +120,11 @@ impl Subject {
         let verdict = if self.is_well() { format!("  {}", style("ok").green()) } else { String::new() };
         let mut text = format!("{}{verdict}\n", style(format!("{} {}", self.kind, self.resource)).bold());
         for finding in self.findings.iter().take(limit) {
-            let weight = if finding.blocking { style("blocking").red() } else { style("warning ").yellow() };
+            let weight = match finding.blocking {
+                true => style("blocking").red(),
+                false if self.allows(finding) => style("allowed ").dim(),
+                false => style("warning ").yellow(),
+            };
             text += &format!("  {weight}  {}  {}\n{}", finding.check, finding.object, paragraph(4, &finding.message));
             text.extend(finding.sql.iter().map(|sql| match &statements(sql)[..] {
                 [first, rest @ ..] if rest.len() > 4 => {

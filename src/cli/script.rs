@@ -9,7 +9,7 @@ use super::{
     output::{is_unsafe, wrap},
 };
 use crate::{
-    api::Finding,
+    api::{Finding, Source},
     plan::checks::{BACK_TO_NORMAL, CONNECT_USER, DATABASE_LOGGING, HEARTBEAT, NOT_CHECKED, TABLE_LOGGING},
     yashan::grants,
 };
@@ -26,12 +26,17 @@ enum Use {
     Held(&'static str),
 }
 
-const PLACEHOLDER: &str = "fill in the placeholder (a password goes in double quotes), and remove the dashes";
+/// What a finding has in place of a name from a Secret, until the database has confirmed that name.
+const OPERATOR_USER: &str = "<user>";
+const CLIENT_USER: &str = "<client user>";
+
+const PLACEHOLDER: &str = "fill in the placeholders (a password goes in double quotes), and remove the dashes";
+const ALLOWED: &str = "allowFindings accepts this finding";
 const RESTART: &str = "this statement needs a restart. Start one instance in MOUNT, with the others down \
                        (standalone: yasboot cluster restart -c NAME -m mount). On that instance, as SYS, run this \
                        statement and then ALTER DATABASE OPEN";
 const DATABASE_LEVEL: [&str; 2] = [
-    "ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (PRIMARY KEY) COLUMNS",
+    "ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS",
     "ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE (HEAP)",
 ];
 
@@ -70,16 +75,55 @@ struct Fix<'a> {
     held: Option<&'static str>,
 }
 
+/// The Secrets whose users the script has placeholders for.
+#[derive(Default)]
+struct Users<'a> {
+    operator: Option<&'a Source>,
+    clients: Vec<&'a Source>,
+}
+
+impl<'a> Users<'a> {
+    /// Gives the user of each capture Secret a placeholder of its own.
+    fn label(&mut self, statement: &str, subject: &'a Subject, report: &'a Report) -> String {
+        if statement.contains(OPERATOR_USER) {
+            self.operator = report.subjects.iter().find(|it| it.is_database()).and_then(|it| it.login.as_ref());
+        }
+        let Some(login) = subject.login.as_ref().filter(|_| statement.contains(CLIENT_USER)) else {
+            return statement.into();
+        };
+        let index = self.clients.iter().position(|known| *known == login).unwrap_or(self.clients.len());
+        if index == self.clients.len() {
+            self.clients.push(login);
+        }
+        statement.replace(CLIENT_USER, &client_placeholder(index))
+    }
+
+    fn legend(&self) -> String {
+        let line = |placeholder: &str, Source { secret, keys: [user, password] }: &Source| {
+            comment(&format!("{placeholder} is the key {user} of Secret {secret}. Its <password> is the key {password}."))
+        };
+        let mut text: String = self.operator.iter().map(|login| line(OPERATOR_USER, login)).collect();
+        text.extend(self.clients.iter().enumerate().map(|(index, login)| line(&client_placeholder(index), login)));
+        text
+    }
+}
+
+fn client_placeholder(index: usize) -> String {
+    if index == 0 { CLIENT_USER.into() } else { format!("<client user {}>", index + 1) }
+}
+
 pub fn write(report: &Report, warnings: &[String]) -> String {
     let (mut fixes, mut by_hand) = (BTreeMap::<_, Fix>::new(), Fix::default());
+    let mut users = Users::default();
     for subject in &report.subjects {
         for finding in needed(subject) {
             let statements = finding.sql.as_deref().map(statements).unwrap_or_default();
-            if statements.is_empty() {
+            if statements.is_empty() && !subject.allows(finding) {
                 by_hand.causes.entry(&finding.message).or_default().insert(&subject.resource);
             }
             for statement in statements {
                 let (rank, held) = judge(statement, subject, finding);
+                let statement = users.label(statement, subject, report);
                 let fix = fixes.entry((rank, statement)).or_insert_with(|| Fix { held, ..Fix::default() });
                 fix.held = fix.held.and(held);
                 fix.causes.entry(&finding.message).or_default().insert(&subject.resource);
@@ -89,11 +133,13 @@ pub fn write(report: &Report, warnings: &[String]) -> String {
 
     let mut text = comment(&format!("Fixes for YashanDatabase {}/{}.", report.namespace, report.name));
     text += &comment("Read them, then run them on the primary as SYS.");
+    text += &users.legend();
+    text.extend(report.open_gaps.iter().map(|line| comment(&format!("No statement brings back a missed change. {line}"))));
     let caveats = report.subjects.iter().flat_map(|subject| {
         subject.caveats().into_iter().map(|caveat| format!("{} {}: {caveat}", subject.kind, subject.resource))
     });
-    let gaps: Vec<_> = warnings.iter().chain(&report.notes).cloned().chain(caveats).collect();
-    text.extend(gaps.iter().map(|gap| comment(&format!("INCOMPLETE: {gap}"))));
+    let omissions: Vec<_> = warnings.iter().chain(&report.notes).cloned().chain(caveats).collect();
+    text.extend(omissions.iter().map(|omission| comment(&format!("INCOMPLETE: {omission}"))));
     if report.subjects.iter().any(|subject| subject.is_database() && subject.unchecked.is_some()) {
         text += &comment(
             "Generate this script again when the database can be read, and before its first service is created. That \
@@ -102,7 +148,7 @@ pub fn write(report: &Report, warnings: &[String]) -> String {
     }
     if report.last_chance_for_logging {
         text += &format!("\n{}", comment(&format!("NOTE: {LAST_CHANCE}.")));
-        if fixes.keys().all(|(_, statement)| !DATABASE_LEVEL.contains(statement)) {
+        if fixes.keys().all(|(_, statement)| !DATABASE_LEVEL.contains(&statement.as_str())) {
             text += &comment(
                 "NOT RUN: this logging adds redo for every table. A service that lists its tables does not need it.",
             );
@@ -123,7 +169,7 @@ pub fn write(report: &Report, warnings: &[String]) -> String {
     if !by_hand.causes.is_empty() {
         text += &format!("\n{}{}", comment("No SQL statement fixes these findings:"), by_hand.reasons());
     } else if fixes.is_empty() {
-        let verdict = if gaps.is_empty() { "No findings." } else { "Nothing to run; see INCOMPLETE above." };
+        let verdict = if omissions.is_empty() { "No findings." } else { "Nothing to run; see INCOMPLETE above." };
         text += &format!("\n{}", comment(verdict));
     }
     text
@@ -160,9 +206,7 @@ fn judge(statement: &str, subject: &Subject, finding: &Finding) -> (usize, Optio
     let user_is_missing = finding.sql.as_ref().is_some_and(|sql| sql.starts_with("CREATE USER"));
     let Some((rank, (_, use_))) = FORMS.iter().enumerate().filter(applies).find(|(_, (form, _))| fits(statement, form))
     else {
-        let why =
-            if statement.ends_with("<user>") { PLACEHOLDER } else { "this kind of statement is not known to be safe" };
-        return (FORMS.len(), Some(why));
+        return (FORMS.len(), Some("this kind of statement is not known to be safe"));
     };
     // A SQL shell may act on these even between double quotes.
     let is_odd = |text: &str| {
@@ -171,8 +215,10 @@ fn judge(statement: &str, subject: &Subject, finding: &Finding) -> (usize, Optio
     };
     let odd = is_odd(statement) || (heartbeat && is_odd(&finding.object));
     let held = match use_ {
+        _ if subject.allows(finding) => Some(ALLOWED),
         Use::Held(why) => Some(*why),
         _ if odd => Some("a name in the statement has characters that a SQL shell may misread"),
+        _ if [OPERATOR_USER, CLIENT_USER].iter().any(|user| statement.contains(user)) => Some(PLACEHOLDER),
         _ if heartbeat && user_is_missing => Some("remove the dashes when the user exists"),
         Use::Live | Use::Heartbeat => None,
         _ if subject.is_database() => None,
@@ -194,6 +240,9 @@ fn fits(statement: &str, form: &str) -> bool {
 }
 
 fn after_name(text: &str) -> Option<&str> {
+    if let Some(rest) = text.strip_prefix(OPERATOR_USER).or(text.strip_prefix(CLIENT_USER)) {
+        return Some(rest);
+    }
     let (name, rest) = match text.strip_prefix('"') {
         Some(quoted) => quoted.split_once('"')?,
         None => text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())),
@@ -220,7 +269,9 @@ mod tests {
         let subject = Subject {
             kind: "YStreamService",
             resource: "cdc/orders".into(),
+            login: None,
             findings: vec![finding],
+            allow_findings: vec![],
             omitted: 0,
             unchecked: Some(message.into()),
         };
@@ -229,6 +280,7 @@ mod tests {
             name: "prod".into(),
             subjects: vec![subject],
             notes: vec![],
+            open_gaps: vec![],
             last_chance_for_logging: false,
         };
         let script = write(&report, &[message.into()]);
@@ -268,6 +320,7 @@ mod tests {
         for sql in [
             "DROP USER HR",
             "GRANT YSTREAM_CAPTURE TO <user>",
+            "GRANT YSTREAM_CAPTURE TO <client user>",
             "GRANT SELECT ANY DICTIONARY TO CDC",
             "ALTER DATABASE ARCHIVELOG",
             "ALTER USER SYS ACCOUNT UNLOCK",

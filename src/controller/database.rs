@@ -222,7 +222,7 @@ impl Loop {
         let login = self.instances.login.as_ref();
         let recorded = || world.ledger().map(|it| (it.rejections.clone(), it.refusing.clone())).unwrap_or_default();
         (world.rejections, world.refusing) = login.map_or_else(recorded, |login| login.guard().counts());
-        world.user = login.map(|login| login.credentials.user.clone());
+        world.user = login.and_then(|login| login.confirmed_user());
         world.secret_problem.clone_from(&self.instances.secret_problem);
         world.others = context.cache.read(|store| world::others(&world, store));
         Ok(Some(world))

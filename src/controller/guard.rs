@@ -25,6 +25,7 @@ pub struct Guard {
     fingerprint: String,
     in_a_row: Option<Counted>,
     by_instance: BTreeMap<String, Counted>,
+    user_exists: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,9 +43,11 @@ impl Guard {
                 .then(|| (it.clone(), now + it.last.duration_since(wall).min(SignedDuration::ZERO)))
         };
         let refusing = ledger.iter().flat_map(|ledger| &ledger.refusing);
+        let in_a_row = ledger.and_then(|ledger| own(ledger.rejections.as_ref()?));
         Self {
             fingerprint: fingerprint.into(),
-            in_a_row: ledger.and_then(|ledger| own(ledger.rejections.as_ref()?)),
+            user_exists: in_a_row.as_ref().is_some_and(|(rejections, _)| DbError::proves_user(rejections.code)),
+            in_a_row,
             by_instance: refusing.filter_map(|(name, it)| Some((name.clone(), own(it)?))).collect(),
         }
     }
@@ -58,6 +61,11 @@ impl Guard {
     /// Whether the last login that was answered was refused.
     pub fn in_doubt(&self) -> bool {
         self.in_a_row.is_some()
+    }
+
+    /// Whether a login has worked, or was refused in a way that only a user who exists can be.
+    pub fn user_exists(&self) -> bool {
+        self.user_exists
     }
 
     pub fn forgive(&mut self) {
@@ -80,6 +88,7 @@ impl Guard {
     }
 
     pub fn note(&mut self, instance: &str, answer: Option<&DbError>, (now, wall): (Tick, Timestamp)) {
+        self.user_exists |= answer.is_none_or(|error| DbError::proves_user(error.code));
         let Some(error) = answer else {
             self.by_instance.remove(instance);
             return self.in_a_row = None;

@@ -46,6 +46,11 @@ impl Login {
         lock(&self.guard)
     }
 
+    /// The user's name, once the database has confirmed it. If the Secret's keys are swapped, it is the password.
+    pub fn confirmed_user(&self) -> Option<String> {
+        self.guard().user_exists().then(|| self.credentials.user.clone())
+    }
+
     pub async fn open(
         &self,
         instance: &str,

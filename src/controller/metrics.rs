@@ -173,6 +173,9 @@ impl Collector for Metrics {
         family("service_stalled", "1 while a person must act", Gauge, &|it| {
             resources(it, |it| Some(flag(it.stalled)))
         })?;
+        family("service_open_gaps", "Gaps in the stream that nobody has acknowledged", Gauge, &|it| {
+            resources(it, |it| Some(it.open_gaps as f64))
+        })?;
         family("service_lag_seconds", "How far parsing is behind, while a client is attached", Gauge, &|it| {
             resources(it, |it| it.lag_seconds)
         })?;

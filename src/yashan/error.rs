@@ -9,7 +9,7 @@ pub struct DbError {
     pub class: Class,
     pub code: Option<u32>,
     pub message: String,
-    /// Whose session met it, spelled for SQL. A fix may name that user.
+    /// Whose session met it, spelled for SQL, if the database has confirmed that user. A fix may name that user.
     pub user: Option<String>,
     /// It is the answer to a login, and not to a statement.
     pub at_login: bool,
@@ -86,6 +86,11 @@ impl DbError {
     pub fn login_worked(&self) -> bool {
         use Class::*;
         !self.at_login && !matches!(self.class, Driver | NoAnswer | Rejected | Withheld)
+    }
+
+    /// Whether a login that is refused with this code names a user who exists: locked, expired, or not allowed in.
+    pub fn proves_user(code: Option<u32>) -> bool {
+        matches!(code, Some(2193 | 2239 | 2245))
     }
 
     /// Whether a login with this error may have reached the server, and failed there.

@@ -64,18 +64,24 @@ impl Session {
     pub async fn open(target: &Target, credentials: &Credentials, limit: Duration) -> Result<Self, DbError> {
         let mut session = Self::spawn(target)
             .map_err(|error| DbError::new(Class::Other, format!("cannot start the driver's process: {error}")))?;
-        session.user = credentials.user.parse::<Ident>().ok().map(|user| user.to_string());
+        let user = credentials.user.parse::<Ident>().ok().map(|user| user.to_string());
         let password = credentials.password.expose_secret();
         let login = Login { user: credentials.user.as_str(), password };
         let answer = within(limit, session.exchange::<Result<(), DbError>>(&login, NO_ROWS)).await;
         let answered = answer.is_ok();
-        answer.flatten().map_err(|mut error| {
+        if let Err(mut error) = answer.flatten() {
+            // If the Secret's two keys are swapped, the name is the password.
+            let confirmed = DbError::proves_user(error.code);
             // A driver that was never loaded cannot quote it, and stars in a known path would give it away.
             if answered && error.class != Class::Driver {
                 error.message = error.message.replace(password, "***");
+                if !confirmed {
+                    error.message = without_name(&error.message, &credentials.user);
+                }
             }
-            DbError { user: session.user.clone(), at_login: true, ..error }
-        })?;
+            return Err(DbError { user: if confirmed { user } else { None }, at_login: true, ..error });
+        }
+        session.user = user;
         Ok(session)
     }
 
@@ -187,6 +193,22 @@ impl Session {
     }
 }
 
+/// Hides a name as it was given, and as the database folds it. A part of a longer word stays, as SYS in SYSTEM.
+fn without_name(message: &str, name: &str) -> String {
+    let mut message = message.to_owned();
+    for spelling in [name.to_owned(), name.to_uppercase()] {
+        let places: Vec<_> = message.match_indices(&spelling).map(|(at, found)| at..at + found.len()).collect();
+        for place in places.into_iter().rev() {
+            let in_word = message[..place.start].ends_with(char::is_alphanumeric)
+                || message[place.end..].starts_with(char::is_alphanumeric);
+            if !in_word {
+                message.replace_range(place, "***");
+            }
+        }
+    }
+    message
+}
+
 /// The running program, even if its file has been replaced since.
 fn own_program() -> io::Result<std::path::PathBuf> {
     let path = std::env::current_exe()?;
@@ -209,4 +231,10 @@ fn write_settings(folder: &Path, Target { driver, address, ca }: &Target) -> io:
         fs::write(client.join("yasc_env.ini"), format!("ssl_root_cer = {}\n", certificate.display()))?;
     }
     Ok(())
+}
+
+#[test]
+fn a_refusal_that_quotes_the_name_does_not_show_it() {
+    assert_eq!(without_name("user 's3cr#t' (S3CR#T) is unknown", "s3cr#t"), "user '***' (***) is unknown");
+    assert_eq!(without_name("system error for SYS", "sys"), "system error for ***");
 }

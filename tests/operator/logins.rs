@@ -3,7 +3,7 @@
 use serde_json::json;
 use xtask::{operator::through_client, testbed::Bed};
 
-use crate::stage::*;
+use crate::{plugin::ystream, stage::*};
 
 fn refused_logins(stage: &Stage) -> usize {
     stage.sim.calls().iter().filter(|call| call.procedure == "LOGIN" && call.error.is_some()).count()
@@ -32,6 +32,58 @@ fn a_wrong_password_is_tried_once_until_a_person_acts() {
         let stored = stage.kubectl(&["get", "yasdb,yss,configmaps,events", "-o", "json"]).unwrap();
         assert!(!(stored + &stage.operator.log()).contains("wrong-secret"));
     }
+}
+
+/// All that a person can read without the right to read Secrets, in upper case as the database folds a name.
+fn everything_shown(stage: &Stage) -> String {
+    let stored = stage.kubectl(&["get", "yasdb,yss,ysm,configmaps,events,pods", "-o", "json"]).unwrap();
+    let commands = ["status", "doctor", "doctor --sql", "doctor -o json"].map(|line| ystream(stage, line));
+    let printed: String = commands.iter().map(|ran| format!("{}{}", ran.out, ran.err)).collect();
+    [stored, printed, stage.operator.log(), stage.operator.http("/metrics").1].concat().to_uppercase()
+}
+
+#[test]
+fn swapped_keys_show_no_password_of_the_operator_a_client_or_a_maintenance() {
+    const PASSWORD: &str = "HUNTER_2";
+    let stage = Stage::bare(Bed::new(), "standby", &[], &["--log-level", "debug"]);
+    for (name, user) in [("admin", ADMIN), ("cdc", "CDC")] {
+        stage.sim.ctl(&["password", user, PASSWORD]);
+        stage.server_apply(secret(name, user, PASSWORD));
+    }
+    stage.create(secret("dba", "SYS", PASSWORD));
+    let swapped = |name: &str| json!({"name": name, "usernameKey": "password", "passwordKey": "username"});
+
+    stage.add_database(json!({"credentialsSecret": swapped("admin")}));
+    let client = merged(capture(&[]), json!({"credentialsSecret": swapped("cdc")}));
+    stage.create(service("orders", json!({"capture": client})));
+    stage.stalled("orders", "CredentialsRejected");
+    let script = ystream(&stage, "doctor --sql").exits(3);
+    script.line(&["-- <user> is the key password of Secret", "/admin"]);
+    assert!(script.line(&["-- CREATE USER <user> "]) < script.line(&["-- GRANT CREATE SESSION TO <user>;"]));
+    assert!(!everything_shown(&stage).contains(PASSWORD));
+
+    stage.patch("yasdb", "prod", json!({"spec": {"credentialsSecret": {"usernameKey": null, "passwordKey": null}}}));
+    stage.stalled("orders", "PreflightFailed");
+    ystream(&stage, "doctor --sql").exits(3).line(&["-- <client user> is the key password of Secret", "/cdc"]);
+
+    let switchover = json!({"promote": "db-2", "execute": true, "credentialsSecret": swapped("dba")});
+    stage.maintain("m", "Switchover", switchover);
+    stage.wait_for("ysm", "m", "its login is refused", |it| it["status"].to_string().contains("YAS-02143"));
+    assert!(!everything_shown(&stage).contains(PASSWORD));
+}
+
+#[test]
+fn a_user_whom_the_refusal_confirms_is_named_also_after_a_restart() {
+    let mut stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    stage.sim.sql("db-1", "CREATE USER NEW IDENTIFIED BY yasim");
+    stage.server_apply(secret("admin", "new", "yasim"));
+    stage.add_database(json!({}));
+    let ready = stage.wait_condition("yasdb", "prod", "Ready", "False", Some("CredentialsRejected"));
+    says(&ready.message, &["GRANT CREATE SESSION TO NEW"]);
+    stage.operator.kill();
+    stage.operator.start();
+    stage.wait_until("it leads again", || stage.operator.log().matches("leading").count() == 2);
+    says(&ystream(&stage, "doctor --sql --refresh").exits(3).out, &["\nGRANT CREATE SESSION TO NEW;\n"]);
 }
 
 #[test]

@@ -106,12 +106,14 @@ export KUBECONFIG=\"{}\"
 export PATH=\"{}:{}:$PATH\"
 export YSTREAM_CLIENT_LIBRARY=\"{}\"
 export CLIENT_LOG=\"{}\"
+export YASIM_PORT={}
 ",
         stage.cluster.kubeconfig().display(),
         stage.cluster.bin_dir().display(),
         workspace::bin_dir().display(),
         workspace::client_library().display(),
         stage.client_log().display(),
+        stage.simulator.port(),
     )
 }
 
@@ -131,6 +133,8 @@ Things to try:
   kubectl apply -f examples/switchover.yaml
   kubectl delete pod orders-capture
   yasim ctl --port {port} calls
+  yasim ctl --port {port} sql db-1 'ALTER TABLE SALES.ORDERS NOLOGGING'   # opens a gap
+  kubectl ystream status
   tail -f \"{operator_log}\"
   curl http://127.0.0.1:{http}/metrics
 

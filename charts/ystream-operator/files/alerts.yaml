@@ -85,6 +85,29 @@ groups:
 
   - name: ystream-streams
     rules:
+      - alert: YStreamGap
+        # The condition, and not the count of gaps: it is also false for a stream whose service is lost.
+        expr: >-
+          max by (database, resource)
+          (last_over_time(ystream_service_condition{$RELEASE, type="Complete", status="False"}[5m]))
+        labels: {severity: critical, namespace: $NAMESPACE}
+        annotations:
+          summary: The stream of {{ $labels.resource }} has a gap
+          description: >-
+            The client's data may differ from the database. Run kubectl ystream ack SERVICE. It shows each gap and how
+            to repair it, and asks before it acknowledges anything.
+      - alert: YStreamNotChecked
+        expr: >-
+          max by (database, resource)
+          (last_over_time(ystream_service_condition{$RELEASE, type="Complete", status="Unknown"}[5m]))
+          and on (database, resource) last_over_time(ystream_service_condition{$RELEASE, type="Started", status="True"}[5m])
+        for: 30m
+        labels: {severity: warning, namespace: $NAMESPACE}
+        annotations:
+          summary: The tables of {{ $labels.resource }} cannot be checked
+          description: >-
+            The stream runs, but the operator would not see a gap. Run kubectl ystream doctor --sql to get the missing
+            grants.
       - alert: YStreamTablesNotCapturable
         expr: >-
           max by (database, resource)
@@ -96,32 +119,6 @@ groups:
           description: >-
             Run kubectl ystream doctor to get the fix for each table. The fix does not recover missed changes, so take a
             new snapshot of these tables after it.
-      - alert: YStreamRedoLost
-        expr: >-
-          max by (database, resource)
-          (last_over_time(ystream_service_condition{$RELEASE, type="RedoIntact", status="False"}[5m]))
-        labels: {severity: critical, namespace: $NAMESPACE}
-        annotations:
-          summary: A failover of {{ $labels.database }} lost redo that {{ $labels.resource }} may have sent
-          description: >-
-            The client may have changes that the database no longer has. Run kubectl ystream history SERVICE, and find
-            the SCN of the Failover entry. Compare the client with the database from that SCN, or take a new snapshot.
-            Then set a new value in the annotation ystream.dev/retry. This clears the alert, but does not repair any
-            data.
-      - alert: YStreamRedoPossiblyLost
-        expr: >-
-          max by (database, resource)
-          (last_over_time(ystream_service_condition{$RELEASE, type="RedoIntact", status="Unknown"}[5m]))
-          unless max by (database, resource)
-          (last_over_time(ystream_service_condition{$RELEASE, type="RedoIntact", status="False"}[5m]))
-        labels: {severity: warning, namespace: $NAMESPACE}
-        annotations:
-          summary: A failover of {{ $labels.database }} may have lost redo that {{ $labels.resource }} has sent
-          description: >-
-            The client may have changes that the database no longer has. Run kubectl ystream history SERVICE, and find
-            the SCN of the Failover entry. Compare the client with the database from that SCN, or take a new snapshot.
-            Then set a new value in the annotation ystream.dev/retry. This clears the alert, but does not repair any
-            data.
       # 1 once a client has attached, and 0 again when the service is created anew, since its client then takes a
       # snapshot. The rule reads its own last value, so it remembers for as long as the resource exists.
       - record: ystream:service_had_client

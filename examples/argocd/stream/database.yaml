@@ -12,6 +12,3 @@ spec:
     - {name: db-2, host: 127.0.0.1, port: 16882}
   credentialsSecret:
     name: ystream-admin
-  garbageCollection:
-    # After you delete a YStreamService, its service stays this long. Apply it again to undo that.
-    deletionGrace: 24h

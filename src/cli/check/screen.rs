@@ -44,11 +44,16 @@ impl<'a> Screen<'a> {
         let subject = |kind: Kind, resource: String, findings, unchecked| Subject {
             kind: kind.names().1,
             resource,
+            login: None,
             findings,
+            allow_findings: Vec::new(),
             omitted: 0,
             unchecked,
         };
-        let mut subjects = vec![subject(Kind::Database, key.to_string(), status.prerequisites.clone(), unchecked)];
+        let mut subjects = vec![Subject {
+            login: Some(input.database.spec.credentials_secret.source(key)),
+            ..subject(Kind::Database, key.to_string(), status.prerequisites.clone(), unchecked)
+        }];
         let mut remarks = status.warnings.clone();
         for (resource, outlook) in
             world.resources.iter().filter_map(|it| Some((it, inspection.resources.get(it.key())?)))
@@ -80,7 +85,11 @@ impl<'a> Screen<'a> {
             let unchecked =
                 (outlook.findings.is_none() && obstacle.is_none()).then(|| "the database cannot be read".into());
             let findings: Vec<_> = obstacle.into_iter().chain(outlook.findings.iter().flatten().cloned()).collect();
-            subjects.push(subject(Kind::Service, resource.key().to_string(), defused(&findings)?, unchecked));
+            subjects.push(Subject {
+                login: resource.capture_secret(),
+                allow_findings: resource.spec.allow_findings.clone(),
+                ..subject(Kind::Service, resource.key().to_string(), defused(&findings)?, unchecked)
+            });
         }
         for (key, database) in &input.strays {
             let why = defused(&format!("its databaseRef names {database}, which is not in the files"))?;
@@ -101,9 +110,10 @@ impl<'a> Screen<'a> {
             name: key.name.clone(),
             subjects,
             notes: defused(&input.notes)?,
+            open_gaps: Vec::new(),
             last_chance_for_logging: is_last_chance(&status),
         };
-        let user = defused(&world.user)?.unwrap_or_default();
+        let user = defused(&world.user)?.unwrap_or_else(|| "not confirmed".into());
         Ok(Self { status, report, probe, user, knows_owners: input.ledger.is_some(), remarks: defused(&remarks)? })
     }
 

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     api::{Key, Ownership, RetentionAction},
     controller::Access,
-    plan::{self, text::few},
+    plan,
 };
 
 const CLOSING: &str = "\
@@ -26,10 +26,6 @@ Examples:
   kubectl exec -n ystream-system deployment/ystream-operator -- ystream-operator export --database dba/prod > streams.yaml
 
 Exit codes: 0 success, 1 error, 2 wrong usage, 3 a service is not exported or needs attention.";
-
-const CONNECT_USER: &str = "connectUser is not exported, because no view shows it. It still applies in the database. \
-                            Add it before you apply the manifests, or any user may attach after the service is \
-                            created again";
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -65,7 +61,7 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
     let here = input.resources.iter().filter(|it| !input.placed || namespace == Some(&it.key().namespace));
     let mut taken: BTreeSet<_> = here.map(|it| it.key().name.clone()).collect();
 
-    let (mut text, mut well, mut exported, mut unknown_users) = (String::new(), true, 0, Vec::new());
+    let (mut text, mut well, mut exported) = (String::new(), true, 0);
     for service in &services {
         let (name, resource) = (printable(&service.row.name.0), resource_name(&service.row.name, &taken));
         let (yaml, remarks) = manifest(service, &resource, &target);
@@ -74,15 +70,10 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
         }
         well &= remarks.is_empty() || service.row.internal;
         exported += usize::from(yaml.is_some());
-        let unknown_user = yaml.is_some() && service.claim.as_ref().is_none_or(|it| it.admits.is_none());
-        unknown_users.extend(unknown_user.then(|| name.clone()));
         let comments = remarks.iter().map(|it| format!("# {name}: {}.\n", printable(it)));
         text += &format!("{}{}", yaml.as_ref().map_or("", |_| "---\n"), comments.collect::<String>());
         text += &yaml.unwrap_or_default();
         taken.insert(resource);
-    }
-    if !unknown_users.is_empty() {
-        warn(&format!("{}: {CONNECT_USER}", few(unknown_users, ", ")));
     }
     if let Some(namespace) = elsewhere.filter(|_| !text.is_empty())
         && !(spec.allows(database, namespace) && spec.allow_adoption)

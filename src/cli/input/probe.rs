@@ -128,7 +128,6 @@ impl Probe {
         let stamp = secret.facts(&keys, "").map_err(anyhow::Error::msg)?.stamp;
         let ca = spec.ca_secret.as_ref().map(|it| input.secret(&key.sibling(&it.name))).transpose()?;
         let ca = ca.map(|secret| secret.text("ca.crt").map(Arc::from)).transpose().map_err(anyhow::Error::msg)?;
-        world.user = Some(credentials.user.clone());
 
         let login = Login::new(credentials, &stamp.object, input.ledger.as_ref());
         let read = async |session: Result<Session, DbError>| {
@@ -141,6 +140,7 @@ impl Probe {
         let sessions = log_in(&login, &spec.instances, target, access.query_timeout).await;
         let mut readings = futures::future::join_all(sessions.into_iter().map(read)).await;
         (world.rejections, world.refusing) = login.guard().counts();
+        world.user = login.confirmed_user();
 
         let mut dictionary_error = None;
         let primary = readings

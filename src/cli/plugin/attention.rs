@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::survey::{Service, Site};
+use super::{holds::drop_command, survey::{Service, Site}};
 use crate::{
-    api::{Condition, Database, DesiredState, Maintenance, Meta, Operation, Ownership, Phase, condition},
-    cli::output::{count, size},
+    api::{Condition, Database, DesiredState, Key, Maintenance, Meta, Operation, Ownership, Phase, condition},
+    cli::{findings::is_allowed, output::{count, size}},
     plan::state::Reason,
 };
 
@@ -102,6 +102,14 @@ pub fn outdated(meta: &Meta, observed: i64) -> Option<&'static str> {
     }
 }
 
+/// For a command that is about something else, and must not seem to say that the stream is complete.
+pub fn open_gaps(Service { meta, status, .. }: &Service) -> Option<String> {
+    let Key { namespace, name } = meta.key();
+    let gaps = count(status.gaps.len(), "open gap");
+    (!status.gaps.is_empty())
+        .then(|| format!("YStreamService {namespace}/{name} has {gaps}; see: kubectl ystream ack {name} -n {namespace}"))
+}
+
 pub fn is_true(conditions: &[Condition], type_: &str) -> bool {
     condition(conditions, type_).is_some_and(|it| it.status == "True")
 }
@@ -170,7 +178,18 @@ fn database(site: &Site, database: &Database, of_services: &[Item]) -> Vec<Item>
             service.held_archives.as_ref().map(|it| format!(" and holds {}", size(it.bytes))).unwrap_or_default();
         // Under a rule, every idle service has a time. A declared one is warned of by its own status.
         match (&service.collect_at, service.ownership) {
-            (Some(at), Ownership::Retained | Ownership::Deleted | Ownership::Orphaned | Ownership::Unmanaged)
+            (Some(at), Ownership::Deleted) if !database.spec.garbage_collection.dry_run => {
+                let owner = service.owner.as_deref().unwrap_or_default();
+                let message = format!(
+                    "{} is stopped{held}, because YStreamService {owner} was deleted; it will be dropped at {}. To \
+                     keep its position, apply the resource again. To drop it now, run: {}",
+                    service.name,
+                    at.0,
+                    drop_command(&site.key, [service.name.as_str()])
+                );
+                list.add("CollectionDue", message);
+            }
+            (Some(at), Ownership::Retained | Ownership::Orphaned | Ownership::Unmanaged)
                 if !database.spec.garbage_collection.dry_run =>
             {
                 list.add("CollectionDue", format!("{} is unused{held}; it will be dropped at {}", service.name, at.0));
@@ -187,8 +206,18 @@ fn database(site: &Site, database: &Database, of_services: &[Item]) -> Vec<Item>
 
 fn service(site: &Site, Service { meta, spec, status }: &Service) -> Vec<Item> {
     let mut list = List::new("yss", meta, status.observed_generation, &status.conditions);
-    let findings = status.finding_count.unwrap_or_default().try_into().unwrap_or_default();
-    list.findings("Findings", findings, "TablesCapturable", &[]);
+    for gap in &status.gaps {
+        list.add(&format!("{:?}", gap.cause), format!("gap {}: {}", gap.id, gap.message));
+        // Both only sum up the gaps.
+        list.take("Complete");
+        list.take("RedoIntact");
+    }
+    let all: usize = status.finding_count.unwrap_or_default().try_into().unwrap_or_default();
+    let allowed = status.findings.iter().filter(|finding| is_allowed(&spec.allow_findings, finding)).count();
+    if all > 0 && all == allowed {
+        list.take("TablesCapturable");
+    }
+    list.findings("Findings", all.saturating_sub(allowed), "TablesCapturable", &[]);
     let should_stream = spec.state == DesiredState::Running && status.says("Ready");
     if !should_stream {
         list.take("Started");

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::{
-    attention::outdated,
+    attention::{open_gaps, outdated},
     survey::{Selection, Service, Site, Survey},
 };
 use crate::{
@@ -63,6 +63,7 @@ fn report(site: &Site) -> Report {
         name: site.key.name.clone(),
         subjects: subjects.collect(),
         notes: site.notes.clone(),
+        open_gaps: site.services.iter().filter_map(open_gaps).collect(),
         last_chance_for_logging: site.database.as_ref().is_some_and(|it| is_last_chance(&it.status)),
     }
 }
@@ -71,7 +72,7 @@ fn because(conditions: &[Condition]) -> String {
     condition(conditions, "Ready").map_or("it has no status".into(), |it| format!("{}: {}", it.reason, it.message))
 }
 
-fn database(Database { meta, status, .. }: &Database) -> Subject {
+fn database(Database { meta, spec, status }: &Database) -> Subject {
     let checked = status.primary.is_some() && condition(&status.conditions, "PrerequisitesMet").is_some();
     let unchecked = (!checked).then(|| match status.primary {
         Some(_) => "the first check is in progress".into(),
@@ -80,13 +81,15 @@ fn database(Database { meta, status, .. }: &Database) -> Subject {
     Subject {
         kind: Kind::Database.names().1,
         resource: meta.key().to_string(),
+        login: Some(spec.credentials_secret.source(meta.key())),
         findings: status.prerequisites.clone(),
+        allow_findings: Vec::new(),
         omitted: 0,
         unchecked: outdated(meta, status.observed_generation).map(Into::into).or(unchecked),
     }
 }
 
-fn service(Service { meta, status, .. }: &Service) -> Subject {
+fn service(Service { meta, spec, status }: &Service) -> Subject {
     let total = usize::try_from(status.finding_count.unwrap_or_default()).unwrap_or_default();
     // The operator keeps the last findings while it cannot look again.
     let unchecked = match condition(&status.conditions, "TablesCapturable") {
@@ -99,7 +102,9 @@ fn service(Service { meta, status, .. }: &Service) -> Subject {
     Subject {
         kind: Kind::Service.names().1,
         resource: meta.key().to_string(),
+        login: spec.capture.as_ref().map(|capture| capture.credentials_secret.source(meta.key())),
         findings: status.findings.clone(),
+        allow_findings: spec.allow_findings.clone(),
         omitted: total.saturating_sub(status.findings.len()),
         unchecked: outdated(meta, status.observed_generation).map(Into::into).or(unchecked),
     }

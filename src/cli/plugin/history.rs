@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    attention::outdated,
+    attention::{open_gaps, outdated},
     liveness::{NO_OPERATOR, no_operator},
     name_of,
     survey::Service,
@@ -28,7 +28,9 @@ pub struct Flags {
 }
 
 pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Result<Outcome> {
-    let Service { meta, status, .. } = parse(Kind::Service, &cluster.require(Kind::Service, &flags.service).await?)?;
+    let service: Service = parse(Kind::Service, &cluster.require(Kind::Service, &flags.service).await?)?;
+    let notes = Vec::from_iter(open_gaps(&service));
+    let Service { meta, status, .. } = service;
     let key = meta.key();
     let warnings = Vec::from_iter(match no_operator(cluster).await {
         true => Some(format!("{NO_OPERATOR}, so the latest events may be missing")),
@@ -41,16 +43,17 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
             "name": key.name,
             "serverName": status.server_name,
             "history": status.history,
+            "gaps": status.gaps,
         }))?,
         None => {
             let full = status.history.len() >= ENTRIES;
             let text = match status.history.is_empty() {
-                true => format!("YStreamService {key} has no history yet."),
+                true => format!("YStreamService {key} has no history yet.\n"),
                 false => table(["TIME", "EVENT", "SCN", "MESSAGE"], status.history.into_iter().map(cells).collect()),
             };
             print(
                 &output::warnings(&warnings)
-                    .chain([text + if full { "Older entries may have been removed." } else { "" }])
+                    .chain([text + if full { "Older entries may have been removed.\n" } else { "" } + &output::notes(&notes)])
                     .collect::<Vec<_>>()
                     .join("\n"),
             )?;

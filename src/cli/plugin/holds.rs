@@ -26,19 +26,26 @@ pub fn drop_command<'a>(database: &Key, names: impl IntoIterator<Item = &'a str>
     format!("kubectl ystream drop {} -n {}{end_of_flags} {}", database.name, database.namespace, words.join(" "))
 }
 
+pub fn delete_command(resource: &Service) -> String {
+    let key = resource.meta.key();
+    format!("kubectl delete yss {} -n {}", key.name, key.namespace)
+}
+
+/// Why a service would still hold its archives after the deletion of its resource.
+pub fn why_it_outlives(site: &Site, Service { meta, spec, .. }: &Service) -> Option<String> {
+    let grace = site.database.as_ref().map(|database| database.spec.garbage_collection.deletion_grace);
+    match spec.deletion_policy {
+        DeletionPolicy::Retain => Some("its deletionPolicy is Retain".into()),
+        _ if meta.is_abandoned() => Some(format!("it has the annotation {ABANDON}")),
+        _ if meta.annotation(MOVE_TO).is_some() => Some(format!("it has the annotation {MOVE_TO}")),
+        _ => grace.filter(|grace| grace.0.is_positive()).map(|grace| format!("deletionGrace is {grace}")),
+    }
+}
+
 /// How to get rid of a service that a resource declares.
-pub fn give_up(site: &Site, listed: &ListedService, Service { meta, spec, .. }: &Service) -> String {
-    let key = meta.key();
-    let delete = format!("kubectl delete yss {} -n {}", key.name, key.namespace);
-    let cause = match spec.deletion_policy {
-        DeletionPolicy::Retain => "its deletionPolicy is Retain".into(),
-        _ if meta.is_abandoned() => format!("it has the annotation {ABANDON}"),
-        _ if meta.annotation(MOVE_TO).is_some() => format!("it has the annotation {MOVE_TO}"),
-        _ if site.database.as_ref().is_some_and(|it| it.spec.garbage_collection.deletion_grace().0.is_positive()) => {
-            "the database has a deletionGrace".into()
-        }
-        _ => return format!("run: {delete}"),
-    };
+fn give_up(site: &Site, listed: &ListedService, resource: &Service) -> String {
+    let delete = delete_command(resource);
+    let Some(cause) = why_it_outlives(site, resource) else { return format!("run: {delete}") };
     let drop = drop_command(&site.key, [listed.name.as_str()]);
     format!(
         "delete the resource and then drop the service (deleting alone frees nothing, because {cause}): {delete} && \

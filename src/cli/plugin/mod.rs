@@ -1,5 +1,6 @@
 //! `kubectl ystream`. It works on the resources alone, so it needs no driver and no database login.
 
+mod ack;
 mod attention;
 mod complete;
 mod doctor;
@@ -44,13 +45,14 @@ Examples:
   kubectl ystream switchover prod -n dba --to db-2 --execute
   kubectl ystream stop orders -n cdc
   kubectl ystream history orders -n cdc
+  kubectl ystream ack orders -n cdc
   kubectl ystream drop prod OLD_FEED -n dba
 
 Exit codes: 0 success, 1 error, 2 wrong usage, 3 something needs attention, 4 the wait timed out.";
 
 const DROP_EXAMPLES: &str = "\
 Examples:
-  kubectl ystream gc prod                          # lists the services that you can drop
+  kubectl ystream gc prod                          # shows what a drop would free
   kubectl ystream drop prod OLD_FEED tmp_load      # shows what is freed and lost, and asks
   kubectl ystream drop prod OLD_FEED --yes         # in a script";
 
@@ -101,13 +103,16 @@ enum Command {
     Plan(plan::Flags),
     /// Stop the services, let a standby become primary, and start them again.
     Switchover(switchover::Flags),
-    /// Show which services would be dropped and when, what that frees, and which are kept. Drops nothing.
+    /// Show which services hold archives, which will be dropped and when, and what frees the disk. Drops nothing.
     Gc(Selection),
     /// Drop services that no resource declares. Their positions are lost permanently.
     #[command(after_help = DROP_EXAMPLES)]
     Drop(drop::Flags),
     /// Show the history of a stream, oldest entry first.
     History(history::Flags),
+    /// Show the open gaps of a stream and how to repair each, and acknowledge those that have ended.
+    #[command(after_help = ack::CLOSING)]
+    Ack(ack::Flags),
     /// Start services, at the position where they stopped.
     Start(state::Flags),
     /// Stop services. They keep their position, and still hold archives.
@@ -146,6 +151,7 @@ async fn run(Arguments { command, output: style, cluster }: Arguments) -> Result
         Command::Gc(selection) => gc::run(&connect().await?, &selection, output).await,
         Command::Drop(flags) => drop::run(&connect().await?, &flags, output).await,
         Command::History(flags) => history::run(&connect().await?, &flags, output).await,
+        Command::Ack(flags) => ack::run(&connect().await?, &flags, output).await,
         Command::Start(flags) => state::run(&connect().await?, &flags, DesiredState::Running, output).await,
         Command::Stop(flags) => state::run(&connect().await?, &flags, DesiredState::Stopped, output).await,
         Command::Restart(flags) => restart::run(&connect().await?, &flags, output).await,

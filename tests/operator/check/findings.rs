@@ -34,7 +34,7 @@ fn a_nologging_table_is_found_and_tables_that_hold_no_rows_of_their_own_are_left
             desk.sim.ctl(&["table", "SALES", &format!("{table}2"), kind, "--virtual", "--encrypted"]);
         }
         desk.write(service("orders", json!({"scope": {"tables": null, "schemas": ["SALES"]}})));
-        assert_eq!(findings(&desk), ["NoLogging SALES.FAST"]);
+        assert_eq!(findings(&desk), ["!NoLogging SALES.FAST"]);
         desk.script(&desk.check(&["--sql"]).out);
         desk.check(&[]).exits(0);
     }
@@ -80,4 +80,80 @@ fn a_capture_secret_with_another_user_than_connect_user_is_found() {
         desk.write(secret("cdc", user, "yasim"));
         assert_eq!(findings(&desk), expected);
     }
+}
+
+#[test]
+fn swapped_keys_show_no_password_and_each_secret_gets_its_own_placeholder() {
+    let desk = Desk::new("single", &[]);
+    let swapped = |name: &str| json!({"name": name, "usernameKey": "password", "passwordKey": "username"});
+    let hides = |password: &str| {
+        let mut export = Command::new(OPERATOR);
+        export.env_clear().current_dir(&desk.folder).args(["export", "-f", ".", desk.driver.0]).arg(&desk.driver.1);
+        let checks = [&[][..], &["--sql"], &["-o", "json"]].map(|flags| desk.check(flags).exits(3));
+        for ran in checks.into_iter().chain([export.output().unwrap().into()]) {
+            assert!(!format!("{}{}", ran.out, ran.err).to_uppercase().contains(password), "{ran:?}");
+        }
+    };
+    desk.write(secret("other", ADMIN, "hunter_1"));
+    desk.write(database("prod", &desk.sim, json!({"credentialsSecret": swapped("other")})));
+    hides("HUNTER_1");
+
+    desk.write(database("prod", &desk.sim, json!({})));
+    for (name, connect_user) in [("a", None), ("b", None), ("c", Some("CDC")), ("d", Some("*"))] {
+        let login = format!("{name}-login");
+        desk.write(secret(&login, "CDC", "hunter_2"));
+        let capture = merged(capture(&[]), json!({"credentialsSecret": swapped(&login)}));
+        desk.write(service(name, json!({"capture": capture, "connectUser": connect_user})));
+    }
+    hides("HUNTER_2");
+    let script = desk.check(&["--sql"]);
+    script.line(&["-- <client user> is the key password of Secret default/a-login"]);
+    script.line(&["-- <client user 2> is the key password of Secret default/b-login"]);
+    assert!(script.line(&["-- CREATE USER <client user 2> "]) < script.line(&["-- GRANT", "TO <client user 2>;"]));
+}
+
+fn live_statements(desk: &Desk) -> Vec<String> {
+    let script = desk.check(&["--sql"]).out;
+    script.lines().filter(|line| !line.is_empty() && !line.starts_with("-- ")).map(Into::into).collect()
+}
+
+#[test]
+fn a_table_that_the_filter_leaves_out_gets_no_finding_and_no_sql() {
+    let desk = Desk::new("single", &[]);
+    for table in ["AUDIT_LOG", "FAST"] {
+        desk.sim.ctl(&["table", "SALES", table, "--nologging"]);
+    }
+    let filtered = |filter: Value| {
+        desk.write(service("orders", json!({"scope": {"tables": null, "schemas": ["SALES"], "clientFilter": filter}})));
+    };
+    filtered(json!({"exclude": ["SALES.AUDIT_*"]}));
+    assert_eq!(findings(&desk), ["!NoLogging SALES.FAST"]);
+    assert_eq!(live_statements(&desk), ["ALTER TABLE SALES.FAST LOGGING;"]);
+    filtered(json!({"include": ["SALES.ORDER*"]}));
+    desk.check(&[]).exits(0);
+    filtered(json!({"include": ["SALES.ORDRE*"]}));
+    desk.check(&[]).exits(3).line(&["blocking", "ClientFilter"]);
+}
+
+#[test]
+fn key_only_logging_blocks_until_the_script_has_run_or_it_is_allowed() {
+    let desk = Desk::new("single", &[]);
+    desk.script(
+        "ALTER DATABASE DROP SUPPLEMENTAL LOG DATA;\nALTER TABLE SALES.ORDERS ADD SUPPLEMENTAL LOG DATA (PRIMARY KEY) COLUMNS;",
+    );
+    desk.write(service("orders", json!({"allowFindings": ["KeyOnlyLogging"]})));
+    desk.check(&[]).exits(0).line(&["allowed", "KeyOnlyLogging", "SALES.ORDERS"]);
+    assert_eq!(live_statements(&desk), [""; 0]);
+
+    desk.write(service("orders", json!({})));
+    assert_eq!(findings(&desk), ["!KeyOnlyLogging SALES.ORDERS"]);
+    desk.script(&desk.check(&["--sql"]).out);
+    desk.check(&[]).exits(0);
+
+    desk.write(service("orders", json!({"scope": {"tables": null, "schemas": ["SALES"]}})));
+    desk.script("ALTER TABLE SALES.CUSTOMERS ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS;");
+    desk.check(&[]).exits(3).line(&["blocking", "FutureTables"]);
+    assert_eq!(live_statements(&desk), ["ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS;"]);
+    desk.script(&desk.check(&["--sql"]).out);
+    desk.check(&[]).exits(0);
 }

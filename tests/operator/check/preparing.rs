@@ -6,7 +6,7 @@ use super::*;
 fn follow(desk: &Desk, script: &str) {
     let filled = script.lines().map(|line| match line.strip_prefix("-- ") {
         Some(held) if held.starts_with("CREATE USER ") || held.starts_with("GRANT ") => {
-            held.replace("<password>", "\"yasim\"")
+            held.replace("<password>", "\"yasim\"").replace("<user>", ADMIN).replace("<client user>", "CDC")
         }
         _ => line.to_owned(),
     });

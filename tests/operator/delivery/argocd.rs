@@ -145,7 +145,7 @@ fn health_and_actions_follow_a_service_through_its_life() {
     let refresh = || argo.act(&stage, "yss", "orders", "refresh")["metadata"]["annotations"].take();
     let (first, second) = (refresh(), refresh());
     assert_ne!(first["ystream.dev/refresh"], second["ystream.dev/refresh"]);
-    assert_eq!(second["ystream.dev/retry"], retried, "a refresh must not acknowledge a failover");
+    assert_eq!(second["ystream.dev/retry"], retried, "a refresh must not ask for another try");
     assert!(argo.act(&stage, "yasdb", "prod", "refresh")["metadata"]["annotations"]["ystream.dev/refresh"].is_string());
 
     stage.create(service("twin", json!({"serverName": "ORDERS"})));
@@ -241,7 +241,6 @@ fn a_failing_detail_is_named_and_does_not_change_the_health() {
     for (kind, name, reason) in [
         ("YStreamService", "TablesCapturable", "NotCapturable"),
         ("YStreamService", "RetentionHealthy", "ArchiveLimit"),
-        ("YStreamService", "RedoIntact", "RedoLost"),
         ("YStreamService", "UpToDate", "Late"),
         ("YStreamService", "ClientAttached", "NoClient"),
         ("YashanDatabase", "PrerequisitesMet", "PreflightFailed"),
@@ -252,17 +251,28 @@ fn a_failing_detail_is_named_and_does_not_change_the_health() {
         let named = format!("Healthy Fine: why. {name} is False ({reason}): why");
         assert_eq!(health(kind, &format!("{name} False {reason}")), named);
         assert_eq!(health(kind, &format!("{name} True Fine")), "Healthy Fine: why");
-        assert_eq!(health(kind, &format!("{name} Unknown Unseen")).contains(name), name == "RedoIntact");
+        assert_eq!(health(kind, &format!("{name} Unknown Unseen")), "Healthy Fine: why");
+    }
+}
+
+#[test]
+fn a_stream_that_is_not_complete_is_degraded_whatever_it_does_now() {
+    for ready in ["Ready True Running", "Ready True Stopped", "Ready False Suspended", "Ready False Maintenance"] {
+        let health = |complete| health_with("YStreamService", json!({}), &[ready, complete]);
+        let degraded = health("Complete False GapsOpen");
+        assert!(degraded.starts_with("Degraded") && degraded.ends_with("Complete is False (GapsOpen): why"));
+        assert!(!health("Complete True NoGaps").starts_with("Degraded"));
+        assert_eq!(health("Complete Unknown NotChecked"), health("Complete True NoGaps"));
     }
 }
 
 #[test]
 fn every_failing_detail_is_named_with_the_most_serious_first() {
     let conditions =
-        ["UpToDate False Late", "RedoIntact Unknown FailedOver", "Ready False LogGone", "Stalled True LogGone"];
+        ["UpToDate False Late", "Complete False GapsOpen", "Ready False LogGone", "Stalled True LogGone"];
     assert_eq!(
         health_with("YStreamService", json!({}), &conditions),
-        "Degraded LogGone: why. RedoIntact is Unknown (FailedOver): why. UpToDate is False (Late): why"
+        "Degraded LogGone: why. Complete is False (GapsOpen): why. UpToDate is False (Late): why"
     );
 }
 

@@ -39,17 +39,28 @@ fn attached(stage: &Stage, sim: &Sim, name: &str, instance: &str) {
     });
 }
 
+fn files(dir: &Path) -> Vec<String> {
+    let paths = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path.display().to_string()] }).collect()
+}
+
 #[test]
 fn every_example_is_named_in_these_tests_and_in_the_index() {
-    fn files(dir: &Path) -> Vec<String> {
-        let paths = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
-        paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path.display().to_string()] }).collect()
-    }
     let (root, index) = (workspace::root().join("examples"), read("examples/README.md"));
     for path in files(&root).iter().filter(|path| path.ends_with(".yaml")) {
         let name = &path[root.as_os_str().len() + 1..];
         assert!(include_str!("examples.rs").contains(&format!("\"{name}\"")), "no test uses {name}");
         assert!(index.contains(&format!("]({})", name.split('/').next().unwrap())), "the index lacks {name}");
+    }
+}
+
+#[test]
+fn no_example_needs_a_safety_option() {
+    for path in files(&workspace::root().join("examples")).iter().filter(|path| path.ends_with(".yaml")) {
+        let text = fs::read_to_string(path).unwrap();
+        for option in ["deletionGrace:", "verifyStart:", "allowFindings:", "preflight:"] {
+            assert!(!text.contains(option), "{path} sets {option}");
+        }
     }
 }
 
@@ -64,6 +75,16 @@ fn the_streams_on_primary_and_standby_change_places_in_a_switchover() {
     attached(&stage, &stage.sim, "orders", "db-2");
     attached(&stage, &stage.sim, "reports", "db-1");
     stage.assert_clean();
+}
+
+#[test]
+fn the_filter_lets_a_schema_with_an_odd_table_stream() {
+    let stage = begin();
+    stage.sim.ctl(&["table", "SALES", "AUDIT_LOG", "--nologging"]);
+    stage.apply(&example("filter.yaml", &stage.sim));
+    attached(&stage, &stage.sim, "sales", "db-1");
+    stage.wait_condition("yss", "sales", "Complete", "True", None);
+    assert_eq!(stage.ready("sales")["findings"], Value::Null);
 }
 
 #[test]

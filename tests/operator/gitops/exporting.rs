@@ -56,7 +56,7 @@ fn every_kind_of_service_is_adopted_with_no_package_call() {
 
         let database = format!("{}/prod", stage.ns());
         let ran = export(&stage, &["--database", &database]).exits(0);
-        says(&ran.err, &["connectUser", "LS: not exported", "12 services exported"]);
+        says(&ran.err, &["LS: not exported", "12 services exported"]);
         says(&ran.out, &["parallelism: 4", "role: Standby", "allTables: true", "# connectUser", "# LS: not exported"]);
         assert!(!ran.out.contains("DECLARED") && !ran.out.contains("checkpointInterval"));
         assert_eq!(export(&stage, &["--database", &database]).out, ran.out);

@@ -1,11 +1,5 @@
 //! `drop`.
 
-use std::{
-    fs,
-    io::Write,
-    process::{Child, Stdio},
-};
-
 use serde_json::json;
 use xtask::testbed::retention::{listed, rip_out};
 
@@ -17,24 +11,6 @@ fn unmanaged(stage: &Stage, name: &str) {
     stage.wait_for("yasdb", "prod", "the service is listed", |it| {
         it["status"]["services"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == name))
     });
-}
-
-/// Starts the command, and returns once it has asked its question.
-fn asking(stage: &Stage, line: &str) -> impl FnOnce(Option<&str>) -> Ran {
-    let log = tempfile::NamedTempFile::new().unwrap();
-    let mut command = command(stage, line);
-    let mut child: Child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
-    stage.wait_until("it asks", || fs::read_to_string(log.path()).unwrap().contains("Type yes"));
-    move |answer| {
-        // With no answer the input stays open, as that of a careless script does.
-        let mut input = child.stdin.take();
-        if let Some(answer) = answer {
-            input.take().unwrap().write_all(answer.as_bytes()).unwrap();
-        }
-        let ran = Ran::from(child.wait_with_output().unwrap());
-        Ran { err: fs::read_to_string(log.path()).unwrap(), ..ran }
-    }
 }
 
 #[test]
@@ -138,7 +114,9 @@ fn any_name_can_be_dropped_from_a_database_with_a_long_name() {
         stage.by_hand("db-1", &format!("CREATE('{name}')"));
     }
     stage.wait_for("yasdb", &long, "all are listed", |it| it["status"]["slotsUsed"] == 4);
-    says(&ystream(&stage, "gc").exits(0).out, &[" 'a$b#1'\n", " 订单\n"]);
+    stage.sim.ctl(&["archive", "--bytes", &(4 * GIB).to_string()]);
+    let advice = ystream(&stage, "gc --refresh -o json").exits(0).json()["databases"][0]["release"][0].take();
+    says(advice["dropCommand"].as_str().unwrap(), &[" 'a$b#1'", " 订单"]);
     let ran = ystream(&stage, &format!("drop {long} {} 订单 -y -o json", names.join(" "))).exits(0);
     assert_eq!(ran.json()["status"]["phase"], "Completed");
     let left = stage.wait_for("yasdb", &long, "one is left", |it| it["status"]["slotsUsed"] == 1);

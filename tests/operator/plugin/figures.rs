@@ -1,4 +1,4 @@
-//! Ages, the forecast, `--refresh`, what `gc` keeps, and `history`.
+//! Ages, the forecast, `--refresh`, and `history`.
 
 use std::process::Stdio;
 
@@ -100,37 +100,6 @@ fn a_resource_without_a_service_or_a_database_is_refreshed_too() {
     assert!(!ystream(&stage, "status --refresh --timeout 10s").exits(3).out.contains("not refreshed"));
     stage.sim.ctl(&["down", "db-1"]);
     assert!(!ystream(&stage, "status --refresh --timeout 10s").exits(3).out.contains("not refreshed"));
-}
-
-#[test]
-fn gc_lists_idle_managed_services_with_advice_that_frees_them() {
-    let stage = unhurried(json!({}));
-    stage.run("kept", json!({"deletionPolicy": "Retain"}));
-    stage.run("idle", json!({}));
-    stage.stream("busy", json!({}));
-    retain(&stage, "old");
-    stage.by_hand("db-1", "CREATE('WANTED')");
-    stage.create(service("wanted", json!({})));
-    stage.stalled("wanted", "Conflict");
-    write_archive(&stage, 3);
-
-    let ran = once(&stage, "gc --refresh", |ran| !ran.out.contains("BUSY")).exits(0);
-    let ns = stage.ns();
-    ran.line(&["IDLE ", "Managed", "3Gi", "retention.action is Warn"]);
-    ran.line(&["IDLE: ", &format!("kubectl delete yss idle -n {ns}")]);
-    ran.line(&["KEPT: ", "alone frees nothing", &format!("kubectl ystream drop prod -n {ns} KEPT")]);
-    ran.line(&["OLD: ", &format!("kubectl ystream drop prod -n {ns} OLD")]);
-    ran.line(&["WANTED", &format!("{ns}/wanted names it")]);
-    assert!(!ran.out.contains("WANTED: "));
-
-    let kept = ystream(&stage, "gc -o json").json()["databases"][0]["kept"].take();
-    let kept = kept.as_array().unwrap().iter().find(|it| it["name"] == "KEPT").unwrap();
-    assert!(kept["idleSeconds"].is_i64());
-    let (_, commands) = kept["toRelease"].as_str().unwrap().rsplit_once(": ").unwrap();
-    let mut shell = Command::new("sh");
-    shell.env("PATH", search_path(&stage)).env("KUBECONFIG", stage.cluster().kubeconfig());
-    Ran::from(shell.args(["-c", &format!("{commands} --yes")]).output().unwrap()).exits(0);
-    assert_eq!(stage.truth("kept"), None);
 }
 
 #[test]

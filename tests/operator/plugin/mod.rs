@@ -5,10 +5,12 @@ mod attention;
 mod changing;
 mod dropping;
 mod figures;
+mod gaps;
 mod preparing;
+mod releasing;
 mod reading;
 
-use std::{env, ffi::OsString, path::Path, process::Command};
+use std::{env, ffi::OsString, fs, io::Write, path::Path, process::{Child, Command, Stdio}};
 
 use serde_json::{Value, json};
 use xtask::testbed::{
@@ -82,4 +84,29 @@ fn once(bed: &Bed, line: &str, holds: impl Fn(&Ran) -> bool) -> Ran {
         }
         None
     })
+}
+
+/// Starts the command, and returns once it has asked its question.
+fn asking(stage: &Stage, line: &str) -> impl FnOnce(Option<&str>) -> Ran {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let mut command = command(stage, line);
+    let mut child: Child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
+    stage.wait_until("it asks", || fs::read_to_string(log.path()).unwrap().contains("Type yes"));
+    move |answer| {
+        // With no answer the input stays open, as that of a careless script does.
+        let mut input = child.stdin.take();
+        if let Some(answer) = answer {
+            input.take().unwrap().write_all(answer.as_bytes()).unwrap();
+        }
+        let ran = Ran::from(child.wait_with_output().unwrap());
+        Ran { err: fs::read_to_string(log.path()).unwrap(), ..ran }
+    }
+}
+
+/// Runs a command line that `gc` has advised, and answers its question.
+fn follow(stage: &Stage, commands: &str) {
+    let mut shell = Command::new("sh");
+    shell.env("PATH", search_path(stage)).env("KUBECONFIG", stage.cluster().kubeconfig());
+    Ran::from(shell.args(["-c", &format!("{commands} --yes")]).output().unwrap()).exits(0);
 }

@@ -159,7 +159,7 @@ fn gc_counts_overlapping_holds_once_and_changes_nothing() {
     assert_eq!(stage.trace(0), [""; 0]);
 
     stage.run("legacy", json!({"adopt": true}));
-    once(&stage, "gc", |ran| ran.out.contains("are not freed")).line(&["LEGACY", "Managed", "16Mi", "are not freed"]);
+    once(&stage, "gc", |ran| ran.out.contains("Managed")).line(&["LEGACY", "Managed", "16Mi", "declares it"]);
 
     stage.sim.ctl(&["down", "db-1"]);
     says(&once(&stage, "gc", |ran| ran.code != 0).exits(3).out, &["unknown", "cannot be read"]);
@@ -201,6 +201,9 @@ fn kubectl_completes_commands_flags_and_names() {
         assert_eq!(complete("gc --ref"), "--refresh :4");
         assert_eq!(complete("history -n NS "), "orders :4");
         assert_eq!(complete("history -n NS orders "), ":4");
+        assert_eq!(complete("a"), "ack :4");
+        assert_eq!(complete("ack -n NS "), "orders :4");
+        assert_eq!(complete("ack orders --y"), "--yes :4");
         assert_eq!(complete("drop -n NS "), "prod :4");
         assert_eq!(complete("drop -n NS yasdb/prod OLD_A "), "OLD_B :4");
         assert_eq!(complete("stop --context nowhere "), ":4");

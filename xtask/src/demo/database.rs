@@ -34,6 +34,11 @@ impl Narrator<'_> {
         Ok(())
     }
 
+    pub fn sql(&self, instance: &str, statement: &str) -> Result<()> {
+        println!("\nSQL> {statement};");
+        self.stage.simulator.ctl(&["sql", instance, statement]).map(drop)
+    }
+
     /// Shows the calls since the last time, without the logins.
     pub fn show_calls(&self) -> Result<()> {
         println!();

@@ -1,6 +1,7 @@
 //! `cargo xtask demo`: the operator's main work in seven acts. Each claim is checked.
 
 mod database;
+mod gap;
 mod gitops;
 mod narrator;
 
@@ -39,7 +40,7 @@ pub fn run() -> Result<()> {
     );
     let stage = Stage::start(ports)?;
     let demo = Narrator::new(&stage)?;
-    let acts = [start, receive, switch_over, collect, gitops::adopt, gitops::rename, delete];
+    let acts = [start, gap::open_and_acknowledge, switch_over, collect, gitops::adopt, gitops::rename, delete];
     if let Err(error) = acts.iter().try_for_each(|act| act(&demo)) {
         let _ = demo.kubectl(&["describe", "yasdb,yss,ysm"]);
         eprintln!("The client's log ends:\n{}", tail(&stage.client_log(), 10));
@@ -51,17 +52,13 @@ pub fn run() -> Result<()> {
 }
 
 fn start(demo: &Narrator) -> Result<()> {
-    demo.act("Declare a service, and it starts");
+    demo.act("Declare a service, and its client receives changes");
     demo.kubectl(&["apply", "-f", "examples/database.yaml", "-f", "examples/minimal.yaml"])?;
     demo.wait_ready_on("orders", "db-1")?;
     demo.kubectl(&["get", "yss,pods"])?;
     ensure!(demo.has_service(ORDERS)?, "the database has no service {ORDERS}");
     demo.say("The operator made these calls:");
-    demo.show_calls()
-}
-
-fn receive(demo: &Narrator) -> Result<()> {
-    demo.act("The client receives changes");
+    demo.show_calls()?;
     demo.wait_for_changes()?;
     demo.say("The capture pod connects to the instance where the service started. Its log:");
     demo.show_client_log(3);

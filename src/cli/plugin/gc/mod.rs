@@ -1,6 +1,7 @@
-//! `gc`: what would be collected, when, and what that frees; and what is kept.
+//! `gc`: what would be collected, when, and what that frees; what is kept; and what would free the disk.
 
 mod kept;
+mod release;
 
 use anyhow::{Result, bail};
 use console::style;
@@ -8,19 +9,21 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde::Serialize;
 use serde_json::json;
 
-use self::kept::Kept;
+use self::{kept::Kept, release::Step};
 use super::{
     attention::outdated,
-    holds::{held, largest, shown},
+    holds::{largest, shown},
+    status::summary::Archives,
     survey::{Selection, Site, Survey},
 };
 use crate::{
-    api::{Database, ListedService, condition},
+    api::{Condition, Database, ListedService, condition},
     cli::{
         Outcome,
         cluster::Cluster,
         output::{self, Format, count, duration, paragraph, print, size, table},
     },
+    plan::state::Reason,
 };
 
 #[derive(Serialize)]
@@ -29,11 +32,15 @@ struct Report {
     namespace: String,
     name: String,
     dry_run: bool,
+    archives: Option<Archives>,
+    /// That the disk is full or filling, or that a limit is passed.
+    attention: Vec<Problem>,
     /// The earliest first.
     due: Vec<Due>,
     freed_bytes: i64,
-    /// Those that no rule collects now, unless they are declared, in use, and in nobody's way.
+    /// Those that no rule collects now, unless they are declared, in use, and hold nothing.
     kept: Vec<Kept>,
+    release: Vec<Step>,
     /// Why the lists may be missing or old.
     unknown: Option<String>,
     figures_at: Option<Time>,
@@ -47,6 +54,12 @@ struct Due {
     service: ListedService,
     /// Once those before it are gone.
     freed_bytes: i64,
+}
+
+#[derive(Serialize)]
+struct Problem {
+    reason: String,
+    message: String,
 }
 
 pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format>) -> Result<Outcome> {
@@ -63,7 +76,7 @@ pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format
             print(&warnings.chain(reports.iter().map(Report::text)).collect::<Vec<_>>().join("\n"))?;
         }
     }
-    Ok(Outcome::well_if(warnings.is_empty() && reports.iter().all(|it| it.unknown.is_none())))
+    Ok(Outcome::well_if(warnings.is_empty() && reports.iter().all(|it| it.unknown.is_none() && it.attention.is_empty())))
 }
 
 fn absence(site: &Site) -> String {
@@ -71,6 +84,17 @@ fn absence(site: &Site) -> String {
         true => format!("no permission: you may not read YashanDatabase {}, which lists what is collected", site.key),
         false => format!("there is no YashanDatabase {}", site.key),
     }
+}
+
+fn problems(database: &Database) -> Vec<Problem> {
+    let is_problem = |condition: &&Condition| match condition.type_.as_str() {
+        "ArchiveRoom" | "RetentionHealthy" => condition.status == "False",
+        // A full disk makes the primary ABNORMAL, also where no archiveCapacity gave notice of it.
+        "Ready" => condition.reason == Reason::DatabaseAbnormal.name(),
+        _ => false,
+    };
+    let found = database.status.conditions.iter().filter(is_problem);
+    found.map(|condition| Problem { reason: condition.reason.clone(), message: condition.message.clone() }).collect()
 }
 
 impl Report {
@@ -83,18 +107,18 @@ impl Report {
             service: (*it).clone(),
             freed_bytes: left(index).saturating_sub(left(index + 1)),
         });
-        let kept = staying.iter().filter_map(|it| {
-            let is_the_limit = !doomed.is_empty() && held(it) > 0 && held(it) == left(doomed.len());
-            Kept::new(site, database, it, is_the_limit)
-        });
+        let kept = staying.iter().filter_map(|service| Kept::new(site, database, service));
         let blind = condition(&status.conditions, "Ready").filter(|_| status.primary.is_none());
         Self {
             namespace: meta.key().namespace.clone(),
             name: meta.key().name.clone(),
             dry_run: spec.garbage_collection.dry_run,
+            archives: Archives::new(database),
+            attention: problems(database),
             due: due.collect(),
             freed_bytes: left(0).saturating_sub(left(doomed.len())),
             kept: kept.collect(),
+            release: release::steps(site, database),
             figures_at: status.figures_at.clone(),
             notes: site.notes.clone(),
             unknown: outdated(meta, status.observed_generation)
@@ -116,6 +140,10 @@ impl Report {
         let title = style(format!("Database {}/{}", self.namespace, self.name)).bold();
         let mut text = format!("{title}  {verdict}{}\n", output::read_at(&self.figures_at));
         text.extend(self.unknown.iter().map(|why| paragraph(2, why)));
+        text.extend(self.archives.as_ref().map(|archives| archives.text("")));
+        for Problem { reason, message } in &self.attention {
+            text += &format!("\n{}\n{}", style(reason).red().bold(), paragraph(2, message));
+        }
         if !self.due.is_empty() {
             let row = |Due { service, freed_bytes }: &Due| {
                 let when = match service.collect_at.as_ref().map_or(0, |at| at.0.duration_since(now).as_secs()) {
@@ -136,6 +164,6 @@ impl Report {
             let heading = ["TO DROP", "OWNERSHIP", "WHEN", "HOLDS", "FREES", "IF BY THEN"];
             text += &format!("\n{}", table(heading, self.due.iter().map(row).collect()));
         }
-        text + &kept::text(&self.kept) + &output::notes(&self.notes)
+        text + &kept::text(&self.kept) + &release::text(&self.release) + &output::notes(&self.notes)
     }
 }

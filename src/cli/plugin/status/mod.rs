@@ -1,6 +1,6 @@
 //! `status`: a database on one screen.
 
-mod summary;
+pub mod summary;
 mod topology;
 
 use anyhow::Result;
@@ -137,7 +137,7 @@ impl Report {
         let facts = [&self.deployment, &self.version, &slots].into_iter().flatten().map(|fact| format!("  {fact}"));
         let title = style(format!("Database {}/{}", self.namespace, self.name)).bold();
         let mut text = format!("{title}  {state}{}\n", facts.collect::<String>());
-        text.extend(self.archives.as_ref().map(|it| it.text(&self.read)));
+        text.extend(self.archives.as_ref().map(|it| it.text(&output::read_at(&self.read.figures_at))));
         text.extend(self.heartbeat.as_ref().map(Heartbeat::text));
         text += &Limits::text(&self.tenants);
         text += &format!("\n{}", topology::text(&self.instances, &self.read, &self.services));

@@ -6,10 +6,9 @@ use console::style;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde::Serialize;
 
-use super::Read;
 use crate::{
     api::{Database, Span, Tenant, condition},
-    cli::output::{duration, paragraph, read_at, size},
+    cli::output::{duration, paragraph, size},
 };
 
 #[derive(Serialize)]
@@ -34,7 +33,8 @@ impl Archives {
         })
     }
 
-    pub fn text(&self, read: &Read) -> String {
+    /// `read` ends the first line.
+    pub fn text(&self, read: &str) -> String {
         let grows = self.bytes_per_hour > 0;
         let capacity = self.capacity_bytes.map(|it| format!(" of {}", size(it))).unwrap_or_default();
         let growth =
@@ -45,7 +45,6 @@ impl Archives {
             Some((at, seconds)) => format!(", full in {}, at {}", duration(seconds), at.0),
             None => String::new(),
         };
-        let read = read_at(&read.figures_at);
         let mut text = format!("Archives   {} held{capacity}, {growth}{forecast}{read}\n", size(self.held_bytes));
         if grows && self.capacity_bytes.is_none() {
             text += &paragraph(11, "To see when they fill the disk, set spec.archiveCapacity of the database.");

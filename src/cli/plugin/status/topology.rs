@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::Read;
 use crate::{
-    api::{HeldArchives, InstanceStatus, ListedService, Ownership, condition},
+    api::{Gap, HeldArchives, InstanceStatus, ListedService, Ownership, condition},
     cli::{
-        output::{duration, lag, paragraph, role, size, table},
+        output::{count, duration, lag, paragraph, role, size, table},
         plugin::survey::{Service, Site},
     },
     plan::state::Reason,
@@ -27,6 +27,9 @@ pub struct Row {
     claimant: Option<String>,
     phase: Option<String>,
     server_status: Option<String>,
+    /// The status of the condition `Complete`.
+    complete: Option<String>,
+    gaps: Vec<Gap>,
     instance: Option<String>,
     lag_seconds: Option<f64>,
     held_archives: Option<HeldArchives>,
@@ -89,6 +92,8 @@ impl Row {
             claimant: None,
             phase: status.phase.clone(),
             server_status: status.server_status.clone(),
+            complete: condition(&status.conditions, "Complete").map(|it| it.status.clone()),
+            gaps: status.gaps.clone(),
             instance: status.instance.clone(),
             lag_seconds: status.lag_seconds,
             held_archives: status.held_archives.clone(),
@@ -110,6 +115,8 @@ impl Row {
             claimant: None,
             phase: own.as_ref().and_then(|it| it.phase.clone()),
             server_status: Some(listed.server_status.clone()),
+            complete: own.as_ref().and_then(|it| it.complete.clone()),
+            gaps: own.as_ref().map(|it| it.gaps.clone()).unwrap_or_default(),
             instance: listed.instance.clone(),
             lag_seconds: None,
             held_archives: listed.held_archives.clone(),
@@ -136,6 +143,10 @@ impl Row {
                 if ["Stalled", "Expired"].contains(&phase) { text.red() } else { text.yellow() }
             }
         };
+        let state = match self.gaps.len() {
+            0 => state.to_string(),
+            number => format!("{state}, {}", style(count(number, "gap")).red()),
+        };
         let owner = match (self.ownership, &self.owner) {
             (Ownership::Managed, Some(owner)) => owner.clone(),
             (ownership, Some(owner)) => format!("{ownership:?}, was {owner}"),
@@ -149,7 +160,7 @@ impl Row {
         let has_figures = held.is_some() || acknowledged.is_some() || self.lag_seconds.is_some();
         let [acknowledged, held, read] =
             [acknowledged, held, self.read.ago().filter(|_| has_figures)].map(Option::unwrap_or_default);
-        [name, state.to_string(), owner, lag(self.lag_seconds), acknowledged, held, read]
+        [name, state, owner, lag(self.lag_seconds), acknowledged, held, read]
     }
 }
 

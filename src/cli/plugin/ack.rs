@@ -1,0 +1,217 @@
+//! `ack`: shows the open gaps of a stream, asks, and acknowledges those that have ended.
+
+use anyhow::{Result, anyhow, bail};
+use console::style;
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use super::{
+    POLL,
+    attention::outdated,
+    liveness::{NO_OPERATOR, no_operator},
+    name_of, positive,
+    question::confirm,
+    refresh::{self, PATIENCE},
+    survey::Service,
+};
+use crate::{
+    api::{ACKNOWLEDGE, Gap, Kind, Ref, Span, condition},
+    cli::{
+        Outcome,
+        cluster::{Cluster, Error, parse},
+        output::{Format, count, paragraph, progress, warn},
+    },
+};
+
+pub const CLOSING: &str = "\
+An acknowledgement repairs no data. It says that you have repaired the gap, or that you accept it.
+
+Examples:
+  kubectl ystream ack orders -n cdc          # shows the gaps and how to repair each, and asks
+  kubectl ystream ack orders -n cdc --yes    # in a script
+
+Exit codes: 0 no gap is open, 1 error, 2 wrong usage, 3 a gap stays open, 4 the wait timed out.";
+
+#[derive(clap::Args)]
+#[group(id = "ack-flags")]
+pub struct Flags {
+    /// The YStreamService.
+    #[arg(value_parser = |text: &str| name_of(Kind::Service, text))]
+    service: String,
+    /// Do not ask for confirmation.
+    #[arg(short, long)]
+    yes: bool,
+    /// How long to wait for the operator. A timeout does not undo the acknowledgement.
+    #[arg(long, value_name = "DURATION", default_value = PATIENCE, value_parser = positive)]
+    timeout: Span,
+}
+
+pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Result<Outcome> {
+    let mut service: Service = parse(Kind::Service, &cluster.require(Kind::Service, &flags.service).await?)?;
+    let id = service.meta.id.clone();
+    if no_operator(cluster).await {
+        bail!("nothing was acknowledged: {NO_OPERATOR}, so the status may be out of date");
+    }
+    // The user may have removed the cause a moment ago.
+    if service.status.gaps.iter().any(goes_on) {
+        let shortfall = refresh::request(cluster, &[&id], flags.timeout).await?;
+        shortfall.notes.iter().chain(&shortfall.warnings).for_each(|it| warn(it));
+        service = read_again(cluster, &id).await?;
+    }
+    if !service.status.gaps.is_empty() {
+        progress(format, &listing(&service));
+    }
+
+    let ended = closable(&service.status.gaps);
+    if let Some(last) = ended.last() {
+        if !flags.yes {
+            let question = format!("This repairs no data. Acknowledge {}?", named(&ended));
+            confirm(&question).await.map_err(|why| anyhow!("nothing was acknowledged: {why}"))?;
+            let now = read_again(cluster, &id).await?;
+            if now.status.gaps.iter().any(|gap| gap.id <= last.id && !ended.contains(gap)) {
+                bail!("nothing was acknowledged: the gaps changed while this command waited; run it again");
+            }
+        }
+        let patch = json!({"metadata": {"uid": id.uid, "annotations": {ACKNOWLEDGE: last.id.to_string()}}});
+        cluster.patch(Kind::Service, &id.key, &patch).await?;
+        service = wait_until_closed(cluster, &id, last.id, flags.timeout).await?;
+    }
+
+    let (unanswered, closed): (Vec<_>, Vec<_>) =
+        ended.into_iter().partition(|gap| service.status.gaps.iter().any(|open| open.id == gap.id));
+    if !closed.is_empty() {
+        progress(format, &format!("{}: acknowledged {}", id.key, named(&closed)));
+    }
+    let (outcome, message) = if unanswered.is_empty() {
+        verdict(&service)
+    } else {
+        (Outcome::TimedOut, format!("timed out; the annotation {ACKNOWLEDGE} stays, and the operator has not acted on it"))
+    };
+    progress(format, paragraph(0, &format!("{}: {message}", id.key)).trim_end());
+    if let Some(format) = format {
+        format.print(&json!({
+            "namespace": id.key.namespace,
+            "name": id.key.name,
+            "acknowledged": closed,
+            "gaps": service.status.gaps,
+            "message": message,
+        }))?;
+    }
+    Ok(outcome)
+}
+
+fn goes_on(gap: &Gap) -> bool {
+    gap.to_scn.is_none()
+}
+
+/// The annotation covers every lower id too. Set past a gap that goes on, it would close that gap when it ends,
+/// before anybody has seen its whole range.
+fn closable(gaps: &[Gap]) -> Vec<Gap> {
+    let first_going_on = gaps.iter().filter(|gap| goes_on(gap)).map(|gap| gap.id).min();
+    let mut ended: Vec<_> = gaps.iter().filter(|gap| first_going_on.is_none_or(|id| gap.id < id)).cloned().collect();
+    ended.sort_by_key(|gap| gap.id);
+    ended
+}
+
+fn named(gaps: &[Gap]) -> String {
+    let ids: Vec<_> = gaps.iter().map(|gap| gap.id.to_string()).collect();
+    format!("{} {}", if ids.len() == 1 { "gap" } else { "gaps" }, ids.join(", "))
+}
+
+fn listing(Service { meta, status, .. }: &Service) -> String {
+    let title = style(format!("YStreamService {}", meta.key())).bold();
+    let mut text = format!("{title}  {}\n", count(status.gaps.len(), "open gap"));
+    for gap in &status.gaps {
+        let range = match &gap.to_scn {
+            Some(end) => format!("{} to {end}", gap.from_scn),
+            None => format!("from {}, {}", gap.from_scn, style("still going on").red()),
+        };
+        let tables = match gap.more_tables {
+            _ if gap.tables.is_empty() => "any table".into(),
+            Some(more) => format!("{}, and up to {more} more", gap.tables.join(", ")),
+            None => gap.tables.join(", "),
+        };
+        text += &format!("\n{}  {:?}\n", style(format!("Gap {}", gap.id)).bold(), gap.cause);
+        text += &paragraph(2, &format!("Tables: {tables}"));
+        text += &paragraph(2, &format!("SCN:    {range}"));
+        text += &paragraph(2, &gap.message);
+    }
+    text
+}
+
+/// What is left to do.
+fn verdict(Service { meta, status, .. }: &Service) -> (Outcome, String) {
+    if let Some(gap) = status.gaps.iter().filter(|gap| goes_on(gap)).min_by_key(|gap| gap.id) {
+        let key = meta.key();
+        let later = if status.gaps.iter().any(|other| other.id > gap.id) { ", nor can a later gap" } else { "" };
+        let message = format!(
+            "gap {} still goes on, so it cannot be acknowledged{later}. Remove its cause first; see: kubectl ystream \
+             doctor yss/{} -n {}",
+            gap.id, key.name, key.namespace
+        );
+        return (Outcome::Attention, message);
+    }
+    if !status.gaps.is_empty() {
+        return (Outcome::Attention, format!("not acknowledged yet: {}; run this command again", named(&status.gaps)));
+    }
+    if let Some(why) = outdated(meta, status.observed_generation) {
+        return (Outcome::Attention, format!("no gap is known, but {why}"));
+    }
+    match condition(&status.conditions, "Complete") {
+        Some(complete) if complete.status == "False" => {
+            (Outcome::Attention, format!("this command cannot acknowledge the loss: {}", complete.message))
+        }
+        Some(complete) if complete.status != "True" => (Outcome::Well, format!("no gap is known; {}", complete.message)),
+        _ => (Outcome::Well, "no gap is open".into()),
+    }
+}
+
+async fn read_again(cluster: &Cluster, id: &Ref) -> Result<Service> {
+    match cluster.get(Kind::Service, &id.key).await? {
+        Some(body) if body["metadata"]["uid"] == id.uid => parse(Kind::Service, &body),
+        _ => bail!("YStreamService {} has been deleted", id.key),
+    }
+}
+
+/// The resource once it has no gap up to `last`, or as it is at the timeout.
+async fn wait_until_closed(cluster: &Cluster, id: &Ref, last: i64, timeout: Span) -> Result<Service> {
+    let deadline = Instant::now() + timeout.0.unsigned_abs();
+    loop {
+        let in_time = Instant::now() < deadline;
+        match read_again(cluster, id).await {
+            Ok(service) if in_time && service.status.gaps.iter().any(|gap| gap.id <= last) => {}
+            // The operator goes on through a restart of the API server, and so does the wait.
+            Err(error) if in_time && matches!(error.downcast_ref(), Some(Error::Unreachable(..))) => {}
+            result => return result,
+        }
+        sleep(POLL).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::GapCause;
+
+    #[test]
+    fn no_acknowledgement_reaches_past_a_gap_that_goes_on() {
+        let gap = |&(id, ended): &(i64, bool)| Gap {
+            id,
+            cause: GapCause::TableNotCaptured,
+            tables: Vec::new(),
+            more_tables: None,
+            from_scn: "1".into(),
+            to_scn: ended.then(|| "2".into()),
+            message: String::new(),
+        };
+        for (open, expected) in [
+            (&[(1, true), (2, true)][..], &[1, 2][..]),
+            (&[(1, true), (2, false), (3, true)], &[1]),
+            (&[(1, false), (2, true)], &[]),
+            (&[(9, true), (3, true), (5, false)], &[3]),
+        ] {
+            let gaps: Vec<_> = open.iter().map(gap).collect();
+            assert_eq!(closable(&gaps).iter().map(|gap| gap.id).collect::<Vec<_>>(), expected);
+        }
+    }
+}
