@@ -84,7 +84,12 @@ impl Report {
 
     /// With at most `limit` findings of each subject.
     pub fn text(&self, limit: usize) -> String {
-        let notes = self.notes.iter().chain(&self.open_gaps).map(String::as_str).chain(self.last_chance_for_logging.then_some(LAST_CHANCE));
+        let notes = self
+            .notes
+            .iter()
+            .chain(&self.open_gaps)
+            .map(String::as_str)
+            .chain(self.last_chance_for_logging.then_some(LAST_CHANCE));
         let notes = notes.map(|note| paragraph(0, &format!("Note: {note}.")));
         self.subjects.iter().map(|subject| subject.text(limit)).chain(notes).collect()
     }

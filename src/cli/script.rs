@@ -35,10 +35,8 @@ const ALLOWED: &str = "allowFindings accepts this finding";
 const RESTART: &str = "this statement needs a restart. Start one instance in MOUNT, with the others down \
                        (standalone: yasboot cluster restart -c NAME -m mount). On that instance, as SYS, run this \
                        statement and then ALTER DATABASE OPEN";
-const DATABASE_LEVEL: [&str; 2] = [
-    "ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS",
-    "ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE (HEAP)",
-];
+const DATABASE_LEVEL: [&str; 2] =
+    ["ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS", "ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE (HEAP)"];
 
 /// In the order in which they are to run. `@` is one name, and `*` opens one or all of the operator's views.
 /// Logging comes before the grants, since those may let a waiting operator create the first service.
@@ -100,7 +98,9 @@ impl<'a> Users<'a> {
 
     fn legend(&self) -> String {
         let line = |placeholder: &str, Source { secret, keys: [user, password] }: &Source| {
-            comment(&format!("{placeholder} is the key {user} of Secret {secret}. Its <password> is the key {password}."))
+            comment(&format!(
+                "{placeholder} is the key {user} of Secret {secret}. Its <password> is the key {password}."
+            ))
         };
         let mut text: String = self.operator.iter().map(|login| line(OPERATOR_USER, login)).collect();
         text.extend(self.clients.iter().enumerate().map(|(index, login)| line(&client_placeholder(index), login)));
@@ -134,7 +134,9 @@ pub fn write(report: &Report, warnings: &[String]) -> String {
     let mut text = comment(&format!("Fixes for YashanDatabase {}/{}.", report.namespace, report.name));
     text += &comment("Read them, then run them on the primary as SYS.");
     text += &users.legend();
-    text.extend(report.open_gaps.iter().map(|line| comment(&format!("No statement brings back a missed change. {line}"))));
+    text.extend(
+        report.open_gaps.iter().map(|line| comment(&format!("No statement brings back a missed change. {line}"))),
+    );
     let caveats = report.subjects.iter().flat_map(|subject| {
         subject.caveats().into_iter().map(|caveat| format!("{} {}: {caveat}", subject.kind, subject.resource))
     });

@@ -66,7 +66,9 @@ pub fn manifest(
     lines.extend(match claim.as_ref().and_then(|it| it.admits.as_ref()) {
         Some(Admits::Only(user)) => Some(format!("  connectUser: {}", text(user))),
         Some(Admits::Anyone) => None,
-        None => Some("  # connectUser: no view shows it. Add it (a user, or \"*\") before you raise incarnation.".into()),
+        None => {
+            Some("  # connectUser: no view shows it. Add it (a user, or \"*\") before you raise incarnation.".into())
+        }
     });
     lines.extend((*place == Ok(PlacementRole::Standby)).then(|| "  placement:\n    role: Standby".into()));
     lines.extend(target.drops.then(|| "  # The database's default is Drop.\n  retention:\n    action: Warn".into()));

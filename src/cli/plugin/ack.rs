@@ -85,7 +85,10 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     let (outcome, message) = if unanswered.is_empty() {
         verdict(&service)
     } else {
-        (Outcome::TimedOut, format!("timed out; the annotation {ACKNOWLEDGE} stays, and the operator has not acted on it"))
+        (
+            Outcome::TimedOut,
+            format!("timed out; the annotation {ACKNOWLEDGE} stays, and the operator has not acted on it"),
+        )
     };
     progress(format, paragraph(0, &format!("{}: {message}", id.key)).trim_end());
     if let Some(format) = format {
@@ -161,7 +164,9 @@ fn verdict(Service { meta, status, .. }: &Service) -> (Outcome, String) {
         Some(complete) if complete.status == "False" => {
             (Outcome::Attention, format!("this command cannot acknowledge the loss: {}", complete.message))
         }
-        Some(complete) if complete.status != "True" => (Outcome::Well, format!("no gap is known; {}", complete.message)),
+        Some(complete) if complete.status != "True" => {
+            (Outcome::Well, format!("no gap is known; {}", complete.message))
+        }
         _ => (Outcome::Well, "no gap is open".into()),
     }
 }

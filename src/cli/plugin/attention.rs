@@ -2,10 +2,16 @@
 
 use serde::Serialize;
 
-use super::{holds::drop_command, survey::{Service, Site}};
+use super::{
+    holds::drop_command,
+    survey::{Service, Site},
+};
 use crate::{
     api::{Condition, Database, DesiredState, Key, Maintenance, Meta, Operation, Ownership, Phase, condition},
-    cli::{findings::is_allowed, output::{count, size}},
+    cli::{
+        findings::is_allowed,
+        output::{count, size},
+    },
     plan::state::Reason,
 };
 
@@ -106,8 +112,9 @@ pub fn outdated(meta: &Meta, observed: i64) -> Option<&'static str> {
 pub fn open_gaps(Service { meta, status, .. }: &Service) -> Option<String> {
     let Key { namespace, name } = meta.key();
     let gaps = count(status.gaps.len(), "open gap");
-    (!status.gaps.is_empty())
-        .then(|| format!("YStreamService {namespace}/{name} has {gaps}; see: kubectl ystream ack {name} -n {namespace}"))
+    (!status.gaps.is_empty()).then(|| {
+        format!("YStreamService {namespace}/{name} has {gaps}; see: kubectl ystream ack {name} -n {namespace}")
+    })
 }
 
 pub fn is_true(conditions: &[Condition], type_: &str) -> bool {

@@ -53,7 +53,9 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
             };
             print(
                 &output::warnings(&warnings)
-                    .chain([text + if full { "Older entries may have been removed.\n" } else { "" } + &output::notes(&notes)])
+                    .chain([text
+                        + if full { "Older entries may have been removed.\n" } else { "" }
+                        + &output::notes(&notes)])
                     .collect::<Vec<_>>()
                     .join("\n"),
             )?;

@@ -268,8 +268,7 @@ fn a_stream_that_is_not_complete_is_degraded_whatever_it_does_now() {
 
 #[test]
 fn every_failing_detail_is_named_with_the_most_serious_first() {
-    let conditions =
-        ["UpToDate False Late", "Complete False GapsOpen", "Ready False LogGone", "Stalled True LogGone"];
+    let conditions = ["UpToDate False Late", "Complete False GapsOpen", "Ready False LogGone", "Stalled True LogGone"];
     assert_eq!(
         health_with("YStreamService", json!({}), &conditions),
         "Degraded LogGone: why. Complete is False (GapsOpen): why. UpToDate is False (Late): why"

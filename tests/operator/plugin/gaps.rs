@@ -21,7 +21,9 @@ fn alter(stage: &Stage, change: &str) {
 fn counts(stage: &Stage, open: usize) {
     stage.wait_until(&format!("the metric counts {open} gaps"), || {
         let metrics = stage.operator.http("/metrics").1;
-        metrics.lines().any(|line| line.starts_with("ystream_service_open_gaps{") && line.ends_with(&format!(" {open}.0")))
+        metrics
+            .lines()
+            .any(|line| line.starts_with("ystream_service_open_gaps{") && line.ends_with(&format!(" {open}.0")))
     });
 }
 

@@ -7,10 +7,17 @@ mod dropping;
 mod figures;
 mod gaps;
 mod preparing;
-mod releasing;
 mod reading;
+mod releasing;
 
-use std::{env, ffi::OsString, fs, io::Write, path::Path, process::{Child, Command, Stdio}};
+use std::{
+    env,
+    ffi::OsString,
+    fs,
+    io::Write,
+    path::Path,
+    process::{Child, Command, Stdio},
+};
 
 use serde_json::{Value, json};
 use xtask::testbed::{

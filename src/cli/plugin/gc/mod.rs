@@ -76,7 +76,9 @@ pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format
             print(&warnings.chain(reports.iter().map(Report::text)).collect::<Vec<_>>().join("\n"))?;
         }
     }
-    Ok(Outcome::well_if(warnings.is_empty() && reports.iter().all(|it| it.unknown.is_none() && it.attention.is_empty())))
+    Ok(Outcome::well_if(
+        warnings.is_empty() && reports.iter().all(|it| it.unknown.is_none() && it.attention.is_empty()),
+    ))
 }
 
 fn absence(site: &Site) -> String {
