@@ -53,6 +53,9 @@ spec:
               - name: DEBEZIUM_SOURCE_TABLE_INCLUDE_LIST
                 valueFrom:
                   configMapKeyRef: {name: debezium-ystream, key: table.include.list}
+              # By default, Debezium leaves out TRUNCATE and the content of LOB columns.
+              - {name: DEBEZIUM_SOURCE_SKIPPED_OPERATIONS, value: none}
+              - {name: DEBEZIUM_SOURCE_LOB_ENABLED, value: "true"}
               # A service that is created again gets new files, so Debezium takes a new snapshot.
               - name: DEBEZIUM_SOURCE_OFFSET_STORAGE_FILE_FILENAME
                 value: /debezium/data/offsets-$(YSTREAM_INCARNATION)-$(YSTREAM_START_SCN).dat

@@ -24,5 +24,8 @@ spec:
     database.password: ${env:CDC_PASSWORD}
     database.ystream.server.name: CONNECT_SALES
     table.include.list: SALES\.CUSTOMERS,SALES\.ORDERS
+    # By default, Debezium leaves out TRUNCATE and the content of LOB columns.
+    skipped.operations: none
+    lob.enabled: "true"
     schema.history.internal.kafka.bootstrap.servers: kafka.example.com:9092
     schema.history.internal.kafka.topic: sales-schema-history

@@ -4,7 +4,7 @@ use console::style;
 use serde::Serialize;
 
 use super::output::{count, paragraph};
-use crate::api::{CheckName, DatabaseStatus, Finding, Kind, Source};
+use crate::api::{CheckName, DatabaseStatus, Finding, Key, Kind, ServiceStatus, Source};
 
 pub const LAST_CHANCE: &str = "the database has no service yet, so this is the last chance to enable database-level \
                                supplemental logging, which also covers future tables";
@@ -41,6 +41,15 @@ pub struct Subject {
 
 pub fn is_last_chance(status: &DatabaseStatus) -> bool {
     status.slots_used == Some(0) && status.supplemental_logging.as_ref().is_some_and(Vec::is_empty)
+}
+
+/// For a command that is about something else, and must not seem to say that the stream is complete.
+pub fn open_gaps(Key { namespace, name }: &Key, status: &ServiceStatus) -> Option<String> {
+    if status.gaps.is_empty() {
+        return None;
+    }
+    let gaps = count(status.gaps.len(), "open gap");
+    Some(format!("YStreamService {namespace}/{name} has {gaps}; see: kubectl ystream ack {name} -n {namespace}"))
 }
 
 /// The user has accepted it, so it is shown and needs no attention.

@@ -9,7 +9,7 @@ use crate::cli::input::probe::Probe;
 use crate::{
     api::{DatabaseStatus, Finding, Kind, Ownership, condition},
     cli::{
-        findings::{Report, Subject, is_last_chance, summary},
+        findings::{Report, Subject, is_last_chance, open_gaps, summary},
         input::Input,
         output::{count, defused, duration, lag, paragraph, role, size, table},
     },
@@ -110,7 +110,7 @@ impl<'a> Screen<'a> {
             name: key.name.clone(),
             subjects,
             notes: defused(&input.notes)?,
-            open_gaps: Vec::new(),
+            open_gaps: input.resources.iter().filter_map(|it| open_gaps(it.key(), &it.status)).collect(),
             last_chance_for_logging: is_last_chance(&status),
         };
         let user = defused(&world.user)?.unwrap_or_else(|| "not confirmed".into());

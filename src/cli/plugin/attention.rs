@@ -7,7 +7,7 @@ use super::{
     survey::{Service, Site},
 };
 use crate::{
-    api::{Condition, Database, DesiredState, Key, Maintenance, Meta, Operation, Ownership, Phase, condition},
+    api::{Condition, Database, DesiredState, Maintenance, Meta, Operation, Ownership, Phase, condition},
     cli::{
         findings::is_allowed,
         output::{count, size},
@@ -106,15 +106,6 @@ pub fn outdated(meta: &Meta, observed: i64) -> Option<&'static str> {
         }
         _ => None,
     }
-}
-
-/// For a command that is about something else, and must not seem to say that the stream is complete.
-pub fn open_gaps(Service { meta, status, .. }: &Service) -> Option<String> {
-    let Key { namespace, name } = meta.key();
-    let gaps = count(status.gaps.len(), "open gap");
-    (!status.gaps.is_empty()).then(|| {
-        format!("YStreamService {namespace}/{name} has {gaps}; see: kubectl ystream ack {name} -n {namespace}")
-    })
 }
 
 pub fn is_true(conditions: &[Condition], type_: &str) -> bool {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::{
-    attention::{open_gaps, outdated},
+    attention::outdated,
     survey::{Selection, Service, Site, Survey},
 };
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     cli::{
         Outcome,
         cluster::{Cluster, choices},
-        findings::{Report, Subject, is_last_chance, summary},
+        findings::{Report, Subject, is_last_chance, open_gaps, summary},
         output::{self, Format, print},
         script,
     },
@@ -63,7 +63,7 @@ fn report(site: &Site) -> Report {
         name: site.key.name.clone(),
         subjects: subjects.collect(),
         notes: site.notes.clone(),
-        open_gaps: site.services.iter().filter_map(open_gaps).collect(),
+        open_gaps: site.services.iter().filter_map(|it| open_gaps(it.meta.key(), &it.status)).collect(),
         last_chance_for_logging: site.database.as_ref().is_some_and(|it| is_last_chance(&it.status)),
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    attention::{open_gaps, outdated},
+    attention::outdated,
     liveness::{NO_OPERATOR, no_operator},
     name_of,
     survey::Service,
@@ -14,6 +14,7 @@ use crate::{
     cli::{
         Outcome,
         cluster::{Cluster, parse},
+        findings::open_gaps,
         output::{self, Format, print, table},
     },
     plan::ledger::ENTRIES,
@@ -28,10 +29,9 @@ pub struct Flags {
 }
 
 pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Result<Outcome> {
-    let service: Service = parse(Kind::Service, &cluster.require(Kind::Service, &flags.service).await?)?;
-    let notes = Vec::from_iter(open_gaps(&service));
-    let Service { meta, status, .. } = service;
+    let Service { meta, status, .. } = parse(Kind::Service, &cluster.require(Kind::Service, &flags.service).await?)?;
     let key = meta.key();
+    let notes = Vec::from_iter(open_gaps(key, &status));
     let warnings = Vec::from_iter(match no_operator(cluster).await {
         true => Some(format!("{NO_OPERATOR}, so the latest events may be missing")),
         false => outdated(&meta, status.observed_generation).map(|why| format!("YStreamService {key}: {why}")),
