@@ -14,6 +14,7 @@ use crate::{
     cli::{
         Outcome,
         cluster::{Cluster, parse},
+        findings::open_gaps,
         output::{self, Format, print, table},
     },
     plan::ledger::ENTRIES,
@@ -30,6 +31,7 @@ pub struct Flags {
 pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Result<Outcome> {
     let Service { meta, status, .. } = parse(Kind::Service, &cluster.require(Kind::Service, &flags.service).await?)?;
     let key = meta.key();
+    let notes = Vec::from_iter(open_gaps(key, &status));
     let warnings = Vec::from_iter(match no_operator(cluster).await {
         true => Some(format!("{NO_OPERATOR}, so the latest events may be missing")),
         false => outdated(&meta, status.observed_generation).map(|why| format!("YStreamService {key}: {why}")),
@@ -41,16 +43,19 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
             "name": key.name,
             "serverName": status.server_name,
             "history": status.history,
+            "gaps": status.gaps,
         }))?,
         None => {
             let full = status.history.len() >= ENTRIES;
             let text = match status.history.is_empty() {
-                true => format!("YStreamService {key} has no history yet."),
+                true => format!("YStreamService {key} has no history yet.\n"),
                 false => table(["TIME", "EVENT", "SCN", "MESSAGE"], status.history.into_iter().map(cells).collect()),
             };
             print(
                 &output::warnings(&warnings)
-                    .chain([text + if full { "Older entries may have been removed." } else { "" }])
+                    .chain([text
+                        + if full { "Older entries may have been removed.\n" } else { "" }
+                        + &output::notes(&notes)])
                     .collect::<Vec<_>>()
                     .join("\n"),
             )?;
