@@ -155,7 +155,10 @@ impl Sim {
         world.pods = cache.pods.iter().map(|(key, live)| (key.clone(), live.pod.clone())).collect();
         (world.children, world.dictionary) = (cache.children.clone(), self.operator.dictionary.clone());
         world.user = Some(model::ADMIN.into());
-        world.secrets.insert(crate::api::CredentialsRef::named("cdc").source(&key("cdc")), Ok(SecretFacts::default()));
+        world.secrets.insert(
+            crate::api::CredentialsRef::named("cdc").source(&key("cdc")),
+            Ok(SecretFacts::new(["", ""], [model::CAPTURE_USER, model::PASSWORD])),
+        );
         world.busy = self.operator.running.iter().map(|running| running.job.subject.clone()).collect();
         for listed in &cache.database.spec.instances {
             let place = instance(&listed.name);
