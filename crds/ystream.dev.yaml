@@ -152,7 +152,7 @@ spec:
                     - message: write a duration like 30s, 10m, 1h30m or 7d
                       rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   maxArchiveSize:
-                    description: 'How much archive the service may hold, even while in use. Default: the database''s `defaultRetention`, then no limit. 200G means 200Gi.'
+                    description: 'How much archive the service may hold, even while in use. Default: the database''s `defaultRetention`, then 100Gi. That last default only reports, whatever `action` says. 200G means 200Gi.'
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -164,12 +164,14 @@ spec:
                   rule: '!has(self.idleTimeout) || self.idleTimeout.matches(''[1-9]'')'
               garbageCollection:
                 default:
+                  deletionGrace: 1d
                   dryRun: false
                   orphanGrace: 1h
                 description: What happens to services that no YStreamService declares.
                 properties:
                   deletionGrace:
-                    description: 'How long a service stays stopped, holding archives, between the deletion of its YStreamService and its drop. Apply the resource again in this time to resume at the old position. Default: drop immediately.'
+                    default: 1d
+                    description: How long a service stays stopped, holding archives, between the deletion of its YStreamService and its drop. Apply the resource again in this time to resume at the old position. `0s` drops at once. The time ends sooner only if the service is about to fill `archiveCapacity`.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -177,7 +179,7 @@ spec:
                       rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   dryRun:
                     default: false
-                    description: 'Only report automatic drops, including `retention.action: Drop`.'
+                    description: 'Only report automatic drops, including `retention.action: Drop` and the end of `deletionGrace`. A raised `incarnation`, a Drop, and a deletion under `deletionGrace: 0s` still drop.'
                     type: boolean
                   orphanGrace:
                     default: 1h
@@ -288,7 +290,7 @@ spec:
                 x-kubernetes-list-type: map
               isCopy:
                 default: false
-                description: Marks a restored copy that shares its DATABASE_ID with another YashanDatabase.
+                description: Marks a restored copy that shares its DATABASE_ID with another YashanDatabase. It is refused if both reach the same instance.
                 type: boolean
               pollInterval:
                 default: 10s
@@ -485,6 +487,9 @@ spec:
                       type: boolean
                     role:
                       description: '`Primary`, `Standby` or `LogicalStandby`.'
+                      type: string
+                    startupTime:
+                      description: STARTUP_TIME, in the database's time zone. Tells an instance from a copy of it.
                       type: string
                   required:
                   - name
@@ -684,6 +689,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Complete")].status
+      name: Complete
+      type: string
     - jsonPath: .status.heldArchives.size
       name: Held
       type: string
@@ -704,13 +712,43 @@ spec:
             properties:
               adopt:
                 default: false
-                description: Take over an existing service of this name, at its position.
+                description: Take over an existing service of this name, at its position. The scope must have all that the service captures. If there is no such service, none is created.
                 type: boolean
+              allowFindings:
+                description: Checks whose findings do not block. A table that loses changes still opens a gap, except for `KeyOnlyLogging`.
+                items:
+                  enum:
+                  - TableExists
+                  - SchemaExists
+                  - ClientFilter
+                  - SupplementalLogging
+                  - DatabaseLogging
+                  - KeyOnlyLogging
+                  - FutureTables
+                  - NoLogging
+                  - TableType
+                  - IdentityColumn
+                  - VirtualColumn
+                  - Encrypted
+                  - EncryptedColumn
+                  - DictionaryEncoding
+                  - SequenceOrder
+                  - NotChecked
+                  - OpenTransactions
+                  - ConnectUser
+                  - ContainerDatabase
+                  - RecoverOnly
+                  - ArchiveMode
+                  - StreamPool
+                  - Privilege
+                  type: string
+                maxItems: 64
+                type: array
               capture:
                 description: 'The capture pod, which runs the client. Default: no pod.'
                 properties:
                   containers:
-                    description: 'The containers that are the client. Only they get `YSTREAM_USER` and `YSTREAM_PASSWORD`. Default: all.'
+                    description: The containers that are the client. Only they get `YSTREAM_USER` and `YSTREAM_PASSWORD`. Required if the template has several containers, including init containers.
                     items:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -792,7 +830,7 @@ spec:
                     type: boolean
                 type: object
               connectUser:
-                description: 'The only user who may attach. An unquoted name is converted to upper case. Default: any user.'
+                description: 'The only user who may attach, or `"*"` for any user. An unquoted name is converted to upper case. Default: the user in the capture Secret, or any user if there is no capture pod. An adopted service may get this field once, for its next creation.'
                 maxLength: 128
                 minLength: 1
                 type: string
@@ -930,7 +968,7 @@ spec:
                   rule: '!has(self.role) || !has(self.instance)'
               preflight:
                 default: Enforce
-                description: '`Enforce` blocks creation until the database and the named tables can be captured, and blocks an edit until the added tables can be captured. `Warn` only reports.'
+                description: '`Enforce` blocks creation until the database and the tables can be captured, and blocks an edit until the added tables can be captured. `Warn` lets every finding pass; to accept only some, use `allowFindings`.'
                 enum:
                 - Enforce
                 - Warn
@@ -953,7 +991,7 @@ spec:
                     - message: write a duration like 30s, 10m, 1h30m or 7d
                       rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   maxArchiveSize:
-                    description: 'How much archive the service may hold, even while in use. Default: the database''s `defaultRetention`, then no limit. 200G means 200Gi.'
+                    description: 'How much archive the service may hold, even while in use. Default: the database''s `defaultRetention`, then 100Gi. That last default only reports, whatever `action` says. 200G means 200Gi.'
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -969,6 +1007,24 @@ spec:
                   allTables:
                     description: Every table of the database.
                     type: boolean
+                  clientFilter:
+                    description: Leaves tables out of `table.include.list`, the checks and the gaps. Patterns are SCHEMA.TABLE with `*` and `?`, at most 4 KiB in all. The database still sends the whole scope, so this hides nothing from a client that ignores that list. A change replaces the capture pod.
+                    properties:
+                      exclude:
+                        description: No table that matches one of these, even if `include` has it.
+                        items:
+                          pattern: ^(?P<SCHEMA>([^.,%"]|"[^"]+")+)[.](?P<TABLE>([^.,%"]|"[^"]+")+)$
+                          type: string
+                        maxItems: 100
+                        type: array
+                      include:
+                        description: 'Only tables that match one of these. Default: every table in the scope.'
+                        items:
+                          pattern: ^(?P<SCHEMA>([^.,%"]|"[^"]+")+)[.](?P<TABLE>([^.,%"]|"[^"]+")+)$
+                          type: string
+                        maxItems: 100
+                        type: array
+                    type: object
                   schemas:
                     description: Whole schemas, including future tables.
                     items:
@@ -978,9 +1034,14 @@ spec:
                   tables:
                     description: Up to 10000 tables, as SCHEMA.TABLE, without wildcards. Names without double quotes are converted to upper case.
                     items:
+                      maxLength: 256
                       pattern: ^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)[.](?P<TABLE>([^.,*%?"]|"[^"]+")+)$
                       type: string
+                    maxItems: 20000
                     type: array
+                    x-kubernetes-validations:
+                    - message: tables takes no wildcards; put the schema under scope.schemas, and a pattern such as SALES.ORDER_* under scope.clientFilter.include
+                      rule: '!self.exists(name, name.matches(''^[^"]*[*?%]''))'
                 type: object
                 x-kubernetes-validations:
                 - message: 'scope is empty; list tables (SCHEMA.TABLE) or schemas, or set allTables: true'
@@ -1017,7 +1078,8 @@ spec:
                 description: Change nothing. `status.pendingSteps` shows what would be done.
                 type: boolean
               verifyStart:
-                description: 'Run TEST after the first START, to detect a start point inside a DDL transaction. Default: only with `startScn`.'
+                default: true
+                description: Run TEST after the first START, to detect a start point inside a DDL transaction.
                 type: boolean
             required:
             - databaseRef
@@ -1030,8 +1092,6 @@ spec:
               rule: '(has(self.serverName) ? has(oldSelf.serverName) && self.serverName == oldSelf.serverName : !has(oldSelf.serverName))'
             - message: startScn is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position
               rule: 'self.incarnation != oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))'
-            - message: connectUser is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position
-              rule: 'self.incarnation != oldSelf.incarnation || (has(self.connectUser) ? has(oldSelf.connectUser) && self.connectUser == oldSelf.connectUser : !has(oldSelf.connectUser))'
             - message: a service with a list cannot change to allTables, because an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position
               rule: self.incarnation != oldSelf.incarnation || !(has(self.scope.allTables) && self.scope.allTables) || (has(oldSelf.scope.allTables) && oldSelf.scope.allTables)
           status:
@@ -1044,7 +1104,7 @@ spec:
                 format: int64
                 type: integer
               conditions:
-                description: '`Ready`, `Reconciling` and `Stalled` follow kstatus. `Started`, `ClientAttached`, `TablesCapturable`, `RetentionHealthy`, `UpToDate` (with `heartbeat`) and, after a failover, `RedoIntact` give detail.'
+                description: '`Ready`, `Reconciling` and `Stalled` follow kstatus. `Complete`, `Started`, `ClientAttached`, `TablesCapturable`, `RetentionHealthy`, `UpToDate` (with `heartbeat`) and, after a failover, `RedoIntact` give detail.'
                 items:
                   properties:
                     lastTransitionTime:
@@ -1079,6 +1139,10 @@ spec:
               configMapName:
                 description: The ConfigMap with the connection settings.
                 type: string
+              connectUser:
+                description: 'Who may attach: a user, or `*` for any user. Absent if that is not known, as for an adopted service.'
+                maxLength: 128
+                type: string
               figuresAt:
                 description: When the position, the ages, the lags and the held archives were read.
                 format: date-time
@@ -1111,6 +1175,46 @@ spec:
                   - check
                   - message
                   - object
+                  type: object
+                type: array
+              gaps:
+                description: The open gaps, oldest first. While there is one, `Complete` is false.
+                items:
+                  properties:
+                    cause:
+                      description: Why changes are missing, or may be.
+                      enum:
+                      - TableNotCaptured
+                      - RedoLost
+                      - FailedOver
+                      type: string
+                    fromScn:
+                      description: The last SCN at which the stream is known to be complete.
+                      type: string
+                    id:
+                      description: The value for the annotation `ystream.dev/acknowledge`. Ids only grow.
+                      format: int64
+                      type: integer
+                    message:
+                      description: What happened, and how to repair it.
+                      type: string
+                    moreTables:
+                      description: How many more tables are affected, at most.
+                      format: int64
+                      type: integer
+                    tables:
+                      description: The first 10 affected tables. `SCHEMA.*` is a whole schema. If absent, any table may be affected.
+                      items:
+                        type: string
+                      type: array
+                    toScn:
+                      description: The SCN from which it is complete again. Absent while the loss goes on.
+                      type: string
+                  required:
+                  - cause
+                  - fromScn
+                  - id
+                  - message
                   type: object
                 type: array
               heldArchives:
@@ -1238,6 +1342,9 @@ spec:
         - fieldPath: .spec.incarnation
           message: 'incarnation cannot be lowered below status.incarnation: the earlier service is gone'
           rule: 'self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= (has(oldSelf.status) && has(oldSelf.status.incarnation) ? oldSelf.status.incarnation : 1)'
+        - fieldPath: .spec.connectUser
+          message: connectUser is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position
+          rule: 'self.spec.incarnation != oldSelf.spec.incarnation || (has(oldSelf.spec.connectUser) ? has(self.spec.connectUser) && self.spec.connectUser == oldSelf.spec.connectUser : !has(self.spec.connectUser) || !has(oldSelf.status) || !has(oldSelf.status.connectUser) || self.spec.connectUser == oldSelf.status.connectUser)'
         - fieldPath: .spec.serverName
           message: 'serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -. Only an adopted service may have other characters'
           rule: '!has(self.spec.serverName) || self.spec.serverName.matches(r''^[\pL\pN_][-\pL\pN_$#]*$'') || self.spec.adopt || has(self.spec.movedFrom) || (has(self.status) && has(self.status.serverName))'

@@ -21,12 +21,13 @@ fn the_reference_is_what_the_crds_give() {
 
 #[test]
 fn the_introduction_names_every_annotation_and_label() {
-    use super::{ABANDON, ACCEPT_DATABASE_ID, FINALIZER, FINISHED, MOVE_TO, REFRESH, RETRY, TAKEOVER};
+    use super::{ABANDON, ACCEPT_DATABASE_ID, ACKNOWLEDGE, FINALIZER, FINISHED, MOVE_TO, REFRESH, RETRY, TAKEOVER};
     use crate::plan::children::{INSTANCE_LABEL, MANAGED_LABEL, SERVICE_LABEL};
 
     let page = std::fs::read_to_string(PAGE).unwrap();
     let introduction = page.split(MARK).next().unwrap();
-    let annotations = [ABANDON, ACCEPT_DATABASE_ID, FINALIZER, FINISHED, MOVE_TO, REFRESH, RETRY, TAKEOVER];
+    let annotations =
+        [ABANDON, ACCEPT_DATABASE_ID, ACKNOWLEDGE, FINALIZER, FINISHED, MOVE_TO, REFRESH, RETRY, TAKEOVER];
     for name in annotations.into_iter().chain([SERVICE_LABEL, INSTANCE_LABEL, MANAGED_LABEL]) {
         assert!(introduction.contains(&format!("`{name}`")), "{PAGE} does not explain {name}");
     }

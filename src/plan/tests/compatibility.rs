@@ -32,12 +32,19 @@ fn printed(text: &str) -> Value {
     serde_json::from_str(&Ledger::parse(text).unwrap().print().unwrap()).unwrap()
 }
 
-/// The sample of format 2 is what the sample of format 1 becomes.
+/// The samples of formats 1 and 2 are the same ledger. Its failover becomes a gap.
 #[test]
 fn a_ledger_of_each_format_opens_whole() {
+    let mut expected: Value = serde_json::from_str(&stored("ledger-2")).unwrap();
+    expected["format"] = json!(3);
+    let claim = expected["claims"]["CDC_ORDERS"].as_object_mut().unwrap();
+    assert_eq!(claim.remove("failover").unwrap()["lost"], true);
+    let gap = json!({"id": 1, "loss": "RedoLost", "tables": ["*.*"], "more": 0, "from": "0", "to": null});
+    claim.insert("gaps".into(), json!({"open": [gap], "lastId": 1}));
     for name in ["ledger-1", "ledger-2"] {
-        assert_kept(&serde_json::from_str(&stored("ledger-2")).unwrap(), &printed(&stored(name)), name);
+        assert_kept(&expected, &printed(&stored(name)), name);
     }
+    assert_kept(&serde_json::from_str(&stored("ledger-3")).unwrap(), &printed(&stored("ledger-3")), "ledger-3");
 }
 
 /// The sample sets every field, so some hide others.
@@ -65,7 +72,7 @@ fn each_state_of_format_1_becomes_its_own() {
 #[test]
 fn a_ledger_of_a_newer_format_is_refused() {
     assert_eq!(Ledger::parse(r#"{"format": 0}"#).unwrap_err(), "it has no known format");
-    assert_eq!(Ledger::parse(r#"{"format": 3}"#).unwrap_err(), "it has format 3, which needs a newer operator");
+    assert_eq!(Ledger::parse(r#"{"format": 4}"#).unwrap_err(), "it has format 4, which needs a newer operator");
 }
 
 /// If one of these changed, an upgrade would restart every capture pod or lose a service.
@@ -82,7 +89,14 @@ fn digests_and_derived_names_are_the_same_in_every_release() {
     let resource = &Resource::new(Object::parse(meta, &json!({"spec": spec})).unwrap());
     let instance = json!({"name": "db-1", "host": "db-1.example.com", "scheduling": {"nodeSelector": {"zone": "a"}}});
     let instance = &serde_json::from_value(instance).unwrap();
-    let pin = Pin { resource, instance, database_name: "yashandb", incarnation: 1, start_scn: Scn(7) };
+    let pin = Pin {
+        resource,
+        instance,
+        database_name: "yashandb",
+        incarnation: 1,
+        start_scn: Scn(7),
+        filter: &Default::default(),
+    };
     let secret = SecretFacts::new(["2", "lease"], ["CDC", "password"]);
     let pod = PodPlan::new(&pin, resource.spec.capture.as_ref().unwrap(), &secret, &Default::default()).unwrap();
     assert_eq!([pin.digest(), pod.template.clone()], ["d22c0ea73017db11", "8fe1f7f66a0574cb"]);

@@ -50,7 +50,8 @@ fn a_heartbeat_table_that_is_not_ready_gets_its_sql_and_holds_no_service_back() 
 fn a_heartbeat_that_is_written_and_not_logged_is_not_healthy() {
     let mut scene = beating();
     scene.after(1).view("db", |view| view.logging = Logging::None).then("logged");
-    scene.dictionary.logged = Ok([beat()].into());
+    scene.dictionary.logged =
+        Ok(crate::yashan::dictionary::LogGroups { all: [beat()].into_iter().collect(), keys: Default::default() });
     golden!(scene.annotate("prod", REFRESH, "1"));
 }
 

@@ -154,16 +154,6 @@ fn a_new_service_waits_its_turn_while_the_api_server_is_busy() {
 }
 
 #[test]
-fn what_a_new_service_will_not_deliver_is_announced() {
-    let mut scene = Scene::single();
-    scene.dictionary.transactions = Ok(vec![Scn(9), Scn(3), Scn(i64::MAX)]);
-    scene
-        .apply("open", json!({"adopt": true}))
-        .apply("early", json!({"startScn": "9000000000000", "verifyStart": false}));
-    golden!(scene);
-}
-
-#[test]
 fn a_create_with_no_answer_is_waited_for_and_known_by_its_start_scn() {
     let mut scene = Scene::single();
     scene.fail(call(Procedure::Create), yas(406, "connection lost")).apply("orders", json!({})).after(2);

@@ -9,9 +9,12 @@ mod collecting;
 mod compatibility;
 mod crashing;
 mod database;
+mod defaults;
 mod disk;
 mod dropping;
 mod extremes;
+mod filter;
+mod gaps;
 mod heartbeat;
 mod history;
 mod imports;
@@ -29,7 +32,7 @@ use serde_json::json;
 use self::scene::*;
 use super::step::{Fault, StepKind};
 use crate::{
-    api::{ABANDON, ACCEPT_DATABASE_ID, Kind, REFRESH, RETRY},
+    api::{ABANDON, ACCEPT_DATABASE_ID, ACKNOWLEDGE, Kind, REFRESH, RETRY},
     yashan::{
         archives::Archive,
         call::{Call, Parameter, Procedure},

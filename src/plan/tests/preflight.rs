@@ -1,7 +1,7 @@
 //! What preflight finds, and what that holds back.
 
 use super::*;
-use crate::yashan::dictionary::Catalogue;
+use crate::yashan::dictionary::{Catalogue, LogGroups};
 use crate::yashan::names::{Ident, TableName};
 
 fn catalogue(kinds: &[(&str, &str)]) -> Catalogue {
@@ -29,6 +29,7 @@ fn a_raised_incarnation_drops_nothing_while_its_successor_would_fail_preflight()
 #[test]
 fn the_prerequisites_of_the_database_hold_a_service_back_and_are_read_again() {
     let mut scene = Scene::single();
+    scene.tells_readings = true;
     scene.view("db-1", |view| (view.archiving, view.settings.stream_pool) = (false, Some("0".into())));
     (scene.dictionary.privileges, scene.dictionary.roles) = (Ok(Default::default()), Ok(["CONNECT".into()].into()));
     scene
@@ -45,7 +46,7 @@ fn the_prerequisites_of_the_database_hold_a_service_back_and_are_read_again() {
 }
 
 #[test]
-fn a_table_that_cannot_be_captured_blocks_if_it_is_named_and_warns_if_its_schema_is() {
+fn a_table_that_cannot_be_captured_blocks_whether_it_or_its_schema_is_named() {
     let mut scene = Scene::new(&[Role::Primary, Role::Primary]);
     let kinds = [
         ("S.LSC", "LSC"),
@@ -78,7 +79,7 @@ fn missing_supplemental_logging_gets_the_fix_that_is_still_possible() {
     let all = scene.dictionary.tables.as_mut().unwrap();
     all.names.extend([table("SYS.OBJ"), table("HR.WIDE")]);
     all.types.insert("TAC".into(), [table("HR.WIDE")].into());
-    scene.dictionary.logged = Ok([table("SALES.ITEMS")].into());
+    scene.dictionary.logged = Ok(LogGroups { all: [table("SALES.ITEMS")].into(), ..LogGroups::default() });
     scene
         .view("db-1", |view| view.logging = Logging::None)
         .apply("all", json!({"scope": {"tables": null, "allTables": true}}));
@@ -86,7 +87,7 @@ fn missing_supplemental_logging_gets_the_fix_that_is_still_possible() {
         scene
             .then("a service exists")
             .unmanaged("db-1", "THEIRS")
-            .then("keys are logged")
+            .then("HEAP tables are logged")
             .view("db-1", |view| view.logging = Logging::All)
     );
 }
@@ -125,7 +126,7 @@ fn the_views_that_debezium_reads_may_be_granted_in_any_way_and_their_lack_only_w
 }
 
 #[test]
-fn a_check_that_cannot_be_made_warns_and_blocks_nothing() {
+fn a_check_that_cannot_be_made_blocks_if_it_may_hide_a_loss() {
     let mut scene = Scene::standby();
     let (closed, dictionary) = (yas(2012, "no such view"), &mut scene.dictionary);
     (dictionary.logged, dictionary.encrypted) = (Err(closed.clone()), Err(closed.clone()));
@@ -140,7 +141,7 @@ fn a_check_that_cannot_be_made_warns_and_blocks_nothing() {
 }
 
 #[test]
-fn a_dictionary_that_never_answers_blocks_nothing() {
+fn a_dictionary_that_never_answers_blocks_a_new_service() {
     let mut scene = Scene::single();
     (0..9).for_each(|_| {
         scene.fail(StepKind::Dictionary, yas(406, "connection lost"));
@@ -149,18 +150,29 @@ fn a_dictionary_that_never_answers_blocks_nothing() {
 }
 
 #[test]
-fn the_tables_are_checked_again_every_three_minutes_and_before_a_late_create() {
+fn the_tables_are_checked_again_before_a_late_create_and_then_at_every_poll() {
     let mut scene = Scene::standby();
+    scene.tells_readings = true;
     scene
         .view("db-2", |view| view.link = Link::Broken)
         .apply("orders", json!({"placement": {"role": "Standby"}}))
         .given();
-    golden!(scene.after(30).after(1).play().promote("db-1").after(179).after(1));
+    golden!(scene.after(30).after(1).play().promote("db-1").after(4).after(1));
+}
+
+#[test]
+fn a_dictionary_that_is_slow_to_read_is_read_less_often() {
+    let mut scene = Scene::single();
+    scene.dictionary.took = seconds(1);
+    scene.after(180).apply("orders", json!({})).given().tells_readings = true;
+    scene.dictionary.took = seconds(60);
+    golden!(scene.after(94).after(1).after(179).after(1));
 }
 
 #[test]
 fn a_reading_from_before_a_grant_lets_no_service_through() {
     let mut scene = Scene::single();
+    scene.tells_readings = true;
     scene.dictionary.saw_scopes = false;
     scene
         .view("db-1", |view| view.config_error = Some(yas(2012, "no such view")))

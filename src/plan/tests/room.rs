@@ -11,11 +11,12 @@ use crate::{
             room::{self, DORMANT, DORMANT_IN_NAMESPACE, DRAINS, DROPS},
         },
         ledger::*,
+        resource::FILTER_BYTES,
         state::Reason,
         step::Subject,
         text::stored,
     },
-    yashan::{SLOTS, names::ServerName, view::Identity},
+    yashan::{SLOTS, filter::Filter, names::ServerName, view::Identity},
 };
 
 const CONFIG_MAP: usize = 1 << 20;
@@ -59,6 +60,20 @@ fn position() -> String {
 const SCN: Scn = Scn(i64::MAX);
 const TIME: Timestamp = Timestamp::MAX;
 
+/// Each kind is among them, since only gaps of one kind merge.
+fn gap(number: usize) -> Gap {
+    let kinds = [Loss::Uncapturable, Loss::Removed, Loss::EarlyClient, Loss::RedoLost, Loss::FailedOver];
+    let tables = (0..GAP_TABLES).map(|table| text(133, table)).collect();
+    Gap { id: i64::MAX, loss: kinds[number % kinds.len()], tables, more: usize::MAX, from: SCN, to: Some(SCN) }
+}
+
+fn filter() -> Filter {
+    let pattern = format!("{0}.{0}", "T".repeat(62)).parse().unwrap();
+    let filter = Filter { include: Vec::new(), exclude: vec![pattern; FILTER_BYTES / 128] };
+    assert!(json!(filter).to_string().len() >= FILTER_BYTES);
+    filter
+}
+
 /// Every field is named, so that a new one has to be given its largest value here.
 fn claim(number: usize, life: Life) -> Claim {
     let entry = Entry { at: TIME, scn: Some(SCN), event: Event::ScopeChanged, message: message(MESSAGE_BYTES) };
@@ -87,7 +102,13 @@ fn claim(number: usize, life: Life) -> Claim {
             corrections: Corrections { generation: i64::MAX, count: u8::MAX, last: TIME },
             narrowed: true,
         },
-        failover: Some(Failover { at: TIME, lost: false, another: Some(TIME), from: Some(SCN) }),
+        gaps: Gaps { open: (0..OPEN_GAPS).map(gap).collect(), last_id: i64::MAX, checked: Some(SCN) },
+        filter: filter(),
+        keys_suffice: true,
+        awaits_transactions: true,
+        start_asked: Some(SCN),
+        shared_login: Some(text(16, 0)),
+        spec_unseen: true,
         retry: Some(mark(&text(64, 0))),
         restart: Some(text(16, 0)),
         admits: Some(Admits::Only(text(66, 0))),
@@ -96,7 +117,7 @@ fn claim(number: usize, life: Life) -> Claim {
             reached: Some(SCN),
             scope: Some(text(16, 0)),
             changing: Some(message(MESSAGE_BYTES)),
-            gap: Some(Gap::After(SCN)),
+            skipped: Some(Skipped::After(SCN)),
         },
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Database, FINALIZER, FINISHED, Key, Kind, Meta, Object, Ref},
+    api::{Database, FINALIZER, FINISHED, Key, Kind, Meta, Object, Ref, ServiceStatus, Span, condition},
     clock::{Clock, Tick},
     plan::{
         Plan, Save, Status,
@@ -183,6 +183,9 @@ impl Scene {
                 .object(Kind::Database, "prod", json!({"instances": instances, "credentialsSecret": {"name": "admin"}}))
                 .into(),
         );
+        // Most scenes are not about the grace, and would each have to wait for it. See `with_default_grace`.
+        let database = Arc::make_mut(scene.world.database.as_mut().unwrap());
+        database.spec.garbage_collection.deletion_grace = Span::seconds(0);
         scene.world.user = Some("OPERATOR".into());
         scene.world.secrets.insert(super::login("cdc"), Ok(SecretFacts::new(["1", "lease"], ["CDC", "password"])));
         scene.given().after(5);
@@ -196,6 +199,27 @@ impl Scene {
 
     pub fn standby() -> Self {
         Self::new(&[Role::Primary, Role::Standby])
+    }
+
+    pub fn with_default_grace() -> Self {
+        let mut scene = Self::single();
+        scene.configure(json!({"garbageCollection": {"deletionGrace": null}})).given();
+        scene
+    }
+
+    /// Once the scene has been played.
+    pub fn status(&mut self, name: &str) -> &ServiceStatus {
+        &self.play().world.resources.iter().find(|it| *it.key() == key(name)).unwrap().status
+    }
+
+    /// The reason of one of a resource's conditions.
+    pub fn reason(&mut self, name: &str, type_: &str) -> String {
+        condition(&self.status(name).conditions, type_).unwrap().reason.clone()
+    }
+
+    /// Lets time pass in the database too.
+    pub fn later(&mut self, seconds: i64) -> &mut Self {
+        self.after(seconds).view("db", |view| view.scn = view.scn.earlier(-seconds))
     }
 
     pub fn object<Spec: serde::de::DeserializeOwned, Status: serde::de::DeserializeOwned + Default>(

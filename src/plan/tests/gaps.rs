@@ -1,0 +1,180 @@
+//! A gap from its cause to its acknowledgement.
+
+use super::*;
+use crate::{
+    plan::ledger::{GAP_TABLES, Ledger, OPEN_GAPS},
+    yashan::dictionary::LogGroups,
+};
+
+fn streaming(spec: serde_json::Value) -> Scene {
+    let mut scene = Scene::with_default_grace();
+    scene.apply("orders", spec).given();
+    scene
+}
+
+fn both() -> serde_json::Value {
+    json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS"]}})
+}
+
+/// Makes just these tables NOLOGGING, and waits for the next check.
+fn nologging<'s>(scene: &'s mut Scene, names: &[&str]) -> &'s mut Scene {
+    scene.later(10).dictionary.nologging = Ok(tables(names).tables);
+    scene.play()
+}
+
+/// Each open gap's id, its tables, and whether it has ended.
+fn open(scene: &mut Scene) -> Vec<(i64, String, bool)> {
+    scene.status("orders").gaps.iter().map(|gap| (gap.id, gap.tables.join(" "), gap.to_scn.is_some())).collect()
+}
+
+#[test]
+fn a_table_that_was_nologging_for_a_while_leaves_a_gap_until_that_is_acknowledged() {
+    let mut scene = streaming(json!({}));
+    nologging(&mut scene, &[]);
+    nologging(&mut scene, &["SALES.ORDERS"]);
+    nologging(&mut scene, &[]).then("a retry and a new leader").annotate("orders", RETRY, "1").restart();
+    golden!(scene.then("acknowledged").annotate("orders", ACKNOWLEDGE, "1"));
+}
+
+#[test]
+fn a_table_that_is_made_again_without_logging_opens_a_gap_from_the_last_good_check() {
+    let mut scene = Scene::single();
+    scene.dictionary.logged = Ok(LogGroups { all: tables(&["SALES.ORDERS"]).tables, ..LogGroups::default() });
+    scene.view("db", |view| view.logging = Logging::None).apply("orders", json!({})).later(10).given();
+    scene.dictionary.logged = Ok(LogGroups::default());
+    let gap = &scene.later(10).status("orders").gaps[0];
+    assert_eq!((gap.from_scn.clone(), &gap.to_scn), (scn_after(10).to_string(), &None));
+}
+
+#[test]
+fn key_only_logging_is_a_gap_unless_the_client_needs_no_whole_rows() {
+    for (allowed, complete) in [(json!([]), "GapsOpen"), (json!(["KeyOnlyLogging"]), "NoGaps")] {
+        let mut scene = streaming(json!({"allowFindings": allowed}));
+        scene.later(10).view("db", |view| view.logging = Logging::Keys);
+        assert_eq!(scene.reason("orders", "Complete"), complete);
+    }
+}
+
+#[test]
+fn accepting_a_finding_lets_the_service_start_and_hides_no_loss() {
+    for spec in [json!({"allowFindings": ["NoLogging"]}), json!({"preflight": "Warn"})] {
+        let mut scene = Scene::single();
+        nologging(&mut scene, &["SALES.ORDERS"]).apply("orders", spec);
+        assert_eq!([scene.reason("orders", "Ready"), scene.reason("orders", "Complete")], ["Running", "GapsOpen"]);
+    }
+}
+
+#[test]
+fn each_table_that_breaks_at_another_time_has_its_own_gap() {
+    let mut scene = streaming(both());
+    nologging(&mut scene, &["SALES.ORDERS"]);
+    nologging(&mut scene, &["SALES.ORDERS", "SALES.ITEMS"]);
+    nologging(&mut scene, &["SALES.ORDERS"]).annotate("orders", ACKNOWLEDGE, "2");
+    assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), false)]);
+}
+
+#[test]
+fn an_acknowledgement_that_stays_in_git_closes_no_later_gap() {
+    let mut scene = streaming(json!({}));
+    scene.annotate("orders", ACKNOWLEDGE, "99");
+    nologging(&mut scene, &["SALES.ORDERS"]);
+    nologging(&mut scene, &[]);
+    assert_eq!(open(&mut scene), [(100, "SALES.ORDERS".into(), true)]);
+    for wrong in ["yes", "-1", "9223372036854775807", ""] {
+        let status = scene.annotate("orders", ACKNOWLEDGE, wrong).status("orders");
+        assert_eq!((status.gaps.len(), status.warnings.len()), (1, 1), "{wrong}");
+    }
+}
+
+#[test]
+fn too_many_gaps_merge_under_the_newer_id_and_none_falls_off() {
+    let mut scene = streaming(both());
+    for round in 0..12 {
+        nologging(&mut scene, &[if round == 0 { "SALES.ITEMS" } else { "SALES.ORDERS" }]);
+        nologging(&mut scene, &[]);
+    }
+    let gaps = &scene.annotate("orders", ACKNOWLEDGE, "1").status("orders").gaps;
+    assert_eq!(gaps.len(), OPEN_GAPS);
+    assert_eq!((gaps[0].id, gaps[0].tables.join(" ")), (5, "SALES.ITEMS SALES.ORDERS".into()));
+    assert_eq!((&gaps[0].from_scn, &gaps[0].to_scn), (&scn_after(0).into(), &Some(scn_after(100).into())));
+}
+
+#[test]
+fn a_gap_that_cannot_name_all_its_tables_lasts_until_each_is_fixed() {
+    let names: Vec<_> = (10..25).map(|number| format!("SALES.T{number}")).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let mut scene = Scene::single();
+    scene.dictionary.tables.as_mut().unwrap().names = tables(&names).tables;
+    scene.apply("orders", json!({"scope": {"tables": null, "schemas": ["SALES"]}}));
+    nologging(&mut scene, &names);
+    let gaps = &nologging(&mut scene, &names[14..]).status("orders").gaps;
+    assert_eq!(
+        (gaps.len(), gaps[0].tables.len(), gaps[0].more_tables, &gaps[0].to_scn),
+        (1, GAP_TABLES, Some(5), &None)
+    );
+    assert!(nologging(&mut scene, &[]).status("orders").gaps[0].to_scn.is_some());
+}
+
+#[test]
+fn a_table_that_was_removed_by_hand_is_a_gap_until_it_is_back() {
+    let mut scene = streaming(both());
+    scene.apply("orders", json!({"suspend": true})).later(10).given();
+    scene.by_hand("db-1", "ORDERS", [STOP, Call::DropTables(tables(&["SALES.ITEMS"])), Call::Start]);
+    golden!(scene.later(10).apply("orders", json!({"suspend": false})));
+}
+
+#[test]
+fn an_edit_of_the_scope_is_no_gap() {
+    let mut scene = streaming(both());
+    scene.apply("orders", json!({"scope": {"tables": ["HR.STAFF"]}})).later(10);
+    assert_eq!(scene.reason("orders", "Complete"), "NoGaps");
+}
+
+#[test]
+fn a_table_that_a_held_edit_would_remove_is_still_watched() {
+    let mut scene = streaming(json!({}));
+    scene.apply("orders", json!({"scope": {"tables": ["HR.STAF"]}}));
+    nologging(&mut scene, &["SALES.ORDERS"]);
+    assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), false)]);
+}
+
+#[test]
+fn a_gap_opens_while_the_resource_is_deleted_and_outlives_a_move_and_a_new_incarnation() {
+    let mut scene = streaming(json!({}));
+    scene.delete("orders");
+    nologging(&mut scene, &["SALES.ORDERS"]);
+    nologging(&mut scene, &[]).apply("renamed", json!({"serverName": "ORDERS", "movedFrom": {"name": "orders"}}));
+    assert_eq!(scene.reason("renamed", "Complete"), "GapsOpen");
+    let status = scene.apply("renamed", json!({"incarnation": 2})).status("renamed");
+    assert_eq!((status.incarnation, status.gaps.len()), (Some(2), 1));
+}
+
+#[test]
+fn without_the_ledger_the_status_keeps_the_gaps_and_an_adoption_takes_them_back() {
+    let mut scene = streaming(json!({}));
+    nologging(&mut scene, &["SALES.ORDERS"]);
+    nologging(&mut scene, &[]).restart().world.ledger = Ok(None);
+    assert_eq!([scene.reason("orders", "Ready"), scene.reason("orders", "Complete")], ["Conflict", "GapsOpen"]);
+    assert_eq!(open(scene.apply("orders", json!({"adopt": true}))), [(1, "SALES.ORDERS".into(), true)]);
+    assert_eq!(scene.annotate("orders", ACKNOWLEDGE, "1").reason("orders", "Complete"), "NoGaps");
+}
+
+#[test]
+fn while_the_tables_cannot_be_checked_nothing_is_vouched_for() {
+    let mut scene = streaming(json!({}));
+    scene.dictionary.identity_columns = Err(yas(2012, "no such view"));
+    assert_eq!(scene.later(10).later(10).reason("orders", "Complete"), "NotChecked");
+    scene.dictionary.identity_columns = Ok(Default::default());
+    let gaps = &nologging(&mut scene, &["SALES.ORDERS"]).status("orders").gaps;
+    assert_eq!(gaps[0].from_scn, scn_after(0).to_string());
+}
+
+#[test]
+fn a_failover_that_an_earlier_release_recorded_is_an_open_gap() {
+    let mut scene = streaming(json!({}));
+    let mut stored: serde_json::Value = serde_json::from_str(&scene.ledger().print().unwrap()).unwrap();
+    stored["format"] = json!(2);
+    stored["claims"]["ORDERS"]["failover"] = json!({"at": "2030-01-01T00:00:00Z", "lost": true, "from": "7"});
+    *scene.ledger() = Ledger::parse(&stored.to_string()).unwrap();
+    golden!(scene.restart());
+}
