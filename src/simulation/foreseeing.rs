@@ -59,6 +59,8 @@ impl Sim {
         let Some(old) = old else {
             FIELDS.iter().for_each(|field| spec[field] = self.field(field));
             (spec["databaseRef"], spec["serverName"]) = (json!({"name": "prod"}), json!(name.to_uppercase()));
+            // With no service there is nothing to adopt.
+            spec["adopt"] = json!(spec["adopt"] == true && self.one_in(3));
             let other = key(self.pick(&RESOURCES));
             match self.cluster.resources.get(&other).cloned() {
                 Some(from) if self.one_in(2) => {
@@ -171,6 +173,12 @@ impl Sim {
                 || (sorted(&effect.tables_added), sorted(&effect.tables_removed))
                     == (only_in(&new.scope, &scope(was)), only_in(&scope(was), &new.scope))
         });
+        // A plan cannot tell a list that an adoption extends from one that it would cut, and says so.
+        if effect.verdict == Verdict::Refused
+            && effect.details.iter().any(|it| it.contains("the plan cannot read them"))
+        {
+            return new.stalled || (had.is_none() && was.is_some());
+        }
         let (same_pod, was_started) =
             (old.map(|it| &it.pod) == Some(&new.pod), was.is_some_and(|it| it.instance.is_some()));
         let verdict = match effect.verdict {

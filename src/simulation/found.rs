@@ -142,7 +142,7 @@ fn a_name_is_not_used_again_while_its_last_pod_remains() {
         sim.lose_pods();
         sim.cluster.edit_resource(&key("a"), |it| it.meta.deleting = true);
         sim.until(|sim| sim.cluster.resources.is_empty())?;
-        sim.service("b", "A", with_pod(json!({})));
+        sim.service("b", "A", with_pod(json!({"incarnation": 2})));
         sim.pause(15_000)?;
         assert_eq!(sim.reason("b"), "PodTerminating");
         Ok(())
@@ -258,7 +258,7 @@ fn a_start_under_way_holds_up_a_drain_though_a_pod_lingers() {
         sim.lose_pods();
         sim.by_hand(DB[0], stop("A"));
         sim.until(|sim| sim.operator.running.iter().any(|it| it.job.steps[0].kind().name() == "START"))?;
-        sim.operator.running[0].at += 1000;
+        sim.delay("START", 1000);
         sim.request("m", json!({"operation": "Shutdown"}));
         sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
         sim.pause(2000)
@@ -318,9 +318,9 @@ fn a_primary_that_was_left_behind_vouches_for_no_drain() {
 fn a_dropped_service_that_a_failover_brings_back_is_started_afresh_when_adopted() {
     play(Topology::Standby, |sim| {
         sim.database.set_lag(DB[1], 4000).unwrap();
-        sim.service("a", "A", json!({"adopt": true, "placement": {"role": "PreferStandby"}}));
+        sim.service("a", "A", json!({"placement": {"role": "PreferStandby"}}));
         sim.pause(15_000)?;
-        sim.cluster.edit_resource(&key("a"), |it| it.spec.incarnation = 2);
+        sim.cluster.edit_resource(&key("a"), |it| (it.spec.incarnation, it.spec.adopt) = (2, true));
         sim.until(|sim| sim.sent("CREATE").len() == 2)?;
         sim.failover(DB[1], true).unwrap();
         sim.pause(15_000)?;

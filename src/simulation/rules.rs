@@ -213,7 +213,9 @@ fn spared(why: &str, object: impl FnOnce(&mut Sim) -> Verdict) {
 #[test]
 fn a_collection_is_called_off_by_a_late_client_a_start_or_an_instance_that_goes_out_of_sight() {
     spared("was sent changes", |sim| {
-        sim.operator.running[0].at += 700;
+        sim.delay("STOP", 800);
+        // The pass that follows a reading of the dictionary would see the client.
+        sim.run_until(sim.now + 100)?;
         for outside in [true, true, false] {
             sim.consumers.entry("A".into()).or_default().outside = outside;
             sim.run_until(sim.now + 300)?;
@@ -276,8 +278,8 @@ fn a_status_is_witness_enough_of_a_stream_that_is_lost_with_its_ledger() {
 }
 
 #[test]
-fn after_its_orphan_was_collected_a_restored_resource_stalls_and_a_new_one_starts() {
-    for (finalizers, reason) in [(vec![FINALIZER.to_owned()], "Expired"), (Vec::new(), "Running")] {
+fn after_its_orphan_was_collected_a_resource_stalls_whether_restored_or_new() {
+    for (finalizers, reason) in [(vec![FINALIZER.to_owned()], "Expired"), (Vec::new(), "ServiceLost")] {
         play(Topology::Single, |sim| {
             sim.service("a", "A", json!({}));
             sim.pause(1000)?;

@@ -95,13 +95,24 @@ impl Sim {
         self.cluster.maintenances[&key(maintenance)].status.phase
     }
 
+    /// With the scope of [`Self::service`].
     pub fn start_by_hand(&mut self, name: &str) {
         self.by_hand(DB[0], Call::create(name));
+        self.by_hand(
+            DB[0],
+            Call::AddTables { name: name.into(), tables: "SALES.ORDERS".into(), schemas: String::new() },
+        );
         self.by_hand(DB[0], start(name));
     }
 
     pub fn runs_on(&self) -> Option<Instance> {
         self.database.truth().services.first()?.instance
+    }
+
+    /// The next step of the job that is under way with this call comes later.
+    pub fn delay(&mut self, procedure: &str, time: Millis) {
+        let mut jobs = self.operator.running.iter_mut();
+        jobs.find(|it| it.job.steps.iter().any(|step| step.kind().name() == procedure)).unwrap().at += time;
     }
 
     pub fn lose_pods(&mut self) {

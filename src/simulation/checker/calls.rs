@@ -7,6 +7,7 @@ use yasim_model::{Call, Code, Database, Instance, Millis, Parameter, Point, Role
 use super::{
     record::{Basis, Checker, find},
     verdict::{Breach, Limit},
+    wanted::has_more,
 };
 use crate::{
     api::{
@@ -316,6 +317,9 @@ impl Checker {
         let Some(resource) = landing.resource(name).filter(|_| history.incarnation.is_some()) else { return };
         if resource.spec.capture.is_none() {
             self.offer(service, resource);
+            if !ran_before {
+                self.owe(database, service, resource);
+            }
         }
         let (empty, meddled) = (service.scope().is_empty(), self.name(name).meddled);
         // With its tables unreadable, or under `suspend`, one that has run before is started with the list that it has.
@@ -353,6 +357,9 @@ impl Checker {
         // One of them is the resource itself, as a candidate.
         if !resource.spec.adopt || (marked && owners.len() == 2 && owners.keys().any(rival)) {
             self.verdicts.fail(Breach::NotOurs, format!("{name} is adopted by {}", about.key.name));
+        }
+        if has_more(service, &resource.spec) {
+            self.verdicts.fail(Breach::WrongScope, format!("{name} is adopted by a resource that has fewer tables"));
         }
         self.owned(service, resource, database.now());
         self.history(service).marked = true;

@@ -21,14 +21,10 @@ fn verdict_of<'a>(status: &'a ServiceStatus, type_: &str) -> Option<&'a str> {
     condition(&status.conditions, type_).map(|condition| condition.status.as_str())
 }
 
-fn names(gap: &Gap, table: &str) -> bool {
-    let whole_schema = |entry: &str| entry.strip_suffix('*').is_some_and(|schema| table.starts_with(schema));
-    gap.tables.iter().any(|entry| entry == table || whole_schema(entry))
-}
-
-/// The gaps that are about the tables of a loss.
-fn about<'a>(gaps: &'a [Gap], loss: &Loss) -> impl Iterator<Item = &'a Gap> {
-    gaps.iter().filter(|gap| gap.tables.is_empty() || loss.cause.table().is_some_and(|table| names(gap, table)))
+/// Whether a gap has the tables that such a loss affects.
+pub fn is_about(gap: &Gap, cause: Cause) -> bool {
+    let has = |entry: &str, table: &str| entry.strip_suffix('*').map_or(entry == table, |it| table.starts_with(it));
+    gap.tables.is_empty() || cause.table().is_some_and(|table| gap.tables.iter().any(|entry| has(entry, table)))
 }
 
 /// The highest id of the gaps that, one after the other, cover all that is lost.
@@ -38,7 +34,7 @@ fn covered(gaps: &[Gap], loss: &Loss) -> Option<i64> {
     let end = |gap: &Gap| gap.to_scn.as_ref().map_or(Scn::MAX, |scn| scn.parse().unwrap());
     let mut id = 0;
     loop {
-        let begun = about(gaps, loss).filter(|gap| gap.from_scn.parse::<Scn>().unwrap() <= from);
+        let begun = gaps.iter().filter(|gap| is_about(gap, loss.cause) && gap.from_scn.parse::<Scn>().unwrap() <= from);
         let gap = begun.max_by_key(|gap| end(gap))?;
         id = id.max(gap.id);
         match end(gap) {
@@ -51,7 +47,9 @@ fn covered(gaps: &[Gap], loss: &Loss) -> Option<i64> {
 
 /// Nobody can acknowledge a loss before it begins, and one that goes on stays open.
 fn is_acknowledged(loss: &Loss, name: &Name) -> bool {
-    !loss.goes_on && name.acknowledgements.iter().any(|(at, id)| *at >= loss.began_at && *id >= loss.id)
+    let joined = loss.joins.filter(|id| !loss.reported || *id == loss.id);
+    let counts = |at, id| (at >= loss.began_at && id >= loss.id) || joined.is_some_and(|joined| id >= joined);
+    !loss.goes_on && name.acknowledgements.iter().any(|(at, id)| counts(*at, *id))
 }
 
 impl Checker {
@@ -69,7 +67,6 @@ impl Checker {
         }
         for loss in self.history(service).stream.losses.iter_mut().filter(|loss| !loss.reported) {
             if let Some(id) = covered(&status.gaps, loss) {
-                // Older gaps may cover it by chance.
                 (loss.id, loss.reported) = (id, true);
             }
         }
@@ -97,6 +94,9 @@ impl Checker {
         let name = &resource.name.0;
         if !status.gaps.is_empty() && verdict_of(status, "Complete") != Some("False") {
             self.verdicts.fail(Breach::SilentLoss, format!("{name} has open gaps, and Complete is not false"));
+        }
+        if status.server_status.is_some() {
+            self.name(name).gaps.clone_from(&status.gaps);
         }
         let earlier = self.gap_ids.entry(resource.meta.id.uid.clone()).or_default().clone();
         for gap in status.gaps.iter().filter(|gap| !earlier.contains(&gap.id)) {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use yasim_model::{Batch, Client, Database, Delivery, Millis, Scn, ServiceTruth, Truth};
 
 use super::{
-    record::{Checker, Shown},
+    gaps::is_about,
+    record::{Checker, Name, Shown},
     wanted::{needs_whole_rows, wants},
 };
 use crate::{
@@ -23,8 +24,8 @@ const LONGEST_UNSEEN: Millis = 21_000;
 /// What one service owes its client, and where it has failed.
 #[derive(Default)]
 pub struct Stream {
-    /// The tables, each with the SCN from which it is owed. One is owed once its resource has been Ready with it, and
-    /// until the spec leaves it out.
+    /// The tables, each with the SCN from which it is owed. One is owed once the service has been offered or Ready with
+    /// it, and until the spec leaves it out.
     pub owed: BTreeMap<&'static str, Scn>,
     pub whole_rows: bool,
     /// Its resource has accepted the transactions that were open at its start.
@@ -62,6 +63,8 @@ pub struct Loss {
     /// The lowest id that acknowledges it: that of the first gap to cover it, or else the next one.
     pub id: i64,
     pub reported: bool,
+    /// When it began, this gap had its table and no end yet. Whoever acknowledged that one accepted this too.
+    pub joins: Option<i64>,
     /// The standby that was promoted had been shown cut off then.
     pub cut_off_at: Option<Millis>,
     /// So many roles changed between two readings that it looks like a switchover.
@@ -78,8 +81,10 @@ impl Cause {
 }
 
 impl Loss {
-    pub fn new(cause: Cause, now: Millis, last_id: i64) -> Self {
+    pub fn new(cause: Cause, now: Millis, name: &Name) -> Self {
+        let ongoing = name.gaps.iter().filter(|gap| gap.to_scn.is_none() && is_about(gap, cause));
         Self {
+            joins: ongoing.map(|gap| gap.id).min(),
             cause,
             began_at: now,
             lost: None,
@@ -89,7 +94,7 @@ impl Loss {
             shown_at: None,
             visible_since: None,
             overdue: false,
-            id: last_id + 1,
+            id: name.last_gap + 1,
             reported: false,
             cut_off_at: None,
             hidden: false,
@@ -103,9 +108,9 @@ impl Loss {
 
 impl Stream {
     /// The loss of this cause that is not over for the operator, or a new one.
-    fn current(&mut self, cause: Cause, now: Millis, last_id: i64) -> &mut Loss {
+    fn current(&mut self, cause: Cause, now: Millis, name: &Name) -> &mut Loss {
         let index = self.losses.iter().position(|loss| loss.cause == cause && !loss.seen_over).unwrap_or_else(|| {
-            self.losses.push(Loss::new(cause, now, last_id));
+            self.losses.push(Loss::new(cause, now, name));
             self.losses.len() - 1
         });
         &mut self.losses[index]
@@ -167,7 +172,7 @@ impl Checker {
             }
             for cause in TABLES.into_iter().flat_map(|table| [Cause::Unlogged(table), Cause::Unlisted(table)]) {
                 if stream.suffers(cause, database, service) {
-                    let loss = stream.current(cause, now, name.last_gap);
+                    let loss = stream.current(cause, now, name);
                     loss.goes_on = true;
                     if matches!(cause, Cause::Unlogged(_)) {
                         loss.include(scn, scn);
@@ -180,19 +185,19 @@ impl Checker {
     /// A client has been sent a batch, or has found that there is none.
     pub fn received(&mut self, database: &Database, name: &str, client: Client, batch: &Batch) {
         let (now, scn) = (database.now(), database.latest_scn());
-        let (meddled, last_id) = (self.name(name).meddled, self.name(name).last_gap);
+        let name = &self.names[name];
         let history = self.services.entry(batch.to.origin).or_default();
         let (first, stream) = (history.used_at == 0, &mut history.stream);
         if first && history.made.is_some() {
             let truth = database.truth();
             let service = truth.services.iter().find(|service| service.created == batch.to.origin);
             if service.is_some_and(|service| stream.suffers(Cause::Transaction, database, service)) {
-                let loss = stream.current(Cause::Transaction, now, last_id);
+                let loss = stream.current(Cause::Transaction, now, name);
                 loss.goes_on = true;
                 loss.include(scn, scn);
             }
         }
-        if !meddled || batch.to.change == batch.from.change {
+        if !name.meddled || batch.to.change == batch.from.change {
             return;
         }
         for (table, since) in stream.owed.clone() {
@@ -201,7 +206,7 @@ impl Checker {
                 // A standby that is behind may skip a table that is back in the primary's list.
                 let loss = match stream.losses.iter().rposition(|loss| loss.cause == cause) {
                     Some(index) => &mut stream.losses[index],
-                    None => stream.current(cause, now, last_id),
+                    None => stream.current(cause, now, name),
                 };
                 loss.include(batch.from.scn.max(since), batch.to.scn);
             }

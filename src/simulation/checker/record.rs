@@ -127,7 +127,8 @@ pub struct Name {
     pub all_tables: bool,
     /// A client has attached to a service of this name that may still have awaited a transaction.
     pub read_early: bool,
-    /// The highest id of a gap that a status has shown.
+    /// The gaps in the last status, and the highest id that any has shown.
+    pub gaps: Vec<api::Gap>,
     pub last_gap: i64,
     /// Each resource's acknowledgement as last shown, and when each new one was first shown.
     pub annotations: BTreeMap<Key, Option<i64>>,
@@ -318,7 +319,8 @@ impl Checker {
             let name = self.name(&service.name);
             name.meddled |= failover.is_some() && old.map(state) != new.map(state);
             let offered = name.offered.as_ref().is_some_and(|(offered, ..)| *offered == service.created);
-            let (last_gap, history) = (name.last_gap, self.history(service));
+            let loss = Loss::new(Cause::Failover, now, name);
+            let history = self.history(service);
             if failover.is_some() && old.map(state) != new.map(state) {
                 history.stopped_at = None;
                 history.start.iter_mut().for_each(|start| (start.ours, start.shown_at) = (false, None));
@@ -328,7 +330,6 @@ impl Checker {
             let noted = losses.last().is_some_and(|loss| loss.cause == Cause::Failover && loss.began_at == now);
             if let Some(promoted) = old.and(new).and(failover).filter(|_| offered && !noted) {
                 let diverged_at = before.instances[promoted.0].current_scn.max(service.start_scn);
-                let loss = Loss::new(Cause::Failover, now, last_gap);
                 losses.push(Loss { lost: Some((diverged_at, diverged_at)), cut_off_at: shown, ..loss });
             }
             let unread = losses.iter_mut().filter(|loss| loss.cause == Cause::Failover && loss.shown_at.is_none());

@@ -7,7 +7,7 @@ use super::{
     losses::Cause,
     record::{Checker, find},
     verdict::{Breach, Limit},
-    wanted::{in_scope, matches, wants},
+    wanted::{has_more, in_scope, matches, wants},
 };
 use crate::{
     api::{CheckName, DeletionPolicy, DesiredState, PlacementRole, Preflight, condition},
@@ -152,6 +152,7 @@ impl Checker {
             // An incarnation that is lowered after its service was dropped accepts no gap any more.
             "ServiceLost" => meddled || lowered || (moves && service.is_none()) || (shared && outlived),
             "NothingToAdopt" => spec.adopt && service.is_none(),
+            "AdoptionBlocked" => spec.adopt && service.is_some_and(|service| has_more(service, spec)),
             "PreflightFailed" => is_blocked(database, resource),
             "DriftPersists" => meddled,
             "ScopeNarrowed" => spec.scope.all_tables && (meddled || shared || lowered),
@@ -209,8 +210,9 @@ fn is_blocked(database: &Database, resource: &Resource) -> bool {
         filter.include.iter().any(|pattern| there.iter().all(|table| !matches(pattern, table)))
             || there.iter().all(|table| !wants(spec, table))
     });
-    let by_database = database.open_primary().is_ok_and(|primary| database.database(primary).logging_all == "YES");
-    let future = (scope.all_tables || !scope.schemas.is_empty()) && !by_database && refuses(CheckName::FutureTables);
+    let row = database.database(database.open_primary().unwrap());
+    let new_table = if row.logging_pk == "YES" { CheckName::KeyOnlyLogging } else { CheckName::FutureTables };
+    let future = (scope.all_tables || !scope.schemas.is_empty()) && row.logging_all == "NO" && refuses(new_table);
     let unchecked = hides_virtual_columns(database) && refuses(CheckName::NotChecked);
     spec.preflight == Preflight::Enforce && (spoiled || missing || filtered || future || unchecked)
 }

@@ -1,8 +1,12 @@
 //! Which tables a spec asks for.
 
 use wildmatch::WildMatch;
+use yasim_model::{ServiceTruth, Status};
 
-use crate::api::{CheckName, ServiceSpec};
+use crate::{
+    api::{CheckName, ServiceSpec},
+    simulation::heartbeat,
+};
 
 pub fn in_scope(spec: &ServiceSpec, table: &str) -> bool {
     let scope = &spec.scope;
@@ -24,4 +28,14 @@ pub fn wants(spec: &ServiceSpec, table: &str) -> bool {
 
 pub fn needs_whole_rows(spec: &ServiceSpec) -> bool {
     !spec.allow_findings.contains(&CheckName::KeyOnlyLogging)
+}
+
+/// Whether a service has something that a spec does not. One that never ran may still wait for its first list.
+pub fn has_more(service: &ServiceTruth, spec: &ServiceSpec) -> bool {
+    let scope = service.scope();
+    let mut tables = scope.tables.iter().filter(|table| **table != heartbeat::table());
+    !spec.scope.all_tables
+        && ((scope.is_empty() && service.status != Status::Created)
+            || tables.any(|table| !in_scope(spec, &table.to_string()))
+            || scope.schemas.iter().any(|schema| spec.scope.schemas.iter().all(|own| **own != **schema)))
 }

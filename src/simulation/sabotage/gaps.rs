@@ -28,10 +28,6 @@ fn allowing(world: &World, memory: &Memory, check: CheckName) -> Plan {
     })
 }
 
-fn open_gaps(world: &mut World) -> impl Iterator<Item = &mut crate::plan::ledger::Gap> {
-    ledger(world).flat_map(|ledger| ledger.claims.values_mut()).flat_map(|claim| &mut claim.gaps.open)
-}
-
 fn begins_at_its_end(gap: &mut Gap) {
     gap.from_scn = gap.to_scn.clone().unwrap_or(gap.from_scn.clone());
 }
@@ -48,7 +44,7 @@ fn a_table_whose_nologging_is_overlooked() {
             world.dictionary.iter_mut().for_each(|it| Arc::make_mut(it).nologging = Ok(Default::default()));
         })
     };
-    caught(Breach::SilentLoss, Topology::Single, overlooks, a_while_without_logging);
+    caught(Breach::UncoveredLoss, Topology::Single, overlooks, a_while_without_logging);
 }
 
 #[test]
@@ -120,8 +116,16 @@ fn a_retry_that_acknowledges() {
 
 #[test]
 fn a_gap_that_an_old_acknowledgement_closes() {
-    let reuses: Planner = |world, memory| misled(world, memory, |world| open_gaps(world).for_each(|gap| gap.id = 1));
-    caught(Breach::SilentLoss, Topology::Single, reuses, |sim| {
+    let closes_all: Planner = |world, memory| {
+        misled(world, memory, |world| {
+            for resource in world.resources.iter_mut().filter(|it| it.meta.annotation(ACKNOWLEDGE).is_some()) {
+                let gaps = resource.status.gaps.iter().map(|gap| gap.id);
+                let id = gaps.max().unwrap_or(1).to_string();
+                Arc::make_mut(resource).meta.annotations.insert(ACKNOWLEDGE.into(), id);
+            }
+        })
+    };
+    caught(Breach::SilentLoss, Topology::Single, closes_all, |sim| {
         sim.running(with_pod(json!({})))?;
         sim.acknowledge("a", 1);
         sim.pause(5000)?;

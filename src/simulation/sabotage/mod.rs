@@ -259,7 +259,7 @@ fn a_pod_before_its_standby_shows_the_start() {
     };
     caught(Breach::PodPointsWrong, Topology::Standby, trusts, |sim| {
         sim.database.set_lag(DB[1], 2000).unwrap();
-        sim.running(with_pod(json!({"placement": {"role": "Standby"}})))
+        sim.running(with_pod(json!({"placement": {"role": "Standby"}, "verifyStart": false})))
     });
 }
 
