@@ -37,7 +37,7 @@ use self::{
     cluster::{Cluster, START},
     consumers::Consumer,
     operator::{Operator, Planner, WriteFaults},
-    session::ViewFault,
+    session::{Answers, ViewFault},
 };
 
 /// Longer than any wait that the simulated specs ask for.
@@ -61,6 +61,7 @@ struct Sim {
     /// Another database that the hosts reach for now, and a service of ours that the true one has.
     elsewhere: Option<(model::Database, model::Scn)>,
     view_faults: Vec<ViewFault>,
+    dictionary_answers: Answers,
     cluster: Cluster,
     /// Apart from the cluster, which the checker sees.
     stored_ledger: Option<ConfigMap>,
@@ -129,6 +130,7 @@ impl Sim {
             planner: crate::plan::plan,
             wall_offset: 0,
             view_faults: Vec::new(),
+            dictionary_answers: Answers::default(),
             stored_ledger: None,
             write_faults: WriteFaults::default(),
             database,
@@ -172,6 +174,11 @@ impl Sim {
     }
 
     fn run(&mut self) -> Verdict {
+        if self.lossy && !self.one_in(3) {
+            self.start_a_stream();
+            let pause = self.pick(&[20, 9000, 9000]);
+            self.run_until(self.now + pause)?;
+        }
         for _ in 0..self.random.u8(3..24) {
             self.happen();
             // From between two steps of one job, to well past a poll.
@@ -193,7 +200,10 @@ impl Sim {
         }
         self.await_silence()?;
         // A day is too long to wait, so the user ends the default grace.
-        if self.cluster.database.spec.garbage_collection.deletion_grace.0.as_millis() > SILENCE.into() {
+        let grace = self.cluster.database.spec.garbage_collection.deletion_grace.0.as_millis();
+        let declared =
+            |name: &str| self.cluster.resources.values().any(|it| it.name.0 == name && it.status.says("Ready"));
+        if grace > SILENCE.into() && self.database.truth().services.iter().any(|service| !declared(&service.name)) {
             let grace = self.pick(&[0, 12]);
             self.set_deletion_grace(grace);
             self.changed();

@@ -1,10 +1,14 @@
 //! The model's views as rows of text, for the operator's own queries and its own parsing.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashMap},
+    rc::Rc,
+};
 
 use k8s_openapi::jiff::SignedDuration;
 use yasim_model::{
-    ADMIN, Database, Instance, Millis,
+    ADMIN, Database, Instance, Millis, Scn,
     views::{Cell, Rows},
 };
 
@@ -69,6 +73,13 @@ pub struct ViewFault {
     pub until: Millis,
 }
 
+/// Saves time: the answers from the dictionary, by query, each with the revision that it is of.
+pub type Answers = RefCell<HashMap<String, (Option<Scn>, Answer)>>;
+
+fn is_in_dictionary(view: &str) -> bool {
+    ["DBA_", "USER_", "ROLE_"].iter().any(|prefix| view.starts_with(prefix)) && !view.starts_with("DBA_YSTREAM")
+}
+
 pub struct Session<'a> {
     sim: &'a Sim,
     instance: Instance,
@@ -125,6 +136,20 @@ impl<'a> Session<'a> {
         self.sim.elsewhere.as_ref().map_or(&self.sim.database, |(other, _)| other)
     }
 
+    /// No user and no grant changes in a run, so the tables' revision stands for the whole dictionary.
+    fn remembered_answer(&self, query: &str) -> Answer {
+        let view = query.split_once(" FROM ").unwrap().1.split(' ').next().unwrap();
+        if !is_in_dictionary(view) || !self.sim.shows_dictionary() {
+            return self.answer(query);
+        }
+        let revision = self.database().revision(self.instance, "DBA_TABLES");
+        let mut answers = self.sim.dictionary_answers.borrow_mut();
+        if answers.get(query).is_none_or(|(of, _)| *of != revision) {
+            answers.insert(query.into(), (revision, self.answer(query)));
+        }
+        answers[query].1.clone()
+    }
+
     /// Outside the dictionary, the operator's WHERE clauses only save work, so they are left out.
     fn answer(&self, query: &str) -> Answer {
         let Self { sim, instance } = *self;
@@ -152,7 +177,7 @@ impl<'a> Session<'a> {
             return Ok(beat.iter().map(|at| vec!["1".into(), at.to_string()]).collect());
         }
         let mut table = self.database().select(instance, ADMIN, view).unwrap();
-        let in_dictionary = (view.starts_with("DBA_") && !view.contains("YSTREAM")) || view.ends_with("TRANSACTION");
+        let in_dictionary = (is_in_dictionary(view) && view != "ROLE_SYS_PRIVS") || view.ends_with("TRANSACTION");
         if let Some((_, text)) = rest.split_once(" WHERE ").filter(|_| in_dictionary) {
             keep_matching(&mut table, text)?;
         }
@@ -220,6 +245,6 @@ impl Source for Session<'_> {
         if self.sim.elsewhere.is_none() && !self.sim.answers(self.instance) {
             return Err(DbError::unreachable("no answer"));
         }
-        Ok(queries.map(|query| self.answer(query)))
+        Ok(queries.map(|query| self.remembered_answer(query)))
     }
 }

@@ -98,7 +98,7 @@ impl Sim {
                 read.map_err(Fault::from).map(|dictionary| {
                     self.operator.dictionary = Some(Arc::new(dictionary));
                     self.checker.follow_losses(&self.database, &self.cluster);
-                    self.checker.dictionary_read(rightful && self.shows_dictionary());
+                    self.checker.dictionary_read(&self.database, rightful && self.shows_dictionary());
                 })
             }
             Step::Beat { instance: name, table } => {

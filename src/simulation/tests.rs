@@ -13,7 +13,7 @@ use std::{
 use super::{Broken, Sim, checker::Limit};
 
 /// How many failing seeds end a run.
-const FAILURES: usize = 12;
+const FAILURES: usize = 30;
 
 /// `YSTREAM_SEEDS=FROM..TO` picks other seeds than the usual ones.
 pub fn seeds() -> Range<u64> {

@@ -58,6 +58,17 @@ impl Sim {
         self.changed();
     }
 
+    /// A stream that nothing holds back, so that there is something to lose.
+    pub(super) fn start_a_stream(&mut self) {
+        let mut spec = json!({"serverName": "A", "allowFindings": ["FutureTables"]});
+        for field in ["scope", "capture", "placement", "heartbeat", "deletionPolicy"] {
+            spec[field] = self.field(field);
+        }
+        self.consumers.entry("A".into()).or_default().outside = !self.calm && self.one_in(2);
+        self.create("a", spec);
+        self.changed();
+    }
+
     fn risk_a_gap(&mut self) {
         match self.random.u8(..12) {
             0..=4 => self.change_table(),
@@ -263,6 +274,10 @@ impl Sim {
             self.checker.lowered(&old.name.0);
         }
         spec["incarnation"] = json!(incarnation);
+        // Without a pod, the next service has to be told whom it admits.
+        if incarnation > old.spec.incarnation && spec["capture"].is_null() && !self.one_in(4) {
+            spec["connectUser"] = json!("*");
+        }
         self.log(|| format!("{} is edited: {field} {value}, incarnation {incarnation}", key.name));
         let mut meta = old.meta.clone();
         meta.generation += 1;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Database, Health, Instance, Logging, Name, ObjectName, Parameter, Role, Scn, Scope, Status,
+    Database, Health, Instance, Logging, Name, ObjectName, Parameter, Role, Scn, Scope, Status, Table,
     catalog::{Filter, Service},
 };
 
@@ -110,16 +110,25 @@ impl Database {
 
     /// On the rightful primary. `None` if there is no such table.
     pub fn delivery(&self, name: &ObjectName) -> Option<Delivery> {
+        let stored = self.sites[self.primary].catalog.dictionary.tables.get(name)?;
+        Some(self.delivery_of(name, &stored.table))
+    }
+
+    /// The same for a table that has only the database's logging.
+    pub fn delivery_by_default(&self) -> Delivery {
+        self.delivery_of(&ObjectName::new("", ""), &Table::default())
+    }
+
+    fn delivery_of(&self, name: &ObjectName, table: &Table) -> Delivery {
         let dictionary = &self.sites[self.primary].catalog.dictionary;
-        let table = &dictionary.tables.get(name)?.table;
         let by_database = dictionary.logging.contains(&Logging::All) && dictionary.logged_types.contains(&table.kind);
-        Some(if !dictionary.capturable(name, table) {
+        if !dictionary.capturable(name, table) {
             Delivery::Nothing
         } else if by_database || table.logging == Some(Logging::All) {
             Delivery::WholeRows
         } else {
             Delivery::KeyOnly
-        })
+        }
     }
 
     /// The start SCN of the oldest transaction that is open.

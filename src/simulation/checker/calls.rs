@@ -7,11 +7,11 @@ use yasim_model::{Call, Code, Database, Instance, Millis, Parameter, Point, Role
 use super::{
     record::{Basis, Checker, find},
     verdict::{Breach, Limit},
-    wanted::has_more,
+    wanted::{Tables, has_more},
 };
 use crate::{
     api::{
-        self, DesiredState, FINISHED, Maintenance, OnInvalidStart, Operation, Phase, PlacementRole, Ref,
+        self, DesiredState, FINISHED, Maintenance, OnInvalidStart, Operation, Phase, PlacementRole, Preflight, Ref,
         UnmanagedServices,
     },
     plan::{resource::Resource, step::Step},
@@ -324,9 +324,13 @@ impl Checker {
         let (empty, meddled) = (service.scope().is_empty(), self.name(name).meddled);
         // With its tables unreadable, or under `suspend`, one that has run before is started with the list that it has.
         let as_before = (!shown.scopes || resource.spec.suspend) && (ran_before || meddled);
+        // So is one whose edit the checks hold back.
+        let unread = self.tables_read.is_none() && resource.spec.preflight == Preflight::Enforce;
+        let blocked = self.tables_read.iter().chain([&Tables::of(database)]).any(|it| it.block(&resource.spec));
+        let held = (unread || blocked) && ran_before;
         if resource.spec.scope.all_tables
             || configured(service, resource, &landing.basis.database)[0]
-            || (as_before && !empty)
+            || ((as_before || held) && !empty)
         {
             return;
         }

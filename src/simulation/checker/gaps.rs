@@ -7,14 +7,12 @@ use super::{
     losses::{Cause, Loss, straddles},
     record::{Checker, Name, find},
     verdict::{Breach, Limit},
+    wanted::{Tables, wants},
 };
 use crate::{
     api::{ACKNOWLEDGE, Gap, GapCause, ServiceStatus, condition},
     plan::resource::Resource,
-    simulation::{
-        cluster::Cluster,
-        tables::{TABLES, object},
-    },
+    simulation::cluster::Cluster,
 };
 
 fn verdict_of<'a>(status: &'a ServiceStatus, type_: &str) -> Option<&'a str> {
@@ -169,18 +167,19 @@ impl Checker {
         if let Some(gap) = status.gaps.iter().find(|gap| gap.to_scn.is_some() && Some(gap.id) <= acknowledged) {
             self.verdicts.fail(Breach::EndlessGap, format!("{name} keeps the acknowledged {gap:?}"));
         }
-        let spoiled = |table: &&str| {
-            super::wanted::wants(&resource.spec, table)
-                && database.delivery(&object(table)).is_some_and(|it| it != yasim_model::Delivery::WholeRows)
-        };
+        let tables = Tables::of(database);
         let well = status.says("Ready")
             && configured(service, resource, &cluster.database)[0]
-            && !TABLES.iter().any(spoiled)
-            && !super::settled::hides_virtual_columns(database);
+            && tables.spoiled().all(|table| !wants(&resource.spec, table))
+            && !tables.unchecked;
         if let Some(gap) = status.gaps.iter().find(|gap| well && gap.to_scn.is_none()) {
             self.verdicts.fail(Breach::EndlessGap, format!("all is well with {name}, and {gap:?} goes on"));
         }
-        if well && status.gaps.is_empty() && verdict_of(status, "Complete") != Some("True") {
+        if well
+            && service.instance.is_some()
+            && status.gaps.is_empty()
+            && verdict_of(status, "Complete") != Some("True")
+        {
             self.verdicts.fail(Breach::FalseGap, format!("all is well with {name}, and it is not Complete"));
         }
     }

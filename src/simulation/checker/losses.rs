@@ -7,7 +7,7 @@ use yasim_model::{Batch, Client, Database, Delivery, Millis, Scn, ServiceTruth, 
 use super::{
     gaps::is_about,
     record::{Checker, Name, Shown},
-    wanted::{needs_whole_rows, wants},
+    wanted::{Tables, needs_whole_rows, wants},
 };
 use crate::{
     api::ACKNOWLEDGE,
@@ -116,8 +116,8 @@ impl Stream {
         &mut self.losses[index]
     }
 
-    fn suffers(&self, cause: Cause, database: &Database, service: &ServiceTruth) -> bool {
-        let delivery = |table| database.delivery(&object(table)).filter(|_| self.owed.contains_key(table));
+    fn suffers(&self, cause: Cause, database: &Database, tables: &Tables, service: &ServiceTruth) -> bool {
+        let delivery = |table| tables.delivery(table).filter(|_| self.owed.contains_key(table));
         match cause {
             Cause::Unlogged(table) => match delivery(table) {
                 Some(Delivery::Nothing) => true,
@@ -149,8 +149,8 @@ impl Checker {
     /// To be called whenever a table, a list, a transaction or a spec may have changed.
     pub fn follow_losses(&mut self, database: &Database, cluster: &Cluster) {
         let (now, scn) = (database.now(), database.latest_scn());
-        let spoiled = |table: &&str| database.delivery(&object(table)).is_some_and(|it| it != Delivery::WholeRows);
-        self.spoiled.extend(TABLES.into_iter().filter(spoiled));
+        let tables = Tables::of(database);
+        self.spoiled.extend(tables.spoiled());
         for service in &database.truth().services {
             let (Some(history), Some(name)) = (self.services.get_mut(&service.created), self.names.get(&*service.name))
             else {
@@ -163,7 +163,7 @@ impl Checker {
                 stream.whole_rows &= needs_whole_rows(&owner.spec);
             }
             for index in 0..stream.losses.len() {
-                let goes_on = stream.suffers(stream.losses[index].cause, database, service);
+                let goes_on = stream.suffers(stream.losses[index].cause, database, &tables, service);
                 let loss = &mut stream.losses[index];
                 if loss.goes_on && !matches!(loss.cause, Cause::Unlisted(_)) {
                     loss.include(scn, scn);
@@ -171,7 +171,7 @@ impl Checker {
                 loss.goes_on &= goes_on;
             }
             for cause in TABLES.into_iter().flat_map(|table| [Cause::Unlogged(table), Cause::Unlisted(table)]) {
-                if stream.suffers(cause, database, service) {
+                if stream.suffers(cause, database, &tables, service) {
                     let loss = stream.current(cause, now, name);
                     loss.goes_on = true;
                     if matches!(cause, Cause::Unlogged(_)) {
@@ -191,7 +191,7 @@ impl Checker {
         if first && history.made.is_some() {
             let truth = database.truth();
             let service = truth.services.iter().find(|service| service.created == batch.to.origin);
-            if service.is_some_and(|service| stream.suffers(Cause::Transaction, database, service)) {
+            if service.is_some_and(|service| straddles(database, service)) && !stream.skips_transactions {
                 let loss = stream.current(Cause::Transaction, now, name);
                 loss.goes_on = true;
                 loss.include(scn, scn);
@@ -214,7 +214,8 @@ impl Checker {
     }
 
     /// `clear` says that the rightful primary has shown every view of it.
-    pub fn dictionary_read(&mut self, clear: bool) {
+    pub fn dictionary_read(&mut self, database: &Database, clear: bool) {
+        self.tables_read = clear.then(|| Tables::of(database));
         for loss in self.services.values_mut().flat_map(|history| &mut history.stream.losses) {
             if matches!(loss.cause, Cause::Unlogged(_) | Cause::Transaction) {
                 loss.in_dictionary = clear && loss.goes_on;

@@ -10,7 +10,7 @@ use yasim_model::{Database, Instance, InstanceTruth, Millis, Role, Scn, ServiceT
 use super::{
     losses::{Cause, Loss, Stream},
     verdict::Verdicts,
-    wanted::wants,
+    wanted::{Tables, wants},
 };
 use crate::{
     api::{self, CheckName, DeletionPolicy, Key, Maintenance, UnmanagedServices},
@@ -50,6 +50,8 @@ pub struct Checker {
     /// The UIDs of the maintenances that were once shown with nothing in their way.
     pub(super) unblocked: BTreeSet<String>,
     pub(super) beat_at: Millis,
+    /// The tables at the last reading of the dictionary, unless that was not whole.
+    pub(super) tables_read: Option<Tables>,
     pub(super) roles_have_changed: bool,
     /// The tables that were ever without whole rows.
     pub(super) spoiled: BTreeSet<&'static str>,
@@ -125,6 +127,8 @@ pub struct Name {
     /// The tables that any spec has asked of it, and whether one has said `allTables`.
     pub wanted: BTreeSet<&'static str>,
     pub all_tables: bool,
+    /// A spec has had a pod, whose user alone may attach, or `adopt`.
+    pub restricted: bool,
     /// A client has attached to a service of this name that may still have awaited a transaction.
     pub read_early: bool,
     /// The gaps in the last status, and the highest id that any has shown.
@@ -220,6 +224,7 @@ impl Checker {
         name.namers.insert(resource.meta.id.uid.clone());
         name.expiring |= resource.spec.retention.action.is_some();
         name.wanted.extend(TABLES.into_iter().filter(|table| wants(&resource.spec, table)));
+        name.restricted |= resource.spec.capture.is_some() || resource.spec.adopt;
         name.all_tables |= resource.spec.scope.all_tables;
     }
 

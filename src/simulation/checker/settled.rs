@@ -1,22 +1,18 @@
 //! What has to be so once faults have ended and the operator has fallen silent.
 
-use yasim_model::{Database, Delivery, Millis, Point, ServiceTruth};
+use yasim_model::{Database, Millis, ServiceTruth};
 
 use super::{
     calls::{configured, placed},
     losses::Cause,
     record::{Checker, find},
     verdict::{Breach, Limit},
-    wanted::{has_more, in_scope, matches, wants},
+    wanted::{Tables, has_more},
 };
 use crate::{
-    api::{CheckName, DeletionPolicy, DesiredState, PlacementRole, Preflight, condition},
+    api::{DeletionPolicy, DesiredState, PlacementRole, condition},
     plan::resource::Resource,
-    simulation::{
-        SILENCE,
-        cluster::Cluster,
-        tables::{TABLES, object},
-    },
+    simulation::{SILENCE, cluster::Cluster},
 };
 
 impl Checker {
@@ -141,26 +137,31 @@ impl Checker {
         let name = self.name(&resource.name.0);
         let (meddled, shared, lowered) = (name.meddled, name.namers.len() > 1, name.lowered);
         let outlived = service.is_none() && name.offered.as_ref().is_some_and(|(.., last)| spec.incarnation <= *last);
+        // The next service would admit any user, and the last one did not, or may not have.
+        let opens_up = name.restricted
+            && spec.capture.is_none()
+            && spec.connect_user.is_none()
+            && name.offered.as_ref().is_some_and(|(.., last)| spec.incarnation > *last || spec.start_scn.is_some());
         let justified = match ready.reason.as_str() {
             "Running" | "Stopped" => {
                 return service
                     .map_or(Some("it has no service".into()), |it| difference(database, cluster, resource, it));
             }
             "NotCreated" => spec.state == DesiredState::Stopped && service.is_none(),
-            "Conflict" => meddled || shared || moves,
+            "Conflict" => meddled || shared || moves || (lowered && spec.connect_user.is_some()),
             "Moved" => left,
             // An incarnation that is lowered after its service was dropped accepts no gap any more.
             "ServiceLost" => meddled || lowered || (moves && service.is_none()) || (shared && outlived),
             "NothingToAdopt" => spec.adopt && service.is_none(),
             "AdoptionBlocked" => spec.adopt && service.is_some_and(|service| has_more(service, spec)),
-            "PreflightFailed" => is_blocked(database, resource),
+            "PreflightFailed" => Tables::of(database).block(spec),
             "DriftPersists" => meddled,
             "ScopeNarrowed" => spec.scope.all_tables && (meddled || shared || lowered),
             // A DROP by hand, just after the intent of one was saved, is taken for that one.
             "Expired" => name.expiring || (meddled && shared),
             "InvalidStart" => spec.start_scn.is_some() || meddled || shared,
             // An earlier resource has raised the incarnation.
-            "InvalidSpec" => (shared || lowered) && service.is_some(),
+            "InvalidSpec" => ((shared || lowered) && service.is_some()) || opens_up,
             "NoEligibleInstance" => {
                 spec.placement.role == Some(PlacementRole::Standby) && !database.config().topology.has_standby()
             }
@@ -186,33 +187,4 @@ fn difference(database: &Database, cluster: &Cluster, resource: &Resource, servi
         ("its clients", service.clients == Vec::from_iter(consumed)),
     ];
     checks.iter().find(|(_, holds)| !holds).map(|(what, _)| format!("it is Ready, but differs in {what}: {service:?}"))
-}
-
-/// Whether the release has virtual columns, and no view shows them.
-pub fn hides_virtual_columns(database: &Database) -> bool {
-    database.config().readings.has(Point::NoVirtualColumn) && database.config().release.has_later_features()
-}
-
-/// Whether something is truly wrong with the tables of a spec, or cannot be checked.
-fn is_blocked(database: &Database, resource: &Resource) -> bool {
-    let (spec, scope) = (&resource.spec, &resource.spec.scope);
-    let refuses = |check| !spec.allow_findings.contains(&check);
-    let delivery = |table: &str| database.delivery(&object(table));
-    let there: Vec<_> = TABLES.into_iter().filter(|table| in_scope(spec, table) && delivery(table).is_some()).collect();
-    let spoiled = there.iter().any(|table| match delivery(table) {
-        _ if !wants(spec, table) => false,
-        Some(Delivery::KeyOnly) => refuses(CheckName::KeyOnlyLogging),
-        other => other == Some(Delivery::Nothing),
-    });
-    let missing = scope.tables.iter().any(|table| delivery(&table.to_uppercase()).is_none())
-        || scope.schemas.iter().any(|schema| there.iter().all(|table| !table.starts_with(schema)));
-    let filtered = scope.client_filter.as_ref().is_some_and(|filter| {
-        filter.include.iter().any(|pattern| there.iter().all(|table| !matches(pattern, table)))
-            || there.iter().all(|table| !wants(spec, table))
-    });
-    let row = database.database(database.open_primary().unwrap());
-    let new_table = if row.logging_pk == "YES" { CheckName::KeyOnlyLogging } else { CheckName::FutureTables };
-    let future = (scope.all_tables || !scope.schemas.is_empty()) && row.logging_all == "NO" && refuses(new_table);
-    let unchecked = hides_virtual_columns(database) && refuses(CheckName::NotChecked);
-    spec.preflight == Preflight::Enforce && (spoiled || missing || filtered || future || unchecked)
 }

@@ -1,21 +1,24 @@
-//! Which tables a spec asks for.
+//! Which tables a spec asks for, and whether it can have them.
 
 use wildmatch::WildMatch;
-use yasim_model::{ServiceTruth, Status};
+use yasim_model::{Database, Delivery, Point, ServiceTruth, Status};
 
 use crate::{
-    api::{CheckName, ServiceSpec},
-    simulation::heartbeat,
+    api::{CheckName, Preflight, ServiceSpec},
+    simulation::{
+        heartbeat,
+        tables::{TABLES, object},
+    },
 };
 
-pub fn in_scope(spec: &ServiceSpec, table: &str) -> bool {
+fn in_scope(spec: &ServiceSpec, table: &str) -> bool {
     let scope = &spec.scope;
     scope.all_tables
         || scope.tables.iter().any(|named| named.eq_ignore_ascii_case(table))
         || scope.schemas.iter().any(|schema| table.split('.').next() == Some(schema))
 }
 
-pub fn matches(pattern: &str, table: &str) -> bool {
+fn matches(pattern: &str, table: &str) -> bool {
     WildMatch::new_case_insensitive(pattern).matches(table)
 }
 
@@ -38,4 +41,58 @@ pub fn has_more(service: &ServiceTruth, spec: &ServiceSpec) -> bool {
         && ((scope.is_empty() && service.status != Status::Created)
             || tables.any(|table| !in_scope(spec, &table.to_string()))
             || scope.schemas.iter().any(|schema| spec.scope.schemas.iter().all(|own| **own != **schema)))
+}
+
+/// The true state of the tables at one moment.
+pub struct Tables {
+    there: Vec<(&'static str, Delivery)>,
+    /// What a table would get that is made now.
+    future: Delivery,
+    /// The release has virtual columns, and no view shows them.
+    pub unchecked: bool,
+}
+
+impl Tables {
+    pub fn of(database: &Database) -> Self {
+        let config = database.config();
+        Self {
+            there: TABLES.into_iter().filter_map(|table| Some((table, database.delivery(&object(table))?))).collect(),
+            future: database.delivery_by_default(),
+            unchecked: config.readings.has(Point::NoVirtualColumn) && config.release.has_later_features(),
+        }
+    }
+
+    pub fn delivery(&self, name: &str) -> Option<Delivery> {
+        self.there.iter().find(|(table, _)| *table == name).map(|(_, delivery)| *delivery)
+    }
+
+    /// Those that do not deliver whole rows.
+    pub fn spoiled(&self) -> impl Iterator<Item = &'static str> {
+        self.there.iter().filter(|(_, delivery)| *delivery != Delivery::WholeRows).map(|(table, _)| *table)
+    }
+
+    /// Whether they are a reason to hold back a new service or an edit with this spec.
+    pub fn block(&self, spec: &ServiceSpec) -> bool {
+        let (scope, refuses) = (&spec.scope, |check| !spec.allow_findings.contains(&check));
+        let there = || self.there.iter().map(|(table, _)| *table).filter(|table| in_scope(spec, table));
+        let spoiled = self.there.iter().filter(|(table, _)| wants(spec, table)).any(|(_, delivery)| match delivery {
+            Delivery::Nothing => true,
+            Delivery::KeyOnly => needs_whole_rows(spec),
+            Delivery::WholeRows => false,
+        });
+        let missing = scope.tables.iter().any(|named| there().all(|table| !named.eq_ignore_ascii_case(table)))
+            || scope.schemas.iter().any(|schema| there().all(|table| !table.starts_with(schema)));
+        let filtered = scope.client_filter.as_ref().is_some_and(|filter| {
+            filter.include.iter().any(|pattern| there().all(|table| !matches(pattern, table)))
+                || there().all(|table| !wants(spec, table))
+        });
+        let future = match self.future {
+            _ if !scope.all_tables && scope.schemas.is_empty() => false,
+            Delivery::Nothing => refuses(CheckName::FutureTables),
+            Delivery::KeyOnly => needs_whole_rows(spec),
+            Delivery::WholeRows => false,
+        };
+        let unchecked = self.unchecked && refuses(CheckName::NotChecked);
+        spec.preflight == Preflight::Enforce && (spoiled || missing || filtered || future || unchecked)
+    }
 }
