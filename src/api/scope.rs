@@ -48,7 +48,7 @@ pub struct ScopeSpec {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub all_tables: bool,
     /// Leaves tables out of `table.include.list`, the checks and the gaps. Patterns are SCHEMA.TABLE with `*` and `?`,
-    /// at most 4 KiB in all. The database still sends the whole scope, so this hides nothing from a client that
+    /// at most 2 KiB in all. The database still sends the whole scope, so this hides nothing from a client that
     /// ignores that list. A change replaces the capture pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_filter: Option<ClientFilter>,

@@ -17,9 +17,10 @@ use crate::{
     clock::Tick,
     yashan::{
         call::Procedure,
+        dictionary::Dictionary,
         error::{Class, DbError},
         names::{Ident, Scn, ServerName},
-        view::{Identity, Logging},
+        view::{Identity, Logging, View},
     },
 };
 
@@ -150,10 +151,22 @@ pub struct Basis {
     pub client: Option<Ident>,
 }
 
+impl Basis {
+    pub fn of(dictionary: &Dictionary, view: &View) -> Self {
+        Self {
+            dictionary_at: dictionary.at,
+            logging: view.logging,
+            logged_types: view.logged_types.clone(),
+            has_services: view.rows().next().is_some(),
+            client: None,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Audit {
     pub identity: Identity,
-    pub dictionary_at: Tick,
+    pub basis: Basis,
     /// What it could not see, if anything.
     pub blind_spot: Option<Finding>,
 }

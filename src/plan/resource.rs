@@ -21,7 +21,7 @@ use crate::{
 const FOLLOWED: usize = 100;
 
 /// The ledger keeps the filter of every service.
-pub const FILTER_BYTES: usize = 4096;
+pub const FILTER_BYTES: usize = 2048;
 
 /// What a pod reads from a ConfigMap or a Secret: one key, or all.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -91,7 +91,7 @@ impl<'w> Facts<'w> {
     /// The ledger was written for another YashanDatabase, as after a restore.
     pub fn restored(&self) -> Option<State> {
         let (key, uid) = (&self.world.key, &self.world.database.as_ref()?.meta.id.uid);
-        (self.ledger.database_uid != *uid).then(|| {
+        (!self.ledger.database_uid.is_empty() && self.ledger.database_uid != *uid).then(|| {
             Reason::TakeoverRequired.stalled(format!(
                 "the ledger of YashanDatabase {key} was written for another UID, as happens after a restore. The \
                  operator changes nothing. If no other operator manages this database, run: kubectl annotate \

@@ -14,7 +14,7 @@ use crate::{
         checks::KEY_ONLY,
         gap_text,
         ledger::{Event, Loss, any_table},
-        memory::Audit,
+        memory::{Audit, Basis},
         step::{Notice, Subject},
     },
     yashan::{
@@ -111,16 +111,15 @@ pub(super) fn follow(facts: &mut Facts) {
     }
 }
 
-/// Takes in a new reading of the dictionary.
+/// Takes in a new reading of the dictionary, or a change of the database's own logging. Either may be the older.
 fn audit(facts: &mut Facts, row: &Row, primary: Instance) {
     let Some(dictionary) = facts.world.dictionary.as_ref().filter(|it| !preflight::predates_grant(it, primary)) else {
         return;
     };
     let (Some(claim), Some(scope)) = (facts.ledger.claim(row), facts.watched(row)) else { return };
     let last = facts.memory.audits.get(&row.name).filter(|audit| audit.identity == row.identity);
-    if last.is_some_and(|audit| audit.dictionary_at == dictionary.at)
-        || !dictionary.covers(&preflight::owners_of([scope]))
-    {
+    let basis = Basis::of(dictionary, primary.view);
+    if last.is_some_and(|audit| audit.basis == basis) || !dictionary.covers(&preflight::owners_of([scope])) {
         return;
     }
     let user = &preflight::operator_user(facts);
@@ -135,11 +134,11 @@ fn audit(facts: &mut Facts, row: &Row, primary: Instance) {
         || (dictionary.tables.is_ok() && facts.owner(row).is_some_and(|it| it.accepts_unchecked()));
     let last_good = claim.gaps.checked.map_or(row.start_scn, |checked| checked.max(row.start_scn));
 
-    let audit = Audit { identity: row.identity.clone(), dictionary_at: dictionary.at, blind_spot };
+    let audit = Audit { identity: row.identity.clone(), basis, blind_spot };
     facts.memory.audits.insert(row.name.clone(), audit);
     if let Some(claim) = facts.ledger.claim_mut(row).filter(|_| vouches) {
-        claim.gaps.end(Loss::Uncapturable, &faulty, dictionary.scns.end);
-        claim.gaps.checked = Some(dictionary.scns.start);
+        claim.gaps.end(Loss::Uncapturable, &faulty, dictionary.scns.end.max(primary.view.scn));
+        claim.gaps.checked = Some(dictionary.scns.start.min(primary.view.scn));
     }
     open(facts, row, Loss::Uncapturable, faulty, last_good);
 }

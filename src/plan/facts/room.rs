@@ -127,14 +127,21 @@ pub fn fit(facts: &mut Facts) {
             claim.filter = Default::default();
         }
     };
+    let drop_history: Step = |ledger, name| {
+        let Some(claim) = ledger.claims.get_mut(name) else { return };
+        claim.history.entries.clear();
+        claim.history.changing = claim.history.changing.take().map(|_| "edited".into());
+    };
     let forget: Step = |ledger, name| drop(ledger.claims.remove(name));
     let stones = tombstones(facts).into_iter().rev().collect();
+    let all = [ended.clone(), live.clone()].concat();
     let steps = [
-        (shorten, ended.clone()),
+        (shorten, ended),
         (forget, stones),
-        (shorten, live.clone()),
-        (merge_gaps, [ended, live].concat()),
+        (shorten, live),
+        (merge_gaps, all.clone()),
         (forget, witnessed),
+        (drop_history, all),
     ];
     for (step, names) in steps {
         for name in names.iter() {

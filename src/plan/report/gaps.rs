@@ -50,7 +50,7 @@ pub fn report(
         let message = format!("{more}gap {}: {}", oldest.id, oldest.message);
         conditions.set(COMPLETE, Some(false), Reason::GapsOpen, &message);
     } else if has_ended(facts, resource, row, state) {
-        let message = "the stream cannot continue at its position. Raising spec.incarnation acknowledges that gap";
+        let message = "the stream cannot continue at its position; only starting over accepts that gap";
         conditions.set(COMPLETE, Some(false), Reason::GapsOpen, message);
     } else if let Some((claim, row)) = claim.zip(row) {
         without_gaps(facts, claim, row, conditions);

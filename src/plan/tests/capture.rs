@@ -41,10 +41,12 @@ fn the_children_are_rendered_from_the_template_and_the_instance() {
     scene.configure(json!({"instances": [{"name": "db-1", "host": "10.0.0.5", "scheduling": scheduling}]}));
     scene.view("db-1", |view| view.database_name = "a $(b)".into()).world.pods.clear();
     scene.world.secrets.insert(login("cdc"), Ok(SecretFacts::new(["1", "lease"], ["CDC", "password\n"])));
-    let spec =
-        json!({"containers": [{"env": [{"name": "OWN"}]}], "initContainers": [{}], "tolerations": [{"key": "own"}]});
+    let spec = json!({"containers": [{"name": "client", "env": [{"name": "OWN"}]}], "initContainers": [{}], "tolerations": [{"key": "own"}]});
     let metadata = json!({"labels": {"team": "a", "ystream.dev/instance": "forged"}, "annotations": {"note": "b"}});
-    scene.apply("orders", json!({"capture": {"template": {"metadata": metadata, "spec": spec}}}));
+    scene.apply(
+        "orders",
+        json!({"capture": {"containers": ["client"], "template": {"metadata": metadata, "spec": spec}}}),
+    );
     insta::assert_snapshot!(manifests(&scene));
 }
 

@@ -116,7 +116,14 @@ fn what_a_resource_said_last_counts_though_it_went_while_the_ledger_could_not_be
 }
 
 #[test]
-fn a_deleted_database_waits_for_its_services_and_takes_its_ledger_along() {
+fn a_database_whose_services_no_client_has_read_takes_its_ledger_along() {
+    let mut scene = Scene::single();
+    scene.fail(call(Procedure::Start), yas(2736, "refused")).apply("orders", with_pod(json!({}))).play();
+    assert!(scene.delete("orders").delete("prod").play().world.ledger().is_none(), "{}", scene.text);
+}
+
+#[test]
+fn a_deleted_database_waits_for_its_resources() {
     golden!(running().delete("prod").apply("late", json!({})).then("they are deleted").delete("orders").delete("late"));
 }
 
@@ -154,7 +161,8 @@ fn at_most_64_claims_outlive_their_services_and_the_newest_stay() {
 fn a_preview_lists_thirty_steps_at_most() {
     let mut scene = running();
     let many: Vec<_> = (0..3000).map(|number| format!("SALES.{number:T>60}")).collect();
-    scene.apply("orders", json!({"suspend": true, "scope": {"tables": many}})).play();
+    scene.dictionary.tables.as_mut().unwrap().names = many.iter().map(|name| name.parse().unwrap()).collect();
+    scene.after(1).apply("orders", json!({"suspend": true, "scope": {"tables": many}})).play();
     let steps = &scene.world.resources[0].status.pending_steps;
     assert_eq!((steps.len(), steps[30].as_str()), (31, "and 24 more"));
 }

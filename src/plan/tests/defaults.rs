@@ -121,8 +121,9 @@ fn a_start_in_the_future_creates_nothing_and_drops_nothing() {
     golden!(scene.apply("orders", json!({"startScn": "9000000000000", "incarnation": 2})));
 }
 
+/// Each began this many SCNs after the start point of a new service.
 fn transactions(scene: &mut Scene, began: &[i64]) {
-    let open = began.iter().map(|seconds| Transaction { began: scn_after(*seconds), session: "41".into() });
+    let open = began.iter().map(|offset| Transaction { began: Scn(scn_after(0).0 + offset), session: "41".into() });
     scene.play().dictionary.transactions = Ok(open.collect());
 }
 
@@ -161,7 +162,11 @@ fn an_adoption_makes_no_first_service_and_removes_no_table() {
     for name in ["fed", "feed", "everything"] {
         scene.apply(name, json!({"adopt": true}));
     }
-    golden!(scene.then("its schema").apply("feed", json!({"scope": {"tables": null, "schemas": ["SALES"]}})));
+    golden!(
+        scene
+            .then("all its tables, and one more")
+            .apply("feed", json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS", "HR.STAFF"]}}))
+    );
 }
 
 #[test]

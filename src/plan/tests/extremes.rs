@@ -26,7 +26,8 @@ proptest! {
         scene.configure(json!({"pollInterval": poll, "defaultRetention": retention, "garbageCollection": policy}));
         let placement = json!({"role": "PreferStandby", "maxLag": lag, "failoverDelay": delay});
         let spec = with_pod(json!({"incarnation": i64::MAX, "startScn": number.to_string(), "placement": placement}));
-        scene.apply("orders", spec.clone()).apply("lost", spec).unmanaged("db-1", "THEIRS").play();
+        scene.view("db", |view| view.scn = view.scn.max(Scn(number))).after(1);
+scene.apply("orders", spec.clone()).apply("lost", spec).unmanaged("db-1", "THEIRS").play();
         scene.by_hand("db-1", "LOST", [STOP, Call::Drop]);
         scene.pod("orders-capture", |pod| pod.grace = Some(seconds(number)));
         let file = Archive { files: u64::MAX, ..Archive::file(u64::MAX, Scn(i64::MAX), u64::MAX) };

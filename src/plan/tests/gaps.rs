@@ -40,9 +40,9 @@ fn a_table_that_was_nologging_for_a_while_leaves_a_gap_until_that_is_acknowledge
 fn a_table_that_is_made_again_without_logging_opens_a_gap_from_the_last_good_check() {
     let mut scene = Scene::single();
     scene.dictionary.logged = Ok(LogGroups { all: tables(&["SALES.ORDERS"]).tables, ..LogGroups::default() });
-    scene.view("db", |view| view.logging = Logging::None).apply("orders", json!({})).later(10).given();
-    scene.dictionary.logged = Ok(LogGroups::default());
-    let gap = &scene.later(10).status("orders").gaps[0];
+    scene.view("db", |view| view.logging = Logging::None).after(1).apply("orders", json!({})).later(10).given();
+    scene.later(10).dictionary.logged = Ok(LogGroups::default());
+    let gap = &scene.status("orders").gaps[0];
     assert_eq!((gap.from_scn.clone(), &gap.to_scn), (scn_after(10).to_string(), &None));
 }
 
@@ -53,6 +53,14 @@ fn key_only_logging_is_a_gap_unless_the_client_needs_no_whole_rows() {
         scene.later(10).view("db", |view| view.logging = Logging::Keys);
         assert_eq!(scene.reason("orders", "Complete"), complete);
     }
+}
+
+#[test]
+fn database_logging_that_is_off_for_one_poll_is_a_gap_even_if_the_dictionary_is_not_read_then() {
+    let mut scene = streaming(json!({}));
+    scene.later(1).view("db", |view| view.logging = Logging::None);
+    scene.later(1).view("db", |view| view.logging = Logging::All);
+    assert_eq!(scene.status("orders").gaps[0].to_scn, Some(scn_after(2).to_string()));
 }
 
 #[test]

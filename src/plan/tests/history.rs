@@ -66,11 +66,12 @@ fn a_list_that_is_exchanged_gets_one_entry_and_a_call_that_fails_gets_none() {
 }
 
 #[test]
-fn refresh_leaves_a_failover_on_show_and_retry_acknowledges_it_aloud() {
+fn refresh_and_retry_leave_a_failover_on_show_and_its_acknowledgement_is_in_the_history() {
     let mut scene = streaming(json!({}));
     scene.view("db-2", |view| view.scn = scn_after(90)).given().down("db-1");
     scene.promote("db-2").view("db-2", |view| (view.reset, view.scn) = (2, scn_after(120))).after(1);
-    golden!(scene.annotate("orders", REFRESH, "1").then("retry").annotate("orders", RETRY, "1"));
+    scene.annotate("orders", REFRESH, "1").then("retry").annotate("orders", RETRY, "1");
+    golden!(scene.then("acknowledged").annotate("orders", ACKNOWLEDGE, "1"));
 }
 
 #[test]
@@ -116,12 +117,13 @@ fn a_near_match_is_named_and_no_empty_stream_is_made() {
 }
 
 #[test]
-fn a_limit_on_who_may_attach_is_not_lifted_unannounced() {
+fn a_limit_on_who_may_attach_is_not_lifted_unasked() {
     let mut scene = Scene::single();
     scene.dictionary.users = Err(yas(2012, "no such view"));
     scene.apply("first", json!({"serverName": "KEPT", "connectUser": "cdc", "deletionPolicy": "Retain"})).given();
     scene.delete("first").given().apply("heir", json!({"serverName": "KEPT", "adopt": true}));
-    golden!(scene.then("created again").apply("heir", json!({"incarnation": 2})));
+    scene.then("created again").apply("heir", json!({"incarnation": 2})).then("for any user");
+    golden!(scene.apply("heir", json!({"connectUser": "*"})));
 }
 
 #[test]
@@ -130,7 +132,8 @@ fn a_connect_user_that_came_in_with_a_preview_is_known_not_to_be_in_force() {
     scene.dictionary.users = Err(yas(2012, "no such view"));
     scene.apply("orders", json!({"incarnation": 2, "suspend": true, "connectUser": "cdc"})).after(1).given();
     scene.apply("orders", json!({"incarnation": 1, "suspend": false})).given();
-    assert!(scene.world.resources[0].status.findings[0].message.starts_with("connectUser CDC has no effect"));
+    assert_eq!([scene.reason("orders", "Ready"), scene.reason("orders", "Started")], ["Conflict", "Started"]);
+    assert_eq!(scene.status("orders").connect_user.as_deref(), Some("*"));
 }
 
 #[test]
@@ -160,12 +163,12 @@ fn an_edit_that_was_held_goes_on_once_the_table_is_fixed_or_preflight_only_warns
         let mut scene = streaming(json!({"scope": {"tables": null, "allTables": true}}));
         scene.dictionary.encrypted = Ok(tables(&["HR.STAFF"]).tables);
         scene.after(1).apply("orders", json!({"scope": {"tables": ["HR.STAFF"], "allTables": null}})).after(60).given();
-        assert_eq!(events(&scene), ["Created"]);
+        assert_eq!(events(&scene), ["Created", "Gap"]);
         match warn {
             true => drop(scene.apply("orders", json!({"preflight": "Warn"}))),
             false => scene.dictionary.encrypted = Ok(Default::default()),
         }
-        assert_eq!(events(scene.after(30).given()), ["Created", "ScopeChanged"]);
+        assert_eq!(events(scene.after(30).given()), ["Created", "Gap", "ScopeChanged"]);
     }
 }
 

@@ -215,10 +215,11 @@ fn a_test_with_no_answer_is_waited_for_and_a_client_ends_the_wait() {
 }
 
 #[test]
-fn a_deleted_resource_drops_its_service_and_applied_again_is_a_new_stream() {
+fn with_no_grace_a_deleted_resource_drops_its_service_and_starts_over_only_as_a_new_incarnation() {
     let mut scene = running(with_pod(json!({})));
     scene.row("db-1", "ORDERS", |row| row.applied = "77-0-1-0-0".into());
-    golden!(scene.delete("orders").then("applied again").apply("orders", json!({})));
+    scene.delete("orders").then("applied again").apply("orders", with_pod(json!({})));
+    golden!(scene.then("raised").apply("orders", json!({"incarnation": 2})));
 }
 
 #[test]

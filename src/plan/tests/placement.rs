@@ -127,7 +127,7 @@ fn a_switchover_renews_the_start_and_is_no_failover() {
 }
 
 #[test]
-fn a_failover_is_reported_until_a_retry() {
+fn each_failover_is_reported_until_it_is_acknowledged() {
     let mut scene = placed(Scene::standby(), json!({}));
     scene.row("db", "ORDERS", |row| row.applied = "50-0-1-0-0".into()).given().down("db-1");
     scene.promote("db-2").view("db-2", |view| view.reset = 2).after(60).then("another, and the position goes back");
@@ -137,8 +137,8 @@ fn a_failover_is_reported_until_a_retry() {
             .after(60)
             .then("a third")
             .view("db-2", |view| view.reset = 4)
-            .then("retry")
-            .annotate("orders", RETRY, "1")
+            .then("the first two are acknowledged")
+            .annotate("orders", ACKNOWLEDGE, "2")
     );
 }
 
@@ -161,7 +161,7 @@ fn a_drop_that_a_failover_undid_is_named_as_the_cause() {
 fn a_start_scn_that_comes_too_late_for_a_service_is_named() {
     let mut scene = placed(Scene::single(), json!({}));
     scene.strip("orders").given().apply("orders", json!({"startScn": "4096", "verifyStart": false}));
-    golden!(scene.then("raised").apply("orders", json!({"incarnation": 2})));
+    golden!(scene.then("raised").apply("orders", json!({"incarnation": 2, "connectUser": "cdc"})));
 }
 
 #[test]

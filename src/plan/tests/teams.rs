@@ -183,11 +183,11 @@ fn the_limit_on_users_goes_by_the_user_that_a_service_was_created_with() {
                 json!({"serverName": "ORDERS", "adopt": true, "connectUser": "CDC_A", "preflight": "Warn"}),
             );
             let said = ready(&mut scene, heir);
+            let reason = if heir == "a/orders" { "Conflict" } else { "LimitExceeded" };
             let expected =
-                if words.is_empty() { "Running".into() } else { format!("LimitExceeded: ORDERS was created {words}") };
+                if words.is_empty() { "Running".into() } else { format!("{reason}: ORDERS was created {words}") };
             assert!(said.starts_with(&expected), "{said}");
-            // Its own namespace keeps what it had. Another does not get it.
-            assert_eq!(starts(&mut scene).len(), usize::from(words.is_empty() || heir == "a/orders"), "{said}");
+            assert_eq!(starts(&mut scene).len(), usize::from(words.is_empty()), "{said}");
         }
     }
 }

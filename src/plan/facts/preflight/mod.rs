@@ -80,13 +80,8 @@ fn findings(facts: &Facts, resource: &Resource, primary: Instance) -> Option<Arc
         return Some(Arc::new(counted(resource, vec![unread], Vec::new())));
     }
     let dictionary: &Dictionary = facts.world.dictionary.as_ref().filter(|it| !predates_grant(it, primary))?;
-    let basis = Basis {
-        dictionary_at: dictionary.at,
-        logging: view.logging,
-        logged_types: view.logged_types.clone(),
-        has_services: view.rows().next().is_some(),
-        client: facts.client_secret(resource).and_then(|secret| secret.user.clone()),
-    };
+    let client = facts.client_secret(resource).and_then(|secret| secret.user.clone());
+    let basis = Basis { client, ..Basis::of(dictionary, view) };
     let seen = facts.seen(&resource.meta).filter(|seen| seen.since <= dictionary.at)?;
     if let Some(same) = seen.findings.as_ref().filter(|findings| findings.basis == basis) {
         return Some(same.clone());

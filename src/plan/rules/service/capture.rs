@@ -46,21 +46,6 @@ pub fn pin<'a>(Case { facts, resource, .. }: Case<'a>, at: Instance<'a>, start_s
     Continue(Pin { resource, instance, database_name: &at.view.database_name, incarnation, start_scn, filter })
 }
 
-/// Why a template may not give the login to each of its containers. One that already did so may go on.
-pub fn unnamed_client(Case { facts, resource, .. }: Case) -> Option<State> {
-    let template = resource.shared_login()?;
-    // In a move, the claim is still the old resource's.
-    let claim = facts.ledger.claims.get(&resource.name).filter(|_| facts.ledger.is_live(&resource.name));
-    let claim = claim.filter(|claim| claim.incarnation >= resource.spec.incarnation);
-    if claim.is_some_and(|claim| claim.shared_login.as_ref() == Some(&template)) {
-        return None;
-    }
-    Some(Reason::InvalidSpec.stalled(
-        "capture.template has several containers, and each would get the password; name the client in \
-         spec.capture.containers",
-    ))
-}
-
 fn valid<T>(result: Result<T, String>) -> Rule<T> {
     require(result.map_err(|why| Reason::InvalidSpec.stalled(why)))
 }
@@ -130,7 +115,7 @@ pub fn pod_plan<'a>(case @ Case { facts, resource, .. }: Case<'a>, pin: &'a Pin)
     };
     let plan = valid(PodPlan::new(pin, capture, secret, &facts.world.followed))?;
     keeps_secrets(case, &plan)?;
-    unless(unnamed_client(case))?;
+    unless(creation::unnamed_client(case))?;
     unless(creation::other_user(case))?;
     Continue(Some(plan))
 }

@@ -68,7 +68,11 @@ pub fn establish(case: Case) -> Rule<Owned> {
         Some((claim, Some(row))) => return Continue(Owned { row, claim }),
         Some((claim, None)) => {
             end_pod()?;
-            unless(report_lost(facts, resource, claim, row).filter(|_| incarnation <= claim.incarnation))?;
+            // A resource that comes to take a service over creates none, and is told why.
+            let comes_for_another = claim.is_closed() && resource.spec.moved_from.is_some() && row.is_none();
+            if incarnation <= claim.incarnation && !comes_for_another {
+                unless(report_lost(facts, resource, claim, row))?;
+            }
             verify::judge_start(case, claim, None)?;
         }
         // With the ledger gone, the status is the last witness that there was a stream.

@@ -1,8 +1,8 @@
-//! What CREATE fixes for a service's whole life: who may attach, and the start point. No call changes either.
+//! Who may attach to a service, and its start point. CREATE fixes both for its whole life.
 
 use std::ops::ControlFlow::Continue;
 
-use super::{capture, case::Case};
+use super::case::Case;
 use crate::{
     plan::{
         facts::{Instance, preflight},
@@ -21,7 +21,7 @@ use crate::{
 pub fn is_possible(case @ Case { facts, resource, .. }: Case, primary: Instance) -> Rule {
     unless(future_start(case, primary))?;
     unless(lifts_restriction(case))?;
-    unless(capture::unnamed_client(case))?;
+    unless(unnamed_client(case))?;
     dictionary::enforce(facts, resource, primary)
 }
 
@@ -100,4 +100,19 @@ pub fn other_user(case @ Case { facts, resource, .. }: Case) -> Option<State> {
         preflight::secret_user(facts, resource),
         Resource::incarnation_after(claim.incarnation)
     )))
+}
+
+/// Why a template may not give the login to each of its containers. One that already did so may go on.
+pub fn unnamed_client(Case { facts, resource, .. }: Case) -> Option<State> {
+    let template = resource.shared_login()?;
+    // In a move, the claim is still the old resource's.
+    let claim = facts.ledger.claims.get(&resource.name).filter(|_| facts.ledger.is_live(&resource.name));
+    let claim = claim.filter(|claim| claim.incarnation >= resource.spec.incarnation);
+    if claim.is_some_and(|claim| claim.shared_login.as_ref() == Some(&template)) {
+        return None;
+    }
+    Some(Reason::InvalidSpec.stalled(
+        "capture.template has several containers, and each would get the password; name the client in \
+         spec.capture.containers",
+    ))
 }

@@ -22,7 +22,10 @@ use crate::{
         step::{Check, Notice, Step, Subject},
         text::few,
     },
-    yashan::view::{Row, Status},
+    yashan::{
+        scope::Scope,
+        view::{Row, Status},
+    },
 };
 
 pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
@@ -118,7 +121,7 @@ fn removes_tables(Case { facts, resource, .. }: Case, wanted: &Wanted, row: &Row
             Reason::MissingGrant.stalled(format!("{name} is not adopted until its tables can be read: {why}")),
         );
     };
-    let mut removed = actual.beyond(wanted);
+    let mut removed = if wanted.is_empty() { Scope::default() } else { actual.minus(wanted) };
     if let Some(table) = &facts.heartbeat {
         removed.tables.remove(table);
     }
@@ -130,7 +133,7 @@ fn removes_tables(Case { facts, resource, .. }: Case, wanted: &Wanted, row: &Row
     };
     let Key { namespace, name: database } = &resource.database;
     Some(Reason::AdoptionBlocked.stalled(format!(
-        "{name} captures {what}, which spec.scope does not have. Adopt it with its whole scope, and edit that \
+        "{name} captures {what}, which spec.scope does not list. Adopt it with its whole scope, and edit that \
          afterwards. This prints the scope: ystream-operator export --database {namespace}/{database}"
     )))
 }
