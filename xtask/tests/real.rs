@@ -53,7 +53,7 @@ impl Server {
 #[test]
 fn it_passes_through_the_c_client_with_a_standby() {
     let (passed, report) = Server::new("standby", &["--release", "23.5.1", "--readings", "second"]).real(true, "yasim");
-    assert!(passed && report.contains("ok       it moves to a standby") && report.contains("ok       delete drops it"));
+    assert!(passed && report.contains("ok       it moves to a standby") && report.contains("ok       delete keeps it"));
 }
 
 #[test]

@@ -93,7 +93,12 @@ impl Site {
             let log = cluster.dir().join(format!("yasim-{number}.log"));
             let simulator = Simulator::start("standby", PortBlock::reserve()?, &["--latency", "2"], &log)?;
             let instance = |k| json!({"name": format!("db-{k}"), "host": "127.0.0.1", "port": simulator.port() + k});
-            let spec = json!({"instances": [instance(1), instance(2)], "credentialsSecret": {"name": "admin"}});
+            let spec = json!({
+                "instances": [instance(1), instance(2)],
+                "credentialsSecret": {"name": "admin"},
+                // A sample's service has to free its slot for the next.
+                "garbageCollection": {"deletionGrace": "0s"},
+            });
             api.post(&format!("{OURS}/yashandatabases"), &resource("YashanDatabase", &format!("d{number}"), spec))?;
             Ok(simulator)
         };

@@ -21,11 +21,13 @@ fn memory(site: &Site) -> Result<f64> {
 }
 
 /// Milliseconds from apply to Ready in `d1`, for as long as `goes_on` says after so many samples.
-fn small(site: &Site, goes_on: impl Fn(usize) -> bool) -> Result<Vec<f64>> {
+fn small(site: &Site, series: &str, goes_on: impl Fn(usize) -> bool) -> Result<Vec<f64>> {
     let mut samples = Vec::new();
     while goes_on(samples.len()) {
-        samples.push(site.apply_one("small", 1, &["SALES.ORDERS".into()])?.as_secs_f64() * 1000.0);
-        site.remove("small")?;
+        // A resource with the name of a dropped one would stall.
+        let name = format!("{series}-{}", samples.len());
+        samples.push(site.apply_one(&name, 1, &["SALES.ORDERS".into()])?.as_secs_f64() * 1000.0);
+        site.remove(&name)?;
         sleep(Duration::from_millis(200));
     }
     Ok(samples)
@@ -37,7 +39,7 @@ pub fn tables() -> Result<()> {
     let schema = |number| format!("WAREHOUSE_{number:02}");
     (0..SLOTS)
         .try_for_each(|number| site.databases[0].ctl(&["tables", &schema(number), &TABLES.to_string()]).map(drop))?;
-    let alone = percentile(&small(site, |count| count < 55)?[5..], 50);
+    let alone = percentile(&small(site, "alone", |count| count < 55)?[5..], 50);
 
     let began = Instant::now();
     let beside = thread::scope(|scope| {
@@ -48,7 +50,7 @@ pub fn tables() -> Result<()> {
             site.apply_one(&format!("large-{number}"), 0, &tables)
         };
         let large: Vec<_> = (0..SLOTS).map(|number| scope.spawn(move || apply(number))).collect();
-        let samples = small(site, |_| !large.iter().all(|it| it.is_finished()));
+        let samples = small(site, "beside", |_| !large.iter().all(|it| it.is_finished()));
         large.into_iter().try_for_each(|it| it.join().unwrap_or_else(|_| bail!("an applier panicked")).map(drop))?;
         samples
     })?;

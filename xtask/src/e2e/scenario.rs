@@ -149,7 +149,15 @@ fn collect(site: &Site) -> Result<()> {
 }
 
 fn uninstall(site: &Site) -> Result<()> {
-    site.kubectl(TEAM, "delete ystream --all --timeout=90s")?;
+    site.kubectl(TEAM, "delete ystream --all --wait=false")?;
+    site.until("the database waits for the end of deletionGrace", || {
+        let database = site.resource("yashandatabases", "prod")?;
+        Ok(condition(&database, "Ready").is_some_and(|it| it["reason"] == "AwaitingDrops"))
+    })?;
+    ensure!(site.truth(ORDERS)?["status"] == "STOPPED", "{ORDERS} is not kept, and stopped");
+    let no_grace = json!({"spec": {"garbageCollection": {"deletionGrace": "0s"}}});
+    site.kubectl(TEAM, &format!("patch yasdb/prod --type=merge --patch {no_grace}"))?;
+    site.until("the database is deleted", || Ok(site.resource("yashandatabases", "prod")?.is_null()))?;
     ensure!(site.state()?["services"] == json!([]), "services are left in the database");
     ensure!(site.pods(TEAM)?.is_empty(), "a capture pod is left");
     for line in site.operator_logs()?.lines() {
@@ -179,6 +187,11 @@ fn install_without_helm(site: &Site) -> Result<()> {
     // The offset is that of the service that was dropped.
     fs::remove_file(site.cluster.dir().join("offsets/offset"))?;
     site.apply(TEAM, include_str!("resources.yaml"))?;
+    site.until("the ledger remembers the dropped stream", || {
+        let service = site.resource("ystreamservices", "orders")?;
+        Ok(condition(&service, "Ready").is_some_and(|it| it["reason"] == "ServiceLost"))
+    })?;
+    site.kubectl(TEAM, &format!("patch yss/orders --type=merge --patch {}", json!({"spec": {"incarnation": 2}})))?;
     site.kubectl(TEAM, "wait yss/orders --for=condition=Ready --timeout=90s")?;
     flows_on(site, "db-2", "10.89.0.2")?;
     let mut plugin = Command::new(download::dir().join("kubectl-ystream"));

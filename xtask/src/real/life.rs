@@ -88,7 +88,7 @@ impl<'a> Life<'a> {
             ("a new operator takes it over", Self::take_over),
             ("it moves to a standby", Self::relocate),
             ("state: Stopped stops it", Self::stop),
-            ("delete drops it", Self::delete),
+            ("delete keeps it, and the end of deletionGrace drops it", Self::delete),
         ];
         for (title, act) in acts {
             if title.ends_with("standby") && !self.has_standby {
@@ -103,7 +103,7 @@ impl<'a> Life<'a> {
 
     fn apply(&mut self) -> Result<()> {
         self.start_operator()?;
-        let spec = json!({"databaseRef": {"name": "real"}, "serverName": self.name, "scope": self.scope(1), "verifyStart": true});
+        let spec = json!({"databaseRef": {"name": "real"}, "serverName": self.name, "scope": self.scope(1)});
         self.cluster.api().post(&format!("{API}/ystreamservices"), &resource("YStreamService", "real", spec))?;
         self.ready("Running")?;
         self.identity = self.read_identity()?;
@@ -150,8 +150,10 @@ impl<'a> Life<'a> {
     fn delete(&mut self) -> Result<()> {
         self.cluster.api().delete(&path(), &json!({}))?;
         wait("the resource is gone", || Ok(self.cluster.api().get(&path())?.is_none().then_some(())))?;
-        ensure!(self.column("STATUS")?.is_empty(), "the service is still there");
-        Ok(())
+        self.is("STOPPED", 2)?;
+        let no_grace = json!({"spec": {"garbageCollection": {"deletionGrace": "0s"}}});
+        self.cluster.api().merge_patch(&format!("{API}/yashandatabases/real"), &no_grace)?;
+        wait("the service is dropped", || Ok(self.column("STATUS")?.is_empty().then_some(())))
     }
 
     /// Kills the one before it, if any.

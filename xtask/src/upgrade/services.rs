@@ -66,7 +66,7 @@ const CREATED: Case = Case {
     left: |site| assert_eq!(truth(site, "orders")["tables"], json!([])),
     carry_on: Step(
         |site| site.streams_on("orders", "db-1"),
-        &["ADD_TABLES ORDERS@db-1", "SET_PARAMETER ORDERS@db-1", "START ORDERS@db-1"],
+        &["ADD_TABLES ORDERS@db-1", "SET_PARAMETER ORDERS@db-1", "START ORDERS@db-1", "TEST ORDERS@db-1"],
     ),
     started: &["orders-capture"],
     ..Case::AT_REST
@@ -76,7 +76,10 @@ const NOT_STARTED: Case = Case {
     name: "half created: it has its tables",
     prepare: |site| hold(site, "ADD_TABLES", || declare_orders(site, json!({}))),
     left: |site| assert_eq!(site.trace(0), ["CREATE@db-1", "ADD_TABLES@db-1"]),
-    carry_on: Step(|site| site.streams_on("orders", "db-1"), &["SET_PARAMETER ORDERS@db-1", "START ORDERS@db-1"]),
+    carry_on: Step(
+        |site| site.streams_on("orders", "db-1"),
+        &["SET_PARAMETER ORDERS@db-1", "START ORDERS@db-1", "TEST ORDERS@db-1"],
+    ),
     started: &["orders-capture"],
     ..Case::AT_REST
 };
@@ -168,7 +171,7 @@ const EXPIRED: Case = Case {
             site.ready("idle");
             site.wait_event("idle", "NewStream");
         },
-        &["CREATE IDLE@db-1", "ADD_TABLES IDLE@db-1", "START IDLE@db-1"],
+        &["CREATE IDLE@db-1", "ADD_TABLES IDLE@db-1", "START IDLE@db-1", "TEST IDLE@db-1"],
     ),
     ..Case::AT_REST
 };
