@@ -15,7 +15,9 @@ fn what_the_schema_can_see_is_refused_at_apply() {
         (json!({"serverName": "订".repeat(22)}), "64 bytes"),
         (json!({"serverName": "a\nb", "adopt": true}), "must be an identifier"),
         (json!({"scope": {"tables": ["ORDERS"]}}), "(?P<SCHEMA>"),
-        (json!({"scope": {"tables": ["SALES.*"]}}), "tables[0]"),
+        (json!({"scope": {"tables": ["SALES.ORDER_*"]}}), "under scope.clientFilter.include"),
+        (json!({"scope": {"clientFilter": {"exclude": ["AUDIT_*"]}}}), "exclude[0]"),
+        (json!({"allowFindings": ["TableExist"]}), "\"TableExists\""),
         (json!({"scope": {"tables": ["SALES.ORDERS, SALES.CUSTOMERS"]}}), "tables[0]"),
         (json!({"scope": {"schemas": ["SALES.ORDERS"]}}), "schemas[0]"),
         (json!({"scope": {"tables": []}}), "scope is empty"),
@@ -96,6 +98,7 @@ fn the_thirty_third_service_waits_for_a_slot() {
     }
     says(&stage.stalled("s33", "NoFreeSlot").message, &["32 services", "how to drop them"]);
     names[..32].iter().for_each(|name| drop(stage.ready(name)));
+    stage.drop_at_once();
     stage.delete("yss", "s07");
     stage.ready("s33");
     stage.assert_clean();

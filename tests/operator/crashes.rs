@@ -50,6 +50,7 @@ fn kill_9_at_any_moment_leaks_loses_and_doubles_nothing() {
     let rounds = kills.div_ceil(4 * READINGS.len());
     let run = |seed: u64, readings: [&str; 2]| {
         let (mut stage, mut random) = (Stage::new("standby", &readings), fastrand::Rng::with_seed(seed));
+        stage.drop_at_once();
         stage.stream("orders", json!({}));
         (0..rounds).for_each(|number| round(&mut stage, &mut random, number));
         let worked =
@@ -81,7 +82,7 @@ fn an_api_server_that_restarts_costs_no_service_and_no_pod() {
     stage.cluster().restart_api_server(outage).unwrap();
 
     stage.run("after", json!({}));
-    assert_eq!(stage.trace(before), ["CREATE@db-1", "ADD_TABLES@db-1", "START@db-1"]);
+    assert_eq!(stage.trace(before), ["CREATE@db-1", "ADD_TABLES@db-1", "START@db-1", "TEST@db-1"]);
     assert_eq!(stage.runs("orders-capture").len(), 1);
     stage.assert_clean();
 }

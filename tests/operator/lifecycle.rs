@@ -21,7 +21,7 @@ fn apply_configures_and_starts_on_whichever_instance_is_primary() {
         let status = stage.ready("my-orders");
 
         let server = format!("{}_MY_ORDERS", stage.ns().to_uppercase());
-        assert_eq!(stage.trace(0), ["CREATE@db-2", "ADD_TABLES@db-2", "SET_PARAMETER@db-2", "START@db-2"]);
+        assert_eq!(stage.trace(0), ["CREATE@db-2", "ADD_TABLES@db-2", "SET_PARAMETER@db-2", "START@db-2", "TEST@db-2"]);
         let truth = stage.truth(&server).unwrap();
         assert_eq!((&truth["tables"], &truth["connect_user"]), (&json!(["SALES.ORDERS"]), &json!("CDC")));
         assert_eq!((&status["instance"], &status["startScn"]), (&json!("db-2"), &truth["start_scn"]));
@@ -65,8 +65,9 @@ fn a_service_declared_stopped_is_not_created_until_it_is_asked_to_run() {
 }
 
 #[test]
-fn deleting_drops_the_service_unless_it_is_retained() {
+fn without_a_grace_deleting_drops_the_service_unless_it_is_retained() {
     let stage = Stage::new("single", &[]);
+    stage.drop_at_once();
     stage.stream("orders", json!({}));
     stage.stream("kept", json!({"deletionPolicy": "Retain"}));
     let before = stage.calls().len();
@@ -119,10 +120,12 @@ fn a_call_whose_answer_is_lost_is_not_made_twice() {
         for procedure in ["CREATE", "START", "STOP", "DROP"] {
             stage.sim.ctl(&["fault", procedure, effect]);
         }
+        stage.drop_at_once();
         stage.run("orders", json!({}));
         stage.delete("yss", "orders");
         stage.wait_gone("yss", "orders");
-        assert_eq!(stage.trace(0), ["CREATE@db-1", "ADD_TABLES@db-1", "START@db-1", "STOP@db-1", "DROP@db-1"]);
+        let calls = ["CREATE", "ADD_TABLES", "START", "TEST", "STOP", "DROP"];
+        assert_eq!(stage.trace(0), calls.map(|call| format!("{call}@db-1")));
         stage.assert_clean();
     }
 }
@@ -173,10 +176,10 @@ fn at_rest_and_across_a_restart_nothing_is_called_or_written() {
 
 #[test]
 fn any_name_that_kubernetes_accepts_works() {
-    let stage = Stage::new("single", &[]);
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
     let long = format!("1.{}", "a-b.".repeat(62)) + "xyz";
     assert_eq!(long.len(), 253);
-    stage.create(database(&long, &stage.sim, json!({"isCopy": true})));
+    stage.create(database(&long, &stage.sim, json!({})));
     for name in [long.as_str(), "0.x"] {
         let command = json!([{"name": "client", "image": "yasim", "command": ["yasim", "client"]}]);
         let capture = merged(capture(&[]), json!({"template": {"spec": {"containers": command}}}));

@@ -69,7 +69,7 @@ fn a_selector_leaves_other_databases_and_their_services_alone() {
     let _silver = stage.operator(OPERATOR, &["--selector", "tier=silver"]);
     stage.edit("orders", json!({"state": "Stopped"}));
     stage.ready("orders");
-    assert_eq!(stage.trace(3), ["STOP@db-1"]);
+    assert_eq!(stage.trace(4), ["STOP@db-1"]);
 }
 
 #[test]
@@ -121,6 +121,7 @@ fn metrics_follow_the_objects_and_logs_can_be_json() {
     assert!(value(&format!("ystream_service_lag_seconds{{{orders}}}")).is_some_and(|lag| lag < 30.0));
     assert!(value(&format!("ystream_database_last_good_pass_timestamp_seconds{{{database}}}")) > Some(1.7e9));
 
+    stage.drop_at_once();
     for (kind, name, label) in [("yss", "orders", "ORDERS"), ("yasdb", "prod", "/prod")] {
         stage.delete(kind, name);
         stage.wait_until("its series go", || !stage.operator.http("/metrics").1.contains(label));

@@ -35,14 +35,15 @@ fn all_tables_narrowed_by_hand_asks_for_a_new_incarnation() {
         stage.run("all", all_tables());
         stage.meddle("all", &["STOP('ALL')", "ADD_TABLES('ALL', 'SALES.ORDERS', NULL)", "START('ALL')"]);
         says(&stage.stalled("all", "ScopeNarrowed").message, &["allTables", "spec.incarnation to 2"]);
+        stage.gap("all", "TableNotCaptured");
         // It now looks as it did, and may capture nothing.
         stage.meddle("all", &["STOP('ALL')", "DROP_TABLES('ALL', 'SALES.ORDERS', NULL)", "START('ALL')"]);
         stage.stalled("all", "ScopeNarrowed");
-        assert_eq!(stage.history("all"), "CREATE START");
+        assert_eq!(stage.history("all"), "CREATE START TEST");
 
         stage.edit("all", json!({"incarnation": 2}));
         stage.ready("all");
-        assert_eq!(stage.history("all"), "CREATE START STOP DROP CREATE START");
+        assert_eq!(stage.history("all"), "CREATE START TEST STOP DROP CREATE START TEST");
         assert_eq!(items(&stage.stored("all", "captures")).len(), 3);
         says(&stage.wait_event("all", "NewStream").message, &["are not captured"]);
     });
@@ -60,7 +61,7 @@ fn a_difference_that_survives_its_correction_is_reported_and_left_running() {
         stage.operator.start();
         stage.run("later", json!({}));
         stage.assert_quiet();
-        let history = "CREATE ADD_TABLES SET_PARAMETER START STOP SET_PARAMETER START";
+        let history = "CREATE ADD_TABLES SET_PARAMETER START TEST STOP SET_PARAMETER START";
         assert_eq!((stage.history("orders").as_str(), stage.runs("orders-capture").len()), (history, 2));
 
         stage.sim.ctl(&["fault", "clear"]);
@@ -103,7 +104,7 @@ fn a_list_that_the_database_does_not_take_never_becomes_all_tables() {
         }
         stage.wait_condition("yss", "old", "Started", "True", None);
         assert_eq!(stage.history("new"), "CREATE ADD_TABLES");
-        assert_eq!(stage.history("old"), "CREATE ADD_TABLES START STOP ADD_TABLES START");
+        assert_eq!(stage.history("old"), "CREATE ADD_TABLES START TEST STOP ADD_TABLES START");
         assert_eq!(stage.stored("old", "captures"), json!(["SALES.ORDERS"]));
     });
 }

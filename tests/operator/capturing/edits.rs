@@ -62,7 +62,7 @@ fn all_tables_can_be_narrowed_and_a_list_exchanged_without_ever_being_empty() {
         stage.edit("orders", tables(&["HR.EMPLOYEES"]));
         stage.ready("orders");
         stage.flows("orders");
-        let history = "CREATE SET_PARAMETER START STOP ADD_TABLES START STOP ADD_TABLES DROP_TABLES START";
+        let history = "CREATE SET_PARAMETER START TEST STOP ADD_TABLES START STOP ADD_TABLES DROP_TABLES START";
         assert_eq!(
             (stage.history("orders").as_str(), stage.stored("orders", "tables")),
             (history, json!(["HR.EMPLOYEES"]))

@@ -35,12 +35,13 @@ fn grant(stage: &Stage, view: &str) {
 fn the_documented_grants_are_enough_and_none_is_spare() {
     for readings in READINGS {
         let stage = prepared("cluster-standby", &readings, &[]);
-        let spec = json!({"connectUser": "orders_client", "verifyStart": true, "placement": {"role": "Standby"}});
+        let spec = json!({"connectUser": "orders_client", "placement": {"role": "Standby"}});
         stage.stream("orders", merged(spec, schemas(&["SALES"])));
         stage.wait_condition("yss", "orders", "TablesCapturable", "True", None);
         stage.edit("orders", merged(tables(&["HR.EMPLOYEES"]), json!({"parameters": {"parallelism": 2}})));
         stage.ready("orders");
         assert_eq!((stage.finds("orders", &[]), stage.finds("prod", &[])), (Value::Null, Value::Null));
+        stage.drop_at_once();
         stage.delete("yss", "orders");
         stage.wait_gone("yss", "orders");
         assert_eq!(stage.truth("orders"), None);

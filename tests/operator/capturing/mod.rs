@@ -3,6 +3,7 @@
 mod database;
 mod drift;
 mod edits;
+mod filter;
 mod grants;
 mod names;
 mod property;

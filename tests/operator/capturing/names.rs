@@ -20,7 +20,7 @@ const NAMES: [(&str, &str, &str); 8] = [
 ];
 
 /// Reads the ConfigMap's `table.include.list` as Debezium does: split at commas, trimmed, matched whole.
-fn included(stage: &Stage, name: &str) -> impl Fn(&str) -> bool + use<> {
+pub fn included(stage: &Stage, name: &str) -> impl Fn(&str) -> bool + use<> {
     let settings = stage.get("configmap", &format!("{name}-ystream")).unwrap();
     let entries: Vec<_> = text(&settings["data"]["table.include.list"]).split(',').map(str::trim).collect();
     let all = Regex::new(&format!("^(?:{})$", entries.join("|"))).unwrap();
@@ -52,7 +52,7 @@ fn awkward_names_survive_the_call_the_read_back_and_the_debezium_expression() {
         }
         stage.sim.ctl(&["table", "人事, 部", "T", "--logging"]);
         let scope = json!({"tables": NAMES.map(|(written, ..)| written), "schemas": [r#" "人事, 部" "#]});
-        stage.apply(&service("orders", json!({"scope": scope})).to_string());
+        stage.apply(&service("orders", json!({"scope": scope, "allowFindings": ["FutureTables"]})).to_string());
         stage.stalled("orders", "PreflightFailed");
         stage.fix(&stage.status("yss", "orders")["findings"]);
         stage.ready("orders");
@@ -67,7 +67,7 @@ fn awkward_names_survive_the_call_the_read_back_and_the_debezium_expression() {
 
         stage.edit("orders", tables(&["SALES.ORDERS"]));
         stage.ready("orders");
-        assert_eq!(stage.history("orders"), "CREATE ADD_TABLES START STOP DROP_TABLES START");
+        assert_eq!(stage.history("orders"), "CREATE ADD_TABLES START TEST STOP DROP_TABLES START");
         assert_eq!(
             json!([stage.stored("orders", "tables"), stage.stored("orders", "schemas")]),
             json!([["SALES.ORDERS"], []])
@@ -80,8 +80,13 @@ fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
     let stage = Stage::bare(xtask::testbed::Bed::isolated(), "single", &[], &[]);
     stage.add_database(json!({}));
     // An earlier release's schema took these.
-    let remove = |list| json!({"op": "remove", "path": format!("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/scope/properties/{list}/items/pattern")});
-    let patch = json!([remove("tables"), remove("schemas")]).to_string();
+    let remove = |rule| json!({"op": "remove", "path": format!("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/scope/properties/{rule}")});
+    let patch = json!([
+        remove("tables/items/pattern"),
+        remove("tables/x-kubernetes-validations"),
+        remove("schemas/items/pattern")
+    ])
+    .to_string();
     stage.kubectl(&["patch", "crd", "ystreamservices.ystream.dev", "--type=json", "-p", &patch]).unwrap();
     let is_refused = || {
         let file = stage.work_dir().with_extension("json");
@@ -93,7 +98,7 @@ fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
     let cases = [
         (tables(&["ORDERS"]), ["scope.tables: 'ORDERS' has no schema", "like SALES.ORDERS"]),
         (tables(&[r#""SALES.ORDERS""#]), ["the table separately", r#"'"sales"."Order Items"'"#]),
-        (tables(&["SALES.*"]), ["wildcard", "scope.schemas"]),
+        (tables(&["SALES.*"]), ["wildcard", "scope.clientFilter"]),
         (tables(&["SALES.ORDERS, SALES.CUSTOMERS"]), ["more than one name", "its own list entry"]),
         (tables(&[numbered("SALES", 5000).join(",")]), ["more than one name", "SCHEMA.TABLE"]),
         (tables(&["SALES.Order Items"]), ["double quotes", "SCHEMA.TABLE"]),
@@ -117,6 +122,7 @@ fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
     stage.wait_until("the patterns are back", is_refused);
     stage.edit("orders", json!({"state": "Stopped"}));
     stage.wait_condition("yss", "orders", "Started", "False", None);
+    stage.drop_at_once();
     xtask::testbed::retention::remove(&stage, "yss", "orders");
     assert_eq!(stage.truth("orders"), None);
 }
@@ -150,7 +156,8 @@ fn a_crash_between_batches_resumes_and_starts_only_with_the_whole_list() {
         calls.dedup();
         assert_eq!(
             calls,
-            ["CREATE", "ADD_TABLES", "START", "STOP", "DROP_TABLES", "START"].map(|call| format!("{call}@db-1"))
+            ["CREATE", "ADD_TABLES", "START", "TEST", "STOP", "DROP_TABLES", "START"]
+                .map(|call| format!("{call}@db-1"))
         );
         stage.assert_clean();
     });

@@ -35,7 +35,7 @@ fn any_spec(random: &mut Rng) -> Value {
         "placement": pick(random, json!([null, {"role": "Standby"}, {"role": "PreferStandby"}, {"instance": "db-1"}])),
         "capture": pick(random, json!([null, client("A"), client("B")])),
         "connectUser": pick(random, json!([null, null, null, "CDC"])),
-        "verifyStart": pick(random, json!([null, true])),
+        "verifyStart": pick(random, json!([null, false])),
         "deletionPolicy": pick(random, json!([null, "Retain"])),
     });
     merged(json!({}), spec)

@@ -18,28 +18,43 @@ fn start_scn(status: &Value) -> i64 {
 }
 
 #[test]
-fn by_default_it_starts_now_and_warns_of_open_transactions() {
+fn by_default_it_starts_now_and_tests_that_point() {
     under_both_readings("cluster", &[], |stage| {
         let before = stage.scn();
         let status = stage.run("calm", json!({}));
         let asked: i64 = stage.calls()[0].args[2].as_ref().unwrap().parse().unwrap();
         assert!(before <= asked && asked <= start_scn(&status) && start_scn(&status) <= stage.scn());
         assert_eq!(status["startScn"], stage.stored("calm", "start_scn"));
-        assert_eq!(stage.history("calm"), "CREATE ADD_TABLES START");
+        assert_eq!(stage.history("calm"), "CREATE ADD_TABLES START TEST");
+        assert!(stage.events("calm").iter().all(|event| event.type_ == "Normal"));
 
+        stage.run("untested", json!({"verifyStart": false}));
+        assert_eq!(stage.history("untested"), "CREATE ADD_TABLES START");
+        stage.create(service("future", from(stage.scn() + 3600 * SECOND)));
+        says(&stage.stalled("future", "InvalidStart").message, &["spec.startScn", "future"]);
+        assert_eq!(stage.history("future"), "");
+        stage.assert_clean();
+    });
+}
+
+#[test]
+fn no_client_is_let_in_before_the_transactions_that_were_open_at_the_start_have_ended() {
+    under_both_readings("cluster", &[], |stage| {
         let earlier = stage.scn();
         stage.sim.ctl(&["transaction", "open"]);
         let began = stage.sim.sql("db-1", "SELECT START_SCN FROM V$TRANSACTION")[0]["START_SCN"].take();
+        stage.create(service("busy", json!({"capture": capture(&[])})));
+        let waiting = stage.wait_condition("yss", "busy", "Ready", "False", Some("AwaitingTransactions"));
+        says(&waiting.message, &[text(&began)]);
         stage.run("earlier", from(earlier - 1));
-        stage.run("future", json!({"startScn": (earlier + 3600 * SECOND).to_string()}));
-        stage.run("busy", json!({}));
-        says(&stage.wait_event("busy", "OpenTransactions").message, &["1 transaction(s)", text(&began)]);
-        says(&stage.wait_event("future", "StartInFuture").message, &["nothing is captured until"]);
-        for name in ["calm", "earlier"] {
-            assert!(stage.events(name).iter().all(|event| event.type_ == "Normal"));
-        }
-        assert_eq!(stage.history("earlier"), "CREATE ADD_TABLES START TEST");
-        assert_eq!(stage.status("yss", "earlier")["startScn"], stage.stored("earlier", "start_scn"));
+        stage.run("hasty", json!({"allowFindings": ["OpenTransactions"]}));
+        assert_eq!((stage.get("configmap", "busy-ystream"), stage.runs("busy-capture").len()), (None, 0));
+
+        stage.sim.ctl(&["transaction", "close"]);
+        stage.ready("busy");
+        stage.flows("busy");
+        stage.wait_condition("yss", "busy", "Complete", "True", Some("NoGaps"));
+        assert_eq!(stage.history("busy"), "CREATE ADD_TABLES START TEST");
         stage.assert_clean();
     });
 }
@@ -76,9 +91,9 @@ fn a_bad_start_that_the_user_chose_stalls_until_the_user_decides() {
         stage.edit("old", json!({"startScn": null, "incarnation": 2}));
         stage.edit("unarchived", json!({"startScn": now.to_string(), "incarnation": 2}));
         stage.edit("inside", json!({"onInvalidStart": "UseCurrent"}));
-        for ((name, .., history), test) in cases.into_iter().zip(["", " TEST", " TEST"]) {
+        for (name, .., history) in cases {
             assert!(start_scn(&stage.ready(name)) >= now);
-            assert_eq!(stage.history(name), format!("{history} DROP CREATE ADD_TABLES START{test}"));
+            assert_eq!(stage.history(name), format!("{history} DROP CREATE ADD_TABLES START TEST"));
             assert_eq!(stage.stored(name, "captures"), json!(["SALES.ORDERS"]));
         }
         says(&stage.wait_event("inside", "StartSkipped").message, &["DDL transaction", "are not captured"]);
@@ -111,7 +126,7 @@ fn a_start_that_the_operator_chose_is_chosen_again_when_it_has_aged() {
         stage.wait_until("its undo is gone", || held.elapsed() > undo);
         stage.sim.ctl(&["release"]);
         stage.ready("orders");
-        assert_eq!(stage.history("orders"), "CREATE ADD_TABLES START! DROP CREATE ADD_TABLES START");
+        assert_eq!(stage.history("orders"), "CREATE ADD_TABLES START! DROP CREATE ADD_TABLES START TEST");
         assert!(stage.events("orders").iter().all(|event| !["StartSkipped", "NewStream"].contains(&&*event.reason)));
     });
 }
@@ -128,11 +143,11 @@ fn the_operator_starts_over_a_bounded_number_of_times_and_only_while_nobody_can_
         fail("TEST", "offered", "1", "2818");
         stage.create(service("always", json!({"capture": capture(&[])})));
         stage.create(service("create", json!({})));
-        stage.create(service("unread", json!({"verifyStart": true, "capture": capture(&[])})));
-        stage.create(service("offered", json!({"verifyStart": true})));
+        stage.create(service("unread", json!({"capture": capture(&[])})));
+        stage.create(service("offered", json!({})));
 
         stage.ready("create");
-        assert_eq!(stage.history("create"), "CREATE! CREATE ADD_TABLES START");
+        assert_eq!(stage.history("create"), "CREATE! CREATE ADD_TABLES START TEST");
         stage.ready("unread");
         assert_eq!(stage.history("unread"), "CREATE ADD_TABLES START TEST! STOP DROP CREATE ADD_TABLES START TEST");
         assert_eq!(stage.runs("unread-capture").len(), 1);
@@ -176,7 +191,7 @@ fn raising_the_incarnation_creates_again_exactly_once_even_across_a_crash() {
         let (before, first) = (stage.calls().len(), stage.stored("orders", "create_scn"));
         for (patch, field) in [
             (json!({"startScn": "1"}), "startScn is set at creation"),
-            (json!({"connectUser": "CDC"}), "connectUser is set at creation"),
+            (json!({"connectUser": "HR"}), "connectUser is set at creation"),
             (all_tables(), "cannot change to allTables"),
         ] {
             let refusal = stage.try_patch("yss", "orders", json!({"spec": patch})).unwrap_err();

@@ -19,7 +19,7 @@ const SPOILED: [(&str, &str, &str, &str); 7] = [
 ];
 
 #[test]
-fn a_table_that_cannot_be_captured_blocks_if_it_is_named_and_warns_under_a_schema() {
+fn a_table_that_cannot_be_captured_blocks_unless_it_is_left_out_or_accepted() {
     under_both_readings("single", &[], |stage| {
         for (table, flag, ..) in SPOILED {
             stage.sim.ctl(&["table", "ODD", table, flag]);
@@ -29,8 +29,10 @@ fn a_table_that_cannot_be_captured_blocks_if_it_is_named_and_warns_under_a_schem
         let named = tables(&["A", "B", "C", "D", "E", "F", "G", "FINE"].map(|table| format!("odd.{table}")));
         stage.create(service("named", named.clone()));
         stage.run("warned", merged(named, json!({"preflight": "Warn"})));
-        stage.run("schema", schemas(&["odd"]));
-        stage.run("all", all_tables());
+        stage.create(service("schema", schemas(&["odd"])));
+        stage.create(service("all", all_tables()));
+        let filter = json!({"scope": {"clientFilter": {"exclude": ["odd.?"]}}});
+        assert_eq!(stage.run("filtered", merged(schemas(&["odd"]), filter))["findings"], Value::Null);
 
         let blocking = SPOILED.map(|(table, _, check, _)| format!("!{check} ODD.{table}"));
         let findings = stage.finds("named", &blocking.each_ref().map(String::as_str));
@@ -39,19 +41,24 @@ fn a_table_that_cannot_be_captured_blocks_if_it_is_named_and_warns_under_a_schem
         }
         says(&stage.stalled("named", "PreflightFailed").message, &["ODD.A", "DROP IDENTITY", "And 2 more"]);
         for name in ["schema", "all"] {
-            stage.finds(name, &blocking.each_ref().map(|finding| &finding[1..]));
+            stage.finds(name, &blocking.each_ref().map(String::as_str));
+            stage.stalled(name, "PreflightFailed");
         }
         stage.wait_condition("yss", "warned", "TablesCapturable", "False", Some("NotCapturable"));
-        assert_eq!(stage.wait_event("schema", "NotCapturable").type_, "Warning");
-        assert_eq!((stage.stored("schema", "captures"), stage.history("named")), (json!(["ODD.FINE"]), "".into()));
+        assert_eq!(stage.wait_event("warned", "NotCapturable").type_, "Warning");
+        assert_eq!(items(&stage.gap("warned", "TableNotCaptured")["tables"]).len(), SPOILED.len());
+        stage.wait_condition("yss", "filtered", "Complete", "True", Some("NoGaps"));
+        assert_eq!((stage.stored("filtered", "captures"), stage.history("named")), (json!(["ODD.FINE"]), "".into()));
 
         stage.fix(&findings);
-        assert_eq!(stage.stored("schema", "captures"), json!(["ODD.C", "ODD.D", "ODD.FINE"]));
+        assert_eq!(stage.stored("filtered", "captures"), json!(["ODD.C", "ODD.D", "ODD.FINE"]));
         for finding in items(&findings).iter().filter(|finding| finding["sql"].is_null()) {
             says(text(&finding["message"]), &["rebuild it"]);
             stage.sim.ctl(&["table", "ODD", &text(&finding["object"])["ODD.".len()..]]);
         }
-        stage.ready("named");
+        for name in ["named", "schema", "all"] {
+            stage.ready(name);
+        }
         stage.wait_condition("yss", "named", "TablesCapturable", "True", None);
         assert_eq!(items(&stage.stored("named", "captures")).len(), 8);
         stage.assert_clean();
@@ -59,23 +66,30 @@ fn a_table_that_cannot_be_captured_blocks_if_it_is_named_and_warns_under_a_schem
 }
 
 #[test]
-fn a_name_that_does_not_exist_warns_and_gets_a_suggestion() {
+fn a_name_that_does_not_exist_blocks_and_gets_a_suggestion() {
     let stage = watchful("single", &[]);
     stage.sim.ctl(&["table", "shop", "Items"]);
     stage.sim.ctl(&["table", "lower", "T"]);
     let scope = json!({"tables": ["shop.items", r#"SALES."orders""#, "SALES.LATER"], "schemas": ["lower"]});
-    stage.run("orders", json!({"scope": scope}));
-    let expected =
-        ["TableExists SALES.LATER", r#"TableExists SALES."orders""#, "TableExists SHOP.ITEMS", "SchemaExists LOWER"];
+    stage.create(service("orders", json!({"scope": scope})));
+    let expected = [
+        "!TableExists SALES.LATER",
+        r#"!TableExists SALES."orders""#,
+        "!TableExists SHOP.ITEMS",
+        "!SchemaExists LOWER",
+    ];
     let hints = ["created later", "mean 'SALES.ORDERS'?", r#"mean '"shop"."Items"'?"#, r#"mean '"lower"'?"#];
     for (finding, hint) in items(&stage.finds("orders", &expected)).iter().zip(hints) {
         says(text(&finding["message"]), &["nothing is captured", hint]);
     }
     stage.wait_condition("yss", "orders", "TablesCapturable", "False", None);
-    assert_eq!(stage.stored("orders", "captures"), json!([]));
+    stage.stalled("orders", "PreflightFailed");
+    assert_eq!(stage.history("orders"), "");
 
     stage.edit("orders", json!({"scope": {"tables": [r#""shop"."Items""#, "SALES.LATER"], "schemas": [r#""lower""#]}}));
     stage.finds("orders", &expected[..1]);
+    stage.edit("orders", json!({"allowFindings": ["TableExists"]}));
+    stage.finds("orders", &["TableExists SALES.LATER"]);
     stage.ready("orders");
     stage.dba("CREATE TABLE SALES.LATER (ID INT)");
     stage.wait_condition("yss", "orders", "TablesCapturable", "True", None);
@@ -159,6 +173,6 @@ fn a_finding_on_a_running_service_comes_by_itself_is_cut_and_stops_nothing() {
     let status = stage.ready("wide");
     assert_eq!((items(&status["findings"]).len(), &status["findingCount"]), (20, &json!(301)));
     stage.flows("wide");
-    assert_eq!(stage.history("wide"), "CREATE ADD_TABLES SET_PARAMETER START");
+    assert_eq!(stage.history("wide"), "CREATE ADD_TABLES SET_PARAMETER START TEST");
     assert_eq!((stage.runs("wide-capture").len(), stage.stored("wide", "captures")), (1, json!(["WIDE.FIRST"])));
 }

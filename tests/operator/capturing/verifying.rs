@@ -8,7 +8,7 @@ use super::*;
 /// Returns once the status shows a TEST of `name` that takes that long. Later ones take no time.
 fn begin_test(stage: &Stage, name: &str, millis: &str, patch: Value) {
     stage.sim.ctl(&["test-time", millis]);
-    stage.create(service(name, merged(json!({"verifyStart": true, "capture": capture(&[])}), patch)));
+    stage.create(service(name, merged(json!({"capture": capture(&[])}), patch)));
     stage.wait_until("TEST begins", || stage.history(name).contains("TEST"));
     stage.sim.ctl(&["test-time", "0"]);
     stage.wait_condition("yss", name, "ClientAttached", "False", Some("Verifying"));
@@ -18,11 +18,12 @@ fn begin_test(stage: &Stage, name: &str, millis: &str, patch: Value) {
 fn a_long_test_holds_up_its_own_pod_and_nothing_else() {
     under_both_readings("standby", &[], |stage| {
         begin_test(&stage, "slow", "600000", json!({"placement": {"role": "Standby"}}));
-        stage.run("quick", json!({"verifyStart": true, "placement": {"role": "Standby"}}));
+        stage.run("quick", json!({"placement": {"role": "Standby"}}));
         stage.wait_condition("yss", "slow", "Ready", "False", Some("Verifying"));
         assert_eq!(stage.get("pod", "slow-capture"), None);
         assert_eq!(stage.trace(0)[..4], ["CREATE@db-1", "ADD_TABLES@db-1", "START@db-2", "TEST@db-2"]);
 
+        stage.drop_at_once();
         stage.delete("yss", "slow");
         stage.wait_gone("yss", "slow");
         assert_eq!(stage.history("slow"), "CREATE ADD_TABLES START TEST STOP DROP");

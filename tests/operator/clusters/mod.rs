@@ -47,6 +47,7 @@ fn the_chart_installs_and_a_stream_follows_a_switchover_on_the_oldest_kubernetes
     stage.maintain("m", "Switchover", json!({"promote": "db-2", "execute": true}));
     stage.wait_for("ysm", "m", "it completes", |it| it["status"]["phase"] == "Completed");
     stage.flows("orders");
+    stage.drop_at_once();
     stage.delete("yss", "orders");
     stage.wait_gone("yss", "orders");
     stage.assert_clean();

@@ -51,7 +51,8 @@ fn a_client_that_keeps_failing_stays_stalled_until_it_is_fixed() {
 #[test]
 fn a_container_that_has_finished_beside_the_client_is_reported_and_costs_no_pod() {
     let stage = Stage::new("single", &[]);
-    let mut capture = merged(capture(&[]), json!({"template": {"spec": {"restartPolicy": "Never"}}}));
+    let mut capture =
+        merged(capture(&[]), json!({"containers": ["client"], "template": {"spec": {"restartPolicy": "Never"}}}));
     capture["template"]["spec"]["containers"].as_array_mut().unwrap().push(run("setup", "true"));
     stage.create(service("orders", json!({"capture": capture, "parameters": {"checkpointInterval": 1}})));
     says(&stage.stalled("orders", "CaptureFailing").message, &["container setup exited", "init container"]);

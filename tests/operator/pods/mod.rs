@@ -2,6 +2,7 @@
 
 mod failing;
 mod restarting;
+mod users;
 
 use serde_json::{Value, json};
 
@@ -59,7 +60,7 @@ fn the_pod_and_the_config_map_say_where_the_service_runs() {
         (Some(r"SALES\.ORDERS"), 9)
     );
     let pod = stage.get("pod", POD).unwrap();
-    let labels = json!({"team": "data", "ystream.dev/service": "orders", "ystream.dev/instance": "db-1", "ystream.dev/managed": "true"});
+    let labels = json!({"team": "data", "ystream.dev/service": "orders", "ystream.dev/instance": "db-1", "ystream.dev/managed": "true", "velero.io/exclude-from-backup": "true"});
     assert_eq!(
         (&pod["metadata"]["labels"], &pod["metadata"]["ownerReferences"][0]["name"]),
         (&labels, &json!("orders"))
@@ -185,17 +186,22 @@ fn a_template_that_is_refused_takes_down_no_working_pod() {
 }
 
 #[test]
-fn only_the_client_gets_the_login() {
+fn of_several_containers_the_client_has_to_be_named_and_only_it_gets_the_login() {
     let stage = Stage::new("single", &[]);
-    let mut capture =
-        merged(capture(&[]), json!({"containers": ["client"], "template": {"metadata": {"name": "mine"}}}));
+    let mut capture = merged(capture(&[]), json!({"template": {"metadata": {"name": "mine"}}}));
     let spec = &mut capture["template"]["spec"];
     spec["initContainers"] = json!([{"name": "setup", "image": "sh", "command": ["true"]}]);
     spec["containers"]
         .as_array_mut()
         .unwrap()
         .push(json!({"name": "logs", "image": "sh", "command": ["sleep", "600"]}));
-    says(&stage.stream("orders", json!({"capture": capture}))["warnings"].to_string(), &["metadata.name is ignored"]);
+    stage.create(service("orders", json!({"capture": capture})));
+    says(&stage.stalled("orders", "InvalidSpec").message, &["capture.containers"]);
+    assert_eq!((stage.calls(), stage.runs(POD).len()), (vec![], 0));
+
+    stage.edit("orders", json!({"capture": {"containers": ["client"]}}));
+    says(&stage.ready("orders")["warnings"].to_string(), &["metadata.name is ignored"]);
+    stage.flows("orders");
     let has = |run: &Run| ["HOST", "USER", "PASSWORD"].map(|it| run.env.contains_key(&format!("YSTREAM_{it}")));
     let found: Vec<_> = stage.runs(POD).iter().map(|run| (run.container.clone(), has(run))).collect();
     let other = [true, false, false];
@@ -277,5 +283,5 @@ fn the_service_follows_the_kind_of_address_and_is_put_back() {
     stage.patch("configmap", "orders-ystream", json!({"data": {"YSTREAM_PORT": "1"}}));
     stage.wait_for("service", "orders-ystream", "it is back", |_| true);
     stage.wait_for("configmap", "orders-ystream", "it is put back", |it| it["data"]["YSTREAM_PORT"] != "1");
-    assert_eq!(stage.calls().len(), 3);
+    assert_eq!(stage.calls().len(), 4);
 }

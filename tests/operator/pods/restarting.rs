@@ -82,7 +82,7 @@ fn restart_gives_a_new_pod_or_else_a_stop_and_a_start_once_for_each_value() {
     stage.operator.start();
     stage.run("more", json!({}));
     stage.assert_quiet();
-    assert_eq!((stage.runs(POD).len(), stage.trace(before).len()), (2, 5));
+    assert_eq!((stage.runs(POD).len(), stage.trace(before).len()), (2, 6));
     stage.assert_clean();
 }
 

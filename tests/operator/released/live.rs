@@ -79,6 +79,7 @@ fn conditions_events_metadata_variables_and_metrics_stay() {
     stage.edit("orders", json!({"scope": {"tables": ["SALES.ORDERS"]}}));
     stage.ready("orders");
     stage.run("brief", json!({}));
+    stage.drop_at_once();
     stage.delete("yss", "brief");
     stage.wait_gone("yss", "brief");
     stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true}));

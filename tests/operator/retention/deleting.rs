@@ -1,25 +1,79 @@
+use k8s_openapi::jiff::Timestamp;
+
 use super::*;
-use crate::stage::{says, service};
+use crate::stage::{ADMIN, capture, says, secret, service};
 
 #[test]
-fn deleting_the_namespace_that_holds_everything_cleans_up_and_ends() {
+fn a_team_s_deleted_namespace_costs_no_position_if_it_comes_back_within_a_day() {
+    let (stage, team) = stage_with_team(|team| json!({"allowedNamespaces": [team]}));
+    let apply = || {
+        team.create(secret("cdc", "CDC", "yasim"));
+        team.create(service(
+            "orders",
+            brisk(json!({"databaseRef": {"namespace": stage.ns()}, "capture": capture(&[])})),
+        ));
+        stage.flows("orders");
+    };
+    apply();
+    let (born, from) = (birth(&stage, "orders"), stage.calls().len());
+
+    remove(&team, "namespace", team.ns());
+    let deleted = listed(&stage, "orders", |it| it["ownership"] == "Deleted" && it["collectAt"].is_string());
+    let due: Timestamp = deleted["collectAt"].as_str().unwrap().parse().unwrap();
+    assert_eq!(due.duration_since(Timestamp::now()).as_hours(), 23);
+    assert_untouched(&stage, &["orders"]);
+
+    stage.cluster().create_namespace(team.ns()).unwrap();
+    apply();
+    assert_eq!(birth(&stage, "orders"), born);
+    assert_eq!(stage.trace(from), ["STOP@db-1", "START@db-1"]);
+    stage.assert_clean();
+}
+
+/// Deletes a namespace that holds a database and services of every ownership, and returns when the database waits.
+fn awaiting_drops() -> Stage {
     let stage = stage("single", json!({}));
     stage.stream("orders", json!({}));
     stage.run("kept", json!({"deletionPolicy": "Retain"}));
-    stage.run("orphan", json!({}));
+    stage.run("orphan", brisk(json!({})));
     rip_out(&stage, "orphan");
     foreign(&stage, "stranger", Some("db-1"));
 
-    remove(&stage, "namespace", stage.ns());
-    assert_eq!(stage.truth("orders"), None);
-    let status = |name| stage.truth(name).unwrap()["status"].take();
-    assert_eq!(["kept", "orphan", "stranger"].map(status), ["STOPPED", "STARTED", "STARTED"]);
+    stage.delete("namespace", stage.ns());
+    stage.wait_gone("yss", "orders");
+    let due = listed(&stage, "orders", |it| it["collectAt"].is_string())["collectAt"].take();
+    let waiting = stage.wait_condition("yasdb", "prod", "Ready", "False", Some("AwaitingDrops"));
+    says(&waiting.message, &[due.as_str().unwrap(), "deletionGrace", "ystream.dev/abandon"]);
+    assert_untouched(&stage, &["orders", "kept", "orphan", "stranger"]);
+    stage
+}
+
+fn statuses(stage: &Stage) -> [Value; 4] {
+    ["orders", "kept", "orphan", "stranger"].map(|name| stage.truth(name).unwrap_or_default()["status"].take())
+}
+
+#[test]
+fn a_deleted_database_waits_for_its_drops_and_without_a_grace_makes_them_now() {
+    let stage = awaiting_drops();
+    stage.patch("yasdb", "prod", json!({"spec": {"garbageCollection": {"deletionGrace": "0s"}}}));
+    stage.wait_gone("namespace", stage.ns());
+    assert_eq!(json!(statuses(&stage)), json!([null, "STOPPED", null, "STARTED"]));
+    stage.assert_clean();
+}
+
+#[test]
+fn a_deleted_database_that_is_abandoned_leaves_its_services() {
+    let stage = awaiting_drops();
+    stage.annotate("yasdb", "prod", "abandon", "true");
+    stage.wait_gone("namespace", stage.ns());
+    assert_eq!(statuses(&stage), ["STOPPED", "STOPPED", "STARTED", "STARTED"]);
     stage.assert_clean();
 }
 
 #[test]
 fn the_databases_namespace_waits_for_a_teams_services_and_never_drops_them() {
     let (stage, team) = stage_with_team(|team| json!({"allowedNamespaces": [team]}));
+    stage.drop_at_once();
     team.create(service("orders", json!({"databaseRef": {"namespace": stage.ns()}})));
     team.wait_condition("yss", "orders", "Ready", "True", None);
 
@@ -41,6 +95,7 @@ fn the_databases_namespace_waits_for_a_teams_services_and_never_drops_them() {
 #[test]
 fn the_secret_and_the_database_may_be_deleted_before_their_services() {
     let stage = stage("single", json!({}));
+    stage.drop_at_once();
     stage.run("orders", json!({}));
     stage.delete("secret", "admin");
     stage.wait_condition("yasdb", "prod", "Stalled", "True", Some("CredentialsMissing"));
@@ -53,13 +108,18 @@ fn the_secret_and_the_database_may_be_deleted_before_their_services() {
     remove(&stage, "yss", "late");
     remove(&stage, "yss", "orders");
     stage.wait_gone("yasdb", "prod");
-    stage.wait_gone("configmap", "prod-ledger");
     assert_eq!(stage.sim.state()["services"], json!([]));
+
+    // The ledger stays, since a client may have read the stream that has ended.
+    stage.create(secret("admin", ADMIN, "yasim"));
+    stage.add_database(json!({}));
+    stage.create(service("orders", json!({})));
+    stage.stalled("orders", "ServiceLost");
 }
 
 #[test]
 fn with_the_database_unreachable_a_deletion_waits_and_names_abandon() {
-    let stage = stage("single", json!({"garbageCollection": {"orphanGrace": "1s"}}));
+    let stage = stage("single", json!({"garbageCollection": {"orphanGrace": "1s", "deletionGrace": "0s"}}));
     for name in ["patient", "hasty"] {
         stage.run(name, brisk(json!({})));
     }

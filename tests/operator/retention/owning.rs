@@ -52,6 +52,7 @@ fn adoption_keeps_the_position_and_restarts_only_for_a_difference() {
         assert_eq!(calls_for(&stage, "wider"), ["STOP", "ADD_TABLES", "START"]);
         assert_eq!([birth(&stage, "orders"), birth(&stage, "wider")], born);
 
+        stage.drop_at_once();
         remove(&stage, "yss", "wider");
         assert_eq!(stage.truth("wider"), None);
         stage.assert_clean();
@@ -87,7 +88,9 @@ fn a_team_reaches_only_what_the_database_allows_and_losing_that_drops_nothing() 
     listed_as(&stage, "deleted", "Retained");
     listed_as(&stage, "abandoned", "Retained");
     assert_untouched(&stage, &["payroll", "deleted", "abandoned"]);
-    assert_eq!((stage.trace(from), calls_for(&stage, "payroll")), (vec![], vec![]));
+    assert_eq!(calls_for(&stage, "payroll"), [""; 0]);
+    assert_eq!(stage.trace(from), ["STOP@db-1"]);
+    assert_eq!(stage.truth("deleted").unwrap()["status"], "STOPPED");
 }
 
 #[test]
@@ -99,6 +102,13 @@ fn a_second_resource_for_one_database_is_refused_unless_it_is_a_copy() {
     let refusal = stage.wait_condition("yasdb", "again", "Stalled", "True", Some("DuplicateDatabase"));
     says(&refusal.message, &[&format!("{}/prod", stage.ns()), "isCopy"]);
     stage.create(service("thief", json!({"databaseRef": {"name": "again"}, "serverName": "ORDERS", "adopt": true})));
+    stage.stalled("thief", "DuplicateDatabase");
+    // The same instance is no copy.
+    stage.patch("yasdb", "again", json!({"spec": {"isCopy": true}}));
+    says(
+        &stage.wait_condition("yasdb", "again", "Stalled", "True", Some("DuplicateDatabase")).message,
+        &["same instance"],
+    );
     stage.stalled("thief", "DuplicateDatabase");
     assert_untouched(&stage, &["orders"]);
     remove(&stage, "yss", "thief");

@@ -36,8 +36,8 @@ fn a_preview_shows_the_calls_of_a_creation_an_edit_a_new_incarnation_and_a_delet
     stage.create(service("orders", json!({"suspend": true, "capture": capture(&["--snapshot", "3600"])})));
     pending(&stage, "orders");
     assert_eq!((stage.trace(0), stage.list("pod")), (vec![], vec![]));
-    let steps = come_true(&stage, "orders", &["CREATE@db-1", "ADD_TABLES@db-1", "START@db-1"]);
-    assert_eq!(steps[0], "DBMS_YSTREAM_ADM.CREATE('ORDERS', NULL, <the current SCN>) on db-1");
+    let steps = come_true(&stage, "orders", &["CREATE@db-1", "ADD_TABLES@db-1", "START@db-1", "TEST@db-1"]);
+    assert_eq!(steps[0], "DBMS_YSTREAM_ADM.CREATE('ORDERS', 'CDC', <the current SCN>) on db-1");
     assert!(steps.contains(&"create Pod orders-capture".into()), "{steps:#?}");
 
     let edit = json!({
@@ -54,12 +54,15 @@ fn a_preview_shows_the_calls_of_a_creation_an_edit_a_new_incarnation_and_a_delet
     assert_eq!(steps[4], "DBMS_YSTREAM_ADM.SET_PARAMETER('ORDERS', 'PARALLELISM', '4') on db-1");
 
     stage.edit("orders", json!({"suspend": true, "incarnation": 2}));
-    let expected = ["STOP@db-2", "DROP@db-1", "CREATE@db-1", "ADD_TABLES@db-1", "SET_PARAMETER@db-1", "START@db-2"];
+    let expected =
+        ["STOP@db-2", "DROP@db-1", "CREATE@db-1", "ADD_TABLES@db-1", "SET_PARAMETER@db-1", "START@db-2", "TEST@db-2"];
     come_true(&stage, "orders", &expected);
 
     stage.edit("orders", json!({"suspend": true}));
     stage.delete("yss", "orders");
-    assert_eq!(calls(&pending(&stage, "orders")), ["STOP@db-2", "DROP@db-1"]);
+    assert_eq!(calls(&pending(&stage, "orders")), ["STOP@db-2"]);
+    stage.drop_at_once();
+    stage.wait_until("the preview has the drop", || calls(&pending(&stage, "orders")) == ["STOP@db-2", "DROP@db-1"]);
     says(&stage.wait_condition("yss", "orders", "Ready", "False", Some("Suspended")).message, &["deletion waits"]);
     birth(&stage, "orders");
     stage.edit("orders", json!({"suspend": false}));

@@ -20,7 +20,8 @@ pub fn take_over(namespace: &Namespace) {
 fn a_restore_drill_in_a_second_cluster_and_its_clean_up_do_not_touch_production() {
     let second = Bed::isolated();
     let stage = stage("single", json!({}));
-    stage.stream("orders", json!({"adopt": true}));
+    stage.stream("orders", json!({}));
+    stage.edit("orders", json!({"adopt": true}));
     stage.run("left-out", brisk(json!({})));
     foreign(&stage, "stranger", None);
     listed_as(&stage, "stranger", "Unmanaged");

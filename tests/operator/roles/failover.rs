@@ -36,6 +36,7 @@ fn a_failover_stops_what_it_can_and_finishes_on_the_new_primary(stage: Stage) {
     stage.streams_as("orders", "PRIMARY");
     stage.streams_as("reports", "PRIMARY");
     stage.wait_condition("yss", "orders", "RedoIntact", "Unknown", Some("FailedOver"));
+    stage.gap("orders", "FailedOver");
     stage.assert_orderly(&["orders", "reports"]);
 }
 

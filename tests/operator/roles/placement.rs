@@ -19,7 +19,7 @@ fn a_lagging_standby_replays_the_configuration_and_the_start_first(stage: Stage)
 
     let calls = stage.calls();
     for call in &calls {
-        let own = ["START", "STOP"].contains(&call.procedure.as_str());
+        let own = ["START", "TEST", "STOP"].contains(&call.procedure.as_str());
         assert_eq!(call.instance, if own { standby } else { "db-1" }, "{call:?}");
     }
     let starts: Vec<_> = calls.windows(2).filter(|pair| pair[1].procedure == "START").collect();

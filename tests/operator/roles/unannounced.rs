@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{placed, role};
-use crate::stage::{Stage, says};
+use crate::stage::{QUIET, Stage, says};
 
 on!(services_follow_two_switchovers_that_nobody_announced:
     standby, standby_second, standby_shared, cluster_standby, cluster_standby_second);
@@ -35,21 +35,22 @@ fn services_follow_a_failover_and_the_old_primary_returns_as_a_standby(stage: St
     stage.assert_orderly(&["orders", "reports"]);
 }
 
-on!(lost_redo_is_reported_until_a_person_clears_it: standby, standby_second);
-fn lost_redo_is_reported_until_a_person_clears_it(stage: Stage) {
+on!(lost_redo_is_a_gap_until_a_person_acknowledges_it: standby, standby_second);
+fn lost_redo_is_a_gap_until_a_person_acknowledges_it(stage: Stage) {
     stage.stream("orders", json!({}));
     stage.sim.ctl(&["cut", "db-2"]);
     stage.wait_for("yasdb", "prod", "db-2 is cut off", |it| it["status"]["instances"][1]["connected"] == false);
     stage.flows("orders");
     stage.sim.ctl(&["failover", "db-2", "--lose-redo"]);
     let lost = stage.wait_condition("yss", "orders", "RedoIntact", "False", Some("RedoLost"));
-    says(&lost.message, &["the client may have changes", "ystream.dev/retry"]);
+    says(&lost.message, &["the client may have changes", "ystream.dev/acknowledge"]);
     assert_eq!(stage.wait_event("orders", "RedoLost").type_, "Warning");
     stage.streams_on("orders", "db-2");
+    let gap = stage.gap("orders", "RedoLost");
     stage.annotate("yss", "orders", "retry", "1");
-    stage.wait_for("yss", "orders", "it is cleared", |it| {
-        !it["status"]["conditions"].to_string().contains("RedoIntact")
-    });
+    stage.holds_for(QUIET, "the gap stays open", || stage.status("yss", "orders")["gaps"][0]["id"] == gap["id"]);
+    stage.acknowledge("orders", &gap);
+    assert!(!stage.status("yss", "orders")["conditions"].to_string().contains("RedoIntact"));
 }
 
 on!(with_two_primaries_nothing_is_changed: standby, cluster_standby_second);

@@ -47,6 +47,7 @@ fn another_team_that_names_a_service_does_not_keep_it_from_being_dropped() {
     // Being Stopped, it creates no service of its own under that name afterwards.
     team.create(guest(&stage, "orders", json!({"adopt": true, "state": "Stopped"})));
     reaches(&team, "orders", "Conflict");
+    stage.drop_at_once();
     remove(&stage, "yss", "orders");
     wait_dropped(&stage, "orders");
 }

@@ -80,7 +80,7 @@ fn a_template_that_is_nested_too_deep_is_named_and_blinds_neither_the_operator_n
     );
     team.kubectl(&["patch", "yss", "running", "--type=merge", "--patch", &nested]).unwrap();
     team.kubectl(&["delete", "yss", "running", "--timeout=60s"]).unwrap();
-    assert_eq!(stage.truth("running"), None);
+    assert_eq!(stage.truth("running").unwrap()["status"], "STOPPED");
 }
 
 struct Oddities(fastrand::Rng);
