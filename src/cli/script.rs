@@ -10,7 +10,10 @@ use super::{
 };
 use crate::{
     api::{Finding, Source},
-    plan::checks::{BACK_TO_NORMAL, CONNECT_USER, DATABASE_LOGGING, HEARTBEAT, NOT_CHECKED, TABLE_LOGGING},
+    plan::checks::{
+        BACK_TO_NORMAL, CLIENT_USER, CONNECT_USER, DATABASE_LOGGING, FUTURE_TABLES, HEARTBEAT, KEY_ONLY, NOT_CHECKED,
+        OPERATOR_USER, TABLE_LOGGING,
+    },
     yashan::grants,
 };
 
@@ -25,10 +28,6 @@ enum Use {
     Heartbeat,
     Held(&'static str),
 }
-
-/// What a finding has in place of a name from a Secret, until the database has confirmed that name.
-const OPERATOR_USER: &str = "<user>";
-const CLIENT_USER: &str = "<client user>";
 
 const PLACEHOLDER: &str = "fill in the placeholders (a password goes in double quotes), and remove the dashes";
 const ALLOWED: &str = "allowFindings accepts this finding";
@@ -177,11 +176,14 @@ pub fn write(report: &Report, warnings: &[String]) -> String {
     text
 }
 
-/// Logging at the database's level covers the tables of a whole schema, which then need none of their own.
+/// Logging at the database's level covers the tables, which then need none of their own.
 fn needed(subject: &Subject) -> impl Iterator<Item = &Finding> {
-    let for_database = |it: &Finding| it.sql.as_ref().is_some_and(|sql| sql.starts_with("ALTER DATABASE"));
-    let covered = subject.findings.iter().any(|it| it.check == DATABASE_LOGGING && for_database(it));
-    subject.findings.iter().filter(move |it| !covered || it.check != TABLE_LOGGING || it.blocking)
+    let alters = |finding: &Finding, what: &str| {
+        [DATABASE_LOGGING, FUTURE_TABLES, KEY_ONLY, TABLE_LOGGING].contains(&finding.check.as_str())
+            && finding.sql.as_ref().is_some_and(|sql| sql.starts_with(what))
+    };
+    let covered = subject.findings.iter().any(|finding| alters(finding, "ALTER DATABASE") && !subject.allows(finding));
+    subject.findings.iter().filter(move |finding| !(covered && alters(finding, "ALTER TABLE")))
 }
 
 impl Fix<'_> {

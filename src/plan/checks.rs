@@ -11,6 +11,8 @@ pub const DATABASE_LOGGING: &str = "DatabaseLogging";
 pub const KEY_ONLY: &str = "KeyOnlyLogging";
 pub const FUTURE_TABLES: &str = "FutureTables";
 pub const CLIENT_FILTER: &str = "ClientFilter";
+/// Stands in SQL for the operator's user, until the database has confirmed that name.
+pub const OPERATOR_USER: &str = "<user>";
 /// Stands in SQL for the user in a capture Secret, until the database has confirmed that name.
 pub const CLIENT_USER: &str = "<client user>";
 /// The fix of an ABNORMAL primary, once its cause is gone.

@@ -72,10 +72,13 @@ fn world(input: &Input) -> World {
     world.database.iter_mut().for_each(|database| Arc::make_mut(database).spec.suspend = false);
     for resource in world.resources.iter_mut().map(Arc::make_mut) {
         (resource.spec.suspend, resource.spec.preflight) = (false, Preflight::Warn);
-        // A client's Secret is often kept elsewhere, and no login is tried with it.
+        // A client's Secret is often kept elsewhere, and no login is tried with it. It is then taken to have the user
+        // that its service admits.
+        let admitted = resource.status.connect_user.as_deref().filter(|user| *user != "*");
+        let admitted = admitted.and_then(|user| user.parse().ok());
         let facts = |Source { secret, keys }: &Source| match input.knows_secret(secret) {
             true => input.secret(secret).map_err(|error| error.to_string())?.facts(keys, ""),
-            false => Ok(SecretFacts::default()),
+            false => Ok(SecretFacts { user: admitted, ..SecretFacts::default() }),
         };
         world.secrets.extend(resource.capture_secret().as_ref().map(|key| (key.clone(), facts(key))));
     }

@@ -145,13 +145,12 @@ fn listing(Service { meta, status, .. }: &Service) -> String {
 /// What is left to do.
 fn verdict(Service { meta, status, .. }: &Service) -> (Outcome, String) {
     if let Some(gap) = status.gaps.iter().filter(|gap| goes_on(gap)).min_by_key(|gap| gap.id) {
-        let key = meta.key();
+        let covered = meta.annotation(ACKNOWLEDGE).and_then(|id| id.trim().parse().ok()) >= Some(gap.id);
+        let early =
+            if covered { format!(". The annotation {ACKNOWLEDGE} will close it when it ends") } else { String::new() };
         let later = if status.gaps.iter().any(|other| other.id > gap.id) { ", nor can a later gap" } else { "" };
-        let message = format!(
-            "gap {} still goes on, so it cannot be acknowledged{later}. Remove its cause first; see: kubectl ystream \
-             doctor yss/{} -n {}",
-            gap.id, key.name, key.namespace
-        );
+        let message =
+            format!("gap {} still goes on, so it cannot be acknowledged{later}. Remove its cause first{early}", gap.id);
         return (Outcome::Attention, message);
     }
     if !status.gaps.is_empty() {

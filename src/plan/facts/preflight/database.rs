@@ -4,7 +4,7 @@ use super::finding::{finding, granting, not_checked};
 use crate::{
     api::{Finding, Size},
     plan::{
-        checks::{BACK_TO_NORMAL, NOT_CHECKED, VIEW_GRANT},
+        checks::{BACK_TO_NORMAL, NOT_CHECKED, OPERATOR_USER, VIEW_GRANT},
         facts::{base::Facts, instance::Instance},
         step::Subject,
         text::few,
@@ -23,7 +23,7 @@ const ARCHIVES: &str = "V$ARCHIVED_LOG";
 /// The user that the operator logs in as, spelled for SQL.
 pub fn operator_user(facts: &Facts) -> String {
     let user = facts.world.user.as_deref().and_then(|user| user.parse::<Ident>().ok());
-    user.map_or("<user>".into(), |user| user.to_string())
+    user.map_or(OPERATOR_USER.into(), |user| user.to_string())
 }
 
 /// Why the dictionary stays unread, once several tries have failed.
@@ -44,7 +44,9 @@ pub fn access(facts: &Facts) -> Option<Finding> {
         // Once the database has been read, the user is known to exist.
         2143 if facts.ledger.database_id.is_empty() => (
             format!(
-                "{user} cannot log in: the user does not exist yet, its password in the Secret is wrong, or the database is in MOUNT"
+                "the user in Secret {} cannot log in: it does not exist yet, the Secret or its usernameKey is wrong, or \
+                 the database is in MOUNT",
+                facts.world.key.sibling(&facts.spec.credentials_secret.name)
             ),
             format!("CREATE USER {user} IDENTIFIED BY <password>; {everything}"),
         ),
