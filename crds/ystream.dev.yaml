@@ -1008,7 +1008,7 @@ spec:
                     description: Every table of the database.
                     type: boolean
                   clientFilter:
-                    description: Leaves tables out of `table.include.list`, the checks and the gaps. Patterns are SCHEMA.TABLE with `*` and `?`, at most 4 KiB in all. The database still sends the whole scope, so this hides nothing from a client that ignores that list. A change replaces the capture pod.
+                    description: Leaves tables out of `table.include.list`, the checks and the gaps. Patterns are SCHEMA.TABLE with `*` and `?`, at most 2 KiB in all. The database still sends the whole scope, so this hides nothing from a client that ignores that list. A change replaces the capture pod.
                     properties:
                       exclude:
                         description: No table that matches one of these, even if `include` has it.

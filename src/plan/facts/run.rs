@@ -117,6 +117,9 @@ fn follow_start_point(facts: &mut Facts, row: &Row) {
                 }
                 let message = "a client attached before TEST could run, so the start point was not checked";
                 facts.notices.push(Notice::warning(&owner.meta.id, "StartNotVerified", message));
+                if let Some(claim) = facts.ledger.claim_mut(row) {
+                    claim.untested = true;
+                }
             }
             StartPoint::Proven
         }

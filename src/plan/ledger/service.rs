@@ -67,6 +67,9 @@ pub struct Claim {
     /// Transactions that were open at its start point may not have ended.
     #[serde(skip_serializing_if = "is_default")]
     pub awaits_transactions: bool,
+    /// A client attached before TEST could run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub untested: bool,
     /// The `startScn` of the spec that it was created or adopted from.
     #[serde(skip_serializing_if = "is_default")]
     pub start_asked: Option<Scn>,

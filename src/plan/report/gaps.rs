@@ -53,7 +53,7 @@ pub fn report(
         let message = "the stream cannot continue at its position; only starting over accepts that gap";
         conditions.set(COMPLETE, Some(false), Reason::GapsOpen, message);
     } else if let Some((claim, row)) = claim.zip(row) {
-        without_gaps(facts, claim, row, conditions);
+        without_gaps(facts, resource, claim, row, conditions);
     } else if facts.primary().is_some() {
         conditions.set(COMPLETE, None, Reason::NotChecked, "this resource has no service in the database");
     } else if conditions.was_false(COMPLETE) && claim.is_none_or(|_| !facts.ledger.is_live(&resource.name)) {
@@ -98,9 +98,16 @@ fn has_ended(facts: &Facts, resource: &Resource, row: Option<&Row>, state: &Stat
     state.reason == Reason::LogGone || error == Some(Class::Unparsable) || archives::lost(facts, row)
 }
 
-fn without_gaps(facts: &Facts, claim: &Claim, row: &Row, conditions: &mut Conditions) {
+fn without_gaps(facts: &Facts, resource: &Resource, claim: &Claim, row: &Row, conditions: &mut Conditions) {
     if claim.start_point != StartPoint::Proven || claim.awaits_transactions {
         conditions.set(COMPLETE, None, Reason::NotChecked, "the start point is not checked yet");
+        return;
+    }
+    if claim.untested && resource.spec.verify_start {
+        let message = "a client attached before TEST could run, so the start point may lie inside a DDL transaction. \
+                       If no DDL ran at that time, set spec.verifyStart: false. Otherwise stop the client, and raise \
+                       spec.incarnation";
+        conditions.set(COMPLETE, None, Reason::NotChecked, message);
         return;
     }
     match facts.sight(row) {

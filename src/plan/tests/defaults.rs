@@ -155,6 +155,15 @@ fn a_transaction_that_is_known_to_be_harmless_need_not_be_waited_for() {
 }
 
 #[test]
+fn a_start_point_that_a_client_kept_from_being_tested_is_not_vouched_for() {
+    let mut scene = Scene::single();
+    scene.fail(call(Procedure::Test), yas(2050, "busy")).apply("orders", json!({})).play();
+    scene.row("db", "ORDERS", |row| row.status = Status::Running);
+    assert_eq!([scene.reason("orders", "Ready"), scene.reason("orders", "Complete")], ["Running", "NotChecked"]);
+    assert_eq!(scene.apply("orders", json!({"verifyStart": false})).reason("orders", "Complete"), "NoGaps");
+}
+
+#[test]
 fn an_adoption_makes_no_first_service_and_removes_no_table() {
     let mut scene = Scene::single();
     scene.unmanaged("db-1", "FEED").by_hand("db-1", "FEED", [Call::AddTables(tables(&["SALES.ITEMS"]))]);

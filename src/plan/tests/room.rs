@@ -106,6 +106,7 @@ fn claim(number: usize, life: Life) -> Claim {
         filter: filter(),
         keys_suffice: true,
         awaits_transactions: true,
+        untested: true,
         start_asked: Some(SCN),
         shared_login: Some(text(16, 0)),
         spec_unseen: true,

@@ -384,6 +384,10 @@ impl Scene {
             {
                 self.tell(&plan);
                 self.memory = plan.memory;
+                // The controller, too, keeps what is saved only in passing.
+                if self.world.ledger().is_some() {
+                    self.world.ledger = Ok(Some(plan.ledger));
+                }
                 return self;
             }
             self.carry_out(plan);
