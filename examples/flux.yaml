@@ -1,5 +1,5 @@
-# Syncs the folder argocd/stream with Flux, which ignores its Argo CD annotations. Flux needs no extra
-# health checks. The tests apply that folder. They do not run Flux.
+# Syncs the folder argocd/stream with Flux, which ignores its Argo CD annotations. It needs Flux 2.5 or
+# later. The tests apply that folder. They do not run Flux.
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: GitRepository
 metadata:
@@ -27,3 +27,12 @@ spec:
   prune: true
   wait: true
   timeout: 5m
+  # Without this, Flux would call a stream with an open gap healthy.
+  healthCheckExprs:
+    - apiVersion: ystream.dev/v1alpha1
+      kind: YStreamService
+      inProgress: "!has(status.conditions)"
+      failed: >-
+        status.conditions.exists(c, (c.type == 'Stalled' && c.status == 'True') ||
+        (c.type == 'Complete' && c.status == 'False'))
+      current: status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')

@@ -49,7 +49,7 @@ pub struct Options {
     /// The Lease's namespace. Default: the pod's own, or that of the kubeconfig's context.
     #[arg(long, env = "YSTREAM_LEASE_NAMESPACE", value_name = "NAME", value_parser = namespace)]
     pub lease_namespace: Option<String>,
-    /// How often the tables in scope are checked.
+    /// The longest time between two checks of the tables in scope.
     #[arg(long, env = "YSTREAM_PREFLIGHT_INTERVAL", value_name = "DURATION", default_value = "3m", value_parser = positive)]
     pub preflight_interval: Duration,
     /// How often figures that keep moving, such as lag and held archives, are written to a status.

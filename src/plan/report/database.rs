@@ -71,7 +71,7 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
             conditions.keep("PrerequisitesMet");
         }
         let (healthy, reason, message) = retention::overall(facts);
-        conditions.watch("RetentionHealthy", Some(healthy), reason, &message);
+        conditions.watch("RetentionHealthy", healthy, reason, &message);
         status.prerequisites.extend(preflight::heartbeat(facts, primary));
         status.warnings = retention::warnings(facts);
         status.figures_at = Some(Time(whole(facts.wall)));

@@ -20,9 +20,10 @@ use crate::{
 
 /// `ArchiveRoom` turns false this many hours ahead, and true again at twice as many.
 const NOTICE: i64 = 12;
+const UNSIZED: &str = "maxArchiveSize is not checked, since V$ARCHIVED_LOG or a restart position cannot be read";
 
-/// Whether a condition is true, its reason and its message.
-type Verdict = (bool, Reason, String);
+/// Whether a condition is true, if that is known; its reason and its message.
+type Verdict = (Option<bool>, Reason, String);
 
 /// The limit that a service has passed, and the rest of a sentence that says so.
 fn breach(facts: &Facts, row: &Row) -> Option<(Reason, String)> {
@@ -55,14 +56,14 @@ pub fn health(facts: &Facts, resource: &Resource, row: &Row) -> Option<Verdict> 
     let (usage, assessment) = (facts.ledger.service(row).map(|it| &it.usage)?, facts.assessments.get(&row.name)?);
     let Some((reason, what)) = breach(facts, row) else {
         let limits = limits(facts, row);
-        let size = match &assessment.held {
-            Some(_) => format!(" and maxArchiveSize ({})", limits.size),
-            None => "; maxArchiveSize is not checked, since V$ARCHIVED_LOG cannot be read".into(),
-        };
-        return Some((true, Reason::WithinLimits, format!("within idleTimeout ({}){size}", limits.idle)));
+        if assessment.held.is_none() {
+            return Some((None, Reason::NotChecked, format!("within idleTimeout ({}), but {UNSIZED}", limits.idle)));
+        }
+        let message = format!("within idleTimeout ({}) and maxArchiveSize ({})", limits.idle, limits.size);
+        return Some((Some(true), Reason::WithinLimits, message));
     };
     if reason == Reason::LogGone {
-        return Some((false, reason, format!("{} {what}; {LOG_GONE_FIX}", row.name)));
+        return Some((Some(false), reason, format!("{} {what};  {LOG_GONE_FIX}", row.name)));
     }
     let fix = match (reason, usage.idle_since) {
         (Reason::ArchiveLimit, Some(_)) => format!("It has no client. To release the archives, {}", attach(resource)),
@@ -82,7 +83,11 @@ pub fn health(facts: &Facts, resource: &Resource, row: &Row) -> Option<Verdict> 
             )
         })
         .unwrap_or_default();
-    Some((false, reason, format!("{} {what}, so the database cannot clean up its archives. {fix}{fate}", row.name)))
+    Some((
+        Some(false),
+        reason,
+        format!("{} {what}, so the database cannot clean up its archives. {fix}{fate}", row.name),
+    ))
 }
 
 fn attach(resource: &Resource) -> String {
@@ -117,7 +122,10 @@ pub fn overall(facts: &Facts) -> Verdict {
         facts.rows().filter(|row| !row.internal).filter_map(|row| Some((row, breach(facts, row)?))).collect();
     breaches.sort_by_key(|(_, (reason, _))| *reason != Reason::ArchiveLimit);
     let Some((_, (reason, _))) = breaches.first() else {
-        return (true, Reason::WithinLimits, "no service exceeds its retention limits".into());
+        if facts.assessments.values().any(|assessment| assessment.held.is_none()) {
+            return (None, Reason::NotChecked, UNSIZED.into());
+        }
+        return (Some(true), Reason::WithinLimits, "no service exceeds its retention limits".into());
     };
     let each = breaches.iter().map(|(row, (_, what))| {
         let whose = match (facts.assessments.get(&row.name).map(|it| it.ownership), facts.ledger.claim(row)) {
@@ -129,7 +137,7 @@ pub fn overall(facts: &Facts) -> Verdict {
         };
         format!("{} ({whose}) {what}", row.name)
     });
-    (false, *reason, format!("{}. {}", few(each, ". "), how_to_free(facts)))
+    (Some(false), *reason, format!("{}. {}", few(each, ". "), how_to_free(facts)))
 }
 
 fn how_to_free(facts: &Facts) -> String {

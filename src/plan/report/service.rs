@@ -205,7 +205,7 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
         ),
     };
     if let Some((healthy, reason, message)) = retention::health(facts, resource, row) {
-        conditions.watch("RetentionHealthy", Some(healthy), reason, &message);
+        conditions.watch("RetentionHealthy", healthy, reason, &message);
     }
     heartbeat::up_to_date(facts, resource, row, conditions);
     if claim.start_asked.is_some() && claim.operator_chose_start && claim.incarnation >= resource.spec.incarnation {

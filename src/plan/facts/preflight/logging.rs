@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::Finding,
     plan::{
-        checks::{DATABASE_LOGGING, FUTURE_TABLES, KEY_ONLY, TABLE_LOGGING},
+        checks::{DATABASE_LOGGING, FUTURE_TABLES, TABLE_LOGGING},
         text::few,
     },
     yashan::{dictionary::HEAP, names::TableName, view::Logging},
@@ -70,16 +70,16 @@ fn future_tables(survey: Survey) -> Option<Finding> {
     if !scope.is_empty() && scope.schemas.is_empty() {
         return None;
     }
-    let (check, problem) = match survey.view.logging_of(HEAP) {
+    let problem = match survey.view.logging_of(HEAP) {
         Logging::All => return None,
-        Logging::Keys => (KEY_ONLY, "would log only its key, so an UPDATE would arrive without the unchanged columns"),
-        Logging::None => (FUTURE_TABLES, "would have no supplemental logging, so its changes would not be captured"),
+        Logging::Keys => "would log only its key, so an UPDATE would arrive without the unchanged columns",
+        Logging::None => "would have no supplemental logging, so its changes would not be captured",
     };
     let schemas = if scope.is_empty() { "any schema".into() } else { few(&scope.schemas, ", ") };
     let (advice, sql) = if is_too_late(survey) {
-        (format!("{TOO_LATE}, so name the tables in scope.tables, or add {check} to spec.allowFindings"), None)
+        (format!("{TOO_LATE}, so name the tables in scope.tables, or add {FUTURE_TABLES} to spec.allowFindings"), None)
     } else {
         (ENABLE_FIRST.into(), Some(enable(survey, [HEAP])))
     };
-    Some(finding(check, &schemas, format!("a new table in {schemas} {problem}; {advice}"), sql, true))
+    Some(finding(FUTURE_TABLES, &schemas, format!("a new table in {schemas} {problem}; {advice}"), sql, true))
 }
