@@ -121,8 +121,9 @@ fn a_start_in_the_future_creates_nothing_and_drops_nothing() {
     golden!(scene.apply("orders", json!({"startScn": "9000000000000", "incarnation": 2})));
 }
 
+/// Each began this many SCNs after the start point of a new service.
 fn transactions(scene: &mut Scene, began: &[i64]) {
-    let open = began.iter().map(|seconds| Transaction { began: scn_after(*seconds), session: "41".into() });
+    let open = began.iter().map(|offset| Transaction { began: Scn(scn_after(0).0 + offset), session: "41".into() });
     scene.play().dictionary.transactions = Ok(open.collect());
 }
 
@@ -154,6 +155,15 @@ fn a_transaction_that_is_known_to_be_harmless_need_not_be_waited_for() {
 }
 
 #[test]
+fn a_start_point_that_a_client_kept_from_being_tested_is_not_vouched_for() {
+    let mut scene = Scene::single();
+    scene.fail(call(Procedure::Test), yas(2050, "busy")).apply("orders", json!({})).play();
+    scene.row("db", "ORDERS", |row| row.status = Status::Running);
+    assert_eq!([scene.reason("orders", "Ready"), scene.reason("orders", "Complete")], ["Running", "NotChecked"]);
+    assert_eq!(scene.apply("orders", json!({"verifyStart": false})).reason("orders", "Complete"), "NoGaps");
+}
+
+#[test]
 fn an_adoption_makes_no_first_service_and_removes_no_table() {
     let mut scene = Scene::single();
     scene.unmanaged("db-1", "FEED").by_hand("db-1", "FEED", [Call::AddTables(tables(&["SALES.ITEMS"]))]);
@@ -161,7 +171,11 @@ fn an_adoption_makes_no_first_service_and_removes_no_table() {
     for name in ["fed", "feed", "everything"] {
         scene.apply(name, json!({"adopt": true}));
     }
-    golden!(scene.then("its schema").apply("feed", json!({"scope": {"tables": null, "schemas": ["SALES"]}})));
+    golden!(
+        scene
+            .then("all its tables, and one more")
+            .apply("feed", json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS", "HR.STAFF"]}}))
+    );
 }
 
 #[test]
