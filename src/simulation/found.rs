@@ -3,7 +3,7 @@
 use serde_json::json;
 use yasim_model::{Call, Point, Readings, Topology};
 
-use super::{Sim, checker::Limit, cluster::key, script::*};
+use super::{Sim, checker::Limit, cluster::key, gaps::ORDERS, script::*, session::ViewFault};
 use crate::api::{Phase, condition};
 use crate::plan::ledger::Intended;
 
@@ -465,6 +465,55 @@ fn a_service_is_not_left_to_an_heir_beside_a_pod_that_the_watch_has_yet_to_show(
         sim.operator.wake(sim.now);
         sim.pause(60_000)?;
         assert_eq!(sim.sent("STOP"), ["db-1"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_gap_begins_before_the_readings_that_could_not_see_its_table() {
+    play(Topology::Single, |sim| {
+        sim.log_by_table(None);
+        sim.service("a", "A", with_pod(json!({"allowFindings": ["NotChecked"]})));
+        sim.pause(5000)?;
+        sim.view_faults.push(ViewFault { instance: None, view: "DBA_LOG_GROUPS", cell: None, until: sim.now + 40_000 });
+        sim.set_table_logging(ORDERS, None);
+        sim.pause(60_000)?;
+        // Nor does such a reading end it.
+        sim.view_faults.push(ViewFault { instance: None, view: "DBA_LOG_GROUPS", cell: None, until: sim.now + 40_000 });
+        sim.acknowledge("a", 1);
+        sim.pause(30_000)?;
+        assert_eq!(sim.gaps("a"), (vec![1], "False"));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_table_is_watched_while_its_database_waits_to_be_shut_down() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.request("m", json!({"operation": "Shutdown"}));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        sim.unlogged_for(30_000)?;
+        assert_eq!(sim.gaps("a"), (vec![1], "False"));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_table_that_is_taken_out_by_hand_during_an_edit_is_not_taken_for_that_edit() {
+    play(Topology::Single, |sim| {
+        sim.create("a", json!({"serverName": "A", "scope": {"tables": [ORDERS, "SALES.CUSTOMERS"]}}));
+        sim.consumers.entry("A".into()).or_default().outside = true;
+        sim.pause(5000)?;
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.scope.tables.push("HR.EMPLOYEES".into()));
+        sim.until(|sim| sim.sent("ADD_TABLES").len() == 2)?;
+        sim.operator = super::Operator::new(sim.now + 5000);
+        sim.checker.crashed(sim.now);
+        sim.by_hand(DB[0], Call::DropTables { name: "A".into(), tables: ORDERS.into(), schemas: String::new() });
+        sim.by_hand(DB[0], start("A"));
+        (0..40).try_for_each(|_| sim.pause(500))?;
+        assert_eq!(sim.gaps("a"), (vec![1], "False"));
         Ok(())
     });
 }

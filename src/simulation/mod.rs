@@ -183,6 +183,8 @@ impl Sim {
             self.happen();
             // From between two steps of one job, to well past a poll.
             let longest = self.pick(&[30, 300, 3000, 3000, 15_000]);
+            // A loss that lasts for two polls has to be seen.
+            let longest = if self.lossy && self.one_in(12) { 50_000 } else { longest };
             let pause = self.random.i64(1..longest);
             self.run_until(self.now + pause)?;
         }

@@ -22,12 +22,13 @@ pub fn seeds() -> Range<u64> {
     from.parse().unwrap()..to.parse().unwrap()
 }
 
-/// The limits that excused something, once for each service; or what was broken.
-fn run(seed: u64) -> Result<Vec<Limit>, String> {
+/// The limits that excused something, once for each service, and how many losses a gap has covered; or what was broken.
+fn run(seed: u64) -> Result<(Vec<Limit>, u64), String> {
     let run = catch_unwind(|| {
         let mut sim = Sim::new(seed, false);
         sim.run().map_err(|Broken(breach, how)| format!("promise {}, {breach:?}: {how}", breach.promise()))?;
-        Ok(sim.checker.verdicts.excused.into_iter().map(|(limit, _)| limit).collect())
+        let covered = sim.checker.losses_reported() as u64;
+        Ok((sim.checker.verdicts.excused.into_iter().map(|(limit, _)| limit).collect(), covered))
     });
     run.unwrap_or_else(|_| Err("a panic".into()))
 }
@@ -36,11 +37,15 @@ fn run(seed: u64) -> Result<Vec<Limit>, String> {
 fn the_promises_hold_under_faults() {
     let (seeds, failed) = (seeds(), Mutex::new(BTreeMap::new()));
     let (next, counts) = (AtomicU64::new(seeds.start), Mutex::new(BTreeMap::from(Limit::ALL.map(|limit| (limit, 0)))));
+    let losses = AtomicU64::new(0);
     let work = || {
         let queue = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for seed in queue.take_while(|seed| seeds.contains(seed) && failed.lock().unwrap().len() < FAILURES) {
             match run(seed) {
-                Ok(limits) => limits.into_iter().for_each(|it| *counts.lock().unwrap().entry(it).or_default() += 1),
+                Ok((limits, covered)) => {
+                    limits.into_iter().for_each(|it| *counts.lock().unwrap().entry(it).or_default() += 1);
+                    losses.fetch_add(covered, Ordering::Relaxed);
+                }
                 Err(how) => drop(failed.lock().unwrap().insert(seed, how)),
             }
         }
@@ -55,7 +60,9 @@ fn the_promises_hold_under_faults() {
         let each: Vec<_> = failed.iter().map(|(seed, how)| format!("seed {seed} fails: {how}")).collect();
         panic!("the history of seed {seed}:\n{}\n\n{}", sim.history.unwrap().join("\n"), each.join("\n"));
     }
-    println!("seeds {seeds:?} pass. Services excused, by limit: {:?}", counts.into_inner().unwrap());
+    let (losses, counts) = (losses.into_inner(), counts.into_inner().unwrap());
+    println!("seeds {seeds:?} pass. Gaps covered {losses} losses. Services excused, by limit: {counts:?}");
+    assert!(losses > 0 || seeds.count() < 100, "no seed has lost a change");
 }
 
 #[test]

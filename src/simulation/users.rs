@@ -70,7 +70,7 @@ impl Sim {
     }
 
     fn risk_a_gap(&mut self) {
-        match self.random.u8(..12) {
+        match self.random.u8(..13) {
             0..=4 => self.change_table(),
             5 if self.database.oldest_transaction().is_some() => self.commit(),
             5 => {
@@ -81,9 +81,17 @@ impl Sim {
                 self.commit();
                 self.retry();
             }
-            7 if !self.calm => self.take_a_table_out(),
-            7..=8 => self.apply(),
+            7..=8 if !self.calm => self.take_a_table_out(),
+            7..=9 => self.edit_scope(),
             _ => self.acknowledge_something(),
+        }
+    }
+
+    fn edit_scope(&mut self) {
+        let field = self.pick(&["scope", "scope", "clientFilter", "allowFindings"]);
+        match self.random.choice(self.cluster.resources.values()).cloned() {
+            Some(old) => self.edit(&old, field),
+            None => self.apply(),
         }
     }
 
@@ -256,10 +264,12 @@ impl Sim {
             }
             return self.create(&key.name, spec);
         };
-        let mut spec = serde_json::to_value(&old.spec).unwrap();
         let field = self.pick(&FIELDS);
-        let field =
-            if self.lossy { self.pick(&[field, field, field, field, "clientFilter", "allowFindings"]) } else { field };
+        self.edit(&old, field);
+    }
+
+    fn edit(&mut self, old: &Resource, field: &str) {
+        let (key, mut spec) = (old.key(), json!(old.spec));
         let value = self.field(field);
         if field == "clientFilter" {
             spec["scope"][field] = value.clone();

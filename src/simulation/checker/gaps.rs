@@ -4,8 +4,8 @@ use yasim_model::{Database, Scn, ServiceTruth};
 
 use super::{
     calls::configured,
-    losses::{Cause, Loss, straddles},
     record::{Checker, Name, find},
+    stream::{Cause, Loss, is_about, straddles},
     verdict::{Breach, Limit},
     wanted::{Tables, wants},
 };
@@ -17,12 +17,6 @@ use crate::{
 
 fn verdict_of<'a>(status: &'a ServiceStatus, type_: &str) -> Option<&'a str> {
     condition(&status.conditions, type_).map(|condition| condition.status.as_str())
-}
-
-/// Whether a gap has the tables that such a loss affects.
-pub fn is_about(gap: &Gap, cause: Cause) -> bool {
-    let has = |entry: &str, table: &str| entry.strip_suffix('*').map_or(entry == table, |it| table.starts_with(it));
-    gap.tables.is_empty() || cause.table().is_some_and(|table| gap.tables.iter().any(|entry| has(entry, table)))
 }
 
 /// The highest id of the gaps that, one after the other, cover all that is lost.
@@ -79,6 +73,10 @@ impl Checker {
         }
     }
 
+    pub fn losses_reported(&self) -> usize {
+        self.services.values().flat_map(|history| &history.stream.losses).filter(|loss| loss.reported).count()
+    }
+
     /// The service gets a pod, or is called Ready, so a client takes its snapshot.
     pub(super) fn check_offer(&mut self, database: &Database, service: &ServiceTruth) {
         let history = self.history(service);
@@ -94,7 +92,7 @@ impl Checker {
             self.verdicts.fail(Breach::SilentLoss, format!("{name} has open gaps, and Complete is not false"));
         }
         if status.server_status.is_some() {
-            self.name(name).gaps.clone_from(&status.gaps);
+            self.name(name).gaps.open.clone_from(&status.gaps);
         }
         let earlier = self.gap_ids.entry(resource.meta.id.uid.clone()).or_default().clone();
         for gap in status.gaps.iter().filter(|gap| !earlier.contains(&gap.id)) {
@@ -104,7 +102,7 @@ impl Checker {
             }
             self.gap_ids.entry(resource.meta.id.uid.clone()).or_default().insert(gap.id);
             let record = self.name(name);
-            record.last_gap = record.last_gap.max(gap.id);
+            record.gaps.last_id = record.gaps.last_id.max(gap.id);
         }
         if let Some(gap) = status.gaps.iter().find(|gap| !self.has_cause(name, gap)) {
             self.verdicts.fail(Breach::FalseGap, format!("nothing was wrong with {name}, and it has {gap:?}"));

@@ -16,6 +16,7 @@ mod obstacles;
 mod record;
 mod settled;
 mod statuses;
+mod stream;
 mod verdict;
 mod wanted;
 

@@ -8,12 +8,12 @@ use std::{
 use yasim_model::{Database, Instance, InstanceTruth, Millis, Role, Scn, ServiceTruth, Status, Truth};
 
 use super::{
-    losses::{Cause, Loss, Stream},
+    stream::{Cause, Listed, Loss, Stream},
     verdict::Verdicts,
     wanted::{Tables, wants},
 };
 use crate::{
-    api::{self, CheckName, DeletionPolicy, Key, Maintenance, UnmanagedServices},
+    api::{self, CheckName, DeletionPolicy, Key, Maintenance, Preflight, UnmanagedServices},
     plan::{children::Health, resource::Resource},
     simulation::{cluster::Cluster, tables::TABLES},
 };
@@ -131,9 +131,7 @@ pub struct Name {
     pub restricted: bool,
     /// A client has attached to a service of this name that may still have awaited a transaction.
     pub read_early: bool,
-    /// The gaps in the last status, and the highest id that any has shown.
-    pub gaps: Vec<api::Gap>,
-    pub last_gap: i64,
+    pub gaps: Listed,
     /// Each resource's acknowledgement as last shown, and when each new one was first shown.
     pub annotations: BTreeMap<Key, Option<i64>>,
     pub acknowledgements: Vec<(Millis, i64)>,
@@ -324,7 +322,7 @@ impl Checker {
             let name = self.name(&service.name);
             name.meddled |= failover.is_some() && old.map(state) != new.map(state);
             let offered = name.offered.as_ref().is_some_and(|(offered, ..)| *offered == service.created);
-            let loss = Loss::new(Cause::Failover, now, name);
+            let loss = Loss::new(Cause::Failover, now, &name.gaps);
             let history = self.history(service);
             if failover.is_some() && old.map(state) != new.map(state) {
                 history.stopped_at = None;
@@ -432,8 +430,10 @@ impl Checker {
             *incarnation = spec.incarnation.min(*incarnation);
             self.name(name).owners.entry(resource.key().clone()).or_default();
         }
-        if let Some(service) = find(truth, name).filter(|_| spec.allow_findings.contains(&CheckName::OpenTransactions))
-        {
+        let allows = |check| spec.allow_findings.contains(&check);
+        let unchecked =
+            self.tables_read.is_none() && (allows(CheckName::NotChecked) || spec.preflight == Preflight::Warn);
+        if let Some(service) = find(truth, name).filter(|_| allows(CheckName::OpenTransactions) || unchecked) {
             self.history(service).stream.skips_transactions = true;
         }
         let since = self.name(name).owners.get(resource.key()).map(|owner| owner.policy.1);

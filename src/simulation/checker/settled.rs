@@ -4,8 +4,8 @@ use yasim_model::{Database, Millis, ServiceTruth};
 
 use super::{
     calls::{configured, placed},
-    losses::Cause,
     record::{Checker, find},
+    stream::Cause,
     verdict::{Breach, Limit},
     wanted::{Tables, has_more},
 };
