@@ -11,6 +11,10 @@ pub const DATABASE_LOGGING: &str = "DatabaseLogging";
 pub const KEY_ONLY: &str = "KeyOnlyLogging";
 pub const FUTURE_TABLES: &str = "FutureTables";
 pub const CLIENT_FILTER: &str = "ClientFilter";
+/// The objects of some `NotChecked` findings.
+pub const TABLES_VIEW: &str = "DBA_TABLES";
+pub const LOG_GROUPS_VIEW: &str = "DBA_LOG_GROUPS";
+pub const VIRTUAL_COLUMN: &str = "DBA_TAB_COLS.VIRTUAL_COLUMN";
 /// Stands in SQL for the operator's user, until the database has confirmed that name.
 pub const OPERATOR_USER: &str = "<user>";
 /// Stands in SQL for the user in a capture Secret, until the database has confirmed that name.

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api::{ACKNOWLEDGE, Finding},
     plan::{
-        checks::KEY_ONLY,
+        checks::{KEY_ONLY, LOG_GROUPS_VIEW, TABLES_VIEW, VIRTUAL_COLUMN},
         gap_text,
         ledger::{Event, Loss, any_table},
         memory::{Audit, Basis},
@@ -128,17 +128,22 @@ fn audit(facts: &mut Facts, row: &Row, primary: Instance) {
     faults.retain(|fault| Some(&fault.table) != facts.heartbeat.as_ref());
     faults.retain(|fault| fault.check != KEY_ONLY || !claim.keys_suffice);
     let faulty: BTreeSet<_> = faults.iter().map(|fault| fault.table.to_string()).collect();
-    let blind_spot = survey.blind_spots().into_iter().next();
-    // A reading that could not see everything vouches for nothing, unless the resource does without those checks.
-    let vouches = blind_spot.is_none()
-        || (dictionary.tables.is_ok() && facts.owner(row).is_some_and(|it| it.accepts_unchecked()));
+    let blind_spots = survey.blind_spots();
+    // A reading that could not see everything ends no gap, unless the resource does without those checks.
+    let sees_logging = blind_spots.iter().all(|spot| ![TABLES_VIEW, LOG_GROUPS_VIEW].contains(&spot.object.as_str()));
+    let ends_gaps =
+        blind_spots.is_empty() || (sees_logging && facts.owner(row).is_some_and(|it| it.accepts_unchecked()));
+    // A view that opens later may show a fault that was there all along. A column that the release lacks never will.
+    let vouches = ends_gaps && blind_spots.iter().all(|spot| spot.object == VIRTUAL_COLUMN);
     let last_good = claim.gaps.checked.map_or(row.start_scn, |checked| checked.max(row.start_scn));
 
-    let audit = Audit { identity: row.identity.clone(), basis, blind_spot };
+    let audit = Audit { identity: row.identity.clone(), basis, blind_spot: blind_spots.into_iter().next() };
     facts.memory.audits.insert(row.name.clone(), audit);
-    if let Some(claim) = facts.ledger.claim_mut(row).filter(|_| vouches) {
+    if let Some(claim) = facts.ledger.claim_mut(row).filter(|_| ends_gaps) {
         claim.gaps.end(Loss::Uncapturable, &faulty, dictionary.scns.end.max(primary.view.scn));
-        claim.gaps.checked = Some(dictionary.scns.start.min(primary.view.scn));
+        if vouches {
+            claim.gaps.checked = Some(dictionary.scns.start.min(primary.view.scn));
+        }
     }
     open(facts, row, Loss::Uncapturable, faulty, last_good);
 }

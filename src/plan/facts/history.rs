@@ -55,7 +55,8 @@ fn present(facts: &mut Facts, row: &Row) {
     }
     let ours = history.changing.take_if(|_| digest.is_some());
     if changed && std::mem::replace(&mut history.scope, digest).is_some() && claim.offered {
-        let by_others = ours.is_none();
+        // We start it only once our edit is complete.
+        let by_others = ours.is_none() || (row.started() && differs);
         let message = ours.unwrap_or_else(|| match difference.filter(|it| !it.add.is_empty()) {
             Some(it) => {
                 format!("a manual call or a failover removed {} from the scope", few(it.add.names(), ", "))

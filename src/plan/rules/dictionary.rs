@@ -58,6 +58,8 @@ fn read(facts: &Facts, primary: Instance) -> Decision {
     // No session may stay on an instance that is to be shut down, and any of a cluster has the same dictionary.
     let vacated = holds::vacated(facts);
     let instance = std::iter::once(primary).chain(facts.topology.primaries()).find(|it| !vacated.contains(it.name));
+    // A table may well lose its logging during a maintenance. That session is closed at once, like a poll's.
+    let instance = instance.or(facts.rows().any(|row| facts.watched(row).is_some()).then_some(primary));
     let step = instance.map(|it| Step::ReadDictionary {
         instance: it.name.into(),
         owners: owners(facts),

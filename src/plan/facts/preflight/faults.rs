@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::finding::{finding, not_checked};
 use crate::{
     api::Finding,
-    plan::checks::{KEY_ONLY, TABLE_LOGGING},
+    plan::checks::{KEY_ONLY, LOG_GROUPS_VIEW, TABLE_LOGGING, TABLES_VIEW, VIRTUAL_COLUMN},
     yashan::{
         dictionary::{Columns, Dictionary, HEAP, Part},
         filter::Filter,
@@ -122,19 +122,19 @@ impl<'a> Survey<'a> {
         let dictionary = self.dictionary;
         let blind = |what, view, error| Finding { blocking: true, ..not_checked(what, view, error, self.user) };
         if let Err(error) = &dictionary.tables {
-            return vec![blind("the tables", "DBA_TABLES", error)];
+            return vec![blind("the tables", TABLES_VIEW, error)];
         }
         let mut parts = vec![
             ("temporary and nested tables", "DBA_TABLES.TEMPORARY", dictionary.auxiliary.as_ref().err()),
             ("NOLOGGING tables", "DBA_TABLES.LOGGING", dictionary.nologging.as_ref().err()),
             ("identity columns", "DBA_TAB_COLS.IDENTITY_COLUMN", dictionary.identity_columns.as_ref().err()),
-            ("virtual columns", "DBA_TAB_COLS.VIRTUAL_COLUMN", dictionary.virtual_columns.as_ref().err()),
+            ("virtual columns", VIRTUAL_COLUMN, dictionary.virtual_columns.as_ref().err()),
             ("column encodings", "DBA_TAB_COLS.COLUMN_ENCODING", dictionary.dictionary_columns.as_ref().err()),
             ("encrypted tables", "DBA_TAB_ENCRYPTED", dictionary.encrypted.as_ref().err()),
             ("encrypted columns", "DBA_ENCRYPTED_COLUMNS", dictionary.encrypted_columns.as_ref().err()),
         ];
         if dictionary.logged.is_err() && self.relies_on_log_groups() {
-            parts.insert(0, ("supplemental logging", "DBA_LOG_GROUPS", dictionary.logged.as_ref().err()));
+            parts.insert(0, ("supplemental logging", LOG_GROUPS_VIEW, dictionary.logged.as_ref().err()));
         }
         if self.scope.is_empty() {
             let error = dictionary.system_users.as_ref().err();
