@@ -59,7 +59,7 @@ fn the_documented_grants_are_enough_and_none_is_spare() {
 }
 
 #[test]
-fn the_grants_of_an_earlier_release_block_nothing_and_the_findings_lead_to_a_client_that_starts() {
+fn a_client_s_grants_that_cannot_be_checked_block_nothing_and_the_findings_lead_to_a_client_that_starts() {
     let stage = prepared("single", &[], &["DBA_TAB_PRIVS"]);
     stage.dba("REVOKE SELECT ON SYS.V_$YSTREAM_SERVER FROM ORDERS_CLIENT");
     stage.run("orders", json!({"connectUser": "orders_client"}));
@@ -107,7 +107,7 @@ fn without_the_views_that_confirm_a_scope_nothing_is_created() {
 }
 
 #[test]
-fn a_check_that_cannot_be_made_warns_and_never_blocks() {
+fn a_check_that_cannot_be_made_blocks_if_it_could_hide_a_loss() {
     let views = [
         "DBA_TABLES",
         "DBA_USERS",
@@ -125,47 +125,57 @@ fn a_check_that_cannot_be_made_warns_and_never_blocks() {
         "GV_$TRANSACTION",
     ];
     let stage = prepared("cluster-standby", &[], &views);
-    let not_checked = |name: &str, views: &[&str]| {
-        let expected: Vec<_> = views.iter().map(|view| format!("NotChecked {view}")).collect();
+    let not_checked = |name: &str, blocking: &[&str], others: &[&str]| {
+        let mut expected: Vec<_> = blocking.iter().map(|view| format!("!NotChecked {view}")).collect();
+        expected.extend(others.iter().map(|view| format!("NotChecked {view}")));
         stage.finds(name, &expected.iter().map(String::as_str).collect::<Vec<_>>())
     };
     stage.sim.ctl(&["table", "SALES", "COLUMNAR", "--type", "TAC"]);
-    stage.run("orders", merged(tables(&["SALES.COLUMNAR"]), json!({"connectUser": "CDC"})));
-    not_checked("orders", &["DBA_TABLES", "DBA_USERS"]);
+    stage.create(service("orders", merged(tables(&["SALES.COLUMNAR"]), json!({"connectUser": "CDC"}))));
+    not_checked("orders", &["DBA_TABLES"], &["DBA_USERS"]);
+    says(&stage.stalled("orders", "PreflightFailed").message, &["GV$TRANSACTION", "DBA_TABLES", "run: GRANT"]);
     let condition = stage.wait_condition("yss", "orders", "TablesCapturable", "Unknown", Some("NotChecked"));
     says(&condition.message, &["could not be checked", "DBA_TABLES", "run: GRANT"]);
-    not_checked("prod", &["V$ARCHIVED_LOG", "V$YSTREAM_STAT", "V$REPLICATION_STATUS", "GV$INSTANCE", "V$TRANSACTION"]);
+    stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "False", None);
+    grant(&stage, "GV_$TRANSACTION");
+    not_checked("prod", &[], &["V$ARCHIVED_LOG", "V$YSTREAM_STAT", "V$REPLICATION_STATUS", "GV$INSTANCE"]);
     says(&stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None).message, &["V$REPLICATION_STATUS"]);
 
     views[..2].iter().for_each(|view| grant(&stage, view));
     let columns = ["IDENTITY_COLUMN", "VIRTUAL_COLUMN", "COLUMN_ENCODING"].map(|it| format!("DBA_TAB_COLS.{it}"));
-    let rest = ["DBA_TAB_ENCRYPTED", "DBA_ENCRYPTED_COLUMNS", "DBA_SEQUENCES", "DBA_ROLE_PRIVS or DBA_SYS_PRIVS"];
-    not_checked("orders", &[&["DBA_LOG_GROUPS"], &columns.each_ref().map(String::as_str)[..], &rest].concat());
+    let encryption = ["DBA_TAB_ENCRYPTED", "DBA_ENCRYPTED_COLUMNS"];
+    let blocking = [&["DBA_LOG_GROUPS"], &columns.each_ref().map(String::as_str)[..], &encryption].concat();
+    not_checked("orders", &blocking, &["DBA_SEQUENCES", "DBA_ROLE_PRIVS or DBA_SYS_PRIVS"]);
     views[2..].iter().for_each(|view| grant(&stage, view));
     stage.finds("orders", &["!SupplementalLogging SALES.COLUMNAR"]);
     stage.finds("prod", &[]);
+    assert_eq!(stage.calls(), []);
 
-    // Tables that may be the system's own hold up nothing.
     stage.dba(&format!("REVOKE SELECT ON DBA_USERS FROM {USER}"));
-    stage.run("all", all_tables());
-    let unknown = "NotChecked DBA_USERS.DATABASE_MAINTAINED";
-    stage.finds("all", &[unknown, "DatabaseLogging SALES", "SupplementalLogging SALES.COLUMNAR"]);
+    stage.create(service("all", all_tables()));
+    let unknown = "!NotChecked DBA_USERS.DATABASE_MAINTAINED";
+    stage.finds("all", &[unknown, "!DatabaseLogging SALES", "!SupplementalLogging SALES.COLUMNAR"]);
 }
 
 #[test]
-fn a_dictionary_that_stumbles_is_read_again_and_one_that_never_answers_blocks_nothing() {
+fn a_dictionary_that_stumbles_is_read_again_and_one_that_never_answers_blocks_only_a_new_service() {
     let stage = Stage::new("single", &["--reading", "virtual-column=absent"]);
     stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None);
     stage.sim.ctl(&["table", "SALES", "SECRETS", "--encrypted"]);
     stage.sim.ctl(&["fault", "SELECT", "--view", "DBA_TAB_ENCRYPTED", "--times", "2", "--error", "2050"]);
     stage.create(service("secrets", tables(&["SALES.SECRETS"])));
-    stage.finds("secrets", &["!Encrypted SALES.SECRETS", "NotChecked DBA_TAB_COLS.VIRTUAL_COLUMN"]);
+    stage.finds("secrets", &["!NotChecked DBA_TAB_COLS.VIRTUAL_COLUMN", "!Encrypted SALES.SECRETS"]);
     assert_eq!(stage.history("secrets"), "");
+    stage.stream("orders", json!({"allowFindings": ["NotChecked"]}));
 
     stage.sim.ctl(&["fault", "SELECT", "--view", "DBA_TABLES", "--times", "1000", "--lose-answer"]);
-    stage.run("orders", json!({}));
+    stage.create(service("late", json!({})));
+    stage.finds("late", &["!NotChecked the dictionary"]);
     stage.finds("orders", &["NotChecked the dictionary"]);
     stage.finds("prod", &["NotChecked the dictionary"]);
+    stage.wait_condition("yss", "orders", "Complete", "Unknown", Some("NotChecked"));
+    stage.flows("orders");
+    assert_eq!(stage.history("late"), "");
     stage.sim.ctl(&["fault", "clear"]);
     stage.finds("orders", &["NotChecked DBA_TAB_COLS.VIRTUAL_COLUMN"]);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use regex::Regex;
+use fancy_regex::Regex;
 use serde_json::json;
 
 use super::*;
@@ -24,7 +24,7 @@ pub fn included(stage: &Stage, name: &str) -> impl Fn(&str) -> bool + use<> {
     let settings = stage.get("configmap", &format!("{name}-ystream")).unwrap();
     let entries: Vec<_> = text(&settings["data"]["table.include.list"]).split(',').map(str::trim).collect();
     let all = Regex::new(&format!("^(?:{})$", entries.join("|"))).unwrap();
-    move |table| all.is_match(table)
+    move |table| all.is_match(table).unwrap()
 }
 
 fn set(list: &Value) -> BTreeSet<String> {

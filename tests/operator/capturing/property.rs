@@ -34,7 +34,8 @@ fn any_spec(random: &mut Rng) -> Value {
         },
         "placement": pick(random, json!([null, {"role": "Standby"}, {"role": "PreferStandby"}, {"instance": "db-1"}])),
         "capture": pick(random, json!([null, client("A"), client("B")])),
-        "connectUser": pick(random, json!([null, null, null, "CDC"])),
+        // Its default is set at creation, by whether there is a pod then.
+        "connectUser": pick(random, json!(["*", "*", "*", "CDC"])),
         "verifyStart": pick(random, json!([null, false])),
         "deletionPolicy": pick(random, json!([null, "Retain"])),
     });
@@ -104,6 +105,10 @@ fn outcome(stage: &Stage, name: &str) -> Option<Value> {
         "status": status, "catalogue": stage.truth(name)?, "pod": pod,
         "settings": child("configmap")?["data"], "address": child("service")?["spec"],
     });
+    // Gaps tell of the past, so only whether changes are being lost now can be the same.
+    let status = &mut all["status"];
+    status["gaps"] = items(&status["gaps"]).iter().any(|gap| gap["toScn"].is_null()).into();
+    status["conditions"].as_array_mut()?.retain(|condition| condition["type"] != "Complete");
     strip(&mut all);
     serde_json::from_str(&all.to_string().replace(name, "name").replace(&name.to_uppercase(), "NAME")).ok()
 }

@@ -78,7 +78,7 @@ fn a_name_that_does_not_exist_blocks_and_gets_a_suggestion() {
         "!TableExists SHOP.ITEMS",
         "!SchemaExists LOWER",
     ];
-    let hints = ["created later", "mean 'SALES.ORDERS'?", r#"mean '"shop"."Items"'?"#, r#"mean '"lower"'?"#];
+    let hints = ["add TableExists to spec.allowFindings", "mean 'SALES.ORDERS'?", r#"mean '"shop"."Items"'?"#, r#"mean '"lower"'?"#];
     for (finding, hint) in items(&stage.finds("orders", &expected)).iter().zip(hints) {
         says(text(&finding["message"]), &["nothing is captured", hint]);
     }
@@ -104,7 +104,7 @@ fn a_schema_waits_for_the_databases_logging_which_takes_two_statements() {
         stage.sim.ctl(&["table", "MDSYS", "OWN"]);
         stage.create(service("hr", schemas(&["HR"])));
         stage.create(service("all", all_tables()));
-        let unlogged = ["SupplementalLogging HR.COLUMNAR", "SupplementalLogging HR.EMPLOYEES"];
+        let unlogged = ["!SupplementalLogging HR.COLUMNAR", "!SupplementalLogging HR.EMPLOYEES"];
         let findings = stage.finds("hr", &[&["!DatabaseLogging HR"], &unlogged[..]].concat());
         says(
             &stage.stalled("all", "PreflightFailed").message,
@@ -138,9 +138,12 @@ fn once_a_service_exists_each_table_needs_logging_of_its_own() {
         stage.ready("orders");
 
         stage.create(service("sales", schemas(&["SALES"])));
-        let findings = stage.finds("sales", &["!DatabaseLogging SALES", "SupplementalLogging SALES.CUSTOMERS"]);
+        let findings = stage.finds("sales", &["!DatabaseLogging SALES", "!FutureTables SALES", "!SupplementalLogging SALES.CUSTOMERS"]);
         says(&stage.stalled("sales", "PreflightFailed").message, &["cannot be enabled while a service exists"]);
         stage.dba(text(&findings[0]["sql"]));
+        stage.finds("sales", &["!FutureTables SALES"]);
+        assert_eq!(stage.history("sales"), "");
+        stage.edit("sales", json!({"allowFindings": ["FutureTables"]}));
         stage.ready("sales");
         assert_eq!(stage.stored("sales", "captures"), json!(["SALES.CUSTOMERS", "SALES.ORDERS"]));
     });
@@ -164,14 +167,16 @@ fn a_finding_on_a_running_service_comes_by_itself_is_cut_and_stops_nothing() {
     let stage = watchful("single", &[]);
     stage.dba("ALTER DATABASE DROP SUPPLEMENTAL LOG TABLE TYPE (HEAP)");
     stage.sim.ctl(&["table", "WIDE", "FIRST", "--logging"]);
-    stage.stream("wide", schemas(&["WIDE"]));
+    stage.stream("wide", merged(schemas(&["WIDE"]), json!({"allowFindings": ["FutureTables"]})));
     stage.wait_condition("yss", "wide", "TablesCapturable", "True", None);
 
     stage.sim.ctl(&["tables", "WIDE", "300"]);
     let condition = stage.wait_condition("yss", "wide", "TablesCapturable", "False", Some("NotCapturable"));
     says(&condition.message, &["300 table(s) in WIDE", "301 findings in total"]);
     let status = stage.ready("wide");
-    assert_eq!((items(&status["findings"]).len(), &status["findingCount"]), (20, &json!(301)));
+    assert_eq!((items(&status["findings"]).len(), &status["findingCount"]), (20, &json!(302)));
+    let gap = stage.gap("wide", "TableNotCaptured");
+    assert_eq!(json!([items(&gap["tables"]).len(), gap["moreTables"], gap["toScn"]]), json!([10, 290, null]));
     stage.flows("wide");
     assert_eq!(stage.history("wide"), "CREATE ADD_TABLES SET_PARAMETER START TEST");
     assert_eq!((stage.runs("wide-capture").len(), stage.stored("wide", "captures")), (1, json!(["WIDE.FIRST"])));

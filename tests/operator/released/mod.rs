@@ -19,7 +19,11 @@ use xtask::{released::NAME, workspace};
 type Facts = BTreeSet<String>;
 
 /// Released facts that are meant to be no longer true. CHANGELOG.md tells users of each.
-const CHANGED: &[&str] = &[];
+const CHANGED: &[&str] = &[
+    "crd: YStreamService/v1alpha1.spec.verifyStart type boolean, default null",
+    r#"crd: YashanDatabase/v1alpha1.spec.garbageCollection type object, default {"dryRun":false,"orphanGrace":"1h"}"#,
+    "crd: YashanDatabase/v1alpha1.spec.garbageCollection.deletionGrace type string, default null",
+];
 
 /// `<thing> requires <part>` is the one kind of fact that may go, and that a released thing must not gain.
 const REQUIRES: &str = " requires ";
