@@ -155,7 +155,7 @@ fn a_hung_standby_does_not_hold_up_the_primary() {
 #[test]
 fn a_resource_that_cannot_be_read_says_so_and_is_no_orphan() {
     let stage = Stage::bare(Bed::isolated(), "single", &[], &[]);
-    stage.add_database(json!({"garbageCollection": {"orphanGrace": "1s"}}));
+    stage.add_database(json!({"garbageCollection": {"orphanGrace": "1s", "deletionGrace": "0s"}}));
     stage.run("orders", json!({}));
     // As with the CRDs of a later release.
     let state = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/state/enum/-";

@@ -70,7 +70,7 @@ fn kill_9_at_any_moment_leaks_loses_and_doubles_nothing() {
 #[test]
 fn an_api_server_that_restarts_costs_no_service_and_no_pod() {
     let stage = Stage::bare(Bed::isolated(), "single", &[], &[]);
-    stage.add_database(json!({"garbageCollection": {"orphanGrace": "1s"}}));
+    stage.add_database(json!({"garbageCollection": {"orphanGrace": "1s", "deletionGrace": "0s"}}));
     stage.stream("orders", json!({}));
     stage.run("idle", json!({}));
     let before = stage.calls().len();

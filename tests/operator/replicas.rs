@@ -78,7 +78,9 @@ fn a_service_in_a_namespace_out_of_sight_is_no_orphan() {
     stage.operator.terminate();
     let team = stage.in_namespace(&stage.new_namespace());
     let mut wide = stage.operator(OPERATOR, &[]);
-    stage.add_database(json!({"allowedNamespaces": ["*"], "garbageCollection": {"orphanGrace": "1s"}}));
+    stage.add_database(
+        json!({"allowedNamespaces": ["*"], "garbageCollection": {"orphanGrace": "1s", "deletionGrace": "0s"}}),
+    );
     team.create(service("orders", json!({"databaseRef": {"namespace": stage.ns()}})));
     team.wait_condition("yss", "orders", "Ready", "True", None);
     wide.terminate();

@@ -83,6 +83,7 @@ fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
     let remove = |rule| json!({"op": "remove", "path": format!("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/scope/properties/{rule}")});
     let patch = json!([
         remove("tables/items/pattern"),
+        remove("tables/items/maxLength"),
         remove("tables/x-kubernetes-validations"),
         remove("schemas/items/pattern")
     ])

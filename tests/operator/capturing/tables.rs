@@ -78,7 +78,12 @@ fn a_name_that_does_not_exist_blocks_and_gets_a_suggestion() {
         "!TableExists SHOP.ITEMS",
         "!SchemaExists LOWER",
     ];
-    let hints = ["add TableExists to spec.allowFindings", "mean 'SALES.ORDERS'?", r#"mean '"shop"."Items"'?"#, r#"mean '"lower"'?"#];
+    let hints = [
+        "add TableExists to spec.allowFindings",
+        "mean 'SALES.ORDERS'?",
+        r#"mean '"shop"."Items"'?"#,
+        r#"mean '"lower"'?"#,
+    ];
     for (finding, hint) in items(&stage.finds("orders", &expected)).iter().zip(hints) {
         says(text(&finding["message"]), &["nothing is captured", hint]);
     }
@@ -138,7 +143,8 @@ fn once_a_service_exists_each_table_needs_logging_of_its_own() {
         stage.ready("orders");
 
         stage.create(service("sales", schemas(&["SALES"])));
-        let findings = stage.finds("sales", &["!DatabaseLogging SALES", "!FutureTables SALES", "!SupplementalLogging SALES.CUSTOMERS"]);
+        let findings = stage
+            .finds("sales", &["!DatabaseLogging SALES", "!FutureTables SALES", "!SupplementalLogging SALES.CUSTOMERS"]);
         says(&stage.stalled("sales", "PreflightFailed").message, &["cannot be enabled while a service exists"]);
         stage.dba(text(&findings[0]["sql"]));
         stage.finds("sales", &["!FutureTables SALES"]);

@@ -10,7 +10,7 @@ fn an_orphan_is_announced_and_collected_and_the_space_comes_free() {
         rip_out(&stage, "forgotten");
         let orphan = listed(&stage, "forgotten", |it| it["collectAt"].is_string());
         assert_eq!(orphan["ownership"], "Orphaned");
-        says(orphan["collectReason"].as_str().unwrap(), &["orphanGrace (1h)"]);
+        says(orphan["collectReason"].as_str().unwrap(), &["deletionGrace (1d)"]);
         says(&event(&stage, "prod", "forgotten", "CollectionDue"), &["will be dropped at", "To keep the service"]);
         stage.wait_until("its client has left", || stage.truth("forgotten").unwrap()["client"].is_null());
         write_archive(&stage, 4 * GIB);
@@ -18,7 +18,7 @@ fn an_orphan_is_announced_and_collected_and_the_space_comes_free() {
         assert_eq!(disk(&stage), 4 * GIB);
 
         let from = calls_for(&stage, "forgotten").len();
-        configure(&stage, json!({"garbageCollection": {"orphanGrace": "2s"}}));
+        configure(&stage, json!({"garbageCollection": {"orphanGrace": "2s", "deletionGrace": "0s"}}));
         wait_dropped(&stage, "forgotten");
         stage.wait_until("the archive is cleaned up", || disk(&stage) == 0);
         assert_eq!(calls_for(&stage, "forgotten")[from..], ["STOP", "DROP"]);
@@ -118,7 +118,7 @@ fn the_idle_clock_survives_a_restart_and_finds_what_was_deleted_meanwhile() {
     stage.patch("yss", "orders", json!({"metadata": {"finalizers": null}}));
     remove(&stage, "yss", "orders");
     stage.operator.start();
-    configure(&stage, json!({"garbageCollection": {"orphanGrace": "1s"}}));
+    configure(&stage, json!({"garbageCollection": {"orphanGrace": "1s", "deletionGrace": "0s"}}));
     wait_dropped(&stage, "orders");
     assert_eq!(listed_as(&stage, "stranger", "Unmanaged")["idleSince"], since);
 }

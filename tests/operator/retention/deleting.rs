@@ -15,18 +15,18 @@ fn a_team_s_deleted_namespace_costs_no_position_if_it_comes_back_within_a_day() 
         stage.flows("orders");
     };
     apply();
-    let (born, from) = (birth(&stage, "orders"), stage.calls().len());
+    let born = birth(&stage, "orders");
 
     remove(&team, "namespace", team.ns());
     let deleted = listed(&stage, "orders", |it| it["ownership"] == "Deleted" && it["collectAt"].is_string());
     let due: Timestamp = deleted["collectAt"].as_str().unwrap().parse().unwrap();
     assert_eq!(due.duration_since(Timestamp::now()).as_hours(), 23);
     assert_untouched(&stage, &["orders"]);
+    assert_eq!(stage.truth("orders").unwrap()["status"], "STOPPED");
 
     stage.cluster().create_namespace(team.ns()).unwrap();
     apply();
     assert_eq!(birth(&stage, "orders"), born);
-    assert_eq!(stage.trace(from), ["STOP@db-1", "START@db-1"]);
     stage.assert_clean();
 }
 
@@ -48,6 +48,14 @@ fn awaiting_drops() -> Stage {
     stage
 }
 
+/// Runs the command that begins with these words in the database's message.
+fn follow(stage: &Stage, words: &str) {
+    let message = stage.wait_condition("yasdb", "prod", "Ready", "False", Some("AwaitingDrops")).message;
+    let command = message[message.find(words).unwrap()..].split(". ").next().unwrap();
+    let arguments: Vec<_> = command.split(' ').skip(1).map(|word| word.trim_matches('\'')).collect();
+    stage.kubectl(&arguments).unwrap();
+}
+
 fn statuses(stage: &Stage) -> [Value; 4] {
     ["orders", "kept", "orphan", "stranger"].map(|name| stage.truth(name).unwrap_or_default()["status"].take())
 }
@@ -55,7 +63,7 @@ fn statuses(stage: &Stage) -> [Value; 4] {
 #[test]
 fn a_deleted_database_waits_for_its_drops_and_without_a_grace_makes_them_now() {
     let stage = awaiting_drops();
-    stage.patch("yasdb", "prod", json!({"spec": {"garbageCollection": {"deletionGrace": "0s"}}}));
+    follow(&stage, "kubectl patch");
     stage.wait_gone("namespace", stage.ns());
     assert_eq!(json!(statuses(&stage)), json!([null, "STOPPED", null, "STARTED"]));
     stage.assert_clean();
@@ -64,7 +72,7 @@ fn a_deleted_database_waits_for_its_drops_and_without_a_grace_makes_them_now() {
 #[test]
 fn a_deleted_database_that_is_abandoned_leaves_its_services() {
     let stage = awaiting_drops();
-    stage.annotate("yasdb", "prod", "abandon", "true");
+    follow(&stage, "kubectl annotate");
     stage.wait_gone("namespace", stage.ns());
     assert_eq!(statuses(&stage), ["STOPPED", "STOPPED", "STARTED", "STARTED"]);
     stage.assert_clean();

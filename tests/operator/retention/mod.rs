@@ -44,7 +44,7 @@ fn stage_with_team(database: impl FnOnce(&str) -> Value) -> (Stage, Namespace) {
 
 /// The part of a YashanDatabase's spec that collects whatever it may, after a second.
 fn eager() -> Value {
-    json!({"garbageCollection": {"orphanGrace": "1s", "unmanaged": {"namePattern": "*", "idleTimeout": "1s"}}})
+    json!({"garbageCollection": {"orphanGrace": "1s", "deletionGrace": "0s", "unmanaged": {"namePattern": "*", "idleTimeout": "1s"}}})
 }
 
 /// A service's spec with the shortest checkpoint, which a collection waits for.

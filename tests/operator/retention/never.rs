@@ -70,7 +70,7 @@ fn a_client_that_attaches_just_before_the_drop_keeps_its_service() {
             stage.edit("orders", json!({"retention": {"idleTimeout": "6s", "action": "Drop"}}));
         } else {
             rip_out(&stage, "orders");
-            configure(&stage, json!({"garbageCollection": {"orphanGrace": "6s"}}));
+            configure(&stage, json!({"garbageCollection": {"orphanGrace": "6s", "deletionGrace": "0s"}}));
         }
         stage.wait_until("the STOP is on its way", || stage.sim.state()["held"] != json!([]));
         let late = client(&stage, "orders", "db-1", &["--no-ack"]);

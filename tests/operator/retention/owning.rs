@@ -61,7 +61,7 @@ fn adoption_keeps_the_position_and_restarts_only_for_a_difference() {
 
 #[test]
 fn a_team_reaches_only_what_the_database_allows_and_losing_that_drops_nothing() {
-    let (stage, team) = stage_with_team(|_| json!({"garbageCollection": {"orphanGrace": "1s"}}));
+    let (stage, team) = stage_with_team(|_| json!({"garbageCollection": {"orphanGrace": "1s", "deletionGrace": "0s"}}));
     let stalled = |name, reason| team.wait_condition("yss", name, "Stalled", "True", Some(reason)).message;
     foreign(&stage, "payroll", Some("db-1"));
     for name in ["deleted", "abandoned"] {
@@ -89,8 +89,7 @@ fn a_team_reaches_only_what_the_database_allows_and_losing_that_drops_nothing() 
     listed_as(&stage, "abandoned", "Retained");
     assert_untouched(&stage, &["payroll", "deleted", "abandoned"]);
     assert_eq!(calls_for(&stage, "payroll"), [""; 0]);
-    assert_eq!(stage.trace(from), ["STOP@db-1"]);
-    assert_eq!(stage.truth("deleted").unwrap()["status"], "STOPPED");
+    assert_eq!(stage.trace(from), ["STOP@db-1"; 2]);
 }
 
 #[test]
@@ -100,14 +99,14 @@ fn a_second_resource_for_one_database_is_refused_unless_it_is_a_copy() {
     listed_as(&stage, "orders", "Managed");
     stage.create(database("again", &stage.sim, eager()));
     let refusal = stage.wait_condition("yasdb", "again", "Stalled", "True", Some("DuplicateDatabase"));
-    says(&refusal.message, &[&format!("{}/prod", stage.ns()), "isCopy"]);
+    says(&refusal.message, &[&format!("{}/prod", stage.ns()), "already manages"]);
     stage.create(service("thief", json!({"databaseRef": {"name": "again"}, "serverName": "ORDERS", "adopt": true})));
     stage.stalled("thief", "DuplicateDatabase");
     // The same instance is no copy.
     stage.patch("yasdb", "again", json!({"spec": {"isCopy": true}}));
     says(
         &stage.wait_condition("yasdb", "again", "Stalled", "True", Some("DuplicateDatabase")).message,
-        &["same instance"],
+        &["db-1 is an instance of"],
     );
     stage.stalled("thief", "DuplicateDatabase");
     assert_untouched(&stage, &["orders"]);
@@ -116,7 +115,7 @@ fn a_second_resource_for_one_database_is_refused_unless_it_is_a_copy() {
 
     let copy = stage.bed.sim("single", &["--database-id", "4242001"]);
     stage.create(database("copy", &copy, json!({})));
-    stage.wait_condition("yasdb", "copy", "Stalled", "True", Some("DuplicateDatabase"));
+    says(&stage.wait_condition("yasdb", "copy", "Stalled", "True", Some("DuplicateDatabase")).message, &["isCopy"]);
     stage.patch("yasdb", "copy", json!({"spec": {"isCopy": true}}));
     stage.run("trial", json!({"databaseRef": {"name": "copy"}}));
     assert_eq!((&copy.state()["services"][0]["name"], stage.truth("trial")), (&json!("TRIAL"), None));
@@ -126,7 +125,12 @@ fn a_second_resource_for_one_database_is_refused_unless_it_is_a_copy() {
 #[test]
 fn a_service_dropped_or_replaced_by_hand_is_lost_and_the_impostor_is_not_ours() {
     // Under the second readings the impostor even has the same SERVER_ID.
-    let mut stage = stage_on(Bed::new(), "single", &READINGS[1], json!({"garbageCollection": {"orphanGrace": "1s"}}));
+    let mut stage = stage_on(
+        Bed::new(),
+        "single",
+        &READINGS[1],
+        json!({"garbageCollection": {"orphanGrace": "1s", "deletionGrace": "0s"}}),
+    );
     stage.run("dropped", json!({}));
     stage.run("replaced", json!({"capture": capture(&["--snapshot", "3600"])}));
     stage.operator.terminate();

@@ -97,7 +97,7 @@ fn a_ledger_that_is_restored_first_waits_for_its_database_even_if_it_owns_nothin
 
 #[test]
 fn without_a_readable_ledger_nothing_is_ours_and_a_resource_asks_for_adopt() {
-    let stage = stage("single", json!({"garbageCollection": {"orphanGrace": "1s"}}));
+    let stage = stage("single", json!({"garbageCollection": {"orphanGrace": "1s", "deletionGrace": "0s"}}));
     stage.stream("orders", json!({}));
     stage.run("deleted", json!({}));
     stage.run("vanished", json!({}));

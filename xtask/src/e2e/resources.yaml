@@ -24,7 +24,6 @@ spec:
   credentialsSecret: {name: ystream-admin}
   caSecret: {name: yashan-ca}
   pollInterval: 1s
-  garbageCollection: {orphanGrace: 3s}
 ---
 apiVersion: ystream.dev/v1alpha1
 kind: YStreamService

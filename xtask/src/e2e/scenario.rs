@@ -137,6 +137,7 @@ fn upgrade(site: &Site) -> Result<()> {
 fn collect(site: &Site) -> Result<()> {
     const GIB: u64 = 1 << 30;
     site.simulator.ctl(&["archive", "--bytes", &(4 * GIB).to_string()])?;
+    set_graces(site, json!({"orphanGrace": "3s", "deletionGrace": "3s"}))?;
     site.kubectl(TEAM, "annotate yss/forgotten ystream.dev/abandon=true")?;
     site.kubectl(TEAM, "delete yss/forgotten --timeout=60s")?;
     site.until("the orphan is dropped", || Ok(site.truth(FORGOTTEN)?.is_null()))?;
@@ -149,14 +150,14 @@ fn collect(site: &Site) -> Result<()> {
 }
 
 fn uninstall(site: &Site) -> Result<()> {
+    set_graces(site, Value::Null)?;
     site.kubectl(TEAM, "delete ystream --all --wait=false")?;
     site.until("the database waits for the end of deletionGrace", || {
         let database = site.resource("yashandatabases", "prod")?;
         Ok(condition(&database, "Ready").is_some_and(|it| it["reason"] == "AwaitingDrops"))
     })?;
     ensure!(site.truth(ORDERS)?["status"] == "STOPPED", "{ORDERS} is not kept, and stopped");
-    let no_grace = json!({"spec": {"garbageCollection": {"deletionGrace": "0s"}}});
-    site.kubectl(TEAM, &format!("patch yasdb/prod --type=merge --patch {no_grace}"))?;
+    set_graces(site, json!({"deletionGrace": "0s"}))?;
     site.until("the database is deleted", || Ok(site.resource("yashandatabases", "prod")?.is_null()))?;
     ensure!(site.state()?["services"] == json!([]), "services are left in the database");
     ensure!(site.pods(TEAM)?.is_empty(), "a capture pod is left");
@@ -198,6 +199,16 @@ fn install_without_helm(site: &Site) -> Result<()> {
     let status = output(plugin.env("KUBECONFIG", site.cluster.kubeconfig()).args(["status", "prod", "-n", TEAM]))?;
     ensure!(status.contains(ORDERS), "the archive's plugin does not show {ORDERS}: {status}");
     Ok(())
+}
+
+/// Null brings the defaults back. Returns once the operator has seen the edit, or the database is gone.
+fn set_graces(site: &Site, graces: Value) -> Result<()> {
+    let patch = json!({"spec": {"garbageCollection": graces}});
+    site.kubectl(TEAM, &format!("patch yasdb/prod --type=merge --patch {patch}"))?;
+    site.until("the operator has seen the edit", || {
+        let database = site.resource("yashandatabases", "prod")?;
+        Ok(database["status"]["observedGeneration"] == database["metadata"]["generation"])
+    })
 }
 
 /// A copy of the packaged chart, as a release with an older CRD would be.

@@ -214,7 +214,7 @@ fn on_standby() -> Value {
 }
 
 fn collect_orphans_after(site: &Site, grace: &str) {
-    site.patch("yasdb", "prod", json!({"spec": {"garbageCollection": {"orphanGrace": grace}}}));
+    site.patch("yasdb", "prod", json!({"spec": {"garbageCollection": {"orphanGrace": grace, "deletionGrace": "0s"}}}));
 }
 
 #[track_caller]
