@@ -1041,7 +1041,7 @@ spec:
                     type: array
                     x-kubernetes-validations:
                     - message: tables takes no wildcards; put the schema under scope.schemas, and a pattern such as SALES.ORDER_* under scope.clientFilter.include
-                      rule: '!self.exists(name, name.matches(''^[^"]*[*?%]''))'
+                      rule: size(self) > 500 || !self.exists(name, name.matches('^[^"]*[*?%]'))
                 type: object
                 x-kubernetes-validations:
                 - message: 'scope is empty; list tables (SCHEMA.TABLE) or schemas, or set allTables: true'

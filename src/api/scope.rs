@@ -34,9 +34,10 @@ pub struct ScopeSpec {
     /// Up to 10000 tables, as SCHEMA.TABLE, without wildcards. Names without double quotes are converted to upper
     /// case.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    // The API server needs the two bounds to estimate the cost of the rule.
+    // The rule only explains what the pattern refuses. It skips a long list, for which it would slow every write.
+    // The API server needs the two bounds to estimate its cost.
     #[schemars(length(max = 20_000), inner(length(max = 256), pattern(TABLE)), extend("x-kubernetes-validations" = [{
-        "rule": r#"!self.exists(name, name.matches('^[^"]*[*?%]'))"#,
+        "rule": r#"size(self) > 500 || !self.exists(name, name.matches('^[^"]*[*?%]'))"#,
         "message": "tables takes no wildcards; put the schema under scope.schemas, and a pattern such as SALES.ORDER_* under scope.clientFilter.include",
     }]))]
     pub tables: Vec<String>,
