@@ -43,7 +43,7 @@ fn lost_redo_is_a_gap_until_a_person_acknowledges_it(stage: Stage) {
     stage.flows("orders");
     stage.sim.ctl(&["failover", "db-2", "--lose-redo"]);
     let lost = stage.wait_condition("yss", "orders", "RedoIntact", "False", Some("RedoLost"));
-    says(&lost.message, &["the client may have changes", "ystream.dev/acknowledge"]);
+    says(&lost.message, &["The client may have changes", "kubectl ystream ack orders"]);
     assert_eq!(stage.wait_event("orders", "RedoLost").type_, "Warning");
     stage.streams_on("orders", "db-2");
     let gap = stage.gap("orders", "RedoLost");
