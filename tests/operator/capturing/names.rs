@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use regex::Regex;
+use fancy_regex::Regex;
 use serde_json::json;
 
 use super::*;
@@ -24,7 +24,7 @@ pub fn included(stage: &Stage, name: &str) -> impl Fn(&str) -> bool + use<> {
     let settings = stage.get("configmap", &format!("{name}-ystream")).unwrap();
     let entries: Vec<_> = text(&settings["data"]["table.include.list"]).split(',').map(str::trim).collect();
     let all = Regex::new(&format!("^(?:{})$", entries.join("|"))).unwrap();
-    move |table| all.is_match(table)
+    move |table| all.is_match(table).unwrap()
 }
 
 fn set(list: &Value) -> BTreeSet<String> {
@@ -83,6 +83,7 @@ fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
     let remove = |rule| json!({"op": "remove", "path": format!("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/scope/properties/{rule}")});
     let patch = json!([
         remove("tables/items/pattern"),
+        remove("tables/items/maxLength"),
         remove("tables/x-kubernetes-validations"),
         remove("schemas/items/pattern")
     ])
