@@ -21,7 +21,7 @@ data:
         return obj
       name: refresh
     - action.lua: |
-        -- Any new value asks for another try, and acknowledges a failover. This one is new each time, and needs no clock.
+        -- Any new value asks for another try. This one is new each time, and needs no clock.
         ---@type table<string, string>
         local annotations = obj.metadata.annotations or {}
         annotations["ystream.dev/retry"] = obj.metadata.resourceVersion
@@ -48,7 +48,7 @@ data:
         return obj
       name: refresh
     - action.lua: |
-        -- Any new value asks for another try, and acknowledges a failover. This one is new each time, and needs no clock.
+        -- Any new value asks for another try. This one is new each time, and needs no clock.
         ---@type table<string, string>
         local annotations = obj.metadata.annotations or {}
         annotations["ystream.dev/retry"] = obj.metadata.resourceVersion
@@ -80,7 +80,7 @@ data:
     -- The conditions that can fail while Ready is true, the most serious first.
     ---@type string[]
     local details = {
-      "RedoIntact",
+      "Complete",
       "TablesCapturable",
       "ArchiveRoom",
       "PrerequisitesMet",
@@ -95,10 +95,6 @@ data:
     ---@param condition Condition
     ---@return boolean
     local function is_failing(resource, status, condition)
-      -- Unknown means that a failover may have lost redo, which a person has to check.
-      if condition.type == "RedoIntact" then
-        return condition.status ~= "True"
-      end
       -- Only a running service is expected to have a client.
       if condition.type == "ClientAttached" then
         local started = find(status, "Started")
@@ -134,7 +130,9 @@ data:
       end
       local message = describe(resource, status, ready)
       local stalled = find(status, "Stalled")
-      if stalled and stalled.status == "True" then
+      local complete = find(status, "Complete")
+      -- A gap leaves Ready true, since the stream goes on.
+      if (stalled and stalled.status == "True") or (complete and complete.status == "False") then
         return { status = "Degraded", message = message }
       end
       -- Also when stopped or suspended as declared. A sync waits for a resource that is Suspended, so the
@@ -162,7 +160,7 @@ data:
     -- The conditions that can fail while Ready is true, the most serious first.
     ---@type string[]
     local details = {
-      "RedoIntact",
+      "Complete",
       "TablesCapturable",
       "ArchiveRoom",
       "PrerequisitesMet",
@@ -177,10 +175,6 @@ data:
     ---@param condition Condition
     ---@return boolean
     local function is_failing(resource, status, condition)
-      -- Unknown means that a failover may have lost redo, which a person has to check.
-      if condition.type == "RedoIntact" then
-        return condition.status ~= "True"
-      end
       -- Only a running service is expected to have a client.
       if condition.type == "ClientAttached" then
         local started = find(status, "Started")
@@ -216,7 +210,9 @@ data:
       end
       local message = describe(resource, status, ready)
       local stalled = find(status, "Stalled")
-      if stalled and stalled.status == "True" then
+      local complete = find(status, "Complete")
+      -- A gap leaves Ready true, since the stream goes on.
+      if (stalled and stalled.status == "True") or (complete and complete.status == "False") then
         return { status = "Degraded", message = message }
       end
       -- Also when stopped or suspended as declared. A sync waits for a resource that is Suspended, so the
@@ -244,7 +240,7 @@ data:
     -- The conditions that can fail while Ready is true, the most serious first.
     ---@type string[]
     local details = {
-      "RedoIntact",
+      "Complete",
       "TablesCapturable",
       "ArchiveRoom",
       "PrerequisitesMet",
@@ -259,10 +255,6 @@ data:
     ---@param condition Condition
     ---@return boolean
     local function is_failing(resource, status, condition)
-      -- Unknown means that a failover may have lost redo, which a person has to check.
-      if condition.type == "RedoIntact" then
-        return condition.status ~= "True"
-      end
       -- Only a running service is expected to have a client.
       if condition.type == "ClientAttached" then
         local started = find(status, "Started")
@@ -298,7 +290,9 @@ data:
       end
       local message = describe(resource, status, ready)
       local stalled = find(status, "Stalled")
-      if stalled and stalled.status == "True" then
+      local complete = find(status, "Complete")
+      -- A gap leaves Ready true, since the stream goes on.
+      if (stalled and stalled.status == "True") or (complete and complete.status == "False") then
         return { status = "Degraded", message = message }
       end
       -- Also when stopped or suspended as declared. A sync waits for a resource that is Suspended, so the
