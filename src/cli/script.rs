@@ -34,12 +34,17 @@ const ALLOWED: &str = "allowFindings accepts this finding";
 const RESTART: &str = "this statement needs a restart. Start one instance in MOUNT, with the others down \
                        (standalone: yasboot cluster restart -c NAME -m mount). On that instance, as SYS, run this \
                        statement and then ALTER DATABASE OPEN";
+/// These two stay together, so that the table is without logging only for a moment.
+const REPLACE_LOGGING: &str =
+    "ALTER TABLE @.@ DROP SUPPLEMENTAL LOG DATA; ALTER TABLE @.@ ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS";
+const UNLOGGED: &str = "a stream may miss the changes between these two statements, so run them while nothing writes \
+                        to the table";
 const DATABASE_LEVEL: [&str; 2] =
     ["ALTER DATABASE ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS", "ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE (HEAP)"];
 
 /// In the order in which they are to run. `@` is one name, and `*` opens one or all of the operator's views.
 /// Logging comes before the grants, since those may let a waiting operator create the first service.
-const FORMS: [(&str, Use); 23] = [
+const FORMS: [(&str, Use); 24] = [
     (BACK_TO_NORMAL, Use::Held("remove the cause first")),
     ("ALTER DATABASE ARCHIVELOG", Use::Held(RESTART)),
     ("ALTER SYSTEM SET STREAM_POOL_SIZE = 50", Use::Live),
@@ -52,6 +57,7 @@ const FORMS: [(&str, Use); 23] = [
     ("COMMIT", Use::Heartbeat),
     ("ALTER TABLE @.@ LOGGING", Use::Live),
     ("ALTER TABLE @.@ ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS", Use::Live),
+    (REPLACE_LOGGING, Use::Held(UNLOGGED)),
     ("GRANT SELECT ON @.@ TO @", Use::Heartbeat),
     ("GRANT UPDATE ON @.@ TO @", Use::Heartbeat),
     ("ALTER SEQUENCE @.@ ORDER", Use::Live),
@@ -116,7 +122,11 @@ pub fn write(report: &Report, warnings: &[String]) -> String {
     let mut users = Users::default();
     for subject in &report.subjects {
         for finding in needed(subject) {
-            let statements = finding.sql.as_deref().map(statements).unwrap_or_default();
+            let statements = match finding.sql.as_deref() {
+                Some(sql) if fits(sql, REPLACE_LOGGING) => vec![sql],
+                Some(sql) => statements(sql),
+                None => Vec::new(),
+            };
             if statements.is_empty() && !subject.allows(finding) {
                 by_hand.causes.entry(&finding.message).or_default().insert(&subject.resource);
             }

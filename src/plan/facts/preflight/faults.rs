@@ -114,7 +114,13 @@ impl<'a> Survey<'a> {
         } else {
             (TABLE_LOGGING, "has no supplemental logging, so its changes are not captured")
         };
-        report(check, problem.into(), Some(table_logging(name)));
+        // A table has one kind of logging, and the database refuses a second (YAS-02294).
+        let sql = if groups.keys.contains(name) {
+            format!("ALTER TABLE {name} DROP SUPPLEMENTAL LOG DATA; {}", table_logging(name))
+        } else {
+            table_logging(name)
+        };
+        report(check, problem.into(), Some(sql));
     }
 
     /// The checks that cannot be made, and that may hide a fault.
