@@ -76,7 +76,7 @@ fn a_capture_secret_with_another_user_than_connect_user_is_found() {
     let desk = Desk::new("single", &[]);
     desk.write(service("orders", json!({"connectUser": "cdc", "capture": capture(&[])})));
     desk.check(&[]).exits(0).line(&["not checked: Secret default/cdc"]);
-    for (user, expected) in [("Cdc\n", &[][..]), ("OTHER", &["ConnectUser OTHER"])] {
+    for (user, expected) in [("Cdc\n", &[][..]), ("OTHER", &["!ConnectUser default/cdc"])] {
         desk.write(secret("cdc", user, "yasim"));
         assert_eq!(findings(&desk), expected);
     }
@@ -147,7 +147,11 @@ fn key_only_logging_blocks_until_the_script_has_run_or_it_is_allowed() {
 
     desk.write(service("orders", json!({})));
     assert_eq!(findings(&desk), ["!KeyOnlyLogging SALES.ORDERS"]);
-    desk.script(&desk.check(&["--sql"]).out);
+    let script = desk.check(&["--sql"]).out;
+    assert_eq!(live_statements(&desk), [""; 0]);
+    says(&script, &["while nothing writes"]);
+    let held = script.lines().find(|line| line.starts_with("-- ALTER TABLE")).unwrap();
+    desk.script(&held.trim_start_matches("-- ").replace("; ", ";\n"));
     desk.check(&[]).exits(0);
 
     desk.write(service("orders", json!({"scope": {"tables": null, "schemas": ["SALES"]}})));

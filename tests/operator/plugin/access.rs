@@ -15,7 +15,7 @@ fn a_team_that_sees_only_its_namespace_can_stop_start_and_examine_its_services()
     let stage = Stage::bare(bed, "single", &[], &[]);
     stage.add_database(json!({"allowedNamespaces": [team.ns()]}));
     let spec = json!({"databaseRef": {"namespace": stage.ns()}, "scope": {"tables": ["SALES.ORDERS", "SALES.TYPO"]}});
-    team.create(service("orders", spec));
+    team.create(service("orders", merged(spec, json!({"preflight": "Warn"}))));
     team.wait_condition("yss", "orders", "Ready", "True", None);
     for (namespace, user, resources) in
         [(&team, "ann", "ystreamservices"), (&stage, "dan", "yashandatabases,ystreamservices")]

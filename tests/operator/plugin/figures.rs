@@ -38,7 +38,7 @@ fn refresh_shows_new_figures_with_their_age_and_acknowledges_nothing() {
         assert!(stage.get(kind, name).unwrap()["metadata"]["annotations"].get("ystream.dev/retry").is_none());
     }
     write_archive(&stage, 1);
-    ystream(&stage, "gc --refresh").exits(0).line(&["ORDERS", "102Gi"]);
+    ystream(&stage, "gc --refresh").exits(3).line(&["ORDERS", "102Gi"]);
 }
 
 #[test]

@@ -105,14 +105,14 @@ fn the_script_of_doctor_cures_what_is_safe_and_leaves_the_rest_in_comments() {
 
     let ran = ystream(&stage, "doctor prod").exits(3);
     ran.line(&["blocking", "SupplementalLogging", "SALES.ORDERS"]);
-    ran.line(&["only 20 of 26 findings"]);
+    ran.line(&["only 20 of 27 findings"]);
     assert!(!ran.out.contains('\x1b'));
     ystream(&stage, "doctor yss/prod").fails(&["no YStreamService prod"]);
     let wide = ystream(&stage, "doctor yss/wide -o json").json();
-    assert_eq!(wide["databases"][0]["subjects"][1]["omitted"], 6);
+    assert_eq!(wide["databases"][0]["subjects"][1]["omitted"], 7);
 
     let ran = ystream(&stage, "doctor --sql").exits(3);
-    ran.line(&["-- INCOMPLETE", "wide", "only 20 of 26"]);
+    ran.line(&["-- INCOMPLETE", "wide", "only 20 of 27"]);
     ran.line(&["-- CREATE USER NOBODY IDENTIFIED BY <password>;"]);
     ran.line(&["-- GRANT YSTREAM_CAPTURE TO NOBODY;"]);
     ran.line(&["-- ALTER TABLE SALES.PRICES DROP COLUMN"]);
@@ -158,7 +158,7 @@ fn gc_counts_overlapping_holds_once_and_changes_nothing() {
     ran.line(&["LEGACY", "16Mi", "does not cover it"]);
     assert_eq!(stage.trace(0), [""; 0]);
 
-    stage.run("legacy", json!({"adopt": true}));
+    stage.run("legacy", json!({"adopt": true, "scope": {"tables": null, "allTables": true}}));
     once(&stage, "gc", |ran| ran.out.contains("Managed")).line(&["LEGACY", "Managed", "16Mi", "declares it"]);
 
     stage.sim.ctl(&["down", "db-1"]);
