@@ -14,6 +14,8 @@ use crate::{
     yashan::call::{Call, Procedure},
 };
 
+const NEW_FILTER: &str = "changes scope.clientFilter: tables that it now leaves out are no longer read or checked, and \
+                          tables that it lets in get no backfill";
 const LINGERS: &str = "its client pauses until the new pod runs. If the database still shows the old client as \
                        attached, the service is also stopped and started, and keeps its position";
 
@@ -43,6 +45,10 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
         });
         effect.details.splice(..0, why);
         effect.details.extend(warnings.map(|it| it.message.clone()));
+        let refilters = old.is_some_and(|old| old.spec.scope.client_filter != resource.spec.scope.client_filter);
+        if refilters && verdict < Verdict::Refused {
+            effect.details.push(NEW_FILTER.into());
+        }
         let replaces_pod =
             matches!(verdict, Verdict::NewPod | Verdict::Moved) && has(&course, StepKind::Write(Kind::Pod));
         effect.details.extend((replaces_pod && !effect.stops).then(|| LINGERS.into()));
