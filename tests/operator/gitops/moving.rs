@@ -10,7 +10,7 @@ fn events(status: &Value) -> Vec<&str> {
 
 #[test]
 fn a_deletion_is_undone_within_its_grace_and_final_after_it() {
-    let stage = with_grace("single", "1h");
+    let stage = Stage::new("single", &[]);
     stage.stream("orders", json!({}));
     let born = birth(&stage, "orders");
     remove(&stage, "yss", "orders");
@@ -68,6 +68,7 @@ fn a_move_to_another_namespace_needs_move_to_and_no_allow_adoption() {
     let stage = Stage::bare(bed, "single", &[], &[]);
     stage.add_database(json!({"allowedNamespaces": [team.ns()]}));
     stage.run("orders", json!({}));
+    let calls = stage.calls().len();
     let (born, home) = (birth(&stage, "orders"), |name| json!({"name": name, "namespace": stage.ns()}));
 
     team.create(service(
@@ -79,5 +80,5 @@ fn a_move_to_another_namespace_needs_move_to_and_no_allow_adoption() {
     stage.kubectl(&words).unwrap();
     team.wait_condition("yss", "sales", "Ready", "True", None);
     remove(&stage, "yss", "orders");
-    assert_eq!((birth(&stage, "orders"), stage.trace(3)), (born, vec![]));
+    assert_eq!((birth(&stage, "orders"), stage.trace(calls)), (born, vec![]));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use xtask::testbed::retention::listed_as;
+use xtask::testbed::retention::{listed, listed_as};
 
 use super::*;
 use crate::plugin::ystream;
@@ -23,10 +23,12 @@ fn each_kind_of_change_gets_its_verdict_and_nothing_is_changed() {
     ["same", "wider", "raised", "pruned", "old"].iter().for_each(|name| drop(stage.run(name, json!({}))));
     stage.run("kept", json!({"deletionPolicy": "Retain"}));
     stage.stream("pod", json!({}));
-    stage.by_hand("db-1", "CREATE('THEIRS')");
-    stage.by_hand("db-1", "ADD_TABLES('THEIRS', 'HR.EMPLOYEES', NULL)");
-    stage.by_hand("db-1", "START('THEIRS')");
-    listed_as(&stage, "theirs", "Unmanaged");
+    for (name, tables) in [("THEIRS", "SALES.ORDERS"), ("LARGER", "SALES.ORDERS,HR.EMPLOYEES")] {
+        stage.by_hand("db-1", &format!("CREATE('{name}')"));
+        stage.by_hand("db-1", &format!("ADD_TABLES('{name}', '{tables}', NULL)"));
+        stage.by_hand("db-1", &format!("START('{name}')"));
+        listed(&stage, name, |it| it["serverStatus"] == "STARTED");
+    }
     let files = yaml(&[
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "other"}}),
         service("same", json!({"scope": {"tables": ["SALES.ORDERS"]}, "state": "Running"})),
@@ -34,7 +36,9 @@ fn each_kind_of_change_gets_its_verdict_and_nothing_is_changed() {
         service("raised", json!({"incarnation": 2})),
         service("pod", streaming(json!({"capture": capture(&["--no-ack"])}))),
         service("renamed", json!({"serverName": null, "movedFrom": {"name": "old"}})),
-        service("theirs", json!({"adopt": true})),
+        service("theirs", json!({"adopt": true, "parameters": {"parallelism": 2}})),
+        service("larger", json!({"adopt": true})),
+        service("misspelt", json!({"adopt": true})),
         service("fresh", json!({})),
         service("twin", json!({"serverName": "SAME"})),
         service("bare", json!({"scope": {"tables": ["ORDERS"]}})),
@@ -59,6 +63,8 @@ fn each_kind_of_change_gets_its_verdict_and_nothing_is_changed() {
             ("renamed", "moved"),
             ("old", "moved"),
             ("theirs", "adopted"),
+            ("larger", "refused"),
+            ("misspelt", "refused"),
             ("fresh", "new"),
             ("twin", "refused"),
             ("bare", "refused"),
@@ -80,7 +86,8 @@ fn each_kind_of_change_gets_its_verdict_and_nothing_is_changed() {
             "'ORDERS' has no schema",
             "no field spec.scop",
             "adopted, with a stop",
-            "cannot show which tables",
+            "AdoptionBlocked",
+            "NothingToAdopt",
             "Not checked by this plan",
         ],
     );
@@ -238,6 +245,18 @@ fn a_service_that_outlived_its_resource_is_not_lost_in_silence() {
     }
     let ran = plan(&stage, "", "--prune -l app=x -o json").exits(3);
     assert_verdicts(&ran, &[("prod", "refused"), ("pruned", "losesPosition")]);
+}
+
+#[test]
+fn an_edit_of_the_filter_and_a_deletion_say_what_the_client_misses() {
+    let stage = Stage::new("single", &[]);
+    let filtered = |filter: Value| json!({"scope": {"tables": null, "schemas": ["SALES"], "clientFilter": filter}});
+    stage.run("orders", filtered(json!({"exclude": ["SALES.CUSTOMERS"]})));
+    let ran = plan(&stage, &yaml(&[service("orders", filtered(json!({"exclude": ["SALES.ORDERS"]})))]), "").exits(0);
+    says(&ran.out, &["orders: updated", "changes scope.clientFilter", "no backfill"]);
+
+    let ran = plan(&stage, &yaml(&[database("prod", &stage.sim, json!({}))]), "--prune").exits(3);
+    says(&ran.out, &["orders: loses its position", "ORDERS is dropped at about", "deletionGrace"]);
 }
 
 #[test]

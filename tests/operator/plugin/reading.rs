@@ -7,7 +7,10 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use xtask::testbed::{Bed, retention::listed_as};
+use xtask::testbed::{
+    Bed,
+    retention::{listed_as, wait_dropped},
+};
 
 use super::{PLUGIN, Ran, once, search_path, ystream};
 use crate::stage::{Stage, says, service};
@@ -80,8 +83,9 @@ fn the_script_of_doctor_cures_what_is_safe_and_leaves_the_rest_in_comments() {
     let stage = Stage::new("single", &[]);
     stage.run("orders", json!({}));
     says(&once(&stage, "doctor", |ran| ran.code == 0).exits(0).out, &["No findings."]);
+    stage.drop_at_once();
     stage.delete("yss", "orders");
-    stage.wait_gone("yss", "orders");
+    wait_dropped(&stage, "orders");
 
     stage.sim.sql("db-1", "ALTER DATABASE DROP SUPPLEMENTAL LOG TABLE TYPE (HEAP)");
     stage.sim.ctl(&["table", "SALES", "Order Items"]);
@@ -105,14 +109,14 @@ fn the_script_of_doctor_cures_what_is_safe_and_leaves_the_rest_in_comments() {
 
     let ran = ystream(&stage, "doctor prod").exits(3);
     ran.line(&["blocking", "SupplementalLogging", "SALES.ORDERS"]);
-    ran.line(&["only 20 of 27 findings"]);
+    ran.line(&["only 20 of 26 findings"]);
     assert!(!ran.out.contains('\x1b'));
     ystream(&stage, "doctor yss/prod").fails(&["no YStreamService prod"]);
     let wide = ystream(&stage, "doctor yss/wide -o json").json();
-    assert_eq!(wide["databases"][0]["subjects"][1]["omitted"], 7);
+    assert_eq!(wide["databases"][0]["subjects"][1]["omitted"], 6);
 
     let ran = ystream(&stage, "doctor --sql").exits(3);
-    ran.line(&["-- INCOMPLETE", "wide", "only 20 of 27"]);
+    ran.line(&["-- INCOMPLETE", "wide", "only 20 of 26"]);
     ran.line(&["-- CREATE USER NOBODY IDENTIFIED BY <password>;"]);
     ran.line(&["-- GRANT YSTREAM_CAPTURE TO NOBODY;"]);
     ran.line(&["-- ALTER TABLE SALES.PRICES DROP COLUMN"]);

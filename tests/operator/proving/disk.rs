@@ -20,7 +20,10 @@ fn a_retained_service_is_seen_to_fill_the_disk_and_a_drop_frees_it() {
     stage.wait_until("ORDERS restarts later than KEPT", || restart_scn(&stage, "ORDERS") > restart_scn(&stage, "KEPT"));
 
     stage.sim.ctl(&["archive", "--bytes", &(4_u64 << 30).to_string()]);
-    says(&stage.wait_condition("yasdb", "prod", "ArchiveRoom", "False", None).message, &["KEPT holds the most"]);
+    says(&stage.wait_condition("yasdb", "prod", "ArchiveRoom", "False", None).message, &["KEPT"]);
+    // ORDERS holds the new file too, until its client has read past it.
+    stage
+        .wait_for("yasdb", "prod", "only KEPT is named", |it| it["status"].to_string().contains("KEPT holds the most"));
     says(&stage.wait_condition("yasdb", "prod", "RetentionHealthy", "False", None).message, &["KEPT (retained)"]);
     // 4Gi in the two minutes that a young hold counts as, so the other 96Gi take 48 minutes.
     assert_eq!(stage.metric("database_archive_full_seconds", &[]), Some(48.0 * 60.0));
@@ -54,7 +57,7 @@ fn a_drop_takes_services_and_nothing_else() {
 #[test]
 fn a_pod_whose_client_is_refused_consumes_nothing_and_is_idle() {
     let stage = Stage::new("single", &[]);
-    stage.create(secret("stranger", "HR", "yasim"));
+    stage.create(secret("stranger", "CDC", "wrong"));
     let capture = merged(capture(&[]), json!({"credentialsSecret": {"name": "stranger"}}));
     stage.create(service("orders", json!({"capture": capture, "retention": {"idleTimeout": "8s", "action": "Drop"}})));
     stage.wait_for("yss", "orders", "it expires", |it| {

@@ -40,6 +40,6 @@ fn an_adoption_that_differs_only_in_case_makes_no_new_stream() {
     stage.create(service("wrong", json!({"serverName": "KC_SALES", "adopt": true})));
     says(&stage.stalled("wrong", "Conflict").message, &["serverName: kc_sales"]);
     let adopted = stage.run("right", json!({"serverName": "kc_sales", "adopt": true}));
-    says(&adopted["warnings"].to_string(), &["may be restricted to one user", "spec.connectUser"]);
+    assert_eq!(adopted["connectUser"], Value::Null);
     assert_eq!(stage.status("yasdb", "prod")["slotsUsed"], 1);
 }

@@ -18,8 +18,12 @@ fn a_history_has_each_turn_of_a_stream_and_outlives_its_status() {
     stage.annotate("yss", "orders", "refresh", "1");
     let refreshed = stage.wait_for("yss", "orders", "it answers", |it| it["status"]["observedRefresh"] == "1");
     says(&refreshed["status"]["conditions"].to_string(), &["RedoIntact", entries[2]["scn"].as_str().unwrap()]);
-    stage.annotate("yss", "orders", "retry", "1");
-    assert_eq!(stage.wait_event("orders", "FailoverAcknowledged").type_, "Warning");
+    let gap = stage.gap("orders", "RedoLost");
+    assert_eq!(gap["fromScn"], entries[2]["scn"]);
+    let ran = crate::plugin::ystream(&stage, "status").exits(3);
+    assert_eq!(ran.out.matches("a failover lost redo").count(), 1);
+    crate::plugin::ystream(&stage, "ack orders --yes").exits(0).line(&["Tables: any table"]);
+    says(&stage.wait_event("orders", "GapAcknowledged").message, &["lost redo"]);
 
     stage.edit("orders", json!({"incarnation": 2}));
     let events = ["Created", "ScopeChanged", "Failover", "Acknowledged", "Dropped", "Gap", "Recreated"];

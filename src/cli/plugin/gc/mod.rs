@@ -33,7 +33,7 @@ struct Report {
     name: String,
     dry_run: bool,
     archives: Option<Archives>,
-    /// That the disk is full or filling, or that a limit is passed.
+    /// That the disk is full or filling, or that a limit is passed or cannot be checked.
     attention: Vec<Problem>,
     /// The earliest first.
     due: Vec<Due>,
@@ -90,7 +90,8 @@ fn absence(site: &Site) -> String {
 
 fn problems(database: &Database) -> Vec<Problem> {
     let is_problem = |condition: &&Condition| match condition.type_.as_str() {
-        "ArchiveRoom" | "RetentionHealthy" => condition.status == "False",
+        "ArchiveRoom" => condition.status == "False",
+        "RetentionHealthy" => condition.status == "False" || condition.reason == Reason::NotChecked.name(),
         // A full disk makes the primary ABNORMAL, also where no archiveCapacity gave notice of it.
         "Ready" => condition.reason == Reason::DatabaseAbnormal.name(),
         _ => false,
