@@ -10,7 +10,6 @@ use super::{Narrator, ORDERS};
 
 pub fn adopt(demo: &Narrator) -> Result<()> {
     demo.act("A service that was made by hand is put into Git");
-    demo.kubectl(&["apply", "-f", "examples/database.yaml"])?;
     for call in [
         "CREATE('LEGACY')",
         "ADD_TABLES('LEGACY', 'HR.EMPLOYEES', NULL)",

@@ -116,7 +116,8 @@ fn collect(demo: &Narrator) -> Result<()> {
     demo.show_calls()?;
     let left = demo.archive_bytes("db-2")?;
     demo.say(&format!("Archives on db-2: {} MiB. Freed: {} MiB.", left >> 20, (held - left) >> 20));
-    Ok(())
+    demo.say("Go back to the defaults.");
+    demo.kubectl(&["patch", "yasdb", "prod", "--type=merge", "-p", r#"{"spec":{"garbageCollection":null}}"#])
 }
 
 fn delete(demo: &Narrator) -> Result<()> {
@@ -124,7 +125,8 @@ fn delete(demo: &Narrator) -> Result<()> {
     demo.skip_calls()?;
     demo.kubectl(&["delete", "yss", "sales", "--timeout=60s"])?;
     demo.wait_for("yashandatabases/prod", "its drop has a time", |it| it["status"].to_string().contains("collectAt"))?;
-    demo.kubectl_briefly(&["ystream", "gc", "prod"], 0, 2)?;
+    let gc = demo.kubectl_briefly(&["ystream", "gc", "prod"], 0, 2)?;
+    ensure!(gc.contains("in 23h"), "the service is not kept for a day");
     demo.kubectl(&["apply", "-f", "streams/orders.yaml"])?;
     demo.wait_ready_on("sales", "db-2")?;
     demo.wait_for_changes()?;
