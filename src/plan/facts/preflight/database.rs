@@ -1,6 +1,6 @@
 //! What YStream needs of the database and of the operator's user.
 
-use super::finding::{finding, granting, not_checked};
+use super::finding::{blind_spot, finding, granting, not_checked};
 use crate::{
     api::{Finding, Size},
     plan::{
@@ -132,7 +132,7 @@ pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
         let closed = closed.filter(|(_, name, _)| needed(name));
         findings.extend(closed.map(|(what, name, error)| not_checked(what, name, error, &user)));
         if let (name, Err(error)) = dictionary.open_transactions(view.settings.cluster) {
-            findings.push(Finding { blocking: true, ..not_checked("open transactions", name, error, &user) });
+            findings.push(blind_spot("open transactions", name, error, &user));
         }
     }
     // The view may open, and still lack a column.

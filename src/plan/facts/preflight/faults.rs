@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{finding, not_checked};
+use super::finding::{blind_spot, finding};
 use crate::{
     api::Finding,
     plan::checks::{KEY_ONLY, TABLE_LOGGING},
@@ -126,7 +126,7 @@ impl<'a> Survey<'a> {
     /// The checks that cannot be made, and that may hide a fault.
     pub fn blind_spots(self) -> Vec<Finding> {
         let dictionary = self.dictionary;
-        let blind = |what, view, error| Finding { blocking: true, ..not_checked(what, view, error, self.user) };
+        let blind = |what, view, error| blind_spot(what, view, error, self.user);
         if let Err(error) = &dictionary.tables {
             return vec![blind("the tables", "DBA_TABLES", error)];
         }

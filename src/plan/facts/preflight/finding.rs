@@ -18,6 +18,15 @@ pub fn not_checked(what: &str, view: &str, error: &DbError, user: &str) -> Findi
     finding(NOT_CHECKED, view, message, granting(&error.grants, user), false)
 }
 
+/// For a check without which changes could be lost unseen.
+pub fn blind_spot(what: &str, view: &str, error: &DbError, user: &str) -> Finding {
+    let mut finding = Finding { blocking: true, ..not_checked(what, view, error, user) };
+    if finding.sql.is_none() && !error.is_transient() {
+        finding.message += "; to do without this check, add NotChecked to spec.allowFindings";
+    }
+    finding
+}
+
 pub fn granting(grants: &[String], user: &str) -> Option<String> {
     (!grants.is_empty()).then(|| grant_sql(grants, user))
 }

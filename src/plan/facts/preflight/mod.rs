@@ -10,7 +10,7 @@ mod tables;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use self::finding::not_checked;
+use self::finding::blind_spot;
 pub use self::{
     client::{confirmed_user, secret_user, unknown_user},
     database::{access, closed_dictionary, operator_user, prerequisites, unreadable},
@@ -69,8 +69,7 @@ pub(super) fn check(facts: &mut Facts, primary: Instance) {
 
 /// The finding for a dictionary that stays unread.
 pub fn unread(facts: &Facts) -> Option<Finding> {
-    let finding = not_checked("the tables", "the dictionary", unreadable(facts)?, &operator_user(facts));
-    Some(Finding { blocking: true, ..finding })
+    Some(blind_spot("the tables", "the dictionary", unreadable(facts)?, &operator_user(facts)))
 }
 
 /// `None` until the dictionary has been read for this generation of the resource.
