@@ -7,7 +7,10 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use xtask::testbed::{Bed, retention::listed_as};
+use xtask::testbed::{
+    Bed,
+    retention::{listed_as, wait_dropped},
+};
 
 use super::{PLUGIN, Ran, once, search_path, ystream};
 use crate::stage::{Stage, says, service};
@@ -80,8 +83,9 @@ fn the_script_of_doctor_cures_what_is_safe_and_leaves_the_rest_in_comments() {
     let stage = Stage::new("single", &[]);
     stage.run("orders", json!({}));
     says(&once(&stage, "doctor", |ran| ran.code == 0).exits(0).out, &["No findings."]);
+    stage.drop_at_once();
     stage.delete("yss", "orders");
-    stage.wait_gone("yss", "orders");
+    wait_dropped(&stage, "orders");
 
     stage.sim.sql("db-1", "ALTER DATABASE DROP SUPPLEMENTAL LOG TABLE TYPE (HEAP)");
     stage.sim.ctl(&["table", "SALES", "Order Items"]);
@@ -158,7 +162,7 @@ fn gc_counts_overlapping_holds_once_and_changes_nothing() {
     ran.line(&["LEGACY", "16Mi", "does not cover it"]);
     assert_eq!(stage.trace(0), [""; 0]);
 
-    stage.run("legacy", json!({"adopt": true}));
+    stage.run("legacy", json!({"adopt": true, "scope": {"tables": null, "allTables": true}}));
     once(&stage, "gc", |ran| ran.out.contains("Managed")).line(&["LEGACY", "Managed", "16Mi", "declares it"]);
 
     stage.sim.ctl(&["down", "db-1"]);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{finding, not_checked};
+use super::finding::{blind_spot, finding};
 use crate::{
     api::Finding,
     plan::checks::{KEY_ONLY, LOG_GROUPS_VIEW, TABLE_LOGGING, TABLES_VIEW, VIRTUAL_COLUMN},
@@ -114,13 +114,19 @@ impl<'a> Survey<'a> {
         } else {
             (TABLE_LOGGING, "has no supplemental logging, so its changes are not captured")
         };
-        report(check, problem.into(), Some(table_logging(name)));
+        // A table has one kind of logging, and the database refuses a second (YAS-02294).
+        let sql = if groups.keys.contains(name) {
+            format!("ALTER TABLE {name} DROP SUPPLEMENTAL LOG DATA; {}", table_logging(name))
+        } else {
+            table_logging(name)
+        };
+        report(check, problem.into(), Some(sql));
     }
 
     /// The checks that cannot be made, and that may hide a fault.
     pub fn blind_spots(self) -> Vec<Finding> {
         let dictionary = self.dictionary;
-        let blind = |what, view, error| Finding { blocking: true, ..not_checked(what, view, error, self.user) };
+        let blind = |what, view, error| blind_spot(what, view, error, self.user);
         if let Err(error) = &dictionary.tables {
             return vec![blind("the tables", TABLES_VIEW, error)];
         }
