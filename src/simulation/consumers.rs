@@ -44,7 +44,7 @@ impl Sim {
                 places.retain(|place| !database.is_hung(*place));
                 let attach = |place| database.attach(place, name, (CAPTURE_USER, PASSWORD), consumer.offset).ok();
                 consumer.client = places.into_iter().find_map(attach).map(|client| (client, home.into()));
-                consumer.client.iter().for_each(|_| self.checker.attached(database, name));
+                consumer.client.iter().for_each(|_| self.checker.attached(database, name, pod.is_none()));
             }
             let Some((client, _)) = consumer.client else { continue };
             let Ok(batch) = database.receive(client) else {

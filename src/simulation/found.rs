@@ -517,3 +517,35 @@ fn a_table_that_is_taken_out_by_hand_during_an_edit_is_not_taken_for_that_edit()
         Ok(())
     });
 }
+
+#[test]
+fn a_test_that_outlasts_an_unsent_stop_is_not_taken_for_a_client() {
+    play(Topology::Single, |sim| {
+        sim.database.set_test_time(20_000);
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(1000)?;
+        sim.request("m", json!({"operation": "Shutdown"}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
+        sim.withdraw("m");
+        sim.crash();
+        sim.pause(60_000)?;
+        assert_eq!((sim.sent("TEST").len(), sim.sent("STOP").len(), sim.gaps("a")), (2, 0, (vec![], "True")));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_edit_from_a_filter_to_a_list_opens_no_gap_for_what_both_leave_out() {
+    play(Topology::Single, |sim| {
+        sim.set_nologging("SALES.CUSTOMERS", true);
+        let scope = json!({"schemas": ["SALES"], "clientFilter": {"exclude": ["SALES.CUSTOMERS"]}});
+        sim.create("a", with_pod(json!({"serverName": "A", "scope": scope})));
+        sim.pause(5000)?;
+        sim.lose_pods();
+        let list = serde_json::from_value(json!({"tables": [ORDERS]})).unwrap();
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.scope = list);
+        sim.pause(60_000)?;
+        assert_eq!(sim.gaps("a"), (vec![], "True"));
+        Ok(())
+    });
+}

@@ -127,6 +127,11 @@ fn audit(facts: &mut Facts, row: &Row, primary: Instance) {
     let mut faults = survey.faults();
     faults.retain(|fault| Some(&fault.table) != facts.heartbeat.as_ref());
     faults.retain(|fault| fault.check != KEY_ONLY || !claim.keys_suffice);
+    // A new filter comes into force a moment before the tables go that the same edit removes.
+    let followed = facts.owner(row).filter(|owner| preflight::holds_edit(facts, owner, row).is_none());
+    if let Some(wanted) = followed.and_then(|owner| facts.wanted(owner).ok()).map(|wanted| &wanted.config.scope) {
+        faults.retain(|fault| wanted.is_empty() || wanted.covers(&fault.table));
+    }
     let faulty: BTreeSet<_> = faults.iter().map(|fault| fault.table.to_string()).collect();
     let blind_spots = survey.blind_spots();
     // A reading that could not see everything ends no gap, unless the resource does without those checks.

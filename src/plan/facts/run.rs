@@ -103,7 +103,7 @@ fn follow_start_point(facts: &mut Facts, row: &Row) {
     let (Some(owner), Some(claim)) = (facts.owner(row), facts.ledger.claim(row)) else { return };
     let testing = match claim.start_point {
         StartPoint::Proven | StartPoint::Refused(_) => return,
-        ref point => *point == StartPoint::Testing,
+        ref point => point.may_be_in_test(),
     };
     let point = match (facts.run(row), facts.runner(row)) {
         (Run::Stopped, _) => StartPoint::Untried,

@@ -239,10 +239,19 @@ pub enum StartPoint {
     Untried,
     /// A TEST of the present start may be at work, so RUNNING is no sign of a client.
     Testing,
+    /// The same, but a STOP may have cut that TEST short, so its answer proves nothing.
+    Interrupted,
     /// It was started, and tested if that was asked.
     Proven,
     /// With the database's words.
     Refused(String),
+}
+
+impl StartPoint {
+    /// Whether RUNNING may be a TEST of ours.
+    pub fn may_be_in_test(&self) -> bool {
+        matches!(self, Self::Testing | Self::Interrupted)
+    }
 }
 
 /// What is known of differences between the spec and a service's tables and parameters.

@@ -8,7 +8,7 @@ use crate::{
     plan::{
         children,
         facts::{Facts, preflight},
-        ledger::{Admits, Entry, Life, StartPoint},
+        ledger::{Admits, Entry, Life},
         memory::Findings,
         preview::Preview,
         resource::Resource,
@@ -180,7 +180,7 @@ fn describe(facts: &Facts, resource: &Resource, row: &Row, status: &mut ServiceS
         None if row.started() => {
             conditions.set("ClientAttached", None, Reason::Unobserved, "the service's instance cannot be read now")
         }
-        Some(_) if running && claim.start_point == StartPoint::Testing => {
+        Some(_) if running && claim.start_point.may_be_in_test() => {
             conditions.set("ClientAttached", Some(false), Reason::Verifying, "TEST is running")
         }
         Some(runner) if running => conditions.set(

@@ -84,7 +84,10 @@ pub fn stop_on(facts: &Facts, task: &Task, row: &Row, instance: Instance, force:
     task.call(if force { Intended::ForceStop } else { Intended::Stop }, instance, steps)
         // With no primary, the service may have no record yet.
         .with([Record::service(facts, row, |_| ())])
-        .with(tested.map(|claim| Record::claim(&row.name, Claim { start_point: StartPoint::Untried, ..claim.clone() })))
+        .with(
+            tested
+                .map(|claim| Record::claim(&row.name, Claim { start_point: StartPoint::Interrupted, ..claim.clone() })),
+        )
 }
 
 /// A STOP ends a TEST that is at work, but must not overtake one that is on its way. Nor must a change of owner.

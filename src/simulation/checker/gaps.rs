@@ -1,6 +1,6 @@
 //! Promise 16: each loss is in an open gap until someone acknowledges it, and no gap is without a cause.
 
-use yasim_model::{Database, Scn, ServiceTruth};
+use yasim_model::{Database, Millis, Scn, ServiceTruth};
 
 use super::{
     calls::configured,
@@ -14,6 +14,9 @@ use crate::{
     plan::resource::Resource,
     simulation::cluster::Cluster,
 };
+
+/// While a call for a service may still land, its list means nothing. One to a hung instance takes this long to settle.
+const LONGEST_CALL: Millis = 13_100;
 
 fn verdict_of<'a>(status: &'a ServiceStatus, type_: &str) -> Option<&'a str> {
     condition(&status.conditions, type_).map(|condition| condition.status.as_str())
@@ -37,11 +40,11 @@ fn covered(gaps: &[Gap], loss: &Loss) -> Option<i64> {
     }
 }
 
-/// Nobody can acknowledge a loss before it begins, and one that goes on stays open.
+/// Nobody can acknowledge a loss before it begins.
 fn is_acknowledged(loss: &Loss, name: &Name) -> bool {
     let joined = loss.joins.filter(|id| !loss.reported || *id == loss.id);
     let counts = |at, id| (at >= loss.began_at && id >= loss.id) || joined.is_some_and(|joined| id >= joined);
-    !loss.goes_on && name.acknowledgements.iter().any(|(at, id)| counts(*at, *id))
+    name.acknowledgements.iter().any(|(at, id)| counts(*at, *id))
 }
 
 impl Checker {
@@ -65,9 +68,12 @@ impl Checker {
         if verdict_of(status, "Complete") != Some("True") {
             return;
         }
-        let known = |loss: &&Loss| loss.lost.is_some() && loss.shown_at.is_some_and(|at| !self.forgot(at));
+        let known = |loss: &&Loss| {
+            let patience = if matches!(loss.cause, Cause::Unlisted(_)) { LONGEST_CALL } else { 0 };
+            loss.lost.is_some() && loss.shown_at.is_some_and(|at| !self.forgot(at) && at + patience <= database.now())
+        };
         let mut losses = self.services[&service.created].stream.losses.iter().filter(known);
-        if let Some(loss) = losses.find(|loss| !is_acknowledged(loss, &self.names[name])) {
+        if let Some(loss) = losses.find(|loss| loss.goes_on || !is_acknowledged(loss, &self.names[name])) {
             let (hidden, how) = (loss.hidden, format!("{name} is Complete, though the operator was shown {loss:?}"));
             self.verdicts.fail_unless(&[(Limit::HiddenFailover, hidden)], name, Breach::SilentLoss, how);
         }
@@ -126,7 +132,12 @@ impl Checker {
         let (name, status) = (&resource.name.0, &resource.status);
         let history = &self.services[&service.created];
         let real = history.stream.losses.iter().filter(|loss| loss.lost.is_some());
-        for loss in real.filter(|loss| !is_acknowledged(loss, &self.names[name])) {
+        for loss in real {
+            // What goes on stays open, but the part that was acknowledged may have had a gap of its own.
+            let goes_on = |gap: &Gap| gap.to_scn.is_none() && is_about(gap, loss.cause);
+            if is_acknowledged(loss, &self.names[name]) && (!loss.goes_on || status.gaps.iter().any(goes_on)) {
+                continue;
+            }
             let loss_forgotten = loss.shown_at.is_some_and(|at| self.forgot(at));
             let cut_forgotten = loss.cut_off_at.is_some_and(|at| self.forgot(at));
             let hidden = (Limit::HiddenFailover, loss.hidden);
@@ -173,11 +184,10 @@ impl Checker {
         if let Some(gap) = status.gaps.iter().find(|gap| well && gap.to_scn.is_none()) {
             self.verdicts.fail(Breach::EndlessGap, format!("all is well with {name}, and {gap:?} goes on"));
         }
-        if well
-            && service.instance.is_some()
-            && status.gaps.is_empty()
-            && verdict_of(status, "Complete") != Some("True")
-        {
+        // A client that comes by itself may keep TEST from running.
+        let tested =
+            service.instance.is_some() && !(self.history(service).had_outside_client && resource.spec.verify_start);
+        if well && tested && status.gaps.is_empty() && verdict_of(status, "Complete") != Some("True") {
             self.verdicts.fail(Breach::FalseGap, format!("all is well with {name}, and it is not Complete"));
         }
     }

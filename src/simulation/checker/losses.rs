@@ -121,7 +121,8 @@ impl Checker {
             for loss in losses {
                 let is_owed = loss.cause.table().is_none_or(|table| owed.contains_key(table));
                 let (visible, seen) = match loss.cause {
-                    Cause::Unlogged(_) => (clear, loss.in_dictionary),
+                    // Without the lists, nothing tells which tables a service has.
+                    Cause::Unlogged(_) => (clear && shown.scopes, loss.in_dictionary && shown.scopes),
                     Cause::Transaction => (clear && attached, loss.in_dictionary && attached),
                     // No view tells a list that was emptied from none.
                     Cause::Unlisted(_) => (false, shown.scopes && loss.goes_on && !service.scope().is_empty()),

@@ -65,6 +65,8 @@ impl Checker {
         let (left, marked) = (self.may_have_left(resource), self.history(service).marked);
         let name = self.name(&resource.name.0);
         let alone = name.owners.keys().all(|key| *key == from || key == resource.key());
-        marked && alone && !left && !name.meddled && name.owners.get(&from).is_some_and(|it| it.certain)
+        // The service may admit another user.
+        let fits = resource.spec.connect_user.is_none();
+        fits && marked && alone && !left && !name.meddled && name.owners.get(&from).is_some_and(|it| it.certain)
     }
 }

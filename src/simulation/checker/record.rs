@@ -83,6 +83,7 @@ pub struct History {
     pub started_at_crash: bool,
     pub start_refused: bool,
     pub had_pod: bool,
+    pub had_outside_client: bool,
     /// When a client was last attached, when one was last sent rows, and when use was last shown.
     pub used_at: Millis,
     pub sent_at: Millis,
@@ -275,7 +276,10 @@ impl Checker {
         }
     }
 
-    pub fn attached(&mut self, database: &Database, service: &str) {
+    pub fn attached(&mut self, database: &Database, service: &str, outside: bool) {
+        if let Some(service) = find(&database.truth(), service) {
+            self.history(service).had_outside_client |= outside;
+        }
         let name = self.name(service);
         name.changed_at = database.now();
         name.read_early |= database.oldest_transaction().is_some();

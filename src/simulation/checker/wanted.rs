@@ -39,7 +39,7 @@ pub fn has_more(service: &ServiceTruth, spec: &ServiceSpec) -> bool {
     let mut tables = scope.tables.iter().filter(|table| **table != heartbeat::table());
     !spec.scope.all_tables
         && ((scope.is_empty() && service.status != Status::Created)
-            || tables.any(|table| !in_scope(spec, &table.to_string()))
+            || tables.any(|table| spec.scope.tables.iter().all(|own| own.to_uppercase() != table.to_string()))
             || scope.schemas.iter().any(|schema| spec.scope.schemas.iter().all(|own| **own != **schema)))
 }
 

@@ -174,7 +174,7 @@ fn a_table_that_was_taken_out_by_hand_and_is_put_back_in_silence() {
             ledger(world).flat_map(|ledger| ledger.claims.values_mut()).for_each(|claim| claim.gaps.open.clear());
         })
     };
-    caught(Breach::SilentLoss, Topology::Single, forgets, |sim| {
+    caught(Breach::UncoveredLoss, Topology::Single, forgets, |sim| {
         sim.create("a", with_pod(json!({"serverName": "A", "scope": {"tables": [ORDERS, "SALES.CUSTOMERS"]}})));
         sim.pause(5000)?;
         sim.by_hand(DB[0], stop("A"));
