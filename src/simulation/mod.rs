@@ -39,6 +39,7 @@ use self::{
     operator::{Operator, Planner, WriteFaults},
     session::{Answers, ViewFault},
 };
+use crate::api::ServiceStatus;
 
 /// Longer than any wait that the simulated specs ask for.
 const SILENCE: Millis = 45_000;
@@ -222,6 +223,11 @@ impl Sim {
                 return Err(Broken(Breach::NoConvergence, "the operator does not fall silent".into()));
             }
             self.run_until(self.active_at + SILENCE)?;
+        }
+        // A client that has failed twice counts as well only after it has run for up to ten minutes.
+        let failing = |status: &ServiceStatus| status.conditions.iter().any(|it| it.reason == "CaptureFailing");
+        if self.cluster.resources.values().any(|resource| failing(&resource.status)) {
+            self.run_until(self.now + 600_000)?;
         }
         self.checker.check_settled(&self.database, &self.cluster);
         self.verdict()

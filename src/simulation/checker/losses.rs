@@ -34,6 +34,11 @@ impl Checker {
         let (now, scn) = (database.now(), database.latest_scn());
         let tables = Tables::of(database);
         self.spoiled.extend(tables.spoiled());
+        // The database's logging is read more often than the tables. A table's own logging may have come before that
+        // was dropped, or after.
+        if let Some(read) = self.tables_read.as_ref().filter(|read| read.future != tables.future) {
+            self.spoiled.extend(read.names());
+        }
         for service in &database.truth().services {
             let (Some(history), Some(name)) = (self.services.get_mut(&service.created), self.names.get(&*service.name))
             else {

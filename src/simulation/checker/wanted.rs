@@ -47,7 +47,7 @@ pub fn has_more(service: &ServiceTruth, spec: &ServiceSpec) -> bool {
 pub struct Tables {
     there: Vec<(&'static str, Delivery)>,
     /// What a table would get that is made now.
-    future: Delivery,
+    pub future: Delivery,
     /// The release has virtual columns, and no view shows them.
     pub unchecked: bool,
 }
@@ -66,6 +66,10 @@ impl Tables {
         self.there.iter().find(|(table, _)| *table == name).map(|(_, delivery)| *delivery)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.there.iter().map(|(table, _)| *table)
+    }
+
     /// Those that do not deliver whole rows.
     pub fn spoiled(&self) -> impl Iterator<Item = &'static str> {
         self.there.iter().filter(|(_, delivery)| *delivery != Delivery::WholeRows).map(|(table, _)| *table)
@@ -74,7 +78,7 @@ impl Tables {
     /// Whether they are a reason to hold back a new service or an edit with this spec.
     pub fn block(&self, spec: &ServiceSpec) -> bool {
         let (scope, refuses) = (&spec.scope, |check| !spec.allow_findings.contains(&check));
-        let there = || self.there.iter().map(|(table, _)| *table).filter(|table| in_scope(spec, table));
+        let there = || self.names().filter(|table| in_scope(spec, table));
         let spoiled = self.there.iter().filter(|(table, _)| wants(spec, table)).any(|(_, delivery)| match delivery {
             Delivery::Nothing => true,
             Delivery::KeyOnly => needs_whole_rows(spec),
