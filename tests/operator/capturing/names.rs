@@ -105,7 +105,7 @@ fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
         (tables(&["SALES.Order Items"]), ["double quotes", "SCHEMA.TABLE"]),
         (tables(&[""]), ["empty name", "SCHEMA.TABLE"]),
         (schemas(&["SALES.ORDERS"]), ["scope.schemas: 'SALES.ORDERS' has a dot", "scope.tables"]),
-        (schemas(&["*"]), ["wildcard", "allTables"]),
+        (schemas(&["*"]), ["wildcard", "scope.clientFilter"]),
         (json!({"connectUser": "a,b"}), ["connectUser: 'a,b'", "one name"]),
     ];
     for (index, (spec, _)) in cases.iter().enumerate() {

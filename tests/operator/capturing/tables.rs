@@ -178,7 +178,7 @@ fn a_finding_on_a_running_service_comes_by_itself_is_cut_and_stops_nothing() {
 
     stage.sim.ctl(&["tables", "WIDE", "300"]);
     let condition = stage.wait_condition("yss", "wide", "TablesCapturable", "False", Some("NotCapturable"));
-    says(&condition.message, &["300 table(s) in WIDE", "301 findings in total"]);
+    says(&condition.message, &["300 table(s) in WIDE", "302 findings in total"]);
     let status = stage.ready("wide");
     assert_eq!((items(&status["findings"]).len(), &status["findingCount"]), (20, &json!(302)));
     let gap = stage.gap("wide", "TableNotCaptured");

@@ -3,6 +3,11 @@ use k8s_openapi::jiff::Timestamp;
 use super::*;
 use crate::stage::{ADMIN, capture, says, secret, service};
 
+/// Kubernetes looks at a deleted namespace again only after half of its pods' grace period.
+fn quick_to_end() -> Value {
+    merged(capture(&[]), json!({"template": {"spec": {"terminationGracePeriodSeconds": 2}}}))
+}
+
 #[test]
 fn a_team_s_deleted_namespace_costs_no_position_if_it_comes_back_within_a_day() {
     let (stage, team) = stage_with_team(|team| json!({"allowedNamespaces": [team]}));
@@ -10,7 +15,7 @@ fn a_team_s_deleted_namespace_costs_no_position_if_it_comes_back_within_a_day() 
         team.create(secret("cdc", "CDC", "yasim"));
         team.create(service(
             "orders",
-            brisk(json!({"databaseRef": {"namespace": stage.ns()}, "capture": capture(&[])})),
+            brisk(json!({"databaseRef": {"namespace": stage.ns()}, "capture": quick_to_end()})),
         ));
         stage.flows("orders");
     };
@@ -33,7 +38,7 @@ fn a_team_s_deleted_namespace_costs_no_position_if_it_comes_back_within_a_day() 
 /// Deletes a namespace that holds a database and services of every ownership, and returns when the database waits.
 fn awaiting_drops() -> Stage {
     let stage = stage("single", json!({}));
-    stage.stream("orders", json!({}));
+    stage.stream("orders", json!({"capture": quick_to_end()}));
     stage.run("kept", json!({"deletionPolicy": "Retain"}));
     stage.run("orphan", brisk(json!({})));
     rip_out(&stage, "orphan");
