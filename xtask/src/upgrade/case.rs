@@ -57,8 +57,8 @@ pub struct Trial {
 
 impl Trial {
     pub fn new(case: &'static Case, cluster: &Arc<Cluster>) -> Self {
-        // A service is idle only once it no longer reads RUNNING.
-        let site = Site::new(Bed::on(cluster.clone()), case.topology, &["--linger", "200"]);
+        // A service is idle only once it no longer reads RUNNING. A held CREATE holds no archive, so none is written.
+        let site = Site::new(Bed::on(cluster.clone()), case.topology, &["--linger", "200", "--archive-every", "0"]);
         Self { case, site, before: Snapshot::default() }
     }
 
