@@ -281,11 +281,13 @@ impl<'w> Facts<'w> {
         claims.map(|(name, _)| name).filter(|name| !self.declared(name)).collect()
     }
 
-    /// Whether the YashanDatabase is deleted, and nothing needs it any more.
+    /// Whether the YashanDatabase is deleted, and nothing needs it any more or it is told not to wait.
     pub fn may_leave(&self) -> bool {
-        self.world.database.as_ref().is_none_or(|database| database.meta.deleting)
-            && self.dependants().next().is_none()
-            && self.awaited_drops().is_empty()
+        let is_needed = || self.dependants().next().is_some() || !self.awaited_drops().is_empty();
+        match &self.world.database {
+            Some(database) => database.meta.deleting && (database.meta.is_abandoned() || !is_needed()),
+            None => !is_needed(),
+        }
     }
 
     pub fn run(&self, row: &Row) -> &Run {

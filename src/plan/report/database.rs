@@ -110,10 +110,12 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
 
 fn state(facts: &Facts, database: &Database) -> State {
     let topology = &facts.topology;
-    if database.meta.deleting && facts.dependants().next().is_some() {
+    if database.meta.deleting && !facts.may_leave() && facts.dependants().next().is_some() {
+        let Key { namespace, name } = &facts.world.key;
         return Reason::ServicesRemain.stalled(format!(
             "the deletion waits for the YStreamServices that refer to this database: {}. Delete them. Each service is \
-             then dropped after garbageCollection.deletionGrace, unless its deletionPolicy is Retain",
+             then dropped after garbageCollection.deletionGrace, unless its deletionPolicy is Retain. To keep the streams, \
+             run: kubectl annotate -n {namespace} yasdb {name} {ABANDON}=true, and apply this database again",
             few(facts.dependants().map(|resource| resource.key()), ", ")
         ));
     }

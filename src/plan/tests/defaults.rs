@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::{
+    api::TAKEOVER,
     plan::{children::SecretFacts, ledger::Ledger},
     yashan::{
         dictionary::{LogGroups, Transaction},
@@ -78,6 +79,19 @@ fn the_wait_of_a_deleted_database_can_be_ended_either_way() {
     let mut scene = deleted();
     scene.delete("prod").play().annotate("prod", ABANDON, "true");
     assert!(has_service(&mut scene) && scene.world.database.is_none(), "{}", scene.text);
+}
+
+#[test]
+fn the_deletion_of_a_database_can_be_undone_while_its_streams_run() {
+    let mut scene = Scene::with_default_grace();
+    scene.apply("orders", with_pod(json!({}))).play().delete("prod").given();
+    let spec = json!(scene.world.database.as_ref().unwrap().spec);
+    assert!(scene.annotate("prod", ABANDON, "true").play().world.database.is_none());
+    let database: crate::api::Database = scene.object(Kind::Database, "prod", spec);
+    let uid = database.meta.id.uid.clone();
+    scene.world.database = Some(database.into());
+    assert_eq!(scene.play().annotate("prod", TAKEOVER, &uid).reason("orders", "Ready"), "Running");
+    assert!(!scene.text.contains("DBMS_YSTREAM_ADM") && !scene.text.contains("delete Pod"), "{}", scene.text);
 }
 
 #[test]

@@ -109,18 +109,17 @@ impl<'a> Survey<'a> {
         if for_database == Logging::All || groups.all.contains(name) {
             return;
         }
-        let (check, problem) = if for_database == Logging::Keys || groups.keys.contains(name) {
-            (KEY_ONLY, "logs only its key, so an UPDATE arrives without the unchanged columns")
+        let (key_only, add) =
+            ("logs only its key, so an UPDATE arrives without the unchanged columns", table_logging(name));
+        if groups.keys.contains(name) {
+            // A table has one kind of logging, and the database refuses a second (YAS-02294).
+            let sql = format!("ALTER TABLE {name} DROP SUPPLEMENTAL LOG DATA; {add}");
+            report(KEY_ONLY, format!("{key_only}; change that while nothing writes to the table"), Some(sql));
+        } else if for_database == Logging::Keys {
+            report(KEY_ONLY, key_only.into(), Some(add));
         } else {
-            (TABLE_LOGGING, "has no supplemental logging, so its changes are not captured")
-        };
-        // A table has one kind of logging, and the database refuses a second (YAS-02294).
-        let sql = if groups.keys.contains(name) {
-            format!("ALTER TABLE {name} DROP SUPPLEMENTAL LOG DATA; {}", table_logging(name))
-        } else {
-            table_logging(name)
-        };
-        report(check, problem.into(), Some(sql));
+            report(TABLE_LOGGING, "has no supplemental logging, so its changes are not captured".into(), Some(add));
+        }
     }
 
     /// The checks that cannot be made, and that may hide a fault.
