@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::finding::{blind_spot, finding};
 use crate::{
     api::Finding,
-    plan::checks::{KEY_ONLY, TABLE_LOGGING},
+    plan::checks::{KEY_ONLY, LOG_GROUPS_VIEW, TABLE_LOGGING, TABLES_VIEW, VIRTUAL_COLUMN},
     yashan::{
         dictionary::{Columns, Dictionary, HEAP, Part},
         filter::Filter,
@@ -109,18 +109,17 @@ impl<'a> Survey<'a> {
         if for_database == Logging::All || groups.all.contains(name) {
             return;
         }
-        let (check, problem) = if for_database == Logging::Keys || groups.keys.contains(name) {
-            (KEY_ONLY, "logs only its key, so an UPDATE arrives without the unchanged columns")
+        let (key_only, add) =
+            ("logs only its key, so an UPDATE arrives without the unchanged columns", table_logging(name));
+        if groups.keys.contains(name) {
+            // A table has one kind of logging, and the database refuses a second (YAS-02294).
+            let sql = format!("ALTER TABLE {name} DROP SUPPLEMENTAL LOG DATA; {add}");
+            report(KEY_ONLY, format!("{key_only}; change that while nothing writes to the table"), Some(sql));
+        } else if for_database == Logging::Keys {
+            report(KEY_ONLY, key_only.into(), Some(add));
         } else {
-            (TABLE_LOGGING, "has no supplemental logging, so its changes are not captured")
-        };
-        // A table has one kind of logging, and the database refuses a second (YAS-02294).
-        let sql = if groups.keys.contains(name) {
-            format!("ALTER TABLE {name} DROP SUPPLEMENTAL LOG DATA; {}", table_logging(name))
-        } else {
-            table_logging(name)
-        };
-        report(check, problem.into(), Some(sql));
+            report(TABLE_LOGGING, "has no supplemental logging, so its changes are not captured".into(), Some(add));
+        }
     }
 
     /// The checks that cannot be made, and that may hide a fault.
@@ -128,19 +127,19 @@ impl<'a> Survey<'a> {
         let dictionary = self.dictionary;
         let blind = |what, view, error| blind_spot(what, view, error, self.user);
         if let Err(error) = &dictionary.tables {
-            return vec![blind("the tables", "DBA_TABLES", error)];
+            return vec![blind("the tables", TABLES_VIEW, error)];
         }
         let mut parts = vec![
             ("temporary and nested tables", "DBA_TABLES.TEMPORARY", dictionary.auxiliary.as_ref().err()),
             ("NOLOGGING tables", "DBA_TABLES.LOGGING", dictionary.nologging.as_ref().err()),
             ("identity columns", "DBA_TAB_COLS.IDENTITY_COLUMN", dictionary.identity_columns.as_ref().err()),
-            ("virtual columns", "DBA_TAB_COLS.VIRTUAL_COLUMN", dictionary.virtual_columns.as_ref().err()),
+            ("virtual columns", VIRTUAL_COLUMN, dictionary.virtual_columns.as_ref().err()),
             ("column encodings", "DBA_TAB_COLS.COLUMN_ENCODING", dictionary.dictionary_columns.as_ref().err()),
             ("encrypted tables", "DBA_TAB_ENCRYPTED", dictionary.encrypted.as_ref().err()),
             ("encrypted columns", "DBA_ENCRYPTED_COLUMNS", dictionary.encrypted_columns.as_ref().err()),
         ];
         if dictionary.logged.is_err() && self.relies_on_log_groups() {
-            parts.insert(0, ("supplemental logging", "DBA_LOG_GROUPS", dictionary.logged.as_ref().err()));
+            parts.insert(0, ("supplemental logging", LOG_GROUPS_VIEW, dictionary.logged.as_ref().err()));
         }
         if self.scope.is_empty() {
             let error = dictionary.system_users.as_ref().err();
