@@ -96,14 +96,12 @@ pub fn save(facts: &mut Facts, leaving: bool) -> Save {
         if !has_services && !ledger.remembers_stream() && database.is_some() {
             return Save::Delete;
         }
-        if !world.storage.protected {
-            return Save::Nothing;
-        }
+        let save = if world.storage.protected { Save::Release } else { Save::Nothing };
         // With no service left that two operators could fight over, the next YashanDatabase needs no takeover.
         if !has_services && database.is_some() {
             facts.ledger.database_uid.clear();
         }
-        return Save::Release;
+        return save;
     }
     let due = facts.now >= facts.memory.ledger_saved_at + world.intervals.figures;
     let changed = stored.is_none_or(|stored| if due { ledger != stored } else { !ledger.same_at_rest(stored) });

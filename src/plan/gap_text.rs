@@ -55,7 +55,7 @@ pub fn with_repair(gap: &Gap, Key { namespace, name }: &Key) -> String {
         (Loss::Removed, None) => "The loss goes on until the service has the tables of its spec again".into(),
         (Loss::EarlyClient, None) => "Wait until those transactions have ended".into(),
         (Loss::Uncapturable | Loss::Removed, Some(_)) if !gap.affects_any_table() => {
-            format!("Take a new snapshot of those tables, {ack}")
+            format!("Take a new snapshot of those tables if you still need them, {ack}")
         }
         (Loss::Uncapturable | Loss::Removed | Loss::EarlyClient, Some(_)) => format!("Take a new snapshot, {ack}"),
         (Loss::RedoLost | Loss::FailedOver, _) => format!(

@@ -149,6 +149,8 @@ pub struct Basis {
     pub has_services: bool,
     /// The user in the capture Secret.
     pub client: Option<Ident>,
+    /// The service has tables that its spec no longer has.
+    pub edit_pending: bool,
 }
 
 impl Basis {
@@ -159,6 +161,7 @@ impl Basis {
             logged_types: view.logged_types.clone(),
             has_services: view.rows().next().is_some(),
             client: None,
+            edit_pending: false,
         }
     }
 }

@@ -73,9 +73,12 @@ fn follow_specs(facts: &mut Facts) {
         let Some(claim) = facts.ledger.claims.get_mut(&resource.name) else { continue };
         claim.moves.to = resource.move_to().and_then(Result::ok);
         claim.retain = barred || resource.spec.deletion_policy == DeletionPolicy::Retain || claim.moves.to.is_some();
-        claim.deleted = resource.meta.deleting
-            && !resource.meta.is_abandoned()
-            && facts.spec.garbage_collection.deletion_grace.0.is_positive();
+        // A resource that has come back and is refused gets no finalizer, and leaves the service as it found it.
+        if resource.meta.has_finalizer() || resource.meta.deleting {
+            claim.deleted = resource.meta.deleting
+                && !resource.meta.is_abandoned()
+                && facts.spec.garbage_collection.deletion_grace.0.is_positive();
+        }
         claim.limits = Retention { action: None, ..resource.spec.retention };
         claim.keys_suffice = resource.allows(CheckName::KeyOnlyLogging);
         if claim.spec_unseen {

@@ -190,7 +190,7 @@ fn left_behind(facts: &Facts, database: &Meta) -> Option<Record> {
     let left: Vec<_> = facts.ledger.existing().collect();
     let message = format!(
         "these services stay in the database and hold archives, and nothing collects them any more: {}. Drop them \
-         manually, or apply YashanDatabase {} again",
+         manually, or apply YashanDatabase {} again and take over its ledger",
         few(&left, ", "),
         database.key()
     );

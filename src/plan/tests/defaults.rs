@@ -63,7 +63,8 @@ fn the_grace_is_not_cut_for_a_distant_forecast_or_when_another_service_would_fil
 #[test]
 fn a_deleted_database_waits_for_the_drops_and_its_ledger_remembers_the_stream() {
     let mut scene = deleted();
-    scene.given().delete("prod").after(DAY).after(4).then("both are applied again");
+    scene.given().delete("prod").after(DAY).after(4).slow = Some(StepKind::Metadata);
+    scene.release().then("both are applied again");
     let spec =
         json!({"instances": [{"name": "db-1", "host": "db-1.example.com"}], "credentialsSecret": {"name": "admin"}});
     scene.world.database = Some(scene.object(Kind::Database, "prod", spec).into());
@@ -100,6 +101,13 @@ fn a_resource_that_is_applied_after_its_drop_stalls_until_its_incarnation_is_rai
     scene.after(DAY).after(4).given().apply("renamed", json!({"serverName": "ORDERS"}));
     assert_eq!(scene.reason("renamed", "Ready"), "ServiceLost");
     scene.delete("renamed").given().apply("orders", json!({})).then("raised");
+    golden!(scene.apply("orders", json!({"incarnation": 2})));
+}
+
+#[test]
+fn a_resource_that_comes_back_with_another_server_name_starts_no_new_stream_unasked() {
+    let mut scene = deleted();
+    scene.given().apply("orders", json!({"serverName": "OTHER"})).after(DAY).after(4).then("raised");
     golden!(scene.apply("orders", json!({"incarnation": 2})));
 }
 

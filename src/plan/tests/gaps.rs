@@ -144,6 +144,8 @@ fn a_table_that_a_held_edit_would_remove_is_still_watched() {
     scene.apply("orders", json!({"scope": {"tables": ["HR.STAF"]}}));
     nologging(&mut scene, &["SALES.ORDERS"]);
     assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), false)]);
+    let fixes: Vec<_> = scene.status("orders").findings.iter().filter_map(|it| it.sql.as_deref()).collect();
+    assert_eq!(fixes, ["ALTER TABLE SALES.ORDERS LOGGING"]);
 }
 
 #[test]

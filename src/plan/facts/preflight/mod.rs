@@ -29,6 +29,7 @@ use crate::{
     },
     yashan::{
         dictionary::{Dictionary, Owners},
+        filter::Filter,
         scope::Scope,
         view::{Row, View},
     },
@@ -80,7 +81,8 @@ fn findings(facts: &Facts, resource: &Resource, primary: Instance) -> Option<Arc
     }
     let dictionary: &Dictionary = facts.world.dictionary.as_ref().filter(|it| !predates_grant(it, primary))?;
     let client = facts.client_secret(resource).and_then(|secret| secret.user.clone());
-    let basis = Basis { client, ..Basis::of(dictionary, view) };
+    let outgoing = outgoing(facts, resource, wanted, view);
+    let basis = Basis { client, edit_pending: outgoing.is_some(), ..Basis::of(dictionary, view) };
     let seen = facts.seen(&resource.meta).filter(|seen| seen.since <= dictionary.at)?;
     if let Some(same) = seen.findings.as_ref().filter(|findings| findings.basis == basis) {
         return Some(same.clone());
@@ -89,7 +91,28 @@ fn findings(facts: &Facts, resource: &Resource, primary: Instance) -> Option<Arc
         return None;
     }
     let of_client = client::check(facts, resource, &wanted.user, dictionary);
-    Some(Arc::new(Findings { basis, ..counted(resource, of_scope(facts, wanted, dictionary, view), of_client) }))
+    let mut of_tables = of_scope(facts, wanted, dictionary, view);
+    // An edit may be held for long, and a gap of such a table needs its fix meanwhile.
+    if let Some((scope, filter)) = outgoing {
+        let faults = Survey { scope, filter, dictionary, view, user: &operator_user(facts) }.faults();
+        let stays = |table| wanted.config.scope.covers(table) && wanted.filter.admits(table);
+        let others = faults.iter().filter(|fault| !stays(&fault.table));
+        of_tables.extend(others.map(|fault| Finding { blocking: false, ..fault.finding() }));
+    }
+    Some(Arc::new(Findings { basis, ..counted(resource, of_tables, of_client) }))
+}
+
+/// The scope and the filter that a resource's service still has, if an edit is to take tables from them.
+fn outgoing<'a>(
+    facts: &'a Facts,
+    resource: &Resource,
+    wanted: &Wanted,
+    view: &'a View,
+) -> Option<(&'a Scope, &'a Filter)> {
+    let row = view.service(&resource.name)?;
+    let claim = facts.claim_of(resource).filter(|claim| claim.is_on(row) && claim.offered)?;
+    let removes = drift::Difference::of(facts, resource, row).is_some_and(|difference| !difference.remove.is_empty());
+    (removes || claim.filter != wanted.filter).then_some((&row.config.as_ref()?.scope, &claim.filter))
 }
 
 fn of_scope(facts: &Facts, wanted: &Wanted, dictionary: &Dictionary, view: &View) -> Vec<Finding> {

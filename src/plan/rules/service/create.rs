@@ -47,6 +47,7 @@ pub fn decide<T>(case: Case) -> Rule<T> {
     let first = facts.claimant(&resource.name).filter(|it| ahead(it) && facts.claim_of(resource).is_none());
     unless(first.map(|first| taken_by(resource, first.key())))?;
     unless(nothing_to_adopt(case, primary(facts)?))?;
+    unless(under_another_name(case))?;
     if resource.spec.state == DesiredState::Stopped {
         let why = "spec.state is Stopped, so the service is not created yet. It would hold archives, and its start point \
              would get old";
@@ -91,6 +92,28 @@ fn nothing_to_adopt(Case { facts, resource, .. }: Case, primary: Instance) -> Op
              stream, remove spec.adopt"
         )),
     })
+}
+
+/// A resource that comes back with another `serverName` often brings its client, and so the old service's offset.
+fn under_another_name(Case { facts, resource, .. }: Case) -> Option<State> {
+    if facts.claim_of(resource).is_some() {
+        return None;
+    }
+    let earlier = facts.ledger.claims.iter().filter(|(_, claim)| claim.owner == *resource.key() && claim.offered);
+    let (name, claim) = earlier.max_by_key(|(name, claim)| (claim.incarnation, facts.ledger.is_live(name)))?;
+    if resource.spec.incarnation > claim.incarnation {
+        return None;
+    }
+    let resume = match facts.ledger.is_live(name) {
+        true => format!(" To resume that, delete this resource and apply it with serverName: {name}."),
+        false => String::new(),
+    };
+    Some(Reason::Conflict.stalled(format!(
+        "a resource of this name had the service {name}, and {} would be a new stream.{resume} To start over and \
+         accept the gap, set spec.incarnation to {}",
+        resource.name,
+        Resource::incarnation_after(claim.incarnation)
+    )))
 }
 
 fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {

@@ -113,7 +113,7 @@ pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
 }
 
 /// A list that was written from memory must not take tables out of a stream that somebody reads.
-fn removes_tables(Case { facts, resource, .. }: Case, wanted: &Wanted, row: &Row) -> Option<State> {
+fn removes_tables(Case { facts, .. }: Case, wanted: &Wanted, row: &Row) -> Option<State> {
     let (name, wanted) = (&row.name, &wanted.config.scope);
     let Some(actual) = row.config.as_ref().map(|config| &config.scope) else {
         let why = facts.primary()?.view.config_error.as_ref().map(|error| error.with_fix()).unwrap_or_default();
@@ -127,15 +127,18 @@ fn removes_tables(Case { facts, resource, .. }: Case, wanted: &Wanted, row: &Row
     }
     // A service that has never been started may be waiting for its first list.
     let what = match actual.is_empty() {
-        true if !wanted.is_empty() && row.status != Status::Created => "every table".into(),
+        true if !wanted.is_empty() && row.status != Status::Created => {
+            "every table. Adopt it with allTables: true".into()
+        }
         _ if removed.is_empty() => return None,
-        _ => few(removed.names(), ", "),
+        _ => format!(
+            "{}, which spec.scope does not list. Adopt it with its whole list (SELECT * FROM DBA_YSTREAM_TABLES WHERE \
+             SERVER_ID = {})",
+            few(removed.names(), ", "),
+            row.identity.server_id
+        ),
     };
-    let Key { namespace, name: database } = &resource.database;
-    Some(Reason::AdoptionBlocked.stalled(format!(
-        "{name} captures {what}, which spec.scope does not list. Adopt it with its whole scope, and edit that \
-         afterwards. This prints the scope: ystream-operator export --database {namespace}/{database}"
-    )))
+    Some(Reason::AdoptionBlocked.stalled(format!("{name} captures {what}, and narrow that in a later edit")))
 }
 
 /// `service` is still the old resource's, which goes on as ever until this one can take its place.
