@@ -24,7 +24,7 @@ fn an_orphan_is_announced_and_collected_and_the_space_comes_free() {
         assert_eq!(calls_for(&stage, "forgotten")[from..], ["STOP", "DROP"]);
         says(&event(&stage, "prod", "forgotten", "Dropped"), &["orphanGrace (2s)", "frees 4Gi", "ends at position"]);
 
-        stage.create(service("forgotten", json!({"capture": capture(&[])})));
+        stage.create(service("forgotten", json!({"connectUser": "CDC"})));
         says(&stage.stalled("forgotten", "ServiceLost").message, &["spec.incarnation to 2"]);
         stage.edit("forgotten", json!({"incarnation": 2}));
         stage.ready("forgotten");
