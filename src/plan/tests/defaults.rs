@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::{
+    api::TAKEOVER,
     plan::{children::SecretFacts, ledger::Ledger},
     yashan::{
         dictionary::{LogGroups, Transaction},
@@ -62,7 +63,8 @@ fn the_grace_is_not_cut_for_a_distant_forecast_or_when_another_service_would_fil
 #[test]
 fn a_deleted_database_waits_for_the_drops_and_its_ledger_remembers_the_stream() {
     let mut scene = deleted();
-    scene.given().delete("prod").after(DAY).after(4).then("both are applied again");
+    scene.given().delete("prod").after(DAY).after(4).slow = Some(StepKind::Metadata);
+    scene.release().then("both are applied again");
     let spec =
         json!({"instances": [{"name": "db-1", "host": "db-1.example.com"}], "credentialsSecret": {"name": "admin"}});
     scene.world.database = Some(scene.object(Kind::Database, "prod", spec).into());
@@ -81,11 +83,31 @@ fn the_wait_of_a_deleted_database_can_be_ended_either_way() {
 }
 
 #[test]
+fn the_deletion_of_a_database_can_be_undone_while_its_streams_run() {
+    let mut scene = Scene::with_default_grace();
+    scene.apply("orders", with_pod(json!({}))).play().delete("prod").given();
+    let spec = json!(scene.world.database.as_ref().unwrap().spec);
+    assert!(scene.annotate("prod", ABANDON, "true").play().world.database.is_none());
+    let database: crate::api::Database = scene.object(Kind::Database, "prod", spec);
+    let uid = database.meta.id.uid.clone();
+    scene.world.database = Some(database.into());
+    assert_eq!(scene.play().annotate("prod", TAKEOVER, &uid).reason("orders", "Ready"), "Running");
+    assert!(!scene.text.contains("DBMS_YSTREAM_ADM") && !scene.text.contains("delete Pod"), "{}", scene.text);
+}
+
+#[test]
 fn a_resource_that_is_applied_after_its_drop_stalls_until_its_incarnation_is_raised() {
     let mut scene = deleted();
     scene.after(DAY).after(4).given().apply("renamed", json!({"serverName": "ORDERS"}));
     assert_eq!(scene.reason("renamed", "Ready"), "ServiceLost");
     scene.delete("renamed").given().apply("orders", json!({})).then("raised");
+    golden!(scene.apply("orders", json!({"incarnation": 2})));
+}
+
+#[test]
+fn a_resource_that_comes_back_with_another_server_name_starts_no_new_stream_unasked() {
+    let mut scene = deleted();
+    scene.given().apply("orders", json!({"serverName": "OTHER"})).after(DAY).after(4).then("raised");
     golden!(scene.apply("orders", json!({"incarnation": 2})));
 }
 
