@@ -5,7 +5,7 @@ use yasim_model::{Call, Point, Readings, Topology};
 
 use super::{Sim, checker::Limit, cluster::key, gaps::ORDERS, script::*, session::ViewFault};
 use crate::api::{Phase, condition};
-use crate::plan::ledger::Intended;
+use crate::plan::{ledger::Intended, step::Subject};
 
 #[test]
 fn roles_that_change_during_a_drain_do_not_make_it_drained() {
@@ -547,5 +547,36 @@ fn an_edit_from_a_filter_to_a_list_opens_no_gap_for_what_both_leave_out() {
         sim.pause(60_000)?;
         assert_eq!(sim.gaps("a"), (vec![], "True"));
         Ok(())
+    });
+}
+
+#[test]
+fn the_tables_of_another_database_open_no_gap() {
+    play(Topology::Single, |sim| {
+        sim.log_by_table(None);
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.until(|sim| sim.operator.running.iter().any(|it| it.job.subject == Subject::Dictionary))?;
+        sim.repoint();
+        sim.pause(100)?;
+        sim.repoint();
+        sim.pause(30_000)?;
+        assert_eq!(sim.gaps("a"), (vec![], "True"));
+        Ok(())
+    });
+}
+
+#[test]
+fn the_gap_of_a_table_that_is_taken_out_by_hand_covers_its_last_unchecked_moments() {
+    play(Topology::Single, |sim| {
+        sim.create("a", with_pod(json!({"serverName": "A", "scope": {"tables": [ORDERS, "SALES.CUSTOMERS"]}})));
+        sim.pause(11_000)?;
+        sim.set_nologging(ORDERS, true);
+        (0..10).try_for_each(|_| sim.pause(400))?;
+        sim.operator.wake(sim.now);
+        sim.pause(10)?;
+        sim.by_hand(DB[0], stop("A"));
+        sim.by_hand(DB[0], Call::DropTables { name: "A".into(), tables: ORDERS.into(), schemas: String::new() });
+        sim.pause(30_000)
     });
 }

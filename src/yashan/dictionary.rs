@@ -25,7 +25,7 @@ pub type Part<T> = Result<T, DbError>;
 pub type Owners = Option<BTreeSet<String>>;
 
 pub const HEAP: &str = "HEAP";
-const CURRENT_SCN: &str = "SELECT CURRENT_SCN FROM V$DATABASE";
+const CURRENT_SCN: &str = "SELECT CURRENT_SCN, DATABASE_ID FROM V$DATABASE";
 
 /// The views that a poll does without in silence, each with what it is read for.
 const OPTIONAL_VIEWS: [(&str, &str); 4] = [
@@ -42,6 +42,8 @@ pub struct Dictionary {
     pub took: SignedDuration,
     /// The database's SCN before the reading, and after it.
     pub scns: Range<Scn>,
+    /// `None` in one that was made up.
+    pub database_id: Option<String>,
     pub owners: Owners,
     /// Whether the user could read the services' scopes then. If that has changed, so have its grants.
     pub saw_scopes: bool,
@@ -89,6 +91,7 @@ impl Dictionary {
             at,
             took: SignedDuration::ZERO,
             scns: Scn::default()..Scn::default(),
+            database_id: None,
             owners: None,
             saw_scopes: true,
             tables: Ok(Catalogue { names: tables.into_iter().collect(), types: BTreeMap::new() }),
@@ -329,13 +332,15 @@ pub async fn read(
         collect(answer, |[schema, table, column]| Some((TableName::stored(&schema, &table), Ident::stored(&column))))
     };
     let words = |answer| -> Part<BTreeSet<String>> { collect(answer, |[word]| Some(word)) };
-    let scn = |answer| single(answer).and_then(|[scn]| integer(&scn)).map(Scn);
+    let [scn_before, database_id] = single(scn_before)?;
+    let [scn_after, _] = single(scn_after)?;
     let transaction = |[began, session]: [String; 2]| Ok(Transaction { began: Scn(integer(&began)?), session });
     let open = |answer| columns(answer)?.into_iter().map(transaction).collect::<Part<Vec<_>>>();
     Ok(Dictionary {
         at,
         took: session.now() - at,
-        scns: scn(scn_before)?..scn(scn_after)?,
+        scns: Scn(integer(&scn_before)?)..Scn(integer(&scn_after)?),
+        database_id: Some(database_id),
         owners,
         lacking,
         heartbeat,

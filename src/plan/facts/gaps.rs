@@ -113,7 +113,7 @@ pub(super) fn follow(facts: &mut Facts) {
 
 /// Takes in a new reading of the dictionary, or a change of the database's own logging. Either may be the older.
 fn audit(facts: &mut Facts, row: &Row, primary: Instance) {
-    let Some(dictionary) = facts.world.dictionary.as_ref().filter(|it| !preflight::predates_grant(it, primary)) else {
+    let Some(dictionary) = facts.world.dictionary.as_ref().filter(|it| !preflight::is_void(it, primary)) else {
         return;
     };
     let (Some(claim), Some(scope)) = (facts.ledger.claim(row), facts.watched(row)) else { return };
@@ -172,7 +172,9 @@ fn lacking(facts: &Facts, row: &Row) -> BTreeSet<String> {
 /// The scope has changed, and not by a call of ours. The client had acknowledged up to `position` before that.
 pub(super) fn scope_changed(facts: &mut Facts, row: &Row, position: Scn) {
     let lacking = lacking(facts, row);
-    open(facts, row, Loss::Removed, lacking, position);
+    // Those tables are not checked any more, and may have had a fault since the last check.
+    let checked = facts.ledger.claim(row).and_then(|claim| claim.gaps.checked).unwrap_or(row.start_scn);
+    open(facts, row, Loss::Removed, lacking, position.min(checked.max(row.start_scn)));
 }
 
 fn end_removals(facts: &mut Facts, row: &Row, now: Scn) {

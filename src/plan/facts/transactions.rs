@@ -42,7 +42,8 @@ pub fn awaited<'a>(facts: &'a Facts, row: &Row) -> Option<Awaited<'a>> {
         return unreadable("the dictionary", error);
     }
     let dictionary = facts.world.dictionary.as_ref().filter(|dictionary| dictionary.scns.start >= row.start_scn);
-    let Some((dictionary, primary)) = dictionary.zip(facts.primary()) else { return Some(Awaited::Unread) };
+    let reading = dictionary.zip(facts.primary()).filter(|(it, primary)| !preflight::is_void(it, *primary));
+    let Some((dictionary, primary)) = reading else { return Some(Awaited::Unread) };
     match dictionary.open_transactions(primary.view.settings.cluster) {
         (view, Err(error)) => unreadable(view, error),
         (view, Ok(open)) => {

@@ -49,7 +49,8 @@ fn transactions_due(facts: &Facts, row: &Row, primary: Instance) -> bool {
     match transactions::awaited(facts, row) {
         None => false,
         Some(_) if row.status == Status::Created || row.start_scn > primary.view.scn => false,
-        Some(Awaited::Unread) => true,
+        // A void reading is made again in its own time.
+        Some(Awaited::Unread) => !facts.world.dictionary.as_ref().is_some_and(|it| preflight::is_void(it, primary)),
         Some(_) => facts.owner(row).is_some_and(|owner| recheck_due(facts, owner)),
     }
 }
@@ -76,7 +77,7 @@ pub fn refresh(facts: &Facts) -> Option<Decision> {
         Some(it.at) < asked
             || it.at + period(facts, it) <= facts.now
             || (it.owners.is_some() && !it.covers(&owners(facts)))
-            || (preflight::predates_grant(it, primary) && it.at + facts.spec.poll_interval.0 / 2 <= facts.now)
+            || (preflight::is_void(it, primary) && it.at + facts.spec.poll_interval.0 / 2 <= facts.now)
             || (facts.heartbeat.is_some() && beat_table::probe(facts).is_none())
             || heartbeat_differs(facts, it)
     });

@@ -56,9 +56,10 @@ pub fn owners_of<'a>(scopes: impl IntoIterator<Item = &'a Scope>) -> Owners {
     Some(owners)
 }
 
-/// A reading from before the DBA's grant checked nothing, and must not let a service through.
-pub fn predates_grant(dictionary: &Dictionary, primary: Instance) -> bool {
-    !dictionary.saw_scopes && primary.view.config_error.is_none()
+/// A reading from before the DBA's grant checked nothing. Nor did one that reached another database.
+pub fn is_void(dictionary: &Dictionary, primary: Instance) -> bool {
+    (!dictionary.saw_scopes && primary.view.config_error.is_none())
+        || dictionary.database_id.as_ref().is_some_and(|id| *id != primary.view.database_id)
 }
 
 pub(super) fn check(facts: &mut Facts, primary: Instance) {
@@ -79,7 +80,7 @@ fn findings(facts: &Facts, resource: &Resource, primary: Instance) -> Option<Arc
     if let Some(unread) = unread(facts) {
         return Some(Arc::new(counted(resource, vec![unread], Vec::new())));
     }
-    let dictionary: &Dictionary = facts.world.dictionary.as_ref().filter(|it| !predates_grant(it, primary))?;
+    let dictionary: &Dictionary = facts.world.dictionary.as_ref().filter(|it| !is_void(it, primary))?;
     let client = facts.client_secret(resource).and_then(|secret| secret.user.clone());
     let outgoing = outgoing(facts, resource, wanted, view);
     let basis = Basis { client, edit_pending: outgoing.is_some(), ..Basis::of(dictionary, view) };
