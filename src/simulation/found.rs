@@ -40,7 +40,7 @@ fn a_pod_is_waited_for_though_another_resource_has_taken_its_owners_name() {
         sim.pause(5000)?;
         sim.lose_pods();
         sim.strip("a");
-        sim.service("a", "NEW", json!({}));
+        sim.service("a", "NEW", json!({"incarnation": 2}));
         sim.request("m", json!({"operation": "Shutdown"}));
         sim.until(|sim| sim.phase("m") == Some(Phase::Drained))
     });
@@ -52,7 +52,7 @@ fn stopping_an_orphan_leaves_the_pod_of_its_owners_namesake_alone() {
         sim.service("a", "OLD", json!({"placement": {"instance": "db-1"}}));
         sim.pause(1000)?;
         sim.strip("a");
-        sim.service("a", "NEW", with_pod(json!({"placement": {"instance": "db-2"}})));
+        sim.service("a", "NEW", with_pod(json!({"incarnation": 2, "placement": {"instance": "db-2"}})));
         sim.pause(5000)?;
         let pod = |sim: &Sim| sim.cluster.pods[&key("a-capture")].pod.clone();
         let before = pod(sim);
@@ -578,5 +578,25 @@ fn the_gap_of_a_table_that_is_taken_out_by_hand_covers_its_last_unchecked_moment
         sim.by_hand(DB[0], stop("A"));
         sim.by_hand(DB[0], Call::DropTables { name: "A".into(), tables: ORDERS.into(), schemas: String::new() });
         sim.pause(30_000)
+    });
+}
+
+#[test]
+fn a_table_that_was_taken_out_by_hand_is_still_lost_when_a_held_edit_asks_for_its_schema() {
+    play(Topology::Single, |sim| {
+        sim.create("a", with_pod(json!({"serverName": "A", "scope": {"tables": [ORDERS, "SALES.CUSTOMERS"]}})));
+        sim.pause(5000)?;
+        sim.set_nologging(ORDERS, true);
+        sim.by_hand(DB[0], stop("A"));
+        sim.by_hand(DB[0], Call::DropTables { name: "A".into(), tables: ORDERS.into(), schemas: String::new() });
+        sim.suspend(true);
+        sim.pause(15_000)?;
+        let schema = serde_json::from_value(json!({"schemas": ["SALES"]})).unwrap();
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.scope = schema);
+        sim.acknowledge("a", 5);
+        sim.suspend(false);
+        sim.pause(30_000)?;
+        assert_eq!((sim.reason("a"), sim.gaps("a").1), ("PreflightFailed", "False"));
+        Ok(())
     });
 }

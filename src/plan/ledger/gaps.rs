@@ -78,6 +78,12 @@ pub fn any_table() -> BTreeSet<String> {
     [ANY_TABLE.to_owned()].into()
 }
 
+/// Each is a table, or `SCHEMA.*`. An edit may ask for a table by its schema that was lost under its own name.
+fn overlap(first: &str, second: &str) -> bool {
+    let holds = |whole: &str, part: &str| whole.strip_suffix('*').is_some_and(|schema| part.starts_with(schema));
+    first == second || holds(first, second) || holds(second, first)
+}
+
 impl Gap {
     fn goes_on(&self, loss: Loss) -> bool {
         self.loss == loss && self.to.is_none()
@@ -153,7 +159,8 @@ impl Gaps {
     pub fn end(&mut self, loss: Loss, still: &BTreeSet<String>, now: Scn) {
         for gap in self.open.iter_mut().filter(|gap| gap.goes_on(loss)) {
             let unnamed = gap.more > 0 || gap.affects_any_table();
-            let lasts = if unnamed { !still.is_empty() } else { !gap.tables.is_disjoint(still) };
+            let has = |table: &String| gap.tables.iter().any(|own| overlap(own, table));
+            let lasts = if unnamed { !still.is_empty() } else { still.iter().any(has) };
             if !lasts {
                 gap.to = Some(now.max(gap.from));
             }

@@ -248,8 +248,11 @@ impl Checker {
             return self.verdicts.fail(Breach::NotOurs, format!("{name} is created, and no resource names it"));
         };
         let spec = &resource.spec;
-        let unasked = self.name(name).offered.take().is_some_and(|(_, _, incarnation)| {
-            spec.incarnation <= incarnation && spec.on_invalid_start == OnInvalidStart::Stall
+        let given_up = self.name(name).given_up;
+        let unasked = self.name(name).offered.take().is_some_and(|(_, uid, incarnation)| {
+            // A resource that lowers its own incarnation takes that back.
+            let accepted = spec.incarnation > incarnation || (given_up && uid != resource.meta.id.uid);
+            !accepted && spec.on_invalid_start == OnInvalidStart::Stall
         });
         if spec.moved_from.is_some() && !self.name(name).owners.contains_key(resource.key()) {
             self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was to be moved, and is created"));

@@ -98,6 +98,7 @@ impl Checker {
             true => spec.deletion_policy == DeletionPolicy::Delete && !heir && grace(landing) == 0,
             false => Some(spec.incarnation) > history.incarnation || skips,
         };
+        self.name(name).given_up |= asked && !skips && !resource.meta.deleting;
         let timeout = spec.retention.idle_timeout.filter(|_| spec.retention.action == Some(RetentionAction::Drop));
         match timeout {
             _ if asked && !spec.suspend => {}

@@ -143,12 +143,13 @@ impl Checker {
             let hidden = (Limit::HiddenFailover, loss.hidden);
             if covered(&status.gaps, loss).is_none() {
                 let unseen = loss.shown_at.is_none() && !loss.overdue;
-                let emptied = matches!(loss.cause, Cause::Unlisted(_)) && history.emptied_by_hand;
+                let emptied =
+                    matches!(loss.cause, Cause::Unlisted(_)) && history.emptied_by_hand && service.scope().is_empty();
                 let limits = [
                     hidden,
-                    (Limit::UnseenNarrowing, unseen && emptied && service.scope().is_empty()),
+                    (Limit::UnseenNarrowing, unseen && emptied),
                     (Limit::UnseenLoss, unseen && !loss.goes_on),
-                    (Limit::Unsaved, loss_forgotten && !loss.goes_on),
+                    (Limit::Unsaved, loss_forgotten && (!loss.goes_on || emptied)),
                 ];
                 let how = format!("no gap of {name} covers {loss:?}: {:?}", status.gaps);
                 self.verdicts.fail_unless(&limits, name, Breach::UncoveredLoss, how);

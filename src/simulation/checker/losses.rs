@@ -118,11 +118,10 @@ impl Checker {
         let forgotten = &self.forgotten;
         let forgot = |at: Millis| forgotten.iter().any(|(saved, crash)| *saved < at && at <= *crash);
         for service in &truth.services {
-            let Some(Stream { owed, losses, .. }) = self.services.get_mut(&service.created).map(|it| &mut it.stream)
-            else {
-                continue;
-            };
-            let attached = service.clients.iter().any(|instance| shown.readable.contains(instance));
+            let Some(history) = self.services.get_mut(&service.created) else { continue };
+            // Only the rows that it is sent tell a client from TEST.
+            let attached = history.sent_at > 0 && service.clients.iter().any(|it| shown.readable.contains(it));
+            let Stream { owed, losses, .. } = &mut history.stream;
             for loss in losses {
                 let is_owed = loss.cause.table().is_none_or(|table| owed.contains_key(table));
                 let (visible, seen) = match loss.cause {

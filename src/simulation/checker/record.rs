@@ -52,6 +52,8 @@ pub struct Checker {
     pub(super) beat_at: Millis,
     /// The tables at the last reading of the dictionary, unless that was not whole.
     pub(super) tables_read: Option<Tables>,
+    /// Each resource's name, with each service that it has offered.
+    pub(super) offered_by: BTreeSet<(Key, String)>,
     pub(super) roles_have_changed: bool,
     /// The tables that were ever without whole rows.
     pub(super) spoiled: BTreeSet<&'static str>,
@@ -136,6 +138,8 @@ pub struct Name {
     /// Each resource's acknowledgement as last shown, and when each new one was first shown.
     pub annotations: BTreeMap<Key, Option<i64>>,
     pub acknowledgements: Vec<(Millis, i64)>,
+    /// The service that was last offered was dropped for a raised incarnation, which accepts a gap.
+    pub given_up: bool,
     /// A raised incarnation was lowered again.
     pub lowered: bool,
     /// The primary's SCN at the operator's last START.
@@ -471,6 +475,8 @@ impl Checker {
     /// A client may read from it from now on.
     pub(super) fn offer(&mut self, service: &ServiceTruth, resource: &Resource) {
         let incarnation = self.history(service).incarnation.unwrap_or(resource.spec.incarnation);
+        self.name(&service.name).given_up = false;
+        self.offered_by.insert((resource.key().clone(), service.name.to_string()));
         self.name(&service.name).offered = Some((service.created, resource.meta.id.uid.clone(), incarnation));
     }
 }

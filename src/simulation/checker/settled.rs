@@ -134,6 +134,7 @@ impl Checker {
             return Some("it has not taken its service over".into());
         }
         let (left, moves) = (self.may_have_left(resource), spec.moved_from.is_some());
+        let renamed = self.offered_by.iter().any(|(key, name)| key == resource.key() && *name != resource.name.0);
         let name = self.name(&resource.name.0);
         let (meddled, shared, lowered) = (name.meddled, name.namers.len() > 1, name.lowered);
         let outlived = service.is_none() && name.offered.as_ref().is_some_and(|(.., last)| spec.incarnation <= *last);
@@ -148,6 +149,7 @@ impl Checker {
                     .map_or(Some("it has no service".into()), |it| difference(database, cluster, resource, it));
             }
             "NotCreated" => spec.state == DesiredState::Stopped && service.is_none(),
+            "Conflict" if renamed && service.is_none() => true,
             "Conflict" => meddled || shared || moves || (lowered && spec.connect_user.is_some()),
             "Moved" => left,
             // An incarnation that is lowered after its service was dropped accepts no gap any more.
