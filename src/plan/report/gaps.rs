@@ -50,7 +50,8 @@ pub fn report(
         let message = format!("{more}gap {}: {}", oldest.id, oldest.message);
         conditions.set(COMPLETE, Some(false), Reason::GapsOpen, &message);
     } else if has_ended(facts, resource, row, state) {
-        let message = "the stream cannot continue at its position; only starting over accepts that gap";
+        let message =
+            "the stream cannot continue at its position; to start over and accept the gap, raise spec.incarnation";
         conditions.set(COMPLETE, Some(false), Reason::GapsOpen, message);
     } else if let Some((claim, row)) = claim.zip(row) {
         without_gaps(facts, resource, claim, row, conditions);

@@ -35,8 +35,13 @@ fn a_long_test_holds_up_its_own_pod_and_nothing_else() {
 fn a_restart_in_mid_test_does_not_take_its_running_for_a_client() {
     under_both_readings("single", &[], |mut stage| {
         let inside = stage.sim.ctl(&["ddl-transaction"]);
-        begin_test(&stage, "bad", "12000", json!({"startScn": inside.trim()}));
-        begin_test(&stage, "good", "12000", json!({}));
+        // Both begin together, so that neither TEST ends while the other service is still being created.
+        stage.sim.ctl(&["test-time", "15000"]);
+        stage.create(service("bad", json!({"capture": capture(&[]), "startScn": inside.trim()})));
+        stage.create(service("good", json!({"capture": capture(&[])})));
+        stage
+            .wait_until("both TESTs begin", || ["bad", "good"].iter().all(|name| stage.history(name).contains("TEST")));
+        stage.sim.ctl(&["test-time", "0"]);
         stage.operator.kill();
         stage.operator.start();
         stage.wait_for("yss", "good", "it is tested again", |it| {

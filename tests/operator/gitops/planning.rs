@@ -236,7 +236,8 @@ fn a_service_that_outlived_its_resource_is_not_lost_in_silence() {
     let ran = again(json!({"incarnation": 2})).exits(3);
     says(&ran.out, &["orders: loses its position", "ORDERS is dropped immediately", "raised from 1"]);
     assert!(!ran.out.contains("SCN"), "{}", ran.out);
-    again(json!({"serverName": "ELSE"})).exits(0).line(&["WARNING: ORDERS", "not resumed"]);
+    says(&again(json!({"serverName": "ELSE"})).exits(3).out, &["orders: refused", "had the service ORDERS"]);
+    again(json!({"serverName": "ELSE", "incarnation": 2})).exits(0).line(&["WARNING: ORDERS", "not resumed"]);
 
     // `other` holds the database back, which goes on collecting.
     stage.run("pruned", json!({}));

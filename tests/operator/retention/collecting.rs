@@ -128,7 +128,7 @@ fn an_orphan_is_collected_without_harm_to_a_resource_that_reuses_its_owners_name
     let stage = stage("single", json!({}));
     stage.run("orders", brisk(json!({"serverName": "FIRST"})));
     rip_out(&stage, "orders");
-    stage.stream("orders", json!({}));
+    stage.stream("orders", json!({"incarnation": 2}));
     configure(&stage, eager());
     wait_dropped(&stage, "first");
     stage.flows("orders");
