@@ -600,3 +600,19 @@ fn a_table_that_was_taken_out_by_hand_is_still_lost_when_a_held_edit_asks_for_it
         Ok(())
     });
 }
+
+#[test]
+fn a_test_that_lands_on_the_next_start_is_not_taken_for_a_client() {
+    play(Topology::Single, |sim| {
+        sim.database.set_test_time(8000);
+        sim.service("a", "A", with_pod(json!({})));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Test))?;
+        sim.delay("TEST", 1500);
+        sim.by_hand(DB[0], stop("A"));
+        sim.pause(1600)?;
+        sim.crash();
+        sim.pause(60_000)?;
+        assert_eq!(sim.gaps("a"), (vec![], "True"));
+        Ok(())
+    });
+}

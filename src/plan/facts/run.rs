@@ -106,6 +106,8 @@ fn follow_start_point(facts: &mut Facts, row: &Row) {
         ref point => point.may_be_in_test(),
     };
     let point = match (facts.run(row), facts.runner(row)) {
+        // A TEST that is still on its way may land on the next start.
+        (Run::Stopped, _) if testing && facts.in_flight(&Subject::Test(row.name.clone())) => StartPoint::Interrupted,
         (Run::Stopped, _) => StartPoint::Untried,
         (Run::Started(Start { shown: true, .. }), Some(instance)) => {
             // TEST sends nothing, which tells its RUNNING from a client's.

@@ -451,8 +451,10 @@ impl Checker {
                 owner.policy = (spec.deletion_policy, shown.at);
             }
             owner.was_retained |= spec.deletion_policy == DeletionPolicy::Retain;
+            // One that has come back has undone nothing until it gets the finalizer.
+            let still_deleted = owner.deleted_at == Some(owner.shown_at) && !resource.meta.has_finalizer();
             owner.shown_at = shown.at;
-            if resource.meta.deleting && !resource.meta.is_abandoned() {
+            if still_deleted || (resource.meta.deleting && !resource.meta.is_abandoned()) {
                 owner.deleted_at = Some(shown.at);
             }
         }

@@ -134,6 +134,7 @@ impl Checker {
             return Some("it has not taken its service over".into());
         }
         let (left, moves) = (self.may_have_left(resource), spec.moved_from.is_some());
+        let raised = service.is_some_and(|it| self.history(it).incarnation.is_some_and(|own| spec.incarnation > own));
         let renamed = self.offered_by.iter().any(|(key, name)| key == resource.key() && *name != resource.name.0);
         let name = self.name(&resource.name.0);
         let (meddled, shared, lowered) = (name.meddled, name.namers.len() > 1, name.lowered);
@@ -142,7 +143,11 @@ impl Checker {
         let opens_up = name.restricted
             && spec.capture.is_none()
             && spec.connect_user.is_none()
-            && name.offered.as_ref().is_some_and(|(.., last)| spec.incarnation > *last || spec.start_scn.is_some());
+            && (raised
+                || name
+                    .offered
+                    .as_ref()
+                    .is_some_and(|(.., last)| spec.incarnation > *last || spec.start_scn.is_some()));
         let justified = match ready.reason.as_str() {
             "Running" | "Stopped" => {
                 return service
