@@ -170,6 +170,8 @@ impl Basis {
 pub struct Audit {
     pub identity: Identity,
     pub basis: Basis,
+    /// The digest of the tables that were checked.
+    pub scope: String,
     /// What it could not see, if anything.
     pub blind_spot: Option<Finding>,
 }

@@ -25,7 +25,7 @@ pub type Part<T> = Result<T, DbError>;
 pub type Owners = Option<BTreeSet<String>>;
 
 pub const HEAP: &str = "HEAP";
-const CURRENT_SCN: &str = "SELECT CURRENT_SCN, DATABASE_ID FROM V$DATABASE";
+const CURRENT_SCN: &str = "SELECT CURRENT_SCN, DATABASE_ID, DATABASE_ROLE FROM V$DATABASE";
 
 /// The views that a poll does without in silence, each with what it is read for.
 const OPTIONAL_VIEWS: [(&str, &str); 4] = [
@@ -44,6 +44,8 @@ pub struct Dictionary {
     pub scns: Range<Scn>,
     /// `None` in one that was made up.
     pub database_id: Option<String>,
+    /// The instance was a standby by the end of the reading, so the reading may be behind the primary.
+    pub on_standby: bool,
     pub owners: Owners,
     /// Whether the user could read the services' scopes then. If that has changed, so have its grants.
     pub saw_scopes: bool,
@@ -92,6 +94,7 @@ impl Dictionary {
             took: SignedDuration::ZERO,
             scns: Scn::default()..Scn::default(),
             database_id: None,
+            on_standby: false,
             owners: None,
             saw_scopes: true,
             tables: Ok(Catalogue { names: tables.into_iter().collect(), types: BTreeMap::new() }),
@@ -332,8 +335,8 @@ pub async fn read(
         collect(answer, |[schema, table, column]| Some((TableName::stored(&schema, &table), Ident::stored(&column))))
     };
     let words = |answer| -> Part<BTreeSet<String>> { collect(answer, |[word]| Some(word)) };
-    let [scn_before, database_id] = single(scn_before)?;
-    let [scn_after, _] = single(scn_after)?;
+    let [scn_before, database_id, _] = single(scn_before)?;
+    let [scn_after, _, role] = single(scn_after)?;
     let transaction = |[began, session]: [String; 2]| Ok(Transaction { began: Scn(integer(&began)?), session });
     let open = |answer| columns(answer)?.into_iter().map(transaction).collect::<Part<Vec<_>>>();
     Ok(Dictionary {
@@ -341,6 +344,7 @@ pub async fn read(
         took: session.now() - at,
         scns: Scn(integer(&scn_before)?)..Scn(integer(&scn_after)?),
         database_id: Some(database_id),
+        on_standby: role.contains("STANDBY"),
         owners,
         lacking,
         heartbeat,

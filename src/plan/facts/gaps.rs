@@ -13,7 +13,7 @@ use crate::{
     plan::{
         checks::{KEY_ONLY, LOG_GROUPS_VIEW, TABLES_VIEW, VIRTUAL_COLUMN},
         gap_text,
-        ledger::{Event, Loss, any_table},
+        ledger::{Claim, Event, Loss, any_table},
         memory::{Audit, Basis},
         step::{Notice, Subject},
     },
@@ -54,6 +54,11 @@ impl Facts<'_> {
             _ => declared,
         }
     }
+}
+
+/// Whether the service's list of tables can be read, and every change of it has been taken in.
+pub fn knows_list(claim: &Claim, row: &Row) -> bool {
+    row.config.as_ref().is_some_and(|config| claim.history.scope == Some(config.scope.digest()))
 }
 
 /// Opens a gap for those of `tables` that have none, with its entry in the history and its event.
@@ -111,15 +116,17 @@ pub(super) fn follow(facts: &mut Facts) {
     }
 }
 
-/// Takes in a new reading of the dictionary, or a change of the database's own logging. Either may be the older.
+/// Takes in a new reading of the dictionary, or a change of the scope or of the database's own logging. Any of them
+/// may be the older.
 fn audit(facts: &mut Facts, row: &Row, primary: Instance) {
     let Some(dictionary) = facts.world.dictionary.as_ref().filter(|it| !preflight::is_void(it, primary)) else {
         return;
     };
     let (Some(claim), Some(scope)) = (facts.ledger.claim(row), facts.watched(row)) else { return };
     let last = facts.memory.audits.get(&row.name).filter(|audit| audit.identity == row.identity);
-    let basis = Basis::of(dictionary, primary.view);
-    if last.is_some_and(|audit| audit.basis == basis) || !dictionary.covers(&preflight::owners_of([scope])) {
+    let (basis, digest) = (Basis::of(dictionary, primary.view), scope.digest());
+    let is_current = last.is_some_and(|audit| audit.basis == basis && audit.scope == digest);
+    if is_current || !dictionary.covers(&preflight::owners_of([scope])) {
         return;
     }
     let user = &preflight::operator_user(facts);
@@ -139,10 +146,11 @@ fn audit(facts: &mut Facts, row: &Row, primary: Instance) {
     let ends_gaps =
         blind_spots.is_empty() || (sees_logging && facts.owner(row).is_some_and(|it| it.accepts_unchecked()));
     // A view that opens later may show a fault that was there all along. A column that the release lacks never will.
-    let vouches = ends_gaps && blind_spots.iter().all(|spot| spot.object == VIRTUAL_COLUMN);
+    let vouches = ends_gaps && knows_list(claim, row) && blind_spots.iter().all(|spot| spot.object == VIRTUAL_COLUMN);
     let last_good = claim.gaps.checked.map_or(row.start_scn, |checked| checked.max(row.start_scn));
 
-    let audit = Audit { identity: row.identity.clone(), basis, blind_spot: blind_spots.into_iter().next() };
+    let audit =
+        Audit { identity: row.identity.clone(), basis, scope: digest, blind_spot: blind_spots.into_iter().next() };
     facts.memory.audits.insert(row.name.clone(), audit);
     if let Some(claim) = facts.ledger.claim_mut(row).filter(|_| ends_gaps) {
         claim.gaps.end(Loss::Uncapturable, &faulty, dictionary.scns.end.max(primary.view.scn));
@@ -173,7 +181,9 @@ fn lacking(facts: &Facts, row: &Row) -> BTreeSet<String> {
 pub(super) fn scope_changed(facts: &mut Facts, row: &Row, position: Scn) {
     let lacking = lacking(facts, row);
     // Those tables are not checked any more, and may have had a fault since the last check.
-    let checked = facts.ledger.claim(row).and_then(|claim| claim.gaps.checked).unwrap_or(row.start_scn);
+    // The checks of a service that was narrowed from all tables say nothing of the tables outside its list.
+    let whole = facts.ledger.claim(row).filter(|claim| !claim.drift.narrowed);
+    let checked = whole.and_then(|claim| claim.gaps.checked).unwrap_or(row.start_scn);
     open(facts, row, Loss::Removed, lacking, position.min(checked.max(row.start_scn)));
 }
 

@@ -8,7 +8,10 @@ use std::collections::BTreeSet;
 use super::{base::Facts, gaps, preflight};
 use crate::{
     api::CheckName,
-    plan::ledger::{Loss, StartPoint, any_table},
+    plan::{
+        ledger::{Loss, StartPoint, any_table},
+        step::Subject,
+    },
     yashan::{
         dictionary::Transaction,
         error::DbError,
@@ -58,7 +61,9 @@ pub(super) fn follow(facts: &mut Facts) {
     // The first START may move the start point.
     for row in primary.view.rows().filter(|row| row.status != Status::Created) {
         let Some(claim) = facts.ledger.claim(row).filter(|claim| claim.awaits_transactions) else { continue };
-        let attached = facts.attached_anywhere(row) && claim.start_point == StartPoint::Proven;
+        // A TEST of ours looks like a client.
+        let tested = claim.start_point == StartPoint::Proven && !facts.in_flight(&Subject::Test(row.name.clone()));
+        let attached = tested && facts.attached_anywhere(row);
         let has_client = attached || row.acknowledged() > Some(row.start_scn);
         match awaited(facts, row) {
             Some(Awaited::Open { oldest, .. }) if has_client => {

@@ -4,7 +4,11 @@ use super::conditions::Conditions;
 use crate::{
     api::{self, ACKNOWLEDGE, GapCause, ServiceStatus},
     plan::{
-        facts::{Facts, archives, gaps::Sight, preflight},
+        facts::{
+            Facts, archives,
+            gaps::{Sight, knows_list},
+            preflight,
+        },
         gap_text,
         ledger::{Claim, Gap, StartPoint},
         resource::Resource,
@@ -112,8 +116,12 @@ fn without_gaps(facts: &Facts, resource: &Resource, claim: &Claim, row: &Row, co
         return;
     }
     match facts.sight(row) {
-        Sight::Clear => {
+        Sight::Clear if knows_list(claim, row) => {
             conditions.set(COMPLETE, Some(true), Reason::NoGaps, "no gap is open");
+        }
+        Sight::Clear => {
+            let message = "the service's list of tables is being changed, or cannot be read";
+            conditions.set(COMPLETE, None, Reason::NotChecked, message);
         }
         Sight::Blind(finding) => {
             conditions.set(COMPLETE, None, Reason::NotChecked, &preflight::summary([&finding], 0));

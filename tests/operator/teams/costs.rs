@@ -9,15 +9,23 @@ fn readings(stage: &Stage) -> u64 {
     stage.sim.state()["reads"]["V$YSTREAM_SERVER"].as_u64().unwrap()
 }
 
-/// Checks that the database is read only by its polls, which are two seconds apart, while `work` is done.
+/// Readings of the dictionary. Each is a job, so a reading of the instance follows it.
+fn checks(stage: &Stage) -> u64 {
+    stage.sim.state()["reads"]["DBA_ENCRYPTED_COLUMNS"].as_u64().unwrap()
+}
+
+/// Checks that only timers read the database while `work` is done: a poll every two seconds, and a check of the
+/// tables about every ten.
 #[track_caller]
 fn assert_only_polls(stage: &Stage, work: impl FnOnce()) {
     // The passes that follow a start are over after a second.
     stage.assert_quiet();
-    let (before, began) = (readings(stage), Instant::now());
+    let (before, checks_before, began) = (readings(stage), checks(stage), Instant::now());
     work();
-    let (read, polls) = (readings(stage) - before, began.elapsed().as_secs() / 2 + 1);
-    assert!(read <= polls, "{read} readings in the time of {polls} polls");
+    let (read, checked, seconds) = (readings(stage) - before, checks(stage) - checks_before, began.elapsed().as_secs());
+    let (polls, due) = (seconds / 2 + 1, seconds / 9 + 1);
+    assert!(checked <= due, "{checked} checks of the tables in {seconds} s");
+    assert!(read <= polls + due, "{read} readings in the time of {polls} polls and {due} checks");
 }
 
 #[test]

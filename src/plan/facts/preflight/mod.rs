@@ -56,9 +56,10 @@ pub fn owners_of<'a>(scopes: impl IntoIterator<Item = &'a Scope>) -> Owners {
     Some(owners)
 }
 
-/// A reading from before the DBA's grant checked nothing. Nor did one that reached another database.
+/// A reading from before the DBA's grant checked nothing. Nor did one that reached a standby or another database.
 pub fn is_void(dictionary: &Dictionary, primary: Instance) -> bool {
     (!dictionary.saw_scopes && primary.view.config_error.is_none())
+        || dictionary.on_standby
         || dictionary.database_id.as_ref().is_some_and(|id| *id != primary.view.database_id)
 }
 
