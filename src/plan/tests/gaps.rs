@@ -64,6 +64,18 @@ fn database_logging_that_is_off_for_one_poll_is_a_gap_even_if_the_dictionary_is_
 }
 
 #[test]
+fn a_reading_that_reached_a_standby_ends_no_gap() {
+    let mut scene = streaming(json!({}));
+    nologging(&mut scene, &["SALES.ORDERS"]);
+    scene.dictionary.on_standby = true;
+    nologging(&mut scene, &[]);
+    assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), false)]);
+    scene.dictionary.on_standby = false;
+    nologging(&mut scene, &[]);
+    assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), true)]);
+}
+
+#[test]
 fn accepting_a_finding_lets_the_service_start_and_hides_no_loss() {
     for spec in [json!({"allowFindings": ["NoLogging"]}), json!({"preflight": "Warn"})] {
         let mut scene = Scene::single();
