@@ -9,7 +9,7 @@ const POD: &str = "sales-capture";
 #[test]
 fn the_filter_narrows_the_list_of_the_client_and_an_edit_of_it_costs_only_a_pod() {
     // The old client has to be seen to leave, or its service is restarted for the new one.
-    let stage = Stage::new("single", &["--linger", "200"]);
+    let stage = Stage::new("single", &["--linger", "0"]);
     stage.sim.ctl(&["table", "SALES", "AUDIT_LOG", "--identity"]);
     let filter = |filter: Value| json!({"scope": {"clientFilter": filter}});
     let passes = || {
