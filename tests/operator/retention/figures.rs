@@ -40,6 +40,11 @@ fn moving_figures_wait_for_their_interval_a_request_or_a_leap() {
 
     let objects = [("yasdb", "prod"), ("yss", "orders"), ("configmap", "prod-ledger")];
     let versions = || objects.map(|(kind, name)| stage.get(kind, name).unwrap()["metadata"]["resourceVersion"].take());
+    stage.wait_until("the writes that follow a start are over", || {
+        let before = versions();
+        std::thread::sleep(QUIET);
+        versions() == before
+    });
     let before = versions();
     write_archive(&stage, GIB / 4);
     stage.holds_for(QUIET, "nothing is written", || versions() == before);
