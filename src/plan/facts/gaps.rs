@@ -46,7 +46,9 @@ impl Facts<'_> {
 
     /// The tables of one of our services that are watched for gaps: those that it really has, if that is known.
     pub fn watched<'a>(&'a self, row: &'a Row) -> Option<&'a Scope> {
-        self.ledger.claim(row).filter(|_| row.status != Status::Created)?;
+        if self.ledger.claim(row).is_none() || row.status == Status::Created {
+            return None;
+        }
         let declared = self.owner(row).and_then(|owner| Some(&owner.wanted.as_ref().ok()?.config.scope));
         match row.config.as_ref().map(|config| &config.scope) {
             // A list that was emptied is not a wish for every table.
@@ -59,6 +61,11 @@ impl Facts<'_> {
 /// Whether the service's list of tables can be read, and every change of it has been taken in.
 pub fn knows_list(claim: &Claim, row: &Row) -> bool {
     row.config.as_ref().is_some_and(|config| claim.history.scope == Some(config.scope.digest()))
+}
+
+/// The SCN up to which the service's tables are known to have had no fault without a gap.
+fn last_good_check(claim: &Claim, row: &Row) -> Scn {
+    claim.gaps.checked.map_or(row.start_scn, |checked| checked.max(row.start_scn))
 }
 
 /// Opens a gap for those of `tables` that have none, with its entry in the history and its event.
@@ -147,12 +154,12 @@ fn audit(facts: &mut Facts, row: &Row, primary: Instance) {
         blind_spots.is_empty() || (sees_logging && facts.owner(row).is_some_and(|it| it.accepts_unchecked()));
     // A view that opens later may show a fault that was there all along. A column that the release lacks never will.
     let vouches = ends_gaps && knows_list(claim, row) && blind_spots.iter().all(|spot| spot.object == VIRTUAL_COLUMN);
-    let last_good = claim.gaps.checked.map_or(row.start_scn, |checked| checked.max(row.start_scn));
+    let last_good = last_good_check(claim, row);
 
     let audit =
         Audit { identity: row.identity.clone(), basis, scope: digest, blind_spot: blind_spots.into_iter().next() };
     facts.memory.audits.insert(row.name.clone(), audit);
-    if let Some(claim) = facts.ledger.claim_mut(row).filter(|_| ends_gaps) {
+    if ends_gaps && let Some(claim) = facts.ledger.claim_mut(row) {
         claim.gaps.end(Loss::Uncapturable, &faulty, dictionary.scns.end.max(primary.view.scn));
         if vouches {
             claim.gaps.checked = Some(dictionary.scns.start.min(primary.view.scn));
@@ -183,8 +190,8 @@ pub(super) fn scope_changed(facts: &mut Facts, row: &Row, position: Scn) {
     // Those tables are not checked any more, and may have had a fault since the last check.
     // The checks of a service that was narrowed from all tables say nothing of the tables outside its list.
     let whole = facts.ledger.claim(row).filter(|claim| !claim.drift.narrowed);
-    let checked = whole.and_then(|claim| claim.gaps.checked).unwrap_or(row.start_scn);
-    open(facts, row, Loss::Removed, lacking, position.min(checked.max(row.start_scn)));
+    let checked = whole.map_or(row.start_scn, |claim| last_good_check(claim, row));
+    open(facts, row, Loss::Removed, lacking, position.min(checked));
 }
 
 fn end_removals(facts: &mut Facts, row: &Row, now: Scn) {
@@ -192,7 +199,9 @@ fn end_removals(facts: &mut Facts, row: &Row, now: Scn) {
         return;
     }
     let lacking = lacking(facts, row);
-    if let Some(claim) = facts.ledger.claim_mut(row).filter(|_| lacking != any_table()) {
+    if lacking != any_table()
+        && let Some(claim) = facts.ledger.claim_mut(row)
+    {
         claim.gaps.end(Loss::Removed, &lacking, now);
     }
 }
