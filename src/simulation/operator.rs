@@ -1,6 +1,7 @@
 //! The controller's own pass on virtual time, with a crash or a failed write possible at each effect.
 
 use std::{
+    cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -207,7 +208,20 @@ impl Sim {
             sim.checker.follow_losses(&sim.database, &sim.cluster);
             sim.checker.show_losses(&sim.database.truth(), &sim.cache, &pass.shown, clear);
         }
-        let next = passes.run(&mut pass, world, planner).now_or_never().unwrap();
+        // A crash or a failed write may come between a plan and its jobs.
+        let planned = RefCell::new(Vec::new());
+        let watched_planner = |world: &World, memory: &Memory| {
+            let plan = planner(world, memory);
+            planned.borrow_mut().extend(plan.jobs.iter().cloned());
+            plan
+        };
+        let resources = pass.sim.cache.resources.clone();
+        let next = passes.run(&mut pass, world, watched_planner).now_or_never().unwrap();
+        for job in planned.take() {
+            if let Some(resource) = resources.values().find(|it| Some(&it.meta.id) == job.about.as_ref()) {
+                pass.sim.checker.planned(&job, resource);
+            }
+        }
         let Pass { shown, unwritten, unsaved, crashed: false, .. } = pass else { return };
 
         let wake =

@@ -260,6 +260,7 @@ impl Checker {
         if unasked {
             self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was offered, and is created again unasked"));
         }
+        self.unsent_offers.remove(name);
         self.owned(service, resource, at);
         self.history(service).made = Some(asked);
     }

@@ -110,8 +110,13 @@ impl Checker {
             let record = self.name(name);
             record.gaps.last_id = record.gaps.last_id.max(gap.id);
         }
-        if let Some(gap) = status.gaps.iter().find(|gap| !self.has_cause(name, gap)) {
-            self.verdicts.fail(Breach::FalseGap, format!("nothing was wrong with {name}, and it has {gap:?}"));
+        for gap in &status.gaps {
+            if !self.has_cause(name, gap) {
+                let of_early_client = gap.cause == GapCause::TableNotCaptured && gap.tables.is_empty();
+                let limit = (Limit::UnseenCommit, of_early_client && self.names[name].seemed_early);
+                let how = format!("nothing was wrong with {name}, and it has {gap:?}");
+                self.verdicts.fail_unless(&[limit], name, Breach::FalseGap, how);
+            }
         }
     }
 

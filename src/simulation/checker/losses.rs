@@ -104,6 +104,7 @@ impl Checker {
     /// `clear` says that the rightful primary has shown every view of it.
     pub fn dictionary_read(&mut self, database: &Database, clear: bool) {
         self.tables_read = clear.then(|| Tables::of(database));
+        self.transaction_read = database.oldest_transaction().is_some();
         for loss in self.services.values_mut().flat_map(|history| &mut history.stream.losses) {
             if matches!(loss.cause, Cause::Unlogged(_) | Cause::Transaction) {
                 loss.in_dictionary = clear && loss.goes_on;

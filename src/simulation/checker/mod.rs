@@ -13,6 +13,7 @@ mod heartbeats;
 mod losses;
 mod moves;
 mod obstacles;
+mod offers;
 mod record;
 mod settled;
 mod statuses;

@@ -52,8 +52,12 @@ pub struct Checker {
     pub(super) beat_at: Millis,
     /// The tables at the last reading of the dictionary, unless that was not whole.
     pub(super) tables_read: Option<Tables>,
+    /// A transaction was open at the last reading of the dictionary.
+    pub(super) transaction_read: bool,
     /// Each resource's name, with each service that it has offered.
     pub(super) offered_by: BTreeSet<(Key, String)>,
+    /// By service name, the last offer that the operator has planned, unless it was carried out.
+    pub(super) unsent_offers: BTreeMap<String, UnsentOffer>,
     pub(super) roles_have_changed: bool,
     /// The tables that were ever without whole rows.
     pub(super) spoiled: BTreeSet<&'static str>,
@@ -134,6 +138,8 @@ pub struct Name {
     pub restricted: bool,
     /// A client has attached to a service of this name that may still have awaited a transaction.
     pub read_early: bool,
+    /// One has attached while the last reading still showed such a transaction.
+    pub seemed_early: bool,
     pub gaps: Listed,
     /// Each resource's acknowledgement as last shown, and when each new one was first shown.
     pub annotations: BTreeMap<Key, Option<i64>>,
@@ -156,6 +162,20 @@ pub struct Owner {
     /// When it was last shown as deleted in good order.
     pub deleted_at: Option<Millis>,
     pub shown_at: Millis,
+}
+
+pub struct UnsentOffer {
+    pub resource: Key,
+    pub incarnation: i64,
+    pub by: Means,
+}
+
+/// The step that lets a client read.
+pub enum Means {
+    /// Nothing shows later whether it was ever there.
+    Pod,
+    /// The service shows that it was never started, unless a failover may have undone that.
+    Start,
 }
 
 /// What one pass was given.
@@ -284,8 +304,10 @@ impl Checker {
         if let Some(service) = find(&database.truth(), service) {
             self.history(service).had_outside_client |= outside;
         }
+        let transaction_read = self.transaction_read;
         let name = self.name(service);
         name.changed_at = database.now();
+        name.seemed_early |= transaction_read;
         name.read_early |= database.oldest_transaction().is_some();
     }
 
@@ -478,6 +500,7 @@ impl Checker {
     pub(super) fn offer(&mut self, service: &ServiceTruth, resource: &Resource) {
         let incarnation = self.history(service).incarnation.unwrap_or(resource.spec.incarnation);
         self.name(&service.name).given_up = false;
+        self.unsent_offers.remove(&*service.name);
         self.offered_by.insert((resource.key().clone(), service.name.to_string()));
         self.name(&service.name).offered = Some((service.created, resource.meta.id.uid.clone(), incarnation));
     }

@@ -26,8 +26,14 @@ impl Checker {
         for resource in cluster.resources.values() {
             let service = find(&truth, &resource.name.0);
             if let Some(complaint) = self.complaint(database, cluster, resource, service) {
-                self.verdicts
-                    .fail(Breach::NoConvergence, format!("{} has not converged: {complaint}", resource.key().name));
+                let unsent = service.is_none() && self.stalls_for_unsent_offer(resource, &complaint);
+                let how = format!("{} has not converged: {complaint}", resource.key().name);
+                self.verdicts.fail_unless(
+                    &[(Limit::UnsentOffer, unsent)],
+                    &resource.name.0,
+                    Breach::NoConvergence,
+                    how,
+                );
             }
             self.check_end_reported(resource);
             if let Some(service) = service.filter(|service| self.has_service(resource, service)) {

@@ -14,10 +14,12 @@ pub enum Limit {
     UnseenScope,
     UnseenNarrowing,
     UnseenLoss,
+    UnseenCommit,
     UndoneCorrection,
     UndoneFirstStart,
     UnmarkedCreate,
     UnsentStop,
+    UnsentOffer,
     LateRequest,
     HiddenFailover,
     Unsaved,
@@ -25,7 +27,7 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 20] = [
         Self::Race,
         Self::StaleStandby,
         Self::UnknownPlace,
@@ -36,10 +38,12 @@ impl Limit {
         Self::UnseenScope,
         Self::UnseenNarrowing,
         Self::UnseenLoss,
+        Self::UnseenCommit,
         Self::UndoneCorrection,
         Self::UndoneFirstStart,
         Self::UnmarkedCreate,
         Self::UnsentStop,
+        Self::UnsentOffer,
         Self::LateRequest,
         Self::HiddenFailover,
         Self::Unsaved,
