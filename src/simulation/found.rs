@@ -616,3 +616,32 @@ fn a_test_that_lands_on_the_next_start_is_not_taken_for_a_client() {
         Ok(())
     });
 }
+
+#[test]
+fn a_start_that_was_never_sent_has_offered_nothing() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Start))?;
+        sim.remove("a");
+        sim.crash();
+        sim.until(|sim| sim.cluster.resources.is_empty())?;
+        sim.service("a", "A", json!({}));
+        sim.pause(15_000)?;
+        assert_eq!((sim.reason("a"), sim.sent("START").len()), ("Running", 1));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_pod_that_was_never_made_cannot_be_told_from_one_that_is_gone() {
+    let mut sim = Sim::scripted(Topology::Single, Readings::FIRST);
+    sim.service("a", "A", with_pod(json!({})));
+    sim.until(|sim| sim.stored().remembers_stream()).unwrap();
+    sim.remove("a");
+    sim.crash();
+    sim.until(|sim| sim.cluster.resources.is_empty()).unwrap();
+    sim.service("a", "A", with_pod(json!({})));
+    sim.converge().unwrap();
+    assert_eq!(sim.reason("a"), "ServiceLost");
+    assert!(sim.checker.verdicts.excused.contains(&(Limit::UnsentOffer, "A".into())));
+}

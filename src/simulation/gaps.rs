@@ -4,7 +4,7 @@ use serde_json::json;
 use yasim_model::{Ddl, Millis, Topology};
 
 use super::{Sim, Verdict, checker::Limit, cluster::key, script::*, tables::object};
-use crate::api::condition;
+use crate::{api::condition, plan::ledger::Intended};
 
 pub const ORDERS: &str = "SALES.ORDERS";
 
@@ -131,6 +131,53 @@ fn transactions_that_begin_after_the_start_hold_nothing_back() {
         sim.open_transaction();
         sim.pause(15_000)?;
         assert_eq!((sim.reason("a"), sim.gaps("a")), ("Running", (vec![], "True")));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_transaction_that_ends_just_before_a_client_comes_cannot_be_told_from_an_open_one() {
+    play(Topology::Single, |sim| {
+        sim.open_transaction();
+        sim.service("a", "A", json!({}));
+        sim.pause(1000)?;
+        sim.commit();
+        sim.consumers.entry("A".into()).or_default().outside = true;
+        sim.pause(25_000)?;
+        assert_eq!(sim.gaps("a"), (vec![1], "False"));
+        assert!(sim.checker.verdicts.excused.contains(&(Limit::UnseenCommit, "A".into())));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_test_that_outlasts_verify_start_is_not_an_early_client() {
+    play(Topology::Single, |sim| {
+        sim.database.set_test_time(8000);
+        sim.open_transaction();
+        sim.service("a", "A", with_pod(json!({})));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Test))?;
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.verify_start = false);
+        sim.pause(15_000)?;
+        sim.commit();
+        sim.pause(15_000)?;
+        assert_eq!(sim.gaps("a"), (vec![], "True"));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_edit_that_is_held_back_behind_one_of_ours_is_no_removal_by_hand() {
+    play(Topology::Single, |sim| {
+        let scope = |tables: &[&str]| serde_json::from_value(json!({"tables": tables})).unwrap();
+        sim.service("a", "A", with_pod(json!({})));
+        sim.set_nologging("HR.EMPLOYEES", true);
+        sim.pause(5000)?;
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.scope = scope(&[ORDERS, "SALES.CUSTOMERS"]));
+        sim.until(|sim| sim.intends(|call| matches!(call, Intended::Configure(_))))?;
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.scope = scope(&[ORDERS, "SALES.CUSTOMERS", "HR.EMPLOYEES"]));
+        sim.pause(30_000)?;
+        assert_eq!((sim.reason("a"), sim.gaps("a")), ("PreflightFailed", (vec![], "True")));
         Ok(())
     });
 }

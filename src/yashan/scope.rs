@@ -31,6 +31,13 @@ impl Scope {
         self.tables.is_empty() && self.schemas.is_empty()
     }
 
+    pub fn plus(&self, other: &Self) -> Self {
+        let mut both = self.clone();
+        both.tables.extend(other.tables.iter());
+        both.schemas.extend(other.schemas.iter().cloned());
+        both
+    }
+
     pub fn minus(&self, other: &Self) -> Self {
         Self { tables: self.tables.minus(&other.tables), schemas: &self.schemas - &other.schemas }
     }

@@ -53,10 +53,12 @@ fn present(facts: &mut Facts, row: &Row) {
     if history.changing.is_some() && !row.started() && (differs || !changed) {
         return;
     }
-    let ours = history.changing.take_if(|_| digest.is_some());
-    if changed && std::mem::replace(&mut history.scope, digest).is_some() && claim.offered {
-        // We start it only once our edit is complete.
-        let by_others = ours.is_none() || (row.started() && differs);
+    let Some(digest) = digest else { return };
+    let (ours, aims) = (history.changing.take(), std::mem::take(&mut history.aims));
+    let as_aimed = aims.contains(&digest);
+    if changed && history.scope.replace(digest).is_some() && claim.offered {
+        // We start it only once our edit is complete, though a later edit may be held back then.
+        let by_others = ours.is_none() || (row.started() && differs && !as_aimed);
         let message = ours.unwrap_or_else(|| match difference.filter(|it| !it.add.is_empty()) {
             Some(it) => {
                 format!("a manual call or a failover removed {} from the scope", few(it.add.names(), ", "))

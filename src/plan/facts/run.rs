@@ -9,7 +9,10 @@ use crate::{
         ledger::{Doubt, Epoch, Run, Start, StartPoint},
         step::{Notice, StepKind, Subject},
     },
-    yashan::{call::Procedure, view::Row},
+    yashan::{
+        call::Procedure,
+        view::{Row, Status},
+    },
 };
 
 pub fn follow(facts: &mut Facts) {
@@ -30,6 +33,18 @@ pub fn follow(facts: &mut Facts) {
             service.resume_pod &= owner.is_some_and(|it| it.spec.suspend && !it.meta.deleting);
         }
         follow_start_point(facts, row);
+        withdraw_offer(facts, row);
+    }
+}
+
+/// An offer is saved before its START, which may then fail, or never be sent. Only a failover can make a service
+/// that has run look as if it had not.
+fn withdraw_offer(facts: &mut Facts, row: &Row) {
+    if let Some(claim) = facts.ledger.claim_mut(row)
+        && row.status == Status::Created
+        && claim.history.is_unbroken()
+    {
+        claim.offered = false;
     }
 }
 

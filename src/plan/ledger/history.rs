@@ -33,6 +33,9 @@ pub struct History {
     /// The entry for a change of scope that we have begun. It is added once the database shows a change.
     #[serde(skip_serializing_if = "is_default")]
     pub changing: Option<String>,
+    /// The digests of the scopes that the calls for that change lead to. The spec may have changed again since.
+    #[serde(skip_serializing_if = "is_default")]
+    pub aims: Vec<String>,
     /// What the next service leaves out, unless it starts early enough.
     #[serde(skip_serializing_if = "is_default")]
     #[serde(rename = "gap")]
@@ -135,6 +138,14 @@ impl History {
         self.entries
             .iter()
             .rfind(|entry| matches!(entry.event, Created | Recreated | Adopted | Dropped | Lost | Restored))
+    }
+
+    /// Whether the service is one that we created, and has been through no failover.
+    pub fn is_unbroken(&self) -> bool {
+        use Event::{Adopted, Created, Failover, Recreated, Restored};
+        let mut events = self.entries.iter().map(|entry| entry.event);
+        let last = events.rfind(|event| matches!(event, Created | Recreated | Adopted | Restored | Failover));
+        matches!(last, Some(Created | Recreated))
     }
 
     /// START may move a start point, so the entry of a creation follows it.

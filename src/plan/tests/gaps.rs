@@ -144,6 +144,21 @@ fn a_table_that_was_removed_by_hand_is_a_gap_until_it_is_back() {
 }
 
 #[test]
+fn the_gap_of_a_service_that_was_narrowed_from_all_tables_begins_at_its_start_point() {
+    let mut scene = streaming(json!({"scope": {"tables": null, "allTables": true}}));
+    scene.later(10).later(10).given();
+    scene.by_hand("db-1", "ORDERS", [STOP, Call::AddTables(tables(&["SALES.ITEMS"])), Call::Start]);
+    assert_eq!(scene.later(1).status("orders").gaps[0].from_scn, scn_after(0).to_string());
+}
+
+#[test]
+fn a_table_that_an_edit_adds_is_checked_without_waiting_for_the_next_reading() {
+    let mut scene = streaming(json!({"preflight": "Warn"}));
+    nologging(&mut scene, &["SALES.ITEMS"]).apply("orders", both());
+    assert_eq!(open(&mut scene), [(1, "SALES.ITEMS".into(), false)]);
+}
+
+#[test]
 fn an_edit_of_the_scope_is_no_gap() {
     let mut scene = streaming(both());
     scene.apply("orders", json!({"scope": {"tables": ["HR.STAFF"]}})).later(10);

@@ -118,6 +118,7 @@ fn claim(number: usize, life: Life) -> Claim {
             reached: Some(SCN),
             scope: Some(text(16, 0)),
             changing: Some(message(MESSAGE_BYTES)),
+            aims: vec![text(16, 0); 2],
             skipped: Some(Skipped::After(SCN)),
         },
     }

@@ -77,6 +77,7 @@ pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
         let mut noted = claim.clone();
         noted.history.changing = entry(actual, &difference)
             .map(|new| claim.history.changing.clone().filter(|_| difference.add.is_empty()).unwrap_or(new));
+        noted.history.aims = aims(actual, &difference);
         let task = case.task(Reason::Configuring, format!("to match the spec: {}", difference.summary()));
         return Break(
             task.call(Intended::Configure(difference.digest()), primary, steps)
@@ -89,6 +90,19 @@ pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
     let incomplete =
         facts.wanted(resource).is_err() || Difference::of(facts, resource, row).is_some_and(|it| !it.add.is_empty());
     unless(complaint(case, service).filter(|_| too_wide || (incomplete && !proven)))
+}
+
+/// The digests of the scope after the additions, and after the removals too.
+fn aims(actual: &Scope, Difference { add, remove, .. }: &Difference) -> Vec<String> {
+    let widest = actual.plus(add);
+    let mut aims = Vec::new();
+    if !add.is_empty() {
+        aims.push(widest.digest());
+    }
+    if !remove.is_empty() {
+        aims.push(widest.minus(remove).digest());
+    }
+    aims
 }
 
 /// For the history, if the scope is to change.
