@@ -146,7 +146,8 @@ fn a_table_that_was_removed_by_hand_is_a_gap_until_it_is_back() {
 #[test]
 fn the_gap_of_a_service_that_was_narrowed_from_all_tables_begins_at_its_start_point() {
     let mut scene = streaming(json!({"scope": {"tables": null, "allTables": true}}));
-    scene.later(10).later(10).given();
+    let acknowledged = format!("{}-0-1-0-0", scn_after(20));
+    scene.later(10).later(10).row("db-1", "ORDERS", |row| row.applied.clone_from(&acknowledged)).given();
     scene.by_hand("db-1", "ORDERS", [STOP, Call::AddTables(tables(&["SALES.ITEMS"])), Call::Start]);
     assert_eq!(scene.later(1).status("orders").gaps[0].from_scn, scn_after(0).to_string());
 }
