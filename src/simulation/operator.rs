@@ -200,13 +200,21 @@ impl Sim {
         };
         let unwritten = self.cluster.maintenances.keys().filter(stale).cloned().collect();
         let (mut passes, planner) = (self.operator.passes.take().unwrap(), self.planner);
-        let mut pass = Pass { sim: self, shown, unwritten, unsaved: false, crashed: false };
+        // A status write of this pass may bring the watches up to date, after the plan was made.
+        let basis = Arc::new(Basis {
+            shown: shown.clone(),
+            database: self.cache.database.clone(),
+            resources: self.cache.resources.values().cloned().collect(),
+            maintenances: self.cache.maintenances.values().cloned().collect(),
+            stored: self.cluster.resources.values().cloned().collect(),
+        });
+        let mut pass = Pass { sim: self, basis: basis.clone(), unwritten, unsaved: false, crashed: false };
         passes.ledger.load(&mut pass, &mut world).now_or_never().unwrap();
         if world.ledger.is_ok() {
             let sim = &mut *pass.sim;
             let clear = sim.shows_dictionary();
             sim.checker.follow_losses(&sim.database, &sim.cluster);
-            sim.checker.show_losses(&sim.database.truth(), &sim.cache, &pass.shown, clear);
+            sim.checker.show_losses(&sim.database.truth(), &sim.cache, &shown, clear);
         }
         // A crash or a failed write may come between a plan and its jobs.
         let planned = RefCell::new(Vec::new());
@@ -215,14 +223,14 @@ impl Sim {
             planned.borrow_mut().extend(plan.jobs.iter().cloned());
             plan
         };
-        let resources = pass.sim.cache.resources.clone();
+
         let next = passes.run(&mut pass, world, watched_planner).now_or_never().unwrap();
         for job in planned.take() {
-            if let Some(resource) = resources.values().find(|it| Some(&it.meta.id) == job.about.as_ref()) {
+            if let Some(resource) = basis.resources.iter().find(|it| Some(&it.meta.id) == job.about.as_ref()) {
                 pass.sim.checker.planned(&job, resource);
             }
         }
-        let Pass { shown, unwritten, unsaved, crashed: false, .. } = pass else { return };
+        let Pass { unwritten, unsaved, crashed: false, .. } = pass else { return };
 
         let wake =
             next.wake.map_or(Millis::MAX, |wake| START + (wake.0.as_nanos() + 999_999).div_euclid(1_000_000) as Millis);
@@ -304,7 +312,7 @@ impl Sim {
 /// One pass's way out to the simulated world. After a crash it has no more effects.
 struct Pass<'a> {
     sim: &'a mut Sim,
-    shown: Shown,
+    basis: Arc<Basis>,
     /// The objects whose status the API server has not taken, or the watch has not shown back.
     unwritten: Vec<Key>,
     unsaved: bool,
@@ -384,17 +392,11 @@ impl Effects for Pass<'_> {
             return;
         }
         let sim = &mut *self.sim;
-        let basis = Arc::new(Basis {
-            shown: self.shown.clone(),
-            database: sim.cache.database.clone(),
-            resources: sim.cache.resources.values().cloned().collect(),
-            maintenances: sim.cache.maintenances.values().cloned().collect(),
-            stored: sim.cluster.resources.values().cloned().collect(),
-        });
+
         let at = sim.now + sim.random.i64(1..8);
         sim.operator.running.extend(jobs.into_iter().map(|job| Running {
             job,
-            basis: basis.clone(),
+            basis: self.basis.clone(),
             index: 0,
             at,
             answer: Ok(()),

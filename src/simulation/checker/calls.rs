@@ -263,6 +263,7 @@ impl Checker {
         self.unsent_offers.remove(name);
         self.owned(service, resource, at);
         self.history(service).made = Some(asked);
+        self.history(service).start_asked.clone_from(&spec.start_scn);
     }
 
     fn check_stop(&mut self, database: &Database, cluster: &Cluster, landing: &Landing, service: &ServiceTruth) {
@@ -371,6 +372,7 @@ impl Checker {
         }
         self.owned(service, resource, database.now());
         self.history(service).marked = true;
+        self.history(service).start_asked.clone_from(&resource.spec.start_scn);
         self.offer(service, resource);
     }
 }

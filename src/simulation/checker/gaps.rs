@@ -22,20 +22,23 @@ fn verdict_of<'a>(status: &'a ServiceStatus, type_: &str) -> Option<&'a str> {
     condition(&status.conditions, type_).map(|condition| condition.status.as_str())
 }
 
-/// The highest id of the gaps that, one after the other, cover all that is lost.
+/// The lowest id that acknowledges all that is lost, if the gaps cover it.
 fn covered(gaps: &[Gap], loss: &Loss) -> Option<i64> {
-    let (mut from, to) = loss.lost?;
+    let count = (1..=gaps.len()).find(|count| cover(&gaps[..*count], loss))?;
+    gaps[..count].iter().map(|gap| gap.id).max()
+}
+
+/// Whether these gaps, one after the other, have all that is lost.
+fn cover(gaps: &[Gap], loss: &Loss) -> bool {
+    let Some((mut from, to)) = loss.lost else { return false };
     let to = if loss.goes_on { Scn::MAX } else { to };
     let end = |gap: &Gap| gap.to_scn.as_ref().map_or(Scn::MAX, |scn| scn.parse().unwrap());
-    let mut id = 0;
     loop {
         let begun = gaps.iter().filter(|gap| is_about(gap, loss.cause) && gap.from_scn.parse::<Scn>().unwrap() <= from);
-        let gap = begun.max_by_key(|gap| end(gap))?;
-        id = id.max(gap.id);
-        match end(gap) {
-            end if end >= to => return Some(id),
-            end if end > from => from = end,
-            _ => return None,
+        match begun.map(end).max() {
+            Some(end) if end >= to => return true,
+            Some(end) if end > from => from = end,
+            _ => return false,
         }
     }
 }

@@ -63,10 +63,12 @@ impl Checker {
     pub(super) fn has_to_move(&mut self, resource: &Resource, service: Option<&ServiceTruth>) -> bool {
         let Some((from, service)) = resource.moved_from().zip(service) else { return false };
         let (left, marked) = (self.may_have_left(resource), self.history(service).marked);
+        let spec = &resource.spec;
+        let same_start = spec.start_scn.is_none() || spec.start_scn == self.history(service).start_asked;
         let name = self.name(&resource.name.0);
         let alone = name.owners.keys().all(|key| *key == from || key == resource.key());
         // The service may admit another user.
-        let fits = resource.spec.connect_user.is_none();
+        let fits = same_start && spec.connect_user.is_none();
         fits && marked && alone && !left && !name.meddled && name.owners.get(&from).is_some_and(|it| it.certain)
     }
 }

@@ -70,7 +70,9 @@ pub struct Checker {
 pub struct History {
     /// The start SCN that the operator asked for, if it made it.
     pub made: Option<Scn>,
-    /// It was shown with that start SCN, the one mark of a CREATE.
+    /// The `startScn` of the spec that it was made or adopted from.
+    pub start_asked: Option<String>,
+    /// It was shown with the SCN in `made`, the one mark of a CREATE.
     pub mark_shown: bool,
     /// The operator could save that, or has adopted it. It is ours for certain.
     pub marked: bool,
