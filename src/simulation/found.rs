@@ -645,3 +645,34 @@ fn a_pod_that_was_never_made_cannot_be_told_from_one_that_is_gone() {
     assert_eq!(sim.reason("a"), "ServiceLost");
     assert!(sim.checker.verdicts.excused.contains(&(Limit::UnsentOffer, "A".into())));
 }
+
+#[test]
+fn a_service_that_is_narrowed_before_its_first_start_is_not_started_and_has_a_gap_if_the_dba_starts_it() {
+    play(Topology::Single, |sim| {
+        sim.create("a", json!({"serverName": "A", "scope": {"allTables": true}}));
+        sim.until(|sim| !sim.database.truth().services.is_empty())?;
+        sim.by_hand(DB[0], Call::AddTables { name: "A".into(), tables: ORDERS.into(), schemas: String::new() });
+        sim.pause(15_000)?;
+        assert_eq!((sim.reason("a"), sim.gaps("a").0, sim.runs_on()), ("ScopeNarrowed", vec![], None));
+        sim.by_hand(DB[0], start("A"));
+        sim.pause(15_000)?;
+        assert_eq!((sim.reason("a"), sim.gaps("a")), ("ScopeNarrowed", (vec![1], "False")));
+        Ok(())
+    });
+}
+
+#[test]
+fn the_gap_of_a_failover_does_not_follow_a_start_point_that_moves() {
+    play(Topology::Standby, |sim| {
+        sim.by_hand(DB[0], Call::create("A"));
+        sim.service("a", "A", json!({"adopt": true, "state": "Stopped"}));
+        sim.pause(15_000)?;
+        sim.failover(DB[1], true).unwrap();
+        sim.by_hand(DB[1], start("A"));
+        let moved_to = sim.database.truth().services[0].start_scn;
+        sim.pause(15_000)?;
+        let gap = &sim.cluster.resources[&key("a")].status.gaps[0];
+        assert!(gap.from_scn.parse::<i64>().unwrap() < moved_to);
+        Ok(())
+    });
+}

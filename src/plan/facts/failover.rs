@@ -53,17 +53,19 @@ fn note(facts: &mut Facts, primary: Instance) {
     );
     let mut struck = Vec::new();
     for (name, claim) in facts.ledger.claims.iter_mut().filter(|(_, claim)| claim.offered) {
+        let began = claim.history.last_of_life().and_then(|entry| entry.scn);
         let Some(row) = primary.view.service(name).filter(|row| claim.is_on(row)) else {
             // It has taken the service itself. What its client had acknowledged may be on the timeline that has ended.
             let Some(reached) = claim.history.reached.filter(|_| claim.end().is_none()) else { continue };
-            let began = claim.history.last_of_life().and_then(|entry| entry.scn);
             claim.history.reached = Some(shared.or(began).map_or(reached, |scn| scn.min(reached)));
             claim.history.add(facts.wall, claim.history.reached, Event::Failover, &message);
             continue;
         };
         let before = facts.ledger.services.get(name).map(|service| position(&service.usage.position));
         let went_back = matches!((before, position(&row.applied)), (Some(Ok(before)), Ok(now)) if before > now);
-        let (lost, from) = (was_cut_off || went_back, shared.map_or(row.start_scn, |scn| scn.max(row.start_scn)));
+        // A START since the failover may have moved the start point, if it was the first or the failover undid that.
+        let start = began.or(claim.history.reached).map_or(row.start_scn, |began| began.min(row.start_scn));
+        let (lost, from) = (was_cut_off || went_back, shared.map_or(start, |scn| scn.max(start)));
         // What was checked later than that was on the timeline that has ended.
         claim.gaps.checked = claim.gaps.checked.min(Some(from));
         struck.push((row, Loss::of_failover(lost), from));

@@ -48,6 +48,10 @@ fn present(facts: &mut Facts, row: &Row) {
     let before = history.reached;
     history.reached = row.acknowledged().or(before).or(Some(row.start_scn));
     history.follow_start(row.start_scn);
+    // No call of ours undoes this change, so it becomes a gap if a client is ever let in.
+    if claim.drift.narrowed && !claim.offered {
+        return;
+    }
     // One edit of ours may take several jobs, and gets one entry.
     let differs = difference.as_ref().is_some_and(|it| !it.add.is_empty() || !it.remove.is_empty());
     if history.changing.is_some() && !row.started() && (differs || !changed) {

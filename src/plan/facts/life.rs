@@ -9,7 +9,7 @@ use crate::{
         resource::Resource,
         step::Subject,
     },
-    yashan::view::Row,
+    yashan::{scope::Scope, view::Row},
 };
 
 impl Facts<'_> {
@@ -128,6 +128,8 @@ fn recognise(facts: &mut Facts, row: &Row) {
 
             let message = format!("incarnation {} begins at {from}", claim.incarnation);
             claim.history.begin(facts.wall, Some(row.start_scn), event, row, &message);
+            // Somebody may have given it a list before this first reading.
+            claim.history.scope = Some(Scope::default().digest());
         } else if claim.history.reached.is_none() {
             claim.history.skipped = None;
             let message = "the service exists again, for example because a failover undid its DROP";

@@ -87,8 +87,9 @@ pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
     }
     // With no entry at all it would capture every table. And a first start waits for the whole list.
     let too_wide = actual.is_empty() && !resource.spec.scope.all_tables;
-    let incomplete =
-        facts.wanted(resource).is_err() || Difference::of(facts, resource, row).is_some_and(|it| !it.add.is_empty());
+    let incomplete = claim.drift.narrowed
+        || facts.wanted(resource).is_err()
+        || Difference::of(facts, resource, row).is_some_and(|it| !it.add.is_empty());
     unless(complaint(case, service).filter(|_| too_wide || (incomplete && !proven)))
 }
 
