@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{
     case::{Case, Owned},
-    creation,
+    terms,
 };
 use crate::{
     api::{Kind, Span},
@@ -115,8 +115,8 @@ pub fn pod_plan<'a>(case @ Case { facts, resource, .. }: Case<'a>, pin: &'a Pin)
     };
     let plan = valid(PodPlan::new(pin, capture, secret, &facts.world.followed))?;
     keeps_secrets(case, &plan)?;
-    unless(creation::unnamed_client(case))?;
-    unless(creation::other_user(case))?;
+    unless(terms::unnamed_client(case))?;
+    unless(terms::other_user(case))?;
     Continue(Some(plan))
 }
 

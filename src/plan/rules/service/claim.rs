@@ -6,9 +6,9 @@ use super::{
     capture,
     case::{Case, Owned},
     create::{self, taken_by},
-    creation, limits,
+    limits,
     take_over::{adopt, left_behind, move_here},
-    verify,
+    terms, verify,
 };
 use crate::{
     api::DesiredState,
@@ -154,7 +154,7 @@ fn begin_again<T>(case: Case, row: &Row) -> Rule<T> {
     case.wanted()?;
     unless(limits::no_successor(case))?;
     if spec.state == DesiredState::Running {
-        creation::is_possible(case, primary(case.facts)?)?;
+        terms::can_be_met(case, primary(case.facts)?)?;
         if case.has_working_pod() {
             capture::check(case, case.subject(), require(case.choose(None))?)?;
         }

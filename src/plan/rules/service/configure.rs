@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::{
     case::{Case, Owned, ask_again},
-    creation, limits, take_over,
+    limits, take_over, terms,
 };
 use crate::{
     plan::{
@@ -173,8 +173,8 @@ pub fn complaint(case @ Case { facts, resource, .. }: Case, service @ Owned { ro
         ))
     } else {
         return take_over::came_too_late(case, claim)
-            .or_else(|| creation::mismatch(case, claim))
-            .or_else(|| creation::future_start(case, facts.primary().filter(|_| !claim.operator_chose_start)?))
+            .or_else(|| terms::mismatch(case, claim))
+            .or_else(|| terms::future_start(case, facts.primary().filter(|_| !claim.operator_chose_start)?))
             .or_else(|| limits::outgrown(case, service));
     })
 }

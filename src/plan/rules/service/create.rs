@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::Break;
 
-use super::{capture, case::Case, creation, limits, take_over};
+use super::{capture, case::Case, limits, take_over, terms};
 use crate::{
     api::{DeletionPolicy, DesiredState, Key, Kind, MOVE_TO, OnInvalidStart, RETRY},
     plan::{
@@ -64,7 +64,7 @@ pub fn decide<T>(case: Case) -> Rule<T> {
         let state = Reason::Checking.working("waiting, because the API server is busy");
         return Break(Decision { state, next: Next::AwaitTurn });
     }
-    creation::is_possible(case, primary)?;
+    terms::can_be_met(case, primary)?;
     capture::check(case, case.subject(), require(case.choose(None))?)?;
     case.pod_down(Reason::Creating, "a pod is left from an earlier service")?;
     create(case, primary, take_over::last_pod_gone(case)?)
@@ -119,7 +119,7 @@ fn under_another_name(Case { facts, resource, .. }: Case) -> Option<State> {
 fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {
     let Case { facts, resource, .. } = case;
     let (name, spec, wanted) = (&resource.name, &resource.spec, case.wanted()?);
-    let user = creation::user(case)?;
+    let user = terms::user(case)?;
     let old = facts.ledger.claims.get(name);
     // Only an earlier try at this same incarnation carries over.
     let tried = facts.claim_of(resource).filter(|it| it.incarnation >= spec.incarnation);

@@ -6,12 +6,12 @@ mod case;
 mod claim;
 mod configure;
 mod create;
-mod creation;
 mod delete;
 mod limits;
 mod mend;
 mod run;
 mod take_over;
+mod terms;
 mod verify;
 
 use std::ops::ControlFlow::{Break, Continue};
@@ -65,7 +65,7 @@ fn live(case: Case, taken: Option<&State>) -> Rule<State> {
     if let Some(step) = Step::finalizer(&resource.meta, true) {
         // The resource is new, and the service was kept from an earlier one.
         if !service.row.started() {
-            unless(creation::mismatch(case, service.claim))?;
+            unless(terms::mismatch(case, service.claim))?;
         }
         return Break(case.task(Reason::Checking, "adding the finalizer").act([step]));
     }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::{
     capture,
     case::{Case, Owned},
-    creation, limits,
+    limits, terms,
 };
 use crate::{
     api::{DeletionPolicy, DesiredState, Key, MOVE_TO, RETRY, UnmanagedServices},
@@ -69,7 +69,7 @@ pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
     let wanted = case.wanted()?;
     unless(limits::no_room_for(case, row))?;
     unless(removes_tables(case, wanted, row))?;
-    unless(earlier.and_then(|claim| creation::mismatch(case, claim)))?;
+    unless(earlier.and_then(|claim| terms::mismatch(case, claim)))?;
     settled(facts, &case.subject())?;
     let mut holders = facts.holds.iter().map(|hold| hold.maintenance);
     // It may have said `Drained` with this service started, and somebody may be acting on that.
@@ -168,7 +168,7 @@ pub fn move_here<T>(case: Case, Owned { row, claim }: Owned) -> Rule<T> {
             claim.incarnation
         )));
     }
-    unless(creation::mismatch(case, claim))?;
+    unless(terms::mismatch(case, claim))?;
     settled(facts, &case.subject())?;
     let why = format!("{name} moves from YStreamService {from} to {}", resource.key());
     let task = Task::on(facts, &resource.meta, Reason::TakingOver, why);

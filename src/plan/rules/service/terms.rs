@@ -1,4 +1,4 @@
-//! Who may attach to a service, and its start point. CREATE fixes both for its whole life.
+//! The terms that CREATE fixes for the whole life of a service: who may attach, and the start point.
 
 use std::ops::ControlFlow::Continue;
 
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Met when a service could be created from the spec, so far as the database's tables and users go.
-pub fn is_possible(case @ Case { facts, resource, .. }: Case, primary: Instance) -> Rule {
+pub fn can_be_met(case @ Case { facts, resource, .. }: Case, primary: Instance) -> Rule {
     unless(future_start(case, primary))?;
     unless(lifts_restriction(case))?;
     unless(unnamed_client(case))?;
