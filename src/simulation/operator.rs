@@ -180,6 +180,7 @@ impl Sim {
             primary: false,
             scopes: readable().all(|(_, view)| view.link != Link::NotNeeded || view.config_error.is_none()),
             elsewhere: elsewhere && !self.operator.views.is_empty(),
+            tables: None,
             era: 0,
         };
         let cut_off = readable()

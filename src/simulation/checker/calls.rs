@@ -261,6 +261,7 @@ impl Checker {
             self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was offered, and is created again unasked"));
         }
         self.unsent_offers.remove(name);
+        self.name(name).open_in = None;
         self.owned(service, resource, at);
         self.history(service).made = Some(asked);
         self.history(service).start_asked.clone_from(&spec.start_scn);
@@ -330,8 +331,8 @@ impl Checker {
         // With its tables unreadable, or under `suspend`, one that has run before is started with the list that it has.
         let as_before = (!shown.scopes || resource.spec.suspend) && (ran_before || meddled);
         // So is one whose edit the checks hold back.
-        let unread = self.tables_read.is_none() && resource.spec.preflight == Preflight::Enforce;
-        let blocked = self.tables_read.iter().chain([&Tables::of(database)]).any(|it| it.block(&resource.spec));
+        let unread = shown.tables.is_none() && resource.spec.preflight == Preflight::Enforce;
+        let blocked = shown.tables.iter().chain([&Tables::of(database)]).any(|it| it.block(&resource.spec));
         let held = (unread || blocked) && ran_before;
         if resource.spec.scope.all_tables
             || configured(service, resource, &landing.basis.database)[0]

@@ -27,12 +27,15 @@ impl Checker {
         self.unsent_offers.iter().any(|(name, offer)| {
             let may_have_been_made = matches!(offer.by, Means::Pod) || self.roles_have_changed;
             let same_name = *name == resource.name.0;
-            let concerns_it = match reason {
-                "ServiceLost" => same_name,
-                "Conflict" => !same_name && offer.resource == *resource.key(),
+            let (spec, same_stream) = (&resource.spec, resource.spec.incarnation <= offer.incarnation);
+            let follows = match reason {
+                "ServiceLost" => same_name && same_stream,
+                "Conflict" => !same_name && same_stream && offer.resource == *resource.key(),
+                // The next service would admit any user.
+                "InvalidSpec" => same_name && spec.capture.is_none() && spec.connect_user.is_none(),
                 _ => false,
             };
-            may_have_been_made && concerns_it && resource.spec.incarnation <= offer.incarnation
+            may_have_been_made && follows
         })
     }
 }

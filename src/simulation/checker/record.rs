@@ -133,6 +133,8 @@ pub struct Name {
     pub expiring: bool,
     /// The service, the resource's UID and the incarnation that it was last offered under.
     pub offered: Option<(Scn, String, i64)>,
+    /// The incarnation in which it was last shown started for a resource with no pod, so that any client could come.
+    pub open_in: Option<i64>,
     /// The tables that any spec has asked of it, and whether one has said `allTables`.
     pub wanted: BTreeSet<&'static str>,
     pub all_tables: bool,
@@ -192,6 +194,8 @@ pub struct Shown {
     pub scopes: bool,
     /// An instance showed another DATABASE_ID.
     pub elsewhere: bool,
+    /// The tables at the last reading of the dictionary, unless that was not whole.
+    pub tables: Option<Tables>,
     pub era: Millis,
 }
 
@@ -386,7 +390,7 @@ impl Checker {
             self.steps.push((now, self.saved_at > self.forgotten.last().map_or(0, |(_, crash)| *crash)));
             self.era = (now, wall);
         }
-        shown.era = self.era.0;
+        (shown.era, shown.tables) = (self.era.0, self.tables_read.clone());
         if truth.switching || truth.instances.iter().any(unwell) {
             self.upset_at = now;
         }
@@ -461,6 +465,17 @@ impl Checker {
             let incarnation = self.history(service).incarnation.get_or_insert(spec.incarnation);
             *incarnation = spec.incarnation.min(*incarnation);
             self.name(name).owners.entry(resource.key().clone()).or_default();
+        }
+        let owns = self.name(name).owners.get(resource.key()).is_some_and(|owner| owner.certain);
+        if let Some(service) = find(truth, name)
+            && service.instance.is_some()
+            && shown.primary
+            && owns
+            && spec.capture.is_none()
+            && let Some(incarnation) = self.history(service).incarnation
+        {
+            self.name(name).open_in = Some(incarnation);
+            self.offered_by.insert((resource.key().clone(), name.clone()));
         }
         let allows = |check| spec.allow_findings.contains(&check);
         let unchecked =

@@ -144,16 +144,13 @@ impl Checker {
         let renamed = self.offered_by.iter().any(|(key, name)| key == resource.key() && *name != resource.name.0);
         let name = self.name(&resource.name.0);
         let (meddled, shared, lowered) = (name.meddled, name.namers.len() > 1, name.lowered);
-        let outlived = service.is_none() && name.offered.as_ref().is_some_and(|(.., last)| spec.incarnation <= *last);
+        let offered_in = name.offered.as_ref().map(|(.., incarnation)| *incarnation).max(name.open_in);
+        let outlived = service.is_none() && offered_in.is_some_and(|last| spec.incarnation <= last);
         // The next service would admit any user, and the last one did not, or may not have.
         let opens_up = name.restricted
             && spec.capture.is_none()
             && spec.connect_user.is_none()
-            && (raised
-                || name
-                    .offered
-                    .as_ref()
-                    .is_some_and(|(.., last)| spec.incarnation > *last || spec.start_scn.is_some()));
+            && (raised || offered_in.is_some_and(|last| spec.incarnation > last || spec.start_scn.is_some()));
         let justified = match ready.reason.as_str() {
             "Running" | "Stopped" => {
                 return service

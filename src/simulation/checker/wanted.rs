@@ -44,6 +44,7 @@ pub fn has_more(service: &ServiceTruth, spec: &ServiceSpec) -> bool {
 }
 
 /// The true state of the tables at one moment.
+#[derive(Clone)]
 pub struct Tables {
     there: Vec<(&'static str, Delivery)>,
     /// What a table would get that is made now.
