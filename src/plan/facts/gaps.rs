@@ -79,6 +79,17 @@ pub(super) fn open(facts: &mut Facts, row: &Row, loss: Loss, tables: BTreeSet<St
     facts.notices.extend(about.map(|about| Notice::warning(about, "GapOpened", format!("{}: {what}", row.name))));
 }
 
+/// A gap is shown even while the ledger cannot be saved. After a crash, only the status has it.
+pub(super) fn recall(facts: &mut Facts) {
+    for resource in &facts.world.resources {
+        if facts.claim_of(resource).is_some()
+            && let Some(claim) = facts.ledger.claims.get_mut(&resource.name)
+        {
+            claim.gaps.recall(&resource.status);
+        }
+    }
+}
+
 /// An acknowledgement may stay in Git, and must then close no gap that comes later.
 pub(super) fn reserve_ids(facts: &mut Facts) {
     for (name, id) in acknowledgements(facts) {

@@ -70,6 +70,7 @@ pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
     life::list_services(&mut facts);
     if facts.restored().is_none() {
         life::follow(&mut facts);
+        gaps::recall(&mut facts);
         gaps::reserve_ids(&mut facts);
         failover::follow(&mut facts);
         run::follow(&mut facts);

@@ -115,9 +115,18 @@ impl Gaps {
     /// With the ledger gone, a resource's status is the last witness of its gaps.
     pub fn witnessed(status: &ServiceStatus) -> Self {
         let mut gaps = Self::default();
+        gaps.recall(status);
+        gaps
+    }
+
+    /// Takes in the gaps that a status shows and that are newer than this record.
+    pub fn recall(&mut self, status: &ServiceStatus) {
         for gap in &status.gaps {
-            gaps.last_id = gaps.last_id.max(gap.id);
-            gaps.add(Gap {
+            if gap.id <= self.last_id {
+                continue;
+            }
+            self.last_id = gap.id;
+            self.add(Gap {
                 id: gap.id,
                 loss: Loss::ALL.into_iter().find(|loss| loss.cause() == gap.cause).unwrap_or(Loss::Uncapturable),
                 tables: if gap.tables.is_empty() { any_table() } else { gap.tables.iter().cloned().collect() },
@@ -126,7 +135,6 @@ impl Gaps {
                 to: gap.to_scn.as_ref().and_then(|scn| scn.parse().ok()),
             });
         }
-        gaps
     }
 
     pub fn has_ongoing(&self, loss: Loss) -> bool {
