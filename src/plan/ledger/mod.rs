@@ -135,6 +135,9 @@ impl Progress {
 pub struct Target {
     pub identity: Identity,
     pub position: String,
+    /// It had a client while the Drop waited for a call.
+    #[serde(default, skip_serializing_if = "history::is_default")]
+    pub used: bool,
 }
 
 /// Logins that the database refused for one set of credentials. Ten in a row lock the account.

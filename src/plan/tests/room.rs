@@ -166,7 +166,7 @@ fn worst() -> Ledger {
         all_stopped: false,
         targets: (0..SLOTS)
             .filter(|_| drops)
-            .map(|it| (name(it), Target { identity: identity(), position: position() }))
+            .map(|it| (name(it), Target { identity: identity(), position: position(), used: true }))
             .collect(),
         reason: Reason::KubernetesUnavailable,
         message: message(Progress::MESSAGE_BYTES),

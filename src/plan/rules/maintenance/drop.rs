@@ -52,6 +52,7 @@ pub fn decide<'w>(facts: &Facts<'w>, maintenance: &Maintenance) -> Rule<Outlook<
     let in_flight =
         before.targets.keys().find_map(|name| settled(facts, &Subject::Service(name.clone())).break_value());
     if let Some(wait) = in_flight.filter(|_| before.phase == Phase::Dropping) {
+        note_clients(facts, maintenance, before, &left)?;
         return outlook(&wait.state, left.iter().map(|row| (&row.name, wait.clone())).collect());
     }
     let fail = |reason, why: &str| {
@@ -90,6 +91,17 @@ pub fn decide<'w>(facts: &Facts<'w>, maintenance: &Maintenance) -> Rule<Outlook<
     outlook(&worst.cloned().unwrap_or_else(|| Reason::Dropping.working("dropping the services")), services)
 }
 
+/// The STOP that is on its way may end a client before the Drop can be refused.
+fn note_clients(facts: &Facts, maintenance: &Maintenance, before: &Progress, left: &[&Row]) -> Rule {
+    let mut noted = before.clone();
+    for row in left {
+        if let (Some(target), Some(assessment)) = (noted.targets.get_mut(&row.name), facts.assessments.get(&row.name)) {
+            target.used |= assessment.present;
+        }
+    }
+    if noted == *before { Continue(()) } else { Break(Decision::note([progress::record(maintenance, noted)])) }
+}
+
 /// Writes down what the names stand for, whatever the maintenance then has to wait for. That is taken
 /// from the readings before this one, so a service that has taken a name since is not among them.
 fn pin<T>(facts: &Facts, maintenance: &Maintenance) -> Rule<T> {
@@ -99,7 +111,10 @@ fn pin<T>(facts: &Facts, maintenance: &Maintenance) -> Rule<T> {
         let name = ServerName(name.clone());
         let earlier = facts.world.ledger().and_then(|ledger| ledger.services.get(&name));
         let service = earlier.or(facts.ledger.services.get(&name).filter(|_| fresh))?;
-        Some((name, Target { identity: service.identity.clone(), position: service.usage.position.clone() }))
+        Some((
+            name,
+            Target { identity: service.identity.clone(), position: service.usage.position.clone(), used: false },
+        ))
     };
     let first = progress::next(facts, maintenance, Phase::Pending, Reason::Checking, "checking the services");
     // While it waited for room in the ledger, a name may have passed to another service.
@@ -147,6 +162,8 @@ fn in_use(facts: &Facts, row: &Row, target: &Target) -> Option<String> {
         )
     } else if facts.assessments.get(name)?.present {
         format!("{name} has a client; stop the client, and wait until the service's status is no longer RUNNING")
+    } else if target.used {
+        format!("{name} has had a client since the drop was requested")
     } else if facts.ledger.service(row)?.usage.position != target.position {
         format!("the position of {name} has moved since the drop was requested, so a client may still use the service")
     } else {
