@@ -43,6 +43,8 @@ pub struct Memory {
     pub(super) owed: BTreeMap<ServerName, Tick>,
     /// The last check of each service's tables for gaps.
     pub(super) audits: BTreeMap<ServerName, Audit>,
+    /// The primary was ABNORMAL when it was last read.
+    pub(super) abnormal: bool,
     pub(super) ledger_saved_at: Tick,
     /// What was seen before the first ledger could be saved.
     pub(super) draft: Option<Ledger>,

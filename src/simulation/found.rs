@@ -1,7 +1,7 @@
 //! Each kind of fault that a seed has found, as a script: a seed's story changes with the planner.
 
 use serde_json::json;
-use yasim_model::{Call, Point, Readings, Topology};
+use yasim_model::{Call, Health, Point, Readings, Topology};
 
 use super::{Sim, checker::Limit, cluster::key, gaps::ORDERS, script::*, session::ViewFault};
 use crate::api::{Phase, condition};
@@ -673,6 +673,72 @@ fn the_gap_of_a_failover_does_not_follow_a_start_point_that_moves() {
         sim.pause(15_000)?;
         let gap = &sim.cluster.resources[&key("a")].status.gaps[0];
         assert!(gap.from_scn.parse::<i64>().unwrap() < moved_to);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_stop_that_an_abnormal_primary_refused_is_sent_again_as_soon_as_it_is_well() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.machines().spoil(DB[0], Health::Abnormal).unwrap();
+        sim.remove("a");
+        sim.until(|sim| sim.sent("STOP").len() == 5)?;
+        sim.until(|sim| sim.sent("STOP").len() == 6)?;
+        sim.pause(100)?;
+        sim.machines().heal(DB[0]);
+        sim.pause(11_000)?;
+        assert!(sim.cluster.resources.is_empty());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_deletion_says_once_that_it_waits_while_its_call_is_tried_again() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.machines().spoil(DB[0], Health::Abnormal).unwrap();
+        sim.remove("a");
+        sim.until(|sim| sim.reason("a") == "CallFailed")?;
+        sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
+        sim.delay("STOP", 2000);
+        sim.pause(1000)?;
+        let ready = condition(&sim.cluster.resources[&key("a")].status.conditions, "Ready").unwrap();
+        assert_eq!(ready.message.matches("the deletion waits").count(), 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_drop_is_refused_for_a_client_that_its_own_stop_has_ended() {
+    play(Topology::Single, |sim| {
+        sim.start_by_hand("THEIRS");
+        sim.pause(15_000)?;
+        sim.request("m", json!({"operation": "Drop", "services": ["THEIRS"]}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
+        sim.delay("STOP", 2500);
+        sim.consumers.entry("THEIRS".into()).or_default().outside = true;
+        sim.until(|sim| !sim.database.truth().services[0].clients.is_empty())?;
+        sim.pause(15_000)?;
+        assert_eq!((sim.phase("m"), sim.sent("DROP").len()), (Some(Phase::Failed), 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_gap_that_was_shown_and_never_saved_outlives_a_crash() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.set_nologging(ORDERS, true);
+        sim.write_faults.ledger = sim.now + 60_000;
+        sim.until(|sim| sim.gaps("a").0 == [1])?;
+        sim.set_nologging(ORDERS, false);
+        sim.crash();
+        sim.pause(90_000)?;
+        assert_eq!(sim.gaps("a"), (vec![1], "False"));
         Ok(())
     });
 }

@@ -1,4 +1,4 @@
-//! What has changed since the last pass, apart from the database: the clock, and what users ask.
+//! What has changed since the last pass, apart from the services: the clock, what users ask, and a recovery.
 
 use std::{collections::BTreeMap, mem::take};
 
@@ -20,6 +20,18 @@ pub fn time_and_requests(facts: &mut Facts) {
     follow_wall_clock(facts);
     run_timers(facts);
     note_requests(facts);
+    note_recovery(facts);
+}
+
+/// What an ABNORMAL primary has refused is tried at once when it is well again.
+fn note_recovery(facts: &mut Facts) {
+    let Some(primary) = facts.primary() else { return };
+    if facts.memory.abnormal && !primary.view.abnormal {
+        for failure in facts.memory.tracks.values_mut().filter_map(|track| track.failure.as_mut()) {
+            failure.retry_at = facts.now;
+        }
+    }
+    facts.memory.abnormal = primary.view.abnormal;
 }
 
 /// The ledger's times are on the wall clock, so they move with it, and no wait gets longer or shorter.

@@ -12,15 +12,22 @@ use crate::{
             halt::{drop_service, halt, no_pod, pod_down, primary},
         },
         state::{Reason, Standing, State},
-        step::{Check, Notice, Step},
+        step::{Check, Notice, Step, Subject},
     },
 };
+
+/// A job that is under way repeats the state that it began with, which has the words of a deletion already.
+fn is_on_show(case @ Case { facts, resource, .. }: Case, state: &State) -> bool {
+    let subjects = [case.subject(), Subject::Object(resource.meta.id.uid.clone())];
+    subjects.iter().filter_map(|subject| facts.track(subject)).any(|track| track.doing.as_ref() == Some(state))
+}
 
 pub fn decide(case: Case, taken: Option<&State>) -> Decision {
     let Case { facts, resource, .. } = case;
     match clean_up(case, taken) {
         Continue(notice) => release(case, None).with(notice.map(Record::Notice)),
         Break(decision) if decision.state.standing == Standing::Working || resource.meta.is_abandoned() => decision,
+        Break(decision) if is_on_show(case, &decision.state) => decision,
         Break(decision) => {
             let (Key { namespace, name }, state) = (resource.key(), &decision.state);
             let fate = match facts.claim_of(resource).is_some_and(|claim| claim.retain) {
