@@ -742,3 +742,20 @@ fn a_gap_that_was_shown_and_never_saved_outlives_a_crash() {
         Ok(())
     });
 }
+
+#[test]
+fn a_late_test_does_not_land_on_the_next_service_of_its_name() {
+    play(Topology::Single, |sim| {
+        sim.database.set_test_time(8000);
+        sim.service("a", "A", with_pod(json!({})));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Test))?;
+        sim.delay("TEST", 2500);
+        sim.by_hand(DB[0], stop("A"));
+        sim.by_hand(DB[0], Call::Drop { name: "A".into() });
+        sim.pause(2600)?;
+        sim.crash();
+        sim.pause(60_000)?;
+        assert_eq!((sim.gaps("a"), sim.sent("CREATE").len()), ((vec![], "True"), 2));
+        Ok(())
+    });
+}

@@ -19,6 +19,7 @@ use crate::{
     yashan::{
         call::{Call, Procedure},
         error::Class,
+        names::ServerName,
         view::Row,
     },
 };
@@ -92,12 +93,23 @@ pub fn stop_on(facts: &Facts, task: &Task, row: &Row, instance: Instance, force:
 
 /// A STOP ends a TEST that is at work, but must not overtake one that is on its way. Nor must a change of owner.
 pub fn test_has_landed(facts: &Facts, task: &Task, row: &Row) -> Rule {
-    let subject = Subject::Test(row.name.clone());
-    let Some(track) = facts.track(&subject).filter(|_| facts.world.busy.contains(&subject)) else {
-        return settled(facts, &subject);
-    };
-    let (until, at_work) = (track.began_at + SETTLE, facts.runner(row).is_some_and(|instance| instance.attached(row)));
-    if at_work || until <= facts.now { Continue(()) } else { Break(Decision::wait(task.state(), until)) }
+    let is_busy = facts.world.busy.contains(&Subject::Test(row.name.clone()));
+    if is_busy && facts.runner(row).is_some_and(|instance| instance.attached(row)) {
+        return Continue(());
+    }
+    no_test_on_its_way(facts, task, &row.name)
+}
+
+/// A TEST names its service, so it may land on the next service of that name.
+pub fn no_test_on_its_way(facts: &Facts, task: &Task, name: &ServerName) -> Rule {
+    let subject = Subject::Test(name.clone());
+    if facts.world.busy.contains(&subject)
+        && let Some(track) = facts.track(&subject)
+    {
+        let until = track.began_at + SETTLE;
+        return if until <= facts.now { Continue(()) } else { Break(Decision::wait(task.state(), until)) };
+    }
+    settled(facts, &subject)
 }
 
 /// The instance that takes the STOP, and whether it needs `force`.

@@ -11,7 +11,7 @@ use crate::{
         resource::Resource,
         rules::{
             decision::{Decision, Next, Record, Rule, report, require, unless},
-            halt::primary,
+            halt::{no_test_on_its_way, primary},
         },
         state::{Reason, State},
         step::{Check, Notice, Step},
@@ -67,6 +67,11 @@ pub fn decide<T>(case: Case) -> Rule<T> {
     terms::can_be_met(case, primary)?;
     capture::check(case, case.subject(), require(case.choose(None))?)?;
     case.pod_down(Reason::Creating, "a pod is left from an earlier service")?;
+    no_test_on_its_way(
+        facts,
+        &case.task(Reason::Creating, "waiting for a TEST of an earlier service"),
+        &resource.name,
+    )?;
     create(case, primary, take_over::last_pod_gone(case)?)
 }
 
