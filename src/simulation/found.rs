@@ -752,8 +752,9 @@ fn a_late_test_does_not_land_on_the_next_service_of_its_name() {
         sim.delay("TEST", 2500);
         sim.by_hand(DB[0], stop("A"));
         sim.by_hand(DB[0], Call::Drop { name: "A".into() });
-        sim.pause(2600)?;
-        sim.crash();
+        sim.operator.wake(sim.now);
+        sim.until(|sim| !sim.sent("TEST").is_empty())?;
+        assert_eq!(sim.sent("CREATE").len(), 1);
         sim.pause(60_000)?;
         assert_eq!((sim.gaps("a"), sim.sent("CREATE").len()), ((vec![], "True"), 2));
         Ok(())
