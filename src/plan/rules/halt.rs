@@ -116,8 +116,9 @@ pub fn no_test_on_its_way(facts: &Facts, task: &Task, name: &ServerName) -> Rule
 fn stopper<'w>(facts: &Facts<'w>, task: &Task, row: &Row) -> Rule<(Instance<'w>, bool)> {
     let (primary, topology, run) = (primary(facts)?, &facts.topology, facts.run(row));
     let failure = facts.failure(&task.subject).filter(|failure| failure.step == StepKind::Call(Procedure::Stop));
-    // YAS-02795 says that another instance of the cluster started it.
-    let refuser = failure.filter(|it| it.error().is_some_and(|error| error.class == Class::OtherNode));
+    // YAS-02795 says that another instance started it. From a standby, that rules out no member of the primary.
+    let refusal = failure.filter(|it| it.error().is_some_and(|error| error.class == Class::OtherNode));
+    let refuser = refusal.and_then(|it| topology.primaries().find(|own| Some(own.name) == it.instance.as_deref()));
     match facts.runner(row) {
         Some(own) if own.is_primary() && refuser.is_none() => return Continue((own, false)),
         // A standby is asked only while it knows of this very start, and has not failed before.
@@ -132,7 +133,7 @@ fn stopper<'w>(facts: &Facts<'w>, task: &Task, row: &Row) -> Rule<(Instance<'w>,
         _ => {}
     }
     unless(out_of_reach(facts, row).map(|it| it.worded(format!("{}; {}", task.why, it.message))))?;
-    let refuser = refuser.and_then(|failure| failure.instance.as_deref());
+    let refuser = refuser.map(|it| it.name);
     let after_refuser = topology.primaries().skip_while(|it| Some(it.name) != refuser).nth(1);
     Continue((after_refuser.or(refuser.and(topology.primaries().next())).unwrap_or(primary), false))
 }
