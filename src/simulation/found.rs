@@ -760,3 +760,35 @@ fn a_late_test_does_not_land_on_the_next_service_of_its_name() {
         Ok(())
     });
 }
+
+#[test]
+fn a_stop_that_a_standby_refused_goes_to_the_member_of_the_primary_that_has_the_service() {
+    play(Topology::ClusterStandby, |sim| {
+        sim.service("a", "A", json!({"placement": {"instance": "db-3"}}));
+        sim.pause(5000)?;
+        sim.request("m", json!({"operation": "Shutdown"}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
+        sim.by_hand(DB[2], stop("A"));
+        sim.by_hand(DB[1], start("A"));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        assert_eq!(sim.sent("STOP"), ["db-3", "db-2"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_switchover_right_after_a_failover_does_not_hide_how_far_behind_the_promoted_standby_was() {
+    play(Topology::Cascade, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(15_000)?;
+        sim.machines().cut(DB[2]).unwrap();
+        let cut_at = sim.database.current_scn(DB[2]);
+        sim.pause(25_000)?;
+        sim.failover(DB[2], false).unwrap();
+        sim.switchover(DB[1]).unwrap();
+        sim.pause(30_000)?;
+        let gap = &sim.cluster.resources[&key("a")].status.gaps[0];
+        assert!(gap.from_scn.parse::<i64>().unwrap() <= cut_at);
+        Ok(())
+    });
+}

@@ -42,9 +42,11 @@ fn was_switchover(facts: &Facts, primary: Instance) -> bool {
 fn note(facts: &mut Facts, primary: Instance) {
     let (ledger, topology) = (&facts.ledger, &facts.topology);
     let was_cut_off = topology.primaries().any(|it| ledger.instances.get(it.name).is_some_and(|it| it.cut_off));
-    // After several failovers, any instance may have been the primary in between.
-    let once = primary.view.reset.checked_sub(ledger.reset) == Some(1);
-    let heirs = topology.known.keys().filter(|name| !once || **name == primary.name);
+    // A switchover may have followed, so any standby may have been promoted, unless it still has the old timeline.
+    let on_old_timeline = |name: &str| topology.seen.iter().any(|it| it.name == name && it.view.reset == ledger.reset);
+    let was_primary = |name: &str| ledger.instances.get(name).is_some_and(|known| known.role == Role::Primary);
+    let heirs =
+        topology.known.keys().filter(|name| **name == primary.name || !(was_primary(name) || on_old_timeline(name)));
     let shared = heirs.map(|name| ledger.shared.get(*name).copied()).min().flatten();
     let message = format!(
         "the failover to {} {} redo; compare the client's data with the database, starting at this SCN",

@@ -165,7 +165,11 @@ impl Checker {
             let intact = verdict_of(status, "RedoIntact");
             let understated = intact.is_none() || (loss.cut_off_at.is_some() && intact != Some("False"));
             if loss.cause == Cause::Failover && understated {
-                let limits = [(Limit::Unsaved, cut_forgotten && intact.is_some()), hidden];
+                let limits = [
+                    (Limit::Unsaved, cut_forgotten && intact.is_some()),
+                    (Limit::HiddenPromotion, loss.overtaken && intact.is_some()),
+                    hidden,
+                ];
                 let how = format!("after a failover, RedoIntact of {name} is {intact:?}");
                 self.verdicts.fail_unless(&limits, name, Breach::FailoverUnreported, how);
             }

@@ -366,6 +366,9 @@ impl Checker {
                 history.first_start_undone |= new.is_some_and(|it| it.status == Status::Created);
             }
             let losses = &mut history.stream.losses;
+            for loss in losses.iter_mut().filter(|loss| loss.cause == Cause::Failover && loss.shown_at.is_none()) {
+                loss.overtaken |= failover.is_none() || loss.began_at < now;
+            }
             let noted = losses.last().is_some_and(|loss| loss.cause == Cause::Failover && loss.began_at == now);
             if let Some(promoted) = old.and(new).and(failover).filter(|_| offered && !noted) {
                 let diverged_at = before.instances[promoted.0].current_scn.max(service.start_scn);

@@ -63,6 +63,8 @@ pub struct Loss {
     pub cut_off_at: Option<Millis>,
     /// So many roles changed between two readings that it looks like a switchover.
     pub hidden: bool,
+    /// The roles changed again before the next reading, so that did not show which standby was promoted.
+    pub overtaken: bool,
 }
 
 impl Cause {
@@ -92,6 +94,7 @@ impl Loss {
             reported: false,
             cut_off_at: None,
             hidden: false,
+            overtaken: false,
         }
     }
 

@@ -22,12 +22,13 @@ pub enum Limit {
     UnsentOffer,
     LateRequest,
     HiddenFailover,
+    HiddenPromotion,
     Unsaved,
     StepBetweenLeaders,
 }
 
 impl Limit {
-    pub const ALL: [Self; 20] = [
+    pub const ALL: [Self; 21] = [
         Self::Race,
         Self::StaleStandby,
         Self::UnknownPlace,
@@ -46,6 +47,7 @@ impl Limit {
         Self::UnsentOffer,
         Self::LateRequest,
         Self::HiddenFailover,
+        Self::HiddenPromotion,
         Self::Unsaved,
         Self::StepBetweenLeaders,
     ];
