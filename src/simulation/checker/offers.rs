@@ -1,15 +1,39 @@
-//! Offers that the operator has planned, and may have saved, but has not carried out.
+//! When a client may have read, though the operator has made no START or pod for it.
 
-use super::record::{Checker, Means, UnsentOffer};
+use yasim_model::Truth;
+
+use super::record::{Checker, Means, Shown, UnsentOffer, find};
 use crate::{
     plan::{
         resource::Resource,
         step::{Job, Manifest, Step},
     },
+    simulation::cluster::Cluster,
     yashan::call::Call,
 };
 
 impl Checker {
+    /// A started service is open to any client once its resource has no pod, and to a pod that is left over. A move or
+    /// an adoption passes an offer on.
+    pub(super) fn show_access(&mut self, resource: &Resource, truth: &Truth, cache: &Cluster, shown: &Shown) {
+        let name = &resource.name.0;
+        let Some(service) = find(truth, name) else { return };
+        let Some(incarnation) = self.history(service).incarnation else { return };
+        if !shown.primary || !self.name(name).owners.contains_key(resource.key()) {
+            return;
+        }
+        let has_pod = cache.pods.values().any(|live| live.service == resource.name);
+        let open = service.instance.is_some() && (resource.spec.capture.is_none() || has_pod);
+        let offered = self.name(name).offered.as_ref().is_some_and(|(created, ..)| *created == service.created);
+        if open {
+            self.name(name).open_in = Some(incarnation);
+        }
+        if open || offered {
+            self.offered_by.insert((resource.key().clone(), name.clone()));
+        }
+    }
+
+    /// The operator saves an offer before its job, which may then never run.
     pub fn planned(&mut self, job: &Job, resource: &Resource) {
         for step in &job.steps {
             let by = match step {

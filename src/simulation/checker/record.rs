@@ -133,7 +133,7 @@ pub struct Name {
     pub expiring: bool,
     /// The service, the resource's UID and the incarnation that it was last offered under.
     pub offered: Option<(Scn, String, i64)>,
-    /// The incarnation in which it was last shown started for a resource with no pod, so that any client could come.
+    /// The incarnation in which it was last shown open to a client.
     pub open_in: Option<i64>,
     /// The tables that any spec has asked of it, and whether one has said `allTables`.
     pub wanted: BTreeSet<&'static str>,
@@ -469,17 +469,7 @@ impl Checker {
             *incarnation = spec.incarnation.min(*incarnation);
             self.name(name).owners.entry(resource.key().clone()).or_default();
         }
-        let owns = self.name(name).owners.get(resource.key()).is_some_and(|owner| owner.certain);
-        if let Some(service) = find(truth, name)
-            && service.instance.is_some()
-            && shown.primary
-            && owns
-            && spec.capture.is_none()
-            && let Some(incarnation) = self.history(service).incarnation
-        {
-            self.name(name).open_in = Some(incarnation);
-            self.offered_by.insert((resource.key().clone(), name.clone()));
-        }
+        self.show_access(resource, truth, cache, shown);
         let allows = |check| spec.allow_findings.contains(&check);
         let unchecked =
             self.tables_read.is_none() && (allows(CheckName::NotChecked) || spec.preflight == Preflight::Warn);
