@@ -41,8 +41,10 @@ impl Difference {
             difference.add.tables.extend([table.clone()]);
         }
         // A service that has this table already, as after a lost ledger, keeps it until it has been looked at.
-        if let Some(table) =
-            facts.heartbeat.as_ref().filter(|_| resource.spec.heartbeat && beat_table::probe(facts).is_none())
+        if let Some(table) = &facts.heartbeat
+            && resource.spec.heartbeat
+            && !wanted.scope.covers(table)
+            && beat_table::probe(facts).is_none()
         {
             difference.remove.tables.remove(table);
         }

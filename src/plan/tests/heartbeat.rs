@@ -125,3 +125,12 @@ fn a_table_that_is_changed_again_and_again_is_no_drift() {
     }
     assert_eq!(scope(scene.play()), ["HR.H5", "SALES.ORDERS"]);
 }
+
+#[test]
+fn an_entry_that_a_schema_makes_needless_goes_before_the_start_also_if_the_heartbeat_table_is_unread() {
+    let mut scene = beating();
+    scene.apply("orders", json!({"heartbeat": true, "scope": {"tables": null, "schemas": ["HR"]}})).given();
+    scene.by_hand("db-1", "ORDERS", [STOP, Call::AddTables(tables(&["HR.STAFF"]))]).restart().world.dictionary = None;
+    let steps: Vec<_> = scene.plan().jobs.into_iter().flat_map(|job| job.steps).map(|step| step.kind()).collect();
+    assert!(steps.contains(&call(Procedure::DropTables)) && !steps.contains(&call(Procedure::Start)));
+}
