@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use yasim_model::{Call, Code, Database, Instance, Millis, Parameter, Point, Role, Scn, ServiceTruth, Truth};
+use yasim_model::{Call, Code, Database, Delivery, Instance, Millis, Parameter, Point, Role, Scn, ServiceTruth, Truth};
 
 use super::{
     record::{Basis, Checker, find},
@@ -332,8 +332,13 @@ impl Checker {
         let as_before = (!shown.scopes || resource.spec.suspend) && (ran_before || meddled);
         // So is one whose edit the checks hold back.
         let unread = shown.tables.is_none() && resource.spec.preflight == Preflight::Enforce;
-        let blocked = shown.tables.iter().chain([&Tables::of(database)]).any(|it| it.block(&resource.spec));
-        let held = (unread || blocked) && ran_before;
+        let tables = Tables::of(database);
+        let blocked = shown.tables.iter().chain([&tables]).any(|it| it.block(&resource.spec));
+        // The database's logging was dropped after the tables were read, and before they got their own.
+        let outdated = resource.spec.preflight == Preflight::Enforce
+            && shown.tables.as_ref().is_some_and(|read| read.future != tables.future)
+            && tables.future != Delivery::WholeRows;
+        let held = (unread || blocked || outdated) && ran_before;
         if resource.spec.scope.all_tables
             || configured(service, resource, &landing.basis.database)[0]
             || ((as_before || held) && !empty)
