@@ -792,3 +792,20 @@ fn a_switchover_right_after_a_failover_does_not_hide_how_far_behind_the_promoted
         Ok(())
     });
 }
+
+#[test]
+fn a_first_start_waits_for_a_filter_that_is_held_back() {
+    play(Topology::Single, |sim| {
+        sim.set_nologging(ORDERS, true);
+        let scope = json!({"allTables": true, "clientFilter": {"exclude": [ORDERS]}});
+        sim.create("a", json!({"serverName": "A", "scope": scope}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Create))?;
+        sim.cluster.edit_resource(&key("a"), |it| it.spec.scope.client_filter = None);
+        sim.pause(30_000)?;
+        assert_eq!((sim.reason("a"), sim.runs_on()), ("PreflightFailed", None));
+        sim.set_nologging(ORDERS, false);
+        sim.pause(30_000)?;
+        assert_eq!((sim.reason("a"), sim.gaps("a")), ("Running", (vec![], "True")));
+        Ok(())
+    });
+}

@@ -85,10 +85,10 @@ pub fn apply(case: Case, service @ Owned { row, claim }: Owned) -> Rule {
                 .with([Record::claim(&row.name, noted)]),
         );
     }
-    // With no entry at all it would capture every table. And a first start waits for the whole list.
+    // With no entry at all it would capture every table. And a first start waits for the whole list and its filter.
     let too_wide = actual.is_empty() && !resource.spec.scope.all_tables;
     let incomplete = claim.drift.narrowed
-        || facts.wanted(resource).is_err()
+        || !facts.wanted(resource).is_ok_and(|wanted| wanted.filter == claim.filter)
         || Difference::of(facts, resource, row).is_some_and(|it| !it.add.is_empty());
     unless(complaint(case, service).filter(|_| too_wide || (incomplete && !proven)))
 }
