@@ -809,3 +809,21 @@ fn a_first_start_waits_for_a_filter_that_is_held_back() {
         Ok(())
     });
 }
+
+#[test]
+fn an_old_primary_that_is_back_with_a_started_service_takes_drained_away() {
+    play(Topology::Standby, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.machines().down(DB[0]);
+        sim.crash();
+        sim.request("m", json!({"operation": "Failover", "promote": "db-2"}));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        sim.failover(DB[1], false).unwrap();
+        sim.machines().mount(DB[1]);
+        sim.machines().up(DB[0]);
+        sim.pause(15_000)?;
+        assert_eq!(sim.phase("m"), Some(Phase::Draining));
+        Ok(())
+    });
+}

@@ -187,7 +187,8 @@ pub fn seen_started<'w>(facts: &Facts<'w>, hold: Hold) -> Option<&'w Row> {
             && (!ignores || facts.ledger.claim(row).is_some())
             && in_the_way(facts, hold, row)
             && !facts.in_flight(&Subject::Service(row.name.clone()))
-            && facts.has_replayed(*instance, row)
+            // On a later timeline, there is nothing of ours left to replay.
+&& (instance.view.reset > facts.ledger.reset || facts.has_replayed(*instance, row))
     });
     found.map(|(_, row)| row)
 }
