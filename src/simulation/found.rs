@@ -827,3 +827,20 @@ fn an_old_primary_that_is_back_with_a_started_service_takes_drained_away() {
         Ok(())
     });
 }
+
+#[test]
+fn a_create_that_was_never_sent_is_no_lost_service_for_the_next_resource() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({"incarnation": 2}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Create))?;
+        sim.strip("a");
+        sim.crash();
+        sim.pause(15_000)?;
+        sim.service("a", "A", json!({}));
+        sim.until(|sim| sim.cluster.resources[&key("a")].meta.has_finalizer())?;
+        sim.crash();
+        sim.pause(15_000)?;
+        assert_eq!(sim.sent("CREATE").len(), 1);
+        Ok(())
+    });
+}

@@ -88,6 +88,7 @@ pub fn establish(case: Case) -> Rule<Owned> {
 /// Why creating the service again would be a gap that the user has not accepted, if it would.
 pub fn report_lost(facts: &Facts, resource: &Resource, claim: &Claim, namesake: Option<&Row>) -> Option<State> {
     let lost = |what, rest| Some(lost(resource, claim.incarnation, what, rest));
+    let is_successor = !claim.previous.is_empty() || resource.status.incarnation.is_some();
     match (claim.end(), namesake) {
         (Some(End { cause: Cause::BadStart, .. }), _) => None,
         // A resource that comes with our finalizer is a restored one, and not a new one.
@@ -110,7 +111,10 @@ pub fn report_lost(facts: &Facts, resource: &Resource, claim: &Claim, namesake: 
         }
         // Its successor was on its way. Only a resource that has been here before can have lowered it.
         (None, _)
-            if resource.spec.incarnation < claim.incarnation && resource.meta.has_finalizer() && !claim.offered =>
+            if resource.spec.incarnation < claim.incarnation
+                && resource.meta.has_finalizer()
+                && is_successor
+                && !claim.offered =>
         {
             Some(self::lost(resource, claim.incarnation - 1, LOWERED, ""))
         }
