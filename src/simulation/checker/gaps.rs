@@ -50,6 +50,12 @@ fn is_acknowledged(loss: &Loss, name: &Name) -> bool {
     name.acknowledgements.iter().any(|(at, id)| counts(*at, *id))
 }
 
+/// The gaps that somebody has acknowledged since a loss began. They may have had its first part.
+fn acknowledged_gaps(loss: &Loss, name: &Name) -> Vec<Gap> {
+    let highest = name.acknowledgements.iter().filter(|(at, _)| *at >= loss.began_at).map(|(_, id)| *id).max();
+    name.gaps.ended.values().filter(|gap| Some(gap.id) <= highest).cloned().collect()
+}
+
 impl Checker {
     /// Each status that is written for a resource.
     pub fn check_gaps(&mut self, database: &Database, resource: &Resource, status: &ServiceStatus) {
@@ -102,6 +108,8 @@ impl Checker {
         }
         if status.server_status.is_some() {
             self.name(name).gaps.open.clone_from(&status.gaps);
+            let ended = status.gaps.iter().filter(|gap| gap.to_scn.is_some());
+            self.name(name).gaps.ended.extend(ended.map(|gap| (gap.id, gap.clone())));
         }
         let earlier = self.gap_ids.entry(resource.meta.id.uid.clone()).or_default().clone();
         for gap in status.gaps.iter().filter(|gap| !earlier.contains(&gap.id)) {
@@ -149,7 +157,7 @@ impl Checker {
             let loss_forgotten = loss.shown_at.is_some_and(|at| self.forgot(at));
             let cut_forgotten = loss.cut_off_at.is_some_and(|at| self.forgot(at));
             let hidden = (Limit::HiddenFailover, loss.hidden);
-            if covered(&status.gaps, loss).is_none() {
+            if !cover(&[acknowledged_gaps(loss, &self.names[name]), status.gaps.clone()].concat(), loss) {
                 let unseen = loss.shown_at.is_none() && !loss.overdue;
                 let emptied =
                     matches!(loss.cause, Cause::Unlisted(_)) && history.emptied_by_hand && service.scope().is_empty();

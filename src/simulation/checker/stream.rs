@@ -11,6 +11,8 @@ use crate::{api::Gap, simulation::tables::object};
 #[derive(Default)]
 pub struct Listed {
     pub open: Vec<Gap>,
+    /// By id, each that was ever shown with its end.
+    pub ended: BTreeMap<i64, Gap>,
     /// The highest that there ever was.
     pub last_id: i64,
 }
