@@ -844,3 +844,19 @@ fn a_create_that_was_never_sent_is_no_lost_service_for_the_next_resource() {
         Ok(())
     });
 }
+
+#[test]
+fn a_drop_is_refused_for_a_client_that_left_while_the_ledger_could_not_be_saved() {
+    play(Topology::Single, |sim| {
+        sim.start_by_hand("THEIRS");
+        sim.consumers.entry("THEIRS".into()).or_default().outside = true;
+        sim.pause(15_000)?;
+        sim.write_faults.ledger = sim.now + 20_000;
+        sim.request("m", json!({"operation": "Drop", "services": ["THEIRS"]}));
+        sim.pause(100)?;
+        sim.by_hand(DB[0], stop("THEIRS"));
+        sim.pause(40_000)?;
+        assert_eq!((sim.phase("m"), sim.sent("DROP").len()), (Some(Phase::Failed), 0));
+        Ok(())
+    });
+}

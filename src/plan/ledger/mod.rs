@@ -135,7 +135,7 @@ impl Progress {
 pub struct Target {
     pub identity: Identity,
     pub position: String,
-    /// It had a client while the Drop waited for a call.
+    /// It has had a client since the Drop was requested.
     #[serde(default, skip_serializing_if = "history::is_default")]
     pub used: bool,
 }

@@ -43,6 +43,7 @@ pub fn decide<'w>(facts: &Facts<'w>, maintenance: &Maintenance) -> Rule<Outlook<
     let deadline = facts.world.clock.tick_at(before.began) + maintenance.spec.timeout.0;
     let is_target = |row: &&Row| before.targets.get(&row.name).is_some_and(|target| target.identity == row.identity);
     let left: Vec<_> = facts.rows().filter(is_target).collect();
+    note_clients(facts, maintenance, before, &left)?;
     let outlook = |state: &State, services| {
         let reason = if state.standing == Standing::Stalled { Reason::DropBlocked } else { state.reason };
         let progress = progress::next(facts, maintenance, before.phase, reason, &state.message);
@@ -52,7 +53,6 @@ pub fn decide<'w>(facts: &Facts<'w>, maintenance: &Maintenance) -> Rule<Outlook<
     let in_flight =
         before.targets.keys().find_map(|name| settled(facts, &Subject::Service(name.clone())).break_value());
     if let Some(wait) = in_flight.filter(|_| before.phase == Phase::Dropping) {
-        note_clients(facts, maintenance, before, &left)?;
         return outlook(&wait.state, left.iter().map(|row| (&row.name, wait.clone())).collect());
     }
     let fail = |reason, why: &str| {
@@ -91,7 +91,7 @@ pub fn decide<'w>(facts: &Facts<'w>, maintenance: &Maintenance) -> Rule<Outlook<
     outlook(&worst.cloned().unwrap_or_else(|| Reason::Dropping.working("dropping the services")), services)
 }
 
-/// The STOP that is on its way may end a client before the Drop can be refused.
+/// A client may be gone again before the Drop can be refused, for example through a STOP that is on its way.
 fn note_clients(facts: &Facts, maintenance: &Maintenance, before: &Progress, left: &[&Row]) -> Rule {
     let mut noted = before.clone();
     for row in left {
