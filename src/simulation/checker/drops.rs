@@ -89,7 +89,7 @@ impl Checker {
         heir: bool,
     ) {
         let (name, spec) = (&*service.name, &resource.spec);
-        let offered = self.name(name).offered.as_ref().is_some_and(|(offered, ..)| *offered == service.created);
+        let offered = self.name(name).has_offered(service);
         let history = self.history(service);
         let unread = !offered || service.status == Status::Created;
         let skips = history.start_refused

@@ -51,7 +51,7 @@ impl Checker {
         if cluster.pods.values().any(|live| live.service.0 == *name && live.owner.key != about.key) {
             self.verdicts.fail(Breach::SecondPod, format!("{name} is moved while its old pod exists"));
         }
-        let offered = self.name(name).offered.as_ref().is_some_and(|(offered, ..)| *offered == service.created);
+        let offered = self.name(name).has_offered(service);
         self.owned(service, resource, database.now());
         self.history(service).marked = true;
         if offered {

@@ -24,7 +24,7 @@ impl Checker {
         }
         let has_pod = cache.pods.values().any(|live| live.service == resource.name);
         let open = service.instance.is_some() && (resource.spec.capture.is_none() || has_pod);
-        let offered = self.name(name).offered.as_ref().is_some_and(|(created, ..)| *created == service.created);
+        let offered = self.name(name).has_offered(service);
         if open {
             self.name(name).open_in = Some(incarnation);
         }

@@ -156,6 +156,13 @@ pub struct Name {
     pub start_scn: Scn,
 }
 
+impl Name {
+    /// Whether this is the service that was last offered under the name.
+    pub fn has_offered(&self, service: &ServiceTruth) -> bool {
+        self.offered.as_ref().is_some_and(|(created, ..)| *created == service.created)
+    }
+}
+
 #[derive(Default)]
 pub struct Owner {
     /// Its policy as last shown, and since when.
@@ -357,7 +364,7 @@ impl Checker {
             };
             let name = self.name(&service.name);
             name.meddled |= failover.is_some() && old.map(state) != new.map(state);
-            let offered = name.offered.as_ref().is_some_and(|(offered, ..)| *offered == service.created);
+            let offered = name.has_offered(service);
             let loss = Loss::new(Cause::Failover, now, &name.gaps);
             let history = self.history(service);
             if failover.is_some() && old.map(state) != new.map(state) {
