@@ -118,7 +118,8 @@ fn stopper<'w>(facts: &Facts<'w>, task: &Task, row: &Row) -> Rule<(Instance<'w>,
     let failure = facts.failure(&task.subject).filter(|failure| failure.step == StepKind::Call(Procedure::Stop));
     // YAS-02795 says that another instance started it. From a standby, that rules out no member of the primary.
     let refusal = failure.filter(|it| it.error().is_some_and(|error| error.class == Class::OtherNode));
-    let refuser = refusal.and_then(|it| topology.primaries().find(|own| Some(own.name) == it.instance.as_deref()));
+    let refuser =
+        refusal.and_then(|it| it.instance.as_deref()).filter(|name| topology.primaries().any(|it| it.name == *name));
     match facts.runner(row) {
         Some(own) if own.is_primary() && refuser.is_none() => return Continue((own, false)),
         // A standby is asked only while it knows of this very start, and has not failed before.
@@ -133,7 +134,6 @@ fn stopper<'w>(facts: &Facts<'w>, task: &Task, row: &Row) -> Rule<(Instance<'w>,
         _ => {}
     }
     unless(out_of_reach(facts, row).map(|it| it.worded(format!("{}; {}", task.why, it.message))))?;
-    let refuser = refuser.map(|it| it.name);
     let after_refuser = topology.primaries().skip_while(|it| Some(it.name) != refuser).nth(1);
     Continue((after_refuser.or(refuser.and(topology.primaries().next())).unwrap_or(primary), false))
 }

@@ -183,12 +183,13 @@ pub fn seen_started<'w>(facts: &Facts<'w>, hold: Hold) -> Option<&'w Row> {
     let open = facts.topology.seen.iter().filter(|instance| instance.view.open);
     let mut rows = open.flat_map(|instance| instance.view.rows().map(move |row| (*instance, row)));
     let found = rows.find(|(instance, row)| {
+        // On a later timeline, there is nothing of ours left to replay.
+        let is_current = instance.view.reset > facts.ledger.reset || facts.has_replayed(*instance, row);
         !row.internal
             && (!ignores || facts.ledger.claim(row).is_some())
             && in_the_way(facts, hold, row)
             && !facts.in_flight(&Subject::Service(row.name.clone()))
-            // On a later timeline, there is nothing of ours left to replay.
-&& (instance.view.reset > facts.ledger.reset || facts.has_replayed(*instance, row))
+            && is_current
     });
     found.map(|(_, row)| row)
 }

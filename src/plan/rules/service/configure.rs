@@ -174,7 +174,7 @@ pub fn complaint(case @ Case { facts, resource, .. }: Case, service @ Owned { ro
     } else {
         return take_over::came_too_late(case, claim)
             .or_else(|| terms::mismatch(case, claim))
-            .or_else(|| terms::future_start(case, facts.primary().filter(|_| !claim.operator_chose_start)?))
+            .or_else(|| if claim.operator_chose_start { None } else { terms::future_start(case, facts.primary()?) })
             .or_else(|| limits::outgrown(case, service));
     })
 }
