@@ -1,9 +1,9 @@
 //! Stories of gaps, from their cause to their acknowledgement.
 
 use serde_json::json;
-use yasim_model::{Ddl, Millis, Topology};
+use yasim_model::{Call, Ddl, Millis, Topology};
 
-use super::{Sim, Verdict, checker::Limit, cluster::key, script::*, tables::object};
+use super::{Sim, Verdict, checker::Limit, cluster::key, script::*, session::ViewFault, tables::object};
 use crate::{api::condition, plan::ledger::Intended};
 
 pub const ORDERS: &str = "SALES.ORDERS";
@@ -178,6 +178,43 @@ fn an_edit_that_is_held_back_behind_one_of_ours_is_no_removal_by_hand() {
         sim.cluster.edit_resource(&key("a"), |it| it.spec.scope = scope(&[ORDERS, "SALES.CUSTOMERS", "HR.EMPLOYEES"]));
         sim.pause(30_000)?;
         assert_eq!((sim.reason("a"), sim.gaps("a")), ("PreflightFailed", (vec![], "True")));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_client_that_comes_before_the_answer_to_start_is_early_too() {
+    play(Topology::Single, |sim| {
+        sim.open_transaction();
+        sim.consumers.entry("A".into()).or_default().outside = true;
+        sim.service("a", "A", json!({"verifyStart": false}));
+        sim.until(|sim| sim.intends(|call| matches!(call, Intended::Start { .. })))?;
+        sim.delay("START", 3000);
+        sim.by_hand(DB[0], start("A"));
+        sim.pause(1000)?;
+        sim.operator.wake(sim.now);
+        sim.pause(1000)?;
+        sim.consumers.entry("A".into()).or_default().outside = false;
+        sim.pause(15_000)?;
+        assert_eq!(sim.gaps("a"), (vec![1], "False"));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_table_that_is_taken_out_while_lists_cannot_be_read_has_a_gap_from_where_its_client_was() {
+    play(Topology::Single, |sim| {
+        sim.create("a", json!({"serverName": "A", "scope": {"tables": [ORDERS, "SALES.CUSTOMERS"]}}));
+        sim.pause(25_000)?;
+        let until = sim.now + 40_000;
+        sim.view_faults.push(ViewFault { instance: None, view: "DBA_YSTREAM_TABLES", cell: None, until });
+        sim.by_hand(DB[0], stop("A"));
+        sim.by_hand(DB[0], Call::DropTables { name: "A".into(), tables: ORDERS.into(), schemas: String::new() });
+        sim.by_hand(DB[0], start("A"));
+        sim.consumers.entry("A".into()).or_default().outside = true;
+        (0..120).try_for_each(|_| sim.pause(500))?;
+        let start = sim.database.truth().services[0].start_scn;
+        assert_eq!(sim.cluster.resources[&key("a")].status.gaps[0].from_scn, start.to_string());
         Ok(())
     });
 }

@@ -12,9 +12,11 @@ use super::{
     error::{Class, DbError},
     grants, heartbeat,
     names::{Ident, Scn, TableName},
+    read::ROLES,
     release::Release,
-    rows::{Answer, Source, columns, integer, single},
+    rows::{Answer, Source, columns, integer, single, word},
     tables::{Builder, Tables},
+    view::Role,
 };
 use crate::clock::Tick;
 
@@ -344,7 +346,7 @@ pub async fn read(
         took: session.now() - at,
         scns: Scn(integer(&scn_before)?)..Scn(integer(&scn_after)?),
         database_id: Some(database_id),
-        on_standby: role.contains("STANDBY"),
+        on_standby: word("DATABASE_ROLE", &role, &ROLES)? != Role::Primary,
         owners,
         lacking,
         heartbeat,

@@ -37,7 +37,7 @@ const POLL: [&str; 10] = [
     "SELECT SERVER_ID, SEND_COUNT, SEND_SIZE FROM V$YSTREAM_STAT",
     "SELECT GRANTED_ROLE FROM USER_ROLE_PRIVS",
 ];
-const ROLES: [(&str, Role); 3] =
+pub(super) const ROLES: [(&str, Role); 3] =
     [("PRIMARY", Role::Primary), ("STANDBY", Role::Standby), ("LOGICAL STANDBY", Role::LogicalStandby)];
 const STATUSES: [(&str, Option<Damage>); 4] = [
     ("NORMAL", None),

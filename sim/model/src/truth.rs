@@ -119,6 +119,11 @@ impl Database {
         self.delivery_of(&ObjectName::new("", ""), &Table::default())
     }
 
+    /// The supplemental logging that a table has besides the database's.
+    pub fn own_logging(&self, name: &ObjectName) -> Option<Logging> {
+        self.sites[self.primary].catalog.dictionary.tables.get(name)?.table.logging
+    }
+
     fn delivery_of(&self, name: &ObjectName, table: &Table) -> Delivery {
         let dictionary = &self.sites[self.primary].catalog.dictionary;
         let by_database = dictionary.logging.contains(&Logging::All) && dictionary.logged_types.contains(&table.kind);

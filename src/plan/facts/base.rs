@@ -373,6 +373,14 @@ impl<'w> Facts<'w> {
         self.topology.usable.iter().any(|instance| instance.attached(row))
     }
 
+    /// Whether a client is attached. TEST shows as RUNNING too, but is sent nothing.
+    pub fn has_client_on(&self, instance: Instance, row: &Row) -> bool {
+        let may_be_test = self.ledger.claim(row).is_some_and(|claim| claim.start_point.may_be_in_test())
+            || self.in_flight(&Subject::Test(row.name.clone()));
+        let sent = instance.view.same(row).and_then(|own| own.sent).is_some_and(|sent| sent.records > 0);
+        instance.attached(row) && (sent || !may_be_test)
+    }
+
     /// How many seconds the change is old that a service's client last acknowledged.
     pub fn acknowledged_age(&self, row: &Row) -> Option<i64> {
         let copies = self.topology.usable.iter().filter_map(|instance| instance.view.same(row)?.acknowledged());

@@ -45,9 +45,13 @@ fn present(facts: &mut Facts, row: &Row) {
         history.add(now, row.acknowledged(), Event::Restored, "the service is in the database again");
     }
     // After a START, parsing resumes at the acknowledged position, with the new scope.
-    let before = history.reached;
-    history.reached = row.acknowledged().or(before).or(Some(row.start_scn));
+    let before = history.unread_since.take().or(history.reached);
+    history.reached = row.acknowledged().or(history.reached).or(Some(row.start_scn));
     history.follow_start(row.start_scn);
+    let Some(digest) = digest else {
+        history.unread_since = before;
+        return;
+    };
     // No call of ours undoes this change, so it becomes a gap if a client is ever let in.
     if claim.drift.narrowed && !claim.offered {
         return;
@@ -57,7 +61,6 @@ fn present(facts: &mut Facts, row: &Row) {
     if history.changing.is_some() && !row.started() && (differs || !changed) {
         return;
     }
-    let Some(digest) = digest else { return };
     let (ours, aims) = (history.changing.take(), std::mem::take(&mut history.aims));
     let as_aimed = aims.contains(&digest);
     if changed && history.scope.replace(digest).is_some() && claim.offered {

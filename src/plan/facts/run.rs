@@ -125,11 +125,8 @@ fn follow_start_point(facts: &mut Facts, row: &Row) {
         (Run::Stopped, _) if testing && facts.in_flight(&Subject::Test(row.name.clone())) => StartPoint::Interrupted,
         (Run::Stopped, _) => StartPoint::Untried,
         (Run::Started(Start { shown: true, .. }), Some(instance)) => {
-            // TEST sends nothing, which tells its RUNNING from a client's.
-            let sent = instance.view.same(row).and_then(|own| own.sent).is_some_and(|sent| sent.records > 0);
-            let client = instance.attached(row) && (!testing || sent);
             if owner.spec.verify_start {
-                if !client || facts.in_flight(&Subject::Test(row.name.clone())) {
+                if !facts.has_client_on(instance, row) || facts.in_flight(&Subject::Test(row.name.clone())) {
                     return;
                 }
                 let message = "a client attached before TEST could run, so the start point was not checked";

@@ -8,10 +8,7 @@ use std::collections::BTreeSet;
 use super::{base::Facts, gaps, preflight};
 use crate::{
     api::CheckName,
-    plan::{
-        ledger::{Loss, StartPoint, any_table},
-        step::Subject,
-    },
+    plan::ledger::{Loss, any_table},
     yashan::{
         dictionary::Transaction,
         error::DbError,
@@ -60,10 +57,10 @@ pub(super) fn follow(facts: &mut Facts) {
     let Some(primary) = facts.primary() else { return };
     // The first START may move the start point.
     for row in primary.view.rows().filter(|row| row.status != Status::Created) {
-        let Some(claim) = facts.ledger.claim(row).filter(|claim| claim.awaits_transactions) else { continue };
-        // A TEST of ours looks like a client.
-        let tested = claim.start_point == StartPoint::Proven && !facts.in_flight(&Subject::Test(row.name.clone()));
-        let attached = tested && facts.attached_anywhere(row);
+        if !facts.ledger.claim(row).is_some_and(|claim| claim.awaits_transactions) {
+            continue;
+        }
+        let attached = facts.topology.usable.iter().any(|instance| facts.has_client_on(*instance, row));
         let has_client = attached || row.acknowledged() > Some(row.start_scn);
         match awaited(facts, row) {
             Some(Awaited::Open { oldest, .. }) if has_client => {

@@ -27,6 +27,9 @@ pub struct History {
     /// How far the client had acknowledged when the service was last seen. `None` once its end has an entry.
     #[serde(skip_serializing_if = "is_default")]
     pub reached: Option<Scn>,
+    /// What `reached` was when the list of tables could last be read. `None` while it can.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unread_since: Option<Scn>,
     /// The digest of the scope, as of its last entry.
     #[serde(skip_serializing_if = "is_default")]
     pub scope: Option<String>,

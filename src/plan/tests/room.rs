@@ -116,6 +116,7 @@ fn claim(number: usize, life: Life) -> Claim {
         history: History {
             entries: vec![entry; ENTRIES],
             reached: Some(SCN),
+            unread_since: Some(SCN),
             scope: Some(text(16, 0)),
             changing: Some(message(MESSAGE_BYTES)),
             aims: vec![text(16, 0); 2],

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use yasim_model::{Call, Code, Database, Delivery, Instance, Millis, Parameter, Point, Role, Scn, ServiceTruth, Truth};
+use yasim_model::{Call, Code, Database, Instance, Millis, Parameter, Point, Role, Scn, ServiceTruth, Truth};
 
 use super::{
     record::{Basis, Checker, find},
@@ -92,6 +92,10 @@ impl Checker {
 
     /// Before any step at all.
     pub fn check_step(&mut self, step: &Step, basis: &Basis) {
+        if let Step::Drop { service, .. } = step {
+            let name = self.name(&service.0);
+            name.declared_before_drop = name.declared_at();
+        }
         if basis.shown.elsewhere && (step.is_visible() || matches!(step, Step::Beat { .. })) {
             self.verdicts.fail(Breach::WrongDatabase, format!("the hosts reach another database, and yet: {step}"));
         }
@@ -333,12 +337,10 @@ impl Checker {
         // So is one whose edit the checks hold back.
         let unread = shown.tables.is_none() && resource.spec.preflight == Preflight::Enforce;
         let tables = Tables::of(database);
-        let blocked = shown.tables.iter().chain([&tables]).any(|it| it.block(&resource.spec));
-        // The database's logging was dropped after the tables were read, and before they got their own.
-        let outdated = resource.spec.preflight == Preflight::Enforce
-            && shown.tables.as_ref().is_some_and(|read| read.future != tables.future)
-            && tables.future != Delivery::WholeRows;
-        let held = (unread || blocked || outdated) && ran_before;
+        // The database's logging is read more often than the tables.
+        let mixed = shown.tables.as_ref().map(|read| read.with_logging_of(&tables));
+        let blocked = shown.tables.iter().chain(&mixed).chain([&tables]).any(|it| it.block(&resource.spec));
+        let held = (unread || blocked) && ran_before;
         if resource.spec.scope.all_tables
             || configured(service, resource, &landing.basis.database)[0]
             || ((as_before || held) && !empty)

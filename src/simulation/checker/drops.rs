@@ -115,17 +115,21 @@ impl Checker {
     fn check_undeclared(&mut self, now: Millis, landing: &Landing, service: &ServiceTruth) {
         let name = &*service.name;
         let (ours, marked) = (self.history(service).incarnation.is_some(), self.history(service).marked);
-        let policies: Vec<_> = self.name(name).owners.values().map(|owner| (owner.policy, owner.shown_at)).collect();
+        let policies: Vec<_> = self.name(name).owners.values().map(|owner| owner.policy).collect();
         let by_pattern = name.starts_with("TMP_") && !marked;
         if service.logical_standby || !(ours || by_pattern) {
             return self.verdicts.fail(Breach::NotOurs, format!("{name} is not ours, and is dropped"));
         }
-        if !by_pattern && policies.iter().all(|((policy, _), _)| *policy == DeletionPolicy::Retain) {
-            let unsaved = policies.iter().any(|((_, since), _)| self.forgot(*since));
+        if !by_pattern && policies.iter().all(|(policy, _)| *policy == DeletionPolicy::Retain) {
+            let unsaved = policies.iter().any(|(_, since)| self.forgot(*since));
             let how = format!("{name} is retained, and is dropped");
             self.verdicts.fail_unless(&[(Limit::Unsaved, unsaved)], name, Breach::DroppedRetained, how);
         }
-        let declared_at = policies.iter().map(|(_, shown_at)| *shown_at).min().filter(|_| marked).unwrap_or_default();
+        let declared_at = if marked { self.names[name].declared_before_drop } else { 0 };
+        // A DROP that is on its way cannot be taken back.
+        if marked && self.names[name].declared_at() > declared_at {
+            self.verdicts.excused.insert((Limit::Race, name.into()));
+        }
         let deleted = |it: &Owner| it.deleted_at.is_some_and(|at| at == it.shown_at || self.forgot(it.shown_at));
         let timeout = match grace(landing) {
             grace @ 1.. if self.names[name].owners.values().any(deleted) && by_pattern => grace.min(COLLECT_AFTER),

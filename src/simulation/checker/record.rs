@@ -152,11 +152,18 @@ pub struct Name {
     pub given_up: bool,
     /// A raised incarnation was lowered again.
     pub lowered: bool,
+    /// When an owner had last been shown, as the operator sent its last DROP.
+    pub declared_before_drop: Millis,
     /// The primary's SCN at the operator's last START.
     pub start_scn: Scn,
 }
 
 impl Name {
+    /// When its owners were last shown. Of several candidates, the one that left first counts.
+    pub fn declared_at(&self) -> Millis {
+        self.owners.values().map(|owner| owner.shown_at).min().unwrap_or_default()
+    }
+
     /// Whether this is the service that was last offered under the name.
     pub fn has_offered(&self, service: &ServiceTruth) -> bool {
         self.offered.as_ref().is_some_and(|(created, ..)| *created == service.created)

@@ -1,7 +1,7 @@
 //! Which tables a spec asks for, and whether it can have them.
 
 use wildmatch::WildMatch;
-use yasim_model::{Database, Delivery, Point, ServiceTruth, Status};
+use yasim_model::{Database, Delivery, Logging, Point, ServiceTruth, Status};
 
 use crate::{
     api::{CheckName, Preflight, ServiceSpec},
@@ -47,6 +47,8 @@ pub fn has_more(service: &ServiceTruth, spec: &ServiceSpec) -> bool {
 #[derive(Clone)]
 pub struct Tables {
     there: Vec<(&'static str, Delivery)>,
+    /// Those that need the database's logging for whole rows.
+    dependent: Vec<&'static str>,
     /// What a table would get that is made now.
     pub future: Delivery,
     /// The release has virtual columns, and no view shows them.
@@ -58,6 +60,10 @@ impl Tables {
         let config = database.config();
         Self {
             there: TABLES.into_iter().filter_map(|table| Some((table, database.delivery(&object(table))?))).collect(),
+            dependent: TABLES
+                .into_iter()
+                .filter(|table| database.own_logging(&object(table)) != Some(Logging::All))
+                .collect(),
             future: database.delivery_by_default(),
             unchecked: config.readings.has(Point::NoVirtualColumn) && config.release.has_later_features(),
         }
@@ -74,6 +80,17 @@ impl Tables {
     /// Those that do not deliver whole rows.
     pub fn spoiled(&self) -> impl Iterator<Item = &'static str> {
         self.there.iter().filter(|(_, delivery)| *delivery != Delivery::WholeRows).map(|(table, _)| *table)
+    }
+
+    /// The same tables, in a database that has lost its own logging since.
+    pub fn with_logging_of(&self, later: &Self) -> Self {
+        let mut tables = Self { future: later.future, ..self.clone() };
+        for (table, delivery) in &mut tables.there {
+            if self.dependent.contains(table) && later.future != Delivery::WholeRows && *delivery != Delivery::Nothing {
+                *delivery = later.future;
+            }
+        }
+        tables
     }
 
     /// Whether they are a reason to hold back a new service or an edit with this spec.
