@@ -193,9 +193,13 @@ fn a_client_that_comes_before_the_answer_to_start_is_early_too() {
         sim.by_hand(DB[0], start("A"));
         sim.pause(1000)?;
         sim.operator.wake(sim.now);
-        sim.pause(1000)?;
+        sim.pause(100)?;
+        // Its acknowledgement is lost with the instance.
+        sim.machines().down(DB[0]);
         sim.consumers.entry("A".into()).or_default().outside = false;
-        sim.pause(15_000)?;
+        sim.pause(5000)?;
+        sim.machines().up(DB[0]);
+        sim.pause(25_000)?;
         assert_eq!(sim.gaps("a"), (vec![1], "False"));
         Ok(())
     });
