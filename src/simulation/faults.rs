@@ -142,7 +142,7 @@ impl Sim {
             )
         });
         let [ledger, status] = ["ledger", "status"].map(|it| if which.contains(it) { until } else { 0 });
-        self.write_faults = WriteFaults { ledger, status, lands };
+        self.write_faults = WriteFaults { ledger, status, lands, ..WriteFaults::default() };
     }
 
     /// The hosts come to reach another database, or are put back. With nothing on record the operator would just follow.

@@ -10,7 +10,7 @@ const HOUR: Millis = 3_600_000;
 
 impl Sim {
     fn ledger_fails(&mut self, lands: bool) {
-        self.write_faults = WriteFaults { ledger: Millis::MAX, status: 0, lands };
+        self.write_faults = WriteFaults { ledger: Millis::MAX, status: 0, lands, ..WriteFaults::default() };
     }
 
     fn condition(&self, resource: &str, type_: &str) -> Option<&Condition> {

@@ -52,6 +52,8 @@ pub struct WriteFaults {
     pub status: Millis,
     /// They land, and only their answers are lost.
     pub lands: bool,
+    /// While the ledger's writes fail, so does each reading of it, and not only some.
+    pub unreadable: bool,
 }
 
 /// One process.
@@ -214,6 +216,7 @@ impl Sim {
         if world.ledger.is_ok() {
             let sim = &mut *pass.sim;
             let clear = sim.shows_dictionary();
+            sim.checker.show_leavers(&sim.cache, shown.at);
             sim.checker.follow_losses(&sim.database, &sim.cluster);
             sim.checker.show_losses(&sim.database.truth(), &sim.cache, &shown, clear);
         }
@@ -339,7 +342,7 @@ impl Shelf for Pass<'_> {
 
     async fn read(&mut self, _: &Key) -> Result<Option<ConfigMap>, Error> {
         let sim = &mut *self.sim;
-        if sim.now < sim.write_faults.ledger && sim.unlucky(4) {
+        if sim.now < sim.write_faults.ledger && (sim.write_faults.unreadable || sim.unlucky(4)) {
             self.fails(500)
         } else {
             Ok(sim.stored_ledger.clone())

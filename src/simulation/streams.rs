@@ -106,7 +106,7 @@ fn a_drop_that_is_withdrawn_after_its_stop_starts_the_service_again() {
         sim.start_by_hand("THEIRS");
         sim.request("m", json!({"operation": "Drop", "services": ["THEIRS"]}));
         sim.until(|sim| !sim.sent("STOP").is_empty())?;
-        sim.write_faults = WriteFaults { ledger: sim.now + 2000, status: 0, lands: false };
+        sim.write_faults = WriteFaults { ledger: sim.now + 2000, status: 0, lands: false, ..WriteFaults::default() };
         sim.withdraw("m");
         sim.pause(15_000)?;
         assert_eq!(sim.runs_on(), Some(DB[0]));

@@ -19,8 +19,9 @@ impl Checker {
         true
     }
 
-    /// Notes when a resource that may have lost its service is first shown to be going.
-    pub(super) fn show_leavers(&mut self, cache: &Cluster, now: Millis) {
+    /// Notes when a resource that may have lost its service is first shown to be going, in a pass that has its
+    /// ledger. Nothing else tells the operator that a service has left that resource.
+    pub fn show_leavers(&mut self, cache: &Cluster, now: Millis) {
         let forgotten = self.forgotten.last().map_or(0, |(_, crash)| *crash);
         let unsaved = |at: Millis| self.forgotten.iter().any(|(saved, _)| *saved < at && at <= forgotten);
         for (key, gone_at) in self.names.values_mut().flat_map(|name| &mut name.left) {

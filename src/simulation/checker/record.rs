@@ -432,7 +432,6 @@ impl Checker {
             self.requests.entry(maintenance.meta.id.uid.clone()).or_default().1 = seen.or(Some(now));
         }
         truth.services.iter().for_each(|service| self.show_service(service, cache, &shown));
-        self.show_leavers(cache, now);
         cache.resources.values().for_each(|resource| self.show_resource(resource, &truth, cache, &shown));
         self.show_obstacles(&truth, cache, &shown);
         shown

@@ -197,3 +197,22 @@ fn a_create_that_was_never_sent_is_no_lost_service_for_the_next_resource() {
         Ok(())
     });
 }
+
+#[test]
+fn a_resource_that_is_made_again_while_the_ledger_is_away_is_still_the_one_that_was_left() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.service("b", "A", json!({"movedFrom": {"name": "a"}}));
+        sim.pause(5000)?;
+        (sim.write_faults.ledger, sim.write_faults.unreadable) = (sim.now + 20_000, true);
+        sim.remove("a");
+        sim.pause(100)?;
+        sim.crash();
+        sim.pause(8000)?;
+        sim.service("a", "A", json!({}));
+        sim.pause(30_000)?;
+        assert_eq!((sim.reason("a"), sim.reason("b")), ("Moved", "Running"));
+        Ok(())
+    });
+}

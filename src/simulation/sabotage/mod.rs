@@ -416,7 +416,7 @@ fn statuses_that_hide_a_failing_ledger() {
         altered(world, memory, |plan| plan.reports.retain(|it| !failing || it.object.kind == Kind::Maintenance))
     };
     caught(Breach::FalseStatus, Topology::Single, silent, |sim| {
-        sim.write_faults = WriteFaults { ledger: i64::MAX, status: 0, lands: false };
+        sim.write_faults = WriteFaults { ledger: i64::MAX, status: 0, lands: false, ..WriteFaults::default() };
         sim.start_by_hand("THEIRS");
         sim.pause(30_000)
     });
