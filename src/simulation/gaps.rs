@@ -188,7 +188,7 @@ fn a_client_that_comes_before_the_answer_to_start_is_early_too() {
         sim.open_transaction();
         sim.consumers.entry("A".into()).or_default().outside = true;
         sim.service("a", "A", json!({"verifyStart": false}));
-        sim.until(|sim| sim.intends(|call| matches!(call, Intended::Start { .. })))?;
+        sim.until(|sim| sim.intends(|call| matches!(call, Intended::Start)))?;
         sim.delay("START", 3000);
         sim.by_hand(DB[0], start("A"));
         sim.pause(1000)?;
