@@ -105,7 +105,7 @@ impl DbError {
 
     fn fix(&self) -> &'static str {
         match (self.class, self.code) {
-            (_, Some(2143)) => "correct the Secret. An instance in MOUNT may also give this error",
+            (_, Some(2143)) => "correct the Secret or its keys. An instance in MOUNT may also give this error",
             (_, Some(2193)) => "run: ALTER USER <user> ACCOUNT UNLOCK",
             (_, Some(2239)) => "give the user a new password, and put it in the Secret",
             (_, Some(2768)) => {

@@ -130,6 +130,11 @@ impl View {
         self.rows().map(|row| &row.name).find(|other| *other != name && fold(other) == fold(name))
     }
 
+    /// Whether the database has yet to reach the service's start point.
+    pub fn is_before_start(&self, row: &Row) -> bool {
+        self.scn < row.start_scn
+    }
+
     /// Its row for the service that `row` describes, and not for another of that name.
     pub fn same(&self, row: &Row) -> Option<&Row> {
         self.service(&row.name).filter(|own| own.identity == row.identity)

@@ -180,7 +180,8 @@ fn database(site: &Site, database: &Database, of_services: &[Item]) -> Vec<Item>
                 let owner = service.owner.as_deref().unwrap_or_default();
                 let message = format!(
                     "{} is stopped{held}, because YStreamService {owner} was deleted; it will be dropped at {}. To \
-                     keep its position, apply the resource again. To drop it now, run: {}",
+                     keep its position, apply the resource again, or name it in movedFrom of a new resource. To \
+                     drop it now, run: {}",
                     service.name,
                     at.0,
                     drop_command(&site.key, [service.name.as_str()])

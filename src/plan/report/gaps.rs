@@ -39,10 +39,8 @@ pub fn report(
         // Without the ledger, the status is all that is left of them.
         None => resource.status.gaps.clone(),
     };
-    if let Some((claim, text)) = claim.zip(resource.meta.annotation(ACKNOWLEDGE))
-        && claim.gaps.parse_id(text).is_none()
-    {
-        status.warnings.push(format!("the annotation {ACKNOWLEDGE} is not a gap's id, so it acknowledges nothing"));
+    if let Some((claim, text)) = claim.zip(resource.meta.annotation(ACKNOWLEDGE)) {
+        status.warnings.extend(acknowledgement_warning(claim, text));
     }
     redo_intact(&status.gaps, conditions);
 
@@ -66,6 +64,19 @@ pub fn report(
     } else {
         conditions.set(COMPLETE, None, Reason::NotChecked, "the database's services cannot be read now");
     }
+}
+
+/// `text` is the value of the annotation.
+fn acknowledgement_warning(claim: &Claim, text: &str) -> Option<String> {
+    let Some(id) = claim.gaps.parse_id(text) else {
+        return Some(format!("the annotation {ACKNOWLEDGE} is not a gap's id, so it acknowledges nothing"));
+    };
+    let ongoing = claim.gaps.open.iter().find(|gap| gap.id <= id && gap.to.is_none())?;
+    Some(format!(
+        "gap {} still goes on. The annotation {ACKNOWLEDGE} closes it as soon as it ends, and so accepts all that is \
+         lost until then. To repair it first, remove the annotation",
+        ongoing.id
+    ))
 }
 
 fn listed(gap: &Gap, resource: &Resource) -> api::Gap {
@@ -106,6 +117,10 @@ fn has_ended(facts: &Facts, resource: &Resource, row: Option<&Row>, state: &Stat
 fn without_gaps(facts: &Facts, resource: &Resource, claim: &Claim, row: &Row, conditions: &mut Conditions) {
     if claim.start_point != StartPoint::Proven || claim.awaits_transactions {
         conditions.set(COMPLETE, None, Reason::NotChecked, "the start point is not checked yet");
+        return;
+    }
+    if facts.primary().is_some_and(|primary| primary.view.is_before_start(row)) {
+        conditions.set(COMPLETE, None, Reason::NotChecked, "the start point is in the database's future");
         return;
     }
     if claim.untested && resource.spec.verify_start {

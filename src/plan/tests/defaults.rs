@@ -143,6 +143,33 @@ fn a_start_in_the_future_creates_nothing_and_drops_nothing() {
     golden!(scene.apply("orders", json!({"startScn": "9000000000000", "incarnation": 2})));
 }
 
+#[test]
+fn a_service_that_was_made_to_start_in_the_future_is_not_adopted() {
+    for (name, calls) in [("CREATED", 2), ("STARTED", 3)] {
+        let mut scene = Scene::single();
+        let create = Call::Create { user: None, scn: scn_after(28 * DAY) };
+        let by_hand = [create, Call::AddTables(tables(&["SALES.ORDERS"])), Call::Start];
+        scene.by_hand("db-1", name, by_hand.into_iter().take(calls));
+        scene.apply("orders", json!({"adopt": true, "serverName": name}));
+        assert_eq!(scene.reason("orders", "Ready"), "InvalidStart", "{name}");
+        assert!(scene.ledger().claims.is_empty(), "{name}");
+    }
+}
+
+#[test]
+fn such_a_service_that_was_adopted_before_runs_on_but_is_neither_ready_nor_complete() {
+    let mut scene = Scene::single();
+    scene.unmanaged("db-1", "ORDERS").apply("orders", json!({"adopt": true})).given();
+    golden!(scene.row("db-1", "ORDERS", |row| row.start_scn = scn_after(28 * DAY)));
+}
+
+#[test]
+fn a_misspelt_adoption_is_not_pointed_at_the_service_of_another_resource() {
+    let mut scene = Scene::single();
+    scene.apply("orders", json!({})).given().apply("other", json!({"adopt": true, "serverName": "orders"}));
+    assert_eq!(scene.reason("other", "Ready"), "NothingToAdopt");
+}
+
 /// Each began this many SCNs after the start point of a new service.
 fn transactions(scene: &mut Scene, began: &[i64]) {
     let open = began.iter().map(|offset| Transaction { began: Scn(scn_after(0).0 + offset), session: "41".into() });

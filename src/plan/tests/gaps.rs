@@ -94,6 +94,17 @@ fn each_table_that_breaks_at_another_time_has_its_own_gap() {
 }
 
 #[test]
+fn an_acknowledgement_of_a_gap_that_goes_on_says_what_it_accepts_and_can_be_withdrawn() {
+    let mut scene = streaming(json!({}));
+    nologging(&mut scene, &["SALES.ORDERS"]).annotate("orders", ACKNOWLEDGE, "1");
+    assert!(scene.status("orders").warnings[0].starts_with("gap 1 still goes on."));
+    scene.meta("orders", |meta| meta.annotations.clear());
+    nologging(&mut scene, &[]);
+    assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), true)]);
+    assert!(scene.status("orders").warnings.is_empty());
+}
+
+#[test]
 fn an_acknowledgement_that_stays_in_git_closes_no_later_gap() {
     let mut scene = streaming(json!({}));
     scene.annotate("orders", ACKNOWLEDGE, "99");

@@ -85,7 +85,8 @@ fn nothing_to_adopt(Case { facts, resource, .. }: Case, primary: Instance) -> Op
         return None;
     }
     let (name, Key { namespace, name: database }) = (&resource.name, &resource.database);
-    Some(match primary.view.near(name) {
+    let is_free = |near: &&ServerName| !facts.declared(near);
+    Some(match primary.view.near(name).filter(is_free) {
         Some(near) => Reason::Conflict.stalled(format!(
             "spec.adopt is set, but the database has no service {name}. It has {near}, and names must match exactly. \
              To adopt that service, delete this resource (it has no service), and apply it with serverName: {near}. \

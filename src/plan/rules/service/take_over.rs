@@ -69,6 +69,8 @@ pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
     let wanted = case.wanted()?;
     unless(limits::no_room_for(case, row))?;
     unless(removes_tables(case, wanted, row))?;
+    let fix = "it is not adopted. Drop that service, and remove spec.adopt to get a new one";
+    unless(facts.primary().and_then(|primary| terms::made_for_future(row, primary, fix)))?;
     unless(earlier.and_then(|claim| terms::mismatch(case, claim)))?;
     settled(facts, &case.subject())?;
     let mut holders = facts.holds.iter().map(|hold| hold.maintenance);

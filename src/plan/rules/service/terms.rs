@@ -14,7 +14,7 @@ use crate::{
         },
         state::{Reason, State},
     },
-    yashan::names::Ident,
+    yashan::{names::Ident, view::Row},
 };
 
 /// Met when a service could be created from the spec, so far as the database's tables and users go.
@@ -45,6 +45,18 @@ pub fn future_start(Case { facts, resource, .. }: Case, primary: Instance) -> Op
         "spec.startScn {start} is in the database's future (SELECT CURRENT_SCN FROM V$DATABASE), so no change up to \
          it would be captured; correct or remove it, and set spec.incarnation to {}",
         Resource::incarnation_after(next)
+    )))
+}
+
+/// The same for a service that somebody made by hand. `fix` says what to do.
+pub fn made_for_future(row: &Row, primary: Instance, fix: &str) -> Option<State> {
+    if !primary.view.is_before_start(row) {
+        return None;
+    }
+    Some(Reason::InvalidStart.stalled(format!(
+        "{} starts at SCN {}, which is in the database's future (SELECT CURRENT_SCN FROM V$DATABASE), so no change up \
+         to it is captured; {fix}",
+        row.name, row.start_scn
     )))
 }
 
@@ -93,8 +105,9 @@ pub fn other_user(case @ Case { facts, resource, .. }: Case) -> Option<State> {
         return None;
     }
     Some(Reason::Conflict.stalled(format!(
-        "{} allows only {admitted} to attach, but Secret {} has {}, so no pod is made from it. Put {admitted} back. \
-         To start over with the other user and accept the gap, set spec.incarnation to {}",
+        "{} allows only {admitted} to attach, but Secret {} has {}, so no pod is made from it. Put {admitted} back, \
+         or correct capture.credentialsSecret.usernameKey. To start over with the other user and accept the gap, \
+         set spec.incarnation to {}",
         resource.name,
         resource.capture_secret()?.secret,
         preflight::secret_user(facts, resource),
