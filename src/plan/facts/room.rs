@@ -128,9 +128,16 @@ pub fn fit(facts: &mut Facts) {
         }
     };
     let drop_history: Step = |ledger, name| {
+        let live = ledger.is_live(name);
         let Some(claim) = ledger.claims.get_mut(name) else { return };
         claim.history.entries.clear();
-        claim.history.changing = claim.history.changing.take().map(|_| "edited".into());
+        if live {
+            claim.history.changing = claim.history.changing.take().map(|_| "edited".into());
+        } else {
+            // If the service comes back, our edit counts as a manual one. That can only open a needless gap.
+            claim.history.changing = None;
+            claim.history.aims.clear();
+        }
     };
     let forget: Step = |ledger, name| drop(ledger.claims.remove(name));
     let stones = tombstones(facts).into_iter().rev().collect();
