@@ -69,7 +69,8 @@ pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
     let wanted = case.wanted()?;
     unless(limits::no_room_for(case, row))?;
     unless(removes_tables(case, wanted, row))?;
-    let fix = "it is not adopted. Drop that service, and remove spec.adopt to get a new one";
+    let fix = "it is not adopted. Delete this resource, drop the service with kubectl ystream drop, and apply the \
+               resource without spec.adopt";
     unless(facts.primary().and_then(|primary| terms::made_for_future(row, primary, fix)))?;
     unless(earlier.and_then(|claim| terms::mismatch(case, claim)))?;
     settled(facts, &case.subject())?;
