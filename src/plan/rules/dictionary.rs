@@ -48,7 +48,7 @@ fn period(facts: &Facts, dictionary: &Dictionary) -> SignedDuration {
 fn transactions_due(facts: &Facts, row: &Row, primary: Instance) -> bool {
     match transactions::awaited(facts, row) {
         None => false,
-        Some(_) if row.status == Status::Created || row.start_scn > primary.view.scn => false,
+        Some(_) if row.status == Status::Created || primary.view.is_before_start(row) => false,
         // A void reading is made again in its own time.
         Some(Awaited::Unread) => !facts.world.dictionary.as_ref().is_some_and(|it| preflight::is_void(it, primary)),
         Some(_) => facts.owner(row).is_some_and(|owner| recheck_due(facts, owner)),

@@ -174,18 +174,7 @@ pub fn complaint(case @ Case { facts, resource, .. }: Case, service @ Owned { ro
     } else {
         return take_over::came_too_late(case, claim)
             .or_else(|| terms::mismatch(case, claim))
-            .or_else(|| starts_in_future(case, service))
+            .or_else(|| terms::starts_in_future(case, service))
             .or_else(|| limits::outgrown(case, service));
     })
-}
-
-/// Release 0.1.0 created and adopted such services.
-fn starts_in_future(case: Case, Owned { row, claim }: Owned) -> Option<State> {
-    if claim.operator_chose_start {
-        return None;
-    }
-    let primary = case.facts.primary()?;
-    let fix =
-        format!("to start over from now, set spec.incarnation to {}", Resource::incarnation_after(claim.incarnation));
-    terms::future_start(case, primary).or_else(|| terms::made_for_future(row, primary, &fix))
 }

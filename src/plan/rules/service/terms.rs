@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::Continue;
 
-use super::case::Case;
+use super::case::{Case, Owned};
 use crate::{
     plan::{
         facts::{Instance, preflight},
@@ -37,7 +37,7 @@ pub fn user(case @ Case { facts, resource, .. }: Case) -> Rule<Option<Ident>> {
 }
 
 /// The database would take it, and send nothing until it gets there.
-pub fn future_start(Case { facts, resource, .. }: Case, primary: Instance) -> Option<State> {
+fn future_start(Case { facts, resource, .. }: Case, primary: Instance) -> Option<State> {
     let start = facts.wanted(resource).ok()?.start_scn.filter(|start| *start > primary.view.scn)?;
     let claim = facts.claim_of(resource);
     let next = claim.map_or(resource.spec.incarnation, |claim| claim.incarnation.max(resource.spec.incarnation));
@@ -58,6 +58,17 @@ pub fn made_for_future(row: &Row, primary: Instance, fix: &str) -> Option<State>
          to it is captured; {fix}",
         row.name, row.start_scn
     )))
+}
+
+/// Release 0.1.0 created and adopted such services.
+pub fn starts_in_future(case: Case, Owned { row, claim }: Owned) -> Option<State> {
+    if claim.operator_chose_start {
+        return None;
+    }
+    let primary = case.facts.primary()?;
+    let fix =
+        format!("to start over from now, set spec.incarnation to {}", Resource::incarnation_after(claim.incarnation));
+    future_start(case, primary).or_else(|| made_for_future(row, primary, &fix))
 }
 
 fn lifts_restriction(Case { facts, resource, .. }: Case) -> Option<State> {
