@@ -1,5 +1,8 @@
 //! Long lists of tables, many archives and slow queries.
 
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
 use serde_json::{Value, json};
 use xtask::testbed::Bed;
 
@@ -9,16 +12,40 @@ fn names(numbers: std::ops::RangeInclusive<usize>) -> Value {
     numbers.map(|number| format!("WIDE.T{number:05}")).collect()
 }
 
-/// The rows that the operator reads in each reading of an instance, at rest.
-fn rows_a_reading(stage: &Stage) -> u64 {
-    let count = || {
-        let state = stage.sim.state();
-        [&state["rows"], &state["reads"]["V$YSTREAM_SERVER"]].map(|it| it.as_u64().unwrap())
-    };
+/// What the database has been asked so far.
+#[derive(Deserialize)]
+struct Asked {
+    /// The number of queries for each view.
+    reads: BTreeMap<String, u64>,
+    rows: u64,
+}
+
+impl Asked {
+    fn so_far(stage: &Stage) -> Self {
+        serde_json::from_value(stage.sim.state()).unwrap()
+    }
+
+    fn reads_since(&self, earlier: &Self, view: &str) -> u64 {
+        self.reads[view] - earlier.reads.get(view).unwrap_or(&0)
+    }
+}
+
+/// The rows that the operator reads in each poll of an instance, at rest.
+///
+/// It measures a stretch of whole polls and nothing else, in which every poll has read the same views. A check of
+/// the tables, or a poll that is half done, leaves some view with another count, and the stretch is not used.
+fn rows_a_poll(stage: &Stage) -> u64 {
     stage.assert_quiet();
-    let [rows, readings] = count();
-    let [more_rows, more] = stage.wait("six more readings", || Some(count()).filter(|[_, now]| *now >= readings + 6));
-    (more_rows - rows) / (more - readings)
+    stage.wait("a stretch of whole polls", || {
+        let before = Asked::so_far(stage);
+        let (after, polls) = stage.wait("four more polls", || {
+            let after = Asked::so_far(stage);
+            let polls = after.reads_since(&before, "V$YSTREAM_SERVER");
+            (polls >= 4).then_some((after, polls))
+        });
+        let only_polls = after.reads.keys().all(|view| after.reads_since(&before, view).is_multiple_of(polls));
+        only_polls.then_some((after.rows - before.rows) / polls)
+    })
 }
 
 #[track_caller]
@@ -34,7 +61,7 @@ fn a_long_list_is_not_read_at_each_poll_and_every_change_to_it_is_found() {
     stage.sim.ctl(&["tables", "WIDE", "1002"]);
     stage.add_database(json!({}));
     stage.run("wide", json!({"scope": {"tables": names(1..=1000)}, "placement": {"role": "Standby"}}));
-    let rows = rows_a_reading(&stage);
+    let rows = rows_a_poll(&stage);
     assert!(rows < 50, "{rows}");
 
     // An edit that keeps its size, on a standby that replays both calls between two readings.
@@ -86,11 +113,11 @@ fn the_rows_of_a_poll_do_not_grow_with_the_archives_and_the_figures_are_exact() 
     };
     stage.run("old", json!({}));
     write("3");
-    let few = rows_a_reading(&stage);
+    holds("old", 3, 3);
+    let few = rows_a_poll(&stage);
     write("2997");
     holds("old", 3000, 3000);
-    let many = rows_a_reading(&stage);
-    assert!(many <= few + few / 4, "{few} rows, and then {many}");
+    assert_eq!(rows_a_poll(&stage), few);
     stage.run("new", json!({}));
     write("500");
     holds("old", 3500, 3000);

@@ -72,16 +72,17 @@ impl Connection<'_> {
             Err(error) => return self.answer(None, Err(error)),
         };
         let effect = self.travel(&describe(self.instance, user, &statement))?;
-        if let Statement::Select(query) = &statement {
-            self.server.with(|state| {
+        let result = run(self.server, self.instance, user, Some(roles), &statement, effect);
+        // In one step, so that `ctl state` never shows a query without its rows.
+        self.server.with(|state| {
+            if let Statement::Select(query) = &statement {
                 *state.queries.entry(self.instance).or_default() += 1;
                 query.views.iter().for_each(|view| *state.reads.entry(view.clone()).or_default() += 1);
-            });
-        }
-        let result = run(self.server, self.instance, user, Some(roles), &statement, effect);
-        if let Ok(Response::Rows(table)) = &result {
-            self.server.with(|state| state.rows += (table.cells.len() / table.columns.len().max(1)) as u64);
-        }
+            }
+            if let Ok(Response::Rows(table)) = &result {
+                state.rows += (table.cells.len() / table.columns.len().max(1)) as u64;
+            }
+        });
         self.answer(effect, result)
     }
 
