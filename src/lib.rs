@@ -4,19 +4,19 @@
 //! lines and the three kinds of resource, which the README describes.
 
 mod api;
+#[cfg(test)]
+mod chaos;
 mod cli;
 mod clock;
 mod controller;
 mod kubeconfig;
 mod plan;
-#[cfg(test)]
-mod simulation;
 mod yashan;
 
 #[doc(hidden)]
 pub use cli::{operator::main as operator_main, plugin::main as plugin_main};
 
-/// The simulation spends much of its time allocating.
+/// The chaos test spends much of its time allocating.
 #[cfg(test)]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
