@@ -43,7 +43,9 @@ impl Archive {
 
     /// How many of its sequence numbers have no file here.
     pub fn holes(&self) -> u64 {
-        self.sequences.1.saturating_sub(self.sequences.0).saturating_add(1).saturating_sub(self.files)
+        let (lowest, highest) = self.sequences;
+        let numbers = highest.saturating_sub(lowest).saturating_add(1);
+        numbers.saturating_sub(self.files)
     }
 
     /// Whether a service that restarts there holds, or needs, some of its files and not others.
@@ -55,14 +57,19 @@ impl Archive {
 /// For the files that reach these restart SCNs. A file that ends at one is held, and is not needed.
 pub fn query(restarts: &BTreeSet<Scn>, now: Scn) -> String {
     let from = restarts.first().copied().unwrap_or(Scn(i64::MAX));
-    let bounds = restarts.iter().flat_map(|scn| [*scn, Scn(scn.0.saturating_add(1))]);
-    let bounds: BTreeSet<_> = bounds.chain(WINDOWS.map(|seconds| now.earlier(seconds).max(from))).collect();
-    let cases: String = bounds
-        .iter()
-        .enumerate()
-        .rev()
-        .map(|(index, scn)| format!("WHEN NEXT_CHANGE# >= {scn} THEN {index} "))
-        .collect();
+    let mut bounds = BTreeSet::new();
+    for restart in restarts {
+        bounds.insert(*restart);
+        bounds.insert(Scn(restart.0.saturating_add(1)));
+    }
+    for seconds in WINDOWS {
+        bounds.insert(now.earlier(seconds).max(from));
+    }
+    // CASE takes the first branch that holds, so the highest bound comes first.
+    let mut cases = String::new();
+    for (index, bound) in bounds.iter().enumerate().rev() {
+        cases += &format!("WHEN NEXT_CHANGE# >= {bound} THEN {index} ");
+    }
     format!(
         "SELECT THREAD#, DELETED, BLOCK_SIZE, MIN(SEQUENCE#), MAX(SEQUENCE#), COUNT(*), MIN(NEXT_CHANGE#), \
          MAX(NEXT_CHANGE#), SUM(BLOCKS) FROM V$ARCHIVED_LOG WHERE NEXT_CHANGE# >= {from} \
@@ -71,8 +78,9 @@ pub fn query(restarts: &BTreeSet<Scn>, now: Scn) -> String {
 }
 
 pub fn parse(answer: Answer) -> Archives {
-    let archive = |[thread, deleted, block_size, lowest, highest, files, first, last, blocks]: [String; 9]| {
-        Ok(Archive {
+    let mut all = Vec::new();
+    for [thread, deleted, block_size, lowest, highest, files, first, last, blocks] in columns(answer)? {
+        all.push(Archive {
             thread: integer(&thread)?,
             sequences: (integer(&lowest)?, integer(&highest)?),
             files: integer(&files)?,
@@ -80,9 +88,14 @@ pub fn parse(answer: Answer) -> Archives {
             last_scn: Scn(integer(&last)?),
             bytes: integer::<u64>(&blocks)?.saturating_mul(integer(&block_size)?),
             deleted: word("DELETED", &deleted, &FLAGS)?,
-        })
-    };
-    let mut all = columns(answer)?.into_iter().map(archive).collect::<Result<Vec<_>, DbError>>()?;
-    all.sort_by_key(|it| it.last_scn);
+        });
+    }
+    all.sort_by_key(|archive| archive.last_scn);
     Ok(all.into())
+}
+
+/// Whether sums that were read earlier still tell exactly what services with these restart SCNs hold.
+pub fn still_fit(archives: &Archives, restarts: &BTreeSet<Scn>) -> bool {
+    let Ok(archives) = archives else { return true };
+    restarts.iter().all(|restart| !archives.iter().any(|archive| archive.is_divided_by(*restart)))
 }

@@ -1,5 +1,7 @@
 //! The calls of `DBMS_YSTREAM_ADM`, as SQL.
 
+use strum::{EnumString, IntoStaticStr};
+
 use super::{
     names::{Ident, Scn, ServerName},
     scope::Scope,
@@ -18,7 +20,8 @@ pub enum Call {
     Drop,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Procedure {
     Create,
     AddTables,
@@ -32,16 +35,7 @@ pub enum Procedure {
 
 impl Procedure {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Create => "CREATE",
-            Self::AddTables => "ADD_TABLES",
-            Self::DropTables => "DROP_TABLES",
-            Self::SetParameter => "SET_PARAMETER",
-            Self::Start => "START",
-            Self::Test => "TEST",
-            Self::Stop => "STOP",
-            Self::Drop => "DROP",
-        }
+        self.into()
     }
 }
 
@@ -63,7 +57,11 @@ impl Call {
     pub fn text(&self, service: &ServerName) -> String {
         let more = match self {
             Self::Create { user, scn } => {
-                format!(", {}, {scn}", user.as_ref().map_or("NULL".into(), |user| literal(&user.to_string())))
+                let user = match user {
+                    Some(user) => literal(&user.to_string()),
+                    None => "NULL".into(),
+                };
+                format!(", {user}, {scn}")
             }
             Self::AddTables(scope) | Self::DropTables(scope) => {
                 format!(", {}, {}", list(scope.tables.iter()), list(scope.schemas.iter()))
@@ -94,7 +92,8 @@ fn list(items: impl Iterator<Item = impl ToString>) -> String {
     if items.is_empty() { "NULL".into() } else { literal(&items.join(",")) }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Parameter {
     Parallelism,
     TxnAgeSpillThreshold,
@@ -107,12 +106,7 @@ impl Parameter {
         [Self::Parallelism, Self::TxnAgeSpillThreshold, Self::TxnLcrSpillThreshold, Self::CheckpointInterval];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Parallelism => "PARALLELISM",
-            Self::TxnAgeSpillThreshold => "TXN_AGE_SPILL_THRESHOLD",
-            Self::TxnLcrSpillThreshold => "TXN_LCR_SPILL_THRESHOLD",
-            Self::CheckpointInterval => "CHECKPOINT_INTERVAL",
-        }
+        self.into()
     }
 
     pub fn of(self, parameters: &Parameters) -> u64 {

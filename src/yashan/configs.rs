@@ -1,6 +1,9 @@
 //! The services' tables and parameters. A poll reads the short lists, and only counts the long ones.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
     call::Parameter,
@@ -18,20 +21,31 @@ pub const SHORT_LISTS: &str = "SELECT SERVER_ID, \"SCHEMA\", TABLE_NAME FROM DBA
 pub const SIZES: &str = "SELECT SERVER_ID, COUNT(*) FROM DBA_YSTREAM_TABLES GROUP BY SERVER_ID";
 pub const PARAMETERS: &str = "SELECT SERVER_ID, PARAM_NAME, PARAM_VALUE FROM DBA_YSTREAM_PARAMETERS";
 
-#[derive(Default)]
-struct List(Builder, Scope);
+/// The answers to the three queries above.
+pub struct Answers {
+    pub short_lists: Answer,
+    pub sizes: Answer,
+    pub parameters: Answer,
+}
 
-impl List {
+#[derive(Default)]
+struct ScopeBuilder {
+    tables: Builder,
+    schemas: BTreeSet<Ident>,
+}
+
+impl ScopeBuilder {
+    /// A row with no table stands for its whole schema.
     fn push(&mut self, schema: &str, table: &str) {
         if table.is_empty() {
-            self.1.schemas.insert(Ident::stored(schema));
+            self.schemas.insert(Ident::stored(schema));
         } else {
-            self.0.push(schema, table);
+            self.tables.push(schema, table);
         }
     }
 
     fn finish(self) -> Scope {
-        Scope { tables: self.0.finish(), ..self.1 }
+        Scope { tables: self.tables.finish(), schemas: self.schemas }
     }
 }
 
@@ -44,35 +58,33 @@ pub struct Polled {
 }
 
 impl Polled {
-    /// From the answers to the three queries above.
-    pub fn new([short, sizes, parameters]: [Answer; 3]) -> Result<Self, DbError> {
-        let (mut polled, mut lists) = (Self::default(), BTreeMap::<i64, List>::new());
-        for [id, schema, table] in columns(short)? {
-            lists.entry(integer(&id)?).or_default().push(&schema, &table);
+    pub fn new(answers: Answers) -> Result<Self, DbError> {
+        let mut short_lists = BTreeMap::<i64, ScopeBuilder>::new();
+        for [id, schema, table] in columns(answers.short_lists)? {
+            short_lists.entry(integer(&id)?).or_default().push(&schema, &table);
         }
-        for [id, size] in columns(sizes)? {
+        let mut polled = Self::default();
+        for [id, size] in columns(answers.sizes)? {
             polled.long.insert(integer(&id)?, integer(&size)?);
         }
-        for (id, list) in lists {
+        for (id, list) in short_lists {
             polled.long.remove(&id);
             polled.configs.entry(id).or_default().scope = list.finish();
         }
-        for [id, name, value] in columns(parameters)? {
-            let Some(parameter) = Parameter::ALL.into_iter().find(|parameter| parameter.name() == name) else {
-                continue;
-            };
-            // An empty value was never set. A size may read `128M` or a byte count.
-            if !value.is_empty() {
-                let value = integer(&value)
-                    .or_else(|_| value.parse().map(|Size(bytes)| bytes).map_err(|_| unexpected(&name, &value)))?;
+        for [id, name, value] in columns(answers.parameters)? {
+            // A parameter with an empty value was never set.
+            if let Ok(parameter) = name.parse::<Parameter>()
+                && !value.is_empty()
+            {
+                let value = parameter_value(&name, &value)?;
                 polled.configs.entry(integer(&id)?).or_default().parameters.insert(parameter, value);
             }
         }
         Ok(polled)
     }
 
-    /// Gives every row its config, or else none. A long list is taken from `last` if that may be `trusted`,
-    /// the list has kept its size, and the service was not seen to stop.
+    /// Gives every row its config, or else none. It reads each long list that cannot be taken from `last`.
+    /// The outer error means that the source is of no more use.
     pub async fn complete(
         mut self,
         source: &mut impl Source,
@@ -83,24 +95,41 @@ impl Polled {
         for row in rows.values_mut() {
             let id = row.identity.server_id;
             let Some(size) = self.long.get(&id) else { continue };
-            let before =
-                last.and_then(|last| last.same(row)).filter(|it| trusted(it) && (row.started() || !it.started()));
-            let known = before.and_then(|it| Some((it.listed_at, &it.config.as_ref()?.scope)));
-            let scope = &mut self.configs.entry(id).or_default().scope;
-            if let Some((at, known)) = known.filter(|(_, known)| known.len() == *size) {
-                (row.listed_at, *scope) = (at, known.clone());
+            let config = self.configs.entry(id).or_default();
+            if let Some(before) = last.and_then(|last| last.same(row))
+                && trusted(before)
+                && let Some(scope) = unchanged_list(before, row, *size)
+            {
+                row.listed_at = before.listed_at;
+                config.scope = scope.clone();
                 continue;
             }
-            let mut list = List::default();
+            let mut list = ScopeBuilder::default();
             let query = format!("SELECT \"SCHEMA\", TABLE_NAME FROM DBA_YSTREAM_TABLES WHERE SERVER_ID = {id}");
             if let Err(error) = source.scan(&query, |[schema, table]| list.push(&schema, &table)).await? {
                 return Ok(Err(error));
             }
-            *scope = list.finish();
+            config.scope = list.finish();
         }
         for row in rows.values_mut() {
             row.config = Some(Arc::new(self.configs.get(&row.identity.server_id).cloned().unwrap_or_default()));
         }
         Ok(Ok(()))
     }
+}
+
+/// The list that a service had before, if it has kept its size and the service was not seen to stop.
+fn unchanged_list<'a>(before: &'a Row, now: &Row, size: usize) -> Option<&'a Scope> {
+    let scope = &before.config.as_ref()?.scope;
+    let has_stopped = before.started() && !now.started();
+    if scope.len() == size && !has_stopped { Some(scope) } else { None }
+}
+
+/// A size may read `128M` or a byte count.
+fn parameter_value(name: &str, text: &str) -> Result<u64, DbError> {
+    if let Ok(number) = integer(text) {
+        return Ok(number);
+    }
+    let Size(bytes) = text.parse().map_err(|_| unexpected(name, &text))?;
+    Ok(bytes)
 }

@@ -65,9 +65,7 @@ impl DbError {
     /// The code may be in the text, in the native error, or in both.
     pub fn from_driver(native: i32, text: &str) -> Self {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let in_text = text.match_indices("YAS-").find_map(|(at, _)| {
-            text.get(at + 4..at + 9).filter(|code| code.bytes().all(|byte| byte.is_ascii_digit()))?.parse().ok()
-        });
+        let in_text = code_in(&text);
         let code = in_text.or(u32::try_from(native).ok().filter(|code| *code > 0));
         let message = match code {
             Some(code) if in_text.is_none() => format!("YAS-{code:05} {text}"),
@@ -124,7 +122,7 @@ impl DbError {
             (_, Some(2491)) => "a standby cannot be read while STANDBY_RECOVER_ONLY is TRUE",
             (_, Some(2307 | 6023)) => {
                 "the database is ABNORMAL. Remove the cause that V$DIAG_INCIDENT shows, such as a full archive disk, \
- and run: ALTER DATABASE CONVERT TO NORMAL"
+                 and run: ALTER DATABASE CONVERT TO NORMAL"
             }
             (_, Some(2010)) => "create the user that connectUser names",
             (Class::Driver, _) => {
@@ -172,6 +170,18 @@ impl DbError {
 
 pub fn grant_sql(grants: &[String], user: &str) -> String {
     grants.iter().map(|grant| format!("GRANT {grant} TO {user}")).collect::<Vec<_>>().join("; ")
+}
+
+/// The first `YAS-` that five digits follow.
+fn code_in(text: &str) -> Option<u32> {
+    for after_prefix in text.split("YAS-").skip(1) {
+        if let Some(digits) = after_prefix.get(..5)
+            && digits.bytes().all(|byte| byte.is_ascii_digit())
+        {
+            return digits.parse().ok();
+        }
+    }
+    None
 }
 
 fn classify(code: Option<u32>, text: &str) -> Class {

@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use wildmatch::WildMatch;
 
 use super::{
@@ -49,8 +50,7 @@ impl Filter {
 }
 
 /// SCHEMA.TABLE, where `*` stands for any text and `?` for one character, also inside quotes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Clone, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub struct Pattern {
     schema: WildMatch,
     table: WildMatch,
@@ -62,14 +62,20 @@ impl Pattern {
     }
 
     fn expression(&self) -> String {
-        let sign = |sign: char| match sign {
-            '*' => ".*".to_owned(),
-            '?' => ".".to_owned(),
-            other => escape(&other.to_string()),
-        };
-        let part = |part: &WildMatch| part.to_string().chars().map(sign).collect::<String>();
-        format!(r"{}\.{}", part(&self.schema), part(&self.table))
+        format!(r"{}\.{}", regex_of(&self.schema), regex_of(&self.table))
     }
+}
+
+fn regex_of(part: &WildMatch) -> String {
+    let mut regex = String::new();
+    for sign in part.to_string().chars() {
+        match sign {
+            '*' => regex += ".*",
+            '?' => regex += ".",
+            other => regex += &escape(&other.to_string()),
+        }
+    }
+    regex
 }
 
 impl FromStr for Pattern {
@@ -87,23 +93,10 @@ impl fmt::Display for Pattern {
         let part = |part: &WildMatch| {
             let text = part.to_string();
             let sample = text.replace(['*', '?'], "X");
-            if Ident::stored(&sample).to_string() == sample { text } else { format!("\"{text}\"") }
+            let needs_quotes = Ident::stored(&sample).to_string() != sample;
+            if needs_quotes { format!("\"{text}\"") } else { text }
         };
         write!(f, "{}.{}", part(&self.schema), part(&self.table))
-    }
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Pattern> for String {
-    fn from(pattern: Pattern) -> Self {
-        pattern.to_string()
     }
 }
 

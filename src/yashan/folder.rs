@@ -24,8 +24,11 @@ impl Folder {
         SWEPT.call_once(sweep);
         loop {
             let folder = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
-            // Where locks do not work, no sweep gets one either.
-            let lock = File::open(folder.path()).inspect(|lock| drop(lock.lock()));
+            let lock = File::open(folder.path());
+            if let Ok(lock) = &lock {
+                // Where locks do not work, no sweep gets one either.
+                let _ = lock.lock();
+            }
             // Another process may have swept it away before the lock.
             if folder.path().exists() {
                 return Ok(Self { folder, _lock: lock? });
@@ -39,7 +42,8 @@ impl Folder {
 }
 
 fn sweep() {
-    for entry in fs::read_dir(env::temp_dir()).into_iter().flatten().flatten() {
+    let Ok(entries) = fs::read_dir(env::temp_dir()) else { return };
+    for entry in entries.flatten() {
         if entry.file_name().to_string_lossy().starts_with(PREFIX)
             && entry.file_type().is_ok_and(|it| it.is_dir())
             && let Ok(lock) = File::open(entry.path())

@@ -65,9 +65,10 @@ pub fn for_views() -> impl Iterator<Item = String> {
 
 /// A grant on one view works on every release. It has to name the `V_$` view behind a `V$` synonym.
 pub fn opening(view: &str, release: Option<Release>) -> String {
-    match release.is_some_and(Release::has_any_dictionary) {
-        true => ANY_DICTIONARY.into(),
-        false => format!("SELECT ON SYS.{}", view.replace("V$", "V_$")),
+    if release.is_some_and(Release::has_any_dictionary) {
+        ANY_DICTIONARY.into()
+    } else {
+        format!("SELECT ON SYS.{}", view.replace("V$", "V_$"))
     }
 }
 
@@ -76,17 +77,33 @@ pub fn release(version: &Answer) -> Option<Release> {
     Release::of(version.as_ref().ok()?.first()?.first()?)
 }
 
-/// Gives each query that met a closed view the grant that opens it. Returns all of those.
-pub fn advise(answers: &mut [Answer], queries: &[&str], release: Option<Release>) -> Vec<String> {
-    let mut all = Vec::new();
+/// Gives each query that met a closed view the grant that opens it.
+pub fn advise(answers: &mut [Answer], queries: &[&str], release: Option<Release>) {
     for (answer, query) in answers.iter_mut().zip(queries) {
-        let view = query.split(" FROM ").nth(1).and_then(|rest| rest.split(' ').next());
-        if let (Err(error @ DbError { class: Class::NoView, .. }), Some(view)) =
-            (answer, view.filter(|it| VIEWS.contains(it)))
+        if let Err(error) = answer
+            && error.class == Class::NoView
+            && let Some(view) = view_of(query)
+            && VIEWS.contains(&view)
         {
-            let grant = opening(view, release);
-            all.extend((!all.contains(&grant)).then(|| grant.clone()));
-            error.grants = vec![grant];
+            error.grants = vec![opening(view, release)];
+        }
+    }
+}
+
+fn view_of(query: &str) -> Option<&str> {
+    let (_, from) = query.split_once(" FROM ")?;
+    from.split(' ').next()
+}
+
+/// The grants that [`advise`] has given these answers, each once.
+pub fn advised<'a>(answers: impl IntoIterator<Item = &'a Answer>) -> Vec<String> {
+    let mut all = Vec::new();
+    for answer in answers {
+        let Err(error) = answer else { continue };
+        for grant in &error.grants {
+            if !all.contains(grant) {
+                all.push(grant.clone());
+            }
         }
     }
     all
@@ -97,11 +114,22 @@ pub async fn lacking(source: &mut impl Source) -> Result<Vec<String>, DbError> {
     let [version, privileges, roles] = source.select([VERSION, OWN_PRIVILEGES, OWN_ROLES]).await?;
     let probes = VIEWS.map(|view| format!("SELECT 1 FROM {view} WHERE 1 = 0"));
     let probes = probes.each_ref().map(String::as_str);
-    let mut grants = advise(&mut source.select(probes).await?, &probes, release(&version));
-    if !privileges.into_iter().chain(roles).flatten().flatten().any(|grant| grant == CAPTURE) {
+    let mut answers = source.select(probes).await?;
+    advise(&mut answers, &probes, release(&version));
+    let mut grants = advised(&answers);
+    let has_capture = |answer| words(answer).is_some_and(|held| held.contains(CAPTURE));
+    if !has_capture(privileges) && !has_capture(roles) {
         grants.push(CAPTURE.into());
     }
     Ok(grants)
+}
+
+/// Names of privileges or of roles.
+type Words = BTreeSet<String>;
+
+fn words(answer: Answer) -> Option<Words> {
+    let rows = answer.ok()?;
+    Some(rows.into_iter().flatten().collect())
 }
 
 /// Whether a user with these privileges and roles may switch over, if that can be told. `inner` has the
@@ -110,27 +138,32 @@ pub fn may_switch_over(user: &str, privileges: &Words, roles: &Words, inner: Opt
     if user.eq_ignore_ascii_case("SYS") || privileges.contains(SWITCHOVER) || roles.contains("DBA") {
         return Some(true);
     }
-    let plain = |roles: &Words| roles.iter().all(|role| PLAIN_ROLES.contains(&role.as_str()));
-    // Such as SYSDBA and ALL PRIVILEGES, which give more than any view lists.
-    let special = privileges.union(roles).any(|name| name.starts_with("SYS") || name.starts_with("ALL "));
-    (!special && (plain(roles) || inner.is_some_and(plain))).then_some(false)
+    // Grants such as SYSDBA and ALL PRIVILEGES give more than any view lists.
+    if privileges.union(roles).any(|name| name.starts_with("SYS") || name.starts_with("ALL ")) {
+        return None;
+    }
+    let are_plain = |roles: &Words| roles.iter().all(|role| PLAIN_ROLES.contains(&role.as_str()));
+    if are_plain(roles) || inner.is_some_and(are_plain) { Some(false) } else { None }
 }
 
-type Words = BTreeSet<String>;
-
-/// Fails if the session's user surely may not switch over.
+/// Fails if the session's user surely may not switch over. The outer error means that the source is of no more use.
 pub async fn confirm_switchover(source: &mut impl Source, user: &str) -> Result<Result<(), DbError>, DbError> {
-    let inner = format!("SELECT GRANTED_ROLE FROM DBA_ROLE_PRIVS WHERE GRANTEE IN ({OWN_ROLES})");
-    let answers = source.select([OWN_PRIVILEGES, ROLES_PRIVILEGES, OWN_ROLES, &inner]).await?;
-    let words = answers.map(|answer| answer.ok().map(|rows| rows.into_iter().flatten().collect::<Words>()));
-    let [Some(own), Some(through_roles), Some(roles), inner] = words else { return Ok(Ok(())) };
-    let lack = || DbError {
-        user: Some(user.parse().map_or_else(|_| user.into(), |user: Ident| user.to_string())),
+    let inner_roles = format!("SELECT GRANTED_ROLE FROM DBA_ROLE_PRIVS WHERE GRANTEE IN ({OWN_ROLES})");
+    let answers = source.select([OWN_PRIVILEGES, ROLES_PRIVILEGES, OWN_ROLES, &inner_roles]).await?;
+    let [Some(mut privileges), Some(through_roles), Some(roles), inner] = answers.map(words) else { return Ok(Ok(())) };
+    privileges.extend(through_roles);
+    if may_switch_over(user, &privileges, &roles, inner.as_ref()) != Some(false) {
+        return Ok(Ok(()));
+    }
+    let spelled_for_sql = match user.parse::<Ident>() {
+        Ok(name) => name.to_string(),
+        Err(_) => user.to_owned(),
+    };
+    Ok(Err(DbError {
+        user: Some(spelled_for_sql),
         grants: vec![SWITCHOVER.into()],
         ..DbError::new(Class::Privilege, format!("{user} lacks {SWITCHOVER}, which a switchover needs"))
-    };
-    let may = may_switch_over(user, &(&own | &through_roles), &roles, inner.as_ref());
-    Ok(if may == Some(false) { Err(lack()) } else { Ok(()) })
+    }))
 }
 
 #[test]

@@ -27,15 +27,20 @@ pub fn select(table: &TableName) -> String {
 
 /// Its columns, also where the user has no grant on it.
 pub fn describe(TableName { schema, table }: &TableName) -> String {
-    let [schema, table] = [schema, table].map(|name| literal(name.as_str()));
+    let schema = literal(schema.as_str());
+    let table = literal(table.as_str());
     format!("SELECT COLUMN_NAME FROM DBA_TAB_COLS WHERE OWNER = {schema} AND TABLE_NAME = {table}")
 }
 
 /// From the answer to [`describe`]. Fails for an application's table, on which no grant must be advised.
 pub fn has_columns(answer: Answer) -> Result<(), DbError> {
     let names = columns(answer).unwrap_or_default();
-    let fits = names.is_empty() || ["ID", "BEAT_AT"].iter().all(|needed| names.iter().any(|[name]| name == needed));
-    fits.then_some(()).ok_or_else(|| DbError::new(Class::Other, "it has other columns"))
+    let has = |needed: &str| names.iter().any(|[name]| name == needed);
+    if names.is_empty() || (has("ID") && has("BEAT_AT")) {
+        Ok(())
+    } else {
+        Err(DbError::new(Class::Other, "it has other columns"))
+    }
 }
 
 /// From the answer to [`select`].

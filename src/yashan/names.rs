@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, fmt, str::FromStr, sync::LazyLock};
 
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 const MAX_BYTES: usize = 64;
 /// What a name without quotes may have beside letters and digits.
@@ -87,12 +88,12 @@ impl FromStr for Ident {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match Self::take(text, SIGNS) {
-            Ok((name, "")) => Ok(name),
-            Ok(_) => Err("has a dot; only scope.tables takes SCHEMA.TABLE".into()),
-            Err(why) => Err(why),
-        }
-        .map_err(|why| format!("{} {why}. Write one name, like SALES or '\"Mixed Case\"'", shown(text)))
+        let why = match Self::take(text, SIGNS) {
+            Ok((name, "")) => return Ok(name),
+            Ok(_) => "has a dot; only scope.tables takes SCHEMA.TABLE".into(),
+            Err(why) => why,
+        };
+        Err(format!("{} {why}. Write one name, like SALES or '\"Mixed Case\"'", shown(text)))
     }
 }
 
@@ -133,21 +134,25 @@ impl TableName {
     }
 
     fn parse(text: &str, signs: &str) -> Result<Self, String> {
-        let parse = || {
-            let (schema, rest) = Ident::take(text, signs)?;
-            // The database would take a bare name as a table of the operator's own user.
-            let rest = rest.strip_prefix('.').ok_or(match schema.0.contains('.') {
-                true => "has no schema; quote the schema and the table separately",
-                false => "has no schema",
-            })?;
-            match Ident::take(rest, signs)? {
-                (table, "") => Ok(Self { schema, table }),
-                _ => Err(String::from("has more than two parts")),
-            }
-        };
-        parse().map_err(|why| {
+        Self::two_parts(text, signs).map_err(|why| {
             format!("{} {why}. Write SCHEMA.TABLE, like SALES.ORDERS or '\"sales\".\"Order Items\"'", shown(text))
         })
+    }
+
+    fn two_parts(text: &str, signs: &str) -> Result<Self, String> {
+        let (schema, rest) = Ident::take(text, signs)?;
+        // The database would take a bare name as a table of the operator's own user.
+        let Some(rest) = rest.strip_prefix('.') else {
+            if schema.0.contains('.') {
+                return Err("has no schema; quote the schema and the table separately".into());
+            }
+            return Err("has no schema".into());
+        };
+        let (table, rest) = Ident::take(rest, signs)?;
+        if !rest.is_empty() {
+            return Err("has more than two parts".into());
+        }
+        Ok(Self { schema, table })
     }
 }
 
@@ -168,8 +173,7 @@ impl fmt::Display for ServerName {
 }
 
 /// A system change number. It is stored as text, because it does not fit a double.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
 pub struct Scn(pub i64);
 
 impl Scn {
@@ -187,7 +191,9 @@ impl Scn {
     /// The manual's examples carry microseconds above bit 12, but it promises no layout. So this
     /// feeds reports, and never a decision.
     pub fn seconds_since(self, earlier: Self) -> f64 {
-        ((self.0.saturating_sub(earlier.0).max(0) >> 12) / 1000) as f64 / 1000.0
+        let micros = self.0.saturating_sub(earlier.0).max(0) >> 12;
+        let millis = micros / 1000;
+        millis as f64 / 1000.0
     }
 
     /// The SCN of that many seconds before, by the same layout.
@@ -200,16 +206,12 @@ impl FromStr for Scn {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let number = text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok());
-        number.flatten().map(Self).ok_or_else(|| format!("{text:?} is not an SCN; write a string of digits"))
-    }
-}
-
-impl TryFrom<String> for Scn {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+        if text.bytes().all(|byte| byte.is_ascii_digit())
+            && let Ok(number) = text.parse()
+        {
+            return Ok(Self(number));
+        }
+        Err(format!("{text:?} is not an SCN; write a string of digits"))
     }
 }
 

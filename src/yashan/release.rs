@@ -6,10 +6,15 @@ pub struct Release(u32, u32, u32);
 impl Release {
     /// From a text like `Enterprise Edition Release 23.4.7.100 x86_64`.
     pub fn of(version: &str) -> Option<Self> {
-        version.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(|word| {
-            let mut numbers = word.split('.').map(str::parse);
-            Some(Self(numbers.next()?.ok()?, numbers.next()?.ok()?, numbers.next()?.ok()?))
-        })
+        version.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(Self::from_dotted)
+    }
+
+    fn from_dotted(text: &str) -> Option<Self> {
+        let mut numbers = text.split('.');
+        let major = numbers.next()?.parse().ok()?;
+        let minor = numbers.next()?.parse().ok()?;
+        let patch = numbers.next()?.parse().ok()?;
+        Some(Self(major, minor, patch))
     }
 
     pub fn has_any_dictionary(self) -> bool {

@@ -19,9 +19,20 @@ pub trait Source {
     async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError>;
 
     /// For a query that may have very many rows: hands over each as it comes. The answer has none.
-    async fn scan<const N: usize>(&mut self, query: &str, each: impl FnMut([String; N])) -> Result<Answer, DbError> {
+    async fn scan<const N: usize>(
+        &mut self,
+        query: &str,
+        mut each: impl FnMut([String; N]),
+    ) -> Result<Answer, DbError> {
         let [answer] = self.select([query]).await?;
-        Ok(columns(answer).map(|rows| rows.into_iter().for_each(each)).map(|()| Rows::new()))
+        let rows = match columns(answer) {
+            Ok(rows) => rows,
+            Err(error) => return Ok(Err(error)),
+        };
+        for row in rows {
+            each(row);
+        }
+        Ok(Ok(Rows::new()))
     }
 }
 
@@ -60,14 +71,20 @@ pub fn single<const N: usize>(answer: Answer) -> Result<[String; N], DbError> {
 /// Integers may arrive as `NUMBER(38,0)`, which a driver may print with a fraction of zeros.
 pub fn integer<T: FromStr>(text: &str) -> Result<T, DbError> {
     let (whole, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), ""));
-    let number = fraction.bytes().all(|digit| digit == b'0').then(|| whole.parse().ok());
-    number.flatten().ok_or_else(|| unexpected("number", &text))
+    if fraction.bytes().all(|digit| digit == b'0')
+        && let Ok(number) = whole.parse()
+    {
+        return Ok(number);
+    }
+    Err(unexpected("number", &text))
 }
 
 /// What a cell means, if it is one of the words that the manual lists.
 pub fn word<T: Copy>(column: &str, text: &str, words: &[(&str, T)]) -> Result<T, DbError> {
-    let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
-    found.map(|(_, meaning)| *meaning).ok_or_else(|| unexpected(column, &text))
+    match words.iter().find(|(word, _)| word.eq_ignore_ascii_case(text)) {
+        Some((_, meaning)) => Ok(*meaning),
+        None => Err(unexpected(column, &text)),
+    }
 }
 
 pub fn unexpected(what: &str, value: &dyn std::fmt::Debug) -> DbError {

@@ -68,13 +68,14 @@ impl Scope {
 
     /// Stored in the ledger, so it must give the same result in every release.
     pub fn digest(&self) -> String {
-        let feed = |hash: &mut Sha256, schema: &Ident, table: &str| {
-            [schema.as_str(), "\"", table, "\""].iter().for_each(|part| hash.update(part));
-        };
-        let mut hash = self
-            .tables
-            .hashed(Hashed::Names, |hash| self.tables.pairs().for_each(|(schema, it)| feed(hash, schema, it)));
-        self.schemas.iter().for_each(|schema| feed(&mut hash, schema, ""));
+        let mut hash = self.tables.hashed(Hashed::Names, |hash| {
+            for (schema, table) in self.tables.pairs() {
+                hash_entry(hash, schema, table);
+            }
+        });
+        for schema in &self.schemas {
+            hash_entry(&mut hash, schema, "");
+        }
         hash.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
     }
 
@@ -82,11 +83,14 @@ impl Scope {
     pub fn batches(&self) -> Vec<Self> {
         let mut tables = split(self.tables.iter()).into_iter().map(Tables::from_iter);
         let mut schemas = split(self.schemas.iter().cloned()).into_iter();
-        std::iter::from_fn(|| {
-            let tables = tables.next().unwrap_or_default();
-            Some(Self { tables, schemas: schemas.next().unwrap_or_default() }).filter(|batch| !batch.is_empty())
-        })
-        .collect()
+        let mut batches = Vec::new();
+        loop {
+            let batch = Self { tables: tables.next().unwrap_or_default(), schemas: schemas.next().unwrap_or_default() };
+            if batch.is_empty() {
+                return batches;
+            }
+            batches.push(batch);
+        }
     }
 
     /// The scope as Debezium's `table.include.list`: regular expressions over `SCHEMA.TABLE`.
@@ -103,24 +107,44 @@ impl Scope {
     fn included_tables(&self) -> String {
         let tables: Vec<_> =
             self.tables.pairs().map(|(schema, table)| (escape(schema.as_str()), escape(table))).collect();
-        let mut entries: Vec<_> = tables.iter().map(|(schema, table)| format!(r"{schema}\.{table}")).collect();
-        if entries.iter().map(String::len).sum::<usize>() > PLAIN_EXPRESSION_BYTES {
-            let group = |group: &[(String, String)]| {
-                let names: Vec<_> = group.iter().map(|(_, table)| table.as_str()).collect();
-                format!(r"{}\.(?:{})", group[0].0, names.join("|"))
-            };
-            entries = tables.chunk_by(|a, b| a.0 == b.0).map(group).collect();
+        let entries: Vec<_> = tables.iter().map(|(schema, table)| format!(r"{schema}\.{table}")).collect();
+        if entries.iter().map(String::len).sum::<usize>() <= PLAIN_EXPRESSION_BYTES {
+            return entries.join(",");
         }
-        entries.join(",")
+        // A long list names each schema once.
+        let mut groups = Vec::new();
+        for group in tables.chunk_by(|(schema, _), (next_schema, _)| schema == next_schema) {
+            let (schema, _) = &group[0];
+            let names: Vec<_> = group.iter().map(|(_, table)| table.as_str()).collect();
+            groups.push(format!(r"{schema}\.(?:{})", names.join("|")));
+        }
+        groups.join(",")
     }
 
     /// What follows the tables.
     fn included_schemas(&self) -> String {
-        let text: String = self.schemas.iter().map(|schema| format!(r",{}\..*", escape(schema.as_str()))).collect();
-        if self.tables.is_empty() { text.get(1..).unwrap_or(".*").into() } else { text }
+        if self.is_empty() {
+            return ".*".into();
+        }
+        let mut text = String::new();
+        for schema in &self.schemas {
+            if !self.tables.is_empty() || !text.is_empty() {
+                text.push(',');
+            }
+            text += &format!(r"{}\..*", escape(schema.as_str()));
+        }
+        text
     }
 }
 
+/// No name has a double quote, so that sign keeps the names apart.
+fn hash_entry(hash: &mut Sha256, schema: &Ident, table: &str) {
+    for part in [schema.as_str(), "\"", table, "\""] {
+        hash.update(part);
+    }
+}
+
+/// Parts that each fit one list argument.
 fn split<T: Ord + ToString>(items: impl Iterator<Item = T>) -> Vec<BTreeSet<T>> {
     let mut parts: Vec<BTreeSet<T>> = Vec::new();
     let mut room = 0;
@@ -141,14 +165,15 @@ fn split<T: Ord + ToString>(items: impl Iterator<Item = T>) -> Vec<BTreeSet<T>> 
 /// Signs become `\xHH`: Debezium splits the list at commas and trims spaces before it sees a
 /// regular expression, and its configuration expands `$`.
 pub(super) fn escape(name: &str) -> String {
-    name.chars().fold(String::new(), |mut text, c| {
+    let mut text = String::new();
+    for c in name.chars() {
         if c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_' {
             let _ = write!(text, r"\x{:02X}", u32::from(c));
         } else {
             text.push(c);
         }
-        text
-    })
+    }
+    text
 }
 
 #[cfg(test)]

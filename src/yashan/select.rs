@@ -5,7 +5,7 @@
 
 use super::{
     error::{Class, DbError},
-    rows::{Answer, Rows, Source, unexpected},
+    rows::{Answer, Rows, Source, integer, unexpected},
     session::Session,
 };
 use crate::clock::Tick;
@@ -21,7 +21,11 @@ impl<'a> Query<'a> {
         let (list, from) = sql.trim_start_matches("SELECT ").split_once(" FROM ").unwrap_or_default();
         let mut depth = 0;
         let between_columns = |sign| {
-            depth += i32::from(sign == '(') - i32::from(sign == ')');
+            match sign {
+                '(' => depth += 1,
+                ')' => depth -= 1,
+                _ => {}
+            }
             sign == ',' && depth == 0
         };
         Self { columns: list.split(between_columns).map(str::trim).collect(), from }
@@ -35,18 +39,23 @@ impl<'a> Query<'a> {
 /// Each row begins with its query's number. The columns of a union need one type, so all are text.
 fn join(queries: &[(usize, &Query)]) -> String {
     let width = queries.iter().map(|(_, query)| query.columns.len()).max().unwrap_or_default();
-    let branch = |(number, query): &(usize, &Query)| {
-        let columns = query.columns.iter().copied().chain(std::iter::repeat("NULL")).take(width);
-        let list: String = columns.map(|column| format!(", TO_CHAR({column})")).collect();
-        format!("SELECT {number}{list} FROM {}", query.from)
-    };
-    queries.iter().map(branch).collect::<Vec<_>>().join(" UNION ALL ")
+    let mut branches = Vec::new();
+    for (number, query) in queries {
+        let mut list = number.to_string();
+        for index in 0..width {
+            let column = query.columns.get(index).unwrap_or(&"NULL");
+            list += &format!(", TO_CHAR({column})");
+        }
+        branches.push(format!("SELECT {list} FROM {}", query.from));
+    }
+    branches.join(" UNION ALL ")
 }
 
+/// The reverse of [`join`]. `None` if a row has no query's number.
 fn split<const N: usize>(rows: Rows, queries: &[Query; N]) -> Option<[Answer; N]> {
     let mut answers = [const { Vec::new() }; N];
     for mut row in rows {
-        let number: usize = super::rows::integer(row.first()?).ok()?;
+        let number: usize = integer(row.first()?).ok()?;
         let width = queries.get(number)?.columns.len();
         answers[number].push(row.drain(1..).take(width).collect());
     }
@@ -60,27 +69,41 @@ impl Source for Session {
 
     async fn select<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
         let queries = statements.map(Query::of);
-        let (apart, joined): (Vec<_>, Vec<_>) = queries
-            .iter()
-            .enumerate()
-            .partition(|(_, query)| self.apart.all || self.apart.views.contains(query.view()));
-        let mut refusal = None;
-        if !joined.is_empty() {
-            let [rows] = self.ask([&join(&joined)]).await?;
-            refusal = rows.as_ref().err().map(|error| error.class);
-            if let Some(mut answers) = rows.ok().and_then(|rows| split(rows, &queries)) {
-                for (number, _) in apart {
-                    [answers[number]] = self.ask([statements[number]]).await?;
-                }
-                return Ok(answers);
+        let mut joined = Vec::new();
+        let mut apart = Vec::new();
+        for (number, query) in queries.iter().enumerate() {
+            if self.apart.all || self.apart.views.contains(query.view()) {
+                apart.push(number);
+            } else {
+                joined.push((number, query));
             }
         }
+        if joined.is_empty() {
+            return self.ask(statements).await;
+        }
+
+        let [union] = self.ask([&join(&joined)]).await?;
+        let busy = matches!(&union, Err(error) if error.class == Class::Busy);
+        if let Ok(rows) = union
+            && let Some(mut answers) = split(rows, &queries)
+        {
+            for number in apart {
+                let [answer] = self.ask([statements[number]]).await?;
+                answers[number] = answer;
+            }
+            return Ok(answers);
+        }
+
         let answers = self.ask(statements).await?;
         // An instance that is busy, or not open, says nothing about its views.
-        if refusal != Some(Class::Busy) {
+        if !busy {
             let failed: Vec<_> = joined.iter().filter(|(number, _)| answers[*number].is_err()).collect();
-            self.apart.all |= failed.is_empty() && !joined.is_empty();
-            self.apart.views.extend(failed.iter().map(|(_, query)| query.view().to_owned()));
+            if failed.is_empty() {
+                self.apart.all = true;
+            }
+            for (_, query) in failed {
+                self.apart.views.insert(query.view().to_owned());
+            }
         }
         Ok(answers)
     }
@@ -90,9 +113,16 @@ impl Source for Session {
         query: &str,
         mut each: impl FnMut([String; N]),
     ) -> Result<Answer, DbError> {
-        let mut odd = None;
-        let answer = self.stream(query, |row| row.try_into().map_or_else(|row| odd = Some(row), &mut each)).await?;
-        Ok(odd.map_or(answer, |row| Err(unexpected("row", &row))))
+        let mut odd_row = None;
+        let take = |row: Vec<String>| match row.try_into() {
+            Ok(cells) => each(cells),
+            Err(row) => odd_row = Some(row),
+        };
+        let answer = self.stream(query, take).await?;
+        match odd_row {
+            Some(row) => Ok(Err(unexpected("row", &row))),
+            None => Ok(answer),
+        }
     }
 }
 

@@ -18,6 +18,7 @@ use super::{
     worker::{self, Login, Request},
 };
 
+/// After a scan of more rows than this, the driver may be keeping a lot of memory.
 const SWELLING_ROWS: usize = 20_000;
 const NO_ROWS: Option<fn(Vec<String>)> = None;
 
@@ -67,32 +68,29 @@ impl Session {
         let user = credentials.user.parse::<Ident>().ok().map(|user| user.to_string());
         let password = credentials.password.expose_secret();
         let login = Login { user: credentials.user.as_str(), password };
+        // The outer error is ours, and quotes nothing. The inner one is the driver's.
         let answer = within(limit, session.exchange::<Result<(), DbError>>(&login, NO_ROWS)).await;
-        let answered = answer.is_ok();
-        if let Err(mut error) = answer.flatten() {
-            // If the Secret's two keys are swapped, the name is the password.
-            let confirmed = DbError::proves_user(error.code);
-            // A driver that was never loaded cannot quote it, and stars in a known path would give it away.
-            if answered && error.class != Class::Driver {
-                error.message = error.message.replace(password, "***");
-                if !confirmed {
-                    error.message = without_name(&error.message, &credentials.user);
-                }
+        let error = match answer {
+            Ok(Ok(())) => {
+                session.user = user;
+                return Ok(session);
             }
-            return Err(DbError { user: if confirmed { user } else { None }, at_login: true, ..error });
-        }
-        session.user = user;
-        Ok(session)
+            Ok(Err(refusal)) => without_credentials(refusal, credentials),
+            Err(silence) => silence,
+        };
+        let user = if DbError::proves_user(error.code) { user } else { None };
+        Err(DbError { user, at_login: true, ..error })
     }
 
     /// One answer for each statement. The outer error means that the session is of no more use.
     /// It has no deadline of its own: the caller drops the session.
     pub async fn ask<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
         let mut answers: Vec<Answer> = self.exchange(&Request::Ask(statements.to_vec()), NO_ROWS).await?;
-        answers
-            .iter_mut()
-            .filter_map(|answer| answer.as_mut().err())
-            .for_each(|error| error.user.clone_from(&self.user));
+        for answer in &mut answers {
+            if let Err(error) = answer {
+                error.user.clone_from(&self.user);
+            }
+        }
         if let Some(Err(lost @ DbError { class: Class::NoAnswer, .. })) = answers.last() {
             return Err(lost.clone());
         }
@@ -151,7 +149,8 @@ impl Session {
             command.env("ODBCSYSINI", "/etc");
         }
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
-        let (requests, answers) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        let requests = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let answers = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
         Ok(Self {
             child,
             requests,
@@ -163,34 +162,57 @@ impl Session {
         })
     }
 
-    /// With `rows`, each line that is a list is a row, and the answer comes after them.
+    /// As [`Self::talk`]. After any failure the child is ended, since its next line could be anything.
     async fn exchange<T: DeserializeOwned>(
         &mut self,
         request: &impl Serialize,
-        mut rows: Option<impl FnMut(Vec<String>)>,
+        rows: Option<impl FnMut(Vec<String>)>,
     ) -> Result<T, DbError> {
+        if let Ok(answer) = self.talk(request, rows).await {
+            return Ok(answer);
+        }
+        let _ = self.child.start_kill();
+        let end = match self.child.wait().await {
+            Ok(status) => status.to_string(),
+            Err(error) => error.to_string(),
+        };
+        Err(DbError::new(Class::NoAnswer, format!("the driver's process ended ({end})")))
+    }
+
+    /// Sends a request, and reads its answer. With `rows`, each line that is a list is a row, and the answer comes
+    /// after them.
+    async fn talk<T: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+        rows: Option<impl FnMut(Vec<String>)>,
+    ) -> io::Result<T> {
+        let mut request = serde_json::to_vec(request)?;
+        request.push(b'\n');
+        self.requests.write_all(&request).await?;
         let mut line = Vec::new();
-        let talk = async {
-            let mut request = serde_json::to_vec(request)?;
-            request.push(b'\n');
-            self.requests.write_all(&request).await?;
-            self.answers.read_until(b'\n', &mut line).await?;
-            while let Some(each) = rows.as_mut().filter(|_| line.starts_with(b"[")) {
+        self.answers.read_until(b'\n', &mut line).await?;
+        if let Some(mut each) = rows {
+            while line.starts_with(b"[") {
                 each(serde_json::from_slice(&line)?);
                 line.clear();
                 self.answers.read_until(b'\n', &mut line).await?;
             }
-            Ok::<T, io::Error>(serde_json::from_slice(&line)?)
-        };
-        match talk.await {
-            Ok(answer) => Ok(answer),
-            Err(_) => {
-                let _ = self.child.start_kill();
-                let end = self.child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
-                Err(DbError::new(Class::NoAnswer, format!("the driver's process ended ({end})")))
-            }
         }
+        Ok(serde_json::from_slice(&line)?)
     }
+}
+
+fn without_credentials(mut refusal: DbError, credentials: &Credentials) -> DbError {
+    // A driver that was never loaded cannot quote them, and stars in a known path would give them away.
+    if refusal.class == Class::Driver {
+        return refusal;
+    }
+    refusal.message = refusal.message.replace(credentials.password.expose_secret(), "***");
+    // If the Secret's two keys are swapped, the name is the password.
+    if !DbError::proves_user(refusal.code) {
+        refusal.message = without_name(&refusal.message, &credentials.user);
+    }
+    refusal
 }
 
 /// Hides a name as it was given, and as the database folds it. A part of a longer word stays, as SYS in SYSTEM.
@@ -225,7 +247,8 @@ fn write_settings(folder: &Path, Target { driver, address, ca }: &Target) -> io:
         fs::write(folder.join("odbc.ini"), source)?;
     }
     if let Some(ca) = ca {
-        let (client, certificate) = (folder.join("client"), folder.join("ca.crt"));
+        let client = folder.join("client");
+        let certificate = folder.join("ca.crt");
         fs::create_dir(&client)?;
         fs::write(&certificate, ca.as_bytes())?;
         fs::write(client.join("yasc_env.ini"), format!("ssl_root_cer = {}\n", certificate.display()))?;

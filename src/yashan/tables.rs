@@ -20,7 +20,8 @@ pub struct Tables(Arc<Packed>);
 #[derive(Default)]
 struct Packed {
     schemas: Vec<(Ident, Names)>,
-    hashes: [OnceLock<Box<Sha256>>; 2],
+    names_hash: OnceLock<Box<Sha256>>,
+    include_list_hash: OnceLock<Box<Sha256>>,
 }
 
 impl PartialEq for Packed {
@@ -47,7 +48,8 @@ struct Names {
 
 impl Names {
     fn get(&self, index: usize) -> &str {
-        &self.text[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
+        let start = if index == 0 { 0 } else { self.ends[index - 1] };
+        &self.text[start..self.ends[index]]
     }
 
     fn iter(&self) -> impl Iterator<Item = &str> {
@@ -60,7 +62,8 @@ impl Names {
     }
 
     fn contains(&self, name: &str) -> bool {
-        let (mut low, mut high) = (0, self.ends.len());
+        let mut low = 0;
+        let mut high = self.ends.len();
         while low < high {
             let middle = low.midpoint(high);
             match self.get(middle).cmp(name) {
@@ -79,7 +82,9 @@ impl Names {
             order.dedup_by_key(|index| self.get(*index));
             let mut sorted =
                 Self { text: String::with_capacity(self.text.len()), ends: Vec::with_capacity(order.len()) };
-            order.into_iter().for_each(|index| sorted.push(self.get(index)));
+            for index in order {
+                sorted.push(self.get(index));
+            }
             self = sorted;
         }
         self.text.shrink_to_fit();
@@ -103,17 +108,17 @@ impl Builder {
     pub fn finish(self) -> Tables {
         static SHARED: Mutex<Vec<Weak<Packed>>> = Mutex::new(Vec::new());
         let schemas = self.0.into_iter().map(|(schema, names)| (schema, names.sorted())).collect();
-        let new = Tables(Arc::new(Packed { schemas, hashes: Default::default() }));
+        let new = Tables(Arc::new(Packed { schemas, ..Packed::default() }));
         if new.len() <= SHARED_FROM {
             return new;
         }
         let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
-        shared.retain(|it| it.strong_count() > 0);
-        let same = shared.iter().filter_map(Weak::upgrade).find(|it| *it == new.0);
-        same.map(Tables).unwrap_or_else(|| {
-            shared.push(Arc::downgrade(&new.0));
-            new
-        })
+        shared.retain(|known| known.strong_count() > 0);
+        if let Some(same) = shared.iter().filter_map(Weak::upgrade).find(|known| *known == new.0) {
+            return Tables(same);
+        }
+        shared.push(Arc::downgrade(&new.0));
+        new
     }
 }
 
@@ -156,15 +161,19 @@ impl Tables {
     }
 
     pub fn minus(&self, other: &Self) -> Self {
+        if Arc::ptr_eq(&self.0, &other.0) {
+            return Self::default();
+        }
         let mut rest = Builder::default();
-        for (schema, own) in self.0.schemas.iter().filter(|_| !Arc::ptr_eq(&self.0, &other.0)) {
+        for (schema, own) in &self.0.schemas {
             let theirs = other.names(schema);
             if theirs == Some(own) {
                 continue;
             }
+            // Both lists are sorted, so one walk through each is enough.
             let mut theirs = theirs.into_iter().flat_map(Names::iter).peekable();
             for table in own.iter() {
-                while theirs.next_if(|it| *it < table).is_some() {}
+                while theirs.next_if(|name| *name < table).is_some() {}
                 if theirs.peek() != Some(&table) {
                     rest.push(schema.as_str(), table);
                 }
@@ -189,7 +198,11 @@ impl Tables {
             feed(&mut hash);
             hash
         };
-        Sha256::clone(self.0.hashes[which as usize].get_or_init(first))
+        let kept = match which {
+            Hashed::Names => &self.0.names_hash,
+            Hashed::IncludeList => &self.0.include_list_hash,
+        };
+        Sha256::clone(kept.get_or_init(first))
     }
 }
 
@@ -198,8 +211,12 @@ impl Extend<TableName> for Tables {
         let mut more = more.into_iter().peekable();
         if more.peek().is_some() {
             let mut all = Builder::default();
-            self.pairs().for_each(|(schema, table)| all.push(schema.as_str(), table));
-            more.for_each(|name| all.push(name.schema.as_str(), name.table.as_str()));
+            for (schema, table) in self.pairs() {
+                all.push(schema.as_str(), table);
+            }
+            for name in more {
+                all.push(name.schema.as_str(), name.table.as_str());
+            }
             *self = all.finish();
         }
     }

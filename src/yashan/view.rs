@@ -7,13 +7,14 @@ use std::{
 
 use k8s_openapi::jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use super::{
     archives::Archives,
     call::Parameter,
     error::DbError,
     names::{Scn, ServerName},
-    rows::unexpected,
+    rows::{unexpected, word},
     scope::Scope,
 };
 use crate::clock::Tick;
@@ -88,6 +89,13 @@ pub enum Role {
     LogicalStandby,
 }
 
+impl Role {
+    pub(super) fn from_cell(text: &str) -> Result<Self, DbError> {
+        let roles = [("PRIMARY", Self::Primary), ("STANDBY", Self::Standby), ("LOGICAL STANDBY", Self::LogicalStandby)];
+        word("DATABASE_ROLE", text, &roles)
+    }
+}
+
 /// What an instance shows of its own link. A cascade standby's ends at its upstream.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Link {
@@ -112,7 +120,8 @@ pub enum Damage {
 impl View {
     /// The table types whose primary keys, or all columns, are logged for the whole database.
     pub fn logged_for_database(&self) -> impl Iterator<Item = &str> {
-        self.logged_types.split([',', ' ']).filter(|kind| self.logging != Logging::None && !kind.is_empty())
+        let types = if self.logging == Logging::None { "" } else { &self.logged_types };
+        types.split([',', ' ']).filter(|kind| !kind.is_empty())
     }
 
     /// What the database logs for every table of this type.
@@ -161,7 +170,8 @@ pub struct Identity {
     pub create_time: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Status {
     Created,
     Started,
@@ -174,12 +184,7 @@ impl Status {
     pub const ALL: [Self; 4] = [Self::Created, Self::Started, Self::Running, Self::Stopped];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Created => "CREATED",
-            Self::Started => "STARTED",
-            Self::Running => "RUNNING",
-            Self::Stopped => "STOPPED",
-        }
+        self.into()
     }
 }
 
@@ -242,15 +247,22 @@ impl Config {
 
     /// The digest of its scope, and then each parameter.
     pub fn digest(&self) -> String {
-        Parameter::ALL.iter().fold(self.scope.digest(), |text, it| format!("{text}/{}", self.parameter(*it)))
+        let mut text = self.scope.digest();
+        for parameter in Parameter::ALL {
+            text += &format!("/{}", self.parameter(parameter));
+        }
+        text
     }
 
     /// The reverse, with the scope that `find` gives for its digest.
     pub fn from_digest(text: &str, find: impl Fn(&str) -> Scope) -> Option<Self> {
         let mut parts = text.split('/');
         let scope = find(parts.next()?);
-        let parameters = Parameter::ALL.into_iter().map(|it| Some((it, parts.next()?.parse().ok()?)));
-        Some(Self { scope, parameters: parameters.collect::<Option<_>>()? })
+        let mut parameters = BTreeMap::new();
+        for parameter in Parameter::ALL {
+            parameters.insert(parameter, parts.next()?.parse().ok()?);
+        }
+        Some(Self { scope, parameters })
     }
 }
 
@@ -262,8 +274,9 @@ pub struct Sent {
 
 /// The SCN of a position, or `None` if there is none yet.
 pub fn position(text: &str) -> Result<Option<Scn>, DbError> {
-    match Scn::of_position(text) {
-        None if text.bytes().any(|byte| !b"0-, ".contains(&byte)) => Err(unexpected("position", &text)),
-        scn => Ok(scn),
+    if let Some(scn) = Scn::of_position(text) {
+        return Ok(Some(scn));
     }
+    let is_unset = text.bytes().all(|byte| b"0-, ".contains(&byte));
+    if is_unset { Ok(None) } else { Err(unexpected("position", &text)) }
 }

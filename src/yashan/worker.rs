@@ -55,15 +55,7 @@ pub fn run(arguments: &[String]) -> anyhow::Result<()> {
     for request in requests {
         match serde_json::from_str::<Request<String>>(&request?)? {
             Request::Ask(statements) => send(&mut answers, &ask(&*connection, &statements))?,
-            Request::Scan(query) => {
-                let mut written = Ok(());
-                let end = connection.run(&query, &mut |row| {
-                    if written.is_ok() {
-                        written = write(&mut answers, &row);
-                    }
-                });
-                written.and_then(|()| send(&mut answers, &end))?;
-            }
+            Request::Scan(query) => scan(&*connection, &query, &mut answers)?,
         }
     }
     // Exiting closes the socket. A disconnect could hang, and `odbc-api` panics if it fails.
@@ -81,6 +73,18 @@ fn ask(connection: &dyn Connection, statements: &[String]) -> Vec<Answer> {
         }
     }
     answers
+}
+
+fn scan(connection: &dyn Connection, query: &str, answers: &mut impl Write) -> io::Result<()> {
+    // The driver cannot be interrupted, so the rows after a failed write are skipped.
+    let mut written = Ok(());
+    let end = connection.run(query, &mut |row| {
+        if written.is_ok() {
+            written = write(answers, &row);
+        }
+    });
+    written?;
+    send(answers, &end)
 }
 
 fn write(answers: &mut impl Write, value: &impl Serialize) -> io::Result<()> {

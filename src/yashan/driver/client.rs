@@ -14,9 +14,10 @@ pub fn connect(library: &str, address: &str, user: &str, password: &str) -> Resu
 
 impl Connection for yashandb::Connection {
     fn run(&self, statement: &str, rows: Sink) -> Result<(), DbError> {
-        let end = match statement.starts_with("SELECT") {
-            true => fetch(self, statement, rows),
-            false => self.execute(statement).map(drop),
+        let end = if statement.starts_with("SELECT") {
+            fetch(self, statement, rows)
+        } else {
+            self.execute(statement).map(drop)
         };
         end.map_err(translate)
     }
@@ -25,8 +26,11 @@ impl Connection for yashandb::Connection {
 fn fetch(connection: &yashandb::Connection, query: &str, rows: Sink) -> Result<(), Error> {
     let mut result = connection.query(query)?;
     while let Some(row) = result.fetch()? {
-        let cells = (0..row.column_count()).map(|index| Ok(text(&row, index)?.unwrap_or_default()));
-        rows(cells.collect::<Result<_, Error>>()?);
+        let mut cells = Vec::new();
+        for index in 0..row.column_count() {
+            cells.push(text(&row, index)?.unwrap_or_default());
+        }
+        rows(cells);
     }
     result.finish()
 }

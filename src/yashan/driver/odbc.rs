@@ -34,15 +34,17 @@ fn fetch(cursor: &mut impl Cursor, rows: Sink) -> Result<(), odbc_api::Error> {
     // `get_text` alone would fill a buffer of this size with zeros for every cell.
     let mut start = VarCharArray::<4096>::NULL;
     while let Some(mut row) = cursor.next_row()? {
-        let cell = |column| {
+        let mut cells = Vec::new();
+        for column in 1..=columns {
             row.get_data(column, &mut start)?;
-            let (text, mut rest) = (start.as_bytes().unwrap_or_default(), Vec::new());
+            let text = start.as_bytes().unwrap_or_default();
+            let mut rest = Vec::new();
             if !start.is_complete() {
                 row.get_text(column, &mut rest)?;
             }
-            Ok(String::from_utf8_lossy(&[text, &rest].concat()).into_owned())
-        };
-        rows((1..=columns).map(cell).collect::<Result<_, odbc_api::Error>>()?);
+            cells.push(String::from_utf8_lossy(&[text, &rest].concat()).into_owned());
+        }
+        rows(cells);
     }
     Ok(())
 }
