@@ -4,7 +4,10 @@ use kube_cel::{ErrorKind, Validator};
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Kind, crd};
+use super::{
+    Kind, crd,
+    json::{fields, items},
+};
 
 pub struct Admission {
     crds: Vec<Value>,
@@ -19,7 +22,9 @@ impl Admission {
     /// Why `new` would be refused. As there, a fault that `old` has too is let through. Types are not checked.
     pub fn faults(&self, kind: Kind, new: &Value, old: Option<&Value>) -> Vec<String> {
         let mut faults = self.all_faults(kind, new, old);
-        if let Some(old) = old.filter(|_| !faults.is_empty()) {
+        if !faults.is_empty()
+            && let Some(old) = old
+        {
             let known = self.all_faults(kind, old, Some(old));
             faults.retain(|fault| !known.contains(fault));
         }
@@ -27,69 +32,106 @@ impl Admission {
     }
 
     fn all_faults(&self, kind: Kind, new: &Value, old: Option<&Value>) -> Vec<String> {
-        let Some(crd) = self.crds.iter().find(|crd| crd["spec"]["names"]["kind"] == kind.names().1) else {
+        let Some(crd) = self.crds.iter().find(|crd| crd["spec"]["names"]["kind"] == kind.to_string()) else {
             return Vec::new();
         };
-        let (schema, mut faults) = (&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"], Vec::new());
-        bounds(&schema["properties"]["spec"], &[("spec".into(), &new["spec"])], &mut faults);
-        let rules = self.validator.validate(schema, new, old).err().into_iter().flat_map(|it| it.into_vec());
-        faults.extend(rules.map(|error| match error.kind {
-            ErrorKind::ValidationFailure => format!("{}: {}", error.field_path.trim_start_matches('.'), error.message),
-            _ => format!("{}: the rule {} cannot be checked: {}", error.field_path, error.rule, error.message),
-        }));
+        let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+        let mut faults = Vec::new();
+        let spec = Field { path: "spec".into(), value: &new["spec"] };
+        check_keywords(&schema["properties"]["spec"], &[spec], &mut faults);
+        if let Err(errors) = self.validator.validate(schema, new, old) {
+            for error in errors.into_vec() {
+                faults.push(match error.kind {
+                    ErrorKind::ValidationFailure => {
+                        format!("{}: {}", error.field_path.trim_start_matches('.'), error.message)
+                    }
+                    _ => format!("{}: the rule {} cannot be checked: {}", error.field_path, error.rule, error.message),
+                });
+            }
+        }
         faults
     }
 }
 
-/// The OpenAPI keywords that the CRDs use, for all the values that one schema describes.
-fn bounds(schema: &Value, values: &[(String, &Value)], faults: &mut Vec<String>) {
-    let pattern = schema["pattern"].as_str().and_then(|it| Regex::new(it).ok());
-    for (path, value) in values {
-        let (size, [least, most], unit) = match value {
-            Value::Number(number) => (number.as_f64().unwrap_or_default(), ["minimum", "maximum"], ""),
-            Value::String(text) => (text.chars().count() as f64, ["minLength", "maxLength"], " characters"),
-            Value::Array(items) => (items.len() as f64, ["minItems", "maxItems"], " entries"),
-            Value::Object(fields) => (fields.len() as f64, ["minProperties", "maxProperties"], " entries"),
-            _ => continue,
-        };
-        faults.extend(
-            schema[least]
-                .as_f64()
-                .filter(|it| size < *it)
-                .map(|it| format!("{path}: {size} is below the minimum of {it}{unit}")),
-        );
-        faults.extend(
-            schema[most]
-                .as_f64()
-                .filter(|it| size > *it)
-                .map(|it| format!("{path}: {size} is above the maximum of {it}{unit}")),
-        );
-        let mismatch = pattern.as_ref().zip(value.as_str()).filter(|(pattern, text)| !pattern.is_match(text));
-        faults.extend(mismatch.map(|(pattern, text)| format!("{path}: {text:?} should match {pattern}")));
-        if let Some((field, items)) = schema["x-kubernetes-list-map-keys"][0].as_str().zip(value.as_array()) {
-            let twice = items
-                .iter()
-                .enumerate()
-                .find(|(index, item)| items[..*index].iter().any(|it| it[field] == item[field]));
-            faults.extend(twice.map(|(_, item)| format!("{path}: two entries have the {field} {}", item[field])));
+/// A value, and where it is in its object.
+struct Field<'a> {
+    path: String,
+    value: &'a Value,
+}
+
+/// Checks the OpenAPI keywords that the CRDs use. It takes all the values that one schema describes together, so that
+/// a pattern is compiled once for a long list.
+fn check_keywords(schema: &Value, described: &[Field], faults: &mut Vec<String>) {
+    let pattern = schema["pattern"].as_str().and_then(|pattern| Regex::new(pattern).ok());
+    for field in described {
+        check_size(schema, field, faults);
+        if let Some(pattern) = &pattern
+            && let Some(text) = field.value.as_str()
+            && !pattern.is_match(text)
+        {
+            faults.push(format!("{}: {text:?} should match {pattern}", field.path));
         }
+        check_list_keys(schema, field, faults);
     }
-    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
-        let inner: Vec<_> =
-            values.iter().filter_map(|(path, it)| Some((format!("{path}.{name}"), it.get(name)?))).collect();
-        bounds(field, &inner, faults);
+
+    for (name, property) in fields(&schema["properties"]) {
+        let mut inner = Vec::new();
+        for field in described {
+            if let Some(value) = field.value.get(name) {
+                inner.push(Field { path: format!("{}.{name}", field.path), value });
+            }
+        }
+        check_keywords(property, &inner, faults);
     }
     if schema["additionalProperties"].is_object() {
-        let fields = values.iter().flat_map(|(path, it)| {
-            it.as_object().into_iter().flatten().map(move |(name, field)| (format!("{path}.{name}"), field))
-        });
-        bounds(&schema["additionalProperties"], &fields.collect::<Vec<_>>(), faults);
+        let mut inner = Vec::new();
+        for field in described {
+            for (name, value) in fields(field.value) {
+                inner.push(Field { path: format!("{}.{name}", field.path), value });
+            }
+        }
+        check_keywords(&schema["additionalProperties"], &inner, faults);
     }
     if schema["items"].is_object() {
-        let items = values.iter().flat_map(|(path, it)| {
-            it.as_array().into_iter().flatten().enumerate().map(move |(index, item)| (format!("{path}[{index}]"), item))
-        });
-        bounds(&schema["items"], &items.collect::<Vec<_>>(), faults);
+        let mut inner = Vec::new();
+        for field in described {
+            for (index, value) in items(field.value).iter().enumerate() {
+                inner.push(Field { path: format!("{}[{index}]", field.path), value });
+            }
+        }
+        check_keywords(&schema["items"], &inner, faults);
+    }
+}
+
+fn check_size(schema: &Value, Field { path, value }: &Field, faults: &mut Vec<String>) {
+    let (size, min_keyword, max_keyword, unit) = match value {
+        Value::Number(number) => (number.as_f64().unwrap_or_default(), "minimum", "maximum", ""),
+        Value::String(text) => (text.chars().count() as f64, "minLength", "maxLength", " characters"),
+        Value::Array(items) => (items.len() as f64, "minItems", "maxItems", " entries"),
+        Value::Object(fields) => (fields.len() as f64, "minProperties", "maxProperties", " entries"),
+        Value::Null | Value::Bool(_) => return,
+    };
+    if let Some(least) = schema[min_keyword].as_f64()
+        && size < least
+    {
+        faults.push(format!("{path}: {size} is below the minimum of {least}{unit}"));
+    }
+    if let Some(most) = schema[max_keyword].as_f64()
+        && size > most
+    {
+        faults.push(format!("{path}: {size} is above the maximum of {most}{unit}"));
+    }
+}
+
+/// In a list that Kubernetes treats as a map, no two entries have the same key.
+fn check_list_keys(schema: &Value, Field { path, value }: &Field, faults: &mut Vec<String>) {
+    let Some(key) = schema["x-kubernetes-list-map-keys"][0].as_str() else { return };
+    let entries = items(value);
+    for (index, entry) in entries.iter().enumerate() {
+        if entries[..index].iter().any(|earlier| earlier[key] == entry[key]) {
+            faults.push(format!("{path}: two entries have the {key} {}", entry[key]));
+            return;
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display)]
 pub enum CheckName {
     TableExists,
     SchemaExists,
@@ -33,6 +33,6 @@ pub enum CheckName {
 impl CheckName {
     /// As in a finding's `check`.
     pub fn name(self) -> String {
-        format!("{self:?}")
+        self.to_string()
     }
 }

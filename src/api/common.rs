@@ -3,6 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{Size, Span};
 
@@ -18,6 +19,7 @@ pub struct NameRef {
     pub name: String,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
@@ -26,19 +28,16 @@ pub struct NameRef {
 }]))]
 pub struct Retention {
     /// How long the service may be idle. Default: the database's `defaultRetention`, then 24h.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_timeout: Option<Span>,
     /// How much archive the service may hold, even while in use. Default: the database's `defaultRetention`, then
     /// 100Gi. That last default only reports, whatever `action` says. 200G means 200Gi.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_archive_size: Option<Size>,
     /// The action at either limit. `Drop` loses the position permanently. Default: the database's `defaultRetention`,
     /// then `Warn`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<RetentionAction>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 pub enum RetentionAction {
     Warn,
     Drop,
@@ -66,6 +65,7 @@ pub fn condition<'a>(conditions: &'a [Condition], type_: &str) -> Option<&'a Con
     conditions.iter().find(|condition| condition.type_ == type_)
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
@@ -76,7 +76,6 @@ pub struct Finding {
     /// The problem, and its effect on the stream.
     pub message: String,
     /// SQL that fixes the problem, if any. The operator never runs it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub sql: Option<String>,
     /// Whether the problem blocks a new service under `preflight: Enforce`.
     pub blocking: bool,

@@ -6,28 +6,26 @@ use serde_json::{Value, json};
 use super::{YStreamMaintenance, YStreamService, YashanDatabase};
 
 pub fn all() -> anyhow::Result<Vec<Value>> {
-    [YashanDatabase::crd(), YStreamService::crd(), YStreamMaintenance::crd()]
-        .iter()
-        .map(|crd| {
-            let mut crd = serde_json::to_value(crd)?;
-            let schema = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-            // Without a status, kstatus would call a new resource finished.
-            schema["properties"]["status"]["default"] = json!({"observedGeneration": -1});
-            tidy(schema);
-            Ok(crd)
-        })
-        .collect()
-}
-
-#[test]
-fn the_crds_folder_is_what_the_types_give() {
-    let stored = std::fs::read_to_string("crds/ystream.dev.yaml").unwrap();
-    assert!(stored == yaml().unwrap(), "run: cargo run -- crds > crds/ystream.dev.yaml");
+    let mut all = Vec::new();
+    for crd in [YashanDatabase::crd(), YStreamService::crd(), YStreamMaintenance::crd()] {
+        let mut crd = serde_json::to_value(crd)?;
+        let schema = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+        // Without a status, kstatus would call a new resource finished.
+        schema["properties"]["status"]["default"] = json!({"observedGeneration": -1});
+        tidy(schema);
+        all.push(crd);
+    }
+    Ok(all)
 }
 
 /// Every CRD, as one YAML stream.
 pub fn yaml() -> anyhow::Result<String> {
-    all()?.iter().map(|crd| Ok(format!("---\n{}", serde_yaml::to_string(crd)?))).collect()
+    let mut stream = String::new();
+    for crd in all()? {
+        stream += "---\n";
+        stream += &serde_yaml::to_string(&crd)?;
+    }
+    Ok(stream)
 }
 
 fn tidy(schema: &mut Value) {
@@ -42,4 +40,10 @@ fn tidy(schema: &mut Value) {
         *text = text.replace('\n', " ");
     }
     fields.values_mut().for_each(tidy);
+}
+
+#[test]
+fn the_crds_folder_is_what_the_types_give() {
+    let stored = std::fs::read_to_string("crds/ystream.dev.yaml").unwrap();
+    assert!(stored == yaml().unwrap(), "run: cargo run -- crds > crds/ystream.dev.yaml");
 }

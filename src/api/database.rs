@@ -7,10 +7,12 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_with::skip_serializing_none;
 
 use super::{CredentialsRef, DatabaseChildren, Key, Tenant, common::*, units::*};
 
 /// How to reach the database, and who may use it.
+#[skip_serializing_none]
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "ystream.dev",
@@ -47,7 +49,6 @@ pub struct DatabaseSpec {
     /// The Secret with the login of the user who manages the services.
     pub credentials_secret: CredentialsRef,
     /// A Secret with `ca.crt`, to verify servers that use TLS.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ca_secret: Option<NameRef>,
     /// Other namespaces whose YStreamServices may use this database. `*` means all.
     #[serde(default)]
@@ -78,14 +79,11 @@ pub struct DatabaseSpec {
     #[serde(default)]
     pub garbage_collection: GarbageCollection,
     /// The disk space available for held archives, used to calculate `status.archives.fullAt`. 2T means 2Ti.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub archive_capacity: Option<Size>,
     /// If set, the operator regularly updates a row on the primary, so that streams advance even when their tables do
     /// not change.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub heartbeat: Option<Heartbeat>,
     /// Labels and annotations for the ledger's ConfigMap.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub children: Option<DatabaseChildren>,
 }
 
@@ -122,13 +120,15 @@ impl DatabaseSpec {
 
     /// Whether the services of a namespace may use this database, which is stored under `own`.
     pub fn allows(&self, own: &Key, namespace: &str) -> bool {
-        namespace == own.namespace || self.allowed_namespaces.iter().any(|it| it == "*" || it == namespace)
+        namespace == own.namespace
+            || self.allowed_namespaces.iter().any(|allowed| allowed == "*" || allowed == namespace)
     }
 
-    /// The limits for a namespace, likewise.
+    /// The limits for a namespace. The entry `*` does not apply to the namespace of `own`, this database's key.
     pub fn tenant(&self, own: &Key, namespace: &str) -> Option<&Tenant> {
-        let naming = |name: &str| self.tenants.iter().find(|it| it.namespaces.iter().any(|it| it == name));
-        naming(namespace).or_else(|| naming("*").filter(|_| namespace != own.namespace))
+        let naming =
+            |name: &str| self.tenants.iter().find(|tenant| tenant.namespaces.iter().any(|named| named == name));
+        if namespace == own.namespace { naming(namespace) } else { naming(namespace).or_else(|| naming("*")) }
     }
 
     pub fn instance(&self, name: &str) -> Option<&Instance> {
@@ -159,6 +159,7 @@ fn heartbeat_interval() -> Span {
     Span::seconds(60)
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Instance {
     /// Your name for the instance, used in placement, maintenances, status and pod labels.
@@ -176,7 +177,6 @@ pub struct Instance {
     #[schemars(range(min = 1, max = 65535))]
     pub port: i32,
     /// Scheduling rules for the capture pods that use this instance. They apply in addition to the pod template.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub scheduling: Option<Scheduling>,
 }
 
@@ -211,6 +211,7 @@ pub struct Scheduling {
     pub tolerations: Vec<Value>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
@@ -229,7 +230,6 @@ pub struct GarbageCollection {
     /// `deletionGrace` is longer, it applies instead.
     pub orphan_grace: Span,
     /// Which unmanaged services may be dropped. By default they are only reported.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub unmanaged: Option<UnmanagedPolicy>,
 }
 
@@ -255,6 +255,7 @@ pub struct UnmanagedPolicy {
 }
 
 /// What the operator last saw.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DatabaseStatus {
@@ -267,16 +268,12 @@ pub struct DatabaseStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// The server's version.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     /// `Standalone`, `Cluster` or `SharedNothing`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub deployment: Option<String>,
     /// The DATABASE_ID of the managed database.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub database_id: Option<String>,
     /// The primary instance that receives configuration calls.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub primary: Option<String>,
     /// The state of each instance.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -285,37 +282,30 @@ pub struct DatabaseStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub prerequisites: Vec<Finding>,
     /// The table types with database-level supplemental logging, which can be enabled only while no service exists.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub supplemental_logging: Option<Vec<String>>,
     /// Whether the operator's user has `ALTER DATABASE`, which a switchover with `execute` needs. Absent if unknown.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub switchover_granted: Option<bool>,
     /// How many of the 32 service slots are used.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub slots_used: Option<i32>,
     /// `slotsUsed` for display: `3/32`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub slots: Option<String>,
     /// All services in the database, sorted by held archives, largest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub services: Vec<ListedService>,
     /// The archives that the database cannot clean up, because services hold them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub archives: Option<Archives>,
     /// When `archives`, `services` and `instances` were read.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub figures_at: Option<Time>,
     /// The last `ystream.dev/refresh` value that was handled.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_refresh: Option<String>,
     /// The ConfigMap that records the managed services. Back it up with this resource.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ledger: Option<String>,
     /// Problems that block nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Archives {
@@ -324,10 +314,10 @@ pub struct Archives {
     /// The growth of `heldBytes`. 0 while no client falls further behind.
     pub bytes_per_hour: i64,
     /// When `heldBytes` will reach `spec.archiveCapacity`. Absent if it does not grow.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub full_at: Option<Time>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InstanceStatus {
@@ -336,25 +326,20 @@ pub struct InstanceStatus {
     /// Whether the operator can log in.
     pub reachable: bool,
     /// `Primary`, `Standby` or `LogicalStandby`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,
     /// The NODE_ID parameter.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub node_id: Option<String>,
     /// STARTUP_TIME, in the database's time zone. Tells an instance from a copy of it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub startup_time: Option<String>,
     /// Whether a standby receives and replays the primary's redo.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub connected: Option<bool>,
     /// The lag of a connected standby.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub lag_seconds: Option<f64>,
     /// Why the instance cannot run services now.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ListedService {
@@ -363,36 +348,26 @@ pub struct ListedService {
     /// Who manages the service.
     pub ownership: Ownership,
     /// The current or last YStreamService, as namespace/name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
     /// `CREATED`, `STARTED`, `RUNNING` or `STOPPED`.
     pub server_status: String,
     /// The instance that runs the service.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub instance: Option<String>,
     /// CREATE_TIME, in the database's time zone. Distinguishes services that reuse a name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub create_time: Option<String>,
     /// A digest of the tables and parameters, for `kubectl ystream plan`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub config_digest: Option<String>,
     /// The position that the client last acknowledged.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<String>,
     /// The age of `position`, or else of the start point.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub acknowledged_age_seconds: Option<i64>,
     /// The archives that the service holds.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub held_archives: Option<HeldArchives>,
     /// When the service became idle. Time when its use was unknown does not count.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_since: Option<Time>,
     /// When the service will be dropped if nothing changes (or would be, under `dryRun`).
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub collect_at: Option<Time>,
     /// The rule that drops the service.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub collect_reason: Option<String>,
 }
 

@@ -2,7 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Gap {
@@ -14,12 +16,10 @@ pub struct Gap {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tables: Vec<String>,
     /// How many more tables are affected, at most.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub more_tables: Option<i64>,
     /// The last SCN at which the stream is known to be complete.
     pub from_scn: String,
     /// The SCN from which it is complete again. Absent while the loss goes on.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub to_scn: Option<String>,
     /// What happened, and how to repair it.
     pub message: String,

@@ -6,7 +6,7 @@ use std::fmt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{
     Deserialize, Deserializer,
-    de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
+    de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor, value::MapDeserializer},
 };
 use serde_json::{Map, Value};
 
@@ -20,23 +20,30 @@ pub struct Bounded(pub Value);
 
 impl<'de> Deserialize<'de> for Bounded {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Part { depth: 0, room: &mut { VALUES } }.deserialize(deserializer).map(Self)
+        let mut room = VALUES;
+        Part { depth: 0, room: &mut room }.deserialize(deserializer).map(Self)
     }
 }
 
+/// One value that is being read.
 struct Part<'a> {
     depth: usize,
+    /// How many more values the field that it is in may have.
     room: &'a mut usize,
 }
 
 impl Part<'_> {
     /// For the next value within this one, if there is room for it.
     fn inner(&mut self) -> Option<Part<'_>> {
+        // Each field of `spec`, `status` and `metadata` has room of its own.
         if self.depth < 2 {
             *self.room = VALUES;
         }
         *self.room = self.room.checked_sub(1)?;
-        (self.depth < DEPTH).then(|| Part { depth: self.depth + 1, room: self.room })
+        if self.depth >= DEPTH {
+            return None;
+        }
+        Some(Part { depth: self.depth + 1, room: self.room })
     }
 }
 
@@ -74,35 +81,53 @@ impl<'de> Visitor<'de> for Part<'_> {
         let mut items = Vec::new();
         while let Some(part) = self.inner() {
             let Some(item) = access.next_element_seed(part)? else {
+                // The list has ended, so the room that was taken for this item is free.
                 *self.room += 1;
                 return Ok(items.into());
             };
             items.push(item);
         }
-        IgnoredAny.visit_seq(access).map(|_| items.into())
+        IgnoredAny.visit_seq(access)?;
+        Ok(items.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
         while let Some(name) = access.next_key()? {
-            match self.inner() {
-                Some(part) => drop(fields.insert(name, access.next_value_seed(part)?)),
-                None => drop(access.next_value::<IgnoredAny>()?),
+            if let Some(part) = self.inner() {
+                fields.insert(name, access.next_value_seed(part)?);
+            } else {
+                access.next_value::<IgnoredAny>()?;
             }
         }
         Ok(fields.into())
     }
 }
 
+/// The items of a list. Any other value has none.
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The fields of an object. Any other value has none.
+pub(super) fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
 /// An object's metadata, less the fields that do not parse. Any client may write its managed fields, so they go too.
 pub fn metadata(object: &Value) -> ObjectMeta {
-    let fields = || object["metadata"].as_object().into_iter().flatten().filter(|(name, _)| *name != "managedFields");
-    let parse = |fields: &mut dyn Iterator<Item = (&String, &Value)>| {
-        let fields = fields.map(|(name, value)| (name.as_str(), value));
-        ObjectMeta::deserialize(serde::de::value::MapDeserializer::<_, serde_json::Error>::new(fields))
-    };
-    let sound = |_| parse(&mut fields().filter(|field| parse(&mut std::iter::once(*field)).is_ok()));
-    parse(&mut fields()).or_else(sound).unwrap_or_default()
+    let mut fields: Vec<_> = fields(&object["metadata"]).collect();
+    fields.retain(|(name, _)| *name != "managedFields");
+    if let Ok(meta) = parse_metadata(&fields) {
+        return meta;
+    }
+    fields.retain(|field| parse_metadata(&[*field]).is_ok());
+    parse_metadata(&fields).unwrap_or_default()
+}
+
+fn parse_metadata(fields: &[(&String, &Value)]) -> serde_json::Result<ObjectMeta> {
+    let fields = fields.iter().map(|(name, value)| (name.as_str(), *value));
+    ObjectMeta::deserialize(MapDeserializer::new(fields))
 }
 
 #[cfg(test)]

@@ -3,10 +3,12 @@
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{common::*, units::Span};
 
 /// What is about to happen to the database. Immutable.
+#[skip_serializing_none]
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "ystream.dev",
@@ -65,7 +67,6 @@ pub struct MaintenanceSpec {
     /// The kind of maintenance.
     pub operation: Operation,
     /// Switchover and Failover: the standby that becomes primary.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 63))]
     pub promote: Option<String>,
     /// Shutdown: the instances that you shut down. Empty means all.
@@ -80,7 +81,6 @@ pub struct MaintenanceSpec {
     #[serde(default)]
     pub execute: bool,
     /// A Secret with the login for `execute`. Default: the database's Secret.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub credentials_secret: Option<super::CredentialsRef>,
     /// For started unmanaged services: `Block` the drain, `Ignore` them, or `Stop` them and start them again
     /// afterwards.
@@ -174,6 +174,7 @@ impl Phase {
 }
 
 /// The progress of the maintenance.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MaintenanceStatus {
@@ -185,6 +186,5 @@ pub struct MaintenanceStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// The current step. A Drop has only `Pending`, `Dropping`, and `Completed` or `Failed`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
 }

@@ -74,7 +74,8 @@ impl Kind {
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.names().1)
+        let (_, kind, _) = self.names();
+        f.write_str(kind)
     }
 }
 
@@ -103,17 +104,21 @@ impl Meta {
     }
 
     pub fn new(kind: Kind, meta: &ObjectMeta) -> Self {
-        let annotations = meta.annotations.iter().flatten();
+        let mut annotations = BTreeMap::new();
+        for (name, value) in meta.annotations.iter().flatten() {
+            if name == super::RETRY {
+                annotations.insert(name.clone(), mark(value));
+            } else if name.starts_with("ystream.dev/") {
+                annotations.insert(name.clone(), shorten(value));
+            }
+        }
         Self {
             id: Ref { kind, key: Key::of(meta), uid: meta.uid.clone().unwrap_or_default() },
             generation: meta.generation.unwrap_or_default(),
             created: meta.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
             deleting: meta.deletion_timestamp.is_some(),
             finalizers: meta.finalizers.clone().unwrap_or_default(),
-            annotations: annotations
-                .filter(|(name, _)| name.starts_with("ystream.dev/"))
-                .map(|(name, value)| (name.clone(), if name == super::RETRY { mark(value) } else { shorten(value) }))
-                .collect(),
+            annotations,
         }
     }
 

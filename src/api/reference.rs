@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::json::{fields, items};
+
 const PAGE: &str = "docs/api.md";
 const MARK: &str = "<!-- The rest is generated from the CRDs: UPDATE_DOCS=1 cargo test --lib api::reference -->\n";
 
@@ -37,22 +39,22 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+/// The objects that the page has listed.
+type Listed = Vec<ListedObject>;
+
+struct ListedObject {
+    properties: Value,
+    /// To its rows.
+    link: String,
 }
 
-/// The fields of each object that the page has listed, with a link to their rows.
-type Listed = Vec<(Value, String)>;
-
 fn kind(crd: &Value, listed: &mut Listed) -> String {
-    let (names, version) = (&crd["spec"]["names"], &crd["spec"]["versions"][0]);
-    let (name, schema) = (text(&names["kind"]), &version["schema"]["openAPIV3Schema"]);
-    let [spec, status] = ["spec", "status"].map(|part| {
-        let anchor = format!("#{}-{part}", name.to_lowercase());
-        let mut tables = Tables { anchor, is_spec: part == "spec", ..Tables::default() };
-        tables.walk("", &schema["properties"][part], listed);
-        tables
-    });
+    let names = &crd["spec"]["names"];
+    let name = text(&names["kind"]);
+    let version = &crd["spec"]["versions"][0];
+    let schema = &version["schema"]["openAPIV3Schema"];
+    let spec = Tables::of(name, "spec", schema, listed);
+    let status = Tables::of(name, "status", schema, listed);
     let mut page = format!(
         "\n## {name}\n\n{}\n\n`apiVersion: {}/{}`, short name `{}`.\n",
         text(&schema["description"]),
@@ -63,7 +65,7 @@ fn kind(crd: &Value, listed: &mut Listed) -> String {
     page += &format!("\n### {name} spec\n\n| Field | Type | Default | Description |\n|---|---|---|---|\n");
     page.extend(spec.fields);
     page += &format!("\n### {name} rules\n\n| Field | Error message |\n|---|---|\n");
-    page.extend(spec.rules.iter().map(|(message, paths)| row(&[&paths.join(", "), message])));
+    page.extend(spec.rules.iter().map(|rule| row(&[&rule.places.join(", "), &rule.message])));
     page += &format!("\n### {name} status\n\n| Field | Type | Description |\n|---|---|---|\n");
     page.extend(status.fields);
     page
@@ -78,63 +80,92 @@ struct Tables {
     anchor: String,
     is_spec: bool,
     fields: Vec<String>,
-    /// Each message, with the fields that have its rule.
-    rules: Vec<(String, Vec<String>)>,
+    rules: Vec<Rule>,
+}
+
+struct Rule {
+    message: String,
+    /// The fields that have it.
+    places: Vec<String>,
 }
 
 impl Tables {
+    /// `part` is `spec` or `status`.
+    fn of(kind: &str, part: &str, schema: &Value, listed: &mut Listed) -> Self {
+        let anchor = format!("#{}-{part}", kind.to_lowercase());
+        let mut tables = Self { anchor, is_spec: part == "spec", ..Self::default() };
+        tables.walk("", &schema["properties"][part], listed);
+        tables
+    }
+
     fn walk(&mut self, path: &str, schema: &Value, listed: &mut Listed) {
         // The introduction explains these types.
         if ["duration", "size", "reference"].contains(&type_of(schema).as_str()) {
             return;
         }
-        for rule in items(&schema["x-kubernetes-validations"]) {
-            let message = rule["message"].as_str().unwrap_or_else(|| panic!("a rule of {path} has no message"));
-            let place = format!("`{}`", if path.is_empty() { "spec" } else { path });
-            match self.rules.iter_mut().find(|(known, _)| known == message) {
-                Some((_, places)) => places.push(place),
-                None => self.rules.push((message.into(), vec![place])),
-            }
-        }
+        self.add_rules(path, schema);
         if schema["items"].is_object() {
             self.walk(&format!("{path}[]"), &schema["items"], listed);
         }
-        let required = |name: &str| items(&schema["required"]).iter().any(|it| it == name);
-        let mut fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
+        let required = |name: &str| items(&schema["required"]).iter().any(|required| required == name);
+        let mut fields: Vec<_> = fields(&schema["properties"]).collect();
         fields.sort_by_key(|(name, _)| (!required(name), *name));
         for (name, field) in fields {
             let path = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
-            let description = field["description"].as_str().unwrap_or_else(|| panic!("{path} has no description"));
-            let default = match &field["default"] {
-                Value::Null if required(name) => "required".into(),
-                // An object's default is that of its fields, which have their own rows.
-                Value::Null | Value::Object(_) => String::new(),
-                Value::String(text) => format!("`{text}`"),
-                other => format!("`{other}`"),
-            };
-            let (name, type_) = (format!("`{path}`"), type_of(field));
-            let same = self.listed_before(&path, field, listed);
-            let description = same.iter().fold(description.to_owned(), |it, link| format!("{it} Fields as in {link}."));
-            self.fields.push(match self.is_spec {
-                true => row(&[&name, &type_, &default, &description]),
-                false => row(&[&name, &type_, &description]),
-            });
-            let rows = self.fields.len();
-            self.walk(&path, field, listed);
-            if same.is_some() {
-                // Its rules are still listed.
-                self.fields.truncate(rows);
+            self.add_field(&path, field, required(name), listed);
+        }
+    }
+
+    fn add_rules(&mut self, path: &str, schema: &Value) {
+        for rule in items(&schema["x-kubernetes-validations"]) {
+            let message = rule["message"].as_str().unwrap_or_else(|| panic!("a rule of {path} has no message"));
+            let place = format!("`{}`", if path.is_empty() { "spec" } else { path });
+            match self.rules.iter_mut().find(|known| known.message == message) {
+                Some(known) => known.places.push(place),
+                None => self.rules.push(Rule { message: message.into(), places: vec![place] }),
             }
         }
     }
 
-    /// A link to an earlier object with the same fields.
+    fn add_field(&mut self, path: &str, field: &Value, required: bool, listed: &mut Listed) {
+        let Some(description) = field["description"].as_str() else { panic!("{path} has no description") };
+        let mut description = description.to_owned();
+        let same_as = self.listed_before(path, field, listed);
+        if let Some(link) = &same_as {
+            description += &format!(" Fields as in {link}.");
+        }
+        let default = match &field["default"] {
+            Value::Null if required => "required".into(),
+            // An object's default is that of its fields, which have their own rows.
+            Value::Null | Value::Object(_) => String::new(),
+            Value::String(text) => format!("`{text}`"),
+            other => format!("`{other}`"),
+        };
+        let name = format!("`{path}`");
+        if self.is_spec {
+            self.fields.push(row(&[&name, &type_of(field), &default, &description]));
+        } else {
+            self.fields.push(row(&[&name, &type_of(field), &description]));
+        }
+        let rows = self.fields.len();
+        self.walk(path, field, listed);
+        if same_as.is_some() {
+            // Its rules are still listed.
+            self.fields.truncate(rows);
+        }
+    }
+
+    /// A link to an earlier object with the same fields. If there is none, this object is noted as the first.
     fn listed_before(&self, path: &str, field: &Value, listed: &mut Listed) -> Option<String> {
-        let fields = &field.get("items").unwrap_or(field)["properties"];
-        fields.as_object().filter(|_| type_of(field) != "reference")?;
-        let link = listed.iter().find(|(known, _)| known == fields).map(|(_, link)| link.clone());
-        listed.extend(link.is_none().then(|| (fields.clone(), format!("[`{path}`]({})", self.anchor))));
-        link
+        let properties = &field.get("items").unwrap_or(field)["properties"];
+        if !properties.is_object() || type_of(field) == "reference" {
+            return None;
+        }
+        if let Some(earlier) = listed.iter().find(|earlier| earlier.properties == *properties) {
+            return Some(earlier.link.clone());
+        }
+        listed.push(ListedObject { properties: properties.clone(), link: format!("[`{path}`]({})", self.anchor) });
+        None
     }
 }
 
@@ -157,14 +188,16 @@ fn type_of(schema: &Value) -> String {
         }
         other => other.into(),
     };
-    let bounds =
-        [("minimum", "maximum", ""), ("minLength", "maxLength", " characters"), ("minItems", "maxItems", " items")];
-    let limits =
-        bounds.into_iter().filter_map(|(low, high, unit)| match (schema[low].as_f64(), schema[high].as_f64()) {
-            (Some(low), Some(high)) => Some(format!(" ({low} to {high}{unit})")),
-            (Some(low), None) => Some(format!(" (at least {low}{unit})")),
-            (None, Some(high)) => Some(format!(" (up to {high}{unit})")),
-            (None, None) => None,
-        });
-    name + &limits.collect::<String>()
+    name + &bounds(schema, "minimum", "maximum", "")
+        + &bounds(schema, "minLength", "maxLength", " characters")
+        + &bounds(schema, "minItems", "maxItems", " items")
+}
+
+fn bounds(schema: &Value, min_keyword: &str, max_keyword: &str, unit: &str) -> String {
+    match (schema[min_keyword].as_f64(), schema[max_keyword].as_f64()) {
+        (Some(low), Some(high)) => format!(" ({low} to {high}{unit})"),
+        (Some(low), None) => format!(" (at least {low}{unit})"),
+        (None, Some(high)) => format!(" (up to {high}{unit})"),
+        (None, None) => String::new(),
+    }
 }

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 pub const MOST_NAMES: usize = 10_000;
 
@@ -10,6 +11,7 @@ pub const MOST_NAMES: usize = 10_000;
 pub const TABLE: &str = r#"^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)[.](?P<TABLE>([^.,*%?"]|"[^"]+")+)$"#;
 pub const SCHEMA: &str = r#"^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)$"#;
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
@@ -51,7 +53,6 @@ pub struct ScopeSpec {
     /// Leaves tables out of `table.include.list`, the checks and the gaps. Patterns are SCHEMA.TABLE with `*` and `?`,
     /// at most 2 KiB in all. The database still sends the whole scope, so this hides nothing from a client that
     /// ignores that list. A change replaces the capture pod.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub client_filter: Option<ClientFilter>,
 }
 

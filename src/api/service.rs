@@ -4,10 +4,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{CheckName, Children, CredentialsRef, Gap, ScopeSpec, Template, common::*, units::*};
 
 /// The service, where it runs, and its client.
+#[skip_serializing_none]
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "ystream.dev",
@@ -74,7 +76,6 @@ pub struct ServiceSpec {
     pub database_ref: DatabaseRef,
     /// The service's name in the database (case-sensitive). Immutable. Default: NAMESPACE_NAME in upper case, with
     /// other characters as `_`. A service from `movedFrom` keeps its name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64), extend("x-kubernetes-validations" = [{
         "rule": r"size(bytes(self)) <= 64 && self.matches(r'^[^\p{Cc}]+$')",
         "message": "serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -",
@@ -91,11 +92,9 @@ pub struct ServiceSpec {
     /// The only user who may attach, or `"*"` for any user. An unquoted name is converted to upper case. Default: the
     /// user in the capture Secret, or any user if there is no capture pod. An adopted service may get this field
     /// once, for its next creation.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 128))]
     pub connect_user: Option<String>,
     /// The SCN after which redo is parsed, as a quoted string. Default: the SCN at creation.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64), extend("x-kubernetes-validations" = [{
         "rule": "self.matches('^[0-9]{1,19}$') && (size(self) < 19 || self <= '9223372036854775807')",
         "message": "startScn must be a quoted string of digits, like \"882301780458180608\": SELECT CURRENT_SCN FROM V$DATABASE",
@@ -119,7 +118,6 @@ pub struct ServiceSpec {
     #[serde(default)]
     pub placement: Placement,
     /// The capture pod, which runs the client. Default: no pod.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub capture: Option<Capture>,
     /// Settings for the capture pod, the ConfigMap, the Service, the EndpointSlice and a trimmed Secret. A change of
     /// labels or annotations replaces the pod.
@@ -142,7 +140,6 @@ pub struct ServiceSpec {
     pub adopt: bool,
     /// Take over the service of another YStreamService, with its name, position and history. The field may stay
     /// afterwards. If that service is gone, nothing is created.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<MovedFrom>,
     /// When this resource is deleted, `Delete` drops the service after the database's
     /// `garbageCollection.deletionGrace`, and `Retain` leaves it stopped.
@@ -161,17 +158,18 @@ fn first() -> i64 {
     1
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DatabaseRef {
     /// The YashanDatabase's name.
     #[schemars(length(max = 253), pattern(OBJECT_NAME))]
     pub name: String,
     /// Default: this resource's namespace.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 63), pattern(DNS_LABEL))]
     pub namespace: Option<String>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MovedFrom {
     /// The YStreamService that has, or last had, the service.
@@ -179,7 +177,6 @@ pub struct MovedFrom {
     pub name: String,
     /// Default: this resource's namespace. A resource in another namespace must name this resource in its annotation
     /// `ystream.dev/move-to`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 63), pattern(DNS_LABEL))]
     pub namespace: Option<String>,
 }
@@ -211,6 +208,7 @@ impl Default for Parameters {
     }
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
@@ -219,10 +217,8 @@ impl Default for Parameters {
 }]))]
 pub struct Placement {
     /// Default: `Primary`. `PreferStandby` uses the primary if no standby is eligible.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<PlacementRole>,
     /// Run only on this instance, whatever its role.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 63), pattern(DNS_LABEL))]
     pub instance: Option<String>,
     /// A standby with more lag is not chosen. Lag never moves a running service.
@@ -301,6 +297,7 @@ impl ServiceStatus {
 }
 
 /// What the operator last saw. Numbers are refreshed every five minutes, or after a large change.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServiceStatus {
@@ -315,78 +312,57 @@ pub struct ServiceStatus {
     pub conditions: Vec<Condition>,
     /// `Pending`, `Progressing`, `Running`, `Stopped`, `Maintenance`, `Suspended`, `Stalled`,
     /// `Expired` or `Deleting`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<String>,
     /// The service's name in the database.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub server_name: Option<String>,
     /// `CREATED`, `STARTED` (no client), `RUNNING` (a client is attached) or `STOPPED`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub server_status: Option<String>,
     /// The instance that started the service. Clients can attach only there.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub instance: Option<String>,
     /// The SCN after which redo is parsed, as the database reports it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub start_scn: Option<String>,
     /// The incarnation that exists in the database.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub incarnation: Option<i64>,
     /// Who may attach: a user, or `*` for any user. Absent if that is not known, as for an adopted service.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 128))]
     pub connect_user: Option<String>,
     /// The open gaps, oldest first. While there is one, `Complete` is false.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<Gap>,
     /// The position that the client last acknowledged.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<String>,
     /// The age of the last acknowledged change, or else of the start point. With a heartbeat, this is the end-to-end
     /// delay. Otherwise it also grows while the tables have no changes.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub acknowledged_age_seconds: Option<i64>,
     /// While a client is attached, how far parsing is behind the primary, estimated from SCNs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub lag_seconds: Option<f64>,
     /// The lag of the standby that runs the service.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub instance_lag_seconds: Option<f64>,
     /// The archives that the service holds.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub held_archives: Option<HeldArchives>,
     /// When the service became idle. Time when its use was unknown does not count.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_since: Option<Time>,
     /// When the position, the ages, the lags and the held archives were read.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub figures_at: Option<Time>,
     /// The last `ystream.dev/refresh` value that was handled.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_refresh: Option<String>,
     /// The last `ystream.dev/restart` value that was handled.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_restart: Option<String>,
     /// Up to 20 events of the stream, oldest first. The ledger stores them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<HistoryEntry>,
     /// The capture pod's name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pod_name: Option<String>,
     /// The ConfigMap with the connection settings.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub config_map_name: Option<String>,
     /// The Kubernetes Service whose DNS name follows the instance.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub service_name: Option<String>,
     /// The label `ystream.dev/service` of the pod, ConfigMap and Service.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
     /// The first 20 preflight findings, blocking findings first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
     /// The total number of findings.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub finding_count: Option<i64>,
     /// While suspended: the steps that the operator would take, and the reason for each stop.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -396,12 +372,12 @@ pub struct ServiceStatus {
     pub warnings: Vec<String>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct HistoryEntry {
     /// When the operator saw the event.
     pub at: Time,
     /// The SCN of the event. For `Failover` and `Gap`, compare the data starting here.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub scn: Option<String>,
     /// `Created`, `Adopted`, `Moved`, `ScopeChanged`, `Failover`, `Acknowledged`, `Dropped`, `Lost`,
     /// `Restored`, `Gap` or `Recreated`.

@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::Kind;
+use super::{
+    Kind,
+    json::{fields, items},
+};
 
 const BYTES: usize = 256 << 10;
 const LEVELS: usize = 32;
@@ -31,10 +34,11 @@ const IGNORED_METADATA: [&str; 13] = [
 
 /// The error says which limit it is past.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Template(Arc<Result<Within, String>>);
+pub struct Template(Arc<Result<Contents, String>>);
 
+/// A template that is within the limits.
 #[derive(Debug, PartialEq)]
-struct Within {
+struct Contents {
     json: String,
     containers: usize,
     secrets: BTreeSet<String>,
@@ -58,94 +62,139 @@ pub struct Use {
 
 impl Template {
     fn new(value: &Value) -> Self {
-        let (json, (levels, values)) = (value.to_string(), measure(value));
-        let containers = ["containers", "initContainers"].map(|it| value["spec"][it].as_array().map_or(0, Vec::len));
-        let containers: usize = containers.iter().sum();
-        let limits = [
-            (levels > LEVELS, format!("is nested more than {LEVELS} levels deep")),
-            (values > VALUES, format!("has more than {VALUES} values")),
-            (json.len() > BYTES, format!("is larger than {} KiB", BYTES >> 10)),
-            (containers > CONTAINERS, format!("has more than {CONTAINERS} containers")),
-        ];
-        Self(Arc::new(match limits.into_iter().find(|(past, _)| *past) {
-            Some((_, what)) => {
-                Err(format!("capture.template {what}; make it smaller, and keep any data in a ConfigMap"))
-            }
-            None => {
-                let mut secrets = BTreeSet::new();
-                find_secrets(&value["spec"], false, &mut secrets);
-                let mut uses = BTreeSet::new();
-                find_uses(&value["spec"], &mut uses);
-                Ok(Within { json, containers, secrets, uses, metadata: check_metadata(&value["metadata"]) })
-            }
-        }))
+        let advice = |limit| format!("capture.template {limit}; make it smaller, and keep any data in a ConfigMap");
+        Self(Arc::new(Contents::new(value).map_err(advice)))
+    }
+
+    fn contents(&self) -> Option<&Contents> {
+        Result::as_ref(&self.0).ok()
     }
 
     pub fn check(&self) -> Result<(), String> {
-        self.0.as_ref().as_ref().map(drop).map_err(Clone::clone)
+        match &*self.0 {
+            Ok(_) => Ok(()),
+            Err(why) => Err(why.clone()),
+        }
     }
 
     /// Null if it is past a limit.
     pub fn value(&self) -> Value {
-        self.0.iter().find_map(|it| serde_json::from_str(&it.json).ok()).unwrap_or_default()
+        let Some(contents) = self.contents() else { return Value::Null };
+        serde_json::from_str(&contents.json).unwrap_or_default()
     }
 
     /// How many it has, including init containers.
     pub fn containers(&self) -> usize {
-        self.0.iter().map(|it| it.containers).sum()
+        self.contents().map_or(0, |contents| contents.containers)
     }
 
     /// The names of the Secrets that it refers to.
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
-        self.0.iter().flat_map(|it| &it.secrets)
+        self.contents().into_iter().flat_map(|contents| &contents.secrets)
     }
 
     pub fn uses(&self) -> impl Iterator<Item = &Use> {
-        self.0.iter().flat_map(|it| &it.uses)
+        self.contents().into_iter().flat_map(|contents| &contents.uses)
     }
 
     /// Apart from [`Self::check`], since a stored template with such a fault has had a pod, and must get one again.
     pub fn check_metadata(&self) -> Result<(), String> {
-        self.0.iter().try_for_each(|it| it.metadata.clone().map(drop))
+        match self.contents() {
+            Some(Contents { metadata: Err(why), .. }) => Err(why.clone()),
+            _ => Ok(()),
+        }
     }
 
     pub fn ignored_metadata(&self) -> impl Iterator<Item = &&'static str> {
-        self.0.iter().flat_map(|it| it.metadata.iter().flatten())
+        match self.contents() {
+            Some(Contents { metadata: Ok(ignored), .. }) => ignored.iter(),
+            _ => [].iter(),
+        }
     }
 }
 
-/// The API server never sees these faults, since the operator writes the pod's metadata itself.
+impl Contents {
+    /// The error says which limit the template is past.
+    fn new(template: &Value) -> Result<Self, String> {
+        if levels(template) > LEVELS {
+            return Err(format!("is nested more than {LEVELS} levels deep"));
+        }
+        if count_values(template) > VALUES {
+            return Err(format!("has more than {VALUES} values"));
+        }
+        let json = template.to_string();
+        if json.len() > BYTES {
+            return Err(format!("is larger than {} KiB", BYTES >> 10));
+        }
+        let spec = &template["spec"];
+        let containers = items(&spec["containers"]).len() + items(&spec["initContainers"]).len();
+        if containers > CONTAINERS {
+            return Err(format!("has more than {CONTAINERS} containers"));
+        }
+        let mut secrets = BTreeSet::new();
+        find_secrets(spec, false, &mut secrets);
+        let mut uses = BTreeSet::new();
+        find_uses(spec, &mut uses);
+        Ok(Self { json, containers, secrets, uses, metadata: check_metadata(&template["metadata"]) })
+    }
+}
+
+/// The values directly within a list or an object.
+fn inner_values(value: &Value) -> impl Iterator<Item = &Value> {
+    items(value).iter().chain(fields(value).map(|(_, inner)| inner))
+}
+
+fn levels(value: &Value) -> usize {
+    1 + inner_values(value).map(levels).max().unwrap_or(0)
+}
+
+fn count_values(value: &Value) -> usize {
+    1 + inner_values(value).map(count_values).sum::<usize>()
+}
+
+/// Returns the fields that are set and ignored. The API server never sees these faults, since the operator writes
+/// the pod's metadata itself.
 fn check_metadata(metadata: &Value) -> Result<Vec<&'static str>, String> {
     if !metadata.is_null() && !metadata.is_object() {
         return Err("capture.template.metadata must be a map with labels and annotations".into());
     }
     let mut ignored = Vec::new();
-    for (field, value) in metadata.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-        match (field.as_str(), IGNORED_METADATA.into_iter().find(|name| name == field)) {
-            ("labels" | "annotations", _) if let Some(all) = value.as_object() => {
-                if let Some((key, _)) = all.iter().find(|(_, value)| !value.is_string() && !value.is_null()) {
-                    return Err(format!(
-                        "the value of {key} in capture.template.metadata.{field} must be text; put it in quotes"
-                    ));
-                }
-            }
-            ("labels" | "annotations", _) => {
-                return Err(format!("capture.template.metadata.{field} must be a map, like {{team: data}}"));
-            }
-            (_, Some(name)) => ignored.push(name),
-            _ => {
-                return Err(format!(
-                    "capture.template.metadata has the unknown field {field}; write labels or annotations"
-                ));
-            }
+    for (field, value) in fields(metadata) {
+        if value.is_null() {
+            continue;
+        }
+        if field == "labels" || field == "annotations" {
+            check_map_of_text(field, value)?;
+        } else if let Some(name) = IGNORED_METADATA.into_iter().find(|name| name == field) {
+            ignored.push(name);
+        } else {
+            return Err(format!(
+                "capture.template.metadata has the unknown field {field}; write labels or annotations"
+            ));
         }
     }
     Ok(ignored)
 }
 
+fn check_map_of_text(field: &str, map: &Value) -> Result<(), String> {
+    let Some(map) = map.as_object() else {
+        return Err(format!("capture.template.metadata.{field} must be a map, like {{team: data}}"));
+    };
+    for (key, value) in map {
+        if !value.is_string() && !value.is_null() {
+            return Err(format!(
+                "the value of {key} in capture.template.metadata.{field} must be text; put it in quotes"
+            ));
+        }
+    }
+    Ok(())
+}
+
 fn find_uses(value: &Value, found: &mut BTreeSet<Use>) {
-    value.as_array().into_iter().flatten().for_each(|item| find_uses(item, found));
-    for (field, inner) in value.as_object().into_iter().flatten() {
+    for item in items(value) {
+        find_uses(item, found);
+    }
+    for (field, inner) in fields(value) {
         let (kind, variable) = match field.as_str() {
             "configMapRef" | "configMapKeyRef" => (Kind::ConfigMap, true),
             "secretRef" | "secretKeyRef" => (Kind::Secret, true),
@@ -157,32 +206,29 @@ fn find_uses(value: &Value, found: &mut BTreeSet<Use>) {
             }
         };
         let Some(name) = inner["name"].as_str().or(inner["secretName"].as_str()) else { continue };
-        let parts =
-            inner["items"].as_array().filter(|items| !items.is_empty()).map_or(std::slice::from_ref(inner), |it| it);
-        let keys = parts.iter().map(|part| part["key"].as_str().map(String::from));
-        found.extend(keys.map(|key| Use {
-            kind,
-            name: name.into(),
-            key,
-            variable,
-            optional: inner["optional"] == true,
-        }));
+        // A volume lists its keys under `items`. Any other reference has its own `key`, or none.
+        let parts = match items(&inner["items"]) {
+            [] => std::slice::from_ref(inner),
+            listed => listed,
+        };
+        for part in parts {
+            let key = part["key"].as_str().map(String::from);
+            found.insert(Use { kind, name: name.into(), key, variable, optional: inner["optional"] == true });
+        }
     }
-}
-
-/// Its depth, and how many values it has.
-fn measure(value: &Value) -> (usize, usize) {
-    let inner = value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|it| it.values()));
-    inner.map(measure).fold((1, 1), |(levels, values), (deep, more)| (levels.max(deep + 1), values + more))
 }
 
 /// Every field of a pod that leads to a Secret has the word in its name, such as `secretKeyRef`,
 /// `nodePublishSecretRef` and `imagePullSecrets`. `is_reference` says that `value` is such a field.
 fn find_secrets(value: &Value, is_reference: bool, found: &mut BTreeSet<String>) {
-    value.as_array().into_iter().flatten().for_each(|item| find_secrets(item, is_reference, found));
-    for (field, inner) in value.as_object().into_iter().flatten() {
-        let names_one = field == "secretName" || (is_reference && field == "name");
-        found.extend(inner.as_str().filter(|_| names_one).map(String::from));
+    for item in items(value) {
+        find_secrets(item, is_reference, found);
+    }
+    for (field, inner) in fields(value) {
+        let names_a_secret = field == "secretName" || (is_reference && field == "name");
+        if names_a_secret && let Some(name) = inner.as_str() {
+            found.insert(name.to_owned());
+        }
         find_secrets(inner, field.to_ascii_lowercase().contains("secret"), found);
     }
 }

@@ -110,6 +110,7 @@ impl FromStr for Size {
             }
             _ => return Err(wrong()),
         };
+        // `1.5G` is 15G divided by 10, which needs no floating point.
         let (whole, fraction) = number.trim_end().split_once('.').unwrap_or((number.trim_end(), ""));
         let digits: u64 = format!("{whole}{fraction}").parse().map_err(|_| wrong())?;
         let divisor = u32::try_from(fraction.len()).ok().and_then(|places| 10_u128.checked_pow(places));
@@ -122,24 +123,23 @@ impl Size {
     /// The exact value in the largest unit that divides it, as YashanDB takes it: `128M`.
     pub fn exact(self) -> String {
         let power = (self.0.trailing_zeros() as usize / 10).min(4);
-        match power {
-            _ if self.0 == 0 => "0".into(),
-            0 => self.0.to_string(),
-            _ => format!("{}{}", self.0 >> (10 * power), SIZE_UNITS[power - 1]),
+        if self.0 == 0 || power == 0 {
+            return self.0.to_string();
         }
+        format!("{}{}", self.0 >> (10 * power), SIZE_UNITS[power - 1])
     }
 }
 
 /// Rounded, for people: `1.5Gi`.
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.0.checked_ilog2().unwrap_or(0) as usize / 10).min(SIZE_UNITS.len()) {
-            0 => write!(f, "{}B", self.0),
-            power => {
-                let number = format!("{:.1}", self.0 as f64 / (1_u64 << (10 * power)) as f64);
-                write!(f, "{}{}i", number.trim_end_matches(".0"), SIZE_UNITS[power - 1])
-            }
+        let power = (self.0.checked_ilog2().unwrap_or(0) as usize / 10).min(SIZE_UNITS.len());
+        if power == 0 {
+            return write!(f, "{}B", self.0);
         }
+        let unit = 1_u64 << (10 * power);
+        let number = format!("{:.1}", self.0 as f64 / unit as f64);
+        write!(f, "{}{}i", number.trim_end_matches(".0"), SIZE_UNITS[power - 1])
     }
 }
 
@@ -152,11 +152,11 @@ impl Serialize for Size {
 impl<'de> Deserialize<'de> for Size {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // `IntOrString` holds 32 bits, and a byte count needs 64.
-        match serde_json::Value::deserialize(deserializer)? {
-            serde_json::Value::String(text) => text.parse(),
-            other => other.to_string().parse(),
-        }
-        .map_err(D::Error::custom)
+        let text = match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(text) => text,
+            other => other.to_string(),
+        };
+        text.parse().map_err(D::Error::custom)
     }
 }
 
