@@ -116,7 +116,11 @@ impl Cluster {
         match object.kind {
             Kind::Database => edit(&mut Arc::make_mut(&mut self.database).meta),
             Kind::Service => self.edit_resource(&object.key, |it| edit(&mut it.meta)),
-            _ => self.maintenances.get_mut(&object.key).map_or((), |it| edit(&mut Arc::make_mut(it).meta)),
+            _ => {
+                if let Some(maintenance) = self.maintenances.get_mut(&object.key) {
+                    edit(&mut Arc::make_mut(maintenance).meta);
+                }
+            }
         }
         self.maintenances.retain(|_, it| !is_gone(&it.meta));
     }
@@ -137,14 +141,16 @@ impl Cluster {
     /// Also the garbage collector. Returns whether anything changed.
     pub fn run_kubelet(&mut self, now: Millis) -> bool {
         let owned = |live: &LivePod| self.resources.get(&live.owner.key).is_some_and(|it| it.meta.id == live.owner);
-        let orphans: Vec<_> = self
-            .pods
-            .iter()
-            .filter(|(_, live)| !owned(live) && live.deadline.is_none())
-            .map(|(key, _)| key.clone())
-            .collect();
+        let mut orphans = Vec::new();
+        for (key, live) in &self.pods {
+            if !owned(live) && live.deadline.is_none() {
+                orphans.push(key.clone());
+            }
+        }
         let mut changed = !orphans.is_empty();
-        orphans.iter().for_each(|key| self.delete_pod(key, now, 500));
+        for key in &orphans {
+            self.delete_pod(key, now, 500);
+        }
         self.pods.retain(|_, live| {
             if live.lost || live.change_at.take_if(|at| *at <= now).is_none() {
                 return true;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use strum::Display;
 use yasim_model::{
     Call, Config, Database, Health as Wellness, Instance, Point, Role, SYS, ServiceTruth, Status, scn_at,
 };
 
 use super::{
-    Sim,
-    checker::{reset, unwell},
+    Elsewhere, Sim,
+    checker::{find, reset, unwell},
     cluster::key,
     operator::WriteFaults,
     session::{CELLS, ViewFault},
@@ -18,6 +19,42 @@ use crate::{
     api::Retention,
     plan::{children::Health, memory::SETTLE},
 };
+
+/// What happens to an instance. Its text is for the history.
+#[derive(Clone, Copy, Display)]
+#[strum(serialize_all = "lowercase")]
+enum Mishap {
+    Down,
+    Up,
+    Restarted,
+    Hung,
+    Isolated,
+    Cut,
+    Healed,
+    Promoted,
+    #[strum(to_string = "opened as primary")]
+    OpenedAsPrimary,
+    Mounted,
+    Spoiled,
+}
+
+#[derive(Clone, Copy, Display, PartialEq)]
+#[strum(serialize_all = "lowercase")]
+enum PodEnd {
+    Deleted,
+    Evicted,
+    #[strum(to_string = "lost with its node")]
+    Lost,
+}
+
+#[derive(Clone, Copy, Display, PartialEq)]
+#[strum(serialize_all = "lowercase")]
+enum Writes {
+    Ledger,
+    Status,
+    #[strum(to_string = "ledger and status")]
+    Both,
+}
 
 impl Sim {
     pub(super) fn change_roles(&mut self, promote: Instance, failover: bool) {
@@ -47,43 +84,50 @@ impl Sim {
 
     pub(super) fn disturb_pod(&mut self) {
         let Some(key) = self.random.choice(self.cluster.pods.keys()).cloned() else { return };
-        let how = self.pick(&["deleted", "evicted", "lost with its node"]);
+        let how = self.pick(&[PodEnd::Deleted, PodEnd::Evicted, PodEnd::Lost]);
         self.log(|| format!("pod {} is {how}", key.name));
         let live = self.cluster.pods.get_mut(&key).unwrap();
-        if how == "evicted" && live.deadline.is_none() {
-            (Arc::make_mut(&mut live.pod).health, live.change_at) =
-                (Health::Ended { why: "Evicted".into(), evicted: true }, None);
+        if how == PodEnd::Evicted && live.deadline.is_none() {
+            Arc::make_mut(&mut live.pod).health = Health::Ended { why: "Evicted".into(), evicted: true };
+            live.change_at = None;
         } else {
-            live.lost |= how.starts_with("lost");
+            live.lost |= how == PodEnd::Lost;
             self.cluster.delete_pod(&key, self.now, 300);
         }
     }
 
     /// The DBA uses the package by hand, a few calls at once, so that states pass between two polls.
     pub(super) fn meddle(&mut self) {
-        let name = self.pick(&SERVICES).to_owned();
+        let name = self.pick(&SERVICES);
         for _ in 0..self.random.u8(1..5) {
-            let truth = self.database.truth();
-            let service = truth.services.iter().find(|it| *it.name == name);
-            let Ok(primary) = self.database.open_primary() else { return };
-            let (name, tables, schemas) =
-                (name.clone(), self.pick(&["SALES.ORDERS", "HR.EMPLOYEES"]).to_owned(), String::new());
-            let (instance, call) = match service.map(|it| (it.status, it.instance, self.random.u8(..6))) {
-                None => (primary, Call::create(&name)),
-                Some((Status::Started, Some(instance), _)) => (instance, Call::Stop { name, force: false }),
-                // Until its first reading, nothing tells the operator's service from one put in its place.
-                Some((.., 0)) if service.is_some_and(|it| self.just_made(it)) => return,
-                Some((.., 0)) => (primary, Call::Drop { name }),
-                Some((.., 1)) => (primary, Call::AddTables { name, tables, schemas }),
-                Some((.., 2)) => (primary, Call::DropTables { name, tables, schemas }),
-                Some((.., 3)) => {
-                    (primary, Call::SetParameter { name, parameter: "PARALLELISM".into(), value: "7".into() })
-                }
-                // Where instances share a NODE_ID a move by hand cannot be seen, as the status warns.
-                _ if self.database.config().readings.has(Point::SharedNodeIds) => return,
-                _ => (self.any_instance(), Call::Start { name }),
-            };
+            let Some((instance, call)) = self.some_call(name) else { return };
             let _ = self.call_by_hand(instance, &call);
+        }
+    }
+
+    /// A call that the DBA might make for this service now, and where.
+    fn some_call(&mut self, name: &str) -> Option<(Instance, Call)> {
+        let primary = self.database.open_primary().ok()?;
+        let tables = self.pick(&["SALES.ORDERS", "HR.EMPLOYEES"]).to_owned();
+        let truth = self.database.truth();
+        let Some(service) = find(&truth, name) else { return Some((primary, Call::create(name))) };
+        let name = name.to_owned();
+        let choice = self.random.u8(..6);
+        if service.status == Status::Started
+            && let Some(instance) = service.instance
+        {
+            return Some((instance, Call::Stop { name, force: false }));
+        }
+        match choice {
+            // Until its first reading, nothing tells the operator's service from one put in its place.
+            0 if self.just_made(service) => None,
+            0 => Some((primary, Call::Drop { name })),
+            1 => Some((primary, Call::AddTables { name, tables, schemas: String::new() })),
+            2 => Some((primary, Call::DropTables { name, tables, schemas: String::new() })),
+            3 => Some((primary, Call::SetParameter { name, parameter: "PARALLELISM".into(), value: "7".into() })),
+            // Where instances share a NODE_ID a move by hand cannot be seen, as the status warns.
+            _ if self.database.config().readings.has(Point::SharedNodeIds) => None,
+            _ => Some((self.any_instance(), Call::Start { name })),
         }
     }
 
@@ -91,12 +135,12 @@ impl Sim {
     pub(super) fn take_a_table_out(&mut self) {
         let truth = self.database.truth();
         let started: Vec<_> = truth.services.iter().filter_map(|it| Some((it, it.instance?))).collect();
-        let (Some((service, place)), Ok(primary)) = (self.random.choice(started), self.database.open_primary()) else {
-            return;
-        };
-        let (name, tables, schemas) = (service.name.to_string(), "SALES.ORDERS".to_owned(), String::new());
+        let Some((service, place)) = self.random.choice(started) else { return };
+        let Ok(primary) = self.database.open_primary() else { return };
+        let name = service.name.to_string();
+        let tables = "SALES.ORDERS".to_owned();
         let change = if service.scope().is_empty() {
-            Call::AddTables { name: name.clone(), tables, schemas }
+            Call::AddTables { name: name.clone(), tables, schemas: String::new() }
         } else {
             Call::DropTables { name: name.clone(), tables, schemas: self.pick(&["", "HR"]).into() }
         };
@@ -108,13 +152,7 @@ impl Sim {
     pub(super) fn call_by_hand(&mut self, instance: Instance, call: &Call) -> yasim_model::Result<()> {
         self.database.call(instance, SYS, call).result?;
         self.log(|| format!("the DBA calls {call:?} on {instance}"));
-        if let Call::DropTables { name, .. } = call {
-            let emptied =
-                self.database.truth().services.into_iter().find(|it| *it.name == **name && it.scope().is_empty());
-            emptied.iter().for_each(|service| self.checker.emptied_by_hand(service));
-        }
-        let configures = matches!(call, Call::AddTables { .. } | Call::DropTables { .. } | Call::SetParameter { .. });
-        self.checker.called_by_hand(&self.database, call.service(), configures);
+        self.checker.called_by_hand(&self.database, call);
         Ok(())
     }
 
@@ -124,34 +162,37 @@ impl Sim {
 
     pub(super) fn break_view(&mut self) {
         let (view, columns) = self.pick(&CELLS);
-        let cell = (!columns.is_empty() && self.one_in(2))
-            .then(|| (self.pick(columns), self.pick(&["?", "n/a", "999999999999999999999999999999999999999999"])));
-        let instance = self.one_in(2).then(|| self.any_instance());
+        let mut cell = None;
+        if !columns.is_empty() && self.one_in(2) {
+            let column = self.pick(columns);
+            let nonsense = self.pick(&["?", "n/a", "999999999999999999999999999999999999999999"]);
+            cell = Some((column, nonsense));
+        }
+        let instance = if self.one_in(2) { Some(self.any_instance()) } else { None };
         let fault = ViewFault { instance, view, cell, until: self.now + self.pick(&[200, 5000, 25_000, 600_000]) };
         self.log(|| format!("{fault:?}"));
         self.view_faults.push(fault);
     }
 
     pub(super) fn break_writes(&mut self) {
-        let (until, lands) = (self.now + self.pick(&[50, 1500, 8000, 20_000]), self.one_in(3));
-        let which = self.pick(&["ledger", "ledger", "status", "ledger and status"]);
-        self.log(|| {
-            format!(
-                "each {which} write fails until {:.3}; it lands all the same: {lands}",
-                (until - super::START) as f64 / 1000.0
-            )
-        });
-        let [ledger, status] = ["ledger", "status"].map(|it| if which.contains(it) { until } else { 0 });
+        let until = self.now + self.pick(&[50, 1500, 8000, 20_000]);
+        let lands = self.one_in(3);
+        let which = self.pick(&[Writes::Ledger, Writes::Ledger, Writes::Status, Writes::Both]);
+        let seconds = (until - super::START) as f64 / 1000.0;
+        self.log(|| format!("each {which} write fails until {seconds:.3}; it lands all the same: {lands}"));
+        let ledger = if which == Writes::Status { 0 } else { until };
+        let status = if which == Writes::Ledger { 0 } else { until };
         self.write_faults = WriteFaults { ledger, status, lands, ..WriteFaults::default() };
     }
 
     /// The hosts come to reach another database, or are put back. With nothing on record the operator would just follow.
     pub(super) fn repoint(&mut self) {
-        let ours = self.database.truth().services.into_iter().find(|it| self.checker.is_on_record(it));
-        let config = Config { database_id: 7, ..self.database.config().clone() };
-        let other =
-            ours.filter(|_| self.elsewhere.is_none()).map(|ours| (Database::new(config, self.now), ours.created));
-        self.elsewhere = other;
+        if self.elsewhere.is_some() {
+            self.elsewhere = None;
+        } else if let Some(ours) = self.database.truth().services.iter().find(|it| self.checker.is_on_record(it)) {
+            let config = Config { database_id: 7, ..self.database.config().clone() };
+            self.elsewhere = Some(Elsewhere { database: Database::new(config, self.now), on_record: ours.created });
+        }
         let elsewhere = self.elsewhere.is_some();
         self.log(|| format!("the hosts reach another database: {elsewhere}"));
     }
@@ -165,54 +206,57 @@ impl Sim {
     pub(super) fn break_something(&mut self) {
         let instance = self.any_instance();
         let what = self.pick(&[
-            "down",
-            "down",
-            "up",
-            "up",
-            "up",
-            "restarted",
-            "hung",
-            "isolated",
-            "cut",
-            "healed",
-            "promoted",
-            "promoted",
-            "opened as primary",
-            "mounted",
-            "spoiled",
-            "spoiled",
-            "healed",
+            Mishap::Down,
+            Mishap::Down,
+            Mishap::Up,
+            Mishap::Up,
+            Mishap::Up,
+            Mishap::Restarted,
+            Mishap::Hung,
+            Mishap::Isolated,
+            Mishap::Cut,
+            Mishap::Healed,
+            Mishap::Promoted,
+            Mishap::Promoted,
+            Mishap::OpenedAsPrimary,
+            Mishap::Mounted,
+            Mishap::Spoiled,
+            Mishap::Spoiled,
+            Mishap::Healed,
         ]);
         self.log(|| format!("{instance} is {what}"));
         self.checker.disturbed(self.now);
         match what {
-            "down" => self.database.down(instance),
-            "up" => self.database.up(instance),
-            "restarted" => {
+            Mishap::Down => self.database.down(instance),
+            Mishap::Up => self.database.up(instance),
+            Mishap::Restarted => {
                 self.database.down(instance);
                 self.database.up(instance);
             }
-            "mounted" => self.database.mount(instance),
-            "spoiled" => {
+            Mishap::Mounted => self.database.mount(instance),
+            Mishap::Spoiled => {
                 let health = match self.database.role(instance) {
                     Role::Primary => Wellness::Abnormal,
                     Role::Standby => self.pick(&[Wellness::NeedRepair, Wellness::RedoMismatch]),
                 };
                 self.database.spoil(instance, health).ok();
             }
-            "hung" => self.database.hang(instance),
-            "isolated" => self.database.isolate(instance),
-            "cut" => drop(self.database.cut(instance)),
-            "healed" => self.database.heal(instance),
-            "promoted" => {
+            Mishap::Hung => self.database.hang(instance),
+            Mishap::Isolated => self.database.isolate(instance),
+            Mishap::Cut => {
+                self.database.cut(instance).ok();
+            }
+            Mishap::Healed => self.database.heal(instance),
+            Mishap::Promoted => {
                 let failover = self.one_in(2);
                 self.change_roles(instance, failover);
             }
-            // Beside a new primary that the operator has not seen, nothing tells the old one from the true one.
-            _ if self.checker.knows_reset_above(reset(&self.database, instance)) => {
-                drop(self.database.up_as_primary(instance))
+            Mishap::OpenedAsPrimary => {
+                // Beside a new primary that the operator has not seen, nothing tells the old one from the true one.
+                if self.checker.knows_reset_above(reset(&self.database, instance)) {
+                    self.database.up_as_primary(instance).ok();
+                }
             }
-            _ => {}
         }
     }
 
@@ -220,16 +264,16 @@ impl Sim {
     pub(super) fn stale_primary(&self) -> Option<Instance> {
         let instances = self.database.truth().instances;
         let newest = instances.iter().map(|it| reset(&self.database, it.instance)).max()?;
-        let stale = instances
-            .iter()
-            .find(|it| it.up && it.role == Role::Primary && reset(&self.database, it.instance) < newest);
-        stale.map(|it| it.instance)
+        let open_primaries = instances.iter().filter(|known| known.up && known.role == Role::Primary);
+        open_primaries.map(|primary| primary.instance).find(|primary| reset(&self.database, *primary) < newest)
     }
 
     /// Faults end, and nothing that a user declared is meant to change by itself any more.
     pub(super) fn heal(&mut self) {
         self.log(|| "everything heals".into());
-        (self.healed, self.view_faults, self.write_faults) = (true, Vec::new(), WriteFaults::default());
+        self.healed = true;
+        self.view_faults.clear();
+        self.write_faults = WriteFaults::default();
         self.elsewhere = None;
         if self.database.truth().instances.iter().any(unwell) || self.stale_primary().is_some() {
             self.checker.disturbed(self.now);
@@ -246,11 +290,17 @@ impl Sim {
             self.cluster.edit_meta(&id, |meta| meta.deleting = true);
         }
         for name in RESOURCES {
-            self.cluster
-                .edit_resource(&key(name), |it| (it.spec.suspend, it.spec.retention) = (false, Retention::default()));
+            self.cluster.edit_resource(&key(name), |resource| {
+                resource.spec.suspend = false;
+                resource.spec.retention = Retention::default();
+            });
         }
-        self.cluster.pods.values_mut().for_each(|live| live.lost = false);
-        self.consumers.values_mut().for_each(|consumer| consumer.outside = false);
+        for live in self.cluster.pods.values_mut() {
+            live.lost = false;
+        }
+        for consumer in self.consumers.values_mut() {
+            consumer.outside = false;
+        }
         self.changed();
     }
 }

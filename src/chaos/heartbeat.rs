@@ -17,8 +17,8 @@ impl Sim {
         self.database.create_heartbeat(&table()).unwrap();
         let heartbeat = json!({"table": table().to_string(), "interval": format!("{HEARTBEAT_EVERY}ms")});
         let database = Arc::make_mut(&mut self.cluster.database);
-        (database.spec.heartbeat, database.meta.generation) =
-            (serde_json::from_value(heartbeat).unwrap(), database.meta.generation + 1);
+        database.spec.heartbeat = serde_json::from_value(heartbeat).unwrap();
+        database.meta.generation += 1;
         // Only heartbeats move a position then.
         let quiet = self.one_in(2);
         self.database.set_traffic(!quiet);
@@ -28,12 +28,14 @@ impl Sim {
 
     /// The DBA deletes the heartbeat's row, or puts it back.
     pub(super) fn set_heartbeat_row(&mut self, present: bool) {
-        let Some(primary) = self.cluster.database.spec.heartbeat.as_ref().and(self.database.open_primary().ok()) else {
+        if self.cluster.database.spec.heartbeat.is_none() {
             return;
-        };
-        let done = match present {
-            true => self.database.insert(primary, SYS, &table()).is_ok(),
-            false => self.database.delete(primary, SYS, &table()) == Ok(true),
+        }
+        let Ok(primary) = self.database.open_primary() else { return };
+        let done = if present {
+            self.database.insert(primary, SYS, &table()).is_ok()
+        } else {
+            self.database.delete(primary, SYS, &table()) == Ok(true)
         };
         if done {
             self.log(|| format!("the heartbeat table has its row: {present}"));

@@ -7,8 +7,10 @@
 mod checker;
 mod clients;
 mod cluster;
+mod events;
 mod faults;
 mod heartbeat;
+mod maintenances;
 mod operator;
 mod predictions;
 mod regressions;
@@ -16,7 +18,6 @@ mod sabotage;
 mod script;
 mod seeds;
 mod session;
-mod steps;
 mod stories;
 mod tables;
 mod users;
@@ -38,10 +39,21 @@ use crate::api::ServiceStatus;
 
 /// Longer than any wait that the simulated specs ask for.
 const SILENCE: Millis = 45_000;
+/// How long the operator may take to fall silent.
 const CONVERGENCE: Millis = 600_000;
+/// Two chances for a primary with one standby, the usual case.
+const TOPOLOGIES: [Topology; 6] = [
+    Topology::Single,
+    Topology::Standby,
+    Topology::Standby,
+    Topology::Cascade,
+    Topology::Cluster,
+    Topology::ClusterStandby,
+];
 
 type Verdict<T = ()> = Result<T, Broken>;
 
+/// One run: the database, Kubernetes, the operator and the clients, and the checker that watches them.
 struct Sim {
     random: fastrand::Rng,
     now: Millis,
@@ -54,20 +66,19 @@ struct Sim {
     lossy: bool,
     planner: Planner,
     database: model::Database,
-    /// Another database that the hosts reach for now, and a service of ours that the true one has.
-    elsewhere: Option<(model::Database, model::Scn)>,
+    elsewhere: Option<Elsewhere>,
     view_faults: Vec<ViewFault>,
     dictionary_answers: Answers,
     cluster: Cluster,
     /// Apart from the cluster, which the checker sees.
     stored_ledger: Option<ConfigMap>,
     write_faults: WriteFaults,
-    /// What the watches have delivered, and when they next catch up.
+    /// What the watches have delivered.
     cache: Cluster,
+    /// When they next catch up.
     cache_due: Option<Millis>,
     operator: Operator,
-    /// Calls whose caller has given up, with when each lands.
-    late: Vec<(Millis, Landing)>,
+    late: Vec<LateCall>,
     /// By the name of their service.
     consumers: BTreeMap<String, Consumer>,
     checker: Checker,
@@ -76,13 +87,23 @@ struct Sim {
     history: Option<Vec<String>>,
 }
 
+/// Another database, which the hosts reach for now.
+struct Elsewhere {
+    database: model::Database,
+    /// The CREATE of a service of ours in the true database. While it exists, the operator must not follow the hosts.
+    on_record: model::Scn,
+}
+
+/// A call whose caller has given up.
+struct LateCall {
+    lands_at: Millis,
+    landing: Landing,
+}
+
 impl Sim {
     fn new(seed: u64, history: bool) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
-        let topology = {
-            use Topology::*;
-            [Single, Standby, Standby, Cascade, Cluster, ClusterStandby][random.usize(..6)]
-        };
+        let topology = TOPOLOGIES[random.usize(..TOPOLOGIES.len())];
         let shared_ids = !topology.is_cluster() && random.u8(..8) == 0;
         let readings = Readings::from_bits(random.u64(..)).with(model::Point::SharedNodeIds, shared_ids);
         // Where virtual columns cannot be checked, most services are never created.
@@ -139,7 +160,7 @@ impl Sim {
             consumers: BTreeMap::new(),
             checker: Checker::default(),
             active_at: START,
-            history: history.then(Vec::new),
+            history: if history { Some(Vec::new()) } else { None },
         };
         let second: Vec<_> =
             model::Point::ALL.iter().filter(|point| readings.has(**point)).map(|point| point.name()).collect();
@@ -194,14 +215,14 @@ impl Sim {
         self.set_heartbeat_row(true);
         self.commit();
         if self.lossy && !self.one_in(4) {
-            tables::TABLES.into_iter().for_each(|table| self.repair_table(table));
+            for table in tables::TABLES {
+                self.repair_table(table);
+            }
         }
         self.await_silence()?;
         // A day is too long to wait, so the user ends the default grace.
         let grace = self.cluster.database.spec.garbage_collection.deletion_grace.0.as_millis();
-        let declared =
-            |name: &str| self.cluster.resources.values().any(|it| it.name.0 == name && it.status.says("Ready"));
-        if grace > SILENCE.into() && self.database.truth().services.iter().any(|service| !declared(&service.name)) {
+        if grace > SILENCE.into() && self.has_service_without_ready_resource() {
             let grace = self.pick(&[0, 12]);
             self.set_deletion_grace(grace);
             self.changed();
@@ -210,12 +231,21 @@ impl Sim {
         Ok(())
     }
 
+    fn has_service_without_ready_resource(&self) -> bool {
+        let ready: Vec<_> = self.cluster.resources.values().filter(|resource| resource.status.says("Ready")).collect();
+        self.database
+            .truth()
+            .services
+            .iter()
+            .any(|service| ready.iter().all(|resource| *resource.name.0 != *service.name))
+    }
+
     fn await_silence(&mut self) -> Verdict {
         let deadline = self.now + CONVERGENCE;
         self.active_at = self.now;
         while self.now < self.active_at + SILENCE {
             if self.now > deadline {
-                return Err(Broken(Breach::NoConvergence, "the operator does not fall silent".into()));
+                return Err(Broken { breach: Breach::NoConvergence, how: "the operator does not fall silent".into() });
             }
             self.run_until(self.active_at + SILENCE)?;
         }
@@ -229,19 +259,19 @@ impl Sim {
     }
 
     fn verdict(&mut self) -> Verdict {
-        self.checker.verdicts.broken.take().map_or(Ok(()), Err)
+        match self.checker.verdicts.broken.take() {
+            Some(broken) => Err(broken),
+            None => Ok(()),
+        }
     }
 
     fn run_until(&mut self, end: Millis) -> Verdict {
         self.checker.follow_losses(&self.database, &self.cluster);
         for _ in 0..100_000 {
-            let due = [self.cache_due, self.cluster.next_change()].into_iter().flatten();
-            let next = due.chain(self.late.iter().map(|(at, _)| *at)).fold(self.operator.next(), Millis::min);
+            let next = self.next_event();
             self.now = self.now.max(next.min(end));
             self.database.advance(self.now);
-            // A call that was on its way, or the DBA, may have dropped the one service that was on record.
-            let database = &self.database;
-            self.elsewhere.take_if(|(_, ours)| database.truth().services.iter().all(|it| it.created != *ours));
+            self.end_elsewhere_if_unrecorded();
             if next > end {
                 self.consume();
                 return self.verdict();
@@ -250,10 +280,7 @@ impl Sim {
                 self.changed();
             }
             let now = self.now;
-            for (_, landing) in self.late.extract_if(.., |(at, _)| *at <= now).collect::<Vec<_>>() {
-                self.log(|| format!("a late call lands: {:?}", landing.call));
-                self.land(&landing).result.ok();
-            }
+            self.land_late_calls();
             if self.cache_due.take_if(|due| *due <= now).is_some() {
                 self.cache = self.cluster.clone();
                 self.operator.wake(now);
@@ -262,7 +289,30 @@ impl Sim {
             self.operate();
             self.verdict()?;
         }
-        Err(Broken(Breach::NoConvergence, "the operator spins".into()))
+        Err(Broken { breach: Breach::NoConvergence, how: "the operator spins".into() })
+    }
+
+    fn next_event(&self) -> Millis {
+        let late_call = self.late.iter().map(|call| call.lands_at).min();
+        let others = [self.cache_due, self.cluster.next_change(), late_call];
+        others.into_iter().flatten().fold(self.operator.next(), Millis::min)
+    }
+
+    /// A call that was on its way, or the DBA, may have dropped the one service that was on record.
+    fn end_elsewhere_if_unrecorded(&mut self) {
+        if let Some(elsewhere) = &self.elsewhere
+            && self.database.truth().services.iter().all(|service| service.created != elsewhere.on_record)
+        {
+            self.elsewhere = None;
+        }
+    }
+
+    fn land_late_calls(&mut self) {
+        let due: Vec<_> = self.late.extract_if(.., |call| call.lands_at <= self.now).collect();
+        for LateCall { landing, .. } in due {
+            self.log(|| format!("a late call lands: {:?}", landing.call));
+            self.land(&landing).result.ok();
+        }
     }
 
     /// Something in Kubernetes has changed, which the watches deliver sooner or later.

@@ -1,8 +1,8 @@
-//! What `kubectl ystream plan` says is what then happens: random changes, foreseen and then made.
+//! What `kubectl ystream plan` says is what then happens: random changes, predicted and then made.
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use yasim_model::{Call, Readings, Scn, ServiceTruth, Topology};
 
 use super::{
@@ -36,13 +36,24 @@ struct Seen {
     stalled: bool,
 }
 
+/// What a change has done to one resource.
+#[derive(Debug)]
+struct Outcome {
+    old: Option<Seen>,
+    new: Option<Seen>,
+    stops: usize,
+    /// The plan has another resource create its service.
+    made_by_another: bool,
+}
+
 fn scope(service: &ServiceTruth) -> Vec<String> {
     super::checker::scope_of(service).into_iter().collect()
 }
 
 impl Sim {
     fn seen(&self, resource: &Resource) -> Seen {
-        let (truth, status) = (self.database.truth(), &resource.status);
+        let truth = self.database.truth();
+        let status = &resource.status;
         let own = truth.services.iter().find(|it| *it.name == *resource.name.0 && status.server_status.is_some());
         Seen {
             service: own.map(|it| it.created),
@@ -55,27 +66,42 @@ impl Sim {
 
     /// A new version of one resource, or its deletion, as far as the CRD allows.
     fn some_change(&mut self, name: &str) -> Resource {
-        let (mut spec, old): (Value, _) = (json!({}), self.cluster.resources.get(&key(name)).cloned());
-        let Some(old) = old else {
-            FIELDS.iter().for_each(|field| spec[field] = self.field(field));
-            (spec["databaseRef"], spec["serverName"]) = (json!({"name": "prod"}), json!(name.to_uppercase()));
-            // With no service there is nothing to adopt.
-            spec["adopt"] = json!(spec["adopt"] == true && self.one_in(3));
-            let other = key(self.pick(&RESOURCES));
-            match self.cluster.resources.get(&other).cloned() {
-                Some(from) if self.one_in(2) => {
-                    spec = json!(from.spec);
-                    spec["movedFrom"] = json!({"name": other.name});
-                }
-                _ if self.one_in(3) => (spec["serverName"], spec["adopt"]) = (json!("THEIRS"), json!(!self.one_in(4))),
-                // A service of this name may have been retained.
-                _ => spec["incarnation"] = json!(1 + i64::from(self.one_in(3))),
+        match self.cluster.resources.get(&key(name)).cloned() {
+            Some(old) => self.some_edit(&old),
+            None => self.some_new_resource(name),
+        }
+    }
+
+    fn some_new_resource(&mut self, name: &str) -> Resource {
+        let mut spec = json!({});
+        for field in FIELDS {
+            spec[field] = self.field(field);
+        }
+        spec["databaseRef"] = json!({"name": "prod"});
+        spec["serverName"] = json!(name.to_uppercase());
+        // With no service there is nothing to adopt.
+        spec["adopt"] = json!(spec["adopt"] == true && self.one_in(3));
+        let other = key(self.pick(&RESOURCES));
+        match self.cluster.resources.get(&other).cloned() {
+            Some(from) if self.one_in(2) => {
+                spec = json!(from.spec);
+                spec["movedFrom"] = json!({"name": other.name});
             }
-            let meta = self.cluster.new_meta(Kind::Service, name, self.now);
-            return Resource::new(Object::parse(meta, &json!({"spec": spec})).unwrap());
-        };
-        let (mut meta, field) = (old.meta.clone(), self.pick(&FIELDS));
-        spec = json!(old.spec);
+            _ if self.one_in(3) => {
+                spec["serverName"] = json!("THEIRS");
+                spec["adopt"] = json!(!self.one_in(4));
+            }
+            // A service of this name may have been retained.
+            _ => spec["incarnation"] = json!(1 + i64::from(self.one_in(3))),
+        }
+        let meta = self.cluster.new_meta(Kind::Service, name, self.now);
+        Resource::new(Object::parse(meta, &json!({"spec": spec})).unwrap())
+    }
+
+    fn some_edit(&mut self, old: &Resource) -> Resource {
+        let field = self.pick(&FIELDS);
+        let mut meta = old.meta.clone();
+        let mut spec = json!(old.spec);
         meta.deleting = self.one_in(4);
         if !meta.deleting {
             spec[field] = self.field(field);
@@ -86,8 +112,8 @@ impl Sim {
         Resource::new(Object { meta, spec: serde_json::from_value(spec).unwrap(), status: old.status.clone() })
     }
 
-    /// Foresees a change of one or two resources, makes it, and compares. Returns the verdicts.
-    fn change_as_foreseen(&mut self) -> Checked<Vec<Verdict>> {
+    /// Predicts a change of one or two resources, makes it, and compares. Returns the verdicts.
+    fn change_as_predicted(&mut self) -> Checked<Vec<Verdict>> {
         let names = [self.pick(&RESOURCES), self.pick(&RESOURCES)];
         let count = if names[0] != names[1] && self.one_in(2) { 2 } else { 1 };
         let change =
@@ -106,7 +132,8 @@ impl Sim {
 
         let before: BTreeMap<Key, Seen> =
             self.cluster.resources.iter().map(|(key, it)| (key.clone(), self.seen(it))).collect();
-        let (services, lines) = (self.database.truth().services, self.history.as_ref().unwrap().len());
+        let services = self.database.truth().services;
+        let lines = self.history.as_ref().unwrap().len();
         for resource in change.resources {
             let key = resource.key().clone();
             self.log(|| format!("{} is now {}, deleted: {}", key.name, json!(resource.spec), resource.meta.deleting));
@@ -124,7 +151,7 @@ impl Sim {
         for name in RESOURCES {
             let effect = effects.iter().find(|it| it.key == key(name)).cloned();
             let effect = effect.unwrap_or_else(|| Effect::new(Kind::Service, &key(name), Verdict::Unchanged, []));
-            let (old, new) = (before.get(&key(name)), self.cluster.resources.get(&key(name)).cloned());
+            let new = self.cluster.resources.get(&key(name)).cloned();
             let stop = new.as_ref().map(|it| format!("STOP('{}')", it.name)).unwrap_or("no STOP".into());
             // RUNNING lingers after a pod or not, by chance, and no plan claims to know.
             let stops = self.history.as_ref().unwrap()[lines..]
@@ -133,26 +160,26 @@ impl Sim {
             // The old resource may make its service in this very change. Then the plan has to say that too.
             let create = new.as_ref().map(|it| format!("CREATE('{}'", it.name)).unwrap_or("no CREATE".into());
             let mut others = effects.iter().filter(|it| it.key != effect.key).flat_map(|it| &it.steps);
-            let made = others.any(|step| step.contains(&create));
-            let facts = (old, new.map(|it| self.seen(&it)), stops.count());
-            if !self.agrees(&effect, facts.clone(), &services, made) {
-                panic!(
-                    "{}\n\nthe plan said {effect:#?}\nand then: {facts:#?}",
-                    self.history.as_ref().unwrap().join("\n")
-                );
+            let outcome = Outcome {
+                old: before.get(&key(name)).cloned(),
+                new: new.map(|resource| self.seen(&resource)),
+                stops: stops.count(),
+                made_by_another: others.any(|step| step.contains(&create)),
+            };
+            if !self.agrees(&effect, &outcome, &services) {
+                let history = self.history.as_ref().unwrap().join("\n");
+                panic!("{history}\n\nthe plan said {effect:#?}\nand then: {outcome:#?}");
             }
         }
         Ok(effects.iter().map(|it| it.verdict).collect())
     }
 
-    fn agrees(
-        &self,
-        effect: &Effect,
-        (old, new, stops): (Option<&Seen>, Option<Seen>, usize),
-        earlier: &[ServiceTruth],
-        made_by_another: bool,
-    ) -> bool {
-        let (truth, had) = (self.database.truth(), old.and_then(|it| it.service));
+    /// `earlier` has the services from before the change.
+    fn agrees(&self, effect: &Effect, outcome: &Outcome, earlier: &[ServiceTruth]) -> bool {
+        let Outcome { stops, made_by_another, .. } = *outcome;
+        let old = outcome.old.as_ref();
+        let had = old.and_then(|old| old.service);
+        let truth = self.database.truth();
         // A new resource may give up the service that an earlier one of its name has left.
         let named = |it: &&ServiceTruth| effect.details.contains(&format!("{} is dropped immediately", it.name));
         let own = had.or(earlier.iter().find(named).map(|it| it.created));
@@ -160,7 +187,7 @@ impl Sim {
         if lost || effect.verdict == Verdict::LosesPosition {
             return lost && effect.verdict == Verdict::LosesPosition;
         }
-        let Some(new) = new else {
+        let Some(new) = &outcome.new else {
             return matches!(effect.verdict, Verdict::Unchanged | Verdict::Deleted | Verdict::Moved);
         };
         let was = earlier.iter().find(|it| Some(it.created) == new.service);
@@ -179,8 +206,8 @@ impl Sim {
         {
             return new.stalled || (had.is_none() && was.is_some());
         }
-        let (same_pod, was_started) =
-            (old.map(|it| &it.pod) == Some(&new.pod), was.is_some_and(|it| it.instance.is_some()));
+        let same_pod = old.is_some_and(|old| old.pod == new.pod);
+        let was_started = was.is_some_and(|was| was.instance.is_some());
         let verdict = match effect.verdict {
             Verdict::Unchanged => {
                 same_pod
@@ -204,6 +231,17 @@ impl Sim {
     }
 }
 
+/// Counts how often each verdict was given.
+fn make_changes(sim: &mut Sim, counts: &mut BTreeMap<Verdict, u32>) -> Checked {
+    sim.pause(5000)?;
+    for _ in 0..6 {
+        for verdict in sim.change_as_predicted()? {
+            *counts.entry(verdict).or_default() += 1;
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn what_a_plan_says_is_what_then_happens() {
     let mut counts = BTreeMap::<_, u32>::new();
@@ -219,15 +257,11 @@ fn what_a_plan_says_is_what_then_happens() {
             sim.set_up_heartbeat();
         }
         let tables = Call::AddTables { name: "THEIRS".into(), tables: "SALES.ORDERS".into(), schemas: String::new() };
-        [Call::create("THEIRS"), tables, super::script::start("THEIRS")]
-            .into_iter()
-            .for_each(|call| sim.by_hand(DB[0], call));
-        let played = sim.pause(5000).and_then(|()| {
-            (0..6).try_for_each(|_| {
-                sim.change_as_foreseen().map(|all| all.into_iter().for_each(|it| *counts.entry(it).or_default() += 1))
-            })
-        });
-        if let Err(Broken(breach, how)) = played {
+        for call in [Call::create("THEIRS"), tables, super::script::start("THEIRS")] {
+            sim.by_hand(DB[0], call);
+        }
+        let played = make_changes(&mut sim, &mut counts);
+        if let Err(Broken { breach, how }) = played {
             panic!("{}\n\nseed {seed}: {breach:?}: {how}", sim.history.unwrap().join("\n"));
         }
     }

@@ -22,7 +22,7 @@ pub fn play(topology: Topology, script: impl FnOnce(&mut Sim) -> Verdict) {
 #[track_caller]
 pub fn play_from_the_start(topology: Topology, readings: Readings, script: impl FnOnce(&mut Sim) -> Verdict) {
     let mut sim = Sim::scripted(topology, readings);
-    if let Err(Broken(breach, how)) = script(&mut sim).and_then(|()| sim.converge()) {
+    if let Err(Broken { breach, how }) = script(&mut sim).and_then(|()| sim.converge()) {
         panic!("{}\n\npromise {} is broken: {how}", sim.history.unwrap().join("\n"), breach.promise());
     }
 }
@@ -88,7 +88,8 @@ impl Sim {
     }
 
     pub fn service(&mut self, resource: &str, name: &str, mut spec: Value) {
-        (spec["serverName"], spec["scope"]) = (json!(name), json!({"tables": ["SALES.ORDERS"]}));
+        spec["serverName"] = json!(name);
+        spec["scope"] = json!({"tables": [ORDERS]});
         self.create(resource, spec);
     }
 
@@ -113,11 +114,14 @@ impl Sim {
     /// The next step of the job that is under way with this call comes later.
     pub fn delay(&mut self, procedure: &str, time: Millis) {
         let mut jobs = self.operator.running.iter_mut();
-        jobs.find(|it| it.job.steps.iter().any(|step| step.kind().name() == procedure)).unwrap().at += time;
+        let running = jobs.find(|running| running.job.steps.iter().any(|step| step.kind().name() == procedure));
+        running.unwrap().at += time;
     }
 
     pub fn lose_pods(&mut self) {
-        self.cluster.pods.values_mut().for_each(|live| live.lost = true);
+        for live in self.cluster.pods.values_mut() {
+            live.lost = true;
+        }
     }
 
     pub fn reason(&self, resource: &str) -> &str {
@@ -150,6 +154,9 @@ impl Sim {
     }
 
     pub fn strip(&mut self, resource: &str) {
-        self.cluster.edit_resource(&key(resource), |it| (it.meta.deleting, it.meta.finalizers) = (true, Vec::new()));
+        self.cluster.edit_resource(&key(resource), |resource| {
+            resource.meta.deleting = true;
+            resource.meta.finalizers.clear();
+        });
     }
 }

@@ -3,12 +3,14 @@
 use std::{
     collections::BTreeMap,
     ops::Range,
-    panic::catch_unwind,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Mutex,
         atomic::{AtomicU64, Ordering},
     },
 };
+
+use strum::VariantArray;
 
 use super::{Broken, Sim, checker::Limit};
 
@@ -22,54 +24,82 @@ pub fn seeds() -> Range<u64> {
     from.parse().unwrap()..to.parse().unwrap()
 }
 
-/// The limits that excused something, once for each service, and how many losses a gap has covered; or what was broken.
-fn run(seed: u64) -> Result<(Vec<Limit>, u64), String> {
-    let run = catch_unwind(|| {
+/// What the runs of some seeds have found.
+#[derive(Default)]
+struct Tally {
+    /// What each failing seed broke.
+    failed: BTreeMap<u64, String>,
+    /// How many losses a gap has covered.
+    losses: usize,
+    /// For how many services each limit was the excuse.
+    excused: BTreeMap<Limit, u64>,
+}
+
+fn run(seed: u64, tally: &Mutex<Tally>) {
+    let outcome = catch_unwind(|| {
         let mut sim = Sim::new(seed, false);
-        sim.run().map_err(|Broken(breach, how)| format!("promise {}, {breach:?}: {how}", breach.promise()))?;
-        let covered = sim.checker.losses_reported() as u64;
-        Ok((sim.checker.verdicts.excused.into_iter().map(|(limit, _)| limit).collect(), covered))
+        sim.run().map(|()| sim.checker)
     });
-    run.unwrap_or_else(|_| Err("a panic".into()))
+    let mut tally = tally.lock().unwrap();
+    match outcome {
+        Ok(Ok(checker)) => {
+            tally.losses += checker.losses_reported();
+            for (limit, _) in checker.verdicts.excused {
+                *tally.excused.entry(limit).or_default() += 1;
+            }
+        }
+        Ok(Err(Broken { breach, how })) => {
+            tally.failed.insert(seed, format!("promise {}, {breach:?}: {how}", breach.promise()));
+        }
+        Err(_) => {
+            tally.failed.insert(seed, "a panic".into());
+        }
+    }
+}
+
+/// Runs the seeds on every core.
+fn run_all(seeds: &Range<u64>) -> Tally {
+    let excused = Limit::VARIANTS.iter().map(|limit| (*limit, 0)).collect();
+    let tally = Mutex::new(Tally { excused, ..Tally::default() });
+    let next = AtomicU64::new(seeds.start);
+    let work = || loop {
+        let seed = next.fetch_add(1, Ordering::Relaxed);
+        if !seeds.contains(&seed) || tally.lock().unwrap().failed.len() >= FAILURES {
+            break;
+        }
+        run(seed, &tally);
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(work);
+        }
+    });
+    tally.into_inner().unwrap()
+}
+
+/// Keeping a history is slow, so only a second run of a failing seed does that.
+fn history_of(seed: u64) -> String {
+    let mut sim = Sim::new(seed, true);
+    let _ = catch_unwind(AssertUnwindSafe(|| sim.run()));
+    sim.history.unwrap().join("\n")
 }
 
 #[test]
 fn the_promises_hold_under_faults() {
-    let (seeds, failed) = (seeds(), Mutex::new(BTreeMap::new()));
-    let (next, counts) = (AtomicU64::new(seeds.start), Mutex::new(BTreeMap::from(Limit::ALL.map(|limit| (limit, 0)))));
-    let losses = AtomicU64::new(0);
-    let work = || {
-        let queue = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for seed in queue.take_while(|seed| seeds.contains(seed) && failed.lock().unwrap().len() < FAILURES) {
-            match run(seed) {
-                Ok((limits, covered)) => {
-                    limits.into_iter().for_each(|it| *counts.lock().unwrap().entry(it).or_default() += 1);
-                    losses.fetch_add(covered, Ordering::Relaxed);
-                }
-                Err(how) => drop(failed.lock().unwrap().insert(seed, how)),
-            }
-        }
-    };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
-    let failed = failed.into_inner().unwrap();
-    if let Some(seed) = failed.keys().next() {
-        // Only this second run keeps its history.
-        let mut sim = Sim::new(*seed, true);
-        let _ = catch_unwind(std::panic::AssertUnwindSafe(|| sim.run()));
+    let seeds = seeds();
+    let Tally { failed, losses, excused } = run_all(&seeds);
+    if let Some(first) = failed.keys().next() {
         let each: Vec<_> = failed.iter().map(|(seed, how)| format!("seed {seed} fails: {how}")).collect();
-        panic!("the history of seed {seed}:\n{}\n\n{}", sim.history.unwrap().join("\n"), each.join("\n"));
+        panic!("the history of seed {first}:\n{}\n\n{}", history_of(*first), each.join("\n"));
     }
-    let (losses, counts) = (losses.into_inner(), counts.into_inner().unwrap());
-    println!("seeds {seeds:?} pass. Gaps covered {losses} losses. Services excused, by limit: {counts:?}");
+    println!("seeds {seeds:?} pass. Gaps covered {losses} losses. Services excused, by limit: {excused:?}");
     assert!(losses > 0 || seeds.count() < 100, "no seed has lost a change");
 }
 
 #[test]
 fn every_limit_is_in_the_promises() {
     let page = std::fs::read_to_string("docs/promises.md").unwrap();
-    assert_eq!(
-        Limit::ALL.into_iter().filter(|limit| !page.contains(&format!("| `{limit:?}` |"))).collect::<Vec<_>>(),
-        []
-    );
+    for limit in Limit::VARIANTS {
+        assert!(page.contains(&format!("| `{limit:?}` |")), "docs/promises.md has no row for {limit:?}");
+    }
 }

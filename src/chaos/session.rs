@@ -105,11 +105,12 @@ impl Sim {
 fn columns(list: &str) -> Rc<[String]> {
     thread_local!(static PARSED: RefCell<BTreeMap<String, Rc<[String]>>> = RefCell::default());
     PARSED.with_borrow_mut(|parsed| {
-        parsed.get(list).cloned().unwrap_or_else(|| {
-            let names = list.trim_start_matches("SELECT ").split(", ").filter(|part| !part.starts_with('\''));
-            let names = names.map(|name| name.trim_start_matches("TO_CHAR(").trim_matches('"').to_owned());
-            parsed.entry(list.into()).or_insert(names.collect()).clone()
-        })
+        if let Some(names) = parsed.get(list) {
+            return names.clone();
+        }
+        let names = list.trim_start_matches("SELECT ").split(", ").filter(|part| !part.starts_with('\''));
+        let names = names.map(|name| name.trim_start_matches("TO_CHAR(").trim_matches('"').to_owned());
+        parsed.entry(list.into()).or_insert(names.collect()).clone()
     })
 }
 
@@ -133,7 +134,7 @@ impl<'a> Session<'a> {
 
     /// What the instance's host leads to.
     fn database(&self) -> &'a Database {
-        self.sim.elsewhere.as_ref().map_or(&self.sim.database, |(other, _)| other)
+        self.sim.elsewhere.as_ref().map_or(&self.sim.database, |elsewhere| &elsewhere.database)
     }
 
     /// No user and no grant changes in a run, so the tables' revision stands for the whole dictionary.
@@ -178,56 +179,76 @@ impl<'a> Session<'a> {
         }
         let mut table = self.database().select(instance, ADMIN, view).unwrap();
         let in_dictionary = (is_in_dictionary(view) && view != "ROLE_SYS_PRIVS") || view.ends_with("TRANSACTION");
-        if let Some((_, text)) = rest.split_once(" WHERE ").filter(|_| in_dictionary) {
+        if in_dictionary && let Some((_, text)) = rest.split_once(" WHERE ") {
             keep_matching(&mut table, text)?;
         }
-        let source = |name: &String| {
+        let mut answer = vec![Vec::new(); table.rows.len()];
+        for name in columns(list).iter() {
+            let index = table.columns.iter().position(|column| column.name == name).unwrap();
             let nonsense = faults().filter_map(|fault| fault.cell).find(|(column, _)| column == name);
-            (table.columns.iter().position(|column| column.name == name).unwrap(), nonsense)
-        };
-        let sources: Vec<_> = columns(list).iter().map(source).collect();
-        let text =
-            |row: &mut Vec<Cell>, (index, nonsense): (usize, Option<(&str, &str)>)| match (nonsense, &mut row[index]) {
-                (Some((_, text)), _) => text.into(),
-                (_, Cell::Null) => String::new(),
-                (_, Cell::Integer(number)) => number.to_string(),
-                (_, Cell::Text(text)) => std::mem::take(text),
-            };
-        Ok(table
-            .rows
-            .into_iter()
-            .map(|mut row| sources.iter().map(|source| text(&mut row, *source)).collect())
-            .collect())
+            for (cells, row) in answer.iter_mut().zip(&mut table.rows) {
+                cells.push(match (nonsense, &mut row[index]) {
+                    (Some((_, text)), _) => text.into(),
+                    (None, Cell::Null) => String::new(),
+                    (None, Cell::Integer(number)) => number.to_string(),
+                    (None, Cell::Text(text)) => std::mem::take(text),
+                });
+            }
+        }
+        Ok(answer)
+    }
+
+    /// A query with `GROUP BY` on columns, and perhaps on a `CASE` of lower bounds for NEXT_CHANGE#.
+    fn grouped(&self, list: &str, rest: &str) -> Answer {
+        let items: Vec<_> = list.trim_start_matches("SELECT ").split(", ").map(Item::parse).collect();
+        // COUNT(*) names no column, so any will do.
+        let columns: Vec<_> =
+            items.iter().map(|item| if item.column == "*" { items[0].column } else { item.column }).collect();
+        let rows = self.answer(&format!("SELECT {} FROM {rest}", columns.join(", ")))?;
+
+        let bounds: Vec<i64> =
+            rest.split(">= ").skip(1).map(|text| text.split(' ').next().unwrap().parse().unwrap()).collect();
+        let scn_index = items.iter().position(|item| item.column == "NEXT_CHANGE#");
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for row in rows {
+            let plain_cells = items.iter().zip(&row).filter(|(item, _)| item.function.is_none());
+            let key: Vec<_> = plain_cells.map(|(_, cell)| cell.clone()).collect();
+            let scn = scn_index.and_then(|index| row[index].parse().ok());
+            let bounds_reached = bounds.iter().filter(|bound| scn >= Some(**bound)).count();
+            groups.entry((key, bounds_reached)).or_default().push(row);
+        }
+        let mut answer = Vec::new();
+        for rows in groups.values() {
+            answer.push(items.iter().enumerate().map(|(index, item)| item.over(rows, index)).collect());
+        }
+        Ok(answer)
     }
 }
 
-impl Session<'_> {
-    /// A query with `GROUP BY` on columns, and perhaps on a `CASE` of lower bounds for NEXT_CHANGE#.
-    fn grouped(&self, list: &str, rest: &str) -> Answer {
-        let items: Vec<_> = list.trim_start_matches("SELECT ").split(", ").collect();
-        let parts = |item| -> (&str, &str) { str::trim_end_matches(item, ')').split_once('(').unwrap_or(("", item)) };
-        let plain = items.iter().map(|item| if *item == "COUNT(*)" { items[0] } else { parts(item).1 });
-        let rows = self.answer(&format!("SELECT {} FROM {rest}", plain.collect::<Vec<_>>().join(", ")))?;
-        let bounds: Vec<i64> =
-            rest.split(">= ").skip(1).map(|it| it.split(' ').next().unwrap().parse().unwrap()).collect();
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for row in rows {
-            let cells = || items.iter().zip(&row);
-            let scn = cells().find(|(item, _)| item.contains("NEXT_CHANGE#")).and_then(|(_, cell)| cell.parse().ok());
-            let key: Vec<_> = cells().filter(|(item, _)| !item.contains('(')).map(|(_, cell)| cell.clone()).collect();
-            groups.entry((key, bounds.iter().filter(|bound| scn >= Some(**bound)).count())).or_default().push(row);
+/// One item of a select list: a column, or a function of one.
+struct Item<'a> {
+    function: Option<&'a str>,
+    column: &'a str,
+}
+
+impl<'a> Item<'a> {
+    fn parse(text: &'a str) -> Self {
+        match text.trim_end_matches(')').split_once('(') {
+            Some((function, column)) => Self { function: Some(function), column },
+            None => Self { function: None, column: text },
         }
-        let cell = |rows: &[Vec<String>], index: usize| {
-            let numbers: Result<Vec<i64>, _> = rows.iter().map(|row| row[index].parse()).collect();
-            match (parts(items[index]).0, numbers) {
-                ("COUNT", _) => rows.len().to_string(),
-                ("MIN", Ok(numbers)) => numbers.iter().min().unwrap().to_string(),
-                ("MAX", Ok(numbers)) => numbers.iter().max().unwrap().to_string(),
-                ("SUM", Ok(numbers)) => numbers.iter().sum::<i64>().to_string(),
-                _ => rows[0][index].clone(),
-            }
-        };
-        Ok(groups.values().map(|rows| (0..items.len()).map(|index| cell(rows, index)).collect()).collect())
+    }
+
+    /// Its value for a group of rows, which have its column at `index`. Nonsense in a cell passes through.
+    fn over(&self, rows: &[Vec<String>], index: usize) -> String {
+        let numbers: Result<Vec<i64>, _> = rows.iter().map(|row| row[index].parse()).collect();
+        match (self.function, numbers) {
+            (Some("COUNT"), _) => rows.len().to_string(),
+            (Some("MIN"), Ok(numbers)) => numbers.iter().min().unwrap().to_string(),
+            (Some("MAX"), Ok(numbers)) => numbers.iter().max().unwrap().to_string(),
+            (Some("SUM"), Ok(numbers)) => numbers.iter().sum::<i64>().to_string(),
+            _ => rows[0][index].clone(),
+        }
     }
 }
 

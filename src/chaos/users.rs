@@ -1,63 +1,44 @@
-//! What users do: apply, edit and delete resources and maintenances.
+//! What users do: apply, edit and delete resources.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use strum::Display;
 use yasim_model::{Instance, scn_at};
 
-use super::{
-    Sim,
-    cluster::{instance, key},
-};
+use super::{Sim, cluster::key};
 use crate::{
-    api::{ABANDON, ACKNOWLEDGE, Gap, Key, Kind, Object, Operation, Phase, RETRY, Span},
+    api::{ABANDON, ACKNOWLEDGE, Gap, Key, Kind, Object, RETRY, Span},
     plan::resource::Resource,
 };
 
 pub const RESOURCES: [&str; 3] = ["a", "b", "c"];
 pub const SERVICES: [&str; 5] = ["A", "B", "C", "THEIRS", "TMP_1"];
+/// The fields that any edit may change.
+const FIELDS: [&str; 10] = [
+    "heartbeat",
+    "scope",
+    "state",
+    "parameters",
+    "placement",
+    "capture",
+    "retention",
+    "deletionPolicy",
+    "adopt",
+    "suspend",
+];
+
+/// How a resource is deleted. Its text is for the history.
+#[derive(Clone, Copy, Display)]
+#[strum(serialize_all = "lowercase")]
+enum Deletion {
+    Deleted,
+    Abandoned,
+    #[strum(to_string = "stripped of its finalizer")]
+    Stripped,
+}
 
 impl Sim {
-    pub(super) fn happen(&mut self) {
-        self.act_on_drained();
-        // A mistake in the hosts is soon noticed.
-        if self.elsewhere.is_some() && self.one_in(3) {
-            self.repoint();
-        }
-        if self.lossy && self.one_in(3) {
-            self.risk_a_gap();
-            return self.changed();
-        }
-        match self.random.u8(..if self.calm { 16 } else { 33 }) {
-            0..=4 => self.apply(),
-            5 => self.delete(),
-            6..=7 => self.maintain(),
-            8 => self.end_maintenance(),
-            9 => self.disturb_pod(),
-            10 => {
-                let (instance, lag) = (self.any_instance(), self.pick(&[0, 400, 4000, 12_000]));
-                self.log(|| format!("{instance} lags by {lag} ms when a standby"));
-                self.database.set_lag(instance, lag).ok();
-            }
-            11 => self.retry(),
-            12 => self.toggle_client(),
-            13 => self.ask_to_drop(),
-            14..=15 => self.rename(),
-            27 | 30..=31 => self.meddle(),
-            16..=21 => self.break_something(),
-            22 => self.crash(),
-            23..=24 => self.break_view(),
-            25..=26 => self.break_writes(),
-            28 => self.repoint(),
-            29 => {
-                let present = self.one_in(3);
-                self.set_heartbeat_row(present);
-            }
-            _ => self.step_clock(),
-        }
-        self.changed();
-    }
-
     /// A stream that nothing holds back, so that there is something to lose.
     pub(super) fn start_a_stream(&mut self) {
         let mut spec = json!({"serverName": "A", "allowFindings": ["FutureTables"]});
@@ -69,25 +50,7 @@ impl Sim {
         self.changed();
     }
 
-    fn risk_a_gap(&mut self) {
-        match self.random.u8(..13) {
-            0..=4 => self.change_table(),
-            5 if self.database.oldest_transaction().is_some() => self.commit(),
-            5 => {
-                self.open_transaction();
-                self.apply();
-            }
-            6 => {
-                self.commit();
-                self.retry();
-            }
-            7..=8 if !self.calm => self.take_a_table_out(),
-            7..=9 => self.edit_scope(),
-            _ => self.acknowledge_something(),
-        }
-    }
-
-    fn edit_scope(&mut self) {
+    pub(super) fn edit_scope(&mut self) {
         let field = self.pick(&["scope", "scope", "clientFilter", "allowFindings"]);
         match self.random.choice(self.cluster.resources.values()).cloned() {
             Some(old) => self.edit(&old, field),
@@ -96,13 +59,14 @@ impl Sim {
     }
 
     /// Mostly a gap that is there, whether or not it has ended.
-    fn acknowledge_something(&mut self) {
+    pub(super) fn acknowledge_something(&mut self) {
         let open = self.cluster.resources.values().filter(|resource| !resource.status.gaps.is_empty());
         let open: Vec<_> = open.map(|resource| resource.key().clone()).collect();
         let key = if open.is_empty() { self.any_resource() } else { self.pick(&open) };
         let Some(resource) = self.cluster.resources.get(&key) else { return };
         let id = |gap: Option<&Gap>| gap.map_or(0, |gap| gap.id);
-        let (oldest, newest) = (id(resource.status.gaps.first()), id(resource.status.gaps.last()));
+        let oldest = id(resource.status.gaps.first());
+        let newest = id(resource.status.gaps.last());
         let id = self.pick(&[newest, newest, newest, oldest, oldest - 1, newest + 1, newest + 5]);
         self.acknowledge(&key.name, id);
     }
@@ -120,11 +84,12 @@ impl Sim {
     }
 
     /// Applies a resource that is to take another's place. That one is pruned before, later or never.
-    fn rename(&mut self) {
-        let (from, to) = (self.any_resource(), self.any_resource());
-        if let Some(mover) = self.cluster.resources.get(&to).filter(|it| it.spec.moved_from.is_some()).cloned() {
+    pub(super) fn rename(&mut self) {
+        let from = self.any_resource();
+        let to = self.any_resource();
+        if self.cluster.resources.get(&to).is_some_and(|it| it.spec.moved_from.is_some()) {
             self.log(|| format!("{} loses its movedFrom", to.name));
-            return self.cluster.edit_resource(mover.key(), |it| it.spec.moved_from = None);
+            return self.cluster.edit_resource(&to, |it| it.spec.moved_from = None);
         }
         if from == to || self.cluster.resources.contains_key(&to) {
             return self.apply();
@@ -145,7 +110,7 @@ impl Sim {
         }
     }
 
-    fn toggle_client(&mut self) {
+    pub(super) fn toggle_client(&mut self) {
         let name = self.pick(&SERVICES);
         // A second consumer beside a pod is the user's own mistake.
         if self.cluster.resources.values().all(|it| it.name.0 != name || it.spec.capture.is_none()) && !self.calm {
@@ -156,7 +121,7 @@ impl Sim {
         }
     }
 
-    fn retry(&mut self) {
+    pub(super) fn retry(&mut self) {
         let key = self.any_resource();
         if self.cluster.resources.contains_key(&key) && self.one_in(2) {
             self.ask_again(&key.name);
@@ -168,10 +133,13 @@ impl Sim {
 
     pub(super) fn ask_again(&mut self, name: &str) {
         self.log(|| format!("{name} gets the retry annotation"));
-        let (object, value) =
-            (self.cluster.resources.get(&key(name)).map_or(&self.cluster.database.meta, |it| &it.meta), self.now);
-        self.cluster
-            .edit_meta(&object.id.clone(), |meta| drop(meta.annotations.insert(RETRY.into(), value.to_string())));
+        let object = match self.cluster.resources.get(&key(name)) {
+            Some(resource) => resource.meta.id.clone(),
+            None => self.cluster.database.meta.id.clone(),
+        };
+        self.cluster.edit_meta(&object, |meta| {
+            meta.annotations.insert(RETRY.into(), self.now.to_string());
+        });
     }
 
     pub(super) fn any_instance(&mut self) -> Instance {
@@ -182,6 +150,7 @@ impl Sim {
         key(self.pick(&RESOURCES))
     }
 
+    /// One of the values that this field of a spec may have.
     pub(super) fn field(&mut self, name: &str) -> Value {
         let choices = match name {
             "scope" => json!([
@@ -223,53 +192,51 @@ impl Sim {
         };
         let mut value = self.pick(choices.as_array().unwrap());
         if name == "placement" {
-            (value["maxLag"], value["failoverDelay"]) = (json!("5s"), json!("8s"));
+            value["maxLag"] = json!("5s");
+            value["failoverDelay"] = json!("8s");
         }
         value
     }
 
     /// Creates a resource, or edits it as far as the CRD's rules allow.
-    fn apply(&mut self) {
-        const FIELDS: [&str; 10] = [
-            "heartbeat",
-            "scope",
-            "state",
-            "parameters",
-            "placement",
-            "capture",
-            "retention",
-            "deletionPolicy",
-            "adopt",
-            "suspend",
-        ];
+    pub(super) fn apply(&mut self) {
         let key = self.any_resource();
-        let Some(old) = self.cluster.resources.get(&key).cloned() else {
-            let name: String = if self.one_in(6) { self.pick(&SERVICES).into() } else { key.name.to_uppercase() };
-            let mut spec = json!({"serverName": name});
-            FIELDS.iter().chain(&["allowFindings", "preflight"]).for_each(|field| spec[field] = self.field(field));
-            if self.one_in(3) {
-                spec["verifyStart"] = json!(false);
-            }
-            if self.lossy && self.one_in(5) {
-                spec["scope"]["clientFilter"] = self.field("clientFilter");
-            }
-            // With no service there is nothing to adopt, and a stream that has ended needs a higher incarnation.
-            if self.database.truth().services.iter().all(|service| *service.name != name) {
-                spec["adopt"] = json!(spec["adopt"] == true && self.one_in(4));
-                spec["incarnation"] = json!(self.pick(&[1, 1, 1, 2, 3]));
-            }
-            if !self.calm && self.one_in(8) {
-                spec["startScn"] = json!(self.pick(&[scn_at(self.now - 1000), scn_at(self.now - 900_000)]).to_string());
-                spec["onInvalidStart"] = json!(self.pick(&["Stall", "UseCurrent"]));
-            }
-            return self.create(&key.name, spec);
-        };
-        let field = self.pick(&FIELDS);
-        self.edit(&old, field);
+        if let Some(old) = self.cluster.resources.get(&key).cloned() {
+            let field = self.pick(&FIELDS);
+            self.edit(&old, field);
+        } else {
+            let spec = self.some_spec(&key);
+            self.create(&key.name, spec);
+        }
+    }
+
+    fn some_spec(&mut self, key: &Key) -> Value {
+        let name: String = if self.one_in(6) { self.pick(&SERVICES).into() } else { key.name.to_uppercase() };
+        let mut spec = json!({"serverName": name});
+        for field in FIELDS.into_iter().chain(["allowFindings", "preflight"]) {
+            spec[field] = self.field(field);
+        }
+        if self.one_in(3) {
+            spec["verifyStart"] = json!(false);
+        }
+        if self.lossy && self.one_in(5) {
+            spec["scope"]["clientFilter"] = self.field("clientFilter");
+        }
+        // With no service there is nothing to adopt, and a stream that has ended needs a higher incarnation.
+        if self.database.truth().services.iter().all(|service| *service.name != name) {
+            spec["adopt"] = json!(spec["adopt"] == true && self.one_in(4));
+            spec["incarnation"] = json!(self.pick(&[1, 1, 1, 2, 3]));
+        }
+        if !self.calm && self.one_in(8) {
+            spec["startScn"] = json!(self.pick(&[scn_at(self.now - 1000), scn_at(self.now - 900_000)]).to_string());
+            spec["onInvalidStart"] = json!(self.pick(&["Stall", "UseCurrent"]));
+        }
+        spec
     }
 
     fn edit(&mut self, old: &Resource, field: &str) {
-        let (key, mut spec) = (old.key(), json!(old.spec));
+        let key = old.key();
+        let mut spec = json!(old.spec);
         let value = self.field(field);
         if field == "clientFilter" {
             spec["scope"][field] = value.clone();
@@ -307,84 +274,33 @@ impl Sim {
 
     pub(super) fn declare(&mut self, resource: Resource) {
         self.checker.declared(&resource);
-        if let Some(consumer) = self.consumers.get_mut(&resource.name.0).filter(|_| resource.spec.capture.is_some()) {
+        if resource.spec.capture.is_some()
+            && let Some(consumer) = self.consumers.get_mut(&resource.name.0)
+        {
             consumer.outside = false;
         }
         self.cluster.resources.insert(resource.key().clone(), Arc::new(resource));
     }
 
-    fn delete(&mut self) {
-        let (key, how) = (
-            self.any_resource(),
-            self.pick(&["deleted", "deleted", "deleted", "abandoned", "stripped of its finalizer"]),
-        );
+    pub(super) fn delete(&mut self) {
+        let key = self.any_resource();
+        let how = self.pick(&[
+            Deletion::Deleted,
+            Deletion::Deleted,
+            Deletion::Deleted,
+            Deletion::Abandoned,
+            Deletion::Stripped,
+        ]);
         self.log(|| format!("{} is {how}", key.name));
-        self.cluster.edit_resource(&key, |it| {
-            it.meta.deleting = true;
+        self.cluster.edit_resource(&key, |resource| {
+            resource.meta.deleting = true;
             match how {
-                "deleted" => {}
-                "abandoned" => drop(it.meta.annotations.insert(ABANDON.into(), "true".into())),
-                _ => it.meta.finalizers.clear(),
+                Deletion::Deleted => {}
+                Deletion::Abandoned => {
+                    resource.meta.annotations.insert(ABANDON.into(), "true".into());
+                }
+                Deletion::Stripped => resource.meta.finalizers.clear(),
             }
         });
-    }
-
-    fn maintain(&mut self) {
-        let instance = self.any_instance().to_string();
-        let mut spec = match self.random.u8(..if self.calm { 3 } else { 4 }) {
-            0 => json!({"operation": "Shutdown", "instances": self.pick(&[vec![], vec![&instance], vec![&instance]])}),
-            3 => json!({"operation": "Failover", "promote": instance}),
-            choice => json!({"operation": "Switchover", "promote": instance, "execute": choice == 1}),
-        };
-        spec["unmanagedServices"] = json!(self.pick(&["Block", "Ignore", "Stop"]));
-        spec["suspendedServices"] = json!(self.pick(&["Block", "Stop"]));
-        self.request(&format!("m{}", self.now % 100_000), spec);
-    }
-
-    /// Mostly for services that are there, whoever they belong to.
-    fn ask_to_drop(&mut self) {
-        let there = self.database.truth().services.iter().map(|it| it.name.to_string()).collect::<Vec<_>>();
-        let mut services = Vec::new();
-        for _ in 0..self.pick(&[1, 1, 1, 2]) {
-            services.push(if there.is_empty() || self.one_in(5) {
-                self.pick(&SERVICES).into()
-            } else {
-                self.pick(&there)
-            });
-        }
-        self.request(&format!("m{}", self.now % 100_000), json!({"operation": "Drop", "services": services}));
-    }
-
-    pub(super) fn request(&mut self, name: &str, mut spec: Value) {
-        self.log(|| format!("{name} is applied: {spec}"));
-        (spec["databaseRef"], spec["timeout"]) = (json!({"name": "prod"}), json!("40s"));
-        let meta = self.cluster.new_meta(Kind::Maintenance, name, self.now);
-        self.checker.requested(&meta.id.uid, &self.database);
-        self.cluster
-            .maintenances
-            .entry(key(name))
-            .or_insert(Arc::new(Object::parse(meta, &json!({"spec": spec})).unwrap()));
-    }
-
-    fn end_maintenance(&mut self) {
-        if let Some(id) = self.random.choice(self.cluster.maintenances.values()).map(|it| it.meta.id.clone()) {
-            self.log(|| format!("{} is deleted", id.key.name));
-            self.cluster.edit_meta(&id, |meta| meta.deleting = true);
-        }
-    }
-
-    /// The DBA who waits for `Drained`.
-    fn act_on_drained(&mut self) {
-        let waiting = self
-            .cluster
-            .maintenances
-            .values()
-            .find(|it| it.status.phase == Some(Phase::Drained) && !it.spec.execute && !it.meta.deleting);
-        let Some((operation, promote)) =
-            waiting.and_then(|it| Some((it.spec.operation, instance(it.spec.promote.as_ref()?))))
-        else {
-            return;
-        };
-        self.change_roles(promote, operation == Operation::Failover);
     }
 }

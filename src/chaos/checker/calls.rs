@@ -1,99 +1,37 @@
-//! Each call of the operator's, and each pod.
+//! Each call of the operator's. A DROP is judged in `drops`.
 
-use std::{collections::BTreeSet, sync::Arc};
-
-use yasim_model::{Call, Code, Database, Instance, Millis, Parameter, Point, Role, Scn, ServiceTruth, Truth};
+use yasim_model::{Call, Code, Database, Instance, Millis, Point, Role, Scn, ServiceTruth, Truth};
 
 use super::{
-    record::{Basis, Checker, find},
-    tables::{Tables, has_more},
+    declared::{fits_placement, has_declared_parameters, has_declared_tables},
+    landing::Landing,
+    record::Checker,
+    shown::{Basis, Shown},
+    tables::Tables,
+    truth::{find, scope_of},
     verdict::{Breach, Limit},
 };
 use crate::{
-    api::{
-        self, DesiredState, FINISHED, Maintenance, OnInvalidStart, Operation, Phase, PlacementRole, Preflight, Ref,
-        UnmanagedServices,
-    },
-    chaos::cluster::{Cluster, LivePod, instance},
+    api::{DesiredState, OnInvalidStart, Operation, Phase, PlacementRole, Preflight, ServiceSpec, UnmanagedServices},
+    chaos::cluster::{Cluster, LivePod},
     plan::{resource::Resource, step::Step},
 };
 
 /// The longest that a standby lags in a run, and a little more.
 const LONGEST_LAG: Millis = 12_100;
-
-/// A call of the operator's, on its way to an instance.
-pub struct Landing {
-    pub instance: Instance,
-    /// `None` is a switchover.
-    pub call: Option<Call>,
-    pub basis: Arc<Basis>,
-    /// The object that the operator makes it for.
-    pub about: Option<Ref>,
-}
-
-impl Landing {
-    /// That object as the operator was shown it, if it is a resource that names this service.
-    pub(super) fn resource(&self, name: &str) -> Option<&Resource> {
-        self.basis
-            .resources
-            .iter()
-            .find(|it| Some(&it.meta.id) == self.about.as_ref() && it.name.0 == name)
-            .map(|it| &**it)
-    }
-
-    /// That object, if it is a Drop that names this service.
-    pub(super) fn request(&self, name: &str) -> Option<&Maintenance> {
-        let about = self.basis.maintenances.iter().find(|it| Some(&it.meta.id) == self.about.as_ref())?;
-        (about.spec.services.iter().any(|it| it == name) && about.meta.annotation(FINISHED).is_none()).then_some(about)
-    }
-
-    /// Those that hold instances.
-    fn maintenances(&self) -> impl Iterator<Item = &Maintenance> {
-        self.basis
-            .maintenances
-            .iter()
-            .map(|it| &**it)
-            .filter(|it| it.meta.annotation(FINISHED).is_none() && !it.meta.deleting)
-            .filter(|it| it.spec.operation != Operation::Drop)
-    }
-}
-
-pub fn scope_of(service: &ServiceTruth) -> BTreeSet<String> {
-    let scope = service.scope();
-    scope.tables.iter().map(|it| it.to_string()).chain(scope.schemas.iter().map(|it| format!("schema {it}"))).collect()
-}
-
-/// Whether its tables, and whether its parameters, are those of the spec.
-pub fn configured(service: &ServiceTruth, resource: &Resource, database: &api::Database) -> [bool; 2] {
-    let wanted = &resource.wanted.as_ref().unwrap().config;
-    let parameters = Parameter::ALL.iter().map(|it| service.parameter(*it).unsigned_abs());
-    let mut names: BTreeSet<_> = wanted.scope.names().collect();
-    if let Some(heartbeat) = database.spec.heartbeat.as_ref().filter(|_| resource.spec.heartbeat && !names.is_empty()) {
-        let schema = format!("schema {}", heartbeat.table.split('.').next().unwrap());
-        names.extend((!names.contains(&schema)).then(|| heartbeat.table.clone()));
-    }
-    [scope_of(service) == names, parameters.eq(wanted.parameters.values().copied())]
-}
-
-pub fn placed(database: &Database, resource: &Resource, place: Instance) -> bool {
-    match (&resource.spec.placement.instance, resource.spec.placement.role.unwrap_or_default()) {
-        (Some(name), _) => *name == place.to_string(),
-        (None, PlacementRole::Primary) => database.role(place) == Role::Primary,
-        (None, PlacementRole::Standby) => database.role(place) == Role::Standby,
-        (None, PlacementRole::PreferStandby) => true,
-    }
-}
+/// After this many corrections of one service, the operator may give way to the DBA.
+const MOST_CORRECTIONS: usize = 4;
 
 impl Checker {
     /// Whether the service, or an instance, has changed since that reading.
-    pub(super) fn race(&mut self, name: &str, basis: &Basis) -> (Limit, bool) {
-        (Limit::Race, self.name(name).changed_at.max(self.disturbed_at) >= basis.shown.at)
+    pub(super) fn raced(&self, name: &str, basis: &Basis) -> bool {
+        self.name(name).changed_at.max(self.disturbed_at) >= basis.shown.at
     }
 
     /// Before any step at all.
     pub fn check_step(&mut self, step: &Step, basis: &Basis) {
         if let Step::Drop { service, .. } = step {
-            let name = self.name(&service.0);
+            let name = self.name_mut(&service.0);
             name.declared_before_drop = name.declared_at();
         }
         if basis.shown.elsewhere && (step.is_visible() || matches!(step, Step::Beat { .. })) {
@@ -101,37 +39,7 @@ impl Checker {
         }
     }
 
-    pub fn check_pod(&mut self, database: &Database, cluster: &Cluster, new: &LivePod, basis: &Basis) {
-        let (name, place, truth) = (&new.service.0, instance(&new.pod.instance), database.truth());
-        if cluster.pods.values().any(|live| live.service == new.service) {
-            self.verdicts.fail(Breach::SecondPod, format!("{name} gets a second pod"));
-        }
-        let (race, service) = (self.race(name, basis), find(&truth, name));
-        let runs = service.is_some_and(|it| it.instance == Some(place) && !it.force_stopped);
-        let shows = database.current_scn(place) >= self.name(name).start_scn;
-        if !runs || !shows {
-            let how = format!("the pod of {name} points at {place}; it runs there: {runs}, and that shows: {shows}");
-            self.verdicts.fail_unless(&[race], name, Breach::PodPointsWrong, how);
-        }
-        let Some((service, resource)) = service.zip(basis.resources.iter().find(|it| it.meta.id == new.owner)) else {
-            return;
-        };
-        if self.history(service).incarnation.is_some()
-            && !(race.1 && service.created > yasim_model::scn_at(basis.shown.at))
-        {
-            self.history(service).had_pod = true;
-            self.check_offer(database, service);
-            self.offer(service, resource);
-        } else {
-            self.verdicts.fail_unless(&[race], name, Breach::NotOurs, format!("{name} is not ours, and gets a pod"));
-        }
-    }
-
-    pub fn check_gap(&mut self, service: Scn, name: &str, how: String) {
-        let undone = self.services.get(&service).is_some_and(|it| it.first_start_undone);
-        self.verdicts.fail_unless(&[(Limit::UndoneFirstStart, undone)], name, Breach::Gap, how);
-    }
-
+    /// After a call has landed. `before` is the truth before it.
     pub fn check_call(
         &mut self,
         database: &Database,
@@ -140,20 +48,35 @@ impl Checker {
         before: &Truth,
         result: &yasim_model::Result<()>,
     ) {
-        let Some(call) = &landing.call else {
-            return result.iter().for_each(|()| self.roles_changed(before, database, None));
-        };
-        let (name, after, shown) = (call.service(), database.truth(), &landing.basis.shown);
-        let (old, new, race) = (find(before, name), find(&after, name), self.race(name, &landing.basis));
-        if let Err(error) = result {
-            return self.check_refusal(database, landing, call, before, error);
+        match (&landing.call, result) {
+            (Some(call), Ok(())) => self.check_accepted(database, cluster, landing, call, before),
+            (Some(call), Err(error)) => self.check_refusal(database, landing, call, before, error),
+            (None, Ok(())) => self.roles_changed(before, database, None),
+            (None, Err(_)) => {}
         }
+    }
+
+    fn check_accepted(
+        &mut self,
+        database: &Database,
+        cluster: &Cluster,
+        landing: &Landing,
+        call: &Call,
+        before: &Truth,
+    ) {
+        let name = call.service();
+        let shown = &landing.basis.shown;
+        let after = database.truth();
         self.follow_starts(&after, true);
-        let failing_over = landing.maintenances().any(|it| it.spec.operation == Operation::Failover);
-        if !(shown.primary || failing_over && matches!(call, Call::Stop { .. })) {
+
+        let failing_over = landing.drains().any(|drain| drain.spec.operation == Operation::Failover);
+        let stops_for_failover = failing_over && matches!(call, Call::Stop { .. });
+        if !shown.primary && !stops_for_failover {
             self.verdicts.fail(Breach::NoSinglePrimary, format!("{call:?} with two primaries or none"));
         }
-        match (call, old, new) {
+
+        let old = find(before, name);
+        match (call, old, find(&after, name)) {
             (Call::Create { start_scn, .. }, _, Some(new)) => {
                 return self.check_create(landing, new, start_scn.unwrap());
             }
@@ -161,45 +84,55 @@ impl Checker {
             (Call::Stop { .. }, Some(old), _) => self.check_stop(database, cluster, landing, old),
             (Call::Start { .. }, _, Some(new)) => self.check_start(database, cluster, landing, new),
             (Call::DropTables { .. }, _, Some(new)) if new.scope().is_empty() => {
+                let race = (Limit::Race, self.raced(name, &landing.basis));
                 self.verdicts.fail_unless(&[race], name, Breach::WrongScope, format!("the scope of {name} is emptied"));
             }
             (Call::AddTables { .. } | Call::DropTables { .. } | Call::SetParameter { .. }, _, Some(new)) => {
-                self.history(new).corrections.insert(shown.at);
+                self.history_mut(new).corrections.insert(shown.at);
             }
             _ => {}
         }
-        let Some(service) = old else { return };
-        let history = self.history(service);
-        let collectable = history.incarnation.is_some() || name.starts_with("TMP_");
-        let unsent = matches!(call, Call::Start { .. }) && collectable && std::mem::take(&mut history.started_at_crash);
-        let allowed = match (call, landing.resource(name)) {
-            (Call::Start { .. } | Call::Stop { .. }, Some(resource)) if resource.spec.suspend => history.overridden,
-            (_, Some(resource)) if resource.spec.suspend => false,
-            (_, Some(resource)) => history.incarnation.is_some() && self.name(name).owners.contains_key(resource.key()),
-            (Call::Start { .. }, None) => history.owed,
-            (Call::Stop { .. }, None) => {
-                let stops = |it: &Maintenance| {
-                    history.incarnation.is_some() || it.spec.unmanaged_services == UnmanagedServices::Stop
-                };
-                history.owed |= collectable || landing.request(name).is_some() || landing.maintenances().any(stops);
-                history.owed
-            }
-            _ => false,
-        };
-        if !allowed {
-            // With no primary, the standby may show an earlier service of that name.
-            let limits = [
-                race,
-                (Limit::StaleStandby, !shown.primary && self.name(name).meddled),
-                (Limit::UnsentStop, unsent && landing.resource(name).is_none()),
-            ];
-            self.verdicts.fail_unless(
-                &limits,
-                name,
-                Breach::NotOurs,
-                format!("{call:?} changes a service that is not ours"),
-            );
+        if let Some(service) = old {
+            self.check_right_to_change(landing, call, service);
         }
+    }
+
+    /// Promise 5, for each call but CREATE and DROP.
+    fn check_right_to_change(&mut self, landing: &Landing, call: &Call, service: &ServiceTruth) {
+        let name = call.service();
+        let resource = landing.resource(name);
+        let is_start = matches!(call, Call::Start { .. });
+        let is_stop = matches!(call, Call::Stop { .. });
+
+        let history = self.history_mut(service);
+        let collectable = history.may_be_ours() || name.starts_with("TMP_");
+        let mut after_unsent_stop = false;
+        if is_start && collectable {
+            after_unsent_stop = history.started_at_crash && resource.is_none();
+            history.started_at_crash = false;
+        }
+        if is_stop && resource.is_none() {
+            let drained = landing.drains().any(|drain| drain.spec.unmanaged_services == UnmanagedServices::Stop);
+            history.owed |= collectable || landing.request(name).is_some() || drained;
+        }
+
+        let history = self.history(service);
+        let allowed = match resource {
+            Some(resource) if resource.spec.suspend => (is_start || is_stop) && history.overridden,
+            Some(resource) => history.may_be_ours() && self.name(name).owners.contains_key(resource.key()),
+            None => (is_start || is_stop) && history.owed,
+        };
+        if allowed {
+            return;
+        }
+        let limits = [
+            (Limit::Race, self.raced(name, &landing.basis)),
+            // With no primary, the standby may show an earlier service of that name.
+            (Limit::StaleStandby, !landing.basis.shown.primary && self.name(name).meddled),
+            (Limit::UnsentStop, after_unsent_stop),
+        ];
+        let how = format!("{call:?} changes a service that is not ours");
+        self.verdicts.fail_unless(&limits, name, Breach::NotOurs, how);
     }
 
     fn check_refusal(
@@ -210,177 +143,196 @@ impl Checker {
         before: &Truth,
         error: &yasim_model::Error,
     ) {
-        let (name, place, shown) = (call.service(), landing.instance, &landing.basis.shown);
+        let name = call.service();
         let service = find(before, name);
-        let illegal = [
-            Code::WRONG_STATUS,
-            Code::STARTED_ELSEWHERE,
-            Code::NO_SUCH_SERVICE,
-            Code::SERVICE_EXISTS,
-            Code::NOT_READ_WRITE,
-        ];
-        let bad_start = ["too old", "DDL", "log"].iter().any(|words| error.text.contains(words));
-        if !illegal.contains(&error.code) && bad_start {
-            return service.iter().for_each(|service| self.history(service).start_refused = true);
+        // Only the database can tell that a start point is bad, so this refusal is no fault.
+        if is_bad_start(error) {
+            if let Some(service) = service {
+                self.history_mut(service).start_refused = true;
+            }
+            return;
         }
-        let lagging = !shown.primary || self.name(name).changed_at + LONGEST_LAG >= shown.at;
-        let start = service.and_then(|service| self.services.get(&service.created)?.start.as_ref());
-        let unplaced = start.is_some_and(|start| {
-            let unread = self.read_since.get(&start.instance).is_none_or(|since| self.forgot(*since));
-            !start.ours && (unread || database.config().readings.has(Point::SharedNodeIds))
-        });
+        let place = landing.instance;
+        let shown = &landing.basis.shown;
+        let may_lag = !shown.primary || self.name(name).changed_at + LONGEST_LAG >= shown.at;
+        let may_free_disk = matches!(call, Call::Stop { .. } | Call::Drop { .. });
+        let unplaced = service.is_some_and(|service| self.is_started_at_unknown_place(database, service));
         let limits = [
-            self.race(name, &landing.basis),
-            (Limit::StaleStandby, database.role(place) == Role::Standby && lagging),
-            (
-                Limit::AbnormalPrimary,
-                error.code == Code::READ_ONLY_AFTER_FAULT && matches!(call, Call::Stop { .. } | Call::Drop { .. }),
-            ),
+            (Limit::Race, self.raced(name, &landing.basis)),
+            (Limit::StaleStandby, database.role(place) == Role::Standby && may_lag),
+            (Limit::AbnormalPrimary, error.code == Code::READ_ONLY_AFTER_FAULT && may_free_disk),
             (Limit::UnknownPlace, error.code == Code::STARTED_ELSEWHERE && unplaced),
         ];
-        self.verdicts.fail_unless(
-            &limits,
-            name,
-            Breach::RefusedCall,
-            format!("{call:?} on {place} is refused: {error}"),
-        );
+        let how = format!("{call:?} on {place} is refused: {error}");
+        self.verdicts.fail_unless(&limits, name, Breach::RefusedCall, how);
+    }
+
+    /// Whether somebody else has started it, on an instance that the operator cannot tell by its NODE_ID.
+    fn is_started_at_unknown_place(&self, database: &Database, service: &ServiceTruth) -> bool {
+        let Some(start) = &self.history(service).start else { return false };
+        let shared_ids = database.config().readings.has(Point::SharedNodeIds);
+        !start.ours && (shared_ids || !self.remembers_reading(start.instance))
     }
 
     fn check_create(&mut self, landing: &Landing, service: &ServiceTruth, asked: Scn) {
-        let (name, at) = (&*service.name, landing.basis.shown.at);
+        let name = &*service.name;
         let Some(resource) = landing.resource(name) else {
             return self.verdicts.fail(Breach::NotOurs, format!("{name} is created, and no resource names it"));
         };
-        let spec = &resource.spec;
-        let given_up = self.name(name).given_up;
-        let unasked = self.name(name).offered.take().is_some_and(|(_, uid, incarnation)| {
-            // A resource that lowers its own incarnation takes that back.
-            let accepted = spec.incarnation > incarnation || (given_up && uid != resource.meta.id.uid);
-            !accepted && spec.on_invalid_start == OnInvalidStart::Stall
-        });
-        if spec.moved_from.is_some() && !self.name(name).owners.contains_key(resource.key()) {
+        if resource.spec.moved_from.is_some() && !self.name(name).owners.contains_key(resource.key()) {
             self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was to be moved, and is created"));
         }
-        if unasked {
+        if !self.may_begin_new_stream(resource) {
             self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was offered, and is created again unasked"));
         }
-        self.unsent_offers.remove(name);
-        self.name(name).open_in = None;
-        self.owned(service, resource, at);
-        self.history(service).made = Some(asked);
-        self.history(service).start_asked.clone_from(&spec.start_scn);
+
+        let offers = &mut self.name_mut(name).offers;
+        offers.last = None;
+        offers.unsent = None;
+        offers.open_in = None;
+        self.owned(service, resource, landing.basis.shown.at);
+        let history = self.history_mut(service);
+        history.made = Some(asked);
+        history.start_asked.clone_from(&resource.spec.start_scn);
+    }
+
+    /// Promise 4: either no client may have read under its name, or the resource accepts the gap.
+    fn may_begin_new_stream(&self, resource: &Resource) -> bool {
+        let offers = &self.name(&resource.name.0).offers;
+        let Some(last) = &offers.last else { return true };
+        // A resource that lowers its own incarnation again accepts no gap any more.
+        let given_up_by_another = offers.given_up && last.uid != resource.meta.id.uid;
+        resource.spec.incarnation > last.incarnation
+            || given_up_by_another
+            || resource.spec.on_invalid_start == OnInvalidStart::UseCurrent
     }
 
     fn check_stop(&mut self, database: &Database, cluster: &Cluster, landing: &Landing, service: &ServiceTruth) {
-        let (name, race, upset_at) = (&*service.name, self.race(&service.name, &landing.basis), self.upset_at);
-        let drains = landing.maintenances().any(|it| self.unblocked.contains(&it.meta.id.uid));
-        let history = self.history(service);
-        history.stopped_at = Some(landing.basis.shown.at);
-        let alive = |live: &LivePod| live.service.0 == name && live.deadline.is_none_or(|it| database.now() < it);
-        let under_pod = history.had_pod && cluster.pods.values().any(alive);
-        let in_doubt = upset_at >= history.renewed_at && upset_at > 0;
-        let (refused, incarnation) = (history.start_refused, history.incarnation);
-        let needed = landing.resource(name).zip(service.instance).is_none_or(|(resource, place)| {
-            let spec = &resource.spec;
-            let prefers =
-                spec.placement.role == Some(PlacementRole::PreferStandby) && database.role(place) == Role::Primary;
-            resource.meta.deleting
-                || spec.state == DesiredState::Stopped
-                || Some(spec.incarnation) > incarnation
-                || spec.retention.action.is_some()
-                || configured(service, resource, &landing.basis.database) != [true; 2]
-                || !placed(database, resource, place)
-                || prefers
-                // The next pod's client would be refused.
-                || (spec.capture.is_some() && service.running)
-                || drains
-                || refused
-                || in_doubt
-        });
-        if under_pod {
+        let name = &*service.name;
+        self.history_mut(service).stopped_at = Some(landing.basis.shown.at);
+        let alive = |live: &LivePod| live.service.0 == name && live.deadline.is_none_or(|end| database.now() < end);
+        if self.history(service).had_pod && cluster.pods.values().any(alive) {
             self.verdicts.fail(Breach::StoppedUnderPod, format!("{name} is stopped under its pod"));
         }
-        if !needed {
-            self.verdicts.fail_unless(
-                &[race],
-                name,
-                Breach::NeedlessStop,
-                format!("{name} runs as declared, and is stopped"),
-            );
+        if let Some(resource) = landing.resource(name)
+            && let Some(place) = service.instance
+            && !self.has_reason_to_stop(database, landing, service, resource, place)
+        {
+            let race = (Limit::Race, self.raced(name, &landing.basis));
+            let how = format!("{name} runs as declared, and is stopped");
+            self.verdicts.fail_unless(&[race], name, Breach::NeedlessStop, how);
         }
     }
 
-    fn check_start(&mut self, database: &Database, cluster: &Cluster, landing: &Landing, service: &ServiceTruth) {
-        let (name, place, shown) = (&*service.name, landing.instance, &landing.basis.shown);
-        let drained = |it: &&Arc<Maintenance>| {
-            it.status.phase.is_some_and(Phase::is_drained) && it.spec.names(&place.to_string())
-        };
-        if let Some(holder) = cluster.maintenances.values().find(drained) {
-            let how = format!("{name} is started on {place} while {} is Drained", holder.meta.key().name);
-            self.verdicts.fail(Breach::StartedWhileDrained, how);
-        }
-        self.name(name).start_scn = database.open_primary().map_or(0, |primary| database.current_scn(primary));
+    fn has_reason_to_stop(
+        &self,
+        database: &Database,
+        landing: &Landing,
+        service: &ServiceTruth,
+        resource: &Resource,
+        place: Instance,
+    ) -> bool {
+        let spec = &resource.spec;
         let history = self.history(service);
+        let asked = resource.meta.deleting
+            || spec.state == DesiredState::Stopped
+            || history.is_outdated_by(spec.incarnation)
+            || spec.retention.action.is_some();
+        let differs = !has_declared_tables(service, resource, &landing.basis.database)
+            || !has_declared_parameters(service, resource)
+            || !fits_placement(database, resource, place);
+        let prefers_standby =
+            spec.placement.role == Some(PlacementRole::PreferStandby) && database.role(place) == Role::Primary;
+        let next_client_would_be_refused = spec.capture.is_some() && service.running;
+        let drained = landing.drains().any(|drain| self.unblocked.contains(&drain.meta.id.uid));
+        let start_in_doubt = self.upset_at > 0 && self.upset_at >= history.renewed_at;
+        asked
+            || differs
+            || prefers_standby
+            || next_client_would_be_refused
+            || drained
+            || history.start_refused
+            || start_in_doubt
+    }
+
+    fn check_start(&mut self, database: &Database, cluster: &Cluster, landing: &Landing, service: &ServiceTruth) {
+        let name = &*service.name;
+        let place = landing.instance;
+        for maintenance in cluster.maintenances.values() {
+            if maintenance.status.phase.is_some_and(Phase::is_drained) && maintenance.spec.names(&place.to_string()) {
+                let how = format!("{name} is started on {place} while {} is Drained", maintenance.meta.key().name);
+                self.verdicts.fail(Breach::StartedWhileDrained, how);
+            }
+        }
+
+        self.name_mut(name).start_scn = database.open_primary().map_or(0, |primary| database.current_scn(primary));
+        let history = self.history_mut(service);
         let ran_before = history.renewed_at > 0 || history.made.is_none() || history.stopped_at.is_some();
-        (history.renewed_at, history.stopped_at) = (shown.at, None);
-        let (gave_way, emptied_at) = (history.undone || history.corrections.len() >= 4, history.emptied_shown_at);
-        let Some(resource) = landing.resource(name).filter(|_| history.incarnation.is_some()) else { return };
+        history.renewed_at = landing.basis.shown.at;
+        history.stopped_at = None;
+        if !history.may_be_ours() {
+            return;
+        }
+        let Some(resource) = landing.resource(name) else { return };
         if resource.spec.capture.is_none() {
             self.offer(service, resource);
             if !ran_before {
                 self.owe(database, service, resource);
             }
         }
-        let (empty, meddled) = (service.scope().is_empty(), self.name(name).meddled);
-        // With its tables unreadable, or under `suspend`, one that has run before is started with the list that it has.
-        let as_before = (!shown.scopes || resource.spec.suspend) && (ran_before || meddled);
-        // So is one whose edit the checks hold back.
-        let unread = shown.tables.is_none() && resource.spec.preflight == Preflight::Enforce;
-        let tables = Tables::of(database);
-        // The database's logging is read more often than the tables.
-        let mixed = shown.tables.as_ref().map(|read| read.with_logging_of(&tables));
-        let blocked = shown.tables.iter().chain(&mixed).chain([&tables]).any(|it| it.block(&resource.spec));
-        let held = (unread || blocked) && ran_before;
-        if resource.spec.scope.all_tables
-            || configured(service, resource, &landing.basis.database)[0]
-            || ((as_before || held) && !empty)
-        {
-            return;
-        }
-        let limits = [
-            self.race(name, &landing.basis),
-            (Limit::UnseenScope, as_before && emptied_at.is_none()),
-            (Limit::Unsaved, as_before && emptied_at.is_some_and(|at| self.forgot(at))),
-            (Limit::UndoneCorrection, gave_way && meddled && !empty),
-        ];
-        self.verdicts.fail_unless(
-            &limits,
-            name,
-            Breach::WrongScope,
-            format!("{name} starts with {:?}", scope_of(service)),
-        );
+        self.check_scope_at_start(database, &landing.basis, service, resource, ran_before);
     }
 
-    /// An event with the reason `Adopted`.
-    pub fn check_adoption(&mut self, database: &Database, cache: &Cluster, about: &Ref) {
-        let (truth, resource) = (database.truth(), &cache.resources[&about.key]);
-        let (name, Some(service)) = (&resource.name.0, find(&truth, &resource.name.0)) else { return };
-        let marked = self.history(service).marked;
-        let owners = &self.names[name].owners;
-        let rival = |key| {
-            key != resource.key()
-                && cache.resources.get(key).is_some_and(|it| it.name == resource.name && !self.may_have_left(it))
-        };
-        // One of them is the resource itself, as a candidate.
-        if !resource.spec.adopt || (marked && owners.len() == 2 && owners.keys().any(rival)) {
-            self.verdicts.fail(Breach::NotOurs, format!("{name} is adopted by {}", about.key.name));
+    /// Promise 7.
+    fn check_scope_at_start(
+        &mut self,
+        database: &Database,
+        basis: &Basis,
+        service: &ServiceTruth,
+        resource: &Resource,
+        ran_before: bool,
+    ) {
+        if resource.spec.scope.all_tables || has_declared_tables(service, resource, &basis.database) {
+            return;
         }
-        if has_more(service, &resource.spec) {
-            self.verdicts.fail(Breach::WrongScope, format!("{name} is adopted by a resource that has fewer tables"));
+        let name = &*service.name;
+        let empty = service.scope().is_empty();
+        let meddled = self.name(name).meddled;
+        // With its tables unreadable, or under `suspend`, one that has run before is started with the list that it has.
+        let as_before = (!basis.shown.scopes || resource.spec.suspend) && (ran_before || meddled);
+        // So is one whose edit the checks hold back.
+        let edit_held = ran_before && checks_may_hold(database, &basis.shown, &resource.spec);
+        if !empty && (as_before || edit_held) {
+            return;
         }
-        self.owned(service, resource, database.now());
-        self.history(service).marked = true;
-        self.history(service).start_asked.clone_from(&resource.spec.start_scn);
-        self.offer(service, resource);
+        let history = self.history(service);
+        let gave_way = history.undone || history.corrections.len() >= MOST_CORRECTIONS;
+        let limits = [
+            (Limit::Race, self.raced(name, basis)),
+            (Limit::UnseenScope, as_before && history.emptied_shown_at.is_none()),
+            (Limit::Unsaved, as_before && history.emptied_shown_at.is_some_and(|at| self.forgot(at))),
+            (Limit::UndoneCorrection, gave_way && meddled && !empty),
+        ];
+        let how = format!("{name} starts with {:?}", scope_of(service));
+        self.verdicts.fail_unless(&limits, name, Breach::WrongScope, how);
     }
+}
+
+fn is_bad_start(error: &yasim_model::Error) -> bool {
+    let illegal = [
+        Code::WRONG_STATUS,
+        Code::STARTED_ELSEWHERE,
+        Code::NO_SUCH_SERVICE,
+        Code::SERVICE_EXISTS,
+        Code::NOT_READ_WRITE,
+    ];
+    !illegal.contains(&error.code) && ["too old", "DDL", "log"].iter().any(|words| error.text.contains(words))
+}
+
+/// Whether the preflight checks may hold back an edit to this spec, by the tables as they are or as they were read.
+fn checks_may_hold(database: &Database, shown: &Shown, spec: &ServiceSpec) -> bool {
+    let Some(read) = &shown.tables else { return spec.preflight == Preflight::Enforce };
+    let now = Tables::of(database);
+    // The database's logging is read more often than the tables.
+    now.block(spec) || read.block(spec) || read.with_logging_of(&now).block(spec)
 }

@@ -1,10 +1,13 @@
 //! Every DROP needs a reason in a spec, and one for idleness needs idleness and its notice.
 
-use yasim_model::{Millis, ServiceTruth, Status};
+use std::sync::Arc;
+
+use yasim_model::{Millis, ServiceTruth, Status, scn_at};
 
 use super::{
-    calls::Landing,
-    record::{Checker, Owner},
+    landing::Landing,
+    name::Owner,
+    record::{Checker, ClockStep, Warning},
     verdict::{Breach, Limit},
 };
 use crate::{
@@ -13,6 +16,15 @@ use crate::{
     plan::resource::Resource,
 };
 
+/// A rule that drops an idle service.
+struct IdleRule {
+    timeout: Millis,
+    /// The timeout counts from then at the earliest.
+    from: Millis,
+    /// The object that gets the warning.
+    warns: Key,
+}
+
 fn grace(landing: &Landing) -> Millis {
     landing.basis.database.spec.garbage_collection.deletion_grace.0.as_millis() as Millis
 }
@@ -20,58 +32,65 @@ fn grace(landing: &Landing) -> Millis {
 impl Checker {
     /// An event with the reason `CollectionDue`.
     pub fn warned(&mut self, about: &Key, now: Millis) {
-        self.warnings.push((about.clone(), now));
+        self.warnings.push(Warning { about: about.clone(), at: now });
     }
 
     pub(super) fn check_drop(&mut self, now: Millis, landing: &Landing, service: &ServiceTruth) {
-        let (name, basis) = (&*service.name, &landing.basis);
+        let name = &*service.name;
+        let basis = &landing.basis;
         // The package has no conditional DROP, so one that is on its way takes whatever has the name.
-        if service.created > yasim_model::scn_at(basis.shown.at) {
-            let race = self.race(name, basis);
+        if service.created > scn_at(basis.shown.at) {
+            let race = (Limit::Race, self.raced(name, basis));
             return self.verdicts.fail_unless(&[race], name, Breach::NotOurs, format!("a later {name} is dropped"));
         }
         if let Some(request) = landing.request(name) {
             return self.check_requested(landing, service, request);
         }
-        let ours = self.history(service).incarnation.is_some();
-        let owners: Vec<_> = self.name(name).owners.keys().cloned().collect();
-        let owner = |it: &&std::sync::Arc<Resource>| ours && it.name.0 == name && owners.contains(it.key());
+
+        let history = self.history(service);
+        let owners = &self.name(name).owners;
         // What the API server had counts, whatever a watch showed.
-        let declared = basis.stored.iter().filter(owner).find(|it| Some(&it.meta.id) == landing.about.as_ref());
-        let heir = basis.resources.iter().any(|it| {
-            it.name.0 == name
-                && !it.meta.deleting
-                && Some(&it.meta.id) != landing.about.as_ref()
-                && !self.may_have_left(it)
-        });
-        match declared {
-            Some(resource) => self.check_declared(now, landing, service, resource, heir),
-            None if heir
-                || (owners.len() == 1 && basis.stored.iter().any(|it| owner(&it)) && self.history(service).marked) =>
-            {
-                self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is collected, though a resource names it"));
-            }
-            None => self.check_undeclared(now, landing, service),
+        let is_owner = |resource: &&Arc<Resource>| {
+            history.may_be_ours() && resource.name.0 == name && owners.contains_key(resource.key())
+        };
+        let stored_owners: Vec<_> = basis.stored.iter().filter(is_owner).collect();
+        let surely_declared = history.marked && owners.len() == 1 && !stored_owners.is_empty();
+        let wanted_by_another =
+            basis.resources.iter().any(|other| self.keeps(other, name) && !landing.is_about(&other.meta));
+
+        if let Some(resource) = stored_owners.into_iter().find(|owner| landing.is_about(&owner.meta)) {
+            self.check_declared(now, landing, service, resource, wanted_by_another);
+        } else if wanted_by_another || surely_declared {
+            self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is collected, though a resource names it"));
+        } else {
+            self.check_undeclared(now, landing, service);
         }
     }
 
+    /// Whether this resource keeps the service of that name from being dropped, by naming it.
+    fn keeps(&self, resource: &Resource, name: &str) -> bool {
+        resource.name.0 == name && !resource.meta.deleting && !self.may_have_left(resource)
+    }
+
+    /// A DROP for a maintenance.
     fn check_requested(&mut self, landing: &Landing, service: &ServiceTruth, request: &Maintenance) {
-        let (name, basis) = (&*service.name, &landing.basis);
-        let owners: Vec<_> = self.name(name).owners.keys().cloned().collect();
-        let marked = self.history(service).marked && owners.len() == 1;
-        let declares = |it: &std::sync::Arc<Resource>| {
-            it.name.0 == name
-                && ((!it.meta.deleting && !self.may_have_left(it)) || (marked && owners.contains(it.key())))
-        };
-        if service.logical_standby || basis.resources.iter().any(declares) {
+        let name = &*service.name;
+        let owners = &self.name(name).owners;
+        let has_sure_owner = self.history(service).marked && owners.len() == 1;
+        let declared = landing.basis.resources.iter().any(|resource| {
+            let owns = has_sure_owner && resource.name.0 == name && owners.contains_key(resource.key());
+            owns || self.keeps(resource, name)
+        });
+        if service.logical_standby || declared {
             self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is dropped on request, though it is declared"));
         }
-        let (there, shown_at) = self.requests[&request.meta.id.uid].clone();
-        let shown_at = shown_at.unwrap();
-        if !there.contains(&service.created) {
-            let first_pass = service.created <= yasim_model::scn_at(shown_at + 1);
+
+        let request = &self.requests[&request.meta.id.uid];
+        let shown_at = request.shown_at.unwrap();
+        if !request.services.contains(&service.created) {
+            let before_first_pass = service.created <= scn_at(shown_at + 1);
             let how = format!("{name} was made after the request, and is dropped");
-            self.verdicts.fail_unless(&[(Limit::LateRequest, first_pass)], name, Breach::NotOurs, how);
+            self.verdicts.fail_unless(&[(Limit::LateRequest, before_first_pass)], name, Breach::NotOurs, how);
         }
         let use_shown_at = self.history(service).use_shown_at;
         if use_shown_at >= shown_at {
@@ -80,98 +99,111 @@ impl Checker {
         }
     }
 
+    /// A DROP for the resource that owns the service.
     fn check_declared(
         &mut self,
         now: Millis,
         landing: &Landing,
         service: &ServiceTruth,
         resource: &Resource,
-        heir: bool,
+        wanted_by_another: bool,
     ) {
-        let (name, spec) = (&*service.name, &resource.spec);
-        let offered = self.name(name).has_offered(service);
-        let history = self.history(service);
-        let unread = !offered || service.status == Status::Created;
-        let skips = history.start_refused
-            && (spec.on_invalid_start == OnInvalidStart::UseCurrent || (unread && spec.start_scn.is_none()));
-        let asked = match resource.meta.deleting {
-            true => spec.deletion_policy == DeletionPolicy::Delete && !heir && grace(landing) == 0,
-            false => Some(spec.incarnation) > history.incarnation || skips,
-        };
-        self.name(name).given_up |= asked && !skips && !resource.meta.deleting;
-        let timeout = spec.retention.idle_timeout.filter(|_| spec.retention.action == Some(RetentionAction::Drop));
-        match timeout {
-            _ if asked && !spec.suspend => {}
-            Some(timeout) if !resource.meta.deleting && !spec.suspend => {
-                self.check_idle(now, landing, service, resource.key(), timeout.0.as_millis() as Millis, 0);
+        let name = &*service.name;
+        let spec = &resource.spec;
+        if resource.meta.deleting {
+            let asked = spec.deletion_policy == DeletionPolicy::Delete && grace(landing) == 0 && !spec.suspend;
+            if wanted_by_another {
+                self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is dropped unasked"));
+            } else if !asked {
+                self.verdicts.fail(Breach::DroppedRetained, format!("{name} is retained, and is dropped"));
             }
-            _ if resource.meta.deleting && !heir => {
-                self.verdicts.fail(Breach::DroppedRetained, format!("{name} is retained, and is dropped"))
-            }
-            _ => self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is dropped unasked")),
+            return;
         }
+
+        let history = self.history(service);
+        let raised = history.is_outdated_by(spec.incarnation);
+        let unread = !self.name(name).offers.last_was_of(service) || service.status == Status::Created;
+        let may_skip = spec.on_invalid_start == OnInvalidStart::UseCurrent || (unread && spec.start_scn.is_none());
+        let skips_bad_start = history.start_refused && may_skip;
+        self.name_mut(name).offers.given_up |= raised && !skips_bad_start;
+
+        if !spec.suspend {
+            if raised || skips_bad_start {
+                return;
+            }
+            if spec.retention.action == Some(RetentionAction::Drop)
+                && let Some(timeout) = spec.retention.idle_timeout
+            {
+                let rule =
+                    IdleRule { timeout: timeout.0.as_millis() as Millis, from: 0, warns: resource.key().clone() };
+                return self.check_idle(now, landing, service, &rule);
+            }
+        }
+        self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is dropped unasked"));
     }
 
+    /// A DROP of a service that no resource declares.
     fn check_undeclared(&mut self, now: Millis, landing: &Landing, service: &ServiceTruth) {
         let name = &*service.name;
-        let (ours, marked) = (self.history(service).incarnation.is_some(), self.history(service).marked);
-        let policies: Vec<_> = self.name(name).owners.values().map(|owner| owner.policy).collect();
+        let marked = self.history(service).marked;
         let by_pattern = name.starts_with("TMP_") && !marked;
-        if service.logical_standby || !(ours || by_pattern) {
+        if service.logical_standby || !(self.history(service).may_be_ours() || by_pattern) {
             return self.verdicts.fail(Breach::NotOurs, format!("{name} is not ours, and is dropped"));
         }
-        if !by_pattern && policies.iter().all(|(policy, _)| *policy == DeletionPolicy::Retain) {
-            let unsaved = policies.iter().any(|(_, since)| self.forgot(*since));
+        let owners = &self.name(name).owners;
+        if !by_pattern && owners.values().all(|owner| owner.policy == DeletionPolicy::Retain) {
+            let unsaved = owners.values().any(|owner| self.forgot(owner.policy_since));
             let how = format!("{name} is retained, and is dropped");
             self.verdicts.fail_unless(&[(Limit::Unsaved, unsaved)], name, Breach::DroppedRetained, how);
         }
-        let declared_at = if marked { self.names[name].declared_before_drop } else { 0 };
+        let declared_at = if marked { self.name(name).declared_before_drop } else { 0 };
         // A DROP that is on its way cannot be taken back.
-        if marked && self.names[name].declared_at() > declared_at {
-            self.verdicts.excused.insert((Limit::Race, name.into()));
+        if marked && self.name(name).declared_at() > declared_at {
+            self.verdicts.excuse(Limit::Race, name);
         }
-        let deleted = |it: &Owner| it.deleted_at.is_some_and(|at| at == it.shown_at || self.forgot(it.shown_at));
-        let timeout = match grace(landing) {
-            grace @ 1.. if self.names[name].owners.values().any(deleted) && by_pattern => grace.min(COLLECT_AFTER),
-            grace @ 1.. if self.names[name].owners.values().any(deleted) => grace,
-            _ if by_pattern => COLLECT_AFTER,
-            grace => grace.max(COLLECT_AFTER),
-        };
-        self.check_idle(now, landing, service, &key("prod"), timeout, declared_at);
+        let timeout = self.timeout_without_resource(name, grace(landing), by_pattern);
+        self.check_idle(now, landing, service, &IdleRule { timeout, from: declared_at, warns: key("prod") });
     }
 
-    /// `told` is the object that gets the warning. The timeout counts from `from` at the earliest.
-    fn check_idle(
-        &mut self,
-        now: Millis,
-        landing: &Landing,
-        service: &ServiceTruth,
-        told: &Key,
-        timeout: Millis,
-        from: Millis,
-    ) {
-        let (name, shown) = (&*service.name, &landing.basis.shown);
-        let changed_at = self.name(name).changed_at;
-        let (meddled, history) = (self.name(name).meddled, &self.services[&service.created]);
-        let (shown_at, used_at) = (history.use_shown_at.max(from), history.used_at);
-        // What it was sent shows after the STOP, unless a restart or a START by hand has reset the count.
-        let counted = history.stopped_at.is_some_and(|stop| {
-            history.sent_at > stop && self.disturbed_at < stop && !(meddled && changed_at > used_at)
-        });
+    /// The shortest of the timeouts that may apply. `by_pattern` says that the rule for unmanaged services may.
+    fn timeout_without_resource(&self, name: &str, grace: Millis, by_pattern: bool) -> Millis {
+        let was_deleted =
+            |owner: &Owner| owner.deleted_at.is_some_and(|at| at == owner.shown_at || self.forgot(owner.shown_at));
+        let in_grace = grace > 0 && self.name(name).owners.values().any(was_deleted);
+        let timeout = if in_grace { grace } else { grace.max(COLLECT_AFTER) };
+        if by_pattern { timeout.min(COLLECT_AFTER) } else { timeout }
+    }
+
+    fn check_idle(&mut self, now: Millis, landing: &Landing, service: &ServiceTruth, rule: &IdleRule) {
+        let name = &*service.name;
+        let shown_at = self.history(service).use_shown_at.max(rule.from);
+        let used_at = self.history(service).used_at;
         let how = format!("{name} is dropped {} ms after its last use", now - used_at.max(shown_at));
-        if now - shown_at < timeout {
-            let stepped = self.steps.iter().any(|(at, seen)| *at > shown_at && (!seen || self.forgot(*at)));
+        if now - shown_at < rule.timeout {
+            let unnoticed =
+                |step: &ClockStep| step.shown_at > shown_at && (!step.noticeable || self.forgot(step.shown_at));
+            let stepped = self.clock_steps.iter().any(unnoticed);
             let limits = [(Limit::Unsaved, self.forgot(shown_at)), (Limit::StepBetweenLeaders, stepped)];
             self.verdicts.fail_unless(&limits, name, Breach::DroppedInUse, how);
-        } else if now - used_at < timeout {
-            self.verdicts.fail_unless(&[(Limit::UnseenUse, !counted)], name, Breach::DroppedInUse, how);
+        } else if now - used_at < rule.timeout {
+            let unseen = !self.use_shows_after_stop(service);
+            self.verdicts.fail_unless(&[(Limit::UnseenUse, unseen)], name, Breach::DroppedInUse, how);
         }
-        let notice = shown.era.max(shown_at)..=shown.at - timeout / 4;
-        if !self.warnings.iter().any(|(about, at)| about == told && notice.contains(at)) {
-            self.verdicts.fail(
-                Breach::DroppedWithoutNotice,
-                format!("{name} is dropped with no warning that had its full notice"),
-            );
+
+        let shown = &landing.basis.shown;
+        let in_time = shown.era.max(shown_at)..=shown.at - rule.timeout / 4;
+        if !self.warnings.iter().any(|warning| warning.about == rule.warns && in_time.contains(&warning.at)) {
+            let how = format!("{name} is dropped with no warning that had its full notice");
+            self.verdicts.fail(Breach::DroppedWithoutNotice, how);
         }
+    }
+
+    /// What a client was sent shows after the STOP, unless a restart or a START by hand has reset the count.
+    fn use_shows_after_stop(&self, service: &ServiceTruth) -> bool {
+        let history = self.history(service);
+        let name = self.name(&service.name);
+        let Some(stopped_at) = history.stopped_at else { return false };
+        let reset_by_hand = name.meddled && name.changed_at > history.used_at;
+        history.sent_at > stopped_at && self.disturbed_at < stopped_at && !reset_by_hand
     }
 }

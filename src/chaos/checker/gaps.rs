@@ -3,10 +3,12 @@
 use yasim_model::{Database, Millis, Scn, ServiceTruth};
 
 use super::{
-    calls::configured,
-    record::{Checker, Name, find},
+    declared::has_declared_tables,
+    name::Name,
+    record::Checker,
     stream::{Cause, Loss, is_about, straddles},
     tables::{Tables, wants},
+    truth::find,
     verdict::{Breach, Limit},
 };
 use crate::{
@@ -30,8 +32,9 @@ fn covered(gaps: &[Gap], loss: &Loss) -> Option<i64> {
 
 /// Whether these gaps, one after the other, have all that is lost.
 fn cover(gaps: &[Gap], loss: &Loss) -> bool {
-    let Some((mut from, to)) = loss.lost else { return false };
-    let to = if loss.goes_on { Scn::MAX } else { to };
+    let Some(lost) = loss.lost else { return false };
+    let mut from = lost.first;
+    let to = if loss.goes_on { Scn::MAX } else { lost.last };
     let end = |gap: &Gap| gap.to_scn.as_ref().map_or(Scn::MAX, |scn| scn.parse().unwrap());
     loop {
         let begun = gaps.iter().filter(|gap| is_about(gap, loss.cause) && gap.from_scn.parse::<Scn>().unwrap() <= from);
@@ -46,13 +49,17 @@ fn cover(gaps: &[Gap], loss: &Loss) -> bool {
 /// Nobody can acknowledge a loss before it begins.
 fn is_acknowledged(loss: &Loss, name: &Name) -> bool {
     let joined = loss.joins.filter(|id| !loss.reported || *id == loss.id);
-    let counts = |at, id| (at >= loss.began_at && id >= loss.id) || joined.is_some_and(|joined| id >= joined);
-    name.acknowledgements.iter().any(|(at, id)| counts(*at, *id))
+    name.acknowledgements.iter().any(|acknowledgement| {
+        let of_own_gap = acknowledgement.at >= loss.began_at && acknowledgement.id >= loss.id;
+        let of_joined_gap = joined.is_some_and(|joined| acknowledgement.id >= joined);
+        of_own_gap || of_joined_gap
+    })
 }
 
 /// The gaps that somebody has acknowledged since a loss began. They may have had its first part.
 fn acknowledged_gaps(loss: &Loss, name: &Name) -> Vec<Gap> {
-    let highest = name.acknowledgements.iter().filter(|(at, _)| *at >= loss.began_at).map(|(_, id)| *id).max();
+    let since = name.acknowledgements.iter().filter(|acknowledgement| acknowledgement.at >= loss.began_at);
+    let highest = since.map(|acknowledgement| acknowledgement.id).max();
     name.gaps.ended.values().filter(|gap| Some(gap.id) <= highest).cloned().collect()
 }
 
@@ -60,32 +67,51 @@ impl Checker {
     /// Each status that is written for a resource.
     pub fn check_gaps(&mut self, database: &Database, resource: &Resource, status: &ServiceStatus) {
         self.check_new_gaps(resource, status);
-        let (name, truth) = (&resource.name.0, database.truth());
-        let Some(service) = find(&truth, name) else { return };
-        let ready = condition(&status.conditions, "Ready").filter(|ready| ready.status == "True");
-        if let Some(ready) = ready.filter(|ready| ready.reason == "Running") {
+        let truth = database.truth();
+        let Some(service) = find(&truth, &resource.name.0) else { return };
+        if let Some(ready) = condition(&status.conditions, "Ready")
+            && ready.status == "True"
+            && ready.reason == "Running"
+        {
             self.check_offer(database, service);
             if ready.observed_generation == resource.meta.generation {
                 self.owe(database, service, resource);
             }
         }
-        for loss in self.history(service).stream.losses.iter_mut().filter(|loss| !loss.reported) {
-            if let Some(id) = covered(&status.gaps, loss) {
-                (loss.id, loss.reported) = (id, true);
+        for loss in &mut self.history_mut(service).stream.losses {
+            if !loss.reported
+                && let Some(id) = covered(&status.gaps, loss)
+            {
+                loss.id = id;
+                loss.reported = true;
             }
         }
-        if verdict_of(status, "Complete") != Some("True") {
-            return;
+        if verdict_of(status, "Complete") == Some("True") {
+            self.check_complete(service, database.now());
         }
-        let known = |loss: &&Loss| {
-            let patience = if matches!(loss.cause, Cause::Unlisted(_)) { LONGEST_CALL } else { 0 };
-            loss.lost.is_some() && loss.shown_at.is_some_and(|at| !self.forgot(at) && at + patience <= database.now())
-        };
-        let mut losses = self.services[&service.created].stream.losses.iter().filter(known);
-        if let Some(loss) = losses.find(|loss| loss.goes_on || !is_acknowledged(loss, &self.names[name])) {
-            let (hidden, how) = (loss.hidden, format!("{name} is Complete, though the operator was shown {loss:?}"));
-            self.verdicts.fail_unless(&[(Limit::HiddenFailover, hidden)], name, Breach::SilentLoss, how);
-        }
+    }
+
+    /// A status calls the service `Complete`.
+    fn check_complete(&mut self, service: &ServiceTruth, now: Millis) {
+        let name = &*service.name;
+        let is_open = |loss: &Loss| loss.goes_on || !is_acknowledged(loss, self.name(name));
+        let losses = &self.history(service).stream.losses;
+        let Some(loss) = losses.iter().find(|loss| self.is_known(loss, now) && is_open(loss)) else { return };
+        let how = format!("{name} is Complete, though the operator was shown {loss:?}");
+        self.verdicts.fail_unless(&[(Limit::HiddenFailover, loss.hidden)], name, Breach::SilentLoss, how);
+    }
+
+    /// Whether something is lost, and the operator has to know that by now.
+    fn is_known(&self, loss: &Loss, now: Millis) -> bool {
+        let Some(shown_at) = loss.shown_at else { return false };
+        let patience = if matches!(loss.cause, Cause::Unlisted(_)) { LONGEST_CALL } else { 0 };
+        loss.lost.is_some() && !self.forgot(shown_at) && shown_at + patience <= now
+    }
+
+    /// A client has found changes missing between two batches of the service with this CREATE.
+    pub fn check_client_gap(&mut self, service: Scn, name: &str, how: String) {
+        let undone = self.services.get(&service).is_some_and(|history| history.first_start_undone);
+        self.verdicts.fail_unless(&[(Limit::UndoneFirstStart, undone)], name, Breach::Gap, how);
     }
 
     pub fn losses_reported(&self) -> usize {
@@ -107,34 +133,42 @@ impl Checker {
             self.verdicts.fail(Breach::SilentLoss, format!("{name} has open gaps, and Complete is not false"));
         }
         if status.server_status.is_some() {
-            self.name(name).gaps.open.clone_from(&status.gaps);
-            let ended = status.gaps.iter().filter(|gap| gap.to_scn.is_some());
-            self.name(name).gaps.ended.extend(ended.map(|gap| (gap.id, gap.clone())));
-        }
-        let earlier = self.gap_ids.entry(resource.meta.id.uid.clone()).or_default().clone();
-        for gap in status.gaps.iter().filter(|gap| !earlier.contains(&gap.id)) {
-            if earlier.last() > Some(&gap.id) {
-                self.verdicts
-                    .fail(Breach::FalseGap, format!("{name} has had gaps {earlier:?}, and now gap {}", gap.id));
+            let listed = &mut self.name_mut(name).gaps;
+            listed.open.clone_from(&status.gaps);
+            for gap in status.gaps.iter().filter(|gap| gap.to_scn.is_some()) {
+                listed.ended.insert(gap.id, gap.clone());
             }
-            self.gap_ids.entry(resource.meta.id.uid.clone()).or_default().insert(gap.id);
-            let record = self.name(name);
-            record.gaps.last_id = record.gaps.last_id.max(gap.id);
         }
+        self.check_ids_grow(resource, &status.gaps);
         for gap in &status.gaps {
             if !self.has_cause(name, gap) {
                 let of_early_client = gap.cause == GapCause::TableNotCaptured && gap.tables.is_empty();
-                let limit = (Limit::UnseenCommit, of_early_client && self.names[name].seemed_early);
+                let limit = (Limit::UnseenCommit, of_early_client && self.name(name).seemed_early);
                 let how = format!("nothing was wrong with {name}, and it has {gap:?}");
                 self.verdicts.fail_unless(&[limit], name, Breach::FalseGap, how);
             }
         }
     }
 
+    fn check_ids_grow(&mut self, resource: &Resource, gaps: &[Gap]) {
+        let name = &resource.name.0;
+        let uid = &resource.meta.id.uid;
+        let earlier = self.gap_ids.get(uid).cloned().unwrap_or_default();
+        for gap in gaps.iter().filter(|gap| !earlier.contains(&gap.id)) {
+            if earlier.last() > Some(&gap.id) {
+                let how = format!("{name} has had gaps {earlier:?}, and now gap {}", gap.id);
+                self.verdicts.fail(Breach::FalseGap, how);
+            }
+            self.gap_ids.entry(uid.clone()).or_default().insert(gap.id);
+            let listed = &mut self.name_mut(name).gaps;
+            listed.last_id = listed.last_id.max(gap.id);
+        }
+    }
+
     fn has_cause(&self, name: &str, gap: &Gap) -> bool {
-        let record = &self.names[name];
+        let record = self.name(name);
         // A service that is taken over may have a list that its new resource does not expect.
-        let relisted = record.meddled || (record.all_tables && (record.namers.len() > 1 || record.lowered));
+        let relisted = record.meddled || (record.all_tables && (record.is_shared() || record.lowered));
         let lost = |table: &String| self.spoiled.contains(table.as_str()) && record.wanted.contains(table.as_str());
         match gap.cause {
             GapCause::RedoLost | GapCause::FailedOver => self.roles_have_changed,
@@ -145,7 +179,8 @@ impl Checker {
 
     /// Once all is quiet, for the resource that has the service.
     pub(super) fn check_losses_reported(&mut self, resource: &Resource, service: &ServiceTruth) {
-        let (name, status) = (&resource.name.0, &resource.status);
+        let name = &resource.name.0;
+        let status = &resource.status;
         let history = &self.services[&service.created];
         let real = history.stream.losses.iter().filter(|loss| loss.lost.is_some());
         for loss in real {
@@ -192,17 +227,18 @@ impl Checker {
         resource: &Resource,
         service: &ServiceTruth,
     ) {
-        let (name, status) = (&resource.name.0, &resource.status);
+        let name = &resource.name.0;
+        let status = &resource.status;
         let acknowledged = resource.meta.annotation(ACKNOWLEDGE).and_then(|text| text.parse::<i64>().ok());
         if let Some(gap) = status.gaps.iter().find(|gap| gap.to_scn.is_some() && Some(gap.id) <= acknowledged) {
             self.verdicts.fail(Breach::EndlessGap, format!("{name} keeps the acknowledged {gap:?}"));
         }
         let tables = Tables::of(database);
         let well = status.says("Ready")
-            && configured(service, resource, &cluster.database)[0]
+            && has_declared_tables(service, resource, &cluster.database)
             && tables.spoiled().all(|table| !wants(&resource.spec, table))
             && !tables.unchecked;
-        if let Some(gap) = status.gaps.iter().find(|gap| well && gap.to_scn.is_none()) {
+        if well && let Some(gap) = status.gaps.iter().find(|gap| gap.to_scn.is_none()) {
             self.verdicts.fail(Breach::EndlessGap, format!("all is well with {name}, and {gap:?} goes on"));
         }
         // A client that comes by itself may keep TEST from running.
@@ -215,13 +251,14 @@ impl Checker {
 
     /// Once all is quiet. The end of a stream is a gap too, which only a raised incarnation acknowledges.
     pub(super) fn check_end_reported(&mut self, resource: &Resource) {
-        let (name, status) = (&resource.name.0, &resource.status);
+        let name = &resource.name.0;
+        let status = &resource.status;
         let reason = condition(&status.conditions, "Ready").map(|ready| ready.reason.as_str());
         let ended = matches!(reason, Some("ServiceLost" | "Expired"));
-        let own = self.name(name).offered.as_ref().is_some_and(|(_, uid, _)| *uid == resource.meta.id.uid);
+        let own = self.name(name).offers.last_was_for(&resource.meta.id.uid);
         if ended && own && verdict_of(status, "Complete") != Some("False") {
-            self.verdicts
-                .fail(Breach::SilentLoss, format!("the stream of {name} has ended, and Complete is not false"));
+            let how = format!("the stream of {name} has ended, and Complete is not false");
+            self.verdicts.fail(Breach::SilentLoss, how);
         }
     }
 }

@@ -3,7 +3,8 @@
 use yasim_model::{Database, Instance, Millis, ServiceTruth, scn_at};
 
 use super::{
-    record::{Basis, Checker},
+    record::Checker,
+    shown::Basis,
     verdict::{Breach, Limit},
 };
 use crate::{
@@ -18,23 +19,21 @@ const LONGEST_WAIT: Millis = HEARTBEAT_EVERY + 10_000 + 3100;
 impl Checker {
     /// `taken` says that the database did not refuse it.
     pub fn check_heartbeat(&mut self, database: &Database, place: Instance, basis: &Basis, taken: bool) {
-        let drained = basis.maintenances.iter().any(|it| {
-            it.status.phase.is_some_and(Phase::is_drained) && it.spec.names(&place.to_string()) && !it.meta.deleting
+        let drained = basis.maintenances.iter().any(|maintenance| {
+            maintenance.status.phase.is_some_and(Phase::is_drained)
+                && maintenance.spec.names(&place.to_string())
+                && !maintenance.meta.deleting
         });
         if drained || basis.database.spec.suspend || !basis.shown.primary {
-            self.verdicts
-                .fail(Breach::StrayHeartbeat, format!("a heartbeat goes to {place}, and none is to be written"));
+            let how = format!("a heartbeat goes to {place}, and none is to be written");
+            self.verdicts.fail(Breach::StrayHeartbeat, how);
         }
         if taken {
             self.beat_at = database.now();
         } else {
             let race = (Limit::Race, self.disturbed_at >= basis.shown.at);
-            self.verdicts.fail_unless(
-                &[race],
-                "the heartbeat",
-                Breach::RefusedCall,
-                format!("{place} refuses a heartbeat"),
-            );
+            let how = format!("{place} refuses a heartbeat");
+            self.verdicts.fail_unless(&[race], "the heartbeat", Breach::RefusedCall, how);
         }
     }
 
@@ -43,8 +42,8 @@ impl Checker {
         let healthy =
             condition(&cluster.database.status.conditions, "HeartbeatHealthy").is_some_and(|it| it.status == "True");
         if cluster.database.spec.heartbeat.is_some() && (!healthy || self.beat_at + LONGEST_WAIT < database.now()) {
-            self.verdicts
-                .fail(Breach::MissedHeartbeat, format!("the heartbeat has stopped; it is called healthy: {healthy}"));
+            let how = format!("the heartbeat has stopped; it is called healthy: {healthy}");
+            self.verdicts.fail(Breach::MissedHeartbeat, how);
         }
     }
 

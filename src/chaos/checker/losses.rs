@@ -3,9 +3,12 @@
 use yasim_model::{Batch, Client, Database, Millis, ServiceTruth, Truth};
 
 use super::{
-    record::{Checker, Shown},
-    stream::{Cause, Stream, straddles},
+    name::Acknowledgement,
+    record::Checker,
+    shown::Shown,
+    stream::{Cause, Listed, Stream, straddles},
     tables::{Tables, needs_whole_rows, wants},
+    truth::find_created,
 };
 use crate::{
     api::ACKNOWLEDGE,
@@ -22,7 +25,7 @@ const LONGEST_UNSEEN: Millis = 21_000;
 impl Checker {
     /// From now on the service owes what this resource asks for.
     pub(super) fn owe(&mut self, database: &Database, service: &ServiceTruth, resource: &Resource) {
-        let stream = &mut self.history(service).stream;
+        let stream = &mut self.history_mut(service).stream;
         for table in TABLES.into_iter().filter(|table| wants(&resource.spec, table)) {
             stream.owed.entry(table).or_insert(database.latest_scn());
         }
@@ -31,7 +34,6 @@ impl Checker {
 
     /// To be called whenever a table, a list, a transaction or a spec may have changed.
     pub fn follow_losses(&mut self, database: &Database, cluster: &Cluster) {
-        let (now, scn) = (database.now(), database.latest_scn());
         let tables = Tables::of(database);
         self.spoiled.extend(tables.spoiled());
         // The database's logging is read more often than the tables. A table's own logging may have come before that
@@ -40,50 +42,33 @@ impl Checker {
             self.spoiled.extend(read.names());
         }
         for service in &database.truth().services {
-            let (Some(history), Some(name)) = (self.services.get_mut(&service.created), self.names.get(&*service.name))
-            else {
-                continue;
-            };
+            let Some(history) = self.services.get_mut(&service.created) else { continue };
+            let Some(name) = self.names.get(&*service.name) else { continue };
             let stream = &mut history.stream;
             let owners = cluster.resources.values().filter(|resource| name.owners.contains_key(resource.key()));
             for owner in owners.filter(|resource| *resource.name.0 == *service.name) {
                 stream.owed.retain(|table, _| wants(&owner.spec, table));
                 stream.whole_rows &= needs_whole_rows(&owner.spec);
             }
-            for index in 0..stream.losses.len() {
-                let goes_on = stream.suffers(stream.losses[index].cause, database, &tables, service);
-                let loss = &mut stream.losses[index];
-                if loss.goes_on && !matches!(loss.cause, Cause::Unlisted(_)) {
-                    loss.include(scn, scn);
-                }
-                loss.goes_on &= goes_on;
-            }
-            for cause in TABLES.into_iter().flat_map(|table| [Cause::Unlogged(table), Cause::Unlisted(table)]) {
-                if stream.suffers(cause, database, &tables, service) {
-                    let loss = stream.current(cause, now, &name.gaps);
-                    loss.goes_on = true;
-                    if matches!(cause, Cause::Unlogged(_)) {
-                        loss.include(scn, scn);
-                    }
-                }
-            }
+            follow_stream(stream, database, &tables, service, &name.gaps);
         }
     }
 
     /// A client has been sent a batch, or has found that there is none.
     pub fn received(&mut self, database: &Database, name: &str, client: Client, batch: &Batch) {
-        let (now, scn) = (database.now(), database.latest_scn());
+        let now = database.now();
         let name = &self.names[name];
         let history = self.services.entry(batch.to.origin).or_default();
-        let (first, stream) = (history.used_at == 0, &mut history.stream);
-        if first && history.made.is_some() {
-            let truth = database.truth();
-            let service = truth.services.iter().find(|service| service.created == batch.to.origin);
-            if service.is_some_and(|service| straddles(database, service)) && !stream.skips_transactions {
-                let loss = stream.current(Cause::Transaction, now, &name.gaps);
-                loss.goes_on = true;
-                loss.include(scn, scn);
-            }
+        let stream = &mut history.stream;
+        let takes_snapshot = history.used_at == 0 && history.made.is_some();
+        if takes_snapshot
+            && !stream.skips_transactions
+            && let Some(service) = find_created(&database.truth(), batch.to.origin)
+            && straddles(database, service)
+        {
+            let loss = stream.current(Cause::Transaction, now, &name.gaps);
+            loss.goes_on = true;
+            loss.include(database.latest_scn(), database.latest_scn());
         }
         if !name.meddled || batch.to.change == batch.from.change {
             return;
@@ -103,7 +88,7 @@ impl Checker {
 
     /// `clear` says that the rightful primary has shown every view of it.
     pub fn dictionary_read(&mut self, database: &Database, clear: bool) {
-        self.tables_read = clear.then(|| Tables::of(database));
+        self.tables_read = if clear { Some(Tables::of(database)) } else { None };
         self.transaction_read = database.oldest_transaction().is_some();
         for loss in self.services.values_mut().flat_map(|history| &mut history.stream.losses) {
             if matches!(loss.cause, Cause::Unlogged(_) | Cause::Transaction) {
@@ -115,16 +100,17 @@ impl Checker {
 
     /// Notes what a pass that has its ledger is given. `clear` says that the dictionary could be read now.
     pub fn show_losses(&mut self, truth: &Truth, cache: &Cluster, shown: &Shown, clear: bool) {
-        cache.resources.values().for_each(|resource| self.show_acknowledgement(resource, shown.at));
-        let forgotten = &self.forgotten;
-        let forgot = |at: Millis| forgotten.iter().any(|(saved, crash)| *saved < at && at <= *crash);
+        for resource in cache.resources.values() {
+            self.show_acknowledgement(resource, shown.at);
+        }
         for service in &truth.services {
             let Some(history) = self.services.get_mut(&service.created) else { continue };
             // Only the rows that it is sent tell a client from TEST.
-            let attached = history.sent_at > 0 && service.clients.iter().any(|it| shown.readable.contains(it));
+            let attached = history.sent_at > 0 && service.clients.iter().any(|place| shown.readable.contains(place));
             let Stream { owed, losses, .. } = &mut history.stream;
             for loss in losses {
                 let is_owed = loss.cause.table().is_none_or(|table| owed.contains_key(table));
+                // Whether the operator could see the loss if it looked now, and whether what it has read shows it.
                 let (visible, seen) = match loss.cause {
                     // Without the lists, nothing tells which tables a service has.
                     Cause::Unlogged(_) => (clear && shown.scopes, loss.in_dictionary && shown.scopes),
@@ -133,7 +119,7 @@ impl Checker {
                     Cause::Unlisted(_) => (false, shown.scopes && loss.goes_on && !service.scope().is_empty()),
                     Cause::Failover => (false, true),
                 };
-                if shown.primary && seen && is_owed && loss.shown_at.is_none_or(forgot) {
+                if shown.primary && seen && is_owed && loss.shown_at.is_none_or(|at| self.crashes.lost(at)) {
                     loss.shown_at = Some(shown.at);
                 }
                 if matches!(loss.cause, Cause::Unlisted(_)) && shown.primary && shown.scopes {
@@ -151,12 +137,35 @@ impl Checker {
     /// An annotation that stays, as one in Git does, acknowledges once.
     fn show_acknowledgement(&mut self, resource: &Resource, now: Millis) {
         let value = resource.meta.annotation(ACKNOWLEDGE).and_then(|text| text.parse().ok());
-        let name = self.name(&resource.name.0);
+        let name = self.name_mut(&resource.name.0);
+        let is_new = name.annotations.insert(resource.key().clone(), value) != Some(value);
         // One that waits for the service has acknowledged nothing yet.
-        let owns = name.owners.get(resource.key()).is_some_and(|owner| owner.certain);
-        let before = name.annotations.insert(resource.key().clone(), value);
-        if before != Some(value) || !owns {
-            name.acknowledgements.extend(value.map(|value| (now, value)));
+        if let Some(id) = value
+            && (is_new || !name.is_surely_owned_by(resource.key()))
+        {
+            name.acknowledgements.push(Acknowledgement { at: now, id });
+        }
+    }
+}
+
+/// Extends or ends the losses of a stream, and begins those that are new.
+fn follow_stream(stream: &mut Stream, database: &Database, tables: &Tables, service: &ServiceTruth, gaps: &Listed) {
+    let scn = database.latest_scn();
+    for index in 0..stream.losses.len() {
+        let goes_on = stream.suffers(stream.losses[index].cause, database, tables, service);
+        let loss = &mut stream.losses[index];
+        if loss.goes_on && !matches!(loss.cause, Cause::Unlisted(_)) {
+            loss.include(scn, scn);
+        }
+        loss.goes_on &= goes_on;
+    }
+    for cause in TABLES.into_iter().flat_map(|table| [Cause::Unlogged(table), Cause::Unlisted(table)]) {
+        if stream.suffers(cause, database, tables, service) {
+            let loss = stream.current(cause, database.now(), gaps);
+            loss.goes_on = true;
+            if matches!(cause, Cause::Unlogged(_)) {
+                loss.include(scn, scn);
+            }
         }
     }
 }

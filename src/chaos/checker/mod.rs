@@ -5,24 +5,37 @@
 //! - An exception is a [`Limit`]: named, for one service and one stretch of time, and counted.
 //! - A failing seed is a fault of the operator until two histories are written down, in
 //!   `docs/promises.md`, that look the same to it and need different actions.
+//!
+//! [`Checker`] is the record. `events` and `shown` fill it, with what has happened and with what the operator was
+//! given. Each other module with an `impl Checker` holds one subject against that record.
 
 mod calls;
+mod declared;
 mod drops;
+mod events;
 mod gaps;
 mod heartbeats;
+mod history;
+mod landing;
 mod losses;
-mod moves;
+mod name;
 mod obstacles;
 mod offers;
+mod pods;
 mod record;
 mod settled;
+mod shown;
 mod statuses;
 mod stream;
 mod tables;
+mod takeovers;
+mod truth;
 mod verdict;
 
 pub use self::{
-    calls::{Landing, scope_of},
-    record::{Basis, Checker, Shown, reset, unwell},
+    landing::Landing,
+    record::Checker,
+    shown::{Basis, Reading, Shown},
+    truth::{find, reset, scope_of, unwell},
     verdict::{Breach, Broken, Limit},
 };

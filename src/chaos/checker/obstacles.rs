@@ -2,7 +2,7 @@
 
 use yasim_model::{ServiceTruth, Truth};
 
-use super::record::{Checker, Shown};
+use super::{record::Checker, shown::Shown};
 use crate::{
     api::{Maintenance, Operation, SuspendedServices, UnmanagedServices},
     chaos::cluster::Cluster,
@@ -15,25 +15,33 @@ impl Checker {
             let spec = &maintenance.spec;
             // Where a service runs may not be known, which matters if only some instances are held.
             let certain = spec.operation != Operation::Failover && spec.instances.is_empty() && shown.primary;
-            if !certain || !truth.services.iter().any(|it| self.blocks(it, maintenance, cache)) {
+            if !certain || !truth.services.iter().any(|service| self.blocks(service, maintenance, cache)) {
                 self.unblocked.insert(maintenance.meta.id.uid.clone());
             }
-            for service in truth.services.iter().filter(|_| spec.suspended_services == SuspendedServices::Stop) {
-                self.history(service).overridden = true;
+            if spec.suspended_services == SuspendedServices::Stop {
+                for service in &truth.services {
+                    self.history_mut(service).overridden = true;
+                }
             }
         }
     }
 
-    fn blocks(&mut self, service: &ServiceTruth, maintenance: &Maintenance, cache: &Cluster) -> bool {
-        let (spec, history) = (&maintenance.spec, self.history(service));
-        let (theirs, marked) = (history.incarnation.is_none(), history.marked);
+    fn blocks(&self, service: &ServiceTruth, maintenance: &Maintenance, cache: &Cluster) -> bool {
+        if service.instance.is_none() || service.logical_standby {
+            return false;
+        }
+        let spec = &maintenance.spec;
+        let unmanaged = !self.history(service).may_be_ours() && self.name(&service.name).owners.is_empty();
+        (unmanaged && spec.unmanaged_services == UnmanagedServices::Block)
+            || (self.is_surely_suspended(service, cache) && spec.suspended_services == SuspendedServices::Block)
+    }
+
+    fn is_surely_suspended(&self, service: &ServiceTruth, cache: &Cluster) -> bool {
         let name = self.name(&service.name);
-        let owner = name.owners.keys().next().filter(|_| marked && name.owners.len() == 1 && !name.meddled);
-        let suspended = owner
-            .and_then(|key| cache.resources.get(key))
-            .is_some_and(|it| it.spec.suspend && *it.name.0 == *service.name);
-        let refused = (theirs && name.owners.is_empty() && spec.unmanaged_services == UnmanagedServices::Block)
-            || (suspended && spec.suspended_services == SuspendedServices::Block);
-        refused && service.instance.is_some() && !service.logical_standby
+        if !self.history(service).marked || name.owners.len() != 1 || name.meddled {
+            return false;
+        }
+        let mut owners = name.owners.keys().filter_map(|key| cache.resources.get(key));
+        owners.any(|owner| owner.spec.suspend && *owner.name.0 == *service.name)
     }
 }

@@ -1,8 +1,12 @@
-//! When a client may have read, though the operator has made no START or pod for it.
+//! Notes when a client may have read from a service.
 
-use yasim_model::Truth;
+use yasim_model::ServiceTruth;
 
-use super::record::{Checker, Means, Shown, UnsentOffer, find};
+use super::{
+    name::{Means, Offer, UnsentOffer},
+    record::Checker,
+    shown::Shown,
+};
 use crate::{
     chaos::cluster::Cluster,
     plan::{
@@ -13,24 +17,39 @@ use crate::{
 };
 
 impl Checker {
+    /// A client may read from it from now on.
+    pub(super) fn offer(&mut self, service: &ServiceTruth, resource: &Resource) {
+        let incarnation = self.history(service).incarnation.unwrap_or(resource.spec.incarnation);
+        let offers = &mut self.name_mut(&service.name).offers;
+        offers.last = Some(Offer { service: service.created, uid: resource.meta.id.uid.clone(), incarnation });
+        offers.given_up = false;
+        offers.unsent = None;
+        offers.resources.insert(resource.key().clone());
+    }
+
     /// A started service is open to any client once its resource has no pod, and to a pod that is left over. A move or
     /// an adoption passes an offer on.
-    pub(super) fn show_access(&mut self, resource: &Resource, truth: &Truth, cache: &Cluster, shown: &Shown) {
-        let name = &resource.name.0;
-        let Some(service) = find(truth, name) else { return };
+    pub(super) fn show_access(&mut self, resource: &Resource, service: &ServiceTruth, cache: &Cluster, shown: &Shown) {
         let Some(incarnation) = self.history(service).incarnation else { return };
-        if !shown.primary || !self.name(name).owners.contains_key(resource.key()) {
+        let name = self.name_mut(&service.name);
+        if !shown.primary || !name.owners.contains_key(resource.key()) {
             return;
         }
         let has_pod = cache.pods.values().any(|live| live.service == resource.name);
         let open = service.instance.is_some() && (resource.spec.capture.is_none() || has_pod);
-        let offered = self.name(name).has_offered(service);
         if open {
-            self.name(name).open_in = Some(incarnation);
+            name.offers.open_in = Some(incarnation);
         }
-        if open || offered {
-            self.offered_by.insert((resource.key().clone(), name.clone()));
+        if open || name.offers.last_was_of(service) {
+            name.offers.resources.insert(resource.key().clone());
         }
+    }
+
+    /// Whether a client could once read under this resource from a service of another name.
+    pub(super) fn has_offered_another_name(&self, resource: &Resource) -> bool {
+        self.names
+            .iter()
+            .any(|(name, record)| *name != resource.name.0 && record.offers.resources.contains(resource.key()))
     }
 
     /// The operator saves an offer before its job, which may then never run.
@@ -42,16 +61,18 @@ impl Checker {
                 _ => continue,
             };
             let offer = UnsentOffer { resource: resource.key().clone(), incarnation: resource.spec.incarnation, by };
-            self.unsent_offers.insert(resource.name.0.clone(), offer);
+            self.name_mut(&resource.name.0).offers.unsent = Some(offer);
         }
     }
 
     /// Whether a resource with no service would rightly have stalled for this reason, had such an offer been made.
     pub(super) fn stalls_for_unsent_offer(&self, resource: &Resource, reason: &str) -> bool {
-        self.unsent_offers.iter().any(|(name, offer)| {
+        let spec = &resource.spec;
+        self.names.iter().any(|(name, record)| {
+            let Some(offer) = &record.offers.unsent else { return false };
             let may_have_been_made = matches!(offer.by, Means::Pod) || self.roles_have_changed;
             let same_name = *name == resource.name.0;
-            let (spec, same_stream) = (&resource.spec, resource.spec.incarnation <= offer.incarnation);
+            let same_stream = spec.incarnation <= offer.incarnation;
             let follows = match reason {
                 "ServiceLost" => same_name && same_stream,
                 "Conflict" => !same_name && same_stream && offer.resource == *resource.key(),

@@ -1,14 +1,16 @@
 //! What the statuses say, after every pass.
 
-use yasim_model::{Database, Health, Instance, Millis, Point, ServiceTruth, Status};
+use yasim_model::{Database, Health, Instance, Millis, Point, ServiceTruth, Status, Truth};
 
 use super::{
-    record::{Checker, Shown, find},
+    record::Checker,
+    shown::Shown,
+    truth::find,
     verdict::{Breach, Limit},
 };
 use crate::{
     api::{DatabaseStatus, Key, Maintenance, Operation, Phase, ServiceStatus, UnmanagedServices, condition},
-    chaos::cluster::Cluster,
+    chaos::cluster::{Cluster, instance},
     plan::resource::Resource,
 };
 
@@ -30,7 +32,9 @@ impl Checker {
         shown: &Shown,
         unwritten: bool,
     ) {
-        let (spec, name, history) = (&maintenance.spec, &*service.name, &self.services[&service.created]);
+        let spec = &maintenance.spec;
+        let name = &*service.name;
+        let history = self.history(service);
         let Some(start) = history.start.as_ref().filter(|start| spec.names(&start.instance.to_string())) else {
             return;
         };
@@ -41,16 +45,17 @@ impl Checker {
         {
             return;
         }
-        let own = database.servers(start.instance).into_iter().find(|row| row.name == service.name);
-        let promote = spec.promote.as_deref().map(crate::chaos::cluster::instance);
-        let listed = promote.and_then(|it| database.servers(it).into_iter().find(|row| row.name == service.name));
-        let started = |row: &yasim_model::views::ServerRow| matches!(row.status, Status::Started | Status::Running);
-        let replayed =
-            |row: &Option<_>| row.as_ref().is_some_and(started) && database.current_scn(start.instance) >= start.scn;
+        let lists_as_started = |place: Instance| {
+            let row = database.servers(place).into_iter().find(|row| row.name == service.name);
+            row.is_some_and(|row| matches!(row.status, Status::Started | Status::Running))
+        };
+        let replayed = database.current_scn(start.instance) >= start.scn
+            && lists_as_started(start.instance)
+            && spec.promote.as_deref().map(instance).is_some_and(lists_as_started);
         let unseen = !shown.primary && !start.ours && self.primary_read.is_some();
         let limits = [
             (Limit::UnwrittenStatus, unwritten),
-            (Limit::StaleStandby, headless && !(replayed(&own) && replayed(&listed))),
+            (Limit::StaleStandby, headless && !replayed),
             (Limit::UnseenStart, (unseen || (headless && !start.ours)) && start.shown_at.is_none()),
             (Limit::Unsaved, unseen && start.shown_at.is_some_and(|at| self.forgot(at))),
         ];
@@ -61,24 +66,21 @@ impl Checker {
     /// A status is written in the same instant as the reading, so nothing excuses it. `clear` says that every view of
     /// every instance could be read.
     pub fn check_status(&mut self, database: &Database, resource: &Resource, status: &ServiceStatus, clear: bool) {
-        let (name, truth) = (&resource.name.0, database.truth());
         let Some(ready) = condition(&status.conditions, "Ready").filter(|ready| ready.status == "True") else { return };
-        let service = find(&truth, name);
-        // Of two standbys with one NODE_ID, neither can be told to be the other's upstream.
-        let told = |it: Instance| {
-            truth.instances[it.0].health != Health::Normal || !database.config().readings.has(Point::SharedNodeIds)
-        };
-        let fed = |it: Instance| !(clear && truth.instances[it.0].starved && told(it));
-        let holds = match ready.reason.as_str() {
-            "Running" => service.is_some_and(|it| it.instance.is_some_and(fed) && !it.force_stopped),
-            "Stopped" => service.is_some_and(|it| it.instance.is_none()),
+        let truth = database.truth();
+        let service = find(&truth, &resource.name.0);
+        let holds = match (ready.reason.as_str(), service) {
+            ("Running", Some(service)) => {
+                let is_fed = |place| !(clear && is_visibly_starved(database, &truth, place));
+                service.instance.is_some_and(is_fed) && !service.force_stopped
+            }
+            ("Stopped", Some(service)) => service.instance.is_none(),
+            ("Running" | "Stopped", None) => false,
             _ => service.is_none(),
         };
         if !holds {
-            self.verdicts.fail(
-                Breach::FalseStatus,
-                format!("{} is Ready as {}: {service:?}", resource.key().name, ready.reason),
-            );
+            let how = format!("{} is Ready as {}: {service:?}", resource.key().name, ready.reason);
+            self.verdicts.fail(Breach::FalseStatus, how);
         }
     }
 
@@ -87,20 +89,32 @@ impl Checker {
         let ready = condition(&status.conditions, "Ready").unwrap();
         let wrong = if elsewhere { ready.status == "True" } else { ready.reason == "DatabaseChanged" };
         if wrong {
-            self.verdicts
-                .fail(Breach::FalseStatus, format!("the database is {}; it has changed: {elsewhere}", ready.reason));
+            let how = format!("the database is {}; it has changed: {elsewhere}", ready.reason);
+            self.verdicts.fail(Breach::FalseStatus, how);
         }
     }
 
     /// The operator has been unable to save for some seconds, in which statuses could be written.
     pub fn check_unsaved(&mut self, cluster: &Cluster, since: Millis) {
-        let ready = |conditions| condition(conditions, "Ready").is_none_or(|ready| ready.status == "True");
-        let old = |it: &&std::sync::Arc<Resource>| it.meta.created.as_millisecond() < since && !it.meta.deleting;
-        let silent = cluster.resources.values().filter(old).find(|it| ready(&it.status.conditions)).map(|it| it.key());
-        if let Some(object) = silent.or(ready(&cluster.database.status.conditions).then(|| cluster.database.meta.key()))
-        {
-            self.verdicts
-                .fail(Breach::FalseStatus, format!("nothing can be saved, and {} does not say so", object.name));
+        let resources = cluster
+            .resources
+            .values()
+            .filter(|resource| resource.meta.created.as_millisecond() < since && !resource.meta.deleting);
+        let mut objects: Vec<_> = resources.map(|resource| (resource.key(), &resource.status.conditions)).collect();
+        objects.push((cluster.database.meta.key(), &cluster.database.status.conditions));
+        for (object, conditions) in objects {
+            if condition(conditions, "Ready").is_none_or(|ready| ready.status == "True") {
+                let how = format!("nothing can be saved, and {} does not say so", object.name);
+                self.verdicts.fail(Breach::FalseStatus, how);
+            }
         }
     }
+}
+
+/// Whether a standby gets no redo, in a way that the views show.
+fn is_visibly_starved(database: &Database, truth: &Truth, place: Instance) -> bool {
+    let standby = &truth.instances[place.0];
+    // Of two standbys with one NODE_ID, neither can be told to be the other's upstream.
+    let visible = standby.health != Health::Normal || !database.config().readings.has(Point::SharedNodeIds);
+    standby.starved && visible
 }

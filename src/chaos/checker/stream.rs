@@ -40,12 +40,18 @@ pub enum Cause {
     Failover,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct ScnRange {
+    pub first: Scn,
+    pub last: Scn,
+}
+
 #[derive(Debug)]
 pub struct Loss {
     pub cause: Cause,
     pub began_at: Millis,
-    /// The first and the last SCN of what is lost, once something is.
-    pub lost: Option<(Scn, Scn)>,
+    /// What is lost, once something is.
+    pub lost: Option<ScnRange>,
     pub goes_on: bool,
     /// A reading since has shown that it is over. Until then, a relapse is the same loss.
     pub seen_over: bool,
@@ -101,22 +107,28 @@ impl Loss {
     }
 
     pub fn include(&mut self, from: Scn, to: Scn) {
-        self.lost = Some(self.lost.map_or((from, to), |(first, last)| (first.min(from), last.max(to))));
+        let lost = self.lost.get_or_insert(ScnRange { first: from, last: to });
+        lost.first = lost.first.min(from);
+        lost.last = lost.last.max(to);
     }
 }
 
 impl Stream {
     /// The loss of this cause that is not over for the operator, or a new one.
     pub fn current(&mut self, cause: Cause, now: Millis, listed: &Listed) -> &mut Loss {
-        let index = self.losses.iter().position(|loss| loss.cause == cause && !loss.seen_over).unwrap_or_else(|| {
-            self.losses.push(Loss::new(cause, now, listed));
-            self.losses.len() - 1
-        });
-        &mut self.losses[index]
+        match self.losses.iter().position(|loss| loss.cause == cause && !loss.seen_over) {
+            Some(index) => &mut self.losses[index],
+            None => self.losses.push_mut(Loss::new(cause, now, listed)),
+        }
+    }
+
+    /// The failovers that no reading has shown yet.
+    pub fn unshown_failovers(&mut self) -> impl Iterator<Item = &mut Loss> {
+        self.losses.iter_mut().filter(|loss| loss.cause == Cause::Failover && loss.shown_at.is_none())
     }
 
     pub fn suffers(&self, cause: Cause, database: &Database, tables: &Tables, service: &ServiceTruth) -> bool {
-        let delivery = |table| tables.delivery(table).filter(|_| self.owed.contains_key(table));
+        let delivery = |table| if self.owed.contains_key(table) { tables.delivery(table) } else { None };
         match cause {
             Cause::Unlogged(table) => match delivery(table) {
                 Some(Delivery::Nothing) => true,
@@ -137,6 +149,12 @@ pub fn straddles(database: &Database, service: &ServiceTruth) -> bool {
 
 /// Whether a gap has the tables that such a loss affects.
 pub fn is_about(gap: &Gap, cause: Cause) -> bool {
-    let has = |entry: &str, table: &str| entry.strip_suffix('*').map_or(entry == table, |it| table.starts_with(it));
-    gap.tables.is_empty() || cause.table().is_some_and(|table| gap.tables.iter().any(|entry| has(entry, table)))
+    if gap.tables.is_empty() {
+        return true;
+    }
+    let Some(table) = cause.table() else { return false };
+    gap.tables.iter().any(|entry| match entry.strip_suffix('*') {
+        Some(schema) => table.starts_with(schema),
+        None => entry == table,
+    })
 }

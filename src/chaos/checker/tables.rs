@@ -24,9 +24,11 @@ fn matches(pattern: &str, table: &str) -> bool {
 
 pub fn wants(spec: &ServiceSpec, table: &str) -> bool {
     let any = |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern, table));
-    let filter = spec.scope.client_filter.as_ref();
-    in_scope(spec, table)
-        && filter.is_none_or(|filter| (filter.include.is_empty() || any(&filter.include)) && !any(&filter.exclude))
+    let passes_filter = match &spec.scope.client_filter {
+        Some(filter) => (filter.include.is_empty() || any(&filter.include)) && !any(&filter.exclude),
+        None => true,
+    };
+    in_scope(spec, table) && passes_filter
 }
 
 pub fn needs_whole_rows(spec: &ServiceSpec) -> bool {
@@ -35,12 +37,17 @@ pub fn needs_whole_rows(spec: &ServiceSpec) -> bool {
 
 /// Whether a service has something that a spec does not. One that never ran may still wait for its first list.
 pub fn has_more(service: &ServiceTruth, spec: &ServiceSpec) -> bool {
+    if spec.scope.all_tables {
+        return false;
+    }
     let scope = service.scope();
+    if scope.is_empty() {
+        return service.status != Status::Created;
+    }
     let mut tables = scope.tables.iter().filter(|table| **table != heartbeat::table());
-    !spec.scope.all_tables
-        && ((scope.is_empty() && service.status != Status::Created)
-            || tables.any(|table| spec.scope.tables.iter().all(|own| own.to_uppercase() != table.to_string()))
-            || scope.schemas.iter().any(|schema| spec.scope.schemas.iter().all(|own| **own != **schema)))
+    let extra_table = tables.any(|table| spec.scope.tables.iter().all(|own| own.to_uppercase() != table.to_string()));
+    let extra_schema = scope.schemas.iter().any(|schema| spec.scope.schemas.iter().all(|own| **own != **schema));
+    extra_table || extra_schema
 }
 
 /// The true state of the tables at one moment.
@@ -95,7 +102,8 @@ impl Tables {
 
     /// Whether they are a reason to hold back a new service or an edit with this spec.
     pub fn block(&self, spec: &ServiceSpec) -> bool {
-        let (scope, refuses) = (&spec.scope, |check| !spec.allow_findings.contains(&check));
+        let scope = &spec.scope;
+        let refuses = |check| !spec.allow_findings.contains(&check);
         let there = || self.names().filter(|table| in_scope(spec, table));
         let spoiled = self.there.iter().filter(|(table, _)| wants(spec, table)).any(|(_, delivery)| match delivery {
             Delivery::Nothing => true,

@@ -1,8 +1,12 @@
 //! What the checker can conclude.
 
+use std::collections::BTreeSet;
+
+use strum::VariantArray;
+
 /// The limits that no operator could see past. `docs/promises.md` gives, for each, the two
 /// histories that look the same. Each excuses one service, for one stretch of time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
 pub enum Limit {
     Race,
     StaleStandby,
@@ -25,32 +29,6 @@ pub enum Limit {
     HiddenPromotion,
     Unsaved,
     StepBetweenLeaders,
-}
-
-impl Limit {
-    pub const ALL: [Self; 21] = [
-        Self::Race,
-        Self::StaleStandby,
-        Self::UnknownPlace,
-        Self::AbnormalPrimary,
-        Self::UnseenStart,
-        Self::UnwrittenStatus,
-        Self::UnseenUse,
-        Self::UnseenScope,
-        Self::UnseenNarrowing,
-        Self::UnseenLoss,
-        Self::UnseenCommit,
-        Self::UndoneCorrection,
-        Self::UndoneFirstStart,
-        Self::UnmarkedCreate,
-        Self::UnsentStop,
-        Self::UnsentOffer,
-        Self::LateRequest,
-        Self::HiddenFailover,
-        Self::HiddenPromotion,
-        Self::Unsaved,
-        Self::StepBetweenLeaders,
-    ];
 }
 
 /// The ways in which a promise of `docs/promises.md` can be broken.
@@ -110,25 +88,32 @@ impl Breach {
 }
 
 #[derive(Debug)]
-pub struct Broken(pub Breach, pub String);
+pub struct Broken {
+    pub breach: Breach,
+    pub how: String,
+}
 
 #[derive(Default)]
 pub struct Verdicts {
     /// The first.
     pub broken: Option<Broken>,
-    /// For how many services each limit was the excuse.
-    pub excused: std::collections::BTreeSet<(Limit, String)>,
+    /// Each limit that was an excuse, with the service that it excused.
+    pub excused: BTreeSet<(Limit, String)>,
 }
 
 impl Verdicts {
     pub fn fail(&mut self, breach: Breach, how: String) {
-        self.broken.get_or_insert(Broken(breach, how));
+        self.broken.get_or_insert(Broken { breach, how });
+    }
+
+    pub fn excuse(&mut self, limit: Limit, service: &str) {
+        self.excused.insert((limit, service.into()));
     }
 
     /// A breach for `service`, unless one of these limits applies.
     pub fn fail_unless(&mut self, limits: &[(Limit, bool)], service: &str, breach: Breach, how: String) {
         match limits.iter().find(|(_, applies)| *applies) {
-            Some((limit, _)) => drop(self.excused.insert((*limit, service.into()))),
+            Some((limit, _)) => self.excuse(*limit, service),
             None => self.fail(breach, how),
         }
     }

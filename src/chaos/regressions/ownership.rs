@@ -76,7 +76,10 @@ fn a_dropped_service_that_a_failover_brings_back_is_started_afresh_when_adopted(
         sim.database.set_lag(DB[1], 4000).unwrap();
         sim.service("a", "A", json!({"placement": {"role": "PreferStandby"}}));
         sim.pause(15_000)?;
-        sim.cluster.edit_resource(&key("a"), |it| (it.spec.incarnation, it.spec.adopt) = (2, true));
+        sim.cluster.edit_resource(&key("a"), |resource| {
+            resource.spec.incarnation = 2;
+            resource.spec.adopt = true;
+        });
         sim.until(|sim| sim.sent("CREATE").len() == 2)?;
         sim.failover(DB[1], true).unwrap();
         sim.pause(15_000)?;
@@ -205,7 +208,8 @@ fn a_resource_that_is_made_again_while_the_ledger_is_away_is_still_the_one_that_
         sim.pause(5000)?;
         sim.service("b", "A", json!({"movedFrom": {"name": "a"}}));
         sim.pause(5000)?;
-        (sim.write_faults.ledger, sim.write_faults.unreadable) = (sim.now + 20_000, true);
+        sim.write_faults.ledger = sim.now + 20_000;
+        sim.write_faults.unreadable = true;
         sim.remove("a");
         sim.pause(100)?;
         sim.crash();

@@ -137,7 +137,9 @@ fn a_gap_that_an_old_acknowledgement_closes() {
 fn an_acknowledgement_that_closes_nothing() {
     let deaf: Planner = |world, memory| {
         misled(world, memory, |world| {
-            world.resources.iter_mut().for_each(|it| drop(Arc::make_mut(it).meta.annotations.remove(ACKNOWLEDGE)));
+            for resource in &mut world.resources {
+                Arc::make_mut(resource).meta.annotations.remove(ACKNOWLEDGE);
+            }
         })
     };
     caught(Breach::EndlessGap, Topology::Single, deaf, |sim| {
@@ -197,10 +199,11 @@ fn a_pod_while_a_transaction_from_before_the_start_is_open() {
 fn a_new_stream_for_a_resource_that_is_applied_again_after_its_drop() {
     let forgets: Planner = |world, memory| {
         misled(world, memory, |world| {
-            let gone = world.resources.is_empty();
-            ledger(world)
-                .filter(|_| gone)
-                .for_each(|ledger| ledger.claims.values_mut().for_each(|it| it.offered = false));
+            if world.resources.is_empty() {
+                for claim in ledger(world).flat_map(|ledger| ledger.claims.values_mut()) {
+                    claim.offered = false;
+                }
+            }
         })
     };
     caught(Breach::CreatedUnasked, Topology::Single, forgets, |sim| {

@@ -1,10 +1,12 @@
-//! Stories in which a view, a write or the wall clock fails the operator.
+//! Stories in which a view, a host, a write or the wall clock fails the operator.
 
 use serde_json::json;
 use yasim_model::{Millis, Topology};
 
-use crate::api::{Condition, Phase, condition};
-use crate::chaos::{Sim, cluster::key, operator::WriteFaults, script::*, session::ViewFault};
+use crate::{
+    api::{Condition, Phase, condition},
+    chaos::{Sim, cluster::key, operator::WriteFaults, script::*, session::ViewFault},
+};
 
 const HOUR: Millis = 3_600_000;
 
@@ -160,6 +162,26 @@ fn a_retry_on_an_unreachable_database_keeps_the_guard_and_invents_no_failover() 
         sim.machines().up(DB[1]);
         sim.pause(15_000)?;
         assert_eq!((sim.reason("a"), sim.condition("a", "RedoIntact"), sim.sent("STOP").len()), ("Running", None, 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn hosts_that_are_put_back_cost_no_stop_and_no_pod() {
+    play(Topology::Standby, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(15_000)?;
+        let pod = sim.cluster.pods[&key("a-capture")].pod.id.clone();
+        sim.repoint();
+        sim.service("b", "B", json!({}));
+        sim.pause(30_000)?;
+        sim.crash();
+        sim.pause(30_000)?;
+        assert_eq!([sim.reason("a"), sim.reason("b")], ["DatabaseChanged"; 2]);
+        sim.repoint();
+        sim.pause(30_000)?;
+        assert_eq!((sim.reason("a"), sim.sent("STOP").len()), ("Running", 0));
+        assert_eq!((&sim.cluster.pods[&key("a-capture")].pod.id, sim.database.truth().services.len()), (&pod, 2));
         Ok(())
     });
 }

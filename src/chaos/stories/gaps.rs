@@ -3,8 +3,11 @@
 use serde_json::json;
 use yasim_model::{Call, Ddl, Millis, Topology};
 
-use crate::chaos::{Sim, Verdict, checker::Limit, cluster::key, script::*, session::ViewFault, tables::object};
-use crate::{api::condition, plan::ledger::Intended};
+use crate::{
+    api::condition,
+    chaos::{Sim, Verdict, checker::Limit, cluster::key, script::*, session::ViewFault, tables::object},
+    plan::ledger::Intended,
+};
 
 impl Sim {
     pub fn set_nologging(&mut self, table: &str, on: bool) {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use yasim_model::{Millis, Scn, Status, Topology};
 
-use crate::chaos::{Sim, Verdict, cluster::key, script::*};
 use crate::{
     api::{Kind, Object, Phase},
+    chaos::{Sim, Verdict, cluster::key, script::*},
     plan::resource::Resource,
     yashan::names::ServerName,
 };
@@ -19,7 +19,8 @@ impl Sim {
     /// Applies a resource with a pod and no `serverName`, which is to end up with [`NAME`].
     fn unnamed(&mut self, resource: &str, mut spec: Value) {
         self.log(|| format!("{resource} is applied: {spec}"));
-        (spec["databaseRef"], spec["scope"]) = (json!({"name": "prod"}), json!({"tables": ["SALES.ORDERS"]}));
+        spec["databaseRef"] = json!({"name": "prod"});
+        spec["scope"] = json!({"tables": ["SALES.ORDERS"]});
         let meta = self.cluster.new_meta(Kind::Service, resource, self.now);
         let resource = Resource::new(Object::parse(meta, &json!({"spec": with_pod(spec)})).unwrap());
         self.declare(Resource { name: ServerName(NAME.into()), ..resource });
@@ -137,7 +138,10 @@ fn a_moved_service_keeps_its_name_without_moved_from_and_through_a_new_incarnati
         sim.unnamed("b", json!({"movedFrom": {"name": "a"}}));
         sim.pause(15_000)?;
         sim.remove("a");
-        sim.cluster.edit_resource(&key("b"), |it| (it.spec.moved_from, it.spec.incarnation) = (None, 2));
+        sim.cluster.edit_resource(&key("b"), |resource| {
+            resource.spec.moved_from = None;
+            resource.spec.incarnation = 2;
+        });
         sim.until(|sim| sim.sent("CREATE").len() == 2)?;
         sim.crash_after(0)?;
         sim.remove("b");
@@ -189,7 +193,10 @@ fn a_suspended_stream_that_a_maintenance_stops_comes_back_as_it_was() {
         play(Topology::Standby, |sim| {
             sim.service("a", "A", with_pod(json!({})));
             sim.pause(15_000)?;
-            sim.cluster.edit_resource(&key("a"), |it| (it.spec.suspend, it.spec.parameters.parallelism) = (true, 2));
+            sim.cluster.edit_resource(&key("a"), |resource| {
+                resource.spec.suspend = true;
+                resource.spec.parameters.parallelism = 2;
+            });
             let spec =
                 json!({"operation": "Switchover", "promote": "db-2", "execute": true, "suspendedServices": "Stop"});
             sim.request("m", spec);

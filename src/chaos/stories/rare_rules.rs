@@ -3,9 +3,11 @@
 use serde_json::json;
 use yasim_model::{Call, Point, Readings, Topology};
 
-use crate::api::{ABANDON, DeletionPolicy, FINALIZER, Phase, condition};
-use crate::chaos::{Sim, Verdict, cluster::key, script::*};
 use crate::plan::ledger::{Intended, Life, StartPoint};
+use crate::{
+    api::{ABANDON, DeletionPolicy, FINALIZER, Phase, condition},
+    chaos::{Sim, Verdict, cluster::key, script::*},
+};
 
 impl Sim {
     fn drain(&mut self) -> Verdict {
@@ -200,7 +202,7 @@ fn spared(why: &str, object: impl FnOnce(&mut Sim) -> Verdict) {
         sim.pause(1000)?;
         sim.strip("a");
         sim.until(|sim| {
-            sim.operator.running.iter().any(|it| it.job.steps.iter().any(|it| it.kind().name() == "STOP"))
+            sim.operator.running.iter().any(|running| running.job.steps.iter().any(|step| step.kind().name() == "STOP"))
         })?;
         object(sim)?;
         sim.pause(15_000)?;
@@ -304,8 +306,9 @@ fn a_deletion_ends_only_when_its_service_has_gone_unless_it_is_abandoned() {
             sim.cluster.edit_resource(&key("a"), |it| it.meta.deleting = true);
             sim.until(|sim| sim.intends(|call| matches!(call, Intended::Drop(_))))?;
             sim.crash();
-            sim.cluster
-                .edit_resource(&key("a"), |it| drop(it.meta.annotations.insert(ABANDON.into(), abandoned.to_string())));
+            sim.cluster.edit_resource(&key("a"), |resource| {
+                resource.meta.annotations.insert(ABANDON.into(), abandoned.to_string());
+            });
             sim.cache = sim.cluster.clone();
             sim.until(|sim| sim.cluster.resources.is_empty())?;
             assert_eq!(sim.database.truth().services.len(), usize::from(abandoned));

@@ -3,8 +3,10 @@
 use serde_json::json;
 use yasim_model::{Health, Point, Readings, Topology};
 
-use crate::api::{Phase, condition};
-use crate::chaos::{Sim, Verdict, cluster::key, script::*};
+use crate::{
+    api::{Phase, condition},
+    chaos::{Sim, Verdict, cluster::key, script::*},
+};
 
 const DAMAGE: [Health; 2] = [Health::NeedRepair, Health::RedoMismatch];
 

@@ -4,16 +4,17 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use futures::FutureExt;
 use serde::Deserialize;
-use yasim_model::{self as model, Millis};
+use serde_json::Value;
+use yasim_model::{self as model, Instance, Millis};
 
-use super::{
-    Sim,
-    checker::{Basis, Landing},
-    cluster::{LivePod, as_stored, instance, key},
-    session::Session,
-};
 use crate::{
-    api::{FINALIZER, FINISHED, Key, Kind},
+    api::{FINALIZER, FINISHED, Key, Kind, Ref},
+    chaos::{
+        LateCall, Sim,
+        checker::{Basis, Landing},
+        cluster::{LivePod, as_stored, instance, key},
+        session::Session,
+    },
     controller::{
         confirm::{Fresh, confirm},
         ledger,
@@ -27,22 +28,24 @@ use crate::{
     },
     yashan::{
         call::Call,
-        dictionary,
+        dictionary::{self, Owners},
         error::{Class, DbError},
-        names::ServerName,
+        names::{ServerName, TableName},
         read,
     },
 };
 
-/// What a step answers, and how long that takes.
-type Answer = (Result<(), Fault>, Millis);
+pub struct Outcome {
+    pub answer: Result<(), Fault>,
+    pub takes: Millis,
+}
 
 fn outdated() -> Result<(), Fault> {
     Err(Fault::Outdated("it has changed".into()))
 }
 
-fn silence(takes: Millis) -> Answer {
-    (Err(DbError::new(Class::NoAnswer, "no answer").into()), takes)
+fn silence(takes: Millis) -> Outcome {
+    Outcome { answer: Err(DbError::new(Class::NoAnswer, "no answer").into()), takes }
 }
 
 impl Fresh for Sim {
@@ -60,13 +63,12 @@ impl Fresh for Sim {
 }
 
 impl Sim {
-    pub(super) fn step(&mut self, step: &Step, job: &Job, basis: &Arc<Basis>) -> Answer {
+    pub(super) fn step(&mut self, step: &Step, job: &Job, basis: &Arc<Basis>) -> Outcome {
         if step.is_visible() {
             self.active_at = self.now;
             self.log(|| format!("{step}: {}", job.why));
         }
         self.checker.check_step(step, basis);
-        let now = self.now;
         let landing = |name: &str, call| Landing {
             instance: instance(name),
             call,
@@ -78,8 +80,8 @@ impl Sim {
                 return self.send(landing(instance, Some(translate(service, call))));
             }
             Step::Drop { instance: name, service, identity } => {
-                match read::confirm(&mut Session::new(self, instance(name)), service, identity).now_or_never().unwrap()
-                {
+                let mut session = Session::new(self, instance(name));
+                match read::confirm(&mut session, service, identity).now_or_never().unwrap() {
                     Ok(()) => return self.send(landing(name, Some(translate(service, &Call::Drop)))),
                     Err(error) => Err(error.into()),
                 }
@@ -91,54 +93,21 @@ impl Sim {
                 return silence(10);
             }
             Step::ReadDictionary { instance: name, owners, heartbeat } => {
-                let mut session = Session::new(self, instance(name));
-                let read = dictionary::read(&mut session, owners.clone(), heartbeat.clone()).now_or_never().unwrap();
-                let rightful =
-                    self.database.role(instance(name)) == model::Role::Primary && self.stale_primary().is_none();
-                read.map_err(Fault::from).map(|dictionary| {
-                    self.operator.dictionary = Some(Arc::new(dictionary));
-                    self.checker.follow_losses(&self.database, &self.cluster);
-                    self.checker.dictionary_read(&self.database, rightful && self.shows_dictionary());
-                })
+                self.read_dictionary(instance(name), owners.clone(), heartbeat.clone())
             }
-            Step::Beat { instance: name, table } => {
-                let table = model::ObjectName::new(table.schema.as_str(), table.table.as_str());
-                let result = self.database.update(instance(name), model::ADMIN, &table);
-                self.log(|| format!("a heartbeat on {name}: {result:?}"));
-                self.checker.check_heartbeat(&self.database, instance(name), basis, result.is_ok());
-                match result {
-                    Ok(true) => Ok(()),
-                    Ok(false) => Err(DbError::new(Class::Other, "there is no row").into()),
-                    Err(error) => Err(DbError::from_driver(0, &error.to_string()).into()),
-                }
-            }
+            Step::Beat { instance: name, table } => self.beat(instance(name), table, basis),
             Step::Confirm(check) => confirm(self, &key("prod"), check).now_or_never().unwrap(),
-            Step::Finalizer { object, keep, .. } => {
-                let mut answer = if *keep { outdated() } else { Ok(()) };
-                self.cluster.edit_meta(object, |meta| {
-                    meta.finalizers = keep.then(|| FINALIZER.into()).into_iter().collect();
-                    answer = Ok(());
-                });
-                self.written(object.kind);
-                self.changed();
-                answer
-            }
+            Step::Finalizer { object, keep, .. } => self.set_finalizer(object, *keep),
             Step::MarkFinished(object, phase) => {
-                self.cluster
-                    .edit_meta(object, |meta| drop(meta.annotations.insert(FINISHED.into(), format!("{phase:?}"))));
+                self.cluster.edit_meta(object, |meta| {
+                    meta.annotations.insert(FINISHED.into(), format!("{phase:?}"));
+                });
                 self.written(object.kind);
                 Ok(())
             }
             Step::Create(key, Manifest::Pod(_)) if self.cluster.pods.contains_key(key) => outdated(),
             Step::Create(key, Manifest::Pod(object)) => {
-                let mut pod = Pod::new(&Deserialize::deserialize(&object["metadata"]).unwrap(), &Default::default());
-                pod.id.uid = self.cluster.new_meta(Kind::Pod, "", now).id.uid;
-                let (service, owner) = (ServerName(pod.service.clone()), job.about.clone().unwrap());
-                let change_at = Some(now + self.pick(&[20, 1500]));
-                let live = LivePod { pod: Arc::new(pod), service, owner, change_at, deadline: None, lost: false };
-                self.checker.check_pod(&self.database, &self.cluster, &live, basis);
-                self.cluster.pods.insert(key.clone(), live);
-                self.written(Kind::Pod);
+                self.create_pod(key, object, job, basis);
                 Ok(())
             }
             Step::Create(key, manifest) | Step::Replace(key, manifest) => {
@@ -149,7 +118,7 @@ impl Sim {
             Step::Delete(object) => {
                 if self.cluster.pods.get(&object.key).is_some_and(|live| live.pod.id == *object) {
                     let takes = self.pick(&[20, 700, 5000]);
-                    self.cluster.delete_pod(&object.key, now, takes);
+                    self.cluster.delete_pod(&object.key, self.now, takes);
                 }
                 self.written(object.kind);
                 Ok(())
@@ -158,10 +127,58 @@ impl Sim {
             Step::Hurry(..) => unreachable!("no pod here has a grace period past a limit"),
             Step::CheckPod { .. } | Step::TrimSecret { .. } | Step::TryLogin { .. } => Ok(()),
         };
-        (answer, 0)
+        Outcome { answer, takes: 0 }
     }
 
-    fn send(&mut self, landing: Landing) -> Answer {
+    fn read_dictionary(&mut self, place: Instance, owners: Owners, heartbeat: Option<TableName>) -> Result<(), Fault> {
+        let dictionary = dictionary::read(&mut Session::new(self, place), owners, heartbeat).now_or_never().unwrap()?;
+        self.operator.dictionary = Some(Arc::new(dictionary));
+        let rightful = self.database.role(place) == model::Role::Primary && self.stale_primary().is_none();
+        self.checker.follow_losses(&self.database, &self.cluster);
+        self.checker.dictionary_read(&self.database, rightful && self.shows_dictionary());
+        Ok(())
+    }
+
+    fn beat(&mut self, place: Instance, table: &TableName, basis: &Basis) -> Result<(), Fault> {
+        let table = model::ObjectName::new(table.schema.as_str(), table.table.as_str());
+        let result = self.database.update(place, model::ADMIN, &table);
+        self.log(|| format!("a heartbeat on {place}: {result:?}"));
+        self.checker.check_heartbeat(&self.database, place, basis, result.is_ok());
+        match result {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(DbError::new(Class::Other, "there is no row").into()),
+            Err(error) => Err(DbError::from_driver(0, &error.to_string()).into()),
+        }
+    }
+
+    fn set_finalizer(&mut self, object: &Ref, keep: bool) -> Result<(), Fault> {
+        let mut exists = false;
+        self.cluster.edit_meta(object, |meta| {
+            meta.finalizers = if keep { vec![FINALIZER.into()] } else { Vec::new() };
+            exists = true;
+        });
+        self.written(object.kind);
+        self.changed();
+        if keep && !exists { outdated() } else { Ok(()) }
+    }
+
+    fn create_pod(&mut self, key: &Key, manifest: &Value, job: &Job, basis: &Basis) {
+        let mut pod = Pod::new(&Deserialize::deserialize(&manifest["metadata"]).unwrap(), &Default::default());
+        pod.id.uid = self.cluster.new_meta(Kind::Pod, "", self.now).id.uid;
+        let live = LivePod {
+            service: ServerName(pod.service.clone()),
+            pod: Arc::new(pod),
+            owner: job.about.clone().unwrap(),
+            change_at: Some(self.now + self.pick(&[20, 1500])),
+            deadline: None,
+            lost: false,
+        };
+        self.checker.check_pod(&self.database, &self.cluster, &live, basis);
+        self.cluster.pods.insert(key.clone(), live);
+        self.written(Kind::Pod);
+    }
+
+    fn send(&mut self, landing: Landing) -> Outcome {
         if !self.answers(landing.instance) {
             return silence(if self.database.is_hung(landing.instance) { 10_000 } else { 0 });
         }
@@ -169,7 +186,7 @@ impl Sim {
             // The design takes a call to land within the settle time, or never.
             let delay = self.random.i64(1..SETTLE.as_millis() as i64 - 100);
             self.log(|| format!("  its answer is lost, and it lands in {delay} ms"));
-            self.late.push((self.now + delay, landing));
+            self.late.push(LateCall { lands_at: self.now + delay, landing });
             return silence(0);
         }
         let reply = self.land(&landing);
@@ -177,10 +194,11 @@ impl Sim {
             self.log(|| "  its answer is lost".into());
             return silence(0);
         }
-        (reply.result.map_err(|error| DbError::from_driver(0, &error.to_string()).into()), reply.after)
+        let answer = reply.result.map_err(|error| DbError::from_driver(0, &error.to_string()).into());
+        Outcome { answer, takes: reply.after }
     }
 
-    pub(super) fn land(&mut self, landing: &Landing) -> model::Reply {
+    pub fn land(&mut self, landing: &Landing) -> model::Reply {
         let before = self.database.truth();
         let reply = match &landing.call {
             Some(call) => self.database.call(landing.instance, model::ADMIN, call),
@@ -205,14 +223,16 @@ fn translate(service: &ServerName, call: &Call) -> model::Call {
             let connect_user = user.as_ref().map(ToString::to_string).unwrap_or_default();
             model::Call::Create { name, connect_user, start_scn: Some(scn.0) }
         }
-        Call::AddTables(it) => {
-            model::Call::AddTables { name, tables: list(&it.tables.iter().collect()), schemas: list(&it.schemas) }
+        Call::AddTables(scope) => {
+            model::Call::AddTables { name, tables: list(&scope.tables.iter().collect()), schemas: list(&scope.schemas) }
         }
-        Call::DropTables(it) => {
-            model::Call::DropTables { name, tables: list(&it.tables.iter().collect()), schemas: list(&it.schemas) }
-        }
-        Call::SetParameter(it, value) => {
-            model::Call::SetParameter { name, parameter: it.name().into(), value: it.spell(*value) }
+        Call::DropTables(scope) => model::Call::DropTables {
+            name,
+            tables: list(&scope.tables.iter().collect()),
+            schemas: list(&scope.schemas),
+        },
+        Call::SetParameter(parameter, value) => {
+            model::Call::SetParameter { name, parameter: parameter.name().into(), value: parameter.spell(*value) }
         }
         Call::Start => model::Call::Start { name },
         Call::Test(scn) => model::Call::Test { name, target_scn: scn.0 },
