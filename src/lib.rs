@@ -3,13 +3,14 @@
 //! The library exists to be shared by this package's programs. Its interface is their command
 //! lines and the three kinds of resource, which the README describes.
 
+mod access;
 mod api;
 #[cfg(test)]
 mod chaos;
 mod cli;
 mod clock;
 mod controller;
-mod kubeconfig;
+mod kubernetes;
 mod plan;
 mod yashan;
 

@@ -6,7 +6,7 @@ use yasim_model::{Call, Database, Instance, Millis, Readings, Topology};
 use super::{Broken, Sim, Verdict, cluster::key};
 use crate::{
     api::{Phase, RetentionAction, condition},
-    controller::ledger,
+    kubernetes::ledger,
     plan::ledger::{Intended, Ledger},
 };
 

@@ -1,19 +1,19 @@
-//! The requests that the command lines make of the API server.
-
-use std::time::Duration;
+//! The cluster, as the commands see it: one namespace, answers that are safe to print, and errors for a person.
 
 use anyhow::{Context, Result, anyhow, bail};
-use http::{Method, Request, header::CONTENT_TYPE};
-use kube::Client;
-use serde::{Deserialize, de::DeserializeOwned};
+use kube::{
+    Config,
+    api::{ListParams, Patch},
+};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::output::defuse;
-pub use crate::kubeconfig::choices;
+pub use crate::kubernetes::config::choices;
 use crate::{
-    api::{Key, Kind, Meta, Object, Span, json::Bounded},
-    kubeconfig,
-    plan::text::plain,
+    api::{Key, Kind, Meta, Object, Span},
+    kubernetes::{self, Client, Creation, Echo, Settings, config},
+    plan::{ledger::Ledger, text::plain},
 };
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub struct Flags {
     #[arg(short, long, global = true, value_name = "NAME", value_parser = object_name)]
     pub namespace: Option<String>,
     #[command(flatten)]
-    pub access: kubeconfig::Flags,
+    pub access: config::Flags,
     /// How long one request may take. 0 is no limit.
     #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = request_timeout)]
     request_timeout: Span,
@@ -33,14 +33,20 @@ pub struct Flags {
 pub fn object_name(text: &str) -> Result<String, String> {
     let valid = text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c));
-    valid.then(|| text.into()).ok_or_else(|| {
-        "give the name that kubectl get shows, of lower-case letters, digits, - and .; a namespace goes after -n".into()
-    })
+    if !valid {
+        let why =
+            "give the name that kubectl get shows, of lower-case letters, digits, - and .; a namespace goes after -n";
+        return Err(why.into());
+    }
+    Ok(text.into())
 }
 
 /// As in kubectl, a bare number is seconds.
 fn request_timeout(text: &str) -> Result<Span, String> {
-    text.parse::<u32>().map(|seconds| Span::seconds(seconds.into())).or_else(|_| text.parse())
+    match text.parse::<u32>() {
+        Ok(seconds) => Ok(Span::seconds(seconds.into())),
+        Err(_) => text.parse(),
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,8 +61,8 @@ pub enum Error {
     Unauthorized,
     #[error("the cluster refused: {0}")]
     Refused(String),
-    #[error("the cluster at {0} cannot be reached: {1}")]
-    Unreachable(String, String),
+    #[error("the cluster at {address} cannot be reached: {why}")]
+    Unreachable { address: String, why: String },
 }
 
 /// Turns a lack of permission into `None`, for what a command can do without.
@@ -69,7 +75,8 @@ pub fn if_permitted<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
 
 pub struct Cluster {
     client: Client,
-    url: String,
+    /// For messages.
+    address: String,
     timeout: Span,
     pub namespace: String,
     /// Answers are left as they are, and not made safe to print.
@@ -79,15 +86,13 @@ pub struct Cluster {
 impl Cluster {
     pub async fn connect(flags: &Flags) -> Result<Self> {
         let config = flags.access.config().await?;
-        let proxy = config.proxy_url.as_ref().and_then(|url| url.authority()?.as_str().rsplit('@').next());
-        let proxy = proxy.map(|address| format!(" (through the proxy {address})"));
-        Ok(Self {
-            url: format!("{}{}", config.cluster_url.to_string().trim_end_matches('/'), proxy.unwrap_or_default()),
-            namespace: flags.namespace.clone().unwrap_or_else(|| config.default_namespace.clone()),
-            timeout: flags.request_timeout,
-            verbatim: false,
-            client: kubeconfig::client(config).context("the kubeconfig cannot be used")?,
-        })
+        let address = address(&config);
+        let namespace = flags.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        let connection = config::connect(config).context("the kubeconfig cannot be used")?;
+        let timeout = flags.request_timeout;
+        let limit = if timeout.0.is_zero() { None } else { Some(timeout.0.unsigned_abs()) };
+        let settings = Settings { manager: "kubectl-ystream", timeout: limit, echo: Echo::Whole };
+        Ok(Self { client: Client::new(connection, settings), address, timeout, namespace, verbatim: false })
     }
 
     pub fn key(&self, name: &str) -> Key {
@@ -96,20 +101,25 @@ impl Cluster {
 
     /// In one namespace, or in all.
     pub async fn list(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Value>, Error> {
-        self.items(collection(kind, namespace)).await
+        self.select(kind, namespace, &ListParams::default()).await
     }
 
-    pub async fn items(&self, path: String) -> Result<Vec<Value>, Error> {
-        #[derive(Deserialize)]
-        struct List {
-            items: Option<Vec<Bounded>>,
-        }
-        let List { items } = self.request(Method::GET, path, None).await?;
-        Ok(items.into_iter().flatten().map(|item| self.take_in(item)).collect())
+    /// The same, by labels or by fields.
+    pub async fn select(&self, kind: Kind, namespace: Option<&str>, filter: &ListParams) -> Result<Vec<Value>, Error> {
+        self.take_in_all(self.client.list(kind, namespace, filter).await)
+    }
+
+    pub async fn namespaces(&self) -> Result<Vec<String>, Error> {
+        Ok(names_of(&self.take_in_all(self.client.namespaces().await)?))
+    }
+
+    /// Those in this namespace, as far as they can be had.
+    pub async fn names(&self, kind: Kind) -> Vec<String> {
+        names_of(&self.list(kind, Some(&self.namespace)).await.unwrap_or_default())
     }
 
     pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Value>, Error> {
-        match self.send(Method::GET, path(kind, key), None).await {
+        match self.take_in(self.client.get(kind, key).await) {
             Err(Error::NotFound(_)) => Ok(None),
             other => other.map(Some),
         }
@@ -121,86 +131,78 @@ impl Cluster {
             return Ok(object);
         }
         let hint = self.hint(kind, name).await;
-        bail!("there is no {} {name} in namespace {}{hint}", kind.names().1, self.namespace)
+        bail!("there is no {kind} {name} in namespace {}{hint}", self.namespace)
     }
 
-    pub async fn hint(&self, kind: Kind, name: &str) -> String {
+    async fn hint(&self, kind: Kind, name: &str) -> String {
+        let here = self.names(kind).await;
+        if !here.is_empty() {
+            return choices(here);
+        }
         let everywhere = self.list(kind, None).await.unwrap_or_default();
-        let names = self.names(kind).await;
-        match everywhere.iter().find(|it| it["metadata"]["name"] == name).filter(|_| names.is_empty()) {
-            Some(other) => format!("; try -n {}", other["metadata"]["namespace"].as_str().unwrap_or_default()),
-            None => choices(names),
+        match everywhere.iter().find(|object| object["metadata"]["name"] == name) {
+            Some(object) => format!("; try -n {}", object["metadata"]["namespace"].as_str().unwrap_or_default()),
+            None => String::new(),
         }
     }
 
-    /// Those in this namespace, as far as they can be had.
-    pub async fn names(&self, kind: Kind) -> Vec<String> {
-        let objects = self.list(kind, Some(&self.namespace)).await.unwrap_or_default();
-        objects.iter().filter_map(|it| it["metadata"]["name"].as_str().map(Into::into)).collect()
+    pub async fn create(&self, kind: Kind, object: &Value, how: Creation) -> Result<Value, Error> {
+        self.take_in(self.client.create(kind, &self.namespace, object, how).await)
     }
 
-    pub async fn create(&self, kind: Kind, object: &Value, dry_run: bool) -> Result<Value, Error> {
-        let dry_run = if dry_run { "&dryRun=All" } else { "" };
-        let path = format!("{}?{MANAGER}{dry_run}", collection(kind, Some(&self.namespace)));
-        self.send(Method::POST, path, Some(object)).await
+    /// A merge patch.
+    pub async fn patch(&self, kind: Kind, key: &Key, fields: &Value) -> Result<Value, Error> {
+        self.take_in(self.client.patch(kind, key, &Patch::Merge(fields)).await)
     }
 
-    pub async fn patch(&self, kind: Kind, key: &Key, patch: &Value) -> Result<Value, Error> {
-        self.send(Method::PATCH, format!("{}?{MANAGER}", path(kind, key)), Some(patch)).await
-    }
-
-    fn take_in(&self, Bounded(mut object): Bounded) -> Value {
+    fn take_in(&self, answer: Result<Value, kubernetes::Error>) -> Result<Value, Error> {
+        let mut object = answer.map_err(|error| self.explain(error))?;
         if !self.verbatim {
             defuse(&mut object);
         }
-        object
+        Ok(object)
     }
 
-    async fn send(&self, method: Method, path: String, body: Option<&Value>) -> Result<Value, Error> {
-        self.request(method, path, body).await.map(|object| self.take_in(object))
+    fn take_in_all(&self, answer: Result<Vec<Value>, kubernetes::Error>) -> Result<Vec<Value>, Error> {
+        let mut objects = answer.map_err(|error| self.explain(error))?;
+        if !self.verbatim {
+            objects.iter_mut().for_each(defuse);
+        }
+        Ok(objects)
     }
 
-    async fn request<T: DeserializeOwned>(
-        &self,
-        method: Method,
-        path: String,
-        body: Option<&Value>,
-    ) -> Result<T, Error> {
-        let unreachable = |why: String| Error::Unreachable(self.url.clone(), why);
-        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, content);
-        let request = request
-            .body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default())
-            .map_err(|error| Error::Refused(error.to_string()))?;
-        let limit = if self.timeout.0.is_zero() { Duration::MAX } else { self.timeout.0.unsigned_abs() };
-        let answer = tokio::time::timeout(limit, self.client.request_text(request)).await;
-        let text = answer.map_err(|_| unreachable(format!("no answer in {}", self.timeout)))?;
-        let text = text.map_err(|error| match error {
-            kube::Error::Api(status) => match status.code {
-                401 => Error::Unauthorized,
-                403 => Error::Forbidden(status.message),
-                // Only the answer about an object names one.
-                404 if status.details.as_ref().is_none_or(|it| it.name.is_empty()) => Error::NotInstalled,
-                404 => Error::NotFound(status.message),
-                429 | 500.. => unreachable(status.message),
-                _ => Error::Refused(plain(&status.message)),
-            },
-            other => unreachable(anyhow!(other).root_cause().to_string()),
-        })?;
-        serde_json::from_str(&text).map_err(|_| unreachable("its answer is not JSON".into()))
+    fn explain(&self, error: kubernetes::Error) -> Error {
+        use kubernetes::Error as Cause;
+        let unreachable = |why: String| Error::Unreachable { address: self.address.clone(), why };
+        match error {
+            Cause::Unauthorized(_) => Error::Unauthorized,
+            Cause::Forbidden(message) => Error::Forbidden(message),
+            Cause::NotFound { names_object: false, .. } => Error::NotInstalled,
+            Cause::NotFound { message, .. } => Error::NotFound(message),
+            Cause::BadRequest(message)
+            | Cause::Conflict(message)
+            | Cause::Invalid(message)
+            | Cause::OtherStatus(message)
+            | Cause::NotSent(message) => Error::Refused(plain(&message)),
+            Cause::Unavailable(message) => unreachable(message),
+            Cause::Unreachable(error) => unreachable(anyhow!(*error).root_cause().to_string()),
+            Cause::TimedOut => unreachable(format!("no answer in {}", self.timeout)),
+            Cause::Unreadable(_) => unreachable("its answer is not JSON".into()),
+        }
     }
 }
 
-const MANAGER: &str = "fieldManager=kubectl-ystream";
-
-pub fn collection(kind: Kind, namespace: Option<&str>) -> String {
-    let (version, _, plural) = kind.names();
-    let root = if version.contains('/') { "apis" } else { "api" };
-    format!("/{root}/{version}/{}{plural}", namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default())
+fn address(config: &Config) -> String {
+    let url = config.cluster_url.to_string();
+    let server = url.trim_end_matches('/');
+    let Some(proxy) = config.proxy_url.as_ref().and_then(|url| url.authority()) else { return server.into() };
+    // What comes before the host may be a password.
+    let host = proxy.as_str().rsplit_once('@').map_or(proxy.as_str(), |(_login, host)| host);
+    format!("{server} (through the proxy {host})")
 }
 
-fn path(kind: Kind, key: &Key) -> String {
-    format!("{}/{}", collection(kind, Some(&key.namespace)), key.name)
+fn names_of(objects: &[Value]) -> Vec<String> {
+    objects.iter().filter_map(|object| object["metadata"]["name"].as_str()).map(String::from).collect()
 }
 
 pub fn parse<Spec: DeserializeOwned, Status: DeserializeOwned + Default>(
@@ -210,5 +212,9 @@ pub fn parse<Spec: DeserializeOwned, Status: DeserializeOwned + Default>(
     let meta = Meta::of(kind, body);
     let key = meta.key().clone();
     Object::parse(meta, body)
-        .map_err(|error| anyhow!("{} {key} cannot be read by this release of the plugin: {error}", kind.names().1))
+        .map_err(|error| anyhow!("{kind} {key} cannot be read by this release of the plugin: {error}"))
+}
+
+pub fn parse_ledger(config_map: Value) -> Result<Ledger> {
+    kubernetes::ledger::parse(&serde_json::from_value(config_map)?).map_err(anyhow::Error::msg)
 }

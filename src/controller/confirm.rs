@@ -9,6 +9,7 @@ use crate::{
         resource::Resource,
         step::{Check, Fault, Subject},
     },
+    yashan::{names::ServerName, view::Identity},
 };
 
 /// What the API server has now.
@@ -19,32 +20,72 @@ pub trait Fresh {
     async fn ledger(&self) -> Result<Option<Ledger>, Fault>;
 }
 
+/// Fails if things are no longer as the plan saw them.
 pub async fn confirm(fresh: &impl Fresh, database: &Key, check: &Check) -> Result<(), Fault> {
-    let objection = match check {
-        Check::NoPod { owner, overdue } => {
-            let key = &Names::pod(owner);
-            let live = fresh.pod(key).await?.filter(|pod| pod.is_of(owner) && overdue.as_ref() != Some(&pod.id.uid));
-            live.map(|_| format!("pod {key} still exists; if it lacks the label ystream.dev/managed=true, add that label or delete it"))
-        }
-        Check::NoConsumer { key, service } => {
-            let live = fresh.pod(key).await?.filter(|pod| pod.service == service.0);
-            live.map(|_| format!("pod {key} may still read {service}; delete the pod if it does not end"))
-        }
+    match check {
+        Check::NoPod { owner, overdue } => no_pod(fresh, owner, overdue.as_deref()).await,
+        Check::NoConsumer { key, service } => no_consumer(fresh, key, service).await,
         Check::Resource { key, names, expected } => {
-            let found = fresh.resource(key).await?.filter(|it| names.contains(&it.name) && it.database == *database);
-            let found = found.map(|it| (it.meta.id.uid, it.meta.generation));
-            (found != *expected).then(|| format!("YStreamService {key} has changed"))
+            let found = declaration(fresh, key, database, names).await?;
+            if found != *expected {
+                return Err(Fault::Outdated(format!("YStreamService {key} has changed")));
+            }
+            Ok(())
         }
         Check::Ledger { database_uid, service, identity, owner } => {
-            let agrees = |ledger: Ledger| {
-                let intent = ledger.intents.get(&Subject::Service(service.clone()));
-                let claim = ledger.claims.get(service).filter(|claim| claim.life == Life::Live(identity.clone()));
+            let agrees = fresh.ledger().await?.is_some_and(|ledger| {
                 ledger.database_uid == *database_uid
-                    && intent.is_some_and(|intent| matches!(intent.call, Intended::Drop(_)))
-                    && claim.map(|claim| &claim.owner) == owner.as_ref()
-            };
-            (!fresh.ledger().await?.is_some_and(agrees)).then(|| format!("the ledger has changed for {service}"))
+                    && intends_drop(&ledger, service)
+                    && owner_of(&ledger, service, identity) == owner.as_ref()
+            });
+            if !agrees {
+                return Err(Fault::Outdated(format!("the ledger has changed for {service}")));
+            }
+            Ok(())
         }
-    };
-    objection.map_or(Ok(()), |why| Err(Fault::Outdated(why)))
+    }
+}
+
+/// `overdue` is the UID of a pod that is past its grace period, and so does not count.
+async fn no_pod(fresh: &impl Fresh, owner: &Key, overdue: Option<&str>) -> Result<(), Fault> {
+    let key = Names::pod(owner);
+    let Some(pod) = fresh.pod(&key).await? else { return Ok(()) };
+    if !pod.is_of(owner) || overdue == Some(&pod.id.uid) {
+        return Ok(());
+    }
+    Err(Fault::Outdated(format!(
+        "pod {key} still exists; if it lacks the label ystream.dev/managed=true, add that label or delete it"
+    )))
+}
+
+async fn no_consumer(fresh: &impl Fresh, key: &Key, service: &ServerName) -> Result<(), Fault> {
+    if fresh.pod(key).await?.is_some_and(|pod| pod.service == service.0) {
+        return Err(Fault::Outdated(format!("pod {key} may still read {service}; delete the pod if it does not end")));
+    }
+    Ok(())
+}
+
+/// The UID and the generation of a YStreamService, if it names one of these services of this database.
+async fn declaration(
+    fresh: &impl Fresh,
+    key: &Key,
+    database: &Key,
+    names: &[ServerName],
+) -> Result<Option<(String, i64)>, Fault> {
+    let Some(resource) = fresh.resource(key).await? else { return Ok(None) };
+    if resource.database != *database || !names.contains(&resource.name) {
+        return Ok(None);
+    }
+    Ok(Some((resource.meta.id.uid, resource.meta.generation)))
+}
+
+fn intends_drop(ledger: &Ledger, service: &ServerName) -> bool {
+    let intent = ledger.intents.get(&Subject::Service(service.clone()));
+    intent.is_some_and(|intent| matches!(intent.call, Intended::Drop(_)))
+}
+
+/// The claim on an earlier service of the same name does not count.
+fn owner_of<'a>(ledger: &'a Ledger, service: &ServerName, identity: &Identity) -> Option<&'a Key> {
+    let claim = ledger.claims.get(service)?;
+    (claim.life == Life::Live(identity.clone())).then_some(&claim.owner)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{cache::Cache, events::Events, fence::Fence, kubernetes::Kubernetes, metrics::Metrics, options::Options};
+use super::{cache::Cache, events::Events, fence::Fence, metrics::Metrics, options::Options, requests::Kubernetes};
 
 pub struct Context {
     pub options: Arc<Options>,

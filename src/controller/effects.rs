@@ -14,15 +14,16 @@ use super::{
     cache::Item,
     context::Context,
     execute::{Executor, SharedDictionary},
-    kubernetes::{Error, unanswered},
     ledger::Shelf,
+    outbox::Outbox,
     pass::Effects,
     pool::Pool,
-    statuses::{self, Outbox},
+    statuses::{self, Outcome},
 };
 use crate::{
     api::{Key, Kind, Ref},
     clock::Tick,
+    kubernetes::Error,
     plan::{
         Report,
         figures::Figures,
@@ -32,7 +33,20 @@ use crate::{
     yashan::{call::Call, names::ServerName},
 };
 
-type Ended = (Job, JobResult, Tick);
+/// A job that has ended.
+pub struct Ended {
+    job: Job,
+    result: JobResult,
+    at: Tick,
+}
+
+/// Why a pass runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Poll,
+    /// Something has changed, or a wait has ended.
+    BetweenPolls,
+}
 
 /// One database's jobs that are under way.
 #[derive(Default)]
@@ -48,7 +62,7 @@ pub struct Jobs {
 impl Jobs {
     pub fn finish(&mut self, ended: Result<Ended, JoinError>, memory: &mut Memory) {
         // Which job it was is lost with it, so the whole loop starts over, as after a crash.
-        let (job, result, at) = ended.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
+        let Ended { job, result, at } = ended.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
         self.busy.remove(&job.subject);
         self.recent.remove(&job.subject);
         for step in &job.steps {
@@ -69,16 +83,28 @@ pub struct Real<'a> {
     pub outbox: &'a mut Outbox,
     /// The UIDs of those whose last status was refused.
     pub refused: &'a mut BTreeSet<String>,
-    /// A pass between two polls.
-    pub quick: bool,
+    pub occasion: Occasion,
+}
+
+impl Real<'_> {
+    /// An instance keeps one session at rest, and none if it is `vacated`.
+    async fn close_spare_sessions(&self, at_rest: bool, vacated: &BTreeSet<String>) {
+        for (instance, pool) in &self.pools {
+            if vacated.contains(instance) {
+                pool.trim(0).await;
+            } else if at_rest {
+                pool.trim(1).await;
+            }
+        }
+    }
 }
 
 impl Shelf for Real<'_> {
     fn watched_version(&self, key: &Key) -> Option<u64> {
-        self.context.cache.read(|store| match store.get(Kind::ConfigMap, key) {
-            Some(Item::Ledger(_, version)) => Some(*version),
+        match self.context.cache.get(Kind::ConfigMap, key) {
+            Some(Item::Ledger { version, .. }) => Some(version),
             _ => None,
-        })
+        }
     }
 
     async fn read(&mut self, key: &Key) -> Result<Option<ConfigMap>, Error> {
@@ -86,7 +112,8 @@ impl Shelf for Real<'_> {
     }
 
     async fn write(&mut self, key: &Key, object: ConfigMap) -> Result<ObjectMeta, Error> {
-        let (kubernetes, body) = (self.context.kubernetes.urgent(), serde_json::to_value(&object).map_err(unanswered)?);
+        let kubernetes = self.context.kubernetes.urgent();
+        let body = serde_json::to_value(&object).map_err(|error| Error::NotSent(error.to_string()))?;
         match object.metadata.resource_version {
             None => kubernetes.create(Kind::ConfigMap, key, &body).await,
             Some(_) => kubernetes.replace(Kind::ConfigMap, key, &body).await,
@@ -101,41 +128,50 @@ impl Shelf for Real<'_> {
 impl Effects for Real<'_> {
     fn publish(&mut self, notices: Vec<Notice>, figures: Figures) {
         self.context.metrics.publish(self.database, figures);
-        notices.into_iter().for_each(|notice| self.context.events.publish(notice));
+        for notice in notices {
+            self.context.events.publish(notice);
+        }
     }
 
     async fn start(&mut self, jobs: Vec<Job>, vacated: BTreeSet<String>) {
         tracing::debug!(jobs = jobs.len(), "planned");
-        let at_rest = !self.quick && jobs.is_empty() && self.jobs.busy.is_empty();
-        for pool in self.pools.values().filter(|pool| at_rest || vacated.contains(&pool.name)) {
-            pool.trim(usize::from(!vacated.contains(&pool.name))).await;
-        }
-        let (context, database, dictionary) = (self.context.clone(), self.database.clone(), self.dictionary.clone());
-        let executor = Arc::new(Executor { context, database, pools: self.pools.clone(), dictionary });
+        let at_rest = self.occasion == Occasion::Poll && jobs.is_empty() && self.jobs.busy.is_empty();
+        self.close_spare_sessions(at_rest, &vacated).await;
+        let executor = Arc::new(Executor {
+            context: self.context.clone(),
+            database: self.database.clone(),
+            pools: self.pools.clone(),
+            dictionary: self.dictionary.clone(),
+        });
         for job in jobs {
             let executor = executor.clone();
             self.jobs.busy.insert(job.subject.clone());
             self.jobs.recent.insert(job.subject.clone());
             let run = async move {
                 let result = executor.run(&job).await;
-                (job, result, Tick::now())
+                Ended { job, result, at: Tick::now() }
             };
             self.jobs.running.spawn(run.in_current_span());
         }
     }
 
     async fn report(&mut self, reports: Vec<Report>) -> bool {
-        let (context, earlier) = (self.context, &*self.refused);
+        let context = self.context;
+        let refused = &*self.refused;
         let write = async |report: Report| {
-            let mut refused = earlier.contains(&report.object.uid);
-            (statuses::write(context, &report, &mut refused).await, refused, report.object.uid)
+            let outcome = statuses::write(context, &report, refused.contains(&report.object.uid)).await;
+            (report.object.uid, outcome)
         };
-        let results: Vec<_> = stream::iter(reports).map(write).buffer_unordered(statuses::AT_ONCE).collect().await;
-        let all = results.iter().all(|(done, ..)| *done);
-        for (_, refused, uid) in results {
-            _ = if refused { self.refused.insert(uid) } else { self.refused.remove(&uid) };
+        let outcomes: Vec<_> = stream::iter(reports).map(write).buffer_unordered(statuses::AT_ONCE).collect().await;
+        let all_done = outcomes.iter().all(|(_, outcome)| *outcome == Outcome::Done);
+        for (uid, outcome) in outcomes {
+            if outcome == Outcome::Done {
+                self.refused.remove(&uid);
+            } else if outcome == Outcome::Refused {
+                self.refused.insert(uid);
+            }
         }
-        all
+        all_done
     }
 
     async fn report_aside(&mut self, reports: Vec<Report>) -> bool {

@@ -12,12 +12,14 @@ use super::{
     children,
     confirm::{Fresh, confirm},
     context::Context,
-    ledger, lock,
+    lock,
+    metrics::CallResult,
     pool::Pool,
-    secrets::Content,
+    secrets::read_login,
 };
 use crate::{
     api::{FINISHED, Key, Kind, Meta, Object, Ref, Source},
+    kubernetes::ledger,
     plan::{
         children::Pod,
         ledger::Ledger,
@@ -28,7 +30,7 @@ use crate::{
     },
     yashan::{
         call::Call,
-        dictionary::{self, Dictionary},
+        dictionary::{self, Dictionary, Owners},
         error::{Class, DbError},
         grants, heartbeat,
         names::{ServerName, TableName},
@@ -51,20 +53,19 @@ pub struct Executor {
     pub dictionary: SharedDictionary,
 }
 
-fn outdated(why: impl Into<String>) -> Fault {
-    Fault::Outdated(why.into())
-}
-
 impl Fresh for Executor {
     async fn pod(&self, key: &Key) -> Result<Option<Pod>, Fault> {
-        let meta = self.context.kubernetes.metadata(Kind::Pod, key).await?;
-        Ok(meta.map(|meta| Pod::new(&meta, &Default::default())).filter(|pod| pod.owner.is_some()))
+        let Some(metadata) = self.context.kubernetes.metadata(Kind::Pod, key).await? else { return Ok(None) };
+        let pod = Pod::new(&metadata, &Value::Null);
+        Ok(pod.owner.is_some().then_some(pod))
     }
 
     async fn resource(&self, key: &Key) -> Result<Option<Resource>, Fault> {
-        let found: Option<Value> = self.context.kubernetes.get(Kind::Service, key).await?;
-        let parsed = found.map(|it| Object::parse(Meta::of(Kind::Service, &it), &it).map(Resource::new));
-        parsed.transpose().map_err(|_| outdated(format!("YStreamService {key} cannot be read")))
+        let Some(body) = self.context.kubernetes.get::<Value>(Kind::Service, key).await? else { return Ok(None) };
+        match Object::parse(Meta::of(Kind::Service, &body), &body) {
+            Ok(object) => Ok(Some(Resource::new(object))),
+            Err(_) => Err(Fault::Outdated(format!("YStreamService {key} cannot be read"))),
+        }
     }
 
     async fn ledger(&self) -> Result<Option<Ledger>, Fault> {
@@ -77,7 +78,8 @@ impl Executor {
     pub async fn run(&self, job: &Job) -> JobResult {
         for (index, step) in job.steps.iter().enumerate() {
             let result = Box::pin(self.step(step)).await;
-            self.record(job, step, &result);
+            self.count(step, &result);
+            self.announce(job, step, &result);
             result.map_err(|fault| (index, fault))?;
         }
         Ok(())
@@ -90,21 +92,10 @@ impl Executor {
             Step::Drop { instance, service, identity } => {
                 self.call(instance, service, &Call::Drop, Some(identity)).await
             }
-            Step::Switchover { instance, secret } => {
-                let (mut session, _) = self.session(instance, secret.as_ref()).await?;
-                Ok(self.send(&mut session, "ALTER DATABASE SWITCHOVER", LONG_CALL).await?)
-            }
+            Step::Switchover { instance, secret } => self.switch_over(instance, secret.as_ref()).await,
             Step::TryLogin { instance, secret } => self.try_login(instance, secret.as_ref()).await,
             Step::ReadDictionary { instance, owners, heartbeat } => {
-                let pool = self.pool(instance)?;
-                let mut session = pool.take().await?;
-                let result = within(
-                    self.context.options.access.call_timeout,
-                    dictionary::read(&mut session, owners.clone(), heartbeat.clone()),
-                )
-                .await;
-                *lock(&self.dictionary) = Some(Arc::new(pool.give_back(session, result)?));
-                Ok(())
+                self.read_dictionary(instance, owners.clone(), heartbeat.clone()).await
             }
             Step::Beat { instance, table } => self.beat(instance, table).await,
             Step::Confirm(check) => confirm(self, &self.database, check).await,
@@ -118,31 +109,54 @@ impl Executor {
             Step::Create(key, manifest) => children::create(kubernetes, manifest.kind(), key, &json!(manifest)).await,
             Step::Replace(key, manifest) => children::replace(kubernetes, manifest.kind(), key, &json!(manifest)).await,
             Step::Delete(object) => Ok(kubernetes.delete(object, None).await?),
-            Step::Hurry(pod, seconds) => Ok(kubernetes.delete(pod, Some(*seconds)).await?),
+            Step::Hurry(pod, seconds) => {
+                let seconds = u32::try_from(*seconds).unwrap_or(u32::MAX);
+                Ok(kubernetes.delete(pod, Some(seconds)).await?)
+            }
         }
     }
 
     fn pool(&self, instance: &str) -> Result<&Pool, Fault> {
-        self.pools
-            .get(instance)
-            .map(|pool| &**pool)
-            .ok_or_else(|| outdated(format!("there is no way to reach {instance}")))
+        match self.pools.get(instance) {
+            Some(pool) => Ok(pool),
+            None => Err(Fault::Outdated(format!("there is no way to reach {instance}"))),
+        }
     }
 
     /// A session of its own, as the user in `secret` or else as the operator's, and that user.
     async fn session(&self, instance: &str, secret: Option<&Source>) -> Result<(Session, String), Fault> {
         let pool = self.pool(instance)?;
         let Some(secret) = secret else { return Ok((pool.take().await?, pool.user())) };
-        let credentials = Content::read_login(&self.context.kubernetes, secret).await?;
+        let credentials = read_login(&self.context.kubernetes, secret).await?;
         let limit = self.context.options.access.query_timeout;
         Ok((Session::open(&pool.target, &credentials, limit).await?, credentials.user))
+    }
+
+    async fn switch_over(&self, instance: &str, secret: Option<&Source>) -> Result<(), Fault> {
+        let (mut session, _) = self.session(instance, secret).await?;
+        Ok(self.send(&mut session, "ALTER DATABASE SWITCHOVER", LONG_CALL).await?)
     }
 
     async fn try_login(&self, instance: &str, secret: Option<&Source>) -> Result<(), Fault> {
         let (mut session, user) = self.session(instance, secret).await?;
         let limit = self.context.options.access.query_timeout;
-        let answer = within(limit, grants::confirm_switchover(&mut session, &user)).await;
-        Ok(if secret.is_some() { answer } else { self.pool(instance)?.give_back(session, answer) }??)
+        let mut answer = within(limit, grants::confirm_switchover(&mut session, &user)).await;
+        // The session of another user must not get into the pool.
+        if secret.is_none() {
+            answer = self.pool(instance)?.give_back(session, answer);
+        }
+        let may_switch_over = answer?;
+        Ok(may_switch_over?)
+    }
+
+    async fn read_dictionary(&self, instance: &str, owners: Owners, heartbeat: Option<TableName>) -> Result<(), Fault> {
+        let pool = self.pool(instance)?;
+        let limit = self.context.options.access.call_timeout;
+        let mut session = pool.take().await?;
+        let result = within(limit, dictionary::read(&mut session, owners, heartbeat)).await;
+        let dictionary = pool.give_back(session, result)?;
+        *lock(&self.dictionary) = Some(Arc::new(dictionary));
+        Ok(())
     }
 
     /// The one way in which a statement that changes something reaches the database.
@@ -160,63 +174,84 @@ impl Executor {
         call: &Call,
         identity: Option<&Identity>,
     ) -> Result<(), Fault> {
-        let (pool, options) = (self.pool(instance)?, &self.context.options.access);
-        let limit = if matches!(call, Call::Test(_)) { LONG_CALL } else { options.call_timeout };
+        let pool = self.pool(instance)?;
         let work = async {
             let mut session = pool.take().await?;
-            let result = async {
-                if let Some(identity) = identity {
-                    within(options.query_timeout, read::confirm(&mut session, service, identity)).await?;
-                }
-                self.send(&mut session, &call.sql(service), limit).await
-            };
-            let result = result.await;
+            let result = self.call_on(&mut session, service, call, identity).await;
             pool.give_back(session, result)
         };
         Ok(pool.in_turn(work).await?)
     }
 
+    /// With an `identity`, the same session first reads that the service still has it.
+    async fn call_on(
+        &self,
+        session: &mut Session,
+        service: &ServerName,
+        call: &Call,
+        identity: Option<&Identity>,
+    ) -> Result<(), DbError> {
+        let access = &self.context.options.access;
+        if let Some(identity) = identity {
+            within(access.query_timeout, read::confirm(session, service, identity)).await?;
+        }
+        let limit = if matches!(call, Call::Test(_)) { LONG_CALL } else { access.call_timeout };
+        self.send(session, &call.sql(service), limit).await
+    }
+
     /// It takes no turn, so that a row which is locked holds up no call.
     async fn beat(&self, instance: &str, table: &TableName) -> Result<(), Fault> {
-        let (pool, limit) = (self.pool(instance)?, self.context.options.access.query_timeout);
+        let pool = self.pool(instance)?;
         let mut session = pool.take().await?;
-        let result = async {
-            self.send(&mut session, &heartbeat::update(table), limit).await?;
-            let [row] = within(limit, session.ask([&heartbeat::select(table)])).await?;
-            heartbeat::has_row(row)?
-                .then_some(())
-                .ok_or_else(|| DbError::new(Class::Other, "there is no row with ID 1"))
-        };
-        let result = result.await;
+        let result = self.beat_on(&mut session, table).await;
         Ok(pool.give_back(session, result)?)
     }
 
-    fn record(&self, job: &Job, step: &Step, result: &Result<(), Fault>) {
-        if let (Some(_), Ok(()) | Err(Fault::Database(_))) = (step.changes(), result) {
-            let result = match result {
-                Ok(()) => "ok",
-                Err(Fault::Database(DbError { class: Class::NoAnswer, .. })) => "unknown",
-                Err(_) => "refused",
-            };
-            self.context.metrics.count_call(&self.database, step.kind().name(), result);
+    async fn beat_on(&self, session: &mut Session, table: &TableName) -> Result<(), DbError> {
+        let limit = self.context.options.access.query_timeout;
+        self.send(session, &heartbeat::update(table), limit).await?;
+        let [answer] = within(limit, session.ask([&heartbeat::select(table)])).await?;
+        if !heartbeat::has_row(answer)? {
+            return Err(DbError::new(Class::Other, "there is no row with ID 1"));
         }
-        let what = cut(&step.to_string(), 400);
-        let (warning, reason, message) = match (result, done(step)) {
-            (Ok(()), Some(reason)) => (false, reason, format!("{what}: {}", job.why)),
-            (Err(Fault::Database(error)), Some(_)) => {
-                (true, "CallFailed", format!("{what} failed: {}", error.with_fix()))
-            }
-            (Ok(()), None) => return tracing::debug!("{what}: {}", job.why),
-            (Err(fault), _) => return tracing::info!("{what} did not work: {fault}"),
+        Ok(())
+    }
+
+    /// Counts a call that has reached the database.
+    fn count(&self, step: &Step, result: &Result<(), Fault>) {
+        if step.changes().is_none() {
+            return;
+        }
+        let result = match result {
+            Ok(()) => CallResult::Ok,
+            Err(Fault::Database(error)) if error.class == Class::NoAnswer => CallResult::Unknown,
+            Err(Fault::Database(_)) => CallResult::Refused,
+            Err(_) => return,
         };
-        if let Some(about) = job.about.clone() {
-            self.context.events.publish(Notice { about, warning, reason, message });
+        self.context.metrics.count_call(&self.database, step.kind().name(), result);
+    }
+
+    /// Leaves an event, or else a line in the log.
+    fn announce(&self, job: &Job, step: &Step, result: &Result<(), Fault>) {
+        let what = cut(&step.to_string(), 400);
+        match (result, event_reason(step), &job.about) {
+            (Ok(()), Some(reason), Some(about)) => {
+                self.context.events.publish(Notice::normal(about, reason, format!("{what}: {}", job.why)));
+            }
+            (Err(Fault::Database(error)), Some(_), Some(about)) => {
+                let message = format!("{what} failed: {}", error.with_fix());
+                self.context.events.publish(Notice::warning(about, "CallFailed", message));
+            }
+            // No resource is there to get the event.
+            (Ok(()) | Err(Fault::Database(_)), Some(_), None) => {}
+            (Ok(()), None, _) => tracing::debug!("{what}: {}", job.why),
+            (Err(fault), ..) => tracing::info!("{what} did not work: {fault}"),
         }
     }
 }
 
 /// The reason of the event for a step that worked, if it gets one.
-fn done(step: &Step) -> Option<&'static str> {
+fn event_reason(step: &Step) -> Option<&'static str> {
     Some(match step {
         Step::Call { call: Call::Create { .. }, .. } => "Created",
         Step::Call { call: Call::AddTables(_), .. } => "TablesAdded",

@@ -27,10 +27,10 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     if !address.ip().is_unspecified() {
         return bind(address);
     }
-    bind((Ipv6Addr::UNSPECIFIED, address.port()).into()).or_else(|error| match error.kind() {
-        io::ErrorKind::AddrInUse => Err(error),
-        _ => bind((Ipv4Addr::UNSPECIFIED, address.port()).into()),
-    })
+    match bind((Ipv6Addr::UNSPECIFIED, address.port()).into()) {
+        Err(error) if error.kind() != io::ErrorKind::AddrInUse => bind((Ipv4Addr::UNSPECIFIED, address.port()).into()),
+        result => result,
+    }
 }
 
 fn bind(address: SocketAddr) -> io::Result<TcpListener> {
@@ -53,9 +53,10 @@ pub async fn serve(listener: TcpListener, context: Present) -> anyhow::Result<()
 
 /// A replica that stands by is ready too, or no rollout could finish.
 async fn ready(State(context): State<Present>) -> impl IntoResponse {
-    match context.borrow().cache.is_synced() {
-        true => (StatusCode::OK, "ok\n"),
-        false => (StatusCode::SERVICE_UNAVAILABLE, "the resources have not been listed yet; the log says why\n"),
+    if context.borrow().cache.is_synced() {
+        (StatusCode::OK, "ok\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "the resources have not been listed yet; the log says why\n")
     }
 }
 

@@ -2,46 +2,60 @@
 
 use std::{
     collections::BTreeMap,
+    mem,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
+use futures::future::join_all;
 use k8s_openapi::jiff::SignedDuration;
 use tokio::{task::JoinSet, time::sleep};
 
-use super::{context::Context, guard::Purpose, lock, login::Login, pool::Pool, secrets::Secrets};
+use super::{context::Context, lock, pool::Pool, secrets::Secrets};
 use crate::{
-    api::{Database, Key, RETRY},
+    access::{Access, Login, guard::Purpose},
+    api::{Database, DatabaseSpec, Key, RETRY},
     clock::Tick,
-    plan::ledger::Ledger,
+    plan::{ledger::Ledger, world::World},
     yashan::{
         error::{Class, DbError},
         read::Earlier,
-        session::Target,
         view::{Role, Row, View},
     },
 };
 
-const UNKNOWN_REFUSAL: Duration = Duration::from_secs(30);
+/// Before an instance that has failed is tried again. It doubles, up to the poll interval.
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// Nobody knows what a login that is refused for an unknown reason costs.
+const PAUSE_AFTER_UNKNOWN_REFUSAL: Duration = Duration::from_secs(30);
 
 pub type Reading = Result<Arc<View>, DbError>;
 
 #[derive(Default)]
 pub struct Instances {
     /// The last credentials and CA that could be read. They outlive their Secrets, for clean-up.
-    pub login: Option<Arc<Login>>,
+    login: Option<Arc<Login>>,
     ca: Option<Arc<str>>,
-    pub secret_problem: Option<String>,
-    /// The last value of the retry annotation.
-    retry: Option<Option<String>>,
+    secret_problem: Option<String>,
+    retry: Retry,
     instances: BTreeMap<String, Instance>,
+}
+
+/// The database's retry annotation at the last pass.
+#[derive(Default)]
+enum Retry {
+    #[default]
+    NotSeenYet,
+    Absent,
+    Value(String),
 }
 
 struct Instance {
     pool: Arc<Pool>,
     last: Option<Arc<View>>,
-    /// While this holds an error, `probe` keeps trying.
+    /// While this holds an error, the probe keeps trying.
     failure: Arc<Mutex<Option<DbError>>>,
+    /// Dropping it ends the probe.
     probe: JoinSet<()>,
 }
 
@@ -52,62 +66,105 @@ impl Instances {
 
     /// Follows the spec and the Secrets. A change of address or credentials closes the sessions.
     pub fn configure(&mut self, context: &Context, database: &Database, secrets: &Secrets, ledger: Option<&Ledger>) {
-        let (key, spec) = (database.meta.key(), &database.spec);
-        let content = |name: &str| {
-            secrets.get(&key.sibling(name)).unwrap_or_else(|| Err(format!("Secret {name} could not be read")))
-        };
-        let keys = spec.credentials_secret.source(key).keys;
-        let credentials = content(&spec.credentials_secret.name).and_then(|it| Ok((it.credentials(&keys)?, it)));
-        let ca = spec.ca_secret.as_ref().map(|secret| content(&secret.name)?.text("ca.crt").map(Arc::from)).transpose();
-        self.secret_problem = credentials.as_ref().err().or(ca.as_ref().err()).cloned();
-        if let Ok(ca) = ca {
-            self.ca = ca;
-        }
+        let login = self.follow_credentials(database, secrets, ledger);
+        let ca = self.follow_ca(&database.spec, secrets);
+        self.secret_problem = login.and(ca).err();
+        self.follow_retry(database.meta.annotation(RETRY), ledger);
+        self.follow_addresses(&database.spec, &context.options.access);
+    }
+
+    fn follow_credentials(
+        &mut self,
+        database: &Database,
+        secrets: &Secrets,
+        ledger: Option<&Ledger>,
+    ) -> Result<(), String> {
+        let source = database.spec.credentials_secret.source(database.meta.key());
+        let secret = secrets.content(&source.secret.name)?;
+        let credentials = secret.credentials(&source.keys).map_err(|error| error.to_string())?;
         // A Secret that is made again with the same login keeps its sessions, and its count of refusals.
-        if let Ok((credentials, secret)) = credentials
-            && self.login.as_ref().is_none_or(|login| login.credentials != credentials)
-            && let Ok(facts) = secret.facts(&keys, "")
-        {
-            self.login = Some(Arc::new(Login::new(credentials, &facts.stamp.object, ledger)));
-            self.instances.clear();
+        if self.login.as_ref().is_some_and(|login| login.credentials == credentials) {
+            return Ok(());
         }
-        let retry = database.meta.annotation(RETRY).map(String::from);
-        let known = self.retry.replace(retry.clone()).or(ledger.map(|ledger| ledger.retry.clone()));
-        if retry.is_some() && known.is_some_and(|known| known != retry) {
-            self.login.iter().for_each(|login| login.guard().forgive());
-            self.instances.retain(|_, instance| lock(&instance.failure).is_none());
-        }
-        // Without the CA that was asked for, the password would go to a server that nobody verified.
-        let Some(login) = self.login.as_ref().filter(|_| spec.ca_secret.is_none() || self.ca.is_some()) else {
-            return self.instances.clear();
+        let login = Login::new(secret, &source.keys, ledger).map_err(|error| error.to_string())?;
+        self.login = Some(Arc::new(login));
+        self.instances.clear();
+        Ok(())
+    }
+
+    fn follow_ca(&mut self, spec: &DatabaseSpec, secrets: &Secrets) -> Result<(), String> {
+        self.ca = match &spec.ca_secret {
+            Some(secret) => Some(secrets.content(&secret.name)?.ca().map_err(|error| error.to_string())?),
+            None => None,
         };
+        Ok(())
+    }
+
+    /// A new value of the annotation lets logins be tried again at once.
+    fn follow_retry(&mut self, annotation: Option<&str>, ledger: Option<&Ledger>) {
+        let Some(value) = annotation else {
+            self.retry = Retry::Absent;
+            return;
+        };
+        let is_new = match &self.retry {
+            Retry::NotSeenYet => ledger.is_some_and(|ledger| ledger.retry.as_deref() != Some(value)),
+            Retry::Absent => true,
+            Retry::Value(last) => last != value,
+        };
+        self.retry = Retry::Value(value.into());
+        if !is_new {
+            return;
+        }
+        if let Some(login) = &self.login {
+            login.guard().forgive();
+        }
+        self.instances.retain(|_, instance| lock(&instance.failure).is_none());
+    }
+
+    /// An instance keeps its sessions while they go to the same place.
+    fn follow_addresses(&mut self, spec: &DatabaseSpec, access: &Access) {
+        let mut earlier = mem::take(&mut self.instances);
+        let Some(login) = &self.login else { return };
+        // Without the CA that was asked for, the password would go to a server that nobody verified.
+        if spec.ca_secret.is_some() && self.ca.is_none() {
+            return;
+        }
         login.guard().forget_all_but(|name| spec.instance(name).is_some());
-        let mut earlier = std::mem::take(&mut self.instances);
-        for instance in &spec.instances {
-            let target =
-                Target { driver: context.options.access.driver(), address: instance.address(), ca: self.ca.clone() };
-            let kept = earlier.remove(&instance.name).filter(|earlier| earlier.pool.target == target);
-            let fresh = || Instance {
-                pool: Arc::new(Pool::new(
-                    instance.name.clone(),
-                    target,
-                    login.clone(),
-                    context.options.access.query_timeout,
-                )),
-                last: None,
-                failure: Arc::default(),
-                probe: JoinSet::new(),
+        for listed in &spec.instances {
+            let target = access.target(listed, self.ca.clone());
+            let instance = match earlier.remove(&listed.name) {
+                Some(instance) if instance.pool.target == target => instance,
+                _ => Instance::new(Pool::new(listed.name.clone(), target, login.clone(), access.query_timeout)),
             };
-            self.instances.insert(instance.name.clone(), kept.unwrap_or_else(fresh));
+            self.instances.insert(listed.name.clone(), instance);
+        }
+    }
+
+    /// Tells the planner how the logins have gone.
+    pub fn report_login(&self, world: &mut World) {
+        world.secret_problem = self.secret_problem.clone();
+        if let Some(login) = &self.login {
+            login.report(world);
+        } else if let Ok(Some(ledger)) = &world.ledger {
+            world.rejections = ledger.rejections.clone();
+            world.refusing = ledger.refusing.clone();
         }
     }
 
     /// The last reading, if every instance has answered it, and it is no older than this.
     pub fn latest(&self, age: SignedDuration) -> Option<BTreeMap<String, Reading>> {
-        let view = |it: &Instance| it.last.clone().filter(|view| Tick::now() - view.at < age);
-        let all: Option<BTreeMap<_, _>> =
-            self.instances.iter().map(|(name, it)| Some((name.clone(), Ok(view(it)?)))).collect();
-        all.filter(|all| !all.is_empty())
+        if self.instances.is_empty() {
+            return None;
+        }
+        let mut readings = BTreeMap::new();
+        for (name, instance) in &self.instances {
+            let view = instance.last.as_ref()?;
+            if Tick::now() - view.at >= age {
+                return None;
+            }
+            readings.insert(name.clone(), Ok(view.clone()));
+        }
+        Some(readings)
     }
 
     /// Reads every instance that answered last time. With `quick`, what seldom changes is not read again,
@@ -119,36 +176,54 @@ impl Instances {
         quick: bool,
         trusted: impl Fn(&Row) -> bool + Sync,
     ) -> BTreeMap<String, Reading> {
-        let mut views = self.instances.values().filter_map(|it| it.last.clone());
-        let primary = views.find(|view| view.role == Role::Primary);
-        // A list that is not the primary's is about to change, and perhaps not in size.
-        let in_step = |row: &Row| {
-            let theirs = primary.as_ref().and_then(|view| view.same(row)?.config.as_ref());
-            theirs.zip(row.config.as_ref()).is_none_or(|(theirs, own)| theirs.scope == own.scope)
-        };
-        let earlier = Earlier { view: None, quick, trusted: &|row| trusted(row) && in_step(row) };
-        let (key, poll) = (database.meta.key(), database.spec.poll_interval.0.unsigned_abs());
-        let readings = self
-            .instances
-            .iter_mut()
-            .map(|(name, it)| async move { (name.clone(), it.read(context, key, poll, earlier).await) });
-        let mut readings: BTreeMap<_, _> = futures::future::join_all(readings).await.into_iter().collect();
-        // An open session says nothing about the password, so an instance that answers is asked again.
-        for (_, witness) in self.instances.iter().filter(|(name, _)| readings.get(*name).is_some_and(Result::is_ok)) {
-            if self.login.as_ref().is_some_and(|login| login.guard().in_doubt()) {
-                let _ = witness.pool.renew(Purpose::SecondOpinion).await;
-            }
-        }
+        let primary = self.last_view_of_primary();
+        let trusted = |row: &Row| trusted(row) && !primary.as_ref().is_some_and(|view| lists_other_tables(view, row));
+        let earlier = Earlier { view: None, quick, trusted: &trusted };
+        let reads = self.instances.values_mut().map(|instance| instance.read(context, database, earlier));
+        let results = join_all(reads).await;
+        let mut readings: BTreeMap<_, _> = self.instances.keys().cloned().zip(results).collect();
+
+        self.ask_for_second_opinion(&readings).await;
         for instance in &database.spec.instances {
             let withheld = || Err(DbError::new(Class::Withheld, "no login is tried without the database's Secrets"));
             readings.entry(instance.name.clone()).or_insert_with(withheld);
         }
         readings
     }
+
+    fn last_view_of_primary(&self) -> Option<Arc<View>> {
+        let mut views = self.instances.values().filter_map(|instance| instance.last.as_ref());
+        views.find(|view| view.role == Role::Primary).cloned()
+    }
+
+    /// After a refused login. An open session says nothing about the password, so an instance that answers is asked
+    /// for a new one.
+    async fn ask_for_second_opinion(&self, readings: &BTreeMap<String, Reading>) {
+        let Some(login) = &self.login else { return };
+        for (name, instance) in &self.instances {
+            let answers = readings.get(name).is_some_and(Result::is_ok);
+            if answers && login.guard().in_doubt() {
+                let _ = instance.pool.renew(Purpose::SecondOpinion).await;
+            }
+        }
+    }
+}
+
+/// A standby's list that is not the primary's is about to change, and perhaps not in size.
+fn lists_other_tables(primary: &View, row: &Row) -> bool {
+    let Some(on_primary) = primary.same(row) else { return false };
+    match (&on_primary.config, &row.config) {
+        (Some(theirs), Some(own)) => theirs.scope != own.scope,
+        _ => false,
+    }
 }
 
 impl Instance {
-    async fn read(&mut self, context: &Arc<Context>, database: &Key, poll: Duration, earlier: Earlier<'_>) -> Reading {
+    fn new(pool: Pool) -> Self {
+        Self { pool: Arc::new(pool), last: None, failure: Arc::default(), probe: JoinSet::new() }
+    }
+
+    async fn read(&mut self, context: &Arc<Context>, database: &Database, earlier: Earlier<'_>) -> Reading {
         if let Some(error) = lock(&self.failure).clone() {
             return Err(error);
         }
@@ -156,35 +231,55 @@ impl Instance {
         self.last = reading.clone().ok();
         if let Err(error) = &reading {
             *lock(&self.failure) = Some(error.clone());
+            let probe = Probe {
+                context: context.clone(),
+                database: database.meta.key().clone(),
+                poll_interval: database.spec.poll_interval.0.unsigned_abs(),
+                pool: self.pool.clone(),
+                failure: self.failure.clone(),
+            };
             self.probe = JoinSet::new();
-            self.probe.spawn(probe(context.clone(), database.clone(), self.pool.clone(), self.failure.clone(), poll));
+            self.probe.spawn(probe.run());
         }
         reading
     }
 }
 
-async fn probe(
+/// Tries an instance that has failed, until it can be read.
+struct Probe {
     context: Arc<Context>,
     database: Key,
+    poll_interval: Duration,
     pool: Arc<Pool>,
     failure: Arc<Mutex<Option<DbError>>>,
-    poll: Duration,
-) {
-    let mut pause = Duration::from_millis(100);
-    loop {
-        // Nobody knows what a login that is refused for an unknown reason costs.
-        let unknown = lock(&failure).as_ref().is_some_and(|it| it.at_login && it.class == Class::Other);
-        sleep(if unknown { UNKNOWN_REFUSAL } else { pause.min(poll) }).await;
-        pause = pause.saturating_mul(2);
-        let error = pool.read(Earlier::NONE).await.err();
-        let before = std::mem::replace(&mut *lock(&failure), error.clone());
-        if before.map(|it| it.class) != error.as_ref().map(|it| it.class) {
-            context.cache.wake(database.clone());
+}
+
+impl Probe {
+    async fn run(self) {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            if self.was_refused_for_unknown_reason() {
+                sleep(PAUSE_AFTER_UNKNOWN_REFUSAL).await;
+            } else {
+                sleep(pause.min(self.poll_interval)).await;
+            }
+            pause = pause.saturating_mul(2);
+
+            let failure = self.pool.read(Earlier::NONE).await.err();
+            let class = failure.as_ref().map(|error| error.class);
+            let before = mem::replace(&mut *lock(&self.failure), failure);
+            if before.map(|error| error.class) != class {
+                self.context.cache.wake(self.database.clone());
+            }
+            if class.is_none() {
+                return;
+            }
+            // It may be on its way down, and a plain SHUTDOWN waits for every session.
+            self.pool.trim(0).await;
         }
-        if error.is_none() {
-            return;
-        }
-        // It may be on its way down, and a plain SHUTDOWN waits for every session.
-        pool.trim(0).await;
+    }
+
+    fn was_refused_for_unknown_reason(&self) -> bool {
+        lock(&self.failure).as_ref().is_some_and(|error| error.at_login && error.class == Class::Other)
     }
 }

@@ -1,20 +1,20 @@
 //! Leader election. It is our own because a call must not begin past the Lease's deadline, and the
 //! crates for this say only who leads, not until when.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, fs, net::SocketAddr, sync::Arc, time::Duration};
 
-use http::Method;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     fence::Fence,
-    kubernetes::{Error, collection, path, send},
     options::Options,
+    requests::{self, LoginRefused},
 };
 use crate::{
     api::{Key, Kind},
+    kubernetes::{Client, Creation, Echo, Error, Settings, without_managed_fields},
     plan::text::digest,
 };
 
@@ -26,66 +26,75 @@ const RENEW: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(500);
 
 pub struct Elector {
-    client: kube::Client,
+    client: Client,
     key: Key,
     identity: String,
     fence: Arc<Fence>,
-    /// The Lease as last read, and since when it has been so.
-    seen: (Value, Instant),
+    /// As last read or written.
+    lease: Value,
+    unchanged_since: Instant,
+}
+
+enum Holder {
+    ThisReplica,
+    Another,
+}
+
+/// Why this replica does not lead yet.
+#[derive(PartialEq)]
+enum Wait {
+    HeldBy(String),
+    Failed(String),
 }
 
 impl Elector {
-    pub fn new(client: &kube::Client, options: &Options, address: SocketAddr, fence: Arc<Fence>) -> Self {
-        let namespaces: std::collections::BTreeSet<_> = options.namespaces.iter().collect();
-        let name = options.lease_name.clone().unwrap_or_else(|| match (namespaces.is_empty(), &options.selector) {
-            (true, None) => "ystream-operator".into(),
-            _ => format!("ystream-operator-{}", digest(json!([namespaces, options.selector]))),
-        });
-        // No two live processes listen on one address of one network. So whoever held the Lease
-        // under this identity is dead, and a restart need not wait for it to run out.
-        let boot =
-            std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_else(|_| Timestamp::now().to_string());
-        let network = std::fs::read_link("/proc/self/ns/net").ok();
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    pub fn new(connection: kube::Client, options: &Options, address: SocketAddr, fence: Arc<Fence>) -> Self {
+        let namespace = options.lease_namespace.as_deref().unwrap_or(connection.default_namespace());
+        let key = Key::new(namespace, name(options));
         Self {
-            client: client.clone(),
-            key: Key::new(options.lease_namespace.as_deref().unwrap_or(client.default_namespace()), name),
-            identity: format!("{host}_{}", digest(json!([boot, network, address]))),
+            client: Client::new(connection, Settings { echo: Echo::Whole, ..requests::SETTINGS }),
+            key,
+            identity: identity(address),
             fence,
-            seen: (Value::Null, Instant::now()),
+            lease: Value::Null,
+            unchanged_since: Instant::now(),
         }
     }
 
-    /// Returns `false` if the API server refuses the login, which no further try would change.
-    pub async fn acquire(&mut self) -> bool {
-        let mut said = String::new();
+    /// Waits until this replica leads.
+    pub async fn acquire(&mut self) -> Result<(), LoginRefused> {
+        let mut logged = None;
         loop {
-            let news = match self.contend().await {
-                Ok(true) => {
-                    tracing::info!(lease = %self.key, identity = self.identity, "leading");
-                    return true;
-                }
-                Err(Error { code: 401, .. }) => return false,
-                Ok(false) => format!("{} leads; standing by", self.holder()),
-                Err(error) => format!("cannot take Lease {}: {error}", self.key),
+            let wait = match self.contend().await {
+                Ok(Holder::ThisReplica) => break,
+                Ok(Holder::Another) => Wait::HeldBy(self.holder().into()),
+                Err(Error::Unauthorized(_)) => return Err(LoginRefused),
+                Err(error) => Wait::Failed(error.to_string()),
             };
-            if news != std::mem::replace(&mut said, news.clone()) {
-                tracing::info!("{news}");
+            if logged.as_ref() != Some(&wait) {
+                match &wait {
+                    Wait::HeldBy(holder) => tracing::info!("{holder} leads; standing by"),
+                    Wait::Failed(error) => tracing::info!("cannot take Lease {}: {error}", self.key),
+                }
+                logged = Some(wait);
             }
             sleep(RETRY).await;
         }
+        tracing::info!(lease = %self.key, identity = self.identity, "leading");
+        Ok(())
     }
 
     /// Ends when the Lease is lost.
     pub async fn keep(&mut self) {
         let mut pause = RENEW;
-        while {
+        loop {
             sleep(pause).await;
-            self.fence.is_open()
-        } {
+            if !self.fence.is_open() {
+                return;
+            }
             pause = match timeout(RENEW * 2, self.contend()).await {
-                Ok(Ok(true)) => RENEW,
-                Ok(Ok(false)) => return,
+                Ok(Ok(Holder::ThisReplica)) => RENEW,
+                Ok(Ok(Holder::Another)) => return,
                 Ok(Err(_)) | Err(_) => RETRY,
             };
         }
@@ -93,63 +102,99 @@ impl Elector {
 
     /// Lets another replica take over at once.
     pub async fn release(&mut self) {
-        if !self.fence.close() {
+        let has_led = self.fence.close();
+        if !has_led {
             return;
         }
-        let release = async {
-            self.read().await?;
-            if self.holder() == self.identity {
-                self.seen.0["spec"]["holderIdentity"] = Value::Null;
-                send(&self.client, Method::PUT, path(Kind::Lease, &self.key), Some(&self.seen.0)).await?;
-            }
-            Ok::<(), Error>(())
-        };
-        if !matches!(timeout(RENEW, release).await, Ok(Ok(()))) {
+        if !matches!(timeout(RENEW, self.vacate()).await, Ok(Ok(()))) {
             tracing::warn!("the Lease could not be released, so the next leader waits for it to run out");
         }
     }
 
+    async fn vacate(&mut self) -> Result<(), Error> {
+        self.read().await?;
+        if self.holder() == self.identity {
+            self.lease["spec"]["holderIdentity"] = Value::Null;
+            self.client.replace(Kind::Lease, &self.key, &self.lease).await?;
+        }
+        Ok(())
+    }
+
     fn holder(&self) -> &str {
-        self.seen.0["spec"]["holderIdentity"].as_str().unwrap_or_default()
+        self.lease["spec"]["holderIdentity"].as_str().unwrap_or_default()
     }
 
     async fn read(&mut self) -> Result<(), Error> {
-        let lease = match send(&self.client, Method::GET, path(Kind::Lease, &self.key), None).await {
+        let lease = match self.client.get(Kind::Lease, &self.key).await {
+            Ok(lease) => without_managed_fields(lease),
             // A Lease that was deleted under its holder still runs for its time.
-            Err(Error { code: 404, .. }) => {
+            Err(Error::NotFound { .. }) => {
                 json!({"metadata": {"name": self.key.name}, "spec": {"holderIdentity": self.holder()}})
             }
-            lease => lease?,
+            Err(error) => return Err(error),
         };
-        if lease != self.seen.0 {
-            self.seen = (lease, Instant::now());
+        if lease != self.lease {
+            self.lease = lease;
+            self.unchanged_since = Instant::now();
         }
         Ok(())
     }
 
     /// Takes or renews the Lease if it may. Only this machine's own clock is trusted.
-    async fn contend(&mut self) -> Result<bool, Error> {
+    async fn contend(&mut self) -> Result<Holder, Error> {
         let began = Instant::now();
         self.read().await?;
-        let ours = self.holder() == self.identity;
-        if !ours && !self.holder().is_empty() && self.seen.1.elapsed() < DURATION {
-            return Ok(false);
+        let is_anothers = !self.holder().is_empty() && self.holder() != self.identity;
+        if is_anothers && self.unchanged_since.elapsed() < DURATION {
+            return Ok(Holder::Another);
         }
-        let (mut lease, now) = (self.seen.0.clone(), json!(MicroTime(Timestamp::now())));
-        let spec = &mut lease["spec"];
-        if !ours {
-            spec["acquireTime"] = now.clone();
-            spec["leaseTransitions"] =
-                json!(spec["leaseTransitions"].as_i64().map_or(0, |count| count.saturating_add(1)));
-        }
-        (spec["holderIdentity"], spec["renewTime"]) = (json!(self.identity), now);
-        spec["leaseDurationSeconds"] = json!(DURATION.as_secs());
-        let (method, path) = match lease["metadata"].get("resourceVersion") {
-            Some(_) => (Method::PUT, path(Kind::Lease, &self.key)),
-            None => (Method::POST, collection(Kind::Lease, &self.key.namespace)),
+        let lease = self.renewed();
+        let exists = lease["metadata"].get("resourceVersion").is_some();
+        let written = if exists {
+            self.client.replace(Kind::Lease, &self.key, &lease).await?
+        } else {
+            self.client.create(Kind::Lease, &self.key.namespace, &lease, Creation::default()).await?
         };
-        self.seen = (send(&self.client, method, path, Some(&lease)).await?, Instant::now());
-        self.fence.open_until(began + VALID, self.seen.0["metadata"]["uid"].as_str().unwrap_or_default());
-        Ok(true)
+        self.lease = without_managed_fields(written);
+        self.unchanged_since = Instant::now();
+        self.fence.open_until(began + VALID, self.lease["metadata"]["uid"].as_str().unwrap_or_default());
+        Ok(Holder::ThisReplica)
     }
+
+    /// The Lease, held by this replica from now on.
+    fn renewed(&self) -> Value {
+        let now = json!(MicroTime(Timestamp::now()));
+        let mut lease = self.lease.clone();
+        let spec = &mut lease["spec"];
+        if self.holder() != self.identity {
+            let transitions = spec["leaseTransitions"].as_i64().map_or(0, |count| count.saturating_add(1));
+            spec["leaseTransitions"] = json!(transitions);
+            spec["acquireTime"] = now.clone();
+        }
+        spec["holderIdentity"] = json!(self.identity);
+        spec["renewTime"] = now;
+        spec["leaseDurationSeconds"] = json!(DURATION.as_secs());
+        lease
+    }
+}
+
+/// Installations that work on different databases each get a Lease of their own.
+fn name(options: &Options) -> String {
+    if let Some(name) = &options.lease_name {
+        return name.clone();
+    }
+    if options.namespaces.is_empty() && options.selector.is_none() {
+        return "ystream-operator".into();
+    }
+    let namespaces: BTreeSet<_> = options.namespaces.iter().collect();
+    format!("ystream-operator-{}", digest(json!([namespaces, options.selector])))
+}
+
+/// No two live processes listen on one address of one network. So whoever held the Lease
+/// under this identity is dead, and a restart need not wait for it to run out.
+fn identity(address: SocketAddr) -> String {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_else(|_| Timestamp::now().to_string());
+    let network = fs::read_link("/proc/self/ns/net").ok();
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    format!("{host}_{}", digest(json!([boot, network, address])))
 }

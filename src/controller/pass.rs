@@ -73,13 +73,15 @@ impl Passes {
             plan.reports.retain(|report| !withdrawn.contains(&report.object));
             let _ = self.ledger.save(effects, &plan.ledger, plan.save).await;
         }
-        let failed_before = std::mem::replace(&mut self.failing, world.storage.failure.is_some());
-        let first_failure = self.failing && !failed_before;
+        let first_failure = world.storage.failure.is_some() && !self.failing;
+        self.failing = world.storage.failure.is_some();
         if let Some(why) = &world.storage.failure {
             tracing::warn!("{why}");
         }
         // Most failures, such as a conflict with another writer, are over at the next try.
-        plan.reports.retain(|report| !first_failure || (report.object.kind == Kind::Maintenance && report.withdraws));
+        if first_failure {
+            plan.reports.retain(|report| report.object.kind == Kind::Maintenance && report.withdraws);
+        }
         let again = world.clock.now + if first_failure { AGAIN / 10 } else { AGAIN };
         drop(world);
 
@@ -87,8 +89,13 @@ impl Passes {
         effects.publish(plan.notices, plan.figures);
         effects.start(plan.jobs, plan.vacated).await;
         let (aside, rest) = plan.reports.into_iter().partition(|report| report.object.kind == Kind::Service);
-        written &= effects.report_aside(aside).await & effects.report(rest).await;
-        let again = (self.failing || !written).then_some(again);
-        Next { wake: plan.wake.into_iter().chain(again).min(), deferred: plan.deferred }
+        written &= effects.report_aside(aside).await;
+        written &= effects.report(rest).await;
+
+        let mut wake = plan.wake;
+        if self.failing || !written {
+            wake = Some(wake.map_or(again, |planned| planned.min(again)));
+        }
+        Next { wake, deferred: plan.deferred }
     }
 }

@@ -1,44 +1,43 @@
 //! The sessions to one instance. At rest there is one; a slow call gets one of its own.
+//!
+//! A session is taken out of the pool for its work, and given back after it. Now and then the pool logs in again:
+//! a role counts only from the next login, and a new worker process frees memory.
 
 use std::{
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use tokio::{
-    sync::Semaphore,
-    time::{Instant, timeout},
+use futures::future::join_all;
+use tokio::time::Instant;
+
+use super::{lock, turns::Turns};
+use crate::{
+    access::{Login, guard::Purpose},
+    yashan::{
+        error::{Class, DbError},
+        read::{self, Earlier},
+        rows::Timed,
+        session::{Session, Target},
+        view::View,
+    },
 };
 
-use super::{guard::Purpose, lock, login::Login};
-use crate::yashan::{
-    error::{Class, DbError},
-    read::{self, Earlier},
-    rows::Timed,
-    session::{Session, Target},
-    view::View,
-};
-
-/// Calls to one instance take turns, but none waits longer than this for another.
-const TURN: Duration = Duration::from_millis(250);
-/// From this many calls on, as in a switchover, they share up to that many more sessions.
-const LONG_QUEUE: usize = 8;
-const EXTRA_SESSIONS: usize = 2;
 /// How often a session that is denied something is replaced, for a role that no view of ours shows.
 const RENEWAL: Duration = Duration::from_mins(5);
+/// After a renewal that failed.
+const RENEWAL_RETRY: Duration = Duration::from_secs(30);
 
 pub struct Pool {
+    /// The instance's.
     pub name: String,
     pub target: Target,
     login: Arc<Login>,
     query_timeout: Duration,
     idle: Mutex<Vec<Session>>,
-    /// When to log in again, since a role counts only from the next login, and a new process frees memory.
+    /// When to log in again.
     renew_at: Mutex<Option<Instant>>,
-    turns: Semaphore,
-    extra: Semaphore,
-    /// Each call that waits, or is under way, holds a clone.
-    queue: Arc<()>,
+    turns: Turns,
 }
 
 impl Pool {
@@ -50,10 +49,35 @@ impl Pool {
             query_timeout,
             idle: Mutex::default(),
             renew_at: Mutex::default(),
-            turns: Semaphore::new(1),
-            extra: Semaphore::new(EXTRA_SESSIONS),
-            queue: Arc::default(),
+            turns: Turns::new(),
         }
+    }
+
+    pub fn user(&self) -> String {
+        self.login.credentials.user.clone()
+    }
+
+    /// An idle session, or else a new one.
+    pub async fn take(&self) -> Result<Session, DbError> {
+        match self.take_idle() {
+            Some(session) => Ok(session),
+            None => self.open(Purpose::Work).await,
+        }
+    }
+
+    /// Keeps the session unless its work went unanswered. Passes the result of that work on.
+    pub fn give_back<T>(&self, mut session: Session, result: Result<T, DbError>) -> Result<T, DbError> {
+        let failure = result.as_ref().err().map(|error| error.class);
+        if session.take_swelling() || failure == Some(Class::Privilege) {
+            self.renew_within(Duration::ZERO);
+        }
+        if failure == Some(Class::NoAnswer) {
+            // What cut this session has most likely cut the others.
+            lock(&self.idle).clear();
+        } else {
+            lock(&self.idle).push(session);
+        }
+        result
     }
 
     /// Closes idle sessions, down to `keep`.
@@ -63,93 +87,79 @@ impl Pool {
             let keep = keep.min(idle.len());
             idle.split_off(keep)
         };
-        futures::future::join_all(surplus.into_iter().map(Session::close)).await;
+        join_all(surplus.into_iter().map(Session::close)).await;
     }
 
-    pub fn user(&self) -> String {
-        self.login.credentials.user.clone()
+    /// Runs a call when the calls before it have had their turns.
+    pub async fn in_turn<T>(&self, call: impl Future<Output = T>) -> T {
+        self.turns.run(call, self.add_session()).await
     }
 
-    pub async fn take(&self) -> Result<Session, DbError> {
-        let idle = lock(&self.idle).pop();
-        match idle {
-            Some(session) => Ok(session),
-            None => self.login.open(&self.name, &self.target, self.query_timeout, Purpose::Work).await,
-        }
-    }
-
-    /// Logs in again. The idle sessions go only if that works.
-    pub async fn renew(&self, purpose: Purpose) -> Result<(), DbError> {
-        let session = self.login.open(&self.name, &self.target, self.query_timeout, purpose).await?;
-        (*lock(&self.idle), *lock(&self.renew_at)) = (vec![session], None);
-        Ok(())
-    }
-
-    fn renew_within(&self, time: Duration) {
-        let (mut planned, at) = (lock(&self.renew_at), Instant::now() + time);
-        *planned = Some(planned.map_or(at, |earlier| earlier.min(at)));
-    }
-
-    /// Keeps the session unless its last work went unanswered.
-    pub fn give_back<T>(&self, mut session: Session, result: Result<T, DbError>) -> Result<T, DbError> {
-        if session.take_swelling() || result.as_ref().is_err_and(|error| error.class == Class::Privilege) {
-            self.renew_within(Duration::ZERO);
-        }
-        match &result {
-            // What cut this session has most likely cut the others.
-            Err(DbError { class: Class::NoAnswer, .. }) => lock(&self.idle).clear(),
-            _ => lock(&self.idle).push(session),
-        }
-        result
-    }
-
-    pub async fn in_turn<T>(&self, work: impl Future<Output = T>) -> T {
-        // A call that finds a long queue first adds a session, and a turn. By then it is the last, and takes the turn away again.
-        let (_queued, ahead) = (self.queue.clone(), Arc::strong_count(&self.queue) - 2);
-        let mut extra = self.extra.try_acquire().ok().filter(|_| ahead >= LONG_QUEUE && !self.login.guard().in_doubt());
-        if extra.is_some() {
-            match self.login.open(&self.name, &self.target, self.query_timeout, Purpose::Work).await {
-                Ok(session) => {
-                    lock(&self.idle).push(session);
-                    self.turns.add_permits(1);
-                }
-                Err(_) => extra = None,
-            }
-        }
-        let (turn, mut work) = (self.turns.acquire().await, std::pin::pin!(work));
-        let early = timeout(TURN, &mut work).await;
-        turn.into_iter().filter(|_| extra.is_some()).for_each(|turn| turn.forget());
-        match early {
-            Ok(result) => result,
-            Err(_) => work.await,
-        }
-    }
-
+    /// Reads the instance, and logs in again if that is due.
     pub async fn read(&self, earlier: Earlier<'_>) -> Result<View, DbError> {
         let view = self.read_on_any(earlier).await?;
-        let roles = earlier.view.and_then(|last| last.roles.as_ref()).zip(view.roles.as_ref());
-        if roles.is_some_and(|(before, now)| before != now) {
+        if earlier.view.is_some_and(|last| roles_differ(last, &view)) {
             self.renew_within(Duration::ZERO);
         } else if view.was_denied() {
             self.renew_within(RENEWAL);
         }
-        if lock(&self.renew_at).is_none_or(|at| Instant::now() < at) {
+        if !self.renewal_is_due() {
             return Ok(view);
         }
-        match self.renew(Purpose::Work).await {
-            Ok(()) => return self.read_on_any(Earlier { view: Some(&view), quick: false, trusted: &|_| true }).await,
-            // The session that there is still works, and the next reading must not wait for a login too.
-            Err(_) => *lock(&self.renew_at) = Some(Instant::now() + RENEWAL / 10),
+        if self.renew(Purpose::Work).await.is_err() {
+            // The old session still works, and the next reading must not wait for a login too.
+            *lock(&self.renew_at) = Some(Instant::now() + RENEWAL_RETRY);
+            return Ok(view);
         }
-        Ok(view)
+        // The new session may see more. The lists of tables have just been read.
+        self.read_on_any(Earlier { view: Some(&view), quick: false, trusted: &|_| true }).await
+    }
+
+    /// Logs in again. The idle sessions go only if that works.
+    pub async fn renew(&self, purpose: Purpose) -> Result<(), DbError> {
+        let session = self.open(purpose).await?;
+        *lock(&self.idle) = vec![session];
+        *lock(&self.renew_at) = None;
+        Ok(())
+    }
+
+    /// An earlier renewal stays planned.
+    fn renew_within(&self, time: Duration) {
+        let at = Instant::now() + time;
+        let mut planned = lock(&self.renew_at);
+        if planned.is_none_or(|planned| at < planned) {
+            *planned = Some(at);
+        }
+    }
+
+    fn renewal_is_due(&self) -> bool {
+        lock(&self.renew_at).is_some_and(|at| at <= Instant::now())
+    }
+
+    fn take_idle(&self) -> Option<Session> {
+        lock(&self.idle).pop()
+    }
+
+    async fn open(&self, purpose: Purpose) -> Result<Session, DbError> {
+        self.login.open(&self.name, &self.target, self.query_timeout, purpose).await
+    }
+
+    /// Returns whether there is one more idle session. Speed is not worth a login that may be refused.
+    async fn add_session(&self) -> bool {
+        if self.login.guard().in_doubt() {
+            return false;
+        }
+        let Ok(session) = self.open(Purpose::Work).await else { return false };
+        lock(&self.idle).push(session);
+        true
     }
 
     async fn read_on_any(&self, earlier: Earlier<'_>) -> Result<View, DbError> {
-        let (idle, began) = (lock(&self.idle).pop(), Instant::now());
-        let Some(session) = idle else { return self.read_on_new(earlier).await };
+        let Some(session) = self.take_idle() else { return self.read_on_new(earlier).await };
+        let began = Instant::now();
         match self.read_on(session, earlier).await {
             // A session that was cut while idle, as by a switchover, says nothing about the instance.
-            Err(DbError { class: Class::NoAnswer, .. }) if began.elapsed() < self.query_timeout => {
+            Err(error) if error.class == Class::NoAnswer && began.elapsed() < self.query_timeout => {
                 self.read_on_new(Earlier::NONE).await
             }
             result => result,
@@ -157,15 +167,27 @@ impl Pool {
     }
 
     async fn read_on_new(&self, earlier: Earlier<'_>) -> Result<View, DbError> {
-        let (session, began) = (self.take().await?, Instant::now());
-        self.read_on(session, earlier).await.map_err(|error| match error.class {
-            Class::NoAnswer if began.elapsed() >= self.query_timeout => DbError { class: Class::Slow, ..error },
-            _ => error,
-        })
+        let session = self.take().await?;
+        let began = Instant::now();
+        match self.read_on(session, earlier).await {
+            // The instance has just accepted a login, so it can be reached.
+            Err(error) if error.class == Class::NoAnswer && began.elapsed() >= self.query_timeout => {
+                Err(DbError { class: Class::Slow, ..error })
+            }
+            result => result,
+        }
     }
 
     async fn read_on(&self, mut session: Session, earlier: Earlier<'_>) -> Result<View, DbError> {
         let result = read::view(&mut Timed(self.query_timeout, &mut session), earlier).await;
         self.give_back(session, result)
+    }
+}
+
+/// Whether the user has gained or lost a role between two readings, as far as both could tell.
+fn roles_differ(before: &View, now: &View) -> bool {
+    match (&before.roles, &now.roles) {
+        (Some(before), Some(now)) => before != now,
+        _ => false,
     }
 }

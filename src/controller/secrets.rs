@@ -6,102 +6,41 @@ use std::{
     sync::Arc,
 };
 
-use k8s_openapi::api::core::v1::Secret;
-use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
-use super::{cache::Item, context::Context, kubernetes::Kubernetes, world::Named};
+use super::{
+    cache::Item,
+    context::Context,
+    requests::Kubernetes,
+    world::{Named, Purpose},
+};
 use crate::{
+    access::{Secret, SecretError, database_secrets},
     api::{Key, Kind, Source},
     plan::{
         children::{SecretFacts, Stamp},
-        resource::{Part, Resource},
+        resource::Part,
         step::Fault,
-        text::few,
         world::World,
     },
     yashan::session::Credentials,
 };
 
-/// What a Secret holds.
-pub struct Content {
-    key: Key,
-    uid: String,
-    values: BTreeMap<String, Option<SecretString>>,
-    /// It holds a CA certificate and nothing else, so nothing in it is secret.
-    public: bool,
-}
-
-impl Content {
-    /// The login that is there now, past the watch.
-    pub async fn read_login(
-        kubernetes: &Kubernetes,
-        Source { secret: key, keys }: &Source,
-    ) -> Result<Credentials, Fault> {
-        let object: Value = kubernetes.get(Kind::Secret, key).await?.ok_or_else(|| Fault::Refused(missing(key)))?;
-        Self::parse(key, object).and_then(|content| content.credentials(keys)).map_err(Fault::Refused)
-    }
-
-    /// A manifest may also have `stringData`, which wins over `data`.
-    pub fn parse(key: &Key, object: Value) -> Result<Self, String> {
-        // The parser's own message could quote a value.
-        let secret: Secret = serde_json::from_value(object).map_err(|_| {
-            format!("Secret {key} cannot be read; write each value under data as base64, and each under stringData in quotes")
-        })?;
-        let data = secret.data.into_iter().flatten().map(|(name, value)| (name, String::from_utf8(value.0).ok()));
-        let all = data.chain(secret.string_data.into_iter().flatten().map(|(name, value)| (name, Some(value))));
-        let all: Vec<_> = all.collect();
-        let public = all
-            .iter()
-            .all(|(name, value)| name == "ca.crt" && value.as_ref().is_some_and(|it| !it.contains("PRIVATE KEY")));
-        let values = all.into_iter().map(|(name, value)| (name, value.map(Into::into))).collect();
-        Ok(Self { key: key.clone(), uid: secret.metadata.uid.unwrap_or_default(), values, public })
-    }
-
-    pub fn text(&self, name: &str) -> Result<&str, String> {
-        let key = &self.key;
-        match self.values.get(name) {
-            None if self.values.is_empty() || name == "ca.crt" => {
-                Err(format!("Secret {key} has no key {name}; add it"))
-            }
-            None => Err(format!(
-                "Secret {key} has no key {name}; add it, or name another with usernameKey or passwordKey. Its keys are: {}",
-                few(self.values.keys(), ", ")
-            )),
-            Some(None) => Err(format!(
-                "{name} in Secret {key} is not UTF-8 text; a value under data must be base64, or use stringData"
-            )),
-            Some(Some(value)) if value.expose_secret().trim().is_empty() => {
-                Err(format!("{name} in Secret {key} is empty; fill it in"))
-            }
-            Some(Some(value)) => Ok(value.expose_secret()),
-        }
-    }
-
-    /// `echo` and editors end a value with a newline that is no part of it.
-    pub fn credentials(&self, [user, password]: &[String; 2]) -> Result<Credentials, String> {
-        let values = [self.text(user)?, self.text(password)?];
-        let [user, password] = values.map(|value| value.trim_end_matches(['\r', '\n']));
-        if [user, password].iter().any(|value| value.contains('\0')) {
-            return Err(format!("Secret {} holds a NUL byte, as UTF-16 text does; save its values as UTF-8", self.key));
-        }
-        Ok(Credentials { user: user.into(), password: password.into() })
-    }
-
-    /// `salt` is the second one of a [`Stamp`].
-    pub fn facts(&self, keys: &[String; 2], salt: &str) -> Result<SecretFacts, String> {
-        self.credentials(keys)?;
-        Ok(SecretFacts::new([&self.uid, salt], [self.text(&keys[0])?, self.text(&keys[1])?]))
-    }
-}
-
-fn missing(key: &Key) -> String {
-    format!("Secret {key} does not exist; create it")
+/// The login that a Secret has now, past the watch.
+pub async fn read_login(kubernetes: &Kubernetes, source: &Source) -> Result<Credentials, Fault> {
+    let key = &source.secret;
+    let secret = match kubernetes.get(Kind::Secret, key).await? {
+        Some(object) => Secret::parse(key, object),
+        None => Err(SecretError::Missing(key.clone())),
+    };
+    let credentials = secret.and_then(|secret| secret.credentials(&source.keys));
+    credentials.map_err(|error| Fault::Refused(error.to_string()))
 }
 
 pub struct Secrets {
     context: Arc<Context>,
     database: Key,
+    /// By the kind that each is watched as.
     held: BTreeMap<(Kind, Key), Held>,
 }
 
@@ -116,6 +55,8 @@ struct Need {
     content: bool,
 }
 
+/// What is kept of one object, to meet its need.
+#[derive(Default)]
 struct Held {
     need: Need,
     /// The resourceVersion that was read, or `None` for one that does not exist.
@@ -123,8 +64,9 @@ struct Held {
     logins: BTreeMap<[String; 2], Result<SecretFacts, String>>,
     /// Of those parts that it has.
     stamps: BTreeMap<Option<String>, Stamp>,
+    /// It is a Secret with nothing secret in it.
     public: bool,
-    content: Option<Result<Content, String>>,
+    content: Option<Result<Secret, String>>,
 }
 
 impl Secrets {
@@ -134,113 +76,187 @@ impl Secrets {
 
     /// Tells `world` of the Secrets that its database, its maintenances and its admitted resources need.
     pub async fn refresh(&mut self, world: &mut World, named: Vec<Named>) {
-        // A trimmed copy is read from the pass after the one that found the newline.
-        let ends_in_newline = |Source { secret, keys }| {
-            let held = self.held.get(&(Kind::Secret, secret));
-            held.and_then(|it| it.logins.get(&keys)?.as_ref().ok()).is_some_and(|it| it.ends_in_newline)
+        let needs = self.needs(world, &named);
+        self.forget_all_but(&needs);
+        for (id, need) in needs {
+            self.fetch(id, need).await;
+        }
+        self.add_facts(world);
+        self.add_reserved(world, named);
+    }
+
+    /// One of the database's own Secrets.
+    pub fn content(&self, name: &str) -> Result<&Secret, String> {
+        let held = self.secret(&self.database.sibling(name));
+        match held.and_then(|held| held.content.as_ref()) {
+            Some(content) => content.as_ref().map_err(Clone::clone),
+            None => Err(format!("Secret {name} could not be read")),
+        }
+    }
+
+    fn secret(&self, key: &Key) -> Option<&Held> {
+        self.held.get(&(Kind::Secret, key.clone()))
+    }
+
+    fn needs(&self, world: &World, named: &[Named]) -> BTreeMap<(Kind, Key), Need> {
+        let mut needs = BTreeMap::<_, Need>::new();
+        if let Some(database) = &world.database {
+            for key in database_secrets(&world.key, &database.spec) {
+                needs.entry((Kind::Secret, key)).or_default().content = true;
+            }
+        }
+        // It has to be known whether these are public.
+        for ca in named.iter().filter(|named| named.purpose == Purpose::Ca) {
+            needs.entry((Kind::Secret, ca.secret.clone())).or_default();
+        }
+        for Source { secret, keys } in self.logins(world) {
+            needs.entry((Kind::Secret, secret)).or_default().logins.insert(keys);
+        }
+        for (part, _) in world.admitted().flat_map(|resource| resource.followed()) {
+            let watched_as = if part.kind == Kind::Secret { Kind::Secret } else { Kind::AnyConfigMap };
+            needs.entry((watched_as, part.object)).or_default().parts.insert(part.key);
+        }
+        needs
+    }
+
+    /// The logins of the maintenances and of the capture pods.
+    fn logins(&self, world: &World) -> Vec<Source> {
+        let mut logins = Vec::new();
+        for maintenance in &world.maintenances {
+            if let Some(secret) = &maintenance.spec.credentials_secret {
+                logins.push(secret.source(&world.key));
+            }
+        }
+        for resource in world.admitted() {
+            let Some(login) = resource.capture_secret() else { continue };
+            // A trimmed copy is read from the pass after the one that found the newline.
+            if self.ends_in_newline(&login) {
+                logins.push(resource.trimmed_secret());
+            }
+            logins.push(login);
+        }
+        logins
+    }
+
+    fn ends_in_newline(&self, login: &Source) -> bool {
+        let facts = self.secret(&login.secret).and_then(|held| held.logins.get(&login.keys));
+        matches!(facts, Some(Ok(facts)) if facts.ends_in_newline)
+    }
+
+    fn forget_all_but(&mut self, needs: &BTreeMap<(Kind, Key), Need>) {
+        for (id, _) in self.held.extract_if(.., |id, _| !needs.contains_key(id)) {
+            self.context.cache.unfollow(&id, &self.database);
+        }
+    }
+
+    /// Reads an object, unless it is held in the version that the watch shows.
+    async fn fetch(&mut self, id: (Kind, Key), need: Need) {
+        let (kind, key) = &id;
+        let held = self.held.get(&id);
+        if held.is_none() {
+            self.context.cache.follow(&id, &self.database);
+        }
+        let version = match self.context.cache.get(*kind, key) {
+            Some(Item::Version(version)) => Some(version),
+            _ => None,
         };
-        let copies = world
-            .admitted()
-            .filter(|it| it.capture_secret().is_some_and(ends_in_newline))
-            .map(Resource::trimmed_secret);
-        self.fetch(needs(world, &named, copies)).await;
-        for ((kind, key), held) in &self.held {
+        if held.is_some_and(|held| held.version == version && held.need == need) {
+            return;
+        }
+        let object = match self.context.kubernetes.get(*kind, key).await.map_err(Fault::from) {
+            Ok(Some(object)) => Ok(object),
+            Ok(None) => Err(SecretError::Missing(key.clone()).to_string()),
+            // It stays as it was last read.
+            Err(Fault::Unavailable(error)) => {
+                tracing::warn!("cannot read {kind} {key}: {error}");
+                return;
+            }
+            Err(fault) => Err(fault.to_string()),
+        };
+        let salt = format!("{}/{key}", self.context.fence.lease());
+        let mut held = Held { need, version, ..Held::default() };
+        if let Ok(object) = &object {
+            held.take_stamps(object, &salt);
+        }
+        if *kind == Kind::Secret {
+            let secret = object.and_then(|object| Secret::parse(key, object).map_err(|error| error.to_string()));
+            held.take_secret(secret, &salt);
+        }
+        self.held.insert(id, held);
+    }
+
+    fn add_facts(&self, world: &mut World) {
+        for ((watched_as, key), held) in &self.held {
             for (keys, facts) in &held.logins {
                 world.secrets.insert(Source { secret: key.clone(), keys: keys.clone() }, facts.clone());
             }
-            let kind = if *kind == Kind::Secret { Kind::Secret } else { Kind::ConfigMap };
+            let kind = if *watched_as == Kind::Secret { Kind::Secret } else { Kind::ConfigMap };
             for (part, stamp) in &held.stamps {
                 world.followed.insert(Part { kind, object: key.clone(), key: part.clone() }, stamp.clone());
             }
         }
-        for Named { secret, by, as_ca } in named {
-            match self.held.get(&(Kind::Secret, secret.clone())).map(|held| held.public) {
-                Some(true) if as_ca => {}
-                None if as_ca => _ = world.reserved.entry(secret).or_default(),
-                _ => _ = world.reserved.insert(secret, Some(by)),
-            }
-        }
     }
 
-    /// An object that cannot be fetched now stays as it was last read.
-    async fn fetch(&mut self, needs: BTreeMap<(Kind, Key), Need>) {
-        let cache = &self.context.cache;
-        for (id, _) in self.held.extract_if(.., |id, _| !needs.contains_key(id)) {
-            cache.follow(&id, &self.database, false);
-        }
-        for (id, need) in needs {
-            let (kind, key) = (id.0, &id.1);
-            if !self.held.contains_key(&id) {
-                cache.follow(&id, &self.database, true);
-            }
-            let version = cache.read(|store| match store.get(kind, key) {
-                Some(Item::Version(version)) => Some(*version),
-                _ => None,
-            });
-            if self.held.get(&id).is_some_and(|held| held.version == version && held.need == need) {
-                continue;
-            }
-            let object = match self.context.kubernetes.get::<Value>(kind, key).await.map_err(Fault::from) {
-                Err(Fault::Unavailable(error)) => {
-                    tracing::warn!("cannot read {kind} {key}: {error}");
-                    continue;
+    /// No pod may get a Secret of a database or a maintenance, unless it holds only a CA certificate.
+    fn add_reserved(&self, world: &mut World, named: Vec<Named>) {
+        for Named { secret, by, purpose } in named {
+            match (purpose, self.secret(&secret)) {
+                (Purpose::Ca, Some(held)) if held.public => {}
+                (Purpose::Ca, None) => {
+                    world.reserved.entry(secret).or_insert(None);
                 }
-                answer => answer.map_err(|fault| fault.to_string()).and_then(|it| it.ok_or_else(|| missing(key))),
-            };
-            let salt = format!("{}/{key}", self.context.fence.lease());
-            let stamps = need
-                .parts
-                .iter()
-                .filter_map(|part| Some((part.clone(), stamp(object.as_ref().ok()?, part.as_deref(), &salt)?)))
-                .collect();
-            let content = object.and_then(|it| Content::parse(key, if kind == Kind::Secret { it } else { json!({}) }));
-            let facts = |keys| content.as_ref().map_err(Clone::clone)?.facts(keys, &salt);
-            let logins = need.logins.iter().map(|keys| (keys.clone(), facts(keys))).collect();
-            let public = content.as_ref().map_or(version.is_none(), |it| it.public);
-            let content = need.content.then_some(content);
-            self.held.insert(id, Held { need, version, logins, stamps, public, content });
+                _ => {
+                    world.reserved.insert(secret, Some(by));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Secrets {
+    fn drop(&mut self) {
+        for id in self.held.keys() {
+            self.context.cache.unfollow(id, &self.database);
+        }
+    }
+}
+
+impl Held {
+    fn take_stamps(&mut self, object: &Value, salt: &str) {
+        for part in &self.need.parts {
+            if let Some(stamp) = stamp(object, part.as_deref(), salt) {
+                self.stamps.insert(part.clone(), stamp);
+            }
         }
     }
 
-    pub fn get(&self, key: &Key) -> Option<Result<&Content, String>> {
-        Some(self.held.get(&(Kind::Secret, key.clone()))?.content.as_ref()?.as_ref().map_err(Clone::clone))
+    fn take_secret(&mut self, secret: Result<Secret, String>, salt: &str) {
+        for keys in &self.need.logins {
+            let facts = match &secret {
+                Ok(secret) => secret.facts(keys, salt).map_err(|error| error.to_string()),
+                Err(why) => Err(why.clone()),
+            };
+            self.logins.insert(keys.clone(), facts);
+        }
+        self.public = match &secret {
+            Ok(secret) => secret.is_public(),
+            // One that does not exist gives nothing away.
+            Err(_) => self.version.is_none(),
+        };
+        if self.need.content {
+            self.content = Some(secret);
+        }
     }
 }
 
 /// Of one key of a Secret or a ConfigMap, or of all.
 fn stamp(object: &Value, key: Option<&str>, salt: &str) -> Option<Stamp> {
-    let all = [&object["data"], &object["binaryData"]];
-    let content = key.map_or_else(|| Some(json!(all)), |key| all.iter().find_map(|data| data.get(key).cloned()))?;
-    Some(Stamp::new([object["metadata"]["uid"].as_str()?, salt], &content))
-}
-
-/// By the kind that each is watched as.
-fn needs(world: &World, named: &[Named], copies: impl Iterator<Item = Source>) -> BTreeMap<(Kind, Key), Need> {
-    let mut needs = BTreeMap::<_, Need>::new();
-    for spec in world.database.iter().map(|it| &it.spec) {
-        for name in spec.ca_secret.iter().map(|it| &it.name).chain([&spec.credentials_secret.name]) {
-            needs.entry((Kind::Secret, world.key.sibling(name))).or_default().content = true;
-        }
-    }
-    for authority in named.iter().filter(|it| it.as_ca) {
-        needs.entry((Kind::Secret, authority.secret.clone())).or_default();
-    }
-    let logins = world.maintenances.iter().flat_map(|it| &it.spec.credentials_secret).map(|it| it.source(&world.key));
-    for Source { secret, keys } in logins.chain(copies).chain(world.admitted().filter_map(|it| it.capture_secret())) {
-        needs.entry((Kind::Secret, secret)).or_default().logins.insert(keys);
-    }
-    for (Part { kind, object, key }, _) in world.admitted().flat_map(|it| it.followed()) {
-        needs
-            .entry((if kind == Kind::Secret { kind } else { Kind::AnyConfigMap }, object))
-            .or_default()
-            .parts
-            .insert(key);
-    }
-    needs
-}
-
-impl Drop for Secrets {
-    fn drop(&mut self) {
-        self.held.keys().for_each(|id| self.context.cache.follow(id, &self.database, false));
-    }
+    let text = &object["data"];
+    let binary = &object["binaryData"];
+    let content = match key {
+        Some(key) => text.get(key).or(binary.get(key))?,
+        None => &json!([text, binary]),
+    };
+    let uid = object["metadata"]["uid"].as_str()?;
+    Some(Stamp::new([uid, salt], content))
 }

@@ -11,12 +11,25 @@ use super::{
     options::Options,
 };
 use crate::{
-    api::{Database, Key, Kind, REFRESH, RETRY},
+    api::{Database, Key, Kind, Meta, REFRESH, RETRY},
     plan::{names::Names, world::World},
 };
 
-/// Adds the resources, the maintenances and the children.
-pub fn watched(world: &mut World, store: &Store, options: &Options) {
+/// Adds the resources, the maintenances and the children. `world` has its ledger already.
+pub fn add_watched(world: &mut World, store: &Store, options: &Options) {
+    add_members(world, store);
+    let owners = owners_in_ledger(world);
+    for owner in &owners {
+        let is_unreadable = matches!(store.get(Kind::Service, owner), Some(Item::Unreadable(_)));
+        if is_unreadable || !options.watches(&owner.namespace) {
+            world.unseen.insert(owner.clone());
+        }
+    }
+    add_pods(world, store, &owners);
+    add_children(world, store);
+}
+
+fn add_members(world: &mut World, store: &Store) {
     for member in store.members(&world.key) {
         match member {
             Item::Resource(resource) => world.resources.push(resource.clone()),
@@ -26,20 +39,29 @@ pub fn watched(world: &mut World, store: &Store, options: &Options) {
     }
     world.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
     world.maintenances.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
-    let owners: BTreeSet<_> =
-        world.ledger.iter().flatten().flat_map(|ledger| ledger.claims.values().map(|claim| &claim.owner)).collect();
-    let unseen = |owner: &&&Key| {
-        !options.watches(&owner.namespace) || matches!(store.get(Kind::Service, owner), Some(Item::Unreadable(_)))
-    };
-    world.unseen = owners.iter().filter(unseen).map(|owner| (*owner).clone()).collect();
-    for key in owners.into_iter().chain(world.resources.iter().map(|it| it.key())).map(Names::pod) {
+}
+
+fn owners_in_ledger(world: &World) -> BTreeSet<Key> {
+    let Some(ledger) = world.ledger() else { return BTreeSet::new() };
+    ledger.claims.values().map(|claim| claim.owner.clone()).collect()
+}
+
+/// A pod may outlive its resource, so those of the ledger's `owners` count too.
+fn add_pods(world: &mut World, store: &Store, owners: &BTreeSet<Key>) {
+    let resources = world.resources.iter().map(|resource| resource.key());
+    for owner in owners.iter().chain(resources) {
+        let key = Names::pod(owner);
         if let Some(Item::Pod(pod)) = store.get(Kind::Pod, &key) {
             world.pods.insert(key, pod.clone());
         }
     }
-    for Names { config_map, service, .. } in world.resources.iter().map(|it| &it.children) {
-        for (kind, key) in [(Kind::ConfigMap, config_map), (Kind::DnsService, service), (Kind::EndpointSlice, service)]
-        {
+}
+
+fn add_children(world: &mut World, store: &Store) {
+    for resource in &world.resources {
+        let Names { config_map, service, .. } = &resource.children;
+        let children = [(Kind::ConfigMap, config_map), (Kind::DnsService, service), (Kind::EndpointSlice, service)];
+        for (kind, key) in children {
             if let Some(Item::Child(child)) = store.get(kind, key) {
                 world.children.insert((kind, key.clone()), child.clone());
             }
@@ -51,46 +73,72 @@ pub fn watched(world: &mut World, store: &Store, options: &Options) {
 pub struct Named {
     pub secret: Key,
     pub by: String,
-    pub as_ca: bool,
+    pub purpose: Purpose,
 }
 
-/// By those of any database.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Credentials,
+    Ca,
+}
+
+/// Looks at every database and maintenance, and not only at those of this world.
 pub fn named_elsewhere(world: &World, store: &Store) -> Vec<Named> {
-    let mounted: BTreeSet<_> = world.admitted().flat_map(|it| it.pod_secrets()).collect();
+    let mounted: BTreeSet<_> = world.admitted().flat_map(|resource| resource.pod_secrets()).collect();
     let namespaces: BTreeSet<_> = mounted.iter().map(|key| &key.namespace).collect();
     let mut named = Vec::new();
-    for (kind, namespace) in namespaces
-        .into_iter()
-        .flat_map(|it| [Kind::Database, Kind::AnyDatabase, Kind::Maintenance].map(|kind| (kind, it)))
-    {
-        for (key, item) in store.in_namespace(kind, namespace) {
-            for (name, as_ca) in item.secrets().into_iter().zip([false, true]) {
-                let secret = name.map(|name| key.sibling(name)).filter(|secret| mounted.contains(secret));
-                named.extend(secret.map(|secret| Named { secret, by: format!("{kind} {key}"), as_ca }));
+    for namespace in namespaces {
+        for kind in [Kind::Database, Kind::AnyDatabase, Kind::Maintenance] {
+            for (key, item) in store.in_namespace(kind, namespace) {
+                named.extend(named_by(kind, key, item, &mounted));
             }
         }
     }
     named
 }
 
+/// Those of `mounted` that one object names.
+fn named_by(kind: Kind, key: &Key, item: &Item, mounted: &BTreeSet<Key>) -> Vec<Named> {
+    let mut named = Vec::new();
+    for (name, purpose) in [(item.credentials_secret(), Purpose::Credentials), (item.ca_secret(), Purpose::Ca)] {
+        let Some(name) = name else { continue };
+        let secret = key.sibling(name);
+        if mounted.contains(&secret) {
+            named.push(Named { secret, by: format!("{kind} {key}"), purpose });
+        }
+    }
+    named
+}
+
 /// Changes when an object is made or edited, or asked to try again or for fresh figures.
-pub fn requests(world: &World) -> u64 {
+pub fn hash_of_requests(world: &World) -> u64 {
     let mut hasher = DefaultHasher::new();
-    let others = world.database.iter().map(|it| &it.meta).chain(world.maintenances.iter().map(|it| &it.meta));
-    for meta in others.chain(world.admitted().map(|it| &it.meta)) {
+    let mut add = |meta: &Meta| {
         (&meta.id.uid, meta.generation, meta.annotation(RETRY), meta.annotation(REFRESH)).hash(&mut hasher);
+    };
+    if let Some(database) = &world.database {
+        add(&database.meta);
+    }
+    for maintenance in &world.maintenances {
+        add(&maintenance.meta);
+    }
+    for resource in world.admitted() {
+        add(&resource.meta);
     }
     hasher.finish()
 }
 
 /// The other YashanDatabases that claim the DATABASE_ID that was read.
 pub fn others(world: &World, store: &Store) -> Vec<Arc<Database>> {
-    let Some(view) = world.views.values().flatten().next() else { return Vec::new() };
-    let rival =
-        |it: &Database| it.status.database_id.as_ref() == Some(&view.database_id) && *it.meta.key() != world.key;
-    let all = store.all(Kind::Database).filter_map(|item| match item {
-        Item::Database(it) if rival(it) => Some(it.clone()),
-        _ => None,
-    });
-    all.collect()
+    let Some(view) = world.views.values().find_map(|view| view.as_ref().ok()) else { return Vec::new() };
+    let mut others = Vec::new();
+    for (key, item) in store.all(Kind::Database) {
+        if let Item::Database(database) = item
+            && *key != world.key
+            && database.status.database_id.as_ref() == Some(&view.database_id)
+        {
+            others.push(database.clone());
+        }
+    }
+    others
 }

@@ -8,7 +8,8 @@ use super::{Running, writes::Fate};
 use crate::{
     api::Key,
     chaos::{Sim, checker::Basis},
-    controller::{kubernetes::Error, ledger::Shelf, pass::Effects},
+    controller::{ledger::Shelf, pass::Effects},
+    kubernetes::Error,
     plan::{
         Report,
         figures::Figures,
@@ -34,7 +35,7 @@ impl Pass<'_> {
 
     fn fails<T>(&mut self, code: u16) -> Result<T, Error> {
         self.unsaved = true;
-        Err(Error { code, message: "the API server fails".into() })
+        Err(Error::from_status(code, "the API server fails".into()))
     }
 }
 

@@ -15,10 +15,8 @@ use crate::{
         cluster::{LivePod, as_stored, instance, key},
         session::Session,
     },
-    controller::{
-        confirm::{Fresh, confirm},
-        ledger,
-    },
+    controller::confirm::{Fresh, confirm},
+    kubernetes::ledger,
     plan::{
         children::{Child, Pod},
         ledger::Ledger,

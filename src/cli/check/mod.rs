@@ -15,8 +15,8 @@ use super::{
     script,
 };
 use crate::{
+    access::Access,
     api::{Preflight, Source},
-    controller::Access,
     plan::{self, children::SecretFacts, world::World},
 };
 
@@ -77,7 +77,11 @@ fn world(input: &Input) -> World {
         let admitted = resource.status.connect_user.as_deref().filter(|user| *user != "*");
         let admitted = admitted.and_then(|user| user.parse().ok());
         let facts = |Source { secret, keys }: &Source| match input.knows_secret(secret) {
-            true => input.secret(secret).map_err(|error| error.to_string())?.facts(keys, ""),
+            true => input
+                .secret(secret)
+                .map_err(|error| error.to_string())?
+                .facts(keys, "")
+                .map_err(|error| error.to_string()),
             false => Ok(SecretFacts { user: admitted, ..SecretFacts::default() }),
         };
         world.secrets.extend(resource.capture_secret().as_ref().map(|key| (key.clone(), facts(key))));

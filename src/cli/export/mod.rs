@@ -13,8 +13,8 @@ use super::{
     output::{count, print, printable, warn},
 };
 use crate::{
+    access::Access,
     api::{Key, Ownership, RetentionAction},
-    controller::Access,
     plan,
 };
 

@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 
 use super::Input;
 use crate::{
+    access::database_secrets,
     api::{Database, Kind},
-    cli::cluster::{Cluster, Flags, if_permitted, parse},
-    controller::ledger,
+    cli::cluster::{Cluster, Flags, if_permitted, parse, parse_ledger},
     plan::{names::Names, resource::Resource},
 };
 
@@ -21,15 +21,12 @@ pub async fn load(flags: &Flags, namespace: Option<&str>, name: &str) -> Result<
     let (key, spec, mut notes) = (database.meta.key(), &database.spec, Vec::new());
 
     let mut secrets = BTreeMap::new();
-    for key in
-        spec.ca_secret.iter().map(|it| &it.name).chain([&spec.credentials_secret.name]).map(|name| key.sibling(name))
-    {
+    for key in database_secrets(key, spec) {
         secrets.insert(key.clone(), cluster.get(Kind::Secret, &key).await?);
     }
     // It has the count of refused logins, so none is tried without it.
     let stored = cluster.get(Kind::ConfigMap, &Names::ledger(key)).await.context("the ledger cannot be read")?;
-    let ledger =
-        stored.map(|it| ledger::parse(&serde_json::from_value(it)?).map_err(anyhow::Error::msg)).transpose()?;
+    let ledger = stored.map(parse_ledger).transpose()?;
 
     let mut bodies = if_permitted(cluster.list(Kind::Service, None).await)?;
     if bodies.is_none() {

@@ -12,9 +12,9 @@ use serde_json::Value;
 
 use super::cluster::{self, object_name};
 use crate::{
+    access::Secret,
     api::{Database, Key},
     clock::{Clock, Tick},
-    controller::secrets::Content,
     plan::{ledger::Ledger, resource::Resource, world::World},
 };
 
@@ -75,12 +75,12 @@ impl Input {
         self.secrets.contains_key(key)
     }
 
-    pub fn secret(&self, key: &Key) -> Result<Content> {
+    pub fn secret(&self, key: &Key) -> Result<Secret> {
         let object = self
             .secrets
             .get(key)
             .and_then(Option::as_ref)
             .with_context(|| format!("Secret {key} is not {}", self.place))?;
-        Content::parse(key, object.clone()).map_err(anyhow::Error::msg)
+        Ok(Secret::parse(key, object.clone())?)
     }
 }

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::Input;
 use crate::{
+    access::{Access, Login, guard::Purpose},
     api::Instance,
     clock::Tick,
-    controller::{Access, guard::Purpose, login::Login},
     plan::{self, world::World},
     yashan::{
         dictionary,
@@ -123,24 +123,20 @@ impl Probe {
     pub async fn take(input: &Input, access: &Access, world: &mut World) -> Result<Self> {
         let (key, spec) = (input.database.meta.key(), &input.database.spec);
         let secret = input.secret(&key.sibling(&spec.credentials_secret.name))?;
-        let keys = spec.credentials_secret.source(key).keys;
-        let credentials = secret.credentials(&keys).map_err(anyhow::Error::msg)?;
-        let stamp = secret.facts(&keys, "").map_err(anyhow::Error::msg)?.stamp;
-        let ca = spec.ca_secret.as_ref().map(|it| input.secret(&key.sibling(&it.name))).transpose()?;
-        let ca = ca.map(|secret| secret.text("ca.crt").map(Arc::from)).transpose().map_err(anyhow::Error::msg)?;
-
-        let login = Login::new(credentials, &stamp.object, input.ledger.as_ref());
+        let login = Login::new(&secret, &spec.credentials_secret.source(key).keys, input.ledger.as_ref())?;
+        let ca = match &spec.ca_secret {
+            Some(ca) => Some(input.secret(&key.sibling(&ca.name))?.ca()?),
+            None => None,
+        };
         let read = async |session: Result<Session, DbError>| {
             let mut recorder = Recorder { session: session?, statements: Vec::new() };
             let view = read::view(&mut Timed(access.query_timeout, &mut recorder), Earlier::NONE).await;
             Ok::<_, DbError>((recorder, view.map(Arc::new)))
         };
-        let target =
-            |instance: &Instance| Target { driver: access.driver(), address: instance.address(), ca: ca.clone() };
+        let target = |instance: &Instance| access.target(instance, ca.clone());
         let sessions = log_in(&login, &spec.instances, target, access.query_timeout).await;
         let mut readings = futures::future::join_all(sessions.into_iter().map(read)).await;
-        (world.rejections, world.refusing) = login.guard().counts();
-        world.user = login.confirmed_user();
+        login.report(world);
 
         let mut dictionary_error = None;
         let primary = readings

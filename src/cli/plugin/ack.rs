@@ -185,7 +185,7 @@ async fn wait_until_closed(cluster: &Cluster, id: &Ref, last: i64, timeout: Span
         match read_again(cluster, id).await {
             Ok(service) if in_time && service.status.gaps.iter().any(|gap| gap.id <= last) => {}
             // The operator goes on through a restart of the API server, and so does the wait.
-            Err(error) if in_time && matches!(error.downcast_ref(), Some(Error::Unreachable(..))) => {}
+            Err(error) if in_time && matches!(error.downcast_ref(), Some(Error::Unreachable { .. })) => {}
             result => return result,
         }
         sleep(POLL).await;

@@ -15,7 +15,7 @@ use crate::{
         cluster::{Cluster, Flags},
         output::print,
     },
-    kubeconfig::entries,
+    kubernetes::config::Section,
 };
 
 const PROGRAM: &str = "kubectl_complete-ystream";
@@ -121,11 +121,8 @@ impl<'a> Line<'a> {
             cluster.get(Kind::Database, &cluster.key(&name)).await.ok()?
         };
         Some(match id {
-            "context" | "cluster" | "user" => entries(&flags.access.kubeconfig().ok()??, id),
-            "namespace" => {
-                let namespaces = connect().await?.items("/api/v1/namespaces".into()).await.ok()?;
-                namespaces.iter().filter_map(|it| text(&it["metadata"]["name"])).collect()
-            }
+            "context" | "cluster" | "user" => id.parse::<Section>().ok()?.names(&flags.access.kubeconfig().ok()??),
+            "namespace" => connect().await?.namespaces().await.ok()?,
             "database" => connect().await?.names(Kind::Database).await,
             "names" | "service" => connect().await?.names(Kind::Service).await,
             "name" => {

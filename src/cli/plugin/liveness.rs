@@ -3,12 +3,10 @@
 use std::time::Duration;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::api::ListParams;
 use serde_json::Value;
 
-use crate::{
-    api::Kind,
-    cli::cluster::{Cluster, collection},
-};
+use crate::{api::Kind, cli::cluster::Cluster};
 
 pub const NO_OPERATOR: &str = "no operator is running (no operator holds a Lease)";
 /// A Lease that was renewed this recently is held.
@@ -28,15 +26,11 @@ pub async fn no_operator(cluster: &Cluster) -> bool {
 }
 
 async fn renewals(cluster: &Cluster) -> Option<Vec<Timestamp>> {
-    let path = collection(Kind::Lease, None) + "?fieldSelector=metadata.namespace!%3Dkube-node-lease";
-    let leases = cluster.items(path).await.ok()?;
-    Some(
-        leases
-            .iter()
-            .filter(|it| is_ours(it))
-            .filter_map(|it| it["spec"]["renewTime"].as_str()?.parse().ok())
-            .collect(),
-    )
+    // Each node has a Lease there.
+    let filter = ListParams::default().fields("metadata.namespace!=kube-node-lease");
+    let leases = cluster.select(Kind::Lease, None, &filter).await.ok()?;
+    let renewed_at = |lease: &Value| lease["spec"]["renewTime"].as_str()?.parse().ok();
+    Some(leases.iter().filter(|lease| is_ours(lease)).filter_map(renewed_at).collect())
 }
 
 /// The Lease may have any name and namespace, but its holder is always `HOST_DIGEST`.

@@ -15,6 +15,7 @@ use crate::{
         cluster::{Cluster, Error, if_permitted, parse},
         output::{Format, duration, progress, warn},
     },
+    kubernetes::{Creation, without_managed_fields},
 };
 
 /// Beyond the maintenance's own timeout: the time in which the services resume, or a last call ends.
@@ -46,7 +47,9 @@ impl<'a> Draft<'a> {
 
     /// Fails if the API server would not take it from this user.
     pub async fn validate(&self) -> Result<()> {
-        self.cluster.create(Kind::Maintenance, &self.manifest, true).await?;
+        self.cluster
+            .create(Kind::Maintenance, &self.manifest, Creation { dry_run: true, ..Creation::default() })
+            .await?;
         Ok(())
     }
 
@@ -55,7 +58,10 @@ impl<'a> Draft<'a> {
     }
 
     pub async fn create(&self) -> Result<Open> {
-        Ok(Open { body: self.cluster.create(Kind::Maintenance, &self.manifest, false).await?, is_new: true })
+        Ok(Open {
+            body: self.cluster.create(Kind::Maintenance, &self.manifest, Creation::default()).await?,
+            is_new: true,
+        })
     }
 
     /// The same maintenance, if it is open, so that the command can be repeated after an interruption.
@@ -96,8 +102,7 @@ impl Open {
             outcome = follow(cluster, maintenance, &mut self.body, format).await?;
         }
         if let Some(format) = format {
-            self.body["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
-            format.print(&self.body)?;
+            format.print(&without_managed_fields(self.body))?;
         }
         Ok(outcome)
     }
@@ -150,7 +155,7 @@ async fn follow(cluster: &Cluster, first: Maintenance, body: &mut Value, format:
                 progress(format, &format!("The maintenance has been deleted{result}."));
                 return Ok(Outcome::Attention);
             }
-            Err(Error::Unreachable(..)) if Instant::now() < deadline => {}
+            Err(Error::Unreachable { .. }) if Instant::now() < deadline => {}
             Err(error) => return Err(error.into()),
         }
     }

@@ -100,7 +100,7 @@ async fn annotate_and_wait(cluster: &Cluster, Ref { kind, key, .. }: &Ref, deadl
         match cluster.get(*kind, key).await {
             Ok(Some(latest)) => body = latest,
             Ok(None) => return Ok(Answer::Fresh),
-            Err(Error::Unreachable(..)) if Instant::now() < deadline => {}
+            Err(Error::Unreachable { .. }) if Instant::now() < deadline => {}
             Err(error) => return Err(error),
         }
     }

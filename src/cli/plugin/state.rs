@@ -194,7 +194,7 @@ async fn wait(
             Ok(Some(body)) if body["metadata"]["uid"] == id.uid => service = parse(Kind::Service, &body)?,
             Ok(_) => return Ok((Outcome::Attention, "the resource has been deleted".into())),
             // The operator goes on through a restart of the API server, and so does the wait.
-            Err(Error::Unreachable(..)) if Instant::now() < deadline => {}
+            Err(Error::Unreachable { .. }) if Instant::now() < deadline => {}
             Err(error) => return Err(error.into()),
         }
     }

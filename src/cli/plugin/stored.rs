@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use crate::{
     api::{Database, Key, Kind, Maintenance, json::metadata},
-    cli::cluster::{Cluster, Error, if_permitted, object_name, parse},
-    controller::ledger,
+    cli::cluster::{Cluster, Error, if_permitted, object_name, parse, parse_ledger},
     plan::{foresee::Stored, names::Names, resource::Resource, text::plain},
 };
 
@@ -50,7 +49,7 @@ impl<'a> Reader<'a> {
         let database: Option<Database> =
             self.get(Kind::Database, key).await?.map(|it| parse(Kind::Database, &it)).transpose()?;
         let ledger = match self.get(Kind::ConfigMap, &Names::ledger(key)).await? {
-            Some(object) => ledger::parse(&serde_json::from_value(object)?).map_err(anyhow::Error::msg)?,
+            Some(object) => parse_ledger(object)?,
             None => Default::default(),
         };
         let (mut bodies, mut hidden) = (Vec::new(), BTreeSet::new());

@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, bail};
+use kube::api::ListParams;
 use serde::de::DeserializeOwned;
 
 use self::{apply::Applied, screen::Plan};
@@ -21,7 +22,7 @@ use crate::{
     api::{Database, Key, Kind, Maintenance, Object, admission::Admission, json::metadata},
     cli::{
         Outcome,
-        cluster::{Cluster, collection, if_permitted, object_name, parse},
+        cluster::{Cluster, if_permitted, object_name, parse},
         manifests::Manifests,
     },
     plan::{
@@ -212,11 +213,10 @@ impl Draft<'_> {
     }
 
     async fn prune(&mut self, cluster: &Cluster, namespace: Option<&str>, selector: Option<&str>) -> Result<()> {
-        let encoded = |it| percent_encoding::utf8_percent_encode(it, percent_encoding::NON_ALPHANUMERIC);
-        let query = selector.map(|it| format!("?labelSelector={}", encoded(it))).unwrap_or_default();
+        let filter = ListParams { label_selector: selector.map(String::from), ..ListParams::default() };
         let place = namespace.map_or("in all namespaces".into(), |it| format!("in namespace {it}"));
         for kind in [Kind::Database, Kind::Service] {
-            let listed = if_permitted(cluster.items(collection(kind, namespace) + &query).await)?;
+            let listed = if_permitted(cluster.select(kind, namespace, &filter).await)?;
             for mut body in listed.ok_or_else(|| needs("list", kind, &place))? {
                 let key = Key::of(&metadata(&body));
                 if self.given.contains(&(kind, key.clone())) {

@@ -16,31 +16,42 @@ use kube::{Client, Config, client::ConfigExt};
 
 const SOCKS_PORT: u16 = 1080;
 
-/// `own` is the cluster's `proxy-url`, to which NO_PROXY does not apply.
+/// `own` is the cluster's `proxy-url`, to which NO_PROXY does not apply. `variable` reads the environment.
 pub fn choose(server: &Uri, own: Option<String>, variable: impl Fn(&str) -> Option<String>) -> Result<Option<Uri>> {
-    let read = |name: &str| [name, &name.to_lowercase()].into_iter().filter_map(&variable).find(|it| !it.is_empty());
-    let (name, port) = if server.scheme_str() == Some("http") { ("HTTP_PROXY", 80) } else { ("HTTPS_PROXY", 443) };
-    let host = server.host().unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
-    let direct = host == "localhost"
-        || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-        || read("NO_PROXY")
-            .unwrap_or_default()
-            .to_lowercase()
-            .split(',')
-            .any(|entry| covers(entry.trim(), &host, server.port_u16().unwrap_or(port)));
-    let source = if own.is_some() { "proxy-url" } else { name };
-    let Some(text) = own.or_else(|| read(name).filter(|_| !direct)) else { return Ok(None) };
-    // The text may hold a password, so the error does not quote it.
-    parse(text.trim()).map(Some).with_context(|| format!("{source} is not an http://, https:// or socks5:// address; in a password, write /, ? and # as %2F, %3F and %23"))
+    if let Some(text) = own {
+        return parse_setting("proxy-url", &text).map(Some);
+    }
+    let in_either_case = |name: &str| {
+        let values = [variable(name), variable(&name.to_lowercase())];
+        values.into_iter().flatten().find(|value| !value.is_empty())
+    };
+    if is_direct(server, &in_either_case("NO_PROXY").unwrap_or_default()) {
+        return Ok(None);
+    }
+    let name = if server.scheme_str() == Some("http") { "HTTP_PROXY" } else { "HTTPS_PROXY" };
+    let Some(text) = in_either_case(name) else { return Ok(None) };
+    parse_setting(name, &text).map(Some)
+}
+
+/// The text may hold a password, so the error does not quote it.
+fn parse_setting(name: &str, text: &str) -> Result<Uri> {
+    parse(text.trim()).with_context(|| {
+        format!(
+            "{name} is not an http://, https:// or socks5:// address; in a password, write /, ? and # as %2F, %3F \
+             and %23"
+        )
+    })
 }
 
 fn parse(text: &str) -> Option<Uri> {
     let (scheme, rest) = text.split_once("://").unwrap_or(("http", text));
-    // The host follows the last `@`. A password with one of these would make a host of the user's name.
-    let login = rest.rfind('@').map_or("", |at| &rest[..at]);
-    (!login.contains(['/', '?', '#'])).then_some(())?;
-    let url: Uri =
-        format!("{}://{}{}", scheme.to_lowercase(), login.replace('@', "%40"), &rest[login.len()..]).parse().ok()?;
+    // The host follows the last `@`.
+    let (login, host) = rest.split_at(rest.rfind('@').unwrap_or(0));
+    // A password with one of these would make a host of the user's name.
+    if login.contains(['/', '?', '#']) {
+        return None;
+    }
+    let url: Uri = format!("{}://{}{host}", scheme.to_lowercase(), login.replace('@', "%40")).parse().ok()?;
     match url.scheme_str()? {
         "socks5" | "socks5h" if url.port().is_none() => {
             format!("socks5://{}:{SOCKS_PORT}", url.authority()?).parse().ok()
@@ -50,35 +61,71 @@ fn parse(text: &str) -> Option<Uri> {
     }
 }
 
+/// Whether the server is on this machine, or NO_PROXY names it.
+fn is_direct(server: &Uri, no_proxy: &str) -> bool {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
+    if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
+        return true;
+    }
+    let default_port = if server.scheme_str() == Some("http") { 80 } else { 443 };
+    let port = server.port_u16().unwrap_or(default_port);
+    no_proxy.to_lowercase().split(',').any(|entry| covers(entry.trim(), &host, port))
+}
+
 /// Whether one entry of NO_PROXY names this server.
 fn covers(entry: &str, host: &str, port: u16) -> bool {
+    if entry == "*" {
+        return true;
+    }
     let address = host.parse::<IpAddr>().ok();
     if let Ok(network) = entry.parse::<IpNet>() {
         return address.is_some_and(|address| network.contains(&address));
     }
-    let with_port = entry.strip_suffix(&format!(":{port}")).filter(|_| entry.parse::<IpAddr>().is_err());
-    let name = with_port.unwrap_or(entry).trim_matches(['[', ']']);
-    match (address, name.strip_prefix('*').unwrap_or(name)) {
-        _ if entry == "*" => true,
-        (Some(address), _) => name.parse() == Ok(address),
-        (_, "") => false,
-        (_, domain) if domain.starts_with('.') => host.ends_with(domain),
-        _ => host == name || host.ends_with(&format!(".{name}")),
+    // The end of an IPv6 address may look like a port.
+    let is_address = entry.parse::<IpAddr>().is_ok();
+    let name = if is_address { entry } else { entry.strip_suffix(&format!(":{port}")).unwrap_or(entry) };
+    let name = name.trim_matches(['[', ']']);
+    if let Some(address) = address {
+        return name.parse() == Ok(address);
+    }
+    let domain = name.strip_prefix('*').unwrap_or(name);
+    if domain.is_empty() {
+        return false;
+    }
+    if domain.starts_with('.') {
+        return host.ends_with(domain);
+    }
+    host == name || host.ends_with(&format!(".{name}"))
+}
+
+/// A SOCKS proxy that wants a login.
+struct SocksLogin {
+    proxy: Uri,
+    user: String,
+    password: String,
+}
+
+impl SocksLogin {
+    fn of(proxy: &Uri) -> Option<Self> {
+        if !proxy.scheme_str()?.starts_with("socks") {
+            return None;
+        }
+        let (login, _host) = proxy.authority()?.as_str().rsplit_once('@')?;
+        let (user, password) = login.split_once(':')?;
+        let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+        Some(Self { proxy: proxy.clone(), user: decode(user), password: decode(password) })
     }
 }
 
 /// It may run the kubeconfig's login program.
-pub fn client(config: Config) -> Result<Client> {
-    let socks = config.proxy_url.clone().filter(|url| url.scheme_str().is_some_and(|it| it.starts_with("socks")));
-    let login = socks.as_ref().and_then(|url| url.authority()?.as_str().rsplit_once('@')?.0.split_once(':'));
-    let Some((url, (user, password))) = socks.clone().zip(login) else { return Ok(config.try_into()?) };
+pub fn connect(config: Config) -> Result<Client> {
+    let Some(socks) = config.proxy_url.as_ref().and_then(SocksLogin::of) else { return Ok(config.try_into()?) };
     // The crate's own client does not log in to a SOCKS proxy.
-    let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_connect_timeout(config.connect_timeout);
-    let tls = config
-        .rustls_https_connector_with_connector(SocksV5::new(url, tcp).with_auth(decode(user), decode(password)))?;
+    let tunnel = SocksV5::new(socks.proxy, tcp).with_auth(socks.user, socks.password);
+    let tls = config.rustls_https_connector_with_connector(tunnel)?;
     let service = tower::ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)

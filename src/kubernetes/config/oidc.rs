@@ -4,7 +4,8 @@
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
-use k8s_openapi::{ByteString, jiff::Timestamp};
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use k8s_openapi::jiff::Timestamp;
 use kube::config::AuthInfo;
 use serde_json::Value;
 
@@ -14,20 +15,20 @@ use crate::plan::text::line;
 const MARGIN: i64 = 10;
 
 pub fn has_expired(user: &AuthInfo) -> bool {
-    let Some(provider) = user.auth_provider.as_ref().filter(|it| it.name == "oidc") else { return false };
-    let token = provider.config.get("id-token").filter(|token| !token.is_empty());
-    token.is_none_or(|token| end(token).is_some_and(|end| end < Timestamp::now().as_second() + MARGIN))
+    let Some(provider) = user.auth_provider.as_ref().filter(|provider| provider.name == "oidc") else { return false };
+    let Some(token) = provider.config.get("id-token").filter(|token| !token.is_empty()) else { return true };
+    end(token).is_some_and(|end| end < Timestamp::now().as_second() + MARGIN)
 }
 
+/// When a token expires, in seconds since 1970. A token is three parts of base64, and the second has its claims.
 fn end(token: &str) -> Option<i64> {
-    let claims = token.split('.').nth(1)?.replace('-', "+").replace('_', "/");
-    let padded = format!("{claims:=<width$}", width = claims.len().next_multiple_of(4));
-    let ByteString(claims) = serde_json::from_value(padded.into()).ok()?;
-    serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_f64().map(|seconds| seconds as i64)
+    let encoded = token.split('.').nth(1)?.trim_end_matches('=');
+    let claims: Value = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(encoded).ok()?).ok()?;
+    claims["exp"].as_f64().map(|seconds| seconds as i64)
 }
 
 /// `flags` tell kubectl which login it is.
-pub async fn refresh(flags: impl Iterator<Item = String>) -> Result<()> {
+pub async fn refresh(flags: Vec<String>) -> Result<()> {
     let mut kubectl = tokio::process::Command::new("kubectl");
     kubectl
         .args(flags)

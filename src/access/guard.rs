@@ -16,16 +16,61 @@ use crate::{
 /// An instance that has refused lets the others have the next try.
 const GIVE_WAY: SignedDuration = SignedDuration::from_secs(15);
 
-/// With when the last one was, on the monotonic clock.
-type Counted = (Rejections, Tick);
+/// One moment on both clocks. The guard waits on the first, and the ledger stores the second.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub tick: Tick,
+    pub wall: Timestamp,
+}
+
+impl Moment {
+    pub fn now() -> Self {
+        Self { tick: Tick::now(), wall: Timestamp::now() }
+    }
+}
+
+/// Refused logins, with no accepted one between them.
+struct Streak {
+    rejections: Rejections,
+    /// When the last one was.
+    last: Tick,
+}
+
+impl Streak {
+    /// From the ledger, unless that is about other credentials.
+    fn restore(stored: &Rejections, fingerprint: &str, now: Moment) -> Option<Self> {
+        if stored.fingerprint != fingerprint {
+            return None;
+        }
+        // A time that lies ahead counts as now.
+        let offset = stored.last.duration_since(now.wall).min(SignedDuration::ZERO);
+        Some(Self { rejections: stored.clone(), last: now.tick + offset })
+    }
+
+    /// Whether the pause after it has passed, and `extra` too. At the limit, no pause is long enough.
+    fn has_rested(&self, extra: SignedDuration, now: Tick) -> bool {
+        self.rejections.pause().is_some_and(|pause| now >= self.last + pause + extra)
+    }
+
+    fn is_at_limit(&self) -> bool {
+        self.rejections.pause().is_none()
+    }
+}
 
 /// What the database has said to one set of credentials.
 #[derive(Default)]
 pub struct Guard {
     fingerprint: String,
-    in_a_row: Option<Counted>,
-    by_instance: BTreeMap<String, Counted>,
+    in_a_row: Option<Streak>,
+    by_instance: BTreeMap<String, Streak>,
     user_exists: bool,
+}
+
+/// The refusals, as the ledger stores them.
+#[derive(Debug, Default, PartialEq)]
+pub struct Counts {
+    pub in_a_row: Option<Rejections>,
+    pub by_instance: BTreeMap<String, Rejections>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,26 +81,30 @@ pub enum Purpose {
 }
 
 impl Guard {
-    /// The ledger may know of other credentials.
-    pub fn new(fingerprint: &str, ledger: Option<&Ledger>, (now, wall): (Tick, Timestamp)) -> Self {
-        let own = |it: &Rejections| {
-            (it.fingerprint == fingerprint)
-                .then(|| (it.clone(), now + it.last.duration_since(wall).min(SignedDuration::ZERO)))
-        };
-        let refusing = ledger.iter().flat_map(|ledger| &ledger.refusing);
-        let in_a_row = ledger.and_then(|ledger| own(ledger.rejections.as_ref()?));
-        Self {
-            fingerprint: fingerprint.into(),
-            user_exists: in_a_row.as_ref().is_some_and(|(rejections, _)| DbError::proves_user(rejections.code)),
-            in_a_row,
-            by_instance: refusing.filter_map(|(name, it)| Some((name.clone(), own(it)?))).collect(),
+    /// Goes on from what the ledger has for the credentials with this fingerprint.
+    pub fn new(fingerprint: &str, ledger: Option<&Ledger>, now: Moment) -> Self {
+        let mut guard = Self { fingerprint: fingerprint.into(), ..Self::default() };
+        let Some(ledger) = ledger else { return guard };
+        if let Some(stored) = &ledger.rejections
+            && let Some(streak) = Streak::restore(stored, fingerprint, now)
+        {
+            guard.user_exists = DbError::proves_user(stored.code);
+            guard.in_a_row = Some(streak);
         }
+        for (instance, stored) in &ledger.refusing {
+            if let Some(streak) = Streak::restore(stored, fingerprint, now) {
+                guard.by_instance.insert(instance.clone(), streak);
+            }
+        }
+        guard
     }
 
-    /// For the ledger: the refusals in a row, and those of each instance.
-    pub fn counts(&self) -> (Option<Rejections>, BTreeMap<String, Rejections>) {
-        let each = self.by_instance.iter().map(|(name, (it, _))| (name.clone(), it.clone()));
-        (self.in_a_row.clone().map(|(it, _)| it), each.collect())
+    pub fn counts(&self) -> Counts {
+        let by_instance = self.by_instance.iter().map(|(name, streak)| (name.clone(), streak.rejections.clone()));
+        Counts {
+            in_a_row: self.in_a_row.as_ref().map(|streak| streak.rejections.clone()),
+            by_instance: by_instance.collect(),
+        }
     }
 
     /// Whether the last login that was answered was refused.
@@ -69,46 +118,55 @@ impl Guard {
     }
 
     pub fn forgive(&mut self) {
-        (self.in_a_row, self.by_instance) = Default::default();
+        self.in_a_row = None;
+        self.by_instance.clear();
     }
 
-    pub fn forget_all_but(&mut self, listed: impl Fn(&str) -> bool) {
-        self.by_instance.retain(|name, _| listed(name));
+    pub fn forget_all_but(&mut self, is_listed: impl Fn(&str) -> bool) {
+        self.by_instance.retain(|name, _| is_listed(name));
     }
 
+    /// Whether a login to this instance may be tried now.
     pub fn allows(&self, instance: &str, purpose: Purpose, now: Tick) -> bool {
-        let due = |(it, at): &Counted, more| it.pause().is_some_and(|pause| now >= *at + pause + more);
         match (&self.in_a_row, self.by_instance.get(instance)) {
-            (None, own) => own.is_none_or(|own| due(own, SignedDuration::ZERO)),
-            (Some(all), Some((own, _))) => own.pause().is_some() && due(all, GIVE_WAY),
+            (None, None) => true,
+            // Another instance has accepted the credentials since this one refused them.
+            (None, Some(own)) => own.has_rested(SignedDuration::ZERO, now),
+            (Some(all), Some(own)) => !own.is_at_limit() && all.has_rested(GIVE_WAY, now),
             (Some(all), None) => {
-                due(all, SignedDuration::ZERO) || (all.0.count == 1 && purpose == Purpose::SecondOpinion)
+                let is_second_opinion = all.rejections.count == 1 && purpose == Purpose::SecondOpinion;
+                is_second_opinion || all.has_rested(SignedDuration::ZERO, now)
             }
         }
     }
 
-    pub fn note(&mut self, instance: &str, answer: Option<&DbError>, (now, wall): (Tick, Timestamp)) {
-        self.user_exists |= answer.is_none_or(|error| DbError::proves_user(error.code));
-        let Some(error) = answer else {
+    /// Takes in how a login ended. Without an error, it was accepted.
+    pub fn note(&mut self, instance: &str, error: Option<&DbError>, now: Moment) {
+        let Some(error) = error else {
+            self.user_exists = true;
+            self.in_a_row = None;
             self.by_instance.remove(instance);
-            return self.in_a_row = None;
+            return;
         };
-        let one_more = |earlier: Option<&Counted>| {
-            let rejections = Rejections {
+        self.user_exists |= DbError::proves_user(error.code);
+        if error.class != Class::Rejected {
+            return;
+        }
+        let one_more = |earlier: Option<&Streak>| Streak {
+            rejections: Rejections {
                 fingerprint: self.fingerprint.clone(),
-                count: earlier.map_or(1, |(it, _)| it.count.saturating_add(1)),
-                last: wall,
+                count: earlier.map_or(1, |streak| streak.rejections.count.saturating_add(1)),
+                last: now.wall,
                 instance: instance.into(),
                 error: error.with_fix(),
                 code: error.code,
-            };
-            (rejections, now)
+            },
+            last: now.tick,
         };
-        if error.class == Class::Rejected {
-            let (all, own) = (one_more(self.in_a_row.as_ref()), one_more(self.by_instance.get(instance)));
-            self.in_a_row = Some(all);
-            self.by_instance.insert(instance.into(), own);
-        }
+        let all = one_more(self.in_a_row.as_ref());
+        let own = one_more(self.by_instance.get(instance));
+        self.in_a_row = Some(all);
+        self.by_instance.insert(instance.into(), own);
     }
 }
 
@@ -132,23 +190,27 @@ mod tests {
             Self { database: Database::new(config, 1_800_000_000_000), guard: Guard::default(), seconds: 0 }
         }
 
-        fn clock(&self) -> (Tick, Timestamp) {
-            (Tick(SignedDuration::from_secs(self.seconds)), Timestamp::from_second(self.seconds).unwrap())
+        fn clock(&self) -> Moment {
+            Moment {
+                tick: Tick(SignedDuration::from_secs(self.seconds)),
+                wall: Timestamp::from_second(self.seconds).unwrap(),
+            }
         }
 
         /// Whether it was accepted, if it was tried.
         fn login(&mut self, index: usize, purpose: Purpose) -> Option<bool> {
             let name = Instance(index).to_string();
-            self.guard.allows(&name, purpose, self.clock().0).then(|| {
-                let answer = self.database.login(Instance(index), ADMIN, PASSWORD).err();
-                let error = answer.map(|error| DbError::from_driver(0, &error.to_string()));
-                self.guard.note(&name, error.as_ref(), self.clock());
-                error.is_none()
-            })
+            if !self.guard.allows(&name, purpose, self.clock().tick) {
+                return None;
+            }
+            let answer = self.database.login(Instance(index), ADMIN, PASSWORD).err();
+            let error = answer.map(|error| DbError::from_driver(0, &error.to_string()));
+            self.guard.note(&name, error.as_ref(), self.clock());
+            Some(error.is_none())
         }
 
         fn restart_operator(&mut self) {
-            let (rejections, refusing) = self.guard.counts();
+            let Counts { in_a_row: rejections, by_instance: refusing } = self.guard.counts();
             let stored = Ledger { rejections, refusing, ..Ledger::default() }.print().unwrap();
             self.guard = Guard::new("", Some(&Ledger::parse(&stored).unwrap()), self.clock());
         }

@@ -1,20 +1,22 @@
 //! Logging in, one instance at a time and under the [guard](super::guard).
 
 use std::{
-    sync::{Mutex, MutexGuard},
+    sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use k8s_openapi::jiff::Timestamp;
 use tokio::{sync::Semaphore, time::sleep};
 
 use super::{
-    guard::{Guard, Purpose},
-    lock,
+    Secret, SecretError,
+    guard::{Counts, Guard, Moment, Purpose},
 };
 use crate::{
     clock::Tick,
-    plan::ledger::{Ledger, Rejections},
+    plan::{
+        ledger::{Ledger, Rejections},
+        world::World,
+    },
     yashan::{
         error::{Class, DbError},
         session::{Credentials, Session, Target},
@@ -33,22 +35,29 @@ pub struct Login {
 }
 
 impl Login {
-    pub fn new(credentials: Credentials, fingerprint: &str, ledger: Option<&Ledger>) -> Self {
-        Self {
-            guard: Mutex::new(Guard::new(fingerprint, ledger, (Tick::now(), Timestamp::now()))),
-            credentials,
+    /// With the user name and the password under these keys. The ledger has the refusals so far.
+    pub fn new(secret: &Secret, keys: &[String; 2], ledger: Option<&Ledger>) -> Result<Self, SecretError> {
+        let fingerprint = secret.facts(keys, "")?.stamp.object;
+        Ok(Self {
+            credentials: secret.credentials(keys)?,
+            guard: Mutex::new(Guard::new(&fingerprint, ledger, Moment::now())),
             turn: tokio::sync::Mutex::default(),
             unanswered: Semaphore::new(Rejections::LIMIT.into()),
-        }
+        })
     }
 
     pub fn guard(&self) -> MutexGuard<'_, Guard> {
-        lock(&self.guard)
+        self.guard.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The user's name, once the database has confirmed it. If the Secret's keys are swapped, it is the password.
-    pub fn confirmed_user(&self) -> Option<String> {
-        self.guard().user_exists().then(|| self.credentials.user.clone())
+    /// Tells the planner what the database has said to these credentials.
+    pub fn report(&self, world: &mut World) {
+        let guard = self.guard();
+        let Counts { in_a_row, by_instance } = guard.counts();
+        world.rejections = in_a_row;
+        world.refusing = by_instance;
+        // If the Secret's keys are swapped, the name is the password. So the database has to confirm it first.
+        world.user = guard.user_exists().then(|| self.credentials.user.clone());
     }
 
     pub async fn open(
@@ -72,7 +81,7 @@ impl Login {
                 attempt.await
             }
         };
-        self.guard().note(instance, result.as_ref().err(), (Tick::now(), Timestamp::now()));
+        self.guard().note(instance, result.as_ref().err(), Moment::now());
         result
     }
 }
