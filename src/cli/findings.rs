@@ -1,9 +1,9 @@
 //! What `doctor` or `check` has found, for its text, its JSON and its script.
 
 use console::style;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::output::{count, paragraph};
+use super::output::{count, notes, paragraph};
 use crate::api::{CheckName, DatabaseStatus, Finding, Key, Kind, ServiceStatus, Source};
 
 pub const LAST_CHANCE: &str = "the database has no service yet, so this is the last chance to enable database-level \
@@ -26,7 +26,8 @@ pub struct Report {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Subject {
-    pub kind: &'static str,
+    #[serde(serialize_with = "kind_name")]
+    pub kind: Kind,
     pub resource: String,
     /// Where its user is named. A finding has a placeholder for a name that the database has not confirmed.
     #[serde(skip)]
@@ -37,6 +38,10 @@ pub struct Subject {
     pub omitted: usize,
     /// Why the findings may be missing or old.
     pub unchecked: Option<String>,
+}
+
+fn kind_name<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(kind)
 }
 
 pub fn is_last_chance(status: &DatabaseStatus) -> bool {
@@ -68,16 +73,18 @@ pub fn statements(sql: &str) -> Vec<&str> {
 }
 
 pub fn summary(reports: &[Report]) -> String {
-    let subjects = || reports.iter().flat_map(|report| &report.subjects);
-    let total = subjects().map(|it| it.to_fix().count() + it.omitted).sum();
-    let mut text = match (total, subjects().filter(|it| it.unchecked.is_some()).count()) {
-        (0, 0) if subjects().any(|it| !it.findings.is_empty()) => "No findings, except allowed ones.".into(),
+    let subjects: Vec<_> = reports.iter().flat_map(|report| &report.subjects).collect();
+    let to_fix: usize = subjects.iter().map(|subject| subject.to_fix().count() + subject.omitted).sum();
+    let unchecked = subjects.iter().filter(|subject| subject.unchecked.is_some()).count();
+    let has_findings = subjects.iter().any(|subject| !subject.findings.is_empty());
+    let mut text = match (to_fix, unchecked) {
+        (0, 0) if has_findings => "No findings, except allowed ones.".into(),
         (0, 0) => "No findings.".into(),
-        (total, 0) => format!("{}.", count(total, "finding")),
-        (0, unchecked) => format!("{} not checked.", count(unchecked, "resource")),
-        (total, unchecked) => format!("{}; {} not checked.", count(total, "finding"), count(unchecked, "resource")),
+        (_, 0) => format!("{}.", count(to_fix, "finding")),
+        (0, _) => format!("{} not checked.", count(unchecked, "resource")),
+        _ => format!("{}; {} not checked.", count(to_fix, "finding"), count(unchecked, "resource")),
     };
-    let has_sql = subjects().flat_map(Subject::to_fix).any(|finding| finding.sql.is_some());
+    let has_sql = subjects.iter().flat_map(|subject| subject.to_fix()).any(|finding| finding.sql.is_some());
     if has_sql {
         text += " Add --sql for a script to give to the DBA.";
     } else if reports.iter().any(|report| report.last_chance_for_logging) {
@@ -93,18 +100,30 @@ impl Report {
 
     /// With at most `limit` findings of each subject.
     pub fn text(&self, limit: usize) -> String {
-        let notes = self
-            .notes
-            .iter()
-            .chain(&self.open_gaps)
-            .map(String::as_str)
-            .chain(self.last_chance_for_logging.then_some(LAST_CHANCE));
-        let notes = notes.map(|note| paragraph(0, &format!("Note: {note}.")));
-        self.subjects.iter().map(|subject| subject.text(limit)).chain(notes).collect()
+        let mut text: String = self.subjects.iter().map(|subject| subject.text(limit)).collect();
+        text += &notes(&self.notes);
+        text += &notes(&self.open_gaps);
+        if self.last_chance_for_logging {
+            text += &notes(&[LAST_CHANCE.into()]);
+        }
+        text
     }
 }
 
 impl Subject {
+    /// With nothing found yet.
+    pub fn new(kind: Kind, resource: String) -> Self {
+        Self {
+            kind,
+            resource,
+            login: None,
+            findings: Vec::new(),
+            allow_findings: Vec::new(),
+            omitted: 0,
+            unchecked: None,
+        }
+    }
+
     fn is_well(&self) -> bool {
         self.to_fix().next().is_none() && self.omitted == 0 && self.unchecked.is_none()
     }
@@ -118,38 +137,61 @@ impl Subject {
     }
 
     pub fn is_database(&self) -> bool {
-        self.kind == Kind::Database.names().1
+        self.kind == Kind::Database
     }
 
     /// Why its findings are not the whole truth.
     pub fn caveats(&self) -> Vec<String> {
-        let cut = (self.omitted > 0).then(|| {
-            let (listed, all) = (self.findings.len(), self.findings.len() + self.omitted);
-            format!("its status lists only {listed} of {all} findings; fix these, then run doctor again for the rest")
-        });
-        self.unchecked.iter().map(|why| format!("not checked: {why}")).chain(cut).collect()
+        let mut caveats = Vec::new();
+        if let Some(why) = &self.unchecked {
+            caveats.push(format!("not checked: {why}"));
+        }
+        if self.omitted > 0 {
+            let listed = self.findings.len();
+            let all = listed + self.omitted;
+            caveats.push(format!(
+                "its status lists only {listed} of {all} findings; fix these, then run doctor again for the rest"
+            ));
+        }
+        caveats
     }
 
     fn text(&self, limit: usize) -> String {
         let verdict = if self.is_well() { format!("  {}", style("ok").green()) } else { String::new() };
         let mut text = format!("{}{verdict}\n", style(format!("{} {}", self.kind, self.resource)).bold());
         for finding in self.findings.iter().take(limit) {
-            let weight = match finding.blocking {
-                true => style("blocking").red(),
-                false if self.allows(finding) => style("allowed ").dim(),
-                false => style("warning ").yellow(),
-            };
-            text += &format!("  {weight}  {}  {}\n{}", finding.check, finding.object, paragraph(4, &finding.message));
-            text.extend(finding.sql.iter().map(|sql| match &statements(sql)[..] {
-                [first, rest @ ..] if rest.len() > 4 => {
-                    format!("    fix: {}, and {} more statements\n", style(first).cyan(), rest.len())
-                }
-                _ => format!("    fix: {}\n", style(sql).cyan()),
-            }));
+            text += &self.finding_text(finding);
         }
-        if let more @ 1.. = self.findings.len().saturating_sub(limit) {
-            text += &format!("  And {more} more; --sql and -o json show all findings.\n");
+        if self.findings.len() > limit {
+            text += &format!("  And {} more; --sql and -o json show all findings.\n", self.findings.len() - limit);
         }
-        text + &self.caveats().iter().map(|it| paragraph(2, &style(it).yellow().to_string())).collect::<String>()
+        for caveat in self.caveats() {
+            text += &paragraph(2, &style(caveat).yellow().to_string());
+        }
+        text
+    }
+
+    fn finding_text(&self, finding: &Finding) -> String {
+        let weight = if finding.blocking {
+            style("blocking").red()
+        } else if self.allows(finding) {
+            style("allowed ").dim()
+        } else {
+            style("warning ").yellow()
+        };
+        let mut text = format!("  {weight}  {}  {}\n", finding.check, finding.object);
+        text += &paragraph(4, &finding.message);
+        if let Some(sql) = &finding.sql {
+            text += &format!("    fix: {}\n", short_fix(sql));
+        }
+        text
+    }
+}
+
+/// Of a long list of statements, only the first.
+fn short_fix(sql: &str) -> String {
+    match statements(sql).as_slice() {
+        [first, rest @ ..] if rest.len() > 4 => format!("{}, and {} more statements", style(first).cyan(), rest.len()),
+        _ => style(sql).cyan().to_string(),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    ffi::OsStr,
     fs,
     io::{self, Read},
     path::{Path, PathBuf},
@@ -16,6 +17,10 @@ use crate::{
     plan::text::few,
 };
 
+const OUR_KINDS: [Kind; 3] = [Kind::Database, Kind::Service, Kind::Maintenance];
+/// The path that means standard input.
+const STDIN: &str = "-";
+
 /// An object, and the file that it is in.
 pub struct Manifest {
     pub file: String,
@@ -29,18 +34,11 @@ impl Manifests {
         let mut manifests = Vec::new();
         for path in paths {
             for file in files(path, recursive).with_context(|| format!("cannot read {}", path.display()))? {
-                let name = if file == Path::new("-") { "standard input".into() } else { file.display().to_string() };
-                let bodies = documents(&file).with_context(|| format!("cannot read {name}"))?;
-                let objects = bodies.into_iter().filter(|body| !body.is_null());
-                manifests.extend(objects.map(|body| Manifest { file: name.clone(), body }));
+                manifests.extend(read_file(&file)?);
             }
         }
-        let kinds = [Kind::Database, Kind::Service, Kind::Maintenance].map(|kind| kind.names().1);
-        let ours = |it: &&Manifest| it.body["apiVersion"].as_str().is_some_and(|it| it.starts_with("ystream.dev/"));
-        if let Some(Manifest { file, body }) =
-            manifests.iter().filter(ours).find(|it| kinds.iter().all(|kind| it.body["kind"] != *kind))
-        {
-            bail!("{file}: there is no kind {}; write one of {}", body["kind"], kinds.join(", "));
+        for manifest in &manifests {
+            manifest.check_kind()?;
         }
         Ok(Self(manifests))
     }
@@ -54,7 +52,9 @@ impl Manifests {
         let mut all = BTreeMap::new();
         for manifest in self.of(kind) {
             let key = manifest.key(namespace)?;
-            if let Some(other) = all.insert(key.clone(), manifest).filter(|other| other.body != manifest.body) {
+            if let Some(other) = all.insert(key.clone(), manifest)
+                && other.body != manifest.body
+            {
                 bail!(
                     "{kind} {key} has two different manifests, one in {} and one in {}; keep only one manifest",
                     other.file,
@@ -72,12 +72,12 @@ fn files(path: &Path, recursive: bool) -> io::Result<Vec<PathBuf>> {
     }
     let mut found = Vec::new();
     for entry in fs::read_dir(path)? {
-        let (entry, manifest) = (entry?, |it: &std::ffi::OsStr| it == "yaml" || it == "yml" || it == "json");
+        let entry = entry?;
         let path = entry.path();
         // A link to a folder is not followed, since it may lead in a circle.
         if recursive && entry.file_type()?.is_dir() {
             found.extend(files(&path, true)?);
-        } else if path.is_file() && path.extension().is_some_and(manifest) {
+        } else if path.is_file() && matches!(path.extension().and_then(OsStr::to_str), Some("yaml" | "yml" | "json")) {
             found.push(path);
         }
     }
@@ -85,37 +85,49 @@ fn files(path: &Path, recursive: bool) -> io::Result<Vec<PathBuf>> {
     Ok(found)
 }
 
+fn read_file(file: &Path) -> Result<Vec<Manifest>> {
+    let name = if file == Path::new(STDIN) { "standard input".into() } else { file.display().to_string() };
+    let bodies = documents(file).with_context(|| format!("cannot read {name}"))?;
+    let objects = bodies.into_iter().filter(|body| !body.is_null());
+    Ok(objects.map(|body| Manifest { file: name.clone(), body }).collect())
+}
+
+/// The YAML documents of a file. A `List` gives its items.
 fn documents(file: &Path) -> Result<Vec<Value>> {
-    let mut bytes = Vec::new();
-    if file == Path::new("-") {
-        io::stdin().read_to_end(&mut bytes)
-    } else {
-        fs::File::open(file)?.read_to_end(&mut bytes)
-    }?;
-    let (text, mut bodies) = (decode(&bytes)?, Vec::new());
+    let text = decode(&read_bytes(file)?)?;
+    let mut bodies = Vec::new();
     for document in serde_yaml::Deserializer::from_str(&text) {
-        // The parser's own message could quote a password.
-        let invalid = |error: serde_yaml::Error| {
-            let place = error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
-            anyhow!("it is not valid YAML{}", place.unwrap_or_default())
-        };
-        let mut yaml = serde_yaml::Value::deserialize(document).map_err(invalid)?;
-        yaml.apply_merge().map_err(invalid)?;
-        match serde_json::to_value(yaml).map_err(|_| anyhow!("it has a key that is not text"))? {
-            mut list if list["kind"] == "List" => {
-                bodies.extend(list["items"].as_array_mut().map(std::mem::take).into_iter().flatten())
-            }
-            body => bodies.push(body),
+        let mut yaml = serde_yaml::Value::deserialize(document).map_err(invalid_yaml)?;
+        yaml.apply_merge().map_err(invalid_yaml)?;
+        let mut body = serde_json::to_value(yaml).map_err(|_| anyhow!("it has a key that is not text"))?;
+        if body["kind"] != "List" {
+            bodies.push(body);
+        } else if let Value::Array(items) = body["items"].take() {
+            bodies.extend(items);
         }
     }
     Ok(bodies)
 }
 
+fn read_bytes(file: &Path) -> io::Result<Vec<u8>> {
+    if file != Path::new(STDIN) {
+        return fs::read(file);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The parser's own message could quote a password.
+fn invalid_yaml(error: serde_yaml::Error) -> anyhow::Error {
+    match error.location() {
+        Some(at) => anyhow!("it is not valid YAML at line {}, column {}", at.line(), at.column()),
+        None => anyhow!("it is not valid YAML"),
+    }
+}
+
 /// Windows writes a mark at the start, and PowerShell writes UTF-16. kubectl takes both.
 fn decode(bytes: &[u8]) -> Result<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
     let text = match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
@@ -124,13 +136,31 @@ fn decode(bytes: &[u8]) -> Result<String> {
     text.context("it is not UTF-8 text; save it as UTF-8")
 }
 
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Option<String> {
+    let (pairs, _odd_byte) = bytes.as_chunks();
+    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+    String::from_utf16(&units).ok()
+}
+
 impl Manifest {
-    fn key(&self, namespace: &str) -> Result<Key> {
+    /// An object of another kind is ignored, so a misspelt kind of ours would go unnoticed.
+    fn check_kind(&self) -> Result<()> {
         let Self { file, body } = self;
-        let name = body["metadata"]["name"].as_str();
-        let name = name
-            .with_context(|| format!("{file}: a {} has no metadata.name", body["kind"].as_str().unwrap_or_default()))?;
-        Ok(Key::new(body["metadata"]["namespace"].as_str().filter(|it| !it.is_empty()).unwrap_or(namespace), name))
+        let kinds = OUR_KINDS.map(|kind| kind.to_string());
+        let is_in_our_group = body["apiVersion"].as_str().is_some_and(|version| version.starts_with("ystream.dev/"));
+        if is_in_our_group && !kinds.iter().any(|kind| body["kind"] == *kind) {
+            bail!("{file}: there is no kind {}; write one of {}", body["kind"], kinds.join(", "));
+        }
+        Ok(())
+    }
+
+    fn key(&self, default_namespace: &str) -> Result<Key> {
+        let metadata = &self.body["metadata"];
+        let Some(name) = metadata["name"].as_str() else {
+            bail!("{}: a {} has no metadata.name", self.file, self.body["kind"].as_str().unwrap_or_default());
+        };
+        let namespace = metadata["namespace"].as_str().filter(|namespace| !namespace.is_empty());
+        Ok(Key::new(namespace.unwrap_or(default_namespace), name))
     }
 
     pub fn parse<Spec: DeserializeOwned, Status: Default>(
@@ -152,18 +182,25 @@ impl Manifest {
 pub fn spec<Spec: DeserializeOwned>(kind: Kind, body: &Value) -> Result<Spec> {
     let version = kind.names().0;
     ensure!(body["apiVersion"] == version, "its apiVersion must be {version}");
-    let (spec, mut unknown) = (without_nulls(&body["spec"]), Vec::new());
+    let given = without_nulls(&body["spec"]);
+    let mut unknown = Vec::new();
+    // The library marks each `Option` on a path with `?`.
     let mut note = |path: serde_ignored::Path| unknown.push(format!("spec.{}", path.to_string().replace("?.", "")));
-    let spec = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&spec, &mut note));
+    let spec = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&given, &mut note));
     ensure!(unknown.is_empty(), "there is no field {}", few(unknown, ", "));
-    spec.map_err(|error| anyhow!("{}: {}", format!("spec.{}", error.path()).trim_end_matches('.'), error.inner()))
+    spec.map_err(|error| {
+        let is_root = error.path().iter().next().is_none();
+        let field = if is_root { "spec".to_owned() } else { format!("spec.{}", error.path()) };
+        anyhow!("{field}: {}", error.inner())
+    })
 }
 
 /// The API server drops a field that is null.
 pub fn without_nulls(value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
-            fields.iter().filter(|(_, it)| !it.is_null()).map(|(name, it)| (name.clone(), without_nulls(it))).collect()
+            let given = fields.iter().filter(|(_, field)| !field.is_null());
+            given.map(|(name, field)| (name.clone(), without_nulls(field))).collect()
         }
         Value::Array(items) => items.iter().map(without_nulls).collect(),
         other => other.clone(),

@@ -10,8 +10,9 @@ pub mod operator;
 mod output;
 pub mod plugin;
 mod script;
+mod statuses;
 
-use std::process::ExitCode;
+use std::{io, process::ExitCode, time::Duration};
 
 /// How a command ended that met no error. The numbers are its exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,34 +31,26 @@ impl Outcome {
 /// Runs a command that prints for a person.
 fn conclude(command: impl Future<Output = anyhow::Result<Outcome>>) -> ExitCode {
     output::choose_colour();
-    let mut outcome = Outcome::Well;
-    let result = block_on(async {
-        outcome = command.await?;
-        Ok(())
-    });
-    if result.is_ok() { ExitCode::from(outcome as u8) } else { exit(result) }
-}
-
-fn exit(result: anyhow::Result<()>) -> ExitCode {
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        // As with `| head`: the reader has what it wanted.
-        Err(error)
-            if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
+    match block_on(command) {
+        Ok(outcome) => ExitCode::from(outcome as u8),
+        Err(error) => exit(Err(error)),
     }
 }
 
+fn exit(result: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    // As with `| head`: the reader has what it wanted.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
 /// One thread is enough: the work is waiting.
-fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(work);
-    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    runtime.shutdown_timeout(Duration::from_secs(1));
     result
 }

@@ -52,15 +52,20 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == worker::COMMAND) {
         return super::exit(worker::run(&std::env::args().skip(2).collect::<Vec<_>>()));
     }
-    super::exit(match Command::parse() {
+    match Command::parse() {
         Command::Run { options, log_format, log_level } => {
             log(log_format, log_level);
-            run(*options)
+            super::exit(run(*options))
         }
-        Command::Check(flags) => return super::conclude(check::run(&flags)),
-        Command::Export(flags) => return super::conclude(export::run(&flags)),
-        Command::Crds => crd::yaml().and_then(|yaml| Ok(io::stdout().write_all(yaml.as_bytes())?)),
-    })
+        Command::Check(flags) => super::conclude(check::run(&flags)),
+        Command::Export(flags) => super::conclude(export::run(&flags)),
+        Command::Crds => super::exit(print_crds()),
+    }
+}
+
+fn print_crds() -> anyhow::Result<()> {
+    io::stdout().write_all(crd::yaml()?.as_bytes())?;
+    Ok(())
 }
 
 fn run(options: Options) -> anyhow::Result<()> {
@@ -80,9 +85,12 @@ fn log(format: LogFormat, level: Level) {
         LogFormat::Json => registry.with(lines.json().flatten_event(true)).init(),
         LogFormat::Text => {
             // Messages quote what users wrote, which must not begin a line of its own.
-            let field = debug_fn(|line, field, value| match (field.name(), plain(&format!("{value:?}"))) {
-                ("message", text) => line.write_str(&text),
-                (name, text) => write!(line, "{name}={text}"),
+            let field = debug_fn(|line, field, value| {
+                let text = plain(&format!("{value:?}"));
+                match field.name() {
+                    "message" => line.write_str(&text),
+                    name => write!(line, "{name}={text}"),
+                }
             });
             registry.with(lines.with_ansi(io::stderr().is_terminal()).fmt_fields(field.delimited(" "))).init()
         }

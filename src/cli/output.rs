@@ -30,9 +30,9 @@ impl Format {
 }
 
 pub fn choose_colour() {
-    let refused =
-        env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty()) || env::var("TERM").is_ok_and(|it| it == "dumb");
-    console::set_colors_enabled(io::stdout().is_terminal() && !refused);
+    let no_color = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let dumb = env::var("TERM").is_ok_and(|name| name == "dumb");
+    console::set_colors_enabled(io::stdout().is_terminal() && !no_color && !dumb);
 }
 
 pub fn print(text: &str) -> Result<()> {
@@ -42,10 +42,16 @@ pub fn print(text: &str) -> Result<()> {
 /// A line from a command that changes something. It stays out of the data that `--output` asks for,
 /// and a reader that has gone must not turn the rest of the work into a success.
 pub fn progress(format: Option<Format>, line: &str) {
-    let _ = match format {
-        None => writeln!(io::stdout(), "{line}"),
-        Some(_) => writeln!(io::stderr(), "{}", console::strip_ansi_codes(line)),
-    };
+    if format.is_some() {
+        aside(line);
+    } else {
+        let _ = writeln!(io::stdout(), "{line}");
+    }
+}
+
+/// A line for a person, from a command whose standard output is data.
+pub fn aside(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", console::strip_ansi_codes(line));
 }
 
 pub fn warn(text: &str) {
@@ -82,29 +88,57 @@ pub fn defused<T: Serialize + DeserializeOwned>(data: &T) -> Result<T> {
 
 /// Columns under a heading.
 pub fn table<const N: usize>(heading: [&str; N], rows: Vec<[String; N]>) -> String {
-    let rows: Vec<_> = [heading.map(|title| style(title).dim().to_string())].into_iter().chain(rows).collect();
-    let widths: [_; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None));
-        format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
-    };
-    rows.iter().map(line).collect()
+    let mut lines = vec![heading.map(|title| style(title).dim().to_string())];
+    lines.extend(rows);
+    let mut widths = [0; N];
+    for line in &lines {
+        for (width, cell) in widths.iter_mut().zip(line) {
+            *width = measure_text_width(cell).max(*width);
+        }
+    }
+    let mut text = String::new();
+    for line in &lines {
+        let cells: Vec<_> =
+            line.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None)).collect();
+        text += cells.join("  ").trim_end();
+        text += "\n";
+    }
+    text
 }
 
 /// Indented, and wrapped only on a terminal, so that `grep` finds a whole message.
 pub fn paragraph(indent: usize, text: &str) -> String {
-    let columns = io::stdout().is_terminal().then(|| Term::stdout().size_checked()).flatten();
-    let width = columns.map_or(usize::MAX, |(_, columns)| usize::from(columns).saturating_sub(indent).max(20));
-    wrap(text, width).iter().map(|line| format!("{:indent$}{line}\n", "")).collect()
+    labelled("", indent, text)
+}
+
+/// A paragraph whose first line has a label in its indent.
+pub fn labelled(mut label: &str, indent: usize, text: &str) -> String {
+    let width = match terminal_columns() {
+        Some(columns) => columns.saturating_sub(indent).max(20),
+        None => usize::MAX,
+    };
+    let mut paragraph = String::new();
+    for line in wrap(text, width) {
+        paragraph += &format!("{label:indent$}{line}\n");
+        label = "";
+    }
+    paragraph
+}
+
+fn terminal_columns() -> Option<usize> {
+    if !io::stdout().is_terminal() {
+        return None;
+    }
+    let (_rows, columns) = Term::stdout().size_checked()?;
+    Some(columns.into())
 }
 
 pub fn wrap(text: &str, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {
-        match lines.last_mut().filter(|line| measure_text_width(line) + measure_text_width(word) < width) {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(word.into()),
+        match lines.last_mut() {
+            Some(line) if measure_text_width(line) + measure_text_width(word) < width => line.extend([" ", word]),
+            _ => lines.push(word.into()),
         }
     }
     lines
@@ -125,16 +159,22 @@ pub fn duration(seconds: i64) -> String {
 }
 
 pub fn lag(seconds: Option<f64>) -> String {
-    seconds.map(|it| if it < 10.0 { format!("{:.1}s", it.max(0.0)) } else { duration(it as i64) }).unwrap_or_default()
+    match seconds {
+        None => String::new(),
+        Some(seconds) if seconds < 10.0 => format!("{:.1}s", seconds.max(0.0)),
+        Some(seconds) => duration(seconds as i64),
+    }
 }
 
 /// An instance's role, or why it has none to show.
 pub fn role(instance: &InstanceStatus) -> String {
-    match (&instance.role, instance.connected) {
-        _ if !instance.reachable => style("Unreachable").red().to_string(),
-        (None, _) => style("Unreadable").red().to_string(),
-        (Some(role), Some(false)) => style(format!("{role}, disconnected")).red().to_string(),
-        (Some(role), _) => role.clone(),
+    if !instance.reachable {
+        return style("Unreachable").red().to_string();
+    }
+    match &instance.role {
+        None => style("Unreadable").red().to_string(),
+        Some(role) if instance.connected == Some(false) => style(format!("{role}, disconnected")).red().to_string(),
+        Some(role) => role.clone(),
     }
 }
 
@@ -158,15 +198,31 @@ pub fn read_at(time: &Option<Time>) -> String {
 
 /// As one word of a command that the reader may paste into a shell.
 pub fn shell_word(text: &str) -> String {
-    match !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
-        true => text.into(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// The lines that open a screen whose whole picture may be wrong.
 pub fn warnings(warnings: &[String]) -> impl Iterator<Item = String> {
     warnings.iter().map(|it| paragraph(0, &format!("{} {it}", style("Warning:").red().bold())))
+}
+
+/// Prints those warnings and then the parts of a screen, with an empty line between any two.
+pub fn print_screen(doubts: &[String], parts: impl IntoIterator<Item = String>) -> Result<()> {
+    let all: Vec<_> = warnings(doubts).chain(parts).collect();
+    print(&all.join("\n"))
+}
+
+/// For the title of a database: its deployment, its version and its slots, as far as they are known.
+pub fn headline_facts(deployment: Option<&str>, version: Option<&str>, slots: Option<&str>) -> String {
+    let mut text = String::new();
+    for fact in [deployment, version].into_iter().flatten() {
+        text += &format!("  {fact}");
+    }
+    if let Some(slots) = slots {
+        text += &format!("  {slots} slots");
+    }
+    text
 }
 
 pub fn notes(notes: &[String]) -> String {

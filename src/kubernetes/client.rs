@@ -1,6 +1,6 @@
 //! Requests to the API server.
 //!
-//! Objects stay JSON, and every answer is read as [`Bounded`]. With `kube::Api`, one odd object would fail a whole list.
+//! Objects stay JSON, and every answer is read as [`Bounded`]. With `kube::Api`, one odd object would fail a list.
 
 use std::time::{Duration, Instant};
 

@@ -1,5 +1,6 @@
 //! `ystream-operator check`: what the operator would read and find, with no operator and no change.
 
+mod report;
 mod screen;
 
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use super::{
 use crate::{
     access::Access,
     api::{Preflight, Source},
-    plan::{self, children::SecretFacts, world::World},
+    plan::{self, children::SecretFacts, resource::Resource, world::World},
 };
 
 const CLOSING: &str = "\
@@ -69,22 +70,29 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
 /// Nothing in it is suspended or waits for preflight, so that the rules go on to whatever else is in the way.
 fn world(input: &Input) -> World {
     let mut world = input.world();
-    world.database.iter_mut().for_each(|database| Arc::make_mut(database).spec.suspend = false);
+    if let Some(database) = &mut world.database {
+        Arc::make_mut(database).spec.suspend = false;
+    }
     for resource in world.resources.iter_mut().map(Arc::make_mut) {
-        (resource.spec.suspend, resource.spec.preflight) = (false, Preflight::Warn);
-        // A client's Secret is often kept elsewhere, and no login is tried with it. It is then taken to have the user
-        // that its service admits.
-        let admitted = resource.status.connect_user.as_deref().filter(|user| *user != "*");
-        let admitted = admitted.and_then(|user| user.parse().ok());
-        let facts = |Source { secret, keys }: &Source| match input.knows_secret(secret) {
-            true => input
-                .secret(secret)
-                .map_err(|error| error.to_string())?
-                .facts(keys, "")
-                .map_err(|error| error.to_string()),
-            false => Ok(SecretFacts { user: admitted, ..SecretFacts::default() }),
-        };
-        world.secrets.extend(resource.capture_secret().as_ref().map(|key| (key.clone(), facts(key))));
+        resource.spec.suspend = false;
+        resource.spec.preflight = Preflight::Warn;
+        if let Some(login) = resource.capture_secret() {
+            let facts = client_login(input, resource, &login).map_err(|error| error.to_string());
+            world.secrets.insert(login, facts);
+        }
     }
     world
+}
+
+/// A client's Secret is often kept elsewhere, and no login is tried with it. It is then taken to have the user that
+/// its service admits.
+fn client_login(input: &Input, resource: &Resource, login: &Source) -> Result<SecretFacts> {
+    if input.knows_secret(&login.secret) {
+        return Ok(input.secret(&login.secret)?.facts(&login.keys, "")?);
+    }
+    let user = match resource.status.connect_user.as_deref() {
+        None | Some("*") => None,
+        Some(user) => user.parse().ok(),
+    };
+    Ok(SecretFacts { user, ..SecretFacts::default() })
 }

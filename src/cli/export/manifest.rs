@@ -19,11 +19,13 @@ use crate::{
 
 /// What kubectl can keep in the annotation of a client-side apply, less some room.
 const CLIENT_SIDE_BYTES: usize = 250_000;
+const UNKNOWN_USER: &str = "  # connectUser: no view shows it. Add it (a user, or \"*\") before you raise incarnation.";
 
 pub struct Target<'a> {
     pub namespace: Option<&'a str>,
-    /// Its name, and its namespace if that is another.
-    pub database: (&'a str, Option<&'a str>),
+    pub database_name: &'a str,
+    /// Only if it is another than `namespace`.
+    pub database_namespace: Option<&'a str>,
     /// The database's `defaultRetention` would drop a service.
     pub drops: bool,
 }
@@ -37,92 +39,137 @@ pub fn resource_name(service: &ServerName, taken: &BTreeSet<String>) -> String {
     if plain && !taken.contains(&stem) { stem } else { format!("{stem}-{}", &digest(json!(service))[..6]) }
 }
 
-/// The manifest, unless the service cannot be declared as it is; and what a person has to know of it.
-pub fn manifest(
-    Undeclared { row, claim, place }: &Undeclared,
-    name: &str,
-    target: &Target,
-) -> (Option<String>, Vec<String>) {
-    let left_out = |why: &str| (None, vec![format!("not exported, because {why}")]);
-    let Some(config) = row.config.as_deref().filter(|_| !row.internal) else {
-        return left_out("it is the database's own service for a logical standby");
-    };
-    if row.name.0.contains(char::is_control) {
-        return left_out("its name has a control character");
-    }
-    if let Some(why) = undeclarable(&config.scope) {
-        return left_out(&why);
-    }
-    let (version, kind, _) = Kind::Service.names();
-    let mut lines = vec![format!("apiVersion: {version}"), format!("kind: {kind}"), "metadata:".into()];
-    lines.push(format!("  name: {}", text(name)));
-    lines.extend(target.namespace.map(|it| format!("  namespace: {}", text(it))));
-    lines.extend(["spec:".into(), "  databaseRef:".into(), format!("    name: {}", text(target.database.0))]);
-    lines.extend(target.database.1.map(|it| format!("    namespace: {}", text(it))));
-    lines.push(format!("  serverName: {}", text(&row.name.0)));
-    lines.extend(["  adopt: true".into(), "  deletionPolicy: Retain".into()]);
-    lines.extend((!row.started()).then(|| "  state: Stopped".into()));
-    lines.extend(claim.iter().filter(|it| it.incarnation > 1).map(|it| format!("  incarnation: {}", it.incarnation)));
-    lines.extend(match claim.as_ref().and_then(|it| it.admits.as_ref()) {
-        Some(Admits::Only(user)) => Some(format!("  connectUser: {}", text(user))),
-        Some(Admits::Anyone) => None,
-        None => {
-            Some("  # connectUser: no view shows it. Add it (a user, or \"*\") before you raise incarnation.".into())
-        }
-    });
-    lines.extend((*place == Ok(PlacementRole::Standby)).then(|| "  placement:\n    role: Standby".into()));
-    lines.extend(target.drops.then(|| "  # The database's default is Drop.\n  retention:\n    action: Warn".into()));
-    lines.extend(place.is_err().then(|| "  suspend: true".into()));
-    lines.extend(parameters(config));
-    lines.extend(scope(&config.scope));
-
-    let yaml = lines.join("\n") + "\n";
-    let unplaced = place.as_ref().err().map(|why| {
-        format!(
-            "the manifest has suspend: true, because adoption may stop the service once: {why}. Set its placement, \
-             and then remove suspend"
-        )
-    });
-    let long =
-        (yaml.len() > CLIENT_SIDE_BYTES).then(|| "its table list is long, so use kubectl apply --server-side".into());
-    (Some(yaml), unplaced.into_iter().chain(long).collect())
+pub struct Manifest {
+    pub yaml: String,
+    /// What a person has to know of it.
+    pub remarks: Vec<String>,
 }
 
-/// Why no spec can give this very scope, if that is so. Any other would change the stream.
-fn undeclarable(Scope { tables, schemas }: &Scope) -> Option<String> {
-    if tables.len().max(schemas.len()) > MOST_NAMES {
-        let count = tables.len().max(schemas.len());
-        return Some(format!(
+/// An error says why the service cannot be declared as it is.
+pub fn manifest(service: &Undeclared, name: &str, target: &Target) -> Result<Manifest, String> {
+    let config = match service.row.config.as_deref() {
+        Some(config) if !service.row.internal => config,
+        _ => return Err("it is the database's own service for a logical standby".into()),
+    };
+    if service.row.name.0.contains(char::is_control) {
+        return Err("its name has a control character".into());
+    }
+    check_declarable(&config.scope)?;
+
+    let lines = [head(name, target), adoption(service, target), parameters(config), scope(&config.scope)].concat();
+    let yaml = lines.join("\n") + "\n";
+    let mut remarks = Vec::new();
+    if let Err(why) = &service.place {
+        remarks.push(format!(
+            "the manifest has suspend: true, because adoption may stop the service once: {why}. Set its placement, \
+             and then remove suspend"
+        ));
+    }
+    if yaml.len() > CLIENT_SIDE_BYTES {
+        remarks.push("its table list is long, so use kubectl apply --server-side".into());
+    }
+    Ok(Manifest { yaml, remarks })
+}
+
+/// Fails unless a spec can give this very scope. Any other would change the stream.
+fn check_declarable(Scope { tables, schemas }: &Scope) -> Result<(), String> {
+    let count = tables.len().max(schemas.len());
+    if count > MOST_NAMES {
+        return Err(format!(
             "it lists {count} names, but a spec allows at most {MOST_NAMES}; list whole schemas manually, which \
              stops the service once"
         ));
     }
-    let table =
-        tables.iter().find(|it| it.to_string().parse::<TableName>().as_ref() != Ok(it)).map(|it| it.to_string());
-    let schema =
-        || schemas.iter().find(|it| it.to_string().parse::<Ident>().as_ref() != Ok(it)).map(ToString::to_string);
-    table.or_else(schema).map(|name| format!("a spec cannot name its {name}"))
+    for table in tables.iter() {
+        if table.to_string().parse::<TableName>().as_ref() != Ok(&table) {
+            return Err(format!("a spec cannot name its {table}"));
+        }
+    }
+    for schema in schemas.iter() {
+        if schema.to_string().parse::<Ident>().as_ref() != Ok(schema) {
+            return Err(format!("a spec cannot name its {schema}"));
+        }
+    }
+    Ok(())
 }
 
+/// Up to the reference to the database.
+fn head(name: &str, target: &Target) -> Vec<String> {
+    let (version, kind, _) = Kind::Service.names();
+    let mut lines = vec![format!("apiVersion: {version}"), format!("kind: {kind}"), "metadata:".into()];
+    lines.push(format!("  name: {}", text(name)));
+    if let Some(namespace) = target.namespace {
+        lines.push(format!("  namespace: {}", text(namespace)));
+    }
+    lines.push("spec:".into());
+    lines.push("  databaseRef:".into());
+    lines.push(format!("    name: {}", text(target.database_name)));
+    if let Some(namespace) = target.database_namespace {
+        lines.push(format!("    namespace: {}", text(namespace)));
+    }
+    lines
+}
+
+/// The fields that let the operator adopt the service, and leave it as it is.
+fn adoption(Undeclared { row, claim, place }: &Undeclared, target: &Target) -> Vec<String> {
+    let mut lines = vec![format!("  serverName: {}", text(&row.name.0))];
+    lines.push("  adopt: true".into());
+    lines.push("  deletionPolicy: Retain".into());
+    if !row.started() {
+        lines.push("  state: Stopped".into());
+    }
+    if let Some(claim) = claim
+        && claim.incarnation > 1
+    {
+        lines.push(format!("  incarnation: {}", claim.incarnation));
+    }
+    match claim.as_ref().and_then(|claim| claim.admits.as_ref()) {
+        Some(Admits::Only(user)) => lines.push(format!("  connectUser: {}", text(user))),
+        Some(Admits::Anyone) => {}
+        None => lines.push(UNKNOWN_USER.into()),
+    }
+    if *place == Ok(PlacementRole::Standby) {
+        lines.push("  placement:\n    role: Standby".into());
+    }
+    if target.drops {
+        lines.push("  # The database's default is Drop.\n  retention:\n    action: Warn".into());
+    }
+    if place.is_err() {
+        lines.push("  suspend: true".into());
+    }
+    lines
+}
+
+/// Those that differ from their defaults.
 fn parameters(config: &Config) -> Vec<String> {
     let fields = ["parallelism", "txnAgeSpillThreshold", "txnLcrSpillThreshold", "checkpointInterval"];
-    let changed =
-        fields.iter().zip(Parameter::ALL).filter(|(_, it)| config.parameter(*it) != it.of(&Default::default()));
-    section("  parameters:", changed.map(|(field, it)| format!("    {field}: {}", it.spell(config.parameter(it)))))
+    let mut lines = Vec::new();
+    for (field, parameter) in fields.into_iter().zip(Parameter::ALL) {
+        let value = config.parameter(parameter);
+        if value != parameter.of(&Default::default()) {
+            lines.push(format!("    {field}: {}", parameter.spell(value)));
+        }
+    }
+    section("  parameters:", lines)
 }
 
 fn scope(scope: &Scope) -> Vec<String> {
     let entry = |name: String| format!("      - {}", text(&name));
-    let schemas = section("    schemas:", scope.schemas.iter().map(ToString::to_string).map(entry));
-    let tables = section("    tables:", scope.tables.iter().map(|it| it.to_string()).map(entry));
-    let all = scope.is_empty().then(|| "    allTables: true".into());
-    section("  scope:", all.into_iter().chain(schemas).chain(tables))
+    let mut lines = Vec::new();
+    if scope.is_empty() {
+        lines.push("    allTables: true".into());
+    }
+    lines.extend(section("    schemas:", scope.schemas.iter().map(|schema| entry(schema.to_string())).collect()));
+    lines.extend(section("    tables:", scope.tables.iter().map(|table| entry(table.to_string())).collect()));
+    section("  scope:", lines)
 }
 
 /// Nothing, if it has no lines.
-fn section(heading: &str, lines: impl Iterator<Item = String>) -> Vec<String> {
-    let mut lines = lines.peekable();
-    lines.peek().map(|_| heading.to_owned()).into_iter().chain(lines).collect()
+fn section(heading: &str, mut lines: Vec<String>) -> Vec<String> {
+    if !lines.is_empty() {
+        lines.insert(0, heading.into());
+    }
+    lines
 }
 
 /// A scalar that every YAML parser reads as this text.

@@ -6,7 +6,7 @@ pub mod probe;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
@@ -26,13 +26,41 @@ pub struct Flags {
     files: Vec<PathBuf>,
     /// Use this YashanDatabase in the cluster instead of files.
     #[arg(long, value_name = "NS/NAME", value_parser = database, group = "source")]
-    database: Option<(Option<String>, String)>,
+    database: Option<DatabaseName>,
 }
 
-fn database(text: &str) -> Result<(Option<String>, String), String> {
-    let (namespace, name) = text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name));
-    let parsed = namespace.map(object_name).transpose().and_then(|namespace| Ok((namespace, object_name(name)?)));
-    parsed.map_err(|_| "write the namespace and the name as kubectl get shows them, like dba/prod".into())
+#[derive(Clone)]
+struct DatabaseName {
+    namespace: Option<String>,
+    name: String,
+}
+
+fn database(text: &str) -> Result<DatabaseName, String> {
+    let checked = |part: &str| {
+        object_name(part).map_err(|_| "write the namespace and the name as kubectl get shows them, like dba/prod")
+    };
+    match text.split_once('/') {
+        Some((namespace, name)) => Ok(DatabaseName { namespace: Some(checked(namespace)?), name: checked(name)? }),
+        None => Ok(DatabaseName { namespace: None, name: checked(text)? }),
+    }
+}
+
+/// A YStreamService in the files that is for another database.
+pub struct Stray {
+    pub resource: Key,
+    pub database: Key,
+}
+
+/// What is known of a Secret.
+enum Stored {
+    Present(Value),
+    Missing,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    Files,
+    Cluster,
 }
 
 pub struct Input {
@@ -42,21 +70,19 @@ pub struct Input {
     pub resources: Vec<Resource>,
     /// Only a cluster has one.
     pub ledger: Option<Ledger>,
-    /// What was left out.
+    /// Which YStreamServices were left out, and why.
     pub notes: Vec<String>,
-    /// The YStreamServices in the files that are for another database, with that one.
-    pub strays: Vec<(Key, Key)>,
-    /// `None` for one that is known not to exist.
-    secrets: BTreeMap<Key, Option<Value>>,
-    /// Where a Secret that is missing was looked for.
-    place: &'static str,
+    pub strays: Vec<Stray>,
+    /// Those that are not here could not be looked for.
+    secrets: BTreeMap<Key, Stored>,
+    origin: Origin,
 }
 
 impl Input {
     /// `namespace` is for what names none in the files.
     pub async fn load(flags: &Flags, cluster: &cluster::Flags, namespace: Option<&str>) -> Result<Self> {
         let mut input = match &flags.database {
-            Some((namespace, name)) => live::load(cluster, namespace.as_deref(), name).await?,
+            Some(DatabaseName { namespace, name }) => live::load(cluster, namespace.as_deref(), name).await?,
             None => files::load(&flags.files, namespace)?,
         };
         input.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
@@ -66,7 +92,8 @@ impl Input {
     /// One in which nothing has been read of the database yet.
     pub fn world(&self) -> World {
         let mut world = World::new(self.database.meta.key().clone(), Clock::new(Tick::now(), Timestamp::now()));
-        (world.database, world.ledger) = (Some(self.database.clone().into()), Ok(self.ledger.clone().map(Arc::new)));
+        world.database = Some(Arc::new(self.database.clone()));
+        world.ledger = Ok(self.ledger.clone().map(Arc::new));
         world.resources = self.resources.iter().cloned().map(Arc::new).collect();
         world
     }
@@ -76,11 +103,10 @@ impl Input {
     }
 
     pub fn secret(&self, key: &Key) -> Result<Secret> {
-        let object = self
-            .secrets
-            .get(key)
-            .and_then(Option::as_ref)
-            .with_context(|| format!("Secret {key} is not {}", self.place))?;
-        Ok(Secret::parse(key, object.clone())?)
+        match (self.secrets.get(key), self.origin) {
+            (Some(Stored::Present(object)), _) => Ok(Secret::parse(key, object.clone())?),
+            (_, Origin::Files) => bail!("Secret {key} is not in the files; add its manifest with -f"),
+            (_, Origin::Cluster) => bail!("Secret {key} is not in the cluster; create it"),
+        }
     }
 }

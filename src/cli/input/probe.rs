@@ -1,24 +1,25 @@
 //! Reading each instance as the operator does, and keeping what was asked and answered.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use anyhow::Result;
+use futures::future::join_all;
 use serde::Serialize;
 
 use super::Input;
 use crate::{
     access::{Access, Login, guard::Purpose},
-    api::Instance,
+    api::{DatabaseSpec, Instance},
     clock::Tick,
     plan::{self, world::World},
     yashan::{
-        dictionary,
+        dictionary::{self, Dictionary},
         driver::Driver,
         error::{Class, DbError},
         read::{self, Earlier},
         rows::{Answer, Rows, Source, Timed, within},
-        session::{Session, Target},
-        view::Role,
+        session::Session,
+        view::{Role, View},
     },
 };
 
@@ -88,88 +89,124 @@ impl Source for Recorder {
     }
 }
 
+/// What was read of one instance.
+struct Reading {
+    /// `None` if the login failed.
+    recorder: Option<Recorder>,
+    view: Result<Arc<View>, DbError>,
+}
+
+impl Reading {
+    async fn take(session: Result<Session, DbError>, access: &Access) -> Self {
+        let mut recorder = match session {
+            Ok(session) => Recorder { session, statements: Vec::new() },
+            Err(error) => return Self { recorder: None, view: Err(error) },
+        };
+        let view = read::view(&mut Timed(access.query_timeout, &mut recorder), Earlier::NONE).await;
+        Self { recorder: Some(recorder), view: view.map(Arc::new) }
+    }
+
+    fn is_of_open_primary(&self) -> bool {
+        self.view.as_ref().is_ok_and(|view| view.role == Role::Primary && view.open)
+    }
+
+    fn into_transcript(self, instance: &Instance) -> Transcript {
+        Transcript {
+            name: instance.name.clone(),
+            address: instance.address(),
+            error: self.view.err(),
+            union_refused: self.recorder.as_ref().is_some_and(|recorder| recorder.session.asks_one_by_one()),
+            statements: self.recorder.map(|recorder| recorder.statements).unwrap_or_default(),
+        }
+    }
+}
+
+impl Probe {
+    /// Puts what it reads into `world`.
+    pub async fn take(input: &Input, access: &Access, world: &mut World) -> Result<Self> {
+        let key = input.database.meta.key();
+        let spec = &input.database.spec;
+        let source = spec.credentials_secret.source(key);
+        let login = Login::new(&input.secret(&source.secret)?, &source.keys, input.ledger.as_ref())?;
+        let ca = match &spec.ca_secret {
+            Some(ca) => Some(input.secret(&key.sibling(&ca.name))?.ca()?),
+            None => None,
+        };
+
+        let sessions = log_in(&login, &spec.instances, access, ca).await;
+        let mut readings = join_all(sessions.into_iter().map(|session| Reading::take(session, access))).await;
+        login.report(world);
+
+        let mut dictionary_error = None;
+        if let Some(primary) = readings.iter_mut().find(|reading| reading.is_of_open_primary())
+            && let Some(recorder) = &mut primary.recorder
+        {
+            match read_dictionary(recorder, spec, world, access).await {
+                Ok(dictionary) => world.dictionary = Some(Arc::new(dictionary)),
+                Err(error) => dictionary_error = Some(error),
+            }
+        }
+        let mut transcripts = Vec::new();
+        for (instance, reading) in spec.instances.iter().zip(readings) {
+            world.views.insert(instance.name.clone(), reading.view.clone());
+            transcripts.push(reading.into_transcript(instance));
+        }
+        Ok(Self { driver: access.driver(), transcripts, dictionary_error })
+    }
+}
+
+impl Transcript {
+    /// The error with which the instance refused the login, if it did.
+    pub fn refusal(&self) -> Option<&DbError> {
+        self.error.as_ref().filter(|error| error.class == Class::Rejected)
+    }
+}
+
 /// To one instance after the other, since a login that is slow may yet fail.
 async fn log_in(
     login: &Login,
     instances: &[Instance],
-    target: impl Fn(&Instance) -> Target,
-    limit: Duration,
+    access: &Access,
+    ca: Option<Arc<str>>,
 ) -> Vec<Result<Session, DbError>> {
     // A person is waiting, so a first refusal gets its second opinion at once. One that the operator met has had it.
     let purpose = if login.guard().in_doubt() { Purpose::Work } else { Purpose::SecondOpinion };
-    let open = async |instance: &Instance| login.open(&instance.name, &target(instance), limit, purpose).await;
-    let (mut sessions, mut accepting) = (Vec::<Result<Session, DbError>>::new(), None);
+    let open = async |instance: &Instance| {
+        login.open(&instance.name, &access.target(instance, ca.clone()), access.query_timeout, purpose).await
+    };
+    let mut sessions = Vec::new();
+    let mut failures = 0;
+    let mut first_to_accept = None;
     for instance in instances {
-        let failures = sessions.iter().filter(|it| it.as_ref().is_err_and(DbError::may_count_toward_lock)).count();
-        if accepting.is_none() && failures == FAILURES {
+        if first_to_accept.is_none() && failures == FAILURES {
             let why = "no login is tried, because two logins failed or got no answer, and more failures could lock the \
-                 account";
+                       account";
             sessions.push(Err(DbError::new(Class::Withheld, why)));
             continue;
         }
         let session = open(instance).await;
-        accepting = accepting.or(session.is_ok().then_some(instance));
+        match &session {
+            Ok(_) => first_to_accept = first_to_accept.or(Some(instance)),
+            Err(error) if error.may_count_toward_lock() => failures += 1,
+            Err(_) => {}
+        }
         sessions.push(session);
         // A login that works ends the row of failures, which would otherwise grow with each instance and each run.
-        if let Some(accepting) = accepting.filter(|_| login.guard().in_doubt()) {
+        let in_doubt = login.guard().in_doubt();
+        if in_doubt && let Some(accepting) = first_to_accept {
             let _ = open(accepting).await;
         }
     }
     sessions
 }
 
-impl Probe {
-    /// Puts what it reads into `world`.
-    pub async fn take(input: &Input, access: &Access, world: &mut World) -> Result<Self> {
-        let (key, spec) = (input.database.meta.key(), &input.database.spec);
-        let secret = input.secret(&key.sibling(&spec.credentials_secret.name))?;
-        let login = Login::new(&secret, &spec.credentials_secret.source(key).keys, input.ledger.as_ref())?;
-        let ca = match &spec.ca_secret {
-            Some(ca) => Some(input.secret(&key.sibling(&ca.name))?.ca()?),
-            None => None,
-        };
-        let read = async |session: Result<Session, DbError>| {
-            let mut recorder = Recorder { session: session?, statements: Vec::new() };
-            let view = read::view(&mut Timed(access.query_timeout, &mut recorder), Earlier::NONE).await;
-            Ok::<_, DbError>((recorder, view.map(Arc::new)))
-        };
-        let target = |instance: &Instance| access.target(instance, ca.clone());
-        let sessions = log_in(&login, &spec.instances, target, access.query_timeout).await;
-        let mut readings = futures::future::join_all(sessions.into_iter().map(read)).await;
-        login.report(world);
-
-        let mut dictionary_error = None;
-        let primary = readings
-            .iter_mut()
-            .flatten()
-            .find(|(_, view)| view.as_ref().is_ok_and(|it| it.role == Role::Primary && it.open));
-        if let Some((recorder, _)) = primary {
-            let owners = plan::owners(world.resources.iter().map(|it| &**it));
-            let heartbeat = spec.heartbeat.as_ref().and_then(|it| it.table.parse().ok());
-            match within(access.call_timeout, dictionary::read(recorder, owners, heartbeat)).await {
-                Ok(dictionary) => world.dictionary = Some(dictionary.into()),
-                Err(error) => dictionary_error = Some(error),
-            }
-        }
-        let mut transcripts = Vec::new();
-        for (instance, reading) in spec.instances.iter().zip(readings) {
-            let (recorder, view) =
-                reading.map_or_else(|error| (None, Err(error)), |(recorder, view)| (Some(recorder), view));
-            transcripts.push(Transcript {
-                name: instance.name.clone(),
-                address: instance.address(),
-                error: view.as_ref().err().cloned(),
-                union_refused: recorder.as_ref().is_some_and(|it| it.session.asks_one_by_one()),
-                statements: recorder.map(|it| it.statements).unwrap_or_default(),
-            });
-            world.views.insert(instance.name.clone(), view);
-        }
-        Ok(Self { driver: access.driver(), transcripts, dictionary_error })
-    }
-
-    pub fn refused(&self) -> impl Iterator<Item = (&Transcript, &DbError)> {
-        self.transcripts
-            .iter()
-            .filter_map(|it| Some((it, it.error.as_ref().filter(|error| error.class == Class::Rejected)?)))
-    }
+async fn read_dictionary(
+    primary: &mut Recorder,
+    spec: &DatabaseSpec,
+    world: &World,
+    access: &Access,
+) -> Result<Dictionary, DbError> {
+    let owners = plan::owners(world.resources.iter().map(Arc::as_ref));
+    let heartbeat = spec.heartbeat.as_ref().and_then(|heartbeat| heartbeat.table.parse().ok());
+    within(access.call_timeout, dictionary::read(primary, owners, heartbeat)).await
 }

@@ -6,10 +6,10 @@ use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    POLL,
-    attention::outdated,
     liveness::{NO_OPERATOR, no_operator},
-    name_of, positive,
+    name_of,
+    poll::POLL,
+    positive,
     question::confirm,
     refresh::{self, PATIENCE},
     survey::Service,
@@ -19,7 +19,8 @@ use crate::{
     cli::{
         Outcome,
         cluster::{Cluster, Error, parse},
-        output::{Format, count, paragraph, progress, warn},
+        output::{Format, count, paragraph, progress},
+        statuses::outdated,
     },
 };
 
@@ -54,8 +55,7 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     }
     // The user may have removed the cause a moment ago.
     if service.status.gaps.iter().any(goes_on) {
-        let shortfall = refresh::request(cluster, &[&id], flags.timeout).await?;
-        shortfall.notes.iter().chain(&shortfall.warnings).for_each(|it| warn(it));
+        refresh::request(cluster, &[&id], flags.timeout).await?.warn();
         service = read_again(cluster, &id).await?;
     }
     if !service.status.gaps.is_empty() {
@@ -65,12 +65,7 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     let ended = closable(&service.status.gaps);
     if let Some(last) = ended.last() {
         if !flags.yes {
-            let question = format!("This repairs no data. Acknowledge {}?", named(&ended));
-            confirm(&question).await.map_err(|why| anyhow!("nothing was acknowledged: {why}"))?;
-            let now = read_again(cluster, &id).await?;
-            if now.status.gaps.iter().any(|gap| gap.id <= last.id && !ended.contains(gap)) {
-                bail!("nothing was acknowledged: the gaps changed while this command waited; run it again");
-            }
+            ask(cluster, &id, &ended, last.id).await?;
         }
         let patch = json!({"metadata": {"uid": id.uid, "annotations": {ACKNOWLEDGE: last.id.to_string()}}});
         cluster.patch(Kind::Service, &id.key, &patch).await?;
@@ -82,13 +77,11 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     if !closed.is_empty() {
         progress(format, &format!("{}: acknowledged {}", id.key, named(&closed)));
     }
-    let (outcome, message) = if unanswered.is_empty() {
+    let Verdict { outcome, message } = if unanswered.is_empty() {
         verdict(&service)
     } else {
-        (
-            Outcome::TimedOut,
-            format!("timed out; the annotation {ACKNOWLEDGE} stays, and the operator has not acted on it"),
-        )
+        let message = format!("timed out; the annotation {ACKNOWLEDGE} stays, and the operator has not acted on it");
+        Verdict { outcome: Outcome::TimedOut, message }
     };
     progress(format, paragraph(0, &format!("{}: {message}", id.key)).trim_end());
     if let Some(format) = format {
@@ -103,6 +96,17 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     Ok(outcome)
 }
 
+/// Fails unless the user agrees to `ended`, and those are still the gaps up to the id `last`.
+async fn ask(cluster: &Cluster, id: &Ref, ended: &[Gap], last: i64) -> Result<()> {
+    let question = format!("This repairs no data. Acknowledge {}?", named(ended));
+    confirm(&question).await.map_err(|why| anyhow!("nothing was acknowledged: {why}"))?;
+    let now = read_again(cluster, id).await?;
+    if now.status.gaps.iter().any(|gap| gap.id <= last && !ended.contains(gap)) {
+        bail!("nothing was acknowledged: the gaps changed while this command waited; run it again");
+    }
+    Ok(())
+}
+
 fn goes_on(gap: &Gap) -> bool {
     gap.to_scn.is_none()
 }
@@ -110,10 +114,9 @@ fn goes_on(gap: &Gap) -> bool {
 /// The annotation covers every lower id too. Set past a gap that goes on, it would close that gap when it ends,
 /// before anybody has seen its whole range.
 fn closable(gaps: &[Gap]) -> Vec<Gap> {
-    let first_going_on = gaps.iter().filter(|gap| goes_on(gap)).map(|gap| gap.id).min();
-    let mut ended: Vec<_> = gaps.iter().filter(|gap| first_going_on.is_none_or(|id| gap.id < id)).cloned().collect();
-    ended.sort_by_key(|gap| gap.id);
-    ended
+    let mut in_order = gaps.to_vec();
+    in_order.sort_by_key(|gap| gap.id);
+    in_order.into_iter().take_while(|gap| !goes_on(gap)).collect()
 }
 
 fn named(gaps: &[Gap]) -> String {
@@ -143,31 +146,44 @@ fn listing(Service { meta, status, .. }: &Service) -> String {
 }
 
 /// What is left to do.
-fn verdict(Service { meta, status, .. }: &Service) -> (Outcome, String) {
+struct Verdict {
+    outcome: Outcome,
+    message: String,
+}
+
+fn verdict(service: &Service) -> Verdict {
+    let Service { meta, status, .. } = service;
+    let attention = |message| Verdict { outcome: Outcome::Attention, message };
+    let well = |message| Verdict { outcome: Outcome::Well, message };
     if let Some(gap) = status.gaps.iter().filter(|gap| goes_on(gap)).min_by_key(|gap| gap.id) {
-        let covered = meta.annotation(ACKNOWLEDGE).and_then(|id| id.trim().parse().ok()) >= Some(gap.id);
-        let early =
-            if covered { format!(". The annotation {ACKNOWLEDGE} will close it when it ends") } else { String::new() };
-        let later = if status.gaps.iter().any(|other| other.id > gap.id) { ", nor can a later gap" } else { "" };
-        let message =
-            format!("gap {} still goes on, so it cannot be acknowledged{later}. Remove its cause first{early}", gap.id);
-        return (Outcome::Attention, message);
+        return attention(still_going_on(service, gap));
     }
     if !status.gaps.is_empty() {
-        return (Outcome::Attention, format!("not acknowledged yet: {}; run this command again", named(&status.gaps)));
+        return attention(format!("not acknowledged yet: {}; run this command again", named(&status.gaps)));
     }
     if let Some(why) = outdated(meta, status.observed_generation) {
-        return (Outcome::Attention, format!("no gap is known, but {why}"));
+        return attention(format!("no gap is known, but {why}"));
     }
     match condition(&status.conditions, "Complete") {
         Some(complete) if complete.status == "False" => {
-            (Outcome::Attention, format!("this command cannot acknowledge the loss: {}", complete.message))
+            attention(format!("this command cannot acknowledge the loss: {}", complete.message))
         }
-        Some(complete) if complete.status != "True" => {
-            (Outcome::Well, format!("no gap is known; {}", complete.message))
-        }
-        _ => (Outcome::Well, "no gap is open".into()),
+        Some(complete) if complete.status != "True" => well(format!("no gap is known; {}", complete.message)),
+        _ => well("no gap is open".into()),
     }
+}
+
+fn still_going_on(Service { meta, status, .. }: &Service, gap: &Gap) -> String {
+    let mut text = format!("gap {} still goes on, so it cannot be acknowledged", gap.id);
+    if status.gaps.iter().any(|other| other.id > gap.id) {
+        text += ", nor can a later gap";
+    }
+    text += ". Remove its cause first";
+    let acknowledged = meta.annotation(ACKNOWLEDGE).and_then(|id| id.trim().parse::<i64>().ok());
+    if acknowledged.is_some_and(|id| id >= gap.id) {
+        text += &format!(". The annotation {ACKNOWLEDGE} will close it when it ends");
+    }
+    text
 }
 
 async fn read_again(cluster: &Cluster, id: &Ref) -> Result<Service> {

@@ -4,7 +4,7 @@
 use std::{env, path::Path, time::Duration};
 
 use anyhow::Result;
-use clap::{Arg, Args, Command, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgAction, Args, Command, CommandFactory, FromArgMatches, builder::StyledStr};
 use clap_complete::Shell;
 use serde_json::Value;
 
@@ -49,8 +49,12 @@ pub fn script(target: Target) -> Result<()> {
 /// The words typed so far, if this run is to complete the last of them.
 pub fn request() -> Option<Vec<String>> {
     let mut words = env::args_os().map(|word| word.to_string_lossy().into_owned());
-    let linked = Path::new(&words.next()?).file_stem().is_some_and(|name| name == PROGRAM);
-    (linked || words.next()? == "__complete").then(|| words.collect())
+    let program = words.next()?;
+    let is_linked = Path::new(&program).file_stem().is_some_and(|name| name == PROGRAM);
+    if !is_linked && words.next()? != "__complete" {
+        return None;
+    }
+    Some(words.collect())
 }
 
 /// The words before the one to complete.
@@ -72,7 +76,8 @@ impl<'a> Line<'a> {
             } else if let Some((flag, value)) = line.flag(word) {
                 match value {
                     Some(value) => line.note(flag, value),
-                    None => line.open = Some(flag).filter(|flag| flag.get_action().takes_values()),
+                    None if flag.get_action().takes_values() => line.open = Some(flag),
+                    None => {}
                 }
             } else if let Some(command) = line.command.find_subcommand(word) {
                 line.command = command;
@@ -87,17 +92,28 @@ impl<'a> Line<'a> {
     fn flag<'w>(&self, word: &'w str) -> Option<(&'a Arg, Option<&'w str>)> {
         let mut flags = self.command.get_arguments();
         if let Some(long) = word.strip_prefix("--") {
-            let (name, value) = long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value)));
-            return Some((flags.find(|flag| flag.get_long() == Some(name))?, value));
+            let (name, value) = match long.split_once('=') {
+                Some((name, value)) => (name, Some(value)),
+                None => (long, None),
+            };
+            let flag = flags.find(|flag| flag.get_long() == Some(name))?;
+            return Some((flag, value));
         }
         let mut letters = word.strip_prefix('-')?.chars();
-        let (letter, rest) = (letters.next()?, letters.as_str());
-        let value = (!rest.is_empty()).then(|| rest.trim_start_matches('='));
-        Some((flags.find(|flag| flag.get_short() == Some(letter))?, value))
+        let letter = letters.next()?;
+        let flag = flags.find(|flag| flag.get_short() == Some(letter))?;
+        match letters.as_str() {
+            "" => Some((flag, None)),
+            rest => Some((flag, Some(rest.trim_start_matches('=')))),
+        }
     }
 
+    /// Keeps a flag if it is one of the cluster's.
     fn note(&mut self, flag: &Arg, value: &str) {
-        if let Some(long) = flag.get_long().filter(|long| flag.is_global_set() && *long != "output") {
+        if let Some(long) = flag.get_long()
+            && flag.is_global_set()
+            && long != "output"
+        {
             self.flags.push(format!("--{long}={value}"));
         }
     }
@@ -107,67 +123,88 @@ impl<'a> Line<'a> {
         Flags::from_arg_matches(&command.try_get_matches_from(&self.flags).ok()?).ok()
     }
 
+    async fn connect(&self) -> Option<Cluster> {
+        Cluster::connect(&self.cluster_flags()?).await.ok()
+    }
+
+    /// A list in the status of the database that the line names first.
+    async fn status_list(&self, field: &str) -> Option<Vec<Value>> {
+        let cluster = self.connect().await?;
+        let name = name_of(Kind::Database, self.positionals.first()?).ok()?;
+        let database = cluster.get(Kind::Database, &cluster.key(&name)).await.ok().flatten()?;
+        database["status"][field].as_array().cloned()
+    }
+
     async fn values(&self, argument: &Arg) -> Option<Vec<String>> {
-        let listed = argument.get_possible_values();
-        if !listed.is_empty() {
-            let names = listed.iter().map(|value| value.get_name().to_owned());
-            return Some(names.filter(|name| name != "markdown" || self.command.get_name() == "plan").collect());
+        let mut fixed: Vec<_> = argument.get_possible_values().iter().map(|it| it.get_name().to_owned()).collect();
+        if !fixed.is_empty() {
+            if self.command.get_name() != "plan" {
+                fixed.retain(|value| value != "markdown");
+            }
+            return Some(fixed);
         }
-        let (flags, id) = (self.cluster_flags()?, argument.get_id().as_str());
-        let connect = async || Cluster::connect(&flags).await.ok();
-        let text = |value: &Value| value.as_str().map(String::from);
-        let database = async || {
-            let (cluster, name) = (connect().await?, name_of(Kind::Database, self.positionals.first()?).ok()?);
-            cluster.get(Kind::Database, &cluster.key(&name)).await.ok()?
-        };
-        Some(match id {
-            "context" | "cluster" | "user" => id.parse::<Section>().ok()?.names(&flags.access.kubeconfig().ok()??),
-            "namespace" => connect().await?.namespaces().await.ok()?,
-            "database" => connect().await?.names(Kind::Database).await,
-            "names" | "service" => connect().await?.names(Kind::Service).await,
+        let id = argument.get_id().as_str();
+        if let Ok(section) = id.parse::<Section>() {
+            let kubeconfig = self.cluster_flags()?.access.kubeconfig().ok().flatten()?;
+            return Some(section.names(&kubeconfig));
+        }
+        match id {
+            "namespace" => self.connect().await?.namespaces().await.ok(),
+            "database" => Some(self.connect().await?.names(Kind::Database).await),
+            "names" | "service" => Some(self.connect().await?.names(Kind::Service).await),
             "name" => {
-                let cluster = connect().await?;
-                [cluster.names(Kind::Database).await, cluster.names(Kind::Service).await].concat()
+                let cluster = self.connect().await?;
+                Some([cluster.names(Kind::Database).await, cluster.names(Kind::Service).await].concat())
             }
             "to" => {
-                let database = database().await?;
-                let instances = database["status"]["instances"].as_array()?.iter();
-                instances.filter(|it| it["role"] != "Primary").filter_map(|it| text(&it["name"])).collect()
+                let mut instances = self.status_list("instances").await?;
+                instances.retain(|instance| instance["role"] != "Primary");
+                Some(names(&instances))
             }
             "servers" => {
-                let database = database().await?;
-                let undeclared = |it: &&Value| it["ownership"] != "Managed" && it["ownership"] != "LogicalStandby";
-                let services = database["status"]["services"].as_array()?.iter();
-                services.filter(undeclared).filter_map(|it| text(&it["name"])).collect()
+                let mut services = self.status_list("services").await?;
+                services.retain(|it| it["ownership"] != "Managed" && it["ownership"] != "LogicalStandby");
+                Some(names(&services))
             }
-            _ => return None,
-        })
+            _ => None,
+        }
     }
 
     async fn candidates(&self, word: &str) -> Option<Vec<String>> {
-        let described =
-            |name: String, help: Option<_>| format!("{name}\t{}", help.map(ToString::to_string).unwrap_or_default());
         if let Some(flag) = self.open {
             return self.values(flag).await;
         }
         if word.starts_with('-') {
-            let flags = self.command.get_arguments();
-            return Some(
-                flags.filter_map(|it| Some(described(format!("--{}", it.get_long()?), it.get_help()))).collect(),
-            );
+            let long = |flag: &Arg| Some(described(&format!("--{}", flag.get_long()?), flag.get_help()));
+            return Some(self.command.get_arguments().filter_map(long).collect());
         }
         if self.command.has_subcommands() {
-            return Some(
-                self.command.get_subcommands().map(|it| described(it.get_name().into(), it.get_about())).collect(),
-            );
+            let commands = self.command.get_subcommands();
+            return Some(commands.map(|command| described(command.get_name(), command.get_about())).collect());
         }
-        let repeats = |it: &&Arg| matches!(it.get_action(), clap::ArgAction::Append);
-        let arguments = || self.command.get_positionals();
-        let argument = arguments().nth(self.positionals.len()).or_else(|| arguments().find(repeats))?;
-        let mut values = self.values(argument).await?;
+        let mut values = self.values(self.next_positional()?).await?;
         values.retain(|value| !self.positionals.contains(&value.as_str()));
         Some(values)
     }
+
+    /// After the last one, that which may be repeated.
+    fn next_positional(&self) -> Option<&'a Arg> {
+        let next = self.command.get_positionals().nth(self.positionals.len());
+        next.or_else(|| self.command.get_positionals().find(|it| matches!(it.get_action(), ArgAction::Append)))
+    }
+
+    fn wants_file(&self) -> bool {
+        self.open.is_some_and(|flag| matches!(flag.get_id().as_str(), "kubeconfig" | "files"))
+    }
+}
+
+fn names(entries: &[Value]) -> Vec<String> {
+    entries.iter().filter_map(|entry| entry["name"].as_str()).map(String::from).collect()
+}
+
+/// The shell shows what follows the tab beside the candidate.
+fn described(candidate: &str, help: Option<&StyledStr>) -> String {
+    format!("{candidate}\t{}", help.map(ToString::to_string).unwrap_or_default())
 }
 
 /// An error would only garble the prompt, so it gives no candidates.
@@ -177,19 +214,19 @@ pub async fn answer(mut words: Vec<String>) -> Result<()> {
     root.build();
     let mut line = Line::read(&root, &words);
     let mut word = last.as_str();
-    if let Some((flag, Some(value))) = line.flag(word).filter(|_| word.contains('=')) {
-        (line.open, word) = (Some(flag), value);
+    // In `--flag=val`, only the value is completed.
+    if word.contains('=')
+        && let Some((flag, Some(value))) = line.flag(word)
+    {
+        line.open = Some(flag);
+        word = value;
     }
-    let found = tokio::time::timeout(PATIENCE, line.candidates(word)).await;
-    let mut lines = found.ok().flatten().unwrap_or_default();
+    let mut lines = match tokio::time::timeout(PATIENCE, line.candidates(word)).await {
+        Ok(Some(candidates)) => candidates,
+        Ok(None) | Err(_) => Vec::new(),
+    };
     lines.retain(|candidate| candidate.starts_with(word));
-    lines.push(
-        if line.open.is_some_and(|flag| ["kubeconfig", "files"].contains(&flag.get_id().as_str())) {
-            FILES
-        } else {
-            NO_FILES
-        }
-        .into(),
-    );
+    let directive = if line.wants_file() { FILES } else { NO_FILES };
+    lines.push(directive.into());
     print(&lines.join("\n"))
 }

@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::{
-    attention::outdated,
-    survey::{Selection, Service, Site, Survey},
+    selection::Selection,
+    survey::{Service, Site, Survey},
 };
 use crate::{
     api::{Condition, Database, Kind, condition},
@@ -13,47 +13,44 @@ use crate::{
         Outcome,
         cluster::{Cluster, choices},
         findings::{Report, Subject, is_last_chance, open_gaps, summary},
-        output::{self, Format, print},
+        output::{Format, print, print_screen},
         script,
+        statuses::{not_ready, outdated, reason_and_message},
     },
     plan::state::Reason,
 };
 
 pub async fn run(cluster: &Cluster, selection: &Selection, sql: bool, format: Option<Format>) -> Result<Outcome> {
-    let Survey { sites, warnings } = Survey::take(cluster, selection).await?;
+    let Survey { sites, warnings, .. } = Survey::take(cluster, selection).await?;
     let reports: Vec<_> = sites.iter().map(report).collect();
-    match (format, &reports[..]) {
-        (Some(format), _) => format.print(&json!({"warnings": warnings, "databases": reports}))?,
-        (None, [report]) if sql => print(&script::write(report, &warnings))?,
-        (None, [_, _, ..]) if sql => {
+    if let Some(format) = format {
+        format.print(&json!({"warnings": warnings, "databases": reports}))?;
+    } else if reports.is_empty() {
+        bail!("{}", warnings.join("; "));
+    } else if sql {
+        let [report] = reports.as_slice() else {
             let names = sites.iter().map(|site| format!("{} -n {}", site.key.name, site.key.namespace)).collect();
             bail!("a script covers only one database, so name a database or a service{}", choices(names));
-        }
-        (None, []) => bail!("{}", warnings.join("; ")),
-        (None, _) => {
-            let warnings = output::warnings(&warnings);
-            let parts = warnings
-                .chain(reports.iter().map(|it| it.text(usize::MAX)))
-                .chain([summary(&reports) + &pointer(&sites)]);
-            print(&parts.collect::<Vec<_>>().join("\n"))?;
-        }
+        };
+        print(&script::write(report, &warnings))?;
+    } else {
+        let mut parts: Vec<_> = reports.iter().map(|report| report.text(usize::MAX)).collect();
+        parts.push(summary(&reports) + &pointer_to_status(&sites));
+        print_screen(&warnings, parts)?;
     }
     Ok(Outcome::well_if(warnings.is_empty() && reports.iter().all(Report::is_well)))
 }
 
 /// A service may be stuck for a reason that is no finding.
-fn pointer(sites: &[Site]) -> String {
-    let stuck = |it: &&Service| {
-        condition(&it.status.conditions, "Ready")
-            .is_some_and(|ready| ready.status != "True" && ready.reason != Reason::PreflightFailed.name())
+fn pointer_to_status(sites: &[Site]) -> String {
+    let services = sites.iter().flat_map(|site| &site.services);
+    let faults = services.filter_map(|service| not_ready(&service.status.conditions));
+    let subject = match faults.filter(|ready| ready.reason != Reason::PreflightFailed.name()).count() {
+        0 => return String::new(),
+        1 => "1 service is".into(),
+        number => format!("{number} services are"),
     };
-    match sites.iter().flat_map(|site| &site.services).filter(stuck).count() {
-        0 => String::new(),
-        number => format!(
-            " For another reason, {} not Ready; see: kubectl ystream status",
-            if number == 1 { "1 service is".into() } else { format!("{number} services are") }
-        ),
-    }
+    format!(" For another reason, {subject} not Ready; see: kubectl ystream status")
 }
 
 fn report(site: &Site) -> Report {
@@ -69,43 +66,44 @@ fn report(site: &Site) -> Report {
 }
 
 fn because(conditions: &[Condition]) -> String {
-    condition(conditions, "Ready").map_or("it has no status".into(), |it| format!("{}: {}", it.reason, it.message))
+    condition(conditions, "Ready").map_or("it has no status".into(), reason_and_message)
 }
 
 fn database(Database { meta, spec, status }: &Database) -> Subject {
-    let checked = status.primary.is_some() && condition(&status.conditions, "PrerequisitesMet").is_some();
-    let unchecked = (!checked).then(|| match status.primary {
-        Some(_) => "the first check is in progress".into(),
-        None => because(&status.conditions),
-    });
+    let unchecked = if let Some(why) = outdated(meta, status.observed_generation) {
+        Some(why.into())
+    } else if status.primary.is_none() {
+        Some(because(&status.conditions))
+    } else if condition(&status.conditions, "PrerequisitesMet").is_none() {
+        Some("the first check is in progress".into())
+    } else {
+        None
+    };
     Subject {
-        kind: Kind::Database.names().1,
-        resource: meta.key().to_string(),
         login: Some(spec.credentials_secret.source(meta.key())),
         findings: status.prerequisites.clone(),
-        allow_findings: Vec::new(),
-        omitted: 0,
-        unchecked: outdated(meta, status.observed_generation).map(Into::into).or(unchecked),
+        unchecked,
+        ..Subject::new(Kind::Database, meta.key().to_string())
     }
 }
 
 fn service(Service { meta, spec, status }: &Service) -> Subject {
-    let total = usize::try_from(status.finding_count.unwrap_or_default()).unwrap_or_default();
+    let never_checked = condition(&status.conditions, "TablesCapturable").is_none();
     // The operator keeps the last findings while it cannot look again.
-    let unchecked = match condition(&status.conditions, "TablesCapturable") {
-        None => Some(because(&status.conditions)),
-        Some(_) if condition(&status.conditions, "Started").is_some_and(|it| it.status == "Unknown") => {
-            Some(because(&status.conditions))
-        }
-        Some(_) => None,
+    let cannot_look = condition(&status.conditions, "Started").is_some_and(|started| started.status == "Unknown");
+    let unchecked = match outdated(meta, status.observed_generation) {
+        Some(why) => Some(why.into()),
+        None if never_checked || cannot_look => Some(because(&status.conditions)),
+        None => None,
     };
+    let total = usize::try_from(status.finding_count.unwrap_or_default()).unwrap_or_default();
     Subject {
-        kind: Kind::Service.names().1,
+        kind: Kind::Service,
         resource: meta.key().to_string(),
         login: spec.capture.as_ref().map(|capture| capture.credentials_secret.source(meta.key())),
         findings: status.findings.clone(),
         allow_findings: spec.allow_findings.clone(),
         omitted: total.saturating_sub(status.findings.len()),
-        unchecked: outdated(meta, status.observed_generation).map(Into::into).or(unchecked),
+        unchecked,
     }
 }

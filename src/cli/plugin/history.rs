@@ -4,18 +4,18 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    attention::outdated,
     liveness::{NO_OPERATOR, no_operator},
     name_of,
     survey::Service,
 };
 use crate::{
-    api::{HistoryEntry, Kind},
+    api::{HistoryEntry, Key, Kind, ServiceStatus},
     cli::{
         Outcome,
         cluster::{Cluster, parse},
         findings::open_gaps,
-        output::{self, Format, print, table},
+        output::{self, Format, print_screen, table},
+        statuses::outdated,
     },
     plan::ledger::ENTRIES,
 };
@@ -31,11 +31,12 @@ pub struct Flags {
 pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Result<Outcome> {
     let Service { meta, status, .. } = parse(Kind::Service, &cluster.require(Kind::Service, &flags.service).await?)?;
     let key = meta.key();
-    let notes = Vec::from_iter(open_gaps(key, &status));
-    let warnings = Vec::from_iter(match no_operator(cluster).await {
-        true => Some(format!("{NO_OPERATOR}, so the latest events may be missing")),
-        false => outdated(&meta, status.observed_generation).map(|why| format!("YStreamService {key}: {why}")),
-    });
+    let mut warnings = Vec::new();
+    if no_operator(cluster).await {
+        warnings.push(format!("{NO_OPERATOR}, so the latest events may be missing"));
+    } else if let Some(why) = outdated(&meta, status.observed_generation) {
+        warnings.push(format!("YStreamService {key}: {why}"));
+    }
     match format {
         Some(format) => format.print(&json!({
             "warnings": warnings,
@@ -45,25 +46,23 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
             "history": status.history,
             "gaps": status.gaps,
         }))?,
-        None => {
-            let full = status.history.len() >= ENTRIES;
-            let text = match status.history.is_empty() {
-                true => format!("YStreamService {key} has no history yet.\n"),
-                false => table(["TIME", "EVENT", "SCN", "MESSAGE"], status.history.into_iter().map(cells).collect()),
-            };
-            print(
-                &output::warnings(&warnings)
-                    .chain([text
-                        + if full { "Older entries may have been removed.\n" } else { "" }
-                        + &output::notes(&notes)])
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            )?;
-        }
+        None => print_screen(&warnings, [text(key, &status)])?,
     }
     Ok(Outcome::well_if(warnings.is_empty()))
 }
 
-fn cells(HistoryEntry { at, scn, event, message }: HistoryEntry) -> [String; 4] {
-    [at.0.to_string(), event, scn.unwrap_or("-".into()), message]
+fn text(key: &Key, status: &ServiceStatus) -> String {
+    let mut text = if status.history.is_empty() {
+        format!("YStreamService {key} has no history yet.\n")
+    } else {
+        table(["TIME", "EVENT", "SCN", "MESSAGE"], status.history.iter().map(cells).collect())
+    };
+    if status.history.len() >= ENTRIES {
+        text += "Older entries may have been removed.\n";
+    }
+    text + &output::notes(open_gaps(key, status).as_slice())
+}
+
+fn cells(HistoryEntry { at, scn, event, message }: &HistoryEntry) -> [String; 4] {
+    [at.0.to_string(), event.clone(), scn.clone().unwrap_or("-".into()), message.clone()]
 }

@@ -35,6 +35,7 @@ async fn renewals(cluster: &Cluster) -> Option<Vec<Timestamp>> {
 
 /// The Lease may have any name and namespace, but its holder is always `HOST_DIGEST`.
 fn is_ours(lease: &Value) -> bool {
-    let holder = lease["spec"]["holderIdentity"].as_str().and_then(|holder| holder.rsplit_once('_'));
-    holder.is_some_and(|(_, digest)| digest.len() == 16 && digest.chars().all(|c| c.is_ascii_hexdigit()))
+    let holder = lease["spec"]["holderIdentity"].as_str().unwrap_or_default();
+    let Some((_host, digest)) = holder.rsplit_once('_') else { return false };
+    digest.len() == 16 && digest.chars().all(|c| c.is_ascii_hexdigit())
 }

@@ -5,15 +5,16 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use console::style;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
-use super::{POLL, attention::is_over};
+use super::poll::{Look, look_again};
 use crate::{
     api::{Key, Kind, Maintenance, MaintenanceSpec, Operation, Phase, condition},
     cli::{
         Outcome,
-        cluster::{Cluster, Error, if_permitted, parse},
+        cluster::{Cluster, if_permitted, parse},
         output::{Format, duration, progress, warn},
+        statuses::is_over,
     },
     kubernetes::{Creation, without_managed_fields},
 };
@@ -47,21 +48,19 @@ impl<'a> Draft<'a> {
 
     /// Fails if the API server would not take it from this user.
     pub async fn validate(&self) -> Result<()> {
-        self.cluster
-            .create(Kind::Maintenance, &self.manifest, Creation { dry_run: true, ..Creation::default() })
-            .await?;
+        let dry_run = Creation { dry_run: true, ..Creation::default() };
+        self.cluster.create(Kind::Maintenance, &self.manifest, dry_run).await?;
         Ok(())
     }
 
     pub fn print(&self, format: Option<Format>) -> Result<Outcome> {
-        format.unwrap_or(Format::Yaml).print(&self.manifest).map(|()| Outcome::Well)
+        format.unwrap_or(Format::Yaml).print(&self.manifest)?;
+        Ok(Outcome::Well)
     }
 
     pub async fn create(&self) -> Result<Open> {
-        Ok(Open {
-            body: self.cluster.create(Kind::Maintenance, &self.manifest, Creation::default()).await?,
-            is_new: true,
-        })
+        let body = self.cluster.create(Kind::Maintenance, &self.manifest, Creation::default()).await?;
+        Ok(Open { body, is_new: true })
     }
 
     /// The same maintenance, if it is open, so that the command can be repeated after an interruption.
@@ -91,7 +90,8 @@ impl Open {
     /// Names it, follows it unless `no_wait`, and prints it if data is asked for.
     pub async fn attend(mut self, cluster: &Cluster, no_wait: bool, format: Option<Format>) -> Result<Outcome> {
         let maintenance: Maintenance = parse(Kind::Maintenance, &self.body)?;
-        let (key, verb) = (maintenance.meta.key(), if self.is_new { "created" } else { "is already in progress" });
+        let key = maintenance.meta.key();
+        let verb = if self.is_new { "created" } else { "is already in progress" };
         progress(format, &format!("YStreamMaintenance {key} {verb}"));
         let mut outcome = Outcome::Well;
         if !no_wait {
@@ -112,51 +112,79 @@ fn undo(key: &Key) -> String {
     format!("kubectl delete ysm {} -n {}", key.name, key.namespace)
 }
 
-async fn follow(cluster: &Cluster, first: Maintenance, body: &mut Value, format: Option<Format>) -> Result<Outcome> {
-    let (id, began) = (first.meta.id, Instant::now());
-    let deadline = began + first.spec.timeout.0.unsigned_abs() + GRACE;
-    let mut said = None;
+/// How far a maintenance has got.
+#[derive(PartialEq)]
+struct Stage {
+    phase: Phase,
+    message: String,
+}
+
+impl Stage {
+    fn of(maintenance: &Maintenance) -> Self {
+        let ready = condition(&maintenance.status.conditions, "Ready");
+        Self {
+            phase: maintenance.status.phase.unwrap_or(Phase::Pending),
+            message: ready.map_or("waiting for the operator".into(), |ready| ready.message.clone()),
+        }
+    }
+
+    fn announce(&self, spec: &MaintenanceSpec, elapsed: Duration, format: Option<Format>) {
+        // A derived `Debug` does not pad.
+        let name = format!("{:?}", self.phase);
+        let name = style(format!("{name:9}"));
+        let name = match self.phase {
+            Phase::Completed => name.green(),
+            Phase::Failed => name.red(),
+            _ => name.yellow(),
+        };
+        progress(format, &format!("{:>6}  {name}  {}", duration(elapsed.as_secs().cast_signed()), self.message));
+        if self.phase == Phase::Drained && !spec.execute {
+            let standby = spec.promote.as_deref().unwrap_or_default();
+            let label = style("Next step:").bold();
+            progress(format, &format!("{label} run ALTER DATABASE SWITCHOVER on {standby}, or use yasboot"));
+        }
+    }
+}
+
+/// Prints each new stage until the maintenance ends. `body` is kept up to date.
+async fn follow(
+    cluster: &Cluster,
+    mut maintenance: Maintenance,
+    body: &mut Value,
+    format: Option<Format>,
+) -> Result<Outcome> {
+    let id = maintenance.meta.id.clone();
+    let began = Instant::now();
+    let deadline = began + maintenance.spec.timeout.0.unsigned_abs() + GRACE;
+    let mut last_stage = None;
     loop {
-        let Maintenance { spec, status, meta } = parse(Kind::Maintenance, body)?;
-        let phase = status.phase.unwrap_or(Phase::Pending);
-        let message = condition(&status.conditions, "Ready").map_or("waiting for the operator", |it| &it.message);
-        let news = Some((phase, message.to_owned()));
-        if said != news {
-            let name = style(format!("{:9}", format!("{phase:?}")));
-            let name = match phase {
-                Phase::Completed => name.green(),
-                Phase::Failed => name.red(),
-                _ => name.yellow(),
-            };
-            progress(format, &format!("{:>6}  {name}  {message}", duration(began.elapsed().as_secs().cast_signed())));
-            if phase == Phase::Drained && !spec.execute {
-                let standby = spec.promote.unwrap_or_default();
-                let turn = style("Next step:").bold();
-                progress(format, &format!("{turn} run ALTER DATABASE SWITCHOVER on {standby}, or use yasboot"));
-            }
+        let stage = Stage::of(&maintenance);
+        if last_stage.as_ref() != Some(&stage) {
+            stage.announce(&maintenance.spec, began.elapsed(), format);
         }
-        said = news;
-        match phase {
-            Phase::Completed => return Ok(Outcome::well_if(!meta.deleting)),
+        match stage.phase {
+            Phase::Completed => return Ok(Outcome::well_if(!maintenance.meta.deleting)),
             Phase::Failed => return Ok(Outcome::Attention),
-            _ if Instant::now() >= deadline => {
-                warn(&format!("the wait timed out; YStreamMaintenance {} has not ended", id.key));
-                return Ok(Outcome::TimedOut);
-            }
-            _ => sleep(POLL).await,
+            _ => last_stage = Some(stage),
         }
-        match cluster.get(Kind::Maintenance, &id.key).await {
-            Ok(Some(latest)) if latest["metadata"]["uid"] == id.uid => *body = latest,
-            Ok(_) => {
-                let result = match spec.operation {
+        if Instant::now() >= deadline {
+            warn(&format!("the wait timed out; YStreamMaintenance {} has not ended", id.key));
+            return Ok(Outcome::TimedOut);
+        }
+        match look_again(cluster, &id, deadline).await? {
+            Look::Found(latest) => {
+                maintenance = parse(Kind::Maintenance, &latest)?;
+                *body = latest;
+            }
+            Look::Gone => {
+                let result = match maintenance.spec.operation {
                     Operation::Drop => "; kubectl ystream status shows which services are left",
                     _ => ", and the services resume",
                 };
                 progress(format, &format!("The maintenance has been deleted{result}."));
                 return Ok(Outcome::Attention);
             }
-            Err(Error::Unreachable { .. }) if Instant::now() < deadline => {}
-            Err(error) => return Err(error.into()),
+            Look::NoAnswer => {}
         }
     }
 }

@@ -11,30 +11,29 @@ mod holds;
 mod liveness;
 mod maintenance;
 mod plan;
+mod poll;
 mod question;
 mod refresh;
 mod restart;
+mod selection;
 mod state;
 mod status;
 mod stored;
 mod survey;
 mod switchover;
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 
-use self::survey::Selection;
+use self::selection::Selection;
 use super::{
     Outcome,
     cluster::{self, Cluster, object_name},
     output::Format,
 };
 use crate::api::{DesiredState, Kind, Span};
-
-/// Between two looks at an object that a command waits for.
-const POLL: Duration = Duration::from_millis(400);
 
 const CLOSING: &str = "\
 Examples:
@@ -160,21 +159,37 @@ async fn run(Arguments { command, output: style, cluster }: Arguments) -> Result
 }
 
 /// `NAME`, or `KIND/NAME` as kubectl and `status` print it.
-fn reference(text: &str) -> Result<(Option<Kind>, String), String> {
-    let Some((word, name)) = text.split_once('/') else { return Ok((None, object_name(text)?)) };
+#[derive(Clone)]
+struct Reference {
+    kind: Option<Kind>,
+    name: String,
+}
+
+fn reference(text: &str) -> Result<Reference, String> {
+    let Some((word, name)) = text.split_once('/') else {
+        return Ok(Reference { kind: None, name: object_name(text)? });
+    };
     let kind = match word.to_lowercase().trim_end_matches(".ystream.dev") {
         "yasdb" | "yashandatabase" | "yashandatabases" => Kind::Database,
         "yss" | "ystreamservice" | "ystreamservices" => Kind::Service,
         _ => return Err("only yasdb/ or yss/ may come before a name; a namespace goes after -n".into()),
     };
-    Ok((Some(kind), object_name(name)?))
+    Ok(Reference { kind: Some(kind), name: object_name(name)? })
 }
 
+/// The name in a reference that has to be to this kind.
 fn name_of(kind: Kind, text: &str) -> Result<String, String> {
-    let (given, name) = reference(text)?;
-    given.is_none_or(|given| given == kind).then_some(name).ok_or_else(|| format!("name a {}", kind.names().1))
+    let reference = reference(text)?;
+    if reference.kind.is_some_and(|given| given != kind) {
+        return Err(format!("name a {kind}"));
+    }
+    Ok(reference.name)
 }
 
 fn positive(text: &str) -> Result<Span, String> {
-    Some(text.parse::<Span>()?).filter(|span| span.0.is_positive()).ok_or_else(|| "it must be above zero".into())
+    let span: Span = text.parse()?;
+    if !span.0.is_positive() {
+        return Err("it must be above zero".into());
+    }
+    Ok(span)
 }

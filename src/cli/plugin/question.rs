@@ -12,9 +12,36 @@ use tokio::{sync::oneshot, time::timeout};
 const WITHOUT_TERMINAL: Duration = Duration::from_secs(15);
 const LONGEST_ANSWER: u64 = 256;
 
-/// Passes only on the word yes. The error says what came in its place.
-pub async fn confirm(question: &str) -> Result<(), &'static str> {
+/// What came in place of a yes.
+#[derive(Debug, thiserror::Error)]
+pub enum Declined {
+    #[error("there was no answer; in a script, add --yes")]
+    NoAnswer,
+    #[error("the answer was not \"yes\"")]
+    OtherAnswer,
+}
+
+/// Passes only on the word yes.
+pub async fn confirm(question: &str) -> Result<(), Declined> {
     let _ = write!(io::stderr(), "{question} Type yes to continue: ");
+    let is_terminal = io::stdin().is_terminal();
+    let line =
+        if is_terminal { read_line().await } else { timeout(WITHOUT_TERMINAL, read_line()).await.unwrap_or_default() };
+    // Only a terminal echoes the end of the line.
+    if !is_terminal || !line.ends_with(b"\n") {
+        let _ = writeln!(io::stderr());
+    }
+    if line.is_empty() {
+        return Err(Declined::NoAnswer);
+    }
+    if !line.trim_ascii().eq_ignore_ascii_case(b"yes") {
+        return Err(Declined::OtherAnswer);
+    }
+    Ok(())
+}
+
+/// Empty if nothing can be read.
+async fn read_line() -> Vec<u8> {
     let (sender, receiver) = oneshot::channel();
     // A read cannot be cancelled, and a thread of its own does not hold up the exit.
     thread::spawn(move || {
@@ -22,16 +49,5 @@ pub async fn confirm(question: &str) -> Result<(), &'static str> {
         let _ = io::stdin().lock().take(LONGEST_ANSWER).read_until(b'\n', &mut line);
         sender.send(line)
     });
-    let typed = io::stdin().is_terminal();
-    let line = if typed { Ok(receiver.await) } else { timeout(WITHOUT_TERMINAL, receiver).await };
-    let line = line.ok().and_then(Result::ok).unwrap_or_default();
-    // Only a terminal echoes the end of the line.
-    if !typed || !line.ends_with(b"\n") {
-        let _ = writeln!(io::stderr());
-    }
-    match line.trim_ascii() {
-        answer if answer.eq_ignore_ascii_case(b"yes") => Ok(()),
-        _ if line.is_empty() => Err("there was no answer; in a script, add --yes"),
-        _ => Err("the answer was not \"yes\""),
-    }
+    receiver.await.unwrap_or_default()
 }

@@ -8,17 +8,19 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::POLL;
+use super::poll::POLL;
 use crate::{
     api::{Kind, REFRESH, Ref, Span},
-    cli::cluster::{Cluster, Error},
+    cli::{
+        cluster::{Cluster, Error},
+        output::warn,
+    },
     plan::text::few,
 };
 
 /// How long the operator gets, unless a flag says otherwise.
 pub const PATIENCE: &str = "30s";
 
-#[derive(PartialEq)]
 enum Answer {
     /// Or gone, which leaves nothing to refresh.
     Fresh,
@@ -36,31 +38,47 @@ pub struct Shortfall {
     pub warnings: Vec<String>,
 }
 
+impl Shortfall {
+    /// For a command that has no screen to put it on.
+    pub fn warn(&self) {
+        for line in self.notes.iter().chain(&self.warnings) {
+            warn(line);
+        }
+    }
+}
+
 /// Refreshes one database, its services, or both. The deadline is `timeout` from now.
 pub async fn request(cluster: &Cluster, objects: &[&Ref], timeout: Span) -> Result<Shortfall> {
     let deadline = Instant::now() + timeout.0.unsigned_abs();
     let answers = try_join_all(objects.iter().map(|object| ask(cluster, object, deadline))).await?;
-    let with = |wanted: Answer| {
-        let alike = objects.iter().zip(&answers).filter(|(_, answer)| **answer == wanted);
-        alike.map(|(object, _)| *object).collect::<Vec<_>>()
-    };
-    let named = |objects: Vec<&Ref>| few(objects.iter().map(|it| format!("{} {}", it.kind, it.key)), ", ");
-    let (mut shortfall, forbidden, late) = (Shortfall::default(), with(Answer::Forbidden), with(Answer::TimedOut));
+    let mut database_is_fresh = false;
+    let mut forbidden = Vec::new();
+    let mut late = Vec::new();
+    let mut refusals = Vec::new();
+    for (object, answer) in objects.iter().zip(answers) {
+        let name = format!("{} {}", object.kind, object.key);
+        match answer {
+            Answer::Fresh => database_is_fresh |= object.kind == Kind::Database,
+            Answer::Forbidden => forbidden.push(name),
+            Answer::TimedOut => late.push(name),
+            Answer::Refused(why) => refusals.push(format!("{name} was not refreshed: {why}")),
+        }
+    }
+
+    let mut shortfall = Shortfall::default();
     // A database refreshes its services too.
-    if !forbidden.is_empty() && !with(Answer::Fresh).iter().any(|it| it.kind == Kind::Database) {
-        shortfall.notes.push(format!("not refreshed, because you have no permission to patch {}", named(forbidden)));
+    if !forbidden.is_empty() && !database_is_fresh {
+        let objects = few(forbidden, ", ");
+        shortfall.notes.push(format!("not refreshed, because you have no permission to patch {objects}"));
     }
     if !late.is_empty() {
         shortfall.warnings.push(format!(
             "not refreshed, because the operator gave no answer in {timeout} for {}; check that the operator runs, \
              and has the same version as this plugin",
-            named(late)
+            few(late, ", ")
         ));
     }
-    shortfall.warnings.extend(objects.iter().zip(&answers).filter_map(|(object, answer)| match answer {
-        Answer::Refused(why) => Some(format!("{} {} was not refreshed: {why}", object.kind, object.key)),
-        _ => None,
-    }));
+    shortfall.warnings.extend(refusals);
     Ok(shortfall)
 }
 
@@ -85,10 +103,12 @@ async fn annotate_and_wait(cluster: &Cluster, Ref { kind, key, .. }: &Ref, deadl
     // Another user may write over our value before the operator sees it. Theirs is later, so its answer will do.
     let mut requests = vec![json!(value)];
     loop {
-        match &body["metadata"]["annotations"][REFRESH] {
-            latest if latest.is_string() => requests.push(latest.clone()),
+        let latest = &body["metadata"]["annotations"][REFRESH];
+        if latest.is_string() {
+            requests.push(latest.clone());
+        } else {
             // A tool that deploys the resource has taken it off.
-            _ => drop(cluster.patch(*kind, key, &patch).await?),
+            cluster.patch(*kind, key, &patch).await?;
         }
         if requests.contains(&body["status"]["observedRefresh"]) {
             return Ok(Answer::Fresh);

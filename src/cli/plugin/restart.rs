@@ -14,6 +14,7 @@ use crate::{
         Outcome,
         cluster::{Cluster, parse},
         output::{Format, progress},
+        statuses::{has_reason, reason_and_message},
     },
     plan::state::Reason,
 };
@@ -22,14 +23,8 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     // A wrong name restarts none of the others.
     let mut services = Vec::new();
     for body in flags.find(cluster).await? {
-        let service @ Service { .. } = parse(Kind::Service, &body)?;
-        let (key, spec) = (service.meta.key(), &service.spec);
-        ensure!(spec.state == DesiredState::Running, "{key} has spec.state: Stopped; use kubectl ystream start");
-        ensure!(!spec.suspend, "{key} has spec.suspend: true, so the operator would not restart it");
-        if condition(&service.status.conditions, "Started").is_some_and(|it| it.reason == Reason::NotCreated.name()) {
-            let why = condition(&service.status.conditions, "Ready").map(|it| format!("{}: {}", it.reason, it.message));
-            bail!("{key} has no service to restart; {}", why.unwrap_or_default());
-        }
+        let service = parse(Kind::Service, &body)?;
+        check_restartable(&service)?;
         services.push(service);
     }
     let value = new_value();
@@ -41,4 +36,15 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
         progress(format, &format!("{key}: asked for {what}"));
     }
     state::conclude(cluster, flags, services, Goal::Restarted, format).await
+}
+
+fn check_restartable(Service { meta, spec, status }: &Service) -> Result<()> {
+    let key = meta.key();
+    ensure!(spec.state == DesiredState::Running, "{key} has spec.state: Stopped; use kubectl ystream start");
+    ensure!(!spec.suspend, "{key} has spec.suspend: true, so the operator would not restart it");
+    if has_reason(&status.conditions, "Started", Reason::NotCreated) {
+        let why = condition(&status.conditions, "Ready").map(reason_and_message);
+        bail!("{key} has no service to restart; {}", why.unwrap_or_default());
+    }
+    Ok(())
 }

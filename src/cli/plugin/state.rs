@@ -1,25 +1,26 @@
 //! `start` and `stop`: set `spec.state`, and wait for the operator's answer.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::{
-    POLL,
-    attention::{is_true, outdated},
     liveness::{NO_OPERATOR, no_operator},
-    name_of, positive,
+    name_of,
+    poll::{Look, look_again},
+    positive,
     survey::Service,
 };
 use crate::{
     api::{DesiredState, Kind, RESTART, Span, condition},
     cli::{
         Outcome,
-        cluster::{Cluster, Error, parse},
+        cluster::{Cluster, parse},
         output::{Format, progress, warn},
+        statuses::{has_reason, is_true, outdated},
     },
     plan::state::Reason,
 };
@@ -104,17 +105,25 @@ pub async fn conclude(
         warn(&format!("{NO_OPERATOR}; the change takes effect when an operator runs"));
     }
     let deadline = Instant::now() + flags.timeout.0.unsigned_abs();
-    let (mut worst, mut answers) = (Outcome::well_if(!abandoned), Vec::new());
+    let mut worst = Outcome::well_if(!abandoned);
+    let mut answers = Vec::new();
     for service in services {
-        let (key, state) = (service.meta.key().clone(), service.spec.state);
-        let (mut reached, mut message) = (false, "did not wait for the result".to_owned());
+        let key = service.meta.key().clone();
+        let mut answer = Answer {
+            namespace: key.namespace.clone(),
+            name: key.name.clone(),
+            state: service.spec.state,
+            reached: false,
+            message: "did not wait for the result".into(),
+        };
         if !flags.no_wait && !abandoned {
-            let outcome;
-            (outcome, message) = wait(cluster, service, goal, deadline, format).await?;
+            let End { outcome, message } = wait(cluster, service, goal, deadline, format).await?;
             progress(format, &format!("{key}: {message}"));
-            (worst, reached) = (worst.max(outcome), outcome == Outcome::Well);
+            worst = worst.max(outcome);
+            answer.reached = outcome == Outcome::Well;
+            answer.message = message;
         }
-        answers.push(Answer { namespace: key.namespace, name: key.name, state, reached, message });
+        answers.push(answer);
     }
     if let Some(format) = format {
         format.print(&json!({"services": answers}))?;
@@ -122,13 +131,88 @@ pub async fn conclude(
     Ok(worst)
 }
 
+/// The tool that deploys an object, by the mark that it leaves.
 fn deployer(body: &Value) -> Option<&'static str> {
-    let marks = [
-        ("annotations", "argocd.argoproj.io/tracking-id", "Argo CD"),
-        ("labels", "kustomize.toolkit.fluxcd.io/name", "Flux"),
-        ("annotations", "meta.helm.sh/release-name", "Helm"),
-    ];
-    marks.into_iter().find(|(field, name, _)| body["metadata"][field].get(name).is_some()).map(|(.., tool)| tool)
+    let labels = &body["metadata"]["labels"];
+    let annotations = &body["metadata"]["annotations"];
+    if annotations.get("argocd.argoproj.io/tracking-id").is_some() {
+        Some("Argo CD")
+    } else if labels.get("kustomize.toolkit.fluxcd.io/name").is_some() {
+        Some("Flux")
+    } else if annotations.get("meta.helm.sh/release-name").is_some() {
+        Some("Helm")
+    } else {
+        None
+    }
+}
+
+/// How a wait has ended.
+struct End {
+    outcome: Outcome,
+    message: String,
+}
+
+impl End {
+    fn well(message: impl ToString) -> Self {
+        Self { outcome: Outcome::Well, message: message.to_string() }
+    }
+
+    fn attention(message: impl ToString) -> Self {
+        Self { outcome: Outcome::Attention, message: message.to_string() }
+    }
+}
+
+/// What a status says about the change that is waited for.
+#[derive(PartialEq)]
+struct News {
+    /// The operator has yet to act on the restart annotation.
+    restart_is_pending: bool,
+    readiness: Readiness,
+}
+
+#[derive(PartialEq)]
+enum Readiness {
+    /// Why the status does not describe the spec.
+    Outdated(&'static str),
+    Absent,
+    Said {
+        reason: String,
+        message: String,
+    },
+}
+
+impl News {
+    fn of(Service { meta, status, .. }: &Service, goal: Goal) -> Self {
+        let readiness = match (outdated(meta, status.observed_generation), condition(&status.conditions, "Ready")) {
+            (Some(why), _) => Readiness::Outdated(why),
+            (None, None) => Readiness::Absent,
+            (None, Some(ready)) => Readiness::Said { reason: ready.reason.clone(), message: ready.message.clone() },
+        };
+        let is_unanswered = status.observed_restart.as_deref() != meta.annotation(RESTART);
+        Self { restart_is_pending: goal == Goal::Restarted && is_unanswered, readiness }
+    }
+
+    /// Whether the operator has seen the change, and has said where the service stands.
+    fn is_answer(&self) -> bool {
+        !self.restart_is_pending && matches!(self.readiness, Readiness::Said { .. })
+    }
+
+    fn has_reason(&self, wanted: Reason) -> bool {
+        matches!(&self.readiness, Readiness::Said { reason, .. } if reason == wanted.name())
+    }
+}
+
+impl fmt::Display for News {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.restart_is_pending {
+            f.write_str("not restarted yet; ")?;
+        }
+        match &self.readiness {
+            Readiness::Outdated(why) => f.write_str(why),
+            Readiness::Absent => Ok(()),
+            Readiness::Said { reason, message } => write!(f, "{reason}: {message}"),
+        }
+    }
 }
 
 async fn wait(
@@ -137,65 +221,72 @@ async fn wait(
     goal: Goal,
     deadline: Instant,
     format: Option<Format>,
-) -> Result<(Outcome, String)> {
-    let (id, wanted) = (service.meta.id.clone(), service.spec.state);
-    let (mut said, began) = (String::new(), Instant::now());
+) -> Result<End> {
+    let id = service.meta.id.clone();
+    let wanted = service.spec.state;
+    let began = Instant::now();
+    let mut last_news = None;
     loop {
-        let Service { meta, spec, status } = &service;
-        if spec.state != wanted {
-            return Ok((Outcome::Attention, format!("something else has set spec.state back to {:?}", spec.state)));
+        if service.spec.state != wanted {
+            return Ok(End::attention(format!("something else has set spec.state back to {:?}", service.spec.state)));
         }
-        let asked = meta.annotation(RESTART).filter(|_| goal == Goal::Restarted);
-        if goal == Goal::Restarted && asked.is_none() {
-            return Ok((Outcome::Attention, format!("something else has removed the annotation {RESTART}")));
+        if goal == Goal::Restarted && service.meta.annotation(RESTART).is_none() {
+            return Ok(End::attention(format!("something else has removed the annotation {RESTART}")));
         }
-        let stale = outdated(meta, status.observed_generation);
-        let ready = condition(&status.conditions, "Ready").filter(|_| stale.is_none());
-        let mut news = ready.map_or(stale.unwrap_or_default().into(), |it| format!("{}: {}", it.reason, it.message));
-        let unanswered = asked.is_some_and(|value| status.observed_restart.as_deref() != Some(value));
-        if unanswered {
-            news = format!("not restarted yet; {news}");
-            // A stall from before the request may be what the restart ends.
-            let stuck = is_true(&status.conditions, "Stalled") || ready.is_some_and(|it| it.reason == "Suspended");
-            if stuck && began.elapsed() > STALL_PATIENCE {
-                return Ok((Outcome::Attention, news));
-            }
+        let news = News::of(&service, goal);
+        // A stall from before the request may be what the restart ends.
+        if news.restart_is_pending && is_stuck(&service, &news) && began.elapsed() > STALL_PATIENCE {
+            return Ok(End::attention(news));
         }
-        if let Some(ready) = ready.filter(|_| !unanswered) {
-            let started = condition(&status.conditions, "Started");
-            let (done, word) = match wanted {
-                DesiredState::Stopped => (started.is_some_and(|it| it.reason == Reason::Stopped.name()), "Stopped"),
-                DesiredState::Running => (started.is_some_and(|it| it.status == "True"), "Started"),
-            };
-            // A resource that is past a limit, or whose namespace is not allowed, stays stalled once it has stopped.
-            let limited =
-                [Reason::NamespaceNotAllowed, Reason::LimitExceeded].map(Reason::name).contains(&&*ready.reason);
-            if wanted == DesiredState::Stopped && done && limited {
-                return Ok((Outcome::Well, format!("{word}. {news}")));
+        if news.is_answer() {
+            if let Some(end) = settled(&service, &news) {
+                return Ok(end);
             }
-            if ready.status == "True" {
-                return Ok((Outcome::Well, news));
-            }
-            if is_true(&status.conditions, "Stalled") || ready.reason == "Suspended" {
-                return Ok((Outcome::Attention, if done { format!("{word}, but {news}") } else { news }));
-            }
-            if news != said {
+            if last_news.as_ref() != Some(&news) {
                 progress(format, &format!("{}: {news}", id.key));
             }
         }
         if Instant::now() >= deadline {
-            let kept =
-                if asked.is_some() { "the request stays".into() } else { format!("spec.state stays {wanted:?}") };
-            return Ok((Outcome::TimedOut, format!("timed out, and {kept}; {news}")));
+            let kept = match goal {
+                Goal::Restarted => "the request stays".into(),
+                Goal::AsDeclared => format!("spec.state stays {wanted:?}"),
+            };
+            return Ok(End { outcome: Outcome::TimedOut, message: format!("timed out, and {kept}; {news}") });
         }
-        said = news;
-        sleep(POLL).await;
-        match cluster.get(Kind::Service, &id.key).await {
-            Ok(Some(body)) if body["metadata"]["uid"] == id.uid => service = parse(Kind::Service, &body)?,
-            Ok(_) => return Ok((Outcome::Attention, "the resource has been deleted".into())),
-            // The operator goes on through a restart of the API server, and so does the wait.
-            Err(Error::Unreachable { .. }) if Instant::now() < deadline => {}
-            Err(error) => return Err(error.into()),
+        last_news = Some(news);
+        match look_again(cluster, &id, deadline).await? {
+            Look::Found(body) => service = parse(Kind::Service, &body)?,
+            Look::Gone => return Ok(End::attention("the resource has been deleted")),
+            Look::NoAnswer => {}
         }
+    }
+}
+
+/// Whether the operator will get no further by itself.
+fn is_stuck(service: &Service, news: &News) -> bool {
+    is_true(&service.status.conditions, "Stalled") || news.has_reason(Reason::Suspended)
+}
+
+/// `None` while the operator is still at work.
+fn settled(service: &Service, news: &News) -> Option<End> {
+    let conditions = &service.status.conditions;
+    let is_stopped = service.spec.state == DesiredState::Stopped && has_reason(conditions, "Started", Reason::Stopped);
+    let is_started = service.spec.state == DesiredState::Running && is_true(conditions, "Started");
+    // A resource that is past a limit, or whose namespace is not allowed, stays stalled once it has stopped.
+    if is_stopped && (news.has_reason(Reason::NamespaceNotAllowed) || news.has_reason(Reason::LimitExceeded)) {
+        return Some(End::well(format!("Stopped. {news}")));
+    }
+    if is_true(conditions, "Ready") {
+        return Some(End::well(news));
+    }
+    if !is_stuck(service, news) {
+        return None;
+    }
+    if is_stopped {
+        Some(End::attention(format!("Stopped, but {news}")))
+    } else if is_started {
+        Some(End::attention(format!("Started, but {news}")))
+    } else {
+        Some(End::attention(news))
     }
 }

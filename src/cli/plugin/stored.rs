@@ -7,9 +7,9 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
-    api::{Database, Key, Kind, Maintenance, json::metadata},
+    api::{Key, Kind, Maintenance, json::metadata},
     cli::cluster::{Cluster, Error, if_permitted, object_name, parse, parse_ledger},
-    plan::{foresee::Stored, names::Names, resource::Resource, text::plain},
+    plan::{foresee::Stored, ledger::Ledger, names::Names, resource::Resource, text::plain},
 };
 
 /// Lists each kind once, however many databases ask.
@@ -41,63 +41,90 @@ impl<'a> Reader<'a> {
     }
 
     pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Value>> {
-        if_permitted(self.cluster.get(kind, key).await)?.ok_or_else(|| needs("get", kind, &format!("named {key}")))
+        match self.cluster.get(kind, key).await {
+            Err(Error::Forbidden(_)) => Err(needs("get", kind, &format!("named {key}"))),
+            answer => Ok(answer?),
+        }
     }
 
     /// `namespaces` are more of those whose services may use the database.
     pub async fn stored(&mut self, key: &Key, namespaces: &BTreeSet<String>) -> Result<Stored> {
-        let database: Option<Database> =
-            self.get(Kind::Database, key).await?.map(|it| parse(Kind::Database, &it)).transpose()?;
-        let ledger = match self.get(Kind::ConfigMap, &Names::ledger(key)).await? {
-            Some(object) => parse_ledger(object)?,
-            None => Default::default(),
+        let database = match self.get(Kind::Database, key).await? {
+            Some(body) => Some(parse(Kind::Database, &body)?),
+            None => None,
         };
-        let (mut bodies, mut hidden) = (Vec::new(), BTreeSet::new());
-        if let Some(all) = self.list(Kind::Service, None).await? {
-            bodies = all.to_vec();
-        } else {
-            let owners = ledger.claims.values().map(|claim| &claim.owner.namespace);
-            let all: BTreeSet<_> =
-                owners.chain(namespaces).chain([&key.namespace]).filter_map(|it| object_name(it).ok()).collect();
-            for namespace in all {
-                match self.list(Kind::Service, Some(&namespace)).await? {
-                    Some(some) => bodies.extend_from_slice(some),
-                    None => _ = hidden.insert(namespace),
-                }
-            }
-        }
-        let (mut resources, mut unreadable) = (Vec::new(), BTreeSet::new());
+        let ledger = match self.get(Kind::ConfigMap, &Names::ledger(key)).await? {
+            Some(config_map) => parse_ledger(config_map)?,
+            None => Ledger::default(),
+        };
+        let mut namespaces = namespaces.clone();
+        namespaces.insert(key.namespace.clone());
+        namespaces.extend(ledger.claims.values().map(|claim| claim.owner.namespace.clone()));
+        let Listed { bodies, hidden_namespaces } = self.list_services(namespaces).await?;
+
+        let mut unseen = self.hidden_owners(&ledger, &hidden_namespaces);
+        let mut resources = Vec::new();
         for body in bodies.iter().filter(|body| body["spec"]["databaseRef"]["name"] == *key.name) {
-            match parse(Kind::Service, body) {
-                Ok(object) => resources.extend(Some(Resource::new(object)).filter(|it| it.database == *key)),
+            match parse(Kind::Service, body).map(Resource::new) {
+                Ok(resource) if resource.database == *key => resources.push(resource),
+                Ok(_) => {}
                 Err(error) => {
                     self.notes.insert(plain(&error.to_string()));
-                    unreadable.insert(Key::of(&metadata(body)));
+                    unseen.insert(Key::of(&metadata(body)));
                 }
             }
         }
-        let declared =
-            ledger.claims.iter().filter(|(name, _)| ledger.services.get(name).is_some_and(|it| it.usage.declared));
-        let unseen: BTreeSet<_> =
-            declared.map(|(_, it)| it.owner.clone()).filter(|it| hidden.contains(&it.namespace)).collect();
-        for Key { namespace, .. } in &unseen {
-            self.notes.insert(format!(
-                "you have no permission to list the YStreamServices of namespace {namespace}, so what happens to \
-                 them is not shown"
-            ));
-        }
-        let all = self.list(Kind::Maintenance, Some(&key.namespace)).await?.unwrap_or_default();
-        let mut maintenances: Vec<Maintenance> =
-            all.iter().filter_map(|it| parse(Kind::Maintenance, it).ok()).collect();
-        maintenances.retain(|it| it.spec.database_ref.name == key.name);
-        Ok(Stored {
-            key: key.clone(),
-            now: Timestamp::now(),
-            database,
-            ledger,
-            resources,
-            unseen: &unseen | &unreadable,
-            maintenances,
-        })
+        let maintenances = self.maintenances(key).await?;
+        Ok(Stored { key: key.clone(), now: Timestamp::now(), database, ledger, resources, unseen, maintenances })
     }
+
+    /// The YStreamServices of all namespaces, or else those of these.
+    async fn list_services(&mut self, namespaces: BTreeSet<String>) -> Result<Listed> {
+        let mut listed = Listed::default();
+        if let Some(all) = self.list(Kind::Service, None).await? {
+            listed.bodies = all.to_vec();
+            return Ok(listed);
+        }
+        for namespace in namespaces.into_iter().filter(|name| object_name(name).is_ok()) {
+            if let Some(bodies) = self.list(Kind::Service, Some(&namespace)).await? {
+                listed.bodies.extend_from_slice(bodies);
+            } else {
+                listed.hidden_namespaces.insert(namespace);
+            }
+        }
+        Ok(listed)
+    }
+
+    /// The resources in these namespaces that declare a service, by the ledger. Each namespace of theirs gets a note.
+    fn hidden_owners(&mut self, ledger: &Ledger, hidden_namespaces: &BTreeSet<String>) -> BTreeSet<Key> {
+        let mut owners = BTreeSet::new();
+        for (name, claim) in &ledger.claims {
+            let namespace = &claim.owner.namespace;
+            let is_declared = ledger.services.get(name).is_some_and(|service| service.usage.declared);
+            if is_declared && hidden_namespaces.contains(namespace) {
+                owners.insert(claim.owner.clone());
+                self.notes.insert(format!(
+                    "you have no permission to list the YStreamServices of namespace {namespace}, so what happens to \
+                     them is not shown"
+                ));
+            }
+        }
+        owners
+    }
+
+    /// Those that may be listed, and that parse.
+    async fn maintenances(&mut self, database: &Key) -> Result<Vec<Maintenance>> {
+        let bodies = self.list(Kind::Maintenance, Some(&database.namespace)).await?.unwrap_or_default();
+        let mut maintenances: Vec<Maintenance> =
+            bodies.iter().filter_map(|body| parse(Kind::Maintenance, body).ok()).collect();
+        maintenances.retain(|maintenance| maintenance.spec.database_ref.name == database.name);
+        Ok(maintenances)
+    }
+}
+
+#[derive(Default)]
+struct Listed {
+    bodies: Vec<Value>,
+    /// Those that may not be listed.
+    hidden_namespaces: BTreeSet<String>,
 }

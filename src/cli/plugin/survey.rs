@@ -2,42 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use futures::future::try_join_all;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
     liveness::{NO_OPERATOR, no_operator},
-    positive, reference,
-    refresh::{self, PATIENCE},
+    refresh,
+    selection::{Selected, Selection},
 };
 use crate::{
     api::{
-        Database, Key, Kind, ListedService, Maintenance, Object, Ownership, ServiceSpec, ServiceStatus, Span, condition,
+        Database, Key, Kind, ListedService, Maintenance, Meta, Object, Ownership, Ref, ServiceSpec, ServiceStatus,
+        condition,
     },
-    cli::cluster::{Cluster, Error, choices, if_permitted, object_name, parse},
+    cli::{
+        cluster::{Cluster, if_permitted, object_name, parse},
+        statuses::owner_key,
+    },
     plan::{names::Names, state::Reason},
 };
 
 pub type Service = Object<ServiceSpec, ServiceStatus>;
-
-#[derive(clap::Args)]
-pub struct Selection {
-    /// A YashanDatabase, or else a YStreamService; yss/NAME always means the service. Default: all databases and
-    /// services in the namespace.
-    #[arg(value_name = "NAME", value_parser = reference)]
-    name: Option<(Option<Kind>, String)>,
-    /// Look in every namespace.
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
-    /// First ask the operator for fresh figures and findings, and wait for them.
-    #[arg(long)]
-    refresh: bool,
-    /// How long --refresh waits. After this time, the existing status is shown.
-    #[arg(long, value_name = "DURATION", requires = "refresh", default_value = PATIENCE, value_parser = positive)]
-    timeout: Span,
-}
 
 /// One database, and what refers to it.
 pub struct Site {
@@ -52,10 +39,13 @@ pub struct Site {
     pub notes: Vec<String>,
 }
 
+#[derive(Default)]
 pub struct Survey {
     pub sites: Vec<Site>,
     /// Why the whole picture may be wrong.
     pub warnings: Vec<String>,
+    /// The objects that have a warning because they do not parse.
+    unreadable: BTreeSet<Ref>,
 }
 
 fn database_of(service: &Service) -> Key {
@@ -64,17 +54,31 @@ fn database_of(service: &Service) -> Key {
 }
 
 impl Site {
+    fn new(key: Key, database: Option<Database>) -> Self {
+        Self { key, database, forbidden: false, services: Vec::new(), maintenances: Vec::new(), notes: Vec::new() }
+    }
+
     /// A database by its name, as it is stored now.
     pub async fn of(cluster: &Cluster, name: &str) -> Result<Self> {
         let body = cluster.require(Kind::Database, name).await?;
-        let Survey { mut sites, warnings } = Survey::gather(cluster, (vec![body], Vec::new())).await?;
+        let selected = Selected { databases: vec![body], services: Vec::new() };
+        let Survey { mut sites, warnings, .. } = Survey::gather(cluster, selected).await?;
         sites.pop().ok_or_else(|| anyhow!("{}", warnings.join("; ")))
+    }
+
+    /// The database and its services.
+    fn objects(&self) -> Vec<&Ref> {
+        let database = self.database.iter().map(|database| &database.meta.id);
+        database.chain(self.services.iter().map(|service| &service.meta.id)).collect()
     }
 
     /// The resource that declares a service, if the user may read it.
     pub fn owner(&self, listed: &ListedService) -> Option<&Service> {
-        let owner = listed.owner.as_ref().filter(|_| listed.ownership == Ownership::Managed)?;
-        self.services.iter().find(|it| it.meta.key().to_string() == *owner)
+        if listed.ownership != Ownership::Managed {
+            return None;
+        }
+        let owner = owner_key(listed)?;
+        self.services.iter().find(|service| *service.meta.key() == owner)
     }
 
     /// A resource that has a service's name, and so may be about to adopt it.
@@ -99,7 +103,7 @@ impl Site {
 
 impl Survey {
     pub async fn take(cluster: &Cluster, selection: &Selection) -> Result<Self> {
-        let mut survey = Self::gather(cluster, select(cluster, selection).await?).await?;
+        let mut survey = Self::gather(cluster, selection.find(cluster).await?).await?;
         if no_operator(cluster).await {
             let unrefreshed = if selection.refresh { "nothing was refreshed, and " } else { "" };
             survey.warnings.push(format!("{NO_OPERATOR}, so {unrefreshed}every status may be out of date"));
@@ -110,13 +114,10 @@ impl Survey {
     }
 
     async fn refreshed(self, cluster: &Cluster, selection: &Selection) -> Result<Self> {
-        let requests = self.sites.iter().map(async |site| {
-            let database = site.database.iter().map(|it| &it.meta.id);
-            let objects: Vec<_> = database.chain(site.services.iter().map(|it| &it.meta.id)).collect();
-            refresh::request(cluster, &objects, selection.timeout).await
-        });
+        let requests =
+            self.sites.iter().map(async |site| refresh::request(cluster, &site.objects(), selection.timeout).await);
         let shortfalls = try_join_all(requests).await?;
-        let mut survey = Self::gather(cluster, select(cluster, selection).await?).await?;
+        let mut survey = Self::gather(cluster, selection.find(cluster).await?).await?;
         for (earlier, shortfall) in self.sites.iter().zip(shortfalls) {
             survey.warnings.extend(shortfall.warnings);
             if let Some(site) = survey.sites.iter_mut().find(|site| site.key == earlier.key) {
@@ -127,57 +128,53 @@ impl Survey {
     }
 
     /// Adds what refers to these databases and services, and what they refer to.
-    async fn gather(cluster: &Cluster, (databases, services): (Vec<Value>, Vec<Value>)) -> Result<Self> {
-        let mut survey = Self { sites: Vec::new(), warnings: Vec::new() };
-        let databases: Vec<Database> = survey.read(Kind::Database, &databases);
-        let mut services: Vec<Service> = survey.read(Kind::Service, &services);
-        let mut hidden = BTreeSet::new();
-        if !databases.is_empty() {
-            let users = users(cluster, &databases, &mut hidden).await?;
-            let users: Vec<Service> = survey.read(Kind::Service, &users);
-            services
-                .extend(users.into_iter().filter(|it| databases.iter().any(|db| *db.meta.key() == database_of(it))));
+    async fn gather(cluster: &Cluster, selected: Selected) -> Result<Self> {
+        let mut survey = Self::default();
+        let databases: Vec<Database> = survey.read(Kind::Database, &selected.databases);
+        let mut services: Vec<Service> = survey.read(Kind::Service, &selected.services);
+        let users = Users::list(cluster, &databases).await?;
+
+        let mut sites = BTreeMap::new();
+        for database in databases {
+            let key = database.meta.key().clone();
+            let notes = users.notes(&database);
+            sites.insert(key.clone(), Site { notes, ..Site::new(key, Some(database)) });
         }
+        let others: Vec<Service> = survey.read(Kind::Service, &users.services);
+        services.extend(others.into_iter().filter(|service| sites.contains_key(&database_of(service))));
         services.sort_by(|a, b| a.meta.key().cmp(b.meta.key()));
         services.dedup_by(|a, b| a.meta.key() == b.meta.key());
-
-        let mut groups: BTreeMap<Key, (Option<Database>, Vec<Service>)> =
-            databases.into_iter().map(|it| (it.meta.key().clone(), (Some(it), Vec::new()))).collect();
         for service in services {
-            groups.entry(database_of(&service)).or_default().1.push(service);
+            let site = sites.entry(database_of(&service)).or_insert_with_key(|key| Site::new(key.clone(), None));
+            site.services.push(service);
         }
-        for (key, (database, services)) in groups {
-            let mut notes = Vec::new();
-            for namespace in database.iter().flat_map(namespaces).filter(|it| hidden.contains(it)) {
-                notes.push(format!(
-                    "you have no permission to read the YStreamServices of namespace {namespace}, so they are not \
-                     checked"
-                ));
-            }
-            let site = Site { key, database, forbidden: false, services, maintenances: Vec::new(), notes };
-            let site = survey.complete(cluster, site).await?;
+
+        for mut site in sites.into_values() {
+            survey.complete(cluster, &mut site).await?;
             survey.sites.push(site);
         }
         Ok(survey)
     }
 
-    async fn complete(&mut self, cluster: &Cluster, mut site: Site) -> Result<Site> {
+    /// Adds a site's maintenances, and its database if only a service has led to it.
+    async fn complete(&mut self, cluster: &Cluster, site: &mut Site) -> Result<()> {
         if site.database.is_none() {
-            let found = if_permitted(cluster.get(Kind::Database, &site.key).await)?;
-            site.forbidden = found.is_none();
-            site.database = self.read(Kind::Database, found.flatten().as_slice()).pop();
+            let Some(found) = if_permitted(cluster.get(Kind::Database, &site.key).await)? else {
+                site.forbidden = true;
+                site.notes.push(format!(
+                    "you have no permission to read YashanDatabase {}, so only your services are shown",
+                    site.key
+                ));
+                return Ok(());
+            };
+            site.database = self.read(Kind::Database, found.as_slice()).pop();
         }
-        if site.forbidden {
-            site.notes.push(format!(
-                "you have no permission to read YashanDatabase {}, so only your services are shown",
-                site.key
-            ));
-        } else if let Some(all) = if_permitted(cluster.list(Kind::Maintenance, Some(&site.key.namespace)).await)? {
+        if let Some(all) = if_permitted(cluster.list(Kind::Maintenance, Some(&site.key.namespace)).await)? {
             site.maintenances = self.read(Kind::Maintenance, &all);
-            site.maintenances.retain(|it| it.spec.database_ref.name == site.key.name);
-            site.maintenances.sort_by_key(|it| it.meta.created);
+            site.maintenances.retain(|maintenance| maintenance.spec.database_ref.name == site.key.name);
+            site.maintenances.sort_by_key(|maintenance| maintenance.meta.created);
         }
-        Ok(site)
+        Ok(())
     }
 
     /// One object that cannot be read does not hide the others.
@@ -188,72 +185,66 @@ impl Survey {
     ) -> Vec<Object<A, B>> {
         let mut objects = Vec::new();
         for body in bodies {
-            match parse(kind, body).map_err(|error| error.to_string()) {
+            match parse(kind, body) {
                 Ok(object) => objects.push(object),
-                Err(warning) if self.warnings.contains(&warning) => {}
-                Err(warning) => self.warnings.push(warning),
+                Err(error) => {
+                    // Two lists may have the same object.
+                    if self.unreadable.insert(Meta::of(kind, body).id) {
+                        self.warnings.push(error.to_string());
+                    }
+                }
             }
         }
         objects
     }
 }
 
-/// The databases and services that the command line names.
-async fn select(cluster: &Cluster, selection: &Selection) -> Result<(Vec<Value>, Vec<Value>)> {
-    let namespace = (!selection.all_namespaces).then_some(cluster.namespace.as_str());
-    let (only, name) = selection.name.as_ref().map_or((None, None), |(kind, name)| (*kind, Some(name)));
-    let find = async |kind| match (name, namespace) {
-        _ if only.is_some_and(|only| only != kind) => Ok(Vec::new()),
-        // A role may grant one name, and no list.
-        (Some(name), Some(_)) => cluster.get(kind, &cluster.key(name)).await.map(Vec::from_iter),
-        (name, _) => cluster.list(kind, namespace).await.map(|mut all| {
-            all.retain(|it| name.is_none_or(|name| it["metadata"]["name"] == *name));
-            all
-        }),
-    };
-    let databases = if_permitted(find(Kind::Database).await)?;
-    let (refused, databases) = (databases.is_none(), databases.unwrap_or_default());
-    let named = name.is_some() && !databases.is_empty();
-    let services = if named { Ok(Vec::new()) } else { find(Kind::Service).await };
-    let services = match services {
-        Err(Error::Forbidden(_)) if !databases.is_empty() => Vec::new(),
-        other => other?,
-    };
-    if !databases.is_empty() || !services.is_empty() {
-        return Ok((databases, services));
+/// Every YStreamService that may refer to some databases, as far as the user may list them.
+#[derive(Default)]
+struct Users {
+    services: Vec<Value>,
+    hidden_namespaces: BTreeSet<String>,
+}
+
+impl Users {
+    async fn list(cluster: &Cluster, databases: &[Database]) -> Result<Self> {
+        let mut users = Self::default();
+        if databases.is_empty() {
+            return Ok(users);
+        }
+        if let Some(all) = if_permitted(cluster.list(Kind::Service, None).await)? {
+            users.services = all;
+            return Ok(users);
+        }
+        let namespaces: BTreeSet<_> = databases.iter().flat_map(namespaces).collect();
+        for namespace in namespaces {
+            if let Some(services) = if_permitted(cluster.list(Kind::Service, Some(&namespace)).await)? {
+                users.services.extend(services);
+            } else {
+                users.hidden_namespaces.insert(namespace);
+            }
+        }
+        Ok(users)
     }
-    let kinds = only.or(refused.then_some(Kind::Service)).map_or("YashanDatabase or YStreamService", |it| it.names().1);
-    let place = namespace.map_or("any namespace".into(), |name| format!("namespace {name}"));
-    let unseen = if refused { ", and you have no permission to read YashanDatabases there" } else { "" };
-    let name = name.map(|name| format!(" {name}")).unwrap_or_default();
-    let known = [cluster.names(Kind::Database).await, cluster.names(Kind::Service).await].concat();
-    let hint = match namespace {
-        Some(_) if known.is_empty() => "; choose a namespace with -n, or all with -A".into(),
-        Some(_) => choices(known),
-        None => String::new(),
-    };
-    bail!("there is no {kinds}{name} in {place}{unseen}{hint}")
+
+    /// What is left out for one database.
+    fn notes(&self, database: &Database) -> Vec<String> {
+        let mut notes = Vec::new();
+        for namespace in namespaces(database).intersection(&self.hidden_namespaces) {
+            notes.push(format!(
+                "you have no permission to read the YStreamServices of namespace {namespace}, so they are not checked"
+            ));
+        }
+        notes
+    }
 }
 
 /// The namespaces that are known to use a database.
 fn namespaces(database: &Database) -> BTreeSet<String> {
-    let owners = database.status.services.iter().filter_map(|it| Some(it.owner.as_ref()?.split_once('/')?.0));
-    let allowed = database.spec.allowed_namespaces.iter().map(String::as_str);
-    let all = owners.chain(allowed).chain([database.meta.key().namespace.as_str()]);
-    all.filter_map(|name| object_name(name).ok()).collect()
-}
-
-/// Every YStreamService that may refer to these databases. `hidden` gets the namespaces that refuse.
-async fn users(cluster: &Cluster, databases: &[Database], hidden: &mut BTreeSet<String>) -> Result<Vec<Value>> {
-    if let Some(all) = if_permitted(cluster.list(Kind::Service, None).await)? {
-        return Ok(all);
-    }
-    let mut found = Vec::new();
-    for namespace in databases.iter().flat_map(namespaces).collect::<BTreeSet<_>>() {
-        match if_permitted(cluster.list(Kind::Service, Some(&namespace)).await)? {
-            Some(services) => found.extend(services),
-            None => drop(hidden.insert(namespace)),
-        }
-    }
-    Ok(found)
+    let mut namespaces = BTreeSet::from([database.meta.key().namespace.clone()]);
+    namespaces.extend(database.spec.allowed_namespaces.iter().cloned());
+    namespaces.extend(database.status.services.iter().filter_map(owner_key).map(|owner| owner.namespace));
+    // `*` is no name.
+    namespaces.retain(|name| object_name(name).is_ok());
+    namespaces
 }

@@ -16,7 +16,7 @@ use crate::{
     cli::{
         Outcome,
         cluster::{Cluster, choices, object_name, parse},
-        output::{Format, paragraph, printable, progress, warn},
+        output::{Format, aside, paragraph, printable, warn},
     },
     plan::foresee::{self, Rehearsal},
 };
@@ -115,7 +115,7 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     if flags.dry_run {
         draft.validate().await?;
         match rehearse(cluster, database.meta.key(), flags).await {
-            Ok(text) => progress(Some(Format::Yaml), &text),
+            Ok(text) => aside(&text),
             Err(error) => warn(&format!("it is not known what would block the switchover: {error:#}")),
         }
         return draft.print(format);
@@ -139,15 +139,25 @@ async fn rehearse(cluster: &Cluster, database: &Key, flags: &Flags) -> Result<St
     let meta = Meta { created: stored.now, ..Meta::new(Kind::Maintenance, &Default::default()) };
     let Rehearsal { obstacles, paused } =
         foresee::rehearse(&stored, &Object { meta, spec: flags.spec(), status: Default::default() });
-    let list = |heading: &str, none: &str, lines: Vec<String>| match lines[..] {
-        [] => format!("{none}\n"),
-        _ => format!("{heading}\n{}", lines.iter().map(|it| paragraph(2, &printable(it))).collect::<String>()),
+    let mut text = if obstacles.is_empty() {
+        "No known problem blocks the switchover.\n".into()
+    } else {
+        list("Blocked. Nothing would be stopped until this is fixed:", &obstacles)
     };
-    Ok(list(
-        "Blocked. Nothing would be stopped until this is fixed:",
-        "No known problem blocks the switchover.",
-        obstacles,
-    ) + &list("These streams would pause:", "No stream would pause.", paused)
-        + "Not checked by this command: the arbiter, a cascade standby, missing archives, and the login of \
-             --credentials-secret.")
+    if paused.is_empty() {
+        text += "No stream would pause.\n";
+    } else {
+        text += &list("These streams would pause:", &paused);
+    }
+    text += "Not checked by this command: the arbiter, a cascade standby, missing archives, and the login of \
+             --credentials-secret.";
+    Ok(text)
+}
+
+fn list(heading: &str, lines: &[String]) -> String {
+    let mut text = format!("{heading}\n");
+    for line in lines {
+        text += &paragraph(2, &printable(line));
+    }
+    text
 }

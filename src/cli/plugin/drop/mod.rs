@@ -14,11 +14,11 @@ use super::{
     survey::Site,
 };
 use crate::{
-    api::{Database, Kind, MaintenanceSpec, NameRef, Operation, Span, UnmanagedServices},
+    api::{Database, Kind, MaintenanceSpec, NameRef, Operation, POD_GRACE_LIMIT, Span, UnmanagedServices},
     cli::{
         Outcome,
         cluster::{Cluster, parse},
-        output::{Format, progress, warn},
+        output::{Format, aside, progress, warn},
     },
 };
 
@@ -66,18 +66,19 @@ impl Flags {
             unmanaged_services: UnmanagedServices::default(),
             suspended_services: Default::default(),
             timeout: self.timeout,
-            pod_grace_limit: crate::api::POD_GRACE_LIMIT,
+            pod_grace_limit: POD_GRACE_LIMIT,
         }
     }
 }
 
 pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Result<Outcome> {
     let database: Database = parse(Kind::Database, &cluster.require(Kind::Database, &flags.database).await?)?;
-    let (names, draft) = (flags.names(), Draft::new(cluster, "drop", flags.spec()));
+    let names = flags.names();
+    let draft = Draft::new(cluster, "drop", flags.spec());
     if flags.dry_run {
-        let review = Review::new(&Site::of(cluster, &flags.database).await?, &names)?;
+        let review = review(cluster, flags).await?;
         draft.validate().await?;
-        progress(Some(Format::Yaml), &review.text());
+        aside(&review.text());
         return draft.print(format);
     }
     require_operator(cluster).await?;
@@ -85,21 +86,26 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
         return open.attend(cluster, flags.no_wait, format).await;
     }
     let patience = PATIENCE.parse::<Span>().map_or(flags.timeout, |it| it.min(flags.timeout));
-    let (objects, read) = ([&database.meta.id], || Site::of(cluster, &flags.database));
-    let shortfall = refresh::request(cluster, &objects, patience).await?;
-    shortfall.notes.iter().chain(&shortfall.warnings).for_each(|it| warn(it));
-    let review = Review::new(&read().await?, &names)?;
+    refresh::request(cluster, &[&database.meta.id], patience).await?.warn();
+    let agreed = review(cluster, flags).await?;
     // Nobody is asked a question whose answer they may not act on.
     draft.validate().await?;
-    progress(format, &review.text());
+    progress(format, &agreed.text());
     if !flags.yes {
-        confirm(&review.question()).await.map_err(|why| anyhow!("nothing was dropped: {why}"))?;
+        confirm(&agreed.question()).await.map_err(|why| anyhow!("nothing was dropped: {why}"))?;
         // The operator takes the services as they are when the maintenance is made, and the answer may have taken hours.
         require_operator(cluster).await?;
-        refresh::request(cluster, &objects, patience).await?.warnings.iter().for_each(|it| warn(it));
-        review.still_holds(&Review::new(&read().await?, &names)?)?;
+        for warning in refresh::request(cluster, &[&database.meta.id], patience).await?.warnings {
+            warn(&warning);
+        }
+        agreed.still_holds(&review(cluster, flags).await?)?;
     }
     draft.create().await?.attend(cluster, flags.no_wait, format).await
+}
+
+/// Of the database as it is stored now.
+async fn review(cluster: &Cluster, flags: &Flags) -> Result<Review> {
+    Review::new(&Site::of(cluster, &flags.database).await?, &flags.names())
 }
 
 /// A maintenance that nothing answers now could go off later, when nobody expects it.

@@ -9,10 +9,10 @@ use crate::{
         cluster::choices,
         output::{count, duration, paragraph, printable, read_at, seconds_since, shell_word, size, table},
         plugin::{
-            attention::outdated,
             holds::{held, largest, obstacle, shown},
             survey::Site,
         },
+        statuses::outdated,
     },
     plan::text::few,
 };

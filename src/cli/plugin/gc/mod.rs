@@ -11,10 +11,10 @@ use serde_json::json;
 
 use self::{kept::Kept, release::Step};
 use super::{
-    attention::outdated,
     holds::{largest, shown},
+    selection::Selection,
     status::summary::Archives,
-    survey::{Selection, Site, Survey},
+    survey::{Site, Survey},
 };
 use crate::{
     api::{Condition, Database, ListedService, condition},
@@ -22,6 +22,7 @@ use crate::{
         Outcome,
         cluster::Cluster,
         output::{self, Format, count, duration, paragraph, print, size, table},
+        statuses::outdated,
     },
     plan::state::Reason,
 };
@@ -63,7 +64,7 @@ struct Problem {
 }
 
 pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format>) -> Result<Outcome> {
-    let Survey { sites, mut warnings } = Survey::take(cluster, selection).await?;
+    let Survey { sites, mut warnings, .. } = Survey::take(cluster, selection).await?;
     let reports: Vec<_> = sites.iter().filter_map(|site| Some(Report::new(site, site.database.as_ref()?))).collect();
     warnings.extend(sites.iter().filter(|site| site.database.is_none()).map(absence));
     if reports.is_empty() {

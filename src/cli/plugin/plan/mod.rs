@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Result, bail};
 use kube::api::ListParams;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use self::{apply::Applied, screen::Plan};
 use super::{
@@ -19,11 +20,12 @@ use super::{
     stored::{Reader, needs},
 };
 use crate::{
-    api::{Database, Key, Kind, Maintenance, Object, admission::Admission, json::metadata},
+    api::{Database, Key, Kind, Maintenance, admission::Admission, json::metadata},
     cli::{
         Outcome,
         cluster::{Cluster, if_permitted, object_name, parse},
         manifests::Manifests,
+        statuses::{is_over, not_ready},
     },
     plan::{
         foresee::{self, Change, Effect, Stored, Verdict},
@@ -108,15 +110,14 @@ pub async fn run(
         }
         plan.warnings.push(hint.into());
     }
-    let mut namespaces: BTreeSet<_> = draft.given.iter().map(|(_, key)| key.namespace.clone()).collect();
     if flags.prune {
-        if namespace.is_some() || namespaces.is_empty() {
-            namespaces = [cluster.namespace.clone()].into();
-        }
-        let scopes =
-            if flags.all_namespaces { vec![None] } else { namespaces.iter().map(|it| Some(it.as_str())).collect() };
-        for scope in scopes {
-            draft.prune(cluster, scope, flags.selector.as_deref()).await?;
+        let selector = flags.selector.as_deref();
+        if flags.all_namespaces {
+            draft.prune(cluster, None, selector).await?;
+        } else {
+            for namespace in draft.namespaces_to_prune(namespace) {
+                draft.prune(cluster, Some(&namespace), selector).await?;
+            }
         }
     }
     for (key, change) in &draft.changes {
@@ -134,11 +135,15 @@ pub async fn run(
         plan.warnings.push(format!("{NO_OPERATOR}, so the statuses of the services may be out of date"));
     }
     for effect in &mut draft.effects {
-        effect.details.extend(draft.kept.remove(&(effect.kind, effect.key.clone())).into_iter().flatten());
+        if let Some(kept) = draft.kept.remove(&(effect.kind, effect.key.clone())) {
+            effect.details.extend(kept);
+        }
     }
-    (plan.resources, plan.notes) = (draft.effects, draft.reader.notes.into_iter().collect());
-    let well = plan.resources.iter().all(|it| it.verdict < Verdict::Refused);
-    plan.print(style).map(|()| Outcome::well_if(well))
+    plan.resources = draft.effects;
+    plan.notes = draft.reader.notes.into_iter().collect();
+    let well = plan.resources.iter().all(|effect| effect.verdict < Verdict::Refused);
+    plan.print(style)?;
+    Ok(Outcome::well_if(well))
 }
 
 /// A resource that is in the cluster, and that the list of its namespace did not show.
@@ -148,59 +153,70 @@ fn is_hidden(stored: &Stored, resource: &Resource) -> bool {
 
 /// Why the verdicts for a database may not be what happens next.
 fn doubts(stored: &Stored) -> Vec<String> {
-    let ready = stored.database.as_ref().and_then(|it| crate::api::condition(&it.status.conditions, "Ready"));
-    let unwell = ready.filter(|it| it.status != "True").map(|it| {
-        format!("YashanDatabase {} is not Ready ({}), so the plan uses its last known state", stored.key, it.reason)
-    });
-    let open = stored.maintenances.iter().filter(|it| !super::attention::is_over(it));
-    let open = open.map(|it| {
-        format!("YStreamMaintenance {} is in progress; the plan shows what happens after it ends", it.meta.key())
-    });
-    unwell.into_iter().chain(open).collect()
+    let mut doubts = Vec::new();
+    if let Some(database) = &stored.database
+        && let Some(ready) = not_ready(&database.status.conditions)
+    {
+        let reason = &ready.reason;
+        let key = &stored.key;
+        doubts.push(format!("YashanDatabase {key} is not Ready ({reason}), so the plan uses its last known state"));
+    }
+    for maintenance in stored.maintenances.iter().filter(|maintenance| !is_over(maintenance)) {
+        let key = maintenance.meta.key();
+        doubts.push(format!("YStreamMaintenance {key} is in progress; the plan shows what happens after it ends"));
+    }
+    doubts
 }
 
 impl Draft<'_> {
     async fn take_in(&mut self) -> Result<()> {
-        for (database, _) in self.applied(Kind::Database).await? {
-            let database: Database = database;
-            let change = self.changes.entry(database.meta.key().clone()).or_default();
-            change.database = Some(database);
+        for Applied { object, .. } in self.applied(Kind::Database).await? {
+            self.add_database(object);
         }
-        for (object, _) in self.applied(Kind::Service).await? {
-            let resource = Resource::new(object);
-            self.changes.entry(resource.database.clone()).or_default().resources.push(resource);
+        for Applied { object, .. } in self.applied(Kind::Service).await? {
+            self.add_resource(Resource::new(object));
         }
-        for (maintenance, exists) in self.applied(Kind::Maintenance).await? {
-            let maintenance: Maintenance = maintenance;
-            let key = maintenance.meta.key();
-            if exists {
-                self.effects.push(Effect::new(Kind::Maintenance, key, Verdict::Unchanged, []));
-            } else {
-                self.changes
-                    .entry(key.sibling(&maintenance.spec.database_ref.name))
-                    .or_default()
-                    .maintenances
-                    .push(maintenance);
-            }
+        for Applied { object, exists, .. } in self.applied(Kind::Maintenance).await? {
+            self.add_maintenance(object, exists);
         }
         Ok(())
     }
 
-    /// The objects of one kind that the API server would take, and whether each is in the cluster.
+    fn add_database(&mut self, database: Database) {
+        let change = self.changes.entry(database.meta.key().clone()).or_default();
+        change.database = Some(database);
+    }
+
+    fn add_resource(&mut self, resource: Resource) {
+        self.changes.entry(resource.database.clone()).or_default().resources.push(resource);
+    }
+
+    /// One that `exists` is not begun again.
+    fn add_maintenance(&mut self, maintenance: Maintenance, exists: bool) {
+        let key = maintenance.meta.key();
+        if exists {
+            self.effects.push(Effect::new(Kind::Maintenance, key, Verdict::Unchanged, []));
+            return;
+        }
+        let database = key.sibling(&maintenance.spec.database_ref.name);
+        self.changes.entry(database).or_default().maintenances.push(maintenance);
+    }
+
+    /// The objects of one kind that the API server would take.
     async fn applied<Spec: DeserializeOwned + PartialEq, Status: DeserializeOwned + Default>(
         &mut self,
         kind: Kind,
-    ) -> Result<Vec<(Object<Spec, Status>, bool)>> {
+    ) -> Result<Vec<Applied<Spec, Status>>> {
         let mut objects = Vec::new();
         for (key, manifest) in self.manifests.keyed(kind, self.namespace)? {
             if object_name(&key.namespace).is_err() {
                 bail!("{}: {:?} is not a valid namespace name", manifest.file, key.namespace);
             }
             let live = if object_name(&key.name).is_ok() { self.reader.get(kind, &key).await? } else { None };
-            match apply::apply(&self.admission, (kind, &key), &manifest.body, live.as_ref()) {
-                Ok(Applied { object, kept }) => {
-                    self.kept.insert((kind.names().1, key.clone()), kept);
-                    objects.push((object, live.is_some()));
+            match apply::apply(&self.admission, kind, &key, &manifest.body, live.as_ref()) {
+                Ok(applied) => {
+                    self.kept.insert((kind.names().1, key.clone()), applied.kept.clone());
+                    objects.push(applied);
                 }
                 Err(why) => {
                     let why = format!("the API server would refuse the manifest in {}: {why:#}", manifest.file);
@@ -212,24 +228,38 @@ impl Draft<'_> {
         Ok(objects)
     }
 
+    /// That of -n, which is `flag`, or else those of the files.
+    fn namespaces_to_prune(&self, flag: Option<&str>) -> BTreeSet<String> {
+        if flag.is_some() || self.given.is_empty() {
+            return BTreeSet::from([self.namespace.to_owned()]);
+        }
+        self.given.iter().map(|(_, key)| key.namespace.clone()).collect()
+    }
+
+    /// Takes what the files lack for deleted, in one namespace or in all.
     async fn prune(&mut self, cluster: &Cluster, namespace: Option<&str>, selector: Option<&str>) -> Result<()> {
         let filter = ListParams { label_selector: selector.map(String::from), ..ListParams::default() };
         let place = namespace.map_or("in all namespaces".into(), |it| format!("in namespace {it}"));
         for kind in [Kind::Database, Kind::Service] {
-            let listed = if_permitted(cluster.select(kind, namespace, &filter).await)?;
-            for mut body in listed.ok_or_else(|| needs("list", kind, &place))? {
-                let key = Key::of(&metadata(&body));
-                if self.given.contains(&(kind, key.clone())) {
-                    continue;
-                }
-                body["metadata"]["deletionTimestamp"] = body["metadata"]["creationTimestamp"].clone();
-                if kind == Kind::Database {
-                    self.changes.entry(key).or_default().database = Some(parse(kind, &body)?);
-                } else {
-                    let resource = Resource::new(parse(kind, &body)?);
-                    self.changes.entry(resource.database.clone()).or_default().resources.push(resource);
+            let Some(listed) = if_permitted(cluster.select(kind, namespace, &filter).await)? else {
+                return Err(needs("list", kind, &place));
+            };
+            for body in listed {
+                if !self.given.contains(&(kind, Key::of(&metadata(&body)))) {
+                    self.add_deleted(kind, body)?;
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn add_deleted(&mut self, kind: Kind, mut body: Value) -> Result<()> {
+        // Any time will do.
+        body["metadata"]["deletionTimestamp"] = body["metadata"]["creationTimestamp"].clone();
+        if kind == Kind::Database {
+            self.add_database(parse(kind, &body)?);
+        } else {
+            self.add_resource(Resource::new(parse(kind, &body)?));
         }
         Ok(())
     }

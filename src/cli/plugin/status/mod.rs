@@ -15,16 +15,18 @@ use self::{
 };
 use super::{
     attention::{self, Item},
-    survey::{Selection, Site, Survey},
+    selection::Selection,
+    survey::{Site, Survey},
 };
 use crate::{
-    api::{InstanceStatus, Operation, Phase, condition},
+    api::{InstanceStatus, Maintenance, Operation, Phase, condition},
     cli::{
         Outcome,
         cluster::Cluster,
-        output::{self, Format, paragraph, print, seconds_since},
+        output::{self, Format, headline_facts, paragraph, print_screen, seconds_since},
+        statuses::is_over,
     },
-    plan::text::few,
+    plan::{state::Reason, text::few},
 };
 
 #[derive(Serialize)]
@@ -32,8 +34,7 @@ use crate::{
 struct Report {
     namespace: String,
     name: String,
-    /// `Ready`, or why not.
-    state: String,
+    state: State,
     version: Option<String>,
     deployment: Option<String>,
     primary: Option<String>,
@@ -49,6 +50,35 @@ struct Report {
     maintenances: Vec<Underway>,
     attention: Vec<Item>,
     notes: Vec<String>,
+}
+
+/// `Ready`, or why not.
+#[derive(Serialize, strum::Display)]
+enum State {
+    Ready,
+    Suspended,
+    /// The user may not read the database.
+    Unknown,
+    DatabaseNotFound,
+    NotObserved,
+    /// The reason of the condition `Ready`.
+    #[serde(untagged)]
+    #[strum(transparent)]
+    NotReady(String),
+}
+
+impl State {
+    fn of(site: &Site) -> Self {
+        let Some(database) = &site.database else {
+            return if site.forbidden { Self::Unknown } else { Self::DatabaseNotFound };
+        };
+        match condition(&database.status.conditions, "Ready") {
+            None => Self::NotObserved,
+            Some(ready) if ready.reason == Reason::Suspended.name() => Self::Suspended,
+            Some(ready) if ready.status == "True" => Self::Ready,
+            Some(ready) => Self::NotReady(ready.reason.clone()),
+        }
+    }
 }
 
 /// When the figures of one status were read.
@@ -77,16 +107,23 @@ struct Underway {
     message: String,
 }
 
+impl Underway {
+    fn new(Maintenance { meta, spec, status }: &Maintenance) -> Self {
+        Self {
+            name: meta.key().name.clone(),
+            operation: spec.operation,
+            phase: status.phase.unwrap_or(Phase::Pending),
+            message: condition(&status.conditions, "Ready").map(|ready| ready.message.clone()).unwrap_or_default(),
+        }
+    }
+}
+
 pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format>) -> Result<Outcome> {
-    let Survey { sites, warnings } = Survey::take(cluster, selection).await?;
+    let Survey { sites, warnings, .. } = Survey::take(cluster, selection).await?;
     let reports: Vec<_> = sites.iter().map(Report::new).collect();
     match format {
         Some(format) => format.print(&json!({"warnings": warnings, "databases": reports}))?,
-        None => {
-            let (warned, warnings) = (!warnings.is_empty(), output::warnings(&warnings));
-            let screens = reports.iter().map(|report| report.text(warned));
-            print(&warnings.chain(screens).collect::<Vec<_>>().join("\n"))?;
-        }
+        None => print_screen(&warnings, reports.iter().map(|report| report.text(!warnings.is_empty())))?,
     }
     Ok(Outcome::well_if(warnings.is_empty() && reports.iter().all(|it| it.attention.is_empty())))
 }
@@ -94,23 +131,10 @@ pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format
 impl Report {
     fn new(site: &Site) -> Self {
         let status = site.database.as_ref().map(|it| it.status.clone()).unwrap_or_default();
-        let state = match (&site.database, condition(&status.conditions, "Ready")) {
-            (None, _) if site.forbidden => "Unknown",
-            (None, _) => "DatabaseNotFound",
-            (_, None) => "NotObserved",
-            (_, Some(ready)) if ready.status == "True" && ready.reason != "Suspended" => "Ready",
-            (_, Some(ready)) => &ready.reason,
-        };
-        let underway = site.maintenances.iter().filter(|it| !attention::is_over(it)).map(|it| Underway {
-            name: it.meta.key().name.clone(),
-            operation: it.spec.operation,
-            phase: it.status.phase.unwrap_or(Phase::Pending),
-            message: condition(&it.status.conditions, "Ready").map(|it| it.message.clone()).unwrap_or_default(),
-        });
         Self {
             namespace: site.key.namespace.clone(),
             name: site.key.name.clone(),
-            state: state.into(),
+            state: State::of(site),
             version: status.version,
             deployment: status.deployment,
             primary: status.primary,
@@ -121,42 +145,58 @@ impl Report {
             tenants: site.database.as_ref().map(Limits::all).unwrap_or_default(),
             instances: status.instances,
             services: topology::rows(site),
-            maintenances: underway.collect(),
+            maintenances: site.maintenances.iter().filter(|it| !is_over(it)).map(Underway::new).collect(),
             attention: attention::of(site),
             notes: site.notes.clone(),
         }
     }
 
+    /// `warned` says that the screen begins with a warning.
     fn text(&self, warned: bool) -> String {
-        let state = match self.state.as_str() {
-            "Ready" => style(&self.state).green(),
-            "Unknown" | "Suspended" => style(&self.state).yellow(),
-            _ => style(&self.state).red(),
-        };
-        let slots = self.slots.as_ref().map(|slots| format!("{slots} slots"));
-        let facts = [&self.deployment, &self.version, &slots].into_iter().flatten().map(|fact| format!("  {fact}"));
-        let title = style(format!("Database {}/{}", self.namespace, self.name)).bold();
-        let mut text = format!("{title}  {state}{}\n", facts.collect::<String>());
-        text.extend(self.archives.as_ref().map(|it| it.text(&output::read_at(&self.read.figures_at))));
-        text.extend(self.heartbeat.as_ref().map(Heartbeat::text));
+        let mut text = self.title();
+        if let Some(archives) = &self.archives {
+            text += &archives.text(&output::read_at(&self.read.figures_at));
+        }
+        if let Some(heartbeat) = &self.heartbeat {
+            text += &heartbeat.text();
+        }
         text += &Limits::text(&self.tenants);
         text += &format!("\n{}", topology::text(&self.instances, &self.read, &self.services));
         for Underway { name, operation, phase, message } in &self.maintenances {
             text += &format!("\n{} {name}  {operation:?}  {phase:?}\n", style("Maintenance").yellow().bold());
             text += &paragraph(2, message);
         }
-        match self.attention.is_empty() {
-            true if warned => text += "\nThese statuses show no fault, but see the warning above.\n",
-            true => text += "\nNothing needs attention.\n",
-            false => text += &format!("\n{}\n", style("Needs attention").red().bold()),
-        }
-        // A fault of the database shows on each of its services, and is said once.
-        let mut rest: Vec<_> = self.attention.iter().collect();
-        while let Some(&Item { reason, message, .. }) = rest.first() {
-            let alike = rest.extract_if(.., |it| it.reason == *reason && it.message == *message);
-            let objects = few(alike.map(|it| format!("{} -n {}", it.object, it.namespace)), ", ");
-            text += &format!("  {objects}  {}\n{}", style(reason).yellow(), paragraph(4, message));
+        if !self.attention.is_empty() {
+            text += &attention_text(&self.attention);
+        } else if warned {
+            text += "\nThese statuses show no fault, but see the warning above.\n";
+        } else {
+            text += "\nNothing needs attention.\n";
         }
         text + &output::notes(&self.notes)
     }
+
+    fn title(&self) -> String {
+        let name = style(format!("Database {}/{}", self.namespace, self.name)).bold();
+        let state = match self.state {
+            State::Ready => style(&self.state).green(),
+            State::Unknown | State::Suspended => style(&self.state).yellow(),
+            _ => style(&self.state).red(),
+        };
+        let facts = headline_facts(self.deployment.as_deref(), self.version.as_deref(), self.slots.as_deref());
+        format!("{name}  {state}{facts}\n")
+    }
+}
+
+/// A fault of the database shows on each of its services, and is said once.
+fn attention_text(items: &[Item]) -> String {
+    let mut text = format!("\n{}\n", style("Needs attention").red().bold());
+    let mut rest: Vec<_> = items.iter().collect();
+    while let Some(&Item { reason, message, .. }) = rest.first() {
+        let alike = rest.extract_if(.., |item| item.reason == *reason && item.message == *message);
+        let objects = few(alike.map(|item| format!("{} -n {}", item.object, item.namespace)), ", ");
+        text += &format!("  {objects}  {}\n", style(reason).yellow());
+        text += &paragraph(4, message);
+    }
+    text
 }

@@ -8,8 +8,17 @@ use serde::Serialize;
 
 use crate::{
     api::{Database, Span, Tenant, condition},
-    cli::output::{duration, paragraph, size},
+    cli::{
+        output::{duration, labelled, paragraph, size},
+        statuses::owner_key,
+    },
+    plan::state::Reason,
 };
+
+/// Where the text begins, after a label such as "Heartbeat".
+const INDENT: usize = 11;
+/// Stands for each namespace that no tenant names.
+const OTHERS: &str = "*";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,52 +48,90 @@ impl Archives {
         let capacity = self.capacity_bytes.map(|it| format!(" of {}", size(it))).unwrap_or_default();
         let growth =
             if grows { format!("growing by {} an hour", size(self.bytes_per_hour)) } else { "not growing".into() };
-        let forecast = match self.full_at.as_ref().zip(self.full_in_seconds) {
-            _ if self.capacity_bytes.is_some_and(|it| self.held_bytes >= it) => format!(", {}", style("full").red()),
-            Some((at, 0)) => format!(", {} (expected at {})", style("probably full").red(), at.0),
-            Some((at, seconds)) => format!(", full in {}, at {}", duration(seconds), at.0),
-            None => String::new(),
-        };
+        let forecast = self.forecast();
         let mut text = format!("Archives   {} held{capacity}, {growth}{forecast}{read}\n", size(self.held_bytes));
         if grows && self.capacity_bytes.is_none() {
-            text += &paragraph(11, "To see when they fill the disk, set spec.archiveCapacity of the database.");
+            text += &paragraph(INDENT, "To see when they fill the disk, set spec.archiveCapacity of the database.");
         }
         text
+    }
+
+    fn forecast(&self) -> String {
+        if self.capacity_bytes.is_some_and(|capacity| self.held_bytes >= capacity) {
+            return format!(", {}", style("full").red());
+        }
+        match (&self.full_at, self.full_in_seconds) {
+            (Some(at), Some(0)) => format!(", {} (expected at {})", style("probably full").red(), at.0),
+            (Some(at), Some(seconds)) => format!(", full in {}, at {}", duration(seconds), at.0),
+            _ => String::new(),
+        }
     }
 }
 
 #[derive(Serialize)]
 pub struct Heartbeat {
-    /// `Off`, `Healthy`, `Unknown`, or the reason of the condition `HeartbeatHealthy`.
-    state: String,
+    state: Beat,
     table: Option<String>,
     interval: Option<Span>,
 }
 
+/// As data, a fault has the reason of the condition `HeartbeatHealthy`.
+#[derive(Serialize, strum::Display)]
+enum Beat {
+    Off,
+    Healthy,
+    Unknown,
+    #[serde(rename = "HeartbeatPaused")]
+    Paused,
+    #[serde(rename = "HeartbeatFailing")]
+    Failing,
+    /// A reason that this release does not know.
+    #[serde(untagged)]
+    #[strum(transparent)]
+    Other(String),
+}
+
+impl Beat {
+    fn of(Database { spec, status, .. }: &Database) -> Self {
+        if spec.heartbeat.is_none() {
+            return Self::Off;
+        }
+        // The condition is kept as it was while no primary can be read.
+        if status.primary.is_none() {
+            return Self::Unknown;
+        }
+        match condition(&status.conditions, "HeartbeatHealthy") {
+            None => Self::Unknown,
+            Some(healthy) if healthy.status == "True" => Self::Healthy,
+            Some(healthy) if healthy.reason == Reason::HeartbeatPaused.name() => Self::Paused,
+            Some(healthy) if healthy.reason == Reason::HeartbeatFailing.name() => Self::Failing,
+            Some(healthy) => Self::Other(healthy.reason.clone()),
+        }
+    }
+}
+
 impl Heartbeat {
-    pub fn new(Database { spec, status, .. }: &Database) -> Self {
-        let wanted = spec.heartbeat.as_ref();
-        let state = match (wanted, condition(&status.conditions, "HeartbeatHealthy")) {
-            (None, _) => "Off",
-            // The condition is kept as it was while no primary can be read.
-            _ if status.primary.is_none() => "Unknown",
-            (_, None) => "Unknown",
-            (_, Some(it)) if it.status == "True" => "Healthy",
-            (_, Some(it)) => &it.reason,
-        };
-        Self { state: state.into(), table: wanted.map(|it| it.table.clone()), interval: wanted.map(|it| it.interval) }
+    pub fn new(database: &Database) -> Self {
+        let wanted = database.spec.heartbeat.as_ref();
+        Self {
+            state: Beat::of(database),
+            table: wanted.map(|it| it.table.clone()),
+            interval: wanted.map(|it| it.interval),
+        }
     }
 
     pub fn text(&self) -> String {
-        let word = self.state.trim_start_matches("Heartbeat");
-        let state = match word {
-            "Off" => style(word),
-            "Healthy" => style(word).green(),
-            "Failing" => style(word).red(),
-            _ => style(word).yellow(),
+        let state = style(&self.state);
+        let state = match self.state {
+            Beat::Off => state,
+            Beat::Healthy => state.green(),
+            Beat::Failing => state.red(),
+            Beat::Unknown | Beat::Paused | Beat::Other(_) => state.yellow(),
         };
-        let setting = self.table.as_ref().zip(self.interval).map(|(table, every)| format!(", {table} every {every}"));
-        format!("Heartbeat  {state}{}\n", setting.unwrap_or_default())
+        match (&self.table, self.interval) {
+            (Some(table), Some(interval)) => format!("Heartbeat  {state}, {table} every {interval}\n"),
+            _ => format!("Heartbeat  {state}\n"),
+        }
     }
 }
 
@@ -100,24 +147,29 @@ pub struct Limits {
 
 impl Limits {
     pub fn all(Database { meta, spec, status }: &Database) -> Vec<Self> {
-        let owners: Vec<_> =
-            status.services.iter().filter_map(|it| Some(it.owner.as_ref()?.split_once('/')?.0)).collect();
-        let named = spec.tenants.iter().flat_map(|it| &it.namespaces).map(String::as_str);
-        let namespaces: BTreeSet<_> = named.chain(owners.iter().copied()).map(|name| (name == "*", name)).collect();
-        let of = |(others, name): (bool, &str)| {
-            let services =
-                (!others && status.primary.is_some()).then(|| owners.iter().filter(|it| **it == name).count());
-            Some(Self { namespace: name.into(), services, limits: spec.tenant(meta.key(), name)?.clone() })
-        };
-        namespaces.into_iter().filter_map(of).collect()
+        // One entry for each service.
+        let users: Vec<_> = status.services.iter().filter_map(owner_key).map(|owner| owner.namespace).collect();
+        let named = spec.tenants.iter().flat_map(|tenant| &tenant.namespaces);
+        let namespaces: BTreeSet<_> = named.chain(&users).collect();
+        let mut all = Vec::new();
+        for namespace in namespaces {
+            let Some(limits) = spec.tenant(meta.key(), namespace) else { continue };
+            let can_count = namespace != OTHERS && status.primary.is_some();
+            let services = can_count.then(|| users.iter().filter(|user| *user == namespace).count());
+            all.push(Self { namespace: namespace.clone(), services, limits: limits.clone() });
+        }
+        // The others come last.
+        all.sort_by_key(|limits| limits.namespace == OTHERS);
+        all
     }
 
     pub fn text(all: &[Self]) -> String {
-        let line = |(index, it): (usize, &Self)| {
-            let who = if it.namespace == "*" { "each other namespace" } else { &it.namespace };
-            let text = paragraph(11, &format!("{who}: {}", it.limits.describe(it.services)));
-            if index == 0 { format!("Limits     {}", text.trim_start()) } else { text }
-        };
-        all.iter().enumerate().map(line).collect()
+        let mut text = String::new();
+        for (index, Self { namespace, services, limits }) in all.iter().enumerate() {
+            let label = if index == 0 { "Limits" } else { "" };
+            let who = if namespace == OTHERS { "each other namespace" } else { namespace };
+            text += &labelled(label, INDENT, &format!("{who}: {}", limits.describe(*services)));
+        }
+        text
     }
 }

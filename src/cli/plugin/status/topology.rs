@@ -47,9 +47,11 @@ pub fn rows(site: &Site) -> Vec<Row> {
     if let Some(status) = site.database.as_ref().map(|it| &it.status) {
         for listed in &status.services {
             // One that is yet to adopt it, as in a preview, shares its row.
-            let claimant = site.claimant(listed).filter(|_| listed.ownership != Ownership::Managed);
+            let claimant = if listed.ownership == Ownership::Managed { None } else { site.claimant(listed) };
             let resource = site.owner(listed).or(claimant);
-            unlisted.retain(|it| resource.is_none_or(|resource| resource.meta.id != it.meta.id));
+            if let Some(resource) = resource {
+                unlisted.retain(|other| other.meta.id != resource.meta.id);
+            }
             let claimant = claimant.map(|it| it.meta.key().to_string());
             rows.push(Row { claimant, ..Row::listed(listed, Read::at(&status.figures_at), resource) });
         }
@@ -60,27 +62,39 @@ pub fn rows(site: &Site) -> Vec<Row> {
 
 pub fn text(instances: &[InstanceStatus], read: &Read, rows: &[Row]) -> String {
     let most = rows.iter().filter_map(|row| Some(row.held_archives.as_ref()?.bytes)).max().unwrap_or(0);
-    let mut places: Vec<_> = instances.iter().map(|it| Some(it.name.as_str())).collect();
-    for place in rows.iter().map(|row| row.instance.as_deref()) {
-        if !places.contains(&place) {
-            places.push(place);
-        }
-    }
-    places.sort_by_key(Option::is_none);
     let mut lines = Vec::new();
-    for place in places {
-        let instance = instances.iter().find(|it| Some(it.name.as_str()) == place);
-        let (name, role) = (style(place.unwrap_or("(no instance)")).bold(), instance.map(role).unwrap_or_default());
-        let behind = instance.and_then(|it| it.lag_seconds);
-        let age = behind.and(read.ago()).unwrap_or_default();
-        lines.push([name.to_string(), role, String::new(), lag(behind), String::new(), String::new(), age]);
-        lines.extend(rows.iter().filter(|row| row.instance.as_deref() == place).map(|row| row.cells(most)));
+    for place in places(instances, rows) {
+        let instance = instances.iter().find(|instance| Some(instance.name.as_str()) == place);
+        lines.push(instance_cells(place, instance, read));
+        for row in rows.iter().filter(|row| row.instance.as_deref() == place) {
+            lines.push(row.cells(most));
+        }
     }
     let mut text = table(["INSTANCE / SERVICE", "STATE", "OWNER", "LAG", "ACK AGE", "HELD ARCHIVES", "READ"], lines);
     if rows.iter().any(|row| row.acknowledged_age_seconds.is_some() && !row.heartbeat) {
         text += &paragraph(0, NO_HEARTBEAT);
     }
     text
+}
+
+/// The database's instances, then any other that a service names, and last `None` for the services that have none.
+fn places<'a>(instances: &'a [InstanceStatus], rows: &'a [Row]) -> Vec<Option<&'a str>> {
+    let mut places: Vec<_> = instances.iter().map(|instance| Some(instance.name.as_str())).collect();
+    for place in rows.iter().map(|row| row.instance.as_deref()) {
+        if !places.contains(&place) {
+            places.push(place);
+        }
+    }
+    places.sort_by_key(Option::is_none);
+    places
+}
+
+fn instance_cells(place: Option<&str>, instance: Option<&InstanceStatus>, read: &Read) -> [String; 7] {
+    let name = style(place.unwrap_or("(no instance)")).bold().to_string();
+    let role = instance.map(role).unwrap_or_default();
+    let behind = instance.and_then(|instance| instance.lag_seconds);
+    let age = if behind.is_some() { read.ago() } else { None };
+    [name, role, String::new(), lag(behind), String::new(), String::new(), age.unwrap_or_default()]
 }
 
 impl Row {
@@ -107,60 +121,82 @@ impl Row {
     /// Its figures come from one status, so that they have one age. Only a resource has the lag, so
     /// while there is one it is the resource's; otherwise it is the newer of the two.
     fn listed(listed: &ListedService, read: Read, resource: Option<&Service>) -> Self {
-        let own = resource.map(Self::declared);
-        let row = Self {
+        let mut row = Self {
             name: Some(listed.name.clone()),
             owner: listed.owner.clone(),
             ownership: listed.ownership,
             claimant: None,
-            phase: own.as_ref().and_then(|it| it.phase.clone()),
+            phase: None,
             server_status: Some(listed.server_status.clone()),
-            complete: own.as_ref().and_then(|it| it.complete.clone()),
-            gaps: own.as_ref().map(|it| it.gaps.clone()).unwrap_or_default(),
+            complete: None,
+            gaps: Vec::new(),
             instance: listed.instance.clone(),
             lag_seconds: None,
             held_archives: listed.held_archives.clone(),
             acknowledged_age_seconds: listed.acknowledged_age_seconds,
-            heartbeat: own.as_ref().is_some_and(|it| it.heartbeat),
+            heartbeat: false,
             read,
         };
-        let is_newer = |own: &Self| own.server_status.is_some() && own.read.figures_at > row.read.figures_at;
-        match own.filter(|own| own.lag_seconds.is_some() || is_newer(own)) {
-            Some(Self { lag_seconds, held_archives, acknowledged_age_seconds, read, .. }) => {
-                Self { lag_seconds, held_archives, acknowledged_age_seconds, read, ..row }
-            }
-            None => row,
+        let Some(own) = resource.map(Self::declared) else { return row };
+        row.phase = own.phase;
+        row.complete = own.complete;
+        row.gaps = own.gaps;
+        row.heartbeat = own.heartbeat;
+        let is_newer = own.server_status.is_some() && own.read.figures_at > row.read.figures_at;
+        if own.lag_seconds.is_some() || is_newer {
+            row.lag_seconds = own.lag_seconds;
+            row.held_archives = own.held_archives;
+            row.acknowledged_age_seconds = own.acknowledged_age_seconds;
+            row.read = own.read;
         }
+        row
     }
 
+    /// `most` is what the largest holder holds.
     fn cells(&self, most: i64) -> [String; 7] {
+        let name = format!("  {}", self.name.as_deref().unwrap_or("-"));
+        let mark = if self.heartbeat { "" } else { "*" };
+        let acknowledged = self.acknowledged_age_seconds.map(|seconds| duration(seconds) + mark);
+        let held = self.held_archives.as_ref().map(|held| format!("{} {}", bar(held.bytes, most), size(held.bytes)));
+        let has_figures = held.is_some() || acknowledged.is_some() || self.lag_seconds.is_some();
+        let read = if has_figures { self.read.ago() } else { None };
+        [
+            name,
+            self.state_cell(),
+            self.owner_cell(),
+            lag(self.lag_seconds),
+            acknowledged.unwrap_or_default(),
+            held.unwrap_or_default(),
+            read.unwrap_or_default(),
+        ]
+    }
+
+    fn state_cell(&self) -> String {
         let server = self.server_status.as_deref().unwrap_or("-");
         let state = match self.phase.as_deref() {
             None | Some("Running" | "Stopped") if server == "RUNNING" => style(server.to_owned()).green(),
             None | Some("Running" | "Stopped") => style(server.to_owned()),
             Some(phase) => {
-                let text = style(self.server_status.as_ref().map_or(phase.into(), |it| format!("{it}, {phase}")));
-                if ["Stalled", "Expired"].contains(&phase) { text.red() } else { text.yellow() }
+                let text = if self.server_status.is_some() { format!("{server}, {phase}") } else { phase.to_owned() };
+                if matches!(phase, "Stalled" | "Expired") { style(text).red() } else { style(text).yellow() }
             }
         };
-        let state = match self.gaps.len() {
+        match self.gaps.len() {
             0 => state.to_string(),
             number => format!("{state}, {}", style(count(number, "gap")).red()),
-        };
-        let owner = match (self.ownership, &self.owner) {
+        }
+    }
+
+    fn owner_cell(&self) -> String {
+        let mut text = match (self.ownership, &self.owner) {
             (Ownership::Managed, Some(owner)) => owner.clone(),
             (ownership, Some(owner)) => format!("{ownership:?}, was {owner}"),
             (ownership, None) => format!("{ownership:?}"),
         };
-        let owner = self.claimant.iter().fold(owner, |owner, claimant| format!("{owner}, named by {claimant}"));
-        let held = self.held_archives.as_ref().map(|it| format!("{} {}", bar(it.bytes, most), size(it.bytes)));
-        let name = format!("  {}", self.name.as_deref().unwrap_or("-"));
-        let mark = if self.heartbeat { "" } else { "*" };
-        let acknowledged = self.acknowledged_age_seconds.map(|seconds| duration(seconds) + mark);
-        let has_figures = held.is_some() || acknowledged.is_some() || self.lag_seconds.is_some();
-        let [acknowledged, held, read] =
-            [acknowledged, held, self.read.ago().filter(|_| has_figures)].map(Option::unwrap_or_default);
-        [name, state, owner, lag(self.lag_seconds), acknowledged, held, read]
+        if let Some(claimant) = &self.claimant {
+            text += &format!(", named by {claimant}");
+        }
+        text
     }
 }
 
