@@ -1,0 +1,62 @@
+//! `ystream-operator check`: what the operator would find in its first pass.
+
+use std::collections::BTreeMap;
+
+use super::engine::{Horizon, Prediction, predict};
+use crate::{
+    api::{DatabaseStatus, Finding, Key},
+    plan::{
+        facts::preflight,
+        memory::Memory,
+        report,
+        resource::Resource,
+        state::{Reason, Standing, State},
+        world::World,
+    },
+};
+
+pub struct Inspection {
+    pub status: DatabaseStatus,
+    pub resources: BTreeMap<Key, Outlook>,
+}
+
+pub struct Outlook {
+    /// All of them, where a status lists the first few. `None` if preflight could not run.
+    pub findings: Option<Vec<Finding>>,
+    /// What else the resource would wait for.
+    pub obstacle: Option<State>,
+}
+
+/// `None` for a world with no database.
+pub fn inspection(world: &World) -> Option<Inspection> {
+    let mut world = world.clone();
+    let prediction = predict(&mut world, Memory::default(), Horizon::NextPass);
+    let facts = &prediction.facts;
+
+    let (mut status, _) = report::database::status(facts, facts.world.database.as_ref()?);
+    if facts.world.resources.is_empty() {
+        status.prerequisites.extend(preflight::closed_dictionary(facts));
+    }
+    let resources = facts.world.resources.iter().map(|it| (it.key().clone(), outlook(&prediction, it))).collect();
+    Some(Inspection { status, resources })
+}
+
+fn outlook(prediction: &Prediction, resource: &Resource) -> Outlook {
+    let facts = &prediction.facts;
+    // A fault in the spec comes last in the rules, since a service that runs is not stopped for it. Here it is first.
+    let wanted = match facts.wanted(resource) {
+        Ok(wanted) => wanted,
+        Err(invalid) => return Outlook { findings: None, obstacle: Some(invalid) },
+    };
+    let findings = match (&facts.world.dictionary, facts.primary()) {
+        (Some(dictionary), Some(primary)) => Some(preflight::all(facts, resource, wanted, dictionary, primary.view)),
+        _ => None,
+    };
+    let state = prediction.courses.get(resource.key()).and_then(|course| course.state.clone());
+    Outlook { findings, obstacle: state.filter(is_obstacle) }
+}
+
+/// A failed preflight is left out, because the findings tell it.
+fn is_obstacle(state: &State) -> bool {
+    matches!(state.standing, Standing::Waiting | Standing::Stalled) && state.reason != Reason::PreflightFailed
+}

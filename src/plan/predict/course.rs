@@ -1,0 +1,87 @@
+//! What a prediction says of one YStreamService.
+
+use super::apply::FUTURE_SCN;
+use crate::{
+    api::Key,
+    plan::{
+        state::{Reason, State},
+        step::{Step, StepKind},
+        text,
+    },
+    yashan::call::{Call, Procedure},
+};
+
+/// Where a step's line is cut.
+const LINE_BYTES: usize = 4500;
+
+#[derive(Clone, Default)]
+pub struct Course {
+    /// This comes before the steps, and takes no call.
+    pub take_over: Option<TakeOver>,
+    /// The steps that change something.
+    pub steps: Vec<PredictedStep>,
+    /// Where the resource would stand after them.
+    pub state: Option<State>,
+}
+
+/// How a resource gets a service that exists.
+#[derive(Clone, PartialEq)]
+pub enum TakeOver {
+    Adoption,
+    Move { from: Key },
+}
+
+#[derive(Clone)]
+pub struct PredictedStep {
+    pub step: Step,
+    pub why: String,
+}
+
+impl Course {
+    pub fn first(&self, kind: StepKind) -> Option<&PredictedStep> {
+        self.steps.iter().find(|it| it.step.kind() == kind)
+    }
+
+    pub fn has(&self, kind: StepKind) -> bool {
+        self.first(kind).is_some()
+    }
+
+    pub fn has_call(&self, procedure: Procedure) -> bool {
+        self.has(StepKind::Call(procedure))
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.steps.iter().filter_map(|predicted| match &predicted.step {
+            Step::Call { call, .. } => Some(call),
+            _ => None,
+        })
+    }
+
+    pub fn ends_in(&self, reason: Reason) -> bool {
+        self.state.as_ref().is_some_and(|state| state.reason == reason)
+    }
+
+    /// For people.
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        match &self.take_over {
+            Some(TakeOver::Move { from }) => {
+                lines.push(format!("take the service over from YStreamService {from}, at its position"));
+            }
+            Some(TakeOver::Adoption) => lines.push("adopt the existing service, at its position".into()),
+            None => {}
+        }
+        lines.extend(self.steps.iter().map(PredictedStep::line));
+        lines
+    }
+}
+
+impl PredictedStep {
+    fn line(&self) -> String {
+        let line = match &self.step {
+            Step::Call { call: Call::Stop { .. }, .. } => format!("{}: {}", self.step, self.why),
+            step => step.to_string(),
+        };
+        text::line(&line.replace(&FUTURE_SCN.to_string(), "<the current SCN>"), LINE_BYTES)
+    }
+}

@@ -1,0 +1,54 @@
+//! `kubectl ystream switchover --dry-run`: what a new maintenance would meet, as far as the cluster shows that.
+
+use std::sync::Arc;
+
+use super::{
+    engine::{Horizon, predict},
+    stored::Stored,
+};
+use crate::{
+    api::{DatabaseStatus, Maintenance, condition},
+    plan::{facts::Facts, memory::Memory, rules},
+    yashan::{error::grant_sql, grants::SWITCHOVER, view::Row},
+};
+
+pub struct DryRun {
+    pub obstacles: Vec<String>,
+    /// The services that would be stopped, each with its resource.
+    pub paused: Vec<String>,
+}
+
+pub fn of_maintenance(stored: &Stored, maintenance: &Maintenance) -> DryRun {
+    let mut world = stored.world(stored.database.as_ref(), &stored.resources, &[]);
+    world.maintenances = stored.maintenances.iter().cloned().map(Arc::new).collect();
+    let facts = predict(&mut world, Memory::default(), Horizon::Now).facts;
+    let (mut obstacles, rows) = rules::rehearse(&facts, maintenance);
+
+    // A world that is made of stored objects has no fault of the database in it. The status has.
+    if let Some(database) = &stored.database {
+        if let Some(ready) = condition(&database.status.conditions, "Ready")
+            && ready.status != "True"
+            && !obstacles.contains(&ready.message)
+        {
+            obstacles.push(ready.message.clone());
+        }
+        obstacles.extend(missing_grant(&database.status, maintenance));
+    }
+    DryRun { obstacles, paused: rows.into_iter().map(|row| with_resource(&facts, row)).collect() }
+}
+
+fn missing_grant(status: &DatabaseStatus, maintenance: &Maintenance) -> Option<String> {
+    let switches_as_operator = maintenance.spec.execute && maintenance.spec.credentials_secret.is_none();
+    if !switches_as_operator || status.switchover_granted != Some(false) {
+        return None;
+    }
+    let sql = grant_sql(&[SWITCHOVER.into()], "<user>");
+    Some(format!("the operator's user lacks {SWITCHOVER}; set credentialsSecret, or run: {sql}"))
+}
+
+fn with_resource(facts: &Facts, row: &Row) -> String {
+    match facts.ledger.claim(row) {
+        Some(claim) if facts.declared(&row.name) => format!("{} (YStreamService {})", row.name, claim.owner),
+        _ => format!("{} (no resource)", row.name),
+    }
+}

@@ -1,0 +1,119 @@
+//! Where a world ends up, once the planner has done all that it would. Only this file of the command reads the facts.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::Timestamp;
+
+use crate::{
+    api::{Condition, Key, Ownership, condition},
+    plan::{
+        facts::Facts,
+        memory::Memory,
+        predict::{
+            clients::Clients,
+            course::Course,
+            engine::{Horizon, Prediction, predict},
+            pending_steps::{HeldBack, held_back},
+        },
+        report,
+        step::Notice,
+        text::whole,
+        world::World,
+    },
+    yashan::{names::ServerName, view::Identity},
+};
+
+pub struct Outcome {
+    pub courses: BTreeMap<Key, Course>,
+    /// For the resources that are suspended.
+    pub held_back: BTreeMap<Key, HeldBack>,
+    pub notices: Vec<Notice>,
+    /// Without one, `services` is empty and says nothing.
+    pub has_primary: bool,
+    pub services: BTreeMap<ServerName, RemainingService>,
+    /// The database's condition `Ready`.
+    pub ready: Option<Condition>,
+    /// The resources that are still there.
+    pub remaining: Vec<Key>,
+    /// Each maintenance's condition `Ready`.
+    pub maintenances: BTreeMap<Key, Condition>,
+}
+
+/// A service that is still there.
+pub struct RemainingService {
+    pub identity: Identity,
+    pub ownership: Ownership,
+    pub owner: Option<Key>,
+    /// A resource that names it.
+    pub named_by: Option<Key>,
+    pub due: Option<DueDrop>,
+}
+
+/// When a rule drops a service, if nothing changes.
+pub struct DueDrop {
+    pub at: Timestamp,
+    pub rule: String,
+}
+
+impl Outcome {
+    pub fn of(mut world: World) -> Self {
+        let Prediction { facts, courses, notices } =
+            predict(&mut world, Memory::default(), Horizon::End(Clients::LeaveAndReturn));
+        Self {
+            courses,
+            held_back: held_back(&facts),
+            notices,
+            has_primary: facts.primary().is_some(),
+            services: remaining_services(&facts),
+            ready: database_ready(&facts),
+            remaining: facts.world.resources.iter().map(|it| it.key().clone()).collect(),
+            maintenances: maintenances_ready(&facts),
+        }
+    }
+
+    /// The service of this name, unless it is gone or was created again.
+    pub fn same_service(&self, name: &ServerName, identity: &Identity) -> Option<&RemainingService> {
+        self.services.get(name).filter(|service| service.identity == *identity)
+    }
+}
+
+fn remaining_services(facts: &Facts) -> BTreeMap<ServerName, RemainingService> {
+    // A deleted database goes on collecting for as long as something holds it back.
+    let collects = !facts.may_leave() && !facts.spec.garbage_collection.dry_run;
+    let mut services = BTreeMap::new();
+    for row in facts.rows() {
+        let Some(assessment) = facts.assessments.get(&row.name) else { continue };
+        let due = match &assessment.due {
+            Some(due) if collects => {
+                Some(DueDrop { at: whole(facts.world.clock.wall_at(due.at)), rule: due.rule.clone() })
+            }
+            _ => None,
+        };
+        let service = RemainingService {
+            identity: row.identity.clone(),
+            ownership: assessment.ownership,
+            owner: facts.ledger.claim(row).map(|claim| claim.owner.clone()),
+            named_by: facts.suitor(&row.name).map(|resource| resource.key().clone()),
+            due,
+        };
+        services.insert(row.name.clone(), service);
+    }
+    services
+}
+
+fn database_ready(facts: &Facts) -> Option<Condition> {
+    let (status, _) = report::database::status(facts, facts.world.database.as_ref()?);
+    condition(&status.conditions, "Ready").cloned()
+}
+
+fn maintenances_ready(facts: &Facts) -> BTreeMap<Key, Condition> {
+    let mut conditions = BTreeMap::new();
+    for maintenance in &facts.world.maintenances {
+        if let Some((status, _)) = report::maintenance::status(facts, maintenance, None)
+            && let Some(ready) = condition(&status.conditions, "Ready")
+        {
+            conditions.insert(maintenance.meta.key().clone(), ready.clone());
+        }
+    }
+    conditions
+}

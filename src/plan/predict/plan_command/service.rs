@@ -1,0 +1,149 @@
+//! The effect on a YStreamService: its verdict, its steps, and what else its team should know.
+
+use super::{
+    comparison::{Comparison, metadata_differs},
+    effect::{Effect, Verdict},
+    outcome::Outcome,
+    verdict,
+};
+use crate::{
+    api::{Key, Kind, condition},
+    plan::{
+        predict::{course::Course, stored::unknown_table},
+        resource::Resource,
+        step::{Notice, Step, StepKind},
+        text::few,
+    },
+    yashan::call::{Call, Procedure},
+};
+
+const NEW_FILTER: &str = "changes scope.clientFilter: tables that it now leaves out are no longer read or checked, and \
+                          tables that it lets in get no backfill";
+const CLIENT_PAUSES: &str = "its client pauses until the new pod runs. If the database still shows the old client as \
+                             attached, the service is also stopped and started, and keeps its position";
+const UNKNOWN_TABLES: &str = "its tables differ from the spec; the plan cannot show which tables, because it does not \
+                              read the database";
+
+/// `None` for a resource that is not in the change, and that it does not affect.
+pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
+    let key = resource.key();
+    let old = comparison.stored_resource(key);
+    let is_edited = old.is_none_or(|old| old.spec != resource.spec || metadata_differs(&old.meta, &resource.meta));
+    let loss = match comparison.service_of(key) {
+        Some(service) if is_edited || comparison.is_safe_today(service) => comparison.loss(service),
+        _ => None,
+    };
+    let course = stream_course(&comparison.after, key);
+    let is_affected = is_edited || loss.is_some() || !is_same(&course, &stream_course(&comparison.before, key));
+    if !is_affected && comparison.change.resource(key).is_none() {
+        return None;
+    }
+
+    let mut effect = Effect::new(Kind::Service, key, Verdict::Unchanged, []);
+    if is_affected {
+        let judgement = verdict::judge(comparison, resource, &course, loss);
+        effect.verdict = judgement.verdict;
+        effect.details = judgement.lines;
+        add_steps(&mut effect, &course);
+        for warning in warnings(comparison, resource, effect.verdict) {
+            effect.details.push(warning.message.clone());
+        }
+        add_effects_on_client(&mut effect, old, resource, &course);
+    }
+    if effect.verdict < Verdict::Deleted
+        && let Some(ready) = old.and_then(|old| condition(&old.status.conditions, "Ready"))
+        && ready.status != "True"
+        && effect.details.iter().all(|line| !line.contains(&ready.message))
+    {
+        effect.details.push(format!("it is not Ready now ({}): {}", ready.reason, ready.message));
+    }
+    Some(effect)
+}
+
+/// A resource's course with only those steps that touch the stream.
+fn stream_course(outcome: &Outcome, key: &Key) -> Course {
+    let mut course = outcome.courses.get(key).cloned().unwrap_or_default();
+    course.steps.retain(|predicted| touches_stream(&predicted.step));
+    course
+}
+
+/// The calls do, and the making and deleting of the pod.
+fn touches_stream(step: &Step) -> bool {
+    match step {
+        Step::Delete(object) => object.kind == Kind::Pod,
+        _ => step.changes().is_some() || step.kind() == StepKind::Write(Kind::Pod),
+    }
+}
+
+/// Whether the two take the same steps to the same end.
+fn is_same(one: &Course, other: &Course) -> bool {
+    let end = |course: &Course| course.state.as_ref().map(|state| (state.standing, state.reason));
+    one.lines() == other.lines() && end(one) == end(other)
+}
+
+/// Adds the steps, and what they do to the service's tables and parameters.
+fn add_steps(effect: &mut Effect, course: &Course) {
+    let mut course = course.clone();
+    let mut remarks = Vec::new();
+    if has_unknown_tables(&course) {
+        hide_table_edits(&mut course);
+        remarks.push(UNKNOWN_TABLES.into());
+    }
+    // The tables and parameters of a new service are no edit.
+    if !course.has_call(Procedure::Create) {
+        for call in course.calls() {
+            match call {
+                Call::AddTables(scope) => effect.tables_added.extend(scope.names()),
+                Call::DropTables(scope) => effect.tables_removed.extend(scope.names()),
+                Call::SetParameter(parameter, value) => {
+                    remarks.push(format!("sets {} to {}", parameter.name(), parameter.spell(*value)));
+                }
+                _ => {}
+            }
+        }
+    }
+    if !effect.tables_added.is_empty() {
+        effect.details.push(format!("adds {}, with no backfill", few(&effect.tables_added, ", ")));
+    }
+    if !effect.tables_removed.is_empty() {
+        effect.details.push(format!("removes {}", few(&effect.tables_removed, ", ")));
+    }
+    effect.details.extend(remarks);
+    effect.stops = course.has_call(Procedure::Stop);
+    effect.steps = course.lines();
+}
+
+fn has_unknown_tables(course: &Course) -> bool {
+    let unknown = unknown_table();
+    course.calls().any(|call| matches!(call, Call::DropTables(scope) if scope.tables.contains(&unknown)))
+}
+
+/// Those calls, and the reason for the stop, would name tables that are made up.
+fn hide_table_edits(course: &mut Course) {
+    course.steps.retain(|it| !matches!(it.step.kind(), StepKind::Call(Procedure::AddTables | Procedure::DropTables)));
+    for predicted in &mut course.steps {
+        predicted.why = UNKNOWN_TABLES.into();
+    }
+}
+
+/// The warnings that the resource would get.
+fn warnings<'c>(comparison: &'c Comparison, resource: &Resource, verdict: Verdict) -> Vec<&'c Notice> {
+    if verdict == Verdict::LosesPosition {
+        return Vec::new();
+    }
+    let all = comparison.after.notices.iter().filter(|notice| notice.warning && notice.about == resource.meta.id);
+    // A drop that is due is told as a loss. A warning of a gap would give a position that is made up.
+    all.filter(|notice| !["CollectionDue", "GapOpened"].contains(&notice.reason)).collect()
+}
+
+fn add_effects_on_client(effect: &mut Effect, old: Option<&Resource>, resource: &Resource, course: &Course) {
+    let has_new_filter = old.is_some_and(|old| old.spec.scope.client_filter != resource.spec.scope.client_filter);
+    if has_new_filter && effect.verdict < Verdict::Refused {
+        effect.details.push(NEW_FILTER.into());
+    }
+    let replaces_pod =
+        matches!(effect.verdict, Verdict::NewPod | Verdict::Moved) && course.has(StepKind::Write(Kind::Pod));
+    if replaces_pod && !effect.stops {
+        effect.details.push(CLIENT_PAUSES.into());
+    }
+}
