@@ -15,7 +15,10 @@ use super::{
 use crate::{
     api::{Key, Kind, Object, condition},
     plan::{
-        foresee::{self, Change, Effect, Stored, Verdict},
+        predict::{
+            Stored,
+            plan_command::{self, Change, Effect, Verdict},
+        },
         resource::Resource,
     },
 };
@@ -127,7 +130,7 @@ impl Sim {
             unseen: Default::default(),
             maintenances: Vec::new(),
         };
-        let (effects, _) = foresee::effects(&stored, &change);
+        let (effects, _) = plan_command::effects(&stored, &change);
         self.log(|| format!("the plan: {effects:#?}"));
 
         let before: BTreeMap<Key, Seen> =

@@ -30,6 +30,7 @@ pub mod ledger;
 pub mod memory;
 pub mod moves;
 pub mod names;
+mod pending;
 pub mod resource;
 pub mod state;
 pub mod step;
@@ -43,16 +44,11 @@ mod rules;
 
 mod commit;
 
-mod imagine;
-
-mod preview;
-
 mod report;
 
 mod include_list;
-mod inspect;
 
-pub mod foresee;
+pub mod predict;
 
 #[cfg(test)]
 mod tests;
@@ -64,7 +60,6 @@ pub use self::report::Status;
 pub use self::{
     commit::Save,
     facts::preflight::owners,
-    inspect::{Inspection, Undeclared, inspect, undeclared},
     report::{Report, figures, unreadable},
 };
 use self::{
@@ -100,8 +95,8 @@ pub fn plan(world: &World, memory: &Memory) -> Plan {
     if save == Save::Nothing && matches!(world.ledger, Ok(None)) {
         facts.memory.draft = Some(facts.ledger.clone());
     }
-    let previews = preview::of_suspended(&facts);
-    let (reports, figures, mut wakes) = report::all(&mut facts, &decisions, &previews, !jobs.is_empty());
+    let pending = predict::pending_steps::of_suspended(&facts);
+    let (reports, figures, mut wakes) = report::all(&mut facts, &decisions, &pending, !jobs.is_empty());
     wakes.extend(decisions.all.iter().filter_map(|it| if let Next::LookAgain(at) = it.next { Some(at) } else { None }));
     wakes.extend(
         facts.assessments.values().flat_map(|it| &it.due).flat_map(|due| [due.warn_at, due.at]).chain(facts.settling()),

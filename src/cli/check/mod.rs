@@ -50,7 +50,7 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
     let input = Input::load(&flags.input, &flags.cluster, flags.cluster.namespace.as_deref()).await?;
     let mut world = world(&input);
     let probe = Probe::take(&input, &flags.access, &mut world).await?;
-    let inspection = plan::inspect(&world).context("there is no database")?;
+    let inspection = plan::predict::check::inspection(&world).context("there is no database")?;
     let screen = Screen::new(&input, &world, &probe, inspection)?;
     match flags.output {
         Some(format) => format.print(&json!({

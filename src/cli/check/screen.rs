@@ -17,7 +17,7 @@ use crate::{
         output::{count, defused, duration, headline_facts, lag, notes, paragraph, printable, role, size, table},
         statuses::{is_true, not_ready},
     },
-    plan::{Inspection, state::Reason, text::few, world::World},
+    plan::{predict::check::Inspection, state::Reason, text::few, world::World},
     yashan::error::Class,
 };
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::{
     api::{Kind, MOST_NAMES, PlacementRole},
     cli::output::is_unsafe,
-    plan::{Undeclared, ledger::Admits, text::digest},
+    plan::{ledger::Admits, predict::export::Undeclared, text::digest},
     yashan::{
         call::Parameter,
         names::{Ident, ServerName, TableName},

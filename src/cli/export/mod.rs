@@ -45,7 +45,7 @@ pub async fn run(flags: &Flags) -> Result<Outcome> {
     let mut world = input.world();
     world.unseen = unseen_owners(&input);
     Probe::take(&input, &flags.access, &mut world).await?;
-    let services = plan::undeclared(&world).map_err(|why| anyhow!(printable(&why)))?;
+    let services = plan::predict::export::undeclared(&world).map_err(|why| anyhow!(printable(&why)))?;
 
     let target = target(&input, flags.cluster.namespace.as_deref());
     let mut export = Export::new(taken_names(&input, &target));

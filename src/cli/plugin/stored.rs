@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     api::{Key, Kind, Maintenance, json::metadata},
     cli::cluster::{Cluster, Error, if_permitted, object_name, parse, parse_ledger},
-    plan::{foresee::Stored, ledger::Ledger, names::Names, resource::Resource, text::plain},
+    plan::{ledger::Ledger, names::Names, predict::Stored, resource::Resource, text::plain},
 };
 
 /// Lists each kind once, however many databases ask.

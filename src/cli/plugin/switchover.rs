@@ -18,7 +18,7 @@ use crate::{
         cluster::{Cluster, choices, object_name, parse},
         output::{Format, aside, paragraph, printable, warn},
     },
-    plan::foresee::{self, Rehearsal},
+    plan::predict::dry_run::{self, DryRun},
 };
 
 #[derive(clap::Args)]
@@ -114,7 +114,7 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     let draft = Draft::new(cluster, &format!("to-{}", flags.to), flags.spec());
     if flags.dry_run {
         draft.validate().await?;
-        match rehearse(cluster, database.meta.key(), flags).await {
+        match predict(cluster, database.meta.key(), flags).await {
             Ok(text) => aside(&text),
             Err(error) => warn(&format!("it is not known what would block the switchover: {error:#}")),
         }
@@ -134,11 +134,11 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     open.attend(cluster, flags.no_wait, format).await
 }
 
-async fn rehearse(cluster: &Cluster, database: &Key, flags: &Flags) -> Result<String> {
+async fn predict(cluster: &Cluster, database: &Key, flags: &Flags) -> Result<String> {
     let stored = Reader::new(cluster).stored(database, &Default::default()).await?;
     let meta = Meta { created: stored.now, ..Meta::new(Kind::Maintenance, &Default::default()) };
-    let Rehearsal { obstacles, paused } =
-        foresee::rehearse(&stored, &Object { meta, spec: flags.spec(), status: Default::default() });
+    let DryRun { obstacles, paused } =
+        dry_run::of_maintenance(&stored, &Object { meta, spec: flags.spec(), status: Default::default() });
     let mut text = if obstacles.is_empty() {
         "No known problem blocks the switchover.\n".into()
     } else {

@@ -23,7 +23,7 @@ use self::{
 };
 use super::{
     facts::Facts,
-    preview::Preview,
+    pending::PendingSteps,
     rules::Decisions,
     state::{Reason, Standing, State},
     step::Notice,
@@ -78,7 +78,7 @@ enum Change {
 pub fn all(
     facts: &mut Facts,
     decisions: &Decisions,
-    previews: &BTreeMap<Key, Preview>,
+    previews: &BTreeMap<Key, PendingSteps>,
     acting: bool,
 ) -> (Vec<Report>, Figures, Vec<Tick>) {
     let world = facts.world;

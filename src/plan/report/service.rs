@@ -10,7 +10,7 @@ use crate::{
         facts::{Facts, preflight},
         ledger::{Admits, Entry, Life},
         memory::Findings,
-        preview::Preview,
+        pending::PendingSteps,
         resource::Resource,
         state::{Reason, Standing, State},
         step::{Notice, Subject},
@@ -26,12 +26,12 @@ pub fn status(
     facts: &Facts,
     resource: &Resource,
     planned: State,
-    preview: Option<&Preview>,
+    preview: Option<&PendingSteps>,
 ) -> (ServiceStatus, Vec<Notice>) {
     let old = &resource.status;
     let suspended = planned.reason == Reason::Suspended;
     let state = match preview.filter(|_| suspended && !resource.meta.deleting) {
-        Some(Preview { steps, state: Some(state) }) if steps.is_empty() => state.clone(),
+        Some(PendingSteps { steps, state: Some(state) }) if steps.is_empty() => state.clone(),
         Some(_) => {
             State { message: format!("{}, so the steps in status.pendingSteps wait", planned.message), ..planned }
         }

@@ -84,11 +84,8 @@ fn no_modules_use_each_other() {
 
 #[test]
 fn the_planner_goes_from_types_to_facts_to_rules_to_reports() {
-    let layer = |module: &Module| {
-        ["facts", "rules", "commit", "imagine", "preview", "report", "inspect", "foresee"]
-            .iter()
-            .position(|it| *it == module[1])
-    };
+    let layer =
+        |module: &Module| ["facts", "rules", "commit", "report", "predict"].iter().position(|it| *it == module[1]);
     let uses = uses().into_iter().filter(|(module, _)| module.len() == 2 && module[0] == "plan").collect::<Vec<_>>();
     assert!(uses.len() > 10);
     for (module, used) in uses {

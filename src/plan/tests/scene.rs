@@ -12,10 +12,10 @@ use crate::{
     plan::{
         Plan, Save, Status,
         children::{Pod, SecretFacts},
-        imagine::imagine,
         ledger::Ledger,
         memory::Memory,
         plan,
+        predict::apply_step,
         resource::Resource,
         step::{Fault, Job, Step, StepKind, Subject},
         world::World,
@@ -487,7 +487,7 @@ impl Scene {
                 let read = Dictionary { at, scns: scn..scn, owners, heartbeat, ..self.dictionary.clone() };
                 self.world.dictionary = Some(read.into());
             }
-            _ => imagine(&mut self.world, step),
+            _ => apply_step(&mut self.world, step),
         }
         if let Step::Call { service, call: Call::Create { scn, .. }, .. } = step {
             self.serial += 1;

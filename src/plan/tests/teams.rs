@@ -356,7 +356,12 @@ fn a_resource_that_is_barred_or_whose_status_cannot_be_written_gets_no_preview()
     scene.apply("a/orders", json!({"suspend": true})).play();
     let previews = |scene: &Scene| {
         let ledger = scene.world.ledger().unwrap().clone();
-        crate::plan::preview::of_suspended(&crate::plan::facts::resolve(&scene.world, ledger, Default::default())).len()
+        crate::plan::predict::pending_steps::of_suspended(&crate::plan::facts::resolve(
+            &scene.world,
+            ledger,
+            Default::default(),
+        ))
+        .len()
     };
     assert_eq!(previews(&scene), 1);
     scene.world.unwritable.insert(scene.world.resources[0].meta.id.uid.clone());

@@ -28,7 +28,10 @@ use crate::{
         statuses::{is_over, not_ready},
     },
     plan::{
-        foresee::{self, Change, Effect, Stored, Verdict},
+        predict::{
+            Stored,
+            plan_command::{self, Change, Effect, Verdict},
+        },
         resource::Resource,
     },
 };
@@ -127,7 +130,7 @@ pub async fn run(
             return Err(needs("list", Kind::Service, &format!("in namespace {}", hidden.key().namespace)));
         }
         plan.warnings.extend(doubts(&stored));
-        let (effects, tenants) = foresee::effects(&stored, change);
+        let (effects, tenants) = plan_command::effects(&stored, change);
         draft.effects.extend(effects);
         plan.tenants.extend(tenants);
     }

@@ -12,7 +12,7 @@ use crate::{
         output::{self, paragraph, print, printable},
         plugin::Style,
     },
-    plan::foresee::{Effect, Use, Verdict},
+    plan::predict::plan_command::{Effect, Use, Verdict},
 };
 
 const UNKNOWN: [&str; 4] = [
