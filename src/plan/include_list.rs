@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::names::Names;
 use crate::{
-    api::{Kind, ServiceSpec},
+    api::{Kind, ServiceSpec, Use},
     yashan::{filter::Filter, names::TableName, scope::Scope},
 };
 
@@ -52,11 +52,11 @@ pub fn bytes(scope: &Scope, filter: &Filter) -> usize {
     if scope.len() <= FEW_NAMES { 0 } else { IncludeList { scope, filter, heartbeat: None }.text().len() }
 }
 
-/// For each use that the pod makes of the list, whether it is as a variable.
-fn uses<'a>(spec: &'a ServiceSpec, names: &'a Names) -> impl Iterator<Item = bool> {
+/// Each place where the pod's template reads the list, by its key or with the whole ConfigMap.
+fn uses<'a>(spec: &'a ServiceSpec, names: &'a Names) -> impl Iterator<Item = &'a Use> {
     let all = spec.capture.iter().flat_map(|capture| capture.template.uses());
-    let own = all.filter(|it| it.kind == Kind::ConfigMap && it.name == names.config_map.name);
-    own.filter(|it| it.key.as_ref().is_none_or(|key| key == INCLUDE_LIST)).map(|it| it.variable)
+    let own = all.filter(|used| used.kind == Kind::ConfigMap && used.name == names.config_map.name);
+    own.filter(|used| used.key.as_ref().is_none_or(|key| key == INCLUDE_LIST))
 }
 
 /// Refuses a pod that needs a list which its ConfigMap cannot hold.
@@ -79,11 +79,12 @@ pub fn warning(spec: &ServiceSpec, children: &Names, bytes: usize) -> Option<Str
              only 1 MiB. If the client needs that list, use scope.schemas or several services"
         ));
     }
-    (bytes > VARIABLE_BYTES && uses(spec, children).any(|variable| variable)).then(|| {
-        format!(
+    if bytes > VARIABLE_BYTES && uses(spec, children).any(|used| used.variable) {
+        return Some(format!(
             "capture.template puts {INCLUDE_LIST} into a variable, but the list has {bytes} bytes, and a program \
              cannot start with a variable above 128 KiB. Mount ConfigMap {settings} as a volume, and read the file \
              {INCLUDE_LIST}"
-        )
-    })
+        ));
+    }
+    None
 }

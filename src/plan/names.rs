@@ -4,6 +4,13 @@ use serde_json::json;
 
 use crate::{api::Key, plan::text::digest, yashan::names::ServerName};
 
+/// The longest name of most objects.
+const NAME_BYTES: usize = 253;
+/// The longest value of a label, and the longest name of a Service.
+const LABEL_BYTES: usize = 63;
+/// The longest name of a service in the database.
+const SERVER_BYTES: usize = 64;
+
 #[derive(Clone, Debug)]
 pub struct Names {
     pub pod: Key,
@@ -15,32 +22,20 @@ pub struct Names {
 
 impl Names {
     pub fn of(owner: &Key) -> Self {
-        let name = &owner.name;
-        // A Service's name is one DNS label that starts with a letter.
-        let is_label = name.starts_with(|c: char| c.is_ascii_lowercase()) && !name.contains('.');
-        let service = match is_label {
-            true => fit(name, "-ystream", 63),
-            false => hashed(
-                &format!("{}{}", if name.starts_with(char::is_numeric) { "s-" } else { "" }, name.replace('.', "-")),
-                name,
-                "-ystream",
-                63,
-            ),
-        };
         Self {
             pod: Self::pod(owner),
-            config_map: owner.sibling(fit(name, "-ystream", 253)),
-            service: owner.sibling(service),
-            label: fit(name, "", 63),
+            config_map: owner.sibling(fit(&owner.name, "-ystream", NAME_BYTES)),
+            service: owner.sibling(service_name(&owner.name)),
+            label: fit(&owner.name, "", LABEL_BYTES),
         }
     }
 
     pub fn pod(owner: &Key) -> Key {
-        owner.sibling(fit(&owner.name, "-capture", 253))
+        owner.sibling(fit(&owner.name, "-capture", NAME_BYTES))
     }
 
     pub fn ledger(database: &Key) -> Key {
-        database.sibling(fit(&database.name, "-ledger", 253))
+        database.sibling(fit(&database.name, "-ledger", NAME_BYTES))
     }
 
     /// Whether a ConfigMap is the ledger of a database whose name is anybody's text.
@@ -50,20 +45,33 @@ impl Names {
     }
 
     pub fn default_server(owner: &Key) -> ServerName {
-        let full = format!("{}_{}", owner.namespace, owner.name);
-        let name = if full.len() <= 64 { full } else { hashed(&full, &owner.to_string(), "", 64) };
+        let mut name = format!("{}_{}", owner.namespace, owner.name);
+        if name.len() > SERVER_BYTES {
+            name = hashed(&name, &owner.to_string(), "", SERVER_BYTES);
+        }
         ServerName(name.to_ascii_uppercase().replace(['-', '.'], "_"))
     }
+}
+
+/// A Service's name is one DNS label that starts with a letter.
+fn service_name(name: &str) -> String {
+    if name.starts_with(|c: char| c.is_ascii_lowercase()) && !name.contains('.') {
+        return fit(name, "-ystream", LABEL_BYTES);
+    }
+    let prefix = if name.starts_with(char::is_numeric) { "s-" } else { "" };
+    let clean = format!("{prefix}{}", name.replace('.', "-"));
+    hashed(&clean, name, "-ystream", LABEL_BYTES)
 }
 
 fn fit(name: &str, suffix: &str, limit: usize) -> String {
     if name.len() + suffix.len() <= limit { format!("{name}{suffix}") } else { hashed(name, name, suffix, limit) }
 }
 
+/// As much of `clean` as fits, and a hash of `original` that keeps similar names apart.
 fn hashed(clean: &str, original: &str, suffix: &str, limit: usize) -> String {
-    let hash = &digest(json!(original))[..8];
-    let stem = &clean[..clean.floor_char_boundary(limit - suffix.len() - hash.len() - 1)];
-    format!("{}-{hash}{suffix}", stem.trim_end_matches(['-', '.']))
+    let ending = format!("-{}{suffix}", &digest(json!(original))[..8]);
+    let stem = &clean[..clean.floor_char_boundary(limit - ending.len())];
+    format!("{}{ending}", stem.trim_end_matches(['-', '.']))
 }
 
 #[cfg(test)]

@@ -20,7 +20,12 @@ use crate::{
 /// How many ConfigMaps, Secrets and single keys one pod may follow. Each is read when it changes.
 const FOLLOWED: usize = 100;
 
-/// The ledger keeps the filter of every service.
+/// The longest namespace that Kubernetes takes.
+const NAMESPACE_BYTES: usize = 63;
+/// The longest name of an object, and the longest key in a ConfigMap or a Secret.
+const NAME_BYTES: usize = 253;
+
+/// How long a filter may be. The ledger keeps the filter of every service.
 pub const FILTER_BYTES: usize = 2048;
 
 /// What a pod reads from a ConfigMap or a Secret: one key, or all.
@@ -34,7 +39,9 @@ pub struct Part {
 /// Pods carry this text, so it must stay the same.
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.key.iter().try_for_each(|key| write!(f, "key {key} of "))?;
+        if let Some(key) = &self.key {
+            write!(f, "key {key} of ")?;
+        }
         write!(f, "{} {}", self.kind, self.object.name)
     }
 }
@@ -76,21 +83,21 @@ impl Resource {
         let key = meta.key();
         let namespace = spec.database_ref.namespace.as_ref().unwrap_or(&key.namespace);
         let children = Names::of(key);
-        let listable = |it: Wanted| include_list::check(&spec, &children, it.list_bytes).map(|()| it);
-        Self {
-            database: Key::new(namespace, &spec.database_ref.name),
-            name: spec.server_name.clone().map_or_else(|| Names::default_server(key), ServerName),
-            wanted: wanted(&spec).and_then(listable),
-            children,
-            meta,
-            spec,
-            status,
-        }
+        let name = match &spec.server_name {
+            Some(given) => ServerName(given.clone()),
+            None => Names::default_server(key),
+        };
+        let wanted = wanted(&spec).and_then(|wanted| {
+            include_list::check(&spec, &children, wanted.list_bytes)?;
+            Ok(wanted)
+        });
+        Self { database: Key::new(namespace, &spec.database_ref.name), name, wanted, children, meta, spec, status }
     }
 
     /// Without the spec's own text of the scope, which takes several times the memory of `wanted`.
     pub fn slim(mut self) -> Self {
-        (self.spec.scope.tables, self.spec.scope.schemas) = Default::default();
+        self.spec.scope.tables = Default::default();
+        self.spec.scope.schemas = Default::default();
         self
     }
 
@@ -119,7 +126,8 @@ impl Resource {
     /// The digest of its template, if that has several containers and names none as the client.
     pub fn shared_login(&self) -> Option<String> {
         let capture = self.spec.capture.as_ref()?;
-        (capture.containers.is_empty() && capture.template.containers() > 1).then(|| digest(capture.template.value()))
+        let is_shared = capture.containers.is_empty() && capture.template.containers() > 1;
+        is_shared.then(|| digest(capture.template.value()))
     }
 
     pub fn moved_from(&self) -> Option<Key> {
@@ -131,14 +139,11 @@ impl Resource {
     pub fn move_to(&self) -> Option<Result<Key, String>> {
         let text = self.meta.annotation(MOVE_TO)?.trim();
         let (namespace, name) = text.split_once('/').unwrap_or((&self.key().namespace, text));
-        let fits = |part: &str, bytes| {
-            let allowed = |c: u8| c.is_ascii_lowercase() || c.is_ascii_digit() || b"-.".contains(&c);
-            (1..=bytes).contains(&part.len()) && part.bytes().all(allowed)
-        };
-        let key = (fits(namespace, 63) && fits(name, 253)).then(|| Key::new(namespace, name));
-        Some(
-            key.ok_or_else(|| format!("the annotation {MOVE_TO} does not name a YStreamService; write NAMESPACE/NAME")),
-        )
+        if is_spelled_as_name(namespace, NAMESPACE_BYTES) && is_spelled_as_name(name, NAME_BYTES) {
+            Some(Ok(Key::new(namespace, name)))
+        } else {
+            Some(Err(format!("the annotation {MOVE_TO} does not name a YStreamService; write NAMESPACE/NAME")))
+        }
     }
 
     /// Whether its service has a name that the spec does not give.
@@ -163,9 +168,11 @@ impl Resource {
     /// What replaces its pod when it changes, and whether a pod starts without that. Its own ConfigMap
     /// changes only when the pod is replaced anyway.
     pub fn followed(&self) -> impl Iterator<Item = (Part, bool)> {
-        let others = followed(&self.spec).filter(|it| it.name != self.children.config_map.name);
-        let part = |it: &Use| Part { kind: it.kind, object: self.key().sibling(&it.name), key: it.key.clone() };
-        others.take(FOLLOWED).map(move |it| (part(it), it.optional))
+        let others = followed(&self.spec).filter(|used| used.name != self.children.config_map.name);
+        others.take(FOLLOWED).map(|used| {
+            let part = Part { kind: used.kind, object: self.key().sibling(&used.name), key: used.key.clone() };
+            (part, used.optional)
+        })
     }
 
     /// What the ledger keeps of its restart annotation.
@@ -175,54 +182,77 @@ impl Resource {
 
     /// Every Secret that its pod would get.
     pub fn pod_secrets(&self) -> impl Iterator<Item = Key> {
-        let names = self.spec.capture.iter().flat_map(|it| it.template.secrets().chain([&it.credentials_secret.name]));
+        let capture = self.spec.capture.iter();
+        let names = capture.flat_map(|capture| capture.template.secrets().chain([&capture.credentials_secret.name]));
         names.map(|name| self.key().sibling(name))
     }
 }
 
-/// A name becomes part of a URL, and no object has one with other signs.
+/// Whether a text has only the characters of a Kubernetes name, and fits.
+fn is_spelled_as_name(text: &str, most_bytes: usize) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-.".contains(&byte);
+    (1..=most_bytes).contains(&text.len()) && text.bytes().all(is_allowed)
+}
+
+/// What the template reads from ConfigMaps and Secrets, under `restartOnChange`.
 fn followed(spec: &ServiceSpec) -> impl Iterator<Item = &Use> {
-    let valid = |name: &str| {
-        name.starts_with(char::is_alphanumeric)
-            && name.len() <= 253
-            && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-.".contains(&it))
-    };
-    let uses = spec.capture.iter().filter(|it| it.restart_on_change).flat_map(|it| it.template.uses());
-    uses.filter(move |it| valid(&it.name) && it.key.as_ref().is_none_or(|key| key.len() <= 253))
+    let capture = spec.capture.iter().filter(|capture| capture.restart_on_change);
+    capture.flat_map(|capture| capture.template.uses()).filter(|used| can_exist(used))
+}
+
+/// The name becomes part of a URL, so one that no object can have is never asked for.
+fn can_exist(used: &Use) -> bool {
+    let name = &used.name;
+    name.starts_with(char::is_alphanumeric)
+        && name.len() <= NAME_BYTES
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
+        && used.key.as_ref().is_none_or(|key| key.len() <= NAME_BYTES)
 }
 
 fn parse<T: FromStr<Err = String>>(field: &str, text: &str) -> Result<T, String> {
     text.parse().map_err(|error| format!("{field}: {error}"))
 }
 
-/// In one order, so that a reordered list is no edit.
-fn filter(ClientFilter { include, exclude }: &ClientFilter) -> Result<Filter, String> {
-    let patterns = |field, texts: &[String]| -> Result<Vec<Pattern>, String> {
-        let mut patterns = texts.iter().map(|text| parse(field, text)).collect::<Result<Vec<Pattern>, _>>()?;
-        patterns.sort_by_cached_key(Pattern::to_string);
-        patterns.dedup();
-        Ok(patterns)
-    };
-    let filter = Filter {
-        include: patterns("scope.clientFilter.include", include)?,
-        exclude: patterns("scope.clientFilter.exclude", exclude)?,
-    };
-    match serde_json::json!(filter).to_string().len() {
-        ..=FILTER_BYTES => Ok(filter),
-        bytes => Err(format!(
-            "scope.clientFilter takes {bytes} bytes, and may take {FILTER_BYTES}; use wider patterns, or name the \
-             tables in scope.tables"
-        )),
+/// Parses a spec. An error names the first field that is wrong.
+pub fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
+    check_capture(spec)?;
+    let scope = scope(spec)?;
+    let spill = spec.parameters.txn_lcr_spill_threshold;
+    if !(Size(32 << 10)..=Size(1 << 40)).contains(&spill) {
+        return Err(format!("parameters.txnLcrSpillThreshold is {}; give a size from 32K to 1T", spill.exact()));
     }
+    let parameters = Parameter::ALL.map(|parameter| (parameter, parameter.of(&spec.parameters))).into();
+    let filter = match &spec.scope.client_filter {
+        Some(given) => filter(given)?,
+        None => Filter::default(),
+    };
+    let user = match spec.connect_user.as_deref().map(str::trim) {
+        None => ConnectUser::Unset,
+        Some("*") => ConnectUser::Anyone,
+        Some(name) => ConnectUser::Only(parse("connectUser", name)?),
+    };
+    let start_scn = match &spec.start_scn {
+        Some(text) => Some(parse("startScn", text)?),
+        None => None,
+    };
+    let list_bytes = include_list::bytes(&scope, &filter);
+    Ok(Wanted { config: Config { scope, parameters }, filter, user, start_scn, list_bytes })
 }
 
-pub fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
-    spec.capture.iter().try_for_each(|capture| capture.template.check().and(capture.template.check_metadata()))?;
+fn check_capture(spec: &ServiceSpec) -> Result<(), String> {
+    let Some(capture) = &spec.capture else { return Ok(()) };
+    capture.template.check()?;
+    capture.template.check_metadata()?;
     if followed(spec).count() > FOLLOWED {
         return Err(format!(
-            "capture.restartOnChange watches at most {FOLLOWED} references to ConfigMaps and Secrets; use fewer in capture.template"
+            "capture.restartOnChange watches at most {FOLLOWED} references to ConfigMaps and Secrets; use fewer in \
+             capture.template"
         ));
     }
+    Ok(())
+}
+
+fn scope(spec: &ServiceSpec) -> Result<Scope, String> {
     let scope = Scope {
         tables: spec.scope.tables.iter().map(|text| parse("scope.tables", text)).collect::<Result<_, _>>()?,
         schemas: spec.scope.schemas.iter().map(|text| parse("scope.schemas", text)).collect::<Result<_, _>>()?,
@@ -231,21 +261,28 @@ pub fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
     if scope.is_empty() != spec.scope.all_tables {
         return Err("scope needs either tables and schemas, or allTables: true".into());
     }
-    let spill = spec.parameters.txn_lcr_spill_threshold;
-    if !(Size(32 << 10)..=Size(1 << 40)).contains(&spill) {
-        return Err(format!("parameters.txnLcrSpillThreshold is {}; give a size from 32K to 1T", spill.exact()));
+    Ok(scope)
+}
+
+fn filter(given: &ClientFilter) -> Result<Filter, String> {
+    let filter = Filter {
+        include: patterns("scope.clientFilter.include", &given.include)?,
+        exclude: patterns("scope.clientFilter.exclude", &given.exclude)?,
+    };
+    let bytes = serde_json::json!(filter).to_string().len();
+    if bytes > FILTER_BYTES {
+        return Err(format!(
+            "scope.clientFilter takes {bytes} bytes, and may take {FILTER_BYTES}; use wider patterns, or name the \
+             tables in scope.tables"
+        ));
     }
-    let parameters = Parameter::ALL.map(|parameter| (parameter, parameter.of(&spec.parameters))).into();
-    let filter = spec.scope.client_filter.as_ref().map(filter).transpose()?.unwrap_or_default();
-    Ok(Wanted {
-        list_bytes: include_list::bytes(&scope, &filter),
-        filter,
-        config: Config { scope, parameters },
-        user: match spec.connect_user.as_deref().map(str::trim) {
-            None => ConnectUser::Unset,
-            Some("*") => ConnectUser::Anyone,
-            Some(name) => ConnectUser::Only(parse("connectUser", name)?),
-        },
-        start_scn: spec.start_scn.as_ref().map(|text| parse("startScn", text)).transpose()?,
-    })
+    Ok(filter)
+}
+
+/// Sorted, so that a reordered list is no edit.
+fn patterns(field: &str, texts: &[String]) -> Result<Vec<Pattern>, String> {
+    let mut patterns: Vec<Pattern> = texts.iter().map(|text| parse(field, text)).collect::<Result<_, _>>()?;
+    patterns.sort_by_cached_key(Pattern::to_string);
+    patterns.dedup();
+    Ok(patterns)
 }

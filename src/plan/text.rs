@@ -4,11 +4,13 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+const ELLIPSIS: &str = "…";
+
 /// Stored in pods and the ledger, so it must give the same result in every release.
 pub fn digest(mut value: Value) -> String {
     value.sort_all_objects();
-    let first = Sha256::digest(value.to_string()).iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte));
-    format!("{first:016x}")
+    let hash = Sha256::digest(value.to_string());
+    hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The first few items, and a count of the rest.
@@ -21,8 +23,13 @@ pub fn few<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> 
     }
 }
 
+/// At most this many bytes. An ellipsis shows that something is left out.
 pub fn cut(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes - 3)]) }
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let end = text.floor_char_boundary(bytes - ELLIPSIS.len());
+    format!("{}{ELLIPSIS}", &text[..end])
 }
 
 /// Whether a character could end a line, steer a terminal, or reorder the text around it.
@@ -32,29 +39,37 @@ pub fn is_unsafe(c: char) -> bool {
 
 /// With those characters written out, as in `\n`.
 pub fn plain(text: &str) -> String {
-    text.chars().fold(String::with_capacity(text.len()), |mut plain, c| {
+    let mut plain = String::with_capacity(text.len());
+    for c in text.chars() {
         if is_unsafe(c) {
-            plain.extend(c.escape_default())
+            plain.extend(c.escape_default());
         } else {
-            plain.push(c)
+            plain.push(c);
         }
-        plain
-    })
+    }
+    plain
 }
 
 /// For a message that may quote anybody's text: [`plain`], and [`cut`].
 pub fn line(text: &str, bytes: usize) -> String {
-    cut(&plain(&text[..text.floor_char_boundary(bytes + 4)]), bytes)
+    // The text may be huge. One character past the limit, of up to 4 bytes, is enough to show that it is too long.
+    let beginning = &text[..text.floor_char_boundary(bytes + 4)];
+    cut(&plain(beginning), bytes)
 }
 
 /// The same for the ledger, where a quote or a backslash takes two bytes.
 pub fn stored(text: &str, bytes: usize) -> String {
-    let (text, mut size) = (line(text, bytes), 0);
-    let fitting = text.bytes().take_while(|byte| {
-        size += 1 + usize::from(b"\"\\".contains(byte));
-        size <= bytes
-    });
-    cut(&text, fitting.count().max(3))
+    let text = line(text, bytes);
+    let mut stored_bytes = 0;
+    let mut fitting = 0;
+    for byte in text.bytes() {
+        stored_bytes += if matches!(byte, b'"' | b'\\') { 2 } else { 1 };
+        if stored_bytes > bytes {
+            break;
+        }
+        fitting += 1;
+    }
+    cut(&text, fitting.max(ELLIPSIS.len()))
 }
 
 /// Whether an answer of the API server is that of an admission policy or a webhook. They have no code of their own.
