@@ -8,6 +8,7 @@ use crate::{
     plan::checks::{KEY_ONLY, LOG_GROUPS_VIEW, TABLE_LOGGING, TABLES_VIEW, VIRTUAL_COLUMN},
     yashan::{
         dictionary::{Columns, Dictionary, HEAP, Part},
+        error::DbError,
         filter::Filter,
         names::{Ident, TableName},
         scope::Scope,
@@ -39,6 +40,10 @@ pub struct Fault {
 }
 
 impl Fault {
+    fn new(table: &TableName, check: &'static str, problem: impl Into<String>, sql: Option<String>) -> Self {
+        Self { table: table.clone(), check, problem: problem.into(), sql }
+    }
+
     pub fn finding(&self) -> Finding {
         finding(self.check, &self.table, format!("{} {}", self.table, self.problem), self.sql.clone(), true)
     }
@@ -46,6 +51,11 @@ impl Fault {
 
 fn among(names: &Part<Tables>, name: &TableName) -> bool {
     names.as_ref().is_ok_and(|names| names.contains(name))
+}
+
+/// The column of this table that a part of the dictionary lists.
+fn column_among<'d>(columns: &'d Part<Columns>, name: &TableName) -> Option<&'d Ident> {
+    columns.as_ref().ok()?.get(name)
 }
 
 pub fn table_logging(name: &TableName) -> String {
@@ -58,7 +68,8 @@ impl<'a> Survey<'a> {
         if !self.scope.is_empty() {
             return self.scope.schemas.contains(schema);
         }
-        schema.as_str() != "SYS" && !self.dictionary.system_users.as_ref().is_ok_and(|users| users.contains(schema))
+        let is_system_user = self.dictionary.system_users.as_ref().is_ok_and(|users| users.contains(schema));
+        schema.as_str() != "SYS" && !is_system_user
     }
 
     /// Such a table holds no data that a stream is for, and may refuse supplemental logging.
@@ -69,6 +80,7 @@ impl<'a> Survey<'a> {
     /// The tables in the scope that exist, whatever the filter says.
     pub fn existing(self) -> Vec<TableName> {
         let Ok(catalogue) = &self.dictionary.tables else { return Vec::new() };
+        // A whole schema brings its tables, but an auxiliary table counts only if the scope names it.
         let named = self.scope.tables.iter().filter(|name| !self.has_whole(&name.schema) || self.is_auxiliary(name));
         let whole = catalogue.names.within(|schema| self.has_whole(schema)).filter(|name| !self.is_auxiliary(name));
         named.filter(|name| catalogue.names.contains(name)).chain(whole).collect()
@@ -80,120 +92,138 @@ impl<'a> Survey<'a> {
 
     pub fn faults(self) -> Vec<Fault> {
         let mut faults = Vec::new();
-        for table in self.existing().into_iter().filter(|name| self.filter.admits(name)) {
-            let mut report = |check, problem, sql| faults.push(Fault { table: table.clone(), check, problem, sql });
-            self.examine(&table, &mut report);
+        for table in self.existing().iter().filter(|name| self.filter.admits(name)) {
+            if let Some(fault) = self.wrong_type(table) {
+                faults.push(fault);
+                continue;
+            }
+            faults.extend(self.uncapturable(table));
+            faults.extend(self.lacking_logging(table));
         }
         faults
     }
 
-    fn examine(self, name: &TableName, report: &mut impl FnMut(&'static str, String, Option<String>)) {
-        let (dictionary, kind) = (self.dictionary, self.kind_of(name));
+    fn wrong_type(self, name: &TableName) -> Option<Fault> {
+        let kind = self.kind_of(name);
         if kind != HEAP && kind != "TAC" {
             let problem =
                 format!("is of type {kind}, which YStream does not capture; rebuild it as a HEAP or TAC table");
-            return report("TableType", problem, None);
+            return Some(Fault::new(name, "TableType", problem, None));
         }
         if self.is_auxiliary(name) {
             let problem =
                 "is temporary, nested or in the recycle bin, so it should not be captured; remove it from the scope";
-            return report("TableType", problem.into(), None);
+            return Some(Fault::new(name, "TableType", problem, None));
         }
-        uncapturable(name, kind, dictionary, report);
+        None
+    }
+
+    /// The manual has no statement that takes encryption or an encoding off a table, so those faults have no SQL.
+    fn uncapturable(self, name: &TableName) -> Vec<Fault> {
+        let dictionary = self.dictionary;
+        let mut faults = Vec::new();
+        if among(&dictionary.nologging, name) {
+            let problem = "is NOLOGGING, so its inserts write no redo and are not captured";
+            faults.push(Fault::new(name, "NoLogging", problem, Some(format!("ALTER TABLE {name} LOGGING"))));
+        }
+        if let Some(column) = column_among(&dictionary.identity_columns, name) {
+            let problem = format!(
+                "has the identity column {column}, so no data is captured; first fill the column from a sequence, \
+                 because inserts without a value for it fail after the fix"
+            );
+            let sql = format!("ALTER TABLE {name} MODIFY {column} DROP IDENTITY");
+            faults.push(Fault::new(name, "IdentityColumn", problem, Some(sql)));
+        }
+        if let Some(column) = column_among(&dictionary.virtual_columns, name) {
+            let problem = format!(
+                "has the virtual column {column}, so only its DDL is captured; compute the column in a view instead"
+            );
+            let sql = format!("ALTER TABLE {name} DROP COLUMN {column}");
+            faults.push(Fault::new(name, "VirtualColumn", problem, Some(sql)));
+        }
+        if among(&dictionary.encrypted, name) {
+            let problem = "is encrypted, so nothing is captured; rebuild it without encryption";
+            faults.push(Fault::new(name, "Encrypted", problem, None));
+        }
+        if among(&dictionary.encrypted_columns, name) {
+            let problem = "has an encrypted column, so nothing is captured; rebuild it without that encryption";
+            faults.push(Fault::new(name, "EncryptedColumn", problem, None));
+        }
+        if let Some(column) = self.dictionary_encoded_column(name) {
+            let problem = format!(
+                "has the dictionary-encoded column {column}, so nothing is captured; rebuild it with another encoding"
+            );
+            faults.push(Fault::new(name, "DictionaryEncoding", problem, None));
+        }
+        faults
+    }
+
+    /// The encoding matters only in a TAC table.
+    fn dictionary_encoded_column(self, name: &TableName) -> Option<&'a Ident> {
+        if self.kind_of(name) != "TAC" {
+            return None;
+        }
+        column_among(&self.dictionary.dictionary_columns, name)
+    }
+
+    fn lacking_logging(self, name: &TableName) -> Option<Fault> {
+        const LOGS_ONLY_KEY: &str = "logs only its key, so an UPDATE arrives without the unchanged columns";
         // The database refuses supplemental logging for such a table, so it must not be waited for.
-        if kind == "TAC" && dictionary.dictionary_columns.as_ref().is_ok_and(|columns| columns.contains_key(name)) {
-            return;
+        if self.dictionary_encoded_column(name).is_some() {
+            return None;
         }
-        let Ok(groups) = &dictionary.logged else { return };
-        let for_database = self.view.logging_of(kind);
+        let groups = self.dictionary.logged.as_ref().ok()?;
+        let for_database = self.view.logging_of(self.kind_of(name));
         if for_database == Logging::All || groups.all.contains(name) {
-            return;
+            return None;
         }
-        let (key_only, add) =
-            ("logs only its key, so an UPDATE arrives without the unchanged columns", table_logging(name));
+        let add = table_logging(name);
         if groups.keys.contains(name) {
             // A table has one kind of logging, and the database refuses a second (YAS-02294).
             let sql = format!("ALTER TABLE {name} DROP SUPPLEMENTAL LOG DATA; {add}");
-            report(KEY_ONLY, format!("{key_only}; change that while nothing writes to the table"), Some(sql));
-        } else if for_database == Logging::Keys {
-            report(KEY_ONLY, key_only.into(), Some(add));
-        } else {
-            report(TABLE_LOGGING, "has no supplemental logging, so its changes are not captured".into(), Some(add));
+            let problem = format!("{LOGS_ONLY_KEY}; change that while nothing writes to the table");
+            return Some(Fault::new(name, KEY_ONLY, problem, Some(sql)));
         }
+        if for_database == Logging::Keys {
+            return Some(Fault::new(name, KEY_ONLY, LOGS_ONLY_KEY, Some(add)));
+        }
+        Some(Fault::new(name, TABLE_LOGGING, "has no supplemental logging, so its changes are not captured", Some(add)))
     }
 
     /// The checks that cannot be made, and that may hide a fault.
     pub fn blind_spots(self) -> Vec<Finding> {
         let dictionary = self.dictionary;
-        let blind = |what, view, error| blind_spot(what, view, error, self.user);
         if let Err(error) = &dictionary.tables {
-            return vec![blind("the tables", TABLES_VIEW, error)];
+            return vec![blind_spot("the tables", TABLES_VIEW, error, self.user)];
         }
-        let mut parts = vec![
-            ("temporary and nested tables", "DBA_TABLES.TEMPORARY", dictionary.auxiliary.as_ref().err()),
-            ("NOLOGGING tables", "DBA_TABLES.LOGGING", dictionary.nologging.as_ref().err()),
-            ("identity columns", "DBA_TAB_COLS.IDENTITY_COLUMN", dictionary.identity_columns.as_ref().err()),
-            ("virtual columns", VIRTUAL_COLUMN, dictionary.virtual_columns.as_ref().err()),
-            ("column encodings", "DBA_TAB_COLS.COLUMN_ENCODING", dictionary.dictionary_columns.as_ref().err()),
-            ("encrypted tables", "DBA_TAB_ENCRYPTED", dictionary.encrypted.as_ref().err()),
-            ("encrypted columns", "DBA_ENCRYPTED_COLUMNS", dictionary.encrypted_columns.as_ref().err()),
-        ];
+        let mut findings = Vec::new();
+        let mut check = |what: &str, view: &str, error: Option<&DbError>| {
+            if let Some(error) = error {
+                findings.push(blind_spot(what, view, error, self.user));
+            }
+        };
         if dictionary.logged.is_err() && self.relies_on_log_groups() {
-            parts.insert(0, ("supplemental logging", LOG_GROUPS_VIEW, dictionary.logged.as_ref().err()));
+            check("supplemental logging", LOG_GROUPS_VIEW, dictionary.logged.as_ref().err());
         }
+        check("temporary and nested tables", "DBA_TABLES.TEMPORARY", dictionary.auxiliary.as_ref().err());
+        check("NOLOGGING tables", "DBA_TABLES.LOGGING", dictionary.nologging.as_ref().err());
+        check("identity columns", "DBA_TAB_COLS.IDENTITY_COLUMN", dictionary.identity_columns.as_ref().err());
+        check("virtual columns", VIRTUAL_COLUMN, dictionary.virtual_columns.as_ref().err());
+        check("column encodings", "DBA_TAB_COLS.COLUMN_ENCODING", dictionary.dictionary_columns.as_ref().err());
+        check("encrypted tables", "DBA_TAB_ENCRYPTED", dictionary.encrypted.as_ref().err());
+        check("encrypted columns", "DBA_ENCRYPTED_COLUMNS", dictionary.encrypted_columns.as_ref().err());
         if self.scope.is_empty() {
             let error = dictionary.system_users.as_ref().err();
-            parts.push(("which schemas are system schemas", "DBA_USERS.DATABASE_MAINTAINED", error));
+            check("which schemas are system schemas", "DBA_USERS.DATABASE_MAINTAINED", error);
         }
-        parts.into_iter().filter_map(|(what, view, error)| Some(blind(what, view, error?))).collect()
+        findings
     }
 
+    /// Whether the client reads a table that the database's own logging does not cover.
     fn relies_on_log_groups(self) -> bool {
-        let kinds: BTreeSet<_> =
-            self.existing().iter().filter(|name| self.filter.admits(name)).map(|name| self.kind_of(name)).collect();
+        let tables = self.existing();
+        let read = tables.iter().filter(|name| self.filter.admits(name));
+        let kinds: BTreeSet<_> = read.map(|name| self.kind_of(name)).collect();
         kinds.into_iter().any(|kind| self.view.logging_of(kind) != Logging::All)
-    }
-}
-
-/// The manual has no statement that takes encryption or an encoding off a table.
-fn uncapturable(
-    name: &TableName,
-    kind: &str,
-    dictionary: &Dictionary,
-    report: &mut impl FnMut(&'static str, String, Option<String>),
-) {
-    let column = |columns: &Part<Columns>| columns.as_ref().ok()?.get(name).cloned();
-    if among(&dictionary.nologging, name) {
-        let problem = "is NOLOGGING, so its inserts write no redo and are not captured";
-        report("NoLogging", problem.into(), Some(format!("ALTER TABLE {name} LOGGING")));
-    }
-    if let Some(column) = column(&dictionary.identity_columns) {
-        let problem = format!(
-            "has the identity column {column}, so no data is captured; first fill the column from a sequence, \
-             because inserts without a value for it fail after the fix"
-        );
-        report("IdentityColumn", problem, Some(format!("ALTER TABLE {name} MODIFY {column} DROP IDENTITY")));
-    }
-    if let Some(column) = column(&dictionary.virtual_columns) {
-        let problem = format!(
-            "has the virtual column {column}, so only its DDL is captured; compute the column in a view instead"
-        );
-        report("VirtualColumn", problem, Some(format!("ALTER TABLE {name} DROP COLUMN {column}")));
-    }
-    if among(&dictionary.encrypted, name) {
-        report("Encrypted", "is encrypted, so nothing is captured; rebuild it without encryption".into(), None);
-    }
-    if among(&dictionary.encrypted_columns, name) {
-        report(
-            "EncryptedColumn",
-            "has an encrypted column, so nothing is captured; rebuild it without that encryption".into(),
-            None,
-        );
-    }
-    if let Some(column) = column(&dictionary.dictionary_columns).filter(|_| kind == "TAC") {
-        let problem = format!(
-            "has the dictionary-encoded column {column}, so nothing is captured; rebuild it with another encoding"
-        );
-        report("DictionaryEncoding", problem, None);
     }
 }

@@ -19,8 +19,12 @@ const ENABLE_FIRST: &str = "enable database-level logging before the first servi
 const TOO_LATE: &str = "database-level logging cannot be enabled while a service exists";
 
 pub fn of_schemas(survey: Survey, faults: &[Fault]) -> Vec<Finding> {
-    let unlogged = faults.iter().filter(|fault| fault.check == TABLE_LOGGING && survey.has_whole(&fault.table.schema));
-    let unlogged: Vec<_> = unlogged.map(|fault| &fault.table).collect();
+    let mut unlogged = Vec::new();
+    for fault in faults {
+        if fault.check == TABLE_LOGGING && survey.has_whole(&fault.table.schema) {
+            unlogged.push(&fault.table);
+        }
+    }
     let mut findings = Vec::new();
     if !unlogged.is_empty() {
         findings.push(existing_tables(survey, &unlogged));
@@ -32,6 +36,7 @@ pub fn of_schemas(survey: Survey, faults: &[Fault]) -> Vec<Finding> {
     findings
 }
 
+/// The database refuses a change of its own logging while any service exists.
 fn is_too_late(survey: Survey) -> bool {
     survey.view.rows().next().is_some()
 }
@@ -55,19 +60,20 @@ fn existing_tables(survey: Survey, unlogged: &[&TableName]) -> Finding {
          changes are not captured",
         unlogged.len()
     );
-    let (advice, sql) = if is_too_late(survey) {
+    if is_too_late(survey) {
         let rest = if unlogged.len() > SPELLED { ", starting with these" } else { "" };
-        let each: Vec<_> = unlogged.iter().take(SPELLED).map(|name| table_logging(name)).collect();
-        (format!("{TOO_LATE}, so enable it on each table{rest}"), each.join("; "))
-    } else {
-        (ENABLE_FIRST.into(), enable(survey, unlogged.iter().map(|name| survey.kind_of(name)).chain([HEAP])))
-    };
-    finding(DATABASE_LOGGING, schemas, format!("{problem}; {advice}"), Some(sql), true)
+        let message = format!("{problem}; {TOO_LATE}, so enable it on each table{rest}");
+        let statements: Vec<_> = unlogged.iter().take(SPELLED).map(|name| table_logging(name)).collect();
+        return finding(DATABASE_LOGGING, schemas, message, Some(statements.join("; ")), true);
+    }
+    let kinds = unlogged.iter().map(|name| survey.kind_of(name)).chain([HEAP]);
+    finding(DATABASE_LOGGING, schemas, format!("{problem}; {ENABLE_FIRST}"), Some(enable(survey, kinds)), true)
 }
 
 fn future_tables(survey: Survey) -> Option<Finding> {
     let scope = survey.scope;
-    if !scope.is_empty() && scope.schemas.is_empty() {
+    let names_each_table = !scope.is_empty() && scope.schemas.is_empty();
+    if names_each_table {
         return None;
     }
     let problem = match survey.view.logging_of(HEAP) {
@@ -76,10 +82,12 @@ fn future_tables(survey: Survey) -> Option<Finding> {
         Logging::None => "would have no supplemental logging, so its changes would not be captured",
     };
     let schemas = if scope.is_empty() { "any schema".into() } else { few(&scope.schemas, ", ") };
-    let (advice, sql) = if is_too_late(survey) {
-        (format!("{TOO_LATE}, so name the tables in scope.tables, or add {FUTURE_TABLES} to spec.allowFindings"), None)
-    } else {
-        (ENABLE_FIRST.into(), Some(enable(survey, [HEAP])))
-    };
-    Some(finding(FUTURE_TABLES, &schemas, format!("a new table in {schemas} {problem}; {advice}"), sql, true))
+    let problem = format!("a new table in {schemas} {problem}");
+    if is_too_late(survey) {
+        let message = format!(
+            "{problem}; {TOO_LATE}, so name the tables in scope.tables, or add {FUTURE_TABLES} to spec.allowFindings"
+        );
+        return Some(finding(FUTURE_TABLES, schemas, message, None, true));
+    }
+    Some(finding(FUTURE_TABLES, schemas, format!("{problem}; {ENABLE_FIRST}"), Some(enable(survey, [HEAP])), true))
 }

@@ -1,6 +1,9 @@
 //! Whether the tables in a scope will yield their changes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
 
 use super::{
     faults::{Fault, Survey},
@@ -17,7 +20,9 @@ pub fn check(survey: Survey) -> Vec<Finding> {
     let Ok(catalogue) = &survey.dictionary.tables else { return survey.blind_spots() };
     let faults = survey.faults();
     let mut findings = logging::of_schemas(survey, &faults);
-    findings.extend(missing(survey, &catalogue.names));
+    // The database checks no name, so a wrong one captures nothing and raises nothing.
+    findings.extend(missing_tables(survey, &catalogue.names));
+    findings.extend(empty_schemas(survey, &catalogue.names));
     findings.extend(faults.iter().map(Fault::finding));
     findings.extend(survey.blind_spots());
     if survey.view.settings.cluster {
@@ -31,11 +36,12 @@ fn sequences(survey: Survey) -> Vec<Finding> {
         Ok(unordered) => unordered,
         Err(error) => return vec![not_checked("sequences", "DBA_SEQUENCES", error, survey.user)],
     };
-    let found = |name: TableName| {
+    let mut findings = Vec::new();
+    for name in unordered.within(|schema| survey.has_whole(schema)).filter(|name| survey.filter.admits(name)) {
         let message = format!("sequence {name} is NOORDER, so on a cluster its values arrive out of order or repeated");
-        finding("SequenceOrder", &name, message, Some(format!("ALTER SEQUENCE {name} ORDER")), false)
-    };
-    unordered.within(|schema| survey.has_whole(schema)).filter(|name| survey.filter.admits(name)).map(found).collect()
+        findings.push(finding("SequenceOrder", &name, message, Some(format!("ALTER SEQUENCE {name} ORDER")), false));
+    }
+    findings
 }
 
 /// The patterns of the filter that match no table. A mistyped `include` makes the client drop every row of its tables.
@@ -66,31 +72,57 @@ pub fn patterns(survey: Survey) -> Vec<Finding> {
     findings
 }
 
-/// The database checks no name, so a wrong one captures nothing and raises nothing.
-fn missing(Survey { scope, filter, .. }: Survey, tables: &Tables) -> Vec<Finding> {
-    let hint = |near: Option<String>, check: &str| match near {
-        Some(near) => format!("; did you mean '{near}'?"),
-        None => format!("; correct the name, or add {check} to spec.allowFindings if it comes later"),
-    };
-    let fold = |name: &TableName| (name.schema.as_str().to_uppercase(), name.table.as_str().to_uppercase());
-    let absent: Tables = scope.tables.minus(tables).iter().filter(|name| filter.admits(name)).collect();
-    let mut near: BTreeMap<_, _> = absent.iter().map(|name| (fold(&name), None)).collect();
-    let owners: BTreeSet<_> = absent.schemas().map(|schema| schema.as_str().to_uppercase()).collect();
-    for name in tables.within(|schema| owners.contains(&schema.as_str().to_uppercase())) {
-        near.entry(fold(&name)).and_modify(|near| *near = Some(name.to_string()));
+fn missing_tables(survey: Survey, existing: &Tables) -> Vec<Finding> {
+    let missing: Tables =
+        survey.scope.tables.minus(existing).iter().filter(|name| survey.filter.admits(name)).collect();
+    let similar = in_other_case(&missing, existing);
+    let mut findings = Vec::new();
+    for name in missing.iter() {
+        let hint = hint(similar.get(&upper_case(&name)), "TableExists");
+        let message = format!("{name} does not exist, so nothing is captured for it{hint}");
+        findings.push(finding("TableExists", &name, message, None, true));
     }
-    let absent = absent.iter().map(|name| {
-        let hint = hint(near.get(&fold(&name)).cloned().flatten(), "TableExists");
-        finding("TableExists", &name, format!("{name} does not exist, so nothing is captured for it{hint}"), None, true)
-    });
-    let schemas: BTreeSet<_> = tables.schemas().take_while(|_| !scope.schemas.is_empty()).collect();
-    let empty = scope.schemas.iter().filter(|schema| !schemas.contains(schema)).map(|schema| {
-        let near = schemas.iter().find(|other| other.as_str().to_uppercase() == schema.as_str().to_uppercase());
-        let message = format!(
-            "schema {schema} has no tables, so nothing is captured for it{}",
-            hint(near.map(ToString::to_string), "SchemaExists")
-        );
-        finding("SchemaExists", schema, message, None, true)
-    });
-    absent.chain(empty).collect()
+    findings
+}
+
+/// The existing tables that differ from a missing one only in case, each under its name in upper case.
+fn in_other_case(missing: &Tables, existing: &Tables) -> BTreeMap<TableName, TableName> {
+    let sought: BTreeSet<_> = missing.iter().map(|name| upper_case(&name)).collect();
+    let schemas: BTreeSet<_> = missing.schemas().map(|schema| schema.as_str().to_uppercase()).collect();
+    let mut similar = BTreeMap::new();
+    for name in existing.within(|schema| schemas.contains(&schema.as_str().to_uppercase())) {
+        let upper = upper_case(&name);
+        if sought.contains(&upper) {
+            similar.insert(upper, name);
+        }
+    }
+    similar
+}
+
+fn upper_case(name: &TableName) -> TableName {
+    TableName::stored(&name.schema.as_str().to_uppercase(), &name.table.as_str().to_uppercase())
+}
+
+fn empty_schemas(survey: Survey, existing: &Tables) -> Vec<Finding> {
+    if survey.scope.schemas.is_empty() {
+        return Vec::new();
+    }
+    let with_tables: BTreeSet<_> = existing.schemas().collect();
+    let mut findings = Vec::new();
+    for schema in survey.scope.schemas.iter().filter(|schema| !with_tables.contains(schema)) {
+        let upper = schema.as_str().to_uppercase();
+        let similar = with_tables.iter().find(|other| other.as_str().to_uppercase() == upper);
+        let hint = hint(similar, "SchemaExists");
+        let message = format!("schema {schema} has no tables, so nothing is captured for it{hint}");
+        findings.push(finding("SchemaExists", schema, message, None, true));
+    }
+    findings
+}
+
+/// The end of a message about a name that the database does not have.
+fn hint(similar: Option<impl Display>, check: &str) -> String {
+    match similar {
+        Some(similar) => format!("; did you mean '{similar}'?"),
+        None => format!("; correct the name, or add {check} to spec.allowFindings if it comes later"),
+    }
 }
