@@ -2,30 +2,36 @@
 
 use std::net::IpAddr;
 
+use serde_json::Value;
+
 use super::{pin::PASSWORD, stamp::SecretFacts};
 use crate::{
-    api::{DatabaseSpec, Instance},
+    api::DatabaseSpec,
     plan::{include_list, resource::Resource, text::few},
 };
 
 pub fn warnings(resource: &Resource, database: &DatabaseSpec, secret: Option<&SecretFacts>) -> Vec<String> {
-    let ignored = resource.spec.capture.iter().flat_map(|it| it.template.ignored_metadata());
-    let ignored = ignored
-        .map(|field| format!("capture.template.metadata.{field} is ignored; only labels and annotations are used"));
-    let long = resource
-        .wanted
-        .iter()
-        .filter_map(|it| include_list::warning(&resource.spec, &resource.children, it.list_bytes));
-    ignored.chain(long).chain(short_hosts(resource, database)).chain(changed_password(resource, secret)).collect()
+    let mut warnings = Vec::new();
+    if let Some(capture) = &resource.spec.capture {
+        for field in capture.template.ignored_metadata() {
+            warnings
+                .push(format!("capture.template.metadata.{field} is ignored; only labels and annotations are used"));
+        }
+    }
+    if let Ok(wanted) = &resource.wanted {
+        warnings.extend(include_list::warning(&resource.spec, &resource.children, wanted.list_bytes));
+    }
+    warnings.extend(short_hosts(resource, database));
+    warnings.extend(changed_password(resource, secret));
+    warnings
 }
 
 fn changed_password(resource: &Resource, secret: Option<&SecretFacts>) -> Option<String> {
-    let capture = resource.spec.capture.as_ref().filter(|_| secret.is_some_and(|it| it.expands))?;
-    let (template, reference) = (capture.template.value(), format!("$({PASSWORD})"));
-    let mut variables =
-        template["spec"]["containers"].as_array()?.iter().filter_map(|it| it["env"].as_array()).flatten();
-    let name = variables
-        .find_map(|it| it["name"].as_str().filter(|name| name.starts_with("DEBEZIUM_") && it["value"] == reference))?;
+    if !secret?.expands {
+        return None;
+    }
+    let capture = resource.spec.capture.as_ref()?;
+    let name = debezium_password_variable(&capture.template.value())?;
     Some(format!(
         "Debezium Server changes some characters of this password when it reads {name}, and its logins can then lock the \
          account. Use the command of examples/debezium-server/service.yaml, or a password of letters and digits in Secret {}",
@@ -33,28 +39,55 @@ fn changed_password(resource: &Resource, secret: Option<&SecretFacts>) -> Option
     ))
 }
 
+/// The first variable of a template that gives the password to Debezium Server as a setting.
+fn debezium_password_variable(template: &Value) -> Option<String> {
+    let reference = format!("$({PASSWORD})");
+    for container in template["spec"]["containers"].as_array()? {
+        let Some(variables) = container["env"].as_array() else { continue };
+        for variable in variables {
+            if let Some(name) = variable["name"].as_str()
+                && name.starts_with("DEBEZIUM_")
+                && variable["value"] == reference
+            {
+                return Some(name.into());
+            }
+        }
+    }
+    None
+}
+
 /// The cluster's DNS answers for an ExternalName with the host as it is. No search domain is added to that.
 fn short_hosts(resource: &Resource, database: &DatabaseSpec) -> Option<String> {
-    let namespace = &resource.database.namespace;
-    let full = |Instance { host, .. }: &Instance| {
-        let host = host.to_lowercase();
-        match host.rsplit_once('.').map(|(_, last)| last) {
-            _ if host.parse::<IpAddr>().is_ok() => None,
-            None => Some(format!("{host}.{namespace}.svc.cluster.local")),
-            Some("svc") => Some(format!("{host}.cluster.local")),
-            Some(last) if last == namespace || last == resource.key().namespace => {
-                Some(format!("{host}.svc.cluster.local"))
-            }
-            Some(_) => None,
-        }
-    };
-    let short: Vec<_> = database.instances.iter().filter_map(|it| Some((&it.host, full(it)?))).collect();
-    let (_, example) = short.first().filter(|_| resource.spec.children.service)?;
+    if !resource.spec.children.service {
+        return None;
+    }
+    let hosts = database.instances.iter().map(|instance| &instance.host);
+    let short: Vec<_> = hosts.filter(|host| full_name(host, resource).is_some()).collect();
+    let example = full_name(short.first()?, resource)?;
     Some(format!(
         "Service {} does not resolve while it points at a short host name: {}. In YashanDatabase {}, write an IP \
          address or the full name, such as {example}. If no client uses the Service, set spec.children.service: false",
         resource.children.service.name,
-        few(short.iter().map(|(host, _)| host), ", "),
+        few(short, ", "),
         resource.database
     ))
+}
+
+/// The full name of a host that looks like the short name of a Service in the cluster.
+fn full_name(host: &str, resource: &Resource) -> Option<String> {
+    let host = host.to_lowercase();
+    if host.parse::<IpAddr>().is_ok() {
+        return None;
+    }
+    let namespace = &resource.database.namespace;
+    let Some((_, last_label)) = host.rsplit_once('.') else {
+        return Some(format!("{host}.{namespace}.svc.cluster.local"));
+    };
+    if last_label == "svc" {
+        return Some(format!("{host}.cluster.local"));
+    }
+    if last_label == namespace || last_label == resource.key().namespace {
+        return Some(format!("{host}.svc.cluster.local"));
+    }
+    None
 }

@@ -23,30 +23,47 @@ fn record(meta: &ObjectMeta) -> Record {
 
 /// Puts these in the place of those that an earlier spec gave.
 pub fn set(meta: &mut ObjectMeta, labels: &Marks, annotations: &Marks) {
-    let old = record(meta);
-    meta.labels.iter_mut().for_each(|all| all.retain(|key, _| !old.labels.contains(key)));
-    meta.annotations.iter_mut().for_each(|all| all.retain(|key, _| !old.annotations.contains(key) && key != RECORD));
+    remove(meta);
     if labels.is_empty() && annotations.is_empty() {
         return;
     }
-    let keys = |marks: &Marks| marks.keys().cloned().collect();
-    let new =
-        Record { labels: keys(labels), annotations: keys(annotations), digest: digest(json!([labels, annotations])) };
+    let record = Record {
+        labels: labels.keys().cloned().collect(),
+        annotations: annotations.keys().cloned().collect(),
+        digest: digest(json!([labels, annotations])),
+    };
     meta.labels.get_or_insert_default().extend(labels.clone());
-    let all = annotations.clone().into_iter().chain([(RECORD.into(), json!(new).to_string())]);
-    meta.annotations.get_or_insert_default().extend(all);
+    let all_annotations = meta.annotations.get_or_insert_default();
+    all_annotations.extend(annotations.clone());
+    all_annotations.insert(RECORD.into(), json!(record).to_string());
+}
+
+/// Removes those that an earlier spec gave, and the record of them.
+fn remove(meta: &mut ObjectMeta) {
+    let old = record(meta);
+    if let Some(labels) = &mut meta.labels {
+        labels.retain(|key, _| !old.labels.contains(key));
+    }
+    if let Some(annotations) = &mut meta.annotations {
+        annotations.retain(|key, _| !old.annotations.contains(key) && key != RECORD);
+    }
 }
 
 /// The digest of what was set, unless a key has gone. A value may differ: a policy that rewrites it would do so again.
 pub fn in_place(meta: &ObjectMeta) -> Option<String> {
-    let Record { labels, annotations, digest } = record(meta);
-    let has = |all: &Option<Marks>, keys: Vec<String>| keys.iter().all(|key| all.iter().any(|it| it.contains_key(key)));
-    (has(&meta.labels, labels) && has(&meta.annotations, annotations)).then_some(digest)
+    let record = record(meta);
+    let is_whole =
+        has_all(meta.labels.as_ref(), &record.labels) && has_all(meta.annotations.as_ref(), &record.annotations);
+    is_whole.then_some(record.digest)
+}
+
+fn has_all(marks: Option<&Marks>, keys: &[String]) -> bool {
+    keys.iter().all(|key| marks.is_some_and(|marks| marks.contains_key(key)))
 }
 
 /// The metadata for writing `ours` over an object that has `found`.
 pub fn merge(mut found: ObjectMeta, ours: ObjectMeta) -> ObjectMeta {
-    set(&mut found, &Marks::new(), &Marks::new());
+    remove(&mut found);
     found.labels.get_or_insert_default().extend(ours.labels.unwrap_or_default());
     found.annotations.get_or_insert_default().extend(ours.annotations.unwrap_or_default());
     let owners = found.owner_references.get_or_insert_default();

@@ -26,27 +26,40 @@ fn id(kind: Kind, meta: &ObjectMeta) -> Ref {
     Ref { kind, key: Key::of(meta), uid: meta.uid.clone().unwrap_or_default() }
 }
 
+/// The object's reference to a YStreamService.
 fn reference(meta: &ObjectMeta) -> Option<&OwnerReference> {
     meta.owner_references.iter().flatten().find(|it| it.kind == Kind::Service.names().1)
 }
 
+fn label<'m>(meta: &'m ObjectMeta, name: &str) -> Option<&'m String> {
+    meta.labels.as_ref()?.get(name)
+}
+
 /// The name of the YStreamService that owns an object.
 pub fn owner(meta: &ObjectMeta) -> Option<String> {
-    reference(meta).map(|it| it.name.clone()).or_else(|| labelled(meta))
+    match reference(meta) {
+        Some(reference) => Some(reference.name.clone()),
+        None => owner_by_label(meta),
+    }
 }
 
 /// A restore may drop owner references. It keeps labels and names.
-fn labelled(meta: &ObjectMeta) -> Option<String> {
-    let uncontrolled = !meta.owner_references.iter().flatten().any(|it| it.controller == Some(true));
-    let labels = meta.labels.as_ref().filter(|labels| uncontrolled && labels.contains_key(MANAGED_LABEL))?;
-    let (key, label) = (Key::of(meta), labels.get(SERVICE_LABEL)?);
-    // The label of a long name is cut.
-    let stem = key.name.rsplit_once('-')?.0;
-    let fits = |name: &&str| {
-        let names = Names::of(&key.sibling(*name));
-        names.label == *label && [names.pod, names.config_map, names.service].contains(&key)
-    };
-    [label.as_str(), stem].into_iter().find(fits).map(Into::into)
+fn owner_by_label(meta: &ObjectMeta) -> Option<String> {
+    let has_controller = meta.owner_references.iter().flatten().any(|it| it.controller == Some(true));
+    if has_controller || label(meta, MANAGED_LABEL).is_none() {
+        return None;
+    }
+    let key = Key::of(meta);
+    let service_label = label(meta, SERVICE_LABEL)?;
+    // The label of a long name is cut. The object's own name, less its suffix, may have the whole.
+    let (stem, _suffix) = key.name.rsplit_once('-')?;
+    for candidate in [service_label.as_str(), stem] {
+        let names = Names::of(&key.sibling(candidate));
+        if names.label == *service_label && [names.pod, names.config_map, names.service].contains(&key) {
+            return Some(candidate.into());
+        }
+    }
+    None
 }
 
 /// Two resources can have names that give their children one name. The first to make the child keeps it.
@@ -73,33 +86,42 @@ pub struct Child {
 impl Child {
     /// `None` for a pod.
     pub fn new(manifest: &Manifest) -> Option<Self> {
-        let (hasher, mut list) = (&mut DefaultHasher::new(), None);
+        let mut hasher = DefaultHasher::new();
+        let mut list = None;
         let meta = match manifest {
             Manifest::Pod(_) => return None,
-            Manifest::ConfigMap(it) => {
-                for (name, value) in it.data.iter().flatten() {
+            Manifest::ConfigMap(config_map) => {
+                for (name, value) in config_map.data.iter().flatten() {
                     if name == INCLUDE_LIST {
-                        list = Some(Sha256::digest(value).into())
+                        list = Some(Sha256::digest(value).into());
                     } else {
-                        (name, value).hash(hasher)
+                        (name, value).hash(&mut hasher);
                     }
                 }
-                &it.metadata
+                &config_map.metadata
             }
-            Manifest::Service(it) => {
-                if let Some(spec) = &it.spec {
-                    (&spec.type_, &spec.external_name).hash(hasher);
-                    spec.ports.iter().flatten().for_each(|port| port.port.hash(hasher));
+            Manifest::Service(service) => {
+                if let Some(spec) = &service.spec {
+                    spec.type_.hash(&mut hasher);
+                    spec.external_name.hash(&mut hasher);
+                    for port in spec.ports.iter().flatten() {
+                        port.port.hash(&mut hasher);
+                    }
                 }
-                &it.metadata
+                &service.metadata
             }
-            Manifest::EndpointSlice(it) => {
-                it.endpoints.iter().for_each(|endpoint| endpoint.addresses.hash(hasher));
-                it.ports.iter().flatten().for_each(|port| port.port.hash(hasher));
-                &it.metadata
+            Manifest::EndpointSlice(slice) => {
+                for endpoint in &slice.endpoints {
+                    endpoint.addresses.hash(&mut hasher);
+                }
+                for port in slice.ports.iter().flatten() {
+                    port.port.hash(&mut hasher);
+                }
+                &slice.metadata
             }
         };
-        (reference(meta).map(|owner| &owner.uid), marks::in_place(meta)).hash(hasher);
+        reference(meta).map(|owner| &owner.uid).hash(&mut hasher);
+        marks::in_place(meta).hash(&mut hasher);
         Some(Self {
             id: id(manifest.kind(), meta),
             content: hasher.finish(),
@@ -141,11 +163,13 @@ impl Pod {
         let (health, exits) = health::read(&body["spec"], &status);
         let annotation = |name| meta.annotations.as_ref().and_then(|all| all.get(name)).cloned().unwrap_or_default();
         let grace = SignedDuration::from_secs(meta.deletion_grace_period_seconds.unwrap_or_default());
+        let containers = status.container_statuses.iter().flatten();
+        let restarts = containers.map(|container| container.restart_count).fold(0, i32::saturating_add);
         Self {
             id: id(Kind::Pod, meta),
             owner: owner(meta),
-            grace: meta.deletion_timestamp.as_ref().map(|_| grace),
-            instance: meta.labels.as_ref().and_then(|all| all.get(INSTANCE_LABEL)).cloned().unwrap_or_default(),
+            grace: meta.deletion_timestamp.is_some().then_some(grace),
+            instance: label(meta, INSTANCE_LABEL).cloned().unwrap_or_default(),
             service: annotation(SERVER),
             pin: annotation(PIN),
             template: annotation(TEMPLATE),
@@ -153,11 +177,7 @@ impl Pod {
             sources: serde_json::from_str(&annotation(SOURCES)).unwrap_or_default(),
             health,
             exits,
-            restarts: status
-                .container_statuses
-                .iter()
-                .flatten()
-                .fold(0, |sum, it| sum.saturating_add(it.restart_count)),
+            restarts,
         }
     }
 }

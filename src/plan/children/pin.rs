@@ -21,6 +21,7 @@ pub const SOURCES: &str = "ystream.dev/sources";
 
 pub const PASSWORD: &str = "YSTREAM_PASSWORD";
 
+/// What is escaped in the database's name, where that is part of a URL.
 const URL_SIGNS: percent_encoding::AsciiSet = percent_encoding::NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
 
 pub struct Pin<'a> {
@@ -54,7 +55,8 @@ impl Pin<'_> {
     }
 
     pub(super) fn metadata(&self, key: &Key) -> ObjectMeta {
-        let (mut metadata, children) = (self.identity(key), &self.resource.spec.children);
+        let children = &self.resource.spec.children;
+        let mut metadata = self.identity(key);
         marks::set(&mut metadata, &children.labels, &children.annotations);
         metadata
     }

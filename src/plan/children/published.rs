@@ -18,56 +18,91 @@ use crate::{
 
 /// The address, if it is one that an EndpointSlice refuses.
 pub fn unpublishable(instance: &Instance) -> Option<IpAddr> {
-    instance.host.parse().ok().filter(|address: &IpAddr| {
-        let link_local = match address {
-            IpAddr::V4(address) => address.is_link_local(),
-            IpAddr::V6(address) => address.is_unicast_link_local(),
-        };
-        link_local || address.is_loopback() || address.is_unspecified()
-    })
+    let address: IpAddr = instance.host.parse().ok()?;
+    let link_local = match address {
+        IpAddr::V4(address) => address.is_link_local(),
+        IpAddr::V6(address) => address.is_unicast_link_local(),
+    };
+    (link_local || address.is_loopback() || address.is_unspecified()).then_some(address)
 }
 
-/// The steps that bring those in line that are the resource's own, or that nobody has.
+/// The steps that bring the three objects in line. An object that another resource owns is left alone.
 pub fn writes(pin: &Pin, tables: Option<IncludeList>, existing: &BTreeMap<(Kind, Key), Arc<Child>>) -> Vec<Step> {
-    let write = |(kind, key, manifest): (Kind, &Key, Option<Manifest>)| {
-        let child = existing.get(&(kind, key.clone()));
-        if child.and_then(|it| it.owner.as_ref()).is_some_and(|owner| *owner != pin.resource.key().name) {
-            return None;
+    let mut steps = Vec::new();
+    for Published { kind, key, manifest } in published(pin) {
+        let child = existing.get(&(kind, key.clone())).map(Arc::as_ref);
+        let owner = child.and_then(|child| child.owner.as_ref());
+        if owner.is_some_and(|owner| *owner != pin.resource.key().name) {
+            continue;
         }
-        let Some(mut manifest) = manifest else {
-            return child.filter(|it| !it.deleting).map(|child| Step::Delete(child.id.clone()));
-        };
-        let tables = tables.filter(|_| kind == Kind::ConfigMap);
-        let content = Child::new(&manifest)?.content;
-        let is_current = |list| child.is_some_and(|child| (child.content, child.list) == (content, list));
-        if is_current(tables.map(IncludeList::hash)) {
+        match (manifest, child) {
+            (Some(manifest), _) => steps.extend(write(key, manifest, tables, child)),
+            (None, Some(child)) if !child.deleting => steps.push(Step::Delete(child.id.clone())),
+            (None, _) => {}
+        }
+    }
+    steps
+}
+
+/// The step that creates or replaces an object, unless it is as it should be.
+fn write(key: &Key, mut manifest: Manifest, tables: Option<IncludeList>, child: Option<&Child>) -> Option<Step> {
+    let content = Child::new(&manifest)?.content;
+    let is_current = |list: Option<[u8; 32]>| child.is_some_and(|child| child.content == content && child.list == list);
+    let mut has_list = false;
+    if let Manifest::ConfigMap(settings) = &mut manifest
+        && let Some(tables) = tables
+    {
+        // The hash comes first, since it is much cheaper than the text of a long list.
+        if is_current(Some(tables.hash())) {
             return None;
         }
         // The other settings, and the pod, must not wait for a list that cannot be stored.
-        match (&mut manifest, tables.map(IncludeList::text).filter(|list| list.len() <= LIST_BYTES)) {
-            (Manifest::ConfigMap(settings), Some(list)) => {
-                _ = settings.data.get_or_insert_default().insert(INCLUDE_LIST.into(), list)
-            }
-            _ if is_current(None) => return None,
-            _ => {}
+        let list = tables.text();
+        if list.len() <= LIST_BYTES {
+            settings.data.get_or_insert_default().insert(INCLUDE_LIST.into(), list);
+            has_list = true;
         }
-        Some(if child.is_some() { Step::Replace } else { Step::Create }(key.clone(), manifest))
-    };
-    published(pin).into_iter().filter_map(write).collect()
+    }
+    if !has_list && is_current(None) {
+        return None;
+    }
+    match child {
+        Some(_) => Some(Step::Replace(key.clone(), manifest)),
+        None => Some(Step::Create(key.clone(), manifest)),
+    }
 }
 
-/// Less the list of tables. `None` is an object that should not exist.
-fn published<'a>(pin: &Pin<'a>) -> [(Kind, &'a Key, Option<Manifest>); 3] {
+/// One of the three objects, as it should be.
+struct Published<'a> {
+    kind: Kind,
+    key: &'a Key,
+    /// Less the list of tables. `None` if the object should not exist.
+    manifest: Option<Manifest>,
+}
+
+fn published<'a>(pin: &Pin<'a>) -> [Published<'a>; 3] {
     let names = &pin.resource.children;
     let data = pin.variables().into_iter().map(|(name, value)| (name.into(), value)).collect();
     let settings = ConfigMap { metadata: pin.metadata(&names.config_map), data: Some(data), ..ConfigMap::default() };
-    let address = pin.instance.host.parse().ok();
-    let named = pin.resource.spec.children.service;
-    let slice = address.filter(|_| named && unpublishable(pin.instance).is_none()).map(|address| slice(pin, address));
+    let mut dns_service = None;
+    let mut endpoints = None;
+    if pin.resource.spec.children.service {
+        let address = pin.instance.host.parse().ok();
+        dns_service = Some(Manifest::Service(service(pin, address).into()));
+        if let Some(address) = address
+            && unpublishable(pin.instance).is_none()
+        {
+            endpoints = Some(Manifest::EndpointSlice(slice(pin, address).into()));
+        }
+    }
     [
-        (Kind::ConfigMap, &names.config_map, Some(Manifest::ConfigMap(settings.into()))),
-        (Kind::DnsService, &names.service, named.then(|| Manifest::Service(service(pin, address).into()))),
-        (Kind::EndpointSlice, &names.service, slice.map(|slice| Manifest::EndpointSlice(slice.into()))),
+        Published {
+            kind: Kind::ConfigMap,
+            key: &names.config_map,
+            manifest: Some(Manifest::ConfigMap(settings.into())),
+        },
+        Published { kind: Kind::DnsService, key: &names.service, manifest: dns_service },
+        Published { kind: Kind::EndpointSlice, key: &names.service, manifest: endpoints },
     ]
 }
 

@@ -6,6 +6,7 @@ use crate::api::Scheduling;
 
 type Fields = Map<String, Value>;
 
+/// The list in a field. An absent field becomes an empty list.
 pub fn list<'a>(fields: &'a mut Fields, name: &str) -> Result<&'a mut Vec<Value>, String> {
     let value = fields.entry(name).or_insert(Value::Null);
     if value.is_null() {
@@ -15,34 +16,40 @@ pub fn list<'a>(fields: &'a mut Fields, name: &str) -> Result<&'a mut Vec<Value>
 }
 
 pub fn narrow(spec: &mut Fields, extra: &Scheduling) -> Result<(), String> {
-    let selector = Some(&extra.node_selector).filter(|selector| !selector.is_empty());
-    let tolerations = Some(&extra.tolerations).filter(|tolerations| !tolerations.is_empty());
-    for (field, value) in
-        [("nodeSelector", json!(selector)), ("affinity", extra.affinity.clone()), ("tolerations", json!(tolerations))]
-    {
-        if !value.is_null() {
-            merge(field, spec.entry(field).or_insert(Value::Null), &value)?;
-        }
+    if !extra.node_selector.is_empty() {
+        merge_field(spec, "nodeSelector", &json!(extra.node_selector))?;
+    }
+    if !extra.affinity.is_null() {
+        merge_field(spec, "affinity", &extra.affinity)?;
+    }
+    if !extra.tolerations.is_empty() {
+        merge_field(spec, "tolerations", &json!(extra.tolerations))?;
     }
     Ok(())
 }
 
+fn merge_field(own: &mut Fields, field: &str, extra: &Value) -> Result<(), String> {
+    merge(field, own.entry(field).or_insert(Value::Null), extra)
+}
+
+/// `own` is the template's value of `field`, and `extra` is the instance's.
 fn merge(field: &str, own: &mut Value, extra: &Value) -> Result<(), String> {
     match (own, extra) {
         (own @ Value::Null, _) => *own = extra.clone(),
         // A node has to match one term of each side, so every term is joined with every other.
         (Value::Array(own), Value::Array(extra)) if field == "nodeSelectorTerms" => {
-            let pairs =
-                std::mem::take(own).into_iter().flat_map(|term| extra.iter().map(move |other| (term.clone(), other)));
-            for (mut term, other) in pairs {
-                merge("", &mut term, other)?;
-                own.push(term);
+            for own_term in std::mem::take(own) {
+                for extra_term in extra {
+                    let mut joined = own_term.clone();
+                    merge("", &mut joined, extra_term)?;
+                    own.push(joined);
+                }
             }
         }
         (Value::Array(own), Value::Array(extra)) => own.extend(extra.iter().cloned()),
         (Value::Object(own), Value::Object(extra)) => {
             for (field, value) in extra {
-                merge(field, own.entry(field).or_insert(Value::Null), value)?;
+                merge_field(own, field, value)?;
             }
         }
         (own, _) if own == extra || extra.is_null() => {}

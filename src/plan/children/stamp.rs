@@ -44,15 +44,27 @@ pub struct SecretFacts {
 }
 
 impl SecretFacts {
-    pub fn new(salts: [&str; 2], values: [&str; 2]) -> Self {
-        const LONGEST_NAME: usize = 64;
-        let name = values[0].trim_end_matches(['\n', '\r']);
+    /// `salts` are those of [`Stamp::new`]. `login` is the user and the password, as the Secret has them.
+    pub fn new(salts: [&str; 2], login: [&str; 2]) -> Self {
+        let [_, password] = login;
+        let trimmed = login.map(|value| value.trim_end_matches(['\n', '\r']));
+        let [user, _] = trimmed;
         Self {
-            user: name.parse().ok().or_else(|| (name.len() <= LONGEST_NAME).then(|| Ident::stored(name))),
-            stamp: Stamp::new(salts, &json!(values)),
-            expands: ["$$", r"\$", "${"].iter().any(|signs| values[1].contains(signs)),
-            trimmed: digest(json!(values.map(|value| value.trim_end_matches(['\n', '\r'])))),
-            ends_in_newline: values.iter().any(|value| value.ends_with(['\n', '\r'])),
+            user: user_name(user),
+            stamp: Stamp::new(salts, &json!(login)),
+            expands: ["$$", r"\$", "${"].iter().any(|signs| password.contains(signs)),
+            trimmed: digest(json!(trimmed)),
+            ends_in_newline: trimmed != login,
         }
+    }
+}
+
+/// A text that is no identifier in SQL is taken as it is, unless it is too long for any user.
+fn user_name(text: &str) -> Option<Ident> {
+    const LONGEST_NAME: usize = 64;
+    match text.parse() {
+        Ok(name) => Some(name),
+        Err(_) if text.len() <= LONGEST_NAME => Some(Ident::stored(text)),
+        Err(_) => None,
     }
 }
