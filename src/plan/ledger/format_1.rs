@@ -84,23 +84,16 @@ struct OldProgress {
 
 pub fn migrate(text: &str) -> serde_json::Result<Ledger> {
     let old: Old = serde_json::from_str(text)?;
-    let unsettled = |call| Intent {
-        call,
-        instance: String::new(),
-        epoch: Epoch { role: Role::Primary, reset: old.reset, startup: String::new() },
-    };
-    let names = old.services.keys().chain(old.usage.keys());
-    let calls = names.map(|name| (Subject::Service(name.clone()), unsettled(Intended::Unrecorded)));
-    let issued = old.maintenances.iter().filter(|(_, it)| it.issued);
-    let switchovers = issued.map(|(uid, _)| (Subject::Object(uid.clone()), unsettled(Intended::Switchover)));
-    let intents = calls.chain(switchovers).collect();
-    let services = old.usage.into_iter().map(|(name, usage)| {
+    let intents = intents(&old);
+    let mut services = BTreeMap::new();
+    for (name, usage) in old.usage {
         let entry = old.services.get(&name).filter(|entry| entry.identity.as_ref() == Some(&usage.identity));
-        (name, Service { reset: old.reset, ..service(usage, entry.and_then(|entry| entry.start.as_ref())) })
-    });
+        let last_start = entry.and_then(|entry| entry.start.as_ref());
+        services.insert(name, Service { reset: old.reset, ..service(usage, last_start) });
+    }
     Ok(Ledger {
         intents,
-        services: services.collect(),
+        services,
         claims: old.services.into_iter().map(|(name, entry)| (name, claim(entry))).collect(),
         maintenances: old.maintenances.into_iter().map(|(uid, it)| (uid, it.progress)).collect(),
         database_uid: old.database_uid,
@@ -114,8 +107,36 @@ pub fn migrate(text: &str) -> serde_json::Result<Ledger> {
     })
 }
 
+/// Format 1 did not record calls, so one may be under way for any service. It did record a switchover.
+fn intents(old: &Old) -> BTreeMap<Subject, Intent> {
+    let unsettled = |call| Intent {
+        call,
+        instance: String::new(),
+        epoch: Epoch { role: Role::Primary, reset: old.reset, startup: String::new() },
+    };
+    let mut intents = BTreeMap::new();
+    for name in old.services.keys().chain(old.usage.keys()) {
+        intents.insert(Subject::Service(name.clone()), unsettled(Intended::Unrecorded));
+    }
+    for (uid, maintenance) in &old.maintenances {
+        if maintenance.issued {
+            intents.insert(Subject::Object(uid.clone()), unsettled(Intended::Switchover));
+        }
+    }
+    intents
+}
+
 fn claim(old: OldEntry) -> Claim {
     let (generation, count, last) = old.corrections;
+    let start_point = if old.proven {
+        StartPoint::Proven
+    } else if let Some(error) = old.invalid_start {
+        StartPoint::Refused(error)
+    } else if old.testing {
+        StartPoint::Testing
+    } else {
+        StartPoint::Untried
+    };
     let mut claim = Claim {
         owner: old.owner,
         incarnation: old.incarnation,
@@ -123,12 +144,7 @@ fn claim(old: OldEntry) -> Claim {
         life: old.identity.map_or(Life::Creating(old.asked), Life::Live),
         previous: Vec::new(),
         offered: old.offered,
-        start_point: match old.invalid_start {
-            _ if old.proven => StartPoint::Proven,
-            Some(error) => StartPoint::Refused(error),
-            None if old.testing => StartPoint::Testing,
-            None => StartPoint::Untried,
-        },
+        start_point,
         operator_chose_start: old.operator_chose_start,
         bad_starts: old.bad_starts,
         placement: old.start.map(|start| start.placement).unwrap_or_default(),
@@ -137,27 +153,50 @@ fn claim(old: OldEntry) -> Claim {
             corrections: Corrections { generation, count, last },
             narrowed: old.narrowed,
         },
-
         retry: old.retry,
         ..Claim::default()
     };
     format_2::upgrade(&mut claim, old.failover);
-    old.end.map_or_else(|| claim.clone(), |end| claim.ended(end))
+    match old.end {
+        Some(end) => claim.ended(end),
+        None => claim,
+    }
 }
 
-/// Format 1 kept a start after its STOP. The first reading of the primary ends such a run.
-fn service(old: OldUsage, last: Option<&OldStart>) -> Service {
-    let doubt = if old.forced { Some(Doubt::Forced) } else { old.forcing.as_ref().map(|_| Doubt::PerhapsForced) };
-    let mut start = last.map(|last| last.start.clone()).or(doubt.map(|_| Start::default()));
-    if let (Some(epoch), Some(startup)) = (start.as_mut().and_then(|start| start.epoch.as_mut()), old.forcing) {
-        epoch.startup = startup;
-    }
+fn service(old: OldUsage, last_start: Option<&OldStart>) -> Service {
+    let run = run(&old, last_start);
+    let instance = match &old.resume_on {
+        Some(name) if !name.is_empty() => Some(name.clone()),
+        _ => last_start.map(|last| last.instance.clone()),
+    };
     Service {
         identity: old.identity,
         resume: old.resume_on.is_some(),
-        instance: old.resume_on.filter(|name| !name.is_empty()).or(last.map(|last| last.instance.clone())),
-        run: start.map_or(Run::Stopped, |start| Run::started(start, doubt)),
+        instance,
+        run,
         usage: old.usage,
         ..Service::default()
     }
+}
+
+/// Format 1 kept a start after its STOP. The first reading of the primary ends such a run.
+fn run(old: &OldUsage, last_start: Option<&OldStart>) -> Run {
+    let doubt = if old.forced {
+        Some(Doubt::Forced)
+    } else if old.forcing.is_some() {
+        Some(Doubt::PerhapsForced)
+    } else {
+        None
+    };
+    let mut start = match last_start {
+        Some(last) => last.start.clone(),
+        None if doubt.is_some() => Start::default(),
+        None => return Run::Stopped,
+    };
+    if let Some(epoch) = &mut start.epoch
+        && let Some(startup) = &old.forcing
+    {
+        epoch.startup.clone_from(startup);
+    }
+    Run::started(start, doubt)
 }

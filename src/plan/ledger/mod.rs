@@ -158,21 +158,17 @@ impl Rejections {
 
     /// How long the next login waits, if there is to be one. A restart is often over within the first wait.
     pub fn pause(&self) -> Option<SignedDuration> {
-        (self.count < Self::LIMIT).then(|| SignedDuration::from_mins(if self.count < 2 { 1 } else { 5 }))
+        match self.count {
+            Self::LIMIT.. => None,
+            0 | 1 => Some(SignedDuration::from_mins(1)),
+            _ => Some(SignedDuration::from_mins(5)),
+        }
     }
 
     pub fn outlook(&self) -> String {
-        match self.pause() {
-            Some(pause) => {
-                format!(
-                    "attempt {} of {} waits until {}",
-                    self.count + 1,
-                    Self::LIMIT,
-                    whole(shifted(self.last, pause))
-                )
-            }
-            None => "the login is not tried again".into(),
-        }
+        let Some(pause) = self.pause() else { return "the login is not tried again".into() };
+        let until = whole(shifted(self.last, pause));
+        format!("attempt {} of {} waits until {until}", self.count + 1, Self::LIMIT)
     }
 }
 
@@ -182,7 +178,8 @@ impl Ledger {
         struct Header {
             format: Option<u64>,
         }
-        let read = match serde_json::from_str::<Header>(text).map_err(|error| error.to_string())?.format {
+        let header: Header = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        let read = match header.format {
             Some(1) => format_1::migrate(text),
             Some(2) => format_2::migrate(text),
             Some(FORMAT) => serde_json::from_str(text),
@@ -193,8 +190,10 @@ impl Ledger {
         };
         let mut ledger: Self = read.map_err(|error| error.to_string())?;
         // Format 1 kept these whole, however long.
-        let retries = ledger.claims.values_mut().map(|claim| &mut claim.retry).chain([&mut ledger.retry]);
-        retries.flatten().for_each(|retry| *retry = mark(retry));
+        ledger.retry = ledger.retry.as_deref().map(mark);
+        for claim in ledger.claims.values_mut() {
+            claim.retry = claim.retry.as_deref().map(mark);
+        }
         Ok(ledger)
     }
 
@@ -224,15 +223,17 @@ impl Ledger {
 
     /// Whether the claim on a name is on the service that had it when the database was last read.
     pub fn is_live(&self, name: &ServerName) -> bool {
-        let both = self.claims.get(name).zip(self.services.get(name));
-        both.is_some_and(|(claim, service)| matches!(&claim.life, Life::Live(own) if *own == service.identity))
+        let Some(claim) = self.claims.get(name) else { return false };
+        let Some(service) = self.services.get(name) else { return false };
+        matches!(&claim.life, Life::Live(identity) if *identity == service.identity)
     }
 
     /// The services of ours that the database had when it was last read. An ended one with a record may not have been dropped.
     pub fn existing(&self) -> impl Iterator<Item = &ServerName> {
-        let exists =
-            |name, claim: &Claim| self.services.get(name).is_some_and(|it| claim.identities().contains(&it.identity));
-        self.claims.iter().filter(move |(name, claim)| exists(*name, claim)).map(|(name, _)| name)
+        self.claims.iter().filter_map(|(name, claim)| {
+            let service = self.services.get(name)?;
+            claim.identities().contains(&service.identity).then_some(name)
+        })
     }
 
     /// Whether a resource that is applied again would have to be told of a service that is gone.
@@ -242,28 +243,48 @@ impl Ledger {
 
     /// Every time that a wait is counted from.
     pub fn clocks(&mut self) -> impl Iterator<Item = &mut Timestamp> {
-        let usage = self.services.values_mut().flat_map(|Service { usage, .. }| {
-            let stopped_at = usage.probe.as_mut().and_then(|probe| probe.stopped_at.as_mut());
-            [Some(&mut usage.moved_at), usage.idle_since.as_mut(), usage.paused_at.as_mut(), stopped_at]
-        });
-        let corrections = self.claims.values_mut().map(|claim| &mut claim.drift.corrections.last);
-        let maintenances = self.maintenances.values_mut().flat_map(|it| [&mut it.began, &mut it.since]);
-        usage.flatten().chain(corrections).chain(maintenances)
+        let mut clocks = Vec::new();
+        for service in self.services.values_mut() {
+            let usage = &mut service.usage;
+            clocks.push(&mut usage.moved_at);
+            clocks.extend(&mut usage.idle_since);
+            clocks.extend(&mut usage.paused_at);
+            if let Some(probe) = &mut usage.probe {
+                clocks.extend(&mut probe.stopped_at);
+            }
+        }
+        for claim in self.claims.values_mut() {
+            clocks.push(&mut claim.drift.corrections.last);
+        }
+        for progress in self.maintenances.values_mut() {
+            clocks.push(&mut progress.began);
+            clocks.push(&mut progress.since);
+        }
+        clocks.into_iter()
     }
 
     /// Whether the two are the same, but for positions that moved.
     pub fn same_at_rest(&self, other: &Self) -> bool {
-        self == other || {
-            let mut moved = self.clone();
-            for (own, theirs) in moved.services.values_mut().zip(other.services.values()) {
-                (own.usage.position, own.usage.moved_at) = (theirs.usage.position.clone(), theirs.usage.moved_at);
-            }
-            for (own, theirs) in moved.claims.values_mut().zip(other.claims.values()) {
-                own.history.reached = own.history.reached.and(theirs.history.reached).or(own.history.reached);
-                own.gaps.checked = theirs.gaps.checked;
-            }
-            moved.shared.iter_mut().zip(other.shared.values()).for_each(|((_, own), theirs)| *own = *theirs);
-            moved == *other
+        self == other || self.with_positions_of(other) == *other
+    }
+
+    /// Entries are paired in their order. If the names differ, the two ledgers differ anyway.
+    fn with_positions_of(&self, other: &Self) -> Self {
+        let mut moved = self.clone();
+        for (own, theirs) in moved.services.values_mut().zip(other.services.values()) {
+            own.usage.position.clone_from(&theirs.usage.position);
+            own.usage.moved_at = theirs.usage.moved_at;
         }
+        for (own, theirs) in moved.claims.values_mut().zip(other.claims.values()) {
+            // A first position is news, and is saved at once.
+            if own.history.reached.is_some() && theirs.history.reached.is_some() {
+                own.history.reached = theirs.history.reached;
+            }
+            own.gaps.checked = theirs.gaps.checked;
+        }
+        for (own, theirs) in moved.shared.values_mut().zip(other.shared.values()) {
+            *own = *theirs;
+        }
+        moved
     }
 }
