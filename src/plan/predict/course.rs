@@ -8,7 +8,10 @@ use crate::{
         step::{Step, StepKind},
         text,
     },
-    yashan::call::{Call, Procedure},
+    yashan::{
+        call::{Call, Procedure, literal},
+        names::ServerName,
+    },
 };
 
 /// Where a step's line is cut.
@@ -35,6 +38,8 @@ pub enum TakeOver {
 pub struct PredictedStep {
     pub step: Step,
     pub why: String,
+    /// The reason of the resource's state while the step is taken.
+    pub reason: Option<Reason>,
 }
 
 impl Course {
@@ -80,8 +85,37 @@ impl PredictedStep {
     fn line(&self) -> String {
         let line = match &self.step {
             Step::Call { call: Call::Stop { .. }, .. } => format!("{}: {}", self.step, self.why),
+            Step::Call { instance, service, call } => format!("{} on {instance}", call_text(call, service)),
             step => step.to_string(),
         };
-        text::line(&line.replace(&FUTURE_SCN.to_string(), "<the current SCN>"), LINE_BYTES)
+        text::line(&line, LINE_BYTES)
+    }
+}
+
+/// [`Call::text`], with words in the place of an SCN that is not known yet.
+fn call_text(call: &Call, service: &ServerName) -> String {
+    let mut arguments = vec![literal(&service.0)];
+    match call {
+        Call::Create { user: Some(user), scn: FUTURE_SCN } => arguments.push(literal(&user.to_string())),
+        Call::Create { user: None, scn: FUTURE_SCN } => arguments.push("NULL".into()),
+        Call::Test(FUTURE_SCN) => {}
+        _ => return call.text(service),
+    }
+    format!("DBMS_YSTREAM_ADM.{}({}, <the current SCN>)", call.procedure().name(), arguments.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::yashan::names::Ident;
+
+    #[test]
+    fn a_call_with_a_future_scn_differs_from_the_real_call_only_in_that() {
+        let service = ServerName("O'S".into());
+        let create = |user| Call::Create { user, scn: FUTURE_SCN };
+        for call in [create(None), create(Some(Ident::stored("o'Neil"))), Call::Test(FUTURE_SCN)] {
+            let expected = call.text(&service).replace(&FUTURE_SCN.to_string(), "<the current SCN>");
+            assert_eq!(call_text(&call, &service), expected);
+        }
     }
 }

@@ -7,7 +7,7 @@ use super::{
     stored::Stored,
 };
 use crate::{
-    api::{DatabaseStatus, Maintenance, condition},
+    api::{Condition, DatabaseStatus, Maintenance, condition},
     plan::{facts::Facts, memory::Memory, rules},
     yashan::{error::grant_sql, grants::SWITCHOVER, view::Row},
 };
@@ -24,17 +24,23 @@ pub fn of_maintenance(stored: &Stored, maintenance: &Maintenance) -> DryRun {
     let facts = predict(&mut world, Memory::default(), Horizon::Now).facts;
     let (mut obstacles, rows) = rules::rehearse(&facts, maintenance);
 
-    // A world that is made of stored objects has no fault of the database in it. The status has.
+    // A world that is made of stored objects lacks most faults of the database. The status has them.
     if let Some(database) = &stored.database {
         if let Some(ready) = condition(&database.status.conditions, "Ready")
             && ready.status != "True"
-            && !obstacles.contains(&ready.message)
+            && (obstacles.is_empty() || !is_known_to_rules(&facts, ready))
         {
             obstacles.push(ready.message.clone());
         }
         obstacles.extend(missing_grant(&database.status, maintenance));
     }
     DryRun { obstacles, paused: rows.into_iter().map(|row| with_resource(&facts, row)).collect() }
+}
+
+/// A fault of the spec or of the ledger shows in the facts too, and the rules then list it themselves.
+fn is_known_to_rules(facts: &Facts, ready: &Condition) -> bool {
+    let faults = [facts.frozen(), facts.topology.primary.as_ref().err().cloned()];
+    faults.iter().flatten().any(|fault| fault.reason.name() == ready.reason)
 }
 
 fn missing_grant(status: &DatabaseStatus, maintenance: &Maintenance) -> Option<String> {

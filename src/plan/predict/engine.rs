@@ -82,8 +82,9 @@ impl Journal {
     fn add_job(&mut self, job: Job) {
         let Some(about) = job.about.filter(|about| about.kind == Kind::Service) else { return };
         let Some(course) = self.courses.get_mut(&about.key) else { return };
+        let reason = course.state.as_ref().map(|state| state.reason);
         for step in job.steps.into_iter().filter(Step::is_visible) {
-            course.steps.push(PredictedStep { step, why: job.why.clone() });
+            course.steps.push(PredictedStep { step, why: job.why.clone(), reason });
         }
     }
 }

@@ -40,10 +40,12 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
     }
 
     let mut effect = Effect::new(Kind::Service, key, Verdict::Unchanged, []);
+    let mut quoted_reason = None;
     if is_affected {
         let judgement = verdict::judge(comparison, resource, &course, loss);
         effect.verdict = judgement.verdict;
         effect.details = judgement.lines;
+        quoted_reason = judgement.quotes;
         add_steps(&mut effect, &course);
         for warning in warnings(comparison, resource, effect.verdict) {
             effect.details.push(warning.message.clone());
@@ -53,7 +55,7 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
     if effect.verdict < Verdict::Deleted
         && let Some(ready) = old.and_then(|old| condition(&old.status.conditions, "Ready"))
         && ready.status != "True"
-        && effect.details.iter().all(|line| !line.contains(&ready.message))
+        && quoted_reason.is_none_or(|reason| reason.name() != ready.reason)
     {
         effect.details.push(format!("it is not Ready now ({}): {}", ready.reason, ready.message));
     }
@@ -78,7 +80,18 @@ fn touches_stream(step: &Step) -> bool {
 /// Whether the two take the same steps to the same end.
 fn is_same(one: &Course, other: &Course) -> bool {
     let end = |course: &Course| course.state.as_ref().map(|state| (state.standing, state.reason));
-    one.lines() == other.lines() && end(one) == end(other)
+    one.take_over == other.take_over
+        && one.steps.len() == other.steps.len()
+        && one.steps.iter().zip(&other.steps).all(|(one, other)| is_same_step(&one.step, &other.step))
+        && end(one) == end(other)
+}
+
+/// A pod that is made in any case is no further pause for its client, whatever its manifest has.
+fn is_same_step(one: &Step, other: &Step) -> bool {
+    match (one, other) {
+        (Step::Create(one_pod, _), Step::Create(other_pod, _)) => one_pod == other_pod,
+        _ => one == other,
+    }
 }
 
 /// Adds the steps, and what they do to the service's tables and parameters.

@@ -8,7 +8,7 @@ use crate::{
         predict::course::{Course, PredictedStep, TakeOver},
         resource::Resource,
         state::{Reason, Standing, State},
-        step::StepKind,
+        step::{Step, StepKind},
     },
     yashan::call::Procedure,
 };
@@ -21,21 +21,23 @@ pub struct Judgement {
     pub verdict: Verdict,
     /// Why, for people.
     pub lines: Vec<String>,
+    /// The reason of the state whose message is among those lines.
+    pub quotes: Option<Reason>,
 }
 
 impl Judgement {
     fn plain(verdict: Verdict) -> Self {
-        Self { verdict, lines: Vec::new() }
+        Self { verdict, lines: Vec::new(), quotes: None }
     }
 
     fn because(verdict: Verdict, line: impl Into<String>) -> Self {
-        Self { verdict, lines: vec![line.into()] }
+        Self { verdict, lines: vec![line.into()], quotes: None }
     }
 
     /// With the reason for a step, if the course has that step.
     fn for_step(verdict: Verdict, step: Option<&PredictedStep>) -> Self {
         match step {
-            Some(step) => Self::because(verdict, &step.why),
+            Some(step) => Self { quotes: step.reason, ..Self::because(verdict, &step.why) },
             None => Self::plain(verdict),
         }
     }
@@ -78,7 +80,8 @@ fn held_up(comparison: &Comparison, resource: &Resource, state: &State) -> Optio
     match state.reason {
         Reason::Suspended => Some(suspended(comparison, resource)),
         Reason::Moved if comparison.service_of(resource.key()).is_some() => {
-            Some(Judgement::because(Verdict::Moved, state.message.replace("has moved", "moves")))
+            let line = state.message.replace("has moved", "moves");
+            Some(Judgement { quotes: Some(Reason::Moved), ..Judgement::because(Verdict::Moved, line) })
         }
         Reason::AdoptionBlocked => Some(Judgement::refused(state.reason, ADOPTION_BLOCKED)),
         _ if state.standing != Standing::Ready => Some(Judgement::refused(state.reason, &state.message)),
@@ -165,9 +168,9 @@ fn suspended(comparison: &Comparison, resource: &Resource) -> Judgement {
     let Some(held) = comparison.after.held_back.get(resource.key()) else {
         return Judgement::plain(Verdict::Suspended);
     };
+    let mut held = held.clone();
+    held.course.steps.retain(|predicted| !publishes_address(&predicted.step));
     let mut waiting = held.lines();
-    waiting
-        .retain(|line| !line.contains("ConfigMap ") && !line.contains(" Service ") && !line.contains("EndpointSlice "));
     if let Some(state) = &held.course.state
         && state.standing == Standing::Stalled
     {
@@ -179,6 +182,16 @@ fn suspended(comparison: &Comparison, resource: &Resource) -> Judgement {
     let mut judgement = Judgement::plain(Verdict::Suspended);
     judgement.lines = waiting.iter().map(|line| format!("without suspend it would: {line}")).collect();
     judgement
+}
+
+/// Whether a step is about the ConfigMap, the Service or the EndpointSlice. Those only follow the stream.
+fn publishes_address(step: &Step) -> bool {
+    let kind = match step {
+        Step::Create(_, manifest) | Step::Replace(_, manifest) => manifest.kind(),
+        Step::Delete(object) => object.kind,
+        _ => return false,
+    };
+    matches!(kind, Kind::ConfigMap | Kind::DnsService | Kind::EndpointSlice)
 }
 
 /// For a resource that goes, and loses no position.
