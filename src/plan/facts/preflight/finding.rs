@@ -2,12 +2,14 @@
 
 use crate::{
     api::Finding,
-    plan::checks::NOT_CHECKED,
+    plan::checks::{NOT_CHECKED, VIEW_GRANT},
     yashan::error::{DbError, grant_sql},
 };
 
 /// How many findings a message spells out.
 pub const SPELLED: usize = 5;
+/// How long a list of grants may be in a message. This is room for two grants on views.
+const GRANTS_BYTES: usize = 120;
 
 pub fn finding(check: &str, object: impl ToString, message: String, sql: Option<String>, blocking: bool) -> Finding {
     Finding { check: check.into(), object: object.to_string(), message, sql, blocking }
@@ -28,22 +30,34 @@ pub fn blind_spot(what: &str, view: &str, error: &DbError, user: &str) -> Findin
 }
 
 pub fn granting(grants: &[String], user: &str) -> Option<String> {
-    (!grants.is_empty()).then(|| grant_sql(grants, user))
+    if grants.is_empty() { None } else { Some(grant_sql(grants, user)) }
 }
 
 /// Findings as one message, each with its fix. `unlisted` more were found.
 pub fn summary<'a>(findings: impl IntoIterator<Item = &'a Finding>, unlisted: usize) -> String {
-    let line = |finding: &Finding| match &finding.sql {
-        Some(sql) if sql.matches("GRANT SELECT ON ").count() > 2 => {
-            format!("{}; run the grants that doctor --sql prints", finding.message)
-        }
-        Some(sql) => format!("{}; run: {sql}", finding.message),
-        None => finding.message.clone(),
-    };
     let mut findings = findings.into_iter();
-    let mut lines: Vec<_> = findings.by_ref().take(SPELLED).map(line).collect();
-    if let more @ 1.. = findings.count() + unlisted {
-        lines.push(format!("And {more} more"));
+    let mut sentences: Vec<_> = findings.by_ref().take(SPELLED).map(with_fix).collect();
+    let more = findings.count() + unlisted;
+    if more > 0 {
+        sentences.push(format!("And {more} more"));
     }
-    lines.join(". ").replace("?. ", "? ")
+    let mut text = String::new();
+    for sentence in sentences {
+        if !text.is_empty() {
+            // A question has its own mark at the end.
+            text += if text.ends_with('?') { " " } else { ". " };
+        }
+        text += &sentence;
+    }
+    text
+}
+
+fn with_fix(finding: &Finding) -> String {
+    let message = &finding.message;
+    let Some(sql) = &finding.sql else { return message.clone() };
+    let asks_for_grants = matches!(finding.check.as_str(), NOT_CHECKED | VIEW_GRANT | "Login");
+    if asks_for_grants && sql.len() > GRANTS_BYTES {
+        return format!("{message}; run the grants that doctor --sql prints");
+    }
+    format!("{message}; run: {sql}")
 }
