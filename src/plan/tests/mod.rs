@@ -22,6 +22,7 @@ mod life;
 mod maintenance;
 mod moving;
 mod placement;
+mod predicting;
 mod preflight;
 mod room;
 mod teams;
