@@ -1,22 +1,22 @@
 //! Every decision, as a pure function: no client, no clock, no `async`.
 //!
 //! ```text
-//! World, Memory ──resolve──► Facts ──decide──► Decisions ──► Plan { ledger, memory, jobs, reports }
-//!                 facts/             rules/                  commit.rs, report/
+//! World, Ledger, Memory ─observe─► Facts ─rules─► Decisions ─commit─► ledger, jobs ─publish─► statuses
+//!                                                    └───────── explain has the words ─────────┘
 //! ```
 //!
 //! A pass never assumes that an earlier step worked, so it can be cut off anywhere. The life of a
 //! service, in `rules/service/`:
 //!
-//! 1. `claim`: is the service of that name ours? If it is another's, `take_over` or stand back. If it
-//!    was ours and is gone, stall: only the user may accept a gap.
+//! 1. `establish`: is the service of that name ours? If it is another's, `adopt` it, take it by `moving`,
+//!    or stand back. If it was ours and is `lost`, stall: only the user may accept a gap.
 //! 2. `create`: wait for preflight, a slot and an instance; CREATE.
 //! 3. `configure`: while it is stopped, bring its tables and parameters to the spec.
 //! 4. `run`: START on the chosen instance. Later, stop it again when the spec or its instance call
 //!    for that, or the start is in doubt, which leads back to 3.
 //! 5. `verify`: TEST the start point, and start over if it is bad and nobody has read from it.
-//! 6. `capture`: once that instance shows the start, and the transactions that were open at the start
-//!    point have ended, publish its address and make the pod.
+//! 6. `clients`: once that instance shows the start, and the transactions that were open at the start
+//!    point have ended, publish its address and make the `pod`.
 //! 7. `delete`: end the pod, STOP, release the finalizer. `collect` drops it after its grace.
 //!
 //! Two things take a service out of that cycle: a `maintenance`, which holds instances, and
@@ -25,16 +25,20 @@
 // Types.
 pub mod checks;
 pub mod children;
-mod gap_text;
+mod difference;
+mod few;
+mod include_list;
 pub mod ledger;
 pub mod memory;
 pub mod moves;
 pub mod names;
-mod pending;
+mod reason;
 pub mod resource;
 pub mod state;
 pub mod step;
 pub mod text;
+mod track;
+mod witness;
 pub mod world;
 
 // Each of these uses only the types, and those before it.
@@ -42,11 +46,13 @@ mod facts;
 
 mod rules;
 
+mod explain;
+
+mod observe;
+
 mod commit;
 
-mod report;
-
-mod include_list;
+mod publish;
 
 pub mod predict;
 
@@ -56,18 +62,20 @@ mod tests;
 use std::{collections::BTreeSet, sync::Arc};
 
 #[cfg(test)]
-pub use self::report::Status;
-pub use self::{
-    commit::Save,
-    facts::preflight::owners,
-    report::{Report, figures, unreadable},
-};
+pub use self::publish::Status;
 use self::{
+    commit::Decided,
     ledger::Ledger,
     memory::Memory,
     rules::Next,
     step::{Job, Notice},
     world::World,
+};
+pub use self::{
+    commit::Save,
+    explain::{Summary, status::unreadable},
+    facts::preflight::owners,
+    publish::{Report, figures},
 };
 use crate::clock::Tick;
 
@@ -90,27 +98,42 @@ pub struct Plan {
 
 pub fn plan(world: &World, memory: &Memory) -> Plan {
     let world = &*moves::name_services(world);
-    let (mut facts, decisions, jobs) = commit::run(world, memory.clone());
-    let save = commit::save(&mut facts, decisions.leaving);
-    if save == Save::Nothing && matches!(world.ledger, Ok(None)) {
-        facts.memory.draft = Some(facts.ledger.clone());
+    let decided = commit::run(world, memory.clone());
+    let (facts, save) = commit::save(world, decided.facts, decided.decisions.leaving);
+    let decided = Decided { facts, ..decided };
+    let published = publish::publish(&decided, predict::pending_steps::of_suspended(world, &decided.facts));
+    let wake = ends_of_waits(&decided).into_iter().chain(published.held_until).filter(|at| *at > world.clock.now).min();
+
+    let Decided { facts, decisions, jobs, news, .. } = decided;
+    let vacated = facts.vacated();
+    let mut memory = facts.memory;
+    for (uid, shown) in published.shown {
+        memory.seen.entry(uid).or_default().shown = shown;
     }
-    let pending = predict::pending_steps::of_suspended(&facts);
-    let (reports, figures, mut wakes) = report::all(&mut facts, &decisions, &pending, !jobs.is_empty());
-    wakes.extend(decisions.all.iter().filter_map(|it| if let Next::LookAgain(at) = it.next { Some(at) } else { None }));
-    wakes.extend(
-        facts.assessments.values().flat_map(|it| &it.due).flat_map(|due| [due.warn_at, due.at]).chain(facts.settling()),
-    );
     Plan {
-        wake: wakes.into_iter().chain(decisions.look_again).filter(|at| *at > facts.now).min(),
-        deferred: decisions.all.iter().any(|decision| matches!(decision.next, Next::AwaitTurn)),
-        vacated: facts::holds::vacated(&facts),
         ledger: facts.ledger.into(),
-        memory: facts.memory,
-        notices: facts.notices,
         save,
+        memory,
         jobs,
-        reports,
-        figures,
+        notices: news.iter().map(explain::news::notice).collect(),
+        reports: published.reports,
+        figures: published.figures,
+        vacated,
+        deferred: decisions.all.iter().any(|decision| matches!(decision.next, Next::AwaitTurn)),
+        wake,
     }
+}
+
+fn ends_of_waits(Decided { facts, decisions, .. }: &Decided) -> Vec<Tick> {
+    let mut ends = decisions.look_again.clone();
+    for decision in &decisions.all {
+        if let Next::LookAgain(at) = decision.next {
+            ends.push(at);
+        }
+    }
+    for due in facts.services.values().filter_map(|service| service.due) {
+        ends.extend([due.warn_at, due.at]);
+    }
+    ends.extend(facts.settling());
+    ends
 }

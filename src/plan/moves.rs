@@ -1,23 +1,34 @@
 //! Which service a resource stands for, where `movedFrom` has a say in that.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use super::{
     ledger::{Claim, Ledger, Life},
     names::Names,
     resource::Resource,
+    witness::Witness,
     world::World,
 };
 use crate::{api::Key, yashan::names::ServerName};
 
-type Entry<'l> = (&'l ServerName, &'l Claim);
+pub type ByKey<'w> = BTreeMap<&'w Key, &'w Resource>;
+
+pub fn by_key(world: &World) -> ByKey<'_> {
+    world.resources.iter().map(|resource| (resource.key(), &**resource)).collect()
+}
 
 /// The world with each resource under the name of its service. A service keeps its name in a move, and
 /// `movedFrom` may then be removed, so only the ledger knows that name.
 pub fn name_services(world: &World) -> Cow<'_, World> {
-    let (mut named, empty) = (Cow::Borrowed(world), Ledger::default());
-    for (index, resource) in world.resources.iter().enumerate().filter(|(_, it)| it.spec.server_name.is_none()) {
-        let name = name_of(world, world.ledger().unwrap_or(&empty), resource);
+    let empty = Ledger::default();
+    let ledger = world.ledger().unwrap_or(&empty);
+    let resources = by_key(world);
+    let mut named = Cow::Borrowed(world);
+    for (index, resource) in world.resources.iter().enumerate() {
+        if resource.spec.server_name.is_some() {
+            continue;
+        }
+        let name = name_of(resource, &resources, ledger);
         if name != resource.name {
             Arc::make_mut(&mut named.to_mut().resources[index]).name = name;
         }
@@ -25,47 +36,67 @@ pub fn name_services(world: &World) -> Cow<'_, World> {
     named
 }
 
-fn name_of(world: &World, ledger: &Ledger, resource: &Resource) -> ServerName {
-    let (key, own) = (resource.key(), own(ledger, resource.key()));
-    let left = ledger.claims.iter().find(|(_, claim)| claim.moves.left.contains(key));
+/// For a resource that has no `serverName`.
+fn name_of(resource: &Resource, resources: &ByKey, ledger: &Ledger) -> ServerName {
+    let key = resource.key();
+    if let Some((name, _)) = ledger.claims.iter().find(|(_, claim)| claim.moves.left.contains(key)) {
+        return name.clone();
+    }
+    let own = own_claim(ledger, key);
+    if let Some((name, claim)) = own
+        && !claim.is_closed()
+    {
+        return name.clone();
+    }
     // The resource that it was once moved from may have been made again since, for another stream.
-    let moved = own.is_some_and(|(_, claim)| claim.moves.from == resource.moved_from());
-    let source = match sources(world, ledger, resource)[..] {
-        [only] if !moved && !resource.meta.deleting => Some(only),
-        _ => None,
-    };
-    let known = left.or(own.filter(|(_, claim)| !claim.is_closed())).or(source).or(own);
-    // With the ledger gone, the status is the last witness.
-    let witnessed = || resource.status.server_name.clone().filter(|_| resource.status.incarnation.is_some());
-    let name = known.map(|(name, _)| name.clone()).or_else(|| witnessed().map(ServerName));
-    name.unwrap_or_else(|| Names::default_server(key))
+    let has_moved = own.is_some_and(|(_, claim)| claim.moves.from == resource.moved_from());
+    if !has_moved
+        && !resource.meta.deleting
+        && let [source] = sources(resource, resources, ledger)[..]
+    {
+        return source.clone();
+    }
+    match own {
+        Some((name, _)) => name.clone(),
+        None => Witness::of_resource(resource).service().unwrap_or_else(|| Names::default_server(key)),
+    }
 }
 
 /// The claim of a resource that has no `serverName`.
-fn own<'l>(ledger: &'l Ledger, key: &Key) -> Option<Entry<'l>> {
+fn own_claim<'l>(ledger: &'l Ledger, key: &Key) -> Option<(&'l ServerName, &'l Claim)> {
     let mut claims = ledger.claims.iter().filter(|(_, claim)| claim.owner == *key);
-    claims
-        .clone()
-        .find(|(_, claim)| claim.moves.inherited)
-        .or_else(|| claims.find(|(name, _)| **name == Names::default_server(key)))
+    let inherited = claims.clone().find(|(_, claim)| claim.moves.inherited);
+    inherited.or_else(|| claims.find(|(name, _)| **name == Names::default_server(key)))
 }
 
 /// The services that a resource's `movedFrom` can mean. A resource that is gone may have left several.
-pub fn sources<'l>(world: &World, ledger: &'l Ledger, resource: &Resource) -> Vec<Entry<'l>> {
+pub fn sources<'l>(resource: &Resource, resources: &ByKey, ledger: &'l Ledger) -> Vec<&'l ServerName> {
     let Some(from) = resource.moved_from().filter(|from| from != resource.key()) else { return Vec::new() };
-    let old = world.resources.iter().find(|it| *it.key() == from);
-    let declared = |name: &ServerName| match old.map(|old| &old.spec.server_name) {
-        Some(Some(given)) => *given == name.0,
-        Some(None) => own(ledger, &from).is_some_and(|(own, _)| own == name),
-        None => true,
+    let is_meant = |name: &ServerName| {
+        let Some(old) = resources.get(&from) else { return true };
+        match &old.spec.server_name {
+            Some(given) => *given == name.0,
+            None => own_claim(ledger, &from).is_some_and(|(own, _)| own == name),
+        }
     };
-    let live = ledger.claims.iter().filter(|(_, claim)| claim.owner == from && matches!(claim.life, Life::Live(_)));
-    live.filter(|(name, claim)| declared(name) && consents(world, claim, resource)).collect()
+    let mut sources = Vec::new();
+    for (name, claim) in &ledger.claims {
+        let is_live = matches!(claim.life, Life::Live(_));
+        if claim.owner == from && is_live && is_meant(name) && consents(claim, resource, resources) {
+            sources.push(name);
+        }
+    }
+    sources
 }
 
 /// Whether a claim's owner lets a resource take its service over.
-pub fn consents(world: &World, claim: &Claim, resource: &Resource) -> bool {
-    let owner = world.resources.iter().find(|it| *it.key() == claim.owner);
-    let to = owner.map_or_else(|| claim.moves.to.clone(), |owner| owner.move_to()?.ok());
-    claim.owner.namespace == resource.key().namespace || to.as_ref() == Some(resource.key())
+pub fn consents(claim: &Claim, resource: &Resource, resources: &ByKey) -> bool {
+    if claim.owner.namespace == resource.key().namespace {
+        return true;
+    }
+    let offered_to = match resources.get(&claim.owner) {
+        Some(owner) => owner.move_to().and_then(Result::ok),
+        None => claim.moves.to.clone(),
+    };
+    offered_to.as_ref() == Some(resource.key())
 }

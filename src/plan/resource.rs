@@ -151,11 +151,6 @@ impl Resource {
         self.spec.server_name.is_none() && self.name != Names::default_server(self.key())
     }
 
-    /// The value of `spec.incarnation` that starts over after this one.
-    pub fn incarnation_after(incarnation: i64) -> i128 {
-        i128::from(incarnation) + 1
-    }
-
     pub fn capture_secret(&self) -> Option<Source> {
         self.spec.capture.as_ref().map(|capture| capture.credentials_secret.source(self.key()))
     }

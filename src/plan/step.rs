@@ -207,7 +207,8 @@ impl Step {
 
     /// The step that adds or removes our finalizer, unless that is done.
     pub fn finalizer(meta: &Meta, keep: bool) -> Option<Self> {
-        let needed = meta.has_finalizer() != keep && !(keep && meta.deleting);
+        // Kubernetes lets no finalizer be added to a deleted object.
+        let needed = if keep { !meta.has_finalizer() && !meta.deleting } else { meta.has_finalizer() };
         needed.then(|| Self::Finalizer { object: meta.id.clone(), current: meta.finalizers.clone(), keep })
     }
 
@@ -274,6 +275,17 @@ pub enum Fault {
     /// Things are no longer as the plan saw them.
     #[error("{0}")]
     Outdated(String),
+}
+
+impl Fault {
+    /// Whether the same step may well work a moment later.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Database(error) => error.is_transient(),
+            Self::Refused(_) => false,
+            Self::Unavailable(_) | Self::Outdated(_) => true,
+        }
+    }
 }
 
 /// A job's end: the index of the step that failed, and why.

@@ -21,7 +21,7 @@ fn blind(world: &World, memory: &Memory) -> Plan {
             row.sent = Some(Default::default());
             row.status = if row.started() { ServerStatus::Started } else { row.status };
         }
-        world.pods.values_mut().for_each(|pod| Arc::make_mut(pod).health = Health::Starting(String::new()));
+        world.pods.values_mut().for_each(|pod| Arc::make_mut(pod).health = Health::Starting(None));
     })
 }
 

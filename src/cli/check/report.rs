@@ -11,12 +11,7 @@ use crate::{
         input::{Input, Stray, probe::Probe},
         output::{defused, printable},
     },
-    plan::{
-        Inspection,
-        resource::Resource,
-        state::{Reason, State},
-        text::few,
-    },
+    plan::{Summary, predict::check::Inspection, resource::Resource, state::Reason, text::few},
 };
 
 /// All of it is safe to print.
@@ -76,7 +71,7 @@ fn database(input: &Input, probe: &Probe, status: &DatabaseStatus) -> Subject {
 }
 
 /// `preflight` is `None` if it could not run. An obstacle counts as one more finding.
-fn service(resource: &Resource, obstacle: Option<&State>, preflight: Option<&[Finding]>) -> Result<Subject> {
+fn service(resource: &Resource, obstacle: Option<&Summary>, preflight: Option<&[Finding]>) -> Result<Subject> {
     let mut findings = Vec::new();
     if let Some(obstacle) = obstacle {
         findings.push(Finding {
@@ -106,7 +101,7 @@ fn stray(Stray { resource, database }: &Stray) -> Subject {
 }
 
 /// What is wrong with the whole database is said once, in the database's own entry.
-fn is_its_own_fault(obstacle: &State, status: &DatabaseStatus) -> bool {
+fn is_its_own_fault(obstacle: &Summary, status: &DatabaseStatus) -> bool {
     match obstacle.reason {
         Reason::InvalidSpec => true,
         Reason::DatabaseAbnormal => false,

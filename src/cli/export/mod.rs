@@ -16,7 +16,7 @@ use super::{
 use crate::{
     access::Access,
     api::{Key, Ownership, RetentionAction},
-    plan::{self, Undeclared},
+    plan::{self, predict::export::Undeclared},
 };
 
 const CLOSING: &str = "\

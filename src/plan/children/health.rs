@@ -1,18 +1,21 @@
-//! How a capture pod is doing, from its spec and its status.
+//! How a capture pod is doing, from its spec and its status. The texts are about Kubernetes' own words.
 
 use k8s_openapi::api::core::v1::{ContainerState, ContainerStateTerminated, ContainerStatus, PodStatus};
 use serde_json::Value;
 
 use super::pin::PASSWORD;
 
-pub const BACK_OFF: &str = "CrashLoopBackOff";
+const BACK_OFF: &str = "CrashLoopBackOff";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Health {
     Ready,
-    /// With the end of a sentence that says why, or nothing.
-    Starting(String),
-    Failing(String),
+    /// With the scheduler's message, if it has found no node.
+    Starting(Option<String>),
+    /// A container has ended, and waits to be started again.
+    BackingOff(String),
+    /// It cannot become ready, for another reason.
+    Stuck(String),
     /// The pod has ended, or its client has and will not be started again.
     Ended {
         why: String,
@@ -29,12 +32,18 @@ pub struct Exits {
     pub last: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// An init container that is meant to end.
+    Step,
+    Sidecar,
+    Main,
+}
+
 struct Container<'a> {
     spec: &'a Value,
     status: &'a ContainerStatus,
-    /// An init container that is meant to end. A sidecar is not.
-    step: bool,
-    main: bool,
+    purpose: Purpose,
 }
 
 fn terminated(state: &Option<ContainerState>) -> Option<&ContainerStateTerminated> {
@@ -43,21 +52,33 @@ fn terminated(state: &Option<ContainerState>) -> Option<&ContainerStateTerminate
 
 impl Container<'_> {
     fn is_client(&self) -> bool {
-        self.spec["env"].as_array().is_some_and(|all| all.iter().any(|variable| variable["name"] == PASSWORD))
+        let mut variables = self.spec["env"].as_array().into_iter().flatten();
+        self.purpose == Purpose::Main && variables.any(|variable| variable["name"] == PASSWORD)
     }
 
     /// Its last exit, if it has not run since.
     fn down(&self) -> Option<&ContainerStateTerminated> {
-        let waits = self.status.state.as_ref().is_some_and(|state| state.waiting.is_some());
-        let exit = terminated(&self.status.state).or(terminated(&self.status.last_state).filter(|_| waits));
-        exit.filter(|exit| !self.step || exit.exit_code != 0)
+        let state = self.status.state.as_ref()?;
+        let exit = match &state.terminated {
+            Some(exit) => exit,
+            None if state.waiting.is_some() => terminated(&self.status.last_state)?,
+            None => return None,
+        };
+        let is_expected = self.purpose == Purpose::Step && exit.exit_code == 0;
+        if is_expected { None } else { Some(exit) }
     }
 
     /// Its exit, if it is not started again.
     fn ended(&self, pod: &Value) -> Option<&ContainerStateTerminated> {
-        let exit = terminated(&self.status.state).filter(|_| self.main && self.spec["restartPolicyRules"].is_null())?;
-        let policy = self.spec["restartPolicy"].as_str().or(pod["restartPolicy"].as_str());
-        (policy == Some("Never") || (policy == Some("OnFailure") && exit.exit_code == 0)).then_some(exit)
+        if self.purpose != Purpose::Main || !self.spec["restartPolicyRules"].is_null() {
+            return None;
+        }
+        let exit = terminated(&self.status.state)?;
+        match self.spec["restartPolicy"].as_str().or(pod["restartPolicy"].as_str()) {
+            Some("Never") => Some(exit),
+            Some("OnFailure") if exit.exit_code == 0 => Some(exit),
+            _ => None,
+        }
     }
 
     /// Without the container's own message, which may quote its settings.
@@ -66,35 +87,59 @@ impl Container<'_> {
         format!("container {} exited with code {}{reason}", self.status.name, exit.exit_code)
     }
 
-    fn stuck(&self) -> Option<String> {
+    /// The health of a pod that waits for this container, unless that wait is part of a normal start.
+    fn waiting(&self) -> Option<Health> {
         let waiting = self.status.state.as_ref()?.waiting.as_ref()?;
-        let reason = waiting.reason.as_deref().filter(|it| !["ContainerCreating", "PodInitializing"].contains(it))?;
-        // A back-off's message holds its current length, which would change the status at each try.
-        let detail = waiting.message.as_ref().filter(|_| reason != BACK_OFF).map(|it| format!(" ({it})"));
-        Some(format!("container {} is in {reason}{}", self.status.name, detail.unwrap_or_default()))
+        let reason = waiting.reason.as_deref()?;
+        let what = format!("container {} is in {reason}", self.status.name);
+        match (reason, &waiting.message) {
+            ("ContainerCreating" | "PodInitializing", _) => None,
+            // A back-off's message holds its current length, which would change the status at each try.
+            (BACK_OFF, _) => Some(Health::BackingOff(what)),
+            (_, Some(message)) => Some(Health::Stuck(format!("{what} ({message})"))),
+            (_, None) => Some(Health::Stuck(what)),
+        }
     }
 }
 
 pub fn read(spec: &Value, status: &PodStatus) -> (Health, Exits) {
-    let lists = [("initContainers", &status.init_container_statuses), ("containers", &status.container_statuses)];
+    let containers = containers(spec, status);
+    (health(spec, status, &containers), exits(&containers))
+}
+
+fn containers<'a>(pod: &'a Value, status: &'a PodStatus) -> Vec<Container<'a>> {
+    let spec_of = |list: &str, status: &ContainerStatus| {
+        let mut specs = pod[list].as_array().into_iter().flatten();
+        specs.find(|spec| spec["name"] == status.name).unwrap_or(&Value::Null)
+    };
     let mut containers = Vec::new();
-    for (field, statuses) in lists {
-        containers.extend(statuses.iter().flatten().map(|status| {
-            let own = spec[field].as_array().and_then(|all| all.iter().find(|it| it["name"] == status.name));
-            let (spec, main) = (own.unwrap_or(&Value::Null), field == "containers");
-            Container { spec, status, main, step: !main && spec["restartPolicy"] != "Always" }
-        }));
+    for status in status.init_container_statuses.iter().flatten() {
+        let spec = spec_of("initContainers", status);
+        let purpose = if spec["restartPolicy"] == "Always" { Purpose::Sidecar } else { Purpose::Step };
+        containers.push(Container { spec, status, purpose });
     }
-    let down = containers.iter().find_map(|it| Some(it.describe(it.down()?)));
-    let earlier = || containers.iter().rev().find_map(|it| Some(it.describe(terminated(&it.status.last_state)?)));
-    let each = containers.iter().map(|it| it.status.restart_count.saturating_add(it.down().is_some().into()));
-    let exits = Exits { count: each.fold(0, i32::saturating_add), down: down.is_some(), last: down.or_else(earlier) };
-    (health(spec, status, &containers), exits)
+    for status in status.container_statuses.iter().flatten() {
+        containers.push(Container { spec: spec_of("containers", status), status, purpose: Purpose::Main });
+    }
+    containers
+}
+
+fn exits(containers: &[Container]) -> Exits {
+    let mut count = 0_i32;
+    for container in containers {
+        count = count.saturating_add(container.status.restart_count).saturating_add(container.down().is_some().into());
+    }
+    if let Some(exit) = containers.iter().find_map(|container| Some(container.describe(container.down()?))) {
+        return Exits { count, down: true, last: Some(exit) };
+    }
+    let earlier = |container: &Container| Some(container.describe(terminated(&container.status.last_state)?));
+    Exits { count, down: false, last: containers.iter().rev().find_map(earlier) }
 }
 
 fn health(spec: &Value, status: &PodStatus, containers: &[Container]) -> Health {
-    let condition =
-        |type_: &str, is: &str| status.conditions.iter().flatten().find(|it| it.type_ == type_ && it.status == is);
+    let condition = |type_: &str, is: &str| {
+        status.conditions.iter().flatten().find(|condition| condition.type_ == type_ && condition.status == is)
+    };
     if let Some(phase @ ("Failed" | "Succeeded")) = status.phase.as_deref() {
         let why = status.reason.as_deref().unwrap_or(phase);
         return Health::Ended { evicted: why == "Evicted", why: why.into() };
@@ -102,21 +147,27 @@ fn health(spec: &Value, status: &PodStatus, containers: &[Container]) -> Health 
     if condition("Ready", "True").is_some() {
         return Health::Ready;
     }
-    // A sidecar keeps the pod running after its client has ended.
-    let mut clients = containers.iter().filter(|it| it.main && it.is_client());
-    let all_ended = clients.clone().all(|it| it.ended(spec).is_some());
-    let fatal = |it: &Container| Some(it.describe(it.ended(spec).filter(|exit| all_ended || exit.exit_code != 0)?));
-    if let Some(why) = clients.find_map(fatal) {
+    if let Some(why) = end_of_client(spec, containers) {
         return Health::Ended { why, evicted: false };
     }
-    let finished = containers.iter().find_map(|it| Some(it.describe(it.ended(spec)?))).map(|exit| {
-        format!(
+    if let Some(exit) = containers.iter().find_map(|container| Some(container.describe(container.ended(spec)?))) {
+        return Health::Stuck(format!(
             "{exit}, and is not started again, so the pod cannot become ready. Make it an init container, or set \
              restartPolicy: Always. If it is the client, name it in spec.capture.containers"
-        )
-    });
-    let unscheduled =
-        condition("PodScheduled", "False").and_then(|it| it.message.as_ref()).map(|why| format!(": {why}"));
-    let failing = finished.or_else(|| containers.iter().find_map(Container::stuck));
-    failing.map_or_else(|| Health::Starting(unscheduled.unwrap_or_default()), Health::Failing)
+        ));
+    }
+    if let Some(health) = containers.iter().find_map(Container::waiting) {
+        return health;
+    }
+    Health::Starting(condition("PodScheduled", "False").and_then(|unscheduled| unscheduled.message.clone()))
+}
+
+/// A sidecar keeps the pod running after its client has ended. Of several clients, one has to fail or all to end.
+fn end_of_client(spec: &Value, containers: &[Container]) -> Option<String> {
+    let mut clients = containers.iter().filter(|container| container.is_client());
+    let all_ended = clients.clone().all(|client| client.ended(spec).is_some());
+    clients.find_map(|client| {
+        let exit = client.ended(spec)?;
+        (all_ended || exit.exit_code != 0).then(|| client.describe(exit))
+    })
 }

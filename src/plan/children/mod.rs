@@ -13,7 +13,7 @@ mod stamp;
 #[cfg(test)]
 pub use self::pin::{INSTANCE_LABEL, SERVICE_LABEL};
 pub use self::{
-    health::{BACK_OFF, Health},
+    health::Health,
     observed::{Child, Pod, owner, taken},
     pin::{MANAGED_LABEL, Pin},
     pod::{PodPlan, sources},

@@ -15,6 +15,7 @@ use crate::{
     api::{Capture, DEFAULT_KEYS},
     plan::{
         resource::{Part, Resource},
+        state::PodChange,
         step::Step,
         text::{digest, few},
     },
@@ -58,10 +59,13 @@ impl<'a> PodPlan<'a> {
         let Capture { template, credentials_secret: given, containers, .. } = self.capture;
         let mut inputs =
             vec![template.value(), json!(self.pin.instance.scheduling), json!(given.name), json!(credentials.object)];
-        let (marks, keys) = (&self.pin.resource.spec.children, [&given.username_key, &given.password_key]);
+        let marks = &self.pin.resource.spec.children;
+        let keys = [&given.username_key, &given.password_key];
         // The first release had none of these, so their defaults must not count.
         let later = json!([keys, containers, marks.labels, marks.annotations]);
-        inputs.extend((later != json!([DEFAULT_KEYS, [], {}, {}])).then_some(later));
+        if later != json!([DEFAULT_KEYS, [], {}, {}]) {
+            inputs.push(later);
+        }
         // A client reads its list of tables only when it starts.
         if !self.pin.filter.is_empty() {
             inputs.push(json!(self.pin.filter));
@@ -76,15 +80,15 @@ impl<'a> PodPlan<'a> {
     }
 
     /// Why this pod has to be replaced, if it has.
-    pub fn change(&self, pod: &Pod) -> Option<String> {
+    pub fn change(&self, pod: &Pod) -> Option<PodChange> {
         if !self.made(pod) {
-            return Some("the capture pod's template, Secret or clientFilter has changed".into());
+            return Some(PodChange::Template);
         }
         let mut followed = self.sources.iter().filter(|(name, _)| *name != CREDENTIALS);
         followed.find_map(|(name, now)| match pod.sources.get(name) {
             Some(then) if then.same_content(now) => None,
-            Some(_) => Some(format!("{name} has changed, and capture.restartOnChange is true")),
-            None => Some(format!("capture.restartOnChange is true, and the pod may have older content of {name}")),
+            Some(_) => Some(PodChange::Content(name.clone())),
+            None => Some(PodChange::UnknownContent(name.clone())),
         })
     }
 
@@ -92,7 +96,7 @@ impl<'a> PodPlan<'a> {
     pub fn mend(&self, pod: &Pod) -> Step {
         let sources: Sources = pod.sources.clone().into_iter().chain(self.sources.clone()).collect();
         let annotations = [(TEMPLATE.into(), self.template.clone()), (SOURCES.into(), json!(sources).to_string())];
-        let owner_references = self.pin.identity(&pod.id.key).owner_references.filter(|_| !pod.owned);
+        let owner_references = if pod.owned { None } else { self.pin.identity(&pod.id.key).owner_references };
         let metadata = ObjectMeta { annotations: Some(annotations.into()), owner_references, ..ObjectMeta::default() };
         Step::MendPod(pod.id.clone(), metadata.into())
     }
@@ -123,7 +127,8 @@ impl<'a> PodPlan<'a> {
 
         let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": pin.identity(&pin.resource.children.pod)});
         pod["spec"] = spec.into();
-        let (meta, children) = (&mut pod["metadata"], json!(pin.resource.spec.children));
+        let meta = &mut pod["metadata"];
+        let children = json!(pin.resource.spec.children);
         meta["labels"][INSTANCE_LABEL] = json!(pin.instance.name);
         meta["annotations"] = json!({PIN: pin.digest(), SERVER: pin.resource.name, TEMPLATE: template, SOURCES: json!(sources).to_string()});
         for field in ["labels", "annotations"] {

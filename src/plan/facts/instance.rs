@@ -4,6 +4,10 @@ use k8s_openapi::jiff::SignedDuration;
 
 use crate::{
     clock::Tick,
+    plan::{
+        ledger::Epoch,
+        state::{Absent, LinkFault, LinkProblem, Unfit},
+    },
     yashan::{
         error::DbError,
         view::{Damage, Link, Role, Row, Status, View},
@@ -32,47 +36,58 @@ enum Feed<'w> {
     NoUpstream(&'w str, &'w str),
 }
 
-type Seen<'w> = (&'w str, &'w View);
+/// An instance's name, and what it shows.
+type Answer<'w> = (&'w str, &'w View);
 
 /// The part of a NODE_ID that the instances of one cluster share.
-pub fn group(node_id: &str) -> Option<&str> {
+pub(super) fn group(node_id: &str) -> Option<&str> {
     node_id.split('-').next()
 }
 
 /// `depth` ends a circle of cascade standbys, which readings from different moments can make.
-fn feed<'w>((name, view): Seen<'w>, all: &[Seen<'w>], depth: usize) -> Feed<'w> {
-    let standbys = || all.iter().filter(|(other, it)| *other != name && it.role == Role::Standby && depth < all.len());
-    // Only the master of a standby cluster receives redo.
-    let leads = |it: &View| it.master && group(&it.settings.node_id) == group(&view.settings.node_id);
-    let master =
-        standbys().find(|(_, it)| view.role == Role::Standby && view.settings.cluster && !view.master && leads(it));
-    match (master.map(|master| feed(*master, all, depth + 1)), &view.link) {
-        (Some(masters @ Feed::Damaged(..)), _) => masters,
+fn feed<'w>((name, view): Answer<'w>, all: &[Answer<'w>], depth: usize) -> Feed<'w> {
+    let standbys = all.iter().copied().filter(|(other, view)| *other != name && view.role == Role::Standby);
+    let standbys: Vec<_> = if depth < all.len() { standbys.collect() } else { Vec::new() };
+    let of_master = standbys.iter().find(|(_, other)| leads(other, view)).map(|master| feed(*master, all, depth + 1));
+    match (of_master, &view.link) {
+        (Some(damaged @ Feed::Damaged(..)), _) => damaged,
         (_, Link::Damaged(damage)) => Feed::Damaged(name, *damage),
-        (Some(known @ (Feed::Flowing(_) | Feed::CutOff(_))), _) | (Some(known), Link::Absent) => known,
-        (_, Link::Absent) => Feed::NoLink(name),
+        (Some(known @ (Feed::Flowing(_) | Feed::CutOff(_))), _) => known,
+        (Some(unknown), Link::Absent) => unknown,
+        (None, Link::Absent) => Feed::NoLink(name),
         (_, Link::NotNeeded) => Feed::NotNeeded,
         (_, Link::Broken) => Feed::CutOff(name),
         (_, Link::Unknown(error)) => Feed::Unreadable(name, error),
         (_, Link::Connected(lag)) => {
-            let Some(id) = &view.upstream else { return Feed::Flowing(*lag) };
-            let mut upstreams = standbys().filter(|(_, it)| it.settings.node_id == *id);
-            match upstreams.next().filter(|_| upstreams.next().is_none()).map(|it| feed(*it, all, depth + 1)) {
-                Some(Feed::Flowing(more)) => Feed::Flowing(lag.saturating_add(more)),
-                Some(other) => other,
-                None => Feed::NoUpstream(name, id),
+            let Some(node_id) = &view.upstream else { return Feed::Flowing(*lag) };
+            let upstreams: Vec<_> = standbys.iter().filter(|(_, other)| other.settings.node_id == *node_id).collect();
+            let [upstream] = upstreams[..] else { return Feed::NoUpstream(name, node_id) };
+            match feed(*upstream, all, depth + 1) {
+                Feed::Flowing(more) => Feed::Flowing(lag.saturating_add(more)),
+                other => other,
             }
         }
     }
 }
 
+/// Whether one instance is the master of another's standby cluster. Only the master receives redo.
+fn leads(master: &View, member: &View) -> bool {
+    let is_member = member.role == Role::Standby && member.settings.cluster && !member.master;
+    is_member && master.master && group(&master.settings.node_id) == group(&member.settings.node_id)
+}
+
 impl<'w> Instance<'w> {
-    pub fn all(seen: &[Seen<'w>]) -> Vec<Self> {
-        seen.iter().map(|&(name, view)| Self { name, view, feed: feed((name, view), seen, 0) }).collect()
+    pub fn all(answers: &[Answer<'w>]) -> Vec<Self> {
+        answers.iter().map(|&(name, view)| Self { name, view, feed: feed((name, view), answers, 0) }).collect()
     }
 
     pub fn is_primary(self) -> bool {
         self.view.role == Role::Primary
+    }
+
+    /// `reset` is the primary's number, which a standby may not have heard of yet.
+    pub fn epoch(self, reset: u64) -> Epoch {
+        Epoch { role: self.view.role, reset, startup: self.view.startup.clone() }
     }
 
     /// It is known to get none of the primary's redo, or to replay none.
@@ -99,55 +114,30 @@ impl<'w> Instance<'w> {
     }
 
     /// Why a standby is not [`Self::linked`].
-    pub fn link_problem(self) -> Option<String> {
-        let unknown =
-            |at, why: &str| format!("it is not known whether {at} is connected to its primary, because {why}");
-        let (at, problem) = match self.feed {
+    pub fn link_problem(self) -> Option<LinkProblem> {
+        let (at, fault) = match self.feed {
             Feed::NotNeeded | Feed::Flowing(_) => return None,
-            Feed::CutOff(at) => (at, format!("{at} is disconnected from its primary")),
-            Feed::Damaged(at, Damage::NeedRepair) => (
-                at,
-                format!(
-                    "{at} is in NEED REPAIR and replays nothing (V$REPLICATION_STATUS.ERROR has the cause; repair or \
-                     rebuild the standby with BUILD DATABASE)"
-                ),
-            ),
-            Feed::Damaged(at, Damage::RedoMismatch) => (
-                at,
-                format!(
-                    "{at} is in REDO MISMATCH and replays nothing (to discard the redo that only this standby has, \
-                     run on the standby: ALTER SYSTEM IGNORE STANDBY MISMATCHED REDO)"
-                ),
-            ),
-            Feed::Unreadable(at, error) => {
-                (at, unknown(at, &format!("V$REPLICATION_STATUS cannot be read: {}", error.with_fix())))
-            }
-            Feed::NoLink(at) => (
-                at,
-                unknown(
-                    at,
-                    "its V$REPLICATION_STATUS is empty; on a cluster, list the master instance in spec.instances and \
-                     make it reachable",
-                ),
-            ),
-            Feed::NoUpstream(at, id) => (
-                at,
-                unknown(
-                    at,
-                    &format!(
-                        "it is a cascade standby, and its upstream (NODE_ID {id}) cannot be read or identified; list \
-                         the upstream instance in spec.instances"
-                    ),
-                ),
-            ),
+            Feed::CutOff(at) => (at, LinkFault::CutOff),
+            Feed::Damaged(at, damage) => (at, LinkFault::Damaged(damage)),
+            Feed::Unreadable(at, error) => (at, LinkFault::Unreadable(error.clone())),
+            Feed::NoLink(at) => (at, LinkFault::NoLink),
+            Feed::NoUpstream(at, node_id) => (at, LinkFault::NoUpstream(node_id.into())),
         };
-        Some(if at == self.name { problem } else { format!("{} gets its redo through {at}, and {problem}", self.name) })
+        Some(LinkProblem { standby: self.name.into(), at: at.into(), fault: fault.into() })
+    }
+
+    /// The same, if it is not known to be [`Self::cut_off`] either.
+    pub fn unknown_link(self) -> Option<LinkProblem> {
+        if self.cut_off() { None } else { self.link_problem() }
     }
 
     /// Why no service is started here, though it is open.
-    pub fn objection(self) -> Option<String> {
-        let recover_only = self.view.settings.recover_only && !self.is_primary();
-        self.link_problem().or_else(|| recover_only.then(|| format!("{} has STANDBY_RECOVER_ONLY set", self.name)))
+    pub fn objection(self) -> Option<Unfit> {
+        if let Some(problem) = self.link_problem() {
+            return Some(Unfit::Link(problem));
+        }
+        let only_recovers = self.view.settings.recover_only && !self.is_primary();
+        only_recovers.then(|| Unfit::RecoverOnly { instance: self.name.into() })
     }
 
     pub fn attached(self, row: &Row) -> bool {
@@ -159,16 +149,22 @@ impl<'w> Instance<'w> {
         self.view.same(row).is_some_and(|own| own.started() && own.node_id == row.node_id)
     }
 
+    /// The last error that the service met on this instance. A crashed client leaves one too.
+    pub fn error_of(self, row: &Row) -> Option<DbError> {
+        let own = self.view.same(row).filter(|own| !own.error.is_empty())?;
+        Some(DbError::from_driver(0, &own.error))
+    }
+
     /// Why it has answered and yet cannot be used.
-    pub(super) fn defect(self) -> Option<String> {
-        match &self.view.services {
-            _ if self.view.changing => Some("is changing its role".into()),
-            _ if !self.view.open => Some("is not open".into()),
-            _ if self.view.role == Role::LogicalStandby => {
-                Some("is a logical standby, which has its own services".into())
-            }
-            Err(error) => Some(format!("does not show its services: {}", error.with_fix())),
-            Ok(_) => None,
+    pub(super) fn defect(self) -> Option<Absent> {
+        if self.view.changing {
+            Some(Absent::ChangingRole)
+        } else if !self.view.open {
+            Some(Absent::NotOpen)
+        } else if self.view.role == Role::LogicalStandby {
+            Some(Absent::LogicalStandby)
+        } else {
+            self.view.services.as_ref().err().cloned().map(Absent::HidesServices)
         }
     }
 }

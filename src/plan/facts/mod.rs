@@ -1,113 +1,111 @@
-//! [`resolve`], which alone interprets: it says what is true of each instance and service, and
-//! brings the ledger in step with that. It decides nothing.
+//! What is true in one pass. `observe` makes [`Facts`], and the rules and the statuses read nothing else.
 
 pub mod archives;
-mod base;
-pub mod beat_table;
-mod crashes;
-pub mod drift;
-mod failover;
-pub mod gaps;
+mod children;
+mod database;
+mod dictionary;
 pub mod heartbeat;
-mod history;
-pub mod holds;
 mod instance;
-mod intents;
-mod life;
-mod passing;
+mod jobs;
+pub mod ledger_limits;
+mod maintenances;
+pub mod ownership;
 pub mod preflight;
-mod reached;
-mod refusal;
-pub mod room;
-mod run;
+mod resources;
+pub mod retention;
+mod service;
 pub mod tenants;
 mod topology;
-pub mod transactions;
-pub mod usage;
 
-use std::sync::LazyLock;
-
-use self::topology::Topology;
-pub use self::{
-    base::{Due, Facts, Hold},
-    instance::Instance,
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
 };
-use super::{ledger::Ledger, memory::Memory, world::World};
-use crate::api::{DatabaseSpec, RETRY, TAKEOVER};
 
-/// Resolving again on the result changes nothing.
-pub fn resolve(world: &World, mut ledger: Ledger, memory: Memory) -> Facts<'_> {
-    static NO_DATABASE: LazyLock<DatabaseSpec> = LazyLock::new(DatabaseSpec::default);
-    let database = world.database.as_deref();
-    if let Some(meta) = database.map(|database| &database.meta)
-        && (ledger.database_uid.is_empty() || meta.annotation(TAKEOVER) == Some(&meta.id.uid))
-    {
-        ledger.database_uid.clone_from(&meta.id.uid);
-    }
-    let spec = database.map_or(&*NO_DATABASE, |database| &database.spec);
-    let mut facts = Facts {
-        world,
-        now: world.clock.now,
-        wall: world.clock.wall(),
-        spec,
-        heartbeat: spec.heartbeat.as_ref().and_then(|heartbeat| heartbeat.table.parse().ok()),
-        captured_heartbeat: None,
-        excesses: tenants::excesses(world, spec),
-        topology: Topology::new(world, spec, &ledger),
-        ledger,
-        memory,
-        holds: Vec::new(),
-        assessments: Default::default(),
-        notices: Vec::new(),
-    };
-    passing::time_and_requests(&mut facts);
-    crashes::follow(&mut facts);
-    reached::follow(&mut facts);
-    facts.ledger.rejections.clone_from(&world.rejections);
-    facts.ledger.refusing.clone_from(&world.refusing);
-    beat_table::choose(&mut facts);
-    intents::settle(&mut facts);
-    life::list_services(&mut facts);
-    if facts.restored().is_none() {
-        life::follow(&mut facts);
-        gaps::recall(&mut facts);
-        gaps::reserve_ids(&mut facts);
-        failover::follow(&mut facts);
-        run::follow(&mut facts);
-        drift::follow(&mut facts);
-        history::follow(&mut facts);
-        transactions::follow(&mut facts);
-        gaps::follow(&mut facts);
-        gaps::acknowledge(&mut facts);
-        record_topology(&mut facts);
-    }
-    if let Some(database) = database {
-        facts.ledger.retry = database.meta.annotation(RETRY).map(Into::into);
-    }
-    holds::work_out(&mut facts);
-    usage::measure(&mut facts);
-    if let Some(primary) = facts.primary() {
-        preflight::check(&mut facts, primary);
-    }
-    heartbeat::follow_delivery(&mut facts);
-    facts
+use k8s_openapi::jiff::Timestamp;
+
+pub use self::{
+    children::Children,
+    database::{DatabaseFacts, Election},
+    dictionary::{DictionaryFacts, is_void},
+    heartbeat::HeartbeatTable,
+    instance::Instance,
+    maintenances::{Hold, Maintenances},
+    ownership::{Holder, Ownership, Successor},
+    resources::{CRASH_LOOP, Resources},
+    service::{Assessment, Awaited, Due, EditHold, ServiceFacts, Sight, knows_list, new_record, watched},
+    topology::Topology,
+};
+use super::{
+    ledger::Ledger,
+    memory::{Memory, Seen, Timer},
+    step::Subject,
+    world::Intervals,
+};
+use crate::{
+    api::{DatabaseSpec, Maintenance, Meta},
+    clock::{Clock, Tick},
+    yashan::{names::ServerName, view::Row},
+};
+
+pub struct Facts<'w> {
+    pub clock: Clock,
+    pub now: Tick,
+    pub wall: Timestamp,
+    pub intervals: Intervals,
+
+    pub database: DatabaseFacts<'w>,
+    /// The database's.
+    pub spec: &'w DatabaseSpec,
+    pub topology: Topology<'w>,
+    pub election: Election<'w>,
+    pub dictionary: DictionaryFacts<'w>,
+    pub heartbeat: HeartbeatTable<'w>,
+
+    pub resources: Resources<'w>,
+    pub children: Children<'w>,
+    /// The oldest first.
+    pub maintenances: &'w [Arc<Maintenance>],
+    pub holds: Vec<Hold<'w>>,
+    /// For each of the primary's services.
+    pub services: BTreeMap<&'w ServerName, ServiceFacts<'w>>,
+
+    /// Subjects that had a job under way when the observation began.
+    pub busy: &'w BTreeSet<Subject>,
+    /// The API server is too busy for new services.
+    pub crowded: bool,
+    /// Both are in step with what was read.
+    pub ledger: Ledger,
+    pub memory: Memory,
 }
 
-/// Last, since the steps before compare what was read with what is on record.
-fn record_topology(Facts { ledger, topology, .. }: &mut Facts) {
-    ledger.left_behind = topology.left_behind.filter(|_| topology.login_problem().is_none()).map(Into::into);
-    if let Ok(primary) = topology.primary {
-        ledger.database_id.clone_from(&primary.view.database_id);
-        (ledger.reset, ledger.highest_reset, ledger.promoted) = (primary.view.reset, primary.view.reset, None);
-        ledger.instances = topology.known.iter().map(|(name, known)| ((*name).into(), known.clone())).collect();
-    } else if topology.refusal.is_none() {
-        // Our switchover has ended without promoting it, so whatever promotes it now is a failover.
-        ledger.promoted.take_if(|name| topology.instance(name).is_some_and(|it| !it.is_primary()));
-        if let Some(first) = topology.seen.first().filter(|_| ledger.database_id.is_empty()) {
-            (ledger.database_id, ledger.reset) = (first.view.database_id.clone(), first.view.reset);
-        }
-        let resets =
-            topology.seen.iter().filter(|it| it.view.database_id == ledger.database_id).map(|it| it.view.reset);
-        ledger.highest_reset = resets.fold(ledger.highest_reset, u64::max);
+impl<'w> Facts<'w> {
+    pub fn primary(&self) -> Option<Instance<'w>> {
+        self.election.primary()
+    }
+
+    /// The primary's services.
+    pub fn rows(&self) -> impl Iterator<Item = &'w Row> + use<'w> {
+        self.primary().into_iter().flat_map(|primary| primary.view.rows())
+    }
+
+    pub fn since(&self, timer: &Timer) -> Tick {
+        self.memory.timers.since(timer, self.now)
+    }
+
+    pub fn seen(&self, meta: &Meta) -> Option<&Seen> {
+        self.memory.seen.get(&meta.id.uid)
+    }
+
+    /// When this generation, or this value of the retry annotation, was first seen.
+    pub fn asked_at(&self, meta: &Meta) -> Tick {
+        self.seen(meta).map_or(self.now, |seen| seen.requested_at)
+    }
+
+    /// When fresh figures and findings were last asked for, on this object or on the database.
+    pub fn refreshed_at(&self, meta: &Meta) -> Tick {
+        let metas = [meta].into_iter().chain(self.database.meta());
+        let refreshes = metas.filter_map(|meta| self.seen(meta)).map(|seen| seen.refreshed_at);
+        refreshes.fold(self.asked_at(meta), Tick::max)
     }
 }

@@ -1,17 +1,13 @@
-//! What the instances' views add up to: who is primary, who is reachable, where a service runs.
+//! What the instances' views add up to: who is reachable, who shares a cluster, where a service runs.
 
 use std::collections::BTreeMap;
 
-use super::{
-    instance::{Instance, group},
-    refusal::{pairs, refusal},
-};
+use super::instance::{Instance, group};
 use crate::{
-    api::{DatabaseSpec, RETRY, condition},
+    api::DatabaseSpec,
     plan::{
-        ledger::{Intended, Known, Ledger},
-        state::{Reason, State},
-        text::few,
+        ledger::{Known, Ledger, Service},
+        state::{Absence, Absent, MayBeOpen},
         world::World,
     },
     yashan::{
@@ -22,100 +18,79 @@ use crate::{
 
 pub struct Topology<'w> {
     world: &'w World,
+    spec: &'w DatabaseSpec,
     /// Every instance that answered.
     pub seen: Vec<Instance<'w>>,
     /// Those of them that can run services.
     pub usable: Vec<Instance<'w>>,
     /// Every instance that has ever answered, as it last did.
     pub known: BTreeMap<&'w str, Known>,
-    /// Why this database is not worked on at all.
-    pub refusal: Option<State>,
-    /// The instance whose catalogue is the truth and that takes configuration calls, or why there is none.
-    pub primary: Result<Instance<'w>, State>,
-    /// A primary that is not believed, because a failover has left it behind.
-    pub left_behind: Option<&'w str>,
 }
 
 impl<'w> Topology<'w> {
     pub fn new(world: &'w World, spec: &'w DatabaseSpec, ledger: &Ledger) -> Self {
         let names = || spec.instances.iter().map(|instance| instance.name.as_str());
-        let answered = |name| Some((name, &**world.views.get(name)?.as_ref().ok()?));
-        let seen = Instance::all(&names().filter_map(answered).collect::<Vec<_>>());
-        let known = names().filter_map(|name| {
-            let now = seen.iter().find(|it| it.name == name).map(|instance| Known {
-                node_id: instance.view.settings.node_id.clone(),
-                number: instance.view.number,
-                role: instance.view.role,
-                startup: instance.view.startup.clone(),
-                cut_off: instance.cut_off(),
-            });
-            Some((name, now.or_else(|| last_seen(name, &seen, ledger))?))
-        });
-        let mut topology = Self {
-            world,
-            usable: seen.iter().copied().filter(|instance| instance.defect().is_none()).collect(),
-            known: known.collect(),
-            refusal: refusal(world, &seen, ledger),
-            primary: Err(Reason::NoPrimary.waiting("")),
-            left_behind: None,
-            seen,
-        };
-        topology.primary = topology.refusal.clone().map_or_else(|| topology.elect(spec), Err);
-        if let Some(stale) = topology.primary.as_ref().ok().filter(|it| topology.is_left_behind(**it, ledger)) {
-            topology.left_behind = Some(stale.name);
-            topology.primary = Err(Reason::NoPrimary.waiting(format!(
-                "{} reports that it is primary, but a failover has replaced it; make the new primary reachable. If \
-                 the database was restored on purpose, annotate YashanDatabase {} with a new value of {RETRY}",
-                stale.name, world.key
-            )));
+        let answer = |name| Some((name, &**world.views.get(name)?.as_ref().ok()?));
+        let seen = Instance::all(&names().filter_map(answer).collect::<Vec<_>>());
+        let mut known = BTreeMap::new();
+        for name in names() {
+            let last = match seen.iter().find(|instance| instance.name == name) {
+                Some(instance) => Some(as_known(*instance)),
+                None => last_seen(name, &seen, ledger),
+            };
+            known.extend(last.map(|last| (name, last)));
         }
-        if let Some(new) = topology.primary.as_ref().ok().filter(|it| topology.awaits_answer(**it, ledger)) {
-            let message = format!("the switchover to {} has no answer yet; nothing starts until it ends", new.name);
-            topology.primary = Err(Reason::RoleChanging.waiting(message));
-        }
-        topology
+        let usable = seen.iter().copied().filter(|instance| instance.defect().is_none()).collect();
+        Self { world, spec, seen, usable, known }
     }
 
-    /// An instance may read as the primary before our SWITCHOVER returns. Only that answer tells it from a failover.
-    fn awaits_answer(&self, primary: Instance, ledger: &Ledger) -> bool {
-        let mut calls = ledger.intents.iter().filter(|(subject, _)| self.world.busy.contains(subject));
-        primary.view.reset != ledger.reset && calls.any(|(_, intent)| intent.call == Intended::Switchover)
+    /// The names in `spec.instances`.
+    pub fn names(&self) -> impl Iterator<Item = &'w str> + use<'w> {
+        self.spec.instances.iter().map(|instance| instance.name.as_str())
     }
 
+    /// One of [`Self::usable`].
     pub fn instance(&self, name: &str) -> Option<Instance<'w>> {
         self.usable.iter().copied().find(|instance| instance.name == name)
+    }
+
+    /// One of [`Self::seen`].
+    pub fn answered(&self, name: &str) -> Option<Instance<'w>> {
+        self.seen.iter().copied().find(|instance| instance.name == name)
     }
 
     pub fn primaries(&self) -> impl Iterator<Item = Instance<'w>> {
         self.usable.iter().copied().filter(|instance| instance.is_primary())
     }
 
+    pub fn all_are_usable(&self) -> bool {
+        self.usable.len() == self.spec.instances.len()
+    }
+
     pub fn changing(&self) -> bool {
         self.seen.iter().any(|instance| instance.view.changing)
     }
 
-    /// Why an instance is not among [`Self::usable`].
-    pub fn absence(&self, name: &str) -> String {
-        let address = self.world.database.as_ref().and_then(|it| it.spec.instance(name)).map(|it| it.address());
-        if let Some(instance) = self.seen.iter().find(|it| it.name == name) {
-            return format!("{name} {}", instance.defect().unwrap_or_default());
+    /// For an instance that is not among [`Self::usable`].
+    pub fn absence(&self, name: &str) -> Absence {
+        let cause = self.answered(name).and_then(Instance::defect).unwrap_or_else(|| self.silence(name));
+        Absence { instance: name.into(), cause: cause.into() }
+    }
+
+    /// Why an instance has not answered.
+    fn silence(&self, name: &str) -> Absent {
+        let database = self.world.key.clone();
+        let (Some(Err(error)), Some(listed)) = (self.world.views.get(name), self.spec.instance(name)) else {
+            return Absent::NotListed { database };
+        };
+        let others_accept = self.world.rejections.is_none();
+        if let Some(refusals) = self.world.refusing.get(name)
+            && others_accept
+            && matches!(error.class, Class::Rejected | Class::Withheld)
+        {
+            return Absent::RefusesLogin { refusals: refusals.clone(), database };
         }
-        let refusals = self.world.refusing.get(name).filter(|_| self.world.rejections.is_none());
-        match (self.world.views.get(name), address.map(|address| (address, refusals))) {
-            (Some(Err(DbError { class: Class::Rejected | Class::Withheld, .. })), Some((_, Some(refusals)))) => {
-                format!(
-                    "{name} refuses a login that another instance accepts. It may be in MOUNT, or may not have \
-                 replayed a new password yet. To avoid locking the account, {}. To try now, annotate YashanDatabase \
-                 {} with a new value of {RETRY}",
-                    refusals.outlook(),
-                    self.world.key
-                )
-            }
-            (Some(Err(error)), Some((address, _))) => {
-                format!("{name} ({address}) cannot be read: {}", error.with_fix())
-            }
-            _ => format!("{name} is not listed in spec.instances of YashanDatabase {}", self.world.key),
-        }
+        Absent::Unreadable { address: listed.address(), error: error.clone() }
     }
 
     /// Whether an instance may well be open, and only its views or its login fail us.
@@ -127,25 +102,42 @@ impl<'w> Topology<'w> {
         }
     }
 
+    /// Whether the operator's login works there, even if nothing can be read.
+    pub fn reachable(&self, name: &str) -> bool {
+        match self.world.views.get(name) {
+            Some(Ok(_)) => true,
+            Some(Err(error)) => error.login_worked(),
+            None => false,
+        }
+    }
+
+    /// An error of this class that keeps an instance, or its services, from being read.
+    pub fn error_of(&self, class: Class) -> Option<&'w DbError> {
+        let mut errors = self.world.views.values().filter_map(|view| match view {
+            Ok(view) => view.services.as_ref().err(),
+            Err(error) => Some(error),
+        });
+        errors.find(|error| error.class == class)
+    }
+
     /// Whether an instance, as it was last seen, is in one cluster with `peer`.
     pub fn in_cluster_of(&self, peer: Instance, name: &str) -> bool {
         let Some(known) = self.known.get(name) else { return false };
-        let alike = |view: &View| view.role == known.role && group(&view.settings.node_id) == group(&known.node_id);
+        let is_alike = |view: &View| view.role == known.role && group(&view.settings.node_id) == group(&known.node_id);
         // Where all report one NODE_ID, the old primary of a failover looks like a member of the new one.
-        let replaced = self.instance(name).is_none()
-            && self.seen.iter().any(|it| it.name != name && alike(it.view) && it.view.number == known.number);
-        peer.view.settings.cluster && alike(peer.view) && !replaced
+        let has_its_place =
+            |other: &Instance| other.name != name && is_alike(other.view) && other.view.number == known.number;
+        let is_replaced = self.instance(name).is_none() && self.seen.iter().any(has_its_place);
+        peer.view.settings.cluster && is_alike(peer.view) && !is_replaced
     }
 
     /// Why an instance that we cannot use has to be taken as open, if its cluster gives a reason.
-    pub fn open_to_peers(&self, name: &str) -> Option<String> {
+    pub fn open_to_peers(&self, name: &str) -> Option<MayBeOpen> {
         let number = self.known.get(name)?.number;
         let peers = self.usable.iter().filter(|peer| peer.name != name && self.in_cluster_of(**peer, name));
         match peers.map(|peer| &peer.view.open_peers).min_by_key(|open| open.is_err())? {
-            Ok(open) => open.contains(&number).then(|| "other instances of its cluster list it as open".into()),
-            Err(error) => {
-                Some(format!("the instance may be open, and GV$INSTANCE cannot be read ({})", error.with_fix()))
-            }
+            Ok(open) => open.contains(&number).then_some(MayBeOpen::ListedByPeers),
+            Err(error) => Some(MayBeOpen::PeersUnreadable(error.clone())),
         }
     }
 
@@ -154,116 +146,72 @@ impl<'w> Topology<'w> {
         self.known.values().all(|known| known.node_id != row.node_id)
     }
 
-    /// Where a started service runs: by NODE_ID, else by where RUNNING shows, else where it is `believed` to.
-    pub fn locate(&self, row: &Row, believed: Option<&str>) -> Option<&'w str> {
+    /// Where a started service runs: by NODE_ID, else by where RUNNING shows, else by its record.
+    pub fn locate(&self, row: &Row, record: Option<&Service>) -> Option<&'w str> {
+        if !row.started() {
+            return None;
+        }
         let mut matching = self.known.iter().filter(|(_, known)| known.node_id == row.node_id);
-        match (matching.next(), matching.next()) {
-            _ if !row.started() => None,
-            (Some((name, _)), None) => Some(name),
-            (first, _) => {
-                let attached = self.usable.iter().find(|it| it.linked() && it.attached(row));
-                attached.map(|instance| instance.name).or_else(|| {
-                    let (name, known) = self.known.get_key_value(believed?)?;
-                    (first.is_none() || known.node_id == row.node_id).then_some(*name)
-                })
-            }
+        if let (Some((only, _)), None) = (matching.next(), matching.next()) {
+            return Some(only);
+        }
+        if let Some(instance) = self.usable.iter().find(|instance| instance.linked() && instance.attached(row)) {
+            return Some(instance.name);
+        }
+        let record = record.filter(|record| record.run.start().is_some_and(|start| start.may_be(row)))?;
+        let (name, known) = self.known.get_key_value(record.instance.as_deref()?)?;
+        (known.node_id == row.node_id || self.is_foreign(row)).then_some(*name)
+    }
+
+    /// Whether a client could be attached to a service where we cannot look.
+    pub fn may_hide_client(&self, row: &Row, record: Option<&Service>) -> bool {
+        if !row.started() {
+            return false;
+        }
+        match self.locate(row, record) {
+            Some(name) => self.instance(name).is_none_or(|instance| !instance.linked()),
+            // It runs on an instance that is not listed, or that cannot be told from another.
+            None => !self.all_are_usable() || self.is_foreign(row),
         }
     }
 
-    /// Why no login is being tried, if none is.
-    pub fn login_problem(&self) -> Option<State> {
-        let key = &self.world.key;
-        if let Some(problem) = &self.world.secret_problem {
-            return Some(Reason::CredentialsMissing.stalled(format!("YashanDatabase {key}: {problem}")));
-        }
-        let rejections = self.world.rejections.as_ref()?;
-        let next = rejections.outlook();
-        let secret = &self.world.database.as_ref()?.spec.credentials_secret.name;
-        Some(Reason::CredentialsRejected.stalled(format!(
-            "{} refused the login from Secret {}/{secret}: {}. To avoid locking the account, {next}. To try now, \
-             change the Secret, or annotate YashanDatabase {key} with a new value of {RETRY}",
-            rejections.instance, key.namespace, rejections.error
-        )))
+    /// The service as each usable instance shows it.
+    pub fn copies(&self, row: &Row) -> impl Iterator<Item = &'w Row> {
+        self.usable.iter().filter_map(|instance| instance.view.same(row))
     }
 
-    fn elect(&self, spec: &DatabaseSpec) -> Result<Instance<'w>, State> {
-        if let Some(instance) = self.seen.iter().find(|instance| instance.view.changing) {
-            return Err(Reason::RoleChanging
-                .waiting(format!("a role change is in progress on {}; nothing starts until it ends", instance.name)));
-        }
-        let open: Vec<_> = self.seen.iter().filter(|it| it.is_primary() && it.view.open).collect();
-        // The instances of one cluster all report PRIMARY, with one history and different numbers.
-        let rivals = |a: &View, b: &View| !a.settings.cluster || a.reset != b.reset || a.number == b.number;
-        if let Some((a, b)) = pairs(&open).find(|(a, b)| rivals(a.view, b.view)) {
-            let older = if a.view.reset < b.view.reset { a } else { b };
-            let which = if a.view.reset == b.view.reset { "one of them" } else { older.name };
-            return Err(Reason::TwoPrimaries.stalled(format!(
-                "{} and {} are both primary, so the operator changes nothing; shut down {which}, or convert it to a \
-                 standby",
-                a.name, b.name
-            )));
-        }
-        self.primaries().min_by_key(|instance| !instance.view.master).ok_or_else(|| self.no_primary(spec))
+    pub fn attached_anywhere(&self, row: &Row) -> bool {
+        self.usable.iter().any(|instance| instance.attached(row))
     }
 
-    fn is_left_behind(&self, primary: Instance, ledger: &Ledger) -> bool {
-        // The annotation has other uses, so it counts only as the answer to a status that names this primary.
-        let accepted = self.world.database.as_ref().is_some_and(|database| {
-            let ready = condition(&database.status.conditions, "Ready");
-            database.meta.annotation(RETRY).is_some_and(|value| ledger.retry.as_deref() != Some(value))
-                && ledger.left_behind.as_deref() == Some(primary.name)
-                && ready.is_some_and(|ready| ready.reason == Reason::NoPrimary.name())
-        });
-        let recorded = (ledger.database_id == primary.view.database_id && !accepted).then_some(ledger.highest_reset);
-        self.seen.iter().map(|it| it.view.reset).chain(recorded).any(|reset| reset > primary.view.reset)
+    /// Whether a client that came and went between two polls would leave no trace.
+    pub fn is_uncounted(&self, row: &Row) -> bool {
+        self.copies(row).any(|copy| copy.sent.is_none())
     }
 
-    /// An error of this class that keeps an instance, or its services, from being read.
-    pub fn error_of(&self, class: Class) -> Option<&'w DbError> {
-        let views = self.world.views.values();
-        views
-            .filter_map(|view| view.as_ref().map_or_else(Some, |view| view.services.as_ref().err()))
-            .find(|it| it.class == class)
+    pub fn acknowledged_age(&self, row: &Row, primary: Instance) -> Option<i64> {
+        let newest = self.copies(row).filter_map(Row::acknowledged).max()?;
+        Some(primary.view.scn.seconds_since(newest) as i64)
     }
+}
 
-    /// Whether the operator's login works there, even if nothing can be read.
-    pub fn reachable(&self, name: &str) -> bool {
-        self.world.views.get(name).is_some_and(|view| view.as_ref().err().is_none_or(DbError::login_worked))
-    }
-
-    fn no_primary(&self, spec: &DatabaseSpec) -> State {
-        let (views, of_class) = (|| self.world.views.values(), |class| self.error_of(class));
-        if let Some(error) = of_class(Class::Driver) {
-            return Reason::DriverMissing.stalled(format!("the driver cannot be loaded: {}", error.with_fix()));
-        }
-        if let Some(state) = of_class(Class::Withheld).or(of_class(Class::Rejected)).and_then(|_| self.login_problem())
-        {
-            return state;
-        }
-        if let Some(error) = of_class(Class::NoView) {
-            let what =
-                if views().flatten().any(|view| view.services.is_err()) { "V$YSTREAM_SERVER" } else { "the V$ views" };
-            return Reason::MissingGrant
-                .stalled(format!("the operator's user cannot read {what}: {}", error.with_fix()));
-        }
-        let each = spec.instances.iter().map(|instance| match self.instance(&instance.name) {
-            Some(standby) => format!("{} is a standby", standby.name),
-            None => self.absence(&instance.name),
-        });
-        let reached = spec.instances.iter().any(|it| self.reachable(&it.name));
-        let reason = if reached { Reason::NoPrimary } else { Reason::DatabaseUnreachable };
-        reason.waiting(format!("no primary can be read: {}", few(each, ". ")))
+fn as_known(instance: Instance) -> Known {
+    Known {
+        node_id: instance.view.settings.node_id.clone(),
+        number: instance.view.number,
+        role: instance.view.role,
+        startup: instance.view.startup.clone(),
+        cut_off: instance.cut_off(),
     }
 }
 
 /// An instance as it was last seen, but in the role that its cluster has taken since.
 fn last_seen(name: &str, seen: &[Instance], ledger: &Ledger) -> Option<Known> {
     let known = ledger.instances.get(name)?;
-    let peer = seen.iter().find(|peer| {
-        let before = ledger.instances.get(peer.name).filter(|_| peer.view.settings.cluster && peer.view.open);
-        before.is_some_and(|it| {
-            (it.role, group(&it.node_id)) == (known.role, group(&known.node_id)) && it.number != known.number
-        })
-    });
+    let was_its_peer = |other: &Known| {
+        other.role == known.role && group(&other.node_id) == group(&known.node_id) && other.number != known.number
+    };
+    let mut members = seen.iter().filter(|instance| instance.view.settings.cluster && instance.view.open);
+    let peer = members.find(|member| ledger.instances.get(member.name).is_some_and(was_its_peer));
     Some(Known { role: peer.map_or(known.role, |peer| peer.view.role), cut_off: false, ..known.clone() })
 }

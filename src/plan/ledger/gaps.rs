@@ -5,10 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::history::is_default;
-use crate::{
-    api::{GapCause, ServiceStatus},
-    yashan::names::Scn,
-};
+use crate::{api::GapCause, yashan::names::Scn};
 
 /// These two bound the ledger. Past them, gaps merge and tables are only counted.
 pub const OPEN_GAPS: usize = 8;
@@ -105,35 +102,19 @@ impl Gap {
         self.more = self.more.saturating_add(older.more);
         self.tables.extend(older.tables);
         if self.affects_any_table() {
-            (self.tables, self.more) = (any_table(), 0);
+            self.tables = any_table();
+            self.more = 0;
         }
         self.name_at_most(GAP_TABLES);
     }
 }
 
 impl Gaps {
-    /// With the ledger gone, a resource's status is the last witness of its gaps.
-    pub fn witnessed(status: &ServiceStatus) -> Self {
-        let mut gaps = Self::default();
-        gaps.recall(status);
-        gaps
-    }
-
-    /// Takes in the gaps that a status shows and that are newer than this record.
-    pub fn recall(&mut self, status: &ServiceStatus) {
-        for gap in &status.gaps {
-            if gap.id <= self.last_id {
-                continue;
-            }
+    /// Takes in a gap that a status shows, if it is newer than this record.
+    pub fn recall(&mut self, gap: Gap) {
+        if gap.id > self.last_id {
             self.last_id = gap.id;
-            self.add(Gap {
-                id: gap.id,
-                loss: Loss::ALL.into_iter().find(|loss| loss.cause() == gap.cause).unwrap_or(Loss::Uncapturable),
-                tables: if gap.tables.is_empty() { any_table() } else { gap.tables.iter().cloned().collect() },
-                more: gap.more_tables.and_then(|more| more.try_into().ok()).unwrap_or(0),
-                from: gap.from_scn.parse().unwrap_or_default(),
-                to: gap.to_scn.as_ref().and_then(|scn| scn.parse().ok()),
-            });
+            self.add(gap);
         }
     }
 

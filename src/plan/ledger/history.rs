@@ -4,7 +4,6 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::ServiceStatus,
     plan::text::{stored, whole},
     yashan::{names::Scn, view::Row},
 };
@@ -75,25 +74,14 @@ pub enum Event {
 }
 
 impl History {
-    /// With the ledger gone, a resource's status is the last witness of its stream.
-    pub fn witnessed(status: &ServiceStatus) -> Self {
-        let mut history = Self::default();
-        for entry in &status.history {
-            let (event, scn) = (serde_json::from_value(entry.event.as_str().into()), entry.scn.as_ref());
-            event
-                .into_iter()
-                .for_each(|event| history.add(entry.at.0, scn.and_then(|it| it.parse().ok()), event, &entry.message));
-        }
-        history
-    }
-
     pub fn add(&mut self, at: Timestamp, scn: Option<Scn>, event: Event, message: &str) {
         self.entries.push(Entry { at: whole(at), scn, event, message: stored(message, MESSAGE_BYTES) });
         if self.entries.len() > ENTRIES {
             // A run of edits must not push out a failover or a gap.
             let is_edit = |entry: &Entry| entry.event == Event::ScopeChanged;
-            let many = self.entries.iter().filter(|entry| is_edit(entry)).count() > ENTRIES / 4;
-            self.entries.remove(self.entries.iter().position(|entry| many && is_edit(entry)).unwrap_or(0));
+            let edits = self.entries.iter().filter(|entry| is_edit(entry)).count();
+            let oldest_edit = self.entries.iter().position(is_edit);
+            self.entries.remove(if edits > ENTRIES / 4 { oldest_edit.unwrap_or(0) } else { 0 });
         }
     }
 
@@ -153,7 +141,10 @@ impl History {
 
     /// START may move a start point, so the entry of a creation follows it.
     pub fn follow_start(&mut self, start: Scn) {
-        let last = self.entries.last_mut().filter(|entry| matches!(entry.event, Event::Created | Event::Recreated));
-        last.into_iter().for_each(|entry| entry.scn = Some(start));
+        if let Some(last) = self.entries.last_mut()
+            && matches!(last.event, Event::Created | Event::Recreated)
+        {
+            last.scn = Some(start);
+        }
     }
 }

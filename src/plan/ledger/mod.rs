@@ -15,7 +15,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub use self::{gaps::*, history::*, service::*};
-use super::{state::Reason, step::Subject, text::whole};
+use super::{reason::Reason, step::Subject, text::whole};
 use crate::{
     api::{Phase, mark},
     clock::shifted,
@@ -83,7 +83,7 @@ pub struct Known {
     pub cut_off: bool,
 }
 
-/// A call, written down before it is made. Starting a job adds it, and only `resolve` takes it away.
+/// A call, written down before it is made. Starting a job adds it, and only `observe` takes it away.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Intent {
     pub call: Intended,
@@ -210,10 +210,6 @@ impl Ledger {
     /// The claim on this very service.
     pub fn claim(&self, row: &Row) -> Option<&Claim> {
         self.claims.get(&row.name).filter(|claim| claim.is_on(row))
-    }
-
-    pub fn claim_mut(&mut self, row: &Row) -> Option<&mut Claim> {
-        self.claims.get_mut(&row.name).filter(|claim| claim.is_on(row))
     }
 
     /// The record of this very service.

@@ -10,7 +10,7 @@ use super::{
     history::{History, is_default},
 };
 use crate::{
-    api::{Key, PlacementRole, Retention, ServiceSpec},
+    api::{Key, PlacementRole, Retention},
     yashan::{
         filter::Filter,
         names::Scn,
@@ -163,17 +163,6 @@ impl Claim {
         own.into_iter().chain(self.previous.iter().filter(|it| Some(*it) != own)).take(4).cloned().collect()
     }
 
-    /// The limit on who may attach that creating it again from `spec` would lift, as the end of a sentence.
-    pub fn restriction(&self, spec: &ServiceSpec) -> Option<String> {
-        let adopted = spec.adopt || (!self.operator_chose_start && spec.start_scn.is_none());
-        match &self.admits {
-            _ if spec.connect_user.is_some() || spec.capture.is_some() => None,
-            Some(Admits::Only(user)) => Some(format!("allows only {user} to attach")),
-            None if adopted => Some("may be restricted to one user, but no view shows this setting".into()),
-            _ => None,
-        }
-    }
-
     pub fn ended(&self, end: End) -> Self {
         Self { life: Life::Ended(end), previous: self.identities(), ..self.clone() }
     }
@@ -202,6 +191,18 @@ pub struct End {
     pub position: String,
 }
 
+impl End {
+    /// For a service that CREATE refused.
+    pub fn at_start_point(at: Timestamp) -> Self {
+        Self { cause: Cause::BadStart, at, position: "its start point".into() }
+    }
+
+    /// For a service that was gone before it could be dropped.
+    pub fn at_unknown_position(cause: Cause, at: Timestamp) -> Self {
+        Self { cause, at, position: "a position that is not known".into() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
     Deleted,
@@ -215,22 +216,6 @@ pub enum Cause {
     Unmanaged,
     /// A YStreamMaintenance asked for it.
     Requested,
-}
-
-impl Cause {
-    /// The rest of a sentence that begins with "because".
-    pub fn why(self) -> &'static str {
-        match self {
-            Self::Deleted => "its resource was deleted",
-            Self::Incarnation => "spec.incarnation was raised",
-            Self::BadStart => "the database refused its start point",
-            Self::Idle => "it was idle for longer than the idleTimeout that applied to it",
-            Self::Size => "it held more than the maxArchiveSize that applied to it",
-            Self::Orphaned | Self::Unmanaged => "its resource was gone",
-            Self::DiskFilling => "its resource was gone, and its archives were about to reach archiveCapacity",
-            Self::Requested => "a YStreamMaintenance requested the drop",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -350,6 +335,13 @@ pub struct Start {
     pub had_pod: bool,
     /// The fingerprint of the credentials that the last pod was made with.
     pub secret: Option<String>,
+}
+
+impl Start {
+    /// Whether this may be the start that a row shows.
+    pub fn may_be(&self, row: &Row) -> bool {
+        self.node_id.as_ref().is_none_or(|node_id| *node_id == row.node_id)
+    }
 }
 
 /// A stretch of an instance's life. The manual does not say what a start means after it.

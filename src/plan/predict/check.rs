@@ -6,11 +6,11 @@ use super::engine::{Horizon, Prediction, predict};
 use crate::{
     api::{DatabaseStatus, Finding, Key},
     plan::{
+        explain::{Summary, status},
         facts::preflight,
         memory::Memory,
-        report,
         resource::Resource,
-        state::{Reason, Standing, State},
+        state::{Reason, State},
         world::World,
     },
 };
@@ -24,7 +24,7 @@ pub struct Outlook {
     /// All of them, where a status lists the first few. `None` if preflight could not run.
     pub findings: Option<Vec<Finding>>,
     /// What else the resource would wait for.
-    pub obstacle: Option<State>,
+    pub obstacle: Option<Summary>,
 }
 
 /// `None` for a world with no database.
@@ -33,30 +33,31 @@ pub fn inspection(world: &World) -> Option<Inspection> {
     let prediction = predict(&mut world, Memory::default(), Horizon::NextPass);
     let facts = &prediction.facts;
 
-    let (mut status, _) = report::database::status(facts, facts.world.database.as_ref()?);
-    if facts.world.resources.is_empty() {
+    let (mut status, _) = status::database::status(facts, facts.database.object?);
+    if prediction.world.resources.is_empty() {
         status.prerequisites.extend(preflight::closed_dictionary(facts));
     }
-    let resources = facts.world.resources.iter().map(|it| (it.key().clone(), outlook(&prediction, it))).collect();
+    let resources =
+        facts.resources.all().map(|resource| (resource.key().clone(), outlook(&prediction, resource))).collect();
     Some(Inspection { status, resources })
 }
 
 fn outlook(prediction: &Prediction, resource: &Resource) -> Outlook {
     let facts = &prediction.facts;
     // A fault in the spec comes last in the rules, since a service that runs is not stopped for it. Here it is first.
-    let wanted = match facts.wanted(resource) {
+    let wanted = match facts.resources.wanted(resource) {
         Ok(wanted) => wanted,
-        Err(invalid) => return Outlook { findings: None, obstacle: Some(invalid) },
+        Err(invalid) => return Outlook { findings: None, obstacle: Some(Summary::of_obstacle(&invalid)) },
     };
-    let findings = match (&facts.world.dictionary, facts.primary()) {
+    let findings = match (facts.dictionary.reading, facts.primary()) {
         (Some(dictionary), Some(primary)) => Some(preflight::all(facts, resource, wanted, dictionary, primary.view)),
         _ => None,
     };
-    let state = prediction.courses.get(resource.key()).and_then(|course| course.state.clone());
-    Outlook { findings, obstacle: state.filter(is_obstacle) }
+    let state = prediction.courses.get(resource.key()).and_then(|course| course.state.as_ref());
+    Outlook { findings, obstacle: state.filter(|state| is_obstacle(state)).map(Summary::of) }
 }
 
 /// A failed preflight is left out, because the findings tell it.
 fn is_obstacle(state: &State) -> bool {
-    matches!(state.standing, Standing::Waiting | Standing::Stalled) && state.reason != Reason::PreflightFailed
+    state.standing().is_blocked() && state.reason() != Reason::PreflightFailed
 }

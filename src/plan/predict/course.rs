@@ -63,7 +63,7 @@ impl Course {
     }
 
     pub fn ends_in(&self, reason: Reason) -> bool {
-        self.state.as_ref().is_some_and(|state| state.reason == reason)
+        self.state.as_ref().is_some_and(|state| state.reason() == reason)
     }
 
     /// For people.

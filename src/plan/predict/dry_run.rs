@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{Condition, DatabaseStatus, Maintenance, condition},
-    plan::{facts::Facts, memory::Memory, rules},
+    plan::{explain, facts::Facts, memory::Memory, rules},
     yashan::{error::grant_sql, grants::SWITCHOVER, view::Row},
 };
 
@@ -22,7 +22,8 @@ pub fn of_maintenance(stored: &Stored, maintenance: &Maintenance) -> DryRun {
     let mut world = stored.world(stored.database.as_ref(), &stored.resources, &[]);
     world.maintenances = stored.maintenances.iter().cloned().map(Arc::new).collect();
     let facts = predict(&mut world, Memory::default(), Horizon::Now).facts;
-    let (mut obstacles, rows) = rules::rehearse(&facts, maintenance);
+    let prospect = rules::prospect(&facts, maintenance);
+    let mut obstacles: Vec<_> = prospect.obstacles.iter().map(explain::state).collect();
 
     // A world that is made of stored objects lacks most faults of the database. The status has them.
     if let Some(database) = &stored.database {
@@ -34,13 +35,13 @@ pub fn of_maintenance(stored: &Stored, maintenance: &Maintenance) -> DryRun {
         }
         obstacles.extend(missing_grant(&database.status, maintenance));
     }
-    DryRun { obstacles, paused: rows.into_iter().map(|row| with_resource(&facts, row)).collect() }
+    DryRun { obstacles, paused: prospect.paused.into_iter().map(|row| with_resource(&facts, row)).collect() }
 }
 
 /// A fault of the spec or of the ledger shows in the facts too, and the rules then list it themselves.
 fn is_known_to_rules(facts: &Facts, ready: &Condition) -> bool {
-    let faults = [facts.frozen(), facts.topology.primary.as_ref().err().cloned()];
-    faults.iter().flatten().any(|fault| fault.reason.name() == ready.reason)
+    let faults = [facts.database.frozen(), facts.election.obstacle()];
+    faults.iter().flatten().any(|fault| fault.reason().name() == ready.reason)
 }
 
 fn missing_grant(status: &DatabaseStatus, maintenance: &Maintenance) -> Option<String> {
@@ -54,7 +55,9 @@ fn missing_grant(status: &DatabaseStatus, maintenance: &Maintenance) -> Option<S
 
 fn with_resource(facts: &Facts, row: &Row) -> String {
     match facts.ledger.claim(row) {
-        Some(claim) if facts.declared(&row.name) => format!("{} (YStreamService {})", row.name, claim.owner),
+        Some(claim) if facts.ownership(row).holder.is_declared() => {
+            format!("{} (YStreamService {})", row.name, claim.owner)
+        }
         _ => format!("{} (no resource)", row.name),
     }
 }

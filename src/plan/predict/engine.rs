@@ -1,6 +1,6 @@
 //! Plays the rules forward. Only this file of `predict` runs the planner.
 
-use std::{collections::BTreeMap, mem, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::jiff::SignedDuration;
 
@@ -12,12 +12,14 @@ use super::{
 use crate::{
     api::{Key, Kind},
     plan::{
-        commit,
-        facts::{self, Facts},
+        commit::{self, Decided},
+        facts::Facts,
         memory::Memory,
         moves,
+        observe::observe,
         resource::Resource,
-        step::{Job, Notice, Step, Subject},
+        state::{State, Told},
+        step::{Job, Step, Subject},
         world::World,
     },
 };
@@ -37,26 +39,29 @@ pub enum Horizon {
 }
 
 pub struct Prediction<'w> {
-    /// What is true at the horizon.
+    /// The world at the horizon, and what is true there.
+    pub world: &'w World,
     pub facts: Facts<'w>,
     /// What happens to each YStreamService on the way there.
     pub courses: BTreeMap<Key, Course>,
     /// The events on the way there.
-    pub notices: Vec<Notice>,
+    pub news: Vec<Told>,
 }
 
 /// Leaves `world` as it is at the horizon.
 pub fn predict(world: &mut World, memory: Memory, horizon: Horizon) -> Prediction<'_> {
     let mut journal = Journal::default();
-    let facts = match horizon {
-        Horizon::Now => resolve(world, memory),
-        Horizon::NextPass => run_pass(world, memory, &mut journal).facts,
-        Horizon::End(clients) => {
-            let memory = run_to_the_end(world, memory, clients, &mut journal);
-            resolve(world, memory)
-        }
+    let memory = match horizon {
+        Horizon::End(clients) => run_to_the_end(world, memory, clients, &mut journal),
+        Horizon::Now | Horizon::NextPass => memory,
     };
-    Prediction { facts, courses: journal.courses, notices: journal.notices }
+    name_services(world);
+    let world = &*world;
+    let facts = match horizon {
+        Horizon::NextPass => run_pass(world, memory, &mut journal).facts,
+        Horizon::Now | Horizon::End(_) => observe(world, world.ledger().cloned().unwrap_or_default(), memory).facts,
+    };
+    Prediction { world, facts, courses: journal.courses, news: journal.news }
 }
 
 /// Gives each resource the name of its service, which a move may have brought.
@@ -64,17 +69,11 @@ pub fn name_services(world: &mut World) {
     *world = moves::name_services(world).into_owned();
 }
 
-fn resolve(world: &mut World, memory: Memory) -> Facts<'_> {
-    name_services(world);
-    let ledger = world.ledger().cloned().unwrap_or_default();
-    facts::resolve(world, ledger, memory)
-}
-
 /// What has happened so far.
 #[derive(Default)]
 struct Journal {
     courses: BTreeMap<Key, Course>,
-    notices: Vec<Notice>,
+    news: Vec<Told>,
 }
 
 impl Journal {
@@ -82,40 +81,32 @@ impl Journal {
     fn add_job(&mut self, job: Job) {
         let Some(about) = job.about.filter(|about| about.kind == Kind::Service) else { return };
         let Some(course) = self.courses.get_mut(&about.key) else { return };
-        let reason = course.state.as_ref().map(|state| state.reason);
+        let reason = course.state.as_ref().map(State::reason);
         for step in job.steps.into_iter().filter(Step::is_visible) {
             course.steps.push(PredictedStep { step, why: job.why.clone(), reason });
         }
     }
 }
 
-struct Pass<'w> {
-    /// As the decisions leave them.
-    facts: Facts<'w>,
-    jobs: Vec<Job>,
-}
-
-fn run_pass<'w>(world: &'w mut World, memory: Memory, journal: &mut Journal) -> Pass<'w> {
-    name_services(world);
-    let world = &*world;
-    let (mut facts, mut decisions, jobs) = commit::run(world, memory);
+fn run_pass<'w>(world: &'w World, memory: Memory, journal: &mut Journal) -> Decided<'w> {
+    let mut decided = commit::run(world, memory);
     for resource in &world.resources {
         let course = journal.courses.entry(resource.key().clone()).or_default();
-        course.state = decisions.services.remove(resource.key());
-        if decisions.adopted.contains(&resource.name)
-            && let Some(take_over) = take_over(&facts, resource)
+        course.state = decided.decisions.services.remove(resource.key());
+        if decided.taken_over.contains(&resource.name)
+            && let Some(take_over) = take_over(&decided.facts, resource)
         {
             course.take_over = Some(take_over);
         }
     }
-    journal.notices.extend(mem::take(&mut facts.notices));
-    Pass { facts, jobs }
+    journal.news.append(&mut decided.news);
+    decided
 }
 
 /// How a resource got the service that changed hands in this pass. `None` if another resource got it.
 fn take_over(facts: &Facts, resource: &Resource) -> Option<TakeOver> {
     let claim = facts.claim_of(resource)?;
-    let claim_before = facts.world.ledger().and_then(|ledger| ledger.claims.get(&resource.name));
+    let claim_before = facts.database.earlier_ledger.and_then(|ledger| ledger.claims.get(&resource.name));
     match (&claim.moves.from, claim_before) {
         (Some(from), Some(before)) if *from == before.owner => Some(TakeOver::Move { from: from.clone() }),
         _ => Some(TakeOver::Adoption),
@@ -128,7 +119,8 @@ fn run_to_the_end(world: &mut World, mut memory: Memory, clients: Clients, journ
     end_all_waits(world);
     let mut last_steps: BTreeMap<Subject, Vec<Step>> = BTreeMap::new();
     for _ in 0..MOST_PASSES {
-        let Pass { facts, jobs } = run_pass(world, memory, journal);
+        name_services(world);
+        let Decided { facts, jobs, .. } = run_pass(world, memory, journal);
         let ledger = facts.ledger;
         memory = facts.memory;
         if world.ledger.is_ok() {

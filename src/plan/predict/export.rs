@@ -3,7 +3,7 @@
 use super::engine::{Horizon, predict};
 use crate::{
     api::PlacementRole,
-    plan::{facts::Facts, ledger::Claim, memory::Memory, names::Names, world::World},
+    plan::{explain, facts::Facts, ledger::Claim, memory::Memory, names::Names, world::World},
     yashan::view::Row,
 };
 
@@ -20,7 +20,7 @@ pub struct Undeclared {
 pub fn undeclared(world: &World) -> Result<Vec<Undeclared>, String> {
     let mut world = world.clone();
     let facts = predict(&mut world, Memory::default(), Horizon::Now).facts;
-    let primary = facts.topology.primary.as_ref().map_err(|state| state.message.clone())?;
+    let primary = facts.election.result.as_ref().map_err(explain::obstacle)?;
     if let Some(error) = &primary.view.config_error {
         return Err(format!("the services' tables and parameters cannot be read: {}", error.with_fix()));
     }
@@ -36,19 +36,19 @@ pub fn undeclared(world: &World) -> Result<Vec<Undeclared>, String> {
 
 /// Whether a resource owns the service, or has come for it.
 fn has_resource(facts: &Facts, row: &Row) -> bool {
-    let resources = &facts.world.resources;
-    if facts.ledger.claim(row).is_some() && facts.declared(&row.name) {
+    let resources = &facts.resources;
+    if facts.ownership(row).holder.is_declared() {
         return true;
     }
-    if resources.iter().any(|it| it.name == row.name && !it.meta.deleting && facts.allows(it)) {
+    if resources.naming(&row.name).any(|resource| !resource.meta.deleting && resources.allows(resource)) {
         return true;
     }
-    if facts.world.ledger().is_some() {
+    if facts.database.earlier_ledger.is_some() {
         return false;
     }
     // Without a ledger, a service that was moved is known only by the name that it began with.
-    let unnamed = resources.iter().filter(|it| it.spec.server_name.is_none());
-    unnamed.filter_map(|it| it.moved_from()).any(|from| Names::default_server(&from) == row.name)
+    let unnamed = resources.all().filter(|resource| resource.spec.server_name.is_none());
+    unnamed.filter_map(|resource| resource.moved_from()).any(|from| Names::default_server(&from) == row.name)
 }
 
 fn place(facts: &Facts, row: &Row) -> Result<PlacementRole, String> {
@@ -56,17 +56,16 @@ fn place(facts: &Facts, row: &Row) -> Result<PlacementRole, String> {
         return Ok(PlacementRole::Primary);
     }
     let Some(name) = facts.locate(row) else {
-        return Err(format!(
-            "it was started on node {}, and the operator cannot match that node to an instance",
-            row.node_id
-        ));
+        return Err(explain::unknown_node("it", &row.node_id));
     };
-    let Some(instance) = facts.runner(row) else { return Err(facts.topology.absence(name)) };
+    let Some(instance) = facts.runner(row) else { return Err(explain::absence(&facts.topology.absence(name))) };
     if facts.run(row).doubt().is_some() {
         return Err(format!("{name} has restarted or changed its role since the service was started"));
     }
-    if instance.cut_off() {
-        return Err(instance.link_problem().unwrap_or_default());
+    if instance.cut_off()
+        && let Some(problem) = instance.link_problem()
+    {
+        return Err(explain::link(&problem));
     }
     Ok(if instance.is_primary() { PlacementRole::Primary } else { PlacementRole::Standby })
 }

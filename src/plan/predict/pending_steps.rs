@@ -9,7 +9,10 @@ use super::{
 };
 use crate::{
     api::Key,
-    plan::{facts::Facts, pending::PendingSteps, resource::Resource, state::Reason, step::Subject, world::World},
+    plan::{
+        explain::status::service::PendingSteps, facts::Facts, resource::Resource, state::Reason, step::Subject,
+        world::World,
+    },
 };
 
 /// How many steps are listed. The rest are counted.
@@ -23,15 +26,15 @@ pub(super) struct HeldBack {
     gives_service_away: bool,
 }
 
-pub fn of_suspended(facts: &Facts) -> BTreeMap<Key, PendingSteps> {
+pub fn of_suspended(world: &World, facts: &Facts) -> BTreeMap<Key, PendingSteps> {
     let mut pending = BTreeMap::new();
-    for (key, held) in held_back(facts) {
+    for (key, held) in held_back(world, facts) {
         pending.insert(key, PendingSteps { steps: held.lines(), state: held.course.state });
     }
     pending
 }
 
-pub(super) fn held_back(facts: &Facts) -> BTreeMap<Key, HeldBack> {
+pub(super) fn held_back(world: &World, facts: &Facts) -> BTreeMap<Key, HeldBack> {
     let suspended = suspended_resources(facts);
     if suspended.is_empty() {
         return BTreeMap::new();
@@ -39,13 +42,13 @@ pub(super) fn held_back(facts: &Facts) -> BTreeMap<Key, HeldBack> {
     // No failure or back-off holds a step up. Only what is known of the dictionary stays.
     let mut memory = facts.memory.clone();
     memory.tracks.retain(|subject, _| *subject == Subject::Dictionary);
-    let mut world = without_suspension(facts);
+    let mut world = without_suspension(world, facts);
     let mut courses = predict(&mut world, memory, Horizon::End(Clients::StayAttached)).courses;
 
     let mut held = BTreeMap::new();
     for resource in suspended {
         let course = courses.remove(resource.key()).unwrap_or_default();
-        let gives_service_away = course.ends_in(Reason::Moved) && !facts.moved_away(resource);
+        let gives_service_away = course.ends_in(Reason::Moved) && !facts.has_moved_away(resource);
         held.insert(resource.key().clone(), HeldBack { course, gives_service_away });
     }
     held
@@ -53,15 +56,14 @@ pub(super) fn held_back(facts: &Facts) -> BTreeMap<Key, HeldBack> {
 
 /// A resource whose status cannot be written is left out, since nobody would see its steps.
 fn suspended_resources<'w>(facts: &Facts<'w>) -> Vec<&'w Resource> {
-    let world = facts.world;
-    let whole_database = facts.spec.suspend || facts.restored().is_some();
-    let suspended = world.admitted().filter(|it| whole_database || it.spec.suspend);
-    suspended.filter(|it| !world.unwritable.contains(&it.meta.id.uid)).collect()
+    let whole_database = facts.spec.suspend || facts.database.restored.is_some();
+    let suspended = facts.resources.admitted().filter(|resource| whole_database || resource.spec.suspend);
+    suspended.filter(|resource| !facts.resources.is_unwritable(resource)).collect()
 }
 
 /// The same world with nothing suspended, the ledger taken over, and no call under way.
-fn without_suspension(facts: &Facts) -> World {
-    let mut world = facts.world.clone();
+fn without_suspension(world: &World, facts: &Facts) -> World {
+    let mut world = world.clone();
     let mut ledger = facts.ledger.clone();
     for resource in &mut world.resources {
         if resource.spec.suspend {

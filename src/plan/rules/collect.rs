@@ -8,166 +8,156 @@ use std::{
 use k8s_openapi::jiff::SignedDuration;
 
 use super::{
-    decision::{Decision, Record, Rule, Task, settled},
+    decision::{Decision, Record, Rule, Task, note, settled},
     halt::{drop_service, halt},
     resume,
 };
 use crate::{
     api::{DesiredState, POD_GRACE_LIMIT, Size},
     plan::{
-        facts::{Due, Facts},
+        facts::{Assessment, Due, Facts, ServiceFacts},
         ledger::{Cause, Probe},
         memory::Warning,
-        state::Reason,
-        step::Notice,
-        text::whole,
+        state::{DropRule, DropWarning, News, Spared, Work},
     },
     yashan::{call::Parameter, view::Row},
 };
 
 pub fn decide(facts: &Facts, row: &Row) -> Rule {
-    let Some(assessment) = facts.assessments.get(&row.name).filter(|_| facts.unsaved().is_none()) else {
+    let Some(ServiceFacts { assessment, due, .. }) = facts.service(row) else { return Continue(()) };
+    if facts.database.unsaved.is_some() {
         return Continue(());
-    };
-    let freed = assessment
-        .held
-        .as_ref()
-        .map_or("an unknown size".into(), |it| Size(it.freed_by_drop.unsigned_abs()).to_string());
-    match (&assessment.due, facts.memory.warnings.get(&row.name)) {
+    }
+    match (*due, facts.memory.warnings.get(&row.name)) {
         (Some(due), None) if due.warn_at <= facts.now => warn(facts, row, due),
-        // A client that has crashed before may be back for good.
-        (Some(due), Some(_)) if due.cause != Cause::Size && assessment.present => {
-            spare(facts, row, "a client is present")
-        }
-        (Some(due), Some(warning)) if due.at <= facts.now && !warning.dry_run => drop_unused(facts, row, due, &freed),
-        (Some(due), Some(warning)) if due.at <= facts.now && !warning.rehearsed => {
-            let message = format!(
-                "dryRun: {} would be dropped now, at {}, freeing {freed}: {}",
-                row.name,
-                row.position(),
-                due.rule
-            );
-            let rehearsed = Record::Warning(row.name.clone(), Some(Warning { rehearsed: true, ..warning.clone() }));
-            Break(Decision::note(tell(facts, row, "WouldCollect", message).chain([rehearsed])))
-        }
-        (_, Some(Warning { dry_run: true, .. })) => spare(facts, row, "garbageCollection.dryRun is true"),
-        (Some(_), Some(_)) => {
-            spare(facts, row, "the drop was announced again, and the new notice period must end first")
-        }
-        _ if assessment.paused => spare(facts, row, "the operator cannot check now whether the service is in use"),
-        _ => spare(facts, row, "the service was used, or the rule no longer applies"),
+        (Some(due), Some(warning)) => follow_warning(facts, row, assessment, due, warning),
+        (None, Some(Warning { dry_run: true, .. })) => spare(facts, row, Spared::DryRun),
+        _ if assessment.paused => spare(facts, row, Spared::UseUnknown),
+        _ => spare(facts, row, Spared::RuleNoLongerApplies),
     }
 }
 
-fn tell(facts: &Facts, row: &Row, reason: &'static str, message: String) -> impl Iterator<Item = Record> {
-    facts.about(row).map(|about| Record::Notice(Notice::warning(about, reason, message))).into_iter()
+fn follow_warning(facts: &Facts, row: &Row, assessment: &Assessment, due: Due, warning: &Warning) -> Rule {
+    // A client that has crashed before may be back for good.
+    if assessment.present && due.rule.cause() != Cause::Size {
+        return spare(facts, row, Spared::ClientPresent);
+    }
+    let frees = assessment.held.as_ref().map(|held| Size(held.freed_by_drop.unsigned_abs()));
+    let is_time = due.at <= facts.now;
+    if !warning.dry_run {
+        return if is_time {
+            drop_unused(facts, row, due.rule, frees)
+        } else {
+            spare(facts, row, Spared::AnnouncedAgain)
+        };
+    }
+    if is_time && !warning.drop_reported {
+        let news = News::WouldCollect { service: row.name.clone(), position: row.position(), frees, rule: due.rule };
+        let reported = Record::Warning(row.name.clone(), Warning { drop_reported: true, ..warning.clone() });
+        return tell(facts, row, news, [reported]);
+    }
+    spare(facts, row, Spared::DryRun)
 }
 
-fn warn(facts: &Facts, row: &Row, due: &Due) -> Rule {
+/// Notes these records, with an event.
+fn tell(facts: &Facts, row: &Row, news: News, records: impl IntoIterator<Item = Record>) -> Rule {
+    let about = facts.database.events_go_to(facts.ownership(row).owner());
+    let event = about.map(|about| Record::News(news.about(about)));
+    note(event.into_iter().chain(records))
+}
+
+fn warn(facts: &Facts, row: &Row, due: Due) -> Rule {
     let dry_run = facts.spec.garbage_collection.dry_run;
-    let (prefix, verb) = if dry_run { ("dryRun: ", "would") } else { ("", "will") };
-    let fix = match due.cause {
-        Cause::Size if due.imposed => {
-            "let a client catch up, or ask the owner of the YashanDatabase to raise that limit in spec.tenants"
-        }
-        _ if due.imposed => {
-            "let a client read it, or ask the owner of the YashanDatabase to raise that limit in spec.tenants"
-        }
-        Cause::Size => "raise that limit, or set retention.action: Warn",
-        Cause::Idle if facts.owner(row).is_some_and(|owner| owner.spec.state == DesiredState::Stopped) => {
-            "set spec.state: Running and attach a client, or set retention.action: Warn"
-        }
-        Cause::Idle => "attach a client, or set retention.action: Warn",
-        Cause::DiskFilling => "apply its YStreamService again and let a client read, or raise archiveCapacity",
-        Cause::Deleted | Cause::Orphaned if !row.started() => {
-            "apply its YStreamService again, or apply a new YStreamService that names the old resource in \
-             spec.movedFrom"
-        }
-        Cause::Deleted | Cause::Orphaned => "attach a client, or apply its YStreamService again",
-        _ if !row.started() => "start it and attach a client, or adopt it with a YStreamService",
-        _ => "attach a client, or adopt it with a YStreamService",
-    };
-    let at = whole(facts.world.clock.wall_at(due.at));
-    let message =
-        format!("{prefix}{} {verb} be dropped at {at}, if by then {}. To keep the service, {fix}", row.name, due.rule);
-    let warning = Warning { cause: due.cause, at: facts.now, dry_run, rehearsed: false };
-    Break(Decision::note(
-        tell(facts, row, "CollectionDue", message).chain([Record::Warning(row.name.clone(), Some(warning))]),
-    ))
-}
-
-fn cancelled(facts: &Facts, row: &Row, why: &str) -> impl Iterator<Item = Record> {
-    let message = format!("{} is not dropped, and is started again if it was stopped for the drop: {why}", row.name);
-    tell(facts, row, "CollectionCancelled", message)
+    let news = News::CollectionDue(DropWarning {
+        service: row.name.clone(),
+        at: facts.clock.wall_at(due.at),
+        rule: due.rule,
+        dry_run,
+        is_started: row.started(),
+        is_declared_stopped: facts
+            .ownership(row)
+            .owner()
+            .is_some_and(|owner| owner.spec.state == DesiredState::Stopped),
+    });
+    let warning = Warning { cause: due.rule.cause(), at: facts.now, dry_run, drop_reported: false };
+    tell(facts, row, news, [Record::Warning(row.name.clone(), warning)])
 }
 
 /// Calls off a collection that has begun. Its resource, or `resume`, starts the service again.
-fn spare(facts: &Facts, row: &Row, why: &str) -> Rule {
-    if facts.ledger.service(row).is_none_or(|service| service.usage.probe.is_none()) {
+fn spare(facts: &Facts, row: &Row, why: Spared) -> Rule {
+    if probe(facts, row).is_none() {
         return Continue(());
     }
-    Break(Decision::note(cancelled(facts, row, why).chain([Record::service(facts, row, |it| it.usage.probe = None)])))
+    let called_off = Record::service(facts, row, |service| service.usage.probe = None);
+    tell(facts, row, News::CollectionCancelled { service: row.name.clone(), why }, [called_off])
 }
 
-fn drop_unused(facts: &Facts, row: &Row, due: &Due, freed: &str) -> Rule {
-    let mut task = Task::for_row(facts, row, Reason::Collecting, format!("collecting {}: {}", row.name, due.rule));
-    task.pod_limit = Some(POD_GRACE_LIMIT);
+fn probe<'a>(facts: &'a Facts, row: &Row) -> Option<&'a Probe> {
+    facts.ledger.service(row)?.usage.probe.as_ref()
+}
+
+fn drop_unused(facts: &Facts, row: &Row, rule: DropRule, frees: Option<Size>) -> Rule {
+    let work = Work::Collecting { service: row.name.clone(), rule };
+    let task = Task::for_row(facts, row, work).with_pod_limit(POD_GRACE_LIMIT);
     settled(facts, &task.subject)?;
-    if due.cause != Cause::Size {
+    if rule.cause() != Cause::Size {
         watch_for_life(facts, &task, row)?;
     }
-    task.why += &format!("; that frees {freed} of archives");
-    drop_service(facts, task, row, due.cause)
+    drop_service(facts, task.then(|work| Work::Freeing { work, archives: frees }), row, rule.cause())
 }
 
 /// Met once the service has been stopped for a checkpoint, and nothing has stirred.
 fn watch_for_life(facts: &Facts, task: &Task, row: &Row) -> Rule {
-    let counts = facts.topology.usable.iter().map(|instance| {
-        (instance.name.to_owned(), instance.view.same(row).and_then(|own| own.sent).map_or(0, |sent| sent.records))
-    });
-    let sent: BTreeMap<_, _> = counts.collect();
-    let note =
-        |probe| Break(Decision::note([Record::service(facts, row, |service| service.usage.probe = Some(probe))]));
-    let Some(probe) = facts.ledger.service(row).and_then(|service| service.usage.probe.as_ref()) else {
-        return note(Probe { sent, stopped_at: None });
-    };
-    // STOP cuts off a client that has only just attached. What it was sent still shows.
-    let objection = if sent.iter().any(|(instance, now)| now > probe.sent.get(instance).unwrap_or(&0)) {
-        Some("a client was sent changes at the last moment")
-    } else if probe.sent.keys().any(|instance| !sent.contains_key(instance)) {
-        Some("an instance that could show a late client is unreachable")
-    } else {
-        (row.started() && probe.stopped_at.is_some()).then_some("someone has started the service")
-    };
-    if let Some(why) = objection {
-        let used =
-            Record::service(facts, row, |service| (service.usage.probe, service.usage.idle_since) = (None, None));
-        return Break(Decision::note(
-            cancelled(facts, row, why).chain([used, Record::Warning(row.name.clone(), None)]),
-        ));
+    let note_probe = |probe| note([Record::service(facts, row, |service| service.usage.probe = Some(probe))]);
+    let sent = records_sent(facts, row);
+    let Some(probe) = probe(facts, row) else { return note_probe(Probe { sent, stopped_at: None }) };
+    if let Some(why) = sign_of_life(row, probe, &sent) {
+        let used = Record::service(facts, row, |service| {
+            service.usage.probe = None;
+            service.usage.idle_since = None;
+        });
+        let news = News::CollectionCancelled { service: row.name.clone(), why };
+        return tell(facts, row, news, [used, Record::NoWarning(row.name.clone())]);
     }
-    if let Some(owed) = resume::owe(facts, row).filter(|_| row.started()) {
-        return Break(Decision::note([owed]));
-    }
+    resume::owe_start(facts, row)?;
     halt(facts, task, row)?;
     let Some(stopped_at) = probe.stopped_at else {
-        return note(Probe { stopped_at: Some(facts.wall), ..probe.clone() });
+        return note_probe(Probe { stopped_at: Some(facts.wall), ..probe.clone() });
     };
-    let until = facts.world.clock.tick_at(stopped_at) + checkpoint(row);
+    let until = facts.clock.tick_at(stopped_at) + checkpoint(row);
     if facts.now < until {
-        let message = format!(
-            "{}; waiting until {} for a late acknowledgement",
-            task.why,
-            whole(facts.world.clock.wall_at(until))
-        );
-        return Break(Decision::wait(Reason::Collecting.working(message), until));
+        let waiting = Work::AwaitingLateClient { work: task.work.clone().into(), until: facts.clock.wall_at(until) };
+        return Break(Decision::wait(waiting, until));
     }
     Continue(())
+}
+
+/// By instance.
+fn records_sent(facts: &Facts, row: &Row) -> BTreeMap<String, u64> {
+    let mut counts = BTreeMap::new();
+    for instance in &facts.topology.usable {
+        let sent = instance.view.same(row).and_then(|own| own.sent);
+        counts.insert(instance.name.to_owned(), sent.map_or(0, |sent| sent.records));
+    }
+    counts
+}
+
+fn sign_of_life(row: &Row, probe: &Probe, sent: &BTreeMap<String, u64>) -> Option<Spared> {
+    // STOP cuts off a client that has only just attached. What it was sent still shows.
+    if sent.iter().any(|(instance, now)| now > probe.sent.get(instance).unwrap_or(&0)) {
+        Some(Spared::SentAtLastMoment)
+    } else if probe.sent.keys().any(|instance| !sent.contains_key(instance)) {
+        Some(Spared::InstanceUnreachable)
+    } else if row.started() && probe.stopped_at.is_some() {
+        Some(Spared::StartedByHand)
+    } else {
+        None
+    }
 }
 
 /// How long after a client's acknowledgement the database shows it.
 fn checkpoint(row: &Row) -> SignedDuration {
     const LONGEST: u64 = 3600;
-    let known = row.config.as_ref().map(|it| it.parameter(Parameter::CheckpointInterval));
+    let known = row.config.as_ref().map(|config| config.parameter(Parameter::CheckpointInterval));
     SignedDuration::from_secs(known.unwrap_or(LONGEST).min(LONGEST).cast_signed() + 1)
 }

@@ -10,11 +10,10 @@ use crate::{
     plan::{
         facts::{Facts, Instance},
         ledger::{Cause, Claim, Doubt, End, Intended, StartPoint},
-        memory::{SETTLE, Timer},
+        memory::SETTLE,
         names::Names,
-        state::{Reason, State},
+        state::{HaltObstacle, Obstacle, Replay, Work},
         step::{Check, Step, StepKind, Subject},
-        text::whole,
     },
     yashan::{
         call::{Call, Procedure},
@@ -24,76 +23,87 @@ use crate::{
     },
 };
 
+/// Where a STOP goes.
+#[derive(Clone, Copy)]
+pub struct Stopper<'w> {
+    pub instance: Instance<'w>,
+    pub force: bool,
+}
+
 pub fn primary<'w>(facts: &Facts<'w>) -> Rule<Instance<'w>> {
-    require(facts.topology.primary.clone())
+    require(facts.election.result.clone())
 }
 
 /// Met once the pod is gone or, as on a lost node, past its grace period.
 pub fn pod_down(facts: &Facts, task: &Task, owner: &Key) -> Rule {
-    let Some(pod) = facts.pod(owner) else { return Continue(()) };
-    let Some((grace, deadline)) = pod.grace.zip(facts.pod_deadline(pod)) else {
-        return Break(task.act([Step::Delete(pod.id.clone())]));
-    };
-    match task.pod_limit.map(|limit| limit.0.as_secs().max(1)).filter(|limit| *limit < grace.as_secs()) {
-        _ if deadline <= facts.now => Continue(()),
-        // The limit holds even if the API server refuses to cut the grace period.
-        Some(limit) => {
-            let refused = facts.failure(&task.subject).is_some_and(|failure| failure.step == StepKind::Delete);
-            let over =
-                facts.since(&Timer::Ending(pod.id.uid.clone(), grace)) + SignedDuration::from_secs(limit) <= facts.now;
-            if refused && over { Continue(()) } else { Break(task.act([Step::Hurry(pod.id.clone(), limit)])) }
-        }
-        None => {
-            let (Key { namespace, name }, until) = (&pod.id.key, whole(facts.world.clock.wall_at(deadline)));
-            let mut message = format!("{}; waiting for pod {name} to end, until {until} at the latest", task.why);
-            if grace > POD_GRACE_LIMIT.0 {
-                message +=
-                    &format!(". To end it sooner, run: kubectl delete pod {name} -n {namespace} --grace-period=30");
-            }
-            Break(Decision::wait(task.reason.working(message), deadline))
-        }
+    let Some(pod) = facts.children.pod(owner) else { return Continue(()) };
+    let Some(grace) = pod.grace else { return Break(task.act([Step::Delete(pod.id.clone())])) };
+    let since = facts.ending_since(pod, grace);
+    // Kubernetes counts the grace period in whole seconds.
+    let deadline = since + grace + SignedDuration::from_secs(1);
+    if deadline <= facts.now {
+        return Continue(());
     }
+    if let Some(seconds) = task.pod_limit.map(|limit| limit.0.as_secs().max(1))
+        && seconds < grace.as_secs()
+    {
+        // The limit holds even if the API server refuses to cut the grace period.
+        let was_refused = facts.failure_of(&task.subject, StepKind::Delete).is_some();
+        if was_refused && since + SignedDuration::from_secs(seconds) <= facts.now {
+            return Continue(());
+        }
+        return Break(task.act([Step::Hurry(pod.id.clone(), seconds)]));
+    }
+    let waiting = Work::AwaitingPodEnd {
+        work: task.work.clone().into(),
+        pod: pod.id.key.clone(),
+        until: facts.clock.wall_at(deadline),
+        is_long: grace > POD_GRACE_LIMIT.0,
+    };
+    Break(Decision::wait(waiting, deadline))
 }
 
 /// The watch may not show a new pod yet, so the API server is asked.
 pub fn no_pod(facts: &Facts, owner: &Key) -> Check {
-    Check::NoPod { owner: owner.clone(), overdue: facts.pod(owner).map(|pod| pod.id.uid.clone()) }
+    Check::NoPod { owner: owner.clone(), overdue: facts.children.pod(owner).map(|pod| pod.id.uid.clone()) }
 }
 
 /// Met once the pod is down and the primary shows the service stopped.
 pub fn halt(facts: &Facts, task: &Task, row: &Row) -> Rule {
     settled(facts, &task.subject)?;
-    facts.consumer(row).map_or(Continue(()), |owner| pod_down(facts, task, owner))?;
+    if let Some(owner) = facts.consumer(row) {
+        pod_down(facts, task, owner)?;
+    }
     if !row.started() {
         return Continue(());
     }
-    let (instance, force) = stopper(facts, task, row)?;
-    Break(stop_on(facts, task, row, instance, force))
+    stop(facts, task, row, stopper(facts, task, row)?)
 }
 
 /// For a service whose pod is down.
-pub fn stop_on(facts: &Facts, task: &Task, row: &Row, instance: Instance, force: bool) -> Decision {
-    if let Break(wait) = test_has_landed(facts, task, row) {
-        return wait;
-    }
-    let no_pod = facts.consumer(row).map(|owner| no_pod(facts, owner));
+pub fn stop<T>(facts: &Facts, task: &Task, row: &Row, Stopper { instance, force }: Stopper) -> Rule<T> {
+    test_has_landed(facts, task, row)?;
+    let mut steps = Vec::new();
     // What is not declared is stopped only because of that, so the API server is asked again.
-    let undeclared = same_resource(facts, row).filter(|_| facts.owner(row).is_none());
-    let checks = undeclared.into_iter().chain(no_pod).map(Step::Confirm);
-    let steps = checks.chain([Step::call(instance.name, &row.name, Call::Stop { force })]);
-    let tested = facts.ledger.claim(row).filter(|claim| claim.start_point == StartPoint::Testing);
-    task.call(if force { Intended::ForceStop } else { Intended::Stop }, instance, steps)
-        // With no primary, the service may have no record yet.
-        .with([Record::service(facts, row, |_| ())])
-        .with(
-            tested
-                .map(|claim| Record::claim(&row.name, Claim { start_point: StartPoint::Interrupted, ..claim.clone() })),
-        )
+    if facts.ownership(row).owner().is_none() {
+        steps.extend(same_resource(facts, row).map(Step::Confirm));
+    }
+    if let Some(owner) = facts.consumer(row) {
+        steps.push(Step::Confirm(no_pod(facts, owner)));
+    }
+    steps.push(Step::call(instance.name, &row.name, Call::Stop { force }));
+
+    // With no primary, the service may have no record yet.
+    let mut records = vec![Record::service(facts, row, |_| ())];
+    if let Some(claim) = facts.ledger.claim(row).filter(|claim| claim.start_point == StartPoint::Testing) {
+        records.push(Record::claim(&row.name, Claim { start_point: StartPoint::Interrupted, ..claim.clone() }));
+    }
+    Break(task.call(if force { Intended::ForceStop } else { Intended::Stop }, instance, steps).with(records))
 }
 
 /// A STOP ends a TEST that is at work, but must not overtake one that is on its way. Nor must a change of owner.
 pub fn test_has_landed(facts: &Facts, task: &Task, row: &Row) -> Rule {
-    let is_busy = facts.world.busy.contains(&Subject::Test(row.name.clone()));
+    let is_busy = facts.busy.contains(&Subject::Test(row.name.clone()));
     if is_busy && facts.runner(row).is_some_and(|instance| instance.attached(row)) {
         return Continue(());
     }
@@ -103,7 +113,7 @@ pub fn test_has_landed(facts: &Facts, task: &Task, row: &Row) -> Rule {
 /// A TEST names its service, so it may land on the next service of that name.
 pub fn no_test_on_its_way(facts: &Facts, task: &Task, name: &ServerName) -> Rule {
     let subject = Subject::Test(name.clone());
-    if facts.world.busy.contains(&subject)
+    if facts.busy.contains(&subject)
         && let Some(track) = facts.track(&subject)
     {
         let until = track.began_at + SETTLE;
@@ -112,73 +122,83 @@ pub fn no_test_on_its_way(facts: &Facts, task: &Task, name: &ServerName) -> Rule
     settled(facts, &subject)
 }
 
-/// The instance that takes the STOP, and whether it needs `force`.
-fn stopper<'w>(facts: &Facts<'w>, task: &Task, row: &Row) -> Rule<(Instance<'w>, bool)> {
-    let (primary, topology, run) = (primary(facts)?, &facts.topology, facts.run(row));
-    let failure = facts.failure(&task.subject).filter(|failure| failure.step == StepKind::Call(Procedure::Stop));
+fn stopper<'w>(facts: &Facts<'w>, task: &Task, row: &Row) -> Rule<Stopper<'w>> {
+    let primary = primary(facts)?;
+    let failure = facts.failure_of(&task.subject, StepKind::Call(Procedure::Stop));
     // YAS-02795 says that another instance started it. From a standby, that rules out no member of the primary.
-    let refusal = failure.filter(|it| it.error().is_some_and(|error| error.class == Class::OtherNode));
-    let refuser =
-        refusal.and_then(|it| it.instance.as_deref()).filter(|name| topology.primaries().any(|it| it.name == *name));
-    match facts.runner(row) {
-        Some(own) if own.is_primary() && refuser.is_none() => return Continue((own, false)),
+    let members: Vec<_> = facts.topology.primaries().collect();
+    let refusal = failure.filter(|failure| failure.class() == Some(Class::OtherNode));
+    let refuser = refusal.and_then(|failure| failure.instance.as_deref());
+    let refuser = members.iter().position(|member| Some(member.name) == refuser);
+
+    if let Some(instance) = facts.runner(row) {
+        if instance.is_primary() && refuser.is_none() {
+            return Continue(Stopper { instance, force: false });
+        }
         // A standby is asked only while it knows of this very start, and has not failed before.
-        Some(own) if !own.is_primary() && failure.is_none() && own.shows_start(row) => {
-            if own.cut_off() && run.doubt() != Some(Doubt::Forced) {
-                return Continue((own, true));
+        if !instance.is_primary() && failure.is_none() && instance.shows_start(row) {
+            let run = facts.run(row);
+            if instance.cut_off() && run.doubt() != Some(Doubt::Forced) {
+                return Continue(Stopper { instance, force: true });
             }
-            if own.linked() && run.start().is_some_and(|start| start.shown) {
-                return Continue((own, false));
+            if instance.linked() && run.start().is_some_and(|start| start.shown) {
+                return Continue(Stopper { instance, force: false });
             }
         }
-        _ => {}
     }
-    unless(out_of_reach(facts, row).map(|it| it.worded(format!("{}; {}", task.why, it.message))))?;
-    let after_refuser = topology.primaries().skip_while(|it| Some(it.name) != refuser).nth(1);
-    Continue((after_refuser.or(refuser.and(topology.primaries().next())).unwrap_or(primary), false))
+    unless(out_of_reach(facts, row, Some(&task.work)))?;
+    // After a refusal, the members are asked in turn.
+    let instance = refuser.map_or(primary, |index| members[(index + 1) % members.len()]);
+    Continue(Stopper { instance, force: false })
 }
 
-/// Why nobody can be asked to stop a service, if that is so.
-pub fn out_of_reach(facts: &Facts, row: &Row) -> Option<State> {
-    let (topology, primary) = (&facts.topology, facts.primary()?);
-    let name =
-        facts.locate(row).filter(|name| topology.instance(name).is_none() && topology.in_cluster_of(primary, name))?;
-    let why = topology.open_to_peers(name)?;
-    let message = format!("only {name} may stop the service, because {why}, but {}", topology.absence(name));
-    Some(Reason::InstanceUnreachable.waiting(message))
+/// Why nobody can be asked to stop a service, if that is so. `work` is what the STOP would be for.
+pub fn out_of_reach(facts: &Facts, row: &Row, work: Option<&Work>) -> Option<Obstacle> {
+    let topology = &facts.topology;
+    let name = facts.locate(row)?;
+    if topology.instance(name).is_some() || !topology.in_cluster_of(facts.primary()?, name) {
+        return None;
+    }
+    let open = topology.open_to_peers(name)?;
+    Some(HaltObstacle::OutOfReach { absence: topology.absence(name), open, work: work.cloned() }.into())
 }
 
+/// The question whether the service's resource is still as the plan saw it, or still gone.
 fn same_resource(facts: &Facts, row: &Row) -> Option<Check> {
     let claim = facts.ledger.claim(row)?;
-    let (key, default) = (claim.owner.clone(), claim.moves.inherited.then(|| Names::default_server(&claim.owner)));
-    let expected = facts.owner(row).map(|owner| (owner.meta.id.uid.clone(), owner.meta.generation));
-    Some(Check::Resource { key, names: default.into_iter().chain([row.name.clone()]).collect(), expected })
+    let mut names = Vec::new();
+    if claim.moves.inherited {
+        names.push(Names::default_server(&claim.owner));
+    }
+    names.push(row.name.clone());
+    let expected = facts.ownership(row).owner().map(|owner| (owner.meta.id.uid.clone(), owner.meta.generation));
+    Some(Check::Resource { key: claim.owner.clone(), names, expected })
 }
 
 /// Halts the service, and drops it.
-pub fn drop_service<T>(facts: &Facts, mut task: Task, row: &Row, cause: Cause) -> Rule<T> {
+pub fn drop_service<T>(facts: &Facts, task: Task, row: &Row, cause: Cause) -> Rule<T> {
     halt(facts, &task, row)?;
-    let (primary, service, identity) = (primary(facts)?, row.name.clone(), row.identity.clone());
-    task.why += &format!("; {service} ends at {}", row.position());
-    let ledger = Check::Ledger {
+    let primary = primary(facts)?;
+    let mut steps = Vec::from_iter(same_resource(facts, row).map(Step::Confirm));
+    steps.push(Step::Confirm(Check::Ledger {
         database_uid: facts.ledger.database_uid.clone(),
-        service: service.clone(),
-        identity: identity.clone(),
+        service: row.name.clone(),
+        identity: row.identity.clone(),
         owner: facts.ledger.claim(row).map(|claim| claim.owner.clone()),
-    };
-    let checks = same_resource(facts, row).into_iter().chain([ledger]).map(Step::Confirm);
-    let steps = checks.chain([Step::Drop { instance: primary.name.into(), service, identity }]);
+    }));
+    steps.push(Step::Drop { instance: primary.name.into(), service: row.name.clone(), identity: row.identity.clone() });
+    let task = task.then(|work| Work::Dropping { work, service: row.name.clone(), position: row.position() });
     Break(task.call(Intended::Drop(End { cause, at: facts.wall, position: row.position() }), primary, steps))
 }
 
 /// Looks again when a standby should have caught up, and not only at the next poll.
-pub fn await_replay<T>(facts: &Facts, instance: Instance, what: &str) -> Rule<T> {
-    let message = format!("waiting for {} to replay {what}", instance.name);
-    let Some(lag) = instance.lag().or(instance.is_primary().then_some(SignedDuration::ZERO)) else {
-        return report(
-            Reason::AwaitingReplay.waiting(format!("{message}; {}", instance.link_problem().unwrap_or_default())),
-        );
-    };
+pub fn await_replay<T>(facts: &Facts, instance: Instance, replay: Replay) -> Rule<T> {
+    if !instance.is_primary()
+        && let Some(problem) = instance.link_problem()
+    {
+        return report(Obstacle::from(HaltObstacle::ReplayUnknown { replay, problem }));
+    }
+    let lag = instance.lag().unwrap_or(SignedDuration::ZERO);
     let soon = facts.now + (lag / 4).max(SignedDuration::from_millis(50));
-    Break(Decision::wait(Reason::AwaitingReplay.working(message), soon))
+    Break(Decision::wait(Work::AwaitingReplay { instance: instance.name.into(), replay }, soon))
 }

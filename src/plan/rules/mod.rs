@@ -11,29 +11,27 @@ mod resume;
 mod service;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ops::ControlFlow::{Break, Continue},
 };
 
+pub use self::{
+    decision::{Action, Advance, Next, Record},
+    maintenance::begin::prospect,
+};
 use self::{
     decision::{Decision, Task, conclude},
     maintenance::{begin, drain, drop, end},
     placement::Calls,
     service::Case,
 };
-pub use self::{
-    decision::{Next, Record},
-    maintenance::begin::rehearse,
-};
 use super::{
-    facts::{Facts, room},
-    ledger::Progress,
-    state::{Reason, State},
-    step::{Notice, Step, Subject},
-    text::few,
+    facts::{Facts, ledger_limits},
+    state::{News, Reason, State, Work},
+    step::{Step, Subject},
 };
 use crate::{
-    api::{FINISHED, Key, Maintenance, Meta, Operation},
+    api::{FINISHED, Key, Maintenance, Operation, Phase},
     clock::Tick,
     yashan::names::ServerName,
 };
@@ -46,13 +44,13 @@ pub struct Decisions<'w> {
     pub services: BTreeMap<&'w Key, State>,
     /// What to report of each maintenance that has not begun, by UID.
     pub pending: BTreeMap<&'w str, State>,
-    /// Where each drain or Drop stands, by UID.
-    pub drains: Vec<(&'w str, Progress)>,
+    /// Where each of the others stands.
+    pub advances: Vec<Advance>,
     pub look_again: Vec<Tick>,
     /// The YashanDatabase is deleted, and nothing needs it any more.
     pub leaving: bool,
-    /// The services that were adopted or moved on the way to these decisions.
-    pub adopted: Vec<ServerName>,
+    /// Those that get a job.
+    acting: BTreeSet<Subject>,
     calls: Calls,
     /// Services that a maintenance, a collection or a move has in hand.
     taken: BTreeMap<&'w ServerName, State>,
@@ -60,139 +58,180 @@ pub struct Decisions<'w> {
 
 impl<'w> Decisions<'w> {
     fn add(&mut self, mut decision: Decision) {
-        if let Next::Act(job, records) = &decision.next {
-            if self.subjects().any(|subject| *subject == job.subject) {
-                decision.next = Next::Rest;
+        if let Next::Act(action, records) = &decision.next {
+            let is_first = self.acting.insert(action.subject.clone());
+            if is_first {
+                for record in records {
+                    if let Record::Intent(subject, intent) = record {
+                        self.calls.insert(subject.clone(), intent.clone());
+                    }
+                }
             } else {
-                self.calls.extend(records.iter().filter_map(|record| match record {
-                    Record::Intent(subject, intent) => Some((subject.clone(), intent.clone())),
-                    _ => None,
-                }));
+                decision.next = Next::Rest;
             }
         }
         self.all.push(decision);
     }
 
+    /// The same, and the service's own resource has to stand back.
     fn take(&mut self, service: &'w ServerName, decision: Decision) {
         self.taken.entry(service).or_insert_with(|| decision.state.clone());
         self.add(decision);
     }
 
-    /// Those that get a job.
-    fn subjects(&self) -> impl Iterator<Item = &Subject> {
-        self.all.iter().filter_map(|it| if let Next::Act(job, _) = &it.next { Some(&job.subject) } else { None })
+    /// The records of the first decision that only wants something written down.
+    pub fn first_note(&self) -> Option<&[Record]> {
+        self.all.iter().find_map(|decision| match &decision.next {
+            Next::Note(records) => Some(&records[..]),
+            _ => None,
+        })
     }
 }
 
 /// The order is the precedence: a service gets one job a pass, from the first rule that has one for it.
 pub fn decide<'w>(facts: &Facts<'w>) -> Decisions<'w> {
     let mut decisions = Decisions { calls: facts.ledger.intents.clone(), ..Decisions::default() };
-    hold_and_drain(facts, &mut decisions);
+    begin_and_release(facts, &mut decisions);
+    drain_held_instances(facts, &mut decisions);
     for row in facts.rows() {
-        collect::decide(facts, row).break_value().into_iter().for_each(|it| decisions.take(&row.name, it));
-    }
-    for resource in facts.in_turn() {
-        let decision =
-            service::decide(Case { facts, calls: &decisions.calls, resource }, decisions.taken.get(&resource.name));
-        decisions.services.insert(resource.key(), decision.state.clone());
-        match decision.state.reason {
-            Reason::TakingOver => decisions.take(&resource.name, decision),
-            _ => decisions.add(decision),
-        }
-        service::mend_pod(Case { facts, calls: &decisions.calls, resource })
-            .into_iter()
-            .for_each(|it| decisions.add(it));
-    }
-    for row in facts.rows() {
-        if !decisions.taken.contains_key(&row.name) {
-            resume::decide(facts, row).break_value().into_iter().for_each(|it| decisions.add(it));
+        if let Break(decision) = collect::decide(facts, row) {
+            decisions.take(&row.name, decision);
         }
     }
-    finish(facts, &mut decisions);
-    dictionary::refresh(facts).into_iter().chain(heartbeat::decide(facts)).for_each(|it| decisions.add(it));
+    follow_resources(facts, &mut decisions);
+    for row in facts.rows() {
+        if !decisions.taken.contains_key(&row.name)
+            && let Break(decision) = resume::decide(facts, row)
+        {
+            decisions.add(decision);
+        }
+    }
+    let is_working = decisions.acting.iter().chain(facts.busy).any(|subject| matches!(subject, Subject::Service(_)));
+    finish_maintenances(facts, is_working, &mut decisions);
+    keep_database_finalizer(facts, is_working, &mut decisions);
+    if let Some(decision) = dictionary::refresh(facts) {
+        decisions.add(decision);
+    }
+    if let Some(decision) = heartbeat::decide(facts) {
+        decisions.add(decision);
+    }
     decisions
 }
 
-fn hold_and_drain<'w>(facts: &Facts<'w>, decisions: &mut Decisions<'w>) {
-    for maintenance in facts.world.maintenances.iter().filter(|it| it.meta.annotation(FINISHED).is_none()) {
-        let more: Vec<_> = decisions.drains.iter().map(|(uid, _)| *uid).collect();
-        if let Some(why) = room::no_progress(facts, maintenance, &more) {
-            decisions.pending.insert(&maintenance.meta.id.uid, Reason::Queued.waiting(why));
+fn begin_and_release<'w>(facts: &Facts<'w>, decisions: &mut Decisions<'w>) {
+    let recorded = facts.maintenances.iter().filter(|maintenance| facts.progress(maintenance).is_some());
+    let mut in_ledger: Vec<_> = recorded.map(|maintenance| maintenance.spec.operation).collect();
+    for maintenance in facts.maintenances.iter().filter(|maintenance| maintenance.meta.annotation(FINISHED).is_none()) {
+        if let Some(obstacle) = ledger_limits::no_room_for_progress(facts, maintenance, &in_ledger) {
+            decisions.pending.insert(&maintenance.meta.id.uid, obstacle.into());
             continue;
         }
-        let released = end::release(facts, maintenance);
-        if released.is_continue() && maintenance.spec.operation == Operation::Drop {
-            drop_services(facts, maintenance, decisions);
-        } else if released.is_continue() && !facts.has_begun(maintenance) && !maintenance.meta.deleting {
-            let (uid, decision) = (maintenance.meta.id.uid.as_str(), conclude(begin::decide(facts, maintenance)));
-            match begin::blocked(facts, maintenance, &decision.state) {
-                Some(progress) => {
-                    decisions.look_again.extend(drain::look_again(facts, maintenance, &progress));
-                    decisions.drains.push((uid, progress));
-                }
-                None => _ = decisions.pending.insert(uid, decision.state.clone()),
-            }
+        if let Break(decision) = end::release(facts, maintenance) {
             decisions.add(decision);
+            continue;
         }
-        released.break_value().into_iter().for_each(|it| decisions.add(it));
-    }
-    for hold in &facts.holds {
-        let Some(before) = facts.progress(hold.maintenance).filter(|it| !it.phase.is_over()) else { continue };
-        let drain = drain::decide(facts, *hold, before);
-        drain.services.into_iter().for_each(|(service, decision)| decisions.take(service, decision));
-        drain.switchover.into_iter().for_each(|it| decisions.add(it));
-        decisions.look_again.extend(drain::look_again(facts, hold.maintenance, &drain.progress));
-        decisions.drains.push((&hold.maintenance.meta.id.uid, drain.progress));
+        if maintenance.meta.deleting {
+            continue;
+        }
+        let advances = decisions.advances.len();
+        if maintenance.spec.operation == Operation::Drop {
+            drop_services(facts, maintenance, decisions);
+        } else if !facts.has_begun(maintenance) {
+            begin_drain(facts, maintenance, decisions);
+        }
+        if decisions.advances.len() > advances && facts.progress(maintenance).is_none() {
+            in_ledger.push(maintenance.spec.operation);
+        }
     }
 }
 
+fn begin_drain<'w>(facts: &Facts<'w>, maintenance: &'w Maintenance, decisions: &mut Decisions<'w>) {
+    let decision = conclude(begin::decide(facts, maintenance));
+    match begin::blocked(facts, maintenance, &decision.state) {
+        Some(advance) => {
+            decisions.look_again.extend(drain::look_again(facts, maintenance, &advance.progress));
+            decisions.advances.push(advance);
+        }
+        None => _ = decisions.pending.insert(&maintenance.meta.id.uid, decision.state.clone()),
+    }
+    decisions.add(decision);
+}
+
 fn drop_services<'w>(facts: &Facts<'w>, maintenance: &'w Maintenance, decisions: &mut Decisions<'w>) {
-    let uid = maintenance.meta.id.uid.as_str();
-    if maintenance.meta.deleting || facts.phase(maintenance).is_some_and(|phase| phase.is_over()) {
+    if facts.phase(maintenance).is_some_and(Phase::is_over) {
         return;
     }
     match drop::decide(facts, maintenance) {
         Break(decision) => {
-            decisions.pending.insert(uid, decision.state.clone());
+            decisions.pending.insert(&maintenance.meta.id.uid, decision.state.clone());
             decisions.add(decision);
         }
-        Continue(drop::Outlook { progress, services, deadline }) => {
-            services.into_iter().for_each(|(service, decision)| decisions.take(service, decision));
-            decisions.drains.push((uid, progress));
+        Continue(drop::UnderWay { advance, services, deadline }) => {
+            for (service, decision) in services {
+                decisions.take(service, decision);
+            }
+            decisions.advances.push(advance);
             decisions.look_again.push(deadline);
         }
     }
 }
 
-/// After the services have had their turn: the ends of maintenances, and the finalizers.
-fn finish(facts: &Facts, decisions: &mut Decisions) {
-    let working = decisions.subjects().chain(&facts.world.busy).any(|subject| matches!(subject, Subject::Service(_)));
-    for maintenance in &facts.world.maintenances {
-        end::complete(facts, maintenance, &decisions.services, working)
-            .break_value()
-            .into_iter()
-            .for_each(|it| decisions.add(it));
-        decisions.add(end::keep_metadata(facts, maintenance));
-    }
-    let database = facts.world.database.as_ref().map(|database| &database.meta);
-    decisions.leaving = facts.may_leave() && !working;
-    // The finalizer stays until the ledger has been dealt with.
-    let step =
-        database.and_then(|meta| Some((meta, Step::finalizer(meta, !decisions.leaving || facts.unsaved().is_some())?)));
-    if let Some((meta, step)) = step {
-        let task = Task::on(facts, meta, Reason::Deleting, "updating the finalizer");
-        decisions.add(task.act([step]).with(left_behind(facts, meta).filter(|_| decisions.leaving)));
+fn drain_held_instances<'w>(facts: &Facts<'w>, decisions: &mut Decisions<'w>) {
+    for hold in &facts.holds {
+        let Some(before) = facts.progress(hold.maintenance).filter(|progress| !progress.phase.is_over()) else {
+            continue;
+        };
+        let drain = drain::decide(facts, *hold, before);
+        for (service, decision) in drain.services {
+            decisions.take(service, decision);
+        }
+        if let Some(decision) = drain.switchover {
+            decisions.add(decision);
+        }
+        decisions.look_again.extend(drain::look_again(facts, hold.maintenance, &drain.advance.progress));
+        decisions.advances.push(drain.advance);
     }
 }
 
-/// The warning that a deleted YashanDatabase leaves services of ours in the database.
-fn left_behind(facts: &Facts, database: &Meta) -> Option<Record> {
-    let left: Vec<_> = facts.ledger.existing().collect();
-    let message = format!(
-        "these services stay in the database and hold archives, and nothing collects them any more: {}. Drop them \
-         manually, or apply YashanDatabase {} again and take over its ledger",
-        few(&left, ", "),
-        database.key()
-    );
-    (!left.is_empty()).then(|| Record::Notice(Notice::warning(&database.id, "ServicesLeft", message)))
+fn follow_resources<'w>(facts: &Facts<'w>, decisions: &mut Decisions<'w>) {
+    for resource in service::in_turn(facts, facts.resources.all()) {
+        let case = Case { facts, calls: &decisions.calls, resource };
+        let decision = service::decide(case, decisions.taken.get(&resource.name));
+        let mending = service::mend_pod(case);
+        decisions.services.insert(resource.key(), decision.state.clone());
+        if decision.state.reason() == Reason::TakingOver {
+            decisions.take(&resource.name, decision);
+        } else {
+            decisions.add(decision);
+        }
+        if let Some(decision) = mending {
+            decisions.add(decision);
+        }
+    }
+}
+
+/// `is_working` says that a job for some service is under way or decided.
+fn finish_maintenances(facts: &Facts, is_working: bool, decisions: &mut Decisions) {
+    for maintenance in facts.maintenances {
+        match end::complete(facts, maintenance, &decisions.services, is_working) {
+            Break(decision) => decisions.add(decision),
+            Continue(advance) => decisions.advances.extend(advance),
+        }
+        decisions.add(end::keep_metadata(facts, maintenance));
+    }
+}
+
+fn keep_database_finalizer(facts: &Facts, is_working: bool, decisions: &mut Decisions) {
+    decisions.leaving = facts.may_leave() && !is_working;
+    let Some(meta) = facts.database.meta() else { return };
+    // The finalizer stays until the ledger has been dealt with.
+    let keep = !decisions.leaving || facts.database.unsaved.is_some();
+    let Some(step) = Step::finalizer(meta, keep) else { return };
+    let mut decision = Task::on(facts, meta, Work::UpdatingDatabaseFinalizer).act([step]);
+    let services: Vec<_> = facts.ledger.existing().cloned().collect();
+    if decisions.leaving && !services.is_empty() {
+        let news = News::ServicesLeft { database: meta.key().clone(), services };
+        decision = decision.with([Record::News(news.about(&meta.id))]);
+    }
+    decisions.add(decision);
 }

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    api::{DesiredState, Key, Placement, PlacementRole, Span},
+    api::{DesiredState, Placement, PlacementRole, Span, Tenant},
     plan::{
         facts::{Facts, Instance, archives::lacks_archives, tenants},
         ledger::{Intended, Intent},
         resource::Resource,
-        state::{Reason, State},
+        state::{Excess, ForbiddenRole, LimitObstacle, Obstacle, RunObstacle, Unfit},
         step::Subject,
-        text::few,
     },
     yashan::view::{Role, Row},
 };
@@ -20,27 +19,37 @@ pub type Calls = BTreeMap<Subject, Intent>;
 
 /// The spec's placement. If that asks for a place that its namespace may not use, a service keeps the role that it had.
 pub fn of(facts: &Facts, resource: &Resource) -> Placement {
-    let refused = facts.tenant(resource.key()).and_then(|tenant| tenants::misplaced(tenant, resource));
-    let refused = refused.or_else(|| refused_move(facts, resource));
-    let had = facts.claim_of(resource).filter(|_| refused.is_some()).and_then(|claim| claim.role);
-    let had = had.map(|role| if role == Role::Primary { PlacementRole::Primary } else { PlacementRole::Standby });
     let asked = resource.spec.placement.clone();
-    if had.is_some() { Placement { role: had, instance: None, ..asked } } else { asked }
+    let Some(tenant) = facts.resources.tenant(resource.key()) else { return asked };
+    let Some(had) = facts.claim_of(resource).and_then(|claim| claim.role) else { return asked };
+    if tenants::role(tenant, resource).is_none() && refused_move(facts, resource).is_none() {
+        return asked;
+    }
+    let role = if had == Role::Primary { PlacementRole::Primary } else { PlacementRole::Standby };
+    Placement { role: Some(role), instance: None, ..asked }
 }
 
-/// Why a service may not move to the instance that `placement.instance` names, if it last ran on another.
-pub fn refused_move(facts: &Facts, resource: &Resource) -> Option<String> {
+/// Says so if a service may not move to the instance that `placement.instance` names, and it last ran on another.
+pub fn refused_move(facts: &Facts, resource: &Resource) -> Option<Excess> {
+    facts.claim_of(resource)?;
     let target = facts.topology.instance(resource.spec.placement.instance.as_ref()?)?;
-    let row = facts.primary()?.view.service(&resource.name).filter(|_| facts.claim_of(resource).is_some())?;
-    facts.ledger.service(row)?.instance.as_ref().filter(|last| *last != target.name)?;
-    let why = forbidden(facts, resource.key(), Some(row), target)?;
-    Some(format!("{}, but {why}", describe(&resource.spec.placement)))
+    let row = facts.primary()?.view.service(&resource.name)?;
+    if facts.ledger.service(row)?.instance.as_ref()? == target.name {
+        return None;
+    }
+    let forbidden = forbidden(facts, facts.resources.tenant(resource.key()), Some(row), target)?;
+    Some(Excess::Placement { asked: resource.spec.placement.clone(), forbidden })
 }
 
-/// Why a service may not be started on an instance, by its namespace's limits. It may where it was before those.
-pub fn forbidden(facts: &Facts, owner: &Key, row: Option<&Row>, instance: Instance) -> Option<String> {
+/// Says so if these limits let no service be started on an instance. One may be where it was before those limits.
+pub fn forbidden(
+    facts: &Facts,
+    limits: Option<&Tenant>,
+    row: Option<&Row>,
+    instance: Instance,
+) -> Option<ForbiddenRole> {
     let had = row.and_then(|row| facts.ledger.claim(row)?.role);
-    facts.forbidden(owner, instance).filter(|_| had != Some(instance.view.role))
+    if had == Some(instance.view.role) { None } else { tenants::forbids(limits?, instance) }
 }
 
 /// Whether a service that runs here may stay. Lag and load are reasons to choose, never to move.
@@ -53,92 +62,122 @@ pub fn fits(placement: &Placement, instance: Instance) -> bool {
     }
 }
 
-pub fn describe(placement: &Placement) -> String {
-    match &placement.instance {
-        Some(instance) => format!("placement.instance is {instance}"),
-        None => format!("placement.role is {:?}", placement.role.unwrap_or_default()),
-    }
-}
-
-pub fn switchover_under_way(facts: &Facts) -> Option<State> {
-    facts.switching().then(|| Reason::RoleChanging.waiting("a switchover is in progress; nothing starts until it ends"))
-}
-
 /// The best instance, or why none will do. `row` is the service, unless it is yet to be created.
 pub fn choose<'w>(
     facts: &Facts<'w>,
     calls: &Calls,
     resource: &Resource,
     row: Option<&Row>,
-) -> Result<Instance<'w>, State> {
+) -> Result<Instance<'w>, Obstacle> {
     // START is a write. So nothing that runs is stopped for an edit or a move either.
-    switchover_under_way(facts).or_else(|| facts.abnormal()).map_or(Ok(()), Err)?;
-    let (placement, names) = (&of(facts, resource), || facts.spec.instances.iter().map(|it| it.name.as_str()));
-    if let Some(instance) = placement.instance.as_ref().filter(|name| facts.spec.instance(name).is_none()) {
-        let message =
-            format!("placement.instance is {instance}, but the database's instances are {}", few(names(), ", "));
-        return Err(Reason::InvalidSpec.stalled(message));
+    if let Some(obstacle) = facts.switchover_under_way().or_else(|| facts.abnormal()) {
+        return Err(obstacle);
     }
-    let (mut eligible, mut objections, mut reason) = (Vec::new(), Vec::new(), Reason::NoEligibleInstance);
-    let candidates = || names().filter(|name| placement.instance.as_ref().is_none_or(|it| it == name));
-    for name in candidates() {
-        objections.extend(match (facts.topology.instance(name), facts.holder(name)) {
-            (Some(instance), _) if !fits(placement, instance) => {
-                Some(format!("{name} is {}", if instance.is_primary() { "primary" } else { "a standby" }))
+    let placement = of(facts, resource);
+    let candidates = candidates(facts, resource, &placement)?;
+    // With PreferStandby, an instance of the allowed role may yet come.
+    let role_may_change = placement.role == Some(PlacementRole::PreferStandby) && facts.spec.instances.len() > 1;
+    let mut eligible = Vec::new();
+    let mut unfit = Vec::new();
+    for name in &candidates {
+        match judge(facts, resource, row, &placement, name) {
+            Ok(instance) => eligible.push(instance),
+            Err(Unfit::Forbidden(forbidden)) if !role_may_change => {
+                return Err(
+                    LimitObstacle::Exceeded(vec![Excess::Placement { asked: placement, forbidden }]).of(resource)
+                );
             }
-            (Some(instance), _) if let Some(why) = forbidden(facts, resource.key(), row, instance) => {
-                // With PreferStandby, an instance of the other role may yet come.
-                if placement.role != Some(PlacementRole::PreferStandby) || facts.spec.instances.len() == 1 {
-                    return Err(facts.past_limit(resource, &format!("{}, but {why}", describe(placement))));
-                }
-                Some(why)
-            }
-            (_, Some(holder)) => {
-                reason = Reason::Maintenance;
-                Some(format!("{name} is blocked by YStreamMaintenance {}", holder.meta.key()))
-            }
-            (None, _) => Some(facts.topology.absence(name)),
-            (Some(instance), _) if let Some(objection) = instance.objection() => Some(objection),
-            (Some(instance), _) if instance.lag().map(Span) > Some(placement.max_lag) => {
-                Some(format!("{name} lags by more than placement.maxLag ({})", placement.max_lag))
-            }
-            (Some(instance), _) => {
-                eligible.push(instance);
-                None
-            }
-        });
+            Err(why) => unfit.push(why),
+        }
     }
+
     let previous = row.and_then(|row| facts.ledger.service(row)?.instance.as_deref());
-    let lacks = |it: Instance| row.is_some_and(|row| Some(it.name) != previous && lacks_archives(facts, it, row));
-    let rank =
-        |it: &Instance| (lacks(*it), it.is_primary(), Some(it.name) != previous, load(facts, calls, resource, *it));
-    match eligible.into_iter().min_by_key(rank) {
-        Some(best) if lacks(best) => Err(Reason::ArchivesMissing.stalled(format!(
-            "{}, but {} no longer has archive logs that the service needs; let the client catch up on an instance \
-             that has the logs, or restore the missing logs",
-            describe(placement),
-            best.name
-        ))),
-        Some(best) => Ok(best),
+    let rank = |instance: Instance| Rank {
+        lacks_archives: Some(instance.name) != previous && row.is_some_and(|row| lacks_archives(facts, instance, row)),
+        is_primary: instance.is_primary(),
+        is_new_place: Some(instance.name) != previous,
+        load: load(facts, calls, resource, instance),
+    };
+    match eligible.into_iter().map(|instance| (rank(instance), instance)).min_by_key(|(rank, _)| *rank) {
+        Some((rank, best)) if rank.lacks_archives => {
+            Err(RunObstacle::ArchivesMissing { placement, instance: best.name.into() }.of(resource))
+        }
+        Some((_, best)) => Ok(best),
         None => {
-            let state = reason.waiting(format!("{}, and {}", describe(placement), few(objections, ". ")));
             // An instance that has never answered may have a mistyped address.
-            let never_read = candidates().any(|name| !facts.topology.known.contains_key(name));
-            Err(if reason != Reason::Maintenance && never_read && facts.spec_is_overdue() {
-                state.stalled()
-            } else {
-                state
-            })
+            let never_read = candidates.iter().any(|name| !facts.topology.known.contains_key(name));
+            let may_be_mistyped = never_read && facts.database.is_overdue;
+            Err(RunObstacle::NoInstance { placement, unfit, may_be_mistyped }.of(resource))
         }
     }
 }
 
+/// The lowest is the best. An earlier field weighs more than all later ones.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    lacks_archives: bool,
+    is_primary: bool,
+    is_new_place: bool,
+    load: usize,
+}
+
+fn candidates<'w>(facts: &Facts<'w>, resource: &Resource, placement: &Placement) -> Result<Vec<&'w str>, Obstacle> {
+    let Some(wanted) = &placement.instance else { return Ok(facts.topology.names().collect()) };
+    match facts.topology.names().find(|name| name == wanted) {
+        Some(name) => Ok(vec![name]),
+        None => {
+            let listed = facts.topology.names().map(String::from).collect();
+            Err(RunObstacle::UnknownInstance { instance: wanted.clone(), listed }.of(resource))
+        }
+    }
+}
+
+/// The instance of that name, if the service can be started there.
+fn judge<'w>(
+    facts: &Facts<'w>,
+    resource: &Resource,
+    row: Option<&Row>,
+    placement: &Placement,
+    name: &str,
+) -> Result<Instance<'w>, Unfit> {
+    let usable = facts.topology.instance(name);
+    if let Some(instance) = usable {
+        if !fits(placement, instance) {
+            return Err(Unfit::OtherRole { instance: name.into(), is_primary: instance.is_primary() });
+        }
+        if let Some(role) = forbidden(facts, facts.resources.tenant(resource.key()), row, instance) {
+            return Err(Unfit::Forbidden(role));
+        }
+    }
+    if let Some(maintenance) = facts.held_by(name) {
+        return Err(Unfit::Held { instance: name.into(), maintenance: maintenance.meta.key().clone() });
+    }
+    let instance = usable.ok_or_else(|| Unfit::Absent(facts.topology.absence(name)))?;
+    if let Some(objection) = instance.objection() {
+        return Err(objection);
+    }
+    if instance.lag().map(Span) > Some(placement.max_lag) {
+        return Err(Unfit::Lags { instance: name.into(), limit: placement.max_lag });
+    }
+    Ok(instance)
+}
+
 /// How many other services run on an instance, or are about to.
 fn load(facts: &Facts, calls: &Calls, resource: &Resource, instance: Instance) -> usize {
-    let place = |row: &Row| {
-        let starting = calls.get(&Subject::Service(row.name.clone())).filter(|intent| intent.call == Intended::Start);
-        let runs = facts.owner(row).map_or(row.started(), |owner| owner.spec.state == DesiredState::Running);
-        starting.map(|intent| &intent.instance).or(facts.ledger.service(row)?.instance.as_ref().filter(|_| runs))
+    let others = facts.rows().filter(|row| row.name != resource.name);
+    others.filter(|row| next_place(facts, calls, row) == Some(instance.name)).count()
+}
+
+fn next_place<'a>(facts: &'a Facts, calls: &'a Calls, row: &Row) -> Option<&'a str> {
+    let record = facts.ledger.service(row)?;
+    if let Some(intent) = calls.get(&Subject::Service(row.name.clone()))
+        && intent.call == Intended::Start
+    {
+        return Some(&intent.instance);
+    }
+    let is_to_run = match facts.ownership(row).owner() {
+        Some(owner) => owner.spec.state == DesiredState::Running,
+        None => row.started(),
     };
-    facts.rows().filter(|row| row.name != resource.name && place(row).is_some_and(|name| name == instance.name)).count()
+    if is_to_run { record.instance.as_deref() } else { None }
 }

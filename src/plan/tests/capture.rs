@@ -124,8 +124,8 @@ fn a_terminating_pod_holds_up_a_stop_for_its_grace_period_and_the_next_pod_until
 fn a_pod_that_is_unwell_is_reported_and_one_that_has_ended_is_replaced() {
     let mut scene = streaming();
     let ended = |evicted| Health::Ended { why: "Failed".into(), evicted };
-    scene.pod(POD, |pod| pod.health = Health::Starting(": no node".into())).after(1);
-    scene.pod(POD, |pod| pod.health = Health::Failing("it crashes".into())).after(1);
+    scene.pod(POD, |pod| pod.health = Health::Starting(Some("no node".into()))).after(1);
+    scene.pod(POD, |pod| pod.health = Health::Stuck("it crashes".into())).after(1);
     golden!(
         scene.pod(POD, |pod| pod.health = ended(true)).after(1).pod(POD, |pod| pod.health = ended(false)).after(10)
     );

@@ -94,7 +94,7 @@ fn a_client_that_crashes_in_a_loop_is_idle() {
                 break;
             }
             let down = match restarted {
-                true => Health::Failing("container client is in CrashLoopBackOff".into()),
+                true => Health::BackingOff("container client is in CrashLoopBackOff".into()),
                 false => Health::Ended { why: "Failed".into(), evicted: false },
             };
             scene.row("db", "ORDERS", |row| row.status = Status::Running).after(30);
@@ -113,7 +113,7 @@ fn a_client_that_crashes_in_a_loop_is_idle() {
 #[test]
 fn a_client_that_is_back_just_in_time_is_never_cut_off() {
     let mut scene = expiring();
-    scene.pod("orders-capture", |pod| pod.health = Health::Failing("it crashes".into())).after(600).after(599);
+    scene.pod("orders-capture", |pod| pod.health = Health::Stuck("it crashes".into())).after(600).after(599);
     scene.given().pod("orders-capture", |pod| (pod.health, pod.restarts) = (Health::Ready, 9));
     assert_eq!(phase(scene.after(300).after(300).after(3600)), "Running");
     assert_eq!(scene.world.resources[0].status.idle_since, None);
@@ -161,7 +161,7 @@ fn archives_that_are_read_as_sums_show_what_an_instance_lacks() {
         for (instance, sums) in [("db-2", own), ("db-1", theirs)] {
             scene.view(instance, |view| view.archives = Ok(sums.iter().copied().map(sum).collect()));
         }
-        let facts = crate::plan::facts::resolve(&scene.world, Default::default(), Default::default());
+        let facts = crate::plan::observe::observe(&scene.world, Default::default(), Default::default()).facts;
         let (standby, row) = (facts.topology.instance("db-2").unwrap(), facts.rows().next().unwrap());
         assert_eq!(crate::plan::facts::archives::lacks_archives(&facts, standby, row), lacks, "{own:?} {theirs:?}");
     }

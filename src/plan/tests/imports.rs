@@ -1,4 +1,4 @@
-//! Imports run one way.
+//! Imports run one way, and each part of the planner keeps to its job.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -83,14 +83,53 @@ fn no_modules_use_each_other() {
 }
 
 #[test]
-fn the_planner_goes_from_types_to_facts_to_rules_to_reports() {
-    let layer =
-        |module: &Module| ["facts", "rules", "commit", "report", "predict"].iter().position(|it| *it == module[1]);
-    let uses = uses().into_iter().filter(|(module, _)| module.len() == 2 && module[0] == "plan").collect::<Vec<_>>();
-    assert!(uses.len() > 10);
+fn each_layer_of_the_planner_uses_only_the_types_and_the_layers_before_it() {
+    let layers = ["facts", "rules", "explain", "observe", "commit", "publish", "predict"];
+    let layer = |module: &Module| layers.iter().position(|name| *name == module[1]);
+    let mut uses = uses();
+    uses.retain(|module, _| module.len() == 2 && module[0] == "plan");
+    assert_eq!(uses.keys().filter_map(layer).count(), layers.len());
     for (module, used) in uses {
-        used.iter().for_each(|other| assert!(layer(other) <= layer(&module), "{module:?} uses {other:?}"));
+        for other in used {
+            assert!(layer(&other) <= layer(&module), "{module:?} uses {other:?}");
+        }
     }
+}
+
+/// Fails if a source under one of these folders has the pattern, unless it is in one of the `exempt` modules.
+fn ban(folders: &[&str], pattern: &str, exempt: &[&str]) {
+    let banned = Regex::new(pattern).unwrap();
+    for folder in folders {
+        let sources = sources(folder);
+        assert!(sources.len() > 2, "{folder} has no sources");
+        for (module, source) in sources {
+            if !module.iter().any(|name| exempt.contains(&name.as_str())) {
+                assert_eq!(banned.find(&source).map(|found| found.as_str()), None, "in {module:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn nothing_changes_the_facts() {
+    ban(&["src/plan"], r"&mut Facts|&mut facts\b", &[]);
+}
+
+#[test]
+fn the_rules_see_only_the_facts_and_write_no_history() {
+    ban(&["src/plan/rules"], r"\bWorld\b|history\s*\.(add|begin|changing)", &[]);
+}
+
+#[test]
+fn only_explain_and_preflight_have_sentences() {
+    let folders = ["src/plan/facts", "src/plan/observe", "src/plan/rules", "src/plan/commit", "src/plan/state"];
+    ban(&folders, r#""[^"\n]*[a-z] [a-z{][^"\n]*""#, &["preflight"]);
+}
+
+#[test]
+fn only_the_witness_reads_an_old_status_for_a_decision() {
+    let folders = ["src/plan/facts", "src/plan/observe", "src/plan/rules", "src/plan/commit"];
+    ban(&folders, r"\b(resource|owner|database|object|maintenance|other|old)\s*\.status\b|\bconditions\b", &[]);
 }
 
 #[test]
@@ -110,10 +149,5 @@ fn the_planner_has_no_io_and_no_clock() {
 
 #[test]
 fn the_checker_reads_neither_the_ledger_nor_a_message() {
-    let sources = sources("src/simulation/checker");
-    let banned = Regex::new(r"(?i)ledger|\.message|memory|World").unwrap();
-    assert!(sources.len() > 3);
-    for (module, source) in sources {
-        assert_eq!(banned.find(&source).map(|it| it.as_str()), None, "in {module:?}");
-    }
+    ban(&["src/chaos/checker"], r"(?i)ledger|\.message|memory|World", &[]);
 }

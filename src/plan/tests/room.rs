@@ -6,11 +6,10 @@ use super::*;
 use crate::{
     api::{Key, Meta, Phase, PlacementRole, Retention, RetentionAction, Size, Span, condition, mark},
     plan::{
-        facts::{
-            self,
-            room::{self, DORMANT, DORMANT_IN_NAMESPACE, DRAINS, DROPS},
-        },
+        commit::fit::fit,
+        facts::ledger_limits::{DORMANT, DORMANT_IN_NAMESPACE, DRAINS, DROPS},
         ledger::*,
+        observe::observe,
         resource::FILTER_BYTES,
         state::Reason,
         step::Subject,
@@ -222,10 +221,10 @@ fn fitted(ledger: Ledger, declared: usize, witnessed: bool) -> Ledger {
     for number in 0..SLOTS {
         scene.unmanaged("db-1", &name(number).0).row("db-1", &name(number).0, |row| row.identity = identity());
     }
-    let mut facts = facts::resolve(&scene.world, Ledger::default(), Default::default());
-    facts.ledger = ledger;
-    room::fit(&mut facts);
-    facts.ledger
+    let facts = observe(&scene.world, Ledger::default(), Default::default()).facts;
+    let mut ledger = ledger;
+    fit(&mut ledger, facts.primary(), &facts.resources);
+    ledger
 }
 
 #[test]

@@ -356,11 +356,10 @@ fn a_resource_that_is_barred_or_whose_status_cannot_be_written_gets_no_preview()
     scene.apply("a/orders", json!({"suspend": true})).play();
     let previews = |scene: &Scene| {
         let ledger = scene.world.ledger().unwrap().clone();
-        crate::plan::predict::pending_steps::of_suspended(&crate::plan::facts::resolve(
+        crate::plan::predict::pending_steps::of_suspended(
             &scene.world,
-            ledger,
-            Default::default(),
-        ))
+            &crate::plan::observe::observe(&scene.world, ledger, Default::default()).facts,
+        )
         .len()
     };
     assert_eq!(previews(&scene), 1);

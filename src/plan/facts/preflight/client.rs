@@ -1,14 +1,11 @@
 //! What the user of a client needs.
 
-use super::{
-    database::operator_user,
-    finding::{finding, not_checked},
-};
+use super::finding::{finding, not_checked};
 use crate::{
     api::{Finding, Key},
     plan::{
         checks::{CLIENT_USER, CONNECT_USER},
-        facts::base::Facts,
+        children::SecretFacts,
         resource::{ConnectUser, Resource},
     },
     yashan::{
@@ -18,48 +15,45 @@ use crate::{
     },
 };
 
-/// The user in a resource's capture Secret, once the database has shown that it is a user's name and not a password.
-pub fn confirmed_user<'a>(facts: &'a Facts, resource: &Resource) -> Option<&'a Ident> {
-    let dictionary = facts.world.dictionary.as_ref()?;
-    facts.client_secret(resource)?.user.as_ref().filter(|user| dictionary.has_user(user))
+/// The user in a Secret, for a message. With swapped keys that is the password, so it has to be `confirmed`.
+pub fn secret_user(confirmed: Option<&Ident>) -> String {
+    confirmed.map_or("another user".into(), |user| format!("the user {user}"))
 }
 
-/// For a message.
-pub fn secret_user(facts: &Facts, resource: &Resource) -> String {
-    confirmed_user(facts, resource).map_or("another user".into(), |user| format!("the user {user}"))
-}
-
-pub fn check(facts: &Facts, resource: &Resource, named: &ConnectUser, dictionary: &Dictionary) -> Vec<Finding> {
-    let operator = operator_user(facts);
-    let in_secret = facts.client_secret(resource).and_then(|secret| secret.user.as_ref());
-    match (named, resource.capture_secret().zip(in_secret)) {
-        (ConnectUser::Only(user), secret) => {
-            let mut findings = of_user(user, &format!("connectUser {user}"), dictionary, &operator);
-            if let Some((source, _)) = secret.filter(|(_, in_secret)| *in_secret != user) {
-                let message = format!(
-                    "only connectUser {user} may attach, but Secret {} has {}; correct one of them",
-                    source.secret,
-                    secret_user(facts, resource)
-                );
-                findings.push(finding(CONNECT_USER, &source.secret, message, None, true));
-            }
-            findings
+pub fn check(
+    resource: &Resource,
+    named: &ConnectUser,
+    secret: Option<&SecretFacts>,
+    dictionary: &Dictionary,
+    operator: &str,
+) -> Vec<Finding> {
+    let in_secret = resource.capture_secret().zip(secret.and_then(|secret| secret.user.as_ref()));
+    if let ConnectUser::Only(user) = named {
+        let mut findings = of_user(user, &format!("connectUser {user}"), dictionary, operator);
+        if let Some((source, other)) = in_secret
+            && other != user
+        {
+            let message = format!(
+                "only connectUser {user} may attach, but Secret {} has {}; correct one of them",
+                source.secret,
+                secret_user(dictionary.has_user(other).then_some(other))
+            );
+            findings.push(finding(CONNECT_USER, &source.secret, message, None, true));
         }
-        (_, Some((source, user))) if dictionary.has_user(user) => {
-            of_user(user, &format!("{user}, the user in Secret {},", source.secret), dictionary, &operator)
-        }
-        (_, Some((source, _))) => {
-            let unknown = unknown_user(facts, &source.secret, dictionary);
-            vec![Finding { blocking: *named == ConnectUser::Unset || dictionary.users.is_ok(), ..unknown }]
-        }
-        (_, None) => Vec::new(),
+        return findings;
     }
+    let Some((source, user)) = in_secret else { return Vec::new() };
+    if dictionary.has_user(user) {
+        return of_user(user, &format!("{user}, the user in Secret {},", source.secret), dictionary, operator);
+    }
+    let blocking = *named == ConnectUser::Unset || dictionary.users.is_ok();
+    vec![Finding { blocking, ..unknown_user(&source.secret, dictionary, operator) }]
 }
 
 /// For a capture Secret whose user the database does not show.
-pub fn unknown_user(facts: &Facts, secret: &Key, dictionary: &Dictionary) -> Finding {
+pub fn unknown_user(secret: &Key, dictionary: &Dictionary, operator: &str) -> Finding {
     if let Err(error) = &dictionary.users {
-        return not_checked(&format!("the user in Secret {secret}"), "DBA_USERS", error, &operator_user(facts));
+        return not_checked(&format!("the user in Secret {secret}"), "DBA_USERS", error, operator);
     }
     let message =
         format!("the user in Secret {secret} does not exist; check the Secret and its usernameKey, or create the user");
@@ -99,8 +93,10 @@ fn of_user(user: &Ident, who: &str, dictionary: &Dictionary, operator: &str) -> 
     if status.contains("EXPIRED") && !status.contains("GRACE") {
         findings.push(found("has an expired password, so no client can attach; set a new password", None, false));
     }
+    if user.as_str() == "SYS" {
+        return findings;
+    }
     let held = match dictionary.granted_to(user) {
-        _ if user.as_str() == "SYS" => return findings,
         Ok(held) => held,
         Err(error) => {
             findings.push(not_checked(

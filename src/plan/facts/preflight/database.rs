@@ -4,68 +4,57 @@ use super::finding::{blind_spot, finding, granting, not_checked};
 use crate::{
     api::{Finding, Size},
     plan::{
-        checks::{BACK_TO_NORMAL, NOT_CHECKED, OPERATOR_USER, VIEW_GRANT},
-        facts::{base::Facts, instance::Instance},
-        step::Subject,
+        checks::{BACK_TO_NORMAL, NOT_CHECKED, VIEW_GRANT},
+        facts::{Facts, Instance},
         text::few,
     },
     yashan::{
         dictionary::Dictionary,
-        error::{Class, DbError, grant_sql},
+        error::{Class, grant_sql},
         grants::{self, CAPTURE, LOGIN},
-        names::Ident,
         release::Release,
+        view::Row,
     },
 };
 
 const ARCHIVES: &str = "V$ARCHIVED_LOG";
 
-/// The user that the operator logs in as, spelled for SQL.
-pub fn operator_user(facts: &Facts) -> String {
-    let user = facts.world.user.as_deref().and_then(|user| user.parse::<Ident>().ok());
-    user.map_or(OPERATOR_USER.into(), |user| user.to_string())
-}
-
-/// Why the dictionary stays unread, once several tries have failed.
-pub fn unreadable<'a>(facts: &'a Facts) -> Option<&'a DbError> {
-    facts.failure(&Subject::Dictionary).filter(|failure| failure.count >= 3)?.error()
-}
-
 /// What keeps the operator's user from reading a primary at all, if SQL can fix it.
 pub fn access(facts: &Facts) -> Option<Finding> {
-    let user = operator_user(facts);
+    let user = &facts.dictionary.operator;
     if let Some(error) = facts.topology.error_of(Class::NoView) {
         let message = format!("{user} can log in, but cannot read the views that the operator needs ({error})");
-        return Some(finding(VIEW_GRANT, &user, message, granting(&error.grants, &user), true));
+        return Some(finding(VIEW_GRANT, user, message, granting(&error.grants, user), true));
     }
-    let everything = grant_sql(&grants::everything(), &user);
-    let (message, sql) = match facts.world.rejections.as_ref()?.code? {
+    let everything = grant_sql(&grants::everything(), user);
+    let (message, sql) = match facts.database.rejections?.code? {
         2245 => (format!("{user} lacks {LOGIN}, and probably the other grants too"), everything),
         // Once the database has been read, the user is known to exist.
         2143 if facts.ledger.database_id.is_empty() => (
             format!(
                 "the user in Secret {} cannot log in: it does not exist yet, the Secret or its usernameKey is wrong, or \
                  the database is in MOUNT",
-                facts.world.key.sibling(&facts.spec.credentials_secret.name)
+                facts.database.key.sibling(&facts.spec.credentials_secret.name)
             ),
             format!("CREATE USER {user} IDENTIFIED BY <password>; {everything}"),
         ),
         _ => return None,
     };
-    Some(finding("Login", &user, message, Some(sql), true))
+    Some(finding("Login", user, message, Some(sql), true))
 }
 
 /// The views that preflight would need for a service, for when there is no service to say so.
 pub fn closed_dictionary(facts: &Facts) -> Option<Finding> {
-    let user = operator_user(facts);
-    let sql = granting(&facts.world.dictionary.as_ref()?.lacking, &user)?;
+    let user = &facts.dictionary.operator;
+    let sql = granting(&facts.dictionary.reading?.lacking, user)?;
     let message = format!("{user} cannot read all the views that are needed to check tables and users");
     Some(finding(NOT_CHECKED, "the dictionary", message, Some(sql), false))
 }
 
 /// What no grant and no single statement can fix.
 fn deployment(facts: &Facts, primary: Instance) -> Vec<Finding> {
-    let (view, mut findings) = (primary.view, Vec::new());
+    let view = primary.view;
+    let mut findings = Vec::new();
     if Release::of(&view.version).is_some_and(|release| !release.is_supported()) {
         let message = format!("the operator is written for YashanDB 23.4 and 23.5, and this is {}", view.version);
         findings.push(finding("Release", "VERSION", message, None, false));
@@ -84,13 +73,37 @@ fn deployment(facts: &Facts, primary: Instance) -> Vec<Finding> {
         );
         findings.push(finding("RecoverOnly", "STANDBY_RECOVER_ONLY", message, None, view.settings.recover_only));
     }
-    let abnormal = |message| finding("Abnormal", primary.name, message, Some(BACK_TO_NORMAL.into()), true);
-    findings.extend(facts.why_abnormal().map(abnormal));
+    findings.extend(abnormal(facts, primary));
     findings
 }
 
+/// It says who holds the archives, which may keep changing. So only the database's own status has it.
+pub fn abnormal(facts: &Facts, primary: Instance) -> Option<Finding> {
+    if !primary.view.abnormal {
+        return None;
+    }
+    let mut rows: Vec<_> = primary.view.rows().collect();
+    rows.sort_by_key(|row| row.restart_scn);
+    let named = |row: &&Row| match facts.ownership(row).owner() {
+        Some(owner) => format!("{} (YStreamService {})", row.name, owner.key()),
+        None => row.name.to_string(),
+    };
+    let archives = if rows.is_empty() {
+        "No service holds archives".into()
+    } else {
+        format!("These services hold archives, largest first: {}", few(rows.iter().map(named), ", "))
+    };
+    let message = format!(
+        "{} is ABNORMAL and refuses writes, for example because the archive disk is full; V$DIAG_INCIDENT has the \
+         cause. {archives}. The database may also refuse to drop a service, so free disk space first",
+        primary.name
+    );
+    Some(finding("Abnormal", primary.name, message, Some(BACK_TO_NORMAL.into()), true))
+}
+
 pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
-    let (view, user) = (primary.view, operator_user(facts));
+    let view = primary.view;
+    let user = &facts.dictionary.operator;
     let mut findings = deployment(facts, primary);
     if !view.archiving {
         let message = "archiving is off, so CREATE fails; to turn it on, first restart the database into MOUNT";
@@ -117,12 +130,12 @@ pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
         let message = format!(
             "{user} cannot read DBA_YSTREAM_TABLES and DBA_YSTREAM_PARAMETERS, so the operator cannot see which tables a service captures ({error})"
         );
-        findings.push(finding(VIEW_GRANT, &user, message, granting(&error.grants, &user), true));
+        findings.push(finding(VIEW_GRANT, user, message, granting(&error.grants, user), true));
     }
-    if let Some(error) = unreadable(facts) {
-        findings.push(not_checked("privileges", "the dictionary", error, &user));
-    } else if let Some(dictionary) = &facts.world.dictionary {
-        findings.extend(privilege(&user, dictionary));
+    if let Some(error) = &facts.dictionary.unreadable {
+        findings.push(not_checked("privileges", "the dictionary", error, user));
+    } else if let Some(dictionary) = facts.dictionary.reading {
+        findings.extend(privilege(user, dictionary));
         let needed = |name: &str| match name {
             "V$REPLICATION_STATUS" => facts.topology.seen.iter().any(|it| !it.is_primary()),
             "GV$INSTANCE" => view.settings.cluster,
@@ -130,14 +143,16 @@ pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
         };
         let closed = dictionary.closed_views.iter().map(|(what, name, error)| (*what, *name, error));
         let closed = closed.filter(|(_, name, _)| needed(name));
-        findings.extend(closed.map(|(what, name, error)| not_checked(what, name, error, &user)));
+        findings.extend(closed.map(|(what, name, error)| not_checked(what, name, error, user)));
         if let (name, Err(error)) = dictionary.open_transactions(view.settings.cluster) {
-            findings.push(blind_spot("open transactions", name, error, &user));
+            findings.push(blind_spot("open transactions", name, error, user));
         }
     }
     // The view may open, and still lack a column.
-    if let Some(error) = view.archives.as_ref().err().filter(|_| findings.iter().all(|it| it.object != ARCHIVES)) {
-        findings.push(not_checked("held archives", ARCHIVES, error, &user));
+    if let Err(error) = &view.archives
+        && findings.iter().all(|finding| finding.object != ARCHIVES)
+    {
+        findings.push(not_checked("held archives", ARCHIVES, error, user));
     }
     findings
 }

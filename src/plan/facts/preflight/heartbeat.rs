@@ -1,7 +1,6 @@
 //! What the heartbeat table needs. None of it blocks a service.
 
 use super::{
-    database::operator_user,
     faults::{Survey, table_logging},
     finding::finding,
 };
@@ -9,7 +8,7 @@ use crate::{
     api::Finding,
     plan::{
         checks::{HEARTBEAT, KEY_ONLY},
-        facts::{base::Facts, beat_table, instance::Instance},
+        facts::{Facts, Instance},
         step::Subject,
     },
     yashan::{
@@ -23,20 +22,22 @@ use crate::{
 };
 
 pub fn heartbeat(facts: &Facts, primary: Instance) -> Vec<Finding> {
-    let Some(Err(why)) = facts.spec.heartbeat.as_ref().map(|heartbeat| heartbeat.table.parse::<TableName>()) else {
-        return facts.world.dictionary.as_ref().map(|it| of_table(facts, primary, it)).unwrap_or_default();
-    };
-    vec![finding(HEARTBEAT, "heartbeat.table", format!("heartbeat.table: {why}"), None, false)]
+    if let Some(heartbeat) = &facts.spec.heartbeat
+        && let Err(why) = heartbeat.table.parse::<TableName>()
+    {
+        return vec![finding(HEARTBEAT, "heartbeat.table", format!("heartbeat.table: {why}"), None, false)];
+    }
+    facts.dictionary.reading.map(|dictionary| of_table(facts, primary, dictionary)).unwrap_or_default()
 }
 
 fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Finding> {
-    let Some((table, has_row)) = facts.heartbeat.as_ref().zip(beat_table::probe(facts)) else { return Vec::new() };
-    let user = operator_user(facts);
+    let (Some(table), Some(has_row)) = (&facts.heartbeat.named, facts.heartbeat.has_row) else { return Vec::new() };
+    let user = &facts.dictionary.operator;
     let found =
         |problem: &str, sql| finding(HEARTBEAT, table, format!("the heartbeat table {table} {problem}"), sql, false);
     // An owner needs no grant.
-    let grants = (table.schema.to_string() != user)
-        .then(|| grant_sql(&["SELECT", "UPDATE"].map(|right| format!("{right} ON {table}")), &user));
+    let grants = (table.schema.to_string() != *user)
+        .then(|| grant_sql(&["SELECT", "UPDATE"].map(|right| format!("{right} ON {table}")), user));
     let exists = dictionary.tables.as_ref().ok().map(|tables| tables.names.contains(table));
     let refusal = facts.failure(&Subject::Heartbeat).and_then(|failure| failure.error());
     let access = match has_row {
@@ -44,15 +45,15 @@ fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Fi
             let no_schema = dictionary.users.as_ref().is_ok_and(|users| !users.contains_key(&table.schema));
             let owner = no_schema.then(|| format!("CREATE USER {} IDENTIFIED BY <password>", table.schema));
             let made = [sql::create(table), sql::insert(table), table_logging(table)];
-            let problem = match exists {
-                _ if no_schema => "does not exist, and its schema does not exist",
-                Some(_) => "does not exist",
-                None => "does not exist, or the operator's user cannot read it",
+            let problem = if no_schema {
+                "does not exist, and its schema does not exist"
+            } else if exists.is_some() {
+                "does not exist"
+            } else {
+                "does not exist, or the operator's user cannot read it"
             };
-            return vec![found(
-                problem,
-                Some(owner.into_iter().chain(made).chain(grants).collect::<Vec<_>>().join("; ")),
-            )];
+            let statements: Vec<_> = owner.into_iter().chain(made).chain(grants).collect();
+            return vec![found(problem, Some(statements.join("; ")))];
         }
         Err(error) if error.is_denial() => Some(found(&format!("cannot be read by {user}"), grants)),
         Err(error) if error.is_transient() => None,
@@ -69,10 +70,10 @@ fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Fi
         Ok(true) => None,
     };
     let scope = Scope { tables: [table.clone()].into(), ..Scope::default() };
-    let survey = Survey { scope: &scope, filter: &Filter::default(), dictionary, view: primary.view, user: &user };
+    let survey = Survey { scope: &scope, filter: &Filter::default(), dictionary, view: primary.view, user };
     // Any record lets a client acknowledge, whichever columns it has.
     let faults = survey.faults().into_iter().filter(|fault| fault.check != KEY_ONLY).map(|fault| fault.finding());
-    let faults =
-        faults.map(|it| finding(HEARTBEAT, table, format!("the heartbeat table {}", it.message), it.sql, false));
+    let faults = faults
+        .map(|fault| finding(HEARTBEAT, table, format!("the heartbeat table {}", fault.message), fault.sql, false));
     access.into_iter().chain(faults).collect()
 }

@@ -1,4 +1,6 @@
 //! The checks for what YStream would skip without an error. The operator names the fix, and runs no DDL.
+//!
+//! A finding is published as it is, so each check words its own.
 
 mod client;
 mod database;
@@ -8,30 +10,29 @@ mod heartbeat;
 mod logging;
 mod tables;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use self::finding::blind_spot;
 pub use self::{
-    client::{confirmed_user, secret_user, unknown_user},
-    database::{access, closed_dictionary, operator_user, prerequisites, unreadable},
+    client::{check as of_client, secret_user, unknown_user},
+    database::{abnormal, access, closed_dictionary, prerequisites},
     faults::Survey,
     finding::summary,
     heartbeat::heartbeat,
+    tables::check as of_tables,
 };
-use super::{base::Facts, drift, instance::Instance};
+use super::{DictionaryFacts, Facts};
 use crate::{
-    api::{Finding, Preflight},
+    api::Finding,
     plan::{
         checks::{CLIENT_FILTER, FUTURE_TABLES, KEY_ONLY, NOT_CHECKED},
         memory::{Basis, Findings},
         resource::{Resource, Wanted},
-        state::{Reason, State},
     },
     yashan::{
         dictionary::{Dictionary, Owners},
-        filter::Filter,
         scope::Scope,
-        view::{Row, View},
+        view::View,
     },
 };
 
@@ -56,77 +57,22 @@ pub fn owners_of<'a>(scopes: impl IntoIterator<Item = &'a Scope>) -> Owners {
     Some(owners)
 }
 
-/// A reading from before the DBA's grant checked nothing. Nor did one that reached a standby or another database.
-pub fn is_void(dictionary: &Dictionary, primary: Instance) -> bool {
-    (!dictionary.saw_scopes && primary.view.config_error.is_none())
-        || dictionary.on_standby
-        || dictionary.database_id.as_ref().is_some_and(|id| *id != primary.view.database_id)
-}
-
-pub(super) fn check(facts: &mut Facts, primary: Instance) {
-    for resource in &facts.world.resources {
-        let findings = facts.allows(resource).then(|| findings(facts, resource, primary)).flatten();
-        facts.memory.seen.get_mut(&resource.meta.id.uid).into_iter().for_each(|seen| seen.findings = findings.clone());
-    }
-}
-
 /// The finding for a dictionary that stays unread.
-pub fn unread(facts: &Facts) -> Option<Finding> {
-    Some(blind_spot("the tables", "the dictionary", unreadable(facts)?, &operator_user(facts)))
+pub fn unread(dictionary: &DictionaryFacts) -> Option<Finding> {
+    Some(blind_spot("the tables", "the dictionary", dictionary.unreadable.as_ref()?, &dictionary.operator))
 }
 
-/// `None` until the dictionary has been read for this generation of the resource.
-fn findings(facts: &Facts, resource: &Resource, primary: Instance) -> Option<Arc<Findings>> {
-    let (wanted, view) = (facts.wanted(resource).ok()?, primary.view);
-    if let Some(unread) = unread(facts) {
-        return Some(Arc::new(counted(resource, vec![unread], Vec::new())));
-    }
-    let dictionary: &Dictionary = facts.world.dictionary.as_ref().filter(|it| !is_void(it, primary))?;
-    let client = facts.client_secret(resource).and_then(|secret| secret.user.clone());
-    let outgoing = outgoing(facts, resource, wanted, view);
-    let basis = Basis { client, edit_pending: outgoing.is_some(), ..Basis::of(dictionary, view) };
-    let seen = facts.seen(&resource.meta).filter(|seen| seen.since <= dictionary.at)?;
-    if let Some(same) = seen.findings.as_ref().filter(|findings| findings.basis == basis) {
-        return Some(same.clone());
-    }
-    if !dictionary.covers(&owners([resource])) {
-        return None;
-    }
-    let of_client = client::check(facts, resource, &wanted.user, dictionary);
-    let mut of_tables = of_scope(facts, wanted, dictionary, view);
-    // An edit may be held for long, and a gap of such a table needs its fix meanwhile.
-    if let Some((scope, filter)) = outgoing {
-        let faults = Survey { scope, filter, dictionary, view, user: &operator_user(facts) }.faults();
-        let stays = |table| wanted.config.scope.covers(table) && wanted.filter.admits(table);
-        let others = faults.iter().filter(|fault| !stays(&fault.table));
-        of_tables.extend(others.map(|fault| Finding { blocking: false, ..fault.finding() }));
-    }
-    Some(Arc::new(Findings { basis, ..counted(resource, of_tables, of_client) }))
-}
-
-/// The scope and the filter that a resource's service still has, if an edit is to take tables from them.
-fn outgoing<'a>(
-    facts: &'a Facts,
-    resource: &Resource,
-    wanted: &Wanted,
-    view: &'a View,
-) -> Option<(&'a Scope, &'a Filter)> {
-    let row = view.service(&resource.name)?;
-    let claim = facts.claim_of(resource).filter(|claim| claim.is_on(row) && claim.offered)?;
-    let removes = drift::Difference::of(facts, resource, row).is_some_and(|difference| !difference.remove.is_empty());
-    (removes || claim.filter != wanted.filter).then_some((&row.config.as_ref()?.scope, &claim.filter))
-}
-
-fn of_scope(facts: &Facts, wanted: &Wanted, dictionary: &Dictionary, view: &View) -> Vec<Finding> {
-    let user = &operator_user(facts);
-    let survey = Survey { scope: &wanted.config.scope, filter: &wanted.filter, dictionary, view, user };
+/// For the patterns of a filter, and for the tables.
+pub fn of_scope(survey: Survey) -> Vec<Finding> {
     [tables::patterns(survey), tables::check(survey)].concat()
 }
 
 /// Every finding for one resource, the blocking ones first.
 pub fn all(facts: &Facts, resource: &Resource, wanted: &Wanted, dictionary: &Dictionary, view: &View) -> Vec<Finding> {
-    let of_client = client::check(facts, resource, &wanted.user, dictionary);
-    ranked(resource, [of_scope(facts, wanted, dictionary, view), of_client].concat())
+    let user = &facts.dictionary.operator;
+    let survey = Survey { scope: &wanted.config.scope, filter: &wanted.filter, dictionary, view, user };
+    let of_client = of_client(resource, &wanted.user, facts.children.client_secret(resource), dictionary, user);
+    ranked(resource, [of_scope(survey), of_client].concat())
 }
 
 fn ranked(resource: &Resource, mut findings: Vec<Finding>) -> Vec<Finding> {
@@ -150,69 +96,20 @@ fn is_fault(resource: &Resource, finding: &Finding) -> bool {
     }
 }
 
-fn counted(resource: &Resource, of_scope: Vec<Finding>, of_client: Vec<Finding>) -> Findings {
-    let faults = || of_scope.iter().filter(|finding| is_fault(resource, finding));
-    let (first_faults, fault_count) = (faults().take(FAULTS_SPELLED).cloned().collect(), faults().count());
+/// The little of all findings that is kept from pass to pass.
+pub fn counted(resource: &Resource, of_scope: Vec<Finding>, of_client: Vec<Finding>, basis: Basis) -> Findings {
+    let faults: Vec<_> = of_scope.iter().filter(|finding| is_fault(resource, finding)).collect();
+    let first_faults = faults.iter().take(FAULTS_SPELLED).map(|&fault| fault.clone()).collect();
+    let faults = faults.len();
     let unchecked = of_scope.iter().filter(|finding| finding.check == NOT_CHECKED).cloned().collect();
     let all = ranked(resource, [of_scope, of_client].concat());
     Findings {
         count: all.len(),
         first_faults,
-        faults: fault_count,
+        faults,
         unchecked,
         blocking: all.iter().filter(|finding| finding.blocking).count(),
         listed: all.into_iter().take(LISTED).collect(),
-        basis: Basis::default(),
+        basis,
     }
-}
-
-/// Why an edit of the scope or of its filter waits, if it does. Only what it brings can block it.
-pub fn holds_edit(facts: &Facts, resource: &Resource, row: &Row) -> Option<State> {
-    let (claim, wanted) = (facts.ledger.claim(row)?, facts.wanted(resource).ok()?);
-    let (added, new_filter) = (added(facts, resource, row), wanted.filter != claim.filter);
-    if (added.is_none() && !new_filter) || resource.spec.preflight != Preflight::Enforce {
-        return None;
-    }
-    let Some(findings) = facts.seen(&resource.meta).and_then(|seen| seen.findings.as_ref()) else {
-        return Some(Reason::Checking.working("checking the tables that are to be added"));
-    };
-    if findings.blocking == 0 {
-        return None;
-    }
-    let mut brought = Vec::new();
-    if let Some(unread) = unread(facts) {
-        brought.push(unread);
-    } else {
-        let (dictionary, view) = (facts.world.dictionary.as_ref()?, facts.primary()?.view);
-        let user = &operator_user(facts);
-        let after = Survey { scope: &wanted.config.scope, filter: &wanted.filter, dictionary, view, user };
-        if let Some(scope) = &added {
-            brought.extend(tables::check(Survey { scope, ..after }));
-        }
-        if new_filter {
-            let before = [tables::check(Survey { filter: &claim.filter, ..after }), brought.clone()].concat();
-            let before: BTreeSet<_> = before.iter().map(|finding| (&finding.check, &finding.object)).collect();
-            let all = [tables::patterns(after), tables::check(after)].concat();
-            brought.extend(all.into_iter().filter(|finding| !before.contains(&(&finding.check, &finding.object))));
-        }
-    }
-    brought.retain(|finding| resource.is_blocked_by(finding));
-    (!brought.is_empty()).then(|| {
-        Reason::PreflightFailed.stalled(format!(
-            "{} keeps its old tables and parameters until you fix this or undo the edit: {}",
-            row.name,
-            summary(&brought, 0)
-        ))
-    })
-}
-
-/// What an edit adds to a service, less the heartbeat table.
-fn added(facts: &Facts, resource: &Resource, row: &Row) -> Option<Scope> {
-    // A service's first list was checked just before its CREATE.
-    let first = !facts.ledger.claim(row)?.offered && row.config.as_ref()?.scope.is_empty();
-    let mut added = drift::outstanding(facts, resource, row)?.add;
-    if let Some(table) = facts.heartbeat_for(resource) {
-        added.tables.remove(table);
-    }
-    (!first && !added.is_empty()).then_some(added)
 }

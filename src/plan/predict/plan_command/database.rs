@@ -6,7 +6,12 @@ use super::{
 };
 use crate::{
     api::{Condition, Database, DatabaseSpec, Kind},
-    plan::{predict::stored::Stored, state::Reason, text::few},
+    plan::{
+        explain,
+        predict::stored::Stored,
+        state::{News, Reason},
+        text::few,
+    },
     yashan::names::ServerName,
 };
 
@@ -29,8 +34,8 @@ pub fn effect(comparison: &Comparison) -> Option<Effect> {
     if let Some(fault) = fault {
         details.push(fault.message.clone());
     }
-    if let Some(warning) = after.notices.iter().find(|notice| notice.reason == "ServicesLeft") {
-        details.push(warning.message.clone());
+    if let Some(warning) = after.news.iter().find(|told| matches!(*told.news, News::ServicesLeft { .. })) {
+        details.push(explain::news::notice(warning).message);
     }
     match old {
         Some(old) => {

@@ -7,6 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use crate::{
     api::{Condition, Key, Ownership, condition},
     plan::{
+        explain::{self, status},
         facts::Facts,
         memory::Memory,
         predict::{
@@ -15,8 +16,7 @@ use crate::{
             engine::{Horizon, Prediction, predict},
             pending_steps::{HeldBack, held_back},
         },
-        report,
-        step::Notice,
+        state::Told,
         text::whole,
         world::World,
     },
@@ -27,7 +27,7 @@ pub struct Outcome {
     pub courses: BTreeMap<Key, Course>,
     /// For the resources that are suspended.
     pub held_back: BTreeMap<Key, HeldBack>,
-    pub notices: Vec<Notice>,
+    pub news: Vec<Told>,
     /// Without one, `services` is empty and says nothing.
     pub has_primary: bool,
     pub services: BTreeMap<ServerName, RemainingService>,
@@ -57,16 +57,16 @@ pub struct DueDrop {
 
 impl Outcome {
     pub fn of(mut world: World) -> Self {
-        let Prediction { facts, courses, notices } =
+        let Prediction { world, facts, courses, news } =
             predict(&mut world, Memory::default(), Horizon::End(Clients::LeaveAndReturn));
         Self {
             courses,
-            held_back: held_back(&facts),
-            notices,
+            held_back: held_back(world, &facts),
+            news,
             has_primary: facts.primary().is_some(),
             services: remaining_services(&facts),
             ready: database_ready(&facts),
-            remaining: facts.world.resources.iter().map(|it| it.key().clone()).collect(),
+            remaining: facts.resources.all().map(|resource| resource.key().clone()).collect(),
             maintenances: maintenances_ready(&facts),
         }
     }
@@ -82,18 +82,18 @@ fn remaining_services(facts: &Facts) -> BTreeMap<ServerName, RemainingService> {
     let collects = !facts.may_leave() && !facts.spec.garbage_collection.dry_run;
     let mut services = BTreeMap::new();
     for row in facts.rows() {
-        let Some(assessment) = facts.assessments.get(&row.name) else { continue };
-        let due = match &assessment.due {
+        let ownership = facts.ownership(row);
+        let due = match facts.service(row).and_then(|service| service.due) {
             Some(due) if collects => {
-                Some(DueDrop { at: whole(facts.world.clock.wall_at(due.at)), rule: due.rule.clone() })
+                Some(DueDrop { at: whole(facts.clock.wall_at(due.at)), rule: explain::drop_rule(due.rule) })
             }
             _ => None,
         };
         let service = RemainingService {
             identity: row.identity.clone(),
-            ownership: assessment.ownership,
+            ownership: ownership.kind(),
             owner: facts.ledger.claim(row).map(|claim| claim.owner.clone()),
-            named_by: facts.suitor(&row.name).map(|resource| resource.key().clone()),
+            named_by: ownership.successor.map(|successor| successor.resource().key().clone()),
             due,
         };
         services.insert(row.name.clone(), service);
@@ -102,14 +102,14 @@ fn remaining_services(facts: &Facts) -> BTreeMap<ServerName, RemainingService> {
 }
 
 fn database_ready(facts: &Facts) -> Option<Condition> {
-    let (status, _) = report::database::status(facts, facts.world.database.as_ref()?);
+    let (status, _) = status::database::status(facts, facts.database.object?);
     condition(&status.conditions, "Ready").cloned()
 }
 
 fn maintenances_ready(facts: &Facts) -> BTreeMap<Key, Condition> {
     let mut conditions = BTreeMap::new();
-    for maintenance in &facts.world.maintenances {
-        if let Some((status, _)) = report::maintenance::status(facts, maintenance, None)
+    for maintenance in facts.maintenances {
+        if let Some((status, _)) = status::maintenance::status(facts, maintenance, None)
             && let Some(ready) = condition(&status.conditions, "Ready")
         {
             conditions.insert(maintenance.meta.key().clone(), ready.clone());

@@ -9,8 +9,10 @@ use super::{
 use crate::{
     api::{Key, Kind, condition},
     plan::{
+        explain,
         predict::{course::Course, stored::unknown_table},
         resource::Resource,
+        state::{News, State},
         step::{Notice, Step, StepKind},
         text::few,
     },
@@ -48,7 +50,7 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
         quoted_reason = judgement.quotes;
         add_steps(&mut effect, &course);
         for warning in warnings(comparison, resource, effect.verdict) {
-            effect.details.push(warning.message.clone());
+            effect.details.push(warning.message);
         }
         add_effects_on_client(&mut effect, old, resource, &course);
     }
@@ -79,7 +81,7 @@ fn touches_stream(step: &Step) -> bool {
 
 /// Whether the two take the same steps to the same end.
 fn is_same(one: &Course, other: &Course) -> bool {
-    let end = |course: &Course| course.state.as_ref().map(|state| (state.standing, state.reason));
+    let end = |course: &Course| course.state.as_ref().map(State::label);
     one.take_over == other.take_over
         && one.steps.len() == other.steps.len()
         && one.steps.iter().zip(&other.steps).all(|(one, other)| is_same_step(&one.step, &other.step))
@@ -140,13 +142,14 @@ fn hide_table_edits(course: &mut Course) {
 }
 
 /// The warnings that the resource would get.
-fn warnings<'c>(comparison: &'c Comparison, resource: &Resource, verdict: Verdict) -> Vec<&'c Notice> {
+fn warnings(comparison: &Comparison, resource: &Resource, verdict: Verdict) -> Vec<Notice> {
     if verdict == Verdict::LosesPosition {
         return Vec::new();
     }
-    let all = comparison.after.notices.iter().filter(|notice| notice.warning && notice.about == resource.meta.id);
+    let all = comparison.after.news.iter().filter(|told| told.about == resource.meta.id);
     // A drop that is due is told as a loss. A warning of a gap would give a position that is made up.
-    all.filter(|notice| !["CollectionDue", "GapOpened"].contains(&notice.reason)).collect()
+    let own = all.filter(|told| !matches!(*told.news, News::CollectionDue(_) | News::GapOpened { .. }));
+    own.map(explain::news::notice).filter(|notice| notice.warning).collect()
 }
 
 fn add_effects_on_client(effect: &mut Effect, old: Option<&Resource>, resource: &Resource, course: &Course) {

@@ -4,10 +4,11 @@ use super::{comparison::Comparison, effect::Verdict};
 use crate::{
     api::{DeletionPolicy, Key, Kind, Ownership},
     plan::{
+        explain,
         facts::preflight,
         predict::course::{Course, PredictedStep, TakeOver},
         resource::Resource,
-        state::{Reason, Standing, State},
+        state::{Obstacle, OwnershipObstacle, Reason, Standing, State},
         step::{Step, StepKind},
     },
     yashan::call::Procedure,
@@ -69,22 +70,25 @@ pub fn judge(comparison: &Comparison, resource: &Resource, course: &Course, loss
     if course.has_call(Procedure::Create) {
         return created(comparison, resource);
     }
-    if state.reason == Reason::NotCreated && resource.status.conditions.is_empty() {
-        return Judgement::because(Verdict::New, &state.message);
+    if state.reason() == Reason::NotCreated && resource.status.conditions.is_empty() {
+        return Judgement::because(Verdict::New, explain::state(state));
     }
     edited(course)
 }
 
 /// For a resource that does not end up as it is declared.
 fn held_up(comparison: &Comparison, resource: &Resource, state: &State) -> Option<Judgement> {
-    match state.reason {
+    if let State::Blocked(Obstacle::Ownership(who, obstacle)) = state
+        && let OwnershipObstacle::MovedAway { owner, way_back } = &**obstacle
+        && comparison.service_of(resource.key()).is_some()
+    {
+        let line = explain::will_move(who, owner, *way_back);
+        return Some(Judgement { quotes: Some(Reason::Moved), ..Judgement::because(Verdict::Moved, line) });
+    }
+    match state.reason() {
         Reason::Suspended => Some(suspended(comparison, resource)),
-        Reason::Moved if comparison.service_of(resource.key()).is_some() => {
-            let line = state.message.replace("has moved", "moves");
-            Some(Judgement { quotes: Some(Reason::Moved), ..Judgement::because(Verdict::Moved, line) })
-        }
-        Reason::AdoptionBlocked => Some(Judgement::refused(state.reason, ADOPTION_BLOCKED)),
-        _ if state.standing != Standing::Ready => Some(Judgement::refused(state.reason, &state.message)),
+        reason @ Reason::AdoptionBlocked => Some(Judgement::refused(reason, ADOPTION_BLOCKED)),
+        reason if state.standing() != Standing::Ready => Some(Judgement::refused(reason, &explain::state(state))),
         _ => None,
     }
 }
@@ -172,9 +176,9 @@ fn suspended(comparison: &Comparison, resource: &Resource) -> Judgement {
     held.course.steps.retain(|predicted| !publishes_address(&predicted.step));
     let mut waiting = held.lines();
     if let Some(state) = &held.course.state
-        && state.standing == Standing::Stalled
+        && state.is_stalled()
     {
-        waiting.push(format!("stall: {}", state.message));
+        waiting.push(format!("stall: {}", explain::state(state)));
     }
     if waiting.is_empty() && !resource.meta.deleting {
         return Judgement::plain(Verdict::Updated);

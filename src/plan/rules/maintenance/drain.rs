@@ -3,8 +3,8 @@
 use k8s_openapi::jiff::SignedDuration;
 
 use super::{
-    end, progress, standby,
-    tally::{self, Tally},
+    progress::{advance, stay},
+    roles, standby, tally,
 };
 use crate::{
     api::{Maintenance, Operation, Phase, Span, UnmanagedServices},
@@ -12,16 +12,16 @@ use crate::{
     plan::{
         facts::{Facts, Hold},
         ledger::{Intended, Progress},
-        rules::decision::{Decision, Task},
-        state::{Reason, Standing, State},
+        rules::decision::{Advance, Decision, Task},
+        state::{Exception, MaintenanceObstacle, NextAct, Obstacle, Reason, Stage, StandbyProblem, State, Work},
         step::{Step, Subject},
-        text::few,
+        witness::Witness,
     },
     yashan::names::ServerName,
 };
 
 pub struct Drain<'w> {
-    pub progress: Progress,
+    pub advance: Advance,
     /// The next step for each service that is in the way.
     pub services: Vec<(&'w ServerName, Decision)>,
     pub switchover: Option<Decision>,
@@ -30,133 +30,130 @@ pub struct Drain<'w> {
 /// For a maintenance whose hold has not ended.
 pub fn decide<'w>(facts: &Facts<'w>, hold: Hold, before: &Progress) -> Drain<'w> {
     let maintenance = hold.maintenance;
-    let draining = |states: &mut [State]| {
-        states.sort_by_key(|state| state.standing != Standing::Stalled);
-        let reason = if states.iter().any(|it| it.standing == Standing::Stalled) {
-            Reason::DrainBlocked
-        } else {
-            Reason::Draining
-        };
-        let message = few(states.iter().map(|state| &state.message), ". ");
-        Progress { all_stopped: false, ..progress::next(facts, maintenance, Phase::Draining, reason, message) }
-    };
-    let (progress, services, switchover) = match tally::catalogue(facts, hold).map(|it| tally::count(facts, hold, it)) {
-        Ok(Tally { open, remarks }) if open.is_empty() => {
-            let (progress, switchover) = drained(facts, maintenance, &remarks);
-            (
-                Progress { all_stopped: hold.instances.is_none() && facts.primary().is_some(), ..progress },
-                open,
-                switchover,
-            )
-        }
-        Ok(Tally { open, .. }) => {
-            let named = open.iter().map(|(name, it)| it.state.worded(format!("{name}: {}", it.state.message)));
-            (draining(&mut named.collect::<Vec<_>>()), open, None)
-        }
-        Err(no_catalogue) => {
-            let progress = match still_stopped(facts, hold, before, no_catalogue) {
-                Err(state) => draining(&mut [state]),
-                Ok(()) if before.phase == Phase::Draining || is_switching(facts, maintenance) => {
-                    drained(facts, maintenance, &[]).0
-                }
-                Ok(()) => before.clone(),
-            };
-            (progress, Vec::new(), None)
+    let tally = match tally::catalogue(facts, hold) {
+        Ok(catalogue) => tally::count(facts, hold, catalogue),
+        Err(obstacle) => {
+            let advance = without_catalogue(facts, hold, before, obstacle);
+            return Drain { advance, services: Vec::new(), switchover: None };
         }
     };
-    Drain { progress, services, switchover }
+    if !tally.open.is_empty() {
+        let mut states = Vec::new();
+        for (name, decision) in &tally.open {
+            states.push(MaintenanceObstacle::Service((*name).clone(), decision.state.clone()).into());
+        }
+        return Drain { advance: draining(facts, maintenance, states), services: tally.open, switchover: None };
+    }
+    let (stage, switchover) = drained(facts, maintenance, tally.exceptions);
+    let mut advance = advance(facts, maintenance, stage);
+    advance.progress.all_stopped = hold.instances.is_none() && facts.primary().is_some();
+    Drain { advance, services: Vec::new(), switchover }
 }
 
-/// With no list of services to go by: whether they can be taken as stopped, or else why not.
-/// Nothing can start while the primary is down or changes its role, so what was seen stopped stays so.
-fn still_stopped(facts: &Facts, hold: Hold, before: &Progress, no_catalogue: State) -> Result<(), State> {
+fn draining(facts: &Facts, maintenance: &Maintenance, mut states: Vec<State>) -> Advance {
+    states.sort_by_key(|state| !state.is_stalled());
+    let mut advance = advance(facts, maintenance, Stage::Draining(states));
+    advance.progress.all_stopped = false;
+    advance
+}
+
+/// There is no list of services to go by. But nothing can start while the primary is down or changes its role, so
+/// what was seen stopped stays so.
+fn without_catalogue(facts: &Facts, hold: Hold, before: &Progress, obstacle: Obstacle) -> Advance {
+    let maintenance = hold.maintenance;
     if let Some(row) = tally::seen_started(facts, hold) {
-        return Err(no_catalogue.worded(format!("{} is started, and {}", row.name, no_catalogue.message)));
+        let started = MaintenanceObstacle::StartedWithoutCatalogue { service: row.name.clone(), obstacle };
+        return draining(facts, maintenance, vec![started.into()]);
     }
-    let down = matches!(no_catalogue.reason, Reason::NoPrimary | Reason::DatabaseUnreachable | Reason::RoleChanging)
-        && facts.topology.left_behind.is_none()
-        && !facts.spec.instances.iter().any(|it| facts.topology.unreadable(&it.name));
-    if down && (before.phase.is_drained() || is_vouched_for(facts, hold.maintenance)) {
-        Ok(())
-    } else {
-        Err(no_catalogue)
+    let is_down = matches!(obstacle.reason(), Reason::NoPrimary | Reason::DatabaseUnreachable | Reason::RoleChanging)
+        && facts.election.left_behind.is_none()
+        && !facts.topology.names().any(|name| facts.topology.unreadable(name));
+    let was_seen_stopped = before.phase.is_drained() || is_vouched_for(facts, maintenance);
+    if !is_down || !was_seen_stopped {
+        return draining(facts, maintenance, vec![obstacle.into()]);
     }
+    if before.phase == Phase::Draining || is_switching(facts, maintenance) {
+        let (stage, _) = drained(facts, maintenance, Vec::new());
+        return advance(facts, maintenance, stage);
+    }
+    stay(maintenance, before.clone())
 }
 
 /// Whether another maintenance has seen every service stopped.
 pub fn is_vouched_for(facts: &Facts, maintenance: &Maintenance) -> bool {
-    let ignores = |it: &Maintenance| it.spec.unmanaged_services == UnmanagedServices::Ignore;
+    let ignores = |one: &Maintenance| one.spec.unmanaged_services == UnmanagedServices::Ignore;
     // Only a Shutdown vouches for another, since a change of roles can undo a STOP.
-    facts.holds.iter().map(|hold| hold.maintenance).any(|other| {
-        [other, maintenance].iter().all(|it| it.spec.operation == Operation::Shutdown)
-            && facts.progress(other).is_some_and(|it| it.all_stopped && it.phase == Phase::Drained)
-            && (ignores(maintenance) || !ignores(other))
+    let is_shutdown = |one: &Maintenance| one.spec.operation == Operation::Shutdown;
+    facts.holding().any(|other| {
+        let saw_all =
+            facts.progress(other).is_some_and(|progress| progress.all_stopped && progress.phase == Phase::Drained);
+        is_shutdown(maintenance) && is_shutdown(other) && saw_all && (ignores(maintenance) || !ignores(other))
     })
 }
 
 fn is_switching(facts: &Facts, maintenance: &Maintenance) -> bool {
-    maintenance.spec.operation.changes_roles()
-        && (facts.topology.changing()
-            || facts.ledger.intents.contains_key(&Subject::Object(maintenance.meta.id.uid.clone())))
+    let has_intent = facts.ledger.intents.contains_key(&Subject::Object(maintenance.meta.id.uid.clone()));
+    maintenance.spec.operation.changes_roles() && (facts.topology.changing() || has_intent)
 }
 
-/// The progress of a maintenance that has nothing left in its way, and perhaps the switchover.
-fn drained(facts: &Facts, maintenance: &Maintenance, remarks: &[String]) -> (Progress, Option<Decision>) {
-    let (spec, promote) = (&maintenance.spec, maintenance.spec.promote.as_deref().unwrap_or_default());
-    let switching = |reason, message: &str| progress::next(facts, maintenance, Phase::Switching, reason, message);
-    let changing = || switching(Reason::Switching, "the roles are changing");
+/// The stage of a maintenance that has nothing left in its way, and perhaps the switchover.
+fn drained(
+    facts: &Facts,
+    maintenance: &Maintenance,
+    exceptions: Vec<(ServerName, Exception)>,
+) -> (Stage, Option<Decision>) {
     if is_switching(facts, maintenance) {
-        return (changing(), None);
+        return (Stage::RolesChanging, None);
     }
-    if end::new_primary(facts, maintenance).is_some() {
-        let message = format!("waiting up to {} for the old primary to show as a connected standby", Span(end::REJOIN));
-        return (switching(Reason::AwaitingReplay, &message), None);
+    if roles::new_primary(facts, maintenance).is_some() {
+        return (Stage::AwaitingOldPrimary { limit: Span(roles::REJOIN) }, None);
     }
-    let (mut switchover, executor) =
-        (None, || facts.frozen().map_or_else(|| standby::executor(facts, promote), |it| Err(it.message)));
-    let next = match spec.operation {
-        Operation::Shutdown => "shut down now, and delete this maintenance when the instances are running again".into(),
-        Operation::Drop => "nothing more is needed".into(),
-        Operation::Failover => format!("fail over to {promote} now"),
-        Operation::Switchover if !spec.execute => match standby::objection(facts, promote) {
-            None => format!("switch over to {promote} now"),
-            Some((_, why)) => format!("before you switch over, note that {why}"),
-        },
-        Operation::Switchover => match executor() {
-            Err(why) => format!("the switchover waits, because {why}"),
-            // The statement waits until the status says `Drained`, so that a watcher sees the true order.
-            Ok(_) if !maintenance.status.phase.is_some_and(Phase::is_drained) => format!("switching over to {promote}"),
-            Ok(instance) => {
-                let secret = spec.credentials_secret.as_ref().map(|secret| secret.source(maintenance.meta.key()));
-                let task = Task::on(facts, &maintenance.meta, Reason::Switching, format!("promoting {promote}"));
-                let decision = task.call(
-                    Intended::Switchover,
-                    instance,
-                    [Step::Switchover { instance: instance.name.into(), secret }],
-                );
-                if decision.acts() || facts.phase(maintenance) == Some(Phase::Switching) {
-                    return (changing(), Some(decision));
-                }
-                switchover = Some(decision);
-                format!("switching over to {promote}")
-            }
-        },
-    };
-    let message = match remarks {
-        [] => format!("the affected services are stopped; {next}"),
-        _ => format!("the affected services are stopped where possible; {next}. Exceptions: {}", remarks.join("; ")),
-    };
-    (progress::next(facts, maintenance, Phase::Drained, Reason::Drained, message), switchover)
+    let spec = &maintenance.spec;
+    let Some(to) = spec.promote.clone() else { return (Stage::Drained { next: NextAct::ShutDown, exceptions }, None) };
+    if spec.operation == Operation::Failover {
+        return (Stage::Drained { next: NextAct::FailOver { to }, exceptions }, None);
+    }
+    if !spec.execute {
+        let next = standby::objection(facts, &to).map_or(NextAct::SwitchOver { to }, NextAct::Beware);
+        return (Stage::Drained { next, exceptions }, None);
+    }
+    match switch_over(facts, maintenance, &to) {
+        Err(problem) => (Stage::Drained { next: NextAct::SwitchoverWaits(problem), exceptions }, None),
+        Ok(Some(decision)) if decision.acts() || facts.phase(maintenance) == Some(Phase::Switching) => {
+            (Stage::RolesChanging, Some(decision))
+        }
+        Ok(decision) => (Stage::Drained { next: NextAct::SwitchingOver { to }, exceptions }, decision),
+    }
+}
+
+/// The statement waits until the status says `Drained`, so that a watcher sees the true order.
+fn switch_over(facts: &Facts, maintenance: &Maintenance, promote: &str) -> Result<Option<Decision>, StandbyProblem> {
+    if let Some(obstacle) = facts.database.frozen() {
+        return Err(StandbyProblem::Database(obstacle));
+    }
+    let instance = standby::executor(facts, promote)?;
+    if !Witness::of_maintenance(maintenance).phase().is_some_and(Phase::is_drained) {
+        return Ok(None);
+    }
+    let secret = maintenance.spec.credentials_secret.as_ref().map(|secret| secret.source(maintenance.meta.key()));
+    let task = Task::on(facts, &maintenance.meta, Work::Promoting { instance: promote.into() });
+    Ok(Some(task.call(Intended::Switchover, instance, [Step::Switchover { instance: instance.name.into(), secret }])))
 }
 
 /// When a role change is looked for next. Every moment of waiting for it is downtime for the streams.
 pub fn look_again(facts: &Facts, maintenance: &Maintenance, progress: &Progress) -> Option<Tick> {
-    let soon = |millis| facts.now + SignedDuration::from_millis(millis);
-    Some(match progress.phase {
-        _ if maintenance.spec.operation == Operation::Shutdown => return None,
-        Phase::Draining => facts.world.clock.tick_at(progress.began) + maintenance.spec.timeout.0,
-        _ if facts.topology.changing() => soon(100),
-        _ if progress.reason == Reason::AwaitingReplay => soon(250),
-        _ => soon(1000),
-    })
+    if maintenance.spec.operation == Operation::Shutdown {
+        return None;
+    }
+    if progress.phase == Phase::Draining {
+        return Some(facts.clock.tick_at(progress.began) + maintenance.spec.timeout.0);
+    }
+    let millis = if facts.topology.changing() {
+        100
+    } else if progress.reason == Reason::AwaitingReplay {
+        250
+    } else {
+        1000
+    };
+    Some(facts.now + SignedDuration::from_millis(millis))
 }

@@ -8,5 +8,6 @@ pub mod drain;
 pub mod drop;
 pub mod end;
 mod progress;
+mod roles;
 mod standby;
 mod tally;

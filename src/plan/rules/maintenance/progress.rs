@@ -1,30 +1,21 @@
 //! Moving a maintenance from phase to phase.
 
-use std::ops::ControlFlow::Break;
-
 use crate::{
-    api::{Maintenance, Phase},
+    api::Maintenance,
     plan::{
         facts::Facts,
         ledger::Progress,
-        rules::decision::{Decision, Record, Rule},
-        state::Reason,
-        text::stored,
+        rules::decision::{Advance, Record, Rule, note},
+        state::Stage,
     },
 };
 
-/// The end of the message of one that is blocked before it has begun.
-pub const NOTHING_STOPPED: &str = ". Nothing is stopped until this is fixed";
-
-pub fn next(
-    facts: &Facts,
-    maintenance: &Maintenance,
-    phase: Phase,
-    reason: Reason,
-    message: impl Into<String>,
-) -> Progress {
-    let (now, message) = (facts.wall, stored(&message.into(), Progress::MESSAGE_BYTES));
-    match facts.progress(maintenance) {
+pub fn advance(facts: &Facts, maintenance: &Maintenance, stage: Stage) -> Advance {
+    let (phase, reason) = stage.phase_and_reason();
+    let now = facts.wall;
+    let progress = match facts.progress(maintenance) {
+        Some(old) if old.phase == phase && old.reason == reason => old.clone(),
+        Some(old) => Progress { phase, reason, since: now, ..old.clone() },
         None => Progress {
             phase,
             began: now,
@@ -34,26 +25,22 @@ pub fn next(
             all_stopped: false,
             targets: Default::default(),
             reason,
-            message,
+            message: String::new(),
         },
-        Some(old) => {
-            let since = if (old.phase, old.reason) == (phase, reason) { old.since } else { now };
-            Progress { phase, since, reason, message, ..old.clone() }
-        }
-    }
+    };
+    Advance { uid: maintenance.meta.id.uid.clone(), progress, stage: Some(stage) }
 }
 
-pub fn record(maintenance: &Maintenance, progress: Progress) -> Record {
-    Record::Progress(maintenance.meta.id.uid.clone(), progress)
+/// This record, with the message that it has.
+pub fn stay(maintenance: &Maintenance, progress: Progress) -> Advance {
+    Advance { uid: maintenance.meta.id.uid.clone(), progress, stage: None }
 }
 
-/// Notes the next phase, so that the rules are asked again under it.
-pub fn enter<T>(
-    facts: &Facts,
-    maintenance: &Maintenance,
-    phase: Phase,
-    reason: Reason,
-    message: impl Into<String>,
-) -> Rule<T> {
-    Break(Decision::note([record(maintenance, next(facts, maintenance, phase, reason, message))]))
+/// Notes a record, so that the rules are asked again under it.
+pub fn note_advance<T>(advance: Advance) -> Rule<T> {
+    note([Record::Advance(advance.into())])
+}
+
+pub fn enter<T>(facts: &Facts, maintenance: &Maintenance, stage: Stage) -> Rule<T> {
+    note_advance(advance(facts, maintenance, stage))
 }

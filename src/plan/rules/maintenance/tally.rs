@@ -10,10 +10,10 @@ use crate::{
         resource::Resource,
         rules::{
             decision::{Decision, Rule, Task, settled, unless},
-            halt::{await_replay, halt, out_of_reach, pod_down, stop_on},
+            halt::{self, Stopper, await_replay, halt, out_of_reach, pod_down},
             resume,
         },
-        state::{Reason, State},
+        state::{Exception, MaintenanceObstacle, Obstacle, Reason, Replay, Work},
         step::Subject,
     },
     yashan::{names::ServerName, view::Row},
@@ -23,25 +23,26 @@ use crate::{
 pub struct Tally<'w> {
     /// What is not yet stopped, with its next step.
     pub open: Vec<(&'w ServerName, Decision)>,
-    /// What counts as drained without having been seen stopped.
-    pub remarks: Vec<String>,
+    pub exceptions: Vec<(ServerName, Exception)>,
 }
 
-/// The instance whose list of services a drain goes by, or why there is none.
-pub fn catalogue<'w>(facts: &Facts<'w>, hold: Hold) -> Result<Instance<'w>, State> {
-    let (spec, topology) = (&hold.maintenance.spec, &facts.topology);
-    match (&topology.primary, spec.promote.as_deref().filter(|_| spec.operation == Operation::Failover)) {
-        (Ok(primary), _) => Ok(*primary),
-        (Err(state), Some(promote))
-            if matches!(state.reason, Reason::NoPrimary | Reason::DatabaseUnreachable | Reason::MissingGrant) =>
-        {
-            match topology.instance(promote) {
-                // A primary that a failover has left behind shows only the past.
-                Some(instance) if instance.is_primary() => Err(state.clone()),
-                instance => instance.ok_or_else(|| Reason::NoPrimary.waiting(topology.absence(promote))),
-            }
-        }
-        (Err(state), _) => Err(state.clone()),
+/// The instance whose list of services a drain goes by, or why there is none. In a Failover that may be the standby.
+pub fn catalogue<'w>(facts: &Facts<'w>, hold: Hold) -> Result<Instance<'w>, Obstacle> {
+    let spec = &hold.maintenance.spec;
+    let obstacle = match &facts.election.result {
+        Ok(primary) => return Ok(*primary),
+        Err(obstacle) => obstacle.clone(),
+    };
+    let has_failed =
+        matches!(obstacle.reason(), Reason::NoPrimary | Reason::DatabaseUnreachable | Reason::MissingGrant);
+    let (Operation::Failover, Some(promote), true) = (spec.operation, &spec.promote, has_failed) else {
+        return Err(obstacle);
+    };
+    match facts.topology.instance(promote) {
+        // A primary that a failover has left behind shows only the past.
+        Some(instance) if instance.is_primary() => Err(obstacle),
+        Some(standby) => Ok(standby),
+        None => Err(MaintenanceObstacle::NoCatalogue(facts.topology.absence(promote)).into()),
     }
 }
 
@@ -50,65 +51,70 @@ pub fn count<'w>(facts: &Facts<'w>, hold: Hold, catalogue: Instance<'w>) -> Tall
     for row in catalogue.view.rows().filter(|row| !row.internal) {
         match stop(facts, hold, row) {
             Break(decision) => tally.open.push((&row.name, decision)),
-            Continue(remark) => tally.remarks.extend(remark.map(|remark| format!("{} {remark}", row.name))),
+            Continue(Some(exception)) => tally.exceptions.push((row.name.clone(), exception)),
+            Continue(None) => {}
         }
     }
     // A standby that was cut off has not heard of every service that has a pod.
-    for resource in facts.world.resources.iter().filter(|it| catalogue.view.service(&it.name).is_none()) {
+    for resource in facts.resources.all().filter(|resource| catalogue.view.service(&resource.name).is_none()) {
         let name = &resource.name;
-        let started = facts.ledger.services.get(name).is_some_and(|service| service.run.start().is_some());
-        if started && !catalogue.is_primary() {
-            tally.remarks.push(format!(
-                "{name} cannot be stopped, and may be lost: {} does not know this service",
-                catalogue.name
-            ));
+        let was_started = facts.ledger.services.get(name).is_some_and(|service| service.run.start().is_some());
+        if was_started && !catalogue.is_primary() {
+            tally.exceptions.push((name.clone(), Exception::UnknownTo { instance: catalogue.name.into() }));
         }
-        if facts.pod(resource.key()).is_some_and(|pod| hold.covers(&pod.instance))
-            && facts.frozen().is_none()
-            && !is_protected(hold, resource)
-        {
-            let down = pod_down(
-                facts,
-                &limited(hold, Task::of(facts, resource, Reason::Maintenance, why(hold))),
-                resource.key(),
-            );
-            tally.open.extend(down.break_value().map(|decision| (name, decision)));
+        if let Break(decision) = end_pod(facts, hold, resource) {
+            tally.open.push((name, decision));
         }
     }
     tally
 }
 
-fn limited<'a>(hold: Hold, mut task: Task<'a>) -> Task<'a> {
-    task.pod_limit = Some(hold.maintenance.spec.pod_grace_limit);
-    task
+fn end_pod(facts: &Facts, hold: Hold, resource: &Resource) -> Rule {
+    let is_in_the_way = facts.children.pod(resource.key()).is_some_and(|pod| hold.covers(&pod.instance));
+    if !is_in_the_way || facts.database.frozen().is_some() || is_protected(hold, resource) {
+        return Continue(());
+    }
+    let task = Task::of(facts, resource, work(hold)).with_pod_limit(hold.maintenance.spec.pod_grace_limit);
+    pod_down(facts, &task, resource.key())
 }
 
-fn why(hold: Hold) -> String {
-    format!("{:?} by YStreamMaintenance {}", hold.maintenance.spec.operation, hold.maintenance.meta.key())
+fn work(Hold { maintenance, .. }: Hold) -> Work {
+    Work::Draining { operation: maintenance.spec.operation, maintenance: maintenance.meta.key().clone() }
 }
 
 /// Whether a service is started on an instance that is held, or on one that may be.
-pub fn in_the_way(facts: &Facts, hold: Hold, row: &Row) -> bool {
-    let elsewhere = || facts.topology.known.len() == facts.spec.instances.len() && facts.topology.is_foreign(row);
-    row.started()
-        && facts.locate(row).map_or_else(|| hold.instances.is_none() || !elsewhere(), |name| hold.covers(name))
+fn is_started_in_the_way(facts: &Facts, hold: Hold, row: &Row) -> bool {
+    if !row.started() {
+        return false;
+    }
+    if let Some(name) = facts.locate(row) {
+        return hold.covers(name);
+    }
+    let is_elsewhere = facts.topology.known.len() == facts.spec.instances.len() && facts.topology.is_foreign(row);
+    hold.instances.is_none() || !is_elsewhere
 }
 
-fn pod_in_the_way(facts: &Facts, hold: Hold, row: &Row) -> bool {
-    facts.consumer(row).and_then(|owner| facts.pod(owner)).is_some_and(|pod| hold.covers(&pod.instance))
+fn has_pod_in_the_way(facts: &Facts, hold: Hold, row: &Row) -> bool {
+    facts.consuming_pod(row).is_some_and(|pod| hold.covers(&pod.instance))
+}
+
+/// What a maintenance is told to do with a service, if that is not ours.
+fn policy_for(facts: &Facts, hold: Hold, row: &Row) -> Option<UnmanagedServices> {
+    facts.ledger.claim(row).is_none().then_some(hold.maintenance.spec.unmanaged_services)
+}
+
+fn is_ignored(facts: &Facts, hold: Hold, row: &Row) -> bool {
+    row.internal || policy_for(facts, hold, row) == Some(UnmanagedServices::Ignore)
 }
 
 /// Why the maintenance may not stop a service that is in its way.
-fn objection(facts: &Facts, hold: Hold, row: &Row) -> Option<State> {
-    let (spec, stoppable) = (&hold.maintenance.spec, facts.primary().or(facts.runner(row)).is_some());
-    if facts.ledger.claim(row).is_none() && spec.unmanaged_services == UnmanagedServices::Block && stoppable {
-        let fix = "this unmanaged service is started; stop it, or create the maintenance again with unmanagedServices: Stop or Ignore";
-        return Some(Reason::Conflict.stalled(fix));
+fn objection(facts: &Facts, hold: Hold, row: &Row) -> Option<Obstacle> {
+    let can_be_stopped = facts.primary().is_some() || facts.runner(row).is_some();
+    if policy_for(facts, hold, row) == Some(UnmanagedServices::Block) && can_be_stopped {
+        return Some(MaintenanceObstacle::UnmanagedIsStarted.into());
     }
-    let key = facts.owner(row).filter(|owner| is_protected(hold, owner))?.key();
-    Some(Reason::Suspended.stalled(format!(
-        "YStreamService {key} is suspended; set its suspend to false, or create the maintenance again with suspendedServices: Stop"
-    )))
+    let owner = facts.ownership(row).owner().filter(|owner| is_protected(hold, owner))?;
+    Some(MaintenanceObstacle::ResourceIsSuspended(owner.key().clone()).into())
 }
 
 fn is_protected(hold: Hold, resource: &Resource) -> bool {
@@ -116,80 +122,95 @@ fn is_protected(hold: Hold, resource: &Resource) -> bool {
 }
 
 /// The services that a drain has to stop, each with what is known to prevent that.
-pub fn affected<'w>(facts: &Facts<'w>, hold: Hold) -> Vec<(&'w Row, Option<State>)> {
-    let ignores = hold.maintenance.spec.unmanaged_services == UnmanagedServices::Ignore;
-    let rows = facts.rows().filter(|row| !row.internal && (!ignores || facts.ledger.claim(row).is_some()));
-    rows.filter(|row| in_the_way(facts, hold, row) || pod_in_the_way(facts, hold, row))
-        .map(|row| (row, objection(facts, hold, row).or_else(|| out_of_reach(facts, row))))
-        .collect()
+pub fn affected<'w>(facts: &Facts<'w>, hold: Hold) -> Vec<(&'w Row, Option<Obstacle>)> {
+    let mut affected = Vec::new();
+    for row in facts.rows().filter(|row| !is_ignored(facts, hold, row)) {
+        if is_started_in_the_way(facts, hold, row) || has_pod_in_the_way(facts, hold, row) {
+            affected.push((row, objection(facts, hold, row).or_else(|| out_of_reach(facts, row, None))));
+        }
+    }
+    affected
 }
 
-/// Met once a service is out of the way, perhaps with the rest of a sentence about it.
-fn stop(facts: &Facts, hold: Hold, row: &Row) -> Rule<Option<String>> {
-    let (policy, ours) = (hold.maintenance.spec.unmanaged_services, facts.ledger.claim(row).is_some());
-    let (started, headless) = (in_the_way(facts, hold, row), facts.primary().is_none());
-    let task = limited(hold, Task::for_row(facts, row, Reason::Maintenance, why(hold)));
-    // A START that was sent before the hold began may yet land.
-    let starting = facts.ledger.intents.get(&task.subject).is_some_and(|intent| match intent.call {
+/// Met once a service is out of the way, or has to be taken as that.
+fn stop(facts: &Facts, hold: Hold, row: &Row) -> Rule<Option<Exception>> {
+    let task = Task::for_row(facts, row, work(hold)).with_pod_limit(hold.maintenance.spec.pod_grace_limit);
+    if start_may_land(facts, hold, &task.subject) {
+        settled(facts, &task.subject)?;
+    }
+    let is_started = is_started_in_the_way(facts, hold, row);
+    if !is_started && !has_pod_in_the_way(facts, hold, row) {
+        return Continue(unreplayed_start(facts, row));
+    }
+    if is_ignored(facts, hold, row) {
+        return Continue(Some(Exception::Ignored));
+    }
+    unless(objection(facts, hold, row))?;
+    unless(facts.database.frozen().map(MaintenanceObstacle::Frozen))?;
+    if is_started && policy_for(facts, hold, row) != Some(UnmanagedServices::Block) {
+        resume::owe_start(facts, row)?;
+    }
+    if let Some(owner) = facts.consumer(row) {
+        pod_down(facts, &task, owner)?;
+    }
+    if !is_started {
+        return Continue(unreplayed_start(facts, row));
+    }
+    if facts.primary().is_none() {
+        return Continue(Some(stop_without_primary(facts, &task, row)?));
+    }
+    halt(facts, &task, row)?;
+    Continue(None)
+}
+
+/// A START that was sent before the hold began may yet land.
+fn start_may_land(facts: &Facts, hold: Hold, subject: &Subject) -> bool {
+    facts.ledger.intents.get(subject).is_some_and(|intent| match intent.call {
         Intended::Start => hold.covers(&intent.instance),
         Intended::Unrecorded => facts.phase(hold.maintenance) == Some(Phase::Draining),
         _ => false,
-    });
-    if starting {
-        settled(facts, &task.subject)?;
+    })
+}
+
+/// Without a primary, the ledger may know of a start that the standby has never heard of.
+fn unreplayed_start(facts: &Facts, row: &Row) -> Option<Exception> {
+    let service = facts.ledger.service(row)?;
+    if facts.primary().is_some() || service.run.start().is_none() {
+        return None;
     }
-    let pod = facts.consumer(row).filter(|_| started || pod_in_the_way(facts, hold, row));
-    let unreplayed =
-        facts.ledger.service(row).filter(|it| headless && it.run.start().is_some()).and_then(|it| it.instance.as_ref());
-    let unreplayed = unreplayed.map(|instance| format!("may be started on {instance}, although no view shows this"));
-    if !started && pod.is_none() {
-        return Continue(unreplayed);
-    }
-    if !ours && policy == UnmanagedServices::Ignore {
-        return Continue(Some("is an unmanaged service, and is ignored".into()));
-    }
-    unless(objection(facts, hold, row).or_else(|| facts.frozen().map(State::stalled)))?;
-    if let Some(owed) = resume::owe(facts, row).filter(|_| started && (ours || policy == UnmanagedServices::Stop)) {
-        return Break(Decision::note([owed]));
-    }
-    pod.map_or(Continue(()), |owner| pod_down(facts, &task, owner))?;
-    match (started, headless) {
-        (false, _) => Continue(unreplayed),
-        (true, false) => halt(facts, &task, row).map_continue(|()| None),
-        (true, true) => stop_without_primary(facts, &task, row).map_continue(Some),
-    }
+    Some(Exception::MayBeStarted { instance: service.instance.clone()? })
 }
 
 /// In a failover, what cannot be stopped now is finished on the new primary.
-fn stop_without_primary(facts: &Facts, task: &Task, row: &Row) -> Rule<String> {
+fn stop_without_primary(facts: &Facts, task: &Task, row: &Row) -> Rule<Exception> {
     settled(facts, &task.subject)?;
     let Some(instance) = facts.runner(row).filter(|instance| !instance.is_primary()) else {
-        let place = facts.locate(row).map_or_else(|| format!("node {}", row.node_id), String::from);
-        return Continue(format!("is still started on {place}, which is unreachable"));
+        return Continue(match facts.locate(row) {
+            Some(name) => Exception::StillStarted { instance: name.into() },
+            None => Exception::StillStartedOnNode { node_id: row.node_id.clone() },
+        });
     };
     if facts.run(row).doubt() == Some(Doubt::Forced) {
-        return Continue(format!("was stopped with force on {}", instance.name));
+        return Continue(Exception::Forced { instance: instance.name.into() });
     }
     // A connected standby shows a STOP, even one that it took itself, only once it has replayed it.
     if instance.linked() && !facts.has_replayed(instance, row) {
-        return await_replay(facts, instance, "the last call");
+        return await_replay(facts, instance, Replay::LastCall);
     }
-    Break(stop_on(facts, task, row, instance, !instance.linked()))
+    halt::stop(facts, task, row, Stopper { instance, force: !instance.linked() })
 }
 
 /// A service that a standby shows started in the way, with every call of ours replayed.
 pub fn seen_started<'w>(facts: &Facts<'w>, hold: Hold) -> Option<&'w Row> {
-    let ignores = hold.maintenance.spec.unmanaged_services == UnmanagedServices::Ignore;
-    let open = facts.topology.seen.iter().filter(|instance| instance.view.open);
-    let mut rows = open.flat_map(|instance| instance.view.rows().map(move |row| (*instance, row)));
-    let found = rows.find(|(instance, row)| {
-        // On a later timeline, there is nothing of ours left to replay.
-        let is_current = instance.view.reset > facts.ledger.reset || facts.has_replayed(*instance, row);
-        !row.internal
-            && (!ignores || facts.ledger.claim(row).is_some())
-            && in_the_way(facts, hold, row)
-            && !facts.in_flight(&Subject::Service(row.name.clone()))
-            && is_current
-    });
-    found.map(|(_, row)| row)
+    for instance in facts.topology.seen.iter().filter(|instance| instance.view.open) {
+        for row in instance.view.rows().filter(|row| !is_ignored(facts, hold, row)) {
+            // On a later timeline, there is nothing of ours left to replay.
+            let is_current = instance.view.reset > facts.ledger.reset || facts.has_replayed(*instance, row);
+            let is_settled = !facts.in_flight(&Subject::Service(row.name.clone()));
+            if is_current && is_settled && is_started_in_the_way(facts, hold, row) {
+                return Some(row);
+            }
+        }
+    }
+    None
 }

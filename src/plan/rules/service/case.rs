@@ -1,17 +1,16 @@
 //! What the rules of one YStreamService are given.
 
 use crate::{
-    api::{RESTART, RETRY},
     plan::{
         facts::{Facts, Instance},
         ledger::{Claim, Moves},
         resource::{Resource, Wanted},
         rules::{
-            decision::{Rule, Task, require, unless},
+            decision::{Rule, Task, report, require, unless},
             halt,
             placement::{self, Calls},
         },
-        state::{Reason, State},
+        state::{Obstacle, Work},
         step::Subject,
     },
     yashan::view::Row,
@@ -24,16 +23,11 @@ pub struct Case<'a> {
     pub resource: &'a Resource,
 }
 
-/// A resource's own service.
+/// A service that exists, and the claim on it.
 #[derive(Clone, Copy)]
 pub struct Owned<'a> {
     pub row: &'a Row,
     pub claim: &'a Claim,
-}
-
-/// The advice to ask for another try.
-pub fn ask_again() -> String {
-    format!("annotate this resource with a new value of {RETRY}")
 }
 
 impl<'a> Case<'a> {
@@ -41,15 +35,37 @@ impl<'a> Case<'a> {
         Subject::Service(self.resource.name.clone())
     }
 
-    pub fn task(self, reason: Reason, why: impl Into<String>) -> Task<'a> {
-        Task::of(self.facts, self.resource, reason, why)
+    pub fn task(self, work: impl Into<Work>) -> Task<'a> {
+        Task::of(self.facts, self.resource, work)
     }
 
     pub fn wanted(self) -> Rule<&'a Wanted> {
-        require(self.facts.wanted(self.resource))
+        require(self.facts.resources.wanted(self.resource))
     }
 
-    pub fn choose(self, row: Option<&Row>) -> Result<Instance<'a>, State> {
+    /// The same, for a rule that has nothing to say about a spec that is refused.
+    pub fn accepted_spec(self) -> Option<&'a Wanted> {
+        self.facts.resources.wanted(self.resource).ok()
+    }
+
+    /// The resource's claim on its name. Its service may be yet to come, or gone.
+    pub fn claim(self) -> Option<&'a Claim> {
+        self.facts.claim_of(self.resource)
+    }
+
+    /// The primary's service of the resource's name, whoever holds it.
+    pub fn namesake(self) -> Option<&'a Row> {
+        self.facts.primary()?.view.service(&self.resource.name)
+    }
+
+    /// The same, if the resource holds it.
+    pub fn own_service(self) -> Option<Owned<'a>> {
+        let row = self.namesake()?;
+        let claim = self.claim().filter(|claim| claim.is_on(row))?;
+        Some(Owned { row, claim })
+    }
+
+    pub fn choose(self, row: Option<&Row>) -> Result<Instance<'a>, Obstacle> {
         placement::choose(self.facts, self.calls, self.resource, row)
     }
 
@@ -57,17 +73,16 @@ impl<'a> Case<'a> {
     pub fn moves(self) -> Moves {
         let left = self.facts.ledger.claims.get(&self.resource.name).into_iter().flat_map(|claim| &claim.moves.left);
         Moves {
-            from: self.facts.claim_of(self.resource).and_then(|claim| claim.moves.from.clone()),
+            from: self.claim().and_then(|claim| claim.moves.from.clone()),
             left: left.filter(|key| *key != self.resource.key()).cloned().collect(),
             to: None,
             inherited: self.resource.inherits_name(),
         }
     }
 
-    /// Why it has to restart, if its annotation asks for that.
-    pub fn restart_asked(self, claim: &Claim) -> Option<String> {
-        let asked = self.resource.restart().is_some_and(|value| claim.restart != Some(value));
-        asked.then(|| format!("the annotation {RESTART} has a new value"))
+    /// Whether its restart annotation has a new value.
+    pub fn asks_for_restart(self, claim: &Claim) -> bool {
+        self.resource.restart().is_some_and(|value| claim.restart != Some(value))
     }
 
     /// The claim once a START or a new pod has answered that annotation.
@@ -75,26 +90,19 @@ impl<'a> Case<'a> {
         Claim { restart: self.resource.restart().or_else(|| claim.restart.clone()), ..claim.clone() }
     }
 
-    /// Its claim on a service that exists, and that is not about to be created again.
-    pub fn present_claim(self) -> Option<&'a Claim> {
-        let claim = self.facts.claim_of(self.resource)?;
-        let stays = claim.incarnation >= self.resource.spec.incarnation;
-        (stays && self.facts.ledger.is_live(&self.resource.name)).then_some(claim)
-    }
-
     pub fn has_working_pod(self) -> bool {
-        self.facts.pod(self.resource.key()).is_some_and(|pod| pod.grace.is_none())
+        self.facts.children.working_pod(self.resource.key()).is_some()
     }
 
-    pub fn pod_down(self, reason: Reason, why: impl Into<String>) -> Rule {
-        halt::pod_down(self.facts, &self.task(reason, why), self.resource.key())
+    pub fn pod_down(self, work: Work) -> Rule {
+        halt::pod_down(self.facts, &self.task(work), self.resource.key())
     }
 
     /// Stops the service, which leads to a new start. A primary that refuses writes may take the first and not the second.
-    pub fn restart<T>(self, row: &Row, reason: Reason, why: impl Into<String>) -> Rule<T> {
+    pub fn restart<T>(self, row: &Row, work: Work) -> Rule<T> {
         unless(self.facts.abnormal())?;
-        let task = self.task(reason, why);
+        let task = self.task(work);
         halt::halt(self.facts, &task, row)?;
-        Rule::Break(task.state().into())
+        report(task.work)
     }
 }

@@ -2,107 +2,87 @@
 
 use std::ops::ControlFlow::Break;
 
-use super::{capture, case::Case, limits, take_over, terms};
+use super::{case::Case, clients, handover, limits, moving, template, terms};
 use crate::{
-    api::{DeletionPolicy, DesiredState, Key, Kind, MOVE_TO, OnInvalidStart, RETRY},
+    api::{DeletionPolicy, DesiredState, Kind, OnInvalidStart, RETRY},
     plan::{
-        facts::Instance,
-        ledger::{Admits, Cause, Claim, Gaps, History, Intended, Life, Skipped, StartPoint},
-        resource::Resource,
+        facts::{Instance, ownership::first_in_line},
+        ledger::{Admits, Cause, Claim, Gaps, Intended, Life, Skipped, StartPoint},
+        resource::Wanted,
         rules::{
             decision::{Decision, Next, Record, Rule, report, require, unless},
             halt::{no_test_on_its_way, primary},
         },
-        state::{Reason, State},
-        step::{Check, Notice, Step},
-        text::whole,
+        state::{Checking, News, Obstacle, OwnershipObstacle, Ready, SpecObstacle, Work},
+        step::{Check, Step},
+        witness::Witness,
     },
-    yashan::{call::Call, names::ServerName},
+    yashan::{
+        call::Call,
+        names::{Ident, Scn},
+    },
 };
 
 /// How many CREATEs with no answer are remembered.
 const ASKED: usize = 8;
 
-pub fn taken_by(resource: &Resource, owner: &Key) -> State {
-    if resource.moved_from().as_ref() == Some(owner) {
-        return take_over::none_to_take(owner);
-    }
-    let consent = (owner.namespace != resource.key().namespace)
-        .then(|| format!(", and add the annotation {MOVE_TO}: {} to the other resource", resource.key()));
-    Reason::Conflict.stalled(format!(
-        "{} belongs to YStreamService {owner}. To replace that resource, for example in a rename, set {} in this \
-         resource{}. This keeps the position. A second stream needs a resource with another serverName",
-        resource.name,
-        take_over::moved_from(resource, owner),
-        consent.unwrap_or_default()
-    ))
-}
-
 pub fn decide<T>(case: Case) -> Rule<T> {
     let Case { facts, resource, .. } = case;
-    case.wanted()?;
-    unless(take_over::nothing_to_move(case))?;
-    // Across namespaces, only a service reserves a name. A resource that creates nothing would hold it for free.
-    let ahead = |it: &&Resource| it.key() != resource.key() && it.key().namespace == resource.key().namespace;
-    let first = facts.claimant(&resource.name).filter(|it| ahead(it) && facts.claim_of(resource).is_none());
-    unless(first.map(|first| taken_by(resource, first.key())))?;
-    unless(nothing_to_adopt(case, primary(facts)?))?;
-    unless(under_another_name(case))?;
-    if resource.spec.state == DesiredState::Stopped {
-        let why = "spec.state is Stopped, so the service is not created yet. It would hold archives, and its start point \
-             would get old";
-        return report(Reason::NotCreated.ready(why));
-    }
-    if facts.world.database.as_ref().is_some_and(|database| database.meta.deleting) {
-        let message = format!("YashanDatabase {} is being deleted; delete this resource too", resource.database);
-        return report(Reason::DatabaseNotFound.stalled(message));
-    }
     let primary = primary(facts)?;
-    unless(limits::no_room(case).or_else(|| facts.abnormal()).or_else(|| limits::no_slot(case)))?;
-    unless(capture::clash(case, &[Kind::Pod, Kind::ConfigMap, Kind::DnsService]))?;
-    if facts.world.crowded {
-        let state = Reason::Checking.working("waiting, because the API server is busy");
-        return Break(Decision { state, next: Next::AwaitTurn });
+    case.wanted()?;
+    unless(moving::nothing_to_move(case))?;
+    unless(another_is_first(case))?;
+    unless(nothing_to_adopt(case, primary))?;
+    unless(had_another_name(case))?;
+    if resource.spec.state == DesiredState::Stopped {
+        return report(Ready::NotCreated);
+    }
+    if facts.database.is_deleted() {
+        return report(SpecObstacle::DatabaseIsDeleted.of(resource));
+    }
+    unless(limits::no_room(case))?;
+    unless(facts.abnormal())?;
+    unless(limits::no_slot(case))?;
+    unless(clients::name_clash(case, &[Kind::Pod, Kind::ConfigMap, Kind::DnsService]))?;
+    if facts.crowded {
+        return Break(Decision { state: Checking::AwaitingTurn.into(), next: Next::AwaitTurn });
     }
     terms::can_be_met(case, primary)?;
-    capture::check(case, case.subject(), require(case.choose(None))?)?;
-    case.pod_down(Reason::Creating, "a pod is left from an earlier service")?;
-    no_test_on_its_way(
-        facts,
-        &case.task(Reason::Creating, "waiting for a TEST of an earlier service"),
-        &resource.name,
-    )?;
-    create(case, primary, take_over::last_pod_gone(case)?)
+    template::check(case, case.subject(), require(case.choose(None))?)?;
+    case.pod_down(Work::RemovingEarlierPod)?;
+    no_test_on_its_way(facts, &case.task(Work::AwaitingEarlierTest), &resource.name)?;
+    create(case, primary, handover::last_pod_gone(case)?)
+}
+
+/// Across namespaces, only a service reserves a name. A resource that creates nothing would hold it for free.
+fn another_is_first(case: Case) -> Option<Obstacle> {
+    let Case { facts, resource, .. } = case;
+    let first = first_in_line(&resource.name, &facts.resources, &facts.ledger)?.key();
+    let is_neighbour = first != resource.key() && first.namespace == resource.key().namespace;
+    (is_neighbour && case.claim().is_none()).then(|| moving::taken_by(resource, first))
 }
 
 /// A new, empty stream is not what somebody wants who has misspelt the one to adopt.
-fn nothing_to_adopt(Case { facts, resource, .. }: Case, primary: Instance) -> Option<State> {
-    let had_service = match facts.claim_of(resource) {
+fn nothing_to_adopt(case: Case, primary: Instance) -> Option<Obstacle> {
+    let Case { facts, resource, .. } = case;
+    let had_service = match case.claim() {
         Some(claim) => claim.offered || !claim.is_closed(),
-        None => resource.status.incarnation.is_some(),
+        None => Witness::of_resource(resource).incarnation().is_some(),
     };
     if !resource.spec.adopt || had_service {
         return None;
     }
-    let (name, Key { namespace, name: database }) = (&resource.name, &resource.database);
-    let is_free = |near: &&ServerName| !facts.declared(near);
-    Some(match primary.view.near(name).filter(is_free) {
-        Some(near) => Reason::Conflict.stalled(format!(
-            "spec.adopt is set, but the database has no service {name}. It has {near}, and names must match exactly. \
-             To adopt that service, delete this resource (it has no service), and apply it with serverName: {near}. \
-             For a new stream, remove spec.adopt"
-        )),
-        None => Reason::NothingToAdopt.stalled(format!(
-            "spec.adopt is set, but the database has no service {name}; kubectl ystream status {database} -n \
-             {namespace} lists its services. Delete this resource, and apply it with the right serverName. For a new \
-             stream, remove spec.adopt"
-        )),
-    })
+    let obstacle = match primary.view.near(&resource.name).filter(|near| !facts.holder_of_name(near).is_declared()) {
+        Some(near) => OwnershipObstacle::NearlyNamed { service: near.clone() },
+        None => OwnershipObstacle::NothingToAdopt,
+    };
+    Some(obstacle.of(resource))
 }
 
 /// A resource that comes back with another `serverName` often brings its client, and so the old service's offset.
-fn under_another_name(Case { facts, resource, .. }: Case) -> Option<State> {
-    if facts.claim_of(resource).is_some() {
+fn had_another_name(case: Case) -> Option<Obstacle> {
+    let Case { facts, resource, .. } = case;
+    if case.claim().is_some() {
         return None;
     }
     let earlier = facts.ledger.claims.iter().filter(|(_, claim)| claim.owner == *resource.key() && claim.offered);
@@ -110,88 +90,106 @@ fn under_another_name(Case { facts, resource, .. }: Case) -> Option<State> {
     if resource.spec.incarnation > claim.incarnation {
         return None;
     }
-    let resume = match facts.ledger.is_live(name) {
-        true => format!(" To resume that, delete this resource and apply it with serverName: {name}."),
-        false => String::new(),
+    let obstacle = OwnershipObstacle::HadAnotherName {
+        service: name.clone(),
+        incarnation: claim.incarnation,
+        still_exists: facts.ledger.is_live(name),
     };
-    Some(Reason::Conflict.stalled(format!(
-        "a resource of this name had the service {name}, and {} would be a new stream.{resume} To start over and \
-         accept the gap, set spec.incarnation to {}",
-        resource.name,
-        Resource::incarnation_after(claim.incarnation)
-    )))
+    Some(obstacle.of(resource))
+}
+
+/// One try at creating the service.
+struct Attempt<'a> {
+    /// The claim of an earlier try at this same incarnation.
+    earlier: Option<&'a Claim>,
+    /// How often this incarnation was begun again for a bad start point.
+    bad_starts: u8,
+    start: Scn,
+    /// That is `spec.startScn`.
+    from_spec: bool,
+}
+
+impl<'a> Attempt<'a> {
+    fn new(case: Case<'a>, wanted: &Wanted, primary: Instance) -> Self {
+        let is_this_incarnation = |claim: &&Claim| {
+            claim.incarnation >= case.resource.spec.incarnation
+                && claim.end().is_none_or(|end| end.cause == Cause::BadStart)
+        };
+        let earlier = case.claim().filter(is_this_incarnation);
+        // Counted here and not at the DROP, which may take several tries.
+        let bad_starts = earlier.map_or(0, |claim| claim.bad_starts.saturating_add(claim.end().is_some().into()));
+        let given = if bad_starts == 0 { wanted.start_scn } else { None };
+        Self { earlier, bad_starts, start: given.unwrap_or(primary.view.scn), from_spec: given.is_some() }
+    }
+
+    /// The start points of the earlier CREATEs that may have worked, if there were any.
+    fn unanswered(&self) -> Option<&'a [Scn]> {
+        let Life::Creating(asked) = &self.earlier?.life else { return None };
+        Some(&asked[asked.len().saturating_sub(ASKED - 1)..])
+    }
 }
 
 fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {
-    let Case { facts, resource, .. } = case;
-    let (name, spec, wanted) = (&resource.name, &resource.spec, case.wanted()?);
+    let resource = case.resource;
+    let wanted = case.wanted()?;
     let user = terms::user(case)?;
-    let old = facts.ledger.claims.get(name);
-    // Only an earlier try at this same incarnation carries over.
-    let tried = facts.claim_of(resource).filter(|it| it.incarnation >= spec.incarnation);
-    let tried = tried.filter(|claim| claim.end().is_none_or(|end| end.cause == Cause::BadStart));
-    // Counted here and not at the DROP, which may take several tries.
-    let skipped = tried.filter(|claim| claim.end().is_some());
-    let bad_starts = tried.map_or(0, |claim| claim.bad_starts).saturating_add(skipped.is_some().into());
-    let given = wanted.start_scn.filter(|_| bad_starts == 0);
-    let scn = given.unwrap_or(primary.view.scn);
-    let (asked, mut notices) = match tried.map(|claim| &claim.life) {
-        Some(Life::Creating(asked)) => (&asked[asked.len().saturating_sub(ASKED - 1)..], Vec::new()),
-        _ => (&[][..], Vec::from_iter(new_stream(name, old).map(|message| ("NewStream", message)))),
-    };
-    if let Some(Claim { start_point: StartPoint::Refused(error), offered, operator_chose_start, .. }) = skipped
-        && (*offered || !operator_chose_start)
-        && spec.on_invalid_start == OnInvalidStart::UseCurrent
-    {
-        let message = format!(
-            "{error}; because spec.onInvalidStart is UseCurrent, changes between that start point and SCN {scn} are \
-             not captured"
-        );
-        notices.push(("StartSkipped", message));
+    let attempt = Attempt::new(case, wanted, primary);
+
+    let mut records = vec![Record::claim(&resource.name, new_claim(case, wanted, user.as_ref(), &attempt))];
+    for news in [new_stream(case, &attempt), skipped_start(case, &attempt)].into_iter().flatten() {
+        records.push(Record::News(news.about(&resource.meta.id)));
     }
-    let mut history = match facts.claim_of(resource) {
-        Some(own) => own.history.carried_on(own.offered),
-        None => History::witnessed(&resource.status).carried_on(resource.status.incarnation.is_some()),
-    };
-    history.skipped = history.skipped.or(wanted.start_scn.filter(|_| given.is_none()).map(Skipped::After));
-    let claim = Claim {
-        admits: Some(user.as_ref().map_or(Admits::Anyone, |user| Admits::Only(user.to_string()))),
-        history,
-        gaps: facts.claim_of(resource).map_or_else(|| Gaps::witnessed(&resource.status), |own| own.gaps.clone()),
-        filter: wanted.filter.clone(),
-        awaits_transactions: true,
-        start_asked: wanted.start_scn,
-        owner: resource.key().clone(),
-        moves: case.moves(),
-        incarnation: tried.map_or(spec.incarnation, |claim| claim.incarnation),
-        retain: spec.deletion_policy == DeletionPolicy::Retain,
-        life: Life::Creating([asked, &[scn]].concat()),
-        previous: old.map(Claim::identities).unwrap_or_default(),
-        operator_chose_start: given.is_none(),
-        bad_starts,
-        retry: resource.meta.annotation(RETRY).map(Into::into),
-        ..Claim::default()
-    };
-    let from = if given.is_some() { "spec.startScn" } else { "the current SCN" };
-    let create = Step::call(primary.name, name, Call::Create { user, scn });
-    let steps = check.map(Step::Confirm).into_iter().chain(Step::finalizer(&resource.meta, true)).chain([create]);
-    let notices = notices
-        .into_iter()
-        .map(|(reason, message)| Record::Notice(Notice::warning(&resource.meta.id, reason, message)));
-    let task = case.task(Reason::Creating, format!("creating {name} from {from}"));
-    Break(task.call(Intended::Create, primary, steps).with([Record::claim(name, claim)]).with(notices))
+    let mut steps = Vec::from_iter(check.map(Step::Confirm));
+    steps.extend(Step::finalizer(&resource.meta, true));
+    steps.push(Step::call(primary.name, &resource.name, Call::Create { user, scn: attempt.start }));
+    let task = case.task(Work::Creating { service: resource.name.clone(), from_spec: attempt.from_spec });
+    Break(task.call(Intended::Create, primary, steps).with(records))
 }
 
-/// The warning that a service follows one that a client may have read from.
-fn new_stream(name: &ServerName, old: Option<&Claim>) -> Option<String> {
-    match old.filter(|old| old.offered)?.end() {
-        Some(end) if end.cause == Cause::BadStart => None,
-        Some(end) => Some(format!(
-            "{name} is a new service. The earlier service ended at {}, at {}. Changes between that point and the new \
-             start are not captured. A client's stored offset belongs to the earlier service",
-            whole(end.at),
-            end.position
-        )),
-        None => Some(format!("{name} is a new service; the last position of the earlier service is not known")),
+fn new_claim(case: Case, wanted: &Wanted, user: Option<&Ident>, attempt: &Attempt) -> Claim {
+    let Case { facts, resource, .. } = case;
+    let witness = Witness::of_resource(resource);
+    let (mut history, gaps) = match case.claim() {
+        Some(own) => (own.history.carried_on(own.offered), own.gaps.clone()),
+        None => (witness.history().carried_on(witness.incarnation().is_some()), witness.with_gaps(Gaps::default())),
+    };
+    if !attempt.from_spec {
+        history.skipped = history.skipped.or(wanted.start_scn.map(Skipped::After));
     }
+    Claim {
+        owner: resource.key().clone(),
+        incarnation: attempt.earlier.map_or(resource.spec.incarnation, |claim| claim.incarnation),
+        life: Life::Creating([attempt.unanswered().unwrap_or_default(), &[attempt.start]].concat()),
+        previous: facts.ledger.claims.get(&resource.name).map(Claim::identities).unwrap_or_default(),
+        admits: Some(user.map_or(Admits::Anyone, |user| Admits::Only(user.to_string()))),
+        start_asked: wanted.start_scn,
+        operator_chose_start: !attempt.from_spec,
+        bad_starts: attempt.bad_starts,
+        awaits_transactions: true,
+        filter: wanted.filter.clone(),
+        moves: case.moves(),
+        retain: resource.spec.deletion_policy == DeletionPolicy::Retain,
+        retry: resource.meta.annotation(RETRY).map(Into::into),
+        history,
+        gaps,
+        ..Claim::default()
+    }
+}
+
+/// The warning that a service follows one that a client may have read from. It comes with the first try.
+fn new_stream(Case { facts, resource, .. }: Case, attempt: &Attempt) -> Option<News> {
+    let old = facts.ledger.claims.get(&resource.name).filter(|old| old.offered)?;
+    if attempt.unanswered().is_some() || old.end().is_some_and(|end| end.cause == Cause::BadStart) {
+        return None;
+    }
+    Some(News::NewStream { service: resource.name.clone(), earlier: old.end().cloned() })
+}
+
+/// The warning that a start point is skipped which somebody asked for, or may have read from.
+fn skipped_start(case: Case, attempt: &Attempt) -> Option<News> {
+    let skipped = attempt.earlier.filter(|claim| claim.end().is_some())?;
+    let StartPoint::Refused(error) = &skipped.start_point else { return None };
+    let loses_changes = skipped.offered || !skipped.operator_chose_start;
+    let is_asked_for = case.resource.spec.on_invalid_start == OnInvalidStart::UseCurrent;
+    (loses_changes && is_asked_for).then(|| News::StartSkipped { error: error.clone(), start: attempt.start })
 }

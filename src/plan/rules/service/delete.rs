@@ -2,161 +2,152 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::{admit::admit, case::Case};
+use super::{
+    admit::admit,
+    case::{Case, Owned},
+};
 use crate::{
-    api::{ABANDON, Key, POD_GRACE_LIMIT},
+    api::POD_GRACE_LIMIT,
     plan::{
+        facts::Successor,
         ledger::{Cause, Claim, End},
         rules::{
-            decision::{Decision, Record, Rule, Task, unless},
-            halt::{drop_service, halt, no_pod, pod_down, primary},
+            decision::{Decision, Record, Rule, Task, note, unless},
+            halt::{drop_service, halt, no_pod, primary},
         },
-        state::{Reason, Standing, State},
-        step::{Check, Notice, Step, Subject},
+        state::{DeletionWaits, News, Obstacle, Outlives, Standing, State, Told, Until, Work},
+        step::{Check, Step},
     },
 };
 
-/// A job that is under way repeats the state that it began with, which has the words of a deletion already.
-fn is_on_show(case @ Case { facts, resource, .. }: Case, state: &State) -> bool {
-    let subjects = [case.subject(), Subject::Object(resource.meta.id.uid.clone())];
-    subjects.iter().filter_map(|subject| facts.track(subject)).any(|track| track.doing.as_ref() == Some(state))
+pub fn decide(case: Case, taken: Option<&State>) -> Decision {
+    match clean_up(case, taken) {
+        Continue(news) => release(case, None).with(news.map(Record::News)),
+        Break(decision) if case.resource.meta.is_abandoned() => decision,
+        Break(Decision { state, next }) => Decision { state: with_way_out(case, state), next },
+    }
 }
 
-pub fn decide(case: Case, taken: Option<&State>) -> Decision {
+/// A deletion that is blocked says how to finish it all the same.
+fn with_way_out(case: Case, state: State) -> State {
     let Case { facts, resource, .. } = case;
-    match clean_up(case, taken) {
-        Continue(notice) => release(case, None).with(notice.map(Record::Notice)),
-        Break(decision) if decision.state.standing == Standing::Working || resource.meta.is_abandoned() => decision,
-        Break(decision) if is_on_show(case, &decision.state) => decision,
-        Break(decision) => {
-            let (Key { namespace, name }, state) = (resource.key(), &decision.state);
-            let fate = match facts.claim_of(resource).is_some_and(|claim| claim.retain) {
-                true => "until it is dropped",
-                false => "until it is collected as an orphan",
-            };
-            // A deletion in the foreground, as Argo CD makes it, removes the children whatever the operator does.
-            let had_pod = resource.spec.capture.is_some() && facts.claim_of(resource).is_some_and(|it| it.offered);
-            let pod = if had_pod && !case.has_working_pod() {
-                ". The capture pod is gone, so the stream is not read"
-            } else {
-                ""
-            };
-            let fix = if resource.spec.suspend && facts.allows(resource) {
-                ". The deletion continues when spec.suspend is false"
-            } else {
-                ""
-            };
-            let state = state.worded(format!(
-                "the deletion waits: {}{pod}{fix}. If you finish the deletion now, the service holds archives \
-                 {fate}. To do that, run: kubectl annotate -n {namespace} yss {name} {ABANDON}=true",
-                state.message
-            ));
-            Decision { state, ..decision }
-        }
-    }
+    let obstacle = match state {
+        // A job that is under way repeats the state that it began with.
+        State::Blocked(Obstacle::Deletion(..)) | State::Ready(_) | State::Working(_) => return state,
+        State::Blocked(obstacle) => obstacle,
+    };
+    let had_pod = resource.spec.capture.is_some() && case.claim().is_some_and(|claim| claim.offered);
+    let waits = DeletionWaits {
+        obstacle,
+        retained: case.claim().is_some_and(|claim| claim.retain),
+        // A deletion in the foreground, as Argo CD makes it, removes the children whatever the operator does.
+        pod_is_gone: had_pod && !case.has_working_pod(),
+        suspended: resource.spec.suspend && facts.resources.allows(resource),
+    };
+    waits.of(resource).into()
 }
 
 fn release(Case { facts, resource, .. }: Case, check: Option<Check>) -> Decision {
-    Task::on(facts, &resource.meta, Reason::Deleting, "removing the finalizer")
-        .act(check.map(Step::Confirm).into_iter().chain(Step::finalizer(&resource.meta, false)))
+    let steps = check.map(Step::Confirm).into_iter().chain(Step::finalizer(&resource.meta, false));
+    Task::on(facts, &resource.meta, Work::RemovingFinalizer).act(steps)
 }
 
 /// Met once the resource may go, perhaps with an event for its database.
-fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Notice>> {
+fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Told>> {
     let Case { facts, resource, .. } = case;
-    let claim = facts.claim_of(resource);
+    let has_nothing = case.claim().is_none() && facts.database.ledger_is_readable;
     // Under a restored ledger the service is another installation's. The pod goes with its owner.
-    if (claim.is_none() && facts.world.ledger.is_ok()) || facts.restored().is_some() {
+    if has_nothing || facts.database.restored.is_some() {
         return Continue(None);
     }
     // A namespace that was taken off the list has its service on record as retained.
-    let barred = claim.is_some() && facts.world.database.is_some() && !facts.allows(resource);
-    if barred && let Break(decision) = stop_barred(case, taken) {
+    let is_barred = case.claim().is_some() && facts.resources.is_barred(resource);
+    if is_barred && let Break(decision) = stop_barred(case, taken) {
         // The annotation ends a wait, and must not let the team's client read on.
-        if !resource.meta.is_abandoned() || decision.state.standing == Standing::Working {
+        if !resource.meta.is_abandoned() || decision.state.standing() == Standing::Working {
             return Break(decision);
         }
     }
-    if resource.meta.is_abandoned() || barred {
+    if is_barred || resource.meta.is_abandoned() {
         // Only the ledger keeps a retained service from being collected as an orphan.
-        unless(facts.unsaved().filter(|_| claim.is_some_and(|claim| claim.retain)))?;
+        if case.claim().is_some_and(|claim| claim.retain) {
+            unless(facts.database.unsaved.clone())?;
+        }
         return Continue(None);
     }
+
     admit(case, taken)?;
-    let (Some(claim), task) = (claim, case.task(Reason::Deleting, "the resource was deleted")) else {
-        return Continue(None);
-    };
-    pod_down(facts, &task, resource.key())?;
+    let Some(claim) = case.claim() else { return Continue(None) };
+    case.pod_down(Work::Deleting)?;
     // A service that is known to be gone needs no database.
-    if claim.end().is_some() && !facts.ledger.services.contains_key(&resource.name) {
-        return record_dropped(case, claim);
+    let is_known_gone = claim.end().is_some() && !facts.ledger.services.contains_key(&resource.name);
+    if !is_known_gone {
+        primary(facts)?;
+        if let Some(service) = case.own_service() {
+            return give_up(case, service);
+        }
     }
-    let Some(row) = primary(facts)?.view.service(&resource.name).filter(|row| claim.is_on(row)) else {
-        return record_dropped(case, claim);
-    };
+    record_dropped(case, claim)?;
+    Continue(None)
+}
+
+/// Leaves the service to a successor, stops it, or drops it.
+fn give_up(case: Case, Owned { row, claim }: Owned) -> Rule<Option<Told>> {
+    let Case { facts, resource, .. } = case;
     // The other resource's client may be reading from it.
-    if let Some(heir) = facts.heir(&resource.name) {
-        let message = format!(
-            "YStreamService {} was deleted, and leaves {} unchanged, so that this resource can take it over",
-            resource.key(),
-            row.name
-        );
-        // No STOP will look for this pod: after the adoption, only the heir's counts.
-        let notice = Record::Notice(Notice::normal(&heir.meta.id, "ServiceLeft", message));
-        return Break(release(case, Some(no_pod(facts, resource.key()))).with([notice]));
+    if let Some(Successor::Named(successor)) = facts.ownership(row).successor {
+        let news = News::LeftToSuccessor { resource: resource.key().clone(), service: row.name.clone() };
+        // No STOP will look for this pod: after the adoption, only the successor's counts.
+        let leave = release(case, Some(no_pod(facts, resource.key())));
+        return Break(leave.with([Record::News(news.about(&successor.meta.id))]));
     }
-    let Key { namespace, name } = &resource.database;
-    let (reason, fate) = match &claim.moves.to {
-        Some(to) => (
-            "ServiceRetained",
-            format!("until YStreamService {to} takes it over and reads it, or until it is dropped. To drop it now"),
-        ),
-        None if claim.retain => {
-            ("ServiceRetained", "until it is adopted and read, or until it is dropped. To drop it now".into())
-        }
-        None if claim.deleted && facts.spec.garbage_collection.dry_run => {
-            ("DropPutOff", "and is not dropped while garbageCollection.dryRun is true. To drop it now".into())
-        }
-        None if claim.deleted => (
-            "DropPutOff",
-            format!(
-                "and is dropped after garbageCollection.deletionGrace ({}), unless the resource is applied again. To drop it now",
-                facts.spec.garbage_collection.deletion_grace
-            ),
-        ),
-        None => return drop_service(facts, task, row, Cause::Deleted),
-    };
+    let task = case.task(Work::Deleting);
+    let Some(until) = kept_until(case, claim) else { return drop_service(facts, task, row, Cause::Deleted) };
     halt(facts, &task, row)?;
-    let message = format!(
-        "YStreamService {} was deleted, and {} is {} at {}. It holds archives {fate}: kubectl ystream drop {name} '{}' -n {namespace}",
-        resource.key(),
-        row.name,
-        if claim.retain { "retained" } else { "stopped" },
-        row.position(),
-        row.name.0.replace('\'', r"'\''")
-    );
-    Continue(facts.world.database.as_ref().map(|it| Notice::normal(&it.meta.id, reason, message)))
+    let news = News::Outlives(Outlives {
+        resource: resource.key().clone(),
+        service: row.name.clone(),
+        database: resource.database.clone(),
+        position: row.position(),
+        until,
+    });
+    Continue(facts.database.meta().map(|database| news.about(&database.id)))
+}
+
+fn kept_until(case: Case, claim: &Claim) -> Option<Until> {
+    let policy = &case.facts.spec.garbage_collection;
+    if let Some(to) = &claim.moves.to {
+        Some(Until::MovedTo(to.clone()))
+    } else if claim.retain {
+        Some(Until::Adopted)
+    } else if !claim.deleted {
+        None
+    } else if policy.dry_run {
+        Some(Until::DryRunEnds)
+    } else {
+        Some(Until::GraceEnds(policy.deletion_grace))
+    }
 }
 
 /// Without its resource, nothing would stop the service of a namespace that is no longer allowed.
-fn stop_barred(case @ Case { facts, resource, .. }: Case, taken: Option<&State>) -> Rule {
-    if !facts.ledger.is_live(&resource.name) && !facts.in_flight(&case.subject()) {
+fn stop_barred(case: Case, taken: Option<&State>) -> Rule {
+    let facts = case.facts;
+    if !facts.ledger.is_live(&case.resource.name) && !facts.in_flight(&case.subject()) {
         return Continue(());
     }
-    unless(facts.frozen())?;
+    unless(facts.database.frozen())?;
     unless(taken.cloned())?;
-    let row = primary(facts)?.view.service(&resource.name).filter(|row| facts.ledger.claim(row).is_some());
-    let mut task = case.task(Reason::Deleting, "the resource was deleted, and its namespace is not allowed");
-    task.pod_limit = Some(POD_GRACE_LIMIT);
-    row.map_or(Continue(()), |row| halt(facts, &task, row))
+    primary(facts)?;
+    let Some(service) = case.own_service() else { return Continue(()) };
+    halt(facts, &case.task(Work::DeletingBarred).with_pod_limit(POD_GRACE_LIMIT), service.row)
 }
 
-/// After this, the claim says that its resource is gone too.
-fn record_dropped(case: Case, claim: &Claim) -> Rule<Option<Notice>> {
+/// Met once the claim says that its resource is gone too.
+fn record_dropped(case: Case, claim: &Claim) -> Rule {
     let end = match claim.end() {
-        Some(End { cause: Cause::Deleted, .. }) => return Continue(None),
+        Some(End { cause: Cause::Deleted, .. }) => return Continue(()),
         Some(end) => End { cause: Cause::Deleted, ..end.clone() },
-        None => End { cause: Cause::Deleted, at: case.facts.wall, position: "a position that is not known".into() },
+        None => End::at_unknown_position(Cause::Deleted, case.facts.wall),
     };
-    Break(Decision::note([Record::claim(&case.resource.name, claim.ended(end))]))
+    note([Record::claim(&case.resource.name, claim.ended(end))])
 }

@@ -3,11 +3,11 @@
 use super::case::{Case, Owned};
 use crate::{
     plan::{
-        facts::{room, tenants},
+        facts::{ledger_limits, tenants},
         ledger::{Claim, Intended},
         resource::Resource,
         rules::placement,
-        state::{Reason, State},
+        state::{Excess, HeldDrop, LimitObstacle, Obstacle},
         step::Subject,
     },
     yashan::{SLOTS, names::ServerName, view::Row},
@@ -19,76 +19,73 @@ fn coming<'a>(Case { facts, calls, .. }: Case<'a>) -> impl Iterator<Item = &'a S
         Subject::Service(name) if intent.call == Intended::Create => Some(name),
         _ => None,
     });
-    names.filter(|name| facts.rows().all(|row| row.name != **name))
-}
-
-fn counted(most: i32) -> String {
-    format!(
-        "the tenant limit maxServices is {most}. Retained, orphaned and deleted services count until they are dropped"
-    )
+    names.filter(|name| !facts.services.contains_key(name))
 }
 
 /// Why a resource's namespace can have no service beside its others, if that is so.
-pub fn no_room(case @ Case { facts, resource, .. }: Case) -> Option<State> {
+pub fn no_room(case: Case) -> Option<Obstacle> {
+    let Case { facts, resource, .. } = case;
+    if let Some(most) = facts.resources.tenant(resource.key()).and_then(|tenant| tenant.max_services)
+        && others_in_namespace(case) >= most.unsigned_abs() as usize
+    {
+        return Some(LimitObstacle::Exceeded(vec![Excess::AnotherService { most }]).of(resource));
+    }
+    Some(LimitObstacle::LedgerFull(ledger_limits::no_room_for_claim(facts, resource)?).of(resource))
+}
+
+fn others_in_namespace(case: Case) -> usize {
+    let Case { facts, resource, .. } = case;
     let namespace = &resource.key().namespace;
-    let is_full = |most: &i32| {
-        let theirs = |name: &&ServerName| {
-            facts.world.resources.iter().any(|it| it.name == **name && it.key().namespace == *namespace)
-        };
-        let all = facts.services_of(namespace).into_iter().map(|row| &row.name).chain(coming(case).filter(theirs));
-        all.filter(|name| **name != resource.name).count() >= most.unsigned_abs() as usize
-    };
-    let most = facts.tenant(resource.key()).and_then(|tenant| tenant.max_services).filter(is_full);
-    let full = most.map(|most| {
-        facts.past_limit(resource, &format!("the namespace cannot have another service: {}", counted(most)))
-    });
-    full.or_else(|| room::no_claim(facts, resource).map(|why| Reason::LimitExceeded.stalled(why)))
+    let is_theirs = |name: &&ServerName| facts.resources.naming(name).any(|other| other.key().namespace == *namespace);
+    let existing = facts.services_of(namespace).into_iter().map(|row| &row.name);
+    existing.chain(coming(case).filter(is_theirs)).filter(|name| **name != resource.name).count()
 }
 
 /// Why it cannot take over a service that is there already. One that stays in its namespace adds nothing.
-pub fn no_room_for(case @ Case { facts, resource, .. }: Case, row: &Row) -> Option<State> {
+pub fn may_not_take(case: Case, row: &Row) -> Option<Obstacle> {
+    let Case { facts, resource, .. } = case;
     let claim = facts.ledger.claim(row);
-    let user = facts.tenant(resource.key()).zip(claim).and_then(|(it, claim)| tenants::admitted_user(it, row, claim));
-    let stays = claim.is_some_and(|claim| claim.owner.namespace == resource.key().namespace);
-    no_room(case).or(user.map(|what| facts.past_limit(resource, &what))).filter(|_| !stays)
+    if claim.is_some_and(|claim| claim.owner.namespace == resource.key().namespace) {
+        return None;
+    }
+    if let Some(obstacle) = no_room(case) {
+        return Some(obstacle);
+    }
+    let excess = tenants::admitted_user(facts.resources.tenant(resource.key())?, claim?)?;
+    Some(LimitObstacle::Exceeded(vec![excess]).of(resource))
 }
 
 /// Why the limits would refuse the service that a raised `incarnation` asks for, if they would.
-pub fn no_successor(case: Case) -> Option<State> {
-    let past = case.facts.wanted(case.resource).err().filter(|state| state.reason == Reason::LimitExceeded);
-    past.or_else(|| no_room(case))
+pub fn no_next_incarnation(case: Case) -> Option<Obstacle> {
+    let resources = &case.facts.resources;
+    if resources.is_past_limits(case.resource) { resources.wanted(case.resource).err() } else { no_room(case) }
 }
 
 /// Whether a logical standby's services count toward the limit is not documented, so they do here.
-pub fn no_slot(case: Case) -> Option<State> {
-    (case.facts.rows().count() + coming(case).count() >= SLOTS).then(|| {
-        Reason::NoFreeSlot.stalled(format!(
-            "the database has the maximum of {SLOTS} services, so this service waits for a free slot. kubectl \
-             ystream gc shows idle services and how to drop them. A dropped service loses its position"
-        ))
-    })
+pub fn no_slot(case: Case) -> Option<Obstacle> {
+    let is_full = case.facts.rows().count() + coming(case).count() >= SLOTS;
+    is_full.then(|| LimitObstacle::NoFreeSlot.of(case.resource))
 }
 
-/// The warning that a raised `incarnation` is only held back, by something that another person may change.
-pub fn waiting_drop(resource: &Resource, claim: &Claim) -> String {
-    let warning = format!(
-        ". When this is fixed, the service is dropped and loses its position, because spec.incarnation was raised. \
-         To keep the position, set spec.incarnation back to {}",
-        claim.incarnation
-    );
-    if resource.spec.incarnation > claim.incarnation { warning } else { String::new() }
+/// For a service that something holds at its incarnation: whether the spec asks for a later one.
+pub fn held_drop(resource: &Resource, claim: &Claim) -> Option<HeldDrop> {
+    (resource.spec.incarnation > claim.incarnation).then_some(HeldDrop { incarnation: claim.incarnation })
 }
 
 /// For a service that is past a limit which its spec alone does not show.
-pub fn outgrown(Case { facts, resource, .. }: Case, Owned { row, claim }: Owned) -> Option<State> {
-    let tenant = facts.tenant(resource.key())?;
-    let older = facts.services_of(&resource.key().namespace).iter().position(|it| it.name == row.name)?;
-    let count = tenant.max_services.filter(|most| older >= most.unsigned_abs() as usize);
-    let count = count.map(|most| format!("the namespace has too many services: {}", counted(most)));
-    let place = facts.runner(row).and_then(|instance| facts.forbidden(resource.key(), instance));
-    let user = tenants::admitted_user(tenant, row, claim)
-        .map(|what| format!("{what} (to change the user, raise spec.incarnation, which loses the position)"));
-    let all = [count, place, placement::refused_move(facts, resource), user];
-    let what = all.into_iter().flatten().reduce(|all, one| format!("{all}; {one}"))?;
-    Some(facts.past_limit(resource, &format!("{what}. {} is not stopped or dropped for this reason", row.name)))
+pub fn outgrown(Case { facts, resource, .. }: Case, Owned { row, claim }: Owned) -> Option<Obstacle> {
+    let tenant = facts.ownership(row).limits?;
+    let older = facts.services_of(&resource.key().namespace).iter().position(|other| other.name == row.name)?;
+    let mut excesses = Vec::new();
+    if let Some(most) = tenant.max_services
+        && older >= most.unsigned_abs() as usize
+    {
+        excesses.push(Excess::TooManyServices { most });
+    }
+    if let Some(role) = facts.runner(row).and_then(|instance| tenants::forbids(tenant, instance)) {
+        excesses.push(Excess::RunsOn(role));
+    }
+    excesses.extend(placement::refused_move(facts, resource));
+    excesses.extend(tenants::admitted_user(tenant, claim));
+    if excesses.is_empty() { None } else { Some(LimitObstacle::Outgrown(excesses).of(resource)) }
 }

@@ -1,24 +1,31 @@
 //! The metadata and the trimmed Secret of a capture pod that may stay.
 //! It is a job of its own, since the stream does not wait for it.
 
-use super::{capture, case::Case};
+use super::{case::Case, template};
 use crate::plan::{
     rules::decision::{Decision, Task},
-    state::Reason,
+    state::Checking,
     step::Subject,
 };
 
-pub fn decide(case @ Case { facts, resource, .. }: Case) -> Option<Decision> {
-    let pod = facts.pod(resource.key()).filter(|_| facts.needs_mending(resource))?;
-    if facts.frozen().is_some() || resource.spec.suspend || resource.meta.deleting || !facts.allows(resource) {
+pub fn decide(case: Case) -> Option<Decision> {
+    let Case { facts, resource, .. } = case;
+    if !facts.children.needs_mending(resource) {
         return None;
     }
-    let row = facts.primary()?.view.service(&resource.name)?;
-    facts.claim_of(resource).filter(|claim| claim.is_on(row))?;
-    let pin = capture::pin(case, facts.runner(row)?, row.start_scn).continue_value()?;
-    let plan = capture::pod_plan(case, &pin).continue_value()?.filter(|plan| plan.change(pod).is_none())?;
-    let (id, why) = (&resource.meta.id, "updating the capture pod's metadata");
-    let steps =
-        plan.trim().filter(|_| !pod.owned || facts.copy_is_broken(resource)).into_iter().chain([plan.mend(pod)]);
-    Some(Task::new(facts, Subject::Pod(id.uid.clone()), Some(id), Reason::Checking, why).act(steps))
+    let is_left_alone = resource.spec.suspend || resource.meta.deleting || !facts.resources.allows(resource);
+    if is_left_alone || facts.database.frozen().is_some() {
+        return None;
+    }
+    let pod = facts.children.pod(resource.key())?;
+    let row = case.own_service()?.row;
+    let pin = template::pin(case, facts.runner(row)?, row.start_scn).continue_value()?;
+    let plan = template::pod_plan(case, &pin).continue_value()?.filter(|plan| plan.change(pod).is_none())?;
+    let mut steps = Vec::new();
+    if !pod.owned || facts.children.copy_is_broken(resource) {
+        steps.extend(plan.trim());
+    }
+    steps.push(plan.mend(pod));
+    let id = &resource.meta.id;
+    Some(Task::new(facts, Subject::Pod(id.uid.clone()), Some(id), Checking::MendingPod).act(steps))
 }

@@ -1,23 +1,28 @@
 //! One YStreamService: from its spec to its next step.
 
 mod admit;
-mod capture;
+mod adopt;
 mod case;
-mod claim;
+mod clients;
+mod complaint;
 mod configure;
 mod create;
 mod delete;
+mod establish;
+mod handover;
 mod limits;
+mod lost;
 mod mend;
+mod moving;
+mod pod;
 mod run;
-mod take_over;
+mod template;
 mod terms;
 mod verify;
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use self::admit::STOPPED;
-pub use self::{case::Case, mend::decide as mend_pod};
+pub use self::{case::Case, handover::in_turn, mend::decide as mend_pod};
 use super::{
     decision::{Decision, Rule, conclude, report, unless},
     halt::halt,
@@ -25,10 +30,20 @@ use super::{
 use crate::{
     api::DesiredState,
     plan::{
-        state::{Reason, State},
+        state::{Checking, Obstacle, Ready, Reason, State, Work},
         step::Step,
     },
 };
+
+/// A client that keeps failing takes its service through all of these, again and again.
+const ROUND_OF_A_CRASH: [Reason; 6] = [
+    Reason::Running,
+    Reason::PodStarting,
+    Reason::Checking,
+    Reason::Restarting,
+    Reason::Starting,
+    Reason::AwaitingReplay,
+];
 
 /// `taken` is what a drain or a collection is doing with its service, if anything.
 pub fn decide(case: Case, taken: Option<&State>) -> Decision {
@@ -36,48 +51,47 @@ pub fn decide(case: Case, taken: Option<&State>) -> Decision {
         return delete::decide(case, taken);
     }
     let decision = conclude(live(case, taken));
-    // A client that keeps failing takes its service through all of these, again and again.
-    let round = [
-        Reason::Running,
-        Reason::PodStarting,
-        Reason::Checking,
-        Reason::Restarting,
-        Reason::Starting,
-        Reason::AwaitingReplay,
-    ];
-    let failing = case.facts.keeps_failing(case.resource).filter(|_| round.contains(&decision.state.reason));
-    decision.showing(failing)
+    if ROUND_OF_A_CRASH.contains(&decision.state.reason()) {
+        return decision.despite(case.facts.keeps_failing(case.resource));
+    }
+    decision
 }
 
 fn live(case: Case, taken: Option<&State>) -> Rule<State> {
     let Case { facts, resource, .. } = case;
     admit::admit(case, taken)?;
-    if let Err(no_primary) = &facts.topology.primary {
-        if resource.spec.state == DesiredState::Stopped {
-            case.pod_down(Reason::Stopping, STOPPED)?;
-        }
-        if facts.claim_of(resource).is_none() {
-            case.wanted()?;
-        }
-        return report(no_primary.clone());
+    if let Some(obstacle) = facts.election.obstacle() {
+        return without_primary(case, obstacle);
     }
-    let service = claim::establish(case)?;
+    let service = establish::establish(case)?;
     if let Some(step) = Step::finalizer(&resource.meta, true) {
         // The resource is new, and the service was kept from an earlier one.
         if !service.row.started() {
             unless(terms::mismatch(case, service.claim))?;
         }
-        return Break(case.task(Reason::Checking, "adding the finalizer").act([step]));
+        return Break(case.task(Checking::AddingFinalizer).act([step]));
     }
     verify::judge_start(case, service.claim, Some(service.row))?;
     configure::follow_filter(case, service)?;
-    let ready = match resource.spec.state {
+    let state = match resource.spec.state {
         DesiredState::Running => run::decide(case, service)?,
         DesiredState::Stopped => {
-            halt(facts, &case.task(Reason::Stopping, STOPPED), service.row)?;
+            halt(facts, &case.task(Work::DeclaredStopped), service.row)?;
             configure::apply(case, service)?;
-            Reason::Stopped.ready("stopped as declared; the service keeps its position, and still holds archives")
+            Ready::Stopped.into()
         }
     };
-    Continue(configure::complaint(case, service).unwrap_or(ready))
+    unless(complaint::complaint(case, service))?;
+    Continue(state)
+}
+
+/// A pod can be ended without the database, and a fault in the spec can be told.
+fn without_primary<T>(case: Case, obstacle: Obstacle) -> Rule<T> {
+    if case.resource.spec.state == DesiredState::Stopped {
+        case.pod_down(Work::DeclaredStopped)?;
+    }
+    if case.claim().is_none() {
+        case.wanted()?;
+    }
+    report(obstacle)
 }

@@ -3,196 +3,204 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::{
-    capture,
     case::{Case, Owned},
-    configure, verify,
+    clients, configure, template, verify,
 };
 use crate::{
     api::PlacementRole,
     plan::{
-        facts::{Instance, drift, preflight},
-        ledger::{Claim, Doubt, Intended},
-        memory::{LOG_GONE_FIX, Timer},
+        facts::Instance,
+        ledger::{Claim, Intended},
+        memory::Timer,
         rules::{
-            decision::{Decision, Record, Rule, report, require, unless},
+            decision::{Decision, Record, Rule, note, report, require, unless},
             halt::await_replay,
             placement,
         },
-        state::{Reason, State},
+        state::{CaptureFault, MayBeOpen, Obstacle, Outage, Replay, RunObstacle, State, Work},
         step::Step,
     },
-    yashan::{
-        call::Call,
-        error::{Class, DbError},
-        view::Row,
-    },
+    yashan::{call::Call, error::Class, view::Row},
 };
 
 /// Met with the state of a service that runs as declared.
-pub fn decide(case: Case, service @ Owned { row, .. }: Owned) -> Rule<State> {
+pub fn decide(case: Case, service: Owned) -> Rule<State> {
+    let row = service.row;
     if !row.started() {
         return start(case, service);
     }
     let instance = find(case, row)?;
-    let hindrance = follow_spec(case, service, instance)?.or(restart_on_request(case, service)?);
+    let held_change = follow_spec(case, service, instance)?;
+    let held_restart = restart_on_request(case, service)?;
     // A client that comes before the instance itself shows this start may be refused.
     if !case.facts.run(row).start().is_some_and(|start| start.shown) {
-        return await_replay(case.facts, instance, "the start");
+        return await_replay(case.facts, instance, Replay::Start);
     }
     verify::test(case, service, instance)?;
     verify::transactions_ended(case, row)?;
-    let problem = capture_error(row, instance).or(hindrance);
-    let ready = capture::serve(case, service, instance).map_break(|decision| decision.showing(problem.clone()))?;
-    problem.map_or(Continue(ready), report)
+    // Its clients are served all the same.
+    let problem = capture_error(case, row, instance).or(held_change).or(held_restart);
+    match clients::serve(case, service, instance) {
+        Break(decision) => Break(decision.despite(problem)),
+        Continue(state) => {
+            unless(problem)?;
+            Continue(state)
+        }
+    }
 }
 
-fn start<T>(case: Case, service @ Owned { row, claim }: Owned) -> Rule<T> {
-    let (facts, spec) = (case.facts, &case.resource.spec);
-    case.pod_down(Reason::Restarting, format!("{} was found stopped", row.name))?;
+fn start<T>(case: Case, service: Owned) -> Rule<T> {
+    let Case { facts, resource, .. } = case;
+    let Owned { row, claim } = service;
+    case.pod_down(Work::FoundStopped { service: row.name.clone() })?;
     configure::apply(case, service)?;
     let instance = require(case.choose(Some(row)))?;
-    // Otherwise it would start with an older configuration, or show an older start as this one.
-    let behind = |own: &Row| own.started() || own.config.as_ref().zip(row.config.as_ref()).is_some_and(|(a, b)| a != b);
-    if !facts.has_replayed(instance, row) || instance.view.same(row).is_none_or(behind) {
-        return await_replay(facts, instance, "the service's configuration");
+    if !facts.has_replayed(instance, row) || is_behind(instance, row) {
+        return await_replay(facts, instance, Replay::Configuration);
     }
-    let placement = placement::of(facts, case.resource);
-    let why = if placement == spec.placement {
-        placement::describe(&placement)
-    } else {
-        "the service stays on an instance of the same role".into()
+    let placement = placement::of(facts, resource);
+    let claim = Claim {
+        placement: placement.role.unwrap_or_default(),
+        offered: claim.offered || resource.spec.capture.is_none(),
+        role: Some(instance.view.role),
+        ..case.restarted(claim)
     };
-    let task = case.task(Reason::Starting, format!("starting on {}: {why}", instance.name));
-    let (placement, offered) = (placement.role.unwrap_or_default(), claim.offered || spec.capture.is_none());
-    let claim =
-        Record::claim(&row.name, Claim { placement, offered, role: Some(instance.view.role), ..case.restarted(claim) });
-    Break(task.call(Intended::Start, instance, [Step::call(instance.name, &row.name, Call::Start)]).with([claim]))
+    let placement = Some(placement).filter(|placement| *placement == resource.spec.placement);
+    let task = case.task(Work::Starting { instance: instance.name.into(), placement });
+    let start = task.call(Intended::Start, instance, [Step::call(instance.name, &row.name, Call::Start)]);
+    Break(start.with([Record::claim(&row.name, claim)]))
+}
+
+/// Whether an instance would start a stopped service with an older configuration, or show an older start as this one.
+fn is_behind(instance: Instance, row: &Row) -> bool {
+    let Some(own) = instance.view.same(row) else { return true };
+    let has_other_config = own.config.is_some() && row.config.is_some() && own.config != row.config;
+    own.started() || has_other_config
 }
 
 /// Met with the instance that runs the service, if it can be read and the start is beyond doubt.
 fn find<'a>(case: Case<'a>, row: &Row) -> Rule<Instance<'a>> {
-    let (facts, topology) = (case.facts, &case.facts.topology);
-    let Some(name) = facts.locate(row) else {
-        let why = format!(
-            "{} was started on node {}, and the operator cannot match that node to an instance",
-            row.name, row.node_id
-        );
-        case.pod_down(Reason::Moving, &why)?;
-        let mut unknown =
-            facts.spec.instances.iter().map(|it| it.name.as_str()).filter(|name| !topology.known.contains_key(name));
-        let maybe = unknown.find(|name| topology.unreadable(name)).map(|name| topology.absence(name));
-        unless(maybe.map(|absence| Reason::InstanceUnreachable.waiting(format!("{why}, because {absence}"))))?;
-        require(case.choose(Some(row)))?;
-        return case.restart(row, Reason::Moving, why);
-    };
-    if facts.pod(case.resource.key()).is_some_and(|pod| pod.instance != name) {
-        case.pod_down(Reason::Moving, format!("the service runs on {name}"))?;
+    let Case { facts, resource, .. } = case;
+    let Some(name) = facts.locate(row) else { return leave_unknown_node(case, row) };
+    if facts.children.pod(resource.key()).is_some_and(|pod| pod.instance != name) {
+        case.pod_down(Work::FollowingService { instance: name.into() })?;
     }
-    let instance = topology.instance(name);
-    // Not being able to read an instance is no evidence that it is down.
-    let unsure = || {
-        topology.unreadable(name).then(|| "the instance may be open".into()).or_else(|| topology.open_to_peers(name))
-    };
-    if let Some(why) = instance.is_none().then(unsure).flatten() {
-        let message = format!("{}. The service and its pod keep running, because {why}", topology.absence(name));
-        return report(Reason::InstanceUnreachable.waiting(message));
-    }
+    unless(may_be_open(case, name))?;
     if let Some(doubt) = facts.run(row).doubt() {
-        let why = match doubt {
-            Doubt::Forced => "the service was stopped with force, which does not update its stored status".into(),
-            Doubt::PerhapsForced => {
-                "the service may have been stopped with force, which does not update its stored status".into()
-            }
-            Doubt::Restarted => format!("{name} has restarted"),
-            Doubt::RolesChanged => "the database's roles have changed".into(),
-            Doubt::DropUndone => "a failover undid the DROP of the service, and its stored status is now wrong".into(),
-        };
-        return case.restart(row, Reason::Restarting, why);
+        return case.restart(row, Work::Renewing { instance: name.into(), doubt });
     }
-    let Some(instance) = instance.filter(|instance| !instance.cut_off()) else { return away(case, row, name) };
-    let held = facts.holder(name).map(|it| format!("{name} is blocked by YStreamMaintenance {}", it.meta.key()));
-    unless(held.map(|message| Reason::Maintenance.waiting(message)))?;
+    let Some(instance) = facts.topology.instance(name).filter(|instance| !instance.cut_off()) else {
+        return leave_unavailable(case, row, name);
+    };
+    if let Some(holder) = facts.held_by(name) {
+        let maintenance = holder.meta.key().clone();
+        return report(RunObstacle::InstanceHeld { instance: name.into(), maintenance }.of(resource));
+    }
     Continue(instance)
 }
 
-/// Its instance is down or cut off. The pod stays until there is a better place.
-fn away<T>(case: Case, row: &Row, name: &str) -> Rule<T> {
-    let (facts, delay) = (case.facts, case.resource.spec.placement.failover_delay);
-    let (reason, cause, effect) = match facts.topology.instance(name).and_then(Instance::link_problem) {
-        Some(problem) => (Reason::StandbyDisconnected, problem, ", so no new changes arrive"),
-        None => (Reason::InstanceUnreachable, facts.topology.absence(name), ""),
-    };
-    let what = format!("{cause}{effect}");
-    if let Err(nowhere) = case.choose(Some(row)) {
-        let why = nowhere.message.replace(&cause, &format!("{name} cannot be used"));
-        return report(reason.waiting(format!("{what}. The service cannot move: {why}")));
+fn leave_unknown_node<T>(case: Case, row: &Row) -> Rule<T> {
+    let topology = &case.facts.topology;
+    let work = Work::LeavingUnknownNode { service: row.name.clone(), node_id: row.node_id.clone() };
+    case.pod_down(work.clone())?;
+    // It may be an instance that is open, and has never been read.
+    if let Some(name) = topology.names().find(|name| !topology.known.contains_key(name) && topology.unreadable(name)) {
+        let obstacle = RunObstacle::UnknownNode { node_id: row.node_id.clone(), perhaps: topology.absence(name) };
+        return report(obstacle.of(case.resource));
     }
+    require(case.choose(Some(row)))?;
+    case.restart(row, work)
+}
+
+/// Not being able to read an instance is no evidence that it is down.
+fn may_be_open(Case { facts, resource, .. }: Case, name: &str) -> Option<Obstacle> {
+    let topology = &facts.topology;
+    if topology.instance(name).is_some() {
+        return None;
+    }
+    let why = if topology.unreadable(name) { MayBeOpen::Answers } else { topology.open_to_peers(name)? };
+    Some(RunObstacle::InstanceMayBeOpen(topology.absence(name), why).of(resource))
+}
+
+/// Its instance is down or cut off. The pod stays until there is a better place.
+fn leave_unavailable<T>(case: Case, row: &Row, name: &str) -> Rule<T> {
+    let Case { facts, resource, .. } = case;
+    let outage = match facts.topology.instance(name).and_then(Instance::link_problem) {
+        Some(problem) => Outage::CutOff(problem),
+        None => Outage::Absent(facts.topology.absence(name)),
+    };
+    if let Err(obstacle) = case.choose(Some(row)) {
+        return report(RunObstacle::CannotMove { outage, obstacle }.of(resource));
+    }
+    let delay = resource.spec.placement.failover_delay;
     let until = facts.since(&Timer::Away(name.into())) + delay.0;
     if facts.now < until {
-        let message = format!("{what}. The service moves after placement.failoverDelay ({delay})");
-        return Break(Decision::wait(reason.waiting(message), until));
+        return Break(Decision::wait(RunObstacle::MovesLater { outage, delay }.of(resource), until));
     }
-    case.restart(row, Reason::Moving, format!("{name} is unavailable"))
+    case.restart(row, Work::LeavingUnavailable { instance: name.into() })
 }
 
 /// Stops a service that works, for an edit or a move. Met with what prevents that, if anything.
-fn follow_spec(case: Case, Owned { row, claim }: Owned, instance: Instance) -> Rule<Option<State>> {
-    let placement = &placement::of(case.facts, case.resource);
-    let forbidden = placement::forbidden(case.facts, case.resource.key(), Some(row), instance).is_some();
-    let (role, misplaced) = (placement.role.unwrap_or_default(), forbidden || !placement::fits(placement, instance));
-    let newly_prefers = role == PlacementRole::PreferStandby && claim.placement != role && instance.is_primary();
-    let edit = drift::outstanding(case.facts, case.resource, row);
-    let edit = edit.filter(|_| preflight::holds_edit(case.facts, case.resource, row).is_none());
-    let target = if misplaced || newly_prefers || edit.is_some() { case.choose(Some(row)) } else { Ok(instance) };
-    let target = match target {
-        Ok(target) => target,
-        Err(state) => {
-            return Continue(Some(state.worded(format!(
-                "{}; meanwhile the service keeps running unchanged on {}",
-                state.message, instance.name
-            ))));
+fn follow_spec(case: Case, Owned { row, claim }: Owned, instance: Instance) -> Rule<Option<Obstacle>> {
+    let Case { facts, resource, .. } = case;
+    let placement = placement::of(facts, resource);
+    let role = placement.role.unwrap_or_default();
+    let is_forbidden = placement::forbidden(facts, facts.ownership(row).limits, Some(row), instance).is_some();
+    let is_misplaced = is_forbidden || !placement::fits(&placement, instance);
+    let newly_prefers_standby =
+        role == PlacementRole::PreferStandby && claim.placement != role && instance.is_primary();
+    let edit = facts.edit_to_make(row);
+
+    if is_misplaced || newly_prefers_standby || edit.is_some() {
+        let target = match case.choose(Some(row)) {
+            Ok(target) => target,
+            Err(obstacle) => {
+                return Continue(Some(RunObstacle::StaysOn { instance: instance.name.into(), obstacle }.of(resource)));
+            }
+        };
+        if let Some(edit) = edit {
+            return stop_to_start_on(case, row, target, Work::StoppingForEdit(edit.first_edits()));
         }
-    };
-    let (reason, why) = match edit {
-        Some(edit) => (Reason::Restarting, format!("the service must stop for a change: {}", edit.summary())),
-        None if misplaced || (newly_prefers && !target.is_primary()) => (
-            Reason::Moving,
-            format!("moving from {} to {}: {}", instance.name, target.name, placement::describe(placement)),
-        ),
-        None if claim.placement == role => return Continue(None),
-        None => return Break(Decision::note([Record::claim(&row.name, Claim { placement: role, ..claim.clone() })])),
-    };
-    if case.has_working_pod() {
-        capture::check(case, case.subject(), target)?;
+        if is_misplaced || !target.is_primary() {
+            let work = Work::Moving { from: instance.name.into(), to: target.name.into(), placement };
+            return stop_to_start_on(case, row, target, work);
+        }
     }
-    case.restart(row, reason, why)
+    if claim.placement != role {
+        return note([Record::claim(&row.name, Claim { placement: role, ..claim.clone() })]);
+    }
+    Continue(None)
+}
+
+fn stop_to_start_on<T>(case: Case, row: &Row, target: Instance, work: Work) -> Rule<T> {
+    if case.has_working_pod() {
+        template::check(case, case.subject(), target)?;
+    }
+    case.restart(row, work)
 }
 
 /// A resource with a capture pod gets a new pod instead. Met with what prevents the next start, if anything.
-fn restart_on_request(case: Case, Owned { row, claim }: Owned) -> Rule<Option<State>> {
-    let Some(why) = case.restart_asked(claim).filter(|_| case.resource.spec.capture.is_none()) else {
+fn restart_on_request(case: Case, Owned { row, claim }: Owned) -> Rule<Option<Obstacle>> {
+    if case.resource.spec.capture.is_some() || !case.asks_for_restart(claim) {
         return Continue(None);
-    };
+    }
     match case.choose(Some(row)) {
-        Ok(_) => case.restart(row, Reason::Restarting, why),
-        Err(state) => {
-            Continue(Some(state.worded(format!("{}; the restart waits, and the service still runs", state.message))))
-        }
+        Ok(_) => case.restart(row, Work::RestartAsked),
+        Err(obstacle) => Continue(Some(RunObstacle::RestartWaits(obstacle).of(case.resource))),
     }
 }
 
 /// An error that the service met after it was started, and that no retry of the client fixes.
-fn capture_error(row: &Row, instance: Instance) -> Option<State> {
-    let own = instance.view.same(row).filter(|own| !own.error.is_empty() && !instance.attached(row))?;
-    let error = DbError::from_driver(0, &own.error);
-    let what = format!("{} reports an error on {}: {}", row.name, instance.name, error.with_fix());
-    match error.class {
-        Class::LogGone | Class::BadStart => Some(Reason::LogGone.stalled(format!("{what}; {LOG_GONE_FIX}"))),
-        Class::Unparsable => Some(Reason::CaptureFailing.stalled(format!(
-            "{what}; parsing cannot continue after that point, so raise spec.incarnation to start over and accept \
-             the gap"
-        ))),
-        Class::PoolExhausted => Some(Reason::CaptureFailing.stalled(what)),
-        _ => None,
+fn capture_error(case: Case, row: &Row, instance: Instance) -> Option<Obstacle> {
+    if instance.attached(row) {
+        return None;
     }
+    let error = instance.error_of(row)?;
+    let fault = match error.class {
+        Class::LogGone | Class::BadStart => CaptureFault::LogGone,
+        Class::Unparsable => CaptureFault::Unparsable,
+        Class::PoolExhausted => CaptureFault::PoolExhausted,
+        _ => return None,
+    };
+    Some(RunObstacle::CaptureError { instance: instance.name.into(), fault, error }.of(case.resource))
 }

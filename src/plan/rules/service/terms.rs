@@ -5,84 +5,84 @@ use std::ops::ControlFlow::Continue;
 use super::case::{Case, Owned};
 use crate::{
     plan::{
-        facts::{Instance, preflight},
+        facts::Instance,
         ledger::{Admits, Claim},
-        resource::{ConnectUser, Resource},
+        resource::ConnectUser,
         rules::{
             decision::{Rule, report, unless},
             dictionary,
         },
-        state::{Reason, State},
+        state::{Checking, Obstacle, SpecObstacle},
     },
-    yashan::{names::Ident, view::Row},
+    yashan::names::Ident,
 };
 
 /// Met when a service could be created from the spec, so far as the database's tables and users go.
-pub fn can_be_met(case @ Case { facts, resource, .. }: Case, primary: Instance) -> Rule {
-    unless(future_start(case, primary))?;
+pub fn can_be_met(case: Case, primary: Instance) -> Rule {
+    unless(asks_for_future(case, primary))?;
     unless(lifts_restriction(case))?;
     unless(unnamed_client(case))?;
-    dictionary::enforce(facts, resource, primary)
+    dictionary::enforce(case.facts, case.resource, primary)
 }
 
 /// The only user who may attach to a new service, or `None` for any user.
-pub fn user(case @ Case { facts, resource, .. }: Case) -> Rule<Option<Ident>> {
-    match (&case.wanted()?.user, preflight::confirmed_user(facts, resource)) {
-        (ConnectUser::Only(user), _) | (ConnectUser::Unset, Some(user)) => Continue(Some(user.clone())),
-        (ConnectUser::Unset, None) if resource.spec.capture.is_some() => {
-            report(Reason::Checking.working("checking the user in the capture Secret"))
-        }
-        (ConnectUser::Unset | ConnectUser::Anyone, _) => Continue(None),
+pub fn user(case: Case) -> Rule<Option<Ident>> {
+    match &case.wanted()?.user {
+        ConnectUser::Only(user) => Continue(Some(user.clone())),
+        ConnectUser::Unset if case.resource.spec.capture.is_some() => match confirmed_user(case) {
+            Some(user) => Continue(Some(user)),
+            None => report(Checking::SecretUser),
+        },
+        ConnectUser::Unset | ConnectUser::Anyone => Continue(None),
     }
+}
+
+fn confirmed_user(Case { facts, resource, .. }: Case) -> Option<Ident> {
+    facts.dictionary.confirmed_user(facts.children.client_secret(resource)).cloned()
 }
 
 /// The database would take it, and send nothing until it gets there.
-fn future_start(Case { facts, resource, .. }: Case, primary: Instance) -> Option<State> {
-    let start = facts.wanted(resource).ok()?.start_scn.filter(|start| *start > primary.view.scn)?;
-    let claim = facts.claim_of(resource);
-    let next = claim.map_or(resource.spec.incarnation, |claim| claim.incarnation.max(resource.spec.incarnation));
-    Some(Reason::InvalidStart.stalled(format!(
-        "spec.startScn {start} is in the database's future (SELECT CURRENT_SCN FROM V$DATABASE), so no change up to \
-         it would be captured; correct or remove it, and set spec.incarnation to {}",
-        Resource::incarnation_after(next)
-    )))
-}
-
-/// The same for a service that somebody made by hand. `fix` says what to do.
-pub fn made_for_future(row: &Row, primary: Instance, fix: &str) -> Option<State> {
-    if !primary.view.is_before_start(row) {
-        return None;
-    }
-    Some(Reason::InvalidStart.stalled(format!(
-        "{} starts at SCN {}, which is in the database's future (SELECT CURRENT_SCN FROM V$DATABASE), so no change up \
-         to it is captured; {fix}",
-        row.name, row.start_scn
-    )))
+fn asks_for_future(case: Case, primary: Instance) -> Option<Obstacle> {
+    let start = case.accepted_spec()?.start_scn.filter(|start| *start > primary.view.scn)?;
+    let declared = case.resource.spec.incarnation;
+    let incarnation = case.claim().map_or(declared, |claim| claim.incarnation.max(declared));
+    Some(SpecObstacle::AsksForFuture { start, incarnation }.of(case.resource))
 }
 
 /// Release 0.1.0 created and adopted such services.
-pub fn starts_in_future(case: Case, Owned { row, claim }: Owned) -> Option<State> {
+pub fn starts_in_future(case: Case, Owned { row, claim }: Owned) -> Option<Obstacle> {
+    let primary = case.facts.primary()?;
     if claim.operator_chose_start {
         return None;
     }
-    let primary = case.facts.primary()?;
-    let fix =
-        format!("to start over from now, set spec.incarnation to {}", Resource::incarnation_after(claim.incarnation));
-    future_start(case, primary).or_else(|| made_for_future(row, primary, &fix))
+    if let Some(obstacle) = asks_for_future(case, primary) {
+        return Some(obstacle);
+    }
+    let future = SpecObstacle::StartsInFuture { start: row.start_scn, incarnation: claim.incarnation };
+    primary.view.is_before_start(row).then(|| future.of(case.resource))
 }
 
-fn lifts_restriction(Case { facts, resource, .. }: Case) -> Option<State> {
-    let restriction = facts.claim_of(resource).filter(|claim| claim.offered)?.restriction(&resource.spec)?;
-    Some(Reason::InvalidSpec.stalled(format!(
-        "{} {restriction}, and a new service would allow any user. Set spec.connectUser to a user, or to \"*\"",
-        resource.name
-    )))
+/// Says so if the service admits only one user, or may, and a new one from this spec would admit any.
+fn lifts_restriction(case: Case) -> Option<Obstacle> {
+    let spec = &case.resource.spec;
+    let claim = case.claim().filter(|claim| claim.offered)?;
+    if spec.connect_user.is_some() || spec.capture.is_some() {
+        return None;
+    }
+    let was_adopted = spec.adopt || (!claim.operator_chose_start && spec.start_scn.is_none());
+    let only = match &claim.admits {
+        Some(Admits::Only(user)) => Some(user.clone()),
+        None if was_adopted => None,
+        Some(Admits::Anyone) | None => return None,
+    };
+    Some(SpecObstacle::LiftsRestriction { only }.of(case.resource))
 }
 
 /// Why a service that is there already is not the one that the spec describes, if it is not.
-pub fn mismatch(Case { facts, resource, .. }: Case, claim: &Claim) -> Option<State> {
-    let wanted = facts.wanted(resource).ok()?;
-    if resource.spec.incarnation > claim.incarnation {
+pub fn mismatch(case: Case, claim: &Claim) -> Option<Obstacle> {
+    let wanted = case.accepted_spec()?;
+    let incarnation = claim.incarnation;
+    if case.resource.spec.incarnation > incarnation {
         return None;
     }
     let asked = match &wanted.user {
@@ -90,53 +90,45 @@ pub fn mismatch(Case { facts, resource, .. }: Case, claim: &Claim) -> Option<Sta
         ConnectUser::Anyone => Some(Admits::Anyone),
         ConnectUser::Unset => None,
     };
-    let (field, difference) = match (asked, &claim.admits) {
-        (Some(asked), Some(admits)) if asked != *admits => {
-            ("connectUser", format!("was created for {}", admits.described()))
-        }
-        _ if wanted.start_scn.is_some() && wanted.start_scn != claim.start_asked => {
-            ("startScn", "began at another point".into())
-        }
-        _ => return None,
-    };
-    Some(Reason::Conflict.stalled(format!(
-        "{} {difference}, so spec.{field} cannot take effect. To keep the position, delete this resource and apply \
-         it without that field. To start over and accept the gap, set spec.incarnation to {}",
-        resource.name,
-        Resource::incarnation_after(claim.incarnation)
-    )))
+    if let (Some(asked), Some(admits)) = (asked, &claim.admits)
+        && asked != *admits
+    {
+        return Some(SpecObstacle::OtherConnectUser { admits: admits.clone(), incarnation }.of(case.resource));
+    }
+    if wanted.start_scn.is_some() && wanted.start_scn != claim.start_asked {
+        return Some(SpecObstacle::OtherStartPoint { incarnation }.of(case.resource));
+    }
+    None
+}
+
+/// The claim on the name, if its service exists and is not about to be created again. In a move, it is still the old
+/// resource's.
+fn lasting_claim<'a>(Case { facts, resource, .. }: Case<'a>) -> Option<&'a Claim> {
+    let claim = facts.ledger.claims.get(&resource.name)?;
+    (facts.ledger.is_live(&resource.name) && claim.incarnation >= resource.spec.incarnation).then_some(claim)
 }
 
 /// Why a pod with the present capture Secret would be refused by the service, if it would.
-pub fn other_user(case @ Case { facts, resource, .. }: Case) -> Option<State> {
-    let claim = case.present_claim()?;
+pub fn other_user(case: Case) -> Option<Obstacle> {
+    let resource = case.resource;
+    let claim = lasting_claim(case).filter(|claim| claim.owner == *resource.key())?;
     let Some(Admits::Only(admitted)) = &claim.admits else { return None };
-    let in_secret = facts.client_secret(resource)?.user.as_ref();
+    let in_secret = case.facts.children.client_secret(resource)?.user.as_ref();
     if in_secret.is_some_and(|user| user.to_string() == *admitted) {
         return None;
     }
-    Some(Reason::Conflict.stalled(format!(
-        "{} allows only {admitted} to attach, but Secret {} has {}, so no pod is made from it. Put {admitted} back, \
-         or correct capture.credentialsSecret.usernameKey. To start over with the other user and accept the gap, \
-         set spec.incarnation to {}",
-        resource.name,
-        resource.capture_secret()?.secret,
-        preflight::secret_user(facts, resource),
-        Resource::incarnation_after(claim.incarnation)
-    )))
+    let obstacle = SpecObstacle::OtherUserInSecret {
+        admitted: admitted.clone(),
+        secret: resource.capture_secret()?.secret,
+        found: confirmed_user(case),
+        incarnation: claim.incarnation,
+    };
+    Some(obstacle.of(resource))
 }
 
-/// Why a template may not give the login to each of its containers. One that already did so may go on.
-pub fn unnamed_client(Case { facts, resource, .. }: Case) -> Option<State> {
-    let template = resource.shared_login()?;
-    // In a move, the claim is still the old resource's.
-    let claim = facts.ledger.claims.get(&resource.name).filter(|_| facts.ledger.is_live(&resource.name));
-    let claim = claim.filter(|claim| claim.incarnation >= resource.spec.incarnation);
-    if claim.is_some_and(|claim| claim.shared_login.as_ref() == Some(&template)) {
-        return None;
-    }
-    Some(Reason::InvalidSpec.stalled(
-        "capture.template has several containers, and each would get the password; name the client in \
-         spec.capture.containers",
-    ))
+/// Says so if a template would give the login to each of its containers. One that already did so may go on.
+pub fn unnamed_client(case: Case) -> Option<Obstacle> {
+    let template = case.resource.shared_login()?;
+    let did_so_before = lasting_claim(case).is_some_and(|claim| claim.shared_login.as_ref() == Some(&template));
+    if did_so_before { None } else { Some(SpecObstacle::UnnamedClient.of(case.resource)) }
 }

@@ -1,0 +1,71 @@
+//! The words for a gap: what happened, and how to repair it.
+
+use crate::{
+    api::{ACKNOWLEDGE, Key},
+    plan::{
+        ledger::{Gap, Loss},
+        text::few,
+    },
+};
+
+fn tables(gap: &Gap) -> String {
+    const SPELLED: usize = 3;
+    let more = gap.more.saturating_add(gap.tables.len().saturating_sub(SPELLED));
+    let named = few(gap.tables.iter().take(SPELLED), ", ");
+    if gap.affects_any_table() {
+        "some tables".into()
+    } else if more == 0 {
+        named
+    } else if gap.tables.is_empty() {
+        format!("up to {more} tables")
+    } else {
+        format!("{named} and {more} more")
+    }
+}
+
+fn what(gap: &Gap) -> String {
+    match gap.loss {
+        Loss::Uncapturable => format!("YStream could not capture all changes of {}", tables(gap)),
+        Loss::Removed if gap.affects_any_table() => "a manual call or a failover may have removed tables".into(),
+        Loss::Removed => format!("a manual call or a failover removed {} from the service", tables(gap)),
+        Loss::EarlyClient => "a client attached before the transactions at the start point had ended".into(),
+        Loss::RedoLost => "a failover lost redo".into(),
+        Loss::FailedOver => "a failover may have lost redo".into(),
+    }
+}
+
+pub fn headline(gap: &Gap) -> String {
+    format!("gap {}: {}", gap.id, what(gap))
+}
+
+fn range(gap: &Gap) -> String {
+    match gap.to {
+        Some(to) => format!("from SCN {} to {to}", gap.from),
+        None => format!("since SCN {}", gap.from),
+    }
+}
+
+pub fn acknowledged(gap: &Gap) -> String {
+    format!("{ACKNOWLEDGE} closed gap {}, {}: {}", gap.id, range(gap), what(gap))
+}
+
+/// What happened, and what to do next. `resource` is the stream's YStreamService.
+pub fn with_repair(gap: &Gap, Key { namespace, name }: &Key) -> String {
+    let ack = format!("then run: kubectl ystream ack {name} -n {namespace}");
+    let next = match (gap.loss, gap.to) {
+        (Loss::Uncapturable, None) => format!(
+            "The loss goes on. Fix the tables, or leave them out with scope.clientFilter; see: kubectl ystream doctor \
+             {name} -n {namespace}"
+        ),
+        (Loss::Removed, None) => "The loss goes on until the service has the tables of its spec again".into(),
+        (Loss::EarlyClient, None) => "Wait until those transactions have ended".into(),
+        (Loss::Uncapturable | Loss::Removed, Some(_)) if !gap.affects_any_table() => {
+            format!("Take a new snapshot of those tables if you still need them, {ack}")
+        }
+        (Loss::Uncapturable | Loss::Removed | Loss::EarlyClient, Some(_)) => format!("Take a new snapshot, {ack}"),
+        (Loss::RedoLost | Loss::FailedOver, _) => format!(
+            "The client may have changes that the database does not have. Compare the two or take a new snapshot, {ack}"
+        ),
+    };
+    format!("{}, {}. {next}", what(gap), range(gap))
+}

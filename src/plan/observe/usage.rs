@@ -1,0 +1,188 @@
+//! Whether each service is in use, and since when it has not been.
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{Basics, archives::ArchiveHold, crashes::STEADY};
+use crate::{
+    clock::shifted,
+    plan::{
+        children::Health,
+        facts::{
+            Assessment, Holder, Ownership, Resources,
+            retention::{Retentions, drops},
+        },
+        ledger::{self, Claim, Ledger, Usage},
+        memory::{Timer, Timers, Warnings},
+        state::{News, Told},
+    },
+    yashan::{
+        names::Scn,
+        view::{Row, Status},
+    },
+};
+
+#[derive(Clone, Copy)]
+pub struct Service<'a, 'w> {
+    pub row: &'w Row,
+    pub claim: Option<&'a Claim>,
+    pub ownership: Ownership<'w>,
+    /// The database is only observed, or a maintenance holds it.
+    pub all_paused: bool,
+}
+
+pub struct Measured<'w> {
+    pub row: &'w Row,
+    pub ownership: Ownership<'w>,
+    pub retentions: Retentions,
+    pub assessment: Assessment,
+    pub idle_since: Option<Timestamp>,
+}
+
+/// Whether its resource keeps its own rules from dropping it.
+pub fn is_held_back(holder: Holder, resources: &Resources) -> bool {
+    match holder {
+        Holder::Resource(owner) => owner.spec.suspend || !resources.allows(owner),
+        Holder::Unseen => true,
+        _ => false,
+    }
+}
+
+/// Runs the service's idle clock. The event says that it has come near its size limit.
+pub fn measure<'w>(
+    basics: Basics,
+    service: Service<'_, 'w>,
+    hold: Option<ArchiveHold>,
+    timers: &Timers,
+    record: &mut ledger::Service,
+) -> (Measured<'w>, Option<Told>) {
+    let Service { row, claim, ownership, all_paused } = service;
+    let now = basics.clock.wall();
+    let retentions = Retentions::new(ownership, claim, basics.database.spec);
+    let is_unobserved = basics.topology.may_hide_client(row, Some(record));
+    let is_held_back = is_held_back(ownership.holder, basics.resources) && !drops(&retentions.imposed);
+    let paused = all_paused || is_held_back || is_unobserved;
+
+    follow_holder(ownership.holder.is_declared(), record);
+    let usage = &mut record.usage;
+    follow_pause(paused, now, usage);
+    let has_moved = follow_position(basics, row, usage);
+    let client = client(basics, service, has_moved, timers, usage);
+    if has_moved || client == Client::Steady {
+        usage.idle_since = None;
+    } else if client == Client::Absent && !is_unobserved {
+        // A pause holds back the drop, and not the report.
+        usage.idle_since.get_or_insert(now);
+    }
+
+    let assessment = Assessment {
+        growth: hold.as_ref().map_or(0, |hold| hold.growth),
+        held: hold.map(|hold| hold.held),
+        present: client != Client::Absent,
+        paused,
+    };
+    let measured = Measured { row, ownership, retentions, assessment, idle_since: usage.idle_since };
+    let warning = follow_size(basics, &measured, usage);
+    (measured, warning)
+}
+
+/// A service that gains or loses its resource comes under another rule, with a clock of its own.
+/// Returns whether it has.
+fn follow_holder(is_declared: bool, record: &mut ledger::Service) -> bool {
+    if record.usage.declared == is_declared {
+        return false;
+    }
+    record.usage.declared = is_declared;
+    record.usage.idle_since = None;
+    // A start that we owe is owed no more once the service gains a resource, even a suspended one.
+    if is_declared {
+        record.resume = false;
+    }
+    true
+}
+
+/// The time of a pause does not count as idle.
+fn follow_pause(is_paused: bool, now: Timestamp, usage: &mut Usage) {
+    if is_paused {
+        usage.paused_at.get_or_insert(now);
+    } else if let Some(paused_at) = usage.paused_at.take() {
+        usage.idle_since = usage.idle_since.map(|since| shifted(since, now.duration_since(paused_at)).min(now));
+    }
+}
+
+/// Returns whether the acknowledged position has moved.
+fn follow_position(basics: Basics, row: &Row, usage: &mut Usage) -> bool {
+    let positions = basics.topology.copies(row).map(|copy| &copy.applied);
+    let furthest = positions.max_by_key(|text| (Scn::of_position(text), *text)).unwrap_or(&row.applied);
+    if usage.position == *furthest {
+        return false;
+    }
+    usage.position.clone_from(furthest);
+    usage.moved_at = basics.clock.wall();
+    true
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Client {
+    Absent,
+    /// A client that crashes in a loop is there for moments. They neither reset the clock nor start it.
+    Fleeting,
+    Steady,
+}
+
+fn client(
+    basics: Basics,
+    Service { row, claim, .. }: Service,
+    has_moved: bool,
+    timers: &Timers,
+    usage: &mut Usage,
+) -> Client {
+    let now = basics.clock.now;
+    let consumer = claim.and_then(|claim| basics.children.consumer(row, claim, basics.resources));
+    let pod = consumer.and_then(|owner| basics.children.pod(owner));
+    let working = pod.filter(|pod| pod.grace.is_none());
+    let is_steady =
+        pod.is_some_and(|pod| now >= timers.since(&Timer::Ready(pod.id.uid.clone(), pod.restarts), now) + STEADY);
+    let has_ended = working.is_some_and(|pod| matches!(pod.health, Health::Ended { evicted: false, .. }));
+    usage.failing = (usage.failing || has_ended) && !is_steady && !has_moved;
+
+    // A Ready pod may be hours into a snapshot, and not yet attached.
+    let is_ready = working.is_some_and(|pod| pod.health == Health::Ready);
+    // Nothing tells whether a logical standby still needs its service, so that is never called idle.
+    if !is_ready && !row.internal && !basics.topology.attached_anywhere(row) {
+        Client::Absent
+    } else if pod.is_some_and(|pod| usage.failing || pod.restarts > 0) && !is_steady {
+        Client::Fleeting
+    } else {
+        Client::Steady
+    }
+}
+
+/// The size limit can be reached quickly, so its first warning comes at four fifths of it.
+fn follow_size(basics: Basics, measured: &Measured, usage: &mut Usage) -> Option<Told> {
+    let size = measured.assessment.size()?;
+    let owner = measured.ownership.owner()?;
+    let near = measured.retentions.dropping_size().filter(|limit| size.0 > limit.0 / 5 * 4);
+    let was_near = std::mem::replace(&mut usage.near_size, near.is_some());
+    if was_near {
+        return None;
+    }
+    let dry_run = basics.database.spec.garbage_collection.dry_run;
+    Some(News::NearSizeLimit { service: measured.row.name.clone(), size, limit: near?, dry_run }.about(&owner.meta.id))
+}
+
+/// With no primary the clocks stand, but what is seen all the same still resets them.
+pub fn pause(basics: Basics, ledger: &mut Ledger, warnings: &mut Warnings) {
+    for name in ledger.services.keys().cloned().collect::<Vec<_>>() {
+        let holder = ledger.claims.get(&name).map(|claim| Holder::of_claim(&name, claim, basics.resources));
+        let is_declared = ledger.is_live(&name) && holder.is_some_and(Holder::is_declared);
+        let Some(record) = ledger.services.get_mut(&name) else { continue };
+        let mut copies = basics.topology.usable.iter().filter_map(|instance| instance.view.service(&name));
+        let has_client = copies.any(|row| row.identity == record.identity && row.status == Status::Running);
+        let has_new_holder = follow_holder(is_declared, record);
+        if has_new_holder || has_client {
+            record.usage.idle_since = None;
+            warnings.remove(&name);
+        }
+        follow_pause(true, basics.clock.wall(), &mut record.usage);
+    }
+}

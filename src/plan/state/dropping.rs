@@ -1,0 +1,102 @@
+//! Why a service is dropped, and why it is not.
+
+use crate::{
+    api::{Key, Size, Span},
+    plan::ledger::Cause,
+    yashan::names::ServerName,
+};
+
+/// A rule that collects a service, with its limit.
+#[derive(Clone, Copy, Debug)]
+pub enum DropRule {
+    Deleted {
+        grace: Span,
+    },
+    /// Its resource has vanished, and `deletionGrace` is the longer of the two graces.
+    OrphanedUnderDeletionGrace {
+        grace: Span,
+    },
+    Orphaned {
+        grace: Span,
+    },
+    /// One of these graces is cut short.
+    DiskFilling {
+        capacity: Size,
+    },
+    Unmanaged {
+        timeout: Span,
+    },
+    Idle {
+        timeout: Span,
+        set_by: SetBy,
+    },
+    Size {
+        limit: Size,
+        set_by: SetBy,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SetBy {
+    /// Or the database's `defaultRetention`.
+    Resource,
+    /// The limits of its namespace, which no resource can change.
+    Tenant,
+}
+
+impl DropRule {
+    pub fn cause(self) -> Cause {
+        match self {
+            Self::Deleted { .. } => Cause::Deleted,
+            Self::OrphanedUnderDeletionGrace { .. } | Self::Orphaned { .. } => Cause::Orphaned,
+            Self::DiskFilling { .. } => Cause::DiskFilling,
+            Self::Unmanaged { .. } => Cause::Unmanaged,
+            Self::Idle { .. } => Cause::Idle,
+            Self::Size { .. } => Cause::Size,
+        }
+    }
+}
+
+/// Why a collection that had begun is called off.
+#[derive(Clone, Copy, Debug)]
+pub enum Spared {
+    ClientPresent,
+    DryRun,
+    AnnouncedAgain,
+    UseUnknown,
+    RuleNoLongerApplies,
+    SentAtLastMoment,
+    InstanceUnreachable,
+    StartedByHand,
+}
+
+/// Why nobody may drop a service with a maintenance now.
+#[derive(Clone, Debug)]
+pub enum DropBlocker {
+    OfLogicalStandby,
+    Declared {
+        owner: Key,
+    },
+    /// That resource may be about to take it over.
+    Named {
+        resource: Key,
+        as_: NamedAs,
+    },
+    ClientPresent,
+}
+
+#[derive(Clone, Debug)]
+pub enum NamedAs {
+    Service(ServerName),
+    MovedFrom(Key),
+}
+
+/// Why a maintenance refuses to drop one of the services that it names.
+#[derive(Clone, Debug)]
+pub enum DropRefusal {
+    Blocked(DropBlocker),
+    NoSuchService { near: Option<ServerName> },
+    MayBeAnother,
+    HadClient,
+    PositionMoved,
+}
