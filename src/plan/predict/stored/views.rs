@@ -76,10 +76,7 @@ pub fn of_instance(
 /// What the status says of an instance. A status with no primary is ignored, since it would allow no plan at all.
 fn reported<'s>(stored: &'s Stored, name: &str) -> Option<&'s InstanceStatus> {
     let status = &stored.database.as_ref()?.status;
-    if status.primary.is_none() {
-        return None;
-    }
-    status.instances.iter().find(|it| it.name == name)
+    if status.primary.is_some() { status.instances.iter().find(|it| it.name == name) } else { None }
 }
 
 /// An instance that was never read is taken for a standby, or for the primary if it is the first of all.
