@@ -557,6 +557,9 @@ spec:
                     createTime:
                       description: CREATE_TIME, in the database's time zone. Distinguishes services that reuse a name.
                       type: string
+                    dropBlocker:
+                      description: 'Why a maintenance with `operation: Drop` would be refused now.'
+                      type: string
                     heldArchives:
                       description: The archives that the service holds.
                       properties:
@@ -593,8 +596,17 @@ spec:
                     instance:
                       description: The instance that runs the service.
                       type: string
+                    keepReason:
+                      description: Why no rule drops the service, if none does.
+                      type: string
                     name:
                       description: The name in the database.
+                      type: string
+                    namedBy:
+                      description: Another YStreamService that has come for the service, as namespace/name.
+                      type: string
+                    outlivesResource:
+                      description: Why the service would stay, and hold archives, after its YStreamService is deleted.
                       type: string
                     owner:
                       description: The current or last YStreamService, as namespace/name.
@@ -1313,6 +1325,9 @@ spec:
               podName:
                 description: The capture pod's name.
                 type: string
+              podOutdated:
+                description: 'While suspended: the capture pod is older than the spec, and would be replaced.'
+                type: boolean
               position:
                 description: The position that the client last acknowledged.
                 type: string

@@ -369,6 +369,14 @@ pub struct ListedService {
     pub collect_at: Option<Time>,
     /// The rule that drops the service.
     pub collect_reason: Option<String>,
+    /// Why no rule drops the service, if none does.
+    pub keep_reason: Option<String>,
+    /// Why a maintenance with `operation: Drop` would be refused now.
+    pub drop_blocker: Option<String>,
+    /// Why the service would stay, and hold archives, after its YStreamService is deleted.
+    pub outlives_resource: Option<String>,
+    /// Another YStreamService that has come for the service, as namespace/name.
+    pub named_by: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -367,6 +367,8 @@ pub struct ServiceStatus {
     /// While suspended: the steps that the operator would take, and the reason for each stop.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_steps: Vec<String>,
+    /// While suspended: the capture pod is older than the spec, and would be replaced.
+    pub pod_outdated: Option<bool>,
     /// Problems that block nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,

@@ -1,6 +1,6 @@
 //! The order of a pass's effects: take `Drained` back, save the ledger, start the jobs, write the statuses.
 //!
-//! The deterministic simulation runs this very code, so it does no I/O of its own.
+//! The chaos test runs this very code, so it does no I/O of its own.
 
 use std::collections::BTreeSet;
 

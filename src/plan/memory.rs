@@ -32,6 +32,8 @@ pub struct Memory {
     pub(super) tracks: Tracks,
     pub(super) seen: SeenObjects,
     pub(super) timers: Timers,
+    /// By the resource that the pods are for.
+    pub(super) crashes: BTreeMap<Key, Crashes>,
     /// Not in the ledger: a new leader cannot tell how long ago a warning was, so it gives its own.
     pub(super) warnings: Warnings,
     pub(super) hold_samples: BTreeMap<ServerName, HoldSamples>,
@@ -74,8 +76,6 @@ pub enum Timer {
     Pod(String),
     /// It is terminating, with this grace period.
     Ending(String, SignedDuration),
-    /// It is Ready, after this many restarts.
-    Ready(String, i32),
     /// This resource has no pod.
     NoPod(Key),
 }
@@ -91,7 +91,6 @@ pub struct Seen {
     pub refreshed_at: Tick,
     pub shown: Shown,
     pub findings: Option<Arc<Findings>>,
-    pub crashes: Option<Crashes>,
 }
 
 /// What a user last asked of an object.
@@ -123,6 +122,20 @@ pub struct Crashes {
     pub longest_run: SignedDuration,
     pub up_since: Option<Tick>,
     pub last: Crash,
+}
+
+impl Crashes {
+    /// After so many crashes, each soon after the one before, a client keeps failing.
+    pub const LOOP: u8 = 2;
+
+    pub fn is_loop(&self) -> bool {
+        self.recent >= Self::LOOP
+    }
+
+    /// Whether the client has crashed, and has not run steadily since.
+    pub fn are_recent(&self) -> bool {
+        self.recent > 0
+    }
 }
 
 /// The digests of what a pod was made from.

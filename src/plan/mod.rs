@@ -131,7 +131,7 @@ fn ends_of_waits(Decided { facts, decisions, .. }: &Decided) -> Vec<Tick> {
             ends.push(at);
         }
     }
-    for due in facts.services.values().filter_map(|service| service.due) {
+    for due in facts.services.values().filter_map(|service| service.fate.due()) {
         ends.extend([due.warn_at, due.at]);
     }
     ends.extend(facts.settling());

@@ -133,10 +133,11 @@ impl View {
         self.services.as_ref().ok()?.get(name)
     }
 
-    /// A service whose name a person would take for this one.
-    pub fn near(&self, name: &ServerName) -> Option<&ServerName> {
+    /// The services whose names a person would take for this one.
+    pub fn similar(&self, name: &ServerName) -> impl Iterator<Item = &Row> {
         let fold = |name: &ServerName| name.0.trim().trim_matches('"').to_uppercase().replace('-', "_");
-        self.rows().map(|row| &row.name).find(|other| *other != name && fold(other) == fold(name))
+        let folded = fold(name);
+        self.rows().filter(move |row| row.name != *name && fold(&row.name) == folded)
     }
 
     /// Whether the database has yet to reach the service's start point.

@@ -2,7 +2,7 @@
 
 use super::survey::{Service, Site};
 use crate::{
-    api::{ABANDON, DeletionPolicy, Key, ListedService, MOVE_TO, Ownership},
+    api::{Key, ListedService},
     cli::output::{shell_word, size},
 };
 
@@ -31,41 +31,17 @@ pub fn delete_command(resource: &Service) -> String {
     format!("kubectl delete yss {} -n {}", key.name, key.namespace)
 }
 
-/// Why a service would still hold its archives after the deletion of its resource.
-pub fn why_it_outlives(site: &Site, Service { meta, spec, .. }: &Service) -> Option<String> {
-    let grace = site.database.as_ref().map(|database| database.spec.garbage_collection.deletion_grace);
-    match spec.deletion_policy {
-        DeletionPolicy::Retain => Some("its deletionPolicy is Retain".into()),
-        _ if meta.is_abandoned() => Some(format!("it has the annotation {ABANDON}")),
-        _ if meta.annotation(MOVE_TO).is_some() => Some(format!("it has the annotation {MOVE_TO}")),
-        _ => grace.filter(|grace| grace.0.is_positive()).map(|grace| format!("deletionGrace is {grace}")),
-    }
-}
-
-/// How to get rid of a service that a resource declares.
-fn give_up(site: &Site, listed: &ListedService, resource: &Service) -> String {
-    let delete = delete_command(resource);
-    let Some(cause) = why_it_outlives(site, resource) else { return format!("run: {delete}") };
-    let drop = drop_command(&site.key, [listed.name.as_str()]);
-    format!(
-        "delete the resource and then drop the service (deleting alone frees nothing, because {cause}): {delete} && \
-         {drop}"
-    )
-}
-
-/// Why the operator would refuse to drop it, as the rest of a sentence that begins with its name.
+/// Why the operator would refuse to drop a service. For a declared one, it has the commands that get rid of it.
 pub fn obstacle(site: &Site, listed: &ListedService) -> Option<String> {
-    Some(match (listed.ownership, site.claimant(listed)) {
-        (Ownership::LogicalStandby, _) => "is the database's own service, and a logical standby needs it".into(),
-        (Ownership::Managed, _) => {
-            let how = site.owner(listed).map(|it| format!("; to drop it, {}", give_up(site, listed, it)));
-            let owner = listed.owner.as_deref().unwrap_or_default();
-            format!("is declared by YStreamService {owner}{}", how.unwrap_or_default())
-        }
-        (_, Some(claimant)) => {
-            format!("is named by YStreamService {}, which may be about to adopt it", claimant.meta.key())
-        }
-        _ if listed.server_status == "RUNNING" => "has a client attached; stop that client first".into(),
-        _ => return None,
-    })
+    let blocker = listed.drop_blocker.clone()?;
+    let Some(resource) = site.owner(listed) else { return Some(blocker) };
+    let delete = delete_command(resource);
+    let how = match &listed.outlives_resource {
+        None => format!("run: {delete}"),
+        Some(cause) => format!(
+            "delete the resource and then drop the service (deleting alone frees nothing, because {cause}): {delete} && {}",
+            drop_command(&site.key, [listed.name.as_str()])
+        ),
+    };
+    Some(format!("{} is declared by YStreamService {}; to drop it, {how}", listed.name, resource.meta.key()))
 }

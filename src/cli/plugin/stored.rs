@@ -1,4 +1,4 @@
-//! Reading what the cluster has of one database, to foresee what the operator would do with it.
+//! Reading what the cluster has of one database, to predict what the operator would do with it.
 
 use std::collections::{BTreeMap, BTreeSet};
 

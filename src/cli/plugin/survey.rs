@@ -13,15 +13,11 @@ use super::{
     selection::{Selected, Selection},
 };
 use crate::{
-    api::{
-        Database, Key, Kind, ListedService, Maintenance, Meta, Object, Ownership, Ref, ServiceSpec, ServiceStatus,
-        condition,
-    },
+    api::{Database, Key, Kind, ListedService, Maintenance, Meta, Object, Ownership, Ref, ServiceSpec, ServiceStatus},
     cli::{
         cluster::{Cluster, if_permitted, object_name, parse},
         statuses::owner_key,
     },
-    plan::{names::Names, state::Reason},
 };
 
 pub type Service = Object<ServiceSpec, ServiceStatus>;
@@ -81,23 +77,9 @@ impl Site {
         self.services.iter().find(|service| *service.meta.key() == owner)
     }
 
-    /// A resource that has a service's name, and so may be about to adopt it.
-    pub fn claimant(&self, listed: &ListedService) -> Option<&Service> {
-        let may_adopt = |namespace: &str| {
-            let theirs =
-                listed.owner.as_ref().and_then(|it| it.split_once('/')).is_some_and(|(own, _)| own == namespace);
-            theirs || namespace == self.key.namespace || self.database.as_ref().is_some_and(|it| it.spec.allow_adoption)
-        };
-        self.services.iter().find(|Service { meta, spec, status }| {
-            let ready = condition(&status.conditions, "Ready");
-            let name = spec.server_name.clone().or(status.server_name.clone());
-            name.unwrap_or_else(|| Names::default_server(meta.key()).0) == listed.name
-                && !meta.deleting
-                && (may_adopt(&meta.key().namespace) || spec.moved_from.is_some())
-                && ready.is_none_or(|it| {
-                    ![Reason::NamespaceNotAllowed, Reason::Moved].map(Reason::name).contains(&&*it.reason)
-                })
-        })
+    /// The resource that has come for a service, if it can be read.
+    pub fn successor(&self, listed: &ListedService) -> Option<&Service> {
+        self.services.iter().find(|service| Some(service.meta.key().to_string()) == listed.named_by)
     }
 }
 

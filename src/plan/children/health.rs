@@ -142,7 +142,9 @@ fn health(spec: &Value, status: &PodStatus, containers: &[Container]) -> Health 
     };
     if let Some(phase @ ("Failed" | "Succeeded")) = status.phase.as_deref() {
         let why = status.reason.as_deref().unwrap_or(phase);
-        return Health::Ended { evicted: why == "Evicted", why: why.into() };
+        // The condition also marks a pod that was preempted, or whose node was shut down.
+        let evicted = why == "Evicted" || condition("DisruptionTarget", "True").is_some();
+        return Health::Ended { evicted, why: why.into() };
     }
     if condition("Ready", "True").is_some() {
         return Health::Ready;

@@ -147,8 +147,6 @@ pub struct Pod {
     pub sources: Sources,
     pub health: Health,
     pub exits: Exits,
-    /// Of all its containers together.
-    pub restarts: i32,
 }
 
 impl Pod {
@@ -163,8 +161,6 @@ impl Pod {
         let (health, exits) = health::read(&body["spec"], &status);
         let annotation = |name| meta.annotations.as_ref().and_then(|all| all.get(name)).cloned().unwrap_or_default();
         let grace = SignedDuration::from_secs(meta.deletion_grace_period_seconds.unwrap_or_default());
-        let containers = status.container_statuses.iter().flatten();
-        let restarts = containers.map(|container| container.restart_count).fold(0, i32::saturating_add);
         Self {
             id: id(Kind::Pod, meta),
             owner: owner(meta),
@@ -177,7 +173,6 @@ impl Pod {
             sources: serde_json::from_str(&annotation(SOURCES)).unwrap_or_default(),
             health,
             exits,
-            restarts,
         }
     }
 }

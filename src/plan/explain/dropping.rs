@@ -1,9 +1,10 @@
 //! The words for why a service is dropped, and why it is not.
 
 use crate::{
-    api::Size,
+    api::{ABANDON, DeletionPolicy, Key, MOVE_TO, Size},
     plan::{
-        state::{DropBlocker, DropRefusal, DropRule, DropWarning, NamedAs, SetBy, Spared},
+        resource::Resource,
+        state::{DropBlocker, DropRefusal, DropRule, DropWarning, Kept, NamedAs, SetBy, Spared, Until},
         text::whole,
     },
     yashan::names::ServerName,
@@ -83,6 +84,45 @@ fn how_to_keep(warning: &DropWarning) -> &'static str {
                  spec.movedFrom"
             }
         }
+    }
+}
+
+/// `owner` is the resource that declares the service.
+pub fn kept(why: &Kept, owner: Option<&Key>) -> String {
+    let why = match why {
+        Kept::OfLogicalStandby => "a logical standby needs it".into(),
+        Kept::Retained => "it was retained when its resource was deleted".into(),
+        Kept::NotCovered => "garbageCollection.unmanaged does not cover it".into(),
+        Kept::OnlyWarns => "its retention.action is Warn".into(),
+        Kept::NamedBy(resource) => format!("{resource} names it"),
+        Kept::OwnerUnseen => "the operator cannot read that resource".into(),
+        Kept::OwnerSuspended => "is suspended".into(),
+        Kept::OwnerBarred => "its namespace is not allowed".into(),
+        Kept::OwnerIsBeingDeleted => "is still being deleted".into(),
+        Kept::ClientAttached => "a client is attached".into(),
+        Kept::InUse => "it is in use".into(),
+        Kept::WithinSize => "it is within the tenant limit retention.maxArchiveSize".into(),
+        Kept::Unobserved => "the instance that may run it cannot be checked; see status.warnings".into(),
+        Kept::Uncounted => "V$YSTREAM_STAT cannot be read; see status.warnings".into(),
+        Kept::DatabaseSuspended => "the database is suspended".into(),
+        Kept::DatabaseOnlyObserved => "the operator changes nothing now; see the condition Ready".into(),
+        Kept::Maintenance(maintenance) => format!("YStreamMaintenance {} pauses its drop", maintenance.name),
+    };
+    match owner {
+        Some(owner) => format!("{owner} declares it, and {why}"),
+        None => why,
+    }
+}
+
+/// Why a service stays after its resource is deleted.
+pub fn after_deletion(until: &Until, owner: &Resource) -> String {
+    match until {
+        Until::MovedTo(_) => format!("it has the annotation {MOVE_TO}"),
+        Until::Adopted if owner.spec.deletion_policy == DeletionPolicy::Retain => "its deletionPolicy is Retain".into(),
+        Until::Adopted => "its namespace is not allowed".into(),
+        Until::Collected => format!("it has the annotation {ABANDON}"),
+        Until::DryRunEnds => "garbageCollection.dryRun is true".into(),
+        Until::GraceEnds(grace) => format!("deletionGrace is {grace}"),
     }
 }
 

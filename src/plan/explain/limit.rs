@@ -33,6 +33,14 @@ pub fn obstacle(who: &Who, obstacle: &LimitObstacle) -> String {
             let each: Vec<_> = excesses.iter().map(|one| outgrown(who, one)).collect();
             format!("{}. {name} is not stopped or dropped for this reason. {who_decides}", each.join("; "))
         }
+        LimitObstacle::NotStarted { excesses, cause } => {
+            let each: Vec<_> = excesses.iter().map(|one| excess(who, one)).collect();
+            let refusal = format!("{}, so it is not started", each.join("; "));
+            match cause {
+                Some(cause) => format!("{refusal}. {}", super::state(cause)),
+                None => format!("{refusal}. {who_decides}"),
+            }
+        }
         LimitObstacle::LedgerFull(crowd) => {
             let crowd = match crowd {
                 Crowd::Namespace { most } => format!("namespace {namespace} has {most}"),
@@ -126,6 +134,22 @@ fn excess(who: &Who, excess: &Excess) -> String {
         }
         Excess::MilderAction => "retention.action is Warn, but the tenant limit is Drop".into(),
         Excess::AnotherService { most } => format!("the namespace cannot have another service: {}", counted(*most)),
+        Excess::CapturesAll { allowed } => {
+            format!(
+                "{} captures every table, but the tenant limit for schemas allows only {}",
+                who.service,
+                names(allowed)
+            )
+        }
+        Excess::Captures { others, allowed } => format!(
+            "{} captures schema {}, but the tenant limit for schemas allows only {}",
+            who.service,
+            names(others),
+            names(allowed)
+        ),
+        Excess::HasParallelism { has, most } => {
+            format!("{} has parallelism {has}, but the tenant limit maxParallelism is {most}", who.service)
+        }
         Excess::TooManyServices { most } => format!("the namespace has too many services: {}", counted(*most)),
         Excess::RunsOn(role) => forbidden(role),
         Excess::CreatedFor { admits, allowed } => format!(

@@ -161,6 +161,7 @@ fn outlives(kept: &Outlives) -> String {
     let until = match until {
         Until::MovedTo(to) => format!("until YStreamService {to} takes it over and reads it, or until it is dropped"),
         Until::Adopted => "until it is adopted and read, or until it is dropped".into(),
+        Until::Collected => "until it is collected as an orphan".into(),
         Until::DryRunEnds => "and is not dropped while garbageCollection.dryRun is true".into(),
         Until::GraceEnds(grace) => format!(
             "and is dropped after garbageCollection.deletionGrace ({grace}), unless the resource is applied again"

@@ -99,7 +99,7 @@ fn checking(checking: &Checking) -> String {
         Checking::StepInProgress => "a step is in progress".into(),
         Checking::EarlierCallMayLand => "waiting briefly, because an earlier call may still take effect".into(),
         Checking::AwaitingTurn => "waiting, because the API server is busy".into(),
-        Checking::ReadingDictionary => String::new(),
+        Checking::ReadingDictionary => "reading the dictionary".into(),
         Checking::Dictionary => "checking the database and the tables".into(),
         Checking::AddedTables => "checking the tables that are to be added".into(),
         Checking::HeartbeatTable => "checking the heartbeat table".into(),

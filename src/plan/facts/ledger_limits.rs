@@ -75,11 +75,16 @@ pub fn tombstones(mut dormant: Vec<Dormant>) -> Vec<ServerName> {
 }
 
 /// Says so if a resource can have no new claim.
-pub fn no_room_for_claim(facts: &Facts, resource: &Resource) -> Option<Crowd> {
-    if facts.claim_of(resource).is_some() {
+pub fn no_room_for_claim(
+    resource: &Resource,
+    ledger: &Ledger,
+    primary: Instance,
+    resources: &Resources,
+) -> Option<Crowd> {
+    if ledger.claims.get(&resource.name).is_some_and(|claim| claim.owner == *resource.key()) {
         return None;
     }
-    let mut kept = dormant(&facts.ledger, facts.primary(), &facts.resources);
+    let mut kept = dormant(ledger, Some(primary), resources);
     kept.retain(|record| record.holder.is_declared());
     let own = kept.iter().filter(|record| record.claim.owner.namespace == resource.key().namespace);
     if own.count() >= DORMANT_IN_NAMESPACE {

@@ -32,8 +32,8 @@ pub use self::{
     instance::Instance,
     maintenances::{Hold, Maintenances},
     ownership::{Holder, Ownership, Successor},
-    resources::{CRASH_LOOP, Resources},
-    service::{Assessment, Awaited, Due, EditHold, ServiceFacts, Sight, knows_list, new_record, watched},
+    resources::Resources,
+    service::{Assessment, Awaited, Due, EditHold, Fate, ServiceFacts, Sight, knows_list, new_record, watched},
     topology::Topology,
 };
 use super::{
@@ -45,7 +45,7 @@ use super::{
 use crate::{
     api::{DatabaseSpec, Maintenance, Meta},
     clock::{Clock, Tick},
-    yashan::{names::ServerName, view::Row},
+    yashan::{dictionary::Owners, names::ServerName, view::Row},
 };
 
 pub struct Facts<'w> {
@@ -60,6 +60,8 @@ pub struct Facts<'w> {
     pub topology: Topology<'w>,
     pub election: Election<'w>,
     pub dictionary: DictionaryFacts<'w>,
+    /// The schemas that the next reading of the dictionary has to cover.
+    pub schemas: Owners,
     pub heartbeat: HeartbeatTable<'w>,
 
     pub resources: Resources<'w>,

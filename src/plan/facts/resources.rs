@@ -16,9 +16,6 @@ use crate::{
     yashan::names::ServerName,
 };
 
-/// After so many crashes, each soon after the one before, a client keeps failing.
-pub const CRASH_LOOP: u8 = 2;
-
 pub struct Resources<'w> {
     world: &'w World,
     spec: &'w DatabaseSpec,
@@ -134,7 +131,7 @@ impl Facts<'_> {
 
     /// What to report of a resource whose client keeps failing.
     pub fn keeps_failing(&self, resource: &Resource) -> Option<Obstacle> {
-        let crashes = self.seen(&resource.meta)?.crashes.as_ref()?;
-        (crashes.recent >= CRASH_LOOP).then(|| PodObstacle::KeepsFailing(crashes.last.clone()).of(resource))
+        let crashes = self.memory.crashes.get(resource.key())?;
+        crashes.is_loop().then(|| PodObstacle::KeepsFailing(crashes.last.clone()).of(resource))
     }
 }

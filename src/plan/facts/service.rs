@@ -11,7 +11,7 @@ use crate::{
         few::Few,
         ledger::{Claim, Ledger, Run, Service, Usage},
         resource::Resource,
-        state::{DropRule, OpenTransactions},
+        state::{DropRule, Kept, OpenTransactions},
     },
     yashan::{
         error::DbError,
@@ -28,8 +28,22 @@ pub struct ServiceFacts<'w> {
     /// `None` once no client of this service has to wait.
     pub awaited: Option<Awaited>,
     pub assessment: Assessment,
-    /// When it is to be dropped, if nothing changes.
-    pub due: Option<Due>,
+    pub fate: Fate,
+}
+
+/// What becomes of a service if nothing changes.
+pub enum Fate {
+    Dropped(Due),
+    Kept(Kept),
+}
+
+impl Fate {
+    pub fn due(&self) -> Option<Due> {
+        match self {
+            Self::Dropped(due) => Some(*due),
+            Self::Kept(_) => None,
+        }
+    }
 }
 
 /// Why an edit of the scope or of its filter waits.
@@ -56,8 +70,8 @@ pub struct Assessment {
     pub growth: i64,
     /// A client is attached, or a pod is Ready, at this moment.
     pub present: bool,
-    /// Whether its use cannot be judged now.
-    pub paused: bool,
+    /// Why the time toward its drop stands still, if it does.
+    pub pause: Option<Kept>,
 }
 
 impl Assessment {

@@ -2,16 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::{Facts, Instance};
+use super::{Facts, HeartbeatTable};
 use crate::{
     api::{PlacementRole, Retention, RetentionAction, Tenant, TenantRetention, TenantRole},
     plan::{
         few::Few,
-        ledger::{Admits, Claim},
+        ledger::{Admits, Claim, Service},
         resource::{ConnectUser, Resource},
         state::{Excess, ForbiddenRole},
     },
-    yashan::{names::Ident, scope::Scope, view::Row},
+    yashan::{
+        call::Parameter,
+        names::Ident,
+        scope::Scope,
+        view::{Role, Row, Status},
+    },
 };
 
 /// All that a spec has to change. An invalid one has other things to change first.
@@ -31,6 +36,40 @@ pub fn of_spec(tenant: &Tenant, resource: &Resource) -> Vec<Excess> {
     excesses
 }
 
+/// What a service's own tables and parameters are past, as far as they can be read.
+pub fn of_service(tenant: &Tenant, row: &Row, heartbeat: &HeartbeatTable) -> Vec<Excess> {
+    let Some(config) = &row.config else { return Vec::new() };
+    let mut excesses = Vec::new();
+    if let Some(listed) = &tenant.schemas {
+        excesses.extend(captured_schemas(names(listed), row, &config.scope, heartbeat));
+    }
+    let has = config.parameter(Parameter::Parallelism);
+    if let Some(most) = tenant.max_parallelism
+        && has > most.unsigned_abs().into()
+    {
+        excesses.push(Excess::HasParallelism { has, most });
+    }
+    excesses
+}
+
+fn captured_schemas(allowed: BTreeSet<Ident>, row: &Row, scope: &Scope, heartbeat: &HeartbeatTable) -> Option<Excess> {
+    // A service that has never been started may be waiting for its first list.
+    if scope.is_empty() && row.status != Status::Created {
+        return Some(Excess::CapturesAll { allowed: allowed.into_iter().collect() });
+    }
+    let mut scope = scope.clone();
+    for table in [&heartbeat.named, &heartbeat.captured].into_iter().flatten() {
+        scope.tables.remove(table);
+    }
+    let others = outside(&scope, &allowed);
+    if others.is_empty() { None } else { Some(Excess::Captures { others, allowed: allowed.into_iter().collect() }) }
+}
+
+fn outside(scope: &Scope, allowed: &BTreeSet<Ident>) -> Few<Ident> {
+    let others: BTreeSet<_> = scope.owners().filter(|schema| !allowed.contains(*schema)).collect();
+    others.into_iter().cloned().collect()
+}
+
 /// An entry that is no name allows nothing.
 fn names(texts: &[String]) -> BTreeSet<Ident> {
     texts.iter().filter_map(|text| text.parse().ok()).collect()
@@ -41,11 +80,8 @@ fn schemas(tenant: &Tenant, scope: &Scope) -> Option<Excess> {
     if scope.is_empty() {
         return Some(Excess::AllTables { allowed: allowed.into_iter().collect() });
     }
-    let others: BTreeSet<_> = scope.owners().filter(|schema| !allowed.contains(*schema)).collect();
-    if others.is_empty() {
-        return None;
-    }
-    Some(Excess::Schemas { others: others.into_iter().cloned().collect(), allowed: allowed.into_iter().collect() })
+    let others = outside(scope, &allowed);
+    if others.is_empty() { None } else { Some(Excess::Schemas { others, allowed: allowed.into_iter().collect() }) }
 }
 
 fn only_role(tenant: &Tenant) -> Option<TenantRole> {
@@ -66,11 +102,11 @@ pub fn role(tenant: &Tenant, resource: &Resource) -> Option<Excess> {
     }
 }
 
-/// Says so if a namespace's services may not run on an instance.
-pub fn forbids(tenant: &Tenant, instance: Instance) -> Option<ForbiddenRole> {
+/// Says so if a namespace's services may not run on an instance of this role.
+pub fn forbids(tenant: &Tenant, instance: &str, role: Role) -> Option<ForbiddenRole> {
     let allowed = only_role(tenant)?;
-    let role = if instance.is_primary() { TenantRole::Primary } else { TenantRole::Standby };
-    (role != allowed).then(|| ForbiddenRole { instance: instance.name.into(), allowed })
+    let role = if role == Role::Primary { TenantRole::Primary } else { TenantRole::Standby };
+    (role != allowed).then(|| ForbiddenRole { instance: instance.into(), allowed })
 }
 
 fn connect_user(tenant: &Tenant, asked: &ConnectUser) -> Option<Excess> {
@@ -121,6 +157,17 @@ fn retention(limit: &TenantRetention, own: &Retention) -> Vec<Excess> {
 }
 
 impl<'w> Facts<'w> {
+    /// What keeps a service from being started with the tables and parameters that it has. One that has run with
+    /// these before may go on, so that a limit which comes later stops no stream.
+    pub fn limits_against_start(&self, row: &Row) -> Vec<Excess> {
+        let Some(tenant) = self.ownership(row).limits else { return Vec::new() };
+        let ran_with = self.ledger.service(row).and_then(|record| record.ran_with.clone());
+        if ran_with == row.config.as_deref().map(Service::digest_of) {
+            return Vec::new();
+        }
+        of_service(tenant, row, &self.heartbeat)
+    }
+
     /// The services that count toward a namespace's `maxServices`, the oldest first.
     pub fn services_of(&self, namespace: &str) -> Vec<&'w Row> {
         let is_theirs = |row: &&Row| self.ledger.claim(row).is_some_and(|claim| claim.owner.namespace == namespace);

@@ -11,10 +11,11 @@ use super::{
 };
 use crate::{
     api::{Key, PlacementRole, Retention},
+    plan::text::digest,
     yashan::{
         filter::Filter,
         names::Scn,
-        view::{Identity, Role, Row},
+        view::{Config, Identity, Role, Row},
     },
 };
 
@@ -282,8 +283,18 @@ pub struct Service {
     pub resume_pod: bool,
     /// It is ours, and had a list of tables when that was last read. With none it may capture everything.
     pub listed: bool,
+    /// It is ours, and the digest of the tables and parameters that it last ran with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ran_with: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub usage: Usage,
+}
+
+impl Service {
+    /// For [`Self::ran_with`].
+    pub fn digest_of(config: &Config) -> String {
+        digest(config.digest().into())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -379,7 +390,7 @@ pub struct Usage {
     /// The time toward a drop stands still since then.
     #[serde(skip_serializing_if = "is_default")]
     pub paused_at: Option<Timestamp>,
-    /// A capture pod has ended by itself, and none has run steadily since.
+    /// Its client has crashed, and has not run steadily since.
     #[serde(skip_serializing_if = "is_default")]
     pub failing: bool,
     /// It has been reported as close to its size limit.

@@ -5,7 +5,6 @@ use k8s_openapi::jiff::SignedDuration;
 use crate::{
     clock::{Clock, Tick, shifted},
     plan::{
-        children::Health,
         facts::{Children, Resources, Topology},
         ledger::Ledger,
         memory::{Timer, Timers},
@@ -46,9 +45,6 @@ pub fn timers(now: Tick, topology: &Topology, resources: &Resources, children: &
             Some(grace) => Timer::Ending(pod.id.uid.clone(), grace),
             None => Timer::Pod(pod.id.uid.clone()),
         });
-        if pod.health == Health::Ready {
-            running.push(Timer::Ready(pod.id.uid.clone(), pod.restarts));
-        }
     }
     for resource in resources.admitted() {
         if resource.spec.capture.is_some() && children.pod(resource.key()).is_none() {

@@ -1,20 +1,21 @@
-//! Which rule is on its way to dropping each service, and when.
+//! Which rule is on its way to dropping each service and when, or why none is.
 
 use k8s_openapi::jiff::SignedDuration;
 use wildmatch::WildMatch;
 
 use super::{
     Basics,
-    usage::{Measured, is_held_back},
+    usage::{Measured, held_back},
 };
 use crate::{
     api::{Span, TenantRetention},
     clock::Tick,
     plan::{
-        facts::{Due, Holder, archives, retention::drops},
+        facts::{Due, Fate, Holder, archives, retention::drops},
         ledger::Cause,
         memory::{Warning, Warnings},
-        state::{DropRule, SetBy},
+        resource::Resource,
+        state::{DropRule, Kept, SetBy},
     },
 };
 
@@ -37,15 +38,24 @@ impl Threat {
     }
 }
 
-/// For each service, in order: when it is to be dropped. That is never before its warning has had its full notice.
+/// For each service, in order. A drop is never due before its warning has had its full notice.
 /// Only the warnings that still stand are kept.
-pub fn schedule(basics: Basics, services: &[Measured], warnings: &mut Warnings) -> Vec<Option<Due>> {
+pub fn schedule(basics: Basics, services: &[Measured], warnings: &mut Warnings) -> Vec<Fate> {
     let mut earlier = std::mem::take(warnings);
-    let mut dues = Vec::new();
+    let mut fates = Vec::new();
     for service in services {
-        let Some(Threat { due, notice }) = threat(basics, service, services) else {
-            dues.push(None);
-            continue;
+        let pause = service.assessment.pause.clone();
+        let Threat { due, notice } = match threat(basics, service, services) {
+            Ok(threat) => threat,
+            // During a pause, a service that is not idle may only seem so.
+            Err(Kept::InUse) => {
+                fates.push(Fate::Kept(pause.unwrap_or(Kept::InUse)));
+                continue;
+            }
+            Err(kept) => {
+                fates.push(Fate::Kept(kept));
+                continue;
+            }
         };
         let mut warned_at = basics.clock.now;
         if let Some(warning) = earlier.remove(&service.row.name).filter(|warning| stands(basics, warning, due)) {
@@ -53,9 +63,9 @@ pub fn schedule(basics: Basics, services: &[Measured], warnings: &mut Warnings) 
             warnings.insert(service.row.name.clone(), warning);
         }
         let due = Due { at: due.at.max(warned_at + notice), ..due };
-        dues.push(if service.assessment.paused { None } else { Some(due) });
+        fates.push(pause.map_or(Fate::Dropped(due), Fate::Kept));
     }
-    dues
+    fates
 }
 
 fn stands(basics: Basics, warning: &Warning, due: Due) -> bool {
@@ -65,47 +75,60 @@ fn stands(basics: Basics, warning: &Warning, due: Due) -> bool {
         && due.warn_at <= basics.clock.now
 }
 
-fn threat(basics: Basics, service: &Measured, all: &[Measured]) -> Option<Threat> {
+fn threat(basics: Basics, service: &Measured, all: &[Measured]) -> Result<Threat, Kept> {
     let own = by_holder(basics, service, all);
-    let imposed = by_retention(basics, service, &service.retentions.imposed, SetBy::Tenant);
-    own.into_iter().chain(imposed).min_by_key(|threat| threat.due.at)
+    if !drops(&service.retentions.imposed) {
+        return own;
+    }
+    match (own, by_retention(basics, service, &service.retentions.imposed, SetBy::Tenant)) {
+        (Ok(own), Ok(imposed)) if imposed.due.at < own.due.at => Ok(imposed),
+        (Ok(own), _) => Ok(own),
+        (Err(_), imposed) => imposed,
+    }
 }
 
 /// By the rule for whoever holds the service.
-fn by_holder(basics: Basics, service: &Measured, all: &[Measured]) -> Option<Threat> {
+fn by_holder(basics: Basics, service: &Measured, all: &[Measured]) -> Result<Threat, Kept> {
     let policy = &basics.database.spec.garbage_collection;
     let ownership = service.ownership;
-    if is_held_back(ownership.holder, basics.resources) {
-        return None;
+    if let Some(kept) = held_back(ownership.holder, basics.resources) {
+        return Err(kept);
     }
-    let (rule, grace) = match ownership.holder {
-        Holder::Resource(owner) if owner.meta.deleting => return None,
-        Holder::Resource(_) => return by_retention(basics, service, &service.retentions.own, SetBy::Resource),
-        Holder::Unseen | Holder::Retained | Holder::LogicalStandby => return None,
-        // A resource that names it may be about to adopt it.
-        _ if ownership.successor.is_some() => return None,
-        Holder::Nobody => {
-            let unmanaged = policy.unmanaged.as_ref()?;
-            if !WildMatch::new(&unmanaged.name_pattern).matches(&service.row.name.0) {
-                return None;
-            }
-            let timeout = unmanaged.idle_timeout;
-            return when_idle(basics, service, DropRule::Unmanaged { timeout }, timeout);
-        }
-        Holder::Deleted => (DropRule::Deleted { grace: policy.deletion_grace }, policy.deletion_grace),
-        Holder::Orphaned if policy.deletion_grace > policy.orphan_grace => {
+    let named_by = |resource: &Resource| Kept::NamedBy(resource.key().clone());
+    let (rule, grace) = match (ownership.holder, ownership.binding_successor()) {
+        (Holder::Resource(owner), _) if owner.meta.deleting => return Err(Kept::OwnerIsBeingDeleted),
+        (Holder::Resource(_), _) => return by_retention(basics, service, &service.retentions.own, SetBy::Resource),
+        (Holder::Unseen, _) => return Err(Kept::OwnerUnseen),
+        (Holder::LogicalStandby, _) => return Err(Kept::OfLogicalStandby),
+        (_, Some(successor)) => return Err(named_by(successor)),
+        (Holder::Retained, None) => return Err(Kept::Retained),
+        (Holder::Nobody, None) => return when_unmanaged(basics, service),
+        (Holder::Deleted, None) => (DropRule::Deleted { grace: policy.deletion_grace }, policy.deletion_grace),
+        (Holder::Orphaned, None) if policy.deletion_grace > policy.orphan_grace => {
             (DropRule::OrphanedUnderDeletionGrace { grace: policy.deletion_grace }, policy.deletion_grace)
         }
-        Holder::Orphaned => (DropRule::Orphaned { grace: policy.orphan_grace }, policy.orphan_grace),
+        (Holder::Orphaned, None) => (DropRule::Orphaned { grace: policy.orphan_grace }, policy.orphan_grace),
     };
-    let after_grace = when_idle(basics, service, rule, grace)?;
+    let after_grace = match (when_idle(basics, service, rule, grace)?, ownership.successor) {
+        (threat, None) => Ok(threat),
+        (_, Some(successor)) => Err(named_by(successor.resource)),
+    };
+    let grace_left = after_grace.as_ref().map_or(SignedDuration::MAX, |threat| threat.due.at - basics.clock.now);
     // Only the deletion grace gives way to the disk.
     if grace == policy.deletion_grace
-        && let Some(sooner) = fills_disk(basics, service, all, after_grace.due.at - basics.clock.now)
+        && let Some(sooner) = fills_disk(basics, service, all, grace_left)
     {
-        return Some(sooner);
+        return Ok(sooner);
     }
-    Some(after_grace)
+    after_grace
+}
+
+fn when_unmanaged(basics: Basics, service: &Measured) -> Result<Threat, Kept> {
+    let policy = basics.database.spec.garbage_collection.unmanaged.as_ref().ok_or(Kept::NotCovered)?;
+    if !WildMatch::new(&policy.name_pattern).matches(&service.row.name.0) {
+        return Err(Kept::NotCovered);
+    }
+    when_idle(basics, service, DropRule::Unmanaged { timeout: policy.idle_timeout }, policy.idle_timeout)
 }
 
 /// The early end of a grace, if the disk would be full first, and dropping what has no resource prevents that.
@@ -128,25 +151,32 @@ fn shortest_notice(basics: Basics) -> SignedDuration {
     basics.database.spec.poll_interval.0 * 3
 }
 
-fn by_retention(basics: Basics, service: &Measured, limits: &TenantRetention, set_by: SetBy) -> Option<Threat> {
+fn by_retention(basics: Basics, service: &Measured, limits: &TenantRetention, set_by: SetBy) -> Result<Threat, Kept> {
     if !drops(limits) {
-        return None;
+        return Err(if is_attached(basics, service) { Kept::ClientAttached } else { Kept::OnlyWarns });
     }
     if let Some(limit) = limits.max_archive_size
         && service.assessment.size() > Some(limit)
     {
-        return Some(Threat::at_once(DropRule::Size { limit, set_by }, shortest_notice(basics)));
+        return Ok(Threat::at_once(DropRule::Size { limit, set_by }, shortest_notice(basics)));
     }
-    let timeout = limits.idle_timeout?;
+    let timeout = limits.idle_timeout.ok_or(Kept::WithinSize)?;
     when_idle(basics, service, DropRule::Idle { timeout, set_by }, timeout)
 }
 
-fn when_idle(basics: Basics, service: &Measured, rule: DropRule, timeout: Span) -> Option<Threat> {
+fn is_attached(basics: Basics, service: &Measured) -> bool {
+    basics.topology.attached_anywhere(service.row)
+}
+
+fn when_idle(basics: Basics, service: &Measured, rule: DropRule, timeout: Span) -> Result<Threat, Kept> {
+    let Some(since) = service.idle_since else {
+        return Err(if is_attached(basics, service) { Kept::ClientAttached } else { Kept::InUse });
+    };
     if basics.topology.is_uncounted(service.row) {
-        return None;
+        return Err(Kept::Uncounted);
     }
-    let since = basics.clock.tick_at(service.idle_since?);
+    let since = basics.clock.tick_at(since);
     let warn_at = if matches!(rule.cause(), Cause::Deleted | Cause::Orphaned) { since } else { since + timeout.0 / 2 };
     let notice = (timeout.0 / 4).min(SignedDuration::from_hours(1));
-    Some(Threat { due: Due { rule, at: since + timeout.0, warn_at }, notice })
+    Ok(Threat { due: Due { rule, at: since + timeout.0, warn_at }, notice })
 }

@@ -1,80 +1,114 @@
-//! Whether a client keeps failing. A crash loop looks well for a moment at each start, and a pod
+//! The one judgement of whether a client keeps failing. A crash loop looks well for a moment at each start, and a pod
 //! that has ended is replaced by a new one, so one look at a pod cannot tell.
+
+use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::SignedDuration;
 
 use crate::{
-    api::DesiredState,
+    api::{DesiredState, Key},
     clock::Tick,
     plan::{
         children::{Health, Pod},
-        facts::{CRASH_LOOP, Children, Resources},
-        memory::{Crashes, PodInputs, SeenObjects},
+        facts::{Children, Resources},
+        ledger::Ledger,
+        memory::{Crashes, PodInputs},
         resource::Resource,
         state::{Crash, Reason},
         witness::Witness,
     },
 };
 
-/// How long a pod has to stay Ready after a crash before it counts as use. Kubernetes forgets a crash as late.
-pub const STEADY: SignedDuration = SignedDuration::from_mins(10);
-/// It has recovered once it has run three times as long as between those crashes, and at least this long.
+/// After a run of this length, earlier crashes are forgotten. Kubernetes forgets them as late.
+const STEADY: SignedDuration = SignedDuration::from_mins(10);
+/// A loop is over once the client has run three times as long as between those crashes, and at least this long.
 const SHORTEST_RECOVERY: SignedDuration = SignedDuration::from_secs(30);
 
-pub fn follow(now: Tick, resources: &Resources, children: &Children, seen: &mut SeenObjects) {
-    for resource in resources.admitted() {
-        if let Some(seen) = seen.get_mut(&resource.meta.id.uid) {
-            seen.crashes = of_resource(resource, children.working_pod(resource.key()), seen.crashes.take(), now);
+/// By the owner of each claim. A pod can outlive its resource.
+pub fn follow(
+    now: Tick,
+    resources: &Resources,
+    children: &Children,
+    ledger: &Ledger,
+    earlier: &BTreeMap<Key, Crashes>,
+) -> BTreeMap<Key, Crashes> {
+    let mut all = BTreeMap::new();
+    for (name, claim) in &ledger.claims {
+        let resource = resources.get(&claim.owner);
+        let wants_no_pod = |own: &Resource| own.spec.capture.is_none() || own.spec.state == DesiredState::Stopped;
+        if resource.is_some_and(|resource| wants_no_pod(resource) || resource.name != *name) {
+            continue;
         }
+        let earlier = earlier.get(&claim.owner).cloned();
+        let crashes = match (children.working_pod(&claim.owner), earlier) {
+            (Some(pod), Some(earlier)) => count(carry_over(earlier, pod, resource), pod, now),
+            (Some(pod), None) => {
+                let had_crashed = ledger.services.get(name).is_some_and(|record| record.usage.failing);
+                count(first_sight(pod, resource, had_crashed), pod, now)
+            }
+            (None, Some(earlier)) if earlier.ended => earlier,
+            // Any other pod is ended for a move, an edit or a restart, which may well be the fix.
+            (None, _) => continue,
+        };
+        all.insert(claim.owner.clone(), crashes);
+    }
+    all
+}
+
+/// A pod that is ready has left its exits behind.
+fn fresh(pod: &Pod, resource: Option<&Resource>) -> Crashes {
+    let restart = resource.and_then(Resource::restart);
+    Crashes {
+        pod: pod.id.uid.clone(),
+        made_from: PodInputs { template: pod.template.clone(), pin: pod.pin.clone(), restart },
+        counted: if pod.health == Health::Ready { pod.exits.count } else { 0 },
+        ..Crashes::default()
     }
 }
 
-fn of_resource(resource: &Resource, pod: Option<&Pod>, earlier: Option<Crashes>, now: Tick) -> Option<Crashes> {
-    if resource.spec.capture.is_none() || resource.spec.state == DesiredState::Stopped {
-        return None;
-    }
-    match pod {
-        Some(pod) => Some(count(carry_over(earlier, pod, resource), pod, now)),
-        // Any other pod is ended for a move, an edit or a restart, which may well be the fix.
-        None => earlier.filter(|crashes| crashes.ended),
+/// A new leader goes on from what the last one reported, and from what it wrote into the ledger.
+fn first_sight(pod: &Pod, resource: Option<&Resource>, had_crashed: bool) -> Crashes {
+    let fresh = fresh(pod, resource);
+    let was_reported = resource.is_some_and(|own| Witness::of_resource(own).was_stalled_by(Reason::CaptureFailing));
+    if was_reported && pod.exits.count > 0 {
+        Crashes { recent: Crashes::LOOP, counted: 0, ..fresh }
+    } else if had_crashed && pod.health == Health::Ready {
+        Crashes { recent: 1, ..fresh }
+    } else {
+        fresh
     }
 }
 
-fn carry_over(earlier: Option<Crashes>, pod: &Pod, resource: &Resource) -> Crashes {
-    let made_from = PodInputs { template: pod.template.clone(), pin: pod.pin.clone(), restart: resource.restart() };
-    let fresh = Crashes { pod: pod.id.uid.clone(), made_from, ..Crashes::default() };
-    let was_reported = Witness::of_resource(resource).was_stalled_by(Reason::CaptureFailing);
-    match earlier {
-        Some(earlier) if earlier.pod == fresh.pod => earlier,
-        Some(earlier) if earlier.ended && earlier.made_from == fresh.made_from => {
-            Crashes { recent: earlier.recent, longest_run: earlier.longest_run, last: earlier.last, ..fresh }
-        }
-        // A new leader goes on from what the last one reported.
-        None if was_reported && pod.exits.count > 0 => Crashes { recent: CRASH_LOOP, ..fresh },
-        _ if pod.health == Health::Ready => Crashes { counted: pod.exits.count, ..fresh },
-        _ => fresh,
+fn carry_over(earlier: Crashes, pod: &Pod, resource: Option<&Resource>) -> Crashes {
+    if earlier.pod == pod.id.uid {
+        return earlier;
     }
+    let fresh = fresh(pod, resource);
+    if earlier.ended && earlier.made_from == fresh.made_from {
+        return Crashes {
+            recent: earlier.recent,
+            longest_run: earlier.longest_run,
+            last: earlier.last,
+            counted: 0,
+            ..fresh
+        };
+    }
+    fresh
 }
 
 fn count(mut crashes: Crashes, pod: &Pod, now: Tick) -> Crashes {
-    let end = if let Health::Ended { why, .. } = &pod.health { Some(why) } else { None };
-    // A pod can end without any exit of a container, as when its node refuses it.
-    let exits = pod.exits.count.max(end.is_some().into());
+    let exits = match pod.health {
+        // Kubernetes has ended the containers, which says nothing of the client.
+        Health::Ended { evicted: true, .. } => crashes.counted,
+        // A pod can end without any exit of a container, as when its node refuses it.
+        Health::Ended { evicted: false, .. } => pod.exits.count.max(1),
+        _ => pod.exits.count,
+    };
     if exits > crashes.counted && !crashes.ended {
-        if let Some(since) = crashes.up_since.take()
-            && crashes.recent > 0
-        {
-            crashes.longest_run = crashes.longest_run.max(now - since);
-        }
-        crashes.recent = crashes.recent.saturating_add(1);
-        crashes.last = match (&pod.exits.last, end) {
-            (Some(exit), _) => Crash::Exit(exit.clone()),
-            (None, Some(why)) => Crash::PodEnded(why.clone()),
-            (None, None) => Crash::Restart,
-        };
+        note_crash(&mut crashes, pod, exits, now);
     }
     crashes.counted = crashes.counted.max(exits);
-    crashes.ended = end.is_some();
+    crashes.ended = matches!(pod.health, Health::Ended { .. });
     if pod.exits.down || crashes.ended {
         return Crashes { up_since: None, ..crashes };
     }
@@ -83,7 +117,23 @@ fn count(mut crashes: Crashes, pod: &Pod, now: Tick) -> Crashes {
         crashes.recent = 0;
         crashes.longest_run = SignedDuration::ZERO;
     } else if run >= SHORTEST_RECOVERY.max(crashes.longest_run * 3) {
-        crashes.recent = crashes.recent.min(CRASH_LOOP - 1);
+        crashes.recent = crashes.recent.min(Crashes::LOOP - 1);
     }
     crashes
+}
+
+fn note_crash(crashes: &mut Crashes, pod: &Pod, exits: i32, now: Tick) {
+    if let Some(since) = crashes.up_since.take()
+        && crashes.recent > 0
+    {
+        crashes.longest_run = crashes.longest_run.max(now - since);
+    }
+    // Several containers that end together are one crash. A back-off after several exits is a loop that went unseen.
+    let is_unseen_loop = matches!(pod.health, Health::BackingOff(_)) && exits - crashes.counted > 1;
+    crashes.recent = crashes.recent.saturating_add(if is_unseen_loop { Crashes::LOOP } else { 1 });
+    crashes.last = match (&pod.exits.last, &pod.health) {
+        (Some(exit), _) => Crash::Exit(exit.clone()),
+        (None, Health::Ended { why, .. }) => Crash::PodEnded(why.clone()),
+        (None, _) => Crash::Restart,
+    };
 }

@@ -8,14 +8,15 @@ use crate::{
     plan::{
         difference::Difference,
         facts::{
-            EditHold, Instance,
+            EditHold, Holder, Instance,
             preflight::{self, Survey},
+            watched,
         },
         ledger::{Claim, Ledger},
         memory::{Basis, Findings, Seen, SeenObjects},
         resource::{Resource, Wanted},
     },
-    yashan::{filter::Filter, scope::Scope},
+    yashan::{dictionary::Owners, filter::Filter, scope::Scope},
 };
 
 /// What a service still has, while an edit is to take tables from it.
@@ -30,6 +31,19 @@ pub fn renew(basics: Basics, primary: Instance, ledger: &Ledger, seen: &mut Seen
             seen.findings = of_resource(basics, primary, ledger, resource, seen);
         }
     }
+}
+
+/// Those that the resources ask for, and those that our services capture.
+pub fn schemas(basics: Basics, ledger: &Ledger) -> Owners {
+    let resources = basics.resources;
+    let declared = resources.admitted().filter(|resource| !resource.meta.deleting);
+    let wanted = declared.filter_map(|resource| Some(&resources.wanted(resource).ok()?.config.scope));
+    let rows = basics.primary.into_iter().flat_map(|primary| primary.view.rows());
+    let captured = rows.filter_map(|row| {
+        let holder = Holder::of_claim(&row.name, ledger.claim(row)?, resources);
+        watched(row, holder.resource())
+    });
+    preflight::owners_of(wanted.chain(captured))
 }
 
 /// `None` until the dictionary has been read for this generation of the resource.

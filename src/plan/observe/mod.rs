@@ -103,7 +103,7 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
     let resources = Resources::new(world, database.spec);
     let children = Children::new(world);
     memory.timers = clock::timers(clock.now, &topology, &resources, &children, &memory.timers);
-    crashes::follow(clock.now, &resources, &children, &mut memory.seen);
+    memory.crashes = crashes::follow(clock.now, &resources, &children, &ledger, &memory.crashes);
 
     // The records of the services.
     let basics = Basics {
@@ -135,6 +135,7 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
 
     // What follows from those records.
     let holds = Maintenances { all: &world.maintenances, topology: &topology, ledger: &ledger }.holds(None);
+    let schemas = findings::schemas(basics, &ledger);
     let services = match primary {
         Some(primary) => {
             findings::renew(basics, primary, &ledger, &mut memory.seen);
@@ -157,6 +158,7 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
         topology,
         election,
         dictionary,
+        schemas,
         heartbeat,
         resources,
         children,
@@ -198,7 +200,7 @@ fn assess<'w>(
     let successors = successors::find(basics, primary, ledger);
     memory.hold_samples = archives::sample(basics.clock.now, primary, &memory.hold_samples);
     let shelves = archives::Shelves::new(basics.topology, primary);
-    let all_paused = basics.database.only_observed().is_some() || !holds.is_empty();
+    let pause_of_all = usage::pause_of_all(basics.database, holds);
 
     let mut measured = Vec::new();
     for row in primary.view.rows() {
@@ -206,16 +208,16 @@ fn assess<'w>(
         let Some(record) = ledger.services.get_mut(&row.name) else { continue };
         let ownership = Ownership::new(row, claim, successors.get(&row.name).copied(), basics.resources);
         let hold = shelves.hold_of(basics, row, memory.hold_samples.get(&row.name));
-        let service = usage::Service { row, claim, ownership, all_paused };
-        let (one, warning) = usage::measure(basics, service, hold, &memory.timers, record);
+        let service = usage::Service { row, claim, ownership, pause_of_all: pause_of_all.as_ref() };
+        let (one, warning) = usage::measure(basics, service, hold, &memory.crashes, record);
         measured.push(one);
         news.extend(warning);
     }
     // Whether a drop would save the disk depends on what the other services hold.
-    let dues = collection::schedule(basics, &measured, &mut memory.warnings);
+    let fates = collection::schedule(basics, &measured, &mut memory.warnings);
 
     let mut services = BTreeMap::new();
-    for (usage::Measured { row, ownership, assessment, .. }, due) in measured.into_iter().zip(dues) {
+    for (usage::Measured { row, ownership, assessment, .. }, fate) in measured.into_iter().zip(fates) {
         let stream = Stream { primary, row, owner: ownership.owner() };
         let claim = ledger.claim(row);
         let difference = drift::difference(basics, stream);
@@ -226,7 +228,7 @@ fn assess<'w>(
             awaited: claim.and_then(|claim| transactions::awaited(basics, stream, claim)),
             difference,
             assessment,
-            due,
+            fate,
         };
         services.insert(&row.name, facts);
     }

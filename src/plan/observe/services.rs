@@ -4,7 +4,7 @@ use super::{Basics, Stream, drift, gaps, history, run, transactions};
 use crate::{
     plan::{
         facts::{Ownership, new_record},
-        ledger::Ledger,
+        ledger::{Ledger, Run, Service},
         memory::Memory,
         state::Told,
         step::Subject,
@@ -59,6 +59,9 @@ pub fn follow(basics: Basics, ledger: &mut Ledger, memory: &mut Memory) -> Vec<T
         }
         if let Some(config) = &row.config {
             record.listed = claim.is_some() && !config.scope.is_empty();
+            if claim.is_some() && row.started() && matches!(record.run, Run::Started(_)) {
+                record.ran_with = Some(Service::digest_of(config));
+            }
         }
         if let Some(claim) = claim {
             drift::follow(basics, stream, &mut claim.drift);

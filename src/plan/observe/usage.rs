@@ -1,19 +1,22 @@
 //! Whether each service is in use, and since when it has not been.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::jiff::Timestamp;
 
-use super::{Basics, archives::ArchiveHold, crashes::STEADY};
+use super::{Basics, archives::ArchiveHold};
 use crate::{
+    api::Key,
     clock::shifted,
     plan::{
         children::Health,
         facts::{
-            Assessment, Holder, Ownership, Resources,
+            Assessment, DatabaseFacts, Hold, Holder, Ownership, Resources,
             retention::{Retentions, drops},
         },
         ledger::{self, Claim, Ledger, Usage},
-        memory::{Timer, Timers, Warnings},
-        state::{News, Told},
+        memory::{Crashes, Warnings},
+        state::{Kept, News, Told},
     },
     yashan::{
         names::Scn,
@@ -26,8 +29,7 @@ pub struct Service<'a, 'w> {
     pub row: &'w Row,
     pub claim: Option<&'a Claim>,
     pub ownership: Ownership<'w>,
-    /// The database is only observed, or a maintenance holds it.
-    pub all_paused: bool,
+    pub pause_of_all: Option<&'a Kept>,
 }
 
 pub struct Measured<'w> {
@@ -38,12 +40,24 @@ pub struct Measured<'w> {
     pub idle_since: Option<Timestamp>,
 }
 
-/// Whether its resource keeps its own rules from dropping it.
-pub fn is_held_back(holder: Holder, resources: &Resources) -> bool {
+/// Says so if its resource keeps its own rules from dropping it.
+pub fn held_back(holder: Holder, resources: &Resources) -> Option<Kept> {
     match holder {
-        Holder::Resource(owner) => owner.spec.suspend || !resources.allows(owner),
-        Holder::Unseen => true,
-        _ => false,
+        Holder::Resource(owner) if owner.spec.suspend => Some(Kept::OwnerSuspended),
+        Holder::Resource(owner) if !resources.allows(owner) => Some(Kept::OwnerBarred),
+        Holder::Unseen => Some(Kept::OwnerUnseen),
+        _ => None,
+    }
+}
+
+/// Why the time toward a drop stands still for all services, if it does.
+pub fn pause_of_all(database: &DatabaseFacts, holds: &[Hold]) -> Option<Kept> {
+    if database.spec.suspend {
+        Some(Kept::DatabaseSuspended)
+    } else if database.only_observed().is_some() {
+        Some(Kept::DatabaseOnlyObserved)
+    } else {
+        Some(Kept::Maintenance(holds.first()?.maintenance.meta.key().clone()))
     }
 }
 
@@ -52,21 +66,23 @@ pub fn measure<'w>(
     basics: Basics,
     service: Service<'_, 'w>,
     hold: Option<ArchiveHold>,
-    timers: &Timers,
+    crashes: &BTreeMap<Key, Crashes>,
     record: &mut ledger::Service,
 ) -> (Measured<'w>, Option<Told>) {
-    let Service { row, claim, ownership, all_paused } = service;
+    let Service { row, claim, ownership, pause_of_all } = service;
     let now = basics.clock.wall();
     let retentions = Retentions::new(ownership, claim, basics.database.spec);
     let is_unobserved = basics.topology.may_hide_client(row, Some(record));
-    let is_held_back = is_held_back(ownership.holder, basics.resources) && !drops(&retentions.imposed);
-    let paused = all_paused || is_held_back || is_unobserved;
+    let held_back = if drops(&retentions.imposed) { None } else { held_back(ownership.holder, basics.resources) };
+    let pause = pause_of_all.cloned().or(held_back).or(is_unobserved.then_some(Kept::Unobserved));
 
     follow_holder(ownership.holder.is_declared(), record);
     let usage = &mut record.usage;
-    follow_pause(paused, now, usage);
+    follow_pause(pause.is_some(), now, usage);
     let has_moved = follow_position(basics, row, usage);
-    let client = client(basics, service, has_moved, timers, usage);
+    let consumer = claim.and_then(|claim| basics.children.consumer(row, claim, basics.resources));
+    usage.failing = consumer.and_then(|owner| crashes.get(owner)).is_some_and(Crashes::are_recent);
+    let client = client(basics, row, consumer, usage.failing);
     if has_moved || client == Client::Steady {
         usage.idle_since = None;
     } else if client == Client::Absent && !is_unobserved {
@@ -78,7 +94,7 @@ pub fn measure<'w>(
         growth: hold.as_ref().map_or(0, |hold| hold.growth),
         held: hold.map(|hold| hold.held),
         present: client != Client::Absent,
-        paused,
+        pause,
     };
     let measured = Measured { row, ownership, retentions, assessment, idle_since: usage.idle_since };
     let warning = follow_size(basics, &measured, usage);
@@ -129,28 +145,14 @@ enum Client {
     Steady,
 }
 
-fn client(
-    basics: Basics,
-    Service { row, claim, .. }: Service,
-    has_moved: bool,
-    timers: &Timers,
-    usage: &mut Usage,
-) -> Client {
-    let now = basics.clock.now;
-    let consumer = claim.and_then(|claim| basics.children.consumer(row, claim, basics.resources));
-    let pod = consumer.and_then(|owner| basics.children.pod(owner));
-    let working = pod.filter(|pod| pod.grace.is_none());
-    let is_steady =
-        pod.is_some_and(|pod| now >= timers.since(&Timer::Ready(pod.id.uid.clone(), pod.restarts), now) + STEADY);
-    let has_ended = working.is_some_and(|pod| matches!(pod.health, Health::Ended { evicted: false, .. }));
-    usage.failing = (usage.failing || has_ended) && !is_steady && !has_moved;
-
+fn client(basics: Basics, row: &Row, consumer: Option<&Key>, has_crashed: bool) -> Client {
     // A Ready pod may be hours into a snapshot, and not yet attached.
-    let is_ready = working.is_some_and(|pod| pod.health == Health::Ready);
+    let pod = consumer.and_then(|owner| basics.children.working_pod(owner));
+    let is_ready = pod.is_some_and(|pod| pod.health == Health::Ready);
     // Nothing tells whether a logical standby still needs its service, so that is never called idle.
     if !is_ready && !row.internal && !basics.topology.attached_anywhere(row) {
         Client::Absent
-    } else if pod.is_some_and(|pod| usage.failing || pod.restarts > 0) && !is_steady {
+    } else if has_crashed {
         Client::Fleeting
     } else {
         Client::Steady

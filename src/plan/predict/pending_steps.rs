@@ -4,15 +4,20 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     clients::Clients,
-    course::Course,
+    course::{Course, PredictedStep},
     engine::{Horizon, predict},
 };
 use crate::{
-    api::Key,
+    api::{Key, Kind},
     plan::{
-        explain::status::service::PendingSteps, facts::Facts, resource::Resource, state::Reason, step::Subject,
+        explain::status::service::PendingSteps,
+        facts::Facts,
+        resource::Resource,
+        state::Reason,
+        step::{Step, Subject},
         world::World,
     },
+    yashan::call::Procedure,
 };
 
 /// How many steps are listed. The rest are counted.
@@ -29,7 +34,10 @@ pub(super) struct HeldBack {
 pub fn of_suspended(world: &World, facts: &Facts) -> BTreeMap<Key, PendingSteps> {
     let mut pending = BTreeMap::new();
     for (key, held) in held_back(world, facts) {
-        pending.insert(key, PendingSteps { steps: held.lines(), state: held.course.state });
+        pending.insert(
+            key,
+            PendingSteps { steps: held.lines(), pod_is_outdated: held.replaces_pod(), state: held.course.state },
+        );
     }
     pending
 }
@@ -84,6 +92,13 @@ fn without_suspension(world: &World, facts: &Facts) -> World {
 }
 
 impl HeldBack {
+    /// A pod that would go for a stop need not be older than the spec.
+    fn replaces_pod(&self) -> bool {
+        let deletes_pod =
+            |predicted: &PredictedStep| matches!(&predicted.step, Step::Delete(pod) if pod.kind == Kind::Pod);
+        self.course.steps.iter().any(deletes_pod) && !self.course.has_call(Procedure::Stop)
+    }
+
     pub fn lines(&self) -> Vec<String> {
         // Until the tables have been checked the list breaks off before CREATE, which would mislead.
         if self.course.ends_in(Reason::Checking) {

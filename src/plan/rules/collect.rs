@@ -24,15 +24,15 @@ use crate::{
 };
 
 pub fn decide(facts: &Facts, row: &Row) -> Rule {
-    let Some(ServiceFacts { assessment, due, .. }) = facts.service(row) else { return Continue(()) };
+    let Some(ServiceFacts { assessment, fate, .. }) = facts.service(row) else { return Continue(()) };
     if facts.database.unsaved.is_some() {
         return Continue(());
     }
-    match (*due, facts.memory.warnings.get(&row.name)) {
+    match (fate.due(), facts.memory.warnings.get(&row.name)) {
         (Some(due), None) if due.warn_at <= facts.now => warn(facts, row, due),
         (Some(due), Some(warning)) => follow_warning(facts, row, assessment, due, warning),
         (None, Some(Warning { dry_run: true, .. })) => spare(facts, row, Spared::DryRun),
-        _ if assessment.paused => spare(facts, row, Spared::UseUnknown),
+        _ if assessment.pause.is_some() => spare(facts, row, Spared::UseUnknown),
         _ => spare(facts, row, Spared::RuleNoLongerApplies),
     }
 }

@@ -17,7 +17,7 @@ use crate::{
         step::{Step, Subject},
     },
     yashan::{
-        dictionary::{Dictionary, Owners},
+        dictionary::Dictionary,
         view::{Row, Status},
     },
 };
@@ -38,11 +38,11 @@ fn is_outdated(facts: &Facts, reading: &Dictionary, primary: Instance) -> bool {
     let is_asked_for = metas.any(|meta| reading.at < facts.refreshed_at(meta));
     let is_old = reading.at + period(facts, reading) <= facts.now;
     // A reading that was planned before a resource came may begin after it, and lack its schemas; likewise a heartbeat.
-    let lacks_schemas = || reading.owners.is_some() && !reading.covers(&owners(facts));
+    let lacks_schemas = !reading.covers(&facts.schemas);
     let was_void = is_void(reading, primary) && reading.at + facts.spec.poll_interval.0 / 2 <= facts.now;
     is_asked_for
         || is_old
-        || lacks_schemas()
+        || lacks_schemas
         || facts.heartbeat.is_unread()
         || was_void
         || heartbeat_differs(facts, reading)
@@ -50,11 +50,6 @@ fn is_outdated(facts: &Facts, reading: &Dictionary, primary: Instance) -> bool {
 
 fn declared<'a>(facts: &'a Facts) -> impl Iterator<Item = &'a Resource> {
     facts.resources.admitted().filter(|resource| !resource.meta.deleting)
-}
-
-fn owners(facts: &Facts) -> Owners {
-    let wanted = declared(facts).filter_map(|resource| Some(&facts.resources.wanted(resource).ok()?.config.scope));
-    preflight::owners_of(wanted.chain(facts.rows().filter_map(|row| facts.watched(row))))
 }
 
 fn watches_any(facts: &Facts) -> bool {
@@ -117,7 +112,7 @@ fn age(facts: &Facts) -> SignedDuration {
 fn read(facts: &Facts, primary: Instance) -> Decision {
     let step = reader(facts, primary).map(|instance| Step::ReadDictionary {
         instance: instance.name.into(),
-        owners: owners(facts),
+        owners: facts.schemas.clone(),
         heartbeat: facts.heartbeat.named.clone(),
     });
     Task::new(facts, Subject::Dictionary, None, Checking::ReadingDictionary).act(step)

@@ -49,7 +49,7 @@ pub fn forbidden(
     instance: Instance,
 ) -> Option<ForbiddenRole> {
     let had = row.and_then(|row| facts.ledger.claim(row)?.role);
-    if had == Some(instance.view.role) { None } else { tenants::forbids(limits?, instance) }
+    if had == Some(instance.view.role) { None } else { tenants::forbids(limits?, instance.name, instance.view.role) }
 }
 
 /// Whether a service that runs here may stay. Lag and load are reasons to choose, never to move.

@@ -91,5 +91,7 @@ fn may_start(facts: &Facts, row: &Row, service: &Service, instance: Instance) ->
     // Its namespace gets no start by this way that it would not get by its resource.
     let is_barred =
         facts.ledger.claim(row).is_some_and(|claim| !facts.resources.allows_namespace(&claim.owner.namespace));
-    !is_barred && placement::forbidden(facts, ownership.limits, Some(row), instance).is_none()
+    !is_barred
+        && placement::forbidden(facts, ownership.limits, Some(row), instance).is_none()
+        && facts.limits_against_start(row).is_empty()
 }

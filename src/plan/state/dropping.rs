@@ -57,6 +57,31 @@ impl DropRule {
     }
 }
 
+/// Why no rule is on its way to dropping a service.
+#[derive(Clone, Debug)]
+pub enum Kept {
+    // No rule applies to it.
+    OfLogicalStandby,
+    Retained,
+    NotCovered,
+    OnlyWarns,
+    NamedBy(Key),
+    OwnerUnseen,
+    OwnerSuspended,
+    OwnerBarred,
+    OwnerIsBeingDeleted,
+    // It is within the limits of its rule.
+    ClientAttached,
+    InUse,
+    WithinSize,
+    // Its use cannot be judged.
+    Unobserved,
+    Uncounted,
+    DatabaseSuspended,
+    DatabaseOnlyObserved,
+    Maintenance(Key),
+}
+
 /// Why a collection that had begun is called off.
 #[derive(Clone, Copy, Debug)]
 pub enum Spared {

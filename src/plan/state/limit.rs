@@ -1,6 +1,6 @@
 //! The limits that a resource or its service is past: those of its namespace, the ledger and the database.
 
-use super::{ForbiddenRole, Label, Obstacle, Reason, Who};
+use super::{ForbiddenRole, Label, Obstacle, Reason, State, Who};
 use crate::{
     api::{Placement, PlacementRole, Size, Span, TenantRole},
     plan::{
@@ -18,6 +18,11 @@ pub enum LimitObstacle {
     Exceeded(Vec<Excess>),
     /// What its service has is past them. The service goes on.
     Outgrown(Vec<Excess>),
+    /// What its service has is past them, and is not what it last ran with. `cause` says why that is not corrected.
+    NotStarted {
+        excesses: Vec<Excess>,
+        cause: Option<State>,
+    },
     /// The ledger has no room for another claim.
     LedgerFull(Crowd),
     NoFreeSlot,
@@ -70,6 +75,9 @@ pub enum Excess {
     AnotherService { most: i32 },
 
     // By the service.
+    CapturesAll { allowed: Few<Ident> },
+    Captures { others: Few<Ident>, allowed: Few<Ident> },
+    HasParallelism { has: u64, most: i32 },
     TooManyServices { most: i32 },
     RunsOn(ForbiddenRole),
     CreatedFor { admits: Admits, allowed: Few<Ident> },
@@ -83,7 +91,9 @@ impl LimitObstacle {
     pub(super) fn label(&self) -> Label {
         match self {
             Self::NamespaceNotAllowed(_) => Reason::NamespaceNotAllowed.stalled(),
-            Self::Exceeded(_) | Self::Outgrown(_) | Self::LedgerFull(_) => Reason::LimitExceeded.stalled(),
+            Self::Exceeded(_) | Self::Outgrown(_) | Self::NotStarted { .. } | Self::LedgerFull(_) => {
+                Reason::LimitExceeded.stalled()
+            }
             Self::NoFreeSlot => Reason::NoFreeSlot.stalled(),
             Self::SpecHeld { obstacle, .. } | Self::IncarnationHeld { obstacle, .. } => obstacle.label(),
         }

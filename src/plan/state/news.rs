@@ -121,6 +121,8 @@ pub struct Outlives {
 pub enum Until {
     MovedTo(Key),
     Adopted,
+    /// As an orphan.
+    Collected,
     DryRunEnds,
     GraceEnds(Span),
 }

@@ -21,7 +21,7 @@ fn stalled(scene: &mut Scene, state: &str, restarts: i32, lasts: i64) -> bool {
     let ready = json!({"type": "Ready", "status": if state == "running" { "True" } else { "False" }});
     let body: Value = json!({"status": {"phase": "Running", "conditions": [ready], "containerStatuses": [container]}});
     let Pod { health, exits, .. } = Pod::new(&Default::default(), &body);
-    scene.pod("orders-capture", |pod| (pod.health, pod.exits, pod.restarts) = (health, exits, restarts));
+    scene.pod("orders-capture", |pod| (pod.health, pod.exits) = (health, exits));
     scene.given().after(lasts).given();
     scene.world.resources[0].status.says("Stalled")
 }
@@ -67,4 +67,29 @@ fn removing_the_capture_pod_from_the_spec_ends_the_report() {
     assert!(!stalled(scene, "running", 1, 2) && stalled(scene, "waiting", 1, 1));
     let status = &scene.apply("orders", json!({"capture": null})).given().after(1).given().world.resources[0].status;
     assert!(status.says("Ready") && !status.says("Stalled"));
+}
+
+/// Ends the pod twice within minutes, and gives the reason of Ready once the third pod runs.
+fn after_two_ends(status: Value) -> String {
+    let scene = &mut streaming();
+    scene.pod("orders-capture", |pod| pod.id.uid = "first".into()).given();
+    for _ in 0..2 {
+        let Pod { health, exits, .. } = Pod::new(&Default::default(), &json!({"status": status}));
+        scene.pod("orders-capture", |pod| (pod.health, pod.exits) = (health, exits));
+        scene.after(10).play();
+        stalled(scene, "running", 0, 20);
+    }
+    scene.reason("orders", "Ready")
+}
+
+#[test]
+fn evictions_are_no_crashes() {
+    let killed = json!([{"name": "client", "restartCount": 0, "state": {"terminated": {"exitCode": 137}}}]);
+    let disrupted = json!([{"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}]);
+    assert_eq!(after_two_ends(json!({"phase": "Failed", "reason": "Evicted", "containerStatuses": killed})), "Running");
+    assert_eq!(
+        after_two_ends(json!({"phase": "Failed", "conditions": disrupted, "containerStatuses": killed})),
+        "Running"
+    );
+    assert_eq!(after_two_ends(json!({"phase": "Failed", "containerStatuses": killed})), "CaptureFailing");
 }

@@ -103,7 +103,7 @@ fn a_client_that_crashes_in_a_loop_is_idle() {
                 .pod("orders-capture", |pod| pod.health = down);
             if !scene.after(120).given().world.pods.is_empty() {
                 let restarts = if restarted { round + 1 } else { 0 };
-                scene.pod("orders-capture", |pod| (pod.health, pod.restarts) = (Health::Ready, restarts));
+                scene.pod("orders-capture", |pod| (pod.health, pod.exits.count) = (Health::Ready, restarts));
             }
         }
         assert_eq!(phase(&mut scene), "Expired", "restarted: {restarted}");
@@ -114,7 +114,7 @@ fn a_client_that_crashes_in_a_loop_is_idle() {
 fn a_client_that_is_back_just_in_time_is_never_cut_off() {
     let mut scene = expiring();
     scene.pod("orders-capture", |pod| pod.health = Health::Stuck("it crashes".into())).after(600).after(599);
-    scene.given().pod("orders-capture", |pod| (pod.health, pod.restarts) = (Health::Ready, 9));
+    scene.given().pod("orders-capture", |pod| (pod.health, pod.exits.count) = (Health::Ready, 9));
     assert_eq!(phase(scene.after(300).after(300).after(3600)), "Running");
     assert_eq!(scene.world.resources[0].status.idle_since, None);
 }

@@ -153,6 +153,7 @@ fn worst() -> Ledger {
         resume: true,
         resume_pod: true,
         listed: true,
+        ran_with: Some("f".repeat(16)),
         usage,
     };
     let end = End { cause: Cause::Incarnation, at: TIME, position: format!("position {}", position()) };

@@ -25,6 +25,9 @@ pub type Part<T> = Result<T, DbError>;
 /// The schemas to read, in upper case so that near misses come too. `None` is all of them.
 pub type Owners = Option<BTreeSet<String>>;
 
+/// With more schemas than this, all are read. A long IN list costs more than it saves.
+pub const MOST_OWNERS: usize = 200;
+
 pub const HEAP: &str = "HEAP";
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Catalogue, Columns, Dictionary, HEAP, LogGroups, Owners, Part, Transaction,
+    Catalogue, Columns, Dictionary, HEAP, LogGroups, MOST_OWNERS, Owners, Part, Transaction,
     queries::{self, TableQueries},
 };
 use crate::yashan::{
@@ -15,9 +15,6 @@ use crate::yashan::{
     tables::{Builder, Tables},
     view::Role,
 };
-
-/// With more schemas than this, all are read. A long IN list costs more than it saves.
-const MOST_OWNERS: usize = 200;
 
 pub async fn read(session: &mut impl Source, owners: Owners, beats: Option<TableName>) -> Result<Dictionary, DbError> {
     let at = session.now();

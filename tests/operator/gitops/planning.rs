@@ -1,4 +1,4 @@
-//! `kubectl ystream plan`. That its verdicts come true is a property test, in `src/simulation/foreseeing.rs`.
+//! `kubectl ystream plan`. That its verdicts come true is a property test, in `src/chaos/predictions.rs`.
 
 use std::collections::BTreeMap;
 

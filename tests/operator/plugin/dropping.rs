@@ -77,7 +77,7 @@ fn what_the_operator_would_refuse_is_refused_before_anything_is_created() {
     refused("KC_SALES", &["no service KC_SALES", "did you mean kc_sales"]);
     refused("没有\x1b[2J", &["no service '没有\u{fffd}[2J'", "choose from", "OLD"]);
     refused("ORDERS", &["ORDERS is declared by", "kubectl delete yss orders"]);
-    refused("BUSY WANTED", &["BUSY has a client", "WANTED is named by"]);
+    refused("BUSY WANTED", &["BUSY has a client", "names WANTED"]);
     ystream(&stage, "drop prod").exits(2);
     ystream(&stage, "drop prd OLD").fails(&["no YashanDatabase prd", "prod"]);
 

@@ -125,7 +125,7 @@ fn find<'a>(site: &Site, all: &'a [ListedService], name: &str) -> Result<&'a Lis
     // The names in a status have been made safe to print.
     let name = printable(name);
     match all.iter().filter(|it| it.name == name).collect::<Vec<_>>()[..] {
-        [service] => obstacle(site, service).map_or(Ok(service), |why| Err(format!("{name} {why}"))),
+        [service] => obstacle(site, service).map_or(Ok(service), Err),
         [] => {
             Err(format!("YashanDatabase {} has no service {}{}", site.key, shell_word(&name), hint(site, all, &name)))
         }

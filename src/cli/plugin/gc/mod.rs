@@ -111,7 +111,7 @@ impl Report {
             service: (*it).clone(),
             freed_bytes: left(index).saturating_sub(left(index + 1)),
         });
-        let kept = staying.iter().filter_map(|service| Kept::new(site, database, service));
+        let kept = staying.iter().filter_map(|service| Kept::new(site, service));
         let blind = condition(&status.conditions, "Ready").filter(|_| status.primary.is_none());
         Self {
             namespace: meta.key().namespace.clone(),

@@ -10,7 +10,7 @@ use crate::{
     cli::{
         output::{paragraph, size},
         plugin::{
-            holds::{delete_command, drop_command, held, obstacle, why_it_outlives},
+            holds::{delete_command, drop_command, held},
             survey::{Service, Site},
         },
     },
@@ -121,11 +121,11 @@ fn drop_all(site: &Site, database: &Database, services: &[&ListedService]) -> Op
             Some(owner) if owner.spec.suspend || owner.meta.deleting => return None,
             Some(owner) => {
                 commands.push(delete_command(owner));
-                if why_it_outlives(site, owner).is_some() {
+                if service.outlives_resource.is_some() {
                     to_drop.push(service.name.as_str());
                 }
             }
-            None if obstacle(site, service).is_some() => return None,
+            None if service.drop_blocker.is_some() => return None,
             None => to_drop.push(service.name.as_str()),
         }
     }

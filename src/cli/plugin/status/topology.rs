@@ -47,12 +47,12 @@ pub fn rows(site: &Site) -> Vec<Row> {
     if let Some(status) = site.database.as_ref().map(|it| &it.status) {
         for listed in &status.services {
             // One that is yet to adopt it, as in a preview, shares its row.
-            let claimant = if listed.ownership == Ownership::Managed { None } else { site.claimant(listed) };
+            let claimant = if listed.ownership == Ownership::Managed { None } else { site.successor(listed) };
             let resource = site.owner(listed).or(claimant);
             if let Some(resource) = resource {
                 unlisted.retain(|other| other.meta.id != resource.meta.id);
             }
-            let claimant = claimant.map(|it| it.meta.key().to_string());
+            let claimant = claimant.map(|successor| successor.meta.key().to_string());
             rows.push(Row { claimant, ..Row::listed(listed, Read::at(&status.figures_at), resource) });
         }
     }

@@ -15,11 +15,11 @@ use crate::{
     plan::{
         checks::BACK_TO_NORMAL,
         explain::{self, Summary, dropping, instance},
-        facts::{Facts, Instance, archives, preflight},
+        facts::{Facts, Fate, Instance, archives, preflight},
         names::Names,
         state::Reason,
         step::Notice,
-        text::{few, whole},
+        text::{few, plain, whole},
     },
     yashan::{
         SLOTS,
@@ -177,7 +177,7 @@ fn awaiting_drops(facts: &Facts) -> Option<Summary> {
         return None;
     }
     let stalled = Reason::AwaitingDrops.stalled();
-    let due_at = |name: &&ServerName| Some(facts.services.get(*name)?.due?.at);
+    let due_at = |name: &&ServerName| Some(facts.services.get(*name)?.fate.due()?.at);
     let all_due: Option<Vec<_>> = awaited.iter().map(due_at).collect();
     let (label, when) = if let Some(obstacle) = facts.database.frozen().or_else(|| facts.election.obstacle()) {
         (stalled, format!("but {}", explain::obstacle(&obstacle)))
@@ -232,10 +232,16 @@ fn listed(facts: &Facts, row: &Row) -> Option<ListedService> {
     let service = facts.service(row)?;
     let status = if facts.topology.attached_anywhere(row) { Status::Running } else { row.status };
     let unless_empty = |text: &String| if text.is_empty() { None } else { Some(text.clone()) };
+    let ownership = facts.ownership(row);
+    let claim = facts.ledger.claim(row);
+    let declarer = if ownership.holder.is_declared() { claim.map(|claim| &claim.owner) } else { None };
+    let after_deletion = |(owner, claim)| Some(dropping::after_deletion(&facts.after_deletion(owner, claim)?, owner));
+    let due = service.fate.due();
     Some(ListedService {
         name: row.name.to_string(),
-        ownership: facts.ownership(row).kind(),
-        owner: facts.ledger.claim(row).map(|claim| claim.owner.to_string()),
+        ownership: ownership.kind(),
+        named_by: ownership.successor.map(|successor| successor.resource.key().to_string()),
+        owner: claim.map(|claim| claim.owner.to_string()),
         server_status: status.name().into(),
         instance: facts.locate(row).map(Into::into),
         create_time: unless_empty(&row.identity.create_time),
@@ -248,7 +254,13 @@ fn listed(facts: &Facts, row: &Row) -> Option<ListedService> {
             .service(row)
             .and_then(|record| record.usage.idle_since)
             .map(|since| Time(whole(since))),
-        collect_at: service.due.map(|due| Time(whole(facts.clock.wall_at(due.at)))),
-        collect_reason: service.due.map(|due| dropping::rule(due.rule)),
+        collect_at: due.map(|due| Time(whole(facts.clock.wall_at(due.at)))),
+        collect_reason: due.map(|due| dropping::rule(due.rule)),
+        keep_reason: match &service.fate {
+            Fate::Kept(why) => Some(dropping::kept(why, declarer)),
+            Fate::Dropped(_) => None,
+        },
+        drop_blocker: facts.drop_blocker(row).map(|blocker| plain(&dropping::blocker(&row.name, &blocker))),
+        outlives_resource: ownership.owner().zip(claim).and_then(after_deletion),
     })
 }

@@ -86,7 +86,7 @@ pub fn of_service(facts: &Facts, resource: &Resource, row: &Row) -> Option<Verdi
     let what = format!("{} {}", row.name, breach.words());
     let is_idle = facts.ledger.service(row)?.usage.idle_since.is_some();
     let fix = match breach {
-        Breach::LogGone => return Some(Verdict::no(Reason::LogGone, format!("{what};  {LOG_GONE_FIX}"))),
+        Breach::LogGone => return Some(Verdict::no(Reason::LogGone, format!("{what}; {LOG_GONE_FIX}"))),
         Breach::Size(_) if is_idle => format!("It has no client. To release the archives, {}", attach(resource)),
         Breach::Size(_) => {
             format!("Its client is far behind, or does not acknowledge: {}", acknowledge(facts, resource))
@@ -95,7 +95,7 @@ pub fn of_service(facts: &Facts, resource: &Resource, row: &Row) -> Option<Verdi
         Breach::NotAcknowledging(_) => format!("To release the archives: {}", acknowledge(facts, resource)),
     };
     let mut message = format!("{what}, so the database cannot clean up its archives. {fix}");
-    if let Some(due) = service.due
+    if let Some(due) = service.fate.due()
         && matches!(due.rule.cause(), Cause::Idle | Cause::Size)
         && !facts.spec.garbage_collection.dry_run
     {

@@ -27,6 +27,8 @@ const TABLES_CAPTURABLE: &str = "TablesCapturable";
 pub struct PendingSteps {
     /// The lines of `status.pendingSteps`.
     pub steps: Vec<String>,
+    /// One of them replaces the pod, and not because the service is stopped.
+    pub pod_is_outdated: bool,
     /// Where it would stand after them.
     pub state: Option<State>,
 }
@@ -48,7 +50,10 @@ pub fn status(
     tell_of_deletion(resource, &summary, &mut conditions);
 
     let mut status = names_and_records(facts, resource, claim);
-    status.pending_steps = pending.map(|pending| pending.steps).unwrap_or_default();
+    if let Some(pending) = pending {
+        status.pending_steps = pending.steps;
+        status.pod_outdated = pending.pod_is_outdated.then_some(true);
+    }
     status.warnings = warnings::of_resource(facts, resource, row);
     status.gaps = gaps::listed(facts, resource);
     gaps::conditions(facts, resource, row, summary.reason, &status.gaps, &mut conditions);

@@ -30,7 +30,7 @@ use crate::{
         resource::{Resource, Wanted},
     },
     yashan::{
-        dictionary::{Dictionary, Owners},
+        dictionary::{Dictionary, MOST_OWNERS, Owners},
         scope::Scope,
         view::View,
     },
@@ -54,7 +54,7 @@ pub fn owners_of<'a>(scopes: impl IntoIterator<Item = &'a Scope>) -> Owners {
         }
         owners.extend(scope.owners().map(|schema| schema.as_str().to_ascii_uppercase()));
     }
-    Some(owners)
+    if owners.len() <= MOST_OWNERS { Some(owners) } else { None }
 }
 
 /// The finding for a dictionary that stays unread.

@@ -83,7 +83,7 @@ fn remaining_services(facts: &Facts) -> BTreeMap<ServerName, RemainingService> {
     let mut services = BTreeMap::new();
     for row in facts.rows() {
         let ownership = facts.ownership(row);
-        let due = match facts.service(row).and_then(|service| service.due) {
+        let due = match facts.service(row).and_then(|service| service.fate.due()) {
             Some(due) if collects => {
                 Some(DueDrop { at: whole(facts.clock.wall_at(due.at)), rule: explain::drop_rule(due.rule) })
             }
@@ -93,7 +93,7 @@ fn remaining_services(facts: &Facts) -> BTreeMap<ServerName, RemainingService> {
             identity: row.identity.clone(),
             ownership: ownership.kind(),
             owner: facts.ledger.claim(row).map(|claim| claim.owner.clone()),
-            named_by: ownership.successor.map(|successor| successor.resource().key().clone()),
+            named_by: ownership.successor.map(|successor| successor.resource.key().clone()),
             due,
         };
         services.insert(row.name.clone(), service);

@@ -45,16 +45,9 @@ fn manifest(stored: &Stored, database: &Database, resource: &Resource, rows: &Ro
     let followed = resource.followed().map(|(part, _)| (part, Default::default())).collect();
     let secret = SecretFacts::default();
     let mut plan = PodPlan::new(&pin, capture, &secret, &followed).ok()?;
-    if pod_is_older_than_spec(resource) {
+    if resource.status.pod_outdated == Some(true) {
         // No template has an empty digest.
         plan.template.clear();
     }
     plan.render().ok()
-}
-
-/// This can be so under `suspend`. A pod that would go for a stop need not be older. The status shows it only in
-/// the text of `pendingSteps`.
-fn pod_is_older_than_spec(resource: &Resource) -> bool {
-    let is_pending = |start: &str| resource.status.pending_steps.iter().any(|step| step.starts_with(start));
-    is_pending("delete Pod") && !is_pending("DBMS_YSTREAM_ADM.STOP(")
 }

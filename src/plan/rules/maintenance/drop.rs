@@ -141,7 +141,9 @@ fn refusals(
             // The target is dropped already.
             _ if progress.phase == Phase::Dropping => None,
             (Some(_), _) => Some(DropRefusal::MayBeAnother),
-            (None, _) => Some(DropRefusal::NoSuchService { near: primary.view.near(&name).cloned() }),
+            (None, _) => Some(DropRefusal::NoSuchService {
+                near: primary.view.similar(&name).next().map(|row| row.name.clone()),
+            }),
         };
         refusals.extend(refusal.map(|refusal| (name, refusal)));
     }

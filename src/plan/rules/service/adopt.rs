@@ -1,24 +1,19 @@
 //! Taking over a service that no resource holds, by `spec.adopt`.
 
-use super::{case::Case, handover, limits, terms};
+use super::{case::Case, handover};
 use crate::{
     api::{DeletionPolicy, RETRY, UnmanagedServices},
     plan::{
-        facts::{Holder, Instance},
         ledger::{Claim, Gaps, Life, StartPoint},
-        moves,
         resource::Wanted,
         rules::{
-            decision::{Record, Rule, Task, note, report, settled, unless},
-            halt::{primary, test_has_landed},
+            decision::{Record, Rule, Task, note, settled, unless},
+            halt::test_has_landed,
         },
-        state::{Checking, Handover, Obstacle, Origin, OwnershipObstacle, SpecObstacle},
+        state::{Checking, Handover, Obstacle, OwnershipObstacle},
         witness::Witness,
     },
-    yashan::{
-        scope::Scope,
-        view::{Row, Status},
-    },
+    yashan::view::{Row, Status},
 };
 
 pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
@@ -27,77 +22,22 @@ pub fn adopt<T>(case: Case, row: &Row) -> Rule<T> {
     if case.claim().is_some_and(|claim| matches!(claim.life, Life::Creating(_)) && claim.previous.is_empty()) {
         return note([Record::NoClaim(row.name.clone())]);
     }
-    if matches!(facts.ownership(row).holder, Holder::LogicalStandby) {
-        return report(OwnershipObstacle::OfLogicalStandby.of(resource));
-    }
-    if !resource.spec.adopt {
-        return report(OwnershipObstacle::NotAskedToAdopt { origin: origin(case, row) }.of(resource));
-    }
-    if !facts.resources.may_adopt(resource) {
-        return report(OwnershipObstacle::AdoptionNotAllowed.of(resource));
-    }
+    unless(case.rights().and_then(|rights| rights.may_adopt(resource, row).err()))?;
     let wanted = case.wanted()?;
-    let primary = primary(facts)?;
-    let earlier = facts.ledger.claim(row);
-    unless(limits::may_not_take(case, row))?;
-    unless(removes_tables(case, wanted, row, primary))?;
-    if primary.view.is_before_start(row) {
-        return report(SpecObstacle::AdoptsFuture { start: row.start_scn }.of(resource));
-    }
-    unless(earlier.and_then(|claim| terms::mismatch(case, claim)))?;
     settled(facts, &case.subject())?;
     unless(ignored_by_maintenance(case, row))?;
     let task = Task::on(facts, &resource.meta, Checking::Adopting(row.name.clone()));
     test_has_landed(facts, &task, row)?;
     handover::confirm_last_pod_gone(case, &task)?;
 
-    let handover = Handover::Adopted { from: earlier.map(|claim| claim.owner.clone()), position: row.position() };
+    let from = facts.ledger.claim(row).map(|claim| claim.owner.clone());
+    let handover = Handover::Adopted { from, position: row.position() };
     note([Record::TakeOver {
         resource: resource.meta.id.clone(),
         service: row.name.clone(),
         claim: new_claim(case, wanted, row).into(),
         handover: handover.into(),
     }])
-}
-
-fn origin(Case { facts, resource, .. }: Case, row: &Row) -> Origin {
-    match facts.ledger.claims.get(&row.name) {
-        Some(claim) if claim.is_on(row) => Origin::Resource {
-            owner: claim.owner.clone(),
-            allows_move: moves::consents(claim, resource, &facts.resources.by_key),
-        },
-        Some(claim) if claim.identities().contains(&row.identity) => Origin::Failover,
-        _ => Origin::Unknown,
-    }
-}
-
-/// A list that was written from memory must not take tables out of a stream that somebody reads.
-fn removes_tables(
-    Case { facts, resource, .. }: Case,
-    wanted: &Wanted,
-    row: &Row,
-    primary: Instance,
-) -> Option<Obstacle> {
-    let Some(config) = &row.config else {
-        return Some(OwnershipObstacle::TablesUnreadable(primary.view.config_error.clone()).of(resource));
-    };
-    let wanted = &wanted.config.scope;
-    if wanted.is_empty() {
-        return None;
-    }
-    // A service that has never been started may be waiting for its first list.
-    if config.scope.is_empty() && row.status != Status::Created {
-        return Some(OwnershipObstacle::WouldNarrowAllTables.of(resource));
-    }
-    let mut removed: Scope = config.scope.minus(wanted);
-    if let Some(table) = &facts.heartbeat.named {
-        removed.tables.remove(table);
-    }
-    if removed.is_empty() {
-        return None;
-    }
-    let tables = removed.names().collect();
-    Some(OwnershipObstacle::WouldRemoveTables { tables, server_id: row.identity.server_id }.of(resource))
 }
 
 /// That maintenance may have said `Drained` with this service started, and somebody may be acting on that.
@@ -129,6 +69,7 @@ fn new_claim(case: Case, wanted: &Wanted, row: &Row) -> Claim {
         placement: resource.spec.placement.role.unwrap_or_default(),
         retry: resource.meta.annotation(RETRY).map(Into::into),
         restart: resource.restart(),
+        role: case.inherited_role(&known),
         ..known
     }
 }

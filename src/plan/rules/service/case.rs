@@ -2,7 +2,7 @@
 
 use crate::{
     plan::{
-        facts::{Facts, Instance},
+        facts::{Facts, Instance, ownership::Rights},
         ledger::{Claim, Moves},
         resource::{Resource, Wanted},
         rules::{
@@ -13,7 +13,7 @@ use crate::{
         state::{Obstacle, Work},
         step::Subject,
     },
-    yashan::view::Row,
+    yashan::view::{Role, Row},
 };
 
 #[derive(Clone, Copy)]
@@ -65,6 +65,11 @@ impl<'a> Case<'a> {
         Some(Owned { row, claim })
     }
 
+    pub fn rights(self) -> Option<Rights<'a>> {
+        let Facts { topology, resources, heartbeat, ledger, .. } = self.facts;
+        Some(Rights { primary: self.facts.primary()?, topology, resources, heartbeat, ledger, calls: self.calls })
+    }
+
     pub fn choose(self, row: Option<&Row>) -> Result<Instance<'a>, Obstacle> {
         placement::choose(self.facts, self.calls, self.resource, row)
     }
@@ -78,6 +83,11 @@ impl<'a> Case<'a> {
             to: None,
             inherited: self.resource.inherits_name(),
         }
+    }
+
+    /// The role that a service may keep, whatever the limits say. That holds only for the namespace that had it.
+    pub fn inherited_role(self, earlier: &Claim) -> Option<Role> {
+        if earlier.owner.namespace == self.resource.key().namespace { earlier.role } else { None }
     }
 
     /// Whether its restart annotation has a new value.

@@ -6,7 +6,7 @@ use super::{case::Case, clients, handover, limits, moving, template, terms};
 use crate::{
     api::{DeletionPolicy, DesiredState, Kind, OnInvalidStart, RETRY},
     plan::{
-        facts::{Instance, ownership::first_in_line},
+        facts::Instance,
         ledger::{Admits, Cause, Claim, Gaps, Intended, Life, Skipped, StartPoint},
         resource::Wanted,
         rules::{
@@ -57,7 +57,15 @@ pub fn decide<T>(case: Case) -> Rule<T> {
 /// Across namespaces, only a service reserves a name. A resource that creates nothing would hold it for free.
 fn another_is_first(case: Case) -> Option<Obstacle> {
     let Case { facts, resource, .. } = case;
-    let first = first_in_line(&resource.name, &facts.resources, &facts.ledger)?.key();
+    let resources = &facts.resources;
+    // One that may not have the service must hold up nothing.
+    let first = resources.naming(&resource.name).find(|other| {
+        !other.meta.deleting
+            && resources.allows(other)
+            && !resources.is_past_limits(other)
+            && !facts.has_moved_away(other)
+    });
+    let first = first?.key();
     let is_neighbour = first != resource.key() && first.namespace == resource.key().namespace;
     (is_neighbour && case.claim().is_none()).then(|| moving::taken_by(resource, first))
 }
@@ -72,8 +80,8 @@ fn nothing_to_adopt(case: Case, primary: Instance) -> Option<Obstacle> {
     if !resource.spec.adopt || had_service {
         return None;
     }
-    let obstacle = match primary.view.near(&resource.name).filter(|near| !facts.holder_of_name(near).is_declared()) {
-        Some(near) => OwnershipObstacle::NearlyNamed { service: near.clone() },
+    let obstacle = match primary.view.similar(&resource.name).find(|row| !facts.ownership(row).holder.is_declared()) {
+        Some(row) => OwnershipObstacle::NearlyNamed { service: row.name.clone() },
         None => OwnershipObstacle::NothingToAdopt,
     };
     Some(obstacle.of(resource))

@@ -9,13 +9,12 @@ use super::{
 use crate::{
     api::POD_GRACE_LIMIT,
     plan::{
-        facts::Successor,
         ledger::{Cause, Claim, End},
         rules::{
             decision::{Decision, Record, Rule, Task, note, unless},
             halt::{drop_service, halt, no_pod, primary},
         },
-        state::{DeletionWaits, News, Obstacle, Outlives, Standing, State, Told, Until, Work},
+        state::{DeletionWaits, News, Obstacle, Outlives, Standing, State, Told, Work},
         step::{Check, Step},
     },
 };
@@ -95,14 +94,16 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Told>> {
 fn give_up(case: Case, Owned { row, claim }: Owned) -> Rule<Option<Told>> {
     let Case { facts, resource, .. } = case;
     // The other resource's client may be reading from it.
-    if let Some(Successor::Named(successor)) = facts.ownership(row).successor {
+    if let Some(successor) = facts.ownership(row).successor.filter(|successor| !successor.is_misspelt) {
         let news = News::LeftToSuccessor { resource: resource.key().clone(), service: row.name.clone() };
         // No STOP will look for this pod: after the adoption, only the successor's counts.
         let leave = release(case, Some(no_pod(facts, resource.key())));
-        return Break(leave.with([Record::News(news.about(&successor.meta.id))]));
+        return Break(leave.with([Record::News(news.about(&successor.resource.meta.id))]));
     }
     let task = case.task(Work::Deleting);
-    let Some(until) = kept_until(case, claim) else { return drop_service(facts, task, row, Cause::Deleted) };
+    let Some(until) = facts.after_deletion(resource, claim) else {
+        return drop_service(facts, task, row, Cause::Deleted);
+    };
     halt(facts, &task, row)?;
     let news = News::Outlives(Outlives {
         resource: resource.key().clone(),
@@ -112,21 +113,6 @@ fn give_up(case: Case, Owned { row, claim }: Owned) -> Rule<Option<Told>> {
         until,
     });
     Continue(facts.database.meta().map(|database| news.about(&database.id)))
-}
-
-fn kept_until(case: Case, claim: &Claim) -> Option<Until> {
-    let policy = &case.facts.spec.garbage_collection;
-    if let Some(to) = &claim.moves.to {
-        Some(Until::MovedTo(to.clone()))
-    } else if claim.retain {
-        Some(Until::Adopted)
-    } else if !claim.deleted {
-        None
-    } else if policy.dry_run {
-        Some(Until::DryRunEnds)
-    } else {
-        Some(Until::GraceEnds(policy.deletion_grace))
-    }
 }
 
 /// Without its resource, nothing would stop the service of a namespace that is no longer allowed.

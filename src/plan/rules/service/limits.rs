@@ -3,56 +3,18 @@
 use super::case::{Case, Owned};
 use crate::{
     plan::{
-        facts::{ledger_limits, tenants},
-        ledger::{Claim, Intended},
+        facts::tenants,
+        ledger::Claim,
         resource::Resource,
         rules::placement,
         state::{Excess, HeldDrop, LimitObstacle, Obstacle},
-        step::Subject,
     },
-    yashan::{SLOTS, names::ServerName, view::Row},
+    yashan::SLOTS,
 };
-
-/// The services that a CREATE is about to add.
-fn coming<'a>(Case { facts, calls, .. }: Case<'a>) -> impl Iterator<Item = &'a ServerName> {
-    let names = calls.iter().filter_map(|(subject, intent)| match subject {
-        Subject::Service(name) if intent.call == Intended::Create => Some(name),
-        _ => None,
-    });
-    names.filter(|name| !facts.services.contains_key(name))
-}
 
 /// Why a resource's namespace can have no service beside its others, if that is so.
 pub fn no_room(case: Case) -> Option<Obstacle> {
-    let Case { facts, resource, .. } = case;
-    if let Some(most) = facts.resources.tenant(resource.key()).and_then(|tenant| tenant.max_services)
-        && others_in_namespace(case) >= most.unsigned_abs() as usize
-    {
-        return Some(LimitObstacle::Exceeded(vec![Excess::AnotherService { most }]).of(resource));
-    }
-    Some(LimitObstacle::LedgerFull(ledger_limits::no_room_for_claim(facts, resource)?).of(resource))
-}
-
-fn others_in_namespace(case: Case) -> usize {
-    let Case { facts, resource, .. } = case;
-    let namespace = &resource.key().namespace;
-    let is_theirs = |name: &&ServerName| facts.resources.naming(name).any(|other| other.key().namespace == *namespace);
-    let existing = facts.services_of(namespace).into_iter().map(|row| &row.name);
-    existing.chain(coming(case).filter(is_theirs)).filter(|name| **name != resource.name).count()
-}
-
-/// Why it cannot take over a service that is there already. One that stays in its namespace adds nothing.
-pub fn may_not_take(case: Case, row: &Row) -> Option<Obstacle> {
-    let Case { facts, resource, .. } = case;
-    let claim = facts.ledger.claim(row);
-    if claim.is_some_and(|claim| claim.owner.namespace == resource.key().namespace) {
-        return None;
-    }
-    if let Some(obstacle) = no_room(case) {
-        return Some(obstacle);
-    }
-    let excess = tenants::admitted_user(facts.resources.tenant(resource.key())?, claim?)?;
-    Some(LimitObstacle::Exceeded(vec![excess]).of(resource))
+    case.rights()?.has_room(case.resource).err()
 }
 
 /// Why the limits would refuse the service that a raised `incarnation` asks for, if they would.
@@ -63,7 +25,7 @@ pub fn no_next_incarnation(case: Case) -> Option<Obstacle> {
 
 /// Whether a logical standby's services count toward the limit is not documented, so they do here.
 pub fn no_slot(case: Case) -> Option<Obstacle> {
-    let is_full = case.facts.rows().count() + coming(case).count() >= SLOTS;
+    let is_full = case.facts.rows().count() + case.rights()?.coming().count() >= SLOTS;
     is_full.then(|| LimitObstacle::NoFreeSlot.of(case.resource))
 }
 
@@ -82,7 +44,9 @@ pub fn outgrown(Case { facts, resource, .. }: Case, Owned { row, claim }: Owned)
     {
         excesses.push(Excess::TooManyServices { most });
     }
-    if let Some(role) = facts.runner(row).and_then(|instance| tenants::forbids(tenant, instance)) {
+    if let Some(role) =
+        facts.runner(row).and_then(|instance| tenants::forbids(tenant, instance.name, instance.view.role))
+    {
         excesses.push(Excess::RunsOn(role));
     }
     excesses.extend(placement::refused_move(facts, resource));

@@ -4,17 +4,16 @@ use std::ops::ControlFlow::Continue;
 
 use super::{
     case::{Case, Owned},
-    handover, limits, template, terms,
+    handover, template,
 };
 use crate::{
     api::{DesiredState, Key, RETRY},
     plan::{
-        facts::Holder,
         ledger::{Claim, Drift, Life, Moves},
         moves,
         resource::Resource,
         rules::{
-            decision::{Record, Rule, Task, note, report, settled, unless},
+            decision::{Record, Rule, Task, note, settled, unless},
             halt::{pod_down, test_has_landed},
         },
         state::{Handover, Obstacle, OwnershipObstacle, WayBack, Work},
@@ -25,26 +24,10 @@ use crate::{
 pub fn move_here<T>(case: Case, service: Owned) -> Rule<T> {
     let Case { facts, resource, .. } = case;
     let Owned { row, claim } = service;
+    unless(case.rights().and_then(|rights| rights.may_move(resource, row, claim).err()))?;
+    settled(facts, &case.subject())?;
     let from = claim.owner.clone();
     let to = resource.key().clone();
-    if !moves::consents(claim, resource, &facts.resources.by_key) {
-        return report(OwnershipObstacle::NeedsConsent { from }.of(resource));
-    }
-    match facts.ownership(row).holder {
-        Holder::Unseen => return report(OwnershipObstacle::OwnerUnseen { from }.of(resource)),
-        Holder::Resource(old) if old.spec.suspend => {
-            return report(OwnershipObstacle::OwnerSuspended { from }.of(resource));
-        }
-        _ => {}
-    }
-    case.wanted()?;
-    unless(limits::may_not_take(case, row))?;
-    // A higher one would drop the service, and a client may key its offset by it.
-    if resource.spec.incarnation != claim.incarnation {
-        return report(OwnershipObstacle::OtherIncarnation { from, incarnation: claim.incarnation }.of(resource));
-    }
-    unless(terms::mismatch(case, claim))?;
-    settled(facts, &case.subject())?;
     let work = Work::TakingOver { service: row.name.clone(), from: from.clone(), to: to.clone() };
     let task = Task::on(facts, &resource.meta, work);
     test_has_landed(facts, &task, row)?;
@@ -86,6 +69,7 @@ fn moved_claim(case: Case, Owned { row, claim }: Owned) -> Claim {
         drift: Drift { corrections: Default::default(), ..claim.drift.clone() },
         retry: resource.meta.annotation(RETRY).map(Into::into),
         restart: resource.restart(),
+        role: case.inherited_role(claim),
         ..claim.clone()
     }
 }

@@ -88,11 +88,10 @@ fn is_ready(case: Case, pod: &Pod) -> Rule {
     match &pod.health {
         Health::Ready => Continue(()),
         Health::Starting(why) => not_ready(why.as_ref()),
-        // One crash is no loop yet, and a stall that ends at the next start would flicker.
-        Health::BackingOff(why) if pod.exits.count == 1 => not_ready(Some(why)),
         Health::BackingOff(why) => {
             unless(facts.keeps_failing(resource))?;
-            report(PodObstacle::Stuck(why.clone()).of(resource))
+            // One crash is no loop yet, and a stall that ends at the next start would flicker.
+            not_ready(Some(why))
         }
         Health::Stuck(why) => report(PodObstacle::Stuck(why.clone()).of(resource)),
         Health::Ended { why, evicted } => {

@@ -4,7 +4,9 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::{
     case::{Case, Owned},
-    clients, configure, template, verify,
+    clients,
+    complaint::complaint,
+    configure, template, verify,
 };
 use crate::{
     api::PlacementRole,
@@ -17,7 +19,7 @@ use crate::{
             halt::await_replay,
             placement,
         },
-        state::{CaptureFault, MayBeOpen, Obstacle, Outage, Replay, RunObstacle, State, Work},
+        state::{CaptureFault, LimitObstacle, MayBeOpen, Obstacle, Outage, Replay, RunObstacle, State, Work},
         step::Step,
     },
     yashan::{call::Call, error::Class, view::Row},
@@ -54,6 +56,7 @@ fn start<T>(case: Case, service: Owned) -> Rule<T> {
     let Owned { row, claim } = service;
     case.pod_down(Work::FoundStopped { service: row.name.clone() })?;
     configure::apply(case, service)?;
+    unless(past_limits(case, service))?;
     let instance = require(case.choose(Some(row)))?;
     if !facts.has_replayed(instance, row) || is_behind(instance, row) {
         return await_replay(facts, instance, Replay::Configuration);
@@ -69,6 +72,15 @@ fn start<T>(case: Case, service: Owned) -> Rule<T> {
     let task = case.task(Work::Starting { instance: instance.name.into(), placement });
     let start = task.call(Intended::Start, instance, [Step::call(instance.name, &row.name, Call::Start)]);
     Break(start.with([Record::claim(&row.name, claim)]))
+}
+
+/// The edit that would bring a service within its limits may be held back.
+fn past_limits(case: Case, service: Owned) -> Option<Obstacle> {
+    let excesses = case.facts.limits_against_start(service.row);
+    if excesses.is_empty() {
+        return None;
+    }
+    Some(LimitObstacle::NotStarted { excesses, cause: complaint(case, service) }.of(case.resource))
 }
 
 /// Whether an instance would start a stopped service with an older configuration, or show an older start as this one.

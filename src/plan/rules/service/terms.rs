@@ -5,7 +5,7 @@ use std::ops::ControlFlow::Continue;
 use super::case::{Case, Owned};
 use crate::{
     plan::{
-        facts::Instance,
+        facts::{Instance, ownership::has_same_terms},
         ledger::{Admits, Claim},
         resource::ConnectUser,
         rules::{
@@ -80,25 +80,7 @@ fn lifts_restriction(case: Case) -> Option<Obstacle> {
 
 /// Why a service that is there already is not the one that the spec describes, if it is not.
 pub fn mismatch(case: Case, claim: &Claim) -> Option<Obstacle> {
-    let wanted = case.accepted_spec()?;
-    let incarnation = claim.incarnation;
-    if case.resource.spec.incarnation > incarnation {
-        return None;
-    }
-    let asked = match &wanted.user {
-        ConnectUser::Only(user) => Some(Admits::Only(user.to_string())),
-        ConnectUser::Anyone => Some(Admits::Anyone),
-        ConnectUser::Unset => None,
-    };
-    if let (Some(asked), Some(admits)) = (asked, &claim.admits)
-        && asked != *admits
-    {
-        return Some(SpecObstacle::OtherConnectUser { admits: admits.clone(), incarnation }.of(case.resource));
-    }
-    if wanted.start_scn.is_some() && wanted.start_scn != claim.start_asked {
-        return Some(SpecObstacle::OtherStartPoint { incarnation }.of(case.resource));
-    }
-    None
+    has_same_terms(case.resource, case.accepted_spec()?, claim).err()
 }
 
 /// The claim on the name, if its service exists and is not about to be created again. In a move, it is still the old

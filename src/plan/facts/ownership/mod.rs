@@ -1,13 +1,15 @@
 //! Whose a service is. Every rule that adopts, moves, keeps or drops a service asks [`Ownership`].
 
+mod rights;
+
+pub use self::rights::{Rights, has_same_terms};
 use super::{Facts, Resources};
 use crate::{
     api::{self, Tenant},
     plan::{
         ledger::{Claim, Ledger},
-        moves,
         resource::Resource,
-        state::{DropBlocker, NamedAs},
+        state::{DropBlocker, NamedAs, Until},
     },
     yashan::{names::ServerName, view::Row},
 };
@@ -35,12 +37,23 @@ pub enum Holder<'w> {
     LogicalStandby,
 }
 
+/// A resource that names a service, or names its holder in `movedFrom`.
 #[derive(Clone, Copy)]
-pub enum Successor<'w> {
-    /// It names the service, or names its holder in `movedFrom`.
-    Named(&'w Resource),
-    /// It wants to adopt a service whose name differs only in a way that a person would overlook.
-    Misspelt(&'w Resource),
+pub struct Successor<'w> {
+    pub resource: &'w Resource,
+    pub bid: Bid,
+    /// It wants to adopt a service whose name differs from this one's only in a way that a person would overlook.
+    pub is_misspelt: bool,
+}
+
+/// How far a successor keeps a service from being dropped. No bid puts off a tenant limit.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bid {
+    /// It cannot take the service now, but the holder's team wants it to. That outlasts the holder's own deletion and
+    /// its grace. It gives way to a Drop, and to a disk that fills.
+    ByConsent,
+    /// It could take the service now, or the database's owner has written it.
+    Binding,
 }
 
 impl<'w> Ownership<'w> {
@@ -57,6 +70,11 @@ impl<'w> Ownership<'w> {
     /// The resource that declares the service.
     pub fn owner(self) -> Option<&'w Resource> {
         self.holder.resource()
+    }
+
+    /// The successor that the database's owner has to respect.
+    pub fn binding_successor(self) -> Option<&'w Resource> {
+        self.successor.filter(|successor| successor.bid == Bid::Binding).map(|successor| successor.resource)
     }
 
     /// As a status says it.
@@ -102,14 +120,6 @@ impl<'w> Holder<'w> {
     }
 }
 
-impl<'w> Successor<'w> {
-    pub fn resource(self) -> &'w Resource {
-        match self {
-            Self::Named(resource) | Self::Misspelt(resource) => resource,
-        }
-    }
-}
-
 /// Whether another resource has taken this one's service over. Once that one goes, as when a rename is
 /// reverted before the old resource was pruned, this one may have the service back.
 pub fn has_moved_away(resource: &Resource, resources: &Resources, ledger: &Ledger) -> bool {
@@ -122,23 +132,6 @@ pub fn has_moved_away(resource: &Resource, resources: &Resources, ledger: &Ledge
         holder => holder.is_declared(),
     };
     owner_stays || !ledger.is_live(&resource.name) || claim.owner.namespace != resource.key().namespace
-}
-
-/// The oldest resource that names a service, and may have it. One that may not must hold up nothing.
-pub fn first_in_line<'w>(name: &ServerName, resources: &Resources<'w>, ledger: &Ledger) -> Option<&'w Resource> {
-    resources.naming(name).find(|resource| {
-        !resource.meta.deleting
-            && !has_moved_away(resource, resources, ledger)
-            && may_have(resource, name, resources, ledger)
-    })
-}
-
-/// Whether a resource could get the service of that name without anybody else's leave.
-pub fn may_have(resource: &Resource, name: &ServerName, resources: &Resources, ledger: &Ledger) -> bool {
-    let offered = ledger.claims.get(name).is_some_and(|claim| moves::consents(claim, resource, &resources.by_key));
-    let free = !ledger.services.contains_key(name);
-    let by_right = (free || resources.may_adopt(resource)) && !resources.is_past_limits(resource);
-    resources.allows(resource) && ((offered && ledger.is_live(name)) || by_right)
 }
 
 impl<'w> Facts<'w> {
@@ -157,6 +150,24 @@ impl<'w> Facts<'w> {
         has_moved_away(resource, &self.resources, &self.ledger)
     }
 
+    /// How long a declared service stays after its resource is deleted. `None` if it is dropped at once.
+    pub fn after_deletion(&self, owner: &Resource, claim: &Claim) -> Option<Until> {
+        let policy = &self.spec.garbage_collection;
+        if let Some(to) = &claim.moves.to {
+            Some(Until::MovedTo(to.clone()))
+        } else if claim.retain {
+            Some(Until::Adopted)
+        } else if owner.meta.is_abandoned() {
+            Some(Until::Collected)
+        } else if !policy.deletion_grace.0.is_positive() {
+            None
+        } else if policy.dry_run {
+            Some(Until::DryRunEnds)
+        } else {
+            Some(Until::GraceEnds(policy.deletion_grace))
+        }
+    }
+
     /// Why nobody may drop one of the primary's services with a maintenance now, if that is so.
     pub fn drop_blocker(&self, row: &Row) -> Option<DropBlocker> {
         let ownership = self.ownership(row);
@@ -166,7 +177,7 @@ impl<'w> Facts<'w> {
         if ownership.holder.is_declared() {
             return Some(DropBlocker::Declared { owner: self.ledger.claim(row)?.owner.clone() });
         }
-        if let Some(resource) = ownership.successor.map(Successor::resource) {
+        if let Some(resource) = ownership.binding_successor() {
             let as_ = resource.moved_from().map_or_else(|| NamedAs::Service(resource.name.clone()), NamedAs::MovedFrom);
             return Some(DropBlocker::Named { resource: resource.key().clone(), as_ });
         }
