@@ -14,13 +14,27 @@ pub struct Admission {
     validator: Validator,
 }
 
+#[derive(PartialEq)]
+pub enum Fault {
+    /// A text does not fit the pattern of its field.
+    Pattern(String),
+    Other(String),
+}
+
+impl Fault {
+    pub fn message(&self) -> &str {
+        let (Self::Pattern(message) | Self::Other(message)) = self;
+        message
+    }
+}
+
 impl Admission {
     pub fn new() -> anyhow::Result<Self> {
         Ok(Self { crds: crd::all()?, validator: Validator::new() })
     }
 
     /// Why `new` would be refused. As there, a fault that `old` has too is let through. Types are not checked.
-    pub fn faults(&self, kind: Kind, new: &Value, old: Option<&Value>) -> Vec<String> {
+    pub fn faults(&self, kind: Kind, new: &Value, old: Option<&Value>) -> Vec<Fault> {
         let mut faults = self.all_faults(kind, new, old);
         if !faults.is_empty()
             && let Some(old) = old
@@ -31,7 +45,7 @@ impl Admission {
         faults
     }
 
-    fn all_faults(&self, kind: Kind, new: &Value, old: Option<&Value>) -> Vec<String> {
+    fn all_faults(&self, kind: Kind, new: &Value, old: Option<&Value>) -> Vec<Fault> {
         let Some(crd) = self.crds.iter().find(|crd| crd["spec"]["names"]["kind"] == kind.to_string()) else {
             return Vec::new();
         };
@@ -41,12 +55,13 @@ impl Admission {
         check_keywords(&schema["properties"]["spec"], &[spec], &mut faults);
         if let Err(errors) = self.validator.validate(schema, new, old) {
             for error in errors.into_vec() {
-                faults.push(match error.kind {
+                let message = match error.kind {
                     ErrorKind::ValidationFailure => {
                         format!("{}: {}", error.field_path.trim_start_matches('.'), error.message)
                     }
                     _ => format!("{}: the rule {} cannot be checked: {}", error.field_path, error.rule, error.message),
-                });
+                };
+                faults.push(Fault::Other(message));
             }
         }
         faults
@@ -61,7 +76,7 @@ struct Field<'a> {
 
 /// Checks the OpenAPI keywords that the CRDs use. It takes all the values that one schema describes together, so that
 /// a pattern is compiled once for a long list.
-fn check_keywords(schema: &Value, described: &[Field], faults: &mut Vec<String>) {
+fn check_keywords(schema: &Value, described: &[Field], faults: &mut Vec<Fault>) {
     let pattern = schema["pattern"].as_str().and_then(|pattern| Regex::new(pattern).ok());
     for field in described {
         check_size(schema, field, faults);
@@ -69,7 +84,7 @@ fn check_keywords(schema: &Value, described: &[Field], faults: &mut Vec<String>)
             && let Some(text) = field.value.as_str()
             && !pattern.is_match(text)
         {
-            faults.push(format!("{}: {text:?} should match {pattern}", field.path));
+            faults.push(Fault::Pattern(format!("{}: {text:?} should match {pattern}", field.path)));
         }
         check_list_keys(schema, field, faults);
     }
@@ -103,7 +118,7 @@ fn check_keywords(schema: &Value, described: &[Field], faults: &mut Vec<String>)
     }
 }
 
-fn check_size(schema: &Value, Field { path, value }: &Field, faults: &mut Vec<String>) {
+fn check_size(schema: &Value, Field { path, value }: &Field, faults: &mut Vec<Fault>) {
     let (size, min_keyword, max_keyword, unit) = match value {
         Value::Number(number) => (number.as_f64().unwrap_or_default(), "minimum", "maximum", ""),
         Value::String(text) => (text.chars().count() as f64, "minLength", "maxLength", " characters"),
@@ -114,22 +129,22 @@ fn check_size(schema: &Value, Field { path, value }: &Field, faults: &mut Vec<St
     if let Some(least) = schema[min_keyword].as_f64()
         && size < least
     {
-        faults.push(format!("{path}: {size} is below the minimum of {least}{unit}"));
+        faults.push(Fault::Other(format!("{path}: {size} is below the minimum of {least}{unit}")));
     }
     if let Some(most) = schema[max_keyword].as_f64()
         && size > most
     {
-        faults.push(format!("{path}: {size} is above the maximum of {most}{unit}"));
+        faults.push(Fault::Other(format!("{path}: {size} is above the maximum of {most}{unit}")));
     }
 }
 
 /// In a list that Kubernetes treats as a map, no two entries have the same key.
-fn check_list_keys(schema: &Value, Field { path, value }: &Field, faults: &mut Vec<String>) {
+fn check_list_keys(schema: &Value, Field { path, value }: &Field, faults: &mut Vec<Fault>) {
     let Some(key) = schema["x-kubernetes-list-map-keys"][0].as_str() else { return };
     let entries = items(value);
     for (index, entry) in entries.iter().enumerate() {
         if entries[..index].iter().any(|earlier| earlier[key] == entry[key]) {
-            faults.push(format!("{path}: two entries have the {key} {}", entry[key]));
+            faults.push(Fault::Other(format!("{path}: two entries have the {key} {}", entry[key])));
             return;
         }
     }

@@ -6,7 +6,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Key, Kind, Meta, Object, Ref, admission::Admission},
+    api::{
+        Key, Kind, Meta, Object, Ref,
+        admission::{Admission, Fault},
+    },
     cli::{
         cluster::{object_name, parse},
         manifests::{self, without_nulls},
@@ -81,13 +84,13 @@ fn check_admission(admission: &Admission, kind: Kind, body: &Value, live: Option
         return Ok(());
     }
     // The operator's own words for a name are clearer than a pattern.
-    if faults.iter().all(|fault| fault.contains("should match"))
+    if faults.iter().all(|fault| matches!(fault, Fault::Pattern(_)))
         && let Ok(spec) = serde_json::from_value(body["spec"].clone())
         && let Err(why) = resource::wanted(&spec)
     {
         bail!(why);
     }
-    bail!(few(faults, "; "))
+    bail!(few(faults.iter().map(Fault::message), "; "))
 }
 
 /// The names that lead to a field, from the root of an object.
