@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use serde_json::json;
-use xtask::testbed::Bed;
+use testkit::testbed::Bed;
 
 use crate::stage::*;
 

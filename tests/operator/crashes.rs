@@ -3,7 +3,7 @@
 use std::{path::Path, thread::sleep, time::Duration};
 
 use serde_json::json;
-use xtask::testbed::{Bed, Site};
+use testkit::testbed::{Bed, Site};
 
 use crate::stage::*;
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use xtask::testbed::Bed;
+use testkit::testbed::Bed;
 
 use crate::stage::*;
 

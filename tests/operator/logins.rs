@@ -1,7 +1,7 @@
 //! Credentials, TLS and the lock-out guard.
 
 use serde_json::json;
-use xtask::{operator::through_client, testbed::Bed};
+use testkit::{operator::through_client, testbed::Bed};
 
 use crate::{plugin::ystream, stage::*};
 

@@ -1,7 +1,7 @@
 //! More than one operator: the Lease, namespaces and selectors. And what an operator serves.
 
 use serde_json::{Value, json};
-use xtask::testbed::{Bed, Signal};
+use testkit::testbed::{Bed, Signal};
 
 use crate::stage::*;
 

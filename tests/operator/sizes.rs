@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use xtask::testbed::Bed;
+use testkit::testbed::Bed;
 
 use crate::stage::*;
 
@@ -87,7 +87,7 @@ fn a_change_by_hand_that_keeps_the_size_of_a_long_list_is_found_within_the_prefl
     stage.add_database(json!({}));
     stage.run("wide", json!({"scope": {"tables": names(1..=200)}}));
     // No reading comes between these.
-    stage.operator.signal(xtask::testbed::Signal::STOP);
+    stage.operator.signal(testkit::testbed::Signal::STOP);
     for call in [
         "STOP('WIDE')",
         "DROP_TABLES('WIDE', 'WIDE.T00007', NULL)",
@@ -96,7 +96,7 @@ fn a_change_by_hand_that_keeps_the_size_of_a_long_list_is_found_within_the_prefl
     ] {
         stage.by_hand("db-1", call);
     }
-    stage.operator.signal(xtask::testbed::Signal::CONT);
+    stage.operator.signal(testkit::testbed::Signal::CONT);
     wait_for_list(&stage, &names(1..=200));
 }
 

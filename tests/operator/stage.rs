@@ -3,8 +3,8 @@
 use std::ops::Deref;
 
 use serde_json::json;
-pub use xtask::testbed::{ADMIN, QUIET, manifests::*};
-use xtask::testbed::{Bed, Namespace, Operator, Site};
+pub use testkit::testbed::{ADMIN, QUIET, manifests::*};
+use testkit::testbed::{Bed, Namespace, Operator, Site};
 
 pub const OPERATOR: &str = env!("CARGO_BIN_EXE_ystream-operator");
 /// The two readings of the database's open points, as flags of the simulator.

@@ -7,7 +7,6 @@ mod dist;
 mod e2e;
 mod playground;
 mod real;
-mod stage;
 mod upgrade;
 
 use std::process::ExitCode;

@@ -12,12 +12,12 @@ use std::time::Duration;
 use std::{env, thread};
 
 use anyhow::{Result, bail, ensure};
-use xtask::ports::PortBlock;
-use xtask::process::{output, read_log};
-use xtask::wait::{wait, wait_within};
-use xtask::workspace;
+use testkit::ports::PortBlock;
+use testkit::process::{output, read_log};
+use testkit::wait::{wait, wait_within};
+use testkit::workspace;
 
-use crate::stage::{Stage, example_ports};
+use testkit::stage::{Stage, example_ports};
 
 /// Written by the host once all is ready, and removed to make it end.
 const GUIDE: &str = "guide";

@@ -7,9 +7,9 @@ use std::process::Command;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use xtask::api::{items, text};
-use xtask::process::output;
-use xtask::{tools, workspace};
+use testkit::api::{items, text};
+use testkit::process::output;
+use testkit::{tools, workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const TWO_ARCHITECTURES: &str = "--programs=amd64 --programs=arm64";

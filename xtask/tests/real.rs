@@ -3,8 +3,8 @@
 use std::process::Command;
 
 use serde_json::Value;
-use xtask::testbed::{ADMIN, Sim};
-use xtask::workspace;
+use testkit::testbed::{ADMIN, Sim};
+use testkit::workspace;
 
 struct Server {
     sim: Sim,

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use xtask::process::output;
-use xtask::scratch::Scratch;
-use xtask::wait::wait;
-use xtask::workspace;
+use testkit::process::output;
+use testkit::scratch::Scratch;
+use testkit::wait::wait;
+use testkit::workspace;
 
 const PAGE: &str = include_str!("../../docs/tutorial.md");
 

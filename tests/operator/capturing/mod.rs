@@ -12,7 +12,7 @@ mod tables;
 mod verifying;
 
 use serde_json::{Value, json};
-use xtask::testbed::Bed;
+use testkit::testbed::Bed;
 
 use crate::stage::*;
 
@@ -71,7 +71,7 @@ impl Stage {
     /// The procedures that the operator has called for one service, each with a `!` if it was refused.
     fn history(&self, name: &str) -> String {
         let own = self.calls().into_iter().filter(|call| call.args[0] == Some(name.to_uppercase()));
-        let word = |call: xtask::testbed::Call| call.procedure + if call.error.is_some() { "!" } else { "" };
+        let word = |call: testkit::testbed::Call| call.procedure + if call.error.is_some() { "!" } else { "" };
         own.map(word).collect::<Vec<_>>().join(" ")
     }
 

@@ -77,7 +77,7 @@ fn awkward_names_survive_the_call_the_read_back_and_the_debezium_expression() {
 
 #[test]
 fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
-    let stage = Stage::bare(xtask::testbed::Bed::isolated(), "single", &[], &[]);
+    let stage = Stage::bare(testkit::testbed::Bed::isolated(), "single", &[], &[]);
     stage.add_database(json!({}));
     // An earlier release's schema took these.
     let remove = |rule| json!({"op": "remove", "path": format!("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/scope/properties/{rule}")});
@@ -118,13 +118,13 @@ fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
 
     stage.run("orders", json!({}));
     stage.edit("orders", tables(&["ORDERS"]));
-    let crds = xtask::workspace::root().join("crds");
+    let crds = testkit::workspace::root().join("crds");
     stage.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", crds.to_str().unwrap()]).unwrap();
     stage.wait_until("the patterns are back", is_refused);
     stage.edit("orders", json!({"state": "Stopped"}));
     stage.wait_condition("yss", "orders", "Started", "False", None);
     stage.drop_at_once();
-    xtask::testbed::retention::remove(&stage, "yss", "orders");
+    testkit::testbed::retention::remove(&stage, "yss", "orders");
     assert_eq!(stage.truth("orders"), None);
 }
 

@@ -157,7 +157,7 @@ fn any_spec_edited_into_any_other_ends_like_that_one_applied_fresh() {
                 }
                 put(stage, &name, &specs[index]);
                 let mut last = (None, None);
-                let same = xtask::wait::wait("they are alike", || {
+                let same = testkit::wait::wait("they are alike", || {
                     last = (outcome(stage, &name), None);
                     last.1 = last.0.as_ref().and_then(|_| outcome(stage, &format!("fresh{index}")));
                     Ok((last.0.is_some() && last.0 == last.1).then_some(()))

@@ -1,7 +1,7 @@
 //! TEST, which takes long and reads as RUNNING while it works.
 
 use serde_json::json;
-use xtask::testbed::Condition;
+use testkit::testbed::Condition;
 
 use super::*;
 

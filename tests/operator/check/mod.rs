@@ -8,7 +8,7 @@ use std::{fs, path::PathBuf, process::Command};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use xtask::{
+use testkit::{
     testbed::{Bed, Sim},
     workspace,
 };

@@ -32,7 +32,7 @@ fn reaches_a_stream(desk: Desk, scope: Value, connect_user: Option<&str>) {
     let (bed, Desk { sim, folder, driver: (flag, path) }) = (Bed::new(), desk);
     bed.kubectl(&["apply", "-f", folder.path().to_str().unwrap()]).unwrap();
     let _operator = bed.operator(OPERATOR, &[flag, path.to_str().unwrap()]);
-    let site = xtask::testbed::Site { sim, bed };
+    let site = testkit::testbed::Site { sim, bed };
     site.flows("orders");
     site.wait_condition("yss", "orders", "TablesCapturable", "True", None);
     says(&site.truth("orders").unwrap()["captures"].to_string(), &["SALES.ORDERS", "SALES.ROWS", "SALES.START"]);

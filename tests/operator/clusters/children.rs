@@ -1,7 +1,7 @@
 //! The operator's objects among other tools: labels, policies and restores.
 
 use serde_json::{Value, json};
-use xtask::{
+use testkit::{
     process::output,
     testbed::{Bed, Site},
 };

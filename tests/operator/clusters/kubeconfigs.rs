@@ -10,7 +10,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use xtask::testbed::{Bed, Site};
+use testkit::testbed::{Bed, Site};
 
 use super::proxy::Proxy;
 use crate::{plugin::command, ran::Ran, stage::*};

@@ -12,7 +12,7 @@ use std::{
 };
 
 use serde_json::json;
-use xtask::{cluster::Cluster, ports::PortBlock, process::output, testbed::Bed, tools};
+use testkit::{cluster::Cluster, ports::PortBlock, process::output, testbed::Bed, tools};
 
 use crate::stage::*;
 

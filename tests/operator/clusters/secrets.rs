@@ -1,7 +1,7 @@
 //! Secrets as other tools make them: with other keys, and again and again.
 
 use serde_json::json;
-use xtask::testbed::Bed;
+use testkit::testbed::Bed;
 
 use crate::stage::*;
 

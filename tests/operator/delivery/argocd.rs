@@ -4,7 +4,7 @@ use std::{env, fs};
 
 use mlua::{Lua, LuaOptions, LuaSerdeExt, StdLib};
 use serde_json::{Value, json};
-use xtask::{testbed::Bed, workspace};
+use testkit::{testbed::Bed, workspace};
 
 use super::{documents, read};
 use crate::stage::{Stage, resource, says, service};

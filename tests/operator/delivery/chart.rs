@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fs};
 
 use regex::Regex;
 use serde_json::{Value, json};
-use xtask::{
+use testkit::{
     process::output,
     testbed::{Bed, Namespace},
 };

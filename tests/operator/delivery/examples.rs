@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use serde_json::{Value, json};
-use xtask::{
+use testkit::{
     testbed::{Bed, Sim, Site},
     workspace,
 };

@@ -9,7 +9,7 @@ use std::fs;
 
 use serde::Deserialize;
 use serde_json::Value;
-use xtask::workspace;
+use testkit::workspace;
 
 fn read(path: &str) -> String {
     fs::read_to_string(workspace::root().join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))

@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::json;
-use xtask::process::output;
+use testkit::process::output;
 
 use crate::stage::{Stage, says, service};
 

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use xtask::{testbed::retention::listed_as, workspace};
+use testkit::{testbed::retention::listed_as, workspace};
 
 use super::*;
 

@@ -7,7 +7,7 @@ mod planning;
 use std::io::{Seek, Write};
 
 use serde_json::{Value, json};
-use xtask::testbed::Bed;
+use testkit::testbed::Bed;
 
 use crate::{plugin::command, ran::Ran, stage::*};
 
@@ -28,7 +28,7 @@ fn with_grace(topology: &str, grace: &str) -> Stage {
     stage
 }
 
-/// The spec of [`xtask::testbed::Site::stream`].
+/// The spec of [`testkit::testbed::Site::stream`].
 fn streaming(patch: Value) -> Value {
     let mut spec = json!({"capture": capture(&[]), "parameters": {"checkpointInterval": 1}});
     spec.as_object_mut().unwrap().extend(patch.as_object().cloned().unwrap());

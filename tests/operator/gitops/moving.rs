@@ -1,6 +1,6 @@
 //! `deletionGrace` and `movedFrom`.
 
-use xtask::testbed::retention::{birth, event, listed, remove, wait_dropped};
+use testkit::testbed::retention::{birth, event, listed, remove, wait_dropped};
 
 use super::*;
 

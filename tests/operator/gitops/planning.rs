@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use xtask::testbed::retention::{listed, listed_as};
+use testkit::testbed::retention::{listed, listed_as};
 
 use super::*;
 use crate::plugin::ystream;

@@ -3,7 +3,7 @@
 use std::{fs, net::TcpListener};
 
 use serde_json::{Value, json};
-use xtask::testbed::Bed;
+use testkit::testbed::Bed;
 
 use super::{Ran, command, once, ystream};
 use crate::stage::{Stage, merged, says, service};

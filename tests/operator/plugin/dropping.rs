@@ -1,7 +1,7 @@
 //! `drop`.
 
 use serde_json::json;
-use xtask::testbed::retention::{listed, rip_out};
+use testkit::testbed::retention::{listed, rip_out};
 
 use super::*;
 use crate::stage::{database, says, service};
@@ -66,11 +66,11 @@ fn what_the_operator_would_refuse_is_refused_before_anything_is_created() {
     stage.create(service("wanted", json!({})));
     stage.stalled("wanted", "Conflict");
     stage.by_hand("db-1", "START('BUSY')");
-    let mut client = Command::new(xtask::workspace::bin_dir().join("yasim"));
+    let mut client = Command::new(testkit::workspace::bin_dir().join("yasim"));
     let (port, folder) = (stage.sim.instances()[0].1.to_string(), tempfile::tempdir().unwrap());
     client.args(["client", "--host", "127.0.0.1", "--port", &port, "--user", "CDC", "--server-name", "BUSY"]);
     client.arg("--offset-file").arg(folder.path().join("offset")).env("YSTREAM_PASSWORD", "yasim");
-    let _client = xtask::process::Process::spawn(&mut client, &folder.path().join("log")).unwrap();
+    let _client = testkit::process::Process::spawn(&mut client, &folder.path().join("log")).unwrap();
     listed(&stage, "busy", |it| it["serverStatus"] == "RUNNING");
 
     let refused = |names: &str, parts: &[&str]| ystream(&stage, &format!("drop prod OLD {names} --yes")).fails(parts);

@@ -20,7 +20,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use xtask::testbed::{
+use testkit::testbed::{
     Bed,
     retention::{listed_as, remove},
 };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use xtask::testbed::Condition;
+use testkit::testbed::Condition;
 
 use crate::stage::*;
 

@@ -6,7 +6,7 @@ mod users;
 
 use serde_json::{Value, json};
 
-use xtask::testbed::Run;
+use testkit::testbed::Run;
 
 use crate::stage::*;
 

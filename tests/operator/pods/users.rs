@@ -1,7 +1,7 @@
 //! Who may attach to a service.
 
 use serde_json::{Value, json};
-use xtask::testbed::retention::birth;
+use testkit::testbed::retention::birth;
 
 use super::{POD, uid};
 use crate::stage::*;

@@ -1,4 +1,4 @@
-use xtask::testbed::retention::listed_as;
+use testkit::testbed::retention::listed_as;
 
 use super::*;
 

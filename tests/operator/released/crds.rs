@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde::Deserialize;
 use serde_json::Value;
-use xtask::{
+use testkit::{
     api::{items, text},
     process::output,
 };

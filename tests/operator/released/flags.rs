@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use regex::Regex;
-use xtask::process::output;
+use testkit::process::output;
 
 use super::{Facts, REQUIRES, assert_kept};
 use crate::stage::OPERATOR;

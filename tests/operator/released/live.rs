@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use regex::Regex;
 use serde_json::{Value, json};
-use xtask::{
+use testkit::{
     api::{items, text},
     wait::wait_within,
 };

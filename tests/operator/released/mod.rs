@@ -14,7 +14,7 @@ mod stored;
 
 use std::{collections::BTreeSet, env, fs, io::Write};
 
-use xtask::{released::NAME, workspace};
+use testkit::{released::NAME, workspace};
 
 type Facts = BTreeSet<String>;
 

@@ -5,7 +5,7 @@
 
 use regex::Regex;
 use serde_json::{Value, json};
-use xtask::{
+use testkit::{
     api::{items, text},
     testbed::{Bed, Site, retention::listed_as},
 };

@@ -11,7 +11,7 @@ mod restoring;
 use std::{process::Command, time::Duration};
 
 use serde_json::{Value, json};
-use xtask::{
+use testkit::{
     process::Process,
     testbed::{Bed, Namespace, retention::*},
     workspace,

@@ -211,7 +211,7 @@ fn both_nodes_are_patched_in_turn_with_one_stop() {
         stage.sim.ctl(&["down", instance]);
         stage.flows("orders");
         stage.sim.ctl(&["up", instance]);
-        xtask::testbed::retention::remove(&stage, "ysm", instance);
+        testkit::testbed::retention::remove(&stage, "ysm", instance);
         stage.wait_for("yasdb", "prod", "it is back", |it| {
             it["status"]["instances"].as_array().unwrap().iter().any(|it| it["connected"] == true)
         });

@@ -21,7 +21,7 @@ mod switchover;
 mod unannounced;
 
 use serde_json::{Value, json};
-use xtask::testbed::Condition;
+use testkit::testbed::Condition;
 
 use crate::stage::Stage;
 

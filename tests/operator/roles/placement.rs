@@ -1,5 +1,5 @@
 use serde_json::json;
-use xtask::testbed::Bed;
+use testkit::testbed::Bed;
 
 use super::{placed, role};
 use crate::stage::{Stage, capture, database, says, service};

@@ -1,7 +1,7 @@
 //! Lists of instances that are not one database with YStream.
 
 use serde_json::{Value, json};
-use xtask::testbed::Bed;
+use testkit::testbed::Bed;
 
 use crate::stage::{Stage, says, service};
 

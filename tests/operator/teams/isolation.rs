@@ -1,6 +1,6 @@
 //! What one resource cannot do to another, to the ledger, or to a maintenance.
 
-use xtask::testbed::retention::{remove, wait_dropped};
+use testkit::testbed::retention::{remove, wait_dropped};
 
 use super::*;
 

@@ -1,6 +1,6 @@
 //! `tenants`, and a namespace that is taken off the list.
 
-use xtask::testbed::retention::{listed_as, remove, wait_dropped};
+use testkit::testbed::retention::{listed_as, remove, wait_dropped};
 
 use super::*;
 use crate::{gitops::plan, plugin::ystream};

@@ -6,7 +6,7 @@ mod limits;
 mod odd;
 
 use serde_json::{Value, json};
-use xtask::testbed::{Bed, Namespace};
+use testkit::testbed::{Bed, Namespace};
 
 use crate::stage::*;
 

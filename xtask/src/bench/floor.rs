@@ -9,8 +9,8 @@ use std::{env, fs, thread};
 use anyhow::{Context, Result};
 use base64::prelude::*;
 use serde_json::{Value, json};
-use xtask::api::{Api, text};
-use xtask::workspace;
+use testkit::api::{Api, text};
+use testkit::workspace;
 use yasim_conformance::Session;
 
 use super::site::{ADMIN, CORE, Changes, OURS};

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use xtask::api::text;
+use testkit::api::text;
 
 use super::site::{CORE, Changes, Contender, OURS, SLOTS, Site, resource};
 use super::{report, usage};

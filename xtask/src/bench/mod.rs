@@ -12,7 +12,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use xtask::workspace;
+use testkit::workspace;
 
 pub use floor::run as floor;
 

@@ -9,14 +9,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
-use xtask::api::{Api, condition, text};
-use xtask::cluster::Cluster;
-use xtask::ports::PortBlock;
-use xtask::process::{Process, read_log};
-use xtask::simulator::Simulator;
-use xtask::testbed::Call;
-use xtask::wait::wait;
-use xtask::{operator, workspace};
+use testkit::api::{Api, condition, text};
+use testkit::cluster::Cluster;
+use testkit::ports::PortBlock;
+use testkit::process::{Process, read_log};
+use testkit::simulator::Simulator;
+use testkit::testbed::Call;
+use testkit::wait::wait;
+use testkit::{operator, workspace};
 
 pub const OURS: &str = "/apis/ystream.dev/v1alpha1/namespaces/default";
 pub const CORE: &str = "/api/v1/namespaces/default";

@@ -5,12 +5,12 @@ use std::fs;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
-use xtask::api::{items, text};
-use xtask::process::tail;
-use xtask::testbed::Call;
+use testkit::api::{items, text};
+use testkit::process::tail;
+use testkit::testbed::Call;
 
 use super::Narrator;
-use crate::stage::SIMULATOR_PORT;
+use testkit::stage::SIMULATOR_PORT;
 
 impl Narrator<'_> {
     pub fn has_service(&self, name: &str) -> Result<bool> {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use xtask::api::condition;
+use testkit::api::condition;
 
 use super::Narrator;
 

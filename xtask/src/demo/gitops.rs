@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use xtask::workspace;
+use testkit::workspace;
 
 use super::{Narrator, ORDERS};
 
@@ -19,7 +19,7 @@ pub fn adopt(demo: &Narrator) -> Result<()> {
         demo.stage.simulator.ctl(&["sql", "db-2", &format!("BEGIN DBMS_YSTREAM_ADM.{call}; END;")])?;
     }
     demo.wait_for("yashandatabases/prod", "the operator has seen it", |it| {
-        let services = xtask::api::items(&it["status"]["services"]);
+        let services = testkit::api::items(&it["status"]["services"]);
         services.iter().any(|it| it["name"] == "LEGACY" && it["serverStatus"] == "STARTED")
     })?;
     demo.skip_calls()?;

@@ -8,11 +8,11 @@ mod narrator;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use xtask::api::text;
-use xtask::process::tail;
+use testkit::api::text;
+use testkit::process::tail;
 
-use crate::stage::{Stage, example_ports};
 use narrator::Narrator;
+use testkit::stage::{Stage, example_ports};
 
 const ORDERS: &str = "DEFAULT_ORDERS";
 const FORGOTTEN: &str = "DEFAULT_FORGOTTEN";

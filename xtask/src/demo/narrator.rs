@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use xtask::api::condition;
-use xtask::process::output;
-use xtask::wait::wait;
-use xtask::workspace;
+use testkit::api::condition;
+use testkit::process::output;
+use testkit::wait::wait;
+use testkit::workspace;
 
-use crate::stage::Stage;
+use testkit::stage::Stage;
 
 pub struct Narrator<'a> {
     pub stage: &'a Stage,

@@ -7,8 +7,8 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use xtask::process::output;
-use xtask::workspace;
+use testkit::process::output;
+use testkit::workspace;
 
 use super::VERSION;
 

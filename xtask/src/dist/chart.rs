@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use xtask::process::output;
-use xtask::{tools, workspace};
+use testkit::process::output;
+use testkit::{tools, workspace};
 
 use super::{VERSION, read};
 

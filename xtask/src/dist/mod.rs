@@ -10,8 +10,8 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use xtask::process::output;
-use xtask::workspace;
+use testkit::process::output;
+use testkit::workspace;
 
 pub use archive::PROGRAMS;
 

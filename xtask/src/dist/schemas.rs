@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use xtask::api::{items, text};
-use xtask::workspace;
+use testkit::api::{items, text};
+use testkit::workspace;
 
 use super::read;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use xtask::process::output;
+use testkit::process::output;
 
 use super::images::OPERATOR;
 use crate::dist::{PROGRAMS, VERSION};

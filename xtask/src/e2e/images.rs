@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use xtask::process::output;
-use xtask::{tools, workspace};
+use testkit::process::output;
+use testkit::{tools, workspace};
 
 use super::download;
 use crate::dist::{PROGRAMS, VERSION};

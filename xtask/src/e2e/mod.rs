@@ -14,8 +14,8 @@ mod site;
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use xtask::cluster::Cluster;
-use xtask::{tools, workspace};
+use testkit::cluster::Cluster;
+use testkit::{tools, workspace};
 
 use node::Node;
 use site::Site;

@@ -6,10 +6,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use xtask::api::condition;
-use xtask::cluster::{Cluster, SERVICE_ADDRESS};
-use xtask::process::{Process, output, tail};
-use xtask::tools;
+use testkit::api::condition;
+use testkit::cluster::{Cluster, SERVICE_ADDRESS};
+use testkit::process::{Process, output, tail};
+use testkit::tools;
 
 use super::images;
 use super::sandbox::{self, BRIDGE, NODE_ADDRESS, POD_NETWORK};

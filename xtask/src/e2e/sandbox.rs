@@ -8,8 +8,8 @@ use std::process::Command;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use xtask::process::output;
-use xtask::{tools, workspace};
+use testkit::process::output;
+use testkit::{tools, workspace};
 
 /// The node's address, on the bridge of the pods' network.
 pub const NODE_ADDRESS: &str = "10.88.0.1";

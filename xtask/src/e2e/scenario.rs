@@ -9,9 +9,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use xtask::api::{condition, items, text};
-use xtask::process::output;
-use xtask::workspace;
+use testkit::api::{condition, items, text};
+use testkit::process::output;
+use testkit::workspace;
 
 use super::download;
 use super::images::{self, DRIVER, OPERATOR};

@@ -6,12 +6,12 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use xtask::api::{items, text};
-use xtask::cluster::Cluster;
-use xtask::ports::PortBlock;
-use xtask::process::output;
-use xtask::simulator::Simulator;
-use xtask::wait::wait;
+use testkit::api::{items, text};
+use testkit::cluster::Cluster;
+use testkit::ports::PortBlock;
+use testkit::process::output;
+use testkit::simulator::Simulator;
+use testkit::wait::wait;
 
 use super::sandbox;
 

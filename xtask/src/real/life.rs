@@ -5,13 +5,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use xtask::api::{condition, text};
-use xtask::cluster::Cluster;
-use xtask::ports::PortBlock;
-use xtask::process::{Process, tail};
-use xtask::testbed::manifests::resource;
-use xtask::wait::wait;
-use xtask::{operator, workspace};
+use testkit::api::{condition, text};
+use testkit::cluster::Cluster;
+use testkit::ports::PortBlock;
+use testkit::process::{Process, tail};
+use testkit::testbed::manifests::resource;
+use testkit::wait::wait;
+use testkit::{operator, workspace};
 use yasim_conformance::{Session, Target, remove_services};
 
 const API: &str = "/apis/ystream.dev/v1alpha1/namespaces/default";

@@ -10,9 +10,9 @@ use std::process::{Command, Output};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use xtask::api::{condition, items};
-use xtask::testbed::manifests::{resource, secret};
-use xtask::{tools, workspace};
+use testkit::api::{condition, items};
+use testkit::testbed::manifests::{resource, secret};
+use testkit::{tools, workspace};
 use yasim_conformance::Target;
 
 /// Says whether everything passed.

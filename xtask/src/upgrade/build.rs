@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use xtask::process::output;
-use xtask::released::{COMMIT, NAME};
-use xtask::workspace;
+use testkit::process::output;
+use testkit::released::{COMMIT, NAME};
+use testkit::workspace;
 
 const OPERATOR: &str = "ystream-operator";
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use xtask::api::items;
-use xtask::cluster::Cluster;
-use xtask::testbed::manifests::{capture, merged, service};
-use xtask::testbed::{Bed, Operator, QUIET, Site};
+use testkit::api::items;
+use testkit::cluster::Cluster;
+use testkit::testbed::manifests::{capture, merged, service};
+use testkit::testbed::{Bed, Operator, QUIET, Site};
 
 use super::snapshot::Snapshot;
 

@@ -1,9 +1,9 @@
 //! Streams that the release accepted, and that could not be created today. Each runs on, and survives a move.
 
 use serde_json::json;
-use xtask::api::items;
-use xtask::testbed::Site;
-use xtask::testbed::manifests::{capture, service};
+use testkit::api::items;
+use testkit::testbed::Site;
+use testkit::testbed::manifests::{capture, service};
 
 use super::case::{Case, Step};
 

@@ -1,7 +1,7 @@
 //! A maintenance in each phase.
 
 use serde_json::json;
-use xtask::testbed::Site;
+use testkit::testbed::Site;
 
 use super::case::{Case, Step, hold};
 

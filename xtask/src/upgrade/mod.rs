@@ -15,9 +15,9 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use xtask::cluster::Cluster;
-use xtask::released::NAME;
-use xtask::testbed::Operator;
+use testkit::cluster::Cluster;
+use testkit::released::NAME;
+use testkit::testbed::Operator;
 
 use build::Build;
 use case::Trial;

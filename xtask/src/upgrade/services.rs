@@ -1,9 +1,9 @@
 //! The states that a release can leave a service in.
 
 use serde_json::{Value, json};
-use xtask::testbed::manifests::{secret, service};
-use xtask::testbed::retention::{event, listed, listed_as, remove, rip_out, wait_dropped};
-use xtask::testbed::{QUIET, Site};
+use testkit::testbed::manifests::{secret, service};
+use testkit::testbed::retention::{event, listed, listed_as, remove, rip_out, wait_dropped};
+use testkit::testbed::{QUIET, Site};
 
 use super::case::{Case, Step, declare_orders, hold};
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use xtask::api::{items, text};
-use xtask::testbed::{Call, Site};
+use testkit::api::{items, text};
+use testkit::testbed::{Call, Site};
 
 #[derive(Default)]
 pub struct Snapshot {

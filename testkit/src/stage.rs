@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::cluster::Cluster;
+use crate::ports::PortBlock;
+use crate::process::Process;
+use crate::simulator::Simulator;
+use crate::{operator, tools, workspace};
 use anyhow::{Context, Result};
-use xtask::cluster::Cluster;
-use xtask::ports::PortBlock;
-use xtask::process::Process;
-use xtask::simulator::Simulator;
-use xtask::{operator, tools, workspace};
 
 /// Fixed, because `examples/database.yaml` names the two ports after it.
 pub const SIMULATOR_PORT: u16 = 16880;

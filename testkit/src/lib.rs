@@ -12,6 +12,7 @@ pub mod process;
 pub mod released;
 pub mod scratch;
 pub mod simulator;
+pub mod stage;
 pub mod testbed;
 pub mod tools;
 pub mod wait;

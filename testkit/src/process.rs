@@ -23,7 +23,7 @@ impl Guard {
         Command::new("/bin/sh")
             .arg("-c")
             .arg(format!("trap '' HUP INT TERM; read -r _; {script}"))
-            .arg("xtask-guard")
+            .arg("testkit-guard")
             .args(args)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())

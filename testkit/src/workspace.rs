@@ -10,7 +10,7 @@ pub const SIMULATOR: [&str; 1] = ["yasim"];
 pub const PROGRAMS: [&str; 3] = ["ystream-operator", "kubectl-ystream", "yasim"];
 
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("testkit is inside the workspace")
 }
 
 /// The folder of the profile that this program was built in, such as `target/debug`.

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use std::{env, fs};
 
 use serde_json::{Value, json};
-use xtask::cluster::Cluster;
-use xtask::process::{Process, Signal, is_running, output};
-use xtask::testbed::Bed;
-use xtask::wait::wait;
+use testkit::cluster::Cluster;
+use testkit::process::{Process, Signal, is_running, output};
+use testkit::testbed::Bed;
+use testkit::wait::wait;
 
 /// Names the folder through which a test talks with the copy of itself that owns a cluster.
 const OWNER: &str = "XTASK_TEST_OWNER";
@@ -37,7 +37,7 @@ fn assert_nothing_outlives_the_owner(signal: Option<Signal>) {
     if let Some(mailbox) = env::var_os(OWNER) {
         return own_a_cluster(mailbox.into());
     }
-    xtask::tools::kubernetes().unwrap();
+    testkit::tools::kubernetes().unwrap();
     let mailbox = tempfile::tempdir().unwrap();
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(["--exact", std::thread::current().name().unwrap()]);
@@ -95,14 +95,6 @@ fn a_failed_start_is_explained_by_the_programs_log() {
     let mut process = Process::spawn(command.args(["-c", "echo no disk; exit 3"]), log.path()).unwrap();
     let error = format!("{:#}", process.wait_ready(|| false).unwrap_err());
     assert!(error.contains("no disk") && error.contains("exit status: 3"), "{error}");
-}
-
-#[test]
-fn the_demo_says_so_when_its_ports_are_taken() {
-    // If this fails, something else has taken it, which serves as well.
-    let _taken = std::net::TcpListener::bind("127.0.0.1:16881");
-    let error = output(Command::new(env!("CARGO_BIN_EXE_xtask")).arg("demo")).unwrap_err();
-    assert!(error.to_string().contains("needs the ports 16880"), "{error}");
 }
 
 #[test]

@@ -4,9 +4,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use xtask::cluster::Cluster;
-use xtask::process::{is_running, output};
-use xtask::testbed::Bed;
+use testkit::cluster::Cluster;
+use testkit::process::{is_running, output};
+use testkit::testbed::Bed;
 
 const POLITE: &str = "trap 'echo bye; exit 0' TERM; echo hello; sleep 600 & wait";
 const STUBBORN: &str = "trap '' TERM; echo hello; sleep 600";

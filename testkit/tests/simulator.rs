@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use xtask::cluster::Cluster;
-use xtask::testbed::Bed;
+use testkit::cluster::Cluster;
+use testkit::testbed::Bed;
 
 #[test]
 fn a_pod_finds_the_client_and_its_attempts_show_among_the_calls() {

@@ -91,12 +91,12 @@ impl Api {
 
     /// Server-side apply, taking over any field that somebody else manages.
     pub fn apply(&self, path: &str, object: &Value) -> Result<Value> {
-        let path = format!("{path}?fieldManager=xtask&force=true");
+        let path = format!("{path}?fieldManager=testkit&force=true");
         self.json("PATCH", &path, "application/apply-patch+yaml", Some(object))
     }
 
     pub fn dry_run_apply(&self, path: &str, object: &Value) -> Result<Value> {
-        let path = format!("{path}?fieldManager=xtask&force=true&dryRun=All");
+        let path = format!("{path}?fieldManager=testkit&force=true&dryRun=All");
         self.json("PATCH", &path, "application/apply-patch+yaml", Some(object))
     }
 

@@ -9,8 +9,8 @@ use std::thread;
 
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
-use xtask::process::output;
-use xtask::tools::releases::Releases;
+use testkit::process::output;
+use testkit::tools::releases::Releases;
 
 type Site = HashMap<String, Vec<u8>>;
 
