@@ -23,6 +23,14 @@ pub fn bin_dir() -> PathBuf {
     dir
 }
 
+pub fn operator() -> PathBuf {
+    bin_dir().join("ystream-operator")
+}
+
+pub fn yasim() -> PathBuf {
+    bin_dir().join("yasim")
+}
+
 pub fn odbc_driver() -> PathBuf {
     bin_dir().join("libyasim_odbc.so")
 }

@@ -11,7 +11,7 @@ fn a_pod_finds_the_client_and_its_attempts_show_among_the_calls() {
     let bed = Bed::on(Arc::new(Cluster::start(None).unwrap()));
     let sim = bed.sim("standby", &[]);
     let instances = sim.instances();
-    assert_eq!(sim.state()["nodes"].as_array().unwrap().len(), instances.len());
+    assert_eq!(sim.state().nodes.len(), instances.len());
     let role = sim.sql("db-2", "SELECT DATABASE_ROLE FROM V$DATABASE");
     assert_eq!(role, json!([{"DATABASE_ROLE": "STANDBY"}]));
     assert!(sim.try_ctl(&["down", "db-3"]).is_err());

@@ -119,7 +119,7 @@ fn a_missing_driver_says_what_to_download() {
 
 #[test]
 fn a_database_that_is_missing_down_or_hung_delays_no_other() {
-    let stage = Stage::bare(Bed::new(), "single", &[], &["--query-timeout", "4s"]);
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
     let others = [("down", stage.sim("single", &[])), ("hang", stage.sim("single", &[]))];
     for (fault, sim) in &others {
         sim.ctl(&[fault, "db-1"]);
@@ -142,8 +142,7 @@ fn a_database_that_is_missing_down_or_hung_delays_no_other() {
 
 #[test]
 fn a_hung_standby_does_not_hold_up_the_primary() {
-    let stage = Stage::bare(Bed::new(), "standby", &[], &["--query-timeout", "3s"]);
-    stage.add_database(json!({}));
+    let stage = Stage::new("standby", &[]);
     stage.stream("orders", json!({}));
     stage.sim.ctl(&["hang", "db-2"]);
     stage.wait_for("yasdb", "prod", "db-2 is out of sight", |it| it["status"]["instances"][1]["reachable"] == false);
@@ -166,7 +165,7 @@ fn a_resource_that_cannot_be_read_says_so_and_is_no_orphan() {
     says(&stage.stalled("orders", "InvalidSpec").message, &["Paused"]);
     stage.run("other", json!({}));
     stage.assert_quiet();
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STARTED");
+    assert_eq!(stage.stored("orders").status, "STARTED");
 }
 
 #[test]

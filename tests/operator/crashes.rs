@@ -35,7 +35,7 @@ fn round(stage: &mut Stage, random: &mut fastrand::Rng, number: usize) {
     kill(stage);
     stage.wait_for("ysm", &name, "it completes", |it| it["status"]["phase"] == "Completed");
     stage.flows("orders");
-    assert_eq!(stage.truth("orders").unwrap()["client"], promote);
+    assert_eq!(stage.stored("orders").client.unwrap(), promote);
 
     stage.delete("yss", &name);
     kill(stage);
@@ -57,7 +57,7 @@ fn kill_9_at_any_moment_leaks_loses_and_doubles_nothing() {
             |procedure: &str| stage.calls().iter().filter(|it| it.procedure == procedure && it.error.is_none()).count();
         assert_eq!(["CREATE", "DROP", "SWITCHOVER"].map(worked), [rounds + 1, rounds, rounds]);
         let state = stage.sim.state();
-        assert_eq!((state["services"].as_array().unwrap().len(), &state["gaps"]), (1, &json!([])));
+        assert_eq!((state.services.len(), state.gaps), (1, vec![]));
         stage.assert_no_overlap("orders-capture");
     };
     std::thread::scope(|scope| {
@@ -123,7 +123,7 @@ fn a_call_that_hangs_is_given_up_and_its_worker_ended() {
     says(&stage.wait_event("orders", "CallFailed").message, &["CREATE", "no answer within 1s"]);
     stage.sim.ctl(&["release"]);
     stage.ready("orders");
-    assert_eq!(stage.sim.state()["services"].as_array().unwrap().len(), 1);
+    assert_eq!(stage.sim.state().services.len(), 1);
     stage.wait_until("one worker is left", || workers(&stage.operator).len() == 1);
 
     // A driver that crashes in a poll takes only its worker.

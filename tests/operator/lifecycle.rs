@@ -22,9 +22,10 @@ fn apply_configures_and_starts_on_whichever_instance_is_primary() {
 
         let server = format!("{}_MY_ORDERS", stage.ns().to_uppercase());
         assert_eq!(stage.trace(0), ["CREATE@db-2", "ADD_TABLES@db-2", "SET_PARAMETER@db-2", "START@db-2", "TEST@db-2"]);
-        let truth = stage.truth(&server).unwrap();
-        assert_eq!((&truth["tables"], &truth["connect_user"]), (&json!(["SALES.ORDERS"]), &json!("CDC")));
-        assert_eq!((&status["instance"], &status["startScn"]), (&json!("db-2"), &truth["start_scn"]));
+        let truth = stage.stored(&server);
+        assert_eq!(truth.tables, ["SALES.ORDERS"]);
+        assert_eq!(truth.connect_user.unwrap(), "CDC");
+        assert_eq!((&status["instance"], &status["startScn"]), (&json!("db-2"), &json!(truth.start_scn)));
         stage.flows(&server);
         stage.wait_condition("yss", "my-orders", "ClientAttached", "True", None);
 
@@ -40,7 +41,7 @@ fn apply_configures_and_starts_on_whichever_instance_is_primary() {
 fn stopping_ends_the_pod_first_and_keeps_the_position() {
     let stage = Stage::new("single", &[]);
     stage.stream("orders", json!({}));
-    let (before, id) = (stage.calls().len(), stage.truth("orders").unwrap()["id"].take());
+    let (before, id) = (stage.calls().len(), stage.stored("orders").id);
 
     stage.edit("orders", json!({"state": "Stopped"}));
     assert_eq!(stage.ready("orders")["phase"], "Stopped");
@@ -50,7 +51,7 @@ fn stopping_ends_the_pod_first_and_keeps_the_position() {
     stage.edit("orders", json!({"state": "Running"}));
     stage.flows("orders");
     assert_eq!(stage.trace(before), ["STOP@db-1", "START@db-1"]);
-    assert_eq!(stage.truth("orders").unwrap()["id"], id);
+    assert_eq!(stage.stored("orders").id, id);
     stage.assert_clean();
 }
 
@@ -78,7 +79,7 @@ fn without_a_grace_deleting_drops_the_service_unless_it_is_retained() {
     assert_eq!(stage.truth("orders"), None);
 
     stage.kubectl(&["delete", "yss", "kept", "--timeout=60s"]).unwrap();
-    assert_eq!(stage.truth("kept").unwrap()["status"], "STOPPED");
+    assert_eq!(stage.stored("kept").status, "STOPPED");
     stage.wait_for("yasdb", "prod", "it is on record", |it| it["status"]["services"][0]["ownership"] == "Retained");
     for (kind, name) in [("pod", "kept-capture"), ("configmap", "orders-ystream"), ("service", "orders-ystream")] {
         stage.wait_gone(kind, name);
@@ -107,10 +108,7 @@ fn a_name_that_is_not_ours_is_a_conflict_and_is_left_alone() {
     stage.delete("yss", "orders");
     stage.wait_gone("yss", "orders");
     assert_eq!(stage.trace(0), [""; 0]);
-    assert_eq!(
-        (stage.truth("orders").unwrap()["status"].take(), stage.runs("orders-capture").len()),
-        (json!("CREATED"), 0)
-    );
+    assert_eq!((stage.stored("orders").status, stage.runs("orders-capture").len()), ("CREATED".into(), 0));
 }
 
 #[test]
@@ -135,12 +133,12 @@ fn a_slow_call_delays_no_other_service() {
     let stage = Stage::new("single", &[]);
     stage.sim.ctl(&["fault", "START", "--service", "SLOW", "--hold"]);
     stage.create(service("slow", json!({})));
-    stage.wait_until("the call is held", || stage.sim.state()["held"] != json!([]));
+    stage.wait_held();
     stage.run("quick", json!({}));
-    assert_eq!(stage.truth("slow").unwrap()["status"], "CREATED");
+    assert_eq!(stage.stored("slow").status, "CREATED");
     stage.sim.ctl(&["release"]);
     stage.ready("slow");
-    stage.wait_until("one session is left", || stage.sim.state()["nodes"][0]["sessions"][ADMIN] == 1);
+    stage.wait_until("one session is left", || stage.sim.state().nodes[0].sessions[ADMIN] == 1);
     stage.assert_clean();
 }
 
@@ -165,7 +163,7 @@ fn at_rest_and_across_a_restart_nothing_is_called_or_written() {
         objects.map(|(kind, name)| stage.get(kind, name).unwrap()["metadata"]["resourceVersion"].take())
     };
     let (before, calls) = (versions(&stage), stage.calls());
-    stage.holds_for(QUIET, "nothing is written", || versions(&stage) == before);
+    stage.stays("nothing is written", || versions(&stage) == before);
 
     stage.operator.kill();
     stage.operator.start();
@@ -206,7 +204,7 @@ fn a_database_that_refuses_the_joined_query_is_read_view_by_view() {
     stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None);
     let counts = || {
         let state = stage.sim.state();
-        [&state["nodes"][0]["queries"], &state["reads"]["V$DATABASE"]].map(|count| count.as_u64().unwrap())
+        [state.nodes[0].queries, state.reads_of("V$DATABASE")]
     };
     let [queries, polls] = counts();
     let [later, _] = stage.wait("two more polls", || Some(counts()).filter(|[_, now]| *now >= polls + 2));

@@ -1,12 +1,28 @@
 //! Credentials, TLS and the lock-out guard.
 
+use std::time::{Duration, Instant};
+
 use serde_json::json;
-use testkit::{operator::through_client, testbed::Bed};
+use testkit::{
+    operator::through_client,
+    testbed::{Bed, PASSES},
+};
 
 use crate::{plugin::ystream, stage::*};
 
 fn refused_logins(stage: &Stage) -> usize {
     stage.sim.calls().iter().filter(|call| call.procedure == "LOGIN" && call.error.is_some()).count()
+}
+
+/// Without a session the database sees no pass, so they are counted in the operator's debug log.
+#[track_caller]
+fn assert_no_more_refusals(stage: &Stage, refused: usize, period: Duration) {
+    let passes = || stage.operator.log().matches("read took=").count() as u64;
+    let enough = passes() + PASSES;
+    let start = Instant::now();
+    stage.wait_until("the login is refused", || refused_logins(stage) >= refused);
+    let is_over = || start.elapsed() >= period && passes() >= enough;
+    stage.holds_until("no more logins are refused", || refused_logins(stage) == refused, is_over);
 }
 
 #[test]
@@ -22,7 +38,7 @@ fn a_wrong_password_is_tried_once_until_a_person_acts() {
         stage.operator.start();
         stage.patch("secret", "admin", json!({"metadata": {"labels": {"touched": "yes"}}}));
         stage.wait_until("it leads again", || stage.operator.log().matches("leading").count() == 2);
-        stage.holds_for(QUIET, "one login was refused", || refused_logins(&stage) == 1);
+        assert_no_more_refusals(&stage, 1, QUIET);
 
         stage.annotate("yasdb", "prod", "retry", "1");
         stage.wait_until("it is tried again", || refused_logins(&stage) == 2);
@@ -88,17 +104,16 @@ fn a_user_whom_the_refusal_confirms_is_named_also_after_a_restart() {
 
 #[test]
 fn a_wrong_password_is_tried_three_times_in_all() {
-    let stage = Stage::bare(Bed::new(), "standby", &[], &[]);
+    let mut stage = Stage::bare(Bed::new(), "standby", &[], &["--log-level", "debug"]);
     stage.server_apply(secret("admin", ADMIN, "wrong"));
     stage.add_database(json!({}));
-    let mut stage = stage;
     for (tries, outlook) in
         [(1, "attempt 2 of 3"), (2, "attempt 3 of 3"), (3, "not tried again"), (3, "not tried again")]
     {
         stage.wait_for("yasdb", "prod", outlook, |it| {
             it["status"]["conditions"][0]["message"].to_string().contains(outlook)
         });
-        stage.holds_for(QUIET / 2, "no more are refused", || refused_logins(&stage) == tries);
+        assert_no_more_refusals(&stage, tries, QUIET / 2);
         // In place of waiting five minutes, the last try is dated back.
         stage.operator.kill();
         let text = stage.get("configmap", "prod-ledger").unwrap()["data"]["ledger.json"].take();
@@ -181,7 +196,7 @@ fn a_mounted_instance_that_refuses_the_login_holds_up_no_other_and_locks_nothing
     });
     stage.run("more", json!({}));
     stage.wait_condition("yasdb", "prod", "Ready", "True", None);
-    stage.holds_for(QUIET, "one login was refused", || refused_logins(&stage) == 1);
+    stage.stays("one login was refused", || refused_logins(&stage) == 1);
 
     stage.sim.ctl(&["up", "db-2"]);
     stage.annotate("yasdb", "prod", "retry", "1");
@@ -202,11 +217,11 @@ fn an_instance_that_is_not_open_is_tried_until_it_is() {
 
 #[test]
 fn a_login_that_comes_too_soon_after_a_failed_one_is_not_repeated_at_once() {
-    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    let stage = Stage::bare(Bed::new(), "single", &[], &["--log-level", "debug"]);
     stage.sim.ctl(&["fault", "LOGIN", "--error", "2768", "--times", "100"]);
     stage.add_database(json!({}));
     says(&stage.wait_condition("yasdb", "prod", "Ready", "False", Some("CredentialsRejected")).message, &["YAS-02768"]);
-    stage.holds_for(QUIET, "one login was refused", || refused_logins(&stage) == 1);
+    assert_no_more_refusals(&stage, 1, QUIET);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! More than one operator: the Lease, namespaces and selectors. And what an operator serves.
 
 use serde_json::{Value, json};
-use testkit::testbed::{Bed, Signal};
+use testkit::testbed::{Bed, PASSES, Signal, retention::remove};
 
 use crate::stage::*;
 
@@ -34,7 +34,7 @@ fn a_leader_frozen_past_its_lease_makes_no_call() {
     // It is frozen in the middle of a job, whose next step would be SET_PARAMETER.
     stage.sim.ctl(&["fault", "ADD_TABLES", "--hold"]);
     stage.create(service("more", json!({"parameters": {"parallelism": 2}})));
-    stage.wait_until("the call is held", || stage.sim.state()["held"] != json!([]));
+    stage.wait_held();
     stage.operator.signal(Signal::STOP);
     stage.sim.ctl(&["release"]);
     let mut second = stage.operator(OPERATOR, &[]);
@@ -57,9 +57,13 @@ fn a_selector_leaves_other_databases_and_their_services_alone() {
     let stage = Stage::bare(Bed::new(), "single", &[], &["--selector", "tier=gold"]);
     stage.add_database(json!({}));
     stage.create(service("orders", json!({})));
-    stage.holds_for(QUIET, "nothing is done", || {
-        stage.status("yss", "orders") == json!({"observedGeneration": -1}) && stage.sim.calls().is_empty()
-    });
+    // A database that is selected shows that the operator is at work meanwhile.
+    let other = stage.sim("single", &[]);
+    stage.create(merged(database("other", &other, json!({})), json!({"metadata": {"labels": {"tier": "gold"}}})));
+    let is_untouched =
+        || stage.status("yss", "orders") == json!({"observedGeneration": -1}) && stage.sim.calls().is_empty();
+    stage.holds_until("nothing is done", is_untouched, || other.state().readings() >= 2 * PASSES);
+    remove(&stage, "yasdb", "other");
     stage.patch("yasdb", "prod", json!({"metadata": {"labels": {"tier": "gold"}}}));
     stage.ready("orders");
 
@@ -89,7 +93,7 @@ fn a_service_in_a_namespace_out_of_sight_is_no_orphan() {
     stage.run("own", json!({}));
     stage.assert_quiet();
     stage.assert_quiet();
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STARTED");
+    assert_eq!(stage.stored("orders").status, "STARTED");
     assert!(!stage.status("yasdb", "prod").to_string().contains("Orphaned"));
 }
 

@@ -1,33 +1,16 @@
 //! Long lists of tables, many archives and slow queries.
 
-use std::collections::BTreeMap;
-
-use serde::Deserialize;
 use serde_json::{Value, json};
-use testkit::testbed::Bed;
+use testkit::{simulator::State, testbed::Bed};
 
 use crate::stage::*;
 
-fn names(numbers: std::ops::RangeInclusive<usize>) -> Value {
+fn names(numbers: std::ops::RangeInclusive<usize>) -> Vec<String> {
     numbers.map(|number| format!("WIDE.T{number:05}")).collect()
 }
 
-/// What the database has been asked so far.
-#[derive(Deserialize)]
-struct Asked {
-    /// The number of queries for each view.
-    reads: BTreeMap<String, u64>,
-    rows: u64,
-}
-
-impl Asked {
-    fn so_far(stage: &Stage) -> Self {
-        serde_json::from_value(stage.sim.state()).unwrap()
-    }
-
-    fn reads_since(&self, earlier: &Self, view: &str) -> u64 {
-        self.reads[view] - earlier.reads.get(view).unwrap_or(&0)
-    }
+fn reads_between(before: &State, after: &State, view: &str) -> u64 {
+    after.reads_of(view) - before.reads_of(view)
 }
 
 /// The rows that the operator reads in each poll of an instance, at rest.
@@ -37,21 +20,21 @@ impl Asked {
 fn rows_a_poll(stage: &Stage) -> u64 {
     stage.assert_quiet();
     stage.wait("a stretch of whole polls", || {
-        let before = Asked::so_far(stage);
+        let before = stage.sim.state();
         let (after, polls) = stage.wait("four more polls", || {
-            let after = Asked::so_far(stage);
-            let polls = after.reads_since(&before, "V$YSTREAM_SERVER");
+            let after = stage.sim.state();
+            let polls = after.readings() - before.readings();
             (polls >= 4).then_some((after, polls))
         });
-        let only_polls = after.reads.keys().all(|view| after.reads_since(&before, view).is_multiple_of(polls));
+        let only_polls = after.reads.keys().all(|view| reads_between(&before, &after, view).is_multiple_of(polls));
         only_polls.then_some((after.rows - before.rows) / polls)
     })
 }
 
 #[track_caller]
-fn wait_for_list(stage: &Stage, list: &Value) {
+fn wait_for_list(stage: &Stage, list: &[String]) {
     stage.wait_until("the list is as declared, and started", || {
-        stage.truth("wide").is_some_and(|it| it["tables"] == *list && it["status"] == "STARTED")
+        stage.truth("wide").is_some_and(|it| it.tables == list && it.status == "STARTED")
     });
 }
 
@@ -73,8 +56,7 @@ fn a_long_list_is_not_read_at_each_poll_and_every_change_to_it_is_found() {
 
     stage.edit("wide", json!({"state": "Stopped"}));
     stage.ready("wide");
-    let restored =
-        || stage.wait_until("the list is repaired", || stage.truth("wide").unwrap()["tables"] == names(2..=1001));
+    let restored = || stage.wait_until("the list is repaired", || stage.stored("wide").tables == names(2..=1001));
     stage.by_hand("db-1", "ADD_TABLES('WIDE', 'HR.EMPLOYEES', NULL)");
     restored();
     stage.assert_clean();

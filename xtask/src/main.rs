@@ -5,8 +5,8 @@ mod bench;
 mod demo;
 mod dist;
 mod e2e;
-mod playground;
 mod real;
+mod up;
 mod upgrade;
 
 use std::process::ExitCode;
@@ -20,7 +20,7 @@ enum Task {
     /// Show the operator at work on a local cluster and a simulated database
     Demo,
     /// Leave the demo's setting running, to play with
-    Up(playground::Options),
+    Up(up::Options),
     /// Print the variables for using that setting, as in `eval "$(cargo xtask env)"`
     Env,
     /// End what `up` started
@@ -43,15 +43,15 @@ enum Task {
     Floor,
     /// The background process behind `up`
     #[command(hide = true)]
-    Host(playground::Options),
+    Host(up::Options),
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Demo => demo::run(),
-        Task::Up(options) => playground::up(&options),
-        Task::Env => playground::env(),
-        Task::Down => playground::down(),
+        Task::Up(options) => up::up(&options),
+        Task::Env => up::env(),
+        Task::Down => up::down(),
         Task::Dist(options) => dist::run(options),
         Task::E2e => e2e::run(),
         Task::E2eInside => e2e::inside(),
@@ -63,7 +63,7 @@ fn main() -> ExitCode {
         },
         Task::Bench(options) => bench::run(options),
         Task::Floor => bench::floor(),
-        Task::Host(options) => playground::host(&options),
+        Task::Host(options) => up::host(&options),
     };
     if let Err(error) = &result {
         eprintln!("error: {error:#}");

@@ -13,6 +13,11 @@ impl Database {
         self.test_time = time;
     }
 
+    /// Sets the age at which a start SCN is too old.
+    pub fn set_undo_retention(&mut self, time: Millis) {
+        self.config.undo_retention = time;
+    }
+
     pub(crate) fn start(&mut self, instance: Instance, name: &str) -> Result<()> {
         // A standby goes by what it has replayed, and the primary then checks again.
         let local = self.site(instance).catalog.service(name)?;

@@ -76,6 +76,8 @@ pub enum Command {
     SwitchTime { ms: u32 },
     /// Set how long TEST takes
     TestTime { ms: u32 },
+    /// Set the age at which a start SCN is too old
+    UndoRetention { ms: u32 },
     /// Change a password
     Password { user: String, new: String },
     /// Set the log mode

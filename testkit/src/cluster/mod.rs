@@ -44,7 +44,12 @@ impl Cluster {
         Self::start_from(tools::kubernetes()?, crds)
     }
 
-    /// The same, with the programs in the folder `bin`.
+    /// Starts a cluster with the operator's CRDs.
+    pub fn with_crds() -> Result<Self> {
+        Self::start(Some(&workspace::root().join("crds")))
+    }
+
+    /// [`Self::start`] with the programs in the folder `bin`.
     pub fn start_from(bin: PathBuf, crds: Option<&Path>) -> Result<Self> {
         let mut cluster = Self::control_plane(bin, crds, programs::FEW_CONTROLLERS)?;
         let pods = cluster.dir().join("pods");

@@ -9,7 +9,6 @@ mod kinds;
 pub mod manifests;
 mod namespace;
 mod objects;
-mod operator;
 pub mod retention;
 mod roles;
 mod sim;
@@ -21,14 +20,16 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 pub use crate::kubelet::Run;
+pub use crate::operator::Operator;
 pub use crate::process::Signal;
+pub use crate::simulator::{ADMIN, Call};
 pub use namespace::Namespace;
 pub use objects::{Condition, Event};
-pub use operator::Operator;
-pub use sim::{Call, Sim};
-pub use site::{ADMIN, QUIET, Site};
+pub use sim::Sim;
+pub use site::{PASSES, QUIET, Site};
 
 use crate::cluster::Cluster;
+use crate::failure::{explain, must};
 use crate::workspace;
 
 /// One test's part of a cluster. It dereferences to its first [`Namespace`].
@@ -94,7 +95,8 @@ impl Bed {
     pub fn stopped_operator(&self, binary: impl AsRef<Path>, args: &[&str]) -> Operator {
         let watched = self.namespaces().into_iter().flat_map(|name| ["--namespace".into(), name]);
         let args: Vec<_> = watched.chain(args.iter().map(ToString::to_string)).collect();
-        Operator::new(binary.as_ref(), self.cluster(), &args, self.new_log("operator"))
+        build_simulator();
+        must(Operator::new(binary.as_ref(), self.cluster(), &args, self.new_log("operator")))
     }
 
     fn namespaces(&self) -> Vec<String> {
@@ -136,7 +138,7 @@ impl Drop for Bed {
 }
 
 fn start_cluster() -> Result<Arc<Cluster>, String> {
-    Cluster::start(Some(&workspace::root().join("crds"))).map(Arc::new).map_err(explain)
+    Cluster::with_crds().map(Arc::new).map_err(explain)
 }
 
 #[track_caller]
@@ -153,17 +155,4 @@ fn build_simulator() {
     static BUILT: LazyLock<Result<(), String>> =
         LazyLock::new(|| workspace::build(&workspace::SIMULATOR).map_err(explain));
     must(BUILT.clone());
-}
-
-fn explain(error: anyhow::Error) -> String {
-    format!("{error:#}")
-}
-
-/// `unwrap` with a readable message, which points at the line in the test.
-#[track_caller]
-fn must<T>(result: Result<T, impl std::fmt::Display>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(error) => panic!("{error:#}"),
-    }
 }

@@ -4,7 +4,6 @@ use std::fmt::Write as _;
 use std::io::{Seek, Write as _};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use super::kinds::Kind;
@@ -63,17 +62,23 @@ impl Namespace {
         self.wait(what, || holds().then_some(()));
     }
 
-    /// Checks that something stays true, for claims that nothing happens.
+    /// Checks that something stays true until `is_over`, for claims that nothing happens.
     #[track_caller]
-    pub fn holds_for(&self, period: Duration, what: &str, mut holds: impl FnMut() -> bool) {
+    pub fn holds_until(&self, what: &str, mut holds: impl FnMut() -> bool, mut is_over: impl FnMut() -> bool) {
         let start = Instant::now();
-        loop {
+        self.wait_until(&format!("the end of the check that {what}"), || {
+            // Asked first, so that the last check comes after the end.
+            let over = is_over();
             assert!(holds(), "no longer true after {:?}: {what}", start.elapsed());
-            if start.elapsed() >= period {
-                return;
-            }
-            sleep(Duration::from_millis(50));
-        }
+            over
+        });
+    }
+
+    /// [`Self::holds_until`] a time has passed. Claims about the operator need [`Site::stays`](super::Site::stays).
+    #[track_caller]
+    pub fn holds_for(&self, period: Duration, what: &str, holds: impl FnMut() -> bool) {
+        let start = Instant::now();
+        self.holds_until(what, holds, || start.elapsed() >= period);
     }
 
     /// The output of all pods that have had this name.

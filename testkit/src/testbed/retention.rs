@@ -43,8 +43,8 @@ pub fn event(site: &Site, object: &str, name: &str, reason: &str) -> String {
 
 /// What tells a service from a later one of the same name.
 #[track_caller]
-pub fn birth(site: &Site, name: &str) -> Value {
-    site.truth(name).unwrap_or_else(|| panic!("the database has no service {name}"))["create_scn"].take()
+pub fn birth(site: &Site, name: &str) -> String {
+    site.stored(name).create_scn
 }
 
 #[track_caller]

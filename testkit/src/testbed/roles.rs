@@ -37,7 +37,7 @@ impl Site {
     pub fn streams_where(&self, name: &str, fits: impl Fn(&str) -> bool) -> String {
         let instance = self.wait(&format!("{name} streams where it should"), || {
             let (object, truth) = (self.get("yss", name)?, self.truth(name)?);
-            let instance = truth["client"].as_str()?;
+            let instance = truth.client.as_deref()?;
             let ready = Condition::of(&object, "Ready")?.status == "True";
             (ready && object["status"]["instance"] == instance && fits(instance)).then(|| instance.to_owned())
         });
@@ -57,7 +57,7 @@ impl Site {
 
     #[track_caller]
     pub fn assert_stopped(&self, name: &str) {
-        assert_eq!(self.truth(name).unwrap()["status"], "STOPPED", "{name}");
+        assert_eq!(self.stored(name).status, "STOPPED", "{name}");
         assert_eq!(self.get("pod", &format!("{name}-capture")), None);
     }
 

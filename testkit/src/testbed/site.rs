@@ -1,16 +1,18 @@
 //! A simulated database and the namespace of its YashanDatabase `prod`, whichever operator works on them.
 
 use std::ops::Deref;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::manifests::{capture, database, merged, secret, service};
-use super::{Bed, Call, Condition, Sim};
+use super::{Bed, Condition, Sim};
+use crate::simulator::{ADMIN, Call, Service};
 
-pub const ADMIN: &str = "YSTREAM_ADMIN";
-/// Several polls: long enough for the operator to do what a test says that it does not.
+/// Long enough for the operator's short timers to run out: its first back-offs, and its wait after a lost answer.
 pub const QUIET: Duration = Duration::from_secs(3);
+/// One pass that sees a change, one that sees what the first did about it, and one that shows the second to be over.
+pub const PASSES: u64 = 3;
 
 pub struct Site {
     pub sim: Sim,
@@ -92,17 +94,28 @@ impl Site {
     }
 
     /// The simulator's own account of the service that a [`service`] of this name has.
-    pub fn truth(&self, name: &str) -> Option<Value> {
-        let services = self.sim.state()["services"].take();
-        services.as_array()?.iter().find(|service| service["name"] == name.to_uppercase()).cloned()
+    pub fn truth(&self, name: &str) -> Option<Service> {
+        self.sim.state().service(&name.to_uppercase()).cloned()
+    }
+
+    /// [`Self::truth`] of a service that has to exist.
+    #[track_caller]
+    pub fn stored(&self, name: &str) -> Service {
+        self.truth(name).unwrap_or_else(|| panic!("the database has no service {name}"))
+    }
+
+    /// Waits until the simulator holds a call, as a `--hold` fault makes it.
+    #[track_caller]
+    pub fn wait_held(&self) {
+        self.wait_until("a call is held", || !self.sim.state().held.is_empty());
     }
 
     /// Waits until a client is attached, and the acknowledged position has moved.
     #[track_caller]
     pub fn flows(&self, name: &str) {
-        let attached = || self.truth(name).filter(|truth| !truth["client"].is_null());
-        let before = self.wait("a client attaches", attached)["acknowledged"].take();
-        self.wait_until("the client acknowledges", || attached().is_some_and(|truth| truth["acknowledged"] != before));
+        let attached = || self.truth(name).filter(|truth| truth.client.is_some());
+        let before = self.wait("a client attaches", attached).acknowledged;
+        self.wait_until("the client acknowledges", || attached().is_some_and(|truth| truth.acknowledged != before));
     }
 
     /// Runs statements on db-1 as the DBA.
@@ -116,12 +129,12 @@ impl Site {
     /// Runs a package call as the DBA would, such as `STOP('ORDERS')`.
     #[track_caller]
     pub fn by_hand(&self, instance: &str, call: &str) {
-        self.sim.sql(instance, &format!("BEGIN DBMS_YSTREAM_ADM.{call}; END;"));
+        self.sim.by_hand(instance, call);
     }
 
     /// The operator's package calls and switchovers.
     pub fn calls(&self) -> Vec<Call> {
-        self.sim.calls().into_iter().filter(|call| call.user == ADMIN && call.procedure != "LOGIN").collect()
+        self.sim.calls().into_iter().filter(Call::is_operators).collect()
     }
 
     /// [`Self::calls`] from the `from`th on, each like `START@db-1`.
@@ -129,16 +142,36 @@ impl Site {
         self.calls().iter().skip(from).map(|call| format!("{}@{}", call.procedure, call.instance)).collect()
     }
 
+    /// Checks that the operator leaves something as it is, over [`PASSES`] passes and at least [`QUIET`].
+    #[track_caller]
+    pub fn stays(&self, what: &str, holds: impl FnMut() -> bool) {
+        self.stays_for(QUIET, what, holds);
+    }
+
+    /// [`Self::stays`], with another time for the operator's timers.
+    #[track_caller]
+    pub fn stays_for(&self, period: Duration, what: &str, holds: impl FnMut() -> bool) {
+        self.holds_until(what, holds, self.after_passes(period));
+    }
+
+    /// Gives a function that says whether `period` has passed since now, and the operator has made [`PASSES`] passes.
+    pub fn after_passes(&self, period: Duration) -> impl Fn() -> bool {
+        let start = Instant::now();
+        let state = self.sim.state();
+        let enough = state.readings() + PASSES * state.nodes.len() as u64;
+        move || start.elapsed() >= period && self.sim.state().readings() >= enough
+    }
+
     #[track_caller]
     pub fn assert_quiet(&self) {
         let before = self.calls().len();
-        self.holds_for(QUIET, "the operator makes no call", || self.calls().len() == before);
+        self.stays("the operator makes no call", || self.calls().len() == before);
     }
 
     /// The database refused none of the operator's calls, and no client saw a gap.
     #[track_caller]
     pub fn assert_clean(&self) {
         assert_eq!(self.calls().into_iter().filter(|call| call.error.is_some()).collect::<Vec<_>>(), []);
-        assert_eq!(self.sim.state()["gaps"], json!([]));
+        assert_eq!(self.sim.state().gaps, []);
     }
 }

@@ -25,7 +25,7 @@ fn create_waits_for_each_prerequisite_and_goes_on_once_it_is_cured() {
         stage.dba(fixes[2]);
         stage.ready("orders");
         stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None);
-        assert_eq!(stage.stored("orders", "captures"), json!(["SALES.ORDERS"]));
+        assert_eq!(stage.stored("orders").captures, ["SALES.ORDERS"]);
         stage.assert_clean();
     });
 }
@@ -88,7 +88,7 @@ fn the_connect_user_has_to_exist_and_hold_its_grants() {
         for (name, user) in [("nobody", "NOBODY"), ("mixed", "Mixed"), ("bare", "BARE"), ("cdc", "CDC")] {
             stage.ready(name);
             stage.finds(name, &[]);
-            assert_eq!(stage.stored(name, "connect_user"), user);
+            assert_eq!(stage.stored(name).connect_user.unwrap(), user);
         }
         stage.assert_clean();
     });

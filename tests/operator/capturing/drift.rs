@@ -8,7 +8,10 @@ use super::*;
 fn changes_by_hand_are_put_back() {
     under_both_readings("single", &[], |stage| {
         stage.run("orders", json!({}));
-        let spec = || ["tables", "schemas", "parameters", "status"].map(|field| stage.stored("orders", field));
+        let spec = || {
+            let stored = stage.stored("orders");
+            (stored.tables, stored.schemas, stored.parameters, stored.status)
+        };
         let declared = spec();
         let emptied = "DROP_TABLES('ORDERS', 'SALES.ORDERS', NULL)";
         for (calls, correction) in [
@@ -44,7 +47,7 @@ fn all_tables_narrowed_by_hand_asks_for_a_new_incarnation() {
         stage.edit("all", json!({"incarnation": 2}));
         stage.ready("all");
         assert_eq!(stage.history("all"), "CREATE START TEST STOP DROP CREATE START TEST");
-        assert_eq!(items(&stage.stored("all", "captures")).len(), 3);
+        assert_eq!(stage.stored("all").captures.len(), 3);
         says(&stage.wait_event("all", "NewStream").message, &["are not captured"]);
     });
 }
@@ -67,7 +70,7 @@ fn a_difference_that_survives_its_correction_is_reported_and_left_running() {
         stage.sim.ctl(&["fault", "clear"]);
         stage.annotate("yss", "orders", "retry", "1");
         stage.ready("orders");
-        assert_eq!(stage.stored("orders", "parameters")["PARALLELISM"], 8);
+        assert_eq!(stage.stored("orders").parameters["PARALLELISM"], 8);
         stage.assert_clean();
     });
 }
@@ -86,10 +89,10 @@ fn a_change_that_keeps_coming_back_is_given_way_to() {
     add();
     says(&stage.stalled("orders", "DriftPersists").message, &["remove HR.EMPLOYEES"]);
     stage.assert_quiet();
-    assert_eq!((stage.history("orders"), stage.stored("orders", "status")), (history, json!("STARTED")));
+    assert_eq!((stage.history("orders"), stage.stored("orders").status), (history, "STARTED".into()));
     stage.annotate("yss", "orders", "retry", "1");
     stage.ready("orders");
-    assert_eq!(stage.stored("orders", "tables"), json!(["SALES.ORDERS"]));
+    assert_eq!(stage.stored("orders").tables, ["SALES.ORDERS"]);
 }
 
 #[test]
@@ -105,6 +108,6 @@ fn a_list_that_the_database_does_not_take_never_becomes_all_tables() {
         stage.wait_condition("yss", "old", "Started", "True", None);
         assert_eq!(stage.history("new"), "CREATE ADD_TABLES");
         assert_eq!(stage.history("old"), "CREATE ADD_TABLES START TEST STOP ADD_TABLES START");
-        assert_eq!(stage.stored("old", "captures"), json!(["SALES.ORDERS"]));
+        assert_eq!(stage.stored("old").captures, ["SALES.ORDERS"]);
     });
 }

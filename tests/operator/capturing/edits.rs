@@ -16,7 +16,7 @@ fn any_mix_of_changes_costs_one_stop_and_keeps_the_position() {
         let parameters = json!({"parallelism": 4, "txnLcrSpillThreshold": "1G"});
         let first = json!({"parameters": parameters, "placement": {"role": "Standby"}});
         stage.stream("orders", merged(first, tables(&["SALES.ORDERS", "SALES.CUSTOMERS"])));
-        let (before, created) = (stage.calls().len(), stage.stored("orders", "create_scn"));
+        let (before, created) = (stage.calls().len(), stage.stored("orders").create_scn);
 
         let parameters = json!({"parallelism": null, "txnAgeSpillThreshold": 5, "txnLcrSpillThreshold": null});
         stage.edit(
@@ -32,19 +32,19 @@ fn any_mix_of_changes_costs_one_stop_and_keeps_the_position() {
         );
         let (runs, calls) = (stage.runs(POD), stage.calls());
         assert!(runs.len() == 2 && runs[0].ended_ms.unwrap() <= calls[before].at);
-        let truth = stage.truth("orders").unwrap();
+        let truth = stage.stored("orders");
         let parameters = json!({
             "PARALLELISM": 1, "TXN_AGE_SPILL_THRESHOLD": 5, "TXN_LCR_SPILL_THRESHOLD": 128 << 20, "CHECKPOINT_INTERVAL": 1,
         });
         assert_eq!(
-            json!([truth["create_scn"], truth["tables"], truth["schemas"], truth["parameters"]]),
+            json!([truth.create_scn, truth.tables, truth.schemas, truth.parameters]),
             json!([created, ["SALES.ORDERS"], ["HR"], parameters])
         );
-        assert!(items(&truth["captures"]).contains(&json!("HR.EMPLOYEES")));
+        assert!(truth.captures.contains(&"HR.EMPLOYEES".into()));
         assert_eq!(include_list(&stage), r"SALES\.ORDERS,HR\..*");
         let event = stage.wait_event("orders", "ScopeChanged");
         says(&event.message, &["schema HR", "not backfilled", "SALES.CUSTOMERS", "may still parse"]);
-        assert_eq!(stage.sim.state()["repeats"], json!([]));
+        assert_eq!(stage.sim.state().repeats, []);
         stage.assert_clean();
     });
 }
@@ -53,20 +53,18 @@ fn any_mix_of_changes_costs_one_stop_and_keeps_the_position() {
 fn all_tables_can_be_narrowed_and_a_list_exchanged_without_ever_being_empty() {
     under_both_readings("single", &[], |stage| {
         stage.stream("orders", all_tables());
-        assert_eq!((items(&stage.stored("orders", "captures")).len(), include_list(&stage)), (3, json!(".*")));
+        assert_eq!((stage.stored("orders").captures.len(), include_list(&stage)), (3, json!(".*")));
         stage.edit("orders", tables(&["SALES.ORDERS"]));
         stage.ready("orders");
-        assert_eq!(stage.stored("orders", "captures"), json!(["SALES.ORDERS"]));
+        assert_eq!(stage.stored("orders").captures, ["SALES.ORDERS"]);
         says(&stage.wait_event("orders", "ScopeChanged").message, &["narrowing from all tables"]);
 
         stage.edit("orders", tables(&["HR.EMPLOYEES"]));
         stage.ready("orders");
         stage.flows("orders");
         let history = "CREATE SET_PARAMETER START TEST STOP ADD_TABLES START STOP ADD_TABLES DROP_TABLES START";
-        assert_eq!(
-            (stage.history("orders").as_str(), stage.stored("orders", "tables")),
-            (history, json!(["HR.EMPLOYEES"]))
-        );
+        assert_eq!(stage.history("orders"), history);
+        assert_eq!(stage.stored("orders").tables, ["HR.EMPLOYEES"]);
         stage.assert_clean();
     });
 }

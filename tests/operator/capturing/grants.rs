@@ -52,8 +52,7 @@ fn the_documented_grants_are_enough_and_none_is_spare() {
             .filter_map(|line| line.strip_prefix("GRANT SELECT ON SYS.")?.strip_suffix(" TO YSTREAM_OPERATOR;"));
         let granted: BTreeSet<_> = granted.map(|view| view.replace("V_$", "V$")).collect();
         let state = stage.sim.state();
-        let read =
-            state["reads"].as_object().unwrap().keys().filter(|view| view.contains("V$") || view.starts_with("DBA_"));
+        let read = state.reads.keys().filter(|view| view.contains("V$") || view.starts_with("DBA_"));
         assert_eq!(read.cloned().collect::<BTreeSet<_>>(), granted);
     }
 }
@@ -88,7 +87,7 @@ fn without_the_views_that_confirm_a_scope_nothing_is_created() {
     let fix = format!("GRANT SELECT ANY DICTIONARY TO {USER}");
     says(&stage.stalled("orders", "MissingGrant").message, &[&fix]);
     grant(&stage, "V_$DATABASE");
-    stage.holds_for(QUIET / 3, "it waits for the other", || {
+    stage.stays_for(QUIET / 3, "it waits for the other", || {
         stage.stalled("orders", "MissingGrant").message.contains(&fix)
     });
     grant(&stage, "V_$YSTREAM_SERVER");

@@ -75,19 +75,8 @@ impl Stage {
         own.map(word).collect::<Vec<_>>().join(" ")
     }
 
-    /// One field of [`Self::truth`].
-    #[track_caller]
-    fn stored(&self, name: &str, field: &str) -> Value {
-        self.truth(name).unwrap_or_else(|| panic!("there is no service {name}"))[field].take()
-    }
-
     fn scn(&self) -> i64 {
-        text(&self.sim.state()["nodes"][0]["current_scn"]).parse().unwrap()
-    }
-
-    #[track_caller]
-    fn wait_held(&self) {
-        self.wait_until("a call is held", || self.sim.state()["held"] != json!([]));
+        self.sim.state().nodes[0].current_scn.parse().unwrap()
     }
 
     /// Makes package calls by hand while the operator looks away.

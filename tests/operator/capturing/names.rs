@@ -27,10 +27,6 @@ pub fn included(stage: &Stage, name: &str) -> impl Fn(&str) -> bool + use<> {
     move |table| all.is_match(table).unwrap()
 }
 
-fn set(list: &Value) -> BTreeSet<String> {
-    items(list).iter().map(|item| text(item).into()).collect()
-}
-
 /// The tables that the operator has sent to ADD_TABLES, each list checked for its length.
 fn sent(stage: &Stage) -> usize {
     let adds = stage.calls().into_iter().filter(|call| call.procedure == "ADD_TABLES");
@@ -60,7 +56,7 @@ fn awkward_names_survive_the_call_the_read_back_and_the_debezium_expression() {
 
         let mut meant = BTreeSet::from(NAMES.map(|(_, schema, table)| format!("{schema}.{table}")));
         meant.insert("人事, 部.T".into());
-        assert_eq!(set(&stage.stored("orders", "captures")), meant);
+        assert_eq!(BTreeSet::from_iter(stage.stored("orders").captures), meant);
         let included = included(&stage, "orders");
         assert_eq!(meant.iter().find(|table| !included(table)), None);
         assert_eq!(["ODD.a", "xQy.z.(*)", "ODD.ORDERS", "SALES.CUSTOMERS"].map(included), [false; 4]);
@@ -69,7 +65,7 @@ fn awkward_names_survive_the_call_the_read_back_and_the_debezium_expression() {
         stage.ready("orders");
         assert_eq!(stage.history("orders"), "CREATE ADD_TABLES START TEST STOP DROP_TABLES START");
         assert_eq!(
-            json!([stage.stored("orders", "tables"), stage.stored("orders", "schemas")]),
+            json!([stage.stored("orders").tables, stage.stored("orders").schemas]),
             json!([["SALES.ORDERS"], []])
         );
     });
@@ -141,18 +137,18 @@ fn a_crash_between_batches_resumes_and_starts_only_with_the_whole_list() {
             stage.wait_held();
             stage.operator.kill();
             stage.sim.ctl(&["release"]);
-            let truth = stage.truth("wide").unwrap();
-            assert!(truth["status"] == status && (2..300).contains(&items(&truth["tables"]).len()), "{truth}");
+            let truth = stage.stored("wide");
+            assert!(truth.status == status && (2..300).contains(&truth.tables.len()), "{truth:?}");
             stage.operator.start();
             stage.ready("wide");
         };
         stage.create(service("wide", tables(&names)));
         crash(&mut stage, "CREATED");
-        assert_eq!((stage.stored("wide", "captures"), sent(&stage)), (json!(names), 300));
+        assert_eq!((&stage.stored("wide").captures, sent(&stage)), (&names, 300));
 
         stage.edit("wide", tables(&names[..1]));
         crash(&mut stage, "STOPPED");
-        assert_eq!(stage.stored("wide", "tables"), json!(names[..1]));
+        assert_eq!(stage.stored("wide").tables, names[..1]);
         let mut calls = stage.trace(0);
         calls.dedup();
         assert_eq!(
@@ -183,19 +179,15 @@ fn cost(count: usize) -> (u64, u64) {
     let spent = ticks() - before;
 
     stage.wait_condition("yss", "wide", "TablesCapturable", "True", None);
-    assert_eq!((stage.stored("wide", "captures"), sent(&stage)), (json!(names), count));
+    assert_eq!((&stage.stored("wide").captures, sent(&stage)), (&names, count));
     let included = included(&stage, "wide");
     assert!(included(&names[0]) && included(&names[count - 1]) && !included("WIDE.T00000"));
     stage.assert_clean();
 
     let state = stage.sim.state();
-    let of_tables = state["reads"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .filter(|(view, _)| view.starts_with("DBA_") && !view.contains("YSTREAM"));
-    let queries: u64 = of_tables.map(|(_, count)| count.as_u64().unwrap()).sum();
-    let checks = state["reads"]["DBA_USERS"].as_u64().unwrap();
+    let of_tables = state.reads.iter().filter(|(view, _)| view.starts_with("DBA_") && !view.contains("YSTREAM"));
+    let queries: u64 = of_tables.map(|(_, count)| count).sum();
+    let checks = state.reads_of("DBA_USERS");
     assert!(checks < 5, "{checks} checks");
     (spent, queries / checks)
 }

@@ -1,7 +1,5 @@
 //! Where a stream begins, and what follows when it cannot.
 
-use std::time::{Duration, Instant};
-
 use serde_json::json;
 
 use super::*;
@@ -24,7 +22,7 @@ fn by_default_it_starts_now_and_tests_that_point() {
         let status = stage.run("calm", json!({}));
         let asked: i64 = stage.calls()[0].args[2].as_ref().unwrap().parse().unwrap();
         assert!(before <= asked && asked <= start_scn(&status) && start_scn(&status) <= stage.scn());
-        assert_eq!(status["startScn"], stage.stored("calm", "start_scn"));
+        assert_eq!(status["startScn"], stage.stored("calm").start_scn);
         assert_eq!(stage.history("calm"), "CREATE ADD_TABLES START TEST");
         assert!(stage.events("calm").iter().all(|event| event.type_ == "Normal"));
 
@@ -94,7 +92,7 @@ fn a_bad_start_that_the_user_chose_stalls_until_the_user_decides() {
         for (name, .., history) in cases {
             assert!(start_scn(&stage.ready(name)) >= now);
             assert_eq!(stage.history(name), format!("{history} DROP CREATE ADD_TABLES START TEST"));
-            assert_eq!(stage.stored(name, "captures"), json!(["SALES.ORDERS"]));
+            assert_eq!(stage.stored(name).captures, ["SALES.ORDERS"]);
         }
         says(&stage.wait_event("inside", "StartSkipped").message, &["DDL transaction", "are not captured"]);
     });
@@ -117,13 +115,16 @@ fn use_current_skips_a_bad_start_at_once_and_says_so() {
 
 #[test]
 fn a_start_that_the_operator_chose_is_chosen_again_when_it_has_aged() {
-    let undo = Duration::from_secs(6);
-    under_both_readings("single", &["--undo-retention", &undo.as_millis().to_string()], |stage| {
+    under_both_readings("single", &[], |stage| {
         stage.sim.ctl(&["fault", "START", "--hold"]);
         stage.create(service("orders", json!({})));
         stage.wait_held();
-        let held = Instant::now();
-        stage.wait_until("its undo is gone", || held.elapsed() > undo);
+        // The undo is gone for this START alone, however long the next one takes to come.
+        stage.sim.ctl(&["undo-retention", "0"]);
+        stage.sim.ctl(&["fault", "DROP", "--hold"]);
+        stage.sim.ctl(&["release"]);
+        stage.wait_held();
+        stage.sim.ctl(&["undo-retention", "300000"]);
         stage.sim.ctl(&["release"]);
         stage.ready("orders");
         assert_eq!(stage.history("orders"), "CREATE ADD_TABLES START! DROP CREATE ADD_TABLES START TEST");
@@ -178,7 +179,7 @@ fn a_log_that_is_gone_for_a_service_in_use_is_never_skipped() {
         for name in ["stopped", "started"] {
             says(&stage.stalled(name, "LogGone").message, &["restore the archive", "spec.incarnation"]);
         }
-        stage.holds_for(QUIET, "nothing is dropped", || stage.calls().iter().all(|call| call.procedure != "DROP"));
+        stage.stays("nothing is dropped", || stage.calls().iter().all(|call| call.procedure != "DROP"));
         stage.edit("stopped", json!({"incarnation": 2}));
         stage.ready("stopped");
     });
@@ -188,7 +189,7 @@ fn a_log_that_is_gone_for_a_service_in_use_is_never_skipped() {
 fn raising_the_incarnation_creates_again_exactly_once_even_across_a_crash() {
     under_both_readings("single", &[], |mut stage| {
         stage.stream("orders", json!({}));
-        let (before, first) = (stage.calls().len(), stage.stored("orders", "create_scn"));
+        let (before, first) = (stage.calls().len(), stage.stored("orders").create_scn);
         for (patch, field) in [
             (json!({"startScn": "1"}), "startScn is set at creation"),
             (json!({"connectUser": "HR"}), "connectUser is set at creation"),
@@ -215,9 +216,9 @@ fn raising_the_incarnation_creates_again_exactly_once_even_across_a_crash() {
         let runs = stage.runs("orders-capture");
         assert!(runs[0].ended_ms.unwrap() <= stage.calls()[before].at);
         assert_eq!((runs.len(), runs[1].env["YSTREAM_INCARNATION"].as_str()), (2, "5"));
-        let truth = stage.truth("orders").unwrap();
-        assert_ne!(truth["create_scn"], first);
-        assert_eq!((&truth["connect_user"], items(&truth["captures"]).len()), (&json!("CDC"), 3));
+        let truth = stage.stored("orders");
+        assert_ne!(truth.create_scn, first);
+        assert_eq!((truth.connect_user.as_deref(), truth.captures.len()), (Some("CDC"), 3));
 
         for field in ["startScn", "connectUser"] {
             for value in [json!("7"), Value::Null] {

@@ -48,10 +48,11 @@ fn a_table_that_cannot_be_captured_blocks_unless_it_is_left_out_or_accepted() {
         assert_eq!(stage.wait_event("warned", "NotCapturable").type_, "Warning");
         assert_eq!(items(&stage.gap("warned", "TableNotCaptured")["tables"]).len(), SPOILED.len());
         stage.wait_condition("yss", "filtered", "Complete", "True", Some("NoGaps"));
-        assert_eq!((stage.stored("filtered", "captures"), stage.history("named")), (json!(["ODD.FINE"]), "".into()));
+        assert_eq!(stage.stored("filtered").captures, ["ODD.FINE"]);
+        assert_eq!(stage.history("named"), "");
 
         stage.fix(&findings);
-        assert_eq!(stage.stored("filtered", "captures"), json!(["ODD.C", "ODD.D", "ODD.FINE"]));
+        assert_eq!(stage.stored("filtered").captures, ["ODD.C", "ODD.D", "ODD.FINE"]);
         for finding in items(&findings).iter().filter(|finding| finding["sql"].is_null()) {
             says(text(&finding["message"]), &["rebuild it"]);
             stage.sim.ctl(&["table", "ODD", &text(&finding["object"])["ODD.".len()..]]);
@@ -60,7 +61,7 @@ fn a_table_that_cannot_be_captured_blocks_unless_it_is_left_out_or_accepted() {
             stage.ready(name);
         }
         stage.wait_condition("yss", "named", "TablesCapturable", "True", None);
-        assert_eq!(items(&stage.stored("named", "captures")).len(), 8);
+        assert_eq!(stage.stored("named").captures.len(), 8);
         stage.assert_clean();
     });
 }
@@ -98,7 +99,7 @@ fn a_name_that_does_not_exist_blocks_and_gets_a_suggestion() {
     stage.ready("orders");
     stage.dba("CREATE TABLE SALES.LATER (ID INT)");
     stage.wait_condition("yss", "orders", "TablesCapturable", "True", None);
-    assert_eq!(stage.stored("orders", "captures"), json!(["SALES.LATER", "lower.T", "shop.Items"]));
+    assert_eq!(stage.stored("orders").captures, ["SALES.LATER", "lower.T", "shop.Items"]);
 }
 
 #[test]
@@ -127,7 +128,7 @@ fn a_schema_waits_for_the_databases_logging_which_takes_two_statements() {
             stage.ready(name);
             stage.wait_condition("yss", name, "TablesCapturable", "True", None);
         }
-        assert_eq!(stage.stored("hr", "captures"), json!(["HR.COLUMNAR", "HR.EMPLOYEES"]));
+        assert_eq!(stage.stored("hr").captures, ["HR.COLUMNAR", "HR.EMPLOYEES"]);
     });
 }
 
@@ -151,7 +152,7 @@ fn once_a_service_exists_each_table_needs_logging_of_its_own() {
         assert_eq!(stage.history("sales"), "");
         stage.edit("sales", json!({"allowFindings": ["FutureTables"]}));
         stage.ready("sales");
-        assert_eq!(stage.stored("sales", "captures"), json!(["SALES.CUSTOMERS", "SALES.ORDERS"]));
+        assert_eq!(stage.stored("sales").captures, ["SALES.CUSTOMERS", "SALES.ORDERS"]);
     });
 }
 
@@ -185,5 +186,6 @@ fn a_finding_on_a_running_service_comes_by_itself_is_cut_and_stops_nothing() {
     assert_eq!(json!([items(&gap["tables"]).len(), gap["moreTables"], gap["toScn"]]), json!([10, 290, null]));
     stage.flows("wide");
     assert_eq!(stage.history("wide"), "CREATE ADD_TABLES SET_PARAMETER START TEST");
-    assert_eq!((stage.runs("wide-capture").len(), stage.stored("wide", "captures")), (1, json!(["WIDE.FIRST"])));
+    assert_eq!(stage.runs("wide-capture").len(), 1);
+    assert_eq!(stage.stored("wide").captures, ["WIDE.FIRST"]);
 }

@@ -72,7 +72,7 @@ fn one_screen_has_the_release_the_topology_and_what_services_hold_and_nothing_is
         desk.sim.ctl(&["password", ADMIN, "top-secret"]);
         desk.write(secret("admin", ADMIN, "top-secret"));
         desk.write(service("orders", json!({"capture": capture(&[])})));
-        let (before, services) = (desk.sim.calls().len(), desk.sim.state()["services"].take());
+        let (before, services) = (desk.sim.calls().len(), desk.sim.state().services);
 
         let ran = desk.check(&[]).exits(0);
         ran.line(&["default/prod", "Connected", "23.4.7", "1/32"]);
@@ -87,13 +87,13 @@ fn one_screen_has_the_release_the_topology_and_what_services_hold_and_nothing_is
         let asked = |view| statements.as_array().unwrap().iter().find(|it| it["sql"].to_string().contains(view));
         assert_eq!(asked("FROM V$YSTREAM_SERVER").unwrap()["rows"][0][1], "FORGOTTEN");
         assert!(desk.sim.calls()[before..].iter().all(|call| call.procedure == "LOGIN"));
-        assert_eq!(desk.sim.state()["services"], services);
+        assert_eq!(desk.sim.state().services, services);
     }
 }
 
 #[test]
 fn it_reads_every_view_that_the_operator_reads() {
-    let views = |sim: &Sim| sim.state()["reads"].as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    let views = |sim: &Sim| sim.state().reads.keys().cloned().collect::<Vec<_>>();
     let (desk, stage) = (Desk::new("cluster-standby", &[]), Stage::new("cluster-standby", &[]));
     desk.write(service("orders", json!({})));
     desk.check(&[]).exits(0);
@@ -118,7 +118,7 @@ fn an_instance_that_is_mounted_or_hung_is_named_and_the_others_are_read() {
     let desk = Desk::new("cascade", &["--reading", "mount-login=wrong-password"]);
     desk.sim.ctl(&["mount", "db-2"]);
     desk.sim.ctl(&["hang", "db-3"]);
-    let ran = desk.check(&["--query-timeout", "3s"]).exits(3);
+    let ran = desk.check(&[]).exits(3);
     ran.line(&["db-1", "Primary"]);
     ran.line(&["db-2", "MOUNT"]);
     ran.line(&["db-3", "no answer"]);
@@ -133,8 +133,10 @@ fn logins_that_are_slow_or_get_no_answer_count_too() {
         desk.write(secret("admin", ADMIN, "wrong"));
         desk.sim.ctl(&["fault", "LOGIN", "--times", "4", "--delay", "2200"]);
         desk.check(&["--query-timeout", timeout]).exits(3).line(&["db-3", "Not tried"]);
-        std::thread::sleep(QUIET / 2);
-        assert_eq!(desk.logins(), [false, false]);
+        // These logins are as slow, so they land after any that the first check has left on the way.
+        desk.write(secret("admin", ADMIN, "yasim"));
+        desk.check(&[]).exits(0);
+        assert_eq!(desk.logins(), [false, false, true, true, true, true]);
     }
 }
 

@@ -35,7 +35,7 @@ fn reaches_a_stream(desk: Desk, scope: Value, connect_user: Option<&str>) {
     let site = testkit::testbed::Site { sim, bed };
     site.flows("orders");
     site.wait_condition("yss", "orders", "TablesCapturable", "True", None);
-    says(&site.truth("orders").unwrap()["captures"].to_string(), &["SALES.ORDERS", "SALES.ROWS", "SALES.START"]);
+    says(&site.stored("orders").captures.join(" "), &["SALES.ORDERS", "SALES.ROWS", "SALES.START"]);
     assert_eq!([&site.ready("orders")["findings"], &site.status("yasdb", "prod")["prerequisites"]], [&Value::Null; 2]);
     site.assert_clean();
 }
@@ -81,5 +81,5 @@ fn a_heartbeat_in_a_new_schema_is_ready_after_one_script() {
     let statements = script.lines().filter(|line| line.ends_with(';')).map(|line| line[3..].replace("<password>", "x"));
     desk.script(&statements.collect::<Vec<_>>().join("\n"));
     says(&desk.check(&[]).exits(0).out, &["No findings."]);
-    assert_eq!(desk.sim.state()["updates"], 0);
+    assert_eq!(desk.sim.state().updates, 0);
 }

@@ -75,6 +75,6 @@ fn the_trimmed_copy_is_put_back_under_a_running_pod() {
     is_back();
     stage.patch("secret", "orders-ystream", json!({"stringData": {"password": "wrong"}}));
     let copy = is_back();
-    stage.holds_for(QUIET, "it is left alone", || stage.get("secret", "orders-ystream").as_ref() == Some(&copy));
+    stage.stays("it is left alone", || stage.get("secret", "orders-ystream").as_ref() == Some(&copy));
     assert_eq!(stage.runs(POD).len(), 1);
 }

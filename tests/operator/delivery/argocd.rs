@@ -130,14 +130,14 @@ fn health_and_actions_follow_a_service_through_its_life() {
     // The answer to the patch still has the Ready of the generation before.
     assert!(argo.health(&argo.act(&stage, "yss", "orders", "stop")).starts_with("Progressing Waiting"));
     assert_eq!(argo.offered(&argo.awaits(&stage, "yss", "orders", "Healthy Stopped")), ["refresh", "retry", "start"]);
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STOPPED");
+    assert_eq!(stage.stored("orders").status, "STOPPED");
 
     stage.edit("orders", json!({"suspend": true}));
     argo.act(&stage, "yss", "orders", "start");
     argo.awaits(&stage, "yss", "orders", "Healthy Suspended");
     stage.edit("orders", json!({"suspend": false}));
     argo.awaits(&stage, "yss", "orders", "Healthy Running");
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STARTED");
+    assert_eq!(stage.stored("orders").status, "STARTED");
 
     let retry = || argo.act(&stage, "yss", "orders", "retry")["metadata"]["annotations"]["ystream.dev/retry"].take();
     assert_ne!(retry(), retry());
@@ -187,7 +187,7 @@ fn a_foreground_deletion_takes_the_pod_of_a_suspended_service_and_the_status_and
     let object = stage.wait_for("yss", "orders", "it says so", |it| told(&it["status"]["conditions"].to_string()));
     assert_eq!(argo.health(&object), "Progressing Pending deletion");
     stage.wait_until("an event says so", || stage.events("orders").iter().any(|it| told(&it.message)));
-    assert_ne!(stage.truth("orders").unwrap()["status"], "STOPPED");
+    assert_ne!(stage.stored("orders").status, "STOPPED");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn example(file: &str, sim: &Sim) -> String {
 fn attached(stage: &Stage, sim: &Sim, name: &str, instance: &str) {
     let server = stage.ready(name)["serverName"].take();
     stage.wait_until(&format!("{name} has a client on {instance}"), || {
-        sim.state()["services"].as_array().unwrap().iter().any(|it| it["name"] == server && it["client"] == instance)
+        sim.state().services.iter().any(|it| it.name == server && it.client.as_deref() == Some(instance))
     });
 }
 

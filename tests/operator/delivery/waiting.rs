@@ -21,14 +21,14 @@ fn helm_and_kubectl_wait_for_a_service_and_a_stalled_one_does_not_pass() {
     let wait = |name: &str, timeout: &str| stage.kubectl(&["wait", "--for=condition=Ready", timeout, "yss", name]);
 
     install("orders", "--timeout=60s").unwrap();
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STARTED");
+    assert_eq!(stage.stored("orders").status, "STARTED");
     // The Ready of the spec before must not pass for this one.
     stage.sim.ctl(&["fault", "STOP", "--hold"]);
     stage.edit("orders", json!({"state": "Stopped"}));
     says(&wait("orders", "--timeout=1s").unwrap_err(), &["timed out"]);
     stage.sim.ctl(&["release"]);
     wait("orders", "--timeout=60s").unwrap();
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STOPPED");
+    assert_eq!(stage.stored("orders").status, "STOPPED");
 
     stage.by_hand("db-1", "CREATE('TAKEN')");
     says(&install("taken", "--timeout=5s").unwrap_err().to_string(), &["YStreamService", "taken", "not ready"]);

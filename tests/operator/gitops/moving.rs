@@ -58,7 +58,7 @@ fn a_rename_keeps_name_position_and_history_in_either_order() {
     remove(&stage, "yss", "third");
     stage.create(service("fourth", from("third")));
     says(&stage.stalled("fourth", "ServiceLost").message, &["nothing is taken over or created"]);
-    assert_eq!(stage.sim.state()["services"], json!([]));
+    assert_eq!(stage.sim.state().services, []);
 }
 
 #[test]

@@ -35,9 +35,9 @@ fn a_team_that_sees_only_its_namespace_can_stop_start_and_examine_its_services()
     );
     ann("status").exits(3).line(&["ORDERS", "STARTED"]);
     ann("stop orders").exits(0);
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STOPPED");
+    assert_eq!(stage.stored("orders").status, "STOPPED");
     ann("start orders").exits(0);
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STARTED");
+    assert_eq!(stage.stored("orders").status, "STARTED");
     ann("gc").fails(&["no permission", "prod"]);
     ann("status -A").fails(&["no permission", "ann"]);
     ann("doctor ordres").fails(&["no YStreamService ordres", "choose from: orders"]);

@@ -12,7 +12,7 @@ fn stop_and_start_return_once_the_database_shows_it() {
     let stage = Stage::new("single", &[]);
     stage.stream("orders", json!({}));
     stage.run("audit", json!({}));
-    let states = || ["orders", "audit"].map(|name| stage.truth(name).unwrap()["status"].take());
+    let states = || ["orders", "audit"].map(|name| stage.stored(name).status);
 
     ystream(&stage, "stop orders ordres").fails(&["no YStreamService ordres", "audit, orders"]);
     assert_eq!(stage.get("yss", "orders").unwrap()["spec"]["state"], "Running");
@@ -26,7 +26,7 @@ fn stop_and_start_return_once_the_database_shows_it() {
 
     stage.sim.ctl(&["fault", "START", "--hold"]);
     says(&ystream(&stage, "start audit --timeout 1s").exits(4).out, &["timed out"]);
-    stage.wait_until("START is held", || stage.sim.state()["held"] != json!([]));
+    stage.wait_held();
     stage.sim.ctl(&["release"]);
     let answers = ystream(&stage, "start yss/orders ystreamservice.ystream.dev/audit -o json").exits(0).json();
     assert_eq!([&answers["services"][0]["reached"], &answers["services"][1]["reached"]], [true, true]);
@@ -80,12 +80,12 @@ fn switchover_by_hand_says_when_and_can_be_picked_up_again() {
     ystream(&stage, "switchover prod --to db-2 --execute").fails(&["in progress with other settings"]);
     let child = until_drained("switchover prod --to db-2");
     assert_eq!(stage.list("ysm").len(), 1);
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STOPPED");
+    assert_eq!(stage.stored("orders").status, "STOPPED");
     ystream(&stage, "status").exits(3).line(&["Maintenance prod-to-db-2-", "Switchover", "Drained"]);
     stage.sim.ctl(&["switchover", "db-2"]);
     assert_eq!(code(child), Some(0));
     says(&printed(), &["already in progress", "Completed"]);
-    assert_eq!(stage.truth("orders").unwrap()["instance"], "db-2");
+    assert_eq!(stage.stored("orders").instance.unwrap(), "db-2");
 
     let child = until_drained("switchover prod --to db-1");
     stage.kubectl(&["delete", "ysm", "--all"]).unwrap();

@@ -133,7 +133,7 @@ fn a_drop_can_be_picked_up_again_and_one_that_fails_needs_attention() {
 
     stage.sim.ctl(&["fault", "DROP", "--hold"]);
     says(&ystream(&stage, "drop prod ORPHAN --yes --no-wait").exits(0).out, &["prod-drop-", "created"]);
-    stage.wait_until("DROP is held", || stage.sim.state()["held"] != json!([]));
+    stage.wait_held();
     says(&ystream(&stage, "drop prod ORPHAN --no-wait").exits(0).out, &["already in progress"]);
     ystream(&stage, "drop prod ORPHAN STUCK --yes").fails(&["in progress with other settings"]);
     stage.sim.ctl(&["release"]);

@@ -136,7 +136,7 @@ fn the_script_of_doctor_cures_what_is_safe_and_leaves_the_rest_in_comments() {
     stage.ready("a");
     stage.ready("wide");
     // The database's logging covers a whole schema, whose tables then need none of their own.
-    assert_eq!(stage.truth("wide").unwrap()["captures"].as_array().unwrap().len(), 25);
+    assert_eq!(stage.stored("wide").captures.len(), 25);
 }
 
 #[test]

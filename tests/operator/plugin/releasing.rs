@@ -46,7 +46,7 @@ fn on_a_full_disk_services_that_hold_the_same_files_are_only_dropped_together() 
     let [step] = &steps(&stage)[..] else { panic!("{:?}", steps(&stage)) };
     assert_eq!(step["freedBytes"], 50 * GIB + 48 * MIB);
     follow(&stage, step["dropCommand"].as_str().unwrap());
-    assert_eq!(stage.sim.state()["services"], json!([]));
+    assert_eq!(stage.sim.state().services, []);
     once(&stage, "gc --refresh", |ran| ran.code == 0);
 }
 

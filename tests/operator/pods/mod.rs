@@ -235,7 +235,7 @@ fn a_list_that_is_too_long_for_a_variable_or_for_the_config_map_is_named() {
         (&settings["data"]["YSTREAM_SERVER_NAME"], &settings["data"]["table.include.list"]),
         (&json!("WIDE"), &Value::Null)
     );
-    stage.holds_for(QUIET, "it is not written again", || stage.get("configmap", "wide-ystream").unwrap() == settings);
+    stage.stays("it is not written again", || stage.get("configmap", "wide-ystream").unwrap() == settings);
 }
 
 #[test]

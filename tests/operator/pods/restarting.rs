@@ -18,7 +18,7 @@ fn a_change_of_content_replaces_the_pod_only_under_restart_on_change() {
         "orders",
         merged(container(json!({"envFrom": from, "env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "pull", "key": "username"}}}]})), json!({"capture": {"template": {"spec": spec}}})),
     );
-    let stays = |pod| stage.holds_for(QUIET, "the pod stays", || uid(&stage) == pod);
+    let stays = |pod| stage.stays("the pod stays", || uid(&stage) == pod);
     let replaced = |runs: usize, why| {
         stage.wait_until("a new pod runs", || stage.runs(POD).len() == runs);
         stage.ready("orders");

@@ -7,7 +7,7 @@ use super::{POD, uid};
 use crate::stage::*;
 
 fn admitted(stage: &Stage, name: &str) -> [Value; 2] {
-    [stage.ready(name)["connectUser"].take(), stage.truth(name).unwrap()["connect_user"].take()]
+    [stage.ready(name)["connectUser"].take(), stage.stored(name).connect_user.into()]
 }
 
 #[test]

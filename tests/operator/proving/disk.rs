@@ -35,7 +35,7 @@ fn a_retained_service_is_seen_to_fill_the_disk_and_a_drop_frees_it() {
     stage.maintain("right", "Drop", json!({"services": ["KEPT"]}));
     says(&stage.completed("right"), &["dropped KEPT"]);
     stage.wait_condition("yasdb", "prod", "ArchiveRoom", "True", None);
-    stage.wait_until("the disk is free", || stage.sim.state()["nodes"][0]["archive_bytes"] == 0);
+    stage.wait_until("the disk is free", || stage.sim.state().nodes[0].archive_bytes == 0);
     assert_eq!(stage.trace(calls), ["DROP@db-1"]);
     stage.flows("orders");
 }

@@ -15,7 +15,7 @@ fn an_edit_to_a_table_that_cannot_be_captured_is_held_and_the_stream_runs_on() {
     assert_eq!(stage.calls().len(), calls);
     stage.sim.sql("db-1", "ALTER TABLE SALES.FAST LOGGING");
     stage.ready("orders");
-    assert_eq!(stage.truth("orders").unwrap()["captures"], json!(["SALES.FAST"]));
+    assert_eq!(stage.stored("orders").captures, ["SALES.FAST"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::ran::Ran;
 
 impl Stage {
     fn beats(&self) -> u64 {
-        self.sim.state()["updates"].as_u64().unwrap()
+        self.sim.state().updates
     }
 
     /// Asks for a heartbeat in this table, and runs what `doctor --sql` then prints.
@@ -41,11 +41,11 @@ fn a_heartbeat_moves_a_stream_on_quiet_tables_and_follows_a_switchover() {
     stage.drained("m");
     stage.wait_condition("yasdb", "prod", "HeartbeatHealthy", "Unknown", Some("HeartbeatPaused"));
     let before = stage.beats();
-    stage.holds_for(QUIET, "no heartbeat is written", || stage.beats() == before);
+    stage.stays("no heartbeat is written", || stage.beats() == before);
     stage.sim.ctl(&["switchover", "db-2"]);
     stage.completed("m");
     stage.flows("orders");
-    assert_eq!(stage.sim.state()["last_update"], "db-2");
+    assert_eq!(stage.sim.state().last_update.unwrap(), "db-2");
     stage.assert_clean();
 }
 

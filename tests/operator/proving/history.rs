@@ -9,7 +9,7 @@ fn a_history_has_each_turn_of_a_stream_and_outlives_its_status() {
     stage.flows("orders");
 
     stage.sim.ctl(&["cut", "db-2"]);
-    let replayed = scn(&stage.sim.state()["nodes"][1]["current_scn"]);
+    let replayed: i64 = stage.sim.state().nodes[1].current_scn.parse().unwrap();
     stage.flows("orders");
     stage.sim.ctl(&["failover", "db-2", "--lose-redo"]);
     let entries = stage.tells(&["Created", "ScopeChanged", "Failover"]);

@@ -70,8 +70,8 @@ fn translated(site: &Site, sample: &str) -> Vec<Value> {
         pairs.push((text(&ledger["services"][name]["identity"]["createTime"]).into(), now));
     }
     let sample = pairs.iter().fold(sample.to_owned(), |sample, (old, new)| sample.replace(old, new));
-    let start = site.truth("orders").unwrap()["start_scn"].take();
-    serde_json::from_str(&Regex::new(r"\b\d{18}\b").unwrap().replace_all(&sample, text(&start))).unwrap()
+    let start = site.stored("orders").start_scn;
+    serde_json::from_str(&Regex::new(r"\b\d{18}\b").unwrap().replace_all(&sample, start.as_str())).unwrap()
 }
 
 /// Today's CRDs have to take each object, and to keep every field of it.

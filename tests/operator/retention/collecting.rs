@@ -12,7 +12,7 @@ fn an_orphan_is_announced_and_collected_and_the_space_comes_free() {
         assert_eq!(orphan["ownership"], "Orphaned");
         says(orphan["collectReason"].as_str().unwrap(), &["deletionGrace (1d)"]);
         says(&event(&stage, "prod", "forgotten", "CollectionDue"), &["will be dropped at", "To keep the service"]);
-        stage.wait_until("its client has left", || stage.truth("forgotten").unwrap()["client"].is_null());
+        stage.wait_until("its client has left", || stage.stored("forgotten").client.is_none());
         write_archive(&stage, 4 * GIB);
         listed(&stage, "forgotten", |it| it["heldArchives"]["freedByDrop"] == 4 * GIB);
         assert_eq!(disk(&stage), 4 * GIB);

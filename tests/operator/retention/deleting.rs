@@ -27,7 +27,7 @@ fn a_team_s_deleted_namespace_costs_no_position_if_it_comes_back_within_a_day() 
     let due: Timestamp = deleted["collectAt"].as_str().unwrap().parse().unwrap();
     assert_eq!(due.duration_since(Timestamp::now()).as_hours(), 23);
     assert_untouched(&stage, &["orders"]);
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STOPPED");
+    assert_eq!(stage.stored("orders").status, "STOPPED");
 
     stage.cluster().create_namespace(team.ns()).unwrap();
     apply();
@@ -61,8 +61,8 @@ fn follow(stage: &Stage, words: &str) {
     stage.kubectl(&arguments).unwrap();
 }
 
-fn statuses(stage: &Stage) -> [Value; 4] {
-    ["orders", "kept", "orphan", "stranger"].map(|name| stage.truth(name).unwrap_or_default()["status"].take())
+fn statuses(stage: &Stage) -> [Option<String>; 4] {
+    ["orders", "kept", "orphan", "stranger"].map(|name| stage.truth(name).map(|service| service.status))
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_deleted_database_that_is_abandoned_leaves_its_services() {
     let stage = awaiting_drops();
     follow(&stage, "kubectl annotate");
     stage.wait_gone("namespace", stage.ns());
-    assert_eq!(statuses(&stage), ["STOPPED", "STOPPED", "STARTED", "STARTED"]);
+    assert_eq!(statuses(&stage).map(Option::unwrap), ["STOPPED", "STOPPED", "STARTED", "STARTED"]);
     stage.assert_clean();
 }
 
@@ -121,7 +121,7 @@ fn the_secret_and_the_database_may_be_deleted_before_their_services() {
     remove(&stage, "yss", "late");
     remove(&stage, "yss", "orders");
     stage.wait_gone("yasdb", "prod");
-    assert_eq!(stage.sim.state()["services"], json!([]));
+    assert_eq!(stage.sim.state().services, []);
 
     // The ledger stays, since a client may have read the stream that has ended.
     stage.create(secret("admin", ADMIN, "yasim"));

@@ -42,12 +42,12 @@ fn moving_figures_wait_for_their_interval_a_request_or_a_leap() {
     let versions = || objects.map(|(kind, name)| stage.get(kind, name).unwrap()["metadata"]["resourceVersion"].take());
     stage.wait_until("the writes that follow a start are over", || {
         let before = versions();
-        std::thread::sleep(QUIET);
+        stage.wait_until("some passes are over", stage.after_passes(QUIET));
         versions() == before
     });
     let before = versions();
     write_archive(&stage, GIB / 4);
-    stage.holds_for(QUIET, "nothing is written", || versions() == before);
+    stage.stays("nothing is written", || versions() == before);
     stage.annotate("yasdb", "prod", "retry", "1");
     listed(&stage, "old", |it| it["heldArchives"]["bytes"] == GIB / 4);
     write_archive(&stage, GIB / 4);

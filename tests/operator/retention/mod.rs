@@ -74,7 +74,7 @@ fn foreign(stage: &Stage, name: &str, instance: Option<&str>) {
 fn client(stage: &Stage, name: &str, instance: &str, flags: &[&str]) -> Process {
     let (_, port) = stage.sim.instances().into_iter().find(|(it, _)| it == instance).unwrap();
     let file = |ending| stage.cluster().dir().join(format!("{}-{name}.{ending}", stage.ns()));
-    let mut command = Command::new(workspace::bin_dir().join("yasim"));
+    let mut command = Command::new(workspace::yasim());
     command.args(["client", "--host", "127.0.0.1", "--port", &port.to_string(), "--user", "CDC"]);
     command.args(["--server-name", &name.to_uppercase()]).args(flags).arg("--offset-file").arg(file("offset"));
     Process::spawn(command.env("YSTREAM_PASSWORD", "yasim"), &file("log")).unwrap()
@@ -90,7 +90,7 @@ fn calls_for(stage: &Stage, name: &str) -> Vec<String> {
 fn assert_untouched(stage: &Stage, names: &[&str]) {
     let calls = || names.iter().map(|name| calls_for(stage, name)).collect::<Vec<_>>();
     let before = calls();
-    stage.holds_for(PAST_COLLECTION, "the services get no call", || calls() == before);
+    stage.stays_for(PAST_COLLECTION, "the services get no call", || calls() == before);
     for name in names {
         birth(stage, name);
     }
@@ -101,5 +101,5 @@ fn write_archive(stage: &Stage, bytes: i64) {
 }
 
 fn disk(stage: &Stage) -> i64 {
-    stage.sim.state()["nodes"][0]["archive_bytes"].as_i64().unwrap()
+    stage.sim.state().nodes[0].archive_bytes
 }

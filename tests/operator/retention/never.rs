@@ -30,7 +30,7 @@ fn retained_internal_and_unmatched_services_are_never_dropped() {
     remove(&stage, "yss", "replica");
     wait_dropped(&stage, "tmp_1");
     assert_untouched(&stage, &["retained", "abandoned", "replica", "not_tmp_1", "tmp"]);
-    assert_eq!(stage.sim.state()["services"].as_array().unwrap().len(), 6);
+    assert_eq!(stage.sim.state().services.len(), 6);
     let retained = listed(&stage, "retained", |it| it["heldArchives"]["bytes"] == 2 * GIB);
     assert_eq!([&retained["ownership"], &retained["serverStatus"]], ["Retained", "STOPPED"]);
     assert_eq!(listed_as(&stage, "replica", "LogicalStandby")["idleSince"], Value::Null);
@@ -72,7 +72,7 @@ fn a_client_that_attaches_just_before_the_drop_keeps_its_service() {
             rip_out(&stage, "orders");
             configure(&stage, json!({"garbageCollection": {"orphanGrace": "6s", "deletionGrace": "0s"}}));
         }
-        stage.wait_until("the STOP is on its way", || stage.sim.state()["held"] != json!([]));
+        stage.wait_held();
         let late = client(&stage, "orders", "db-1", &["--no-ack"]);
         let sent = || stage.sim.sql("db-1", "SELECT SEND_COUNT FROM V$YSTREAM_STAT")[0]["SEND_COUNT"].take();
         stage.wait_until("the client is sent changes", || sent() != "0");

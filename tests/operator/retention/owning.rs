@@ -118,7 +118,7 @@ fn a_second_resource_for_one_database_is_refused_unless_it_is_a_copy() {
     says(&stage.wait_condition("yasdb", "copy", "Stalled", "True", Some("DuplicateDatabase")).message, &["isCopy"]);
     stage.patch("yasdb", "copy", json!({"spec": {"isCopy": true}}));
     stage.run("trial", json!({"databaseRef": {"name": "copy"}}));
-    assert_eq!((&copy.state()["services"][0]["name"], stage.truth("trial")), (&json!("TRIAL"), None));
+    assert_eq!((copy.state().services[0].name.as_str(), stage.truth("trial")), ("TRIAL", None));
     stage.ready("orders");
 }
 

@@ -29,7 +29,7 @@ fn a_failover_stops_what_it_can_and_finishes_on_the_new_primary(stage: Stage) {
     );
     assert_eq!(stage.list("pod").len(), 0);
     assert_eq!(stage.trace(from), [format!("STOP@{standby}")]);
-    assert_eq!(stage.node(standby)["role"], "STANDBY");
+    assert_eq!(stage.node(standby).role, "STANDBY");
 
     stage.sim.ctl(&["failover", standby]);
     stage.completed("rescue");

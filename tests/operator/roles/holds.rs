@@ -1,14 +1,33 @@
 //! What every maintenance has in common: what blocks it, what ends it, and in which order.
 
-use serde_json::json;
+use serde_json::{Value, json};
+use testkit::{api::text, testbed::Condition};
 
-use crate::stage::{Stage, capture, resource, says};
+use crate::stage::{Stage, capture, merged, resource, says};
+
+/// Lets a switchover time out after it has got as far as `is_far_enough` says. Returns its name and its timeout.
+///
+/// How long that takes depends on the machine, so one that ends too early is followed by one with twice the time.
+fn timed_out(stage: &Stage, spec: Value, is_far_enough: impl Fn(&Value) -> bool) -> (String, String) {
+    for timeout in ["4s", "8s", "16s", "32s"] {
+        let name = format!("within-{timeout}");
+        stage.maintain(&name, "Switchover", merged(spec.clone(), json!({"timeout": timeout})));
+        let mut got_there = false;
+        stage.wait_for("ysm", &name, "it times out", |maintenance| {
+            got_there |= is_far_enough(maintenance);
+            maintenance["status"]["phase"] == "Failed"
+        });
+        if got_there {
+            return (name, timeout.into());
+        }
+    }
+    panic!("no switchover got far enough before its timeout");
+}
 
 #[test]
 fn deletion_and_timeout_withdraw_drained_before_anything_starts() {
     let stage = Stage::new("standby", &[]);
     stage.stream("orders", json!({}));
-    let start_is_held = || stage.wait_until("START is on the way", || stage.sim.state()["held"] != json!([]));
 
     // A finalizer of the test's own keeps the last status in sight.
     let spec = json!({"databaseRef": {"name": "prod"}, "operation": "Switchover", "promote": "db-2"});
@@ -18,18 +37,25 @@ fn deletion_and_timeout_withdraw_drained_before_anything_starts() {
     stage.drained("deleted");
     stage.sim.ctl(&["fault", "START", "--hold"]);
     stage.delete("ysm", "deleted");
-    start_is_held();
+    stage.wait_held();
     assert_eq!(stage.status("ysm", "deleted")["phase"], "Resuming");
     stage.reaches("deleted", "Resuming", "Withdrawn");
     stage.sim.ctl(&["release"]);
     stage.streams_on("orders", "db-1");
 
     stage.sim.ctl(&["fault", "START", "--hold"]);
-    stage.maintain("late", "Switchover", json!({"promote": "db-2", "timeout": "6s"}));
-    start_is_held();
-    assert_eq!(stage.status("ysm", "late")["phase"], "Failed");
-    let message = stage.reaches("late", "Failed", "TimedOut").message;
-    says(&message, &["6s", "services resume"]);
+    let stops = stage.count("STOP");
+    let (name, timeout) = timed_out(&stage, json!({"promote": "db-2"}), |maintenance| {
+        let phase = &maintenance["status"]["phase"];
+        let is_starting = !stage.sim.state().held.is_empty();
+        // The status is read again, since the START may have begun after it was read.
+        let name = text(&maintenance["metadata"]["name"]);
+        assert!(!is_starting || stage.status("ysm", name)["phase"] == "Failed", "START came in the phase {phase}");
+        stage.count("STOP") > stops
+    });
+    stage.wait_held();
+    let message = stage.reaches(&name, "Failed", "TimedOut").message;
+    says(&message, &[&timeout, "services resume"]);
     assert!(!message.contains("switch over to db-2 now"), "{message}");
     stage.sim.ctl(&["release"]);
     stage.streams_on("orders", "db-1");
@@ -42,7 +68,7 @@ fn nothing_starts_while_the_statement_of_a_deleted_maintenance_is_at_work() {
     stage.run("orders", json!({}));
     stage.sim.ctl(&["fault", "SWITCHOVER", "--hold"]);
     stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true}));
-    stage.wait_until("the statement is on the way", || stage.sim.state()["held"] != json!([]));
+    stage.wait_held();
     let from = stage.calls().len();
     stage.delete("ysm", "planned");
     stage.awaits("yss", "orders", "RoleChanging", "nothing starts");
@@ -66,7 +92,7 @@ fn role_changes_queue_and_a_finished_one_never_acts_again() {
     assert_eq!(stage.ready("orders")["instance"], "db-1");
 
     // As a restore brings it back: a new UID and no status.
-    let marked = |it: &serde_json::Value| it["metadata"]["annotations"]["ystream.dev/finished"] == "Completed";
+    let marked = |it: &Value| it["metadata"]["annotations"]["ystream.dev/finished"] == "Completed";
     let old = stage.wait_for("ysm", "a", "it is marked", marked);
     let mut copy = resource("YStreamMaintenance", "copy", old["spec"].clone());
     copy["metadata"]["annotations"] = old["metadata"]["annotations"].clone();
@@ -92,10 +118,10 @@ fn a_service_that_is_not_ours_blocks_or_is_ignored_or_is_stopped_and_started_aga
 
     stage.maintain("stop", "Switchover", json!({"promote": "db-2", "unmanagedServices": "Stop"}));
     stage.drained("stop");
-    assert_eq!(stage.truth("legacy").unwrap()["status"], "STOPPED");
+    assert_eq!(stage.stored("legacy").status, "STOPPED");
     stage.crash();
     stage.sim.ctl(&["switchover", "db-2"]);
-    stage.wait_until("it is started again", || stage.truth("legacy").unwrap()["status"] == "STARTED");
+    stage.wait_until("it is started again", || stage.stored("legacy").status == "STARTED");
     assert_eq!(stage.trace(0), ["STOP@db-1", "START@db-1"]);
 }
 
@@ -107,7 +133,7 @@ fn a_stopped_service_of_unknown_place_stays_stopped_while_a_shutdown_holds() {
     stage.drained("patch");
     assert_eq!(stage.trace(0), ["STOP@db-1"]);
     stage.delete("ysm", "patch");
-    stage.wait_until("it is started again", || stage.truth("legacy").unwrap()["status"] == "STARTED");
+    stage.wait_until("it is started again", || stage.stored("legacy").status == "STARTED");
 }
 
 #[test]
@@ -125,7 +151,7 @@ fn a_suspended_service_blocks_by_name_and_one_started_by_hand_is_stopped_again()
     stage.sim.ctl(&["fault", "STOP", "--hold"]);
     stage.by_hand("db-1", "START('ORDERS')");
     stage.reaches("patch", "Draining", "Draining");
-    stage.wait_until("STOP is on the way", || stage.sim.state()["held"] != json!([]));
+    stage.wait_held();
     stage.sim.ctl(&["release"]);
     stage.drained("patch");
     stage.assert_stopped("orders");
@@ -137,7 +163,7 @@ fn a_database_that_is_suspended_during_the_drain_is_not_switched_over() {
     stage.run("orders", json!({}));
     stage.sim.ctl(&["fault", "STOP", "--hold"]);
     stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true}));
-    stage.wait_until("STOP is on the way", || stage.sim.state()["held"] != json!([]));
+    stage.wait_held();
     stage.patch("yasdb", "prod", json!({"spec": {"suspend": true}}));
     stage.wait_condition("yasdb", "prod", "Ready", "True", Some("Suspended"));
     stage.sim.ctl(&["release"]);
@@ -183,9 +209,15 @@ fn a_blocked_switchover_stops_nothing_and_goes_on_by_itself() {
     says(&rehearsal, &obstacles);
     says(rehearsal.split("would pause").nth(1).unwrap(), &["ORDERS", "PAUSED"]);
 
-    stage.maintain("blocked", "Switchover", json!({"promote": "db-2", "execute": true, "timeout": "4s"}));
-    says(&stage.reaches("blocked", "Draining", "DrainBlocked").message, &obstacles);
-    says(&stage.reaches("blocked", "Failed", "TimedOut").message, &["stopped nothing"]);
+    let (blocked, _) = timed_out(&stage, json!({"promote": "db-2", "execute": true}), |maintenance| {
+        let Some(drained) = Condition::of(maintenance, "Drained").filter(|it| it.reason == "DrainBlocked") else {
+            return false;
+        };
+        assert_eq!(maintenance["status"]["phase"], "Draining");
+        says(&drained.message, &obstacles);
+        true
+    });
+    says(&stage.reaches(&blocked, "Failed", "TimedOut").message, &["stopped nothing"]);
 
     stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true, "suspendedServices": "Stop"}));
     stage.reaches("planned", "Draining", "DrainBlocked");
@@ -196,7 +228,7 @@ fn a_blocked_switchover_stops_nothing_and_goes_on_by_itself() {
     stage.completed("planned");
     stage.streams_on("orders", "db-2");
     stage.flows("paused");
-    assert_eq!((stage.truth("paused").unwrap()["instance"].take(), stage.count("SET_PARAMETER")), (json!("db-1"), 2));
+    assert_eq!((stage.stored("paused").instance.as_deref(), stage.count("SET_PARAMETER")), (Some("db-1"), 2));
     stage.assert_orderly(&["orders", "paused"]);
 }
 

@@ -21,7 +21,7 @@ mod switchover;
 mod unannounced;
 
 use serde_json::{Value, json};
-use testkit::testbed::Condition;
+use testkit::{simulator::Node, testbed::Condition};
 
 use crate::stage::Stage;
 
@@ -49,9 +49,8 @@ impl Stage {
         ("db-1", if self.sim.instances().len() == 4 { "db-3" } else { "db-2" })
     }
 
-    fn node(&self, instance: &str) -> Value {
-        let state = self.sim.state();
-        state["nodes"].as_array().unwrap().iter().find(|node| node["name"] == instance).unwrap().clone()
+    fn node(&self, instance: &str) -> Node {
+        self.sim.state().node(instance).clone()
     }
 
     /// Waits until an object is not Ready for this reason, with a message that has this part.
@@ -66,7 +65,7 @@ impl Stage {
 
     #[track_caller]
     fn streams_as(&self, name: &str, role: &str) -> String {
-        self.streams_where(name, |it| self.node(it)["role"] == role)
+        self.streams_where(name, |it| self.node(it).role == role)
     }
 
     fn count(&self, procedure: &str) -> usize {

@@ -15,7 +15,7 @@ fn a_lagging_standby_replays_the_configuration_and_the_start_first(stage: Stage)
     stage.edit("reports", json!({"scope": {"tables": ["SALES.ORDERS", "SALES.CUSTOMERS"]}}));
     stage.ready("reports");
     stage.streams_on("reports", standby);
-    assert_eq!(stage.truth("reports").unwrap()["captures"], json!(["SALES.CUSTOMERS", "SALES.ORDERS"]));
+    assert_eq!(stage.stored("reports").captures, ["SALES.CUSTOMERS", "SALES.ORDERS"]);
 
     let calls = stage.calls();
     for call in &calls {

@@ -11,7 +11,7 @@ fn a_shutdown_of_everything_holds_the_services_until_it_is_deleted(stage: Stage)
     stage.assert_stopped("orders");
     let instances = stage.sim.instances();
     for (name, _) in &instances {
-        stage.wait_until("the operator has no session", || stage.node(name)["sessions"][ADMIN].is_null());
+        stage.wait_until("the operator has no session", || !stage.node(name).sessions.contains_key(ADMIN));
         stage.sim.ctl(&["down", name]);
     }
     stage.awaits("yasdb", "prod", "DatabaseUnreachable", "db-1");

@@ -14,7 +14,7 @@ fn two_switchovers_in_a_row_leave_no_gap(stage: Stage) {
     let before = address();
     for (name, promote) in [("there", second), ("back", first)] {
         let from = stage.calls().len();
-        let at = |service| stage.truth(service).unwrap()["instance"].as_str().unwrap().to_owned();
+        let at = |service| stage.stored(service).instance.unwrap();
         let mut stops = ["orders", "reports"].map(|service| format!("STOP@{}", at(service)));
         stage.maintain(name, "Switchover", json!({"promote": promote, "execute": true}));
         says(&stage.completed(name), &[&format!("{promote} is primary"), "every service is Ready"]);
@@ -34,7 +34,7 @@ fn two_switchovers_in_a_row_leave_no_gap(stage: Stage) {
     stage.assert_orderly(&["orders", "reports"]);
     assert_eq!(address(), before, "the Service is changed in place, so its name always resolves");
     assert!(!stage.status("yss", "orders")["conditions"].to_string().contains("RedoIntact"));
-    assert_eq!(stage.sim.state()["repeats"], json!([]));
+    assert_eq!(stage.sim.state().repeats, []);
 }
 
 on!(a_person_switches_over_once_it_is_drained: standby_second, cluster_standby);
@@ -123,7 +123,7 @@ fn a_refused_switchover_resumes_the_services(stage: Stage) {
     says(&stage.reaches("link", "Failed", "SwitchoverRefused").message, &["YAS-02406", "repair the link"]);
     stage.streams_on("orders", "db-1");
     assert_eq!((stage.count("SWITCHOVER"), stage.count("START")), (2, 3));
-    assert_eq!(stage.sim.state()["gaps"], json!([]));
+    assert_eq!(stage.sim.state().gaps, []);
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn a_crash_of_the_operator_in_any_phase_carries_on() {
     stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true}));
     for (phase, reason) in [("Draining", "Draining"), ("Switching", "Switching"), ("Resuming", "Resuming")] {
         stage.reaches("planned", phase, reason);
-        stage.wait_until("its call is on the way", || stage.sim.state()["held"] != json!([]));
+        stage.wait_held();
         stage.crash();
         stage.sim.ctl(&["release"]);
     }

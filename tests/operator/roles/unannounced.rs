@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{placed, role};
-use crate::stage::{QUIET, Stage, says};
+use crate::stage::{Stage, says};
 
 on!(services_follow_two_switchovers_that_nobody_announced:
     standby, standby_second, standby_shared, cluster_standby, cluster_standby_second);
@@ -12,7 +12,7 @@ fn services_follow_two_switchovers_that_nobody_announced(stage: Stage) {
     stage.stream("reports", role("Standby"));
     for promote in [second, first] {
         stage.sim.ctl(&["switchover", promote]);
-        stage.wait_until("the roles have changed", || stage.node(promote)["role"] == "PRIMARY");
+        stage.wait_until("the roles have changed", || stage.node(promote).role == "PRIMARY");
         stage.streams_as("orders", "PRIMARY");
         stage.streams_as("reports", "STANDBY");
     }
@@ -48,7 +48,7 @@ fn lost_redo_is_a_gap_until_a_person_acknowledges_it(stage: Stage) {
     stage.streams_on("orders", "db-2");
     let gap = stage.gap("orders", "RedoLost");
     stage.annotate("yss", "orders", "retry", "1");
-    stage.holds_for(QUIET, "the gap stays open", || stage.status("yss", "orders")["gaps"][0]["id"] == gap["id"]);
+    stage.stays("the gap stays open", || stage.status("yss", "orders")["gaps"][0]["id"] == gap["id"]);
     stage.acknowledge("orders", &gap);
     assert!(!stage.status("yss", "orders")["conditions"].to_string().contains("RedoIntact"));
 }

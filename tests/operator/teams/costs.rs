@@ -6,12 +6,12 @@ use super::*;
 
 /// Readings of the instance, with or without its settings.
 fn readings(stage: &Stage) -> u64 {
-    stage.sim.state()["reads"]["V$YSTREAM_SERVER"].as_u64().unwrap()
+    stage.sim.state().readings()
 }
 
 /// Readings of the dictionary. Each is a job, so a reading of the instance follows it.
 fn checks(stage: &Stage) -> u64 {
-    stage.sim.state()["reads"]["DBA_ENCRYPTED_COLUMNS"].as_u64().unwrap()
+    stage.sim.state().reads_of("DBA_ENCRYPTED_COLUMNS")
 }
 
 /// Checks that only timers read the database while `work` is done: a poll every two seconds, and a check of the
@@ -62,7 +62,7 @@ fn a_status_that_cannot_be_written_causes_no_reading_and_is_written_in_the_end()
     stage.wait_until("writes fail", || team.kubectl(&touch).is_err());
     team.patch("yss", "mute", json!({"spec": {"scope": {"tables": ["SALES.CUSTOMERS"]}}}));
     team.wait_event("mute", "StatusNotWritten");
-    assert_only_polls(&stage, || stage.holds_for(2 * QUIET, "the operator runs", || stage.operator.leads()));
+    assert_only_polls(&stage, || stage.stays_for(2 * QUIET, "the operator runs", || stage.operator.leads()));
     assert_repaired(&stage, "orders");
 
     drop(failing);
@@ -91,5 +91,5 @@ fn a_client_that_attaches_causes_no_write_for_the_resources_that_wait_for_a_slot
     let before = versions();
     stage.edit("a", json!({"capture": capture(&[])}));
     stage.wait_condition("yss", "a", "ClientAttached", "True", None);
-    stage.holds_for(QUIET, "no status is written", || versions() == before);
+    stage.stays("no status is written", || versions() == before);
 }

@@ -35,7 +35,7 @@ fn a_failover_waits_for_a_pod_no_longer_than_its_limit() {
     stage.drained("over");
     says(&stage.wait_event("orders", "PodGraceShortened").message, &["4s", "Failover"]);
     stage.wait_gone("pod", "orders-capture");
-    assert_eq!(stage.truth("orders").unwrap()["status"], "STOPPED");
+    assert_eq!(stage.stored("orders").status, "STOPPED");
     let hasty = json!({"databaseRef": {"name": "prod"}, "operation": "Shutdown", "podGraceLimit": "0s"});
     says(&stage.try_create(resource("YStreamMaintenance", "hasty", hasty)).unwrap_err(), &["at least 1s"]);
 }
@@ -122,7 +122,7 @@ fn two_resources_whose_children_have_one_name_do_not_fight_over_them() {
     let owner = made["metadata"]["ownerReferences"][0]["name"].as_str().unwrap();
     let loser = names[usize::from(owner == names[0])];
     says(&stage.stalled(loser, "Conflict").message, &["x-y-e819eaf2-ystream", owner]);
-    stage.holds_for(QUIET, "nobody writes the Service", || child().as_ref() == Some(&made));
+    stage.stays("nobody writes the Service", || child().as_ref() == Some(&made));
     remove(&stage, "yss", owner);
     stage.ready(loser);
     assert_eq!(stage.runs(first["podName"].as_str().unwrap()).len(), 1);

@@ -35,10 +35,7 @@ fn a_team_is_held_to_its_limits_and_plan_and_status_show_them() {
     team.patch("yss", "one", json!({"spec": {"scope": {"schemas": ["HR"]}}}));
     says(&reaches(&team, "one", "LimitExceeded"), &["schema HR", "ONE keeps its tables"]);
     assert_repaired(&stage, "one");
-    assert_eq!(
-        (stage.trace(before), &stage.truth("one").unwrap()["schemas"]),
-        (vec!["START@db-2".to_owned()], &json!([]))
-    );
+    assert_eq!((stage.trace(before), &stage.stored("one").schemas), (vec!["START@db-2".to_owned()], &vec![]));
 
     let [stop, start] = ["stop", "start"].map(|verb| ystream(&stage, &format!("{verb} one -n {}", team.ns())));
     says(&stop.exits(0).out, &["Stopped. LimitExceeded"]);
@@ -66,10 +63,7 @@ fn the_streams_of_a_namespace_that_was_taken_off_the_list_can_be_stopped_and_not
     stage.patch("yasdb", "prod", json!({"spec": {"allowedNamespaces": []}}));
     says(&reaches(&team, "orders", "NamespaceNotAllowed"), &["keeps running", "spec.state: Stopped"]);
     says(&ystream(&stage, &format!("stop orders -n {}", team.ns())).exits(0).out, &["ORDERS is stopped"]);
-    assert_eq!(
-        (&stage.truth("orders").unwrap()["status"], team.get("pod", "orders-capture")),
-        (&json!("STOPPED"), None)
-    );
+    assert_eq!((stage.stored("orders").status.as_str(), team.get("pod", "orders-capture")), ("STOPPED", None));
     says(&ystream(&stage, &format!("start orders -n {}", team.ns())).exits(3).out, &["allowedNamespaces"]);
     stage.assert_quiet();
     stage.assert_clean();

@@ -33,5 +33,5 @@ fn reaches(team: &Namespace, name: &str, reason: &str) -> String {
 #[track_caller]
 fn assert_repaired(stage: &Stage, name: &str) {
     stage.by_hand("db-1", &format!("STOP('{}')", name.to_uppercase()));
-    stage.wait_until("the neighbour's service is started again", || stage.truth(name).unwrap()["status"] != "STOPPED");
+    stage.wait_until("the neighbour's service is started again", || stage.stored(name).status != "STOPPED");
 }

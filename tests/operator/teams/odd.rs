@@ -80,7 +80,7 @@ fn a_template_that_is_nested_too_deep_is_named_and_blinds_neither_the_operator_n
     );
     team.kubectl(&["patch", "yss", "running", "--type=merge", "--patch", &nested]).unwrap();
     team.kubectl(&["delete", "yss", "running", "--timeout=60s"]).unwrap();
-    assert_eq!(stage.truth("running").unwrap()["status"], "STOPPED");
+    assert_eq!(stage.stored("running").status, "STOPPED");
 }
 
 struct Oddities(fastrand::Rng);
@@ -206,5 +206,5 @@ fn a_neighbour_s_stream_is_repaired_whatever_objects_arrive() {
     let log = stage.operator.log();
     assert!(!log.contains("panicked") && !log.contains("was interrupted") && !log.contains("cannot list"), "{log}");
     assert!(log.lines().all(|line| line.starts_with("20")), "{log}");
-    assert_eq!(stage.sim.state()["gaps"], json!([]));
+    assert_eq!(stage.sim.state().gaps, []);
 }

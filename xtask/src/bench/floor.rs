@@ -10,10 +10,12 @@ use anyhow::{Context, Result};
 use base64::prelude::*;
 use serde_json::{Value, json};
 use testkit::api::{Api, text};
+use testkit::changes::Changes;
+use testkit::simulator::ADMIN;
 use testkit::workspace;
 use yasim_conformance::Session;
 
-use super::site::{ADMIN, CORE, Changes, OURS};
+use super::trial::{CORE, OURS};
 
 pub fn run() -> Result<()> {
     let config: Value = serde_json::from_slice(&fs::read(env::var("KUBECONFIG")?)?)?;

@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use testkit::api::text;
+use testkit::changes::Changes;
+use testkit::testbed::manifests::resource;
 
-use super::site::{CORE, Changes, Contender, OURS, SLOTS, Site, resource};
+use super::trial::{CORE, Contender, OURS, SLOTS, Trial};
 use super::{report, usage};
 
 const POLL: Duration = Duration::from_secs(10);
@@ -34,8 +36,8 @@ pub fn come_to_rest() {
     sleep(POLL + POLL / 2);
 }
 
-fn memory(site: &Site, services: &str, limit: f64) -> Result<()> {
-    let pid = site.process.pid();
+fn memory(trial: &Trial, services: &str, limit: f64) -> Result<()> {
+    let pid = trial.pid();
     let own = usage::memory(pid)?;
     report(&format!("Controller's memory, {services}"), format!("{own:.1} MiB"), &format!("{limit} MiB"), own <= limit);
     let workers = usage::workers(pid)?.into_iter().map(usage::memory).collect::<Result<Vec<_>>>()?;
@@ -47,18 +49,14 @@ fn memory(site: &Site, services: &str, limit: f64) -> Result<()> {
 
 pub fn single() -> Result<()> {
     let samples = both(|contender| {
-        let site = Site::start(contender, 1)?;
+        let trial = Trial::start(contender, 1)?;
         let sample = |number| {
-            let took = site.apply(1, number..number + 1, None)?;
+            let took = trial.apply(1, number..number + 1, None)?;
             if contender == Contender::Operator {
-                site.remove(&format!("d0-s{number}"))?;
+                trial.remove(&format!("d0-s{number}"))?;
             } else {
                 for call in ["STOP", "DROP"] {
-                    site.databases[0].ctl(&[
-                        "sql",
-                        "db-1",
-                        &format!("BEGIN DBMS_YSTREAM_ADM.{call}('d0_s{number}'); END;"),
-                    ])?;
+                    trial.databases[0].by_hand("db-1", &format!("{call}('d0_s{number}')"))?;
                 }
             }
             sleep(Duration::from_millis(200));
@@ -71,27 +69,28 @@ pub fn single() -> Result<()> {
         let figures = [0, 1].map(|index| percentile(&samples[index], percent));
         against_floor(&format!("Apply to Ready, p{percent} of 200"), "ms", figures, limit);
     }
-    let site = Site::start(Contender::Operator, 1)?;
-    site.apply(1, 0..1, None)?;
+    let trial = Trial::start(Contender::Operator, 1)?;
+    trial.apply(1, 0..1, None)?;
     come_to_rest();
-    memory(&site, "1 service", 16.0)?;
+    memory(&trial, "1 service", 16.0)?;
 
-    let one = site.one_poll()?[0];
-    site.apply(1, 1..SLOTS, None)?;
+    let one = trial.one_poll()?[0];
+    trial.apply(1, 1..SLOTS, None)?;
     come_to_rest();
-    let full = site.one_poll()?[0];
+    let full = trial.one_poll()?[0];
     report("Queries a poll, both instances", format!("{one} for 1 service, {full} for 32"), "the same", one == full);
     Ok(())
 }
 
 pub fn switchover() -> Result<()> {
     let medians = both(|contender| {
-        let site = Site::start(contender, 1)?;
-        site.apply(1, 0..SLOTS, None)?;
-        let (api, path) = (site.cluster.api(), format!("{OURS}/ystreammaintenances"));
+        let trial = Trial::start(contender, 1)?;
+        trial.apply(1, 0..SLOTS, None)?;
+        let (api, path) = (trial.cluster.api(), format!("{OURS}/ystreammaintenances"));
         let sample = |number: usize| {
             sleep(Duration::from_secs(4));
-            let (name, promote, before) = (format!("m{number}"), ["db-2", "db-1"][number % 2], site.calls(0)?.len());
+            let (name, promote, before) =
+                (format!("m{number}"), ["db-2", "db-1"][number % 2], trial.databases[0].operator_calls()?.len());
             let spec =
                 json!({"databaseRef": {"name": "d0"}, "operation": "Switchover", "promote": promote, "execute": true});
             let mut changes = Changes::of(api, path.clone())?;
@@ -99,7 +98,7 @@ pub fn switchover() -> Result<()> {
             api.post(&path, &resource("YStreamMaintenance", &name, spec))?;
             changes.until(Instant::now() + 6 * POLL, |event| event["object"]["status"]["phase"] == "Completed")?;
             // The simulator's own switch takes no time.
-            let calls = site.calls(0)?.split_off(before);
+            let calls = trial.databases[0].operator_calls()?.split_off(before);
             let starts: Vec<_> =
                 calls.iter().filter(|call| call.procedure == "START" && call.error.is_none()).collect();
             ensure!(starts.len() == SLOTS, "{} services were started again", starts.len());
@@ -114,12 +113,12 @@ pub fn switchover() -> Result<()> {
 pub fn burst() -> Result<()> {
     let (mut floor, mut well, mut hung) = (Vec::new(), Vec::new(), Vec::new());
     for _ in 0..3 {
-        let [least, own] = both(|contender| Site::start(contender, DATABASES)?.apply(DATABASES, 0..SLOTS, None))?;
-        let site = Site::start(Contender::Operator, DATABASES)?;
+        let [least, own] = both(|contender| Trial::start(contender, DATABASES)?.apply(DATABASES, 0..SLOTS, None))?;
+        let trial = Trial::start(Contender::Operator, DATABASES)?;
         for instance in ["db-1", "db-2"] {
-            site.databases[0].ctl(&["hang", instance])?;
+            trial.databases[0].ctl(&["hang", instance])?;
         }
-        hung.push(site.apply(DATABASES, 0..SLOTS, Some(0))?.as_secs_f64());
+        hung.push(trial.apply(DATABASES, 0..SLOTS, Some(0))?.as_secs_f64());
         floor.push(least.as_secs_f64());
         well.push(own.as_secs_f64());
     }
@@ -132,11 +131,12 @@ pub fn burst() -> Result<()> {
 
 pub fn rest() -> Result<()> {
     const WINDOW: Duration = Duration::from_mins(5);
-    let site = Site::start(Contender::Operator, DATABASES)?;
-    site.apply(DATABASES, 0..SLOTS, None)?;
+    let trial = Trial::start(Contender::Operator, DATABASES)?;
+    trial.apply(DATABASES, 0..SLOTS, None)?;
     come_to_rest();
-    let (api, pid) = (site.cluster.api(), site.process.pid());
-    let calls = || (0..DATABASES).map(|database| Ok(site.calls(database)?.len())).sum::<Result<usize>>();
+    let (api, pid) = (trial.cluster.api(), trial.pid());
+    let calls =
+        || (0..DATABASES).map(|database| Ok(trial.databases[database].operator_calls()?.len())).sum::<Result<usize>>();
     let (calls_before, cpu_before, end) = (calls()?, usage::cpu(pid)?, Instant::now() + WINDOW);
     let count = |path| {
         let mut writes = HashMap::<String, usize>::new();
@@ -160,27 +160,29 @@ pub fn rest() -> Result<()> {
         let counts = counts.into_iter().map(|count| count.join().unwrap_or_else(|_| bail!("a watch panicked")));
         Ok::<_, anyhow::Error>((cpu, counts.collect::<Result<Vec<_>>>()?.concat()))
     })?;
-    memory(&site, "1,024 services", 40.0)?;
+    memory(&trial, "1,024 services", 40.0)?;
     let (made, most) = (calls()? - calls_before, writes.iter().max().unwrap_or(&0));
     report("Package calls in 5 minutes at rest", made.to_string(), "0", made == 0);
     report("Writes to one object in that time", format!("{most} at most, {} objects", writes.len()), "1", *most <= 1);
     let share = cpu / WINDOW.as_secs_f64() * 100.0;
     report("CPU at rest, with the workers", format!("{share:.1}% of a core"), "3%", share < 3.0);
-    repairs(&site)
+    repairs(&trial)
 }
 
 /// Stops a service by hand in each database, at moments spread over one poll.
-fn repairs(site: &Site) -> Result<()> {
+fn repairs(trial: &Trial) -> Result<()> {
     let mut stopped = Vec::new();
-    for (number, database) in site.databases.iter().enumerate() {
-        let before = site.calls(number)?.len();
+    for (number, database) in trial.databases.iter().enumerate() {
+        let before = trial.databases[number].operator_calls()?.len();
         stopped.push((before, jiff::Timestamp::now().as_millisecond()));
-        database.ctl(&["sql", "db-1", &format!("BEGIN DBMS_YSTREAM_ADM.STOP('DEFAULT_D{number}_S0'); END;")])?;
+        database.by_hand("db-1", &format!("STOP('DEFAULT_D{number}_S0')"))?;
         sleep(POLL / DATABASES as u32);
     }
     come_to_rest();
     let took = |(number, (before, at)): (usize, (usize, i64))| {
-        Ok((site.calls(number)?.get(before).context("a service was not started again")?.at - at) as f64 / 1000.0)
+        Ok((trial.databases[number].operator_calls()?.get(before).context("a service was not started again")?.at - at)
+            as f64
+            / 1000.0)
     };
     let longest = percentile(&stopped.into_iter().enumerate().map(took).collect::<Result<Vec<_>>>()?, 100);
     let figure = format!("{longest:.2} s, the longest of {DATABASES}");
@@ -199,13 +201,13 @@ struct Cost {
 }
 
 fn cost(databases: usize, window: Duration) -> Result<Cost> {
-    let site = Site::start(Contender::Operator, databases)?;
-    let pid = site.process.pid();
+    let trial = Trial::start(Contender::Operator, databases)?;
+    let pid = trial.pid();
     let (began, before) = (Instant::now(), usage::cpu(pid)?);
     if databases > 0 {
-        site.apply(databases, 0..SLOTS, None)?;
+        trial.apply(databases, 0..SLOTS, None)?;
     }
-    site.await_events()?;
+    trial.await_events()?;
     let (took, burst_cpu) = (began.elapsed(), usage::cpu(pid)? - before);
     sleep(window.saturating_sub(took));
     come_to_rest();

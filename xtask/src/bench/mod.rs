@@ -3,8 +3,8 @@
 
 mod floor;
 mod measures;
-mod site;
 mod sizes;
+mod trial;
 mod usage;
 
 use std::os::unix::process::CommandExt;

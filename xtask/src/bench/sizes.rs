@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 
 use super::measures::{come_to_rest, percentile};
-use super::site::{Contender, OURS, SLOTS, Site};
+use super::trial::{Contender, OURS, SLOTS, Trial};
 use super::{report, usage};
 
 const TABLES: usize = 10_000;
@@ -14,20 +14,20 @@ const TABLES: usize = 10_000;
 const CYCLE: Duration = Duration::from_mins(3);
 
 /// Of the operator and its workers, in MiB.
-fn memory(site: &Site) -> Result<f64> {
-    let pid = site.process.pid();
+fn memory(trial: &Trial) -> Result<f64> {
+    let pid = trial.pid();
     // A worker may end between the two looks.
     Ok(usage::memory(pid)? + usage::workers(pid)?.into_iter().filter_map(|it| usage::memory(it).ok()).sum::<f64>())
 }
 
 /// Milliseconds from apply to Ready in `d1`, for as long as `goes_on` says after so many samples.
-fn small(site: &Site, series: &str, goes_on: impl Fn(usize) -> bool) -> Result<Vec<f64>> {
+fn small(trial: &Trial, series: &str, goes_on: impl Fn(usize) -> bool) -> Result<Vec<f64>> {
     let mut samples = Vec::new();
     while goes_on(samples.len()) {
         // A resource with the name of a dropped one would stall.
         let name = format!("{series}-{}", samples.len());
-        samples.push(site.apply_one(&name, 1, &["SALES.ORDERS".into()])?.as_secs_f64() * 1000.0);
-        site.remove(&name)?;
+        samples.push(trial.apply_one(&name, 1, &["SALES.ORDERS".into()])?.as_secs_f64() * 1000.0);
+        trial.remove(&name)?;
         sleep(Duration::from_millis(200));
     }
     Ok(samples)
@@ -35,11 +35,11 @@ fn small(site: &Site, series: &str, goes_on: impl Fn(usize) -> bool) -> Result<V
 
 /// Each service has a schema of its own, so no two share a name.
 pub fn tables() -> Result<()> {
-    let site = &Site::start(Contender::Operator, 2)?;
+    let trial = &Trial::start(Contender::Operator, 2)?;
     let schema = |number| format!("WAREHOUSE_{number:02}");
     (0..SLOTS)
-        .try_for_each(|number| site.databases[0].ctl(&["tables", &schema(number), &TABLES.to_string()]).map(drop))?;
-    let alone = percentile(&small(site, "alone", |count| count < 55)?[5..], 50);
+        .try_for_each(|number| trial.databases[0].ctl(&["tables", &schema(number), &TABLES.to_string()]).map(drop))?;
+    let alone = percentile(&small(trial, "alone", |count| count < 55)?[5..], 50);
 
     let began = Instant::now();
     let beside = thread::scope(|scope| {
@@ -47,10 +47,10 @@ pub fn tables() -> Result<()> {
             let tables: Vec<_> = (1..=TABLES).map(|table| format!("{}.T{table:05}", schema(number))).collect();
             // As `kubectl apply` does, one after the other.
             sleep(Duration::from_millis(100) * number as u32);
-            site.apply_one(&format!("large-{number}"), 0, &tables)
+            trial.apply_one(&format!("large-{number}"), 0, &tables)
         };
         let large: Vec<_> = (0..SLOTS).map(|number| scope.spawn(move || apply(number))).collect();
-        let samples = small(site, "beside", |_| !large.iter().all(|it| it.is_finished()));
+        let samples = small(trial, "beside", |_| !large.iter().all(|it| it.is_finished()));
         large.into_iter().try_for_each(|it| it.join().unwrap_or_else(|_| bail!("an applier panicked")).map(drop))?;
         samples
     })?;
@@ -60,11 +60,11 @@ pub fn tables() -> Result<()> {
     report("Apply to Ready beside 32 × 10,000 tables being created, p50", figure, "2×", median <= 2.0 * alone);
 
     come_to_rest();
-    let (pid, began) = (site.process.pid(), Instant::now());
+    let (pid, began) = (trial.pid(), Instant::now());
     let (before, mut samples) = (usage::cpu(pid)?, Vec::new());
     while began.elapsed() < 2 * CYCLE {
         sleep(Duration::from_secs(1));
-        samples.push(memory(site)?);
+        samples.push(memory(trial)?);
     }
     let share = (usage::cpu(pid)? - before) / began.elapsed().as_secs_f64() * 100.0;
     let [usual, most] = [50, 100].map(|percent| percentile(&samples, percent));
@@ -79,15 +79,15 @@ pub fn tables() -> Result<()> {
 }
 
 pub fn archives() -> Result<()> {
-    let site = Site::start(Contender::Operator, 1)?;
-    site.apply(1, 0..1, None)?;
+    let trial = Trial::start(Contender::Operator, 1)?;
+    trial.apply(1, 0..1, None)?;
     let after = |more: u32, total: u64| {
-        site.databases[0].ctl(&["archive", "--times", &more.to_string()])?;
+        trial.databases[0].ctl(&["archive", "--times", &more.to_string()])?;
         come_to_rest();
-        let [_, rows] = site.one_poll()?;
-        let status = site.cluster.api().get(&format!("{OURS}/ystreamservices/d0-s0"))?.unwrap_or_default();
+        let [_, rows] = trial.one_poll()?;
+        let status = trial.cluster.api().get(&format!("{OURS}/ystreamservices/d0-s0"))?.unwrap_or_default();
         ensure!(status["status"]["heldArchives"]["files"].as_u64() >= Some(total), "the archives are not held");
-        Ok((rows, memory(&site)?))
+        Ok((rows, memory(&trial)?))
     };
     let ((few_rows, few), (rows, many)) = (after(100, 100)?, after(99_900, 100_000)?);
     report(

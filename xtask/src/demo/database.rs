@@ -3,40 +3,33 @@
 
 use std::fs;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::Value;
-use testkit::api::{items, text};
+use testkit::playground::SIMULATOR_PORT;
 use testkit::process::tail;
-use testkit::testbed::Call;
+use testkit::simulator::Call;
 
 use super::Narrator;
-use testkit::stage::SIMULATOR_PORT;
 
 impl Narrator<'_> {
     pub fn has_service(&self, name: &str) -> Result<bool> {
-        let state = self.state()?;
-        let services = state["services"].as_array().context("the state lists no services")?;
-        Ok(services.iter().any(|service| service["name"] == name))
+        Ok(self.playground.simulator.state()?.service(name).is_some())
     }
 
     pub fn archive_bytes(&self, instance: &str) -> Result<u64> {
-        let state = self.state()?;
-        let found = items(&state["nodes"]).iter().find(|i| text(&i["name"]) == instance);
-        found
-            .and_then(|instance| instance["archive_bytes"].as_u64())
-            .with_context(|| format!("the state has no archive size for {instance}: {state}"))
+        Ok(self.playground.simulator.state()?.node(instance).archive_bytes.try_into()?)
     }
 
     pub fn write_archive(&self, bytes: u64) -> Result<()> {
         let args = ["archive", "--bytes", &bytes.to_string()];
         println!("\n$ yasim ctl --port {SIMULATOR_PORT} {}", args.join(" "));
-        self.quote(&self.stage.simulator.ctl(&args)?);
+        self.quote(&self.playground.simulator.ctl(&args)?);
         Ok(())
     }
 
     pub fn sql(&self, instance: &str, statement: &str) -> Result<()> {
         println!("\nSQL> {statement};");
-        self.stage.simulator.ctl(&["sql", instance, statement]).map(drop)
+        self.playground.simulator.sql(instance, statement).map(drop)
     }
 
     /// Shows the calls since the last time, without the logins.
@@ -63,7 +56,7 @@ impl Narrator<'_> {
 
     /// Fails if the client has ever reported a break in its stream.
     pub fn check_stream(&self) -> Result<()> {
-        let kubelet = self.stage.cluster.kubelet();
+        let kubelet = self.playground.cluster.kubelet();
         let log = ["orders-capture", "sales-capture"].map(|pod| kubelet.log("default", pod)).concat();
         match log.lines().find(|line| line.contains("GAP") || line.contains("REPEAT")) {
             Some(line) => bail!("the client reports: {line}"),
@@ -73,21 +66,17 @@ impl Narrator<'_> {
 
     pub fn show_client_log(&self, lines: usize) {
         println!();
-        self.quote(&tail(&self.stage.client_log(), lines));
+        self.quote(&tail(&self.playground.client_log(), lines));
     }
 
     fn last_change(&self) -> Option<u64> {
-        let file = self.stage.cluster.kubelet().work_dir("default").join("orders.offset");
+        let file = self.playground.cluster.kubelet().work_dir("default").join("orders.offset");
         serde_json::from_slice::<Value>(&fs::read(file).ok()?).ok()?["change"].as_u64()
     }
 
     pub fn new_calls(&self) -> Result<Vec<Call>> {
-        let calls = self.stage.simulator.ctl(&["calls"])?;
-        let seen = self.calls_seen.replace(calls.lines().count());
-        calls.lines().skip(seen).map(|line| Ok(serde_json::from_str(line)?)).collect()
-    }
-
-    fn state(&self) -> Result<Value> {
-        Ok(serde_json::from_str(&self.stage.simulator.ctl(&["state"])?)?)
+        let mut calls = self.playground.simulator.calls()?;
+        let seen = self.calls_seen.replace(calls.len());
+        Ok(calls.split_off(seen))
     }
 }

@@ -16,7 +16,7 @@ pub fn adopt(demo: &Narrator) -> Result<()> {
         "SET_PARAMETER('LEGACY', 'PARALLELISM', '4')",
         "START('LEGACY')",
     ] {
-        demo.stage.simulator.ctl(&["sql", "db-2", &format!("BEGIN DBMS_YSTREAM_ADM.{call}; END;")])?;
+        demo.playground.simulator.by_hand("db-2", call)?;
     }
     demo.wait_for("yashandatabases/prod", "the operator has seen it", |it| {
         let services = testkit::api::items(&it["status"]["services"]);
@@ -28,7 +28,7 @@ pub fn adopt(demo: &Narrator) -> Result<()> {
     let mut export = Command::new(workspace::bin_dir().join("ystream-operator"));
     export.args(["export", "--database", "default/prod", "--odbc-driver"]).arg(workspace::odbc_driver());
     let manifests = demo.show(
-        export.env("KUBECONFIG", demo.stage.cluster.kubeconfig()).env_remove("YSTREAM_CLIENT_LIBRARY"),
+        export.env("KUBECONFIG", demo.playground.cluster.kubeconfig()).env_remove("YSTREAM_CLIENT_LIBRARY"),
         0,
         usize::MAX,
     )?;
@@ -62,7 +62,7 @@ pub fn rename(demo: &Narrator) -> Result<()> {
     demo.wait_for_changes()?;
     demo.kubectl(&["ystream", "history", "sales"])?;
 
-    let runs = demo.stage.cluster.kubelet().history("default");
+    let runs = demo.playground.cluster.kubelet().history("default");
     let last = runs.last().filter(|run| run.pod == "sales-capture").context("the new pod has not run")?;
     ensure!(!runs.iter().any(|run| run.uid != last.uid && run.overlaps(last)), "two capture pods ran at once");
     ensure!(last.env.get("YSTREAM_SERVER_NAME").is_some_and(|it| it == ORDERS), "the service has another name");

@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use testkit::api::text;
+use testkit::playground::{Playground, example_ports};
 use testkit::process::tail;
 
 use narrator::Narrator;
-use testkit::stage::{Stage, example_ports};
 
 const ORDERS: &str = "DEFAULT_ORDERS";
 const FORGOTTEN: &str = "DEFAULT_FORGOTTEN";
@@ -33,18 +33,18 @@ const PAST_CLEAN_UP: Duration = Duration::from_secs(6);
 
 pub fn run() -> Result<()> {
     let ports = example_ports()?;
-    Stage::prepare()?;
+    Playground::prepare()?;
     println!(
         "Starting a real Kubernetes control plane on loopback, and the operator.\n\
          The database is a simulator, reached through ODBC: db-1 is its primary, db-2 a standby."
     );
-    let stage = Stage::start(ports)?;
-    let demo = Narrator::new(&stage)?;
+    let playground = Playground::start(ports)?;
+    let demo = Narrator::new(&playground)?;
     let acts = [start, gap::open_and_acknowledge, switch_over, collect, gitops::adopt, gitops::rename, delete];
     if let Err(error) = acts.iter().try_for_each(|act| act(&demo)) {
         let _ = demo.kubectl(&["describe", "yasdb,yss,ysm"]);
-        eprintln!("The client's log ends:\n{}", tail(&stage.client_log(), 10));
-        eprintln!("The operator's log ends:\n{}", tail(&stage.operator_log(), 40));
+        eprintln!("The client's log ends:\n{}", tail(&playground.client_log(), 10));
+        eprintln!("The operator's log ends:\n{}", tail(playground.operator.log_path(), 40));
         return Err(error).context("the demo failed");
     }
     println!("\nThat is all. `cargo xtask up` leaves the same setting running for you to try.");
@@ -76,7 +76,7 @@ fn switch_over(demo: &Narrator) -> Result<()> {
     demo.kubectl(&["get", "ysm,yss"])?;
     demo.show_calls()?;
 
-    let runs = demo.stage.cluster.kubelet().history("default");
+    let runs = demo.playground.cluster.kubelet().history("default");
     let last = runs.last().context("no capture pod has run")?;
     let instance = last.env.get("YSTREAM_INSTANCE");
     ensure!(instance.is_some_and(|name| name == "db-2"), "the pod is pinned to {instance:?}");
@@ -137,7 +137,7 @@ fn delete(demo: &Narrator) -> Result<()> {
     demo.kubectl_briefly(&["ystream", "drop", "prod", ORDERS, "--yes"], 0, 3)?;
     demo.show_calls()?;
     ensure!(!demo.has_service(ORDERS)?, "{ORDERS} is still in the database");
-    let pods = demo.stage.cluster.api().list("/api/v1/namespaces/default/pods")?;
+    let pods = demo.playground.cluster.api().list("/api/v1/namespaces/default/pods")?;
     let names: Vec<_> = pods.iter().map(|pod| text(&pod["metadata"]["name"])).collect();
     ensure!(names.is_empty(), "pods are left: {names:?}");
     Ok(())

@@ -10,22 +10,21 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 use testkit::api::condition;
+use testkit::playground::Playground;
 use testkit::process::output;
 use testkit::wait::wait;
 use testkit::workspace;
 
-use testkit::stage::Stage;
-
 pub struct Narrator<'a> {
-    pub stage: &'a Stage,
+    pub playground: &'a Playground,
     acts: Cell<u32>,
     /// How many of the database's calls the viewer is past.
     pub(super) calls_seen: Cell<usize>,
 }
 
 impl<'a> Narrator<'a> {
-    pub fn new(stage: &'a Stage) -> Result<Self> {
-        let narrator = Self { stage, acts: Cell::new(0), calls_seen: Cell::new(0) };
+    pub fn new(playground: &'a Playground) -> Result<Self> {
+        let narrator = Self { playground, acts: Cell::new(0), calls_seen: Cell::new(0) };
         fs::create_dir_all(narrator.folder().join("streams"))?;
         std::os::unix::fs::symlink(workspace::root().join("examples"), narrator.folder().join("examples"))?;
         Ok(narrator)
@@ -33,7 +32,7 @@ impl<'a> Narrator<'a> {
 
     /// Where commands run. It has `examples/`, and `streams/` for what would be in Git.
     pub fn folder(&self) -> PathBuf {
-        self.stage.cluster.dir().join("demo")
+        self.playground.cluster.dir().join("demo")
     }
 
     pub fn act(&self, title: &str) {
@@ -61,7 +60,7 @@ impl<'a> Narrator<'a> {
         };
         println!("\n$ kubectl {}", args.iter().map(quoted).collect::<Vec<_>>().join(" "));
         // The plugin, and nothing else, is found there.
-        self.show(self.stage.kubectl().env("PATH", workspace::bin_dir()).args(args), code, paragraphs)
+        self.show(self.playground.kubectl().env("PATH", workspace::bin_dir()).args(args), code, paragraphs)
     }
 
     /// Runs a command that is to exit with this code, shows the first paragraphs, and returns its standard output.
@@ -79,9 +78,9 @@ impl<'a> Narrator<'a> {
 
     pub fn apply(&self, yaml: &str) -> Result<()> {
         println!("\n$ kubectl apply -f - <<EOF\n{yaml}EOF");
-        let file = self.stage.cluster.dir().join("input.yaml");
+        let file = self.playground.cluster.dir().join("input.yaml");
         fs::write(&file, yaml)?;
-        self.quote(&output(self.stage.kubectl().args(["apply", "-f", "-"]).stdin(File::open(file)?))?);
+        self.quote(&output(self.playground.kubectl().args(["apply", "-f", "-"]).stdin(File::open(file)?))?);
         Ok(())
     }
 
@@ -101,7 +100,7 @@ impl<'a> Narrator<'a> {
     /// Waits on one of the operator's resources, named as `plural/name`.
     pub fn wait_for(&self, resource: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Result<()> {
         let path = format!("/apis/ystream.dev/v1alpha1/namespaces/default/{resource}");
-        self.wait_until(what, || Ok(self.stage.cluster.api().get(&path)?.is_some_and(|o| holds(&o))))
+        self.wait_until(what, || Ok(self.playground.cluster.api().get(&path)?.is_some_and(|o| holds(&o))))
     }
 
     pub fn wait_ready_on(&self, service: &str, instance: &str) -> Result<()> {

@@ -4,12 +4,12 @@
 //! the kernel ends every process and mount when it is over. Only control groups are the host's:
 //! containerd's empty `k8s.io` stays, and after an interruption so do the containers' empty groups in it.
 
+mod console;
 mod download;
 mod images;
 mod node;
 mod sandbox;
 mod scenario;
-mod site;
 
 use std::{env, thread};
 
@@ -17,8 +17,8 @@ use anyhow::{Context, Result, ensure};
 use testkit::cluster::Cluster;
 use testkit::{tools, workspace};
 
+use console::Console;
 use node::Node;
-use site::Site;
 
 const DEBIAN_PACKAGES: &str = "buildah busybox-static containerd containernetworking-plugins iproute2 runc";
 
@@ -48,10 +48,10 @@ pub fn inside() -> Result<()> {
     });
     let (cluster, archives) = (cluster?, archives.context("cannot build the images")?);
     let node = Node::start(&cluster, &archives)?;
-    let site = Site::open(&cluster)?;
-    let result = scenario::run(&site);
+    let console = Console::open(&cluster)?;
+    let result = scenario::run(&console);
     if result.is_err() {
-        eprintln!("{}\n{}", site.describe(), node.logs());
+        eprintln!("{}\n{}", console.describe(), node.logs());
     }
     result
 }

@@ -13,10 +13,10 @@ use testkit::api::{condition, items, text};
 use testkit::process::output;
 use testkit::workspace;
 
+use super::console::{Console, RELEASE, SYSTEM, TEAM};
 use super::download;
 use super::images::{self, DRIVER, OPERATOR};
 use super::node::ctr;
-use super::site::{RELEASE, SYSTEM, Site, TEAM};
 use crate::dist::VERSION;
 
 /// A column of YStreamService, by which the upgrade of its CRD is seen.
@@ -24,9 +24,9 @@ const NEW_COLUMN: &str = "Held";
 const ORDERS: &str = "CDC_ORDERS";
 const FORGOTTEN: &str = "CDC_FORGOTTEN";
 
-type Act = fn(&Site) -> Result<()>;
+type Act = fn(&Console) -> Result<()>;
 
-pub fn run(site: &Site) -> Result<()> {
+pub fn run(console: &Console) -> Result<()> {
     let acts: [(&str, Act); 8] = [
         ("Install into a restricted namespace, without a driver", install),
         ("Add the driver, and the stream starts", start),
@@ -40,223 +40,233 @@ pub fn run(site: &Site) -> Result<()> {
     for (title, act) in acts {
         println!("\n=== {title} ===");
         let began = Instant::now();
-        act(site).context(title)?;
+        act(console).context(title)?;
         println!("ok, in {:.0?}", began.elapsed());
     }
-    let refused: Vec<_> = site.calls()?.into_iter().filter(|call| !call["error"].is_null()).collect();
+    let refused: Vec<_> = console.calls()?.into_iter().filter(|call| call.error.is_some()).collect();
     ensure!(refused.is_empty(), "the database refused {refused:?}");
-    let state = site.state()?;
-    ensure!(state["gaps"] == json!([]) && state["repeats"] == json!([]), "the stream had a break: {state}");
+    let state = console.simulator.state()?;
+    ensure!(state.gaps.is_empty() && state.repeats.is_empty(), "the stream had a break: {state:?}");
     println!("\nThe database refused no call, and the client saw no gap.");
     Ok(())
 }
 
-fn install(site: &Site) -> Result<()> {
+fn install(console: &Console) -> Result<()> {
     for namespace in [SYSTEM, TEAM] {
-        site.cluster.create_namespace(namespace)?;
-        site.kubectl(namespace, &format!("label namespace {namespace} pod-security.kubernetes.io/enforce=restricted"))?;
+        console.cluster.create_namespace(namespace)?;
+        console.kubectl(
+            namespace,
+            &format!("label namespace {namespace} pod-security.kubernetes.io/enforce=restricted"),
+        )?;
     }
-    let chart = earlier_chart(site)?;
-    site.helm(&format!("install {RELEASE} {chart} --wait --timeout=2m"))?;
-    ensure!(!has_column(site)?, "the earlier chart's CRD already has the column {NEW_COLUMN}");
-    let exec = |line| site.kubectl(SYSTEM, &format!("exec deployment/{RELEASE} -c operator -- {line}"));
+    let chart = earlier_chart(console)?;
+    console.helm(&format!("install {RELEASE} {chart} --wait --timeout=2m"))?;
+    ensure!(!has_column(console)?, "the earlier chart's CRD already has the column {NEW_COLUMN}");
+    let exec = |line| console.kubectl(SYSTEM, &format!("exec deployment/{RELEASE} -c operator -- {line}"));
     exec("kubectl-ystream --version").context("the image lacks the plugin")?;
     let refusal = exec("touch /file").err().context("the root file system is writable")?;
     ensure!(format!("{refusal:#}").contains("Read-only file system"), "{refusal:#}");
 
-    volume(site, TEAM, "offsets")?;
-    site.apply(TEAM, include_str!("resources.yaml"))?;
-    site.until("the database says where to put the driver", || {
-        let database = site.resource("yashandatabases", "prod")?;
+    volume(console, TEAM, "offsets")?;
+    console.apply(TEAM, include_str!("resources.yaml"))?;
+    console.until("the database says where to put the driver", || {
+        let database = console.resource("yashandatabases", "prod")?;
         Ok(condition(&database, "Ready")
             .is_some_and(|it| it["reason"] == "DriverMissing" && text(&it["message"]).contains("driver.image")))
     })
 }
 
-fn start(site: &Site) -> Result<()> {
-    roll_out(site, &format!("driver.image={DRIVER}"))?;
-    ensure!(has_column(site)?, "the upgrade left the CRD as it was");
-    site.kubectl(TEAM, "wait yss/orders --for=condition=Ready --timeout=90s")?;
-    flows_on(site, "db-1", "10.89.0.1")?;
-    site.kubectl(TEAM, "get ystream,pods").map(drop)
+fn start(console: &Console) -> Result<()> {
+    roll_out(console, &format!("driver.image={DRIVER}"))?;
+    ensure!(has_column(console)?, "the upgrade left the CRD as it was");
+    console.kubectl(TEAM, "wait yss/orders --for=condition=Ready --timeout=90s")?;
+    flows_on(console, "db-1", "10.89.0.1")?;
+    console.kubectl(TEAM, "get ystream,pods").map(drop)
 }
 
-fn switch_over(site: &Site) -> Result<()> {
-    site.apply(TEAM, &fs::read_to_string(workspace::root().join("examples/switchover.yaml"))?)?;
-    site.kubectl(TEAM, "wait ysm/to-db-2 --for=jsonpath={.status.phase}=Completed --timeout=90s")?;
-    flows_on(site, "db-2", "10.89.0.2")?;
-    site.kubectl(TEAM, "wait yss/orders --for=condition=Ready --timeout=60s")?;
-    site.kubectl(TEAM, "logs orders-capture --tail=3").map(drop)
+fn switch_over(console: &Console) -> Result<()> {
+    console.apply(TEAM, &fs::read_to_string(workspace::root().join("examples/switchover.yaml"))?)?;
+    console.kubectl(TEAM, "wait ysm/to-db-2 --for=jsonpath={.status.phase}=Completed --timeout=90s")?;
+    flows_on(console, "db-2", "10.89.0.2")?;
+    console.kubectl(TEAM, "wait yss/orders --for=condition=Ready --timeout=60s")?;
+    console.kubectl(TEAM, "logs orders-capture --tail=3").map(drop)
 }
 
-fn kill_leader(site: &Site) -> Result<()> {
-    let (leader, before) = (site.leader()?, capture_pod(site)?);
+fn kill_leader(console: &Console) -> Result<()> {
+    let (leader, before) = (console.leader()?, capture_pod(console)?);
     // Frozen first, as on a lost node. Otherwise the kubelet would restart it before the Lease ran out.
-    site.signal(&leader, Signal::STOP)?;
+    console.signal(&leader, Signal::STOP)?;
     let forgotten = json!({
         "apiVersion": "ystream.dev/v1alpha1",
         "kind": "YStreamService",
         "metadata": {"name": "forgotten"},
         "spec": {"databaseRef": {"name": "prod"}, "scope": {"tables": ["HR.EMPLOYEES"]}},
     });
-    site.apply(TEAM, &forgotten.to_string())?;
-    site.until("the other replica leads", || Ok(![&leader, ""].contains(&site.leader()?.as_str())))?;
-    site.signal(&leader, Signal::KILL)?;
-    site.kubectl(TEAM, "wait yss/forgotten --for=condition=Ready --timeout=60s")?;
-    ensure!(site.truth(FORGOTTEN)?["status"] == "STARTED", "the new leader did not start {FORGOTTEN}");
-    ensure!(capture_pod(site)? == before, "the capture pod was restarted");
+    console.apply(TEAM, &forgotten.to_string())?;
+    console.until("the other replica leads", || Ok(![&leader, ""].contains(&console.leader()?.as_str())))?;
+    console.signal(&leader, Signal::KILL)?;
+    console.kubectl(TEAM, "wait yss/forgotten --for=condition=Ready --timeout=60s")?;
+    ensure!(console.stored(FORGOTTEN)?.status == "STARTED", "the new leader did not start {FORGOTTEN}");
+    ensure!(capture_pod(console)? == before, "the capture pod was restarted");
     Ok(())
 }
 
 /// Another tag, the C client from a volume in place of ODBC, and Roles in place of the ClusterRole.
-fn upgrade(site: &Site) -> Result<()> {
-    let (pod, calls) = (capture_pod(site)?, site.calls()?);
+fn upgrade(console: &Console) -> Result<()> {
+    let (pod, calls) = (capture_pod(console)?, console.calls()?);
     output(ctr().args(["images", "tag", &format!("{OPERATOR}:{VERSION}"), &format!("{OPERATOR}:next")]))?;
-    images::place(&workspace::client_library(), &volume(site, SYSTEM, "driver")?, "lib/libyascli.so")?;
+    images::place(&workspace::client_library(), &volume(console, SYSTEM, "driver")?, "lib/libyascli.so")?;
     let driver =
         "driver.image=,driver.volume.persistentVolumeClaim.claimName=driver,driver.clientLibrary=lib/libyascli.so";
     // The stand-in then loads OpenSSL as the vendor's client does.
     let openssl = "extraEnv[0].name=YASIM_OPENSSL,extraEnv[0].value=needed";
-    roll_out(site, &format!("image.tag=next,{driver},{openssl},namespaces={{{TEAM}}},log.format=json"))?;
+    roll_out(console, &format!("image.tag=next,{driver},{openssl},namespaces={{{TEAM}}},log.format=json"))?;
 
-    site.until("a new replica has read the database", || {
-        let path = format!("/api/v1/namespaces/{SYSTEM}/pods/{}:8080/proxy/metrics", site.leader()?);
-        let metrics = output(site.cluster.kubectl().args(["get", "--raw", &path])).unwrap_or_default();
+    console.until("a new replica has read the database", || {
+        let path = format!("/api/v1/namespaces/{SYSTEM}/pods/{}:8080/proxy/metrics", console.leader()?);
+        let metrics = output(console.cluster.kubectl().args(["get", "--raw", &path])).unwrap_or_default();
         Ok(metrics.contains(&format!("ystream_database_reachable{{database=\"{TEAM}/prod\"}} 1")))
     })?;
-    flows_on(site, "db-2", "10.89.0.2")?;
+    flows_on(console, "db-2", "10.89.0.2")?;
     let check = format!("exec deployment/{RELEASE} -c operator -- ystream-operator check --database {TEAM}/prod");
-    ensure!(site.kubectl(SYSTEM, &check)?.contains("C client"), "check does not use the operator's driver");
+    ensure!(console.kubectl(SYSTEM, &check)?.contains("C client"), "check does not use the operator's driver");
     let export = check.replace(" check ", " export ");
-    ensure!(!site.kubectl(SYSTEM, &export)?.contains("kind:"), "export has a service that is declared");
-    ensure!(capture_pod(site)? == pod, "the capture pod was restarted");
-    ensure!(site.calls()? == calls, "the upgrade caused calls");
+    ensure!(!console.kubectl(SYSTEM, &export)?.contains("kind:"), "export has a service that is declared");
+    ensure!(capture_pod(console)? == pod, "the capture pod was restarted");
+    ensure!(console.calls()? == calls, "the upgrade caused calls");
     Ok(())
 }
 
-fn collect(site: &Site) -> Result<()> {
-    const GIB: u64 = 1 << 30;
-    site.simulator.ctl(&["archive", "--bytes", &(4 * GIB).to_string()])?;
-    set_graces(site, json!({"orphanGrace": "3s", "deletionGrace": "3s"}))?;
-    site.kubectl(TEAM, "annotate yss/forgotten ystream.dev/abandon=true")?;
-    site.kubectl(TEAM, "delete yss/forgotten --timeout=60s")?;
-    site.until("the orphan is dropped", || Ok(site.truth(FORGOTTEN)?.is_null()))?;
-    site.until("its archives are freed", || {
-        Ok(items(&site.state()?["nodes"]).iter().all(|node| node["archive_bytes"].as_u64().is_some_and(|it| it < GIB)))
+fn collect(console: &Console) -> Result<()> {
+    const GIB: i64 = 1 << 30;
+    console.simulator.ctl(&["archive", "--bytes", &(4 * GIB).to_string()])?;
+    set_graces(console, json!({"orphanGrace": "3s", "deletionGrace": "3s"}))?;
+    console.kubectl(TEAM, "annotate yss/forgotten ystream.dev/abandon=true")?;
+    console.kubectl(TEAM, "delete yss/forgotten --timeout=60s")?;
+    console.until("the orphan is dropped", || Ok(console.truth(FORGOTTEN)?.is_none()))?;
+    console.until("its archives are freed", || {
+        Ok(console.simulator.state()?.nodes.iter().all(|node| node.archive_bytes < GIB))
     })?;
-    ensure!(!site.truth(ORDERS)?.is_null(), "{ORDERS} was dropped too");
-    ensure!(site.kubectl(TEAM, "events --for yashandatabase/prod")?.contains(FORGOTTEN), "no event names {FORGOTTEN}");
+    ensure!(console.truth(ORDERS)?.is_some(), "{ORDERS} was dropped too");
+    ensure!(
+        console.kubectl(TEAM, "events --for yashandatabase/prod")?.contains(FORGOTTEN),
+        "no event names {FORGOTTEN}"
+    );
     Ok(())
 }
 
-fn uninstall(site: &Site) -> Result<()> {
-    set_graces(site, Value::Null)?;
-    site.kubectl(TEAM, "delete ystream --all --wait=false")?;
-    site.until("the database waits for the end of deletionGrace", || {
-        let database = site.resource("yashandatabases", "prod")?;
+fn uninstall(console: &Console) -> Result<()> {
+    set_graces(console, Value::Null)?;
+    console.kubectl(TEAM, "delete ystream --all --wait=false")?;
+    console.until("the database waits for the end of deletionGrace", || {
+        let database = console.resource("yashandatabases", "prod")?;
         Ok(condition(&database, "Ready").is_some_and(|it| it["reason"] == "AwaitingDrops"))
     })?;
-    ensure!(site.truth(ORDERS)?["status"] == "STOPPED", "{ORDERS} is not kept, and stopped");
-    set_graces(site, json!({"deletionGrace": "0s"}))?;
-    site.until("the database is deleted", || Ok(site.resource("yashandatabases", "prod")?.is_null()))?;
-    ensure!(site.state()?["services"] == json!([]), "services are left in the database");
-    ensure!(site.pods(TEAM)?.is_empty(), "a capture pod is left");
-    for line in site.operator_logs()?.lines() {
+    ensure!(console.stored(ORDERS)?.status == "STOPPED", "{ORDERS} is not kept, and stopped");
+    set_graces(console, json!({"deletionGrace": "0s"}))?;
+    console.until("the database is deleted", || Ok(console.resource("yashandatabases", "prod")?.is_null()))?;
+    ensure!(console.simulator.state()?.services.is_empty(), "services are left in the database");
+    ensure!(console.pods(TEAM)?.is_empty(), "a capture pod is left");
+    for line in console.operator_logs()?.lines() {
         ensure!(serde_json::from_str::<Value>(line).is_ok(), "this log line is not JSON: {line}");
         ensure!(!line.contains("forbidden"), "the operator's role lacks something: {line}");
     }
-    site.helm(&format!("uninstall {RELEASE} --wait --timeout=1m"))?;
-    site.until("the operator's pods are gone", || Ok(site.pods(SYSTEM)?.is_empty()))?;
-    let crds = site.kubectl(SYSTEM, "get customresourcedefinitions -o name")?;
+    console.helm(&format!("uninstall {RELEASE} --wait --timeout=1m"))?;
+    console.until("the operator's pods are gone", || Ok(console.pods(SYSTEM)?.is_empty()))?;
+    let crds = console.kubectl(SYSTEM, "get customresourcedefinitions -o name")?;
     ensure!(crds.lines().count() == 3, "the CRDs were not kept");
     Ok(())
 }
 
 /// As docs/install.md says, in a cluster that has neither the namespace nor the CRDs.
-fn install_without_helm(site: &Site) -> Result<()> {
+fn install_without_helm(console: &Console) -> Result<()> {
     let [manifest, patch] = ["install.yaml", "driver-patch.yaml"].map(|name| download::dir().join(name));
-    site.kubectl(SYSTEM, &format!("delete --ignore-not-found --timeout=90s -f {}", manifest.display()))?;
+    console.kubectl(SYSTEM, &format!("delete --ignore-not-found --timeout=90s -f {}", manifest.display()))?;
     let apply = format!("apply -f {}", manifest.display());
-    site.kubectl(SYSTEM, &apply)?;
-    site.kubectl(SYSTEM, &format!("label namespace {SYSTEM} pod-security.kubernetes.io/enforce=restricted"))?;
+    console.kubectl(SYSTEM, &apply)?;
+    console.kubectl(SYSTEM, &format!("label namespace {SYSTEM} pod-security.kubernetes.io/enforce=restricted"))?;
     fs::write(&patch, fs::read_to_string(&patch)?.replace("DRIVER_IMAGE", DRIVER))?;
-    site.kubectl(SYSTEM, &format!("patch deployment {RELEASE} --patch-file {}", patch.display()))?;
+    console.kubectl(SYSTEM, &format!("patch deployment {RELEASE} --patch-file {}", patch.display()))?;
     // An upgrade applies the file again, which must leave the driver in place.
-    site.kubectl(SYSTEM, &apply)?;
-    site.kubectl(SYSTEM, &format!("rollout status deployment/{RELEASE} --timeout=2m"))?;
+    console.kubectl(SYSTEM, &apply)?;
+    console.kubectl(SYSTEM, &format!("rollout status deployment/{RELEASE} --timeout=2m"))?;
 
     // The offset is that of the service that was dropped.
-    fs::remove_file(site.cluster.dir().join("offsets/offset"))?;
-    site.apply(TEAM, include_str!("resources.yaml"))?;
-    site.until("the ledger remembers the dropped stream", || {
-        let service = site.resource("ystreamservices", "orders")?;
+    fs::remove_file(console.cluster.dir().join("offsets/offset"))?;
+    console.apply(TEAM, include_str!("resources.yaml"))?;
+    console.until("the ledger remembers the dropped stream", || {
+        let service = console.resource("ystreamservices", "orders")?;
         Ok(condition(&service, "Ready").is_some_and(|it| it["reason"] == "ServiceLost"))
     })?;
-    site.kubectl(TEAM, &format!("patch yss/orders --type=merge --patch {}", json!({"spec": {"incarnation": 2}})))?;
-    site.kubectl(TEAM, "wait yss/orders --for=condition=Ready --timeout=90s")?;
-    flows_on(site, "db-2", "10.89.0.2")?;
+    console.kubectl(TEAM, &format!("patch yss/orders --type=merge --patch {}", json!({"spec": {"incarnation": 2}})))?;
+    console.kubectl(TEAM, "wait yss/orders --for=condition=Ready --timeout=90s")?;
+    flows_on(console, "db-2", "10.89.0.2")?;
     let mut plugin = Command::new(download::dir().join("kubectl-ystream"));
-    let status = output(plugin.env("KUBECONFIG", site.cluster.kubeconfig()).args(["status", "prod", "-n", TEAM]))?;
+    let status = output(plugin.env("KUBECONFIG", console.cluster.kubeconfig()).args(["status", "prod", "-n", TEAM]))?;
     ensure!(status.contains(ORDERS), "the archive's plugin does not show {ORDERS}: {status}");
     Ok(())
 }
 
 /// Null brings the defaults back. Returns once the operator has seen the edit, or the database is gone.
-fn set_graces(site: &Site, graces: Value) -> Result<()> {
+fn set_graces(console: &Console, graces: Value) -> Result<()> {
     let patch = json!({"spec": {"garbageCollection": graces}});
-    site.kubectl(TEAM, &format!("patch yasdb/prod --type=merge --patch {patch}"))?;
-    site.until("the operator has seen the edit", || {
-        let database = site.resource("yashandatabases", "prod")?;
+    console.kubectl(TEAM, &format!("patch yasdb/prod --type=merge --patch {patch}"))?;
+    console.until("the operator has seen the edit", || {
+        let database = console.resource("yashandatabases", "prod")?;
         Ok(database["status"]["observedGeneration"] == database["metadata"]["generation"])
     })
 }
 
 /// A copy of the packaged chart, as a release with an older CRD would be.
-fn earlier_chart(site: &Site) -> Result<String> {
-    output(Command::new("tar").current_dir(site.cluster.dir()).args(["-xzf", &download::chart()]))?;
-    let copy = site.cluster.dir().join("ystream-operator");
+fn earlier_chart(console: &Console) -> Result<String> {
+    output(Command::new("tar").current_dir(console.cluster.dir()).args(["-xzf", &download::chart()]))?;
+    let copy = console.cluster.dir().join("ystream-operator");
     let crds = copy.join("files/crds.yaml");
     fs::write(&crds, fs::read_to_string(&crds)?.replace(&format!("name: {NEW_COLUMN}\n"), "name: Earlier\n"))?;
     Ok(copy.display().to_string())
 }
 
-fn has_column(site: &Site) -> Result<bool> {
-    let crd = site.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/ystreamservices.ystream.dev")?;
+fn has_column(console: &Console) -> Result<bool> {
+    let crd = console.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/ystreamservices.ystream.dev")?;
     Ok(items(&crd["spec"]["versions"][0]["additionalPrinterColumns"]).iter().any(|it| it["name"] == NEW_COLUMN))
 }
 
 /// Upgrades the release, and waits until only its new pods are left.
-fn roll_out(site: &Site, values: &str) -> Result<()> {
-    let old: Vec<_> = site.pods(SYSTEM)?.iter().map(|pod| pod["metadata"]["uid"].clone()).collect();
+fn roll_out(console: &Console, values: &str) -> Result<()> {
+    let old: Vec<_> = console.pods(SYSTEM)?.iter().map(|pod| pod["metadata"]["uid"].clone()).collect();
     let chart = download::chart();
-    site.helm(&format!("upgrade {RELEASE} {chart} --reuse-values --set {values} --wait --timeout=2m --hide-notes"))?;
-    site.until("the old replicas are gone", || {
-        Ok(site.pods(SYSTEM)?.iter().all(|pod| !old.contains(&pod["metadata"]["uid"])))
+    console
+        .helm(&format!("upgrade {RELEASE} {chart} --reuse-values --set {values} --wait --timeout=2m --hide-notes"))?;
+    console.until("the old replicas are gone", || {
+        Ok(console.pods(SYSTEM)?.iter().all(|pod| !old.contains(&pod["metadata"]["uid"])))
     })
 }
 
 /// Waits until the client acknowledges on this instance, and the Service points there.
-fn flows_on(site: &Site, instance: &str, address: &str) -> Result<()> {
-    site.until(&format!("the client attaches to {instance}"), || Ok(site.truth(ORDERS)?["client"] == instance))?;
-    let before = site.truth(ORDERS)?;
-    site.until("the client acknowledges", || Ok(site.truth(ORDERS)?["acknowledged"] != before["acknowledged"]))?;
-    site.until(&format!("the Service leads to {address}"), || {
-        let slice = site.get(&format!("/apis/discovery.k8s.io/v1/namespaces/{TEAM}/endpointslices/orders-ystream"))?;
+fn flows_on(console: &Console, instance: &str, address: &str) -> Result<()> {
+    console.until(&format!("the client attaches to {instance}"), || {
+        Ok(console.truth(ORDERS)?.is_some_and(|service| service.client.as_deref() == Some(instance)))
+    })?;
+    let before = console.stored(ORDERS)?;
+    console.until("the client acknowledges", || Ok(console.stored(ORDERS)?.acknowledged != before.acknowledged))?;
+    console.until(&format!("the Service leads to {address}"), || {
+        let slice =
+            console.get(&format!("/apis/discovery.k8s.io/v1/namespaces/{TEAM}/endpointslices/orders-ystream"))?;
         Ok(slice["endpoints"][0]["addresses"] == json!([address]))
     })
 }
 
 /// What changes when the capture pod or its container is made again.
-fn capture_pod(site: &Site) -> Result<[Value; 2]> {
-    let pod = site.get(&format!("/api/v1/namespaces/{TEAM}/pods/orders-capture"))?;
+fn capture_pod(console: &Console) -> Result<[Value; 2]> {
+    let pod = console.get(&format!("/api/v1/namespaces/{TEAM}/pods/orders-capture"))?;
     let container = &pod["status"]["containerStatuses"][0];
     ensure!(container["state"]["running"].is_object(), "the capture pod does not run");
     Ok([pod["metadata"]["uid"].clone(), container["containerID"].clone()])
 }
 
 /// A claim on a new folder of the node, since `restricted` forbids a pod to name the folder itself.
-fn volume(site: &Site, namespace: &str, name: &str) -> Result<PathBuf> {
-    let dir = site.cluster.dir().join(name);
+fn volume(console: &Console, namespace: &str, name: &str) -> Result<PathBuf> {
+    let dir = console.cluster.dir().join(name);
     fs::create_dir(&dir)?;
     fs::set_permissions(&dir, Permissions::from_mode(0o777))?;
     let (size, modes) = (json!({"storage": "1Gi"}), ["ReadWriteMany"]);
@@ -264,7 +274,8 @@ fn volume(site: &Site, namespace: &str, name: &str) -> Result<PathBuf> {
     let claim = json!({"resources": {"requests": size}, "accessModes": modes, "volumeName": name});
     let claims = format!("namespaces/{namespace}/persistentvolumeclaims");
     for (collection, spec) in [("persistentvolumes", volume), (&claims, claim)] {
-        site.cluster
+        console
+            .cluster
             .api()
             .post(&format!("/api/v1/{collection}"), &json!({"metadata": {"name": name}, "spec": spec}))?;
     }

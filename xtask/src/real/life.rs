@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::api::{condition, text};
 use testkit::cluster::Cluster;
-use testkit::ports::PortBlock;
-use testkit::process::{Process, tail};
+use testkit::operator::Operator;
+use testkit::process::tail;
 use testkit::testbed::manifests::resource;
 use testkit::wait::wait;
-use testkit::{operator, workspace};
+use testkit::workspace;
 use yasim_conformance::{Session, Target, remove_services};
 
 const API: &str = "/apis/ystream.dev/v1alpha1/namespaces/default";
@@ -25,14 +25,13 @@ struct Life<'a> {
     owner: String,
     /// SERVER_ID, CREATE_TIME and START_SCN after the first start.
     identity: String,
-    operator: Option<Process>,
-    ports: PortBlock,
+    operator: Option<Operator>,
     cluster: Cluster,
 }
 
 /// Says whether it passed. An error is one of setting up, or of cleaning up.
 pub fn run(target: &Target, [secret, database]: &[Value; 2]) -> Result<bool> {
-    let cluster = Cluster::start(Some(&workspace::root().join("crds")))?;
+    let cluster = Cluster::with_crds()?;
     cluster.api().post("/api/v1/namespaces/default/secrets", secret)?;
     cluster.api().post(&format!("{API}/yashandatabases"), database)?;
     let mut life = Life::new(target, cluster)?;
@@ -66,8 +65,7 @@ impl<'a> Life<'a> {
         let primary = primary.context("none of the instances is a primary")?;
         let owner = primary.value("SELECT USERNAME FROM USER_ROLE_PRIVS UNION SELECT USERNAME FROM USER_SYS_PRIVS")?;
         let name = format!("YSC_{:X}", SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros());
-        let (identity, ports) = (String::new(), PortBlock::reserve()?);
-        Ok(Self { target, primary, has_standby, name, owner, identity, operator: None, ports, cluster })
+        Ok(Self { target, primary, has_standby, name, owner, identity: String::new(), operator: None, cluster })
     }
 
     fn create_tables(&self, created: &mut Vec<String>) -> Result<()> {
@@ -159,10 +157,9 @@ impl<'a> Life<'a> {
     /// Kills the one before it, if any.
     fn start_operator(&mut self) -> Result<()> {
         self.operator = None;
-        let (binary, flags) = (workspace::bin_dir().join("ystream-operator"), super::driver_flags(self.target));
-        let mut command = operator::command(&binary, &self.cluster, self.ports.port(0), &flags);
-        self.operator = Some(Process::spawn(&mut command, &self.log())?);
-        Ok(())
+        let flags = super::driver_flags(self.target);
+        let operator = Operator::new(&workspace::operator(), &self.cluster, &flags, self.log())?;
+        self.operator.insert(operator).try_start()
     }
 
     fn log(&self) -> PathBuf {

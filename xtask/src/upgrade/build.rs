@@ -19,7 +19,7 @@ pub struct Build {
 impl Build {
     pub fn current() -> Result<Self> {
         workspace::build(&workspace::PROGRAMS)?;
-        Ok(Self { operator: workspace::bin_dir().join(OPERATOR), crds: workspace::root().join("crds") })
+        Ok(Self { operator: workspace::operator(), crds: workspace::root().join("crds") })
     }
 
     pub fn released() -> Result<Self> {

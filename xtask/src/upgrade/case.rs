@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use testkit::api::items;
 use testkit::cluster::Cluster;
 use testkit::testbed::manifests::{capture, merged, service};
 use testkit::testbed::{Bed, Operator, QUIET, Site};
@@ -109,7 +108,7 @@ impl Trial {
     #[track_caller]
     fn assert_only(&self, calls: &[&str]) {
         // Twice as long as usual, since a new leader makes no call at all in its first seconds.
-        self.site.holds_for(2 * QUIET, "there is no other call", || {
+        self.site.stays_for(2 * QUIET, "there is no other call", || {
             assert_eq!(self.before.calls_since(&self.site), calls, "the calls since the change of leader");
             true
         });
@@ -130,5 +129,5 @@ pub fn hold(site: &Site, procedure: &str, cause: impl FnOnce()) {
 }
 
 fn held(site: &Site) -> usize {
-    items(&site.sim.state()["held"]).len()
+    site.sim.state().held.len()
 }

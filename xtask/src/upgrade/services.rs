@@ -63,7 +63,7 @@ const SECRET_MADE_AGAIN: Case = Case {
 const CREATED: Case = Case {
     name: "half created: CREATE had no answer",
     prepare: |site| hold(site, "CREATE", || declare_orders(site, json!({}))),
-    left: |site| assert_eq!(truth(site, "orders")["tables"], json!([])),
+    left: |site| assert_eq!(site.stored("orders").tables, [""; 0]),
     carry_on: Step(
         |site| site.streams_on("orders", "db-1"),
         &["ADD_TABLES ORDERS@db-1", "SET_PARAMETER ORDERS@db-1", "START ORDERS@db-1", "TEST ORDERS@db-1"],
@@ -94,7 +94,7 @@ const FORCE_STOPPED: Case = Case {
         site.maintain("rescue", "Failover", json!({"promote": "db-2"}));
         site.drained("rescue");
     },
-    left: |site| assert_eq!(truth(site, "orders")["force_stopped"], true),
+    left: |site| assert!(site.stored("orders").force_stopped),
     finish: Step(
         |site| {
             site.drained("rescue");
@@ -189,7 +189,7 @@ const WARNED: Case = Case {
         event(site, "prod", "forgotten", "CollectionDue");
         listed(site, "forgotten", |it| it["collectAt"].is_string());
     },
-    left: |site| assert_eq!(truth(site, "forgotten")["status"], "STARTED"),
+    left: |site| assert_eq!(site.stored("forgotten").status, "STARTED"),
     carry_on: Step(is_collected_no_sooner_than_announced, &["STOP FORGOTTEN@db-1", "DROP FORGOTTEN@db-1"]),
     dropped: &["FORGOTTEN"],
     ..Case::AT_REST
@@ -215,9 +215,4 @@ fn on_standby() -> Value {
 
 fn collect_orphans_after(site: &Site, grace: &str) {
     site.patch("yasdb", "prod", json!({"spec": {"garbageCollection": {"orphanGrace": grace, "deletionGrace": "0s"}}}));
-}
-
-#[track_caller]
-fn truth(site: &Site, name: &str) -> Value {
-    site.truth(name).unwrap_or_else(|| panic!("the database has no service {name}"))
 }

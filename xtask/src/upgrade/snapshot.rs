@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use testkit::api::{items, text};
+use testkit::api::text;
+use testkit::simulator::Service;
 use testkit::testbed::{Call, Site};
 
 #[derive(Default)]
@@ -12,12 +13,12 @@ pub struct Snapshot {
     /// The UID of each pod, by name.
     pods: BTreeMap<String, String>,
     /// The simulator's account of each service.
-    services: Vec<Value>,
+    services: Vec<Service>,
 }
 
 impl Snapshot {
     pub fn take(site: &Site) -> Self {
-        Self { calls: site.calls().len(), pods: pods(site), services: items(&site.sim.state()["services"]).to_vec() }
+        Self { calls: site.calls().len(), pods: pods(site), services: site.sim.state().services }
     }
 
     /// The operator's calls since then, each like `START ORDERS@db-1`.
@@ -42,9 +43,9 @@ impl Snapshot {
     #[track_caller]
     pub fn assert_positions_kept(&self, site: &Site, dropped: &[&str]) {
         for before in &self.services {
-            let name = text(&before["name"]);
-            let expected = (!dropped.contains(&name)).then_some(&before["create_scn"]);
-            assert_eq!(site.truth(name).as_ref().map(|now| &now["create_scn"]), expected, "the create SCN of {name}");
+            let name = before.name.as_str();
+            let expected = (!dropped.contains(&name)).then_some(&before.create_scn);
+            assert_eq!(site.truth(name).as_ref().map(|now| &now.create_scn), expected, "the create SCN of {name}");
         }
         site.assert_clean();
     }

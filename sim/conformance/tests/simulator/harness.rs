@@ -12,6 +12,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+use testkit::workspace;
 use yasim_conformance::{Refusal, Session};
 use yasim_model::{ADMIN, PASSWORD};
 
@@ -23,26 +24,8 @@ pub struct Built {
 
 /// Cargo builds neither another package's binary nor a C library for a test.
 pub static BUILT: LazyLock<Built> = LazyLock::new(|| {
-    let output = Command::new(env!("CARGO"))
-        .args([
-            "build",
-            "-p",
-            "yasim",
-            "-p",
-            "yasim-odbc",
-            "-p",
-            "yasim-client",
-            "--message-format=json-render-diagnostics",
-        ])
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let messages = json_lines(&String::from_utf8(output.stdout).unwrap());
-    let file = |target: &str| {
-        let artifact = messages.iter().find(|message| message["target"]["name"] == target).unwrap();
-        PathBuf::from(artifact["filenames"][0].as_str().unwrap())
-    };
-    Built { yasim: file("yasim"), driver: file("yasim_odbc"), client: file("yasim_client") }
+    workspace::build(&workspace::SIMULATOR).unwrap();
+    Built { yasim: workspace::yasim(), driver: workspace::odbc_driver(), client: workspace::client_library() }
 });
 
 #[derive(Clone, Copy, PartialEq)]

@@ -16,15 +16,18 @@ use crate::{
 };
 
 pub fn serve(server: &Server, mut link: Link) -> io::Result<()> {
-    let Request::Json(json) = link.next_request()? else {
-        return Ok(());
-    };
-    let result = match serde_json::from_str(&json)? {
-        Command::Sql { instance, statement } => run_sql(server, &instance, &statement),
-        command => server.with(|state| carry_out(state, command)),
-    };
-    server.wake_waiters();
-    link.respond(&result.map_or_else(|error| Response::Error { code: 0, text: format!("{error:#}") }, Response::Json))
+    while let Request::Json(json) = link.next_request()? {
+        let result = match serde_json::from_str(&json)? {
+            Command::Sql { instance, statement } => run_sql(server, &instance, &statement),
+            command => server.with(|state| carry_out(state, command)),
+        };
+        server.wake_waiters();
+        link.respond(&match result {
+            Ok(output) => Response::Json(output),
+            Err(error) => Response::Error { code: 0, text: format!("{error:#}") },
+        })?;
+    }
+    Ok(())
 }
 
 /// A DBA at the console gets through to an instance that is hung or isolated.
@@ -86,6 +89,7 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
         Command::Traffic { setting } => database.set_traffic(setting == Setting::On),
         Command::SwitchTime { ms } => database.set_switch_time(ms.into()),
         Command::TestTime { ms } => database.set_test_time(ms.into()),
+        Command::UndoRetention { ms } => database.set_undo_retention(ms.into()),
         Command::Password { user, new } => database.set_password(&session::stored_name(&user), &new)?,
         Command::Archive { bytes, times } => (0..times).try_for_each(|_| database.archive(bytes))?,
         Command::Table(options) => database.put_tables(vec![table(&options)?])?,

@@ -37,7 +37,7 @@ pub fn state(state: &State) -> Result<String> {
         "services": truth.services.iter().map(|truth| service(state, truth)).collect::<Vec<_>>(),
         "switching": truth.switching,
         "updates": truth.updates,
-    "last_update": truth.last_update.map(|instance| instance.to_string()),
+        "last_update": truth.last_update.map(|instance| instance.to_string()),
         "held": state.held,
         "reads": state.reads,
         "rows": state.rows,

@@ -46,8 +46,9 @@ impl Query {
     pub(super) fn read(tokens: &mut Tokens, user: &str) -> Result<Self> {
         let (mut parts, mut views) = (Vec::new(), BTreeSet::new());
         let mut heartbeat = None;
+        let mut names_beat_at = false;
         while tokens.peek().is_some_and(|token| *token != Token::Symbol(";")) {
-            if heartbeat.is_none() && parts.iter().any(|part| part == "BEAT_AT") && tokens.eat("FROM") {
+            if heartbeat.is_none() && names_beat_at && tokens.eat("FROM") {
                 heartbeat = Some(tokens.object_name(user)?);
                 parts.extend(["FROM".into(), format!("\"{TABLE}\"")]);
                 continue;
@@ -67,7 +68,7 @@ impl Query {
                     views.insert(name);
                 }
             }
-            parts.push(match token {
+            let part = match token {
                 Token::Word(word) if !word.contains(['$', '#']) => word,
                 Token::Word(name) | Token::Quoted(name) => format!("\"{name}\""),
                 // The empty text is NULL, so comparing with it finds nothing.
@@ -75,7 +76,9 @@ impl Query {
                 Token::Text(text) => format!("'{}'", text.replace('\'', "''")),
                 Token::Number(number) => number,
                 Token::Symbol(symbol) => symbol.into(),
-            });
+            };
+            names_beat_at |= part == "BEAT_AT";
+            parts.push(part);
         }
         if !parts.iter().any(|part| part == "FROM") {
             return Err(syntax("a query needs FROM"));

@@ -4,26 +4,23 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::cluster::Cluster;
+use crate::operator::Operator;
 use crate::ports::PortBlock;
-use crate::process::Process;
 use crate::simulator::Simulator;
-use crate::{operator, tools, workspace};
+use crate::{tools, workspace};
 use anyhow::{Context, Result};
 
 /// Fixed, because `examples/database.yaml` names the two ports after it.
 pub const SIMULATOR_PORT: u16 = 16880;
 
-const OPERATOR: &str = "ystream-operator";
-
-pub struct Stage {
+pub struct Playground {
     // Dropped in this order: each part goes before what it uses.
-    _operator: Process,
-    operator_ports: PortBlock,
+    pub operator: Operator,
     pub simulator: Simulator,
     pub cluster: Cluster,
 }
 
-impl Stage {
+impl Playground {
     /// The slow part of a first start: building and downloading.
     pub fn prepare() -> Result<()> {
         workspace::build(&workspace::PROGRAMS)?;
@@ -32,17 +29,15 @@ impl Stage {
 
     /// `ports` are the simulator's.
     pub fn start(ports: PortBlock) -> Result<Self> {
-        let cluster = Cluster::start(Some(&workspace::root().join("crds")))?;
+        let cluster = Cluster::with_crds()?;
         // So that the release of an archive shows at once.
         let flags = ["--archive-keep", "1000"];
         let simulator = Simulator::start("standby", ports, &flags, &cluster.dir().join("yasim.log"))?;
 
-        let operator_ports = PortBlock::reserve()?;
-        let port = operator_ports.port(0);
-        let mut command = operator::command(&workspace::bin_dir().join(OPERATOR), &cluster, port, &[]);
-        let mut process = Process::spawn(&mut command, &operator_log(&cluster))?;
-        process.wait_ready(|| matches!(operator::http_get(port, "/readyz"), Ok((200, _))))?;
-        Ok(Self { _operator: process, operator_ports, simulator, cluster })
+        let mut operator = Operator::new(&workspace::operator(), &cluster, &[], cluster.dir().join("operator.log"))?;
+        operator.try_start()?;
+        operator.try_wait_ready()?;
+        Ok(Self { operator, simulator, cluster })
     }
 
     /// kubectl, in the folder where `examples/` is.
@@ -52,22 +47,10 @@ impl Stage {
         kubectl
     }
 
-    pub fn operator_log(&self) -> PathBuf {
-        operator_log(&self.cluster)
-    }
-
-    pub fn operator_port(&self) -> u16 {
-        self.operator_ports.port(0)
-    }
-
     /// The output of the capture pod of `examples/minimal.yaml`.
     pub fn client_log(&self) -> PathBuf {
         self.cluster.kubelet().log_path("default", "orders-capture")
     }
-}
-
-fn operator_log(cluster: &Cluster) -> PathBuf {
-    cluster.dir().join("operator.log")
 }
 
 pub fn example_ports() -> Result<PortBlock> {

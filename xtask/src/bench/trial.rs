@@ -7,20 +7,21 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use testkit::api::{Api, condition, text};
+use testkit::api::{condition, text};
+use testkit::changes::Changes;
 use testkit::cluster::Cluster;
+use testkit::operator::Operator;
 use testkit::ports::PortBlock;
 use testkit::process::{Process, read_log};
-use testkit::simulator::Simulator;
-use testkit::testbed::Call;
+use testkit::simulator::{ADMIN, Simulator};
+use testkit::testbed::manifests::{resource, secret};
 use testkit::wait::wait;
-use testkit::{operator, workspace};
+use testkit::workspace;
 
 pub const OURS: &str = "/apis/ystream.dev/v1alpha1/namespaces/default";
 pub const CORE: &str = "/api/v1/namespaces/default";
-pub const ADMIN: &str = "YSTREAM_ADMIN";
 pub const SLOTS: usize = 32;
 /// How many clients apply services side by side.
 const APPLIERS: usize = 32;
@@ -32,63 +33,49 @@ pub enum Contender {
     Operator,
 }
 
-pub struct Site {
-    // Dropped in this order: each part goes before what it uses.
-    pub process: Process,
-    _ports: PortBlock,
-    pub databases: Vec<Simulator>,
-    pub cluster: Cluster,
+enum Running {
+    Floor(Process),
+    Operator(Box<Operator>),
 }
 
-pub fn resource(kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "ystream.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+pub struct Trial {
+    // Dropped in this order: each part goes before what it uses.
+    running: Running,
+    pub databases: Vec<Simulator>,
+    pub cluster: Cluster,
 }
 
 fn is_ready(object: &Value) -> bool {
     condition(object, "Ready").is_some_and(|ready| ready["status"] == "True")
 }
 
-/// The changes to one collection, from the moment that this was made.
-pub struct Changes<'a> {
-    api: &'a Api,
-    path: String,
-    version: String,
+fn start_floor(cluster: &Cluster) -> Result<Process> {
+    let log = cluster.dir().join("floor.log");
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg("floor").env("KUBECONFIG", cluster.kubeconfig());
+    let mut process = Process::spawn(&mut command, &log)?;
+    process.wait_ready(|| read_log(&log).starts_with("ready"))?;
+    Ok(process)
 }
 
-impl<'a> Changes<'a> {
-    pub fn of(api: &'a Api, path: String) -> Result<Self> {
-        let list = api
-            .get(&if path.contains('?') { path.clone() } else { format!("{path}?limit=1") })?
-            .with_context(|| format!("there is no {path}"))?;
-        Ok(Self { api, version: text(&list["metadata"]["resourceVersion"]).into(), path })
-    }
-
-    /// Hands over each watch event until `take` says that it was the last, or `end` has passed.
-    pub fn until(&mut self, end: Instant, mut take: impl FnMut(&Value) -> bool) -> Result<bool> {
-        while Instant::now() < end {
-            for event in self.api.watch(&self.path, &self.version)?.map_while(Result::ok) {
-                if event["type"] == "ERROR" {
-                    bail!("the watch on {} failed: {}", self.path, event["object"]["message"]);
-                }
-                self.version = text(&event["object"]["metadata"]["resourceVersion"]).into();
-                if Instant::now() >= end {
-                    return Ok(false);
-                } else if take(&event) {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
-    }
+fn start_operator(cluster: &Cluster) -> Result<Operator> {
+    let mut operator = Operator::new(&workspace::operator(), cluster, &[], cluster.dir().join("operator.log"))?;
+    operator.try_start()?;
+    operator.try_wait_ready()?;
+    let checked = |database: &Value| condition(database, "PrerequisitesMet").is_some() && is_ready(database);
+    wait("every database is Ready", || {
+        let databases = cluster.api().list(&format!("{OURS}/yashandatabases"))?;
+        Ok(databases.iter().all(checked).then_some(()))
+    })?;
+    Ok(operator)
 }
 
-impl Site {
+impl Trial {
     /// Returns once the contender is logged in to each of the databases `d0`, `d1` and so on.
     pub fn start(contender: Contender, databases: usize) -> Result<Self> {
-        let cluster = Cluster::start(Some(&workspace::root().join("crds")))?;
+        let cluster = Cluster::with_crds()?;
         let api = cluster.api();
-        let secret = json!({"metadata": {"name": "admin"}, "stringData": {"username": ADMIN, "password": "yasim"}});
-        api.post(&format!("{CORE}/secrets"), &secret)?;
+        api.post(&format!("{CORE}/secrets"), &secret("admin", ADMIN, "yasim"))?;
         let database = |number| {
             let log = cluster.dir().join(format!("yasim-{number}.log"));
             let simulator = Simulator::start("standby", PortBlock::reserve()?, &["--latency", "2"], &log)?;
@@ -104,24 +91,19 @@ impl Site {
         };
         let databases = (0..databases).map(database).collect::<Result<_>>()?;
 
-        let (ports, log) = (PortBlock::reserve()?, cluster.dir().join("contender.log"));
-        let mut command = Command::new(std::env::current_exe()?);
-        match contender {
-            Contender::Floor => drop(command.arg("floor").env("KUBECONFIG", cluster.kubeconfig())),
-            Contender::Operator => {
-                let binary = workspace::bin_dir().join("ystream-operator");
-                command = operator::command(&binary, &cluster, ports.port(0), &[]);
-            }
+        let running = match contender {
+            Contender::Floor => Running::Floor(start_floor(&cluster)?),
+            Contender::Operator => Running::Operator(Box::new(start_operator(&cluster)?)),
+        };
+        Ok(Self { running, databases, cluster })
+    }
+
+    /// The contender's process.
+    pub fn pid(&self) -> u32 {
+        match &self.running {
+            Running::Floor(process) => process.pid(),
+            Running::Operator(operator) => operator.pid(),
         }
-        let mut process = Process::spawn(&mut command, &log)?;
-        let checked = |database: &Value| condition(database, "PrerequisitesMet").is_some() && is_ready(database);
-        process.wait_ready(|| match contender {
-            Contender::Floor => read_log(&log).starts_with("ready"),
-            Contender::Operator => {
-                api.list(&format!("{OURS}/yashandatabases")).is_ok_and(|all| all.iter().all(checked))
-            }
-        })?;
-        Ok(Self { process, _ports: ports, databases, cluster })
     }
 
     /// Applies these services to each of the first `databases`, and returns the time until all are
@@ -196,19 +178,11 @@ impl Site {
         }
     }
 
-    /// The contender's package calls and switchovers in one database.
-    pub fn calls(&self, database: usize) -> Result<Vec<Call>> {
-        let all = self.databases[database].ctl(&["calls"])?;
-        let all = all.lines().map(serde_json::from_str).collect::<Result<Vec<Call>, _>>()?;
-        Ok(all.into_iter().filter(|call| call.user == ADMIN && call.procedure != "LOGIN").collect())
-    }
-
     /// The queries of one poll of `d0` and their rows, on both instances together.
     pub fn one_poll(&self) -> Result<[u64; 2]> {
         let count = || {
-            let state: Value = serde_json::from_str(&self.databases[0].ctl(&["state"])?)?;
-            let queries = (0..2).filter_map(|node| state["nodes"][node]["queries"].as_u64()).sum();
-            Ok::<[u64; 2], anyhow::Error>([queries, state["rows"].as_u64().context("the simulator counts no rows")?])
+            let state = self.databases[0].state()?;
+            anyhow::Ok([state.nodes.iter().map(|node| node.queries).sum(), state.rows])
         };
         // Polls are ten seconds apart, so one is over three seconds after it began.
         let after_poll = |before| {

@@ -12,12 +12,11 @@ use std::time::Duration;
 use std::{env, thread};
 
 use anyhow::{Result, bail, ensure};
+use testkit::playground::{Playground, example_ports};
 use testkit::ports::PortBlock;
 use testkit::process::{output, read_log};
 use testkit::wait::{wait, wait_within};
 use testkit::workspace;
-
-use testkit::stage::{Stage, example_ports};
 
 /// Written by the host once all is ready, and removed to make it end.
 const GUIDE: &str = "guide";
@@ -44,7 +43,7 @@ pub fn up(options: &Options) -> Result<()> {
     remove_guide()?;
     // Nobody should sit through a build to be told that a port is taken.
     simulator_ports()?;
-    Stage::prepare()?;
+    Playground::prepare()?;
     let log = File::create(file(LOG))?;
     // The lock goes to the host as its standard input, so there is no moment without it.
     let mut host = Command::new(env::current_exe()?);
@@ -78,15 +77,15 @@ pub fn env() -> Result<()> {
 }
 
 pub fn host(options: &Options) -> Result<()> {
-    let stage = Stage::start(simulator_ports()?)?;
+    let playground = Playground::start(simulator_ports()?)?;
     if !options.empty {
-        output(stage.kubectl().args(["apply", "-f", "examples/database.yaml", "-f", "examples/minimal.yaml"]))?;
+        output(playground.kubectl().args(["apply", "-f", "examples/database.yaml", "-f", "examples/minimal.yaml"]))?;
     }
-    fs::write(file(VARIABLES), variables(&stage))?;
+    fs::write(file(VARIABLES), variables(&playground))?;
     // Not before now, so that Ctrl-C during `up` ends the host too.
     rustix::process::setsid()?;
     let draft = file(GUIDE).with_extension("draft");
-    fs::write(&draft, guide(&stage, options))?;
+    fs::write(&draft, guide(&playground, options))?;
     fs::rename(draft, file(GUIDE))?;
     // This also ends a host whose folder `cargo clean` has removed.
     while file(GUIDE).exists() {
@@ -99,7 +98,7 @@ fn simulator_ports() -> Result<PortBlock> {
     if env::var_os(SEPARATE).is_some() { PortBlock::reserve() } else { example_ports() }
 }
 
-fn variables(stage: &Stage) -> String {
+fn variables(playground: &Playground) -> String {
     format!(
         "\
 export KUBECONFIG=\"{}\"
@@ -108,16 +107,16 @@ export YSTREAM_CLIENT_LIBRARY=\"{}\"
 export CLIENT_LOG=\"{}\"
 export YASIM_PORT={}
 ",
-        stage.cluster.kubeconfig().display(),
-        stage.cluster.bin_dir().display(),
+        playground.cluster.kubeconfig().display(),
+        playground.cluster.bin_dir().display(),
         workspace::bin_dir().display(),
         workspace::client_library().display(),
-        stage.client_log().display(),
-        stage.simulator.port(),
+        playground.client_log().display(),
+        playground.simulator.port(),
     )
 }
 
-fn guide(stage: &Stage, options: &Options) -> String {
+fn guide(playground: &Playground, options: &Options) -> String {
     format!(
         "\
 A local cluster, a simulated database and the operator are running.
@@ -140,9 +139,9 @@ Things to try:
 
 `cargo xtask down` ends it all.",
         applied = if options.empty { "not applied yet" } else { "applied" },
-        port = stage.simulator.port(),
-        operator_log = stage.operator_log().display(),
-        http = stage.operator_port(),
+        port = playground.simulator.port(),
+        operator_log = playground.operator.log_path().display(),
+        http = playground.operator.http_port(),
     )
 }
 

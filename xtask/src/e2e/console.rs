@@ -6,11 +6,11 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use testkit::api::{items, text};
+use testkit::api::text;
 use testkit::cluster::Cluster;
 use testkit::ports::PortBlock;
 use testkit::process::output;
-use testkit::simulator::Simulator;
+use testkit::simulator::{Call, Service, Simulator};
 use testkit::wait::wait;
 
 use super::sandbox;
@@ -21,12 +21,12 @@ pub const RELEASE: &str = "ystream-operator";
 /// As in `resources.yaml`.
 const INSTANCES: [&str; 2] = ["10.89.0.1", "10.89.0.2"];
 
-pub struct Site<'a> {
+pub struct Console<'a> {
     pub cluster: &'a Cluster,
     pub simulator: Simulator,
 }
 
-impl<'a> Site<'a> {
+impl<'a> Console<'a> {
     pub fn open(cluster: &'a Cluster) -> Result<Self> {
         // As in `resources.yaml`. The simulator compares the text, and encrypts nothing.
         let ca = cluster.dir().join("database-ca.crt");
@@ -92,19 +92,19 @@ impl<'a> Site<'a> {
         bail!("no operator runs in {pod}")
     }
 
-    pub fn state(&self) -> Result<Value> {
-        Ok(serde_json::from_str(&self.simulator.ctl(&["state"])?)?)
+    /// The simulator's own account of a service.
+    pub fn truth(&self, name: &str) -> Result<Option<Service>> {
+        Ok(self.simulator.state()?.service(name).cloned())
     }
 
-    /// The simulator's own account of a service; null if there is none.
-    pub fn truth(&self, name: &str) -> Result<Value> {
-        Ok(items(&self.state()?["services"]).iter().find(|it| it["name"] == name).cloned().unwrap_or_default())
+    /// The same for a service that has to exist.
+    pub fn stored(&self, name: &str) -> Result<Service> {
+        self.truth(name)?.with_context(|| format!("the database has no service {name}"))
     }
 
     /// The package calls and switchovers so far.
-    pub fn calls(&self) -> Result<Vec<Value>> {
-        let calls: Result<Vec<Value>, _> = self.simulator.ctl(&["calls"])?.lines().map(serde_json::from_str).collect();
-        Ok(calls?.into_iter().filter(|call| call["procedure"] != "LOGIN").collect())
+    pub fn calls(&self) -> Result<Vec<Call>> {
+        Ok(self.simulator.calls()?.into_iter().filter(|call| call.procedure != "LOGIN").collect())
     }
 
     pub fn operator_logs(&self) -> Result<String> {
