@@ -120,8 +120,8 @@ impl Api {
     }
 
     fn json(&self, method: &str, path: &str, media: &str, body: Option<&Value>) -> Result<Value> {
-        let body = self.send(method, path, media, body)?.into_body().into_reader();
-        Ok(serde_json::from_reader(BufReader::new(body))?)
+        let body = self.send(method, path, media, body)?.into_body().into_with_config().read_to_vec()?;
+        Ok(serde_json::from_slice(&body)?)
     }
 
     fn send(&self, method: &str, path: &str, media: &str, body: Option<&Value>) -> Result<Response<Body>> {

@@ -25,6 +25,6 @@ pub fn wait_within<T>(deadline: Duration, what: &str, mut probe: impl FnMut() ->
             bail!("waited {deadline:?} in vain for: {what}");
         }
         // Short waits end promptly, and long ones leave the processor to what they wait for.
-        sleep((waited / 10).clamp(Duration::from_millis(10), Duration::from_millis(100)));
+        sleep((waited / 4).clamp(Duration::from_millis(20), Duration::from_millis(200)));
     }
 }

@@ -44,7 +44,8 @@ fn a_leader_frozen_past_its_lease_makes_no_call() {
     stage.operator.signal(Signal::CONT);
     stage.wait_until("it stands by", || stage.operator.log().contains("standing by"));
     says(&stage.operator.log(), &["not renewed in time"]);
-    assert!(second.leads() && !stage.operator.leads() && workers(&stage.operator).is_empty());
+    stage.wait_until("only the second leads", || second.leads() && !stage.operator.leads());
+    assert!(workers(&stage.operator).is_empty());
     assert_eq!(stage.calls(), before);
 
     assert!(second.terminate().success());

@@ -95,7 +95,8 @@ impl Programs {
         let mut command = Command::new(self.bin.join(program));
         // etcd takes settings from the environment, and all three would follow a proxy variable.
         command.args(args).current_dir(&self.dir).env_clear();
-        command.envs(std::env::var_os("GOGC").map(|value| ("GOGC", value)));
+        // More memory, and less time spent on collecting it.
+        command.env("GOGC", "400");
         Process::spawn(&mut command, &self.dir.join(format!("{program}.log")))
     }
 }

@@ -162,7 +162,7 @@ fn a_crash_between_batches_resumes_and_starts_only_with_the_whole_list() {
 
 /// The operator's processor time in ticks, which other load hardly changes, and the queries of one check.
 fn cost(count: usize) -> (u64, u64) {
-    // Unoptimised, and on a busy machine, so many rows can take seconds.
+    // On a busy machine, so many rows can take seconds.
     let stage = Stage::bare(Bed::new(), "single", &[], &["--query-timeout", "1m"]);
     stage.add_database(json!({"pollInterval": "1h"}));
     stage.sim.ctl(&["tables", "WIDE", &count.to_string()]);

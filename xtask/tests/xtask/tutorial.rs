@@ -10,7 +10,7 @@ use testkit::scratch::Scratch;
 use testkit::wait::wait;
 use testkit::workspace;
 
-const PAGE: &str = include_str!("../../docs/tutorial.md");
+const PAGE: &str = include_str!("../../../docs/tutorial.md");
 
 /// Each command of the page's console blocks, with the lines that are shown below it.
 fn steps() -> Vec<(&'static str, Vec<&'static str>)> {

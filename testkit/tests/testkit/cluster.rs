@@ -7,12 +7,12 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 use testkit::cluster::Cluster;
-use testkit::process::{Process, Signal, is_running, output};
+use testkit::process::{Process, Signal, is_running};
 use testkit::testbed::Bed;
 use testkit::wait::wait;
 
 /// Names the folder through which a test talks with the copy of itself that owns a cluster.
-const OWNER: &str = "XTASK_TEST_OWNER";
+const OWNER: &str = "TESTKIT_OWNER";
 
 fn sleeper(name: &str) -> Value {
     let command = ["sh", "-c", "sleep 600 & echo $!; wait"];

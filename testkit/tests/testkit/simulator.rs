@@ -1,17 +1,16 @@
 //! The test bed's handle on the simulator.
 
-use std::sync::Arc;
-
 use serde_json::json;
-use testkit::cluster::Cluster;
-use testkit::testbed::Bed;
+
+use crate::bed;
 
 #[test]
 fn a_pod_finds_the_client_and_its_attempts_show_among_the_calls() {
-    let bed = Bed::on(Arc::new(Cluster::start(None).unwrap()));
+    let bed = bed();
     let sim = bed.sim("standby", &[]);
     let instances = sim.instances();
-    assert_eq!(sim.state().nodes.len(), instances.len());
+    assert_eq!(instances, [("db-1".into(), sim.port() + 1), ("db-2".into(), sim.port() + 2)]);
+    assert_eq!(sim.state().node("db-2").role, "STANDBY");
     let role = sim.sql("db-2", "SELECT DATABASE_ROLE FROM V$DATABASE");
     assert_eq!(role, json!([{"DATABASE_ROLE": "STANDBY"}]));
     assert!(sim.try_ctl(&["down", "db-3"]).is_err());

@@ -1,20 +1,15 @@
 //! The kubelet's stand-in and the controllers, against the real API server.
 
-use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use testkit::cluster::Cluster;
 use testkit::process::{is_running, output};
 use testkit::testbed::Bed;
 
+use crate::bed;
+
 const POLITE: &str = "trap 'echo bye; exit 0' TERM; echo hello; sleep 600 & wait";
 const STUBBORN: &str = "trap '' TERM; echo hello; sleep 600";
-
-fn bed() -> Bed {
-    static CLUSTER: LazyLock<Arc<Cluster>> = LazyLock::new(|| Arc::new(Cluster::start(None).unwrap()));
-    Bed::on(CLUSTER.clone())
-}
 
 fn shell(name: &str, script: &str) -> Value {
     json!({"name": name, "image": "none", "command": ["sh", "-c"], "args": [script]})
