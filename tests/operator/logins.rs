@@ -1,12 +1,9 @@
 //! Credentials, TLS and the lock-out guard.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::json;
-use testkit::{
-    operator::through_client,
-    testbed::{Bed, PASSES},
-};
+use testkit::{operator::through_client, testbed::Bed};
 
 use crate::{plugin::ystream, stage::*};
 
@@ -14,15 +11,10 @@ fn refused_logins(stage: &Stage) -> usize {
     stage.sim.calls().iter().filter(|call| call.procedure == "LOGIN" && call.error.is_some()).count()
 }
 
-/// Without a session the database sees no pass, so they are counted in the operator's debug log.
 #[track_caller]
 fn assert_no_more_refusals(stage: &Stage, refused: usize, period: Duration) {
-    let passes = || stage.operator.log().matches("read took=").count() as u64;
-    let enough = passes() + PASSES;
-    let start = Instant::now();
     stage.wait_until("the login is refused", || refused_logins(stage) >= refused);
-    let is_over = || start.elapsed() >= period && passes() >= enough;
-    stage.holds_until("no more logins are refused", || refused_logins(stage) == refused, is_over);
+    stage.stays_without_a_session(period, "no more logins are refused", || refused_logins(stage) == refused);
 }
 
 #[test]

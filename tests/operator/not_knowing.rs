@@ -1,6 +1,7 @@
 //! A view that cannot be read, and writes that fail: statuses stay true, and nothing is guessed.
 
 use serde_json::{Value, json};
+use testkit::testbed::Bed;
 
 use crate::stage::*;
 
@@ -85,14 +86,15 @@ fn a_status_that_cannot_be_written_holds_up_no_other_and_starts_nothing_under_dr
 
 #[test]
 fn a_retry_on_an_unreachable_database_keeps_the_guard_against_an_old_primary() {
-    let stage = Stage::new("standby", &[]);
+    let stage = Stage::bare(Bed::new(), "standby", &[], &["--log-level", "debug"]);
+    stage.add_database(json!({}));
     stage.sim.ctl(&["failover", "db-2"]);
     stage.run("orders", json!({}));
     let from = stage.calls().len();
     stage.sim.ctl(&["isolate", "db-2"]);
     stage.wait_condition("yasdb", "prod", "Ready", "False", Some("DatabaseUnreachable"));
     stage.annotate("yasdb", "prod", "retry", "1");
-    stage.assert_quiet();
+    stage.stays_without_a_session(QUIET, "the operator makes no call", || stage.calls().len() == from);
     stage.sim.ctl(&["up", "db-1", "--as-primary"]);
     says(
         &stage.wait_condition("yasdb", "prod", "Ready", "False", Some("NoPrimary")).message,

@@ -1,10 +1,13 @@
 //! The usual setting of a test: a simulated database, the operator, and a YashanDatabase `prod`.
 
-use std::ops::Deref;
+use std::{
+    ops::Deref,
+    time::{Duration, Instant},
+};
 
 use serde_json::json;
 pub use testkit::testbed::{ADMIN, QUIET, manifests::*};
-use testkit::testbed::{Bed, Namespace, Operator, Site};
+use testkit::testbed::{Bed, Namespace, Operator, PASSES, Site};
 
 pub const OPERATOR: &str = env!("CARGO_BIN_EXE_ystream-operator");
 /// The two readings of the database's open points, as flags of the simulator.
@@ -34,6 +37,16 @@ impl Stage {
     pub fn bare(bed: Bed, topology: &str, sim_flags: &[&str], operator_flags: &[&str]) -> Self {
         let site = Site::new(bed, topology, sim_flags);
         Self { operator: site.operator(OPERATOR, operator_flags), site }
+    }
+
+    /// [`Site::stays_for`] while no instance can be read. The database then sees no pass, so they are counted in the
+    /// operator's log, which takes `--log-level debug`.
+    #[track_caller]
+    pub fn stays_without_a_session(&self, period: Duration, what: &str, holds: impl FnMut() -> bool) {
+        let passes = || self.operator.log().matches("read took=").count() as u64;
+        let enough = passes() + PASSES;
+        let start = Instant::now();
+        self.holds_until(what, holds, || start.elapsed() >= period && passes() >= enough);
     }
 }
 

@@ -78,6 +78,9 @@ fn compile(source: &Path, shared: &Path) -> Result<PathBuf> {
     // `--workspace` gives the dependencies the features that they have in our own build. `--locked`
     // would refuse the marked version; the dependencies stay as the released Cargo.lock has them.
     cargo.current_dir(source).args(["build", "--workspace", "--bin", OPERATOR, "--target-dir"]).arg(&target);
+    cargo.arg("--config").arg(workspace::root().join(".cargo/config.toml"));
+    // It runs once, which does not repay the optimisation.
+    cargo.args(["--config", "profile.dev.package.ystream-operator.opt-level=0"]);
     cargo.env("CARGO_BUILD_BUILD_DIR", shared).env("CARGO_INCREMENTAL", "0");
     ensure!(cargo.status().context("cannot run cargo")?.success(), "cannot build {}", source.display());
     Ok(target.join("debug").join(OPERATOR))
