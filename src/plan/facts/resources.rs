@@ -95,7 +95,7 @@ impl<'w> Resources<'w> {
         self.world.database.is_some() && !self.allows(resource)
     }
 
-    pub fn may_adopt(&self, resource: &Resource) -> bool {
+    pub fn allows_adoption_by(&self, resource: &Resource) -> bool {
         resource.key().namespace == self.world.key.namespace || self.spec.allow_adoption
     }
 

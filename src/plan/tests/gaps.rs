@@ -16,12 +16,6 @@ fn both() -> serde_json::Value {
     json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS"]}})
 }
 
-/// Makes just these tables NOLOGGING, and waits for the next check.
-fn nologging<'s>(scene: &'s mut Scene, names: &[&str]) -> &'s mut Scene {
-    scene.later(10).dictionary.nologging = Ok(tables(names).tables);
-    scene.play()
-}
-
 /// Each open gap's id, its tables, and whether it has ended.
 fn open(scene: &mut Scene) -> Vec<(i64, String, bool)> {
     scene.status("orders").gaps.iter().map(|gap| (gap.id, gap.tables.join(" "), gap.to_scn.is_some())).collect()
@@ -30,9 +24,9 @@ fn open(scene: &mut Scene) -> Vec<(i64, String, bool)> {
 #[test]
 fn a_table_that_was_nologging_for_a_while_leaves_a_gap_until_that_is_acknowledged() {
     let mut scene = streaming(json!({}));
-    nologging(&mut scene, &[]);
-    nologging(&mut scene, &["SALES.ORDERS"]);
-    nologging(&mut scene, &[]).then("a retry and a new leader").annotate("orders", RETRY, "1").restart();
+    scene.nologging(&[]);
+    scene.nologging(&["SALES.ORDERS"]);
+    scene.nologging(&[]).then("a retry and a new leader").annotate("orders", RETRY, "1").restart();
     golden!(scene.then("acknowledged").annotate("orders", ACKNOWLEDGE, "1"));
 }
 
@@ -66,12 +60,12 @@ fn database_logging_that_is_off_for_one_poll_is_a_gap_even_if_the_dictionary_is_
 #[test]
 fn a_reading_that_reached_a_standby_ends_no_gap() {
     let mut scene = streaming(json!({}));
-    nologging(&mut scene, &["SALES.ORDERS"]);
+    scene.nologging(&["SALES.ORDERS"]);
     scene.dictionary.on_standby = true;
-    nologging(&mut scene, &[]);
+    scene.nologging(&[]);
     assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), false)]);
     scene.dictionary.on_standby = false;
-    nologging(&mut scene, &[]);
+    scene.nologging(&[]);
     assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), true)]);
 }
 
@@ -79,7 +73,7 @@ fn a_reading_that_reached_a_standby_ends_no_gap() {
 fn accepting_a_finding_lets_the_service_start_and_hides_no_loss() {
     for spec in [json!({"allowFindings": ["NoLogging"]}), json!({"preflight": "Warn"})] {
         let mut scene = Scene::single();
-        nologging(&mut scene, &["SALES.ORDERS"]).apply("orders", spec);
+        scene.nologging(&["SALES.ORDERS"]).apply("orders", spec);
         assert_eq!([scene.reason("orders", "Ready"), scene.reason("orders", "Complete")], ["Running", "GapsOpen"]);
     }
 }
@@ -87,19 +81,19 @@ fn accepting_a_finding_lets_the_service_start_and_hides_no_loss() {
 #[test]
 fn each_table_that_breaks_at_another_time_has_its_own_gap() {
     let mut scene = streaming(both());
-    nologging(&mut scene, &["SALES.ORDERS"]);
-    nologging(&mut scene, &["SALES.ORDERS", "SALES.ITEMS"]);
-    nologging(&mut scene, &["SALES.ORDERS"]).annotate("orders", ACKNOWLEDGE, "2");
+    scene.nologging(&["SALES.ORDERS"]);
+    scene.nologging(&["SALES.ORDERS", "SALES.ITEMS"]);
+    scene.nologging(&["SALES.ORDERS"]).annotate("orders", ACKNOWLEDGE, "2");
     assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), false)]);
 }
 
 #[test]
 fn an_acknowledgement_of_a_gap_that_goes_on_says_what_it_accepts_and_can_be_withdrawn() {
     let mut scene = streaming(json!({}));
-    nologging(&mut scene, &["SALES.ORDERS"]).annotate("orders", ACKNOWLEDGE, "1");
+    scene.nologging(&["SALES.ORDERS"]).annotate("orders", ACKNOWLEDGE, "1");
     assert!(scene.status("orders").warnings[0].starts_with("gap 1 still goes on."));
     scene.meta("orders", |meta| meta.annotations.clear());
-    nologging(&mut scene, &[]);
+    scene.nologging(&[]);
     assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), true)]);
     assert!(scene.status("orders").warnings.is_empty());
 }
@@ -108,8 +102,8 @@ fn an_acknowledgement_of_a_gap_that_goes_on_says_what_it_accepts_and_can_be_with
 fn an_acknowledgement_that_stays_in_git_closes_no_later_gap() {
     let mut scene = streaming(json!({}));
     scene.annotate("orders", ACKNOWLEDGE, "99");
-    nologging(&mut scene, &["SALES.ORDERS"]);
-    nologging(&mut scene, &[]);
+    scene.nologging(&["SALES.ORDERS"]);
+    scene.nologging(&[]);
     assert_eq!(open(&mut scene), [(100, "SALES.ORDERS".into(), true)]);
     for wrong in ["yes", "-1", "9223372036854775807", ""] {
         let status = scene.annotate("orders", ACKNOWLEDGE, wrong).status("orders");
@@ -121,8 +115,8 @@ fn an_acknowledgement_that_stays_in_git_closes_no_later_gap() {
 fn too_many_gaps_merge_under_the_newer_id_and_none_falls_off() {
     let mut scene = streaming(both());
     for round in 0..12 {
-        nologging(&mut scene, &[if round == 0 { "SALES.ITEMS" } else { "SALES.ORDERS" }]);
-        nologging(&mut scene, &[]);
+        scene.nologging(&[if round == 0 { "SALES.ITEMS" } else { "SALES.ORDERS" }]);
+        scene.nologging(&[]);
     }
     let gaps = &scene.annotate("orders", ACKNOWLEDGE, "1").status("orders").gaps;
     assert_eq!(gaps.len(), OPEN_GAPS);
@@ -137,13 +131,13 @@ fn a_gap_that_cannot_name_all_its_tables_lasts_until_each_is_fixed() {
     let mut scene = Scene::single();
     scene.dictionary.tables.as_mut().unwrap().names = tables(&names).tables;
     scene.apply("orders", json!({"scope": {"tables": null, "schemas": ["SALES"]}}));
-    nologging(&mut scene, &names);
-    let gaps = &nologging(&mut scene, &names[14..]).status("orders").gaps;
+    scene.nologging(&names);
+    let gaps = &scene.nologging(&names[14..]).status("orders").gaps;
     assert_eq!(
         (gaps.len(), gaps[0].tables.len(), gaps[0].more_tables, &gaps[0].to_scn),
         (1, GAP_TABLES, Some(5), &None)
     );
-    assert!(nologging(&mut scene, &[]).status("orders").gaps[0].to_scn.is_some());
+    assert!(scene.nologging(&[]).status("orders").gaps[0].to_scn.is_some());
 }
 
 #[test]
@@ -166,7 +160,7 @@ fn the_gap_of_a_service_that_was_narrowed_from_all_tables_begins_at_its_start_po
 #[test]
 fn a_table_that_an_edit_adds_is_checked_without_waiting_for_the_next_reading() {
     let mut scene = streaming(json!({"preflight": "Warn"}));
-    nologging(&mut scene, &["SALES.ITEMS"]).apply("orders", both());
+    scene.nologging(&["SALES.ITEMS"]).apply("orders", both());
     assert_eq!(open(&mut scene), [(1, "SALES.ITEMS".into(), false)]);
 }
 
@@ -181,7 +175,7 @@ fn an_edit_of_the_scope_is_no_gap() {
 fn a_table_that_a_held_edit_would_remove_is_still_watched() {
     let mut scene = streaming(json!({}));
     scene.apply("orders", json!({"scope": {"tables": ["HR.STAF"]}}));
-    nologging(&mut scene, &["SALES.ORDERS"]);
+    scene.nologging(&["SALES.ORDERS"]);
     assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), false)]);
     let fixes: Vec<_> = scene.status("orders").findings.iter().filter_map(|it| it.sql.as_deref()).collect();
     assert_eq!(fixes, ["ALTER TABLE SALES.ORDERS LOGGING"]);
@@ -191,8 +185,8 @@ fn a_table_that_a_held_edit_would_remove_is_still_watched() {
 fn a_gap_opens_while_the_resource_is_deleted_and_outlives_a_move_and_a_new_incarnation() {
     let mut scene = streaming(json!({}));
     scene.delete("orders");
-    nologging(&mut scene, &["SALES.ORDERS"]);
-    nologging(&mut scene, &[]).apply("renamed", json!({"serverName": "ORDERS", "movedFrom": {"name": "orders"}}));
+    scene.nologging(&["SALES.ORDERS"]);
+    scene.nologging(&[]).apply("renamed", json!({"serverName": "ORDERS", "movedFrom": {"name": "orders"}}));
     assert_eq!(scene.reason("renamed", "Complete"), "GapsOpen");
     let status = scene.apply("renamed", json!({"incarnation": 2})).status("renamed");
     assert_eq!((status.incarnation, status.gaps.len()), (Some(2), 1));
@@ -201,8 +195,8 @@ fn a_gap_opens_while_the_resource_is_deleted_and_outlives_a_move_and_a_new_incar
 #[test]
 fn without_the_ledger_the_status_keeps_the_gaps_and_an_adoption_takes_them_back() {
     let mut scene = streaming(json!({}));
-    nologging(&mut scene, &["SALES.ORDERS"]);
-    nologging(&mut scene, &[]).restart().world.ledger = Ok(None);
+    scene.nologging(&["SALES.ORDERS"]);
+    scene.nologging(&[]).restart().world.ledger = Ok(None);
     assert_eq!([scene.reason("orders", "Ready"), scene.reason("orders", "Complete")], ["Conflict", "GapsOpen"]);
     assert_eq!(open(scene.apply("orders", json!({"adopt": true}))), [(1, "SALES.ORDERS".into(), true)]);
     assert_eq!(scene.annotate("orders", ACKNOWLEDGE, "1").reason("orders", "Complete"), "NoGaps");
@@ -214,7 +208,7 @@ fn while_the_tables_cannot_be_checked_nothing_is_vouched_for() {
     scene.dictionary.identity_columns = Err(yas(2012, "no such view"));
     assert_eq!(scene.later(10).later(10).reason("orders", "Complete"), "NotChecked");
     scene.dictionary.identity_columns = Ok(Default::default());
-    let gaps = &nologging(&mut scene, &["SALES.ORDERS"]).status("orders").gaps;
+    let gaps = &scene.nologging(&["SALES.ORDERS"]).status("orders").gaps;
     assert_eq!(gaps[0].from_scn, scn_after(0).to_string());
 }
 

@@ -1,4 +1,7 @@
 //! A small world to plan in, and the plans that follow from it as text.
+//!
+//! Most helpers only change the world, as `apply`, `annotate`, `delete` and `row` do. The operator runs in `play`,
+//! and in the helpers that call it: `given`, `then`, `after`, `later`, `status`, `reason` and `golden!`.
 
 use std::{collections::BTreeMap, fmt::Write, sync::Arc};
 
@@ -220,6 +223,12 @@ impl Scene {
     /// Lets time pass in the database too.
     pub fn later(&mut self, seconds: i64) -> &mut Self {
         self.after(seconds).view("db", |view| view.scn = view.scn.earlier(-seconds))
+    }
+
+    /// Makes just these tables NOLOGGING, and waits for the next check. That opens a gap, or ends it.
+    pub fn nologging(&mut self, names: &[&str]) -> &mut Self {
+        self.later(10).dictionary.nologging = Ok(super::tables(names).tables);
+        self.play()
     }
 
     pub fn object<Spec: serde::de::DeserializeOwned, Status: serde::de::DeserializeOwned + Default>(
@@ -500,7 +509,13 @@ impl Scene {
     fn tell(&mut self, plan: &Plan) {
         let (world, mut now) = (&self.world, BTreeMap::new());
         world.database.iter().for_each(|it| flatten("prod".into(), &json!(it.status), &mut now));
-        world.resources.iter().for_each(|it| flatten(it.key().name.clone(), &json!(it.status), &mut now));
+        for resource in &world.resources {
+            let Key { name, namespace } = resource.key();
+            let is_namesake = |other: &Key| other.name == *name && other.namespace != *namespace;
+            let is_ambiguous = world.resources.iter().any(|other| is_namesake(other.key()));
+            let shown = if is_ambiguous { resource.key().to_string() } else { name.clone() };
+            flatten(shown, &json!(resource.status), &mut now);
+        }
         world.maintenances.iter().for_each(|it| flatten(it.meta.key().name.clone(), &json!(it.status), &mut now));
         now.retain(|path, _| !path.ends_with("observedGeneration") && !path.ends_with("figuresAt"));
         now.retain(|path, _| !path.ends_with("configDigest") && !path.ends_with("switchoverGranted"));

@@ -1,7 +1,7 @@
 //! Whether a resource may have a service: a new one, or one that is there already.
 //!
 //! The rules ask this before they create, adopt or move a service. `observe` asks the same to find each service's
-//! successor, so a check here also keeps a resource from holding up a drop.
+//! successor. So a resource that is refused here blocks no Drop, unless it is in the database's own namespace.
 
 use std::collections::BTreeMap;
 
@@ -41,7 +41,7 @@ impl<'a> Rights<'a> {
         if !resource.spec.adopt {
             return Err(OwnershipObstacle::NotAskedToAdopt { origin: self.origin(resource, row) }.of(resource));
         }
-        if !self.resources.may_adopt(resource) {
+        if !self.resources.allows_adoption_by(resource) {
             return Err(OwnershipObstacle::AdoptionNotAllowed.of(resource));
         }
         let wanted = self.resources.wanted(resource)?;
