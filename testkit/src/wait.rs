@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 /// Generous, because it only costs time when something is already wrong.
-pub const DEADLINE: Duration = Duration::from_secs(60);
+pub const DEADLINE: Duration = Duration::from_mins(3);
 
 /// Polls until `probe` gives a value. An error from `probe` ends the wait at once.
 pub fn wait<T>(what: &str, probe: impl FnMut() -> Result<Option<T>>) -> Result<T> {

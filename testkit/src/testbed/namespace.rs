@@ -11,7 +11,7 @@ use super::{Event, Run, explain, must};
 use crate::api::text;
 use crate::cluster::Cluster;
 use crate::process::{output, tail};
-use crate::wait::{wait, wait_within};
+use crate::wait::wait;
 
 #[derive(Clone)]
 pub struct Namespace {
@@ -46,15 +46,10 @@ impl Namespace {
         apply().map_err(explain)
     }
 
-    /// Polls until `probe` gives a value, for at most a minute.
+    /// Polls until `probe` gives a value, until the [`DEADLINE`](crate::wait::DEADLINE).
     #[track_caller]
     pub fn wait<T>(&self, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         must(wait(what, || Ok(probe())))
-    }
-
-    #[track_caller]
-    pub fn wait_within<T>(&self, deadline: Duration, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-        must(wait_within(deadline, what, || Ok(probe())))
     }
 
     #[track_caller]

@@ -1,7 +1,5 @@
 //! Clients that keep failing, in every kind of pod.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use testkit::testbed::Condition;
 
@@ -36,7 +34,7 @@ fn a_client_that_keeps_failing_stays_stalled_until_it_is_fixed() {
     let starts =
         |name: &str| stage.runs(&format!("{name}-capture")).iter().filter(|run| run.container == "client").count();
     let before = kinds.each_ref().map(|(name, ..)| starts(name));
-    stage.wait_within(Duration::from_secs(90), "each has failed twice more", || {
+    stage.wait("each has failed twice more", || {
         kinds.iter().for_each(|(name, ..)| assert!(stalled(name).is_some(), "{name} is no longer stalled"));
         kinds.iter().zip(before).all(|((name, ..), before)| starts(name) >= before + 2).then_some(())
     });

@@ -1,12 +1,10 @@
 //! What a running operator shows in a service's life: conditions, events, metadata, variables and metrics.
 
-use std::time::Duration;
-
 use regex::Regex;
 use serde_json::{Value, json};
 use testkit::{
     api::{items, text},
-    wait::wait_within,
+    wait::wait,
 };
 
 use super::{Facts, assert_kept, broken};
@@ -97,7 +95,7 @@ fn conditions_events_metadata_variables_and_metrics_stay() {
         ]
     };
     // Events and figures may come late. If the wait is in vain, the check says what is missing.
-    let complete = wait_within(Duration::from_secs(40), "all that was released shows", || {
+    let complete = wait("all that was released shows", || {
         Ok(Some(gather()).filter(|groups| groups.iter().all(|(group, facts)| broken(group, facts).is_empty())))
     });
     assert_kept(&complete.unwrap_or_else(|_| gather()));
