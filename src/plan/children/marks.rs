@@ -73,3 +73,54 @@ pub fn merge(mut found: ObjectMeta, ours: ObjectMeta) -> ObjectMeta {
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn marks(keys: &[&str]) -> Marks {
+        keys.iter().map(|key| (key.to_string(), "value".to_owned())).collect()
+    }
+
+    #[test]
+    fn new_marks_replace_those_of_an_earlier_spec_and_leave_those_of_others() {
+        let theirs = marks(&["theirs"]);
+        let mut meta = ObjectMeta { labels: Some(theirs.clone()), annotations: Some(theirs), ..ObjectMeta::default() };
+        let untouched = meta.clone();
+        set(&mut meta, &marks(&["old"]), &marks(&["old"]));
+        set(&mut meta, &marks(&["new"]), &marks(&[]));
+        assert_eq!(meta.labels, Some(marks(&["new", "theirs"])));
+        assert_eq!(meta.annotations.iter().flat_map(Marks::keys).collect::<Vec<_>>(), ["theirs", RECORD]);
+        set(&mut meta, &marks(&[]), &marks(&[]));
+        assert_eq!(meta, untouched);
+    }
+
+    #[test]
+    fn marks_are_in_place_until_a_key_goes() {
+        let mut meta = ObjectMeta::default();
+        set(&mut meta, &marks(&["label"]), &marks(&["annotation"]));
+        assert_eq!(in_place(&meta), Some(digest(json!([marks(&["label"]), marks(&["annotation"])]))));
+        assert_eq!(in_place(&ObjectMeta { labels: None, ..meta.clone() }), None);
+        meta.annotations.as_mut().unwrap().remove("annotation");
+        assert_eq!(in_place(&meta), None);
+    }
+
+    #[test]
+    fn a_write_keeps_the_marks_and_owners_of_others_but_no_second_controller() {
+        let owned_by = |owners: &[(&str, bool)]| {
+            let owners = owners.iter().map(|(kind, is_controller)| {
+                json!({"apiVersion": "v1", "kind": kind, "name": "name", "uid": "uid", "controller": is_controller})
+            });
+            serde_json::from_value::<ObjectMeta>(json!({"ownerReferences": owners.collect::<Vec<_>>()})).unwrap()
+        };
+        let mut found = owned_by(&[("Ours", false), ("Controller", true), ("Other", false)]);
+        found.labels = Some(marks(&["theirs"]));
+        set(&mut found, &marks(&["old"]), &marks(&[]));
+        let mut ours = owned_by(&[("Ours", true)]);
+        set(&mut ours, &marks(&["new"]), &marks(&[]));
+
+        let merged = merge(found, ours);
+        assert_eq!(merged.labels, Some(marks(&["new", "theirs"])));
+        assert_eq!(merged.owner_references, owned_by(&[("Other", false), ("Ours", true)]).owner_references);
+    }
+}

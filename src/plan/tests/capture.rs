@@ -2,7 +2,8 @@
 
 use super::*;
 use crate::plan::{
-    children::{Health, Pod, SecretFacts, advice},
+    children::{Health, Pod, SecretFacts, Stamp, advice},
+    resource::Part,
     step::Step,
 };
 
@@ -241,4 +242,21 @@ fn a_selector_of_the_instance_may_repeat_the_templates_and_not_contradict_it() {
         .apply("orders", json!({"capture": {"template": {"spec": {"nodeSelector": {"zone": "a"}}}}}))
         .configure(instance("a"));
     golden!(scene.then("another zone").configure(instance("b")));
+}
+
+#[test]
+fn a_pod_is_restarted_for_new_settings_and_kept_while_the_next_would_lack_them() {
+    let reads = |name, optional| json!({"configMapRef": {"name": name, "optional": optional}});
+    let container = json!({"image": "client", "envFrom": [reads("settings", false), reads("extras", true)]});
+    let capture = json!({"restartOnChange": true, "template": {"spec": {"containers": [container]}}});
+    let settings = Part { kind: Kind::ConfigMap, object: key("settings"), key: None };
+    let stamp = |content: i32| Stamp::new(["uid", "lease"], &json!(content));
+
+    let mut scene = Scene::single();
+    scene.world.followed.insert(settings.clone(), stamp(1));
+    scene.apply("orders", with_pod(json!({"capture": capture}))).given();
+    scene.world.followed.insert(settings.clone(), stamp(2));
+    scene.then("the ConfigMap goes, and a restart is asked for").world.followed.clear();
+    scene.annotate("orders", crate::api::RESTART, "1").then("it is back").world.followed.insert(settings, stamp(2));
+    golden!(scene);
 }

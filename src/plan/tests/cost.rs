@@ -13,8 +13,8 @@ fn processor_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap()
 }
 
-/// The least of a few passes over that many resources, beside one service. `spec` is given a resource's number.
-fn cost(count: usize, spec: fn(usize) -> Value) -> Duration {
+/// That many resources, beside one service. `spec` is given a resource's number.
+fn scene_with(count: usize, spec: fn(usize) -> Value) -> Scene {
     let mut scene = Scene::single();
     scene.configure(json!({"allowedNamespaces": ["*"], "allowAdoption": true})).apply("orders", json!({})).given();
     for number in 0..count {
@@ -29,18 +29,30 @@ fn cost(count: usize, spec: fn(usize) -> Value) -> Duration {
     scene.world.clock.now.0 += seconds(3600);
     let now = scene.world.clock.now;
     scene.view("db", |view| view.at = now);
-    let one_pass = |_| {
-        let before = processor_time();
-        scene.plan();
-        processor_time() - before
-    };
-    (0..3).map(one_pass).min().unwrap()
+    scene
 }
 
-/// Eight times the resources cost about eight times as much. Comparing each with each would cost 64 times as much.
+fn cost(scene: &Scene, passes: usize) -> Duration {
+    let before = processor_time();
+    for _ in 0..passes {
+        scene.plan();
+    }
+    processor_time() - before
+}
+
+/// One pass over 1,600 resources is as much work as 16 passes over 100. Comparing each resource with each would make it
+/// 16 times as much. Caches make any one measurement unsure, so the best of several counts.
 fn assert_linear(spec: fn(usize) -> Value) {
-    let (few, many) = (cost(125, spec), cost(1000, spec));
-    assert!(many < few * 16, "{few:?} for 125 resources, and {many:?} for 1,000");
+    let (few, many) = (scene_with(100, spec), scene_with(1600, spec));
+    let mut ratios = Vec::new();
+    for _ in 0..10 {
+        let ratio = cost(&many, 1).div_duration_f64(cost(&few, 16));
+        if ratio < 2.5 {
+            return;
+        }
+        ratios.push(ratio);
+    }
+    panic!("a resource costs this many times as much among 1,600 as among 100: {ratios:.1?}");
 }
 
 #[test]

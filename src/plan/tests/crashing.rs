@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::*;
-use crate::plan::children::Pod;
+use crate::plan::children::{Health, Pod};
 
 /// Puts the pod into one state of its container, lets time pass, and says whether the resource is then stalled.
 fn stalled(scene: &mut Scene, state: &str, restarts: i32, lasts: i64) -> bool {
@@ -72,7 +72,6 @@ fn removing_the_capture_pod_from_the_spec_ends_the_report() {
 /// Ends the pod twice within minutes, and gives the reason of Ready once the third pod runs.
 fn after_two_ends(status: Value) -> String {
     let scene = &mut streaming();
-    scene.pod("orders-capture", |pod| pod.id.uid = "first".into()).given();
     for _ in 0..2 {
         let Pod { health, exits, .. } = Pod::new(&Default::default(), &json!({"status": status}));
         scene.pod("orders-capture", |pod| (pod.health, pod.exits) = (health, exits));
@@ -92,4 +91,17 @@ fn evictions_are_no_crashes() {
         "Running"
     );
     assert_eq!(after_two_ends(json!({"phase": "Failed", "containerStatuses": killed})), "CaptureFailing");
+}
+
+#[test]
+fn a_loop_of_pods_that_end_is_over_only_when_one_outlasts_the_longest_of_them() {
+    let scene = &mut streaming();
+    for run in [20, 100, 20] {
+        scene.after(run).play().pod("orders-capture", |pod| {
+            pod.health = Health::Ended { why: "Failed".into(), evicted: false };
+        });
+        scene.play();
+    }
+    assert_eq!(scene.after(299).reason("orders", "Ready"), "CaptureFailing");
+    assert_eq!(scene.after(1).reason("orders", "Ready"), "Running");
 }

@@ -145,3 +145,44 @@ fn the_status_gives_the_action_of_a_tenant_limit_as_the_reason_to_keep_only_if_t
         assert_eq!(kept, format!("a/orders declares it, and {reason}"));
     }
 }
+
+#[test]
+fn a_service_whose_tables_cannot_be_read_does_not_move_to_a_team_with_a_limit_on_them() {
+    for tenant in [json!({"schemas": ["SALES"]}), json!({"maxParallelism": 4})] {
+        let mut scene = shared(tenant);
+        scene.apply("b/orders", json!({})).annotate("b/orders", MOVE_TO, "a/heir").given();
+        scene.view("db", |view| view.config_error = Some(yas(2012, "no such view")));
+        scene.row("db", "ORDERS", |row| row.config = None);
+        scene.apply("a/heir", json!({"serverName": "ORDERS", "movedFrom": {"name": "orders", "namespace": "b"}}));
+        assert_eq!(scene.reason("a/heir", "Ready"), "MissingGrant");
+        assert_eq!(listed(&mut scene, "ORDERS").owner.unwrap(), "b/orders");
+    }
+}
+
+#[test]
+fn a_started_service_is_not_adopted_during_a_maintenance_that_ignores_it() {
+    let mut scene = Scene::standby();
+    scene.unmanaged("db-2", "THEIRS").given();
+    scene.maintain("m", json!({"operation": "Shutdown", "instances": ["db-2"], "unmanagedServices": "Ignore"})).given();
+    scene.apply("theirs", json!({"adopt": true, "placement": {"role": "Standby"}}));
+    golden!(scene.then("the maintenance ends").delete("m"));
+}
+
+#[test]
+fn a_team_with_a_limit_on_schemas_cannot_adopt_a_service_that_captures_everything() {
+    let mut scene = shared(json!({"schemas": ["SALES"]}));
+    scene.by_hand("db-1", "ORDERS", [Call::Create { user: None, scn: Scn(5) }, Call::Start]).given();
+    assert_eq!(scene.apply("a/orders", json!({"adopt": true})).reason("a/orders", "Ready"), "LimitExceeded");
+    assert!(scene.text.contains("ORDERS captures every table, but"), "{}", scene.text);
+}
+
+#[test]
+fn the_earlier_of_a_resource_s_own_drop_and_its_tenant_s_counts() {
+    for (own, rule) in [("1h", "retention.idleTimeout (1h)"), ("3h", "the tenant limit retention.idleTimeout (2h)")] {
+        let mut scene = shared(json!({}));
+        scene.apply("a/orders", json!({"retention": {"idleTimeout": own, "action": "Drop"}})).given();
+        let tenant = json!({"namespaces": ["a"], "retention": {"idleTimeout": "2h", "action": "Drop"}});
+        let reason = listed(scene.configure(json!({"tenants": [tenant]})), "ORDERS").collect_reason.unwrap();
+        assert!(reason.ends_with(&format!("longer than {rule}")), "{reason}");
+    }
+}

@@ -7,30 +7,16 @@ use crate::{
         checks::VIEW_GRANT,
         facts::preflight::summary,
         predict::{
-            Stored, dry_run,
+            dry_run,
             plan_command::{Change, Effect, Verdict, effects},
         },
     },
     yashan::{error::grant_sql, grants::opening},
 };
 
-/// What the cluster has of a scene.
-fn stored(scene: &Scene) -> Stored {
-    let world = &scene.world;
-    Stored {
-        key: world.key.clone(),
-        now: world.clock.wall(),
-        database: world.database.as_deref().cloned(),
-        ledger: world.ledger().unwrap().clone(),
-        resources: world.resources.iter().map(|resource| (**resource).clone()).collect(),
-        unseen: Default::default(),
-        maintenances: Vec::new(),
-    }
-}
-
 /// What `kubectl ystream plan` says of an edit of the scene's one resource.
 fn effect_of_edit(scene: &mut Scene, patch: serde_json::Value) -> Effect {
-    let stored = stored(scene);
+    let stored = scene.stored();
     let edited = (*scene.apply("orders", patch).world.resources[0]).clone();
     let (mut effects, _) = effects(&stored, &Change { resources: vec![edited], ..Change::default() });
     assert_eq!(effects.len(), 1);
@@ -95,7 +81,7 @@ fn a_dry_run_tells_each_fault_of_the_database_once() {
     let obstacles = |scene: &mut Scene| {
         let spec = json!({"databaseRef": {"name": "prod"}, "operation": "Switchover", "promote": "db-2"});
         let maintenance = scene.play().object(Kind::Maintenance, "switch", spec);
-        let stored = stored(scene);
+        let stored = scene.stored();
         let ready = condition(&stored.database.as_ref().unwrap().status.conditions, "Ready").unwrap();
         assert_eq!(dry_run::of_maintenance(&stored, &maintenance).obstacles, std::slice::from_ref(&ready.message));
         ready.reason.clone()

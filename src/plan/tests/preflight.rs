@@ -201,3 +201,33 @@ fn tables_and_grants_that_cannot_be_read_are_not_checked() {
     scene.dictionary.users = Ok([(user("CDC"), "OPEN".into())].into());
     golden!(scene.after(1).apply("orders", json!({"connectUser": "cdc", "state": "Stopped"})));
 }
+
+#[test]
+fn a_schema_s_auxiliary_tables_are_not_checked_unless_the_scope_names_them() {
+    let mut scene = Scene::single();
+    let names = ["S.TEMPORARY", r#"S."BIN$1""#];
+    scene.dictionary.tables = Ok(catalogue(&[("S.ORDERS", "HEAP"), (names[0], "HEAP"), (names[1], "HEAP")]));
+    scene.dictionary.auxiliary = Ok([table(names[0])].into());
+    scene.dictionary.nologging = Ok(names.map(table).into());
+    scene.apply("whole", json!({"scope": {"tables": null, "schemas": ["S"]}}));
+    scene.apply("named", json!({"scope": {"tables": [names[0]]}}));
+    assert_eq!([scene.reason("whole", "Ready"), scene.reason("named", "Ready")], ["Running", "PreflightFailed"]);
+}
+
+#[test]
+fn each_kind_of_server_that_may_not_work_is_named() {
+    let mut scene = Scene::standby();
+    scene.view("db", |view| view.version = "24.1.0.1".into()).then("a container database");
+    scene.view("db", |view| (view.version, view.settings.container) = ("23.5.1.100".into(), Some(true)));
+    scene.then("a standby that only recovers").view("db", |view| view.settings.container = Some(false));
+    golden!(scene.view("db-2", |view| view.settings.recover_only = true));
+}
+
+#[test]
+fn a_new_service_has_no_client_while_the_open_transactions_cannot_be_read() {
+    let mut scene = Scene::single();
+    scene.slow = Some(call(Procedure::Start));
+    scene.apply("orders", with_pod(json!({}))).given().dictionary.transactions = Err(yas(2012, "no such view"));
+    scene.later(10).release().later(10).then("they can be read").dictionary.transactions = Ok(Vec::new());
+    golden!(scene.later(10));
+}

@@ -18,9 +18,9 @@ use crate::{
         ledger::Ledger,
         memory::Memory,
         plan,
-        predict::apply_step,
+        predict::{Stored, apply_step},
         resource::Resource,
-        step::{Fault, Job, Step, StepKind, Subject},
+        step::{Fault, Job, Manifest, Step, StepKind, Subject},
         world::World,
     },
     yashan::{
@@ -56,6 +56,7 @@ pub struct Scene {
     /// What has been told so far, by path.
     told: BTreeMap<String, String>,
     serial: i64,
+    pods_made: usize,
     pub text: String,
 }
 
@@ -137,6 +138,7 @@ impl Scene {
             held: Vec::new(),
             told: BTreeMap::new(),
             serial: 0,
+            pods_made: 0,
             text: String::new(),
         };
         let cluster = roles.iter().filter(|role| **role == Role::Primary).count() > 1;
@@ -498,6 +500,11 @@ impl Scene {
             }
             _ => apply_step(&mut self.world, step),
         }
+        if let Step::Create(pod, Manifest::Pod(_)) = step {
+            self.pods_made += 1;
+            let uid = format!("pod-{}", self.pods_made);
+            self.pod(&pod.to_string(), |pod| pod.id.uid = uid);
+        }
         if let Step::Call { service, call: Call::Create { scn, .. }, .. } = step {
             self.serial += 1;
             let serial = self.serial;
@@ -531,6 +538,20 @@ impl Scene {
             writeln!(self.text, "gone: {}", crate::plan::text::few(gone, ", ")).unwrap();
         }
         self.told = now;
+    }
+
+    /// What the cluster has of the scene, less its maintenances.
+    pub fn stored(&self) -> Stored {
+        let world = &self.world;
+        Stored {
+            key: world.key.clone(),
+            now: world.clock.wall(),
+            database: world.database.as_deref().cloned(),
+            ledger: world.ledger().unwrap().clone(),
+            resources: world.resources.iter().map(|resource| (**resource).clone()).collect(),
+            unseen: Default::default(),
+            maintenances: Vec::new(),
+        }
     }
 
     pub fn plan(&self) -> Plan {
