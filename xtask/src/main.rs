@@ -1,10 +1,11 @@
 //! `cargo xtask`: the demo, a local setting to play with, the tests on a real node, of an upgrade and on a
-//! real server, and the benchmark.
+//! real server, the mutants, and the benchmark.
 
 mod bench;
 mod demo;
 mod dist;
 mod e2e;
+mod mutants;
 mod real;
 mod up;
 mod upgrade;
@@ -36,6 +37,8 @@ enum Task {
     Upgrade,
     /// Run the conformance suite, and a service's life with the operator, on a server that you name
     Real(yasim_conformance::Target),
+    /// Count how many random faults in the planner the quick tests catch
+    Mutants(mutants::Options),
     /// Measure the release build against a program that decides nothing
     Bench(bench::Options),
     /// That program
@@ -61,6 +64,7 @@ fn main() -> ExitCode {
             Ok(false) => return ExitCode::FAILURE,
             other => other.map(drop),
         },
+        Task::Mutants(options) => mutants::run(&options),
         Task::Bench(options) => bench::run(options),
         Task::Floor => bench::floor(),
         Task::Host(options) => up::host(&options),
