@@ -186,6 +186,20 @@ fn no_pod_is_made_until_the_transactions_at_the_start_point_have_ended_however_b
 }
 
 #[test]
+fn the_wait_for_those_transactions_does_not_end_because_they_cannot_be_read() {
+    let mut scene = Scene::single();
+    transactions(&mut scene, &[-3]);
+    scene.after(1).apply("orders", with_pod(json!({}))).given().dictionary.transactions =
+        Err(yas(2012, "no such view"));
+    let status = scene.later(10).status("orders");
+    let ready = crate::api::condition(&status.conditions, "Ready").unwrap();
+    assert!(ready.status == "False" && ready.message.contains("V$TRANSACTION"), "{ready:?}");
+    assert!(scene.world.pods.is_empty());
+    transactions(&mut scene, &[]);
+    assert_eq!(scene.later(10).reason("orders", "Ready"), "Running");
+}
+
+#[test]
 fn a_client_that_does_not_wait_for_those_transactions_has_a_gap() {
     let mut scene = Scene::single();
     transactions(&mut scene, &[-3]);

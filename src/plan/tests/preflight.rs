@@ -222,12 +222,3 @@ fn each_kind_of_server_that_may_not_work_is_named() {
     scene.then("a standby that only recovers").view("db", |view| view.settings.container = Some(false));
     golden!(scene.view("db-2", |view| view.settings.recover_only = true));
 }
-
-#[test]
-fn a_new_service_has_no_client_while_the_open_transactions_cannot_be_read() {
-    let mut scene = Scene::single();
-    scene.slow = Some(call(Procedure::Start));
-    scene.apply("orders", with_pod(json!({}))).given().dictionary.transactions = Err(yas(2012, "no such view"));
-    scene.later(10).release().later(10).then("they can be read").dictionary.transactions = Ok(Vec::new());
-    golden!(scene.later(10));
-}
