@@ -186,3 +186,11 @@ fn the_earlier_of_a_resource_s_own_drop_and_its_tenant_s_counts() {
         assert!(reason.ends_with(&format!("longer than {rule}")), "{reason}");
     }
 }
+
+#[test]
+fn a_resource_in_the_owner_s_namespace_keeps_a_service_until_it_is_told_to_adopt_it() {
+    let mut scene = shared(json!({}));
+    scene.apply("a/orders", json!({})).given().apply("a/heir", json!({"serverName": "ORDERS"})).given();
+    scene.delete("a/orders").after(86_400).then("it adopts");
+    golden!(scene.apply("a/heir", json!({"adopt": true})));
+}

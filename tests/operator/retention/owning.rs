@@ -19,13 +19,10 @@ fn the_first_of_two_resources_keeps_the_service_and_deleting_either_costs_no_str
     stage.flows("orders");
     assert_eq!(stage.runs("orders-capture").len(), 1);
 
-    team.create(guest(&stage, "heir", "ORDERS", json!({})));
+    team.create(guest(&stage, "heir", "ORDERS", json!({"adopt": true})));
     team.wait_condition("yss", "heir", "Stalled", "True", Some("Conflict"));
     remove(&stage, "yss", "orders");
     team.wait_event("heir", "ServiceLeft");
-    team.wait_for("yss", "heir", "it asks for adopt", |it| it["status"].to_string().contains("set spec.adopt: true"));
-    assert_untouched(&stage, &["orders"]);
-    team.patch("yss", "heir", json!({"spec": {"adopt": true}}));
     team.wait_condition("yss", "heir", "Ready", "True", None);
     assert_eq!((birth(&stage, "orders"), stage.trace(from)), (born, vec![]));
     listed(&stage, "orders", |it| it["owner"] == format!("{}/heir", team.ns()));
