@@ -217,24 +217,35 @@ fn add_undeclared(list: &mut List, database: &Database, service: &ListedService)
         None => String::new(),
     };
     let dropped_at = if database.spec.garbage_collection.dry_run { None } else { service.collect_at.as_ref() };
+    let rule = service.collect_reason.as_ref().map(|rule| format!(", if by then {rule}")).unwrap_or_default();
     match (dropped_at, service.ownership) {
         (Some(at), Ownership::Deleted) => {
             let owner = service.owner.as_deref().unwrap_or_default();
-            let message = format!(
-                "{name} is stopped{held}, because YStreamService {owner} was deleted; it will be dropped at {}. To \
-                 keep its position, apply the resource again, or name it in movedFrom of a new resource. To drop it \
-                 now, run: {}",
-                at.0,
-                drop_command(database.meta.key(), [name.as_str()])
+            let mut message = format!(
+                "{name} is unused{held}, because YStreamService {owner} was deleted; it will be dropped at {}{rule}. \
+                 To keep its position, apply the resource again, or name it in movedFrom of a new resource",
+                at.0
             );
+            if has_tenant_retention(database, owner) {
+                message += ". The tenant limit retention applies even then";
+            }
+            if service.drop_blocker.is_none() {
+                message += &format!(". To drop it now, run: {}", drop_command(database.meta.key(), [name.as_str()]));
+            }
             list.add("CollectionDue", message);
         }
         (Some(at), Ownership::Retained | Ownership::Orphaned | Ownership::Unmanaged) => {
-            list.add("CollectionDue", format!("{name} is unused{held}; it will be dropped at {}", at.0));
+            list.add("CollectionDue", format!("{name} is unused{held}; it will be dropped at {}{rule}", at.0));
         }
         (None, Ownership::Orphaned) => list.add("Orphaned", format!("{name} no longer has a resource{held}")),
         _ => {}
     }
+}
+
+/// `owner` is a namespace and a name.
+fn has_tenant_retention(database: &Database, owner: &str) -> bool {
+    let Some((namespace, _)) = owner.split_once('/') else { return false };
+    database.spec.tenant(database.meta.key(), namespace).is_some_and(|tenant| tenant.retention.is_some())
 }
 
 fn service(site: &Site, Service { meta, spec, status }: &Service) -> Vec<Item> {

@@ -31,6 +31,16 @@ pub fn delete_command(resource: &Service) -> String {
     format!("kubectl delete yss {} -n {}", key.name, key.namespace)
 }
 
+/// What has to be done before a declared service can go with its resource.
+pub fn before_deletion(listed: &ListedService, owner: &Service) -> Option<String> {
+    let key = owner.meta.key();
+    if owner.spec.suspend {
+        return Some(format!("set spec.suspend: false on YStreamService {key}, or its deletion waits"));
+    }
+    let other = listed.named_by.as_ref()?;
+    Some(format!("delete YStreamService {other}, which also names {} and would keep it", listed.name))
+}
+
 /// Why the operator would refuse to drop a service. For a declared one, it has the commands that get rid of it.
 pub fn obstacle(site: &Site, listed: &ListedService) -> Option<String> {
     let blocker = listed.drop_blocker.clone()?;
@@ -43,5 +53,6 @@ pub fn obstacle(site: &Site, listed: &ListedService) -> Option<String> {
             drop_command(&site.key, [listed.name.as_str()])
         ),
     };
-    Some(format!("{} is declared by YStreamService {}; to drop it, {how}", listed.name, resource.meta.key()))
+    let first = before_deletion(listed, resource).map(|step| format!("first {step}. Then ")).unwrap_or_default();
+    Some(format!("{} is declared by YStreamService {}; to drop it, {first}{how}", listed.name, resource.meta.key()))
 }

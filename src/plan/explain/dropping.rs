@@ -151,7 +151,7 @@ pub fn blocker(name: &ServerName, blocker: &DropBlocker) -> String {
                 NamedAs::Service(service) => service.to_string(),
                 NamedAs::MovedFrom(owner) => owner.to_string(),
             };
-            format!("YStreamService {resource} names {named}, and may be about to take {name} over")
+            format!("YStreamService {resource} names {named}, so {name} is kept for it; delete that resource first")
         }
         DropBlocker::ClientPresent => {
             format!("{name} has a client; stop the client, and wait until the service's status is no longer RUNNING")

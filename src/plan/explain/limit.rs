@@ -29,6 +29,14 @@ pub fn obstacle(who: &Who, obstacle: &LimitObstacle) -> String {
             let each: Vec<_> = excesses.iter().map(|one| excess(who, one)).collect();
             format!("{}. {who_decides}", each.join("; "))
         }
+        LimitObstacle::TooWideToTake(excesses) => {
+            let each: Vec<_> = excesses.iter().map(|one| excess(who, one)).collect();
+            format!(
+                "{}. The service itself has to be within the limits, whatever this spec says; ask its present owner or \
+                 the DBA to change it first. {who_decides}",
+                each.join("; ")
+            )
+        }
         LimitObstacle::Outgrown(excesses) => {
             let each: Vec<_> = excesses.iter().map(|one| outgrown(who, one)).collect();
             format!("{}. {name} is not stopped or dropped for this reason. {who_decides}", each.join("; "))

@@ -16,6 +16,8 @@ pub enum LimitObstacle {
     NamespaceNotAllowed(Option<Barred>),
     /// What the resource asks for is past the limits of its namespace.
     Exceeded(Vec<Excess>),
+    /// What the service has that it would adopt, or get by a move, is past them.
+    TooWideToTake(Vec<Excess>),
     /// What its service has is past them. The service goes on.
     Outgrown(Vec<Excess>),
     /// What its service has is past them, and is not what it last ran with. `cause` says why that is not corrected.
@@ -91,9 +93,11 @@ impl LimitObstacle {
     pub(super) fn label(&self) -> Label {
         match self {
             Self::NamespaceNotAllowed(_) => Reason::NamespaceNotAllowed.stalled(),
-            Self::Exceeded(_) | Self::Outgrown(_) | Self::NotStarted { .. } | Self::LedgerFull(_) => {
-                Reason::LimitExceeded.stalled()
-            }
+            Self::Exceeded(_)
+            | Self::TooWideToTake(_)
+            | Self::Outgrown(_)
+            | Self::NotStarted { .. }
+            | Self::LedgerFull(_) => Reason::LimitExceeded.stalled(),
             Self::NoFreeSlot => Reason::NoFreeSlot.stalled(),
             Self::SpecHeld { obstacle, .. } | Self::IncarnationHeld { obstacle, .. } => obstacle.label(),
         }

@@ -92,3 +92,22 @@ fn a_deleted_service_shows_until_when_it_can_be_kept_and_how() {
     ran.line(&["ORDERS", "Deleted", "in 23h"]);
     ran.line(&["ORDERS: apply its resource again"]);
 }
+
+#[test]
+fn no_deletion_is_advised_that_would_wait_or_after_which_the_drop_is_refused() {
+    let stage = unhurried(json!({}));
+    stage.run("orders", json!({}));
+    write_archive(&stage, 2);
+    stage.create(service("rival", json!({"serverName": "ORDERS"})));
+    stage.stalled("rival", "Conflict");
+    let is_held_up_by = |words: &str| {
+        let blocker = |ran: &str| ran.contains("A drop is not possible now") && !ran.contains("kubectl delete");
+        once(&stage, "gc --refresh", |ran| blocker(&ran.out));
+        let [step] = &steps(&stage)[..] else { panic!("{:?}", steps(&stage)) };
+        says(step["dropBlocker"].as_str().unwrap(), &[words]);
+        ystream(&stage, "drop prod ORDERS").fails(&[words]);
+    };
+    is_held_up_by("/rival, which also names ORDERS");
+    stage.edit("orders", json!({"suspend": true}));
+    is_held_up_by("set spec.suspend: false");
+}

@@ -10,7 +10,7 @@ use crate::{
     cli::{
         output::{paragraph, size},
         plugin::{
-            holds::{delete_command, drop_command, held},
+            holds::{before_deletion, delete_command, drop_command, held},
             survey::{Service, Site},
         },
     },
@@ -30,6 +30,8 @@ pub struct Step {
     freed_bytes: i64,
     /// Drops them, and those of the earlier steps. `None` if one of these cannot be dropped.
     drop_command: Option<String>,
+    /// Why there is no such command.
+    drop_blocker: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -54,10 +56,12 @@ pub fn steps(site: &Site, database: &Database) -> Vec<Step> {
             name: service.name.clone(),
             to_release: to_release(site, database, service),
         };
+        let drop = drop_all(site, database, &holders[..end]);
         steps.push(Step {
             services: holders[start..end].iter().map(holder).collect(),
             freed_bytes,
-            drop_command: drop_all(site, database, &holders[..end]),
+            drop_command: drop.clone().ok(),
+            drop_blocker: drop.err(),
         });
         start = end;
     }
@@ -94,6 +98,9 @@ fn to_release(site: &Site, database: &Database, service: &ListedService) -> Stri
     let spec = owner.map(|Service { spec, .. }| spec);
     match service.ownership {
         Ownership::LogicalStandby => "let the logical standby catch up".into(),
+        _ if owner.is_some_and(|owner| owner.meta.deleting) => {
+            format!("{first}let its deletion finish, apply it again, and let a client catch up")
+        }
         _ if attached && spec.is_some_and(|spec| !spec.heartbeat) => {
             "make its client acknowledge; this needs a heartbeat if the tables rarely change".into()
         }
@@ -110,48 +117,58 @@ fn to_release(site: &Site, database: &Database, service: &ListedService) -> Stri
 }
 
 /// One command line, since dropping only some of them would lose positions for nothing.
-fn drop_all(site: &Site, database: &Database, services: &[&ListedService]) -> Option<String> {
+fn drop_all(site: &Site, database: &Database, services: &[&ListedService]) -> Result<String, String> {
     if database.spec.suspend {
-        return None;
+        return Err("the database is suspended".into());
     }
     let mut commands = Vec::new();
     let mut to_drop = Vec::new();
     for service in services {
         match site.owner(service) {
-            Some(owner) if owner.spec.suspend || owner.meta.deleting => return None,
             Some(owner) => {
+                if let Some(step) = before_deletion(service, owner) {
+                    return Err(format!("first {step}"));
+                }
+                if owner.meta.deleting {
+                    return Err(format!("YStreamService {} is still being deleted", owner.meta.key()));
+                }
                 commands.push(delete_command(owner));
                 if service.outlives_resource.is_some() {
                     to_drop.push(service.name.as_str());
                 }
             }
-            None if service.drop_blocker.is_some() => return None,
-            None => to_drop.push(service.name.as_str()),
+            None => match &service.drop_blocker {
+                Some(blocker) => return Err(blocker.clone()),
+                None => to_drop.push(service.name.as_str()),
+            },
         }
     }
     if !to_drop.is_empty() {
         commands.push(drop_command(&site.key, to_drop));
     }
-    Some(commands.join(" && "))
+    Ok(commands.join(" && "))
 }
 
 pub fn text(steps: &[Step]) -> String {
     let mut text = String::new();
     let mut names: Vec<&str> = Vec::new();
-    for Step { services, freed_bytes, drop_command } in steps {
+    for Step { services, freed_bytes, drop_command, drop_blocker } in steps {
         names.extend(services.iter().map(|holder| holder.name.as_str()));
         let title = style(format!("To free {}", size(*freed_bytes))).bold();
         let (who, loss) = match names[..] {
             [only] => (format!("{only} must release its archives"), "its position".into()),
             _ => (
                 format!("all of {} must release their archives, because they hold the same files", names.join(", ")),
-                format!("all {} positions", names.len()),
+                format!("these {} positions", names.len()),
             ),
         };
         text += &format!("\n{}", paragraph(0, &format!("{title}, {who}:")));
         text.extend(services.iter().map(|holder| paragraph(2, &format!("{}: {}.", holder.name, holder.to_release))));
         if let Some(command) = drop_command {
             text += &format!("  Or, to lose {loss} permanently, run: {command}\n");
+        }
+        if let Some(blocker) = drop_blocker {
+            text += &paragraph(2, &format!("A drop is not possible now: {blocker}."));
         }
     }
     text

@@ -139,7 +139,7 @@ impl<'a> Rights<'a> {
         if let Some(claim) = self.ledger.claim(row) {
             excesses.extend(tenants::admitted_user(tenant, claim));
         }
-        if excesses.is_empty() { Ok(()) } else { Err(LimitObstacle::Exceeded(excesses).of(resource)) }
+        if excesses.is_empty() { Ok(()) } else { Err(LimitObstacle::TooWideToTake(excesses).of(resource)) }
     }
 
     fn tables_unreadable(self, resource: &Resource) -> Obstacle {
