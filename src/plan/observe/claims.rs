@@ -35,7 +35,7 @@ pub fn follow_specs(world: &World, basics: Basics, claims: &mut Claims, unrecord
     let mut gone = std::mem::take(unrecorded);
     gone.retain(|key, _| basics.resources.get(key).is_none());
     for resource in gone.values().chain(&world.resources) {
-        if !claims.get(&resource.name).is_some_and(|claim| claim.owner == *resource.key()) {
+        if claims.get(&resource.name).is_none_or(|claim| claim.owner != *resource.key()) {
             continue;
         }
         // It may have claims from earlier resources of its name too.

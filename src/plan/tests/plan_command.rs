@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A heading, and what the change does to a scene's objects.
-type Case<'a> = (&'a str, &'a dyn Fn(&mut Scene));
+type Case<'a> = (&'a str, &'a dyn Fn(&mut Scene) -> &mut Scene);
 
 /// Plans each change on a scene of its own. Every object that is there afterwards is in the files.
 fn plans(scene: impl Fn() -> Scene, cases: &[Case]) -> String {
@@ -46,8 +46,8 @@ fn plans(scene: impl Fn() -> Scene, cases: &[Case]) -> String {
 }
 
 macro_rules! golden_plans {
-    ($scene:expr, [$($heading:literal => |$it:ident| $edit:expr),* $(,)?]) => {
-        let text = plans($scene, &[$(($heading, &|$it: &mut Scene| { $edit; })),*]);
+    ($scene:expr, [$($heading:literal => $edit:expr),* $(,)?]) => {
+        let text = plans($scene, &[$(($heading, &$edit)),*]);
         insta::with_settings!({omit_expression => true}, { insta::assert_snapshot!(text) })
     };
 }
@@ -75,7 +75,7 @@ fn renamed() -> Value {
 #[test]
 fn edits_of_a_stream() {
     golden_plans!(streaming, [
-        "nothing" => |_scene| (),
+        "nothing" => |scene| scene,
         "a policy" => |scene| scene.apply("orders", json!({"deletionPolicy": "Retain"})),
         "an annotation" => |scene| scene.annotate("orders", "example.com/note", "1"),
         "other tables" => |scene| scene.apply("orders", json!({"scope": {"tables": ["SALES.ITEMS"]}})),
@@ -206,7 +206,7 @@ fn what_is_to_happen_anyway_is_not_put_down_to_the_change() {
         scene
     };
     golden_plans!(pending, [
-        "nothing" => |_scene| (),
+        "nothing" => |scene| scene,
         "a database that holds it back" => |scene| scene.configure(json!({"suspend": true})),
     ]);
 }
