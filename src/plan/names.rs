@@ -82,6 +82,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_config_map_is_only_the_ledger_of_its_own_database() {
+        let is_ledger = |name, database| Names::is_ledger(&Key::new("dba", name), &Key::new("dba", database));
+        assert!(is_ledger("prod-ledger", "prod"));
+        assert!(!is_ledger("prod-ledger", "test"));
+        assert!(!is_ledger("a/b-ledger", "a/b"));
+    }
+
+    #[test]
     fn a_valid_name_is_kept_as_it_is() {
         let key = Key::new("cdc", "my-orders");
         let names = Names::of(&key);

@@ -260,3 +260,41 @@ fn a_pod_is_restarted_for_new_settings_and_kept_while_the_next_would_lack_them()
     scene.annotate("orders", crate::api::RESTART, "1").then("it is back").world.followed.insert(settings, stamp(2));
     golden!(scene);
 }
+
+#[test]
+fn a_pod_is_not_mended_for_a_resource_that_the_operator_leaves_alone() {
+    let is_mended = |patch, database| {
+        let mut scene = Scene::single();
+        scene.world.secrets.insert(login("a/cdc"), scene.world.secrets[&login("cdc")].clone());
+        scene.configure(json!({"allowedNamespaces": ["a"]})).apply("a/orders", with_pod(json!({}))).given();
+        scene.apply("a/orders", patch).configure(database).given().pod("a/orders-capture", |pod| pod.owned = false);
+        scene.plan().jobs.iter().flat_map(|job| &job.steps).any(|step| step.kind() == StepKind::Metadata)
+    };
+    assert!(is_mended(json!({}), json!({})));
+    assert!(!is_mended(json!({"suspend": true}), json!({})));
+    assert!(!is_mended(json!({}), json!({"suspend": true})));
+    assert!(!is_mended(json!({}), json!({"allowedNamespaces": []})));
+}
+
+#[test]
+fn only_names_and_keys_that_can_exist_are_followed() {
+    let long = "a".repeat(254);
+    let reads =
+        |(name, key): (&str, &str)| json!({"name": "X", "valueFrom": {"configMapKeyRef": {"name": name, "key": key}}});
+    let uses = [("a-b.c", "key"), ("..", "key"), ("a/b", "key"), (&long, "key"), ("long-key", &long)];
+    let container = json!({"image": "client", "env": uses.map(reads)});
+    let capture = json!({"restartOnChange": true, "template": {"spec": {"containers": [container]}}});
+    let mut scene = Scene::single();
+    let resource = &scene.apply("orders", with_pod(json!({"capture": capture}))).world.resources[0];
+    assert_eq!(resource.followed().map(|(part, _)| part.object.name).collect::<Vec<_>>(), ["a-b.c"]);
+}
+
+#[test]
+fn a_secret_s_user_is_read_as_sql_would_read_it_or_else_as_it_is() {
+    let user =
+        |text: &str| SecretFacts::new(["uid", "lease"], [text, "password"]).user.map(|it| it.as_str().to_owned());
+    assert_eq!(user("cdc\n").unwrap(), "CDC");
+    assert_eq!(user("cdc user").unwrap(), "cdc user");
+    assert_eq!(user(&"a ".repeat(32)).unwrap().len(), 64);
+    assert_eq!(user(&"a ".repeat(33)), None);
+}

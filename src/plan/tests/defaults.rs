@@ -338,3 +338,11 @@ fn a_copy_is_refused_if_it_reaches_an_instance_of_the_original() {
         assert_eq!(scene.apply("orders", json!({})).reason("orders", "Ready"), reason, "{host}");
     }
 }
+
+#[test]
+fn a_service_of_an_earlier_release_that_the_operator_created_for_any_user_is_created_again_so() {
+    let mut scene = Scene::single();
+    scene.apply("orders", json!({})).given().ledger().claims.values_mut().for_each(|claim| claim.admits = None);
+    assert_eq!(scene.apply("orders", json!({"incarnation": 2})).reason("orders", "Ready"), "Running");
+    assert!(scene.text.contains("CREATE('ORDERS', NULL"), "{}", scene.text);
+}

@@ -194,3 +194,20 @@ fn a_resource_in_the_owner_s_namespace_keeps_a_service_until_it_is_told_to_adopt
     scene.delete("a/orders").after(86_400).then("it adopts");
     golden!(scene.apply("a/heir", json!({"adopt": true})));
 }
+
+#[test]
+fn a_refused_move_tells_where_the_service_went_only_within_the_same_namespace() {
+    let mut scene = shared(json!({}));
+    let from_orders = json!({"serverName": null, "movedFrom": {"name": "orders", "namespace": "b"}});
+    scene.apply("b/orders", json!({})).given().apply("b/sales", from_orders.clone()).given();
+    scene.delete("b/orders").given().apply("b/late", from_orders.clone()).apply("a/stranger", from_orders);
+    let mut is_told = |name| json!(scene.status(name).conditions).to_string().contains("b/sales");
+    assert_eq!([is_told("b/late"), is_told("a/stranger")], [true, false]);
+}
+
+#[test]
+fn an_older_resource_that_is_past_its_limits_holds_no_name_against_its_neighbour() {
+    let mut scene = shared(json!({"maxParallelism": 4}));
+    scene.apply("a/first", json!({"serverName": "ORDERS", "parameters": {"parallelism": 8}})).after(1);
+    assert_eq!(scene.apply("a/orders", json!({})).reason("a/orders", "Ready"), "Running");
+}

@@ -231,3 +231,41 @@ fn a_start_that_a_standby_has_not_shown_waits_while_its_link_is_unknown() {
     scene.apply("orders", with_pod(json!({"placement": {"role": "Standby"}}))).given();
     golden!(scene.view("db-2", |view| view.link = Link::Unknown(yas(2012, "no such view"))).release());
 }
+
+#[test]
+fn a_service_starts_again_where_it_last_ran_though_another_instance_has_fewer_services() {
+    let mut scene = Scene::new(&[Role::Primary, Role::Standby, Role::Standby]);
+    scene.apply("orders", json!({"placement": {"role": "Standby"}})).given();
+    let place = scene.status("orders").instance.clone().unwrap();
+    scene.unmanaged(&place, "THEIRS").given().apply("orders", json!({"parameters": {"parallelism": 4}}));
+    assert_eq!(scene.status("orders").instance, Some(place));
+    assert!(scene.text.contains("START('ORDERS')"), "{}", scene.text);
+}
+
+#[test]
+fn a_standby_that_has_never_answered_stalls_its_service_in_the_end_and_one_that_is_down_does_not() {
+    for has_answered in [true, false] {
+        let mut scene = Scene::standby();
+        scene.down("db-2");
+        if !has_answered {
+            scene.ledger().instances.remove("db-2");
+        }
+        scene.apply("orders", json!({"placement": {"role": "Standby"}})).after(3600);
+        assert_eq!(scene.reason("orders", "Ready"), "NoEligibleInstance");
+        assert_eq!(scene.status("orders").says("Stalled"), !has_answered);
+    }
+}
+
+#[test]
+fn an_archive_is_not_called_lost_while_an_instance_that_may_have_it_cannot_be_read() {
+    let mut scene = Scene::standby();
+    scene.apply("orders", json!({})).given();
+    let standby = scene.down("db-2");
+    let lose = |view: &mut crate::yashan::view::View| {
+        view.archives = Ok(archives(1..3).iter().map(|file| Archive { deleted: true, ..file.clone() }).collect());
+    };
+    scene.view("db", lose).after(10);
+    assert_ne!(scene.reason("orders", "RetentionHealthy"), "LogGone");
+    scene.up("db-2", standby).view("db", lose).after(10);
+    assert_eq!(scene.reason("orders", "RetentionHealthy"), "LogGone");
+}

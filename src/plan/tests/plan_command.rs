@@ -122,6 +122,10 @@ fn deletions_and_renames_without_a_grace() {
         "deleted" => |scene| scene.delete("orders"),
         "replaced" => |scene| scene.delete("orders").apply("sales", json!({})),
         "renamed" => |scene| scene.delete("orders").apply("sales", renamed()),
+        "renamed, with its pod" => |scene| {
+            let spec = with_pod(json!({"movedFrom": {"name": "orders"}}));
+            scene.delete("orders").apply("sales", spec).apply("sales", json!({"serverName": null}))
+        },
         "renamed, and not pruned" => |scene| scene.apply("sales", renamed()),
         "offered" => |scene| scene.annotate("orders", MOVE_TO, "cdc/sales").delete("orders").apply("sales", renamed()),
         "named by another" => |scene| scene.delete("orders").apply("sales", json!({"serverName": "ORDERS"})),
@@ -196,6 +200,26 @@ fn a_service_whose_tables_are_not_on_record_is_not_taken_to_have_those_of_the_sp
         scene
     };
     golden_plans!(unrecorded, ["an adoption" => |scene| scene.apply("theirs", json!({"adopt": true}))]);
+}
+
+#[test]
+fn what_the_status_says_of_an_instance_counts() {
+    let cut_off = || {
+        let mut scene = streaming();
+        scene.view("db-2", |view| view.link = Link::Broken).given();
+        scene
+    };
+    let down = || {
+        let mut scene = streaming();
+        scene.down("db-2");
+        scene.given();
+        scene
+    };
+    let to_standby: Case =
+        ("to the standby", &|scene| scene.apply("orders", json!({"placement": {"role": "Standby"}})));
+    for text in [plans(cut_off, &[to_standby]), plans(down, &[to_standby])] {
+        assert!(text.contains("cdc/orders: Refused\n") && text.contains("db-2"), "{text}");
+    }
 }
 
 #[test]
