@@ -262,7 +262,7 @@ fn an_archive_is_not_called_lost_while_an_instance_that_may_have_it_cannot_be_re
     scene.apply("orders", json!({})).given();
     let standby = scene.down("db-2");
     let lose = |view: &mut crate::yashan::view::View| {
-        view.archives = Ok(archives(1..3).iter().map(|file| Archive { deleted: true, ..file.clone() }).collect());
+        view.archives = Ok(archives(1..3).iter().map(|file| Archive { deleted: true, ..*file }).collect());
     };
     scene.view("db", lose).after(10);
     assert_ne!(scene.reason("orders", "RetentionHealthy"), "LogGone");
