@@ -26,15 +26,13 @@ pub fn obstacle(who: &Who, obstacle: &LimitObstacle) -> String {
             )
         }
         LimitObstacle::Exceeded(excesses) => {
-            let each: Vec<_> = excesses.iter().map(|one| excess(who, one)).collect();
-            format!("{}. {who_decides}", each.join("; "))
+            format!("{}. {who_decides}", all_excesses(who, excesses))
         }
         LimitObstacle::TooWideToTake(excesses) => {
-            let each: Vec<_> = excesses.iter().map(|one| excess(who, one)).collect();
             format!(
                 "{}. The service itself has to be within the limits, whatever this spec says; ask its present owner or \
                  the DBA to change it first. {who_decides}",
-                each.join("; ")
+                all_excesses(who, excesses)
             )
         }
         LimitObstacle::Outgrown(excesses) => {
@@ -42,8 +40,7 @@ pub fn obstacle(who: &Who, obstacle: &LimitObstacle) -> String {
             format!("{}. {name} is not stopped or dropped for this reason. {who_decides}", each.join("; "))
         }
         LimitObstacle::NotStarted { excesses, cause } => {
-            let each: Vec<_> = excesses.iter().map(|one| excess(who, one)).collect();
-            let refusal = format!("{}, so it is not started", each.join("; "));
+            let refusal = format!("{}, so it is not started", all_excesses(who, excesses));
             match cause {
                 Some(cause) => format!("{refusal}. {}", super::state(cause)),
                 None => format!("{refusal}. {who_decides}"),
@@ -107,6 +104,11 @@ fn outgrown(who: &Who, one: &Excess) -> String {
         }
         _ => excess(who, one),
     }
+}
+
+fn all_excesses(who: &Who, excesses: &[Excess]) -> String {
+    let each: Vec<_> = excesses.iter().map(|one| excess(who, one)).collect();
+    each.join("; ")
 }
 
 fn excess(who: &Who, excess: &Excess) -> String {

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use tempfile::TempDir;
-use testkit::workspace;
+use testkit::{process, workspace};
 
 use super::{list::Mutant, weave};
 
@@ -18,10 +18,9 @@ use super::{list::Mutant, weave};
 pub fn copy_of_workspace() -> Result<TempDir> {
     let root = workspace::root();
     let listing =
-        Command::new("git").args(["ls-files", "-z", "-co", "--exclude-standard"]).current_dir(root).output()?;
-    ensure!(listing.status.success(), "git cannot list the files of {}", root.display());
+        process::output(Command::new("git").args(["ls-files", "-z", "-co", "--exclude-standard"]).current_dir(root))?;
     let copy = TempDir::new()?;
-    for file in String::from_utf8(listing.stdout)?.split('\0').filter(|file| root.join(file).is_file()) {
+    for file in listing.split('\0').filter(|file| root.join(file).is_file()) {
         let to = copy.path().join(file);
         fs::create_dir_all(to.parent().context("a file has no folder")?)?;
         fs::copy(root.join(file), to)?;

@@ -1,11 +1,11 @@
 //! The mutants that `cargo mutants` proposes for the planner.
 
-use std::{path::PathBuf, process::Stdio};
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
-use testkit::workspace;
+use testkit::{process, workspace};
 
 #[derive(Deserialize)]
 pub struct Mutant {
@@ -40,13 +40,11 @@ pub struct Place {
 /// Leaves out those that cannot be switched on in a running program: in a constant, or in a function that returns an
 /// `impl Trait`, since two copies of its body would have two types.
 pub fn shuffled(seed: u64) -> Result<Vec<Mutant>> {
-    let listing = workspace::cargo()
-        .args(["mutants", "--list", "--json", "--file", "src/plan/**", "--exclude", "src/plan/tests/**"])
-        .current_dir(workspace::root())
-        .stderr(Stdio::inherit())
-        .output()?;
-    ensure!(listing.status.success(), "cannot list the mutants; run: cargo install --locked cargo-mutants");
-    let mut mutants: Vec<Mutant> = serde_json::from_slice(&listing.stdout)?;
+    let mut list = workspace::cargo();
+    list.args(["mutants", "--list", "--json", "--file", "src/plan/**", "--exclude", "src/plan/tests/**"]);
+    let listing = process::output(list.current_dir(workspace::root()))
+        .context("cannot list the mutants; run: cargo install --locked cargo-mutants")?;
+    let mut mutants: Vec<Mutant> = serde_json::from_str(&listing)?;
     mutants.retain(|mutant| mutant.function.as_ref().is_some_and(|function| !function.return_type.contains("impl ")));
     mutants.sort_by_cached_key(|mutant| Sha256::digest(format!("{seed} {}", mutant.name)).to_vec());
     Ok(mutants)
