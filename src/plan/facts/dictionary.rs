@@ -22,6 +22,11 @@ impl<'w> DictionaryFacts<'w> {
         self.reading.filter(|dictionary| !is_void(dictionary, primary))
     }
 
+    /// Also one from before the DBA's grant. It has blind spots, but the faults that it shows are real.
+    pub fn of_primary(&self, primary: Instance) -> Option<&'w Dictionary> {
+        self.reading.filter(|dictionary| !is_from_elsewhere(dictionary, primary))
+    }
+
     /// The user in a capture Secret, once the database has shown that it is a user's name and not a password.
     pub fn confirmed_user<'s>(&self, secret: Option<&'s SecretFacts>) -> Option<&'s Ident> {
         let dictionary = self.reading?;
@@ -29,9 +34,12 @@ impl<'w> DictionaryFacts<'w> {
     }
 }
 
-/// A reading from before the DBA's grant checked nothing. Nor did one that reached a standby or another database.
+/// A reading from before the DBA's grant clears nothing. Nor does one that reached a standby or another database.
 pub fn is_void(dictionary: &Dictionary, primary: Instance) -> bool {
-    (!dictionary.saw_scopes && primary.view.config_error.is_none())
-        || dictionary.on_standby
-        || dictionary.database_id.as_ref().is_some_and(|id| *id != primary.view.database_id)
+    let is_before_grant = !dictionary.saw_scopes && primary.view.config_error.is_none();
+    is_before_grant || is_from_elsewhere(dictionary, primary)
+}
+
+fn is_from_elsewhere(dictionary: &Dictionary, primary: Instance) -> bool {
+    dictionary.on_standby || dictionary.database_id.as_ref().is_some_and(|id| *id != primary.view.database_id)
 }

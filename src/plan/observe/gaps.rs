@@ -9,7 +9,7 @@ use crate::{
         checks::{KEY_ONLY, LOG_GROUPS_VIEW, TABLES_VIEW, VIRTUAL_COLUMN},
         explain,
         facts::{
-            Resources, knows_list,
+            EditHold, Resources, knows_list,
             preflight::{self, Survey},
             watched,
         },
@@ -90,7 +90,7 @@ pub fn audit(
     audits: &mut BTreeMap<ServerName, Audit>,
 ) -> Option<News> {
     let Stream { primary, row, owner } = stream;
-    let dictionary = basics.dictionary.valid(primary)?;
+    let dictionary = basics.dictionary.of_primary(primary)?;
     let scope = watched(row, owner)?;
     let basis = Basis::of(dictionary, primary.view);
     let digest = scope.digest();
@@ -101,13 +101,17 @@ pub fn audit(
 
     let user = &basics.dictionary.operator;
     let survey = Survey { scope, filter: &claim.filter, dictionary, view: primary.view, user };
-    let faulty = faulty_tables(basics, stream, survey, claim, seen);
+    let hold = findings::edit_hold(basics, stream, claim, drift::difference(basics, stream).as_ref(), seen);
+    let faulty = faulty_tables(basics, stream, survey, claim, hold.as_ref());
     let blind_spots = survey.blind_spots();
     let last_good = last_good_check(claim, row);
 
     // A reading that could not see everything ends no gap, unless the resource does without those checks.
     let sees_logging = blind_spots.iter().all(|spot| ![TABLES_VIEW, LOG_GROUPS_VIEW].contains(&spot.object.as_str()));
-    if blind_spots.is_empty() || (sees_logging && owner.is_some_and(Resource::accepts_unchecked)) {
+    let sees_enough = blind_spots.is_empty() || (sees_logging && owner.is_some_and(Resource::accepts_unchecked));
+    // If the edit turns out to be blocked, the tables that it would remove count again, from the last good check.
+    let is_edit_undecided = matches!(hold, Some(EditHold::Unchecked));
+    if sees_enough && !is_edit_undecided {
         claim.gaps.end(Loss::Uncapturable, &faulty, dictionary.scns.end.max(primary.view.scn));
         // A view that opens later may show a fault that was there all along. A column that the release lacks never will.
         if knows_list(claim, row) && blind_spots.iter().all(|spot| spot.object == VIRTUAL_COLUMN) {
@@ -125,7 +129,7 @@ fn faulty_tables(
     stream: Stream,
     survey: Survey,
     claim: &Claim,
-    seen: &SeenObjects,
+    hold: Option<&EditHold>,
 ) -> BTreeSet<String> {
     let mut faults = survey.faults();
     faults.retain(|fault| Some(&fault.table) != basics.heartbeat.named.as_ref());
@@ -133,7 +137,7 @@ fn faulty_tables(
     // A new filter comes into force a moment before the tables go that the same edit removes.
     if let Some(wanted) = stream.owner.and_then(|owner| basics.resources.wanted(owner).ok())
         && !wanted.config.scope.is_empty()
-        && findings::edit_hold(basics, stream, claim, drift::difference(basics, stream).as_ref(), seen).is_none()
+        && !matches!(hold, Some(EditHold::Blocked(_)))
     {
         faults.retain(|fault| wanted.config.scope.covers(&fault.table));
     }

@@ -126,6 +126,10 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
         claims::recognise_services(basics, &mut ledger, &memory.tracks);
         gaps::recall(&resources, &mut ledger.claims);
         news.extend(failover::follow(basics, &mut ledger));
+        // Whether an edit is held decides which tables can have a gap.
+        if let Some(primary) = primary {
+            findings::renew(basics, primary, &ledger, &mut memory.seen);
+        }
         news.extend(services::follow(basics, &mut ledger, &mut memory));
         news.extend(gaps::acknowledge(basics, &mut ledger.claims));
         // Last, since the steps before compare what was read with what is on record.

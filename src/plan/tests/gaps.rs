@@ -221,3 +221,21 @@ fn a_failover_that_an_earlier_release_recorded_is_an_open_gap() {
     *scene.ledger() = Ledger::parse(&stored.to_string()).unwrap();
     golden!(scene.restart());
 }
+
+#[test]
+fn a_reading_from_just_before_a_grant_still_opens_a_gap() {
+    let mut scene = streaming(json!({}));
+    scene.dictionary.saw_scopes = false;
+    scene.nologging(&["SALES.ORDERS"]);
+    assert_eq!(open(&mut scene), [(1, "SALES.ORDERS".into(), false)]);
+}
+
+#[test]
+fn a_table_that_an_edit_removes_opens_no_gap_while_the_edit_is_checked() {
+    let mut scene = streaming(both());
+    scene.slow = Some(StepKind::Call(Procedure::Stop));
+    scene.apply("orders", json!({"scope": {"tables": ["SALES.ORDERS", "HR.STAFF"]}})).nologging(&["SALES.ITEMS"]);
+    scene.later(1).apply("orders", json!({"deletionPolicy": "Retain"})).view("db", |view| view.logged_types += ",TAC");
+    scene.release();
+    assert_eq!(open(&mut scene), []);
+}
