@@ -16,7 +16,7 @@ pub fn lost(who: &Who, lost: &Lost) -> String {
     let position_lost = format!("Its position is lost; to start over and {accept}");
     match &lost.how {
         How::Lowered => format!(
-            "{name} was dropped because spec.incarnation was raised. Lowering spec.incarnation does not restore the \
+            "{name} was dropped, and spec.incarnation was raised. Lowering spec.incarnation does not restore the \
              service. {position_lost}"
         ),
         How::Dropped(end) => format!("{name} {}. {position_lost}", was_dropped(end)),

@@ -192,3 +192,25 @@ fn a_database_with_nothing_on_record_just_follows_and_a_retained_service_is_on_r
         assert_eq!(scene.world.database.as_ref().unwrap().status.database_id.as_deref(), Some(id));
     }
 }
+
+#[test]
+fn a_raised_incarnation_whose_service_was_never_created_accepts_no_gap_once_it_is_lowered() {
+    for is_applied_anew in [false, true] {
+        let mut scene = Scene::single();
+        scene.apply("orders", json!({})).given().delete("orders").given();
+        scene.fail(StepKind::Metadata, Fault::Outdated("the resource has changed".into())).slow =
+            Some(StepKind::Metadata);
+        scene.apply("orders", json!({"incarnation": 2})).given();
+        if is_applied_anew {
+            scene
+                .meta("orders", |meta| meta.finalizers = vec![crate::api::FINALIZER.into()])
+                .delete("orders")
+                .release()
+                .after(10);
+            scene.given().apply("orders", json!({}));
+        } else {
+            scene.apply("orders", json!({"incarnation": 1})).release().after(10);
+        }
+        assert_eq!(scene.reason("orders", "Ready"), "ServiceLost", "{}", scene.text);
+    }
+}

@@ -13,10 +13,12 @@ use crate::{
 /// For a claim whose service is not there. `namesake` is another service that has its name.
 pub fn lost(case: Case, claim: &Claim, namesake: Option<&Row>) -> Option<Obstacle> {
     let incarnation = claim.incarnation;
+    let lowered = || Lost { incarnation: incarnation - 1, how: How::Lowered };
     let lost = match claim.end() {
+        Some(_) if claim.is_closed() && is_raise_taken_back(case, claim) => lowered(),
         Some(end) => Lost { incarnation, how: dropped(case, claim, end)? },
         None if claim.offered => Lost { incarnation, how: vanished(case, claim, namesake) },
-        None if is_lowered_too_late(case, claim) => Lost { incarnation: incarnation - 1, how: How::Lowered },
+        None if is_raise_taken_back(case, claim) || is_lowered_too_late(case, claim) => lowered(),
         None => return None,
     };
     Some(lost.of(case.resource))
@@ -48,6 +50,11 @@ fn vanished(case: Case, claim: &Claim, namesake: Option<&Row>) -> How {
         Some(_) => How::ReplacedByUnmanaged,
         None => How::Removed,
     }
+}
+
+/// The claim's service never came to be, and a client may have read from the one before it.
+fn is_raise_taken_back(case: Case, claim: &Claim) -> bool {
+    case.resource.spec.incarnation < claim.incarnation && claim.history.skipped.is_some()
 }
 
 /// The claim is for the next incarnation already. Only a resource that has been here before can have lowered it.
