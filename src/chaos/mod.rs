@@ -311,7 +311,8 @@ impl Sim {
         let due: Vec<_> = self.late.extract_if(.., |call| call.lands_at <= self.now).collect();
         for LateCall { landing, .. } in due {
             self.log(|| format!("a late call lands: {:?}", landing.call));
-            self.land(&landing).result.ok();
+            let reply = self.land(&landing);
+            self.checker.unheard(&self.database, &landing, &reply.result);
         }
     }
 

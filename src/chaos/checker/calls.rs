@@ -56,6 +56,16 @@ impl Checker {
         }
     }
 
+    /// The operator gets no answer to this call, so it cannot tell a refused STOP from one that has worked.
+    pub fn unheard(&mut self, database: &Database, landing: &Landing, result: &yasim_model::Result<()>) {
+        if let Some(Call::Stop { name, .. }) = &landing.call
+            && result.is_err()
+            && let Some(service) = find(&database.truth(), name)
+        {
+            self.history_mut(service).stop_in_doubt = true;
+        }
+    }
+
     fn check_accepted(
         &mut self,
         database: &Database,
@@ -108,8 +118,8 @@ impl Checker {
         let collectable = history.may_be_ours() || name.starts_with("TMP_");
         let mut after_unsent_stop = false;
         if is_start && collectable {
-            after_unsent_stop = history.started_at_crash && resource.is_none();
-            history.started_at_crash = false;
+            after_unsent_stop = history.stop_in_doubt && resource.is_none();
+            history.stop_in_doubt = false;
         }
         if is_stop && resource.is_none() {
             let drained = landing.drains().any(|drain| drain.spec.unmanaged_services == UnmanagedServices::Stop);

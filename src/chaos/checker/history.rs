@@ -28,8 +28,9 @@ pub struct History {
     pub owed: bool,
     /// A maintenance has had leave to stop it under `suspend`.
     pub overridden: bool,
-    /// It was started when the operator crashed, after a warning of a collection.
-    pub started_at_crash: bool,
+    /// The operator cannot know whether a STOP of its own has worked: it crashed after a warning of a collection, or
+    /// heard no refusal.
+    pub stop_in_doubt: bool,
     pub start_refused: bool,
     pub had_pod: bool,
     pub had_outside_client: bool,

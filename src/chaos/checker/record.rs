@@ -175,7 +175,7 @@ impl Checker {
         self.era = now;
         for history in self.services.values_mut() {
             history.mark_shown = false;
-            history.started_at_crash |= history.start.is_some() && !self.warnings.is_empty();
+            history.stop_in_doubt |= history.start.is_some() && !self.warnings.is_empty();
             for loss in &mut history.stream.losses {
                 loss.in_dictionary = false;
                 loss.visible_since = None;

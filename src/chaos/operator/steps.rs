@@ -190,6 +190,7 @@ impl Sim {
         let reply = self.land(&landing);
         if self.unlucky(15) {
             self.log(|| "  its answer is lost".into());
+            self.checker.unheard(&self.database, &landing, &reply.result);
             return silence(0);
         }
         let answer = reply.result.map_err(|error| DbError::from_driver(0, &error.to_string()).into());
