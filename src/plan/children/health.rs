@@ -27,6 +27,8 @@ pub enum Health {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Exits {
     pub count: i32,
+    /// One container has ended more than once.
+    pub repeated: bool,
     /// One of them has not been started again yet.
     pub down: bool,
     pub last: Option<String>,
@@ -125,15 +127,16 @@ fn containers<'a>(pod: &'a Value, status: &'a PodStatus) -> Vec<Container<'a>> {
 }
 
 fn exits(containers: &[Container]) -> Exits {
-    let mut count = 0_i32;
-    for container in containers {
-        count = count.saturating_add(container.status.restart_count).saturating_add(container.down().is_some().into());
-    }
+    let of_each = containers
+        .iter()
+        .map(|container| container.status.restart_count.saturating_add(container.down().is_some().into()));
+    let count = of_each.clone().fold(0, i32::saturating_add);
+    let repeated = of_each.max() > Some(1);
     if let Some(exit) = containers.iter().find_map(|container| Some(container.describe(container.down()?))) {
-        return Exits { count, down: true, last: Some(exit) };
+        return Exits { count, repeated, down: true, last: Some(exit) };
     }
     let earlier = |container: &Container| Some(container.describe(terminated(&container.status.last_state)?));
-    Exits { count, down: false, last: containers.iter().rev().find_map(earlier) }
+    Exits { count, repeated, down: false, last: containers.iter().rev().find_map(earlier) }
 }
 
 fn health(spec: &Value, status: &PodStatus, containers: &[Container]) -> Health {

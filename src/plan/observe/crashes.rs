@@ -107,11 +107,12 @@ fn count(mut crashes: Crashes, pod: &Pod, now: Tick) -> Crashes {
     if exits > crashes.counted && !crashes.ended {
         note_crash(&mut crashes, pod, exits, now);
     }
-    crashes.counted = crashes.counted.max(exits);
     crashes.ended = matches!(pod.health, Health::Ended { .. });
     if pod.exits.down || crashes.ended {
-        return Crashes { up_since: None, ..crashes };
+        return Crashes { counted: crashes.counted.max(exits), up_since: None, ..crashes };
     }
+    // Kubernetes may count from 0 again after a node has restarted.
+    crashes.counted = exits;
     let run = now - *crashes.up_since.get_or_insert(now);
     if run >= STEADY {
         crashes.recent = 0;
@@ -129,7 +130,8 @@ fn note_crash(crashes: &mut Crashes, pod: &Pod, exits: i32, now: Tick) {
         crashes.longest_run = crashes.longest_run.max(now - since);
     }
     // Several containers that end together are one crash. A back-off after several exits is a loop that went unseen.
-    let is_unseen_loop = matches!(pod.health, Health::BackingOff(_)) && exits - crashes.counted > 1;
+    let is_unseen_loop =
+        matches!(pod.health, Health::BackingOff(_)) && pod.exits.repeated && exits - crashes.counted > 1;
     crashes.recent = crashes.recent.saturating_add(if is_unseen_loop { Crashes::LOOP } else { 1 });
     crashes.last = match (&pod.exits.last, &pod.health) {
         (Some(exit), _) => Crash::Exit(exit.clone()),
