@@ -9,7 +9,7 @@ pub use super::track::{Outcome, SETTLE, Track};
 use super::{
     ledger::{Cause, Ledger},
     resource::Resource,
-    state::{Crash, Obstacle},
+    state::{Crash, Obstacle, SetBy},
     step::{Job, JobResult, Subject},
 };
 use crate::{
@@ -25,7 +25,8 @@ use crate::{
 pub type Tracks = BTreeMap<Subject, Track>;
 /// By UID.
 pub type SeenObjects = BTreeMap<String, Seen>;
-pub type Warnings = BTreeMap<ServerName, Warning>;
+/// A tenant limit has a warning of its own, so that nothing which a team does begins its notice again.
+pub type Warnings = BTreeMap<(ServerName, SetBy), Warning>;
 
 #[derive(Clone, Default)]
 pub struct Memory {

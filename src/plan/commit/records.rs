@@ -59,8 +59,8 @@ pub fn write<'w>(facts: Facts<'w>, records: Vec<Record>, news: &mut Vec<Told>) -
                 }
             }
             Record::Service(name, service) => _ = ledger.services.insert(name, *service),
-            Record::Warning(name, warning) => _ = memory.warnings.insert(name, warning),
-            Record::NoWarning(name) => _ = memory.warnings.remove(&name),
+            Record::Warning(name, set_by, warning) => _ = memory.warnings.insert((name, set_by), warning),
+            Record::NoWarning(name, set_by) => _ = memory.warnings.remove(&(name, set_by)),
             Record::Advance(advance) => {
                 let Advance { uid, mut progress, stage } = *advance;
                 if let Some(stage) = stage {

@@ -244,6 +244,7 @@ impl Ledger {
             let usage = &mut service.usage;
             clocks.push(&mut usage.moved_at);
             clocks.extend(&mut usage.idle_since);
+            clocks.extend(&mut usage.unused_since);
             clocks.extend(&mut usage.paused_at);
             if let Some(probe) = &mut usage.probe {
                 clocks.extend(&mut probe.stopped_at);

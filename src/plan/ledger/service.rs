@@ -385,8 +385,12 @@ pub struct Usage {
     pub position: String,
     #[serde(skip_serializing_if = "is_default")]
     pub moved_at: Timestamp,
+    /// Begins again when the service gains or loses its resource.
     #[serde(skip_serializing_if = "is_default")]
     pub idle_since: Option<Timestamp>,
+    /// The same for a tenant limit. Only use resets it, so a team cannot put off a drop by deleting and applying.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unused_since: Option<Timestamp>,
     /// The time toward a drop stands still since then.
     #[serde(skip_serializing_if = "is_default")]
     pub paused_at: Option<Timestamp>,
@@ -398,6 +402,13 @@ pub struct Usage {
     pub near_size: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub probe: Option<Probe>,
+}
+
+impl Usage {
+    pub fn mark_used(&mut self) {
+        self.idle_since = None;
+        self.unused_since = None;
+    }
 }
 
 /// A collection has begun, and watches for a last sign of life.

@@ -17,6 +17,7 @@ use crate::{
         resource::Resource,
         state::{DropRule, Kept, SetBy},
     },
+    yashan::names::ServerName,
 };
 
 /// A grace is cut short only when the disk is forecast to fill within this time. A forecast for longer may well change.
@@ -38,34 +39,50 @@ impl Threat {
     }
 }
 
+/// A threat, once its notice is counted in.
+#[derive(Clone, Copy)]
+struct Scheduled {
+    due: Due,
+    /// Nobody is warned of it yet, and its time moves away until that happens.
+    needs_warning: bool,
+}
+
 /// For each service, in order. A drop is never due before its warning has had its full notice.
 /// Only the warnings that still stand are kept.
 pub fn schedule(basics: Basics, services: &[Measured], warnings: &mut Warnings) -> Vec<Fate> {
-    let mut earlier = std::mem::take(warnings);
+    let earlier = std::mem::take(warnings);
     let mut fates = Vec::new();
     for service in services {
-        let pause = service.assessment.pause.clone();
-        let Threat { due, notice } = match threat(basics, service, services) {
-            Ok(threat) => threat,
-            // During a pause, a service that is not idle may only seem so.
-            Err(Kept::InUse) => {
-                fates.push(Fate::Kept(pause.unwrap_or(Kept::InUse)));
-                continue;
-            }
-            Err(kept) => {
-                fates.push(Fate::Kept(kept));
-                continue;
-            }
-        };
-        let mut warned_at = basics.clock.now;
-        if let Some(warning) = earlier.remove(&service.row.name).filter(|warning| stands(basics, warning, due)) {
-            warned_at = warning.at;
-            warnings.insert(service.row.name.clone(), warning);
+        let mut with_notice = |threat| add_notice(basics, &service.row.name, threat, &earlier, warnings);
+        let mut first = by_holder(basics, service, services).map(&mut with_notice);
+        if drops(&service.retentions.imposed) {
+            let imposed = by_retention(basics, service, &service.retentions.imposed, SetBy::Tenant);
+            first = sooner(first, imposed.map(with_notice));
         }
-        let due = Due { at: due.at.max(warned_at + notice), ..due };
-        fates.push(pause.map_or(Fate::Dropped(due), Fate::Kept));
+        fates.push(match (first, service.assessment.pause.clone()) {
+            // During a pause, a service that is not idle may only seem so.
+            (Ok(_) | Err(Kept::InUse), Some(pause)) => Fate::Kept(pause),
+            (Ok(scheduled), None) => Fate::Dropped(scheduled.due),
+            (Err(kept), _) => Fate::Kept(kept),
+        });
     }
     fates
+}
+
+/// Its warning is copied from `earlier` to `standing`, if it still holds.
+fn add_notice(
+    basics: Basics,
+    service: &ServerName,
+    Threat { due, notice }: Threat,
+    earlier: &Warnings,
+    standing: &mut Warnings,
+) -> Scheduled {
+    let key = (service.clone(), due.rule.set_by());
+    let warning = earlier.get(&key).filter(|warning| stands(basics, warning, due));
+    let notice_ends = warning.map_or(basics.clock.now, |warning| warning.at) + notice;
+    standing.extend(warning.map(|warning| (key, warning.clone())));
+    let needs_warning = warning.is_none() && due.at <= notice_ends;
+    Scheduled { due: Due { at: due.at.max(notice_ends), ..due }, needs_warning }
 }
 
 fn stands(basics: Basics, warning: &Warning, due: Due) -> bool {
@@ -75,13 +92,10 @@ fn stands(basics: Basics, warning: &Warning, due: Due) -> bool {
         && due.warn_at <= basics.clock.now
 }
 
-fn threat(basics: Basics, service: &Measured, all: &[Measured]) -> Result<Threat, Kept> {
-    let own = by_holder(basics, service, all);
-    if !drops(&service.retentions.imposed) {
-        return own;
-    }
-    match (own, by_retention(basics, service, &service.retentions.imposed, SetBy::Tenant)) {
-        (Ok(own), Ok(imposed)) if imposed.due.at < own.due.at => Ok(imposed),
+/// The tenant limit gets its warning in time even if the other rule is sooner, because a team can take that one back.
+fn sooner(own: Result<Scheduled, Kept>, imposed: Result<Scheduled, Kept>) -> Result<Scheduled, Kept> {
+    match (own, imposed) {
+        (Ok(own), Ok(imposed)) if imposed.needs_warning || imposed.due.at < own.due.at => Ok(imposed),
         (Ok(own), _) => Ok(own),
         (Err(_), imposed) => imposed,
     }
@@ -169,7 +183,11 @@ fn is_attached(basics: Basics, service: &Measured) -> bool {
 }
 
 fn when_idle(basics: Basics, service: &Measured, rule: DropRule, timeout: Span) -> Result<Threat, Kept> {
-    let Some(since) = service.idle_since else {
+    let since = match rule.set_by() {
+        SetBy::Resource => service.idle_since,
+        SetBy::Tenant => service.unused_since,
+    };
+    let Some(since) = since else {
         return Err(if is_attached(basics, service) { Kept::ClientAttached } else { Kept::InUse });
     };
     if basics.topology.is_uncounted(service.row) {

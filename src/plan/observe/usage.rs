@@ -16,7 +16,7 @@ use crate::{
         },
         ledger::{self, Claim, Ledger, Usage},
         memory::{Crashes, Warnings},
-        state::{Kept, News, Told},
+        state::{Kept, News, SetBy, Told},
     },
     yashan::{
         names::Scn,
@@ -38,6 +38,7 @@ pub struct Measured<'w> {
     pub retentions: Retentions,
     pub assessment: Assessment,
     pub idle_since: Option<Timestamp>,
+    pub unused_since: Option<Timestamp>,
 }
 
 /// Says so if its resource keeps its own rules from dropping it.
@@ -84,10 +85,13 @@ pub fn measure<'w>(
     usage.failing = consumer.and_then(|owner| crashes.get(owner)).is_some_and(Crashes::are_recent);
     let client = client(basics, row, consumer, usage.failing);
     if has_moved || client == Client::Steady {
-        usage.idle_since = None;
+        usage.mark_used();
     } else if client == Client::Absent && !is_unobserved {
         // A pause holds back the drop, and not the report.
-        usage.idle_since.get_or_insert(now);
+        let since = *usage.idle_since.get_or_insert(now);
+        if drops(&retentions.imposed) {
+            usage.unused_since.get_or_insert(since);
+        }
     }
 
     let assessment = Assessment {
@@ -96,7 +100,8 @@ pub fn measure<'w>(
         present: client != Client::Absent,
         pause,
     };
-    let measured = Measured { row, ownership, retentions, assessment, idle_since: usage.idle_since };
+    let Usage { idle_since, unused_since, .. } = *usage;
+    let measured = Measured { row, ownership, retentions, assessment, idle_since, unused_since };
     let warning = follow_size(basics, &measured, usage);
     (measured, warning)
 }
@@ -121,7 +126,9 @@ fn follow_pause(is_paused: bool, now: Timestamp, usage: &mut Usage) {
     if is_paused {
         usage.paused_at.get_or_insert(now);
     } else if let Some(paused_at) = usage.paused_at.take() {
-        usage.idle_since = usage.idle_since.map(|since| shifted(since, now.duration_since(paused_at)).min(now));
+        for since in [&mut usage.idle_since, &mut usage.unused_since].into_iter().flatten() {
+            *since = shifted(*since, now.duration_since(paused_at)).min(now);
+        }
     }
 }
 
@@ -182,8 +189,11 @@ pub fn pause(basics: Basics, ledger: &mut Ledger, warnings: &mut Warnings) {
         let has_client = copies.any(|row| row.identity == record.identity && row.status == Status::Running);
         let has_new_holder = follow_holder(is_declared, record);
         if has_new_holder || has_client {
-            record.usage.idle_since = None;
-            warnings.remove(&name);
+            warnings.remove(&(name.clone(), SetBy::Resource));
+        }
+        if has_client {
+            record.usage.mark_used();
+            warnings.remove(&(name, SetBy::Tenant));
         }
         follow_pause(true, basics.clock.wall(), &mut record.usage);
     }

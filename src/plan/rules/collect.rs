@@ -18,7 +18,7 @@ use crate::{
         facts::{Assessment, Due, Facts, ServiceFacts},
         ledger::{Cause, Probe},
         memory::Warning,
-        state::{DropRule, DropWarning, News, Spared, Work},
+        state::{DropRule, DropWarning, News, SetBy, Spared, Work},
     },
     yashan::{call::Parameter, view::Row},
 };
@@ -28,10 +28,11 @@ pub fn decide(facts: &Facts, row: &Row) -> Rule {
     if facts.database.unsaved.is_some() {
         return Continue(());
     }
-    match (fate.due(), facts.memory.warnings.get(&row.name)) {
+    let warning_of = |due: Due| facts.memory.warnings.get(&(row.name.clone(), due.rule.set_by()));
+    match (fate.due(), fate.due().and_then(warning_of)) {
         (Some(due), None) if due.warn_at <= facts.now => warn(facts, row, due),
         (Some(due), Some(warning)) => follow_warning(facts, row, assessment, due, warning),
-        (None, Some(Warning { dry_run: true, .. })) => spare(facts, row, Spared::DryRun),
+        (None, _) if facts.spec.garbage_collection.dry_run => spare(facts, row, Spared::DryRun),
         _ if assessment.pause.is_some() => spare(facts, row, Spared::UseUnknown),
         _ => spare(facts, row, Spared::RuleNoLongerApplies),
     }
@@ -53,8 +54,8 @@ fn follow_warning(facts: &Facts, row: &Row, assessment: &Assessment, due: Due, w
     }
     if is_time && !warning.drop_reported {
         let news = News::WouldCollect { service: row.name.clone(), position: row.position(), frees, rule: due.rule };
-        let reported = Record::Warning(row.name.clone(), Warning { drop_reported: true, ..warning.clone() });
-        return tell(facts, row, news, [reported]);
+        let reported = Warning { drop_reported: true, ..warning.clone() };
+        return tell(facts, row, news, [Record::Warning(row.name.clone(), due.rule.set_by(), reported)]);
     }
     spare(facts, row, Spared::DryRun)
 }
@@ -80,7 +81,7 @@ fn warn(facts: &Facts, row: &Row, due: Due) -> Rule {
             .is_some_and(|owner| owner.spec.state == DesiredState::Stopped),
     });
     let warning = Warning { cause: due.rule.cause(), at: facts.now, dry_run, drop_reported: false };
-    tell(facts, row, news, [Record::Warning(row.name.clone(), warning)])
+    tell(facts, row, news, [Record::Warning(row.name.clone(), due.rule.set_by(), warning)])
 }
 
 /// Calls off a collection that has begun. Its resource, or `resume`, starts the service again.
@@ -114,10 +115,11 @@ fn watch_for_life(facts: &Facts, task: &Task, row: &Row) -> Rule {
     if let Some(why) = sign_of_life(row, probe, &sent) {
         let used = Record::service(facts, row, |service| {
             service.usage.probe = None;
-            service.usage.idle_since = None;
+            service.usage.mark_used();
         });
+        let [own, imposed] = [SetBy::Resource, SetBy::Tenant].map(|by| Record::NoWarning(row.name.clone(), by));
         let news = News::CollectionCancelled { service: row.name.clone(), why };
-        return tell(facts, row, news, [used, Record::NoWarning(row.name.clone())]);
+        return tell(facts, row, news, [used, own, imposed]);
     }
     resume::owe_start(facts, row)?;
     halt(facts, task, row)?;

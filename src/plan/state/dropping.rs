@@ -36,9 +36,9 @@ pub enum DropRule {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SetBy {
-    /// Or the database's `defaultRetention`.
+    /// Or a rule of the database, which depends on what the resource says and on whether it exists.
     Resource,
     /// The limits of its namespace, which no resource can change.
     Tenant,
@@ -53,6 +53,13 @@ impl DropRule {
             Self::Unmanaged { .. } => Cause::Unmanaged,
             Self::Idle { .. } => Cause::Idle,
             Self::Size { .. } => Cause::Size,
+        }
+    }
+
+    pub fn set_by(self) -> SetBy {
+        match self {
+            Self::Idle { set_by, .. } | Self::Size { set_by, .. } => set_by,
+            _ => SetBy::Resource,
         }
     }
 }

@@ -140,6 +140,7 @@ fn worst() -> Ledger {
         position: position(),
         moved_at: TIME,
         idle_since: Some(TIME),
+        unused_since: Some(TIME),
         paused_at: Some(TIME),
         failing: true,
         near_size: true,

@@ -377,3 +377,38 @@ fn an_entry_of_tenants_that_does_not_do_what_it_seems_to_is_warned_of() {
         json!([{"namespaces": ["a"], "connectUsers": ["two words"]}, {"namespaces": ["a", "b", "bb", "gone", "*"]}]);
     golden!(scene.configure(json!({"tenants": tenants, "allowedNamespaces": ["a", "b"]})));
 }
+
+/// Whether the idle service ORDERS of `a/orders` is still there after 75 minutes, if the team does this every
+/// five minutes. The tenant limit is one hour.
+fn outlives_its_limit(team: impl Fn(&mut Scene, usize)) -> bool {
+    let mut scene = shared(json!({"retention": {"idleTimeout": "1h", "action": "Drop"}}));
+    scene.apply("a/orders", json!({"deletionPolicy": "Retain"})).given();
+    for round in 0..15 {
+        team(scene.after(240).after(60).play(), round);
+    }
+    !scene.play().text.contains("DBMS_YSTREAM_ADM.DROP('ORDERS')")
+}
+
+#[test]
+fn deleting_and_applying_again_does_not_put_off_a_tenant_limit() {
+    assert!(!outlives_its_limit(|scene, _| {
+        scene.delete("a/orders").play().apply("a/orders", json!({"deletionPolicy": "Retain"}));
+    }));
+}
+
+#[test]
+fn moving_a_service_does_not_put_off_a_tenant_limit() {
+    assert!(!outlives_its_limit(|scene, round| {
+        let from = if round == 0 { "orders".into() } else { format!("orders{}", round - 1) };
+        scene.apply(&format!("a/orders{round}"), json!({"serverName": "ORDERS", "movedFrom": {"name": from}}));
+    }));
+}
+
+#[test]
+fn a_sooner_limit_that_a_team_keeps_taking_back_does_not_put_off_a_tenant_limit() {
+    assert!(!outlives_its_limit(|scene, _| {
+        scene.view("db", |view| view.archives = Ok(archives(0..3)));
+        scene.apply("a/orders", json!({"retention": {"maxArchiveSize": "1Gi", "action": "Drop"}})).play();
+        scene.apply("a/orders", json!({"retention": null}));
+    }));
+}

@@ -11,7 +11,7 @@ use crate::{
         },
         ledger::Cause,
         resource::Resource,
-        state::Reason,
+        state::{Reason, SetBy},
         text::{few, whole},
     },
     yashan::view::Row,
@@ -100,7 +100,11 @@ pub fn of_service(facts: &Facts, resource: &Resource, row: &Row) -> Option<Verdi
         && !facts.spec.garbage_collection.dry_run
     {
         let at = whole(facts.clock.wall_at(due.at));
-        message += &format!(". Otherwise the service is dropped at {at}, because retention.action is Drop");
+        let limit = match due.rule.set_by() {
+            SetBy::Resource => "retention.action is Drop",
+            SetBy::Tenant => "the namespace's tenant limits have retention.action: Drop",
+        };
+        message += &format!(". Otherwise the service is dropped at {at}, because {limit}");
     }
     Some(Verdict::no(breach.reason(), message))
 }

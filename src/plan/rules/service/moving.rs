@@ -16,7 +16,7 @@ use crate::{
             decision::{Record, Rule, Task, note, settled, unless},
             halt::{pod_down, test_has_landed},
         },
-        state::{Handover, Obstacle, OwnershipObstacle, WayBack, Work},
+        state::{Handover, Obstacle, OwnershipObstacle, SetBy, WayBack, Work},
     },
 };
 
@@ -40,8 +40,8 @@ pub fn move_here<T>(case: Case, service: Owned) -> Rule<T> {
         claim: moved_claim(case, service).into(),
         handover: Handover::Moved { from, to, position: row.position() }.into(),
     };
-    // The new resource gets a warning of its own before any drop.
-    note([take_over, Record::NoWarning(row.name.clone())])
+    // The new resource gets a warning of its own before any drop. A tenant limit does not wait for that.
+    note([take_over, Record::NoWarning(row.name.clone(), SetBy::Resource)])
 }
 
 /// A pod that works is given up only once the API server has said that it would take the new one.
