@@ -1,0 +1,115 @@
+//! Which losses of a position `kubectl ystream plan` puts down to a change, and which it warns of.
+
+use serde_json::Value;
+
+use super::{planned::*, *};
+use crate::plan::predict::plan_command::Verdict;
+
+fn dropped_when_idle_for(time: &str) -> Value {
+    json!({"retention": {"idleTimeout": time, "action": "Drop"}})
+}
+
+fn dropped_above(size: &str) -> Value {
+    json!({"retention": {"maxArchiveSize": size, "idleTimeout": "30d", "action": "Drop"}})
+}
+
+/// Three services with clients. `small` holds 2Gi of archives, `medium` 5Gi and `large` 10Gi.
+fn holding_archives() -> Scene {
+    let mut scene = Scene::single();
+    let services = [("small", 9), ("medium", 6), ("large", 1)];
+    let files = archives(1..11);
+    for (name, _) in services {
+        scene.apply(name, json!({})).given();
+    }
+    for (name, first_held) in services {
+        let first_file = files.iter().find(|file| file.sequences.0 == first_held).unwrap();
+        scene.row("db", &name.to_uppercase(), |row| {
+            row.status = Status::Running;
+            row.restart_scn = Some(first_file.last_scn);
+        });
+    }
+    scene.view("db", |view| view.archives = Ok(files.clone())).later(20).annotate("prod", REFRESH, "1").given();
+    scene
+}
+
+#[test]
+fn a_size_limit_is_compared_with_what_each_service_holds() {
+    for (name, too_small, enough) in [("small", "1Gi", "6Gi"), ("medium", "4Gi", "11Gi"), ("large", "9Gi", "11Gi")] {
+        let verdict = |limit| {
+            Planned::change(&mut holding_archives(), |scene| scene.apply(name, dropped_above(limit))).on(name).verdict
+        };
+        assert_eq!(verdict(too_small), Verdict::LosesPosition, "{name}");
+        assert_eq!(verdict(enough), Verdict::Updated, "{name}");
+    }
+}
+
+#[test]
+fn a_limit_that_is_nearly_reached_is_a_warning_for_that_resource_alone() {
+    let details = |name| {
+        let planned = Planned::change(&mut holding_archives(), |scene| {
+            scene.apply("large", dropped_above("11Gi")).apply("small", dropped_above("11Gi"))
+        });
+        planned.on(name).details
+    };
+    let warning = "LARGE holds 10Gi of archives, and will be dropped if it exceeds maxArchiveSize (11Gi)";
+    assert_eq!(details("large"), [warning]);
+    assert!(details("small").is_empty());
+}
+
+#[test]
+fn an_idle_timeout_threatens_only_a_service_that_has_no_client() {
+    for (status, verdict) in [(Status::Running, Verdict::Updated), (Status::Started, Verdict::LosesPosition)] {
+        let mut scene = Scene::standby();
+        scene.apply("orders", json!({})).given().row("db-1", "ORDERS", |row| row.status = status).given();
+        let effect =
+            Planned::change(&mut scene, |scene| scene.apply("orders", dropped_when_idle_for("1h"))).on("orders");
+        assert_eq!(effect.verdict, verdict, "{effect:?}");
+    }
+}
+
+#[test]
+fn a_drop_that_is_due_anyway_is_a_loss_only_if_the_change_brings_it_forward() {
+    for (timeout, verdict) in [("1h", Verdict::LosesPosition), ("2h", Verdict::Unchanged), ("3h", Verdict::Updated)] {
+        let mut scene = Scene::single();
+        scene.apply("orders", dropped_when_idle_for("2h")).given();
+        let planned = Planned::change(&mut scene, |scene| scene.apply("orders", dropped_when_idle_for(timeout)));
+        assert_eq!(planned.on("orders").verdict, verdict, "{timeout}");
+    }
+}
+
+#[test]
+fn a_drop_that_the_stored_spec_asks_for_is_told_only_if_the_resource_is_edited() {
+    let verdict = |patch| {
+        let mut scene = streaming(Scene::single());
+        scene.apply("orders", json!({"incarnation": 2}));
+        Planned::change(&mut scene, |scene| scene.apply("orders", patch)).on("orders").verdict
+    };
+    assert_eq!(verdict(json!({})), Verdict::Unchanged);
+    assert_eq!(verdict(json!({"deletionPolicy": "Retain"})), Verdict::LosesPosition);
+}
+
+#[test]
+fn a_resource_that_only_names_the_service_of_another_has_nothing_to_lose() {
+    let mut scene = streaming(Scene::single());
+    scene.apply("copy", json!({"serverName": "ORDERS"})).given();
+    let stored = scene.stored();
+    scene.meta("copy", |meta| meta.finalizers = vec![crate::api::FINALIZER.into()]).delete("copy");
+    let effect = Planned::between(&stored, &scene).on("copy");
+    assert_eq!(effect.verdict, Verdict::Deleted);
+    assert_eq!(effect.details, ["it has no service"]);
+}
+
+#[test]
+fn a_new_resource_is_warned_that_it_does_not_resume_what_an_earlier_one_of_its_name_left() {
+    let details = |name| {
+        let mut scene = Scene::single();
+        scene.apply("orders", json!({"deletionPolicy": "Retain"})).given().delete("orders").given();
+        let spec = json!({"serverName": "OTHER", "incarnation": 2});
+        let effect = Planned::change(&mut scene, |scene| scene.apply(name, spec)).on(name);
+        assert_eq!(effect.verdict, Verdict::New);
+        effect.details
+    };
+    let warning = "WARNING: ORDERS, which belonged to an earlier resource of this name, is not resumed";
+    assert!(details("orders")[0].starts_with(warning));
+    assert!(details("items").is_empty());
+}
