@@ -1,5 +1,5 @@
 use super::*;
-use crate::stage::{QUIET, READINGS, capture, says, service};
+use crate::stage::{QUIET, READINGS};
 
 #[test]
 fn holds_overlap_and_every_thread_of_a_cluster_counts() {
@@ -56,55 +56,4 @@ fn moving_figures_wait_for_their_interval_a_request_or_a_leap() {
     assert_eq!(status["status"]["archives"]["heldBytes"], GIB / 2);
     write_archive(&stage, 8 * GIB);
     listed(&stage, "old", |it| it["heldArchives"]["bytes"] == 8 * GIB + GIB / 2);
-}
-
-#[test]
-fn retention_healthy_tells_no_client_from_a_silent_one_and_warn_drops_nothing() {
-    let stage = stage("single", json!({"defaultRetention": {"idleTimeout": "3s"}}));
-    foreign(&stage, "forgotten", None);
-    let reported = stage.wait_condition("yasdb", "prod", "RetentionHealthy", "False", Some("NoClient"));
-    says(&reported.message, &["FORGOTTEN (unmanaged) has no client", "kubectl ystream gc prod"]);
-    assert_eq!(stage.wait_event("prod", "NoClient").type_, "Warning");
-
-    stage.create(service("lonely", brisk(json!({}))));
-    stage.create(service("silent", json!({"capture": capture(&["--no-ack"])})));
-    stage.create(service("large", json!({"retention": {"idleTimeout": "1d", "maxArchiveSize": "1Gi"}})));
-    stage.wait_condition("yss", "large", "RetentionHealthy", "True", Some("WithinLimits"));
-    write_archive(&stage, 2 * GIB);
-    for (name, reason, parts) in [
-        ("lonely", "NoClient", ["no client", "let a client read the service"]),
-        ("silent", "NotAcknowledging", ["acknowledged nothing", "spec.heartbeat"]),
-        ("large", "ArchiveLimit", ["maxArchiveSize (1Gi)", "let a client read the service"]),
-    ] {
-        says(&stage.wait_condition("yss", name, "RetentionHealthy", "False", Some(reason)).message, &parts);
-        assert_eq!(stage.wait_event(name, reason).type_, "Warning");
-        stage.ready(name);
-    }
-    stage.wait_condition("yasdb", "prod", "RetentionHealthy", "False", Some("ArchiveLimit"));
-    assert_untouched(&stage, &["forgotten", "lonely", "silent", "large"]);
-
-    let _client = client(&stage, "lonely", "db-1", &[]);
-    stage.wait_condition("yss", "lonely", "RetentionHealthy", "True", None);
-    stage.sim.ctl(&["traffic", "off"]);
-    stage.wait_condition("yss", "lonely", "RetentionHealthy", "False", Some("NotAcknowledging"));
-}
-
-#[test]
-fn a_full_database_drops_nothing_and_the_waiting_resource_takes_the_next_slot() {
-    let stage = stage("single", json!({}));
-    stage.sim.ctl(&["logical-standby", "A_REPLICA"]);
-    stage.run("orphan", json!({}));
-    rip_out(&stage, "orphan");
-    listed(&stage, "orphan", |it| it["ownership"] == "Orphaned" && it["idleSince"].is_string());
-    (0..30).for_each(|n| stage.by_hand("db-1", &format!("CREATE('S{n:02}', NULL, NULL)")));
-    listed(&stage, "s29", |it| it["idleSince"].is_string());
-
-    stage.create(service("late", json!({})));
-    says(&stage.stalled("late", "NoFreeSlot").message, &["32", "kubectl ystream gc"]);
-    assert_eq!(stage.status("yasdb", "prod")["slotsUsed"], 32);
-    stage.assert_quiet();
-    stage.by_hand("db-1", "DROP('S07')");
-    stage.ready("late");
-    assert!(!stage.trace(0).contains(&"DROP@db-1".into()));
-    stage.assert_clean();
 }

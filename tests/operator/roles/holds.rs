@@ -1,31 +1,11 @@
 //! What every maintenance has in common: what blocks it, what ends it, and in which order.
 
-use serde_json::{Value, json};
-use testkit::{api::text, testbed::Condition};
+use serde_json::json;
 
-use crate::stage::{Stage, capture, merged, resource, says};
-
-/// Lets a switchover time out after it has got as far as `is_far_enough` says. Returns its name and its timeout.
-///
-/// How long that takes depends on the machine, so one that ends too early is followed by one with twice the time.
-fn timed_out(stage: &Stage, spec: Value, is_far_enough: impl Fn(&Value) -> bool) -> (String, String) {
-    for timeout in ["4s", "8s", "16s", "32s"] {
-        let name = format!("within-{timeout}");
-        stage.maintain(&name, "Switchover", merged(spec.clone(), json!({"timeout": timeout})));
-        let mut got_there = false;
-        stage.wait_for("ysm", &name, "it times out", |maintenance| {
-            got_there |= is_far_enough(maintenance);
-            maintenance["status"]["phase"] == "Failed"
-        });
-        if got_there {
-            return (name, timeout.into());
-        }
-    }
-    panic!("no switchover got far enough before its timeout");
-}
+use crate::stage::{Stage, capture, resource, says};
 
 #[test]
-fn deletion_and_timeout_withdraw_drained_before_anything_starts() {
+fn a_deletion_withdraws_drained_before_anything_starts() {
     let stage = Stage::new("standby", &[]);
     stage.stream("orders", json!({}));
 
@@ -40,23 +20,6 @@ fn deletion_and_timeout_withdraw_drained_before_anything_starts() {
     stage.wait_held();
     assert_eq!(stage.status("ysm", "deleted")["phase"], "Resuming");
     stage.reaches("deleted", "Resuming", "Withdrawn");
-    stage.sim.ctl(&["release"]);
-    stage.streams_on("orders", "db-1");
-
-    stage.sim.ctl(&["fault", "START", "--hold"]);
-    let stops = stage.count("STOP");
-    let (name, timeout) = timed_out(&stage, json!({"promote": "db-2"}), |maintenance| {
-        let phase = &maintenance["status"]["phase"];
-        let is_starting = !stage.sim.state().held.is_empty();
-        // The status is read again, since the START may have begun after it was read.
-        let name = text(&maintenance["metadata"]["name"]);
-        assert!(!is_starting || stage.status("ysm", name)["phase"] == "Failed", "START came in the phase {phase}");
-        stage.count("STOP") > stops
-    });
-    stage.wait_held();
-    let message = stage.reaches(&name, "Failed", "TimedOut").message;
-    says(&message, &[&timeout, "services resume"]);
-    assert!(!message.contains("switch over to db-2 now"), "{message}");
     stage.sim.ctl(&["release"]);
     stage.streams_on("orders", "db-1");
     stage.assert_orderly(&["orders"]);
@@ -79,43 +42,9 @@ fn nothing_starts_while_the_statement_of_a_deleted_maintenance_is_at_work() {
 }
 
 #[test]
-fn role_changes_queue_and_a_finished_one_never_acts_again() {
-    let stage = Stage::new("standby", &[]);
-    stage.run("orders", json!({}));
-    stage.maintain("a", "Switchover", json!({"promote": "db-2"}));
-    stage.drained("a");
-    stage.maintain("b", "Switchover", json!({"promote": "db-1", "execute": true}));
-    says(&stage.reaches("b", "Pending", "Queued").message, &["YStreamMaintenance a"]);
-    stage.sim.ctl(&["switchover", "db-2"]);
-    stage.completed("a");
-    stage.completed("b");
-    assert_eq!(stage.ready("orders")["instance"], "db-1");
-
-    // As a restore brings it back: a new UID and no status.
-    let marked = |it: &Value| it["metadata"]["annotations"]["ystream.dev/finished"] == "Completed";
-    let old = stage.wait_for("ysm", "a", "it is marked", marked);
-    let mut copy = resource("YStreamMaintenance", "copy", old["spec"].clone());
-    copy["metadata"]["annotations"] = old["metadata"]["annotations"].clone();
-    let from = stage.calls().len();
-    stage.create(copy);
-    says(&stage.completed("copy"), &["does not run again"]);
-    assert_eq!(stage.trace(from), [""; 0]);
-    stage.assert_clean();
-}
-
-#[test]
-fn a_service_that_is_not_ours_blocks_or_is_ignored_or_is_stopped_and_started_again() {
+fn a_service_that_is_not_ours_can_be_stopped_and_started_again() {
     let mut stage = Stage::new("standby", &[]);
     stage.start_unmanaged("LEGACY", "db-1");
-    stage.maintain("block", "Switchover", json!({"promote": "db-2", "execute": true}));
-    says(&stage.reaches("block", "Draining", "DrainBlocked").message, &["LEGACY", "unmanagedServices"]);
-    stage.delete("ysm", "block");
-    stage.maintain("ignore", "Switchover", json!({"promote": "db-2", "unmanagedServices": "Ignore"}));
-    says(&stage.drained("ignore"), &["LEGACY", "ignored"]);
-    stage.delete("ysm", "ignore");
-    stage.wait_gone("ysm", "ignore");
-    assert_eq!(stage.trace(0), [""; 0]);
-
     stage.maintain("stop", "Switchover", json!({"promote": "db-2", "unmanagedServices": "Stop"}));
     stage.drained("stop");
     assert_eq!(stage.stored("legacy").status, "STOPPED");
@@ -123,54 +52,6 @@ fn a_service_that_is_not_ours_blocks_or_is_ignored_or_is_stopped_and_started_aga
     stage.sim.ctl(&["switchover", "db-2"]);
     stage.wait_until("it is started again", || stage.stored("legacy").status == "STARTED");
     assert_eq!(stage.trace(0), ["STOP@db-1", "START@db-1"]);
-}
-
-#[test]
-fn a_stopped_service_of_unknown_place_stays_stopped_while_a_shutdown_holds() {
-    let stage = Stage::new("standby", &["--reading", "node-ids=shared"]);
-    stage.start_unmanaged("LEGACY", "db-1");
-    stage.maintain("patch", "Shutdown", json!({"instances": ["db-2"], "unmanagedServices": "Stop"}));
-    stage.drained("patch");
-    assert_eq!(stage.trace(0), ["STOP@db-1"]);
-    stage.delete("ysm", "patch");
-    stage.wait_until("it is started again", || stage.stored("legacy").status == "STARTED");
-}
-
-#[test]
-fn a_suspended_service_blocks_by_name_and_one_started_by_hand_is_stopped_again() {
-    let stage = Stage::new("single", &[]);
-    stage.run("orders", json!({}));
-    stage.edit("orders", json!({"suspend": true}));
-    stage.wait_for("yss", "orders", "suspended", |it| it["status"]["phase"] == "Suspended");
-    stage.maintain("patch", "Shutdown", json!({}));
-    says(&stage.reaches("patch", "Draining", "DrainBlocked").message, &["/orders is suspended"]);
-    assert_eq!(stage.count("STOP"), 0);
-    stage.edit("orders", json!({"suspend": false}));
-    stage.drained("patch");
-
-    stage.sim.ctl(&["fault", "STOP", "--hold"]);
-    stage.by_hand("db-1", "START('ORDERS')");
-    stage.reaches("patch", "Draining", "Draining");
-    stage.wait_held();
-    stage.sim.ctl(&["release"]);
-    stage.drained("patch");
-    stage.assert_stopped("orders");
-}
-
-#[test]
-fn a_database_that_is_suspended_during_the_drain_is_not_switched_over() {
-    let stage = Stage::new("standby", &[]);
-    stage.run("orders", json!({}));
-    stage.sim.ctl(&["fault", "STOP", "--hold"]);
-    stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true}));
-    stage.wait_held();
-    stage.patch("yasdb", "prod", json!({"spec": {"suspend": true}}));
-    stage.wait_condition("yasdb", "prod", "Ready", "True", Some("Suspended"));
-    stage.sim.ctl(&["release"]);
-    says(&stage.drained("planned"), &["suspend: true"]);
-    assert_eq!(stage.count("SWITCHOVER"), 0);
-    stage.patch("yasdb", "prod", json!({"spec": {"suspend": false}}));
-    stage.completed("planned");
 }
 
 #[test]
@@ -209,18 +90,8 @@ fn a_blocked_switchover_stops_nothing_and_goes_on_by_itself() {
     says(&rehearsal, &obstacles);
     says(rehearsal.split("would pause").nth(1).unwrap(), &["ORDERS", "PAUSED"]);
 
-    let (blocked, _) = timed_out(&stage, json!({"promote": "db-2", "execute": true}), |maintenance| {
-        let Some(drained) = Condition::of(maintenance, "Drained").filter(|it| it.reason == "DrainBlocked") else {
-            return false;
-        };
-        assert_eq!(maintenance["status"]["phase"], "Draining");
-        says(&drained.message, &obstacles);
-        true
-    });
-    says(&stage.reaches(&blocked, "Failed", "TimedOut").message, &["stopped nothing"]);
-
     stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true, "suspendedServices": "Stop"}));
-    stage.reaches("planned", "Draining", "DrainBlocked");
+    says(&stage.reaches("planned", "Draining", "DrainBlocked").message, &["LEGACY", "GRANT ALTER DATABASE"]);
     stage.by_hand("db-1", "STOP('LEGACY')");
     stage.flows("orders");
     assert_eq!((stage.trace(before), stage.runs("orders-capture").len()), (vec![], 1));

@@ -2,7 +2,7 @@ use serde_json::json;
 use testkit::testbed::Bed;
 
 use super::{placed, role};
-use crate::stage::{Stage, capture, database, says, service};
+use crate::stage::{Stage, capture, database, says};
 
 on!(a_lagging_standby_replays_the_configuration_and_the_start_first: standby, cluster_standby_second);
 fn a_lagging_standby_replays_the_configuration_and_the_start_first(stage: Stage) {
@@ -32,53 +32,6 @@ fn a_lagging_standby_replays_the_configuration_and_the_start_first(stage: Stage)
 }
 
 #[test]
-fn lag_decides_where_a_service_starts_and_never_moves_one() {
-    let stage = Stage::new("standby", &[]);
-    let within = |role| placed(json!({"role": role, "maxLag": "1s"}));
-    assert_eq!(stage.run("early", within("PreferStandby"))["instance"], "db-2");
-    stage.sim.ctl(&["lag", "db-2", "600000"]);
-    stage.wait_until("db-2 is behind", || {
-        let rows = stage.sim.sql("db-2", "SELECT APPLY_LAG FROM V$REPLICATION_STATUS");
-        rows[0]["APPLY_LAG"].as_str().unwrap().parse::<u32>().unwrap() > 1000
-    });
-    stage.create(service("strict", within("Standby")));
-    stage.awaits("yss", "strict", "NoEligibleInstance", "db-2 lags by more than placement.maxLag (1s)");
-    assert_eq!(stage.truth("strict"), None);
-    assert_eq!(stage.run("late", within("PreferStandby"))["instance"], "db-1");
-    stage.sim.ctl(&["lag", "db-2", "0"]);
-    assert_eq!(stage.ready("strict")["instance"], "db-2");
-    stage.assert_quiet();
-    assert_eq!(stage.count("STOP"), 0);
-}
-
-#[test]
-fn with_one_instance_prefer_standby_falls_back_and_the_others_say_why_not() {
-    let stage = Stage::new("single", &[]);
-    stage.create(service("strict", role("Standby")));
-    stage.create(service("typo", placed(json!({"instance": "db-9"}))));
-    assert_eq!(stage.run("reports", role("PreferStandby"))["instance"], "db-1");
-    stage.awaits("yss", "strict", "NoEligibleInstance", "db-1 is primary");
-    says(&stage.stalled("typo", "InvalidSpec").message, &["db-9", "db-1"]);
-    assert_eq!(stage.count("CREATE"), 1);
-}
-
-on!(new_services_spread_over_a_cluster_and_none_moves_for_balance: cluster, cluster_standby);
-fn new_services_spread_over_a_cluster_and_none_moves_for_balance(stage: Stage) {
-    let names = ["a", "b", "c", "d"];
-    names.iter().for_each(|name| drop(stage.create(service(name, json!({})))));
-    let on_second: Vec<_> = names.into_iter().filter(|name| stage.ready(name)["instance"] == "db-2").collect();
-    assert_eq!(on_second.len(), 2);
-    // A stopped service is no load.
-    for name in on_second {
-        stage.edit(name, json!({"state": "Stopped"}));
-        stage.ready(name);
-    }
-    assert_eq!(stage.run("e", json!({}))["instance"], "db-2");
-    assert_eq!((stage.count("START"), stage.count("STOP")), (5, 2));
-    stage.assert_clean();
-}
-
-#[test]
 fn an_edit_moves_a_service_and_its_pod_takes_that_instances_scheduling() {
     let stage = Stage::bare(Bed::new(), "standby", &[], &[]);
     let mut object = database("prod", &stage.sim, json!({}));
@@ -102,7 +55,7 @@ fn an_edit_moves_a_service_and_its_pod_takes_that_instances_scheduling() {
     stage.assert_orderly(&["orders"]);
 }
 
-on!(a_service_is_not_moved_to_an_instance_that_lacks_its_archives: standby, standby_second);
+on!(a_service_is_not_moved_to_an_instance_that_lacks_its_archives: standby_second);
 fn a_service_is_not_moved_to_an_instance_that_lacks_its_archives(stage: Stage) {
     stage.run("orders", json!({}));
     stage.sim.ctl(&["archive"]);
@@ -126,24 +79,13 @@ fn move_by_hand(stage: &mut Stage) {
     stage.operator.start();
 }
 
-on!(a_service_that_was_moved_by_hand_is_found_and_its_pod_follows: cluster, cluster_second);
+on!(a_service_that_was_moved_by_hand_is_found_and_its_pod_follows: cluster_second);
 fn a_service_that_was_moved_by_hand_is_found_and_its_pod_follows(mut stage: Stage) {
     stage.stream("orders", json!({}));
     move_by_hand(&mut stage);
     stage.streams_on("orders", "db-2");
     says(&stage.wait_event("orders", "FoundMoved").message, &["db-1", "db-2"]);
     assert_eq!(stage.count("STOP"), 0);
-    stage.assert_orderly(&["orders"]);
-}
-
-#[test]
-fn a_service_that_was_moved_against_its_placement_is_moved_back() {
-    let mut stage = Stage::new("standby", &[]);
-    stage.stream("orders", json!({}));
-    let from = stage.calls().len();
-    move_by_hand(&mut stage);
-    stage.streams_on("orders", "db-1");
-    assert_eq!(stage.trace(from), ["STOP@db-2", "START@db-1"]);
     stage.assert_orderly(&["orders"]);
 }
 

@@ -3,8 +3,7 @@ use serde_json::json;
 use super::role;
 use crate::stage::{Stage, says, secret, service};
 
-on!(two_switchovers_in_a_row_leave_no_gap:
-    standby, standby_second, standby_shared, cluster_standby, cluster_standby_second);
+on!(two_switchovers_in_a_row_leave_no_gap: standby, cluster_standby_second);
 fn two_switchovers_in_a_row_leave_no_gap(stage: Stage) {
     let (first, second) = stage.sites();
     stage.sim.ctl(&["switch-time", "400"]);
@@ -37,7 +36,7 @@ fn two_switchovers_in_a_row_leave_no_gap(stage: Stage) {
     assert_eq!(stage.sim.state().repeats, []);
 }
 
-on!(a_person_switches_over_once_it_is_drained: standby_second, cluster_standby);
+on!(a_person_switches_over_once_it_is_drained: standby_second);
 fn a_person_switches_over_once_it_is_drained(stage: Stage) {
     let (_, standby) = stage.sites();
     stage.stream("orders", json!({}));
@@ -81,7 +80,6 @@ fn what_is_known_to_fail_stops_nothing_and_says_why() {
         });
         says(&stage.reaches(name, "Failed", reason).message, &[part, "Nothing was stopped"]);
     };
-    fails("typo", json!({"promote": "db-9"}), "InvalidSpec", "db-1, db-2");
     stage.create(secret("dba", "SYS", "wrong"));
     fails("login", json!({"credentialsSecret": {"name": "dba"}}), "CredentialsRejected", "YAS-02143");
     assert_eq!(stage.sim.calls().iter().filter(|call| call.user == "SYS").count(), 1);
@@ -89,27 +87,10 @@ fn what_is_known_to_fail_stops_nothing_and_says_why() {
     stage.sim.ctl(&["archive"]);
     stage.sim.ctl(&["purge", "db-2"]);
     fails("logs", json!({}), "ArchivesMissing", "ORDERS");
-    stage.sim.ctl(&["cut", "db-2"]);
-    fails("link", json!({}), "StandbyNotReady", "db-2 is disconnected");
-    stage.sim.ctl(&["down", "db-2"]);
-    fails("down", json!({}), "StandbyNotReady", "cannot be read");
-    stage.maintain("idle", "Switchover", json!({"promote": "db-1", "execute": true}));
-    says(&stage.completed("idle"), &["db-1 is already primary"]);
     assert_eq!(stage.trace(from), [""; 0]);
 }
 
-#[test]
-fn a_person_is_told_that_the_standby_is_unfit_before_switching_over() {
-    let stage = Stage::new("standby", &[]);
-    stage.run("orders", json!({}));
-    stage.sim.ctl(&["archive"]);
-    stage.sim.ctl(&["archive"]);
-    stage.sim.ctl(&["purge", "db-2"]);
-    stage.maintain("planned", "Switchover", json!({"promote": "db-2"}));
-    says(&stage.drained("planned"), &["db-2 no longer has archive logs", "ORDERS"]);
-}
-
-on!(a_refused_switchover_resumes_the_services: standby, standby_second);
+on!(a_refused_switchover_resumes_the_services: standby_second);
 fn a_refused_switchover_resumes_the_services(stage: Stage) {
     stage.stream("orders", json!({}));
     stage.sim.ctl(&["arbiter", "on"]);

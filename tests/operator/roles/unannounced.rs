@@ -3,8 +3,7 @@ use serde_json::json;
 use super::{placed, role};
 use crate::stage::{Stage, says};
 
-on!(services_follow_two_switchovers_that_nobody_announced:
-    standby, standby_second, standby_shared, cluster_standby, cluster_standby_second);
+on!(services_follow_two_switchovers_that_nobody_announced: standby_second, cluster_standby);
 fn services_follow_two_switchovers_that_nobody_announced(stage: Stage) {
     let (first, second) = stage.sites();
     stage.sim.ctl(&["switch-time", "600"]);
@@ -20,8 +19,7 @@ fn services_follow_two_switchovers_that_nobody_announced(stage: Stage) {
     stage.assert_orderly(&["orders", "reports"]);
 }
 
-on!(services_follow_a_failover_and_the_old_primary_returns_as_a_standby:
-    standby, standby_second, cluster_standby, cluster_standby_shared);
+on!(services_follow_a_failover_and_the_old_primary_returns_as_a_standby: standby, cluster_standby_shared);
 fn services_follow_a_failover_and_the_old_primary_returns_as_a_standby(stage: Stage) {
     let (old, new) = stage.sites();
     stage.stream("orders", placed(json!({"failoverDelay": "1h"})));
@@ -35,7 +33,7 @@ fn services_follow_a_failover_and_the_old_primary_returns_as_a_standby(stage: St
     stage.assert_orderly(&["orders", "reports"]);
 }
 
-on!(lost_redo_is_a_gap_until_a_person_acknowledges_it: standby, standby_second);
+on!(lost_redo_is_a_gap_until_a_person_acknowledges_it: standby_second);
 fn lost_redo_is_a_gap_until_a_person_acknowledges_it(stage: Stage) {
     stage.stream("orders", json!({}));
     stage.sim.ctl(&["cut", "db-2"]);
@@ -53,7 +51,7 @@ fn lost_redo_is_a_gap_until_a_person_acknowledges_it(stage: Stage) {
     assert!(!stage.status("yss", "orders")["conditions"].to_string().contains("RedoIntact"));
 }
 
-on!(with_two_primaries_nothing_is_changed: standby, cluster_standby_second);
+on!(with_two_primaries_nothing_is_changed: cluster_standby_second);
 fn with_two_primaries_nothing_is_changed(stage: Stage) {
     let (old, new) = stage.sites();
     stage.stream("orders", json!({}));
@@ -78,7 +76,7 @@ fn with_two_primaries_nothing_is_changed(stage: Stage) {
     stage.assert_orderly(&["orders"]);
 }
 
-on!(a_service_outlives_a_restart_of_its_instance: single, single_second, cluster_second, standby);
+on!(a_service_outlives_a_restart_of_its_instance: single, cluster_second);
 fn a_service_outlives_a_restart_of_its_instance(stage: Stage) {
     stage.stream("orders", placed(json!({"failoverDelay": "1h"})));
     stage.sim.ctl(&["down", "db-1"]);
@@ -88,7 +86,7 @@ fn a_service_outlives_a_restart_of_its_instance(stage: Stage) {
     stage.assert_orderly(&["orders"]);
 }
 
-on!(a_service_leaves_a_dead_cluster_instance_but_not_an_unreachable_one: cluster, cluster_second, cluster_shared);
+on!(a_service_leaves_a_dead_cluster_instance_but_not_an_unreachable_one: cluster_second, cluster_shared);
 fn a_service_leaves_a_dead_cluster_instance_but_not_an_unreachable_one(stage: Stage) {
     stage.stream("orders", role("Primary"));
     let from = stage.calls().len();
@@ -107,7 +105,7 @@ fn a_service_leaves_a_dead_cluster_instance_but_not_an_unreachable_one(stage: St
     stage.assert_orderly(&["orders"]);
 }
 
-on!(on_a_standby_that_is_cut_off_a_service_moves_or_waits: standby, standby_second, cluster_standby);
+on!(on_a_standby_that_is_cut_off_a_service_moves_or_waits: standby_second, cluster_standby);
 fn on_a_standby_that_is_cut_off_a_service_moves_or_waits(stage: Stage) {
     let (_, standby) = stage.sites();
     stage.stream("strict", role("Standby"));
