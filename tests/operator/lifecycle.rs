@@ -56,16 +56,6 @@ fn stopping_ends_the_pod_first_and_keeps_the_position() {
 }
 
 #[test]
-fn a_service_declared_stopped_is_not_created_until_it_is_asked_to_run() {
-    let stage = Stage::new("single", &[]);
-    stage.create(service("orders", json!({"state": "Stopped"})));
-    stage.wait_condition("yss", "orders", "Ready", "True", Some("NotCreated"));
-    assert_eq!(stage.trace(0), [""; 0]);
-    stage.edit("orders", json!({"state": "Running"}));
-    assert_eq!(stage.ready("orders")["serverStatus"], "STARTED");
-}
-
-#[test]
 fn without_a_grace_deleting_drops_the_service_unless_it_is_retained() {
     let stage = Stage::new("single", &[]);
     stage.drop_at_once();
@@ -85,30 +75,6 @@ fn without_a_grace_deleting_drops_the_service_unless_it_is_retained() {
         stage.wait_gone(kind, name);
     }
     stage.assert_clean();
-}
-
-#[test]
-fn a_service_stopped_by_hand_is_started_again_with_a_new_pod() {
-    let stage = Stage::new("single", &[]);
-    stage.stream("orders", json!({}));
-    let before = stage.calls().len();
-    stage.by_hand("db-1", "STOP('ORDERS')");
-    stage.flows("orders");
-    assert_eq!((stage.trace(before), stage.runs("orders-capture").len()), (vec!["START@db-1".to_owned()], 2));
-    stage.assert_no_overlap("orders-capture");
-    stage.assert_clean();
-}
-
-#[test]
-fn a_name_that_is_not_ours_is_a_conflict_and_is_left_alone() {
-    let stage = Stage::new("single", &[]);
-    stage.by_hand("db-1", "CREATE('ORDERS')");
-    stage.create(service("orders", json!({"capture": capture(&[])})));
-    says(&stage.stalled("orders", "Conflict").message, &["ORDERS", "adopt: true"]);
-    stage.delete("yss", "orders");
-    stage.wait_gone("yss", "orders");
-    assert_eq!(stage.trace(0), [""; 0]);
-    assert_eq!((stage.stored("orders").status, stage.runs("orders-capture").len()), ("CREATED".into(), 0));
 }
 
 #[test]

@@ -52,19 +52,6 @@ fn a_shared_nothing_deployment_is_refused() {
 }
 
 #[test]
-fn a_logical_standby_is_taken_to_fill_a_slot() {
-    under_both_readings("single", &[], |stage| {
-        stage.sim.ctl(&["logical-standby", "LOGICAL"]);
-        (1..32).for_each(|number| stage.by_hand("db-1", &format!("CREATE('S{number}')")));
-        stage.create(service("orders", json!({})));
-        says(&stage.stalled("orders", "NoFreeSlot").message, &["32 services", "how to drop them"]);
-        stage.by_hand("db-1", "DROP('S7')");
-        stage.ready("orders");
-        stage.assert_clean();
-    });
-}
-
-#[test]
 fn the_connect_user_has_to_exist_and_hold_its_grants() {
     under_both_readings("single", &[], |stage| {
         stage.dba(

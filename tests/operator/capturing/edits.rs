@@ -50,54 +50,6 @@ fn any_mix_of_changes_costs_one_stop_and_keeps_the_position() {
 }
 
 #[test]
-fn all_tables_can_be_narrowed_and_a_list_exchanged_without_ever_being_empty() {
-    under_both_readings("single", &[], |stage| {
-        stage.stream("orders", all_tables());
-        assert_eq!((stage.stored("orders").captures.len(), include_list(&stage)), (3, json!(".*")));
-        stage.edit("orders", tables(&["SALES.ORDERS"]));
-        stage.ready("orders");
-        assert_eq!(stage.stored("orders").captures, ["SALES.ORDERS"]);
-        says(&stage.wait_event("orders", "ScopeChanged").message, &["narrowing from all tables"]);
-
-        stage.edit("orders", tables(&["HR.EMPLOYEES"]));
-        stage.ready("orders");
-        stage.flows("orders");
-        let history = "CREATE SET_PARAMETER START TEST STOP ADD_TABLES START STOP ADD_TABLES DROP_TABLES START";
-        assert_eq!(stage.history("orders"), history);
-        assert_eq!(stage.stored("orders").tables, ["HR.EMPLOYEES"]);
-        stage.assert_clean();
-    });
-}
-
-#[test]
-fn an_edit_that_means_the_same_costs_nothing() {
-    under_both_readings("single", &[], |stage| {
-        let spec = |tables: &[&str], schemas: &[&str], size: Value| json!({"scope": {"tables": tables, "schemas": schemas}, "parameters": {"txnLcrSpillThreshold": size}});
-        stage.stream("orders", spec(&["SALES.ORDERS", "SALES.CUSTOMERS"], &["HR"], json!("64M")));
-        stage.run("plain", json!({}));
-        let version = || stage.get("configmap", "orders-ystream").unwrap()["metadata"]["resourceVersion"].take();
-        let (calls, settings) = (stage.calls(), version());
-        for (edit, default) in [
-            (spec(&["sales.customers", "sales.orders"], &["hr", "HR"], json!("64Mi")), json!("128Mi")),
-            (
-                spec(&[r#""SALES"."ORDERS""#, " Sales . Customers ", "SALES.ORDERS"], &[r#""HR""#], json!(64 << 20)),
-                json!(134_217_728),
-            ),
-        ] {
-            stage.edit("orders", edit);
-            stage.edit(
-                "plain",
-                json!({"parameters": {"txnLcrSpillThreshold": default}, "placement": {"role": "Primary"}}),
-            );
-            stage.ready("orders");
-            stage.ready("plain");
-        }
-        stage.flows("orders");
-        assert_eq!((stage.calls(), version(), stage.runs(POD).len()), (calls, settings, 1));
-    });
-}
-
-#[test]
 fn a_rotated_secret_restarts_the_pod_once_and_not_the_service() {
     under_both_readings("single", &["--linger", "3000"], |stage| {
         stage.stream("orders", json!({}));

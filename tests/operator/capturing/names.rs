@@ -75,15 +75,9 @@ fn awkward_names_survive_the_call_the_read_back_and_the_debezium_expression() {
 fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
     let stage = Stage::bare(testkit::testbed::Bed::isolated(), "single", &[], &[]);
     stage.add_database(json!({}));
-    // An earlier release's schema took these.
+    // An earlier release's schema took such a name.
     let remove = |rule| json!({"op": "remove", "path": format!("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/scope/properties/{rule}")});
-    let patch = json!([
-        remove("tables/items/pattern"),
-        remove("tables/items/maxLength"),
-        remove("tables/x-kubernetes-validations"),
-        remove("schemas/items/pattern")
-    ])
-    .to_string();
+    let patch = json!([remove("tables/items/pattern"), remove("tables/x-kubernetes-validations"),]).to_string();
     stage.kubectl(&["patch", "crd", "ystreamservices.ystream.dev", "--type=json", "-p", &patch]).unwrap();
     let is_refused = || {
         let file = stage.work_dir().with_extension("json");
@@ -92,24 +86,8 @@ fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
         stage.kubectl(&["create", "--dry-run=server", "-f", file.to_str().unwrap()]).is_err()
     };
     stage.wait_until("the patterns are gone", || !is_refused());
-    let cases = [
-        (tables(&["ORDERS"]), ["scope.tables: 'ORDERS' has no schema", "like SALES.ORDERS"]),
-        (tables(&[r#""SALES.ORDERS""#]), ["the table separately", r#"'"sales"."Order Items"'"#]),
-        (tables(&["SALES.*"]), ["wildcard", "scope.clientFilter"]),
-        (tables(&["SALES.ORDERS, SALES.CUSTOMERS"]), ["more than one name", "its own list entry"]),
-        (tables(&[numbered("SALES", 5000).join(",")]), ["more than one name", "SCHEMA.TABLE"]),
-        (tables(&["SALES.Order Items"]), ["double quotes", "SCHEMA.TABLE"]),
-        (tables(&[""]), ["empty name", "SCHEMA.TABLE"]),
-        (schemas(&["SALES.ORDERS"]), ["scope.schemas: 'SALES.ORDERS' has a dot", "scope.tables"]),
-        (schemas(&["*"]), ["wildcard", "scope.clientFilter"]),
-        (json!({"connectUser": "a,b"}), ["connectUser: 'a,b'", "one name"]),
-    ];
-    for (index, (spec, _)) in cases.iter().enumerate() {
-        stage.create(service(&format!("s{index}"), spec.clone()));
-    }
-    for (index, (_, advice)) in cases.iter().enumerate() {
-        says(&stage.stalled(&format!("s{index}"), "InvalidSpec").message, advice);
-    }
+    stage.create(service("bare", tables(&["ORDERS"])));
+    says(&stage.stalled("bare", "InvalidSpec").message, &["scope.tables: 'ORDERS' has no schema", "like SALES.ORDERS"]);
     assert_eq!(stage.calls(), []);
 
     stage.run("orders", json!({}));

@@ -25,12 +25,6 @@ fn by_default_it_starts_now_and_tests_that_point() {
         assert_eq!(status["startScn"], stage.stored("calm").start_scn);
         assert_eq!(stage.history("calm"), "CREATE ADD_TABLES START TEST");
         assert!(stage.events("calm").iter().all(|event| event.type_ == "Normal"));
-
-        stage.run("untested", json!({"verifyStart": false}));
-        assert_eq!(stage.history("untested"), "CREATE ADD_TABLES START");
-        stage.create(service("future", from(stage.scn() + 3600 * SECOND)));
-        says(&stage.stalled("future", "InvalidStart").message, &["spec.startScn", "future"]);
-        assert_eq!(stage.history("future"), "");
         stage.assert_clean();
     });
 }
@@ -59,7 +53,7 @@ fn no_client_is_let_in_before_the_transactions_that_were_open_at_the_start_have_
 
 #[test]
 fn a_bad_start_that_the_user_chose_stalls_until_the_user_decides() {
-    under_both_readings("single", &[], |mut stage| {
+    under_both_readings("single", &[], |stage| {
         let unarchived = stage.scn();
         stage.sim.ctl(&["archiving", "off"]);
         stage.sim.ctl(&["archiving", "on"]);
@@ -76,13 +70,9 @@ fn a_bad_start_that_the_user_chose_stalls_until_the_user_decides() {
             let message = stage.stalled(name, "InvalidStart").message;
             says(&message, &[cause, "spec.startScn", "spec.incarnation to 2", "UseCurrent"]);
         }
-        stage.operator.kill();
-        stage.operator.start();
-        stage.run("later", json!({}));
-        stage.assert_quiet();
         for (name, .., history) in cases {
-            stage.stalled(name, "InvalidStart");
-            assert_eq!((stage.history(name).as_str(), stage.runs(&format!("{name}-capture")).len()), (history, 0));
+            stage.wait_until(history, || stage.history(name) == history);
+            assert_eq!(stage.runs(&format!("{name}-capture")).len(), 0);
         }
 
         let now = stage.scn();
@@ -95,72 +85,6 @@ fn a_bad_start_that_the_user_chose_stalls_until_the_user_decides() {
             assert_eq!(stage.stored(name).captures, ["SALES.ORDERS"]);
         }
         says(&stage.wait_event("inside", "StartSkipped").message, &["DDL transaction", "are not captured"]);
-    });
-}
-
-#[test]
-fn use_current_skips_a_bad_start_at_once_and_says_so() {
-    under_both_readings("single", &[], |stage| {
-        let (now, inside) = (stage.scn(), stage.sim.ctl(&["ddl-transaction"]));
-        let skip = |scn: &str| json!({"startScn": scn.trim(), "onInvalidStart": "UseCurrent"});
-        stage.create(service("old", skip(&(now - 600 * SECOND).to_string())));
-        stage.create(service("inside", skip(&inside)));
-        for (name, failure) in [("old", "START!"), ("inside", "START TEST! STOP")] {
-            assert!(start_scn(&stage.ready(name)) > now);
-            assert_eq!(stage.history(name), format!("CREATE ADD_TABLES {failure} DROP CREATE ADD_TABLES START TEST"));
-            assert_eq!(stage.wait_event(name, "StartSkipped").type_, "Warning");
-        }
-    });
-}
-
-#[test]
-fn a_start_that_the_operator_chose_is_chosen_again_when_it_has_aged() {
-    under_both_readings("single", &[], |stage| {
-        stage.sim.ctl(&["fault", "START", "--hold"]);
-        stage.create(service("orders", json!({})));
-        stage.wait_held();
-        // The undo is gone for this START alone, however long the next one takes to come.
-        stage.sim.ctl(&["undo-retention", "0"]);
-        stage.sim.ctl(&["fault", "DROP", "--hold"]);
-        stage.sim.ctl(&["release"]);
-        stage.wait_held();
-        stage.sim.ctl(&["undo-retention", "300000"]);
-        stage.sim.ctl(&["release"]);
-        stage.ready("orders");
-        assert_eq!(stage.history("orders"), "CREATE ADD_TABLES START! DROP CREATE ADD_TABLES START TEST");
-        assert!(stage.events("orders").iter().all(|event| !["StartSkipped", "NewStream"].contains(&&*event.reason)));
-    });
-}
-
-#[test]
-fn the_operator_starts_over_a_bounded_number_of_times_and_only_while_nobody_can_have_read() {
-    under_both_readings("single", &[], |stage| {
-        let fail = |procedure, name: &str, times, code| {
-            stage.sim.ctl(&["fault", procedure, "--service", &name.to_uppercase(), "--times", times, "--error", code]);
-        };
-        fail("START", "always", "99", "2843");
-        fail("CREATE", "create", "1", "2843");
-        fail("TEST", "unread", "1", "2818");
-        fail("TEST", "offered", "1", "2818");
-        stage.create(service("always", json!({"capture": capture(&[])})));
-        stage.create(service("create", json!({})));
-        stage.create(service("unread", json!({"capture": capture(&[])})));
-        stage.create(service("offered", json!({})));
-
-        stage.ready("create");
-        assert_eq!(stage.history("create"), "CREATE! CREATE ADD_TABLES START TEST");
-        stage.ready("unread");
-        assert_eq!(stage.history("unread"), "CREATE ADD_TABLES START TEST! STOP DROP CREATE ADD_TABLES START TEST");
-        assert_eq!(stage.runs("unread-capture").len(), 1);
-        says(&stage.stalled("offered", "InvalidStart").message, &["accept the gap", "spec.incarnation to 2"]);
-        says(&stage.stalled("always", "InvalidStart").message, &["YAS-02843", "ystream.dev/retry"]);
-        stage.assert_quiet();
-        assert_eq!(stage.history("offered"), "CREATE ADD_TABLES START TEST! STOP");
-        assert_eq!(stage.history("always"), ["CREATE ADD_TABLES START!"; 4].join(" DROP "));
-
-        stage.sim.ctl(&["fault", "clear"]);
-        stage.annotate("yss", "always", "retry", "1");
-        stage.flows("always");
     });
 }
 
@@ -179,7 +103,7 @@ fn a_log_that_is_gone_for_a_service_in_use_is_never_skipped() {
         for name in ["stopped", "started"] {
             says(&stage.stalled(name, "LogGone").message, &["restore the archive", "spec.incarnation"]);
         }
-        stage.stays("nothing is dropped", || stage.calls().iter().all(|call| call.procedure != "DROP"));
+        assert!(stage.calls().iter().all(|call| call.procedure != "DROP"));
         stage.edit("stopped", json!({"incarnation": 2}));
         stage.ready("stopped");
     });

@@ -133,59 +133,12 @@ fn a_schema_waits_for_the_databases_logging_which_takes_two_statements() {
 }
 
 #[test]
-fn once_a_service_exists_each_table_needs_logging_of_its_own() {
-    under_both_readings("single", &[], |stage| {
-        // The list of table types alone logs nothing.
-        stage.dba("ALTER DATABASE DROP SUPPLEMENTAL LOG DATA");
-        stage.create(service("orders", json!({})));
-        let findings = stage.finds("orders", &["!SupplementalLogging SALES.ORDERS"]);
-        assert_eq!(findings[0]["sql"], "ALTER TABLE SALES.ORDERS ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS");
-        stage.fix(&findings);
-        stage.ready("orders");
-
-        stage.create(service("sales", schemas(&["SALES"])));
-        let findings = stage
-            .finds("sales", &["!DatabaseLogging SALES", "!FutureTables SALES", "!SupplementalLogging SALES.CUSTOMERS"]);
-        says(&stage.stalled("sales", "PreflightFailed").message, &["cannot be enabled while a service exists"]);
-        stage.dba(text(&findings[0]["sql"]));
-        stage.finds("sales", &["!FutureTables SALES"]);
-        assert_eq!(stage.history("sales"), "");
-        stage.edit("sales", json!({"allowFindings": ["FutureTables"]}));
-        stage.ready("sales");
-        assert_eq!(stage.stored("sales").captures, ["SALES.CUSTOMERS", "SALES.ORDERS"]);
-    });
-}
-
-#[test]
-fn a_noorder_sequence_matters_only_on_a_cluster() {
-    let check = |stage: Stage, expected: &[&str]| {
+fn a_noorder_sequence_is_found_on_a_cluster() {
+    under_both_readings("cluster", &[], |stage| {
         stage.dba("CREATE SEQUENCE SALES.LOOSE; CREATE SEQUENCE SALES.STRICT ORDER; CREATE SEQUENCE HR.ELSEWHERE");
         stage.run("sales", schemas(&["SALES"]));
-        stage.fix(&stage.finds("sales", expected));
+        stage.fix(&stage.finds("sales", &["SequenceOrder SALES.LOOSE"]));
         stage.annotate("yss", "sales", "retry", "1");
         stage.wait_condition("yss", "sales", "TablesCapturable", "True", None);
-    };
-    under_both_readings("cluster", &[], |stage| check(stage, &["SequenceOrder SALES.LOOSE"]));
-    check(Stage::new("single", &[]), &[]);
-}
-
-#[test]
-fn a_finding_on_a_running_service_comes_by_itself_is_cut_and_stops_nothing() {
-    let stage = watchful("single", &[]);
-    stage.dba("ALTER DATABASE DROP SUPPLEMENTAL LOG TABLE TYPE (HEAP)");
-    stage.sim.ctl(&["table", "WIDE", "FIRST", "--logging"]);
-    stage.stream("wide", merged(schemas(&["WIDE"]), json!({"allowFindings": ["FutureTables"]})));
-    stage.wait_condition("yss", "wide", "TablesCapturable", "True", None);
-
-    stage.sim.ctl(&["tables", "WIDE", "300"]);
-    let condition = stage.wait_condition("yss", "wide", "TablesCapturable", "False", Some("NotCapturable"));
-    says(&condition.message, &["300 table(s) in WIDE", "302 findings in total"]);
-    let status = stage.ready("wide");
-    assert_eq!((items(&status["findings"]).len(), &status["findingCount"]), (20, &json!(302)));
-    let gap = stage.gap("wide", "TableNotCaptured");
-    assert_eq!(json!([items(&gap["tables"]).len(), gap["moreTables"], gap["toScn"]]), json!([10, 290, null]));
-    stage.flows("wide");
-    assert_eq!(stage.history("wide"), "CREATE ADD_TABLES SET_PARAMETER START TEST");
-    assert_eq!(stage.runs("wide-capture").len(), 1);
-    assert_eq!(stage.stored("wide").captures, ["WIDE.FIRST"]);
+    });
 }

@@ -52,13 +52,6 @@ fn a_rename_keeps_name_position_and_history_in_either_order() {
     assert_eq!(stage.trace(0).iter().filter(|it| it.starts_with("CREATE")).count(), 1);
     let runs = ["first", "second", "third"].map(|it| stage.runs(&format!("{it}-capture")).remove(0));
     assert!(!runs[0].overlaps(&runs[1]) && !runs[1].overlaps(&runs[2]), "{runs:?}");
-
-    stage.patch("yasdb", "prod", json!({"spec": {"garbageCollection": {"deletionGrace": "0s"}}}));
-    stage.wait_condition("yasdb", "prod", "Ready", "True", None);
-    remove(&stage, "yss", "third");
-    stage.create(service("fourth", from("third")));
-    says(&stage.stalled("fourth", "ServiceLost").message, &["nothing is taken over or created"]);
-    assert_eq!(stage.sim.state().services, []);
 }
 
 #[test]

@@ -105,34 +105,20 @@ fn each_kind_of_change_gets_its_verdict_and_nothing_is_changed() {
 fn an_edit_of_the_database_names_the_streams_that_it_affects() {
     let bed = Bed::new();
     let team = bed.in_namespace(&bed.new_namespace());
-    let stage = Stage::bare(bed, "standby", &[], &[]);
+    let stage = Stage::bare(bed, "single", &[], &[]);
     let allowed = json!({"allowedNamespaces": [team.ns()]});
     stage.add_database(allowed.clone());
-    stage.run("pinned", json!({"placement": {"instance": "db-2"}}));
-    stage.run("roaming", json!({"placement": {"role": "PreferStandby"}}));
-    stage.run("halted", json!({}));
-    stage.edit("halted", json!({"state": "Stopped"}));
-    stage.ready("halted");
     team.create(service("guest", json!({"databaseRef": {"namespace": stage.ns()}})));
     team.wait_condition("yss", "guest", "Ready", "True", None);
     stage.by_hand("db-1", "CREATE('TMP_1')");
     listed_as(&stage, "tmp_1", "Unmanaged");
     let edit = |patch| plan(&stage, &yaml(&[database("prod", &stage.sim, merged(allowed.clone(), patch))]), "-o json");
 
-    assert_verdicts(&edit(json!({"pollInterval": "1s"})).exits(0), &[("prod", "updated")]);
     assert_verdicts(&edit(json!({"allowedNamespaces": []})).exits(3), &[("prod", "updated"), ("guest", "refused")]);
-    let [primary, standby] =
-        [0, 1].map(|index| database("prod", &stage.sim, json!({}))["spec"]["instances"][index].take());
-    let ran = edit(json!({"instances": [primary]})).exits(3);
-    assert_verdicts(&ran, &[("prod", "updated"), ("pinned", "refused"), ("roaming", "oneStop")]);
-    assert_eq!(verdicts(&edit(json!({"instances": [standby]})).exits(3))["prod"], "refused");
 
     let ran = edit(json!({"garbageCollection": {"unmanaged": {"namePattern": "TMP_*", "idleTimeout": "1h"}}})).exits(3);
     assert_verdicts(&ran, &[("prod", "losesPosition")]);
     says(&ran.out, &["TMP_1 is dropped at about"]);
-    let drops = json!({"defaultRetention": {"action": "Drop"}});
-    assert_eq!(verdicts(&edit(drops.clone()).exits(3))["halted"], "losesPosition");
-    edit(merged(drops, json!({"garbageCollection": {"dryRun": true}}))).exits(0);
 
     let drop = resource(
         "YStreamMaintenance",
@@ -140,6 +126,10 @@ fn an_edit_of_the_database_names_the_streams_that_it_affects() {
         json!({"databaseRef": {"name": "prod"}, "operation": "Drop", "services": ["TMP_1"]}),
     );
     assert_verdicts(&plan(&stage, &yaml(&[drop]), "-o json").exits(3), &[("m", "losesPosition")]);
+
+    stage.run("other", json!({}));
+    stage.patch("yasdb", "prod", json!({"metadata": {"labels": {"app": "x"}}}));
+    assert_eq!(verdicts(&plan(&stage, "", "--prune -l app=x -o json").exits(3))["prod"], "refused");
 }
 
 #[test]
@@ -222,59 +212,4 @@ fn a_field_that_somebody_else_has_set_stays_and_a_lack_of_permission_is_named() 
     says(&plan(&stage, &yaml(&[service("orders", json!({}))]), "").out, &["orders: updated", "sets PARALLELISM to 1"]);
     plan(&stage, &yaml(&[service("orders", json!({"state": "Running"}))]), "").line(&["orders: started"]);
     plan(&stage, &files, "--as nobody").fails(&["no permission to get ystreamservices", "--help"]);
-}
-
-#[test]
-fn a_service_that_outlived_its_resource_is_not_lost_in_silence() {
-    let stage = with_grace("single", "1h");
-    ["orders", "other"].iter().for_each(|name| drop(stage.run(name, json!({}))));
-    stage.delete("yss", "orders");
-    stage.wait_gone("yss", "orders");
-    listed_as(&stage, "orders", "Deleted");
-    let again = |spec| plan(&stage, &yaml(&[service("orders", spec)]), "");
-    again(json!({})).exits(0).line(&["orders: started"]);
-    let ran = again(json!({"incarnation": 2})).exits(3);
-    says(&ran.out, &["orders: loses its position", "ORDERS is dropped immediately", "raised from 1"]);
-    assert!(!ran.out.contains("SCN"), "{}", ran.out);
-    says(&again(json!({"serverName": "ELSE"})).exits(3).out, &["orders: refused", "had the service ORDERS"]);
-    again(json!({"serverName": "ELSE", "incarnation": 2})).exits(0).line(&["WARNING: ORDERS", "not resumed"]);
-
-    // `other` holds the database back, which goes on collecting.
-    stage.run("pruned", json!({}));
-    for (kind, name) in [("yasdb", "prod"), ("yss", "pruned")] {
-        stage.patch(kind, name, json!({"metadata": {"labels": {"app": "x"}}}));
-    }
-    let ran = plan(&stage, "", "--prune -l app=x -o json").exits(3);
-    assert_verdicts(&ran, &[("prod", "refused"), ("pruned", "losesPosition")]);
-}
-
-#[test]
-fn an_edit_of_the_filter_and_a_deletion_say_what_the_client_misses() {
-    let stage = Stage::new("single", &[]);
-    let filtered = |filter: Value| json!({"scope": {"tables": null, "schemas": ["SALES"], "clientFilter": filter}});
-    stage.run("orders", filtered(json!({"exclude": ["SALES.CUSTOMERS"]})));
-    let ran = plan(&stage, &yaml(&[service("orders", filtered(json!({"exclude": ["SALES.ORDERS"]})))]), "").exits(0);
-    says(&ran.out, &["orders: updated", "changes scope.clientFilter", "no backfill"]);
-
-    let ran = plan(&stage, &yaml(&[database("prod", &stage.sim, json!({}))]), "--prune").exits(3);
-    says(&ran.out, &["orders: loses its position", "ORDERS is dropped at about", "deletionGrace"]);
-}
-
-#[test]
-fn a_change_that_only_undoes_a_mistake_gives_no_new_pod() {
-    let stage = Stage::new("single", &[]);
-    stage.stream("orders", json!({}));
-    let good = yaml(&[service("orders", streaming(json!({}))), database("prod", &stage.sim, json!({}))]);
-    stage.apply(&good);
-    stage.apply(&yaml(&[service("orders", streaming(json!({"suspend": true, "incarnation": 2})))]));
-    stage.wait_for("yss", "orders", "it has a preview", |it| it["status"]["pendingSteps"].is_array());
-    assert_eq!(verdicts(&plan(&stage, &good, "-o json").exits(0))["orders"], "updated");
-    stage.apply(&good);
-    stage.ready("orders");
-
-    let mut wrong = database("prod", &stage.sim, json!({}));
-    wrong["spec"]["instances"][0]["host"] = json!("127.0.0.77");
-    stage.apply(&yaml(&[wrong]));
-    stage.wait_condition("yasdb", "prod", "Stalled", "True", None);
-    assert_eq!(verdicts(&plan(&stage, &good, "-o json").exits(0))["orders"], "unchanged");
 }

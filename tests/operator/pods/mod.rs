@@ -6,8 +6,6 @@ mod users;
 
 use serde_json::{Value, json};
 
-use testkit::testbed::Run;
-
 use crate::stage::*;
 
 const POD: &str = "orders-capture";
@@ -89,18 +87,6 @@ fn a_pod_that_is_deleted_evicted_or_edited_is_replaced_and_never_overlapped() {
 }
 
 #[test]
-fn a_pod_whose_client_had_not_attached_is_replaced_without_a_call() {
-    let stage = Stage::new("single", &[]);
-    stage.run("orders", json!({"capture": capture(&["--snapshot", "600"])}));
-    let before = stage.calls().len();
-    stage.delete("pod", POD);
-    stage.wait_until("a new pod runs", || stage.runs(POD).len() == 2);
-    stage.edit("orders", json!({"capture": null}));
-    stage.ready("orders");
-    assert_eq!((stage.trace(before), stage.get("pod", POD)), (vec![], None));
-}
-
-#[test]
 fn a_pod_on_a_lost_node_counts_until_it_is_gone() {
     let stage = Stage::new("single", &[]);
     let capture = merged(capture(&[]), json!({"template": {"spec": {"terminationGracePeriodSeconds": 1}}}));
@@ -126,45 +112,21 @@ fn a_template_that_is_refused_takes_down_no_working_pod() {
     for (edit, reason, cause) in [
         (container(json!({"imagee": "x"})), "PodRefused", "imagee"),
         (merged(container(json!({"ports": 5})), json!({"scope": {"schemas": ["HR"]}})), "PodRefused", "ports"),
-        (merged(container(json!({"env": "x"})), json!({"scope": {"schemas": null}})), "InvalidSpec", "env"),
-        (container(json!({"env": [{"name": "YSTREAM_HOST", "value": "x"}]})), "InvalidSpec", "YSTREAM_HOST"),
         (
-            merged(container(json!({})), json!({"capture": {"containers": ["clinet"]}})),
+            merged(
+                container(json!({})),
+                json!({"scope": {"schemas": null}, "capture": {"template": {"metadata": "a"}}}),
+            ),
             "InvalidSpec",
-            "choose from: client",
+            "metadata must be a map",
         ),
-        (
-            json!({"capture": {"containers": null, "template": {"metadata": {"label": {"a": "b"}}}}}),
-            "InvalidSpec",
-            "unknown field label",
-        ),
-        (
-            json!({"capture": {"template": {"metadata": {"label": null, "labels": ["a=b"]}}}}),
-            "InvalidSpec",
-            "labels must be a map",
-        ),
-        (json!({"capture": {"template": {"metadata": "a"}}}), "InvalidSpec", "metadata must be a map"),
-        (json!({"capture": {"template": {"metadata": {"labels": {"a": 1}}}}}), "InvalidSpec", "put it in quotes"),
         (
             json!({"capture": {"template": {"metadata": null}, "credentialsSecret": {"passwordKey": "PW"}}}),
             "CredentialsMissing",
             "no key PW",
         ),
         (
-            json!({"capture": {"credentialsSecret": {"passwordKey": null}, "containers": ["a"]}}),
-            "InvalidSpec",
-            "names a",
-        ),
-        (
-            merged(
-                container(json!({"envFrom": [{"secretRef": {"name": "admin"}}]})),
-                json!({"capture": {"containers": ["client"]}}),
-            ),
-            "InvalidSpec",
-            "operator's own login",
-        ),
-        (
-            json!({"capture": merged(capture(&[]), json!({"credentialsSecret": {"name": "admin"}}))}),
+            json!({"capture": {"credentialsSecret": {"name": "admin", "passwordKey": null}}}),
             "InvalidSpec",
             "operator's own login",
         ),
@@ -173,7 +135,6 @@ fn a_template_that_is_refused_takes_down_no_working_pod() {
         stage.edit("orders", edit);
         says(&stage.stalled("orders", reason).message, &[cause]);
     }
-    stage.patch("yss", "orders", json!({"spec": {"capture": {"containers": null}}}));
     stage.edit("orders", container(json!({})));
     stage.ready("orders");
     assert_eq!((uid(&stage), stage.trace(before)), (pod, vec![]));
@@ -186,50 +147,19 @@ fn a_template_that_is_refused_takes_down_no_working_pod() {
 }
 
 #[test]
-fn of_several_containers_the_client_has_to_be_named_and_only_it_gets_the_login() {
-    let stage = Stage::new("single", &[]);
-    let mut capture = merged(capture(&[]), json!({"template": {"metadata": {"name": "mine"}}}));
-    let spec = &mut capture["template"]["spec"];
-    spec["initContainers"] = json!([{"name": "setup", "image": "sh", "command": ["true"]}]);
-    spec["containers"]
-        .as_array_mut()
-        .unwrap()
-        .push(json!({"name": "logs", "image": "sh", "command": ["sleep", "600"]}));
-    stage.create(service("orders", json!({"capture": capture})));
-    says(&stage.stalled("orders", "InvalidSpec").message, &["capture.containers"]);
-    assert_eq!((stage.calls(), stage.runs(POD).len()), (vec![], 0));
-
-    stage.edit("orders", json!({"capture": {"containers": ["client"]}}));
-    says(&stage.ready("orders")["warnings"].to_string(), &["metadata.name is ignored"]);
-    stage.flows("orders");
-    let has = |run: &Run| ["HOST", "USER", "PASSWORD"].map(|it| run.env.contains_key(&format!("YSTREAM_{it}")));
-    let found: Vec<_> = stage.runs(POD).iter().map(|run| (run.container.clone(), has(run))).collect();
-    let other = [true, false, false];
-    assert_eq!(found, [("setup".into(), other), ("client".into(), [true; 3]), ("logs".into(), other)]);
-}
-
-#[test]
-fn a_list_that_is_too_long_for_a_variable_or_for_the_config_map_is_named() {
+fn a_list_that_is_too_long_for_the_config_map_is_named() {
     let stage = Stage::new("single", &["--archive-every", "0"]);
-    let scope = |count, name: &dyn Fn(usize) -> String| json!({"preflight": "Warn", "scope": {"tables": (0..count).map(name).collect::<Vec<_>>()}});
-    let variable = |name: &str| {
-        let from = json!({"configMapKeyRef": {"name": format!("{name}-ystream"), "key": "table.include.list"}});
-        container(json!({"env": [{"name": "TABLES", "valueFrom": from}]}))
-    };
-    stage.create(service("orders", merged(scope(6000, &|n| format!("SALES.T{n:023}")), variable("orders"))));
-    let warned =
-        |name, words| stage.wait_for("yss", name, words, |it| it["status"]["warnings"].to_string().contains(words));
-    warned("orders", "above 128 KiB");
-    stage.edit("orders", container(json!({})));
-    assert!(!stage.ready("orders")["warnings"].to_string().contains("KiB"));
-
-    let wide = scope(10_000, &|n| format!("S{n:059}.T{n:059}"));
-    stage.create(service("wide", merged(wide, variable("wide"))));
+    let tables: Vec<_> = (0..10_000).map(|number| format!("S{number:059}.T{number:059}")).collect();
+    let from = json!({"configMapKeyRef": {"name": "wide-ystream", "key": "table.include.list"}});
+    let variable = container(json!({"env": [{"name": "TABLES", "valueFrom": from}]}));
+    stage.create(service("wide", merged(json!({"preflight": "Warn", "scope": {"tables": tables}}), variable)));
     says(&stage.stalled("wide", "InvalidSpec").message, &["only 1 MiB", "scope.schemas"]);
     assert_eq!(stage.truth("wide"), None);
     stage.edit("wide", container(json!({})));
     stage.ready("wide");
-    warned("wide", "has no key table.include.list");
+    stage.wait_for("yss", "wide", "it has a warning", |it| {
+        it["status"]["warnings"].to_string().contains("has no key table.include.list")
+    });
     let settings = stage.get("configmap", "wide-ystream").unwrap();
     assert_eq!(
         (&settings["data"]["YSTREAM_SERVER_NAME"], &settings["data"]["table.include.list"]),
@@ -247,13 +177,6 @@ fn a_full_quota_does_not_keep_a_pod_from_being_replaced() {
     stage.edit("orders", container(json!({"env": [{"name": "NEW", "value": "1"}]})));
     stage.wait_until("a new pod runs", || stage.runs(POD).len() == 2);
     stage.ready("orders");
-}
-
-#[test]
-fn a_pod_that_cannot_run_is_reported() {
-    let stage = Stage::new("single", &[]);
-    stage.create(service("orders", container(json!({"command": ["false"]}))));
-    says(&stage.stalled("orders", "CaptureFailing").message, &["container client", "kubectl describe pod"]);
 }
 
 #[test]

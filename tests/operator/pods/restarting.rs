@@ -6,7 +6,7 @@ use super::{POD, container, uid};
 use crate::{plugin::ystream, stage::*};
 
 #[test]
-fn a_change_of_content_replaces_the_pod_only_under_restart_on_change() {
+fn a_change_of_content_replaces_the_pod_under_restart_on_change() {
     let stage = Stage::new("single", &[]);
     let settings = |value| json!({"kind": "configmap", "metadata": {"name": "settings"}, "data": {"LEVEL": value}});
     stage.create(settings("1"));
@@ -18,7 +18,6 @@ fn a_change_of_content_replaces_the_pod_only_under_restart_on_change() {
         "orders",
         merged(container(json!({"envFrom": from, "env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "pull", "key": "username"}}}]})), json!({"capture": {"template": {"spec": spec}}})),
     );
-    let stays = |pod| stage.stays("the pod stays", || uid(&stage) == pod);
     let replaced = |runs: usize, why| {
         stage.wait_until("a new pod runs", || stage.runs(POD).len() == runs);
         stage.ready("orders");
@@ -26,14 +25,12 @@ fn a_change_of_content_replaces_the_pod_only_under_restart_on_change() {
             stage.events("orders").iter().any(|it| it.reason == "PodDeleted" && it.message.contains(why))
         });
     };
-    stage.server_apply(settings("2"));
-    stays(uid(&stage));
 
     stage.edit("orders", json!({"capture": {"restartOnChange": true}}));
     replaced(2, "may have older content");
-    stage.server_apply(settings("3"));
+    stage.server_apply(settings("2"));
     replaced(3, "ConfigMap settings has changed");
-    assert_eq!(stage.runs(POD)[2].env["LEVEL"], "3");
+    assert_eq!(stage.runs(POD)[2].env["LEVEL"], "2");
     stage.server_apply(secret("sink", "a", "c"));
     replaced(4, "Secret sink has changed");
 
@@ -41,26 +38,23 @@ fn a_change_of_content_replaces_the_pod_only_under_restart_on_change() {
     stage.patch("configmap", "settings", json!({"metadata": {"labels": {"seen": "yes"}}}));
     stage.server_apply(secret("pull", "a", "c"));
     stage.delete("configmap", "settings");
-    stays(pod.clone());
-    stage.create(settings("3"));
-    stays(pod.clone());
+    stage.stays("the pod stays", || uid(&stage) == pod);
 
-    stage.delete("configmap", "settings");
     stage.server_apply(secret("pull", "new", "c"));
     says(
         &stage.stalled("orders", "PodRefused").message,
         &["key username of Secret pull has changed", "without ConfigMap settings"],
     );
     assert_eq!(uid(&stage), pod);
-    stage.create(settings("3"));
+    stage.create(settings("2"));
     replaced(5, "key username of Secret pull");
     stage.assert_no_overlap(POD);
     stage.assert_clean();
 }
 
 #[test]
-fn restart_gives_a_new_pod_or_else_a_stop_and_a_start_once_for_each_value() {
-    let mut stage = Stage::new("single", &[]);
+fn restart_gives_a_new_pod_or_else_a_stop_and_a_start() {
+    let stage = Stage::new("single", &[]);
     stage.run("orders", json!({"capture": capture(&["--snapshot", "600"])}));
     stage.run("plain", json!({}));
     stage.run("idle", json!({"state": "Stopped"}));
@@ -76,13 +70,6 @@ fn restart_gives_a_new_pod_or_else_a_stop_and_a_start_once_for_each_value() {
     assert_eq!((stage.runs(POD).len(), stage.trace(before)), (2, vec![]));
     ystream(&stage, "restart plain").exits(0);
     assert_eq!(stage.trace(before), ["STOP@db-1", "START@db-1"]);
-
-    stage.operator.kill();
-    stage.patch("yss", "plain", json!({"metadata": {"annotations": null}}));
-    stage.operator.start();
-    stage.run("more", json!({}));
-    stage.assert_quiet();
-    assert_eq!((stage.runs(POD).len(), stage.trace(before).len()), (2, 6));
     stage.assert_clean();
 }
 

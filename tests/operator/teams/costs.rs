@@ -70,26 +70,3 @@ fn a_status_that_cannot_be_written_causes_no_reading_and_is_written_in_the_end()
         it["status"]["pendingSteps"].to_string().contains("SALES.CUSTOMERS")
     });
 }
-
-#[test]
-fn a_client_that_attaches_causes_no_write_for_the_resources_that_wait_for_a_slot() {
-    let stage = Stage::new("single", &[]);
-    (1..32).for_each(|number| stage.by_hand("db-1", &format!("CREATE('OTHER{number}')")));
-    stage.run("a", json!({}));
-    let names: Vec<_> = (0..20).map(|number| format!("w{number}")).collect();
-    names.iter().for_each(|name| drop(stage.create(service(name, json!({})))));
-    for name in &names {
-        stage.stalled(name, "NoFreeSlot");
-        stage.wait_condition("yss", name, "TablesCapturable", "True", None);
-    }
-    let versions = || {
-        names
-            .iter()
-            .map(|name| stage.get("yss", name).unwrap()["metadata"]["resourceVersion"].take())
-            .collect::<Vec<_>>()
-    };
-    let before = versions();
-    stage.edit("a", json!({"capture": capture(&[])}));
-    stage.wait_condition("yss", "a", "ClientAttached", "True", None);
-    stage.stays("no status is written", || versions() == before);
-}

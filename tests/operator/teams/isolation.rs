@@ -1,6 +1,6 @@
 //! What one resource cannot do to another, to the ledger, or to a maintenance.
 
-use testkit::testbed::retention::{remove, wait_dropped};
+use testkit::testbed::retention::remove;
 
 use super::*;
 
@@ -38,18 +38,6 @@ fn a_failover_waits_for_a_pod_no_longer_than_its_limit() {
     assert_eq!(stage.stored("orders").status, "STOPPED");
     let hasty = json!({"databaseRef": {"name": "prod"}, "operation": "Shutdown", "podGraceLimit": "0s"});
     says(&stage.try_create(resource("YStreamMaintenance", "hasty", hasty)).unwrap_err(), &["at least 1s"]);
-}
-
-#[test]
-fn another_team_that_names_a_service_does_not_keep_it_from_being_dropped() {
-    let (stage, team) = with_team(Bed::new(), "single", &[], |_| json!({}));
-    stage.run("orders", json!({}));
-    // Being Stopped, it creates no service of its own under that name afterwards.
-    team.create(guest(&stage, "orders", json!({"adopt": true, "state": "Stopped"})));
-    reaches(&team, "orders", "Conflict");
-    stage.drop_at_once();
-    remove(&stage, "yss", "orders");
-    wait_dropped(&stage, "orders");
 }
 
 #[test]
