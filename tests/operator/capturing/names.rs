@@ -77,7 +77,7 @@ fn a_stored_name_in_the_wrong_form_is_shown_the_right_one_and_traps_nothing() {
     stage.add_database(json!({}));
     // An earlier release's schema took such a name.
     let remove = |rule| json!({"op": "remove", "path": format!("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/scope/properties/{rule}")});
-    let patch = json!([remove("tables/items/pattern"), remove("tables/x-kubernetes-validations"),]).to_string();
+    let patch = json!([remove("tables/items/pattern"), remove("tables/x-kubernetes-validations")]).to_string();
     stage.kubectl(&["patch", "crd", "ystreamservices.ystream.dev", "--type=json", "-p", &patch]).unwrap();
     let is_refused = || {
         let file = stage.work_dir().with_extension("json");
