@@ -146,9 +146,8 @@ fn faulty_tables(
 
 /// What the client is to read, and the service does not have. Without a valid spec, that may be anything.
 fn lacking(basics: Basics, stream: Stream, claim: &Claim) -> BTreeSet<String> {
-    let has_valid_spec = stream.owner.is_some_and(|owner| basics.resources.wanted(owner).is_ok());
     let Some(actual) = &stream.row.config else { return any_table() };
-    if !has_valid_spec || claim.drift.narrowed {
+    if !stream.has_valid_spec(basics) || claim.drift.narrowed {
         return any_table();
     }
     let Some(difference) = drift::difference(basics, stream) else { return BTreeSet::new() };

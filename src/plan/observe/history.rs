@@ -64,11 +64,14 @@ fn follow_scope(
     }
 
     // We start it only once our edit is complete, though a later edit may be held back then.
-    let is_ours = our_entry.is_some() && (!is_started || !differs_from_spec || is_as_aimed);
-    let message = our_entry.unwrap_or_else(|| {
-        let removed = difference.iter().flat_map(|difference| difference.add.names()).collect();
-        entry(&Happened::ScopeChangedByOthers { removed })
-    });
+    let is_ours = our_entry.is_some() && (is_as_aimed || (stream.has_valid_spec(basics) && !differs_from_spec));
+    let message = match our_entry {
+        Some(ours) if is_ours => ours,
+        _ => {
+            let removed = difference.iter().flat_map(|difference| difference.add.names()).collect();
+            entry(&Happened::ScopeChangedByOthers { removed })
+        }
+    };
     history.add(basics.clock.wall(), reached_before, Event::ScopeChanged, &message);
     if is_ours {
         return None;

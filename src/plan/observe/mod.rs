@@ -74,6 +74,12 @@ struct Stream<'w> {
     owner: Option<&'w Resource>,
 }
 
+impl Stream<'_> {
+    fn has_valid_spec(self, basics: Basics) -> bool {
+        self.owner.is_some_and(|owner| basics.resources.wanted(owner).is_ok())
+    }
+}
+
 /// Observing again, with the ledger and the memory that this gives, changes nothing.
 pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observation<'_> {
     let clock = world.clock;

@@ -107,3 +107,16 @@ fn a_list_that_the_database_does_not_take_never_becomes_all_tables() {
     assert_eq!(scene.reason("old", "Started"), "Started");
     assert_eq!(stored_scope(&mut scene, "OLD"), tables(&["SALES.ORDERS"]));
 }
+
+#[test]
+fn a_table_that_is_removed_by_hand_is_a_gap_though_an_edit_of_a_resource_that_is_gone_was_unfinished() {
+    let mut scene = Scene::single();
+    let two = json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS"]}});
+    scene.apply("orders", two.clone()).given().fail(call(Procedure::AddTables), yas(2736, "check failed"));
+    scene.apply("orders", json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS", "HR.STAFF"]}})).play();
+    scene.strip("orders").play();
+    scene.by_hand("db-1", "ORDERS", [STOP, Call::DropTables(tables(&["SALES.ITEMS"])), Call::Start]).later(10).play();
+
+    assert_eq!(scene.apply("orders", two).later(10).reason("orders", "Complete"), "GapsOpen");
+    assert!(!scene.text.contains("ScopeChanged: added HR.STAFF"), "{}", scene.text);
+}
