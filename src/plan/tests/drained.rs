@@ -91,13 +91,13 @@ fn a_failover_ends_the_pod_of_a_service_that_the_standby_does_not_know() {
 }
 
 #[test]
-fn the_pod_of_a_service_that_the_standby_does_not_know_stays_while_its_resource_or_database_is_suspended() {
+fn the_pod_of_a_service_that_the_standby_does_not_know_blocks_while_its_resource_or_database_is_suspended() {
     let mut scene = unknown_to_the_standby();
-    scene.apply("orders", json!({"suspend": true})).maintain("m", failover()).play();
-    assert_eq!(scene.world.pods.len(), 1);
+    scene.apply("orders", json!({"suspend": true})).maintain("m", failover());
+    assert_eq!((drained(&mut scene).reason.as_str(), scene.world.pods.len()), ("DrainBlocked", 1));
 
-    scene.configure(json!({"suspend": true})).apply("orders", json!({"suspend": false})).play();
-    assert_eq!(scene.world.pods.len(), 1);
+    scene.configure(json!({"suspend": true})).apply("orders", json!({"suspend": false}));
+    assert_eq!((drained(&mut scene).status.as_str(), scene.world.pods.len()), ("False", 1));
 
     scene.configure(json!({"suspend": false})).play();
     assert!(scene.world.pods.is_empty());

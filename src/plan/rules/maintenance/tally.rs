@@ -62,18 +62,28 @@ pub fn count<'w>(facts: &Facts<'w>, hold: Hold, catalogue: Instance<'w>) -> Tall
         if was_started && !catalogue.is_primary() {
             tally.exceptions.push((name.clone(), Exception::UnknownTo { instance: catalogue.name.into() }));
         }
-        if let Break(decision) = end_pod(facts, hold, resource) {
+        if let Break(decision) = end_pod(facts, hold, resource, catalogue) {
             tally.open.push((name, decision));
         }
     }
     tally
 }
 
-fn end_pod(facts: &Facts, hold: Hold, resource: &Resource) -> Rule {
+fn end_pod(facts: &Facts, hold: Hold, resource: &Resource, catalogue: Instance) -> Rule {
     let is_in_the_way = facts.children.pod(resource.key()).is_some_and(|pod| hold.covers(&pod.instance));
-    if !is_in_the_way || facts.database.frozen().is_some() || is_protected(hold, resource) {
+    if !is_in_the_way {
         return Continue(());
     }
+    let objection = if is_protected(hold, resource) {
+        Some(MaintenanceObstacle::ResourceIsSuspended(resource.key().clone()))
+    } else {
+        facts.database.frozen().map(MaintenanceObstacle::Frozen)
+    };
+    if objection.is_some() && catalogue.is_primary() {
+        // The service is surely gone, so the pod reads nothing.
+        return Continue(());
+    }
+    unless(objection)?;
     let task = Task::of(facts, resource, work(hold)).with_pod_limit(hold.maintenance.spec.pod_grace_limit);
     pod_down(facts, &task, resource.key())
 }
