@@ -114,11 +114,14 @@ fn starts_in_future(who: &Who, start: Scn) -> String {
     format!("{} starts at SCN {start}, which is {FUTURE}, so no change up to it is captured", who.service)
 }
 
-fn without_effect(field: &str, incarnation: i64) -> String {
+fn without_effect(field: &str, incarnation: Option<i64>) -> String {
+    let start_over = match incarnation {
+        Some(incarnation) => format!("set spec.incarnation to {}", next(incarnation)),
+        None => "do that first, and then set the field together with a higher spec.incarnation".into(),
+    };
     format!(
         "so spec.{field} cannot take effect. To keep the position, delete this resource and apply it without that \
-         field. To start over and accept the gap, set spec.incarnation to {}",
-        next(incarnation)
+         field. To start over and accept the gap, {start_over}"
     )
 }
 

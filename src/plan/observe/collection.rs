@@ -95,7 +95,7 @@ fn stands(basics: Basics, warning: &Warning, due: Due) -> bool {
 /// The tenant limit gets its warning in time even if the other rule is sooner, because a team can take that one back.
 fn sooner(own: Result<Scheduled, Kept>, imposed: Result<Scheduled, Kept>) -> Result<Scheduled, Kept> {
     match (own, imposed) {
-        (Ok(own), Ok(imposed)) if imposed.needs_warning || imposed.due.at < own.due.at => Ok(imposed),
+        (Ok(own), Ok(imposed)) if imposed.needs_warning || imposed.due.at <= own.due.at => Ok(imposed),
         (Ok(own), _) => Ok(own),
         (Err(_), imposed) => imposed,
     }

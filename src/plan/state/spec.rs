@@ -34,7 +34,8 @@ pub enum SpecObstacle {
         start: Scn,
     },
     OtherStartPoint {
-        incarnation: i64,
+        /// `None` if the service is not this resource's yet.
+        incarnation: Option<i64>,
     },
     /// With the database's words.
     StartRefused {
@@ -49,7 +50,8 @@ pub enum SpecObstacle {
     },
     OtherConnectUser {
         admits: Admits,
-        incarnation: i64,
+        /// `None` if the service is not this resource's yet.
+        incarnation: Option<i64>,
     },
     /// `found` is the Secret's user, if the database has shown that it is a user's name and no password.
     OtherUserInSecret {

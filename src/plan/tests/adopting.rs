@@ -127,3 +127,16 @@ fn of_two_resources_that_adopt_a_service_the_older_gets_it_even_if_it_is_answere
     scene.apply("older", adopts.clone()).apply("younger", adopts).release().after(1);
     assert_eq!([scene.reason("older", "Ready"), scene.reason("younger", "Ready")], ["Running", "Conflict"]);
 }
+
+#[test]
+fn an_adopter_that_wants_another_user_is_told_a_way_that_works() {
+    let mut scene = Scene::single();
+    scene.apply("orders", json!({"connectUser": "CDC", "deletionPolicy": "Retain"})).given().delete("orders").given();
+    scene.apply("heir", json!({"serverName": "ORDERS", "adopt": true, "connectUser": "*", "incarnation": 2}));
+    assert!(message(&mut scene, "heir").ends_with("then set the field together with a higher spec.incarnation"));
+
+    scene.delete("heir").play().apply("heir", json!({"serverName": "ORDERS", "adopt": true})).given();
+    scene.apply("heir", json!({"connectUser": "*", "incarnation": 2}));
+    assert_eq!(scene.reason("heir", "Ready"), "Running");
+    assert!(scene.text.contains("CREATE('ORDERS', NULL"), "{}", scene.text);
+}

@@ -56,3 +56,13 @@ fn a_similar_name_keeps_a_service_only_for_a_resource_that_has_nothing_to_adopt(
         assert_eq!(listed(&mut scene, "orders").named_by.is_some(), is_kept, "{}", scene.text);
     }
 }
+
+#[test]
+fn a_service_that_replaced_a_moved_one_is_kept_for_its_name_and_not_for_the_move() {
+    let mut scene = Scene::single();
+    scene.apply("orders", json!({})).given();
+    scene.apply("sales", json!({"serverName": "ORDERS", "movedFrom": {"name": "orders"}})).given().delete("orders");
+    scene.given().by_hand("db-1", "ORDERS", [STOP, Call::Drop]).unmanaged("db-1", "ORDERS");
+    let blocker = listed(&mut scene, "ORDERS").drop_blocker.unwrap();
+    assert!(blocker.starts_with("YStreamService cdc/sales names ORDERS,"), "{blocker}");
+}

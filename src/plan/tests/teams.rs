@@ -412,3 +412,21 @@ fn a_sooner_limit_that_a_team_keeps_taking_back_does_not_put_off_a_tenant_limit(
         scene.apply("a/orders", json!({"retention": null}));
     }));
 }
+
+#[test]
+fn a_service_that_admits_more_users_than_a_later_limit_is_told_to_start_over() {
+    let mut scene = shared(json!({}));
+    scene.apply("a/orders", json!({})).given();
+    limit(&mut scene, json!({"connectUsers": ["CDC"]})).apply("a/orders", json!({"connectUser": "CDC"}));
+    assert!(ready(&mut scene, "a/orders").contains("to change the user, raise spec.incarnation"), "{}", scene.text);
+    assert_eq!(reason(scene.apply("a/orders", json!({"incarnation": 2})), "a/orders"), "Running");
+}
+
+#[test]
+fn of_two_equal_limits_the_warning_names_the_one_that_the_team_cannot_lift() {
+    let retention = json!({"idleTimeout": "1h", "action": "Drop"});
+    let mut scene = shared(json!({"retention": retention}));
+    scene.apply("a/orders", json!({"retention": retention})).given().after(1800).play();
+    let warning = scene.text.lines().find(|line| line.contains("CollectionDue")).unwrap();
+    assert!(warning.contains("tenant limit") && !warning.contains("action: Warn"), "{warning}");
+}

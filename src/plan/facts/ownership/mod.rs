@@ -178,7 +178,12 @@ impl<'w> Facts<'w> {
             return Some(DropBlocker::Declared { owner: self.ledger.claim(row)?.owner.clone() });
         }
         if let Some(resource) = ownership.binding_successor() {
-            let as_ = resource.moved_from().map_or_else(|| NamedAs::Service(resource.name.clone()), NamedAs::MovedFrom);
+            let as_ = match resource.moved_from() {
+                Some(owner) if self.ledger.claim(row).is_some_and(|claim| claim.owner == owner) => {
+                    NamedAs::MovedFrom(owner)
+                }
+                _ => NamedAs::Service(resource.name.clone()),
+            };
             return Some(DropBlocker::Named { resource: resource.key().clone(), as_ });
         }
         self.service(row)?.assessment.present.then_some(DropBlocker::ClientPresent)

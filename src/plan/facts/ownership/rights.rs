@@ -182,8 +182,9 @@ impl<'a> Rights<'a> {
 
 /// Whether a service that is there already has the user and the start point that a spec asks for. CREATE fixes both.
 pub fn has_same_terms(resource: &Resource, wanted: &Wanted, claim: &Claim) -> Result<(), Obstacle> {
-    let incarnation = claim.incarnation;
-    if resource.spec.incarnation > incarnation {
+    // Only its owner can have it created again.
+    let incarnation = (claim.owner == *resource.key()).then_some(claim.incarnation);
+    if incarnation.is_some_and(|incarnation| resource.spec.incarnation > incarnation) {
         return Ok(());
     }
     let asked = match &wanted.user {

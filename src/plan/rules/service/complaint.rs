@@ -54,7 +54,8 @@ fn of_service(case: Case, service: Owned) -> Option<Obstacle> {
         return Some(SpecObstacle::IncarnationLowered { incarnation }.of(resource));
     }
     moving::came_too_late(case, claim)
+        // A limit on the user comes first, because a spec without that user would break the limit.
+        .or_else(|| limits::outgrown(case, service))
         .or_else(|| terms::mismatch(case, claim))
         .or_else(|| terms::starts_in_future(case, service))
-        .or_else(|| limits::outgrown(case, service))
 }
