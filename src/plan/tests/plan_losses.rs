@@ -34,7 +34,7 @@ fn holding_archives() -> Scene {
 
 #[test]
 fn a_size_limit_is_compared_with_what_each_service_holds() {
-    for (name, too_small, enough) in [("small", "1Gi", "6Gi"), ("medium", "4Gi", "11Gi"), ("large", "9Gi", "11Gi")] {
+    for (name, too_small, enough) in [("small", "1Gi", "3Gi"), ("medium", "4Gi", "6Gi"), ("large", "9Gi", "11Gi")] {
         let verdict = |limit| {
             Planned::change(&mut holding_archives(), |scene| scene.apply(name, dropped_above(limit))).on(name).verdict
         };

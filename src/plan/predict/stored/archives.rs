@@ -7,7 +7,7 @@ use crate::{
     yashan::{archives::Archive, names::Scn},
 };
 
-/// The SCN of the newest archive. Only the order of SCNs matters here.
+/// Later than every archive. Only the order of SCNs matters here.
 pub const NEWEST_SCN: Scn = Scn(1000);
 
 /// The distinct sizes that services hold, in ascending order from zero. Holds overlap: each size stands for the
@@ -31,7 +31,8 @@ impl HeldSizes {
     pub fn archives(&self) -> Vec<Archive> {
         let mut archives = Vec::new();
         for (age, sizes) in self.0.windows(2).enumerate() {
-            let last_scn = NEWEST_SCN.0 - age as i64;
+            // A service holds each archive that ends at its restart point, or later.
+            let last_scn = NEWEST_SCN.0 - 1 - age as i64;
             let bytes = sizes[1].abs_diff(sizes[0]);
             archives.push(Archive::file(last_scn.unsigned_abs(), Scn(last_scn), bytes));
         }
