@@ -12,7 +12,7 @@ pub const INCLUDE_LIST: &str = "table.include.list";
 
 /// Linux takes 128 KiB in one variable, with its name. The rest is room for that and for the heartbeat table.
 const VARIABLE_BYTES: usize = (128 << 10) - 1000;
-/// A ConfigMap takes 1 MiB. The rest is room for its other keys.
+/// A ConfigMap takes 1 MiB. The rest is room for its other keys, and for the heartbeat table.
 pub const LIST_BYTES: usize = (1 << 20) - 2000;
 /// No list of so few names is too long for either.
 const FEW_NAMES: usize = 200;
@@ -39,6 +39,16 @@ impl IncludeList<'_> {
             }
             None => narrowed,
         }
+    }
+
+    /// `None` if no ConfigMap can hold it. As in [`bytes`], the heartbeat table does not count.
+    pub fn stored_text(self) -> Option<String> {
+        let text = self.text();
+        if text.len() <= LIST_BYTES {
+            return Some(text);
+        }
+        let heartbeat = Scope { tables: [self.heartbeat?.clone()].into(), ..Scope::default() };
+        (bytes(&self.scope.minus(&heartbeat), self.filter) <= LIST_BYTES).then_some(text)
     }
 
     /// The SHA-256 of [`Self::text`].

@@ -11,7 +11,7 @@ use super::{observed::Child, pin::Pin};
 use crate::{
     api::{Instance, Key, Kind},
     plan::{
-        include_list::{INCLUDE_LIST, IncludeList, LIST_BYTES},
+        include_list::{INCLUDE_LIST, IncludeList},
         step::{Manifest, Step},
     },
 };
@@ -57,8 +57,7 @@ fn write(key: &Key, mut manifest: Manifest, tables: Option<IncludeList>, child: 
             return None;
         }
         // The other settings, and the pod, must not wait for a list that cannot be stored.
-        let list = tables.text();
-        if list.len() <= LIST_BYTES {
+        if let Some(list) = tables.stored_text() {
             settings.data.get_or_insert_default().insert(INCLUDE_LIST.into(), list);
             has_list = true;
         }

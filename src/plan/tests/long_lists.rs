@@ -79,3 +79,23 @@ fn the_status_warns_of_a_scope_whose_list_no_variable_can_hold() {
     assert_eq!(warnings.len(), 1);
     assert!(warnings[0].starts_with("capture.template puts table.include.list into a variable"), "{warnings:?}");
 }
+
+#[test]
+fn the_heartbeat_table_does_not_cost_a_list_its_place_in_the_config_map() {
+    let heartbeat: crate::yashan::names::TableName = format!("CDC.{}", "H".repeat(60)).parse().unwrap();
+    let filter = Default::default();
+    let scope_of = |count: usize| Scope {
+        tables: (0..count).map(|number| format!("S.T{number:05}{}", "X".repeat(50)).parse().unwrap()).collect(),
+        ..Scope::default()
+    };
+    let entry = include_list::bytes(&scope_of(301), &filter) - include_list::bytes(&scope_of(300), &filter);
+    let most = (LIST_BYTES + 1) / entry;
+    for (count, is_stored) in [(most, true), (most + 1, false)] {
+        let mut scope = scope_of(count);
+        assert_eq!(include_list::bytes(&scope, &filter) <= LIST_BYTES, is_stored);
+        scope.tables.extend([heartbeat.clone()]);
+        let list = include_list::IncludeList { scope: &scope, filter: &filter, heartbeat: Some(&heartbeat) };
+        assert!(list.text().len() > LIST_BYTES);
+        assert_eq!(list.stored_text().is_some(), is_stored);
+    }
+}
