@@ -164,3 +164,21 @@ fn pods_that_kept_ending_are_forgotten_once_the_spec_wants_no_pod() {
     scene.apply("orders", json!({"state": "Stopped"})).given().apply("orders", json!({"state": "Running"}));
     assert_eq!(scene.reason("orders", "Ready"), "Running");
 }
+
+#[test]
+fn a_loop_is_reported_after_kubernetes_has_begun_to_count_restarts_from_zero() {
+    let mut scene = streaming();
+    report(&mut scene, running(10));
+    assert_eq!(report(scene.after(700).play(), running(0)), "Running");
+    report(scene.after(5), running(1));
+    assert_eq!(report(scene.after(5), running(2)), "CaptureFailing");
+}
+
+#[test]
+fn two_containers_that_back_off_after_one_exit_each_are_no_loop() {
+    let mut status = backing_off(0);
+    let mut second = status["containerStatuses"][0].clone();
+    second["name"] = json!("second");
+    status["containerStatuses"].as_array_mut().unwrap().push(second);
+    assert_eq!(report(&mut streaming(), status), "PodStarting");
+}
