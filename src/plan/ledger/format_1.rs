@@ -142,7 +142,6 @@ fn claim(old: OldEntry) -> Claim {
         incarnation: old.incarnation,
         retain: old.retain,
         life: old.identity.map_or(Life::Creating(old.asked), Life::Live),
-        previous: Vec::new(),
         offered: old.offered,
         start_point,
         operator_chose_start: old.operator_chose_start,

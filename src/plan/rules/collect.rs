@@ -32,7 +32,6 @@ pub fn decide(facts: &Facts, row: &Row) -> Rule {
     match (fate.due(), fate.due().and_then(warning_of)) {
         (Some(due), None) if due.warn_at <= facts.now => warn(facts, row, due),
         (Some(due), Some(warning)) => follow_warning(facts, row, assessment, due, warning),
-        (None, _) if facts.spec.garbage_collection.dry_run => spare(facts, row, Spared::DryRun),
         _ if assessment.pause.is_some() => spare(facts, row, Spared::UseUnknown),
         _ => spare(facts, row, Spared::RuleNoLongerApplies),
     }

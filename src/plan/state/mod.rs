@@ -156,10 +156,6 @@ impl Obstacle {
     pub fn reason(&self) -> Reason {
         self.label().reason
     }
-
-    pub fn is_stalled(&self) -> bool {
-        self.label().standing == Standing::Stalled
-    }
 }
 
 impl From<Ready> for State {

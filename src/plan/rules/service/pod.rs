@@ -57,10 +57,7 @@ pub fn decide(case: Case, pin: &Pin, service: Owned, instance: Instance, writes:
 /// With a fault in the template or the Secret, nothing else says that the stream is not read.
 fn say_there_is_none(case: Case, decision: Decision) -> Decision {
     match decision.state {
-        State::Blocked(obstacle)
-            if obstacle.is_stalled()
-                && matches!(obstacle.reason(), Reason::InvalidSpec | Reason::CredentialsMissing) =>
-        {
+        State::Blocked(obstacle) if matches!(obstacle.reason(), Reason::InvalidSpec | Reason::CredentialsMissing) => {
             Decision { state: PodObstacle::NoPod(obstacle).of(case.resource).into(), next: decision.next }
         }
         _ => decision,
