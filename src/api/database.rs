@@ -365,6 +365,8 @@ pub struct ListedService {
     pub held_archives: Option<HeldArchives>,
     /// When the service became idle. Time when its use was unknown does not count.
     pub idle_since: Option<Time>,
+    /// True if the service makes `RetentionHealthy` false.
+    pub past_limit: Option<bool>,
     /// When the service will be dropped if nothing changes (or would be, under `dryRun`).
     pub collect_at: Option<Time>,
     /// The rule that drops the service.

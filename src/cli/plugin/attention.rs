@@ -14,7 +14,7 @@ use crate::{
     cli::{
         findings::is_allowed,
         output::{count, size},
-        statuses::{is_over, is_true, not_ready, outdated},
+        statuses::{has_reason, is_over, is_true, outdated},
     },
     plan::state::Reason,
     yashan::SLOTS,
@@ -24,8 +24,9 @@ use crate::{
 const NO_FAULT: [&str; 3] = ["Reconciling", "Stalled", "Drained"];
 /// For these, not knowing needs a person too.
 const MUST_BE_TRUE: [&str; 3] = ["Ready", "RetentionHealthy", "RedoIntact"];
-/// The most services that the message of a database's condition names.
-const NAMED: usize = 5;
+/// When `Ready` has one of these, it gives the cause that keeps the operator out of every instance.
+const SHARED_CAUSES: [Reason; 4] =
+    [Reason::DriverMissing, Reason::CredentialsMissing, Reason::CredentialsRejected, Reason::MissingGrant];
 
 #[derive(Serialize)]
 pub struct Item {
@@ -116,7 +117,7 @@ fn is_fault(condition: &Condition) -> bool {
     }
 }
 
-/// One cause often shows in several conditions.
+/// One cause often shows in several conditions. Only words that are on the screen already, in full, are left out.
 fn already_says(items: &[Item], message: &str) -> bool {
     items.iter().any(|item| item.message.contains(message))
 }
@@ -158,7 +159,7 @@ fn database(site: &Site, database: &Database, of_services: &[Item]) -> Vec<Item>
         list.findings("Prerequisites", status.prerequisites.len(), "PrerequisitesMet", of_services);
     }
     if let Some(fault) = list.take("RetentionHealthy")
-        && !only_repeats_services(site, database, &fault.message)
+        && !only_repeats_services(site, database)
     {
         list.report(fault);
     }
@@ -179,17 +180,10 @@ fn add_instance(list: &mut List, status: &DatabaseStatus, instance: &InstanceSta
         let message = instance.message.clone().unwrap_or_else(|| format!("{} receives no redo", instance.name));
         list.add("StandbyDisconnected", message);
     } else if let Some(message) = &instance.message
-        && !ready_gives_same_cause(status, message)
+        && !SHARED_CAUSES.iter().any(|reason| has_reason(&status.conditions, "Ready", *reason))
     {
         list.add("InstanceUnreachable", message);
     }
-}
-
-/// An instance's message gives its cause after the first colon.
-fn ready_gives_same_cause(status: &DatabaseStatus, of_instance: &str) -> bool {
-    let Some(ready) = not_ready(&status.conditions) else { return false };
-    let Some((_, cause)) = of_instance.split_once(": ") else { return false };
-    ready.message.contains(cause)
 }
 
 /// A heartbeat that fails for a finding quotes it, and points to `doctor` by itself.
@@ -200,13 +194,12 @@ fn heartbeat_quotes_all_findings(status: &DatabaseStatus) -> bool {
 }
 
 /// Whether the database's `RetentionHealthy` is only about services whose own condition is shown.
-fn only_repeats_services(site: &Site, database: &Database, message: &str) -> bool {
+fn only_repeats_services(site: &Site, database: &Database) -> bool {
     let (shown, others): (Vec<_>, Vec<_>) = database.status.services.iter().partition(|listed| {
         let own = site.owner(listed).and_then(|owner| condition(&owner.status.conditions, "RetentionHealthy"));
         own.is_some_and(|own| own.status != "True")
     });
-    let may_be_meant = |name: &str| shown.len() >= NAMED || message.contains(name);
-    !shown.is_empty() && !others.iter().any(|other| may_be_meant(&other.name))
+    !shown.is_empty() && others.iter().all(|other| other.past_limit != Some(true))
 }
 
 /// Under a rule, every idle service has a time to be dropped. A declared one is warned of by its own status.

@@ -82,7 +82,7 @@ fn the_status_warns_of_a_scope_whose_list_no_variable_can_hold() {
 
 #[test]
 fn the_heartbeat_table_does_not_cost_a_list_its_place_in_the_config_map() {
-    let heartbeat: crate::yashan::names::TableName = format!("CDC.{}", "H".repeat(60)).parse().unwrap();
+    let heartbeat: crate::yashan::names::TableName = format!("CDC.H{}", "$".repeat(60)).parse().unwrap();
     let filter = Default::default();
     let scope_of = |count: usize| Scope {
         tables: (0..count).map(|number| format!("S.T{number:05}{}", "X".repeat(50)).parse().unwrap()).collect(),

@@ -254,6 +254,7 @@ fn listed(facts: &Facts, row: &Row) -> Option<ListedService> {
             .service(row)
             .and_then(|record| record.usage.idle_since)
             .map(|since| Time(whole(since))),
+        past_limit: retention::is_past_limit(facts, row).then_some(true),
         collect_at: due.map(|due| Time(whole(facts.clock.wall_at(due.at)))),
         collect_reason: due.map(|due| dropping::rule(due.rule)),
         keep_reason: match &service.fate {

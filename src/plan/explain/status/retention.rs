@@ -135,6 +135,10 @@ fn acknowledge(facts: &Facts, resource: &Resource) -> String {
     format!("{quiet}; otherwise check why the client does not commit its offsets")
 }
 
+pub fn is_past_limit(facts: &Facts, row: &Row) -> bool {
+    !row.internal && Breach::of(facts, row).is_some()
+}
+
 /// It is the only condition that speaks for services without a resource.
 pub fn of_database(facts: &Facts) -> Verdict {
     let rows = facts.rows().filter(|row| !row.internal);
