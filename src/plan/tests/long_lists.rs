@@ -88,8 +88,8 @@ fn the_heartbeat_table_does_not_cost_a_list_its_place_in_the_config_map() {
         tables: (0..count).map(|number| format!("S.T{number:05}{}", "X".repeat(50)).parse().unwrap()).collect(),
         ..Scope::default()
     };
-    let entry = include_list::bytes(&scope_of(301), &filter) - include_list::bytes(&scope_of(300), &filter);
-    let most = (LIST_BYTES + 1) / entry;
+    let [some, one_more] = [5000, 5001].map(|count| include_list::bytes(&scope_of(count), &filter));
+    let most = 5000 + (LIST_BYTES - some) / (one_more - some);
     for (count, is_stored) in [(most, true), (most + 1, false)] {
         let mut scope = scope_of(count);
         assert_eq!(include_list::bytes(&scope, &filter) <= LIST_BYTES, is_stored);
