@@ -30,6 +30,7 @@ const TARGET_PERCENT: usize = 95;
 pub fn run(options: &Options) -> Result<()> {
     let mut mutants = list::shuffled(options.seed)?;
     mutants.retain(|mutant| mutant.name.contains(&options.only));
+    ensure!(!mutants.is_empty(), "no mutant has {:?} in its name", options.only);
     // Some will not compile.
     mutants.truncate(options.count.saturating_mul(2));
 
