@@ -621,6 +621,9 @@ spec:
                       - Unmanaged
                       - LogicalStandby
                       type: string
+                    pastLimit:
+                      description: True if the service makes `RetentionHealthy` false.
+                      type: boolean
                     position:
                       description: The position that the client last acknowledged.
                       type: string
