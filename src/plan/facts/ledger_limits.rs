@@ -1,7 +1,7 @@
 //! What keeps the ledger within a ConfigMap, whatever users write.
 //!
 //! Each record has a largest size. The records that must be kept are limited in number here, and `commit::fit`
-//! sheds the rest when room runs out. `plan::tests::room` works out the worst case.
+//! sheds the rest when room runs out. `plan::tests::ledger::size` works out the worst case.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
-use serde_json::Value;
 
 use super::*;
 use crate::plan::resource::Resource;

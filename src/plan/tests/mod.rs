@@ -1,113 +1,35 @@
-//! The planner's own tests. Most are golden plans: a `Scene` is set up and played until planning
-//! again gives nothing, and what happened is compared with a file in `snapshots/`.
+//! The planner's own tests, in one folder for each subject.
+//!
+//! A test sets up a `Scene`, and plays it until planning again gives nothing. A golden plan then compares all that
+//! happened with a file in `snapshots/`. Other tests assert single facts, with the functions in `outcome.rs`.
+//! This file has the values and set-ups that several folders use.
 
 #[macro_use]
 mod scene;
-
-mod adopting;
-mod advice;
-mod archive_edges;
-mod bad_starts;
-mod call_outcomes;
-mod call_results;
-mod capture;
-mod child_names;
-mod child_writes;
-mod claiming;
-mod cluster_members;
-mod collecting;
-mod compatibility;
-mod completeness;
-mod cost;
-mod crash_reports;
-mod crashing;
-mod creating;
-mod database;
-mod database_identity;
-mod defaults;
-mod deleting;
-mod derived_names;
-mod disk;
-mod drained;
-mod draining;
-mod drop_schedule;
-mod dropping;
-mod dry_runs;
-mod expiring;
-mod exporting;
-mod extremes;
-mod failing_clients;
-mod failing_over;
-mod filter;
-mod findings;
-mod gap_checks;
-mod gaps;
-mod hand_changes;
-mod handovers;
-mod heartbeat;
-mod heartbeat_health;
-mod history;
-mod imports;
-mod inspecting;
-mod lateness;
-mod ledger_crowding;
-mod ledger_saving;
-mod life;
-mod long_lists;
-mod lost_services;
-mod maintenance;
-mod maintenance_start;
-mod message_text;
-mod moving;
-mod neighbours;
-mod old_statuses;
 mod outcome;
+
+mod cost;
+mod database;
+mod gaps;
+mod imports;
+mod ledger;
+mod maintenance;
 mod ownership;
-mod pending_steps;
-mod placement;
-mod placing;
-mod plan_alarms;
-mod plan_assumptions;
-mod plan_command;
-mod plan_details;
-mod plan_losses;
-mod planned;
-mod pod_health;
-mod pod_turnover;
-mod predicted_clients;
-mod predicting;
-mod preflight;
-mod previews;
-mod promoting;
-mod reading_specs;
-mod readouts;
-mod refused_specs;
-mod remembering;
-mod rereading;
-mod role_changes;
-mod room;
-mod scope_changes;
-mod shutting_down;
-mod slow_verifying;
-mod sparing;
-mod standby_links;
-mod start_points;
-mod starting;
-mod starting_again;
-mod status_writes;
-mod successors;
-mod suspended_pods;
-mod teams;
-mod timelines;
-mod winding_down;
+mod pods;
+mod predict;
+mod retention;
+mod scope;
+mod service;
+mod status;
 
 use k8s_openapi::jiff::SignedDuration;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use self::scene::*;
+use self::{outcome::*, scene::*};
 use super::step::{Fault, StepKind};
 use crate::{
     api::{ABANDON, ACCEPT_DATABASE_ID, ACKNOWLEDGE, Kind, REFRESH, RETRY},
+    plan::resource::Resource,
     yashan::{
         archives::Archive,
         call::{Call, Parameter, Procedure},
@@ -118,6 +40,7 @@ use crate::{
 };
 
 const STOP: Call = Call::Stop { force: false };
+const DAY: i64 = 86_400;
 
 fn seconds(count: i64) -> SignedDuration {
     SignedDuration::from_secs(count)
@@ -149,4 +72,63 @@ fn archives(sequences: std::ops::Range<u64>) -> std::sync::Arc<[Archive]> {
 /// The Secret of this name, with its usual keys.
 fn login(name: &str) -> crate::api::Source {
     crate::api::CredentialsRef::named(&key(name).name).source(&key(name))
+}
+
+/// Applies `orders` with this spec, and lets the operator act on it.
+fn with_orders(mut scene: Scene, spec: Value) -> Scene {
+    scene.apply("orders", spec).given();
+    scene
+}
+
+/// `orders` runs with its capture pod, on a database with one instance.
+fn streaming() -> Scene {
+    with_orders(Scene::single(), with_pod(json!({})))
+}
+
+/// `orders` runs with its capture pod, on the primary of a database with a standby.
+fn streaming_beside_a_standby() -> Scene {
+    with_orders(Scene::standby(), with_pod(json!({})))
+}
+
+/// The resource `orders` with this spec, before any pass.
+fn resource_with(spec: Value) -> Resource {
+    (*Scene::single().apply("orders", spec).world.resources[0]).clone()
+}
+
+/// A spec for two tables.
+fn both_tables() -> Value {
+    json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS"]}})
+}
+
+/// Like [`streaming`], with this deletion grace, and with every namespace allowed.
+fn streaming_with_grace(grace: &str) -> Scene {
+    let mut scene = Scene::single();
+    scene.configure(json!({"allowedNamespaces": ["*"], "garbageCollection": {"deletionGrace": grace}}));
+    scene.apply("orders", with_pod(json!({}))).given();
+    scene
+}
+
+/// Lets enough time and passes go by for a collection with a timeout of a minute.
+fn past_collection(scene: &mut Scene) -> &mut Scene {
+    for _ in 0..10 {
+        scene.after(60);
+    }
+    scene.play()
+}
+
+/// The part of a YashanDatabase's spec that collects whatever it may, after a minute.
+fn eager_collection() -> Value {
+    json!({"garbageCollection": {"orphanGrace": "1m", "unmanaged": {"namePattern": "*", "idleTimeout": "1m"}}})
+}
+
+/// A spec with a capture pod, placed on an instance of this role.
+fn pod_on_role(role: &str) -> Value {
+    with_pod(json!({"placement": {"role": role}}))
+}
+
+/// `orders` has just been deleted, and has the default grace before it.
+fn deleted_with_grace() -> Scene {
+    let mut scene = Scene::with_default_grace();
+    scene.apply("orders", json!({})).given().delete("orders");
+    scene
 }

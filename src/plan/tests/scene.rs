@@ -35,7 +35,24 @@ use crate::{
 /// Compares what the scene has played since [`Scene::given`] with the file of the test's name.
 macro_rules! golden {
     ($scene:expr) => {
-        insta::with_settings!({omit_expression => true}, { insta::assert_snapshot!($scene.play().text) })
+        golden_text!($scene.play().text)
+    };
+}
+
+/// Compares a text with the file of the test's name.
+macro_rules! golden_text {
+    ($text:expr) => {
+        in_snapshot_folder!(insta::with_settings!({omit_expression => true}, { insta::assert_snapshot!($text) }))
+    };
+}
+
+/// Makes an assertion of `insta` use `snapshots/<test>.snap`. So no two tests with a snapshot may share a name.
+macro_rules! in_snapshot_folder {
+    ($assertion:expr) => {
+        insta::with_settings!({
+            snapshot_path => concat!(env!("CARGO_MANIFEST_DIR"), "/src/plan/tests/snapshots"),
+            prepend_module_to_snapshot => false,
+        }, { $assertion })
     };
 }
 
