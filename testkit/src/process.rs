@@ -10,8 +10,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, bail};
+use rustix::fs::{Mode, OFlags};
 pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process, kill_process_group};
+use rustix::pty::{self, OpenptFlags};
 
 use crate::wait::wait;
 
@@ -152,4 +154,14 @@ pub fn tail(log: &Path, lines: usize) -> String {
 pub fn is_running(pid: u32) -> bool {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
     stat.rsplit_once(") ").is_some_and(|(_, fields)| !fields.starts_with(['Z', 'X']))
+}
+
+/// Gives the command a terminal as its input. What is written to the file is typed there.
+pub fn keyboard(command: &mut Command) -> Result<File> {
+    let keyboard = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
+    pty::grantpt(&keyboard)?;
+    pty::unlockpt(&keyboard)?;
+    let name = pty::ptsname(&keyboard, Vec::new())?;
+    command.stdin(rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?);
+    Ok(keyboard.into())
 }

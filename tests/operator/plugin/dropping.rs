@@ -21,11 +21,11 @@ fn only_the_answer_yes_drops() {
     for (answer, why) in
         [(Some("no\n"), "not \"yes\""), (Some("\n"), "not \"yes\""), (Some(""), "--yes"), (None, "--yes")]
     {
-        let ran = asking(&stage, "drop prod OLD")(answer).exits(1);
+        let ran = in_script(&stage, "drop prod OLD", answer).exits(1);
         says(&ran.err, &["Drop OLD?", "nothing was dropped", why]);
         assert_eq!(stage.list("ysm").len(), 0);
     }
-    let ran = asking(&stage, "drop prod OLD")(Some("yes\n")).exits(0);
+    let ran = in_script(&stage, "drop prod OLD", Some("yes\n")).exits(0);
     let order = [
         ran.line(&["OLD", "Retained", "5Gi"]),
         ran.line(&["Freed: 1 slot and 5Gi", "deletes them later"]),
@@ -100,7 +100,7 @@ fn a_service_that_is_replaced_while_the_user_thinks_is_not_dropped() {
     stage.by_hand("db-1", "DROP('FEED')");
     stage.by_hand("db-1", "CREATE('FEED')");
     listed(&stage, "feed", |it| it["createTime"] != born);
-    says(&answer(Some("yes\n")).exits(1).err, &["nothing was dropped", "FEED was replaced"]);
+    says(&answer("yes\n").exits(1).err, &["nothing was dropped", "FEED was replaced"]);
     assert_eq!(stage.list("ysm").len(), 0);
 }
 

@@ -63,12 +63,12 @@ fn a_gap_outlasts_its_cause_a_retry_and_the_operator_until_it_is_acknowledged() 
         ystream(&stage, command).exits(0).line(&["1 open gap", "kubectl ystream ack orders"]);
     }
 
-    let ran = asking(&stage, "ack orders")(Some("no\n")).exits(1);
+    let ran = asking(&stage, "ack orders")("no\n").exits(1);
     ran.line(&[from, to]);
     says(&ran.err, &["Acknowledge gap 1?", "nothing was acknowledged"]);
     assert_eq!((gaps(&stage), acknowledged(&stage)), (ended.clone(), Value::Null));
 
-    asking(&stage, "ack orders")(Some("yes\n")).exits(0).line(&["acknowledged gap 1"]);
+    asking(&stage, "ack orders")("yes\n").exits(0).line(&["acknowledged gap 1"]);
     assert_eq!((gaps(&stage), acknowledged(&stage)), (Value::Null, json!("1")));
     stage.wait_event("orders", "GapAcknowledged");
     counts(&stage, 0);
@@ -86,7 +86,7 @@ fn ack_closes_only_what_it_has_shown_and_waits_for_the_operator() {
     alter(&stage, "SALES.ORDERS LOGGING");
     let answer = asking(&stage, "ack orders");
     alter(&stage, "SALES.ORDERS NOLOGGING");
-    let ran = answer(Some("yes\n")).exits(3);
+    let ran = answer("yes\n").exits(3);
     assert!(ran.line(&["acknowledged gap 1"]) < ran.line(&["gap 2 still goes on"]));
     alter(&stage, "SALES.ORDERS LOGGING");
     assert_eq!(gaps(&stage)[0]["id"], 2);

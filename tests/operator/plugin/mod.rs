@@ -16,7 +16,7 @@ use std::{
     fs,
     io::Write,
     path::Path,
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
 };
 
 use serde_json::{Value, json};
@@ -93,22 +93,28 @@ fn once(bed: &Bed, line: &str, holds: impl Fn(&Ran) -> bool) -> Ran {
     })
 }
 
-/// Starts the command, and returns once it has asked its question.
-fn asking(stage: &Stage, line: &str) -> impl FnOnce(Option<&str>) -> Ran {
+/// Starts the command at a terminal, where it waits for as long as it takes. Returns once it has asked its question.
+fn asking(stage: &Stage, line: &str) -> impl FnOnce(&str) -> Ran {
     let log = tempfile::NamedTempFile::new().unwrap();
     let mut command = command(stage, line);
-    let mut child: Child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
+    let mut keyboard = testkit::process::keyboard(&mut command).unwrap();
+    let child = command.stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
     stage.wait_until("it asks", || fs::read_to_string(log.path()).unwrap().contains("Type yes"));
     move |answer| {
-        // With no answer the input stays open, as that of a careless script does.
-        let mut input = child.stdin.take();
-        if let Some(answer) = answer {
-            input.take().unwrap().write_all(answer.as_bytes()).unwrap();
-        }
+        keyboard.write_all(answer.as_bytes()).unwrap();
         let ran = Ran::from(child.wait_with_output().unwrap());
         Ran { err: fs::read_to_string(log.path()).unwrap(), ..ran }
     }
+}
+
+/// Runs the command with this in a pipe as its input. With `None` the pipe stays open, as that of a careless script does.
+fn in_script(stage: &Stage, line: &str, input: Option<&str>) -> Ran {
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    if let Some(input) = input {
+        writer.write_all(input.as_bytes()).unwrap();
+        drop(writer);
+    }
+    command(stage, line).stdin(reader).output().unwrap().into()
 }
 
 /// Runs a command line that `gc` has advised, and answers its question.
