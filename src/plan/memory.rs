@@ -7,9 +7,9 @@ use k8s_openapi::jiff::SignedDuration;
 
 pub use super::track::{Outcome, SETTLE, Track};
 use super::{
-    ledger::{Cause, Ledger},
+    ledger::Ledger,
     resource::Resource,
-    state::{Crash, Obstacle, SetBy},
+    state::{Crash, DropRule, Obstacle, SetBy},
     step::{Job, JobResult, Subject},
 };
 use crate::{
@@ -215,7 +215,7 @@ pub struct Audit {
 /// A drop has been announced.
 #[derive(Clone, Debug)]
 pub struct Warning {
-    pub cause: Cause,
+    pub rule: DropRule,
     pub at: Tick,
     /// It was given under `dryRun`, and so announced no real drop.
     pub dry_run: bool,

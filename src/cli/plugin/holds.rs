@@ -49,7 +49,7 @@ pub fn obstacle(site: &Site, listed: &ListedService) -> Option<String> {
     let how = match &listed.outlives_resource {
         None => format!("run: {delete}"),
         Some(cause) => format!(
-            "delete the resource and then drop the service (deleting alone frees nothing, because {cause}): {delete} && {}",
+            "delete the resource and drop the service (deleting alone frees nothing, because {cause}): {delete} && {}",
             drop_command(&site.key, [listed.name.as_str()])
         ),
     };

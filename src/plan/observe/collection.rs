@@ -86,10 +86,14 @@ fn add_notice(
 }
 
 fn stands(basics: Basics, warning: &Warning, due: Due) -> bool {
+    let is_of_this_rule = match due.rule.set_by() {
+        SetBy::Resource => warning.rule.cause() == due.rule.cause(),
+        // A service that changes hands may come under a much shorter limit.
+        SetBy::Tenant => warning.rule == due.rule,
+    };
     // What was said under dryRun was no warning of a real drop.
-    warning.dry_run == basics.database.spec.garbage_collection.dry_run
-        && warning.cause == due.rule.cause()
-        && due.warn_at <= basics.clock.now
+    let is_of_this_mode = warning.dry_run == basics.database.spec.garbage_collection.dry_run;
+    is_of_this_rule && is_of_this_mode && due.warn_at <= basics.clock.now
 }
 
 /// The tenant limit gets its warning in time even if the other rule is sooner, because a team can take that one back.

@@ -79,7 +79,7 @@ fn warn(facts: &Facts, row: &Row, due: Due) -> Rule {
             .owner()
             .is_some_and(|owner| owner.spec.state == DesiredState::Stopped),
     });
-    let warning = Warning { cause: due.rule.cause(), at: facts.now, dry_run, drop_reported: false };
+    let warning = Warning { rule: due.rule, at: facts.now, dry_run, drop_reported: false };
     tell(facts, row, news, [Record::Warning(row.name.clone(), due.rule.set_by(), warning)])
 }
 

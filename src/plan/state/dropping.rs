@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// A rule that collects a service, with its limit.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum DropRule {
     Deleted {
         grace: Span,

@@ -280,3 +280,17 @@ fn of_two_equal_limits_the_warning_names_the_one_that_the_team_cannot_lift() {
     let warning = scene.text.lines().find(|line| line.contains("CollectionDue")).unwrap();
     assert!(warning.contains("tenant limit") && !warning.contains("action: Warn"), "{warning}");
 }
+
+#[test]
+fn a_service_that_is_adopted_under_a_shorter_tenant_limit_gets_a_new_warning_and_its_notice() {
+    let tenant = |name, timeout| json!({"namespaces": [name], "retention": {"idleTimeout": timeout, "action": "Drop"}});
+    let mut scene = with_tenant(json!({}));
+    scene.configure(json!({"allowAdoption": true, "tenants": [tenant("a", "3d"), tenant("b", "1d")]}));
+    scene.apply("a/orders", json!({"deletionPolicy": "Retain"})).given().delete("a/orders");
+    scene.after(2 * 86_400).after(7200).given();
+
+    scene.apply("b/heir", json!({"serverName": "ORDERS", "adopt": true})).play();
+    assert_says(&only_event(&mut scene, "heir", "CollectionDue"), &["(1d)"]);
+    assert_runs_on(scene.after(3599), "b/heir", "db-1");
+    assert_eq!(stored_status(scene.after(1).after(10), "ORDERS"), None);
+}
