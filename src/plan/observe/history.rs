@@ -8,7 +8,7 @@ use crate::{
         difference::Difference,
         explain::news::entry,
         facts::Instance,
-        ledger::{Claim, Event, Life},
+        ledger::{Claim, Event, Life, Loss},
         state::{Happened, News},
     },
     yashan::names::Scn,
@@ -47,9 +47,12 @@ fn follow_scope(
     if claim.drift.narrowed && !claim.offered {
         return None;
     }
+    // A list may have come and gone while no change was taken in. The service may then capture nothing.
+    let was_emptied = claim.drift.narrowed && stream.row.config.as_ref()?.scope.is_empty();
+    let lacks_gap = was_emptied && !claim.gaps.has_ongoing(Loss::Removed);
     let history = &mut claim.history;
     let is_started = stream.row.started();
-    let has_changed = history.scope.as_ref() != Some(&digest);
+    let has_changed = history.scope.as_ref() != Some(&digest) || lacks_gap;
     let difference = if has_changed { drift::difference(basics, stream) } else { None };
     let differs_from_spec = difference.as_ref().is_some_and(Difference::changes_scope);
     // One edit of ours may take several jobs, and gets one entry.

@@ -135,3 +135,16 @@ fn the_operator_gives_way_only_to_changes_that_come_back_within_ten_minutes() {
         assert_eq!(scene.reason("orders", "Ready"), ready);
     }
 }
+
+#[test]
+fn a_list_that_all_tables_gets_and_loses_while_a_call_is_unsettled_is_a_gap() {
+    let mut scene = Scene::single();
+    scene.apply("orders", json!({"scope": {"tables": null, "allTables": true}})).given();
+    scene.slow = Some(call(Procedure::Start));
+    scene.by_hand("db-1", "ORDERS", [STOP]).play();
+    scene.by_hand("db-1", "ORDERS", [Call::AddTables(tables(&["SALES.ORDERS"]))]).play();
+    scene.by_hand("db-1", "ORDERS", [Call::DropTables(tables(&["SALES.ORDERS"]))]).release().later(10);
+
+    assert_eq!(scene.reason("orders", "Complete"), "GapsOpen");
+    assert_eq!(scene.later(10).status("orders").gaps.len(), 1);
+}
