@@ -228,7 +228,10 @@ impl Checker {
             && let Some(place) = service.instance
             && !self.has_reason_to_stop(database, landing, service, resource, place)
         {
-            let race = (Limit::Race, self.raced(name, &landing.basis));
+            // RUNNING outlasts a client, and may end by itself between the reading and the STOP that is to end it.
+            let was_running = self.history(service).running_shown_at >= landing.basis.shown.at;
+            let has_just_ended = was_running && resource.spec.capture.is_some();
+            let race = (Limit::Race, has_just_ended || self.raced(name, &landing.basis));
             let how = format!("{name} runs as declared, and is stopped");
             self.verdicts.fail_unless(&[race], name, Breach::NeedlessStop, how);
         }

@@ -31,6 +31,8 @@ pub struct History {
     /// The operator cannot know whether a STOP of its own has worked: it crashed after a warning of a collection, or
     /// heard no refusal.
     pub stop_in_doubt: bool,
+    /// When the operator was last shown it as RUNNING.
+    pub running_shown_at: Millis,
     pub start_refused: bool,
     pub had_pod: bool,
     pub had_outside_client: bool,

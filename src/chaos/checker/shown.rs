@@ -127,6 +127,9 @@ impl Checker {
         let drained = cache.maintenances.values().any(|maintenance| has_to_stop(maintenance, service, history));
         history.owed |= may_be_started && drained;
 
+        if service.running {
+            history.running_shown_at = shown.at;
+        }
         let pod_shown = shown.primary && history.had_pod && has_ready_pod(cache, service);
         let client_shown = service.clients.iter().any(|instance| shown.readable.contains(instance));
         if pod_shown || client_shown {
