@@ -101,13 +101,13 @@ fn make_edit(case: Case, Owned { row, claim }: Owned, actual: &Scope, difference
     {
         records.push(Record::News(News::ScopeChanging { change, removes_later }.about(&case.resource.meta.id)));
     }
-    records.push(Record::EditBegun { service: row.name.clone(), change, aims: aims(actual, difference) });
+    records.push(Record::EditBegun { service: row.name.clone(), change, aims: aims(actual, difference, claim) });
     let task = case.task(Work::Configuring(difference.first_edits()));
     Break(task.call(Intended::Configure(difference.digest()), primary, steps).with(records))
 }
 
 /// The digests of the scope after the additions, and after the removals too.
-fn aims(actual: &Scope, Difference { add, remove, .. }: &Difference) -> Vec<String> {
+fn aims(actual: &Scope, Difference { add, remove, .. }: &Difference, claim: &Claim) -> Vec<String> {
     let widest = actual.plus(add);
     let mut aims = Vec::new();
     if !add.is_empty() {
@@ -115,6 +115,11 @@ fn aims(actual: &Scope, Difference { add, remove, .. }: &Difference) -> Vec<Stri
     }
     if !remove.is_empty() {
         aims.push(widest.minus(remove).digest());
+    }
+    // These calls may never be made, so the scope that earlier ones have led to stays. The ledger has room for two.
+    let present = actual.digest();
+    if aims.len() < 2 && claim.history.aims.contains(&present) {
+        aims.push(present);
     }
     aims
 }

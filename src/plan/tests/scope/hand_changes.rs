@@ -148,3 +148,12 @@ fn a_list_that_all_tables_gets_and_loses_while_a_call_is_unsettled_is_a_gap() {
     assert_eq!(scene.reason("orders", "Complete"), "GapsOpen");
     assert_eq!(scene.later(10).status("orders").gaps.len(), 1);
 }
+
+#[test]
+fn the_first_half_of_an_edit_is_no_change_by_hand_when_its_resource_goes() {
+    let mut scene = Scene::with_default_grace();
+    scene.apply("orders", json!({})).given().fail(call(Procedure::DropTables), yas(2736, "check failed"));
+    scene.apply("orders", json!({"scope": {"tables": ["HR.STAFF"]}})).play().strip("orders").later(10).play();
+    assert_eq!(stored_scope(&mut scene, "ORDERS"), tables(&["HR.STAFF", "SALES.ORDERS"]));
+    assert!(!scene.text.contains("GapOpened"), "{}", scene.text);
+}
