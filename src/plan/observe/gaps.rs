@@ -134,12 +134,15 @@ fn faulty_tables(
     let mut faults = survey.faults();
     faults.retain(|fault| Some(&fault.table) != basics.heartbeat.named.as_ref());
     faults.retain(|fault| fault.check != KEY_ONLY || !claim.keys_suffice);
-    // A new filter comes into force a moment before the tables go that the same edit removes.
-    if let Some(wanted) = stream.owner.and_then(|owner| basics.resources.wanted(owner).ok())
-        && !wanted.config.scope.is_empty()
-        && !matches!(hold, Some(EditHold::Blocked(_)))
-    {
-        faults.retain(|fault| wanted.config.scope.covers(&fault.table));
+    if let Some(wanted) = stream.owner.and_then(|owner| basics.resources.wanted(owner).ok()) {
+        // A new filter comes into force a moment before the tables go that the same edit removes.
+        if !wanted.config.scope.is_empty() && !matches!(hold, Some(EditHold::Blocked(_))) {
+            faults.retain(|fault| wanted.config.scope.covers(&fault.table));
+        }
+        // The spec stands in for a list that cannot be read. Its filter may not be in force yet, and counts too.
+        if stream.row.config.is_none() {
+            faults.retain(|fault| wanted.filter.admits(&fault.table));
+        }
     }
     faults.iter().map(|fault| fault.table.to_string()).collect()
 }

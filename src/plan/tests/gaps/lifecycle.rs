@@ -172,6 +172,19 @@ fn a_table_that_a_held_edit_would_remove_is_still_watched() {
 }
 
 #[test]
+fn a_spec_that_stands_in_for_an_unreadable_list_opens_no_gap_for_what_its_own_filter_leaves_out() {
+    let mut scene = with_orders(Scene::with_default_grace(), json!({}));
+    scene.nologging(&["HR.STAFF"]).row("db-1", "ORDERS", |row| row.config = None);
+    // The pattern that matches nothing holds the edit back, so the old filter stays in force.
+    let filter = json!({"include": ["SALES.*", "NO.SUCH"]});
+    scene.apply("orders", json!({"scope": {"schemas": ["HR"], "clientFilter": filter}})).later(10);
+    assert_eq!(open_gaps(&mut scene), []);
+
+    scene.nologging(&["HR.STAFF", "SALES.ORDERS"]);
+    assert_eq!(open_gaps(&mut scene), [(1, "SALES.ORDERS".into(), false)]);
+}
+
+#[test]
 fn a_gap_opens_while_the_resource_is_deleted_and_outlives_a_move_and_a_new_incarnation() {
     let mut scene = with_orders(Scene::with_default_grace(), json!({}));
     scene.delete("orders");
