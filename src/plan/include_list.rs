@@ -33,10 +33,7 @@ impl IncludeList<'_> {
         }
         let narrowed = self.filter.narrow(&self.scope.include_list());
         match self.heartbeat.filter(|table| self.scope.covers(table)) {
-            Some(table) => {
-                let only = Scope { tables: [table.clone()].into(), ..Scope::default() };
-                format!("{narrowed},{}", only.include_list())
-            }
+            Some(table) => format!("{narrowed},{}", only(table).include_list()),
             None => narrowed,
         }
     }
@@ -47,14 +44,18 @@ impl IncludeList<'_> {
         if text.len() <= LIST_BYTES {
             return Some(text);
         }
-        let heartbeat = Scope { tables: [self.heartbeat?.clone()].into(), ..Scope::default() };
-        (bytes(&self.scope.minus(&heartbeat), self.filter) <= LIST_BYTES).then_some(text)
+        let without_heartbeat = self.scope.minus(&only(self.heartbeat?));
+        (bytes(&without_heartbeat, self.filter) <= LIST_BYTES).then_some(text)
     }
 
     /// The SHA-256 of [`Self::text`].
     pub fn hash(self) -> [u8; 32] {
         if self.filter.is_empty() { self.scope.include_hash() } else { Sha256::digest(self.text()).into() }
     }
+}
+
+fn only(table: &TableName) -> Scope {
+    Scope { tables: [table.clone()].into(), ..Scope::default() }
 }
 
 /// The size of a scope's `table.include.list`, if that may matter.

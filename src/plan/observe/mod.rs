@@ -148,6 +148,7 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
     let schemas = findings::schemas(basics, &ledger);
     let services = match primary {
         Some(primary) => {
+            // Again, since findings depend on the claims. Those that are still current are not made again.
             findings::renew(basics, primary, &ledger, &mut memory.seen);
             memory.owed = heartbeat::owed(basics, primary, &memory.tracks, &memory.owed);
             assess(basics, primary, &holds, &mut ledger, &mut memory, &mut news)
