@@ -61,6 +61,8 @@ struct Sim {
     wall_offset: Millis,
     /// Nothing goes wrong in a calm run but crashes of the operator.
     calm: bool,
+    /// For scripts, in which nothing happens by chance.
+    loses_next_answer: bool,
     healed: bool,
     /// Tables lose their logging in this run, and transactions stay open.
     lossy: bool,
@@ -140,6 +142,7 @@ impl Sim {
         let cluster = Cluster::new(topology);
         let mut sim = Self {
             calm: random.u8(..4) == 0,
+            loses_next_answer: false,
             random,
             now: START,
             healed: false,

@@ -77,6 +77,9 @@ impl Checker {
         let name = self.name_mut(call.service());
         name.changed_at = database.now();
         name.meddled = true;
+        if let (Call::Drop { .. }, Some(offer)) = (call, &mut name.offers.unsent) {
+            offer.dropped_by_hand = true;
+        }
         self.follow_starts(&truth, false);
 
         let Some(service) = find(&truth, call.service()) else { return };

@@ -38,7 +38,7 @@ impl Checker {
         self.spoiled.extend(tables.spoiled());
         // The database's logging is read more often than the tables. A table's own logging may have come before that
         // was dropped, or after.
-        if let Some(read) = self.tables_read.as_ref().filter(|read| read.future != tables.future) {
+        if let Some(read) = self.tables_glimpsed.as_ref().filter(|read| read.future != tables.future) {
             self.spoiled.extend(read.names());
         }
         for service in &database.truth().services {
@@ -88,7 +88,8 @@ impl Checker {
 
     /// `clear` says that the rightful primary has shown every view of it.
     pub fn dictionary_read(&mut self, database: &Database, clear: bool) {
-        self.tables_read = if clear { Some(Tables::of(database)) } else { None };
+        self.tables_glimpsed = Some(Tables::of(database));
+        self.tables_read = if clear { self.tables_glimpsed.clone() } else { None };
         self.transaction_read = database.oldest_transaction().is_some();
         for loss in self.services.values_mut().flat_map(|history| &mut history.stream.losses) {
             if matches!(loss.cause, Cause::Unlogged(_) | Cause::Transaction) {

@@ -124,12 +124,14 @@ pub struct UnsentOffer {
     pub resource: Key,
     pub incarnation: i64,
     pub by: Means,
+    /// The DBA has dropped its service since.
+    pub dropped_by_hand: bool,
 }
 
 /// The step that lets a client read.
 pub enum Means {
     /// Nothing shows later whether it was ever there.
     Pod,
-    /// The service shows that it was never started, unless a failover may have undone that.
+    /// The service shows that it was never started, unless a failover may have undone that, or it is gone.
     Start,
 }

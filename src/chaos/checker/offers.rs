@@ -60,7 +60,8 @@ impl Checker {
                 Step::Call { call: Call::Start, .. } if resource.spec.capture.is_none() => Means::Start,
                 _ => continue,
             };
-            let offer = UnsentOffer { resource: resource.key().clone(), incarnation: resource.spec.incarnation, by };
+            let incarnation = resource.spec.incarnation;
+            let offer = UnsentOffer { resource: resource.key().clone(), incarnation, by, dropped_by_hand: false };
             self.name_mut(&resource.name.0).offers.unsent = Some(offer);
         }
     }
@@ -70,7 +71,7 @@ impl Checker {
         let spec = &resource.spec;
         self.names.iter().any(|(name, record)| {
             let Some(offer) = &record.offers.unsent else { return false };
-            let may_have_been_made = matches!(offer.by, Means::Pod) || self.roles_have_changed;
+            let may_have_been_made = matches!(offer.by, Means::Pod) || self.roles_have_changed || offer.dropped_by_hand;
             let same_name = *name == resource.name.0;
             let same_stream = spec.incarnation <= offer.incarnation;
             let follows = match reason {

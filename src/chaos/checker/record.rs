@@ -37,6 +37,8 @@ pub struct Checker {
     pub(super) reset_saved: u64,
     /// The tables at the last reading of the dictionary, unless that was not whole.
     pub(super) tables_read: Option<Tables>,
+    /// The same, though it was not whole. Such a reading may still have shown them.
+    pub(super) tables_glimpsed: Option<Tables>,
     /// A transaction was open at the last reading of the dictionary.
     pub(super) transaction_read: bool,
     /// By the UID of their maintenance.

@@ -188,7 +188,7 @@ impl Sim {
             return silence(0);
         }
         let reply = self.land(&landing);
-        if self.unlucky(15) {
+        if std::mem::take(&mut self.loses_next_answer) || self.unlucky(15) {
             self.log(|| "  its answer is lost".into());
             self.checker.unheard(&self.database, &landing, &reply.result);
             return silence(0);

@@ -1,11 +1,11 @@
 //! Losses: when a gap opens, and where it begins.
 
 use serde_json::json;
-use yasim_model::{Call, Topology};
+use yasim_model::{Call, Ddl, Topology};
 
 use crate::{
     api::Phase,
-    chaos::{cluster::key, script::*, session::ViewFault},
+    chaos::{Sim, cluster::key, script::*, session::ViewFault, tables::object},
     plan::{ledger::Intended, step::Subject},
 };
 
@@ -51,6 +51,24 @@ fn a_gap_begins_before_the_readings_that_could_not_see_its_table() {
         sim.acknowledge("a", 1);
         sim.pause(30_000)?;
         assert_eq!(sim.gaps("a"), (vec![1], "False"));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_table_that_went_after_the_last_reading_may_have_lost_the_databases_logging_first() {
+    play(Topology::Single, |sim| {
+        sim.create("a", with_pod(json!({"serverName": "A", "scope": {"schemas": ["SALES"]}})));
+        sim.pause(5000)?;
+        sim.view_faults.push(ViewFault { instance: None, view: "GV$TRANSACTION", cell: None, until: sim.now + 60_000 });
+        sim.pause(15_000)?;
+        let read_at = |sim: &Sim| sim.operator.dictionary.as_ref().unwrap().at;
+        let last = read_at(sim);
+        sim.until(|sim| read_at(sim) > last)?;
+        sim.alter(Ddl::DropTable(object(ORDERS)));
+        sim.alter(Ddl::DropDatabaseLogging(None));
+        sim.until(|sim| !sim.gaps("a").0.is_empty())?;
+        assert_eq!(sim.cluster.resources[&key("a")].status.gaps[0].tables, ["SALES.CUSTOMERS", ORDERS]);
         Ok(())
     });
 }

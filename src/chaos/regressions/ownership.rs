@@ -154,6 +154,21 @@ fn a_start_that_was_never_sent_has_offered_nothing() {
 }
 
 #[test]
+fn a_start_that_was_never_sent_cannot_be_told_from_one_whose_service_the_dba_has_dropped() {
+    let mut sim = Sim::scripted(Topology::Single, Readings::FIRST);
+    sim.service("a", "A", json!({}));
+    sim.until(|sim| sim.intends(|call| *call == Intended::Start)).unwrap();
+    sim.crash();
+    sim.by_hand(DB[0], Call::Drop { name: "A".into() });
+    sim.remove("a");
+    sim.until(|sim| sim.cluster.resources.is_empty()).unwrap();
+    sim.service("a", "B", json!({}));
+    sim.converge().unwrap();
+    assert_eq!((sim.reason("a"), sim.sent("START").len()), ("Conflict", 0));
+    assert!(sim.checker.verdicts.excused.contains(&(Limit::UnsentOffer, "B".into())));
+}
+
+#[test]
 fn a_pod_that_was_never_made_cannot_be_told_from_one_that_is_gone() {
     let mut sim = Sim::scripted(Topology::Single, Readings::FIRST);
     sim.service("a", "A", with_pod(json!({})));

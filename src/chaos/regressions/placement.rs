@@ -5,7 +5,7 @@ use yasim_model::{Call, Health, Point, Readings, Topology};
 
 use crate::{
     api::Phase,
-    chaos::{checker::Limit, script::*},
+    chaos::{checker::Limit, cluster::key, script::*},
     plan::ledger::Intended,
 };
 
@@ -135,6 +135,35 @@ fn a_stop_that_was_only_intended_cannot_be_told_from_one_by_a_restart() {
         sim.machines().up(DB[0]);
         sim.pause(10_000)?;
         assert!(sim.checker.verdicts.excused.contains(&(Limit::UnsentStop, "TMP_1".into())));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_stop_whose_refusal_was_not_heard_cannot_be_told_from_one_that_has_worked() {
+    play_from_the_start(Topology::Single, Readings::FIRST, |sim| {
+        sim.start_by_hand("TMP_1");
+        sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
+        sim.by_hand(DB[0], stop("TMP_1"));
+        sim.loses_next_answer = true;
+        sim.until(|sim| !sim.sent("STOP").is_empty())?;
+        sim.crash();
+        sim.pause(10_000)?;
+        assert!(sim.checker.verdicts.excused.contains(&(Limit::UnsentStop, "TMP_1".into())));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_running_that_outlasts_a_pod_may_end_just_before_the_stop_that_is_to_end_it() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.cluster.delete_pod(&key("a-capture"), sim.now, 300);
+        sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
+        sim.delay("STOP", sim.database.config().linger);
+        sim.until(|sim| !sim.sent("STOP").is_empty())?;
+        assert!(sim.checker.verdicts.excused.contains(&(Limit::Race, "A".into())));
         Ok(())
     });
 }
