@@ -1,6 +1,6 @@
 //! One service in the database: where it runs, how it differs from its spec, and how it is used.
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{Facts, Instance, Successor, preflight};
 use crate::{
@@ -86,6 +86,8 @@ pub struct Due {
     pub at: Tick,
     /// When it is near enough for the warning.
     pub warn_at: Tick,
+    /// How long the service is watched for a late client, between its STOP and its DROP.
+    pub watch: SignedDuration,
 }
 
 /// What is known of whether a service's tables can be captured.

@@ -17,7 +17,7 @@ use crate::{
         resource::Resource,
         state::{DropRule, Kept, SetBy},
     },
-    yashan::names::ServerName,
+    yashan::{call::Parameter, names::ServerName, view::Row},
 };
 
 /// A grace is cut short only when the disk is forecast to fill within this time. A forecast for longer may well change.
@@ -34,9 +34,22 @@ struct Threat {
 
 impl Threat {
     /// One that waits for nothing but its notice.
-    fn at_once(rule: DropRule, notice: SignedDuration) -> Self {
-        Self { due: Due { rule, at: Tick::default(), warn_at: Tick::default() }, notice }
+    fn at_once(rule: DropRule, row: &Row, notice: SignedDuration) -> Self {
+        Self { due: Due { rule, at: Tick::default(), warn_at: Tick::default(), watch: watch(rule, row) }, notice }
     }
+}
+
+/// A client's acknowledgement shows only after a checkpoint.
+fn watch(rule: DropRule, row: &Row) -> SignedDuration {
+    const LONGEST: u64 = 3600;
+    let longest = match rule {
+        DropRule::Size { .. } => return SignedDuration::ZERO,
+        // A team sets the interval, and must not put off its limit with that.
+        DropRule::Idle { set_by: SetBy::Tenant, .. } => Parameter::CheckpointInterval.of(&Default::default()),
+        _ => LONGEST,
+    };
+    let interval = row.config.as_ref().map_or(longest, |config| config.parameter(Parameter::CheckpointInterval));
+    SignedDuration::from_secs(interval.min(longest).cast_signed() + 1)
 }
 
 /// A threat, once its notice is counted in.
@@ -98,8 +111,9 @@ fn stands(basics: Basics, warning: &Warning, due: Due) -> bool {
 
 /// The tenant limit gets its warning in time even if the other rule is sooner, because a team can take that one back.
 fn sooner(own: Result<Scheduled, Kept>, imposed: Result<Scheduled, Kept>) -> Result<Scheduled, Kept> {
+    let dropped_at = |scheduled: Scheduled| scheduled.due.at + scheduled.due.watch;
     match (own, imposed) {
-        (Ok(own), Ok(imposed)) if imposed.needs_warning || imposed.due.at <= own.due.at => Ok(imposed),
+        (Ok(own), Ok(imposed)) if imposed.needs_warning || dropped_at(imposed) <= dropped_at(own) => Ok(imposed),
         (Ok(own), _) => Ok(own),
         (Err(_), imposed) => imposed,
     }
@@ -162,7 +176,7 @@ fn fills_disk(basics: Basics, service: &Measured, all: &[Measured], grace_left: 
         return None;
     }
     let notice = if left > DISK_NOTICE { DISK_NOTICE.max(shortest_notice(basics)) } else { shortest_notice(basics) };
-    Some(Threat::at_once(DropRule::DiskFilling { capacity }, notice))
+    Some(Threat::at_once(DropRule::DiskFilling { capacity }, service.row, notice))
 }
 
 fn shortest_notice(basics: Basics) -> SignedDuration {
@@ -176,7 +190,7 @@ fn by_retention(basics: Basics, service: &Measured, limits: &TenantRetention, se
     if let Some(limit) = limits.max_archive_size
         && service.assessment.size() > Some(limit)
     {
-        return Ok(Threat::at_once(DropRule::Size { limit, set_by }, shortest_notice(basics)));
+        return Ok(Threat::at_once(DropRule::Size { limit, set_by }, service.row, shortest_notice(basics)));
     }
     let timeout = limits.idle_timeout.ok_or(Kept::WithinSize)?;
     when_idle(basics, service, DropRule::Idle { timeout, set_by }, timeout)
@@ -200,5 +214,5 @@ fn when_idle(basics: Basics, service: &Measured, rule: DropRule, timeout: Span) 
     let since = basics.clock.tick_at(since);
     let warn_at = if matches!(rule.cause(), Cause::Deleted | Cause::Orphaned) { since } else { since + timeout.0 / 2 };
     let notice = (timeout.0 / 4).min(SignedDuration::from_hours(1));
-    Ok(Threat { due: Due { rule, at: since + timeout.0, warn_at }, notice })
+    Ok(Threat { due: Due { rule, at: since + timeout.0, warn_at, watch: watch(rule, service.row) }, notice })
 }

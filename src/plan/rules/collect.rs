@@ -18,9 +18,9 @@ use crate::{
         facts::{Assessment, Due, Facts, ServiceFacts},
         ledger::{Cause, Probe},
         memory::Warning,
-        state::{DropRule, DropWarning, News, SetBy, Spared, Work},
+        state::{DropWarning, News, SetBy, Spared, Work},
     },
-    yashan::{call::Parameter, view::Row},
+    yashan::view::Row,
 };
 
 pub fn decide(facts: &Facts, row: &Row) -> Rule {
@@ -45,11 +45,7 @@ fn follow_warning(facts: &Facts, row: &Row, assessment: &Assessment, due: Due, w
     let frees = assessment.held.as_ref().map(|held| Size(held.freed_by_drop.unsigned_abs()));
     let is_time = due.at <= facts.now;
     if !warning.dry_run {
-        return if is_time {
-            drop_unused(facts, row, due.rule, frees)
-        } else {
-            spare(facts, row, Spared::AnnouncedAgain)
-        };
+        return if is_time { drop_unused(facts, row, due, frees) } else { spare(facts, row, Spared::AnnouncedAgain) };
     }
     if is_time && !warning.drop_reported {
         let news = News::WouldCollect { service: row.name.clone(), position: row.position(), frees, rule: due.rule };
@@ -96,18 +92,18 @@ fn probe<'a>(facts: &'a Facts, row: &Row) -> Option<&'a Probe> {
     facts.ledger.service(row)?.usage.probe.as_ref()
 }
 
-fn drop_unused(facts: &Facts, row: &Row, rule: DropRule, frees: Option<Size>) -> Rule {
+fn drop_unused(facts: &Facts, row: &Row, Due { rule, watch, .. }: Due, frees: Option<Size>) -> Rule {
     let work = Work::Collecting { service: row.name.clone(), rule };
     let task = Task::for_row(facts, row, work).with_pod_limit(POD_GRACE_LIMIT);
     settled(facts, &task.subject)?;
-    if rule.cause() != Cause::Size {
-        watch_for_life(facts, &task, row)?;
+    if watch.is_positive() {
+        watch_for_life(facts, &task, row, watch)?;
     }
     drop_service(facts, task.then(|work| Work::Freeing { work, archives: frees }), row, rule.cause())
 }
 
-/// Met once the service has been stopped for a checkpoint, and nothing has stirred.
-fn watch_for_life(facts: &Facts, task: &Task, row: &Row) -> Rule {
+/// Met once the service has been stopped for `watch`, and nothing has stirred.
+fn watch_for_life(facts: &Facts, task: &Task, row: &Row, watch: SignedDuration) -> Rule {
     let note_probe = |probe| note([Record::service(facts, row, |service| service.usage.probe = Some(probe))]);
     let sent = records_sent(facts, row);
     let Some(probe) = probe(facts, row) else { return note_probe(Probe { sent, stopped_at: None }) };
@@ -125,7 +121,7 @@ fn watch_for_life(facts: &Facts, task: &Task, row: &Row) -> Rule {
     let Some(stopped_at) = probe.stopped_at else {
         return note_probe(Probe { stopped_at: Some(facts.wall), ..probe.clone() });
     };
-    let until = facts.clock.tick_at(stopped_at) + checkpoint(row);
+    let until = facts.clock.tick_at(stopped_at) + watch;
     if facts.now < until {
         let waiting = Work::AwaitingLateClient { work: task.work.clone().into(), until: facts.clock.wall_at(until) };
         return Break(Decision::wait(waiting, until));
@@ -154,11 +150,4 @@ fn sign_of_life(row: &Row, probe: &Probe, sent: &BTreeMap<String, u64>) -> Optio
     } else {
         None
     }
-}
-
-/// How long after a client's acknowledgement the database shows it.
-fn checkpoint(row: &Row) -> SignedDuration {
-    const LONGEST: u64 = 3600;
-    let known = row.config.as_ref().map(|config| config.parameter(Parameter::CheckpointInterval));
-    SignedDuration::from_secs(known.unwrap_or(LONGEST).min(LONGEST).cast_signed() + 1)
 }
