@@ -7,7 +7,7 @@ use super::{
     stored::Stored,
 };
 use crate::{
-    api::{Condition, DatabaseStatus, Maintenance, condition},
+    api::{Condition, DatabaseStatus, Maintenance, Operation, condition},
     plan::{explain, facts::Facts, memory::Memory, rules},
     yashan::{error::grant_sql, grants::SWITCHOVER, view::Row},
 };
@@ -26,7 +26,10 @@ pub fn of_maintenance(stored: &Stored, maintenance: &Maintenance) -> DryRun {
     let mut obstacles: Vec<_> = prospect.obstacles.iter().map(explain::state).collect();
 
     // A world that is made of stored objects lacks most faults of the database. The status has them.
-    if let Some(database) = &stored.database {
+    // A Failover is made for a database that has a fault.
+    if let Some(database) = &stored.database
+        && maintenance.spec.operation != Operation::Failover
+    {
         if let Some(ready) = condition(&database.status.conditions, "Ready")
             && ready.status != "True"
             && (obstacles.is_empty() || !is_known_to_rules(&facts, ready))

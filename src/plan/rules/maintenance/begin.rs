@@ -120,14 +120,9 @@ fn affected<'w>(facts: &Facts<'w>, maintenance: &'w Maintenance) -> Vec<(&'w Row
     facts.hold_if_begun(maintenance).map(|hold| tally::affected(facts, hold)).unwrap_or_default()
 }
 
-/// What the views show to be in the way of a Switchover or a Shutdown, the most serious first.
+/// What the views show to be in the way of a drain, the most serious first.
 fn obstacles<'w>(facts: &Facts<'w>, maintenance: &'w Maintenance) -> Vec<State> {
-    let mut all = Vec::new();
-    if let Some(obstacle) = no_primary(facts, maintenance) {
-        all.push(obstacle.into());
-    } else if let Some(problem) = cut_off_standby(facts, maintenance) {
-        all.push(MaintenanceObstacle::Standby(problem).into());
-    }
+    let mut all = Vec::from_iter(fault_of_instances(facts, maintenance));
     for (row, obstacle) in affected(facts, maintenance) {
         if let Some(obstacle) = obstacle {
             all.push(MaintenanceObstacle::Service(row.name.clone(), obstacle.into()).into());
@@ -135,6 +130,17 @@ fn obstacles<'w>(facts: &Facts<'w>, maintenance: &'w Maintenance) -> Vec<State> 
     }
     all.sort_by_key(|state: &State| !state.is_stalled());
     all
+}
+
+fn fault_of_instances(facts: &Facts, maintenance: &Maintenance) -> Option<State> {
+    // Such a fault is the very reason for a Failover.
+    if maintenance.spec.operation == Operation::Failover {
+        return None;
+    }
+    match no_primary(facts, maintenance) {
+        Some(obstacle) => Some(obstacle.into()),
+        None => Some(MaintenanceObstacle::Standby(cut_off_standby(facts, maintenance)?).into()),
+    }
 }
 
 fn no_primary(facts: &Facts, maintenance: &Maintenance) -> Option<Obstacle> {

@@ -60,3 +60,14 @@ fn a_switchover_to_a_standby_that_has_to_be_rebuilt_stops_nothing_even_if_a_pers
     scene.delete("cascade").view("db-2", |view| (view.upstream, view.link) = (None, Link::Damaged(Damage::NeedRepair)));
     golden!(scene.maintain("repair", json!({"operation": "Switchover", "promote": "db-2"})));
 }
+
+#[test]
+fn a_primary_that_is_down_blocks_a_switchover_and_no_failover() {
+    let mut scene = Scene::standby();
+    scene.apply("orders", json!({})).given().down("db-1");
+    assert_says(&dry_run_of_switchover(scene.later(10).given()).obstacles.join("\n"), &["db-1"]);
+
+    let spec = json!({"databaseRef": {"name": "prod"}, "operation": "Failover", "promote": "db-2"});
+    let failover = scene.object(Kind::Maintenance, "failover", spec);
+    assert_eq!(dry_run::of_maintenance(&scene.stored(), &failover).obstacles, [""; 0]);
+}
