@@ -56,7 +56,9 @@ pub fn stage(stage: &Stage) -> String {
         }
         AwaitingLedger(obstacle) => super::obstacle(obstacle),
         Resuming => "the services resume".into(),
-        Resumed { primary, not_ready, without_client } => resumed(primary.as_deref(), not_ready, without_client),
+        Resumed { primary, not_ready, suspended, without_client } => {
+            resumed(primary.as_deref(), not_ready, suspended, without_client)
+        }
 
         CheckingTargets => "checking the services".into(),
         DropBegun => "dropping the services".into(),
@@ -117,13 +119,16 @@ fn exception(name: &ServerName, exception: &Exception) -> String {
     }
 }
 
-fn resumed(primary: Option<&str>, not_ready: &[Key], without_client: &[Key]) -> String {
+fn resumed(primary: Option<&str>, not_ready: &[Key], suspended: &[Key], without_client: &[Key]) -> String {
     let mut message = match primary {
         Some(primary) => format!("{primary} is primary"),
         None => "the roles have changed".into(),
     };
+    if !suspended.is_empty() {
+        message += &format!("; suspended: {}", few(suspended, ", "));
+    }
     if not_ready.is_empty() {
-        message += "; every service is Ready";
+        message += if suspended.is_empty() { "; every service is Ready" } else { "; every other service is Ready" };
     } else {
         message += &format!("; not yet Ready: {}", few(not_ready, ", "));
     }

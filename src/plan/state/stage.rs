@@ -56,6 +56,7 @@ pub enum Stage {
     Resumed {
         primary: Option<String>,
         not_ready: Vec<Key>,
+        suspended: Vec<Key>,
         without_client: Vec<Key>,
     },
 

@@ -121,11 +121,19 @@ pub fn complete(
     if facts.now < until && (is_working || states.iter().any(|(_, state)| is_on_its_way(state))) {
         return Break(Decision::wait(Work::ResumingAll, until));
     }
-    let not_ready = states.iter().filter(|(_, state)| state.standing() != Standing::Ready);
+    let (mut not_ready, mut suspended) = (Vec::new(), Vec::new());
+    for (owner, state) in states {
+        if state.reason() == Reason::Suspended {
+            suspended.push(owner.clone());
+        } else if state.standing() != Standing::Ready {
+            not_ready.push(owner.clone());
+        }
+    }
     let unread = facts.rows().filter(|row| row.started() && !facts.topology.attached_anywhere(row));
     let resumed = Stage::Resumed {
         primary: facts.primary().map(|primary| primary.name.into()),
-        not_ready: not_ready.map(|(owner, _)| (*owner).clone()).collect(),
+        not_ready,
+        suspended,
         without_client: unread
             .filter_map(|row| facts.ownership(row).owner())
             .map(|owner| owner.key().clone())
