@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::{
         Condition, Database, DatabaseStatus, DesiredState, InstanceStatus, ListedService, Maintenance, Meta, Operation,
-        Ownership, condition,
+        Ownership, RetentionAction, condition,
     },
     cli::{
         findings::is_allowed,
@@ -219,8 +219,8 @@ fn add_undeclared(list: &mut List, database: &Database, service: &ListedService)
                  To keep its position, apply the resource again, or name it in movedFrom of a new resource",
                 at.0
             );
-            if has_tenant_retention(database, owner) {
-                message += ". The tenant limit retention applies even then";
+            if has_dropping_limit(database, owner) {
+                message += ". A client must then read it too, or the tenant limit retention drops it";
             }
             if service.drop_blocker.is_none() {
                 message += &format!(". To drop it now, run: {}", drop_command(database.meta.key(), [name.as_str()]));
@@ -236,9 +236,10 @@ fn add_undeclared(list: &mut List, database: &Database, service: &ListedService)
 }
 
 /// `owner` is a namespace and a name.
-fn has_tenant_retention(database: &Database, owner: &str) -> bool {
+fn has_dropping_limit(database: &Database, owner: &str) -> bool {
     let Some((namespace, _)) = owner.split_once('/') else { return false };
-    database.spec.tenant(database.meta.key(), namespace).is_some_and(|tenant| tenant.retention.is_some())
+    let limits = database.spec.tenant(database.meta.key(), namespace).and_then(|tenant| tenant.retention);
+    limits.is_some_and(|limits| limits.action == Some(RetentionAction::Drop))
 }
 
 fn service(site: &Site, Service { meta, spec, status }: &Service) -> Vec<Item> {

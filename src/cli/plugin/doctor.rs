@@ -44,13 +44,15 @@ pub async fn run(cluster: &Cluster, selection: &Selection, sql: bool, format: Op
 /// A service may be stuck for a reason that is no finding.
 fn pointer_to_status(sites: &[Site]) -> String {
     let services = sites.iter().flat_map(|site| &site.services);
-    let faults = services.filter_map(|service| not_ready(&service.status.conditions));
-    let subject = match faults.filter(|ready| ready.reason != Reason::PreflightFailed.name()).count() {
-        0 => return String::new(),
-        1 => "1 service is".into(),
-        number => format!("{number} services are"),
+    let is_stuck = |service: &&Service| {
+        not_ready(&service.status.conditions).is_some_and(|ready| ready.reason != Reason::PreflightFailed.name())
     };
-    format!(" For another reason, {subject} not Ready; see: kubectl ystream status")
+    let namespaces: Vec<_> = services.filter(is_stuck).map(|service| &service.meta.key().namespace).collect();
+    let Some(first) = namespaces.first() else { return String::new() };
+    let subject =
+        if namespaces.len() == 1 { "1 service is".into() } else { format!("{} services are", namespaces.len()) };
+    let place = if namespaces.iter().all(|other| other == first) { format!("-n {first}") } else { "-A".into() };
+    format!(" For another reason, {subject} not Ready; see: kubectl ystream status {place}")
 }
 
 fn report(site: &Site) -> Report {

@@ -30,8 +30,8 @@ pub fn obstacle(who: &Who, obstacle: &LimitObstacle) -> String {
         }
         LimitObstacle::TooWideToTake(excesses) => {
             format!(
-                "{}. The service itself has to be within the limits, whatever this spec says; ask its present owner or \
-                 the DBA to change it first. {who_decides}",
+                "{}. The service itself has to be within the limits, whatever this spec says; its owner has to narrow it \
+                 first. If it has no owner, ask the DBA to adopt it, narrow it and move it here. {who_decides}",
                 all_excesses(who, excesses)
             )
         }

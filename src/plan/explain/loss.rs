@@ -2,7 +2,7 @@
 
 use super::next;
 use crate::plan::{
-    ledger::{Cause, End},
+    ledger::{Cause, End, Gone},
     state::{How, Lost, Who},
     text::whole,
 };
@@ -46,7 +46,12 @@ pub fn lost(who: &Who, lost: &Lost) -> String {
 }
 
 fn was_dropped(end: &End) -> String {
-    format!("was dropped at {}, at {}, because {}", whole(end.at), end.position, cause(end.cause))
+    let why = match end.gone {
+        None => end.cause,
+        Some(Gone::Dropped(first)) => first,
+        Some(Gone::Lost) => return format!("was gone already when its resource was deleted, at {}", whole(end.at)),
+    };
+    format!("was dropped at {}, at {}, because {}", whole(end.at), end.position, cause(why))
 }
 
 /// The rest of a sentence that begins with "because".

@@ -28,7 +28,7 @@ pub use self::{
 };
 use super::{
     few::Few,
-    state::{DeletionWaits, Label, Obstacle, Ready, Reason, Running, Standing, State, Who},
+    state::{DeletionWaits, Label, Leftover, Obstacle, Ready, Reason, Running, Standing, State, Who},
 };
 use crate::api::{ABANDON, Key, RETRY};
 
@@ -106,12 +106,15 @@ fn deletion_waits(who: &Who, waits: &DeletionWaits) -> String {
     if waits.suspended {
         message += ". The deletion continues when spec.suspend is false";
     }
-    let end = if waits.retained { "dropped" } else { "collected as an orphan" };
+    let holds =
+        |end| format!("If you finish the deletion now, the service holds archives until it is {end}. To do that");
+    let way_out = match waits.leaves {
+        Leftover::Nothing => "Its service is gone already. To finish the deletion now".into(),
+        Leftover::Orphan => holds("collected as an orphan"),
+        Leftover::Retained => holds("dropped"),
+    };
     let Key { namespace, name } = &who.resource;
-    format!(
-        "{message}. If you finish the deletion now, the service holds archives until it is {end}. To do that, run: \
-         kubectl annotate -n {namespace} yss {name} {ABANDON}=true"
-    )
+    format!("{message}. {way_out}, run: kubectl annotate -n {namespace} yss {name} {ABANDON}=true")
 }
 
 /// The items with commas between them, and a count of the rest.

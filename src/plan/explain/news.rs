@@ -156,7 +156,7 @@ fn is_retained(service: &Outlives) -> bool {
 }
 
 fn outlives(kept: &Outlives) -> String {
-    let Outlives { resource, service, database: Key { namespace, name }, position, until } = kept;
+    let Outlives { resource, service, database: Key { namespace, name }, position, until, is_limited } = kept;
     let state = if is_retained(kept) { "retained" } else { "stopped" };
     let until = match until {
         Until::MovedTo(to) => format!("until YStreamService {to} takes it over and reads it, or until it is dropped"),
@@ -167,10 +167,12 @@ fn outlives(kept: &Outlives) -> String {
             "and is dropped after garbageCollection.deletionGrace ({grace}), unless the resource is applied again"
         ),
     };
+    let limit =
+        if *is_limited { ". The tenant limit retention can drop it sooner, even if it has a resource" } else { "" };
     let quoted = service.0.replace('\'', r"'\''");
     format!(
-        "YStreamService {resource} was deleted, and {service} is {state} at {position}. It holds archives {until}. To \
-         drop it now: kubectl ystream drop {name} '{quoted}' -n {namespace}"
+        "YStreamService {resource} was deleted, and {service} is {state} at {position}. It holds archives {until}\
+         {limit}. To drop it now: kubectl ystream drop {name} '{quoted}' -n {namespace}"
     )
 }
 

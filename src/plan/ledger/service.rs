@@ -190,17 +190,27 @@ pub struct End {
     pub at: Timestamp,
     /// Where the stream stood, in words.
     pub position: String,
+    /// How the service went, if its resource was deleted only afterwards. `cause` is then `Deleted`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gone: Option<Gone>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Gone {
+    Dropped(Cause),
+    /// Not by a DROP of ours.
+    Lost,
 }
 
 impl End {
     /// For a service that CREATE refused.
     pub fn at_start_point(at: Timestamp) -> Self {
-        Self { cause: Cause::BadStart, at, position: "its start point".into() }
+        Self { cause: Cause::BadStart, at, position: "its start point".into(), gone: None }
     }
 
     /// For a service that was gone before it could be dropped.
     pub fn at_unknown_position(cause: Cause, at: Timestamp) -> Self {
-        Self { cause, at, position: "a position that is not known".into() }
+        Self { cause, at, position: "a position that is not known".into(), gone: None }
     }
 }
 

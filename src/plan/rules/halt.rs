@@ -188,7 +188,8 @@ pub fn drop_service<T>(facts: &Facts, task: Task, row: &Row, cause: Cause) -> Ru
     }));
     steps.push(Step::Drop { instance: primary.name.into(), service: row.name.clone(), identity: row.identity.clone() });
     let task = task.then(|work| Work::Dropping { work, service: row.name.clone(), position: row.position() });
-    Break(task.call(Intended::Drop(End { cause, at: facts.wall, position: row.position() }), primary, steps))
+    let end = End { cause, at: facts.wall, position: row.position(), gone: None };
+    Break(task.call(Intended::Drop(end), primary, steps))
 }
 
 /// Looks again when a standby should have caught up, and not only at the next poll.

@@ -100,10 +100,17 @@ impl Who {
 #[derive(Clone, Debug)]
 pub struct DeletionWaits {
     pub obstacle: Obstacle,
-    /// Its service would stay until it is dropped, and not be collected.
-    pub retained: bool,
+    pub leaves: Leftover,
     pub pod_is_gone: bool,
     pub suspended: bool,
+}
+
+/// What would stay in the database if the resource went now.
+#[derive(Clone, Copy, Debug)]
+pub enum Leftover {
+    Nothing,
+    Orphan,
+    Retained,
 }
 
 impl DeletionWaits {

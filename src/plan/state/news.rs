@@ -115,6 +115,8 @@ pub struct Outlives {
     pub database: Key,
     pub position: String,
     pub until: Until,
+    /// A tenant limit drops it, whatever `until` says.
+    pub is_limited: bool,
 }
 
 #[derive(Clone, Debug)]

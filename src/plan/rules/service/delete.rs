@@ -9,12 +9,13 @@ use super::{
 use crate::{
     api::POD_GRACE_LIMIT,
     plan::{
-        ledger::{Cause, Claim, End},
+        facts::retention::drops,
+        ledger::{Cause, Claim, End, Gone},
         rules::{
             decision::{Decision, Record, Rule, Task, note, unless},
             halt::{drop_service, halt, no_pod, primary},
         },
-        state::{DeletionWaits, News, Obstacle, Outlives, Standing, State, Told, Work},
+        state::{DeletionWaits, Leftover, News, Obstacle, Outlives, Standing, State, Told, Work},
         step::{Check, Step},
     },
 };
@@ -38,12 +39,24 @@ fn with_way_out(case: Case, state: State) -> State {
     let had_pod = resource.spec.capture.is_some() && case.claim().is_some_and(|claim| claim.offered);
     let waits = DeletionWaits {
         obstacle,
-        retained: case.claim().is_some_and(|claim| claim.retain),
+        leaves: leftover(case),
         // A deletion in the foreground, as Argo CD makes it, removes the children whatever the operator does.
         pod_is_gone: had_pod && !case.has_working_pod(),
         suspended: resource.spec.suspend && facts.resources.allows(resource),
     };
     waits.of(resource).into()
+}
+
+fn leftover(case: Case) -> Leftover {
+    match case.claim() {
+        Some(claim) if is_known_gone(case, claim) => Leftover::Nothing,
+        Some(claim) if claim.retain => Leftover::Retained,
+        _ => Leftover::Orphan,
+    }
+}
+
+fn is_known_gone(case: Case, claim: &Claim) -> bool {
+    claim.end().is_some() && !case.facts.ledger.services.contains_key(&case.resource.name)
 }
 
 fn release(Case { facts, resource, .. }: Case, check: Option<Check>) -> Decision {
@@ -79,8 +92,7 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Told>> {
     let Some(claim) = case.claim() else { return Continue(None) };
     case.pod_down(Work::Deleting)?;
     // A service that is known to be gone needs no database.
-    let is_known_gone = claim.end().is_some() && !facts.ledger.services.contains_key(&resource.name);
-    if !is_known_gone {
+    if !is_known_gone(case, claim) {
         primary(facts)?;
         if let Some(service) = case.own_service() {
             return give_up(case, service);
@@ -111,6 +123,7 @@ fn give_up(case: Case, Owned { row, claim }: Owned) -> Rule<Option<Told>> {
         database: resource.database.clone(),
         position: row.position(),
         until,
+        is_limited: drops(&facts.retentions(row).imposed),
     });
     Continue(facts.database.meta().map(|database| news.about(&database.id)))
 }
@@ -132,8 +145,8 @@ fn stop_barred(case: Case, taken: Option<&State>) -> Rule {
 fn record_dropped(case: Case, claim: &Claim) -> Rule {
     let end = match claim.end() {
         Some(End { cause: Cause::Deleted, .. }) => return Continue(()),
-        Some(end) => End { cause: Cause::Deleted, ..end.clone() },
-        None => End::at_unknown_position(Cause::Deleted, case.facts.wall),
+        Some(end) => End { cause: Cause::Deleted, gone: Some(Gone::Dropped(end.cause)), ..end.clone() },
+        None => End { gone: Some(Gone::Lost), ..End::at_unknown_position(Cause::Deleted, case.facts.wall) },
     };
     note([Record::claim(&case.resource.name, claim.ended(end))])
 }

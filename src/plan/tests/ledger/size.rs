@@ -158,7 +158,7 @@ fn worst() -> Ledger {
         ran_with: Some("f".repeat(16)),
         usage,
     };
-    let end = End { cause: Cause::Incarnation, at: TIME, position: format!("position {}", position()) };
+    let end = End { cause: Cause::Incarnation, at: TIME, position: format!("position {}", position()), gone: None };
     let intent = Intent { call: Intended::Drop(end.clone()), instance: instance(0), epoch: epoch.clone() };
     let progress = |drops: bool| Progress {
         phase: Phase::Switching,
@@ -189,7 +189,8 @@ fn worst() -> Ledger {
         error: "x".repeat(250),
         code: Some(99_999),
     };
-    let life = |number| if number < SLOTS { Life::Live(identity()) } else { Life::Ended(end.clone()) };
+    let closed = End { cause: Cause::Deleted, gone: Some(Gone::Dropped(end.cause)), ..end.clone() };
+    let life = |number| if number < SLOTS { Life::Live(identity()) } else { Life::Ended(closed.clone()) };
     let subjects = (0..SLOTS).flat_map(|it| [Subject::Service(name(it)), Subject::Test(name(it))]);
     Ledger {
         database_uid: "u".repeat(36),

@@ -260,6 +260,26 @@ fn a_sooner_limit_that_a_team_keeps_taking_back_does_not_put_off_a_tenant_limit(
 }
 
 #[test]
+fn a_long_checkpoint_interval_does_not_put_off_a_tenant_limit() {
+    let sooner_limit = json!({"idleTimeout": "30m", "action": "Drop"});
+    for retention in [json!(null), sooner_limit] {
+        let spec = json!({"parameters": {"checkpointInterval": 3600}, "retention": retention});
+        assert!(!outlives_its_limit(|scene, _| _ = scene.apply("a/orders", spec.clone())), "{spec}");
+    }
+}
+
+#[test]
+fn the_event_of_a_deletion_names_a_tenant_limit_only_if_that_drops() {
+    for (action, is_named) in [("Drop", true), ("Warn", false)] {
+        let mut scene = with_tenant(json!({"retention": {"idleTimeout": "1h", "action": action}}));
+        scene.configure(json!({"garbageCollection": {"deletionGrace": "1d"}}));
+        scene.apply("a/orders", json!({})).given().delete("a/orders");
+        let event = only_event(&mut scene, "prod", "DropPutOff");
+        assert_eq!(event.contains("tenant limit"), is_named, "{event}");
+    }
+}
+
+#[test]
 fn a_service_that_admits_more_users_than_a_later_limit_is_told_to_start_over() {
     let mut scene = with_tenant(json!({}));
     scene.apply("a/orders", json!({})).given();

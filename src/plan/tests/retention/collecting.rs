@@ -312,3 +312,28 @@ fn the_position_at_which_a_service_is_first_seen_is_no_sign_of_use() {
     let ledger = scene.plan().ledger;
     assert_eq!(ledger.services.values().next().unwrap().usage.idle_since, Some(scene.world.clock.wall()));
 }
+
+/// The resource `orders`, whose service was dropped for being idle.
+fn expired() -> Scene {
+    let mut scene = Scene::single();
+    scene.apply("orders", json!({"retention": {"idleTimeout": "1m", "action": "Drop"}}));
+    assert_stalled(past_collection(scene.play()), "orders", "Expired");
+    scene
+}
+
+#[test]
+fn a_deletion_is_not_blamed_for_a_service_that_was_gone_before() {
+    let mut removed = Scene::single();
+    removed.apply("orders", json!({})).given().by_hand("db-1", "ORDERS", [STOP, Call::Drop]).play();
+    for (mut scene, words) in [(expired(), "because it was idle"), (removed, "was gone already")] {
+        scene.delete("orders").play().apply("orders", json!({}));
+        assert_says(&assert_stalled(&mut scene, "orders", "ServiceLost"), &[words]);
+    }
+}
+
+#[test]
+fn a_deletion_that_waits_promises_no_orphan_of_a_service_that_is_gone() {
+    let mut scene = expired();
+    scene.apply("orders", json!({"suspend": true})).play().delete("orders");
+    assert_says(&ready_message(&mut scene, "orders"), &["Its service is gone already", "abandon=true"]);
+}
