@@ -9,11 +9,15 @@ use crate::{
             Instance, Resources,
             ledger_limits::{BYTES, Dormant, dormant, tombstones},
         },
-        ledger::Ledger,
+        ledger::{Ledger, StartPoint},
+        text,
         witness::Witness,
     },
     yashan::names::ServerName,
 };
+
+/// Enough for the database's code and its first words.
+const SHORT_ERROR_BYTES: usize = 60;
 
 /// What can be taken from one claim.
 #[derive(Clone, Copy)]
@@ -82,6 +86,9 @@ fn make(cut: Cut, name: &ServerName, ledger: &mut Ledger) {
                 // If the service comes back, our edit counts as a manual one. That can only open a needless gap.
                 claim.history.changing = None;
                 claim.history.aims.clear();
+                if let StartPoint::Refused(error) = &mut claim.start_point {
+                    *error = text::cut(error, SHORT_ERROR_BYTES);
+                }
             } else if claim.history.changing.is_some() {
                 claim.history.changing = Some(explain::news::EDITED.into());
             }
