@@ -62,12 +62,16 @@ fn a_switchover_to_a_standby_that_has_to_be_rebuilt_stops_nothing_even_if_a_pers
 }
 
 #[test]
-fn a_primary_that_is_down_blocks_a_switchover_and_no_failover() {
-    let mut scene = Scene::standby();
-    scene.apply("orders", json!({})).given().down("db-1");
-    assert_says(&dry_run_of_switchover(scene.later(10).given()).obstacles.join("\n"), &["db-1"]);
+fn a_primary_that_is_down_or_cut_off_blocks_a_switchover_and_no_failover() {
+    let faults: [fn(&mut Scene); 2] =
+        [|scene| _ = scene.down("db-1"), |scene| _ = scene.view("db-2", |view| view.link = Link::Broken)];
+    for fault in faults {
+        let mut scene = Scene::standby();
+        fault(scene.apply("orders", json!({})).given());
+        assert_eq!(dry_run_of_switchover(scene.later(10).given()).obstacles.len(), 1);
 
-    let spec = json!({"databaseRef": {"name": "prod"}, "operation": "Failover", "promote": "db-2"});
-    let failover = scene.object(Kind::Maintenance, "failover", spec);
-    assert_eq!(dry_run::of_maintenance(&scene.stored(), &failover).obstacles, [""; 0]);
+        let spec = json!({"databaseRef": {"name": "prod"}, "operation": "Failover", "promote": "db-2"});
+        let failover = scene.object(Kind::Maintenance, "failover", spec);
+        assert_eq!(dry_run::of_maintenance(&scene.stored(), &failover).obstacles, Vec::<String>::new());
+    }
 }
