@@ -95,6 +95,10 @@ impl Tenant {
 }
 
 impl TenantRetention {
+    pub fn drops(&self) -> bool {
+        self.action == Some(RetentionAction::Drop)
+    }
+
     fn describe(&self) -> String {
         let mut limits = Vec::new();
         if let Some(timeout) = self.idle_timeout {

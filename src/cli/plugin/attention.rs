@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::{
         Condition, Database, DatabaseStatus, DesiredState, InstanceStatus, ListedService, Maintenance, Meta, Operation,
-        Ownership, RetentionAction, condition,
+        Ownership, condition,
     },
     cli::{
         findings::is_allowed,
@@ -239,7 +239,7 @@ fn add_undeclared(list: &mut List, database: &Database, service: &ListedService)
 fn has_dropping_limit(database: &Database, owner: &str) -> bool {
     let Some((namespace, _)) = owner.split_once('/') else { return false };
     let limits = database.spec.tenant(database.meta.key(), namespace).and_then(|tenant| tenant.retention);
-    limits.is_some_and(|limits| limits.action == Some(RetentionAction::Drop))
+    limits.is_some_and(|limits| limits.drops())
 }
 
 fn service(site: &Site, Service { meta, spec, status }: &Service) -> Vec<Item> {

@@ -2,7 +2,7 @@
 
 use super::{Facts, Holder, Ownership};
 use crate::{
-    api::{DatabaseSpec, RetentionAction, Size, Span, TenantRetention},
+    api::{DatabaseSpec, Size, Span, TenantRetention},
     plan::ledger::Claim,
     yashan::view::Row,
 };
@@ -32,7 +32,7 @@ impl Retentions {
             max_archive_size: given.max_archive_size.or(default.max_archive_size),
             action: given.action.or(default.action),
         };
-        if drops(&own) {
+        if own.drops() {
             own.idle_timeout.get_or_insert(IDLE);
         }
         let imposed = match ownership.holder {
@@ -53,12 +53,12 @@ impl Retentions {
 
     /// The least size at which the service is dropped.
     pub fn dropping_size(self) -> Option<Size> {
-        [self.own, self.imposed].into_iter().filter(drops).filter_map(|limits| limits.max_archive_size).min()
+        [self.own, self.imposed]
+            .into_iter()
+            .filter(TenantRetention::drops)
+            .filter_map(|limits| limits.max_archive_size)
+            .min()
     }
-}
-
-pub fn drops(limits: &TenantRetention) -> bool {
-    limits.action == Some(RetentionAction::Drop)
 }
 
 impl Facts<'_> {

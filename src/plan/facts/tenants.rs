@@ -150,7 +150,7 @@ fn retention(limit: &TenantRetention, own: &Retention) -> Vec<Excess> {
     {
         excesses.push(Excess::ArchiveSize { asked, most });
     }
-    if own.action == Some(RetentionAction::Warn) && limit.action == Some(RetentionAction::Drop) {
+    if own.action == Some(RetentionAction::Warn) && limit.drops() {
         excesses.push(Excess::MilderAction);
     }
     excesses

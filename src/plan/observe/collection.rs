@@ -11,7 +11,7 @@ use crate::{
     api::{Span, TenantRetention},
     clock::Tick,
     plan::{
-        facts::{Due, Fate, Holder, archives, retention::drops},
+        facts::{Due, Fate, Holder, archives},
         ledger::Cause,
         memory::{Warning, Warnings},
         resource::Resource,
@@ -68,7 +68,7 @@ pub fn schedule(basics: Basics, services: &[Measured], warnings: &mut Warnings) 
     for service in services {
         let mut with_notice = |threat| add_notice(basics, &service.row.name, threat, &earlier, warnings);
         let mut first = by_holder(basics, service, services).map(&mut with_notice);
-        if drops(&service.retentions.imposed) {
+        if service.retentions.imposed.drops() {
             let imposed = by_retention(basics, service, &service.retentions.imposed, SetBy::Tenant);
             first = sooner(first, imposed.map(with_notice));
         }
@@ -184,7 +184,7 @@ fn shortest_notice(basics: Basics) -> SignedDuration {
 }
 
 fn by_retention(basics: Basics, service: &Measured, limits: &TenantRetention, set_by: SetBy) -> Result<Threat, Kept> {
-    if !drops(limits) {
+    if !limits.drops() {
         return Err(if is_attached(basics, service) { Kept::ClientAttached } else { Kept::OnlyWarns });
     }
     if let Some(limit) = limits.max_archive_size

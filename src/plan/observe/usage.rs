@@ -10,10 +10,7 @@ use crate::{
     clock::shifted,
     plan::{
         children::Health,
-        facts::{
-            Assessment, DatabaseFacts, Hold, Holder, Ownership, Resources,
-            retention::{Retentions, drops},
-        },
+        facts::{Assessment, DatabaseFacts, Hold, Holder, Ownership, Resources, retention::Retentions},
         ledger::{self, Claim, Ledger, Usage},
         memory::{Crashes, Warnings},
         state::{Kept, News, SetBy, Told},
@@ -74,7 +71,7 @@ pub fn measure<'w>(
     let now = basics.clock.wall();
     let retentions = Retentions::new(ownership, claim, basics.database.spec);
     let is_unobserved = basics.topology.may_hide_client(row, Some(record));
-    let held_back = if drops(&retentions.imposed) { None } else { held_back(ownership.holder, basics.resources) };
+    let held_back = if retentions.imposed.drops() { None } else { held_back(ownership.holder, basics.resources) };
     let pause = pause_of_all.cloned().or(held_back).or(is_unobserved.then_some(Kept::Unobserved));
 
     follow_holder(ownership.holder.is_declared(), record);
@@ -89,7 +86,7 @@ pub fn measure<'w>(
     } else if client == Client::Absent && !is_unobserved {
         // A pause holds back the drop, and not the report.
         let since = *usage.idle_since.get_or_insert(now);
-        if drops(&retentions.imposed) {
+        if retentions.imposed.drops() {
             usage.unused_since.get_or_insert(since);
         }
     }

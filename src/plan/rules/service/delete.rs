@@ -9,7 +9,6 @@ use super::{
 use crate::{
     api::POD_GRACE_LIMIT,
     plan::{
-        facts::retention::drops,
         ledger::{Cause, Claim, End, Gone},
         rules::{
             decision::{Decision, Record, Rule, Task, note, unless},
@@ -123,7 +122,7 @@ fn give_up(case: Case, Owned { row, claim }: Owned) -> Rule<Option<Told>> {
         database: resource.database.clone(),
         position: row.position(),
         until,
-        is_limited: drops(&facts.retentions(row).imposed),
+        is_limited: facts.retentions(row).imposed.drops(),
     });
     Continue(facts.database.meta().map(|database| news.about(&database.id)))
 }
