@@ -33,7 +33,7 @@ impl IncludeList<'_> {
         }
         let narrowed = self.filter.narrow(&self.scope.include_list());
         match self.heartbeat.filter(|table| self.scope.covers(table)) {
-            Some(table) => format!("{narrowed},{}", only(table).include_list()),
+            Some(table) => format!("{narrowed},{}", Scope::of_table(table.clone()).include_list()),
             None => narrowed,
         }
     }
@@ -44,7 +44,7 @@ impl IncludeList<'_> {
         if text.len() <= LIST_BYTES {
             return Some(text);
         }
-        let without_heartbeat = self.scope.minus(&only(self.heartbeat?));
+        let without_heartbeat = self.scope.minus(&Scope::of_table(self.heartbeat?.clone()));
         (bytes(&without_heartbeat, self.filter) <= LIST_BYTES).then_some(text)
     }
 
@@ -52,10 +52,6 @@ impl IncludeList<'_> {
     pub fn hash(self) -> [u8; 32] {
         if self.filter.is_empty() { self.scope.include_hash() } else { Sha256::digest(self.text()).into() }
     }
-}
-
-fn only(table: &TableName) -> Scope {
-    Scope { tables: [table.clone()].into(), ..Scope::default() }
 }
 
 /// The size of a scope's `table.include.list`, if that may matter.

@@ -23,6 +23,10 @@ pub struct Scope {
 }
 
 impl Scope {
+    pub fn of_table(table: TableName) -> Self {
+        Self { tables: [table].into(), ..Self::default() }
+    }
+
     pub fn len(&self) -> usize {
         self.tables.len() + self.schemas.len()
     }

@@ -69,7 +69,7 @@ fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Fi
         }
         Ok(true) => None,
     };
-    let scope = Scope { tables: [table.clone()].into(), ..Scope::default() };
+    let scope = Scope::of_table(table.clone());
     let survey = Survey { scope: &scope, filter: &Filter::default(), dictionary, view: primary.view, user };
     // Any record lets a client acknowledge, whichever columns it has.
     let faults = survey.faults().into_iter().filter(|fault| fault.check != KEY_ONLY).map(|fault| fault.finding());

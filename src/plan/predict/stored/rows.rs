@@ -22,7 +22,7 @@ pub fn unknown_table() -> TableName {
 }
 
 fn unknown_scope() -> Scope {
-    Scope { tables: [unknown_table()].into(), ..Scope::default() }
+    Scope::of_table(unknown_table())
 }
 
 /// `resources` are the stored ones, each under the name of its service.
