@@ -110,6 +110,14 @@ impl Site {
         self.wait_until("a call is held", || !self.sim.state().held.is_empty());
     }
 
+    /// Releases the held calls of an operator that is gone. `release` itself returns before they land.
+    #[track_caller]
+    pub fn land_held(&self) {
+        let landed = self.calls().len() + self.sim.state().held.len();
+        self.sim.ctl(&["release"]);
+        self.wait_until("the held call lands", || self.calls().len() == landed);
+    }
+
     /// Waits until a client is attached, and the acknowledged position has moved.
     #[track_caller]
     pub fn flows(&self, name: &str) {

@@ -114,7 +114,7 @@ fn a_crash_between_batches_resumes_and_starts_only_with_the_whole_list() {
         let crash = |stage: &mut Stage, status: &str| {
             stage.wait_held();
             stage.operator.kill();
-            stage.sim.ctl(&["release"]);
+            stage.land_held();
             let truth = stage.stored("wide");
             assert!(truth.status == status && (2..300).contains(&truth.tables.len()), "{truth:?}");
             stage.operator.start();

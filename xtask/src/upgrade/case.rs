@@ -72,9 +72,7 @@ impl Trial {
         let site = &self.site;
         assert_eq!(self.before.calls_since(site), [""; 0], "the release's calls under the new CRDs");
         self.before.assert_pods_kept(site, &[]);
-        let landed = site.calls().len() + held(site);
-        site.sim.ctl(&["release"]);
-        site.wait_until("the held call lands", || site.calls().len() == landed);
+        site.land_held();
         (self.case.left)(site);
         self.before = Snapshot::take(site);
     }
