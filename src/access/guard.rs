@@ -9,7 +9,10 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::{
     clock::Tick,
-    plan::ledger::{Ledger, Rejections},
+    plan::{
+        children::Stamp,
+        ledger::{Ledger, Rejections},
+    },
     yashan::error::{Class, DbError},
 };
 
@@ -38,8 +41,10 @@ struct Streak {
 
 impl Streak {
     /// From the ledger, unless that is about other credentials.
-    fn restore(stored: &Rejections, fingerprint: &str, now: Moment) -> Option<Self> {
-        if stored.fingerprint != fingerprint {
+    fn restore(stored: &Rejections, fingerprint: &Stamp, now: Moment) -> Option<Self> {
+        if !fingerprint
+            .same_content(&Stamp { object: stored.fingerprint.clone(), lease: stored.lease_fingerprint.clone() })
+        {
             return None;
         }
         // A time that lies ahead counts as now.
@@ -60,7 +65,8 @@ impl Streak {
 /// What the database has said to one set of credentials.
 #[derive(Default)]
 pub struct Guard {
-    fingerprint: String,
+    /// It changes when the Secret is made again, and the counts do not.
+    pub fingerprint: Stamp,
     in_a_row: Option<Streak>,
     by_instance: BTreeMap<String, Streak>,
     user_exists: bool,
@@ -82,8 +88,8 @@ pub enum Purpose {
 
 impl Guard {
     /// Goes on from what the ledger has for the credentials with this fingerprint.
-    pub fn new(fingerprint: &str, ledger: Option<&Ledger>, now: Moment) -> Self {
-        let mut guard = Self { fingerprint: fingerprint.into(), ..Self::default() };
+    pub fn new(fingerprint: &Stamp, ledger: Option<&Ledger>, now: Moment) -> Self {
+        let mut guard = Self { fingerprint: fingerprint.clone(), ..Self::default() };
         let Some(ledger) = ledger else { return guard };
         if let Some(stored) = &ledger.rejections
             && let Some(streak) = Streak::restore(stored, fingerprint, now)
@@ -100,11 +106,13 @@ impl Guard {
     }
 
     pub fn counts(&self) -> Counts {
-        let by_instance = self.by_instance.iter().map(|(name, streak)| (name.clone(), streak.rejections.clone()));
-        Counts {
-            in_a_row: self.in_a_row.as_ref().map(|streak| streak.rejections.clone()),
-            by_instance: by_instance.collect(),
-        }
+        let stored = |streak: &Streak| Rejections {
+            fingerprint: self.fingerprint.object.clone(),
+            lease_fingerprint: self.fingerprint.lease.clone(),
+            ..streak.rejections.clone()
+        };
+        let by_instance = self.by_instance.iter().map(|(name, streak)| (name.clone(), stored(streak)));
+        Counts { in_a_row: self.in_a_row.as_ref().map(stored), by_instance: by_instance.collect() }
     }
 
     /// Whether the last login that was answered was refused.
@@ -154,7 +162,8 @@ impl Guard {
         }
         let one_more = |earlier: Option<&Streak>| Streak {
             rejections: Rejections {
-                fingerprint: self.fingerprint.clone(),
+                fingerprint: self.fingerprint.object.clone(),
+                lease_fingerprint: self.fingerprint.lease.clone(),
                 count: earlier.map_or(1, |streak| streak.rejections.count.saturating_add(1)),
                 last: now.wall,
                 instance: instance.into(),
@@ -212,7 +221,7 @@ mod tests {
         fn restart_operator(&mut self) {
             let Counts { in_a_row: rejections, by_instance: refusing } = self.guard.counts();
             let stored = Ledger { rejections, refusing, ..Ledger::default() }.print().unwrap();
-            self.guard = Guard::new("", Some(&Ledger::parse(&stored).unwrap()), self.clock());
+            self.guard = Guard::new(&Stamp::default(), Some(&Ledger::parse(&stored).unwrap()), self.clock());
         }
     }
 

@@ -7,13 +7,11 @@ use std::{
 
 use tokio::{sync::Semaphore, time::sleep};
 
-use super::{
-    Secret, SecretError,
-    guard::{Counts, Guard, Moment, Purpose},
-};
+use super::guard::{Counts, Guard, Moment, Purpose};
 use crate::{
     clock::Tick,
     plan::{
+        children::Stamp,
         ledger::{Ledger, Rejections},
         world::World,
     },
@@ -35,15 +33,14 @@ pub struct Login {
 }
 
 impl Login {
-    /// With the user name and the password under these keys. The ledger has the refusals so far.
-    pub fn new(secret: &Secret, keys: &[String; 2], ledger: Option<&Ledger>) -> Result<Self, SecretError> {
-        let fingerprint = secret.facts(keys, "")?.stamp.object;
-        Ok(Self {
-            credentials: secret.credentials(keys)?,
-            guard: Mutex::new(Guard::new(&fingerprint, ledger, Moment::now())),
+    /// The ledger has the refusals so far, under the [fingerprint](super::Secret::fingerprint) of their credentials.
+    pub fn new(credentials: Credentials, fingerprint: &Stamp, ledger: Option<&Ledger>) -> Self {
+        Self {
+            credentials,
+            guard: Mutex::new(Guard::new(fingerprint, ledger, Moment::now())),
             turn: tokio::sync::Mutex::default(),
             unanswered: Semaphore::new(Rejections::LIMIT.into()),
-        })
+        }
     }
 
     pub fn guard(&self) -> MutexGuard<'_, Guard> {

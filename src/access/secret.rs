@@ -4,11 +4,14 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::api::core::v1 as core;
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     api::{DatabaseSpec, Key},
-    plan::{children::SecretFacts, text::few},
+    plan::{
+        children::{SecretFacts, Stamp},
+        text::few,
+    },
     yashan::session::Credentials,
 };
 
@@ -95,6 +98,14 @@ impl Secret {
         self.credentials(keys)?;
         let [user_key, password_key] = keys;
         Ok(SecretFacts::new([&self.uid, salt], [self.text(user_key)?, self.text(password_key)?]))
+    }
+
+    /// Tells one login from another, and gives nothing of it away. The part that is salted with `salt` stays the same
+    /// when the Secret is made again, or a value gains or loses its newline.
+    pub fn fingerprint(&self, keys: &[String; 2], salt: &str) -> Result<Stamp, SecretError> {
+        let facts = self.facts(keys, salt)?;
+        let Stamp { lease, .. } = Stamp::new([&self.uid, salt], &json!(facts.trimmed));
+        Ok(Stamp { object: facts.stamp.object, lease })
     }
 
     fn text(&self, name: &str) -> Result<&str, SecretError> {

@@ -30,4 +30,5 @@ pub enum GapCause {
     TableNotCaptured,
     RedoLost,
     FailedOver,
+    DatabaseRestored,
 }

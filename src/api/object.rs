@@ -138,6 +138,14 @@ impl Meta {
         self.annotation(super::ABANDON) == Some("true")
     }
 
+    /// Whether both are of one object, and no user has edited, annotated or deleted it in between.
+    pub fn asks_the_same(&self, other: &Self) -> bool {
+        self.id == other.id
+            && self.generation == other.generation
+            && self.deleting == other.deleting
+            && self.annotations == other.annotations
+    }
+
     /// Orders objects by who came first.
     pub fn seniority(&self) -> (Timestamp, &Key) {
         (self.created, self.key())

@@ -379,10 +379,10 @@ pub struct ServiceStatus {
 pub struct HistoryEntry {
     /// When the operator saw the event.
     pub at: Time,
-    /// The SCN of the event. For `Failover` and `Gap`, compare the data starting here.
+    /// The SCN of the event. For `Failover`, `DatabaseRestored` and `Gap`, compare the data starting here.
     pub scn: Option<String>,
-    /// `Created`, `Adopted`, `Moved`, `ScopeChanged`, `Failover`, `Acknowledged`, `Dropped`, `Lost`,
-    /// `Restored`, `Gap` or `Recreated`.
+    /// `Created`, `Adopted`, `Moved`, `ScopeChanged`, `Failover`, `DatabaseRestored`, `Acknowledged`, `Dropped`,
+    /// `Lost`, `Restored`, `Gap` or `Recreated`.
     pub event: String,
     /// What happened.
     pub message: String,

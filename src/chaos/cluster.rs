@@ -20,6 +20,9 @@ pub const START: Millis = 1_800_000_000_000;
 /// The grace of an orphan, and the idle timeout of an unmanaged service named `TMP_*`.
 pub const COLLECT_AFTER: Millis = 20_000;
 pub const HEARTBEAT_EVERY: Millis = 15_000;
+/// The operator's `--call-timeout` and `--late-call-limit`.
+pub const CALL_TIMEOUT: Millis = 20_000;
+pub const LATE_CALL_LIMIT: Millis = 30_000;
 const GRACE: Millis = 4000;
 
 #[derive(Clone)]
@@ -92,6 +95,11 @@ impl Cluster {
     pub fn new_meta(&mut self, kind: Kind, name: &str, now: Millis) -> Meta {
         self.uids += 1;
         meta(kind, name, self.uids, now)
+    }
+
+    /// No UID is given out twice.
+    pub fn go_back_to(&mut self, earlier: Self) {
+        *self = Self { uids: self.uids, ..earlier };
     }
 
     pub fn edit_resource(&mut self, key: &Key, edit: impl FnOnce(&mut Object<ServiceSpec, ServiceStatus>)) {

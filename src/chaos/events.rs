@@ -13,8 +13,14 @@ impl Sim {
             self.risk_a_gap();
             return self.changed();
         }
+        if !self.calm && self.one_in(8) {
+            self.back_up_database();
+        }
+        if !self.calm && self.one_in(8) {
+            self.snapshot_etcd();
+        }
         // The first 16 choices are no faults.
-        let choices = if self.calm { 16 } else { 33 };
+        let choices = if self.calm { 16 } else { 40 };
         match self.random.u8(..choices) {
             0..=4 => self.apply(),
             5 => self.delete(),
@@ -41,7 +47,15 @@ impl Sim {
                 let present = self.one_in(3);
                 self.set_heartbeat_row(present);
             }
-            _ => self.step_clock(),
+            32 => self.step_clock(),
+            33..=35 => {
+                // The longest are those that cannot be replaced at once.
+                let time = self.pick(&[8000, 20_000, 20_000, 60_000]);
+                self.silence_watches(time);
+            }
+            36 => self.toggle_dry_run(),
+            37..=38 => self.restore_database(),
+            _ => self.restore_etcd(),
         }
         self.changed();
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use strum::Display;
 use yasim_model::{
-    Call, Config, Database, Health as Wellness, Instance, Point, Role, SYS, ServiceTruth, Status, scn_at,
+    Call, Config, Database, Health as Wellness, Instance, Millis, Point, Role, SYS, ServiceTruth, Status, scn_at,
 };
 
 use super::{
@@ -71,6 +71,7 @@ impl Sim {
         self.database.failover(promote, lose_redo)?;
         self.log(|| format!("the DBA fails over to {promote}; losing redo: {lose_redo}"));
         self.checker.roles_changed(&before, &self.database, Some(promote));
+        self.snapshot = None;
         Ok(())
     }
 
@@ -79,6 +80,7 @@ impl Sim {
         self.database.switchover(promote)?;
         self.log(|| format!("the DBA switches over to {promote}"));
         self.checker.roles_changed(&before, &self.database, None);
+        self.snapshot = None;
         Ok(())
     }
 
@@ -153,6 +155,7 @@ impl Sim {
         self.database.call(instance, SYS, call).result?;
         self.log(|| format!("the DBA calls {call:?} on {instance}"));
         self.checker.called_by_hand(&self.database, call);
+        self.note_call(call);
         Ok(())
     }
 
@@ -183,6 +186,13 @@ impl Sim {
         let ledger = if which == Writes::Status { 0 } else { until };
         let status = if which == Writes::Ledger { 0 } else { until };
         self.write_faults = WriteFaults { ledger, status, lands, ..WriteFaults::default() };
+    }
+
+    /// The watches die without a word, and are replaced after `time`.
+    pub(super) fn silence_watches(&mut self, time: Millis) {
+        self.log(|| format!("the watches are silent for {time} ms"));
+        self.silence = self.now - self.silent_for().unwrap_or(0)..self.now + time;
+        self.cache_due = Some(self.silence.end);
     }
 
     /// The hosts come to reach another database, or are put back. With nothing on record the operator would just follow.
@@ -275,6 +285,11 @@ impl Sim {
         self.view_faults.clear();
         self.write_faults = WriteFaults::default();
         self.elsewhere = None;
+        self.silence.end = self.silence.end.min(self.now);
+        self.cache_due = None;
+        if self.cluster.database.spec.garbage_collection.dry_run {
+            self.toggle_dry_run();
+        }
         if self.database.truth().instances.iter().any(unwell) || self.stale_primary().is_some() {
             self.checker.disturbed(self.now);
         }

@@ -14,6 +14,7 @@ mod maintenances;
 mod operator;
 mod predictions;
 mod regressions;
+mod restores;
 mod sabotage;
 mod script;
 mod seeds;
@@ -23,7 +24,7 @@ mod tables;
 mod users;
 mod where_clause;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use yasim_model::{self as model, Millis, Readings, Topology};
@@ -32,7 +33,8 @@ use self::{
     checker::{Breach, Broken, Checker, Landing},
     clients::Consumer,
     cluster::{Cluster, START},
-    operator::{Operator, Planner, WriteFaults},
+    operator::{Mishap, Operator, Planner, WriteFaults},
+    restores::Snapshot,
     session::{Answers, ViewFault},
 };
 use crate::api::ServiceStatus;
@@ -62,12 +64,15 @@ struct Sim {
     /// Nothing goes wrong in a calm run but crashes of the operator.
     calm: bool,
     /// For scripts, in which nothing happens by chance.
-    loses_next_answer: bool,
+    next_call: Option<Mishap>,
     healed: bool,
     /// Tables lose their logging in this run, and transactions stay open.
     lossy: bool,
     planner: Planner,
     database: model::Database,
+    backup: Option<model::Backup>,
+    /// One from before a change of roles is of no use.
+    snapshot: Option<Box<Snapshot>>,
     elsewhere: Option<Elsewhere>,
     view_faults: Vec<ViewFault>,
     dictionary_answers: Answers,
@@ -79,6 +84,8 @@ struct Sim {
     cache: Cluster,
     /// When they next catch up.
     cache_due: Option<Millis>,
+    /// In this time they deliver nothing.
+    silence: Range<Millis>,
     operator: Operator,
     late: Vec<LateCall>,
     /// By the name of their service.
@@ -99,6 +106,8 @@ struct Elsewhere {
 /// A call whose caller has given up.
 struct LateCall {
     lands_at: Millis,
+    /// Its instance's sessions when it was sent.
+    sessions: u64,
     landing: Landing,
 }
 
@@ -142,7 +151,7 @@ impl Sim {
         let cluster = Cluster::new(topology);
         let mut sim = Self {
             calm: random.u8(..4) == 0,
-            loses_next_answer: false,
+            next_call: None,
             random,
             now: START,
             healed: false,
@@ -154,9 +163,12 @@ impl Sim {
             stored_ledger: None,
             write_faults: WriteFaults::default(),
             database,
+            backup: None,
+            snapshot: None,
             elsewhere: None,
             cache: cluster.clone(),
             cache_due: None,
+            silence: 0..0,
             cluster,
             operator: Operator::new(START),
             late: Vec::new(),
@@ -312,16 +324,23 @@ impl Sim {
 
     fn land_late_calls(&mut self) {
         let due: Vec<_> = self.late.extract_if(.., |call| call.lands_at <= self.now).collect();
-        for LateCall { landing, .. } in due {
+        for LateCall { landing, sessions, .. } in due {
+            if landing.is_stray && self.database.session_epoch(landing.instance) != sessions {
+                continue;
+            }
             self.log(|| format!("a late call lands: {:?}", landing.call));
-            let reply = self.land(&landing);
-            self.checker.unheard(&self.database, &landing, &reply.result);
+            self.land_unheard(&landing);
         }
     }
 
     /// Something in Kubernetes has changed, which the watches deliver sooner or later.
     fn changed(&mut self) {
         let delay = if self.unlucky(6) { self.random.i64(0..2500) } else { 2 };
-        self.cache_due.get_or_insert(self.now + delay);
+        self.cache_due.get_or_insert((self.now + delay).max(self.silence.end));
+    }
+
+    /// For how long the watches have delivered nothing, if they are silent.
+    fn silent_for(&self) -> Option<Millis> {
+        self.silence.contains(&self.now).then(|| self.now - self.silence.start)
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use yasim_model::{Call, Database, Instance, Millis, Readings, Topology};
 
+pub use super::operator::Mishap;
 use super::{Broken, Sim, Verdict, cluster::key};
 use crate::{
     api::{Phase, RetentionAction, condition},

@@ -8,7 +8,7 @@ use yasim_model::{Instance, scn_at};
 
 use super::{Sim, cluster::key};
 use crate::{
-    api::{ABANDON, ACKNOWLEDGE, Gap, Key, Kind, Object, RETRY, Span},
+    api::{ABANDON, ACKNOWLEDGE, Gap, GarbageCollection, Key, Kind, Object, RETRY, Span},
     plan::resource::Resource,
 };
 
@@ -80,7 +80,18 @@ impl Sim {
 
     pub(super) fn set_deletion_grace(&mut self, seconds: i64) {
         self.log(|| format!("deletionGrace is {seconds}s"));
-        Arc::make_mut(&mut self.cluster.database).spec.garbage_collection.deletion_grace = Span::seconds(seconds);
+        self.edit_collection(|collection| collection.deletion_grace = Span::seconds(seconds));
+    }
+
+    pub(super) fn toggle_dry_run(&mut self) {
+        self.log(|| "dryRun is toggled".into());
+        self.edit_collection(|collection| collection.dry_run ^= true);
+    }
+
+    fn edit_collection(&mut self, edit: impl FnOnce(&mut GarbageCollection)) {
+        let database = Arc::make_mut(&mut self.cluster.database);
+        database.meta.generation += 1;
+        edit(&mut database.spec.garbage_collection);
     }
 
     /// Applies a resource that is to take another's place. That one is pruned before, later or never.

@@ -12,7 +12,7 @@ use super::output::defuse;
 pub use crate::kubernetes::config::choices;
 use crate::{
     api::{Key, Kind, Meta, Object, Span},
-    kubernetes::{self, Client, Creation, Echo, Settings, config},
+    kubernetes::{self, Client, Connections, Creation, Echo, Settings, config},
     plan::{ledger::Ledger, text::plain},
 };
 
@@ -88,11 +88,11 @@ impl Cluster {
         let config = flags.access.config().await?;
         let address = address(&config);
         let namespace = flags.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
-        let connection = config::connect(config).context("the kubeconfig cannot be used")?;
+        let connections = Connections::new(config).context("the kubeconfig cannot be used")?;
         let timeout = flags.request_timeout;
         let limit = if timeout.0.is_zero() { None } else { Some(timeout.0.unsigned_abs()) };
         let settings = Settings { manager: "kubectl-ystream", timeout: limit, echo: Echo::Whole };
-        Ok(Self { client: Client::new(connection, settings), address, timeout, namespace, verbatim: false })
+        Ok(Self { client: Client::new(connections, settings), address, timeout, namespace, verbatim: false })
     }
 
     pub fn key(&self, name: &str) -> Key {

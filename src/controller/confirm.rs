@@ -1,9 +1,12 @@
 //! The last checks before a STOP, a DROP or a change of owner. They go past the watches, which may lag.
 
+use std::{collections::BTreeSet, sync::Arc};
+
 use crate::{
-    api::Key,
+    api::{Key, Kind, Meta},
     plan::{
         children::Pod,
+        contest::Contest,
         ledger::{Intended, Ledger, Life},
         names::Names,
         resource::Resource,
@@ -14,10 +17,13 @@ use crate::{
 
 /// What the API server has now.
 pub trait Fresh {
+    async fn meta(&self, kind: Kind, key: &Key) -> Result<Option<Meta>, Fault>;
     /// Only one that a YStreamService owns.
     async fn pod(&self, key: &Key) -> Result<Option<Pod>, Fault>;
     async fn resource(&self, key: &Key) -> Result<Option<Resource>, Fault>;
-    async fn ledger(&self) -> Result<Option<Ledger>, Fault>;
+    /// Those of any database in these namespaces, or in all, as far as they can be read.
+    async fn resources(&self, namespaces: Option<&BTreeSet<String>>) -> Result<Vec<Arc<Resource>>, Fault>;
+    async fn ledger(&self, database: &Key) -> Result<Option<Ledger>, Fault>;
 }
 
 /// Fails if things are no longer as the plan saw them.
@@ -27,13 +33,19 @@ pub async fn confirm(fresh: &impl Fresh, database: &Key, check: &Check) -> Resul
         Check::NoConsumer { key, service } => no_consumer(fresh, key, service).await,
         Check::Resource { key, names, expected } => {
             let found = declaration(fresh, key, database, names).await?;
-            if found != *expected {
-                return Err(Fault::Outdated(format!("YStreamService {key} has changed")));
+            match (found, expected) {
+                (None, None) => Ok(()),
+                (Some(found), Some(expected)) if found.asks_the_same(expected) => Ok(()),
+                _ => Err(changed(Kind::Service, key)),
             }
-            Ok(())
         }
+        Check::Unchanged(expected) => match fresh.meta(expected.id.kind, expected.key()).await? {
+            Some(found) if found.asks_the_same(expected) => Ok(()),
+            _ => Err(changed(expected.id.kind, expected.key())),
+        },
+        Check::Contenders { contest, known } => no_other_contender(fresh, database, contest, known).await,
         Check::Ledger { database_uid, service, identity, owner } => {
-            let agrees = fresh.ledger().await?.is_some_and(|ledger| {
+            let agrees = fresh.ledger(database).await?.is_some_and(|ledger| {
                 ledger.database_uid == *database_uid
                     && intends_drop(&ledger, service)
                     && owner_of(&ledger, service, identity) == owner.as_ref()
@@ -44,6 +56,25 @@ pub async fn confirm(fresh: &impl Fresh, database: &Key, check: &Check) -> Resul
             Ok(())
         }
     }
+}
+
+fn changed(kind: Kind, key: &Key) -> Fault {
+    Fault::Outdated(format!("{kind} {key} has changed"))
+}
+
+async fn no_other_contender(
+    fresh: &impl Fresh,
+    database: &Key,
+    contest: &Contest,
+    known: &[Meta],
+) -> Result<(), Fault> {
+    for resource in fresh.resources(contest.namespaces.as_ref()).await? {
+        let contends = resource.database == *database && contest.has(&resource);
+        if contends && !known.iter().any(|known| known.asks_the_same(&resource.meta)) {
+            return Err(changed(Kind::Service, resource.key()));
+        }
+    }
+    Ok(())
 }
 
 /// `overdue` is the UID of a pod that is past its grace period, and so does not count.
@@ -65,18 +96,18 @@ async fn no_consumer(fresh: &impl Fresh, key: &Key, service: &ServerName) -> Res
     Ok(())
 }
 
-/// The UID and the generation of a YStreamService, if it names one of these services of this database.
+/// The metadata of a YStreamService, if it names one of these services of this database.
 async fn declaration(
     fresh: &impl Fresh,
     key: &Key,
     database: &Key,
     names: &[ServerName],
-) -> Result<Option<(String, i64)>, Fault> {
+) -> Result<Option<Meta>, Fault> {
     let Some(resource) = fresh.resource(key).await? else { return Ok(None) };
     if resource.database != *database || !names.contains(&resource.name) {
         return Ok(None);
     }
-    Ok(Some((resource.meta.id.uid, resource.meta.generation)))
+    Ok(Some(resource.meta))
 }
 
 fn intends_drop(ledger: &Ledger, service: &ServerName) -> bool {

@@ -2,13 +2,23 @@
 
 use std::sync::Arc;
 
-use super::{cache::Cache, events::Events, fence::Fence, metrics::Metrics, options::Options, requests::Kubernetes};
+use tokio::sync::watch;
+
+use super::{
+    cache::Cache, census::Census, events::Events, fence::Fence, metrics::Metrics, options::Options,
+    requests::Kubernetes,
+};
+use crate::kubernetes::Connections;
 
 pub struct Context {
     pub options: Arc<Options>,
+    pub connections: Arc<Connections>,
     pub kubernetes: Kubernetes,
     pub cache: Arc<Cache>,
+    pub census: Census,
     pub events: Events,
     pub fence: Arc<Fence>,
     pub metrics: Arc<Metrics>,
+    /// The API server has answered a list of each kind that is to be watched.
+    pub may_list: watch::Sender<bool>,
 }

@@ -14,9 +14,9 @@ use crate::api::Key;
 
 const AFTER_PANIC: Duration = Duration::from_secs(10);
 
-/// Begins once this replica leads.
+/// Begins once this replica leads, and has listed everything.
 pub async fn run(context: Arc<Context>) {
-    context.fence.opened().await;
+    context.cache.synced().await;
     let mut changes = context.cache.lead();
     let mut bells = HashMap::<Key, mpsc::Sender<()>>::new();
     let mut loops = JoinSet::new();

@@ -7,7 +7,10 @@ use std::{
 
 use futures::{StreamExt, stream};
 use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
-use tokio::task::{JoinError, JoinSet};
+use tokio::{
+    sync::Notify,
+    task::{JoinError, JoinSet},
+};
 use tracing::Instrument;
 
 use super::{
@@ -52,7 +55,8 @@ pub enum Occasion {
 #[derive(Default)]
 pub struct Jobs {
     pub running: JoinSet<Ended>,
-    pub busy: BTreeSet<Subject>,
+    /// Each with the signal that gives up its call.
+    pub busy: BTreeMap<Subject, Arc<Notify>>,
     /// Those of `busy` that the last pass started.
     pub recent: BTreeSet<Subject>,
     /// The services whose tables a job has set out to change, and that have not been read since its end.
@@ -133,6 +137,12 @@ impl Effects for Real<'_> {
         }
     }
 
+    fn give_up(&mut self, subjects: Vec<Subject>) {
+        for signal in subjects.iter().filter_map(|subject| self.jobs.busy.get(subject)) {
+            signal.notify_one();
+        }
+    }
+
     async fn start(&mut self, jobs: Vec<Job>, vacated: BTreeSet<String>) {
         tracing::debug!(jobs = jobs.len(), "planned");
         let at_rest = self.occasion == Occasion::Poll && jobs.is_empty() && self.jobs.busy.is_empty();
@@ -145,10 +155,11 @@ impl Effects for Real<'_> {
         });
         for job in jobs {
             let executor = executor.clone();
-            self.jobs.busy.insert(job.subject.clone());
+            let give_up = Arc::new(Notify::new());
+            self.jobs.busy.insert(job.subject.clone(), give_up.clone());
             self.jobs.recent.insert(job.subject.clone());
             let run = async move {
-                let result = executor.run(&job).await;
+                let result = executor.run(&job, &give_up).await;
                 Ended { job, result, at: Tick::now() }
             };
             self.jobs.running.spawn(run.in_current_span());

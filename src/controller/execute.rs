@@ -6,26 +6,14 @@ use std::{
     time::Duration,
 };
 
-use serde_json::{Value, json};
+use serde_json::json;
+use tokio::sync::Notify;
 
-use super::{
-    children,
-    confirm::{Fresh, confirm},
-    context::Context,
-    lock,
-    metrics::CallResult,
-    pool::Pool,
-    secrets::read_login,
-};
+use super::{children, confirm::confirm, context::Context, lock, metrics::CallResult, pool::Pool, secrets::read_login};
 use crate::{
-    api::{FINISHED, Key, Kind, Meta, Object, Ref, Source},
-    kubernetes::ledger,
+    api::{FINISHED, Key, Kind, Ref, Source},
     plan::{
-        children::Pod,
-        ledger::Ledger,
-        names::Names,
-        resource::Resource,
-        step::{Fault, Job, JobResult, Manifest, Notice, Step},
+        step::{Fault, Job, JobResult, LONG_CALL, Manifest, Notice, Step},
         text::cut,
     },
     yashan::{
@@ -41,9 +29,6 @@ use crate::{
     },
 };
 
-/// TEST reads all redo since the start point, and a switchover waits for the standby to replay.
-const LONG_CALL: Duration = Duration::from_hours(6);
-
 pub type SharedDictionary = Arc<Mutex<Option<Arc<Dictionary>>>>;
 
 pub struct Executor {
@@ -53,31 +38,15 @@ pub struct Executor {
     pub dictionary: SharedDictionary,
 }
 
-impl Fresh for Executor {
-    async fn pod(&self, key: &Key) -> Result<Option<Pod>, Fault> {
-        let Some(metadata) = self.context.kubernetes.metadata(Kind::Pod, key).await? else { return Ok(None) };
-        let pod = Pod::new(&metadata, &Value::Null);
-        Ok(pod.owner.is_some().then_some(pod))
-    }
-
-    async fn resource(&self, key: &Key) -> Result<Option<Resource>, Fault> {
-        let Some(body) = self.context.kubernetes.get::<Value>(Kind::Service, key).await? else { return Ok(None) };
-        match Object::parse(Meta::of(Kind::Service, &body), &body) {
-            Ok(object) => Ok(Some(Resource::new(object))),
-            Err(_) => Err(Fault::Outdated(format!("YStreamService {key} cannot be read"))),
-        }
-    }
-
-    async fn ledger(&self) -> Result<Option<Ledger>, Fault> {
-        let found = self.context.kubernetes.get(Kind::ConfigMap, &Names::ledger(&self.database)).await?;
-        found.as_ref().map(ledger::parse).transpose().map_err(Fault::Unavailable)
-    }
-}
-
 impl Executor {
-    pub async fn run(&self, job: &Job) -> JobResult {
+    /// `give_up` ends the wait for a call's answer, and with it the call's session.
+    pub async fn run(&self, job: &Job, give_up: &Notify) -> JobResult {
         for (index, step) in job.steps.iter().enumerate() {
-            let result = Box::pin(self.step(step)).await;
+            let result = tokio::select! {
+                biased;
+                () = give_up.notified(), if step.changes().is_some() => Err(Fault::given_up()),
+                result = Box::pin(self.step(step)) => result,
+            };
             self.count(step, &result);
             self.announce(job, step, &result);
             result.map_err(|fault| (index, fault))?;
@@ -98,7 +67,7 @@ impl Executor {
                 self.read_dictionary(instance, owners.clone(), heartbeat.clone()).await
             }
             Step::Beat { instance, table } => self.beat(instance, table).await,
-            Step::Confirm(check) => confirm(self, &self.database, check).await,
+            Step::Confirm(check) => confirm(&*self.context, &self.database, check).await,
             Step::Finalizer { object, current, keep } => Ok(kubernetes.set_finalizer(object, current, *keep).await?),
             Step::MarkFinished(object, phase) => {
                 Ok(kubernetes.annotate(object, FINISHED, &format!("{phase:?}")).await?)
@@ -134,7 +103,7 @@ impl Executor {
 
     async fn switch_over(&self, instance: &str, secret: Option<&Source>) -> Result<(), Fault> {
         let (mut session, _) = self.session(instance, secret).await?;
-        Ok(self.send(&mut session, "ALTER DATABASE SWITCHOVER", LONG_CALL).await?)
+        Ok(self.send(&mut session, "ALTER DATABASE SWITCHOVER", LONG_CALL.0.unsigned_abs()).await?)
     }
 
     async fn try_login(&self, instance: &str, secret: Option<&Source>) -> Result<(), Fault> {
@@ -167,6 +136,7 @@ impl Executor {
         within(limit, session.execute(statement)).await
     }
 
+    /// With an `identity`, the same session first reads that the service still has it.
     async fn call(
         &self,
         instance: &str,
@@ -175,28 +145,19 @@ impl Executor {
         identity: Option<&Identity>,
     ) -> Result<(), Fault> {
         let pool = self.pool(instance)?;
+        let access = &self.context.options.access;
+        let limit = if matches!(call, Call::Test(_)) { LONG_CALL.0.unsigned_abs() } else { access.call_timeout };
         let work = async {
             let mut session = pool.take().await?;
-            let result = self.call_on(&mut session, service, call, identity).await;
+            if let Some(identity) = identity
+                && let Err(error) = within(access.query_timeout, read::confirm(&mut session, service, identity)).await
+            {
+                return pool.give_back(session, Err(error)).map_err(DbError::before_call);
+            }
+            let result = self.send(&mut session, &call.sql(service), limit).await;
             pool.give_back(session, result)
         };
         Ok(pool.in_turn(work).await?)
-    }
-
-    /// With an `identity`, the same session first reads that the service still has it.
-    async fn call_on(
-        &self,
-        session: &mut Session,
-        service: &ServerName,
-        call: &Call,
-        identity: Option<&Identity>,
-    ) -> Result<(), DbError> {
-        let access = &self.context.options.access;
-        if let Some(identity) = identity {
-            within(access.query_timeout, read::confirm(session, service, identity)).await?;
-        }
-        let limit = if matches!(call, Call::Test(_)) { LONG_CALL } else { access.call_timeout };
-        self.send(session, &call.sql(service), limit).await
     }
 
     /// It takes no turn, so that a row which is locked holds up no call.

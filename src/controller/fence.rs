@@ -1,6 +1,6 @@
 //! Whether this replica may act.
 
-use std::sync::OnceLock;
+use std::{future::poll_fn, pin::pin, sync::OnceLock, task::Poll};
 
 use tokio::{sync::watch, time::Instant};
 
@@ -18,6 +18,14 @@ impl Fence {
 
     pub async fn opened(&self) {
         let _ = self.until.subscribe().wait_for(Option::is_some).await;
+    }
+
+    /// Lets a request go on only while the fence is open, or else gives `None`. Looking once would not do: a request
+    /// may wait for its connection, and the client sends it again after an answer such as 429.
+    pub async fn guard<T>(&self, request: impl Future<Output = T>) -> Option<T> {
+        let mut request = pin!(request);
+        poll_fn(|context| if self.is_open() { request.as_mut().poll(context).map(Some) } else { Poll::Ready(None) })
+            .await
     }
 
     /// The UID of the Lease. It is the same for every leader, and the users of a namespace cannot read it.

@@ -53,7 +53,7 @@ pub async fn serve(listener: TcpListener, context: Present) -> anyhow::Result<()
 
 /// A replica that stands by is ready too, or no rollout could finish.
 async fn ready(State(context): State<Present>) -> impl IntoResponse {
-    if context.borrow().cache.is_synced() {
+    if *context.borrow().may_list.borrow() {
         (StatusCode::OK, "ok\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "the resources have not been listed yet; the log says why\n")

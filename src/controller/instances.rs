@@ -66,7 +66,7 @@ impl Instances {
 
     /// Follows the spec and the Secrets. A change of address or credentials closes the sessions.
     pub fn configure(&mut self, context: &Context, database: &Database, secrets: &Secrets, ledger: Option<&Ledger>) {
-        let login = self.follow_credentials(database, secrets, ledger);
+        let login = self.follow_credentials(context, database, secrets, ledger);
         let ca = self.follow_ca(&database.spec, secrets);
         self.secret_problem = login.and(ca).err();
         self.follow_retry(database.meta.annotation(RETRY), ledger);
@@ -75,6 +75,7 @@ impl Instances {
 
     fn follow_credentials(
         &mut self,
+        context: &Context,
         database: &Database,
         secrets: &Secrets,
         ledger: Option<&Ledger>,
@@ -82,12 +83,14 @@ impl Instances {
         let source = database.spec.credentials_secret.source(database.meta.key());
         let secret = secrets.content(&source.secret.name)?;
         let credentials = secret.credentials(&source.keys).map_err(|error| error.to_string())?;
+        let salt = format!("{}/{}/login", context.fence.lease(), database.meta.key());
+        let fingerprint = secret.fingerprint(&source.keys, &salt).map_err(|error| error.to_string())?;
         // A Secret that is made again with the same login keeps its sessions, and its count of refusals.
-        if self.login.as_ref().is_some_and(|login| login.credentials == credentials) {
+        if let Some(login) = self.login.as_ref().filter(|login| login.credentials == credentials) {
+            login.guard().fingerprint = fingerprint;
             return Ok(());
         }
-        let login = Login::new(secret, &source.keys, ledger).map_err(|error| error.to_string())?;
-        self.login = Some(Arc::new(login));
+        self.login = Some(Arc::new(Login::new(credentials, &fingerprint, ledger)));
         self.instances.clear();
         Ok(())
     }

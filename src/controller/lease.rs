@@ -7,14 +7,10 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp}
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{
-    fence::Fence,
-    options::Options,
-    requests::{self, LoginRefused},
-};
+use super::{ending::Ending, fence::Fence, options::Options, requests};
 use crate::{
     api::{Key, Kind},
-    kubernetes::{Client, Creation, Echo, Error, Settings, without_managed_fields},
+    kubernetes::{Client, Connections, Creation, Echo, Error, Settings, without_managed_fields},
     plan::text::digest,
 };
 
@@ -38,6 +34,8 @@ pub struct Elector {
 enum Holder {
     ThisReplica,
     Another,
+    /// The Lease is older than when it was last seen, and so is all else that this replica has seen.
+    Unknown(Ending),
 }
 
 /// Why this replica does not lead yet.
@@ -48,11 +46,12 @@ enum Wait {
 }
 
 impl Elector {
-    pub fn new(connection: kube::Client, options: &Options, address: SocketAddr, fence: Arc<Fence>) -> Self {
-        let namespace = options.lease_namespace.as_deref().unwrap_or(connection.default_namespace());
+    pub fn new(connections: Arc<Connections>, options: &Options, address: SocketAddr, fence: Arc<Fence>) -> Self {
+        let pool = connections.pool();
+        let namespace = options.lease_namespace.as_deref().unwrap_or(pool.default_namespace());
         let key = Key::new(namespace, name(options));
         Self {
-            client: Client::new(connection, Settings { echo: Echo::Whole, ..requests::SETTINGS }),
+            client: Client::new(connections, Settings { echo: Echo::Whole, ..requests::SETTINGS }),
             key,
             identity: identity(address),
             fence,
@@ -62,13 +61,14 @@ impl Elector {
     }
 
     /// Waits until this replica leads.
-    pub async fn acquire(&mut self) -> Result<(), LoginRefused> {
+    pub async fn acquire(&mut self) -> Result<(), Ending> {
         let mut logged = None;
         loop {
             let wait = match self.contend().await {
                 Ok(Holder::ThisReplica) => break,
                 Ok(Holder::Another) => Wait::HeldBy(self.holder().into()),
-                Err(Error::Unauthorized(_)) => return Err(LoginRefused),
+                Ok(Holder::Unknown(ending)) => return Err(ending),
+                Err(Error::Unauthorized(_)) => return Err(Ending::LoginRefused),
                 Err(error) => Wait::Failed(error.to_string()),
             };
             if logged.as_ref() != Some(&wait) {
@@ -85,16 +85,17 @@ impl Elector {
     }
 
     /// Ends when the Lease is lost.
-    pub async fn keep(&mut self) {
+    pub async fn keep(&mut self) -> Ending {
         let mut pause = RENEW;
         loop {
             sleep(pause).await;
             if !self.fence.is_open() {
-                return;
+                return Ending::LeaseLost;
             }
             pause = match timeout(RENEW * 2, self.contend()).await {
                 Ok(Ok(Holder::ThisReplica)) => RENEW,
-                Ok(Ok(Holder::Another)) => return,
+                Ok(Ok(Holder::Another)) => return Ending::LeaseLost,
+                Ok(Ok(Holder::Unknown(ending))) => return ending,
                 Ok(Err(_)) | Err(_) => RETRY,
             };
         }
@@ -124,6 +125,10 @@ impl Elector {
         self.lease["spec"]["holderIdentity"].as_str().unwrap_or_default()
     }
 
+    fn version(&self) -> Option<u64> {
+        self.lease["metadata"]["resourceVersion"].as_str()?.parse().ok()
+    }
+
     async fn read(&mut self) -> Result<(), Error> {
         let lease = match self.client.get(Kind::Lease, &self.key).await {
             Ok(lease) => without_managed_fields(lease),
@@ -143,7 +148,13 @@ impl Elector {
     /// Takes or renews the Lease if it may. Only this machine's own clock is trusted.
     async fn contend(&mut self) -> Result<Holder, Error> {
         let began = Instant::now();
+        let before = self.version();
         self.read().await?;
+        if let (Some(from), Some(to)) = (before, self.version())
+            && to < from
+        {
+            return Ok(Holder::Unknown(Ending::WentBack { from, to }));
+        }
         let is_anothers = !self.holder().is_empty() && self.holder() != self.identity;
         if is_anothers && self.unchanged_since.elapsed() < DURATION {
             return Ok(Holder::Another);

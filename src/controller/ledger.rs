@@ -83,7 +83,8 @@ impl Store {
             }
         }
         world.ledger = self.ledger.clone().map_err(|why| failure.clone().unwrap_or(why));
-        world.storage = Storage { protected: self.protected(), behind: self.behind, failure };
+        let deleted = self.protected() && self.meta.as_ref().is_some_and(|meta| meta.deletion_timestamp.is_some());
+        world.storage = Storage { protected: self.protected(), deleted, behind: self.behind, failure };
     }
 
     /// Whether the watch shows nothing newer than what was last read or written.

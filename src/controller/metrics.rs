@@ -14,7 +14,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::{fence::Fence, lock};
+use super::{cache::Cache, fence::Fence, incidents::Incidents, lock};
 use crate::{
     api::Key,
     plan::figures::{Conditions, Figures, ResourceFigures, ServiceFigures},
@@ -22,6 +22,8 @@ use crate::{
 
 pub struct Metrics {
     fence: Arc<Fence>,
+    cache: Arc<Cache>,
+    pub incidents: Arc<Incidents>,
     databases: Mutex<BTreeMap<Key, Database>>,
 }
 
@@ -43,8 +45,8 @@ pub enum CallResult {
 }
 
 impl Metrics {
-    pub fn new(fence: Arc<Fence>) -> Self {
-        Self { fence, databases: Mutex::default() }
+    pub fn new(fence: Arc<Fence>, cache: Arc<Cache>, incidents: Arc<Incidents>) -> Self {
+        Self { fence, cache, incidents, databases: Mutex::default() }
     }
 
     pub fn publish(&self, key: &Key, figures: Figures) {
@@ -86,6 +88,12 @@ impl Collector for Metrics {
         let help = "1 on the replica that holds the Lease";
         let leader = encoder.encode_descriptor("leader", help, None, MetricType::Gauge)?;
         ConstGauge::new(flag(self.fence.is_open())).encode(leader)?;
+        if let Some(silence) = self.cache.longest_silence() {
+            let help = "The longest time since any watch last heard from the API server";
+            let gauge = encoder.encode_descriptor("watch_silence_seconds", help, None, MetricType::Gauge)?;
+            ConstGauge::new(silence.as_secs_f64()).encode(gauge)?;
+        }
+        self.incidents.encode(&mut encoder)?;
 
         let databases = lock(&self.databases);
         let mut page = Page { encoder, databases: &databases };

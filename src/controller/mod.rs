@@ -4,16 +4,20 @@
 //! has a thread and a connection of its own, so that no amount of work lets it run out.
 
 mod cache;
+mod census;
 mod children;
 pub mod confirm;
 mod context;
 mod database;
 mod dispatch;
 mod effects;
+mod ending;
 mod events;
 mod execute;
 mod fence;
+mod fresh;
 mod http;
+mod incidents;
 mod instances;
 mod lease;
 pub mod ledger;
@@ -42,8 +46,10 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
+#[cfg(test)]
+pub use self::cache::TOO_OLD;
 pub use self::options::Options;
-use self::term::Term;
+use self::{ending::Ending, incidents::Incidents, term::Term};
 
 /// Before connecting again.
 const PAUSE: Duration = Duration::from_secs(2);
@@ -56,7 +62,8 @@ pub async fn run(options: Options, work: &Handle) -> anyhow::Result<()> {
     let listener = http::listen(options.http_addr)
         .with_context(|| format!("cannot listen on {}; choose another --http-addr", options.http_addr))?;
     let address = listener.local_addr()?;
-    let mut term = Term::begin(&options, address, work).await?;
+    let incidents = Arc::new(Incidents::default());
+    let mut term = Term::begin(&options, address, &incidents, work).await?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, driver = %options.access.driver(), "starting");
 
     let (present, served) = tokio::sync::watch::channel(term.context.clone());
@@ -64,8 +71,11 @@ pub async fn run(options: Options, work: &Handle) -> anyhow::Result<()> {
         loop {
             let why = term.run().await?;
             term.end().await;
+            if matches!(why, Ending::WentBack { .. }) {
+                incidents.count_version_that_went_back();
+            }
             tracing::warn!("{why}; this replica has stopped acting, and stands for election again");
-            term = next_term(&options, address, work).await;
+            term = next_term(&options, address, &incidents, work).await;
             present.send_replace(term.context.clone());
         }
     };
@@ -80,10 +90,10 @@ pub async fn run(options: Options, work: &Handle) -> anyhow::Result<()> {
 }
 
 /// The settings have worked once, so a failure is tried again.
-async fn next_term(options: &Arc<Options>, address: SocketAddr, work: &Handle) -> Term {
+async fn next_term(options: &Arc<Options>, address: SocketAddr, incidents: &Arc<Incidents>, work: &Handle) -> Term {
     loop {
         tokio::time::sleep(PAUSE).await;
-        match Term::begin(options, address, work).await {
+        match Term::begin(options, address, incidents, work).await {
             Ok(term) => return term,
             Err(error) => tracing::error!("{error:#}"),
         }

@@ -32,6 +32,9 @@ pub struct Options {
     /// How often figures that keep moving, such as lag and held archives, are written to a status.
     #[arg(long, env = "YSTREAM_FIGURES_INTERVAL", value_name = "DURATION", default_value = "5m", value_parser = positive_duration)]
     pub figures_interval: Duration,
+    /// How long a CREATE or a DROP that got no answer, and has shown no result, may still take effect.
+    #[arg(long, env = "YSTREAM_LATE_CALL_LIMIT", value_name = "DURATION", default_value = "15m", value_parser = positive_duration)]
+    pub late_call_limit: Duration,
     #[command(flatten, next_help_heading = "Cluster options, outside a pod")]
     pub cluster: config::Flags,
 }

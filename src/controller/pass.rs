@@ -14,7 +14,7 @@ use crate::{
         Plan, Report,
         figures::Figures,
         memory::Memory,
-        step::{Job, Notice},
+        step::{Job, Notice, Subject},
         world::World,
     },
 };
@@ -24,6 +24,8 @@ const AGAIN: SignedDuration = SignedDuration::from_secs(1);
 
 pub trait Effects: Shelf {
     fn publish(&mut self, notices: Vec<Notice>, figures: Figures);
+    /// The jobs of these subjects stop waiting for the answer to their call.
+    fn give_up(&mut self, subjects: Vec<Subject>);
     /// No session of ours may stay on the instances in `vacated`.
     async fn start(&mut self, jobs: Vec<Job>, vacated: BTreeSet<String>);
     /// Writes every status that can be written. Returns whether that was all of them.
@@ -87,6 +89,7 @@ impl Passes {
 
         self.memory = plan.memory;
         effects.publish(plan.notices, plan.figures);
+        effects.give_up(plan.given_up);
         effects.start(plan.jobs, plan.vacated).await;
         let (aside, rest) = plan.reports.into_iter().partition(|report| report.object.kind == Kind::Service);
         written &= effects.report_aside(aside).await;

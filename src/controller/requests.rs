@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     api::{FINALIZER, Key, Kind, Ref, json::metadata},
-    kubernetes::{Client, Creation, Echo, Error, Settings, without_managed_fields},
+    kubernetes::{Client, Connections, Creation, Echo, Error, Settings, without_managed_fields},
 };
 
 /// An object that was just written may be large, and only its metadata is needed.
@@ -32,9 +32,6 @@ const AT_ONCE: usize = 16;
 const URGENT_AT_ONCE: usize = 8;
 /// About how long a database that is let in takes to make its first requests.
 const ADMISSION: Duration = Duration::from_millis(25);
-
-/// The API server does not accept the operator's credentials. No further try would change that.
-pub struct LoginRefused;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Lane {
@@ -49,7 +46,7 @@ pub struct Kubernetes {
     cache: Arc<Cache>,
     fence: Arc<Fence>,
     queue: Arc<Queue>,
-    /// For writes. Every read is urgent.
+    /// For writes.
     lane: Lane,
 }
 
@@ -79,17 +76,17 @@ impl Queue {
 }
 
 impl Kubernetes {
-    pub fn new(connection: kube::Client, cache: Arc<Cache>, fence: Arc<Fence>) -> Self {
+    pub fn new(connections: Arc<Connections>, cache: Arc<Cache>, fence: Arc<Fence>) -> Self {
         let queue = Queue {
             ordinary: Semaphore::new(AT_ONCE),
             urgent: Semaphore::new(URGENT_AT_ONCE),
             traffic: watch::Sender::new(()),
             door: Mutex::default(),
         };
-        Self { client: Client::new(connection, SETTINGS), cache, fence, queue: Arc::new(queue), lane: Lane::Ordinary }
+        Self { client: Client::new(connections, SETTINGS), cache, fence, queue: Arc::new(queue), lane: Lane::Ordinary }
     }
 
-    /// The same client, whose writes go past the queue as every read does, and do not wait for the cache.
+    /// The same client, whose writes go past the queue as [`Self::get`] does, and do not wait for the cache.
     pub fn urgent(&self) -> Self {
         Self { lane: Lane::Urgent, ..self.clone() }
     }
@@ -110,7 +107,16 @@ impl Kubernetes {
     }
 
     pub async fn get<T: DeserializeOwned>(&self, kind: Kind, key: &Key) -> Result<Option<T>, Error> {
-        match self.queue.run(Lane::Urgent, self.client.get(kind, key)).await {
+        self.get_in(Lane::Urgent, kind, key).await
+    }
+
+    /// The same for what no call waits for, and anybody can ask for much of.
+    pub async fn get_in_turn<T: DeserializeOwned>(&self, kind: Kind, key: &Key) -> Result<Option<T>, Error> {
+        self.get_in(Lane::Ordinary, kind, key).await
+    }
+
+    async fn get_in<T: DeserializeOwned>(&self, lane: Lane, kind: Kind, key: &Key) -> Result<Option<T>, Error> {
+        match self.queue.run(lane, self.client.get(kind, key)).await {
             Ok(object) => serde_json::from_value(without_managed_fields(object)).map_err(Error::Unreadable),
             Err(Error::NotFound { .. }) => Ok(None),
             Err(error) => Err(error),
@@ -212,10 +218,8 @@ impl Kubernetes {
 
     /// The Lease is checked last, since it may run out while a request waits.
     async fn fenced(&self, request: impl Future<Output = Result<Value, Error>>) -> Result<Value, Error> {
-        if !self.fence.is_open() {
-            return Err(Error::NotSent("this replica does not hold the Lease".into()));
-        }
-        request.await
+        let answer = self.fence.guard(request).await;
+        answer.unwrap_or_else(|| Err(Error::NotSent("this replica does not hold the Lease".into())))
     }
 }
 

@@ -3,22 +3,14 @@
 use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::{Context as _, Result};
-use futures::{FutureExt, TryFutureExt};
+use futures::FutureExt;
 use tokio::{runtime::Handle, task::JoinSet};
 
 use super::{
-    cache::Cache,
-    context::Context,
-    dispatch,
-    events::Events,
-    fence::Fence,
-    lease::Elector,
-    metrics::Metrics,
-    options::Options,
-    requests::{Kubernetes, LoginRefused},
-    watch,
+    cache::Cache, census::Census, context::Context, dispatch, ending::Ending, events::Events, fence::Fence,
+    incidents::Incidents, lease::Elector, metrics::Metrics, options::Options, requests::Kubernetes, watch,
 };
-use crate::kubernetes::config;
+use crate::kubernetes::Connections;
 
 /// A term takes nothing over from the one before: another replica may have led in between, and the login may
 /// have changed.
@@ -28,36 +20,38 @@ pub struct Term {
     tasks: JoinSet<Result<Ending>>,
 }
 
-/// Why a new term is needed.
-#[derive(strum::Display)]
-pub enum Ending {
-    #[strum(to_string = "the API server does not accept the operator's credentials, which may have expired")]
-    LoginRefused,
-    #[strum(to_string = "the Lease was not renewed in time, so another replica may lead")]
-    LeaseLost,
-    #[strum(to_string = "events are no longer sent")]
-    EventsStopped,
-    #[strum(to_string = "changes are no longer followed")]
-    DispatchStopped,
-}
-
 impl Term {
-    pub async fn begin(options: &Arc<Options>, address: SocketAddr, work: &Handle) -> Result<Self> {
+    pub async fn begin(
+        options: &Arc<Options>,
+        address: SocketAddr,
+        incidents: &Arc<Incidents>,
+        work: &Handle,
+    ) -> Result<Self> {
         let config = options.cluster.config().await?;
         // A connection is served by the runtime that has made it.
-        let lease_connection = config::connect(config.clone()).context("the kubeconfig cannot be used")?;
-        let connection = work.spawn(async { config::connect(config) }).await??;
+        let of_lease = Connections::new(config.clone()).context("the kubeconfig cannot be used")?;
+        let connections = work.spawn(async { Connections::new(config) }).await??;
 
         let fence = Arc::new(Fence::default());
         let cache = Arc::new(Cache::default());
-        let elector = Elector::new(lease_connection, options, address, fence.clone());
-        let kubernetes = Kubernetes::new(connection.clone(), cache.clone(), fence.clone());
+        let elector = Elector::new(of_lease, options, address, fence.clone());
+        let kubernetes = Kubernetes::new(connections.clone(), cache.clone(), fence.clone());
         let (events, send_events) = Events::new(kubernetes.clone());
-        let metrics = Arc::new(Metrics::new(fence.clone()));
-        let context = Arc::new(Context { options: options.clone(), kubernetes, cache, events, fence, metrics });
+        let metrics = Arc::new(Metrics::new(fence.clone(), cache.clone(), incidents.clone()));
+        let context = Arc::new(Context {
+            options: options.clone(),
+            connections,
+            kubernetes,
+            cache,
+            census: Census::default(),
+            events,
+            fence,
+            metrics,
+            may_list: Default::default(),
+        });
 
         let mut tasks = JoinSet::new();
-        tasks.spawn_on(watch::all(connection, context.clone()).map_ok(|LoginRefused| Ending::LoginRefused), work);
+        tasks.spawn_on(watch::all(context.clone()), work);
         tasks.spawn_on(send_events.map(|()| Ok(Ending::EventsStopped)), work);
         tasks.spawn_on(dispatch::run(context.clone()).map(|()| Ok(Ending::DispatchStopped)), work);
         Ok(Self { context, elector, tasks })
@@ -66,12 +60,12 @@ impl Term {
     /// An error ends the program.
     pub async fn run(&mut self) -> Result<Ending> {
         let lead = async {
-            self.context.cache.synced().await;
-            if let Err(LoginRefused) = self.elector.acquire().await {
-                return Ending::LoginRefused;
+            // A replica that could not work must not keep another from it.
+            let _ = self.context.may_list.subscribe().wait_for(|may_list| *may_list).await;
+            match self.elector.acquire().await {
+                Ok(()) => self.elector.keep().await,
+                Err(ending) => ending,
             }
-            self.elector.keep().await;
-            Ending::LeaseLost
         };
         tokio::select! {
             Some(ended) = self.tasks.join_next() => ended?,

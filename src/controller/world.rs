@@ -1,32 +1,51 @@
 //! The part of a pass's world that comes from the watches.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     hash::{DefaultHasher, Hash, Hasher},
     sync::Arc,
 };
 
 use super::{
     cache::{Item, Store},
-    options::Options,
+    context::Context,
 };
 use crate::{
     api::{Database, Key, Kind, Meta, REFRESH, RETRY},
-    plan::{names::Names, world::World},
+    plan::{names::Names, resource::Resource, world::World},
 };
 
 /// Adds the resources, the maintenances and the children. `world` has its ledger already.
-pub fn add_watched(world: &mut World, store: &Store, options: &Options) {
-    add_members(world, store);
-    let owners = owners_in_ledger(world);
-    for owner in &owners {
-        let is_unreadable = matches!(store.get(Kind::Service, owner), Some(Item::Unreadable(_)));
-        if is_unreadable || !options.watches(&owner.namespace) {
-            world.unseen.insert(owner.clone());
+pub fn add_watched(world: &mut World, Context { cache, options, .. }: &Context) {
+    world.old_picture = cache.old_picture(&world.key.namespace);
+    // A team's namespace may have watches of its own. If those fail, that holds up no other team.
+    let mut is_followed = BTreeMap::new();
+    let all_are_old = world.old_picture.is_some();
+    let mut is_in_sight = |namespace: &String| {
+        let look = || options.watches(namespace) && (all_are_old || cache.old_picture(namespace).is_none());
+        *is_followed.entry(namespace.clone()).or_insert_with(look)
+    };
+    cache.read(|store| {
+        add_members(world, store);
+        world.resources.retain(|resource| is_in_sight(&resource.key().namespace));
+        let owners = owners_in_ledger(world);
+        for owner in &owners {
+            let is_unreadable = matches!(store.get(Kind::Service, owner), Some(Item::Unreadable(_)));
+            if is_unreadable || !is_in_sight(&owner.namespace) {
+                world.unseen.insert(owner.clone());
+            }
         }
-    }
-    add_pods(world, store, &owners);
-    add_children(world, store);
+        add_pods(world, store, &owners);
+        add_children(world, store);
+    });
+}
+
+/// Whether the watches show nothing of a database, and none of the objects that name it has been worked on.
+pub fn is_only_named(database: &Key, store: &Store) -> bool {
+    let is_untouched = |member: &Item| matches!(member, Item::Resource(resource) if !resource.meta.has_finalizer());
+    [Kind::Database, Kind::AnyDatabase].into_iter().all(|kind| store.get(kind, database).is_none())
+        && store.get(Kind::ConfigMap, &Names::ledger(database)).is_none()
+        && store.members(database).all(is_untouched)
 }
 
 fn add_members(world: &mut World, store: &Store) {
@@ -82,9 +101,9 @@ pub enum Purpose {
     Ca,
 }
 
-/// Looks at every database and maintenance, and not only at those of this world.
-pub fn named_elsewhere(world: &World, store: &Store) -> Vec<Named> {
-    let mounted: BTreeSet<_> = world.admitted().flat_map(|resource| resource.pod_secrets()).collect();
+/// For the pods of these resources. Looks at every database and maintenance, and not only at their own.
+pub fn named_elsewhere(resources: &[Arc<Resource>], store: &Store) -> Vec<Named> {
+    let mounted: BTreeSet<_> = resources.iter().flat_map(|resource| resource.pod_secrets()).collect();
     let namespaces: BTreeSet<_> = mounted.iter().map(|key| &key.namespace).collect();
     let mut named = Vec::new();
     for namespace in namespaces {

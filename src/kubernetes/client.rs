@@ -2,7 +2,10 @@
 //!
 //! Objects stay JSON, and every answer is read as [`Bounded`]. With `kube::Api`, one odd object would fail a list.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use http::{HeaderValue, Method, header::ACCEPT};
 use kube::{
@@ -16,7 +19,7 @@ use kube::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::Error;
+use super::{Connections, Error};
 use crate::api::{Key, Kind, Ref, json::Bounded};
 
 /// Asks for the metadata alone, and takes the whole object from a server that cannot do that.
@@ -49,13 +52,13 @@ pub struct Creation {
 
 #[derive(Clone)]
 pub struct Client {
-    connection: kube::Client,
+    connections: Arc<Connections>,
     settings: Settings,
 }
 
 impl Client {
-    pub fn new(connection: kube::Client, settings: Settings) -> Self {
-        Self { connection, settings }
+    pub fn new(connections: Arc<Connections>, settings: Settings) -> Self {
+        Self { connections, settings }
     }
 
     pub async fn get(&self, kind: Kind, key: &Key) -> Result<Value, Error> {
@@ -144,9 +147,13 @@ impl Client {
 
         let began = Instant::now();
         let limit = self.settings.timeout.unwrap_or(Duration::MAX);
-        let answer = tokio::time::timeout(limit, self.connection.request_text(request)).await;
+        let pool = self.connections.pool();
+        let answer = tokio::time::timeout(limit, pool.request_text(request)).await;
         tracing::debug!(took = ?began.elapsed(), "{method} {uri}");
-        let Ok(answer) = answer else { return Err(Error::TimedOut) };
+        let Ok(answer) = answer else {
+            self.connections.discard(&pool);
+            return Err(Error::TimedOut);
+        };
         serde_json::from_str(&answer?).map_err(Error::Unreadable)
     }
 }

@@ -5,10 +5,12 @@
 
 mod client;
 pub mod config;
+mod connection;
 mod error;
 pub mod ledger;
 
 pub use self::{
     client::{Client, Creation, Echo, Settings, api_resource, without_managed_fields},
+    connection::Connections,
     error::Error,
 };

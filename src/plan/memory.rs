@@ -1,7 +1,10 @@
 //! What passes tell one another. Losing it, as at a restart, costs time and never safety, except for `draft`
 //! and `unrecorded`. They hold what could not be saved yet: the exception `Unsaved` of `docs/promises.md`.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use k8s_openapi::jiff::SignedDuration;
 
@@ -33,6 +36,8 @@ pub struct Memory {
     pub(super) tracks: Tracks,
     pub(super) seen: SeenObjects,
     pub(super) timers: Timers,
+    /// The resources that the rules have taken as far as their pod's Secrets and ConfigMaps, and not refused since.
+    pub served: BTreeSet<Key>,
     /// By the resource that the pods are for.
     pub(super) crashes: BTreeMap<Key, Crashes>,
     /// Not in the ledger: a new leader cannot tell how long ago a warning was, so it gives its own.
@@ -79,6 +84,12 @@ pub enum Timer {
     Ending(String, SignedDuration),
     /// This resource has no pod.
     NoPod(Key),
+    /// Its Secrets and ConfigMaps have not all been read.
+    Unread(Key),
+    /// The views show the result of a call that still waits for its answer.
+    ResultSeen(Subject),
+    /// They show no work on a TEST or a switchover that does.
+    NoSignOfWork(Subject),
 }
 
 /// What is remembered of one object of our three kinds.

@@ -25,6 +25,7 @@
 // Types.
 pub mod checks;
 pub mod children;
+pub mod contest;
 mod difference;
 mod few;
 mod include_list;
@@ -68,7 +69,7 @@ use self::{
     ledger::Ledger,
     memory::Memory,
     rules::Next,
-    step::{Job, Notice},
+    step::{Job, Notice, Subject},
     world::World,
 };
 pub use self::{
@@ -85,6 +86,8 @@ pub struct Plan {
     pub save: Save,
     pub memory: Memory,
     pub jobs: Vec<Job>,
+    /// The jobs under way that are to wait no longer for an answer.
+    pub given_up: Vec<Subject>,
     pub notices: Vec<Notice>,
     pub reports: Vec<Report>,
     pub figures: figures::Figures,
@@ -115,6 +118,7 @@ pub fn plan(world: &World, memory: &Memory) -> Plan {
         save,
         memory,
         jobs,
+        given_up: decisions.given_up,
         notices: news.iter().map(explain::news::notice).collect(),
         reports: published.reports,
         figures: published.figures,

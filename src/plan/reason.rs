@@ -28,7 +28,7 @@ reasons! {
     Connected DatabaseNotFound DatabaseUnreachable DriverMissing CredentialsMissing CredentialsRejected
     MissingGrant NoPrimary TwoPrimaries RoleChanging UnsupportedDeployment DuplicateInstance MixedDatabases
     DuplicateDatabase LedgerUnavailable TakeoverRequired Suspended ServicesRemain PrerequisitesMet DatabaseAbnormal
-    DatabaseChanged AwaitingDrops
+    DatabaseChanged AwaitingDrops WatchFailing
     // A service on its way.
     Checking Creating Configuring Starting Verifying AwaitingReplay PodStarting Restarting Moving Stopping
     Recreating Collecting Deleting Maintenance TakingOver AwaitingTransactions
@@ -38,11 +38,11 @@ reasons! {
     NoEligibleInstance InstanceUnreachable StandbyDisconnected PodTerminating KubernetesUnavailable
     InvalidSpec NamespaceNotAllowed LimitExceeded Conflict Moved ServiceLost Expired InvalidStart PreflightFailed NoFreeSlot
     ScopeNarrowed DriftPersists ArchivesMissing LogGone CallFailed PodRefused WriteRefused CaptureFailing
-    NothingToAdopt AdoptionBlocked
+    NothingToAdopt AdoptionBlocked InstanceNotListed CallUnanswered
     // The detail conditions.
     Started Attached NoClient NotAcknowledging Capturable NotCapturable NotChecked WithinLimits ArchiveLimit
     FailedOver RedoLost Unobserved Current Late NoHeartbeat Beating HeartbeatFailing HeartbeatPaused
-    RoomLeft ArchivesFilling NoGaps GapsOpen
+    RoomLeft ArchivesFilling NoGaps GapsOpen DatabaseRestored
     // A maintenance.
     Queued Draining DrainBlocked Drained Switching Resuming Completed Withdrawn TimedOut StandbyNotReady
     SwitchoverRefused Dropping DropBlocked DropRefused

@@ -12,16 +12,22 @@ use k8s_openapi::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::contest::Contest;
 use crate::{
-    api::{Key, Kind, Meta, Phase, Ref, Source},
+    api::{Key, Kind, Meta, Phase, Ref, Source, Span},
     yashan::{
         call::{Call, Procedure},
         dictionary::Owners,
-        error::DbError,
+        error::{Class, DbError},
         names::{ServerName, TableName},
         view::Identity,
     },
 };
+
+/// TEST reads all redo since the start point, and a switchover waits for the standby to replay.
+pub const LONG_CALL: Span = Span::seconds(6 * 3600);
+/// Those two are given up sooner, once the views have shown no work on them for this long.
+pub const NO_SIGN_OF_WORK: Span = Span::seconds(30);
 
 /// Each subject has at most one job under way. Jobs of different subjects run side by side.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -141,8 +147,12 @@ pub enum Check {
     NoPod { owner: Key, overdue: Option<String> },
     /// The pod is gone, or is for another service.
     NoConsumer { key: Key, service: ServerName },
-    /// The YStreamService has this UID and generation or, with `None`, its spec gives none of `names`.
-    Resource { key: Key, names: Vec<ServerName>, expected: Option<(String, i64)> },
+    /// The YStreamService asks for the same as this one or, with `None`, its spec gives none of `names`.
+    Resource { key: Key, names: Vec<ServerName>, expected: Option<Box<Meta>> },
+    /// The object asks for the same as this one.
+    Unchanged(Box<Meta>),
+    /// Each YStreamService that contends for a service asks for the same as one of `known`.
+    Contenders { contest: Contest, known: Vec<Meta> },
     /// The ledger is for this YashanDatabase, intends this DROP, and has this owner for the service.
     Ledger { database_uid: String, service: ServerName, identity: Identity, owner: Option<Key> },
 }
@@ -278,6 +288,11 @@ pub enum Fault {
 }
 
 impl Fault {
+    /// That of a call whose wait the planner has ended.
+    pub fn given_up() -> Self {
+        DbError::new(Class::NoAnswer, "no answer came, and the views show that the call is not at work").into()
+    }
+
     /// Whether the same step may well work a moment later.
     pub fn is_transient(&self) -> bool {
         match self {

@@ -5,14 +5,16 @@ use k8s_openapi::jiff::SignedDuration;
 use super::{
     state::{Failure, State},
     step::{Check, Fault, JobResult, Step, StepKind},
+    world::Intervals,
 };
 use crate::{
     api::Key,
     clock::{Clock, Tick},
-    yashan::{call::Procedure, error::Class},
+    yashan::call::Procedure,
 };
 
-/// Killing a worker does not cancel its call. This long after, it is taken to have landed or failed.
+/// Killing a worker does not cancel its call. This long after, it is taken to have landed or failed. The next pass
+/// corrects what a later one does. Only a CREATE and a DROP cannot be corrected, and so become a `Stray`.
 pub const SETTLE: SignedDuration = SignedDuration::from_secs(3);
 
 #[derive(Clone, Default)]
@@ -27,6 +29,8 @@ pub struct Track {
     pub changed_at: Option<Tick>,
     /// When a CREATE last worked.
     pub created_at: Tick,
+    /// When this leader last gave up a CREATE or a DROP.
+    pub stray_since: Option<Tick>,
     pub dry_run: Option<DryRun>,
     pub logged_in: bool,
     pub no_consumer: Option<NoConsumer>,
@@ -64,6 +68,11 @@ pub struct NoConsumer {
 }
 
 impl Track {
+    /// Until when a subject's stray call may land. A new leader cannot tell how old one is, so it waits afresh.
+    pub fn stray_until(track: Option<&Self>, clock: Clock, intervals: Intervals) -> Tick {
+        track.and_then(|track| track.stray_since).unwrap_or(clock.since) + intervals.late_call
+    }
+
     /// Takes in the end of a job of these steps.
     pub fn finish(&mut self, steps: &[Step], result: &JobResult, now: Tick) {
         let (done, failed) = match result {
@@ -74,7 +83,7 @@ impl Track {
             self.changed_at = Some(now);
             self.outcome = Some(match failed {
                 None => Outcome::Landed,
-                Some((_, Fault::Database(error))) if error.class == Class::NoAnswer => Outcome::Unknown(now + SETTLE),
+                Some((_, Fault::Database(error))) if error.may_yet_land() => Outcome::Unknown(now + SETTLE),
                 Some(_) => Outcome::Refused,
             });
         }

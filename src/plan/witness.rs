@@ -82,6 +82,7 @@ fn stored_gap(gap: &api::Gap) -> Gap {
             GapCause::TableNotCaptured => Loss::Uncapturable,
             GapCause::RedoLost => Loss::RedoLost,
             GapCause::FailedOver => Loss::FailedOver,
+            GapCause::DatabaseRestored => Loss::Restored,
         },
         tables: if gap.tables.is_empty() { any_table() } else { gap.tables.iter().cloned().collect() },
         more: gap.more_tables.and_then(|more| more.try_into().ok()).unwrap_or(0),

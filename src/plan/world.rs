@@ -25,6 +25,8 @@ pub struct World {
     pub clock: Clock,
     pub intervals: Intervals,
     pub key: Key,
+    /// What the watches have given is too old to act on. A plan then only reports.
+    pub old_picture: Option<OldPicture>,
     /// `None` only if the API server says that there is none.
     pub database: Option<Arc<Database>>,
     /// Other YashanDatabases that claim the same DATABASE_ID.
@@ -51,6 +53,9 @@ pub struct World {
     pub secrets: BTreeMap<Source, Result<SecretFacts, String>>,
     /// The ConfigMaps and Secrets that pods follow under `restartOnChange`, as far as they exist and could be read.
     pub followed: BTreeMap<Part, Stamp>,
+    /// The resources whose Secrets and ConfigMaps have not all been read. They are read beside the passes, and only
+    /// for a resource that has a claim, or is in [`Memory::served`](super::memory::Memory).
+    pub unread: BTreeSet<Key>,
     /// The Secrets that a capture pod would get, and that any database or maintenance names, with which one.
     /// `None` if it is a CA that cannot be read now, and so may hold nothing secret.
     pub reserved: BTreeMap<Key, Option<String>>,
@@ -67,6 +72,8 @@ pub struct World {
 pub struct Storage {
     /// It carries our finalizer.
     pub protected: bool,
+    /// Somebody has deleted it, and that finalizer keeps it.
+    pub deleted: bool,
     /// It lacks what was seen while it could not be written, or the metadata that `spec.children` asks for.
     pub behind: bool,
     /// Why it cannot be written now. A plan then only reports.
@@ -83,6 +90,17 @@ pub struct Intervals {
     pub fresh: SignedDuration,
     /// Steps that follow one another faster than this share one write of a status.
     pub progress: SignedDuration,
+    /// How long a package call waits for its answer.
+    pub call: SignedDuration,
+    /// How long a CREATE or a DROP that got none may still land.
+    pub late_call: SignedDuration,
+}
+
+/// A watch that decisions rest on has fallen silent or failed, and no new one has worked.
+#[derive(Clone, Debug)]
+pub struct OldPicture {
+    pub kind: Kind,
+    pub why: String,
 }
 
 impl World {
@@ -95,8 +113,11 @@ impl World {
                 preflight: SignedDuration::from_mins(3),
                 fresh: SignedDuration::from_secs(30),
                 progress: SignedDuration::from_secs(1),
+                call: SignedDuration::from_mins(1),
+                late_call: SignedDuration::from_mins(15),
             },
             key,
+            old_picture: None,
             database: None,
             others: Vec::new(),
             resources: Vec::new(),
@@ -114,6 +135,7 @@ impl World {
             children: BTreeMap::new(),
             secrets: BTreeMap::new(),
             followed: BTreeMap::new(),
+            unread: BTreeSet::new(),
             reserved: BTreeMap::new(),
             unwritable: BTreeSet::new(),
             busy: BTreeSet::new(),
@@ -125,11 +147,13 @@ impl World {
         self.ledger.as_ref().ok()?.as_deref()
     }
 
-    /// The resources whose namespace may use the database.
+    /// Whether a resource's namespace may use the database.
+    pub fn admits(&self, resource: &Resource) -> bool {
+        self.database.as_ref().is_some_and(|database| database.spec.allows(&self.key, &resource.key().namespace))
+    }
+
     pub fn admitted(&self) -> impl Iterator<Item = &Resource> {
-        let allowed =
-            |it: &&Resource| self.database.as_ref().is_some_and(|db| db.spec.allows(&self.key, &it.key().namespace));
-        self.resources.iter().map(|it| &**it).filter(allowed)
+        self.resources.iter().map(|resource| &**resource).filter(|resource| self.admits(resource))
     }
 
     /// The database, its maintenances and its resources.

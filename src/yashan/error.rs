@@ -27,7 +27,7 @@ pub enum Class {
     Slow,
     /// The login was refused, which counts toward locking the account.
     Rejected,
-    /// No login was tried: there are no credentials, or the lock-out guard forbids it.
+    /// Nothing was sent. For a login: there are no credentials, or the lock-out guard forbids it.
     Withheld,
     /// Not open, changing role or busy: try later.
     Busy,
@@ -78,6 +78,16 @@ impl DbError {
     pub fn is_transient(&self) -> bool {
         use Class::*;
         matches!(self.class, NoAnswer | Slow | Withheld | Busy | Outdated | Exists | OtherNode)
+    }
+
+    /// Whether a call that ended with this may have reached the database, or may still.
+    pub fn may_yet_land(&self) -> bool {
+        self.class == Class::NoAnswer && !self.at_login
+    }
+
+    /// For the error of a query that a call depends on. The call was then never sent.
+    pub fn before_call(self) -> Self {
+        if self.class == Class::NoAnswer { Self { class: Class::Withheld, ..self } } else { self }
     }
 
     /// Whether the instance let the operator in, whatever went wrong after that.

@@ -166,6 +166,14 @@ impl fmt::Display for TableName {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ServerName(pub String);
 
+impl ServerName {
+    /// Whether a person would take the two for one name.
+    pub fn resembles(&self, other: &Self) -> bool {
+        let fold = |name: &Self| name.0.trim().trim_matches('"').to_uppercase().replace('-', "_");
+        fold(self) == fold(other)
+    }
+}
+
 impl fmt::Display for ServerName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)

@@ -135,9 +135,7 @@ impl View {
 
     /// The services whose names a person would take for this one.
     pub fn similar(&self, name: &ServerName) -> impl Iterator<Item = &Row> {
-        let fold = |name: &ServerName| name.0.trim().trim_matches('"').to_uppercase().replace('-', "_");
-        let folded = fold(name);
-        self.rows().filter(move |row| row.name != *name && fold(&row.name) == folded)
+        self.rows().filter(move |row| row.name != *name && row.name.resembles(name))
     }
 
     /// Whether the database has yet to reach the service's start point.

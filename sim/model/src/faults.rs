@@ -11,6 +11,8 @@ pub enum Effect {
     Delay(Millis),
     /// It works, and then the connection drops.
     LoseAnswer,
+    /// The call works, and no answer is sent.
+    Mute,
     /// It works, and then the driver takes its process down.
     CrashDriver,
     /// It answers that all is well, and does nothing.

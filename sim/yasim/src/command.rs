@@ -39,6 +39,14 @@ pub enum Command {
         #[arg(long)]
         lose_redo: bool,
     },
+    /// Remember the database as it is now
+    Backup,
+    /// Restart every instance with the data of the last backup, and open with RESETLOGS
+    Restore {
+        /// Keep the backup's reset number, as a restore of the disks does
+        #[arg(long)]
+        no_resetlogs: bool,
+    },
     /// Kill an instance
     Down { instance: String },
     /// Restart an instance into MOUNT, where only SYS may log in
@@ -197,6 +205,9 @@ pub struct FaultOptions {
     /// The call works, and then the connection drops
     #[arg(long, group = "effect")]
     pub lose_answer: bool,
+    /// The call works, and its connection then says nothing more
+    #[arg(long, group = "effect")]
+    pub mute: bool,
     /// The call works, and then the driver aborts its process
     #[arg(long, group = "effect")]
     pub crash_driver: bool,

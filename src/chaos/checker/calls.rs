@@ -50,6 +50,7 @@ impl Checker {
     ) {
         match (&landing.call, result) {
             (Some(call), Ok(())) => self.check_accepted(database, cluster, landing, call, before),
+            (Some(_), Err(_)) if landing.is_stray => {}
             (Some(call), Err(error)) => self.check_refusal(database, landing, call, before, error),
             (None, Ok(())) => self.roles_changed(before, database, None),
             (None, Err(_)) => {}
@@ -57,9 +58,9 @@ impl Checker {
     }
 
     /// The operator gets no answer to this call, so it cannot tell a refused STOP from one that has worked.
-    pub fn unheard(&mut self, database: &Database, landing: &Landing, result: &yasim_model::Result<()>) {
+    pub fn unheard(&mut self, database: &Database, landing: &Landing, has_worked: bool) {
         if let Some(Call::Stop { name, .. }) = &landing.call
-            && result.is_err()
+            && !has_worked
             && let Some(service) = find(&database.truth(), name)
         {
             self.history_mut(service).stop_in_doubt = true;
@@ -78,6 +79,9 @@ impl Checker {
         let shown = &landing.basis.shown;
         let after = database.truth();
         self.follow_starts(&after, true);
+        if landing.is_stray {
+            self.name_mut(name).changed_at = database.now();
+        }
 
         let failing_over = landing.drains().any(|drain| drain.spec.operation == Operation::Failover);
         let stops_for_failover = failing_over && matches!(call, Call::Stop { .. });
@@ -90,6 +94,7 @@ impl Checker {
             (Call::Create { start_scn, .. }, _, Some(new)) => {
                 return self.check_create(landing, new, start_scn.unwrap());
             }
+            (Call::Drop { .. }, Some(old), None) if landing.is_stray => return self.check_stray_drop(landing, old),
             (Call::Drop { .. }, Some(old), None) => return self.check_drop(database.now(), landing, old),
             (Call::Stop { .. }, Some(old), _) => self.check_stop(database, cluster, landing, old),
             (Call::Start { .. }, _, Some(new)) => self.check_start(database, cluster, landing, new),

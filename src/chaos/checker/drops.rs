@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use yasim_model::{Millis, ServiceTruth, Status, scn_at};
+use yasim_model::{Call, Database, Millis, ServiceTruth, Status, scn_at};
 
 use super::{
     landing::Landing,
     name::Owner,
     record::{Checker, ClockStep, Warning},
+    truth::find,
     verdict::{Breach, Limit},
 };
 use crate::{
@@ -53,7 +54,7 @@ impl Checker {
         let is_owner = |resource: &&Arc<Resource>| {
             history.may_be_ours() && resource.name.0 == name && owners.contains_key(resource.key())
         };
-        let stored_owners: Vec<_> = basis.stored.iter().filter(is_owner).collect();
+        let stored_owners: Vec<_> = basis.stored.resources.values().filter(is_owner).collect();
         let surely_declared = history.marked && owners.len() == 1 && !stored_owners.is_empty();
         let wanted_by_another =
             basis.resources.iter().any(|other| self.keeps(other, name) && !landing.is_about(&other.meta));
@@ -64,6 +65,30 @@ impl Checker {
             self.verdicts.fail(Breach::DroppedUnasked, format!("{name} is collected, though a resource names it"));
         } else {
             self.check_undeclared(now, landing, service);
+        }
+    }
+
+    /// A DROP that will land much later needs its reason when it is sent.
+    pub fn check_before_straying(&mut self, database: &Database, landing: &Landing) {
+        if let Some(Call::Drop { name }) = &landing.call
+            && let Some(service) = find(&database.truth(), name)
+        {
+            self.check_drop(database.now(), landing, service);
+        }
+    }
+
+    /// It must not find a later service of the operator's. Whoever has come for the same one meanwhile is out of luck.
+    pub(super) fn check_stray_drop(&mut self, landing: &Landing, service: &ServiceTruth) {
+        let name = &*service.name;
+        let sent_at = landing.basis.shown.at;
+        if service.created > scn_at(sent_at) {
+            let by_hand = self.history(service).made.is_none() || self.name(name).dropped_by_hand_at >= sent_at;
+            let how = format!("a late DROP takes a later {name}");
+            self.verdicts.fail_unless(&[(Limit::LateCall, by_hand)], name, Breach::DroppedUnasked, how);
+            self.name_mut(name).meddled = true;
+        } else if self.name(name).owners.values().any(|owner| owner.shown_at > sent_at) {
+            self.name_mut(name).expiring = true;
+            self.name_mut(name).lowered = true;
         }
     }
 

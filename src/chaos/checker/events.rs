@@ -77,8 +77,9 @@ impl Checker {
         let name = self.name_mut(call.service());
         name.changed_at = database.now();
         name.meddled = true;
-        if let (Call::Drop { .. }, Some(offer)) = (call, &mut name.offers.unsent) {
-            offer.dropped_by_hand = true;
+        if let Call::Drop { .. } = call {
+            name.dropped_by_hand_at = database.now();
+            name.offers.unsent.iter_mut().for_each(|offer| offer.dropped_by_hand = true);
         }
         self.follow_starts(&truth, false);
 
@@ -98,6 +99,8 @@ impl Checker {
         let now = database.now();
         self.disturbed(now);
         self.role_changes += 1;
+        self.unsaved_role_changes += 1;
+        self.may_have_failed_back |= self.unsaved_role_changes > 1;
         self.roles_have_changed = true;
         self.follow_starts(&after, false);
         for service in before.services.iter().chain(&after.services) {
@@ -123,8 +126,8 @@ impl Checker {
         }
     }
 
-    /// A failover has undone a call for this service. `after` is what is left of it.
-    fn note_undone(&mut self, service: &ServiceTruth, after: Option<&ServiceTruth>) {
+    /// A failover or a restore has undone a call for this service. `after` is what is left of it.
+    pub(super) fn note_undone(&mut self, service: &ServiceTruth, after: Option<&ServiceTruth>) {
         self.name_mut(&service.name).meddled = true;
         let history = self.history_mut(service);
         history.stopped_at = None;
@@ -155,7 +158,7 @@ impl Checker {
     }
 }
 
-fn is_unchanged(old: &ServiceTruth, new: &ServiceTruth) -> bool {
+pub(super) fn is_unchanged(old: &ServiceTruth, new: &ServiceTruth) -> bool {
     old.status == new.status
         && old.instance == new.instance
         && old.scope() == new.scope()

@@ -144,8 +144,10 @@ impl Checker {
             if !self.has_cause(name, gap) {
                 let of_early_client = gap.cause == GapCause::TableNotCaptured && gap.tables.is_empty();
                 let limit = (Limit::UnseenCommit, of_early_client && self.name(name).seemed_early);
+                let failed_back =
+                    (Limit::FailedBack, gap.cause == GapCause::DatabaseRestored && self.may_have_failed_back);
                 let how = format!("nothing was wrong with {name}, and it has {gap:?}");
-                self.verdicts.fail_unless(&[limit], name, Breach::FalseGap, how);
+                self.verdicts.fail_unless(&[limit, failed_back], name, Breach::FalseGap, how);
             }
         }
     }
@@ -172,6 +174,7 @@ impl Checker {
         let lost = |table: &String| self.spoiled.contains(table.as_str()) && record.wanted.contains(table.as_str());
         match gap.cause {
             GapCause::RedoLost | GapCause::FailedOver => self.roles_have_changed,
+            GapCause::DatabaseRestored => self.was_restored,
             GapCause::TableNotCaptured if gap.tables.is_empty() => relisted || record.read_early,
             GapCause::TableNotCaptured => relisted || gap.tables.iter().all(lost),
         }

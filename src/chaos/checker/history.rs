@@ -7,7 +7,7 @@ use yasim_model::{Instance, Millis, Scn};
 use super::stream::Stream;
 
 /// One service, from its CREATE on.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct History {
     /// The start SCN that the operator asked for, if it made it.
     pub made: Option<Scn>,
@@ -65,6 +65,7 @@ impl History {
     }
 }
 
+#[derive(Clone)]
 pub struct Start {
     pub instance: Instance,
     pub ours: bool,

@@ -17,6 +17,8 @@ pub struct Landing {
     pub basis: Arc<Basis>,
     /// The object that the operator makes it for.
     pub about: Option<Ref>,
+    /// It comes long after its caller has given up.
+    pub is_stray: bool,
 }
 
 impl Landing {

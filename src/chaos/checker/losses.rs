@@ -118,7 +118,7 @@ impl Checker {
                     Cause::Transaction => (clear && attached, loss.in_dictionary && attached),
                     // No view tells a list that was emptied from none.
                     Cause::Unlisted(_) => (false, shown.scopes && loss.goes_on && !service.scope().is_empty()),
-                    Cause::Failover => (false, true),
+                    Cause::Failover | Cause::Restore => (false, true),
                 };
                 if shown.primary && seen && is_owed && loss.shown_at.is_none_or(|at| self.crashes.lost(at)) {
                     loss.shown_at = Some(shown.at);

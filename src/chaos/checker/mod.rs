@@ -21,8 +21,10 @@ mod losses;
 mod name;
 mod obstacles;
 mod offers;
+mod pictures;
 mod pods;
 mod record;
+mod restores;
 mod settled;
 mod shown;
 mod statuses;
@@ -31,6 +33,7 @@ mod tables;
 mod takeovers;
 mod truth;
 mod verdict;
+mod waits;
 
 pub use self::{
     landing::Landing,
@@ -38,4 +41,5 @@ pub use self::{
     shown::{Basis, Reading, Shown},
     truth::{find, reset, scope_of, unwell},
     verdict::{Breach, Broken, Limit},
+    waits::Wait,
 };

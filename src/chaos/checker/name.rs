@@ -7,12 +7,13 @@ use yasim_model::{Millis, Scn, ServiceTruth};
 use super::stream::Listed;
 use crate::api::{DeletionPolicy, Key};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Name {
     /// When somebody else last changed it or attached to it, if ever.
     pub changed_at: Millis,
     /// The DBA has touched it, or a failover has undone something of it.
     pub meddled: bool,
+    pub dropped_by_hand_at: Millis,
     /// The resources that may be its owner. Adoption takes no call, so there may be several.
     pub owners: BTreeMap<Key, Owner>,
     /// Those that it may have been moved away from, and when each was shown to be going.
@@ -61,7 +62,7 @@ impl Name {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Owner {
     /// Its policy as last shown.
     pub policy: DeletionPolicy,
@@ -74,6 +75,7 @@ pub struct Owner {
     pub shown_at: Millis,
 }
 
+#[derive(Clone)]
 pub struct Acknowledgement {
     /// When the operator was first shown it.
     pub at: Millis,
@@ -81,7 +83,7 @@ pub struct Acknowledgement {
 }
 
 /// When clients could read under a name. A service is offered once the operator has let a client read from it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Offers {
     /// The last one, until the next CREATE.
     pub last: Option<Offer>,
@@ -112,6 +114,7 @@ impl Offers {
     }
 }
 
+#[derive(Clone)]
 pub struct Offer {
     /// The SCN of its CREATE.
     pub service: Scn,
@@ -120,6 +123,7 @@ pub struct Offer {
     pub incarnation: i64,
 }
 
+#[derive(Clone)]
 pub struct UnsentOffer {
     pub resource: Key,
     pub incarnation: i64,
@@ -129,6 +133,7 @@ pub struct UnsentOffer {
 }
 
 /// The step that lets a client read.
+#[derive(Clone)]
 pub enum Means {
     /// Nothing shows later whether it was ever there.
     Pod,

@@ -71,7 +71,8 @@ impl Checker {
         let spec = &resource.spec;
         self.names.iter().any(|(name, record)| {
             let Some(offer) = &record.offers.unsent else { return false };
-            let may_have_been_made = matches!(offer.by, Means::Pod) || self.roles_have_changed || offer.dropped_by_hand;
+            let may_have_been_made =
+                matches!(offer.by, Means::Pod) || self.roles_have_changed || self.was_restored || offer.dropped_by_hand;
             let same_name = *name == resource.name.0;
             let same_stream = spec.incarnation <= offer.incarnation;
             let follows = match reason {

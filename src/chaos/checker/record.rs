@@ -10,7 +10,7 @@ use yasim_model::{Instance, Millis, Scn, ServiceTruth};
 use super::{history::History, name::Name, stream::Cause, tables::Tables, verdict::Verdicts};
 use crate::api::Key;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Checker {
     pub verdicts: Verdicts,
     /// By the SCN of their CREATE, which no two share.
@@ -22,6 +22,9 @@ pub struct Checker {
     /// When an instance was last seen unwell, or changed.
     pub(super) upset_at: Millis,
     pub(super) roles_have_changed: bool,
+    pub(super) was_restored: bool,
+    /// The roles have changed twice, with no reading between that was saved.
+    pub(super) may_have_failed_back: bool,
     /// The tables that were ever without whole rows.
     pub(super) spoiled: BTreeSet<&'static str>,
 
@@ -31,6 +34,8 @@ pub struct Checker {
     pub(super) primary_read: Option<PrimaryReading>,
     /// Failovers and switchovers since then.
     pub(super) role_changes: u32,
+    /// Those since the last such reading that was saved.
+    pub(super) unsaved_role_changes: u32,
     /// The highest reset number that was shown.
     pub(super) reset_shown: u64,
     /// The highest that was shown in a pass that could save.
@@ -60,6 +65,7 @@ pub struct Checker {
     pub(super) gap_ids: BTreeMap<String, BTreeSet<i64>>,
 }
 
+#[derive(Clone)]
 pub struct PrimaryReading {
     pub at: Millis,
     /// The standbys that were shown cut off then.
@@ -67,7 +73,7 @@ pub struct PrimaryReading {
 }
 
 /// A maintenance, as it was asked for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Request {
     /// The services that there were when it was made.
     pub services: Vec<Scn>,
@@ -75,6 +81,7 @@ pub struct Request {
     pub shown_at: Option<Millis>,
 }
 
+#[derive(Clone)]
 pub struct ClockStep {
     pub shown_at: Millis,
     /// The same process had seen the clock before the step, and so could tell that it was one.
@@ -82,6 +89,7 @@ pub struct ClockStep {
 }
 
 /// An event with the reason `CollectionDue`.
+#[derive(Clone)]
 pub struct Warning {
     pub about: Key,
     pub at: Millis,
@@ -102,7 +110,7 @@ impl Crash {
 }
 
 /// The operator's, oldest first.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Crashes(Vec<Crash>);
 
 impl Crashes {
@@ -167,7 +175,8 @@ impl Checker {
     /// Whether the operator has saved that this service is its own.
     pub fn is_on_record(&self, service: &ServiceTruth) -> bool {
         let history = self.history(service);
-        let failed_over = history.stream.losses.iter().any(|loss| loss.cause == Cause::Failover);
+        let failed_over =
+            history.stream.losses.iter().any(|loss| matches!(loss.cause, Cause::Failover | Cause::Restore));
         history.marked && !failed_over && !self.name(&service.name).meddled
     }
 
@@ -189,6 +198,9 @@ impl Checker {
     pub fn saved(&mut self, now: Millis) {
         self.saved_at = now;
         self.reset_saved = self.reset_shown;
+        if self.primary_read.as_ref().is_some_and(|reading| reading.at == now) {
+            self.unsaved_role_changes = 0;
+        }
         for history in self.services.values_mut() {
             history.marked |= history.mark_shown;
         }

@@ -122,7 +122,8 @@ impl Checker {
         }
         let losses = &self.history(service).stream.losses;
         let Some(loss) = losses.iter().find(|loss| loss.cause == Cause::Failover) else { return };
-        let entries = resource.status.history.iter().filter(|entry| entry.event == "Failover");
+        let entries =
+            resource.status.history.iter().filter(|entry| ["Failover", "DatabaseRestored"].contains(&&*entry.event));
         let from = entries.filter_map(|entry| entry.scn.as_ref()?.parse::<i64>().ok()).min();
         let diverged_at = loss.lost.unwrap().first;
         if from.is_none_or(|from| from > diverged_at) {
@@ -134,8 +135,9 @@ impl Checker {
     /// The last word on a service that runs or is stopped as declared is that it is there.
     fn check_history(&mut self, resource: &Resource, service: &ServiceTruth) {
         let events = resource.status.history.iter().map(|entry| entry.event.as_str());
-        let last =
-            events.rev().find(|event| !["ScopeChanged", "Failover", "Gap", "Acknowledged", "Moved"].contains(event));
+        let last = events.rev().find(|event| {
+            !["ScopeChanged", "Failover", "DatabaseRestored", "Gap", "Acknowledged", "Moved"].contains(event)
+        });
         let there = last.is_some_and(|event| ["Created", "Recreated", "Adopted", "Restored"].contains(&event));
         if resource.status.says("Ready") && !there {
             let how = format!("{} is there, and its history ends with {last:?}", service.name);

@@ -52,8 +52,10 @@ pub struct Basis {
     pub database: Arc<api::Database>,
     pub resources: Vec<Arc<Resource>>,
     pub maintenances: Vec<Arc<Maintenance>>,
-    /// As the API server had them.
-    pub stored: Vec<Arc<Resource>>,
+    /// For how long the watches had been silent.
+    pub silence: Millis,
+    /// As the API server had it.
+    pub stored: Cluster,
 }
 
 impl Checker {

@@ -8,7 +8,7 @@ use super::tables::Tables;
 use crate::{api::Gap, chaos::tables::object};
 
 /// What the statuses have shown of a service's gaps.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Listed {
     pub open: Vec<Gap>,
     /// By id, each that was ever shown with its end.
@@ -18,7 +18,7 @@ pub struct Listed {
 }
 
 /// What one service owes its client, and where it has failed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Stream {
     /// The tables, each with the SCN from which it is owed. One is owed once the service has been offered or Ready with
     /// it, and until the spec leaves it out.
@@ -38,6 +38,7 @@ pub enum Cause {
     /// It was open at the start SCN, and still open when a client took its snapshot.
     Transaction,
     Failover,
+    Restore,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +47,7 @@ pub struct ScnRange {
     pub last: Scn,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Loss {
     pub cause: Cause,
     pub began_at: Millis,
@@ -79,7 +80,7 @@ impl Cause {
     pub fn table(self) -> Option<&'static str> {
         match self {
             Self::Unlogged(table) | Self::Unlisted(table) => Some(table),
-            Self::Transaction | Self::Failover => None,
+            Self::Transaction | Self::Failover | Self::Restore => None,
         }
     }
 }
@@ -137,7 +138,7 @@ impl Stream {
             },
             Cause::Unlisted(table) => delivery(table).is_some() && !service.covers(&object(table)),
             Cause::Transaction => straddles(database, service) && !self.skips_transactions,
-            Cause::Failover => false,
+            Cause::Failover | Cause::Restore => false,
         }
     }
 }

@@ -29,6 +29,8 @@ pub enum Limit {
     HiddenPromotion,
     Unsaved,
     StepBetweenLeaders,
+    LateCall,
+    FailedBack,
 }
 
 /// The ways in which a promise of `docs/promises.md` can be broken.
@@ -64,6 +66,8 @@ pub enum Breach {
     OfferedEarly,
     FalseGap,
     EndlessGap,
+    OldPicture,
+    EndlessWait,
 }
 
 impl Breach {
@@ -83,17 +87,19 @@ impl Breach {
             Self::FalseStatus => 14,
             Self::DroppedWithoutNotice => 15,
             Self::SilentLoss | Self::UncoveredLoss | Self::OfferedEarly | Self::FalseGap | Self::EndlessGap => 16,
+            Self::OldPicture => 17,
+            Self::EndlessWait => 18,
         }
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Broken {
     pub breach: Breach,
     pub how: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Verdicts {
     /// The first.
     pub broken: Option<Broken>,

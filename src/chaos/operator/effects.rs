@@ -13,7 +13,7 @@ use crate::{
     plan::{
         Report,
         figures::Figures,
-        step::{Job, Notice},
+        step::{Job, Notice, Subject},
     },
 };
 
@@ -99,6 +99,12 @@ impl Effects for Pass<'_> {
         }
     }
 
+    fn give_up(&mut self, subjects: Vec<Subject>) {
+        if !self.crashed {
+            subjects.iter().for_each(|subject| self.sim.give_up(subject));
+        }
+    }
+
     async fn start(&mut self, jobs: Vec<Job>, _: BTreeSet<String>) {
         if jobs.is_empty() || self.crashed {
             return;
@@ -106,7 +112,15 @@ impl Effects for Pass<'_> {
         let sim = &mut *self.sim;
         let at = sim.now + sim.random.i64(1..8);
         for job in jobs {
-            sim.operator.running.push(Running { job, basis: self.basis.clone(), index: 0, at, answer: Ok(()) });
+            sim.operator.running.push(Running {
+                job,
+                basis: self.basis.clone(),
+                index: 0,
+                at,
+                answer: Ok(()),
+                mute: None,
+                given_up: false,
+            });
         }
     }
 

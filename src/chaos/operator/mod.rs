@@ -1,5 +1,6 @@
 //! The operator's process on virtual time: its passes, its jobs, and a crash that is possible between any two effects.
 
+mod calls;
 mod effects;
 mod observe;
 mod pass;
@@ -10,15 +11,19 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use yasim_model::{Instance, Millis};
 
-pub use self::writes::WriteFaults;
-use super::{Sim, checker::Basis, cluster::key};
+pub use self::{calls::Mishap, writes::WriteFaults};
+use super::{
+    Sim,
+    checker::{Basis, Wait},
+    cluster::key,
+};
 use crate::{
     clock::Clock,
     controller::pass::Passes,
     plan::{
         Plan,
         memory::Memory,
-        step::{Fault, Job},
+        step::{Fault, Job, Subject},
         world::World,
     },
     yashan::{dictionary::Dictionary, view::View},
@@ -48,6 +53,9 @@ pub struct Running {
     index: usize,
     pub at: Millis,
     answer: Result<(), Fault>,
+    /// It waits for an answer that will not come.
+    mute: Option<Wait>,
+    given_up: bool,
 }
 
 impl Operator {
@@ -79,6 +87,8 @@ impl Sim {
         self.log(|| "the operator crashes".into());
         self.operator = Operator::new(self.now + self.pick(&[1, 200, 5000]));
         self.cache = self.cluster.clone();
+        self.cache_due = None;
+        self.silence = 0..0;
         self.checker.crashed(self.now);
     }
 
@@ -112,11 +122,31 @@ impl Sim {
     }
 
     fn run_next_step(&mut self, mut running: Running) {
-        let outcome = self.step(&running.job.steps[running.index], &running.job, &running.basis);
+        let step = &running.job.steps[running.index];
+        let outcome = if running.given_up && step.changes().is_some() {
+            Err(Fault::given_up()).into()
+        } else {
+            self.step(step, &running.job, &running.basis)
+        };
         running.answer = outcome.answer;
+        running.mute = outcome.mute;
         running.at = self.now + outcome.takes + self.random.i64(1..12);
         running.index += 1;
         self.operator.running.push(running);
+    }
+
+    /// As the executor does, this ends the wait for the present call, or else the next one.
+    fn give_up(&mut self, subject: &Subject) {
+        self.log(|| format!("the job of {subject:?} is given up"));
+        let Some(running) = self.operator.running.iter_mut().find(|running| running.job.subject == *subject) else {
+            return;
+        };
+        running.given_up = true;
+        if running.job.steps[..running.index].last().is_some_and(|step| step.changes().is_some()) {
+            running.at = self.now + 1;
+            running.answer = Err(Fault::given_up());
+            running.mute = None;
+        }
     }
 
     fn finish_job(&mut self, running: Running) {

@@ -3,18 +3,23 @@
 use std::sync::Arc;
 
 use futures::FutureExt;
-use yasim_model::{self as model, Instance};
+use k8s_openapi::jiff::SignedDuration;
+use yasim_model::{self as model, Instance, Millis};
 
 use crate::{
-    api::CredentialsRef,
+    api::{CredentialsRef, Kind},
     chaos::{
         Sim,
         checker::{Reading, Shown},
-        cluster::{as_stored, instance, key, time},
+        cluster::{CALL_TIMEOUT, LATE_CALL_LIMIT, as_stored, instance, key, time},
         session::Session,
     },
     clock::Clock,
-    plan::{children::SecretFacts, world::World},
+    controller::TOO_OLD,
+    plan::{
+        children::SecretFacts,
+        world::{OldPicture, World},
+    },
     yashan::{
         error::DbError,
         read::{self, Earlier},
@@ -42,6 +47,11 @@ impl Sim {
 
         let cache = &self.cache;
         let mut world = World::new(key("prod"), *clock);
+        world.intervals.call = SignedDuration::from_millis(CALL_TIMEOUT);
+        world.intervals.late_call = SignedDuration::from_millis(LATE_CALL_LIMIT);
+        if self.silent_for().is_some_and(|time| time > TOO_OLD.as_millis() as Millis) {
+            world.old_picture = Some(OldPicture { kind: Kind::Service, why: "the API server does not answer".into() });
+        }
         world.database = Some(cache.database.clone());
         world.resources = cache.resources.values().map(as_stored).collect();
         world.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));

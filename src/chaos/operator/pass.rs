@@ -35,12 +35,15 @@ impl Sim {
             database: self.cache.database.clone(),
             resources: self.cache.resources.values().cloned().collect(),
             maintenances: self.cache.maintenances.values().cloned().collect(),
-            stored: self.cluster.resources.values().cloned().collect(),
+            silence: self.silent_for().unwrap_or(0),
+            stored: self.cluster.clone(),
         });
         let unwritten = self.maintenances_with_stale_status();
-        let mut pass = Pass { sim: self, basis: basis.clone(), unwritten, unsaved: false, crashed: false };
+        let unsaved = world.old_picture.is_some();
+        let mut pass = Pass { sim: self, basis: basis.clone(), unwritten, unsaved, crashed: false };
         passes.ledger.load(&mut pass, &mut world).now_or_never().unwrap();
-        if world.ledger.is_ok() {
+        let has_ledger = world.ledger.is_ok();
+        if has_ledger {
             pass.sim.show_with_ledger(&shown);
         }
 
@@ -65,10 +68,18 @@ impl Sim {
         self.operator.passes = Some(passes);
         self.schedule_pass(next.wake);
         self.checker.check_drained(&self.database, &self.cluster, &shown, &unwritten);
+        self.check_waits(&shown, has_ledger);
         if unsaved {
-            self.follow_failed_save(unwritten.is_empty());
+            self.follow_failed_save(unwritten.is_empty() && self.cache_due.is_none_or(|due| due < self.now + 2500));
         } else {
             self.operator.unsaved_since = None;
+        }
+    }
+
+    fn check_waits(&mut self, shown: &Shown, has_ledger: bool) {
+        let clear = has_ledger && self.view_faults.iter().all(|fault| fault.until <= self.now) && !shown.elsewhere;
+        for wait in self.operator.running.iter_mut().filter_map(|running| running.mute.as_mut()) {
+            self.checker.check_wait(&self.database, wait, shown, clear);
         }
     }
 

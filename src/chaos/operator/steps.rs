@@ -1,4 +1,4 @@
-//! The executor's steps against the model, with answers that get lost and calls that land late.
+//! The executor's steps, against the model and the Kubernetes in memory.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -7,11 +7,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use yasim_model::{self as model, Instance, Millis};
 
+use super::calls::translate;
 use crate::{
-    api::{FINALIZER, FINISHED, Key, Kind, Ref},
+    api::{FINALIZER, FINISHED, Key, Kind, Meta, Ref},
     chaos::{
-        LateCall, Sim,
-        checker::{Basis, Landing},
+        Sim,
+        checker::{Basis, Landing, Wait},
         cluster::{LivePod, as_stored, instance, key},
         session::Session,
     },
@@ -20,7 +21,6 @@ use crate::{
     plan::{
         children::{Child, Pod},
         ledger::Ledger,
-        memory::SETTLE,
         resource::Resource,
         step::{Fault, Job, Manifest, Step},
     },
@@ -36,17 +36,32 @@ use crate::{
 pub struct Outcome {
     pub answer: Result<(), Fault>,
     pub takes: Millis,
+    pub mute: Option<Wait>,
+}
+
+impl From<Result<(), Fault>> for Outcome {
+    fn from(answer: Result<(), Fault>) -> Self {
+        Self { answer, takes: 0, mute: None }
+    }
 }
 
 fn outdated() -> Result<(), Fault> {
     Err(Fault::Outdated("it has changed".into()))
 }
 
-fn silence(takes: Millis) -> Outcome {
-    Outcome { answer: Err(DbError::new(Class::NoAnswer, "no answer").into()), takes }
+pub fn silence(takes: Millis) -> Outcome {
+    Outcome { answer: Err(DbError::new(Class::NoAnswer, "no answer").into()), takes, mute: None }
 }
 
 impl Fresh for Sim {
+    async fn meta(&self, kind: Kind, key: &Key) -> Result<Option<Meta>, Fault> {
+        Ok(match kind {
+            Kind::Database => Some(self.cluster.database.meta.clone()),
+            Kind::Service => self.cluster.resources.get(key).map(|resource| resource.meta.clone()),
+            _ => self.cluster.maintenances.get(key).map(|maintenance| maintenance.meta.clone()),
+        })
+    }
+
     async fn pod(&self, key: &Key) -> Result<Option<Pod>, Fault> {
         Ok(self.cluster.pods.get(key).map(|live| (*live.pod).clone()))
     }
@@ -55,7 +70,11 @@ impl Fresh for Sim {
         Ok(self.cluster.resources.get(key).map(|resource| (*as_stored(resource)).clone()))
     }
 
-    async fn ledger(&self) -> Result<Option<Ledger>, Fault> {
+    async fn resources(&self, _: Option<&BTreeSet<String>>) -> Result<Vec<Arc<Resource>>, Fault> {
+        Ok(self.cluster.resources.values().map(as_stored).collect())
+    }
+
+    async fn ledger(&self, _: &Key) -> Result<Option<Ledger>, Fault> {
         self.stored_ledger.as_ref().map(ledger::parse).transpose().map_err(Fault::Unavailable)
     }
 }
@@ -67,11 +86,13 @@ impl Sim {
             self.log(|| format!("{step}: {}", job.why));
         }
         self.checker.check_step(step, basis);
+        self.checker.check_picture(step, job.about.as_ref(), basis, &self.cluster);
         let landing = |name: &str, call| Landing {
             instance: instance(name),
             call,
             basis: basis.clone(),
             about: job.about.clone(),
+            is_stray: false,
         };
         let answer = match step {
             Step::Call { instance, service, call } => {
@@ -81,7 +102,7 @@ impl Sim {
                 let mut session = Session::new(self, instance(name));
                 match read::confirm(&mut session, service, identity).now_or_never().unwrap() {
                     Ok(()) => return self.send(landing(name, Some(translate(service, &Call::Drop)))),
-                    Err(error) => Err(error.into()),
+                    Err(error) => Err(error.before_call().into()),
                 }
             }
             Step::Switchover { instance, .. } => return self.send(landing(instance, None)),
@@ -125,7 +146,7 @@ impl Sim {
             Step::Hurry(..) => unreachable!("no pod here has a grace period past a limit"),
             Step::CheckPod { .. } | Step::TrimSecret { .. } | Step::TryLogin { .. } => Ok(()),
         };
-        Outcome { answer, takes: 0 }
+        answer.into()
     }
 
     fn read_dictionary(&mut self, place: Instance, owners: Owners, heartbeat: Option<TableName>) -> Result<(), Fault> {
@@ -174,68 +195,5 @@ impl Sim {
         self.checker.check_pod(&self.database, &self.cluster, &live, basis);
         self.cluster.pods.insert(key.clone(), live);
         self.written(Kind::Pod);
-    }
-
-    fn send(&mut self, landing: Landing) -> Outcome {
-        if !self.answers(landing.instance) {
-            return silence(if self.database.is_hung(landing.instance) { 10_000 } else { 0 });
-        }
-        if self.unlucky(15) {
-            // The design takes a call to land within the settle time, or never.
-            let delay = self.random.i64(1..SETTLE.as_millis() as i64 - 100);
-            self.log(|| format!("  its answer is lost, and it lands in {delay} ms"));
-            self.late.push(LateCall { lands_at: self.now + delay, landing });
-            return silence(0);
-        }
-        let reply = self.land(&landing);
-        if std::mem::take(&mut self.loses_next_answer) || self.unlucky(15) {
-            self.log(|| "  its answer is lost".into());
-            self.checker.unheard(&self.database, &landing, &reply.result);
-            return silence(0);
-        }
-        let answer = reply.result.map_err(|error| DbError::from_driver(0, &error.to_string()).into());
-        Outcome { answer, takes: reply.after }
-    }
-
-    pub fn land(&mut self, landing: &Landing) -> model::Reply {
-        let before = self.database.truth();
-        let reply = match &landing.call {
-            Some(call) => self.database.call(landing.instance, model::ADMIN, call),
-            None => self.database.switchover_by_sql(landing.instance, model::ADMIN),
-        };
-        if let Err(error) = &reply.result {
-            self.log(|| format!("  refused: {error}"));
-        }
-        self.checker.check_call(&self.database, &self.cluster, landing, &before, &reply.result);
-        self.checker.follow_losses(&self.database, &self.cluster);
-        reply
-    }
-}
-
-fn translate(service: &ServerName, call: &Call) -> model::Call {
-    fn list<T: ToString>(items: &BTreeSet<T>) -> String {
-        items.iter().map(T::to_string).collect::<Vec<_>>().join(",")
-    }
-    let name = service.0.clone();
-    match call {
-        Call::Create { user, scn } => {
-            let connect_user = user.as_ref().map(ToString::to_string).unwrap_or_default();
-            model::Call::Create { name, connect_user, start_scn: Some(scn.0) }
-        }
-        Call::AddTables(scope) => {
-            model::Call::AddTables { name, tables: list(&scope.tables.iter().collect()), schemas: list(&scope.schemas) }
-        }
-        Call::DropTables(scope) => model::Call::DropTables {
-            name,
-            tables: list(&scope.tables.iter().collect()),
-            schemas: list(&scope.schemas),
-        },
-        Call::SetParameter(parameter, value) => {
-            model::Call::SetParameter { name, parameter: parameter.name().into(), value: parameter.spell(*value) }
-        }
-        Call::Start => model::Call::Start { name },
-        Call::Test(scn) => model::Call::Test { name, target_scn: scn.0 },
-        Call::Stop { force } => model::Call::Stop { name, force: *force },
-        Call::Drop => model::Call::Drop { name },
     }
 }

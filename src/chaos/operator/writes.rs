@@ -39,7 +39,7 @@ impl Sim {
 
     /// A write returns once the cache shows it, unless that takes too long.
     pub(super) fn written(&mut self, kind: Kind) {
-        if self.unlucky(40) {
+        if self.silent_for().is_some() || self.unlucky(40) {
             self.changed();
         } else {
             self.cache.sync(kind, &self.cluster);

@@ -145,7 +145,7 @@ fn a_stop_whose_refusal_was_not_heard_cannot_be_told_from_one_that_has_worked() 
         sim.start_by_hand("TMP_1");
         sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
         sim.by_hand(DB[0], stop("TMP_1"));
-        sim.loses_next_answer = true;
+        sim.next_call = Some(Mishap::AnswerLost);
         sim.until(|sim| !sim.sent("STOP").is_empty())?;
         sim.crash();
         sim.pause(10_000)?;

@@ -127,7 +127,9 @@ impl Probe {
         let key = input.database.meta.key();
         let spec = &input.database.spec;
         let source = spec.credentials_secret.source(key);
-        let login = Login::new(&input.secret(&source.secret)?, &source.keys, input.ledger.as_ref())?;
+        let secret = input.secret(&source.secret)?;
+        let fingerprint = secret.fingerprint(&source.keys, "")?;
+        let login = Login::new(secret.credentials(&source.keys)?, &fingerprint, input.ledger.as_ref());
         let ca = match &spec.ca_secret {
             Some(ca) => Some(input.secret(&key.sibling(&ca.name))?.ca()?),
             None => None,

@@ -12,17 +12,28 @@ use std::{
 };
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::{
+    sync::{mpsc, oneshot, watch},
+    time::Instant,
+};
 
 pub use self::{
     item::{Item, Unread},
     store::{Store, Work},
 };
 use super::lock;
-use crate::api::{Key, Kind};
+use crate::{
+    api::{Key, Kind},
+    plan::world::OldPicture,
+};
 
 /// The longest that a write waits for its watch.
 const CATCH_UP: Duration = Duration::from_secs(5);
+
+/// A watch that falls silent is replaced well within this time. After it, what the watch has given is not acted on.
+pub const TOO_OLD: Duration = Duration::from_secs(35);
+/// The kinds that say what is wanted, and whether a client may be reading.
+const DECISIVE: [Kind; 4] = [Kind::Database, Kind::Service, Kind::Maintenance, Kind::Pod];
 
 /// What one watch covers.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,11 +51,14 @@ pub struct Cache {
     unsynced: watch::Sender<Option<BTreeSet<Scope>>>,
 }
 
-#[derive(Default)]
 struct Progress {
     /// The newest resourceVersion that the watch has shown.
     version: u64,
     waiting: Vec<Waiter>,
+    /// When the API server last answered it.
+    heard_at: Instant,
+    /// What has gone wrong since.
+    failure: Option<String>,
 }
 
 /// A write that waits for the watch.
@@ -77,12 +91,9 @@ impl Cache {
 
     /// Says which watches there are.
     pub fn expect(&self, scopes: BTreeSet<Scope>) {
-        *lock(&self.progress) = scopes.iter().map(|scope| (scope.clone(), Progress::default())).collect();
+        let progress = || Progress { version: 0, waiting: Vec::new(), heard_at: Instant::now(), failure: None };
+        *lock(&self.progress) = scopes.iter().map(|scope| (scope.clone(), progress())).collect();
         self.unsynced.send_replace(Some(scopes));
-    }
-
-    pub fn is_synced(&self) -> bool {
-        self.unsynced.borrow().as_ref().is_some_and(BTreeSet::is_empty)
     }
 
     /// Until then, a resource that is not in the cache may well exist.
@@ -125,12 +136,35 @@ impl Cache {
         self.unsynced.send_if_modified(|scopes| scopes.as_mut().is_some_and(|scopes| scopes.remove(scope)));
     }
 
-    /// Notes that the store has all that a watch has shown up to `version`.
+    /// Notes that a watch has heard from the API server, and that the store has all that it has shown up to `version`.
     pub fn advance(&self, scope: &Scope, version: u64) {
         if let Some(progress) = lock(&self.progress).get_mut(scope) {
+            progress.heard_at = Instant::now();
+            progress.failure = None;
             progress.version = progress.version.max(version);
             progress.waiting.retain(|waiter| waiter.version > version && !waiter.signal.is_closed());
         }
+    }
+
+    pub fn note_failure(&self, scope: &Scope, why: String) {
+        if let Some(progress) = lock(&self.progress).get_mut(scope) {
+            progress.failure = Some(why);
+        }
+    }
+
+    /// `None` on a replica that stands by.
+    pub fn longest_silence(&self) -> Option<Duration> {
+        lock(&self.progress).values().map(|progress| progress.heard_at.elapsed()).max()
+    }
+
+    /// Says so if what is known of a namespace is too old to act on.
+    pub fn old_picture(&self, namespace: &str) -> Option<OldPicture> {
+        let watches = lock(&self.progress);
+        DECISIVE.into_iter().find_map(|kind| {
+            let progress = watches.get(&scope_of(&watches, kind, namespace))?;
+            let why = || progress.failure.clone().unwrap_or_else(|| "the API server does not answer".into());
+            (progress.heard_at.elapsed() > TOO_OLD).then(|| OldPicture { kind, why: why() })
+        })
     }
 
     /// Waits until the watch has passed a write of ours. Giving up is safe, only wasteful: names
@@ -144,10 +178,7 @@ impl Cache {
     /// `None` if there is nothing to wait for.
     fn add_waiter(&self, kind: Kind, namespace: &str, version: u64) -> Option<oneshot::Receiver<()>> {
         let mut watches = lock(&self.progress);
-        let mut scope = Scope { kind, namespace: Some(namespace.into()) };
-        if !watches.contains_key(&scope) {
-            scope.namespace = None;
-        }
+        let scope = scope_of(&watches, kind, namespace);
         let progress = watches.get_mut(&scope)?;
         if progress.version >= version {
             return None;
@@ -158,8 +189,14 @@ impl Cache {
     }
 }
 
+/// The watch of that one namespace, or else of all.
+fn scope_of(watches: &BTreeMap<Scope, Progress>, kind: Kind, namespace: &str) -> Scope {
+    let own = Scope { kind, namespace: Some(namespace.into()) };
+    if watches.contains_key(&own) { own } else { Scope { kind, namespace: None } }
+}
+
 #[test]
-fn a_replica_that_stands_by_keeps_nothing_of_what_has_come_and_gone() {
+fn the_first_work_has_nothing_of_what_has_come_and_gone() {
     let cache = Cache::default();
     let key = |number| Key::new("a", format!("d{number}-ledger"));
     let ledger = |number| Item::Ledger { database: Key::new("a", format!("d{number}")), version: 1 };

@@ -24,7 +24,7 @@ pub struct Store {
     members: BTreeMap<Key, BTreeSet<(Kind, Key)>>,
     /// For each Secret or ConfigMap, the databases whose passes read it.
     readers: BTreeMap<(Kind, Key), BTreeSet<Key>>,
-    /// `None` on a replica that stands by, where nobody would take the work off it.
+    /// `None` until every kind has been listed.
     leader: Option<mpsc::UnboundedSender<Work>>,
 }
 

@@ -52,11 +52,8 @@ impl Loop {
         passes.ledger.load(&mut effects, &mut world).await;
         self.add_own_state(&mut world);
 
-        let named = self.context.cache.read(|store| {
-            world::add_watched(&mut world, store, &self.context.options);
-            world::named_elsewhere(&world, store)
-        });
-        self.secrets.refresh(&mut world, named).await;
+        world::add_watched(&mut world, &self.context);
+        self.secrets.refresh(&mut world, &self.passes.memory.served).await;
 
         // The ledger holds the count of refused logins, so none is tried without it.
         if let Some(database) = &world.database
@@ -74,6 +71,10 @@ impl Loop {
     async fn is_known_to_be_missing(&self) -> Result<bool, Error> {
         if !self.context.options.watches(&self.key.namespace) {
             return Ok(false);
+        }
+        // Anybody can name many databases that do not exist. Where nothing can be lost, the watches are believed.
+        if self.context.cache.read(|store| world::is_only_named(&self.key, store)) {
+            return Ok(true);
         }
         Ok(self.context.kubernetes.metadata(Kind::Database, &self.key).await?.is_none())
     }
@@ -94,11 +95,13 @@ impl Loop {
         world.clock = self.clock;
         world.intervals.figures = signed(self.context.options.figures_interval);
         world.intervals.preflight = signed(self.context.options.preflight_interval);
+        world.intervals.call = signed(self.context.options.access.call_timeout);
+        world.intervals.late_call = signed(self.context.options.late_call_limit);
         if self.context.kubernetes.congested() {
             world.intervals.progress = PROGRESS_CONGESTED;
             world.crowded = !self.admitted;
         }
-        world.busy = self.jobs.busy.clone();
+        world.busy = self.jobs.busy.keys().cloned().collect();
         world.dictionary = lock(&self.dictionary).clone();
         world.unwritable = self.outbox.begin();
     }

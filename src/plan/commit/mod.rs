@@ -3,6 +3,7 @@
 pub mod fit;
 mod records;
 mod save;
+mod served;
 
 pub use self::save::{Save, save};
 use super::{
@@ -61,7 +62,8 @@ pub fn run(world: &World, mut memory: Memory) -> Decided<'_> {
         written.extend(records);
         jobs.push(Job { subject, about, why: explain::work(&work), steps });
     }
-    let facts = records::write(facts, written, &mut news);
+    let mut facts = records::write(facts, written, &mut news);
+    facts.memory.served = served::served(&decisions.services, &facts.memory.served);
     Decided { facts, decisions, jobs, news, taken_over }
 }
 

@@ -58,7 +58,7 @@ fn choose(world: &World, facts: &Facts, leaving: bool) -> Save {
 }
 
 fn may_write(world: &World) -> bool {
-    if world.storage.failure.is_some() {
+    if world.storage.failure.is_some() || world.old_picture.is_some() {
         return false;
     }
     match &world.ledger {

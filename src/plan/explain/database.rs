@@ -6,6 +6,7 @@ use crate::{
     plan::{
         checks::BACK_TO_NORMAL,
         state::{DatabaseObstacle, Duplicate, NotPrimary},
+        step::NO_SIGN_OF_WORK,
         text::few,
     },
 };
@@ -54,6 +55,12 @@ pub fn obstacle(key: &Key, obstacle: &DatabaseObstacle) -> String {
              {namespace} yasdb {name} {TAKEOVER}={uid}"
         ),
         Suspended => format!("YashanDatabase {key} has suspend: true"),
+        DatabaseObstacle::OldPicture(old) => format!(
+            "the operator changes nothing, because it cannot follow the changes of {}: {}; check the API server, and \
+             the operator's permissions",
+            old.kind.names().2,
+            old.why
+        ),
         DriverMissing(error) => format!("the driver cannot be loaded: {}", error.with_fix()),
         SecretUnusable { problem } => format!("YashanDatabase {key}: {problem}"),
         LoginRefused { secret, rejections } => format!(
@@ -85,9 +92,14 @@ pub fn obstacle(key: &Key, obstacle: &DatabaseObstacle) -> String {
             format!("a role change is in progress on {instance}; nothing starts until it ends")
         }
         SwitchoverUnanswered { instance } => {
-            format!("the switchover to {instance} has no answer yet; nothing starts until it ends")
+            format!(
+                "{instance} is the primary now; waiting for the answer to the switchover, for up to {NO_SIGN_OF_WORK}"
+            )
         }
-        SwitchoverUnderWay => "a switchover is in progress; nothing starts until it ends".into(),
+        SwitchoverUnderWay => format!(
+            "a switchover is in progress; nothing starts until it ends, or the instances show no sign of it for \
+             {NO_SIGN_OF_WORK}"
+        ),
         Abnormal { primary } => format!(
             "{primary} is ABNORMAL and refuses writes, for example because the archive disk is full. The status of \
              YashanDatabase {key} shows which services hold archives. Free disk space, and run: {BACK_TO_NORMAL}"

@@ -31,6 +31,7 @@ fn what(gap: &Gap) -> String {
         Loss::EarlyClient => "a client attached before the transactions at the start point had ended".into(),
         Loss::RedoLost => "a failover lost redo".into(),
         Loss::FailedOver => "a failover may have lost redo".into(),
+        Loss::Restored => "the database was restored to an earlier time".into(),
     }
 }
 
@@ -65,6 +66,10 @@ pub fn with_repair(gap: &Gap, Key { namespace, name }: &Key) -> String {
         (Loss::Uncapturable | Loss::Removed | Loss::EarlyClient, Some(_)) => format!("Take a new snapshot, {ack}"),
         (Loss::RedoLost | Loss::FailedOver, _) => format!(
             "The client may have changes that the database does not have. Compare the two or take a new snapshot, {ack}"
+        ),
+        (Loss::Restored, _) => format!(
+            "The client may have changes that the database no longer has, and an offset that skips new ones. Raise \
+             spec.incarnation, reset the client's offset and take a new snapshot, {ack}"
         ),
     };
     format!("{}, {}. {next}", what(gap), range(gap))

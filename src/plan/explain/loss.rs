@@ -31,15 +31,18 @@ pub fn lost(who: &Who, lost: &Lost) -> String {
             )
         }
         How::ReplacedByEarlier => format!(
-            "{name} was lost in a failover, which brought back an earlier service of that name. {position_lost}. \
+            "{name} was lost in a failover or a restore, which brought back an earlier service of that name. {position_lost}. \
              {NAME_IS_TAKEN}"
         ),
         How::ReplacedByUnmanaged => format!(
             "{name} was dropped, and the service that now has its name is unmanaged. {position_lost}. {NAME_IS_TAKEN}"
         ),
+        How::InRestore => {
+            format!("{name} is gone, because the database was restored to an earlier time. {position_lost}")
+        }
         How::Removed => format!(
-            "{name} is no longer in the database, and the operator did not drop it. A manual DROP or a failover removed \
-             it. {position_lost}"
+            "{name} is no longer in the database, and the operator did not drop it. A manual DROP, a failover or a \
+             restore removed it. {position_lost}"
         ),
         How::NotInLedger => format!("{name} is missing from both the database and the ledger. {position_lost}"),
     }

@@ -189,8 +189,10 @@ pub fn entry(happened: &Happened) -> String {
             format!("the service remains in the database with DATABASE_ID {database_id}")
         }
         Happened::Vanished => {
-            "a manual DROP or a failover removed the service; its client had acknowledged at least this SCN".into()
+            "a manual DROP, a failover or a restore removed the service; its client had acknowledged at least this SCN"
+                .into()
         }
+        Happened::TakenByRestore => "the restored database does not have the service".into(),
         Happened::TakenByFailover { primary, lost_redo } => format!(
             "the failover to {primary} {} redo; compare the client's data with the database, starting at this SCN",
             if *lost_redo { "lost" } else { "may have lost" }

@@ -8,8 +8,9 @@ use super::{
 use crate::{
     api::{Placement, Span},
     plan::{
+        ledger::StrayCall,
         state::{CaptureFault, HaltObstacle, Obstacle, OpenTransactions, Outage, RunObstacle, Unfit, Who},
-        text::few,
+        text::{few, whole},
     },
     yashan::names::Scn,
 };
@@ -135,5 +136,26 @@ pub fn halt_obstacle(obstacle: &HaltObstacle) -> String {
         HaltObstacle::ReplayUnknown { replay, problem } => {
             format!("{}; {}", awaiting_replay(&problem.standby, *replay), link(problem))
         }
+        HaltObstacle::UnknownMember { service, node_id, perhaps: Some(absent), .. } => {
+            format!("{}, because {}", unknown_node(&service.0, node_id), absence(absent))
+        }
+        HaltObstacle::UnknownMember { service, node_id, database, perhaps: None } => format!(
+            "{service} runs on node {node_id}, which is not in spec.instances of YashanDatabase {database}. While that \
+             instance is open, only it may stop the service; list it again, or shut it down"
+        ),
+        HaltObstacle::CallMayLand { service, call, until } => {
+            let (call, harm) = match call {
+                StrayCall::Create => ("CREATE", "would leave a service behind"),
+                StrayCall::Drop(_) => ("DROP", "would take the new service"),
+            };
+            format!(
+                "waiting until {}, because a {call} of {service} got no answer. If it came late, it {harm}",
+                whole(*until)
+            )
+        }
+        HaltObstacle::TooManyStrays { most, limit } => format!(
+            "waiting for up to {}, because the CREATE or DROP of {most} other services got no answer",
+            Span(*limit)
+        ),
     }
 }

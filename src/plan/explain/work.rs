@@ -2,10 +2,12 @@
 
 use super::{dropping, instance, pod, spec::edits};
 use crate::{
-    api::Key,
+    api::{Key, Span},
     plan::{
         ledger::Doubt,
+        memory::SETTLE,
         state::{Checking, PodChange, Replay, Work},
+        step::LONG_CALL,
         text::whole,
     },
 };
@@ -29,7 +31,7 @@ pub fn work(doing: &Work) -> String {
         Resuming { service } => format!("the operator had stopped {service}"),
         AwaitingReplay { instance, replay } => awaiting_replay(instance, *replay),
         Testing { start } => format!("checking that SCN {start} is not inside a DDL transaction"),
-        TestStillRuns => "an earlier TEST is still running".into(),
+        TestStillRuns => format!("waiting for an earlier TEST to end, for up to {LONG_CALL}"),
         LookingForTransactions => "looking for transactions open at the start point".into(),
 
         Publishing { instance } => format!("pointing clients at {instance}"),
@@ -83,6 +85,9 @@ pub fn work(doing: &Work) -> String {
                 waiting
             }
         }
+        AwaitingAnswer { work: purpose, instance, limit } => {
+            format!("{}; waiting for an answer from {instance}, for up to {limit}", work(purpose))
+        }
         AwaitingLateClient { work: purpose, until } => {
             format!("{}; waiting until {} for a late acknowledgement", work(purpose), whole(*until))
         }
@@ -97,12 +102,15 @@ fn checking(checking: &Checking) -> String {
     match checking {
         Checking::UpdatingLedger => "updating the ledger".into(),
         Checking::StepInProgress => "a step is in progress".into(),
-        Checking::EarlierCallMayLand => "waiting briefly, because an earlier call may still take effect".into(),
+        Checking::EarlierCallMayLand => {
+            format!("waiting for {}, because an earlier call may still take effect", Span(SETTLE))
+        }
         Checking::AwaitingTurn => "waiting, because the API server is busy".into(),
         Checking::ReadingDictionary => "reading the dictionary".into(),
         Checking::Dictionary => "checking the database and the tables".into(),
         Checking::AddedTables => "checking the tables that are to be added".into(),
         Checking::HeartbeatTable => "checking the heartbeat table".into(),
+        Checking::Sources => "reading the capture pod's Secrets and ConfigMaps".into(),
         Checking::SecretUser => "checking the user in the capture Secret".into(),
         Checking::PodTemplate => "trying the capture pod's template".into(),
         Checking::Login(Some(secret)) => format!("trying the login from Secret {secret}"),

@@ -1,6 +1,9 @@
 //! The pods and other children that exist, and the Secrets and ConfigMaps that they are made from.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use k8s_openapi::jiff::SignedDuration;
 
@@ -25,6 +28,7 @@ pub struct Children<'w> {
     pub others: &'w BTreeMap<(Kind, Key), Arc<Child>>,
     pub secrets: &'w BTreeMap<Source, Result<SecretFacts, String>>,
     pub followed: &'w BTreeMap<Part, Stamp>,
+    pub unread: &'w BTreeSet<Key>,
     pub reserved: &'w BTreeMap<Key, Option<String>>,
 }
 
@@ -35,6 +39,7 @@ impl<'w> Children<'w> {
             others: &world.children,
             secrets: &world.secrets,
             followed: &world.followed,
+            unread: &world.unread,
             reserved: &world.reserved,
         }
     }

@@ -20,12 +20,14 @@ pub struct DatabaseFacts<'w> {
     pub refusal: Option<Obstacle>,
     /// The ledger was written for another YashanDatabase, as after a restore.
     pub restored: Option<Obstacle>,
-    /// Why the ledger cannot be written now.
+    /// Why the ledger cannot be written now, or may not be.
     pub unsaved: Option<Obstacle>,
     /// Why no login is being tried.
     pub login_problem: Option<Obstacle>,
     pub rejections: Option<&'w Rejections>,
     pub ledger_is_readable: bool,
+    /// Only its finalizer keeps the ConfigMap.
+    pub ledger_is_deleted: bool,
     /// The ledger as the last pass left it, before this one's readings were taken in.
     pub earlier_ledger: Option<&'w Ledger>,
     /// Its spec has had time enough to work.

@@ -4,12 +4,12 @@ use super::{Facts, Instance};
 use crate::{
     clock::Tick,
     plan::{
-        ledger::Intended,
+        ledger::{Intended, StrayCall},
         memory::{Outcome, Track},
         state::{DatabaseObstacle, Failure, Obstacle},
         step::{StepKind, Subject},
     },
-    yashan::view::Row,
+    yashan::{names::ServerName, view::Row},
 };
 
 impl Facts<'_> {
@@ -37,6 +37,12 @@ impl Facts<'_> {
             Outcome::Unknown(until) => Some(until),
             Outcome::Landed | Outcome::Refused => None,
         })
+    }
+
+    /// The CREATE or DROP of this name that may still land, and until when.
+    pub fn stray(&self, name: &ServerName) -> Option<(StrayCall, Tick)> {
+        let call = self.ledger.strays.get(name)?.call;
+        Some((call, Track::stray_until(self.track(&Subject::Service(name.clone())), self.clock, self.intervals)))
     }
 
     /// Whether an instance has replayed the last change of a service that we know of.

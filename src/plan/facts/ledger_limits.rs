@@ -26,6 +26,8 @@ pub const DORMANT_IN_NAMESPACE: usize = 32;
 pub const DORMANT: usize = DORMANT_IN_NAMESPACE + SLOTS;
 /// How many claims stay on record whose service and resource are both gone.
 pub const TOMBSTONES: usize = 64;
+/// No other name is created while this many have a stray call. A DROP needs a service, so the slots limit those.
+pub const STRAYS: usize = SLOTS;
 /// How many maintenances are worked on at once: Drops, and the others.
 pub const DROPS: usize = 4;
 pub const DRAINS: usize = 16;

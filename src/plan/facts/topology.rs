@@ -146,6 +146,17 @@ impl<'w> Topology<'w> {
         self.known.values().all(|known| known.node_id != row.node_id)
     }
 
+    /// Whether such a start is in the primary's cluster, and an instance may be open there that was never seen.
+    pub fn may_be_on_unknown_member(&self, primary: Instance, row: &Row) -> bool {
+        let settings = &primary.view.settings;
+        if !settings.cluster || !self.is_foreign(row) || group(&row.node_id) != group(&settings.node_id) {
+            return false;
+        }
+        let Ok(open) = &primary.view.open_peers else { return true };
+        let members = || self.known.iter().filter(|(name, _)| self.in_cluster_of(primary, name));
+        open.iter().any(|number| members().all(|(_, known)| known.number != *number))
+    }
+
     /// Where a started service runs: by NODE_ID, else by where RUNNING shows, else by its record.
     pub fn locate(&self, row: &Row, record: Option<&Service>) -> Option<&'w str> {
         if !row.started() {

@@ -53,10 +53,13 @@ pub enum Loss {
     RedoLost,
     /// A failover, with no evidence that it lost redo.
     FailedOver,
+    /// The database was restored to an earlier time.
+    Restored,
 }
 
 impl Loss {
-    const ALL: [Self; 5] = [Self::Uncapturable, Self::Removed, Self::EarlyClient, Self::RedoLost, Self::FailedOver];
+    pub const ALL: [Self; 6] =
+        [Self::Uncapturable, Self::Removed, Self::EarlyClient, Self::RedoLost, Self::FailedOver, Self::Restored];
 
     pub fn of_failover(lost: bool) -> Self {
         if lost { Self::RedoLost } else { Self::FailedOver }
@@ -67,6 +70,7 @@ impl Loss {
             Self::Uncapturable | Self::Removed | Self::EarlyClient => GapCause::TableNotCaptured,
             Self::RedoLost => GapCause::RedoLost,
             Self::FailedOver => GapCause::FailedOver,
+            Self::Restored => GapCause::DatabaseRestored,
         }
     }
 }

@@ -65,6 +65,7 @@ pub enum Event {
     Moved,
     ScopeChanged,
     Failover,
+    DatabaseRestored,
     Acknowledged,
     Dropped,
     Lost,
@@ -131,11 +132,23 @@ impl History {
             .rfind(|entry| matches!(entry.event, Created | Recreated | Adopted | Dropped | Lost | Restored))
     }
 
-    /// Whether the service is one that we created, and has been through no failover.
+    /// Whether the reading that first missed the service also showed a restore of the database.
+    pub fn was_lost_in_restore(&self) -> bool {
+        let Some(lost) = self.last_of_life().filter(|entry| entry.event == Event::Lost) else { return false };
+        self.entries.iter().any(|entry| entry.event == Event::DatabaseRestored && entry.at == lost.at)
+    }
+
+    /// The SCN at which the last service began, if its entry is still here.
+    pub fn began(&self) -> Option<Scn> {
+        self.last_of_life()?.scn
+    }
+
+    /// Whether the service is one that we created, and has been through no failover and no restore.
     pub fn is_unbroken(&self) -> bool {
-        use Event::{Adopted, Created, Failover, Recreated, Restored};
+        use Event::{Adopted, Created, DatabaseRestored, Failover, Recreated, Restored};
         let mut events = self.entries.iter().map(|entry| entry.event);
-        let last = events.rfind(|event| matches!(event, Created | Recreated | Adopted | Restored | Failover));
+        let last = events
+            .rfind(|event| matches!(event, Created | Recreated | Adopted | Restored | Failover | DatabaseRestored));
         matches!(last, Some(Created | Recreated))
     }
 

@@ -3,6 +3,7 @@
 //! Every later release has to read what this one writes. Add fields with defaults, and raise
 //! [`FORMAT`] only together with a migration.
 
+mod calls;
 mod format_1;
 mod format_2;
 mod gaps;
@@ -14,7 +15,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use self::{gaps::*, history::*, service::*};
+pub use self::{calls::*, gaps::*, history::*, service::*};
 use super::{reason::Reason, step::Subject, text::whole};
 use crate::{
     api::{Phase, mark},
@@ -43,7 +44,8 @@ pub struct Ledger {
     pub promoted: Option<String>,
     /// What each instance was when last seen.
     pub instances: BTreeMap<String, Known>,
-    /// The last SCN that each instance was known to share with the primary. A failover to it loses nothing before that.
+    /// The last SCN that each instance was known to share with the primary. A failover to it loses nothing before that,
+    /// and only a restore takes it back further.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub shared: BTreeMap<String, Scn>,
     /// The services that are, or were, ours.
@@ -52,6 +54,9 @@ pub struct Ledger {
     pub services: BTreeMap<ServerName, Service>,
     /// The calls whose outcome is not yet known.
     pub intents: BTreeMap<Subject, Intent>,
+    /// Those that are given up, and would still do harm if they landed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub strays: BTreeMap<ServerName, Stray>,
     /// By the UID of the YStreamMaintenance.
     pub maintenances: BTreeMap<String, Progress>,
     /// The logins that were refused since one last worked, on any instance.
@@ -81,29 +86,6 @@ pub struct Known {
     /// It got no redo while its primary worked, so promoting it loses some.
     #[serde(default)]
     pub cut_off: bool,
-}
-
-/// A call, written down before it is made. Starting a job adds it, and only `observe` takes it away.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Intent {
-    pub call: Intended,
-    pub instance: String,
-    pub epoch: Epoch,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Intended {
-    Create,
-    /// With the digest of the difference that the calls are to remove.
-    Configure(String),
-    Start,
-    Test,
-    Stop,
-    ForceStop,
-    Drop(End),
-    Switchover,
-    /// Any call: format 1 did not say which.
-    Unrecorded,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -144,7 +126,11 @@ pub struct Target {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rejections {
+    /// A digest of the credentials, salted with the UID of their Secret.
     pub fingerprint: String,
+    /// The same with the UID of the Lease, which stays when the Secret is made again.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub lease_fingerprint: String,
     pub count: u8,
     pub last: Timestamp,
     pub instance: String,
@@ -271,6 +257,7 @@ impl Ledger {
         for (own, theirs) in moved.services.values_mut().zip(other.services.values()) {
             own.usage.position.clone_from(&theirs.usage.position);
             own.usage.moved_at = theirs.usage.moved_at;
+            own.usage.restart = theirs.usage.restart;
         }
         for (own, theirs) in moved.claims.values_mut().zip(other.claims.values()) {
             // A first position is news, and is saved at once.

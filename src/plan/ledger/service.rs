@@ -395,6 +395,9 @@ pub struct Usage {
     pub position: String,
     #[serde(skip_serializing_if = "is_default")]
     pub moved_at: Timestamp,
+    /// Where parsing would resume, on the primary. It is saved only in passing too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub restart: Option<Scn>,
     /// Begins again when the service gains or loses its resource.
     #[serde(skip_serializing_if = "is_default")]
     pub idle_since: Option<Timestamp>,

@@ -2,10 +2,10 @@
 
 use k8s_openapi::jiff::SignedDuration;
 
+use super::Basics;
 use crate::{
-    clock::{Clock, Tick, shifted},
+    clock::{Clock, shifted},
     plan::{
-        facts::{Children, Resources, Topology},
         ledger::Ledger,
         memory::{Timer, Timers},
     },
@@ -28,9 +28,10 @@ pub fn follow_wall_clock(clock: Clock, ledger: &mut Ledger) -> bool {
     !step.is_zero()
 }
 
-/// The timers that run now. One that ran `earlier` keeps its start.
-pub fn timers(now: Tick, topology: &Topology, resources: &Resources, children: &Children, earlier: &Timers) -> Timers {
-    let mut running = Vec::new();
+/// The timers that run now, beside those that are `running`. One that ran `earlier` keeps its start.
+pub fn timers(basics: Basics, mut running: Vec<Timer>, earlier: &Timers) -> Timers {
+    let Basics { clock, topology, resources, children, .. } = basics;
+    running.extend(children.unread.iter().cloned().map(Timer::Unread));
     for name in topology.names() {
         let is_away = match topology.instance(name) {
             Some(instance) => instance.cut_off(),
@@ -52,7 +53,7 @@ pub fn timers(now: Tick, topology: &Topology, resources: &Resources, children: &
         }
     }
     let with_start = |timer| {
-        let since = earlier.since(&timer, now);
+        let since = earlier.since(&timer, clock.now);
         (timer, since)
     };
     Timers(running.into_iter().map(with_start).collect())

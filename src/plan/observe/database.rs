@@ -42,16 +42,20 @@ pub fn facts<'w>(world: &'w World, topology: &Topology, ledger: &Ledger, seen: &
     let key = &world.key;
     let object = world.database.as_deref();
     let restored = object.map(|database| &database.meta.id.uid).filter(|uid| **uid != ledger.database_uid);
-    let unsaved = world.storage.failure.as_ref();
+    let unsaved = match (&world.old_picture, &world.storage.failure) {
+        (Some(old), _) => Some(DatabaseObstacle::OldPicture(old.clone())),
+        (None, failure) => failure.clone().map(|why| DatabaseObstacle::LedgerUnavailable { why }),
+    };
     DatabaseFacts {
         key,
         object,
         spec: spec(world),
         refusal: refusal(world, &topology.seen, ledger).map(|refusal| refusal.of(key)),
         restored: restored.map(|uid| DatabaseObstacle::TakeoverRequired { uid: uid.clone() }.of(key)),
-        unsaved: unsaved.map(|why| DatabaseObstacle::LedgerUnavailable { why: why.clone() }.of(key)),
+        unsaved: unsaved.map(|obstacle| obstacle.of(key)),
         login_problem: login_problem(world),
         rejections: world.rejections.as_ref(),
+        ledger_is_deleted: world.storage.deleted,
         ledger_is_readable: world.ledger.is_ok(),
         earlier_ledger: world.ledger(),
         is_overdue: object.is_some_and(|database| is_overdue(world, database, seen)),

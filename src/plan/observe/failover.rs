@@ -1,6 +1,6 @@
 //! Telling a failover from a switchover, and what it may have cost each stream.
 
-use super::{Basics, gaps};
+use super::{Basics, gaps, restore};
 use crate::{
     plan::{
         explain,
@@ -26,7 +26,10 @@ struct Failover<'w> {
 pub fn follow(basics: Basics, ledger: &mut Ledger) -> Vec<Told> {
     let Some(primary) = basics.primary else { return Vec::new() };
     let mut told = Vec::new();
-    if let Some(failover) = detect(primary, basics.topology, ledger) {
+    let failover = detect(primary, basics.topology, ledger);
+    if restore::is_shown(primary, basics.topology, ledger, failover.is_some()) {
+        told = restore::open_gaps(basics, primary, ledger);
+    } else if let Some(failover) = failover {
         for (name, claim) in ledger.claims.iter_mut().filter(|(_, claim)| claim.offered) {
             let Some(row) = primary.view.service(name).filter(|row| claim.is_on(row)) else {
                 note_lost_service(basics, failover, claim);
@@ -55,8 +58,9 @@ fn detect<'w>(primary: Instance<'w>, topology: &Topology, ledger: &Ledger) -> Op
     let may_have_been_promoted =
         |name: &str| name == primary.name || !(was_primary(ledger, name) || on_old_timeline(name));
     let candidates = topology.known.keys().filter(|name| may_have_been_promoted(name));
-    // Not knowing of one of them counts as the earliest.
+    // Not knowing of one of them counts as the earliest. And one that has restarted may have been restored.
     let shared = candidates.map(|name| ledger.shared.get(*name).copied()).min().flatten();
+    let shared = if restore::has_restarted(topology, ledger) { None } else { shared };
     Some(Failover { primary, was_cut_off, shared })
 }
 
@@ -87,14 +91,10 @@ fn was_switchover(primary: Instance, topology: &Topology, ledger: &Ledger) -> bo
 /// The failover has taken the service itself. What its client had acknowledged may be on the timeline that has ended.
 fn note_lost_service(basics: Basics, failover: Failover, claim: &mut Claim) {
     let (Some(reached), None) = (claim.history.reached, claim.end()) else { return };
-    let safe = failover.shared.or(began(claim)).map_or(reached, |scn| scn.min(reached));
+    let safe = failover.shared.or(claim.history.began()).map_or(reached, |scn| scn.min(reached));
     claim.history.reached = Some(safe);
     let happened = Happened::TakenByFailover { primary: failover.primary.name.into(), lost_redo: failover.was_cut_off };
     claim.history.add(basics.clock.wall(), Some(safe), Event::Failover, &explain::news::entry(&happened));
-}
-
-fn began(claim: &Claim) -> Option<Scn> {
-    claim.history.last_of_life()?.scn
 }
 
 fn open_gap(
@@ -106,19 +106,17 @@ fn open_gap(
 ) -> Option<News> {
     let before = record.map(|record| position(&record.usage.position));
     let went_back = matches!((before, position(&row.applied)), (Some(Ok(before)), Ok(now)) if before > now);
-    // A START since the failover may have moved the start point, if it was the first or the failover undid that.
-    let start = began(claim).or(claim.history.reached).map_or(row.start_scn, |scn| scn.min(row.start_scn));
+    let start = gaps::start_of_stream(row, claim);
     let from = failover.shared.map_or(start, |shared| shared.max(start));
     // What was checked later than that was on the timeline that has ended.
     claim.gaps.checked = claim.gaps.checked.min(Some(from));
-    gaps::open(basics, row, Loss::of_failover(failover.was_cut_off || went_back), any_table(), from, claim)
+    gaps::open(basics, &row.name, Loss::of_failover(failover.was_cut_off || went_back), any_table(), from, claim)
 }
 
 /// These change at every reading, so they are kept only where they can be of use.
 fn record_shared_scns(primary: Instance, topology: &Topology, ledger: &mut Ledger) {
     let has_stream = ledger.claims.values().any(|claim| claim.offered && claim.end().is_none());
-    let has_standby = topology.known.values().any(|known| known.role == Role::Standby);
-    if !has_stream || !has_standby {
+    if !has_stream {
         return ledger.shared.clear();
     }
     let same_database = ledger.database_id == primary.view.database_id;

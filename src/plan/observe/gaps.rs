@@ -28,16 +28,25 @@ use crate::{
 /// Opens a gap for those of `tables` that have none, with its entry in the history.
 pub fn open(
     basics: Basics,
-    row: &Row,
+    service: &ServerName,
     loss: Loss,
     tables: BTreeSet<String>,
     from: Scn,
     claim: &mut Claim,
 ) -> Option<News> {
     let gap = claim.gaps.begin(loss, tables, from)?;
-    let event = if matches!(loss, Loss::RedoLost | Loss::FailedOver) { Event::Failover } else { Event::Gap };
+    let event = match loss {
+        Loss::RedoLost | Loss::FailedOver => Event::Failover,
+        Loss::Restored => Event::DatabaseRestored,
+        Loss::Uncapturable | Loss::Removed | Loss::EarlyClient => Event::Gap,
+    };
     claim.history.add(basics.clock.wall(), Some(from), event, &explain::news::gap_opened(&gap));
-    Some(News::GapOpened { service: row.name.clone(), gap })
+    Some(News::GapOpened { service: service.clone(), gap })
+}
+
+/// A failover or a restore may have undone the first START, and a new one may have moved the start point since.
+pub fn start_of_stream(row: &Row, claim: &Claim) -> Scn {
+    claim.history.began().or(claim.history.reached).map_or(row.start_scn, |scn| scn.min(row.start_scn))
 }
 
 fn claim_of<'c>(resource: &Resource, claims: &'c mut Claims) -> Option<&'c mut Claim> {
@@ -120,7 +129,7 @@ pub fn audit(
     }
     let blind_spot = blind_spots.into_iter().next();
     audits.insert(row.name.clone(), Audit { identity: row.identity.clone(), basis, scope: digest, blind_spot });
-    open(basics, row, Loss::Uncapturable, faulty, last_good, claim)
+    open(basics, &row.name, Loss::Uncapturable, faulty, last_good, claim)
 }
 
 /// The tables whose changes the client needs, and YStream cannot capture.
@@ -169,10 +178,10 @@ pub fn scope_changed(basics: Basics, stream: Stream, position: Scn, claim: &mut 
     // The checks of a service that was narrowed from all tables say nothing of the tables outside its list.
     let checked = if claim.drift.narrowed { row.start_scn } else { last_good_check(claim, row) };
     let lacking = lacking(basics, stream, claim);
-    open(basics, row, Loss::Removed, lacking, position.min(checked), claim)
+    open(basics, &row.name, Loss::Removed, lacking, position.min(checked), claim)
 }
 
-/// Ends the gaps of tables that are back in the scope, and of failovers: one is over once its new primary is read.
+/// Ends the gaps of tables that are back in the scope, and of failovers and restores: one is over once its primary is read.
 pub fn end_those_over(basics: Basics, stream: Stream, claim: &mut Claim) {
     let now = stream.primary.view.scn;
     if claim.gaps.has_ongoing(Loss::Removed) {
@@ -181,7 +190,7 @@ pub fn end_those_over(basics: Basics, stream: Stream, claim: &mut Claim) {
             claim.gaps.end(Loss::Removed, &lacking, now);
         }
     }
-    for loss in [Loss::RedoLost, Loss::FailedOver] {
+    for loss in [Loss::RedoLost, Loss::FailedOver, Loss::Restored] {
         claim.gaps.end(loss, &BTreeSet::new(), now);
     }
 }

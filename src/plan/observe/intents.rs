@@ -1,6 +1,6 @@
-//! What became of our calls. An intent stays in the ledger until its call can no longer land.
+//! What became of our calls. An intent stays in the ledger until its call has had the time to land.
 
-use super::{Basics, Stream, drift};
+use super::{Basics, Stream, drift, strays};
 use crate::{
     plan::{
         facts::Holder,
@@ -50,6 +50,7 @@ pub fn settle(basics: Basics, ledger: &mut Ledger, tracks: &mut Tracks) {
             }
             continue;
         };
+        strays::note(basics, name, &intent, outcome, ledger, track);
         match outcome {
             Outcome::Landed => take_effect(basics, name, intent, Effect::Sure, ledger),
             Outcome::Unknown(_) => take_effect(basics, name, intent, Effect::Guessed, ledger),
@@ -98,7 +99,7 @@ fn take_effect(basics: Basics, name: &ServerName, intent: Intent, effect: Effect
     }
 }
 
-fn stream_of<'w>(basics: Basics<'_, 'w>, name: &ServerName, claim: &Claim) -> Option<Stream<'w>> {
+pub fn stream_of<'w>(basics: Basics<'_, 'w>, name: &ServerName, claim: &Claim) -> Option<Stream<'w>> {
     let primary = basics.primary?;
     let row = primary.view.service(name).filter(|row| claim.is_on(row))?;
     Some(Stream { primary, row, owner: Holder::of_claim(name, claim, basics.resources).resource() })

@@ -3,6 +3,7 @@
 //!
 //! Each step is given what it needs, and the records that it keeps up to date. So the order can be read off here.
 
+mod answers;
 mod archives;
 mod claims;
 mod clock;
@@ -19,8 +20,10 @@ mod history;
 mod intents;
 mod refusal;
 mod requests;
+mod restore;
 mod run;
 mod services;
+mod strays;
 mod successors;
 mod transactions;
 mod usage;
@@ -37,7 +40,7 @@ use super::{
     resource::Resource,
     state::Told,
     step::Subject,
-    world::World,
+    world::{Intervals, World},
 };
 use crate::{
     api::{FINISHED, RETRY},
@@ -55,6 +58,7 @@ pub struct Observation<'w> {
 #[derive(Clone, Copy)]
 struct Basics<'a, 'w> {
     clock: Clock,
+    intervals: Intervals,
     database: &'a DatabaseFacts<'w>,
     topology: &'a Topology<'w>,
     primary: Option<Instance<'w>>,
@@ -108,12 +112,12 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
     // Kubernetes.
     let resources = Resources::new(world, database.spec);
     let children = Children::new(world);
-    memory.timers = clock::timers(clock.now, &topology, &resources, &children, &memory.timers);
     memory.crashes = crashes::follow(clock.now, &resources, &children, &ledger, &memory.crashes);
 
     // The records of the services.
     let basics = Basics {
         clock,
+        intervals: world.intervals,
         database: &database,
         topology: &topology,
         primary,
@@ -124,12 +128,14 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
         busy: &world.busy,
     };
     let mut news = Vec::new();
+    memory.timers = clock::timers(basics, answers::timers(basics, &ledger), &memory.timers);
     intents::settle(basics, &mut ledger, &mut memory.tracks);
     services::list(basics, &mut ledger);
     // A restored ledger is another installation's record, and says nothing of what has happened here.
     if database.restored.is_none() {
         claims::follow_specs(world, basics, &mut ledger.claims, &mut memory.unrecorded);
         claims::recognise_services(basics, &mut ledger, &memory.tracks);
+        strays::follow(basics, &mut ledger, &memory.tracks);
         gaps::recall(&resources, &mut ledger.claims);
         news.extend(failover::follow(basics, &mut ledger));
         // Whether an edit is held decides which tables can have a gap.

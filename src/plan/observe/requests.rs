@@ -79,7 +79,10 @@ pub fn forget_unused_tracks(world: &World, seen: &SeenObjects, tracks: &mut Trac
     tracks.retain(|subject, _| {
         let exists = match subject {
             Subject::Service(name) | Subject::Test(name) => {
-                ledger.claims.contains_key(name) || ledger.services.contains_key(name) || named.contains(name)
+                ledger.claims.contains_key(name)
+                    || ledger.services.contains_key(name)
+                    || ledger.strays.contains_key(name)
+                    || named.contains(name)
             }
             Subject::Object(uid) | Subject::Pod(uid) => seen.contains_key(uid),
             Subject::Dictionary | Subject::Heartbeat => true,

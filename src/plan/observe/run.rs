@@ -10,7 +10,7 @@ use crate::{
         ledger::{Claim, Doubt, Epoch, Ledger, Run, Service, Start, StartPoint},
         memory::Tracks,
         state::News,
-        step::{StepKind, Subject},
+        step::{LONG_CALL, StepKind, Subject},
     },
     yashan::{
         call::Procedure,
@@ -168,6 +168,7 @@ pub fn follow_start_point(
     record: &Service,
     is_tested: bool,
     claim: &mut Claim,
+    tracks: &Tracks,
 ) -> Option<News> {
     let owner = owner?;
     if matches!(claim.start_point, StartPoint::Proven | StartPoint::Refused(_)) {
@@ -185,7 +186,10 @@ pub fn follow_start_point(
         claim.start_point = StartPoint::Proven;
         return None;
     }
-    if is_tested || !has_client_on(instance, row, claim, is_tested) {
+    // A client that is sent nothing looks like a TEST, but no TEST lasts for ever.
+    let began = tracks.get(&Subject::Test(row.name.clone())).map_or(basics.clock.since, |track| track.began_at);
+    let is_overdue = began.max(basics.clock.since) + LONG_CALL.0 <= basics.clock.now && instance.attached(row);
+    if is_tested || !(is_overdue || has_client_on(instance, row, claim, is_tested)) {
         return None;
     }
     claim.start_point = StartPoint::Proven;

@@ -53,7 +53,7 @@ pub fn follow(basics: Basics, ledger: &mut Ledger, memory: &mut Memory) -> Vec<T
         if !has_intent(&row.name) {
             news.extend(run::follow(basics, stream, was_dropped, record, claim.as_deref_mut(), tracks));
             if let Some(claim) = &mut claim {
-                news.extend(run::follow_start_point(basics, stream, record, is_tested, claim));
+                news.extend(run::follow_start_point(basics, stream, record, is_tested, claim, tracks));
                 run::withdraw_offer(row, claim);
             }
         }

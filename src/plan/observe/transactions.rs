@@ -53,7 +53,7 @@ pub fn follow(basics: Basics, stream: Stream, is_tested: bool, claim: &mut Claim
     let has_had_client = is_attached || row.acknowledged() > Some(row.start_scn);
     match awaited(basics, stream, claim) {
         Some(Awaited::Open(open)) if has_had_client => {
-            gaps::open(basics, row, Loss::EarlyClient, any_table(), open.oldest.began, claim)
+            gaps::open(basics, &row.name, Loss::EarlyClient, any_table(), open.oldest.began, claim)
         }
         Some(_) => None,
         None => {

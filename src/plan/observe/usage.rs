@@ -131,6 +131,7 @@ fn follow_pause(is_paused: bool, now: Timestamp, usage: &mut Usage) {
 
 /// Returns whether the acknowledged position has moved.
 fn follow_position(basics: Basics, row: &Row, usage: &mut Usage) -> bool {
+    usage.restart = row.restart_scn;
     let positions = basics.topology.copies(row).map(|copy| &copy.applied);
     let furthest = positions.max_by_key(|text| (Scn::of_position(text), *text)).unwrap_or(&row.applied);
     if usage.position == *furthest {

@@ -154,6 +154,8 @@ fn run_to_the_end(world: &mut World, mut memory: Memory, clients: Clients, journ
 fn end_all_waits(world: &mut World) {
     world.busy.clear();
     world.crowded = false;
+    world.intervals.late_call = SignedDuration::ZERO;
+    world.unread.clear();
     // The last check of the tables stays fresh.
     world.intervals.fresh = SignedDuration::MAX;
     // Every standby has caught up.

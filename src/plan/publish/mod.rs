@@ -16,7 +16,7 @@ use super::{
     commit::Decided,
     explain::status::{self, service::PendingSteps},
     facts::Facts,
-    memory::Shown,
+    memory::{Shown, Timer},
     resource::Resource,
     state::{Reason, Standing, State},
     step::Notice,
@@ -28,6 +28,8 @@ use crate::{
 
 /// How long the statuses of services may lag behind a switchover, so that its calls wait for no write.
 const MOMENT: SignedDuration = SignedDuration::from_secs(1);
+/// How long a status waits for the reading of its pod's Secrets and ConfigMaps.
+const SOURCES: SignedDuration = SignedDuration::from_secs(10);
 
 pub struct Report {
     pub object: Ref,
@@ -122,6 +124,12 @@ impl Published {
         not_before: Tick,
     ) {
         let Resource { meta, status: old, .. } = resource;
+        // A new leader reads them all again, and a stream that works stays Ready meanwhile.
+        let not_before = if planned.awaits_sources() {
+            not_before.max(facts.since(&Timer::Unread(meta.key().clone())) + facts.intervals.progress.max(SOURCES))
+        } else {
+            not_before
+        };
         let mut shown = facts.seen(meta).map(|seen| seen.shown.clone()).unwrap_or_default();
         let state = steady(planned, &mut shown);
         let (status, notices) = status::service::status(facts, resource, &state, pending);
@@ -194,7 +202,7 @@ fn switchover_just_began(facts: &Facts) -> Tick {
 fn steady(planned: &State, shown: &mut Shown) -> State {
     match planned {
         State::Working(_) if planned.reason() == Reason::Checking => {}
-        State::Blocked(obstacle) if obstacle.reason() != Reason::LedgerUnavailable => {
+        State::Blocked(obstacle) if !obstacle.is_about_saving() => {
             shown.obstacle = Some(obstacle.clone());
         }
         _ => shown.obstacle = None,

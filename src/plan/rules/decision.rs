@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use k8s_openapi::jiff::SignedDuration;
+
 use crate::{
     api::{Meta, Ref, Span},
     clock::Tick,
@@ -11,10 +13,12 @@ use crate::{
         memory::Warning,
         resource::Resource,
         state::{Checking, Failure, Handover, Obstacle, ScopeChange, SetBy, Stage, State, Told, Work},
-        step::{Step, Subject},
+        step::{LONG_CALL, Step, Subject},
     },
     yashan::{names::ServerName, view::Row},
 };
+
+const SLOW_CALL: SignedDuration = SignedDuration::from_secs(5);
 
 /// `Break` is a decision. `Continue` says that the rule is met, so the next one is asked.
 pub type Rule<T = ()> = ControlFlow<Decision, T>;
@@ -171,7 +175,7 @@ pub fn conclude(rules: Rule<impl Into<Decision>>) -> Decision {
 /// Met once no job is under way for the subject, and no call can still land.
 pub fn settled(facts: &Facts, subject: &Subject) -> Rule {
     if facts.busy.contains(subject) {
-        unless(facts.track(subject).and_then(|track| track.doing.clone()))?;
+        unless(job_under_way(facts, subject))?;
         return report(Checking::StepInProgress);
     }
     if facts.in_flight(subject) {
@@ -179,6 +183,19 @@ pub fn settled(facts: &Facts, subject: &Subject) -> Rule {
         return report(Checking::EarlierCallMayLand);
     }
     Continue(())
+}
+
+/// What a job does. Once its call is slow, that is with the limit of the wait.
+fn job_under_way(facts: &Facts, subject: &Subject) -> Option<State> {
+    let track = facts.track(subject)?;
+    match (track.doing.clone()?, facts.ledger.intents.get(subject)) {
+        (State::Working(work), Some(intent)) if track.began_at + SLOW_CALL <= facts.now => {
+            let is_long = matches!(intent.call, Intended::Test | Intended::Switchover);
+            let limit = if is_long { LONG_CALL } else { Span(facts.intervals.call) };
+            Some(Work::AwaitingAnswer { work, instance: intent.instance.clone(), limit }.into())
+        }
+        (doing, _) => Some(doing),
+    }
 }
 
 /// Who acts, and why.

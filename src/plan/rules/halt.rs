@@ -4,16 +4,19 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use k8s_openapi::jiff::SignedDuration;
 
-use super::decision::{Decision, Record, Rule, Task, report, require, settled, unless};
+use super::{
+    decision::{Decision, Record, Rule, Task, report, require, settled, unless},
+    last_checks::{before_drop, no_pod, same_resource},
+    strays,
+};
 use crate::{
     api::{Key, POD_GRACE_LIMIT},
     plan::{
         facts::{Facts, Instance},
         ledger::{Cause, Claim, Doubt, End, Intended, StartPoint},
         memory::SETTLE,
-        names::Names,
         state::{HaltObstacle, Obstacle, Replay, Work},
-        step::{Check, Step, StepKind, Subject},
+        step::{Step, StepKind, Subject},
     },
     yashan::{
         call::{Call, Procedure},
@@ -61,11 +64,6 @@ pub fn pod_down(facts: &Facts, task: &Task, owner: &Key) -> Rule {
         is_long: grace > POD_GRACE_LIMIT.0,
     };
     Break(Decision::wait(waiting, deadline))
-}
-
-/// The watch may not show a new pod yet, so the API server is asked.
-pub fn no_pod(facts: &Facts, owner: &Key) -> Check {
-    Check::NoPod { owner: owner.clone(), overdue: facts.children.pod(owner).map(|pod| pod.id.uid.clone()) }
 }
 
 /// Met once the pod is down and the primary shows the service stopped.
@@ -155,7 +153,7 @@ fn stopper<'w>(facts: &Facts<'w>, task: &Task, row: &Row) -> Rule<Stopper<'w>> {
 /// Why nobody can be asked to stop a service, if that is so. `work` is what the STOP would be for.
 pub fn out_of_reach(facts: &Facts, row: &Row, work: Option<&Work>) -> Option<Obstacle> {
     let topology = &facts.topology;
-    let name = facts.locate(row)?;
+    let Some(name) = facts.locate(row) else { return on_unknown_member(facts, row) };
     if topology.instance(name).is_some() || !topology.in_cluster_of(facts.primary()?, name) {
         return None;
     }
@@ -163,29 +161,28 @@ pub fn out_of_reach(facts: &Facts, row: &Row, work: Option<&Work>) -> Option<Obs
     Some(HaltObstacle::OutOfReach { absence: topology.absence(name), open, work: work.cloned() }.into())
 }
 
-/// The question whether the service's resource is still as the plan saw it, or still gone.
-fn same_resource(facts: &Facts, row: &Row) -> Option<Check> {
-    let claim = facts.ledger.claim(row)?;
-    let mut names = Vec::new();
-    if claim.moves.inherited {
-        names.push(Names::default_server(&claim.owner));
+/// Says so if a service may run on an open instance of the primary's cluster that the operator does not know.
+pub fn on_unknown_member(facts: &Facts, row: &Row) -> Option<Obstacle> {
+    let topology = &facts.topology;
+    if !row.started() || !topology.may_be_on_unknown_member(facts.primary()?, row) {
+        return None;
     }
-    names.push(row.name.clone());
-    let expected = facts.ownership(row).owner().map(|owner| (owner.meta.id.uid.clone(), owner.meta.generation));
-    Some(Check::Resource { key: claim.owner.clone(), names, expected })
+    let never_read = topology.names().find(|name| !topology.known.contains_key(name));
+    let obstacle = HaltObstacle::UnknownMember {
+        service: row.name.clone(),
+        node_id: row.node_id.clone(),
+        database: facts.database.key.clone(),
+        perhaps: never_read.map(|name| topology.absence(name)),
+    };
+    Some(obstacle.into())
 }
 
 /// Halts the service, and drops it.
 pub fn drop_service<T>(facts: &Facts, task: Task, row: &Row, cause: Cause) -> Rule<T> {
+    strays::no_late_create(facts, &row.name)?;
     halt(facts, &task, row)?;
     let primary = primary(facts)?;
-    let mut steps = Vec::from_iter(same_resource(facts, row).map(Step::Confirm));
-    steps.push(Step::Confirm(Check::Ledger {
-        database_uid: facts.ledger.database_uid.clone(),
-        service: row.name.clone(),
-        identity: row.identity.clone(),
-        owner: facts.ledger.claim(row).map(|claim| claim.owner.clone()),
-    }));
+    let mut steps: Vec<_> = before_drop(facts, &task, row).into_iter().map(Step::Confirm).collect();
     steps.push(Step::Drop { instance: primary.name.into(), service: row.name.clone(), identity: row.identity.clone() });
     let task = task.then(|work| Work::Dropping { work, service: row.name.clone(), position: row.position() });
     let end = End { cause, at: facts.wall, position: row.position(), gone: None };

@@ -5,10 +5,13 @@ mod decision;
 mod dictionary;
 mod halt;
 mod heartbeat;
+mod last_checks;
 mod maintenance;
 mod placement;
 mod resume;
 mod service;
+mod strays;
+mod unanswered;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -47,6 +50,8 @@ pub struct Decisions<'w> {
     /// Where each of the others stands.
     pub advances: Vec<Advance>,
     pub look_again: Vec<Tick>,
+    /// The jobs that are to wait no longer for an answer.
+    pub given_up: Vec<Subject>,
     /// The YashanDatabase is deleted, and nothing needs it any more.
     pub leaving: bool,
     /// Those that get a job.
@@ -91,6 +96,7 @@ impl<'w> Decisions<'w> {
 /// The order is the precedence: a service gets one job a pass, from the first rule that has one for it.
 pub fn decide<'w>(facts: &Facts<'w>) -> Decisions<'w> {
     let mut decisions = Decisions { calls: facts.ledger.intents.clone(), ..Decisions::default() };
+    give_up_calls(facts, &mut decisions);
     begin_and_release(facts, &mut decisions);
     drain_held_instances(facts, &mut decisions);
     for row in facts.rows() {
@@ -116,6 +122,15 @@ pub fn decide<'w>(facts: &Facts<'w>) -> Decisions<'w> {
         decisions.add(decision);
     }
     decisions
+}
+
+fn give_up_calls(facts: &Facts, decisions: &mut Decisions) {
+    for subject in facts.busy {
+        match unanswered::deadline(facts, subject) {
+            Some(deadline) if deadline <= facts.now => decisions.given_up.push(subject.clone()),
+            deadline => decisions.look_again.extend(deadline),
+        }
+    }
 }
 
 fn begin_and_release<'w>(facts: &Facts<'w>, decisions: &mut Decisions<'w>) {

@@ -1,7 +1,11 @@
 //! What keeps the operator from working on a database, or from changing anything in it.
 
 use super::{Absence, Label, Obstacle, Reason};
-use crate::{api::Key, plan::ledger::Rejections, yashan::error::DbError};
+use crate::{
+    api::Key,
+    plan::{ledger::Rejections, world::OldPicture},
+    yashan::error::DbError,
+};
 
 #[derive(Clone, Debug)]
 pub enum DatabaseObstacle {
@@ -39,6 +43,7 @@ pub enum DatabaseObstacle {
         uid: String,
     },
     Suspended,
+    OldPicture(OldPicture),
 
     // It has no primary that can be believed.
     DriverMissing(DbError),
@@ -113,6 +118,7 @@ impl DatabaseObstacle {
             Self::Changed { .. } => Reason::DatabaseChanged.stalled(),
             Self::Duplicate { .. } => Reason::DuplicateDatabase.stalled(),
             Self::TakeoverRequired { .. } => Reason::TakeoverRequired.stalled(),
+            Self::OldPicture(_) => Reason::WatchFailing.stalled(),
             Self::Suspended => Reason::Suspended.waiting(),
             Self::DriverMissing(_) => Reason::DriverMissing.stalled(),
             Self::SecretUnusable { .. } => Reason::CredentialsMissing.stalled(),

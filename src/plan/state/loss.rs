@@ -25,7 +25,9 @@ pub enum How {
     /// A failover took it, and brought back an earlier service of that name.
     ReplacedByEarlier,
     ReplacedByUnmanaged,
-    /// By a manual DROP, or by a failover.
+    /// The database was restored to a time before the service was created.
+    InRestore,
+    /// By a manual DROP, a failover, or a restore that left no other trace.
     Removed,
     /// Only the status remembers it.
     NotInLedger,

@@ -138,6 +138,10 @@ impl State {
         self.label().standing
     }
 
+    pub fn awaits_sources(&self) -> bool {
+        matches!(self, Self::Working(work) if matches!(**work, Work::Checking(Checking::Sources)))
+    }
+
     pub fn is_stalled(&self) -> bool {
         self.standing() == Standing::Stalled
     }
@@ -162,6 +166,11 @@ impl Obstacle {
 
     pub fn reason(&self) -> Reason {
         self.label().reason
+    }
+
+    /// Whether it is that a pass can only report, which says nothing about the object itself.
+    pub fn is_about_saving(&self) -> bool {
+        self.reason() == Reason::LedgerUnavailable || self.reason() == Reason::WatchFailing
     }
 }
 

@@ -155,6 +155,7 @@ pub enum Happened {
         database_id: String,
     },
     Vanished,
+    TakenByRestore,
     TakenByFailover {
         primary: String,
         lost_redo: bool,

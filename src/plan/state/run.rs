@@ -1,10 +1,16 @@
 //! What keeps a service from being started, from delivering, or from being stopped.
 
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
 use super::{Absence, Label, LinkProblem, MayBeOpen, Obstacle, Reason, Replay, Unfit, Who, Work};
 use crate::{
     api::{Key, Placement, Span},
-    plan::resource::Resource,
-    yashan::{dictionary::Transaction, error::DbError, names::Scn},
+    plan::{ledger::StrayCall, resource::Resource},
+    yashan::{
+        dictionary::Transaction,
+        error::DbError,
+        names::{Scn, ServerName},
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -128,15 +134,40 @@ impl RunObstacle {
 #[derive(Clone, Debug)]
 pub enum HaltObstacle {
     /// In a cluster, only an open instance may stop what it has started. `work` is what the STOP is for.
-    OutOfReach { absence: Absence, open: MayBeOpen, work: Option<Work> },
+    OutOfReach {
+        absence: Absence,
+        open: MayBeOpen,
+        work: Option<Work>,
+    },
     /// It is not known when a standby will have replayed something.
-    ReplayUnknown { replay: Replay, problem: LinkProblem },
+    ReplayUnknown {
+        replay: Replay,
+        problem: LinkProblem,
+    },
+    /// It runs on an open instance of the cluster that is not listed, or `perhaps` on one that has never answered.
+    UnknownMember {
+        service: ServerName,
+        node_id: String,
+        database: Key,
+        perhaps: Option<Absence>,
+    },
+    CallMayLand {
+        service: ServerName,
+        call: StrayCall,
+        until: Timestamp,
+    },
+    TooManyStrays {
+        most: usize,
+        limit: SignedDuration,
+    },
 }
 
 impl HaltObstacle {
     pub(super) fn label(&self) -> Label {
         match self {
-            Self::OutOfReach { .. } => Reason::InstanceUnreachable.waiting(),
+            Self::UnknownMember { perhaps: None, .. } => Reason::InstanceNotListed.stalled(),
+            Self::CallMayLand { .. } | Self::TooManyStrays { .. } => Reason::CallUnanswered.waiting(),
+            Self::OutOfReach { .. } | Self::UnknownMember { .. } => Reason::InstanceUnreachable.waiting(),
             Self::ReplayUnknown { .. } => Reason::AwaitingReplay.waiting(),
         }
     }

@@ -134,6 +134,12 @@ pub enum Work {
         until: Timestamp,
         is_long: bool,
     },
+    /// `limit` is that of each of its calls.
+    AwaitingAnswer {
+        work: Box<Work>,
+        instance: String,
+        limit: Span,
+    },
     AwaitingLateClient {
         work: Box<Work>,
         until: Timestamp,
@@ -160,6 +166,7 @@ pub enum Checking {
     Dictionary,
     AddedTables,
     HeartbeatTable,
+    Sources,
     SecretUser,
     PodTemplate,
     /// That of the user in this Secret, or else the operator's.
@@ -225,6 +232,7 @@ impl Work {
             Self::DroppingAll | Self::DroppingFor { .. } => Reason::Dropping,
             Self::Heartbeat => Reason::Beating,
             Self::AwaitingPodEnd { work, .. }
+            | Self::AwaitingAnswer { work, .. }
             | Self::AwaitingLateClient { work, .. }
             | Self::Freeing { work, .. }
             | Self::Dropping { work, .. } => work.reason(),

@@ -408,7 +408,11 @@ impl Scene {
             let now = self.world.clock.now;
             self.view("db", |view| view.at = now);
             let plan = plan(&self.world, &self.memory);
-            if plan.jobs.is_empty() && plan.notices.is_empty() && plan.reports.is_empty() && plan.save == Save::Nothing
+            if plan.jobs.is_empty()
+                && plan.given_up.is_empty()
+                && plan.notices.is_empty()
+                && plan.reports.is_empty()
+                && plan.save == Save::Nothing
             {
                 self.tell(&plan);
                 self.memory = plan.memory;
@@ -453,6 +457,11 @@ impl Scene {
                 }
             }
         }
+        for job in self.held.extract_if(.., |job| plan.given_up.contains(&job.subject)) {
+            writeln!(self.text, "given up: {}", job.why).unwrap();
+            self.world.busy.remove(&job.subject);
+            self.memory.finish(&job, &Err((job.steps.len() - 1, Fault::given_up())), self.world.clock.now);
+        }
         for job in plan.jobs {
             if self.slow.take_if(|kind| job.steps.iter().any(|step| step.kind() == *kind)).is_some() {
                 self.world.busy.insert(job.subject.clone());
@@ -461,6 +470,13 @@ impl Scene {
                 self.run_job(&job);
             }
         }
+    }
+
+    /// The slow job's steps take effect, and it stays under way.
+    pub fn land(&mut self) -> &mut Self {
+        self.then("the slow job's call lands, and no answer comes");
+        self.held.clone().iter().flat_map(|job| &job.steps).for_each(|step| self.run(step));
+        self
     }
 
     pub fn release(&mut self) -> &mut Self {
@@ -480,7 +496,7 @@ impl Scene {
             let fault =
                 self.faults.iter().position(|(kind, _)| *kind == step.kind()).map(|at| self.faults.remove(at).1);
             let name = match step {
-                Step::Confirm(check) => format!("confirm {}", format!("{check:?}").split(' ').next().unwrap()),
+                Step::Confirm(check) => format!("confirm {}", format!("{check:?}").split([' ', '(']).next().unwrap()),
                 Step::Finalizer { keep, .. } => format!("finalizer: {keep}"),
                 Step::CheckPod { .. } => "try the pod".into(),
                 other => other.to_string(),

@@ -64,6 +64,10 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
             state.record(Record::new(instance, SYS, "FAILOVER", Vec::new()), &result);
             result?;
         }
+        Command::Backup => state.backup = Some(database.back_up()),
+        Command::Restore { no_resetlogs } => {
+            database.restore(state.backup.as_ref().context("there is no backup; run backup first")?, !no_resetlogs);
+        }
         Command::Down { instance } => database.down(named(instance)?),
         Command::Mount { instance } => database.mount(named(instance)?),
         Command::Spoil { instance, status } => {
@@ -149,12 +153,14 @@ fn fault(options: FaultOptions) -> Result<Fault> {
         options.error.map(|code| Effect::Error(Code(code))),
         options.delay.map(|time| Effect::Delay(time.into())),
         options.lose_answer.then_some(Effect::LoseAnswer),
+        options.mute.then_some(Effect::Mute),
         options.crash_driver.then_some(Effect::CrashDriver),
         options.ignore.then_some(Effect::Ignore),
         options.hold.then_some(Effect::Hold),
     ];
     let effect = effects.into_iter().flatten().next();
-    let effect = effect.context("give one of --error, --delay, --lose-answer, --crash-driver, --ignore and --hold")?;
+    let effect =
+        effect.context("give one of --error, --delay, --lose-answer, --mute, --crash-driver, --ignore and --hold")?;
     let procedure = options.procedure.to_ascii_uppercase();
     if !sql::PROCEDURES.iter().any(|(name, ..)| *name == procedure) {
         ensure!(

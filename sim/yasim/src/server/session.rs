@@ -113,6 +113,8 @@ impl Connection<'_> {
     fn answer(&mut self, effect: Option<Effect>, result: Result<Response>) -> io::Result<()> {
         match effect {
             Some(Effect::LoseAnswer) => Err(io::ErrorKind::ConnectionAborted.into()),
+            // The caller sends nothing before an answer, so the session ends when the caller does.
+            Some(Effect::Mute) => Ok(()),
             Some(Effect::CrashDriver) => self.link.respond(&Response::Crash),
             _ => self.link.respond(&result.unwrap_or_else(refusal)),
         }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde::Serialize;
-use yasim_model::{Anomaly, Config, Database, Faults, Instance, Millis, Name, Readings, Result};
+use yasim_model::{Anomaly, Backup, Config, Database, Faults, Instance, Millis, Name, Readings, Result};
 
 use crate::sql::Engine;
 
@@ -39,6 +39,7 @@ pub struct Session {
 
 pub struct State {
     pub database: Database,
+    pub backup: Option<Backup>,
     pub engine: Engine,
     pub faults: Faults,
     pub calls: Vec<Record>,
@@ -95,6 +96,7 @@ impl Server {
         let state = Mutex::new(State {
             engine: Engine::new(&database)?,
             database,
+            backup: None,
             faults: Faults::default(),
             calls: Vec::new(),
             held: Vec::new(),

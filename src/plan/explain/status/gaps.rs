@@ -90,9 +90,12 @@ fn open_gaps(oldest: &api::Gap, count: usize) -> String {
     }
 }
 
-/// Present only while a failover's gap is open.
+/// Present only while the gap of a failover or a restore is open.
 fn redo_intact(gaps: &[api::Gap]) -> Option<Verdict> {
     let first = |cause| gaps.iter().find(|gap| gap.cause == cause);
+    if let Some(gap) = first(GapCause::DatabaseRestored) {
+        return Some(Verdict::no(Reason::DatabaseRestored, described(gap)));
+    }
     match first(GapCause::RedoLost) {
         Some(gap) => Some(Verdict::no(Reason::RedoLost, described(gap))),
         None => Some(Verdict::unknown(Reason::FailedOver, described(first(GapCause::FailedOver)?))),

@@ -65,7 +65,8 @@ fn label(maintenance: &Maintenance, Progress { phase, reason, .. }: &Progress) -
     match (phase, reason) {
         (Phase::Completed, _) => reason.ready(),
         (Phase::Drained, _) if maintenance.spec.operation == Operation::Shutdown => reason.ready(),
-        (Phase::Failed, _) | (_, Reason::DrainBlocked | Reason::DropBlocked | Reason::LedgerUnavailable) => {
+        (Phase::Failed, _)
+        | (_, Reason::DrainBlocked | Reason::DropBlocked | Reason::LedgerUnavailable | Reason::WatchFailing) => {
             reason.stalled()
         }
         _ => reason.working(),

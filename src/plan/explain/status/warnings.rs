@@ -9,6 +9,7 @@ use crate::{
         explain::{self, instance},
         facts::Facts,
         ledger::{Admits, Claim, Life},
+        names::Names,
         resource::Resource,
         state::Failure,
         step::Subject,
@@ -21,7 +22,7 @@ use crate::{
 const QUOTING_BYTES: usize = 1024;
 
 pub fn of_database(facts: &Facts, meta: &Meta) -> Vec<String> {
-    let mut warnings = Vec::new();
+    let mut warnings = Vec::from_iter(deleted_ledger(facts));
     if facts.primary().is_some() {
         warnings.extend(unread_archives(facts));
         warnings.extend(unobserved_services(facts));
@@ -37,6 +38,18 @@ pub fn of_database(facts: &Facts, meta: &Meta) -> Vec<String> {
     warnings.extend(shared_node_id(facts));
     warnings.extend(of_tenants(facts));
     warnings.iter().map(|warning| plain(warning)).collect()
+}
+
+fn deleted_ledger(facts: &Facts) -> Option<String> {
+    let database = &facts.database;
+    (database.ledger_is_deleted && !database.is_deleted()).then(|| {
+        format!(
+            "ConfigMap {} was deleted, and its finalizer keeps it, because only this ledger says which services are \
+             the operator's. Do not remove the finalizer. The ledger still works, and goes when this YashanDatabase is \
+             deleted",
+            Names::ledger(database.key)
+        )
+    })
 }
 
 fn unread_archives(facts: &Facts) -> Option<String> {

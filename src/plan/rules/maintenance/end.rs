@@ -109,7 +109,7 @@ pub fn complete(
     if let Some(obstacle) = &facts.database.unsaved {
         return Continue(Some(advance(facts, maintenance, Stage::AwaitingLedger(obstacle.clone()))));
     }
-    if progress.reason == Reason::LedgerUnavailable {
+    if matches!(progress.reason, Reason::LedgerUnavailable | Reason::WatchFailing) {
         return enter(facts, maintenance, Stage::Resuming);
     }
 

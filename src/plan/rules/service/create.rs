@@ -12,6 +12,7 @@ use crate::{
         rules::{
             decision::{Decision, Next, Record, Rule, report, require, unless},
             halt::{no_test_on_its_way, primary},
+            strays,
         },
         state::{Checking, News, Obstacle, OwnershipObstacle, Ready, SpecObstacle, Work},
         step::{Check, Step},
@@ -47,6 +48,7 @@ pub fn decide<T>(case: Case) -> Rule<T> {
     if facts.crowded {
         return Break(Decision { state: Checking::AwaitingTurn.into(), next: Next::AwaitTurn });
     }
+    template::sources_are_read(case)?;
     terms::can_be_met(case, primary)?;
     template::check(case, case.subject(), require(case.choose(None))?)?;
     case.pod_down(Work::RemovingEarlierPod)?;
@@ -142,6 +144,7 @@ fn create<T>(case: Case, primary: Instance, check: Option<Check>) -> Rule<T> {
     let wanted = case.wanted()?;
     let user = terms::user(case)?;
     let attempt = Attempt::new(case, wanted, primary);
+    strays::may_create(case.facts, &resource.name, attempt.unanswered().is_some())?;
 
     let mut records = vec![Record::claim(&resource.name, new_claim(case, wanted, user.as_ref(), &attempt))];
     for news in [new_stream(case, &attempt), skipped_start(case, &attempt)].into_iter().flatten() {

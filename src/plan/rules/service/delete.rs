@@ -12,7 +12,9 @@ use crate::{
         ledger::{Cause, Claim, End, Gone},
         rules::{
             decision::{Decision, Record, Rule, Task, note, unless},
-            halt::{drop_service, halt, no_pod, primary},
+            halt::{drop_service, halt, primary},
+            last_checks::no_pod,
+            strays,
         },
         state::{DeletionWaits, Leftover, News, Obstacle, Outlives, Standing, State, Told, Work},
         step::{Check, Step},
@@ -58,8 +60,16 @@ fn is_known_gone(case: Case, claim: &Claim) -> bool {
     claim.end().is_some() && !case.facts.ledger.services.contains_key(&case.resource.name)
 }
 
-fn release(Case { facts, resource, .. }: Case, check: Option<Check>) -> Decision {
-    let steps = check.map(Step::Confirm).into_iter().chain(Step::finalizer(&resource.meta, false));
+fn release(case: Case, check: Option<Check>) -> Decision {
+    let Case { facts, resource, .. } = case;
+    let mut steps = Vec::from_iter(check.map(Step::Confirm));
+    if let Some(release) = Step::finalizer(&resource.meta, false) {
+        // A last edit may retain the service, and would go unseen with the resource.
+        if facts.ledger.is_live(&resource.name) && case.claim().is_some() {
+            steps.push(Step::Confirm(Check::Unchanged(resource.meta.clone().into())));
+        }
+        steps.push(release);
+    }
     Task::on(facts, &resource.meta, Work::RemovingFinalizer).act(steps)
 }
 
@@ -97,6 +107,7 @@ fn clean_up(case: Case, taken: Option<&State>) -> Rule<Option<Told>> {
             return give_up(case, service);
         }
     }
+    strays::no_late_create(facts, &resource.name)?;
     record_dropped(case, claim)?;
     Continue(None)
 }

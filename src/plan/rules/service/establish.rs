@@ -61,6 +61,7 @@ fn begin_again<T>(case: Case, row: &Row) -> Rule<T> {
     case.wanted()?;
     unless(limits::no_next_incarnation(case))?;
     if spec.state == DesiredState::Running {
+        template::sources_are_read(case)?;
         terms::can_be_met(case, primary(case.facts)?)?;
         if case.has_working_pod() {
             template::check(case, case.subject(), require(case.choose(None))?)?;

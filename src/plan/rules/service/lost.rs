@@ -48,6 +48,7 @@ fn vanished(case: Case, claim: &Claim, namesake: Option<&Row>) -> How {
     match namesake {
         Some(row) if claim.previous.contains(&row.identity) => How::ReplacedByEarlier,
         Some(_) => How::ReplacedByUnmanaged,
+        None if claim.history.was_lost_in_restore() => How::InRestore,
         None => How::Removed,
     }
 }

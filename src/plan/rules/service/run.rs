@@ -16,7 +16,7 @@ use crate::{
         memory::Timer,
         rules::{
             decision::{Decision, Record, Rule, note, report, require, unless},
-            halt::await_replay,
+            halt::{await_replay, on_unknown_member},
             placement,
         },
         state::{CaptureFault, LimitObstacle, MayBeOpen, Obstacle, Outage, Replay, RunObstacle, State, Work},
@@ -112,13 +112,18 @@ fn find<'a>(case: Case<'a>, row: &Row) -> Rule<Instance<'a>> {
 }
 
 fn leave_unknown_node<T>(case: Case, row: &Row) -> Rule<T> {
-    let topology = &case.facts.topology;
+    let Case { facts, resource, .. } = case;
+    let topology = &facts.topology;
     let work = Work::LeavingUnknownNode { service: row.name.clone(), node_id: row.node_id.clone() };
-    case.pod_down(work.clone())?;
+    // A pod for an instance that was taken off the list may still be reading.
+    if facts.children.pod(resource.key()).is_some_and(|pod| facts.spec.instance(&pod.instance).is_some()) {
+        case.pod_down(work.clone())?;
+    }
+    unless(on_unknown_member(facts, row))?;
     // It may be an instance that is open, and has never been read.
     if let Some(name) = topology.names().find(|name| !topology.known.contains_key(name) && topology.unreadable(name)) {
         let obstacle = RunObstacle::UnknownNode { node_id: row.node_id.clone(), perhaps: topology.absence(name) };
-        return report(obstacle.of(case.resource));
+        return report(obstacle.of(resource));
     }
     require(case.choose(Some(row)))?;
     case.restart(row, work)

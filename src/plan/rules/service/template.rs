@@ -37,12 +37,18 @@ pub fn valid<T>(case: Case, result: Result<T, String>) -> Rule<T> {
     require(result.map_err(|why| SpecObstacle::Invalid(why).of(case.resource)))
 }
 
+/// Met once the Secrets and ConfigMaps of the resource's pod have been read. To get here is what has them read.
+pub fn sources_are_read(Case { facts, resource, .. }: Case) -> Rule {
+    unless(facts.children.unread.contains(resource.key()).then_some(Checking::Sources))
+}
+
 /// Met with `None` if the resource has no capture pod.
 pub fn pod_plan<'a>(case: Case<'a>, pin: &'a Pin) -> Rule<Option<PodPlan<'a>>> {
     let Case { facts, resource, .. } = case;
     let (Some(capture), Some(source)) = (&resource.spec.capture, resource.capture_secret()) else {
         return Continue(None);
     };
+    sources_are_read(case)?;
     let secret = match facts.children.secrets.get(&source) {
         Some(Ok(secret)) => secret,
         Some(Err(problem)) => return report(PodObstacle::SecretUnusable { problem: problem.clone() }.of(resource)),

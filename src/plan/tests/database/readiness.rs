@@ -37,8 +37,15 @@ fn each_reason_for_having_no_primary_is_named() {
     scene.then("the login is refused").world.views.insert("db-1".into(), Err(yas(2143, "wrong password")));
     for count in [2, 3] {
         let (last, instance, error) = (scene.world.clock.wall(), "db-1".into(), "wrong password".into());
-        scene.world.rejections =
-            Some(Rejections { fingerprint: String::new(), count, last, instance, error, code: Some(2143) });
+        scene.world.rejections = Some(Rejections {
+            lease_fingerprint: String::new(),
+            fingerprint: String::new(),
+            count,
+            last,
+            instance,
+            error,
+            code: Some(2143),
+        });
         scene.play();
     }
     scene.world.secret_problem = Some("Secret cdc/admin does not exist".into());

@@ -13,6 +13,7 @@ use crate::{
 
 fn one_refused_login() -> Rejections {
     Rejections {
+        lease_fingerprint: String::new(),
         fingerprint: "secret".into(),
         count: 1,
         last: Timestamp::UNIX_EPOCH,

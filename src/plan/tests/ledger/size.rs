@@ -7,7 +7,7 @@ use crate::{
     api::{Key, Meta, Phase, PlacementRole, Retention, RetentionAction, Size, Span, condition, mark},
     plan::{
         commit::fit::fit,
-        facts::ledger_limits::{DORMANT, DORMANT_IN_NAMESPACE, DRAINS, DROPS},
+        facts::ledger_limits::{DORMANT, DORMANT_IN_NAMESPACE, DRAINS, DROPS, STRAYS},
         ledger::*,
         observe::observe,
         resource::FILTER_BYTES,
@@ -62,9 +62,8 @@ const TIME: Timestamp = Timestamp::MAX;
 
 /// Each kind is among them, since only gaps of one kind merge.
 fn gap(number: usize) -> Gap {
-    let kinds = [Loss::Uncapturable, Loss::Removed, Loss::EarlyClient, Loss::RedoLost, Loss::FailedOver];
     let tables = (0..GAP_TABLES).map(|table| text(133, table)).collect();
-    Gap { id: i64::MAX, loss: kinds[number % kinds.len()], tables, more: usize::MAX, from: SCN, to: Some(SCN) }
+    Gap { id: i64::MAX, loss: Loss::ALL[number % Loss::ALL.len()], tables, more: usize::MAX, from: SCN, to: Some(SCN) }
 }
 
 fn filter() -> Filter {
@@ -140,6 +139,7 @@ fn worst() -> Ledger {
         declared: true,
         position: position(),
         moved_at: TIME,
+        restart: Some(SCN),
         idle_since: Some(TIME),
         unused_since: Some(TIME),
         paused_at: Some(TIME),
@@ -160,6 +160,7 @@ fn worst() -> Ledger {
     };
     let end = End { cause: Cause::Incarnation, at: TIME, position: format!("position {}", position()), gone: None };
     let intent = Intent { call: Intended::Drop(end.clone()), instance: instance(0), epoch: epoch.clone() };
+    let stray = Stray { call: StrayCall::Drop(end.cause), epoch: Some(epoch.clone()), repeated: true };
     let progress = |drops: bool| Progress {
         phase: Phase::Switching,
         began: TIME,
@@ -182,7 +183,8 @@ fn worst() -> Ledger {
         cut_off: false,
     };
     let refusals = Rejections {
-        fingerprint: text(16, 0),
+        fingerprint: "f".repeat(16),
+        lease_fingerprint: "f".repeat(16),
         count: u8::MAX,
         last: TIME,
         instance: instance(0),
@@ -204,6 +206,7 @@ fn worst() -> Ledger {
         claims: (0..SLOTS + DORMANT + 64).map(|it| (name(it), claim(it, life(it)))).collect(),
         services: (0..SLOTS).map(|it| (name(it), service.clone())).collect(),
         intents: subjects.map(|subject| (subject, intent.clone())).collect(),
+        strays: (0..STRAYS + SLOTS).map(|it| (name(it), stray.clone())).collect(),
         maintenances: (0..DROPS + DRAINS + 1).map(|it| (format!("{it:036}"), progress(it < DROPS))).collect(),
         rejections: Some(refusals.clone()),
         refusing: (0..INSTANCES).map(|it| (instance(it), refusals.clone())).collect(),

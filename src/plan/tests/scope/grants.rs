@@ -15,6 +15,7 @@ fn prerequisites(scene: &mut Scene) -> &[Finding] {
 fn refuse_login(scene: &mut Scene, code: u32) -> &mut Scene {
     scene.down("db-1");
     scene.world.rejections = Some(Rejections {
+        lease_fingerprint: String::new(),
         fingerprint: "secret".into(),
         count: 1,
         last: scene.world.clock.wall(),
