@@ -4,6 +4,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use yasim_model::Call;
 
 use super::{Sim, checker::Checker, cluster::Cluster};
+use crate::plan::ledger::Intended;
 
 /// A snapshot of etcd.
 pub struct Snapshot {
@@ -32,7 +33,11 @@ impl Sim {
         self.snapshot = None;
     }
 
+    /// Not while a CREATE is on its way: the checker counts all later calls as the DBA's.
     pub(super) fn snapshot_etcd(&mut self) {
+        if !self.late.is_empty() || self.intends(|call| *call == Intended::Create) {
+            return;
+        }
         self.log(|| "etcd gets a snapshot".into());
         self.snapshot = Some(Box::new(Snapshot {
             cluster: self.cluster.clone(),

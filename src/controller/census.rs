@@ -10,7 +10,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::{cache::Scope, context::Context, lock, watch::Source};
+use super::{lock, source::Source};
 use crate::{
     api::{Kind, Meta},
     kubernetes::Error,
@@ -31,16 +31,15 @@ struct Listing {
 
 impl Census {
     /// From a list that has begun after this call.
-    pub async fn take(&self, context: &Context, namespace: Option<String>) -> Result<Arc<Vec<Meta>>, Error> {
+    pub async fn take(&self, source: Source<'_, true>) -> Result<Arc<Vec<Meta>>, Error> {
         let asked = Instant::now();
-        let count = self.count_of(&namespace);
+        let count = self.count_of(&source.scope.namespace);
         let mut last = count.lock().await;
         if let Some(listing) = last.as_ref().filter(|listing| listing.began > asked) {
             return Ok(listing.metas.clone());
         }
         let began = Instant::now();
         let mut metas = Vec::new();
-        let source = Source::<true> { context, scope: &Scope { kind: Kind::Service, namespace } };
         source.list(|object| metas.push(Meta::new(Kind::Service, &object.metadata))).await?;
         Ok(last.insert(Listing { began, metas: metas.into() }).metas.clone())
     }

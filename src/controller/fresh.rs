@@ -4,7 +4,11 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::Value;
 
-use super::{cache::Item, confirm::Fresh, context::Context};
+use super::{
+    cache::{Item, Scope},
+    confirm::Fresh,
+    context::Context,
+};
 use crate::{
     api::{Key, Kind, Meta, Object},
     kubernetes::ledger,
@@ -30,7 +34,8 @@ impl Fresh for Context {
     async fn resources(&self, namespaces: Option<&BTreeSet<String>>) -> Result<Vec<Arc<Resource>>, Fault> {
         let mut resources = Vec::new();
         for namespace in self.watched_among(namespaces) {
-            for meta in self.census.take(self, namespace).await?.iter() {
+            let scope = Scope { kind: Kind::Service, namespace };
+            for meta in self.census.take(self.source(&scope)).await?.iter() {
                 match self.cache.get(Kind::Service, meta.key()) {
                     Some(Item::Resource(cached)) if cached.meta.asks_the_same(meta) => resources.push(cached),
                     Some(Item::Unreadable(cached)) if cached.meta.asks_the_same(meta) => {}

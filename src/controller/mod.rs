@@ -28,6 +28,7 @@ pub mod pass;
 mod pool;
 mod requests;
 mod secrets;
+mod source;
 mod statuses;
 mod term;
 mod turns;

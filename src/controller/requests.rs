@@ -235,3 +235,39 @@ fn test(path: impl IntoIterator<Item = &'static str>, value: Value) -> PatchOper
 fn add(path: impl IntoIterator<Item = &'static str>, value: Value) -> PatchOperation {
     PatchOperation::Add(AddOperation { path: PointerBuf::from_tokens(path), value })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use http::StatusCode;
+    use tokio::{net::TcpListener, time::Instant};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_write_that_the_api_server_turns_away_is_sent_again_only_while_the_fence_is_open() {
+        for status in [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE, StatusCode::GATEWAY_TIMEOUT] {
+            let fence = Arc::new(Fence::default());
+            fence.open_until(Instant::now() + Duration::from_secs(60), "lease");
+            let tries = Arc::new(AtomicUsize::new(0));
+            let turn_away = {
+                let (fence, tries) = (fence.clone(), tries.clone());
+                async move || {
+                    if tries.fetch_add(1, Ordering::SeqCst) == 1 {
+                        fence.close();
+                    }
+                    status
+                }
+            };
+            let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let config = kube::Config::new(format!("http://{}", listener.local_addr().unwrap()).parse().unwrap());
+            tokio::spawn(axum::serve(listener, axum::Router::new().fallback(turn_away)).into_future());
+
+            let kubernetes = Kubernetes::new(Connections::new(config).unwrap(), Arc::default(), fence);
+            let result = kubernetes.create(Kind::ConfigMap, &Key::new("a", "b"), &json!({})).await;
+            assert!(matches!(result, Err(Error::NotSent(_))), "{result:?}");
+            assert_eq!(tries.load(Ordering::SeqCst), 2);
+        }
+    }
+}

@@ -5,7 +5,6 @@ use k8s_openapi::jiff::SignedDuration;
 use super::{
     state::{Failure, State},
     step::{Check, Fault, JobResult, Step, StepKind},
-    world::Intervals,
 };
 use crate::{
     api::Key,
@@ -69,8 +68,8 @@ pub struct NoConsumer {
 
 impl Track {
     /// Until when a subject's stray call may land. A new leader cannot tell how old one is, so it waits afresh.
-    pub fn stray_until(track: Option<&Self>, clock: Clock, intervals: Intervals) -> Tick {
-        track.and_then(|track| track.stray_since).unwrap_or(clock.since) + intervals.late_call
+    pub fn stray_until(track: Option<&Self>, clock: Clock, limit: SignedDuration) -> Tick {
+        track.and_then(|track| track.stray_since).unwrap_or(clock.since) + limit
     }
 
     /// Takes in the end of a job of these steps.

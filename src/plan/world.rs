@@ -11,6 +11,7 @@ use super::{
     children::{Child, Pod, SecretFacts, Stamp},
     ledger::{Ledger, Rejections},
     resource::{Part, Resource},
+    state::OldPicture,
     step::Subject,
 };
 use crate::{
@@ -94,13 +95,6 @@ pub struct Intervals {
     pub call: SignedDuration,
     /// How long a CREATE or a DROP that got none may still land.
     pub late_call: SignedDuration,
-}
-
-/// A watch that decisions rest on has fallen silent or failed, and no new one has worked.
-#[derive(Clone, Debug)]
-pub struct OldPicture {
-    pub kind: Kind,
-    pub why: String,
 }
 
 impl World {

@@ -15,6 +15,7 @@ pub mod operator;
 pub mod playground;
 pub mod ports;
 pub mod process;
+pub mod relay;
 pub mod released;
 pub mod scratch;
 pub mod simulator;

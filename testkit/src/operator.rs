@@ -121,6 +121,12 @@ impl Operator {
         self.http("/metrics").1.contains("\nystream_leader 1")
     }
 
+    /// The value of one series of its metrics.
+    #[track_caller]
+    pub fn metric(&self, series: &str) -> Option<f64> {
+        self.http("/metrics").1.lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok())
+    }
+
     pub fn try_http(&self, path: &str) -> Result<(u16, String), String> {
         http_get(self.http_port(), path).map_err(explain)
     }

@@ -49,8 +49,10 @@ fn kill_9_at_any_moment_leaks_loses_and_doubles_nothing() {
     let kills: usize = std::env::var("YSTREAM_KILLS").map_or(16, |kills| kills.parse().unwrap());
     let rounds = kills.div_ceil(4 * READINGS.len());
     let run = |seed: u64, readings: [&str; 2]| {
-        let (mut stage, mut random) = (Stage::new("standby", &readings), fastrand::Rng::with_seed(seed));
-        stage.drop_at_once();
+        let mut random = fastrand::Rng::with_seed(seed);
+        // A kill may leave a CREATE in doubt, and the DROP then waits.
+        let mut stage = Stage::bare(Bed::new(), "standby", &readings, &["--late-call-limit", "5s"]);
+        stage.add_database(json!({"garbageCollection": {"deletionGrace": "0s"}}));
         stage.stream("orders", json!({}));
         (0..rounds).for_each(|number| round(&mut stage, &mut random, number));
         let worked =

@@ -228,3 +228,19 @@ fn a_role_that_is_granted_after_the_login_is_noticed() {
     stage.ready("orders");
     stage.assert_clean();
 }
+
+#[test]
+fn a_wrong_password_in_a_secret_that_is_made_again_is_not_tried_again() {
+    let mut stage = Stage::bare(Bed::new(), "single", &[], &["--log-level", "debug"]);
+    stage.server_apply(secret("admin", ADMIN, "wrong-secret"));
+    stage.add_database(json!({}));
+    stage.wait_condition("yasdb", "prod", "Ready", "False", Some("CredentialsRejected"));
+    for (terms, password) in [(2, "wrong-secret"), (3, "wrong-secret\n")] {
+        stage.operator.kill();
+        stage.delete("secret", "admin");
+        stage.create(secret("admin", ADMIN, password));
+        stage.operator.start();
+        stage.wait_until("it leads again", || stage.operator.log().matches("leading").count() == terms);
+        assert_no_more_refusals(&stage, 1, QUIET);
+    }
+}

@@ -22,3 +22,4 @@ mod roles;
 mod sizes;
 mod stage;
 mod teams;
+mod trouble;

@@ -107,9 +107,7 @@ fn metrics_follow_the_objects_and_logs_can_be_json() {
     stage.sim.ctl(&["archive", "--bytes", "1048576"]);
     let database = format!("database=\"{}/prod\"", stage.ns());
     let orders = format!("{database},server_name=\"ORDERS\",resource=\"{}/orders\"", stage.ns());
-    let value = |series: &str| {
-        stage.operator.http("/metrics").1.lines().find_map(|line| line.strip_prefix(series)?.trim().parse::<f64>().ok())
-    };
+    let value = |series: &str| stage.operator.metric(series);
     let stranger = format!(r#"{database},server_name="odd \"name\\",resource="",ownership="Unmanaged""#);
     for (series, expected) in [
         (format!("ystream_database_reachable{{{database}}}"), 1.0),

@@ -1,5 +1,5 @@
 //! `cargo xtask`: the demo, a local setting to play with, the tests on a real node, of an upgrade and on a
-//! real server, the mutants, and the benchmark.
+//! real server, the mutants, the soak test, and the benchmark.
 
 mod bench;
 mod demo;
@@ -7,8 +7,10 @@ mod dist;
 mod e2e;
 mod mutants;
 mod real;
+mod soak;
 mod up;
 mod upgrade;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -39,6 +41,8 @@ enum Task {
     Real(yasim_conformance::Target),
     /// Count how many random faults in the planner the quick tests catch
     Mutants(mutants::Options),
+    /// Keep two replicas at work while their connections are cut, delayed and swallowed
+    Soak(soak::Options),
     /// Measure the release build against a program that decides nothing
     Bench(bench::Options),
     /// That program
@@ -65,6 +69,7 @@ fn main() -> ExitCode {
             other => other.map(drop),
         },
         Task::Mutants(options) => mutants::run(&options),
+        Task::Soak(options) => soak::run(&options),
         Task::Bench(options) => bench::run(options),
         Task::Floor => bench::floor(),
         Task::Host(options) => up::host(&options),

@@ -46,9 +46,10 @@ impl Checker {
         self.beat_at = present.beat_at;
         for (service, present) in present.services {
             let history = self.services.entry(service).or_default();
+            // The pods since then are forgotten too.
+            history.had_outside_client |= present.used_at > history.used_at;
             history.used_at = present.used_at;
             history.sent_at = present.sent_at;
-            history.had_outside_client = present.had_outside_client;
         }
         for (name, present) in present.names {
             let record = self.name_mut(&name);

@@ -95,11 +95,11 @@ impl Checker {
     }
 
     /// The operator has been unable to save for some seconds, in which statuses could be written.
-    pub fn check_unsaved(&mut self, cluster: &Cluster, since: Millis) {
-        let resources = cluster
-            .resources
-            .values()
-            .filter(|resource| resource.meta.created.as_millisecond() < since && !resource.meta.deleting);
+    pub fn check_unsaved(&mut self, cluster: &Cluster, cache: &Cluster, since: Millis) {
+        let is_shown = |resource: &Resource| cache.resources.values().any(|shown| shown.meta.id == resource.meta.id);
+        let resources = cluster.resources.values().filter(|resource| {
+            resource.meta.created.as_millisecond() < since && !resource.meta.deleting && is_shown(resource)
+        });
         let mut objects: Vec<_> = resources.map(|resource| (resource.key(), &resource.status.conditions)).collect();
         objects.push((cluster.database.meta.key(), &cluster.database.status.conditions));
         for (object, conditions) in objects {

@@ -4,15 +4,21 @@ use std::collections::BTreeSet;
 
 use yasim_model::{self as model, Millis};
 
-use super::steps::{Outcome, silence};
 use crate::{
     chaos::{
         LateCall, Sim,
         checker::{Landing, Wait},
         cluster::{CALL_TIMEOUT, LATE_CALL_LIMIT},
     },
-    plan::{memory::SETTLE, step::LONG_CALL},
-    yashan::{call::Call, error::DbError, names::ServerName},
+    plan::{
+        memory::SETTLE,
+        step::{Fault, LONG_CALL},
+    },
+    yashan::{
+        call::Call,
+        error::{Class, DbError},
+        names::ServerName,
+    },
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +31,22 @@ pub enum Mishap {
     Mute,
     /// It never arrives, and its connection says nothing more.
     Swallowed,
+}
+
+pub struct Outcome {
+    pub answer: Result<(), Fault>,
+    pub takes: Millis,
+    pub mute: Option<Wait>,
+}
+
+impl From<Result<(), Fault>> for Outcome {
+    fn from(answer: Result<(), Fault>) -> Self {
+        Self { answer, takes: 0, mute: None }
+    }
+}
+
+pub fn silence(takes: Millis) -> Outcome {
+    Outcome { answer: Err(DbError::new(Class::NoAnswer, "no answer").into()), takes, mute: None }
 }
 
 impl Sim {

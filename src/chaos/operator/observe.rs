@@ -16,10 +16,7 @@ use crate::{
     },
     clock::Clock,
     controller::TOO_OLD,
-    plan::{
-        children::SecretFacts,
-        world::{OldPicture, World},
-    },
+    plan::{children::SecretFacts, state::OldPicture, world::World},
     yashan::{
         error::DbError,
         read::{self, Earlier},

@@ -70,7 +70,7 @@ impl Sim {
         self.checker.check_drained(&self.database, &self.cluster, &shown, &unwritten);
         self.check_waits(&shown, has_ledger);
         if unsaved {
-            self.follow_failed_save(unwritten.is_empty() && self.cache_due.is_none_or(|due| due < self.now + 2500));
+            self.follow_failed_save(unwritten.is_empty());
         } else {
             self.operator.unsaved_since = None;
         }
@@ -125,7 +125,7 @@ impl Sim {
         };
         self.operator.unsaved_since = Some(since);
         if self.now - since > UNSAVED_PATIENCE {
-            self.checker.check_unsaved(&self.cluster, self.now - UNSAVED_PATIENCE);
+            self.checker.check_unsaved(&self.cluster, &self.cache, self.now - UNSAVED_PATIENCE);
         }
     }
 }

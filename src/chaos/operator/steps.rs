@@ -5,14 +5,14 @@ use std::{collections::BTreeSet, sync::Arc};
 use futures::FutureExt;
 use serde::Deserialize;
 use serde_json::Value;
-use yasim_model::{self as model, Instance, Millis};
+use yasim_model::{self as model, Instance};
 
-use super::calls::translate;
+use super::calls::{Outcome, silence, translate};
 use crate::{
     api::{FINALIZER, FINISHED, Key, Kind, Meta, Ref},
     chaos::{
         Sim,
-        checker::{Basis, Landing, Wait},
+        checker::{Basis, Landing},
         cluster::{LivePod, as_stored, instance, key},
         session::Session,
     },
@@ -33,24 +33,8 @@ use crate::{
     },
 };
 
-pub struct Outcome {
-    pub answer: Result<(), Fault>,
-    pub takes: Millis,
-    pub mute: Option<Wait>,
-}
-
-impl From<Result<(), Fault>> for Outcome {
-    fn from(answer: Result<(), Fault>) -> Self {
-        Self { answer, takes: 0, mute: None }
-    }
-}
-
 fn outdated() -> Result<(), Fault> {
     Err(Fault::Outdated("it has changed".into()))
-}
-
-pub fn silence(takes: Millis) -> Outcome {
-    Outcome { answer: Err(DbError::new(Class::NoAnswer, "no answer").into()), takes, mute: None }
 }
 
 impl Fresh for Sim {

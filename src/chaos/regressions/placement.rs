@@ -186,13 +186,12 @@ fn a_heartbeat_that_comes_while_the_dictionary_is_being_read_is_in_the_first_sco
 fn a_stop_that_was_refused_for_an_earlier_start_does_not_misdirect_the_next() {
     play_from_the_start(Topology::Cluster, Readings::FIRST, |sim| {
         let shutdown = json!({"operation": "Shutdown", "unmanagedServices": "Stop"});
-        sim.machines().isolate(DB[1]);
-        sim.by_hand(DB[0], Call::create("THEIRS"));
-        sim.by_hand(DB[1], start("THEIRS"));
+        sim.start_by_hand("THEIRS");
         sim.request("first", shutdown.clone());
+        sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
+        sim.by_hand(DB[0], stop("THEIRS"));
+        sim.by_hand(DB[1], start("THEIRS"));
         sim.until(|sim| !sim.sent("STOP").is_empty())?;
-        sim.pause(1000)?;
-        sim.machines().up(DB[1]);
         sim.by_hand(DB[1], stop("THEIRS"));
         sim.withdraw("first");
         sim.pause(15_000)?;

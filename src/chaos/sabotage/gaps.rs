@@ -178,11 +178,12 @@ fn a_table_that_was_taken_out_by_hand_and_is_put_back_in_silence() {
     };
     caught(Breach::UncoveredLoss, Topology::Single, forgets, |sim| {
         sim.create("a", with_pod(json!({"serverName": "A", "scope": {"tables": [ORDERS, "SALES.CUSTOMERS"]}})));
-        sim.pause(5000)?;
+        sim.pause(6000)?;
         sim.by_hand(DB[0], stop("A"));
         sim.by_hand(DB[0], ByHand::DropTables { name: "A".into(), tables: ORDERS.into(), schemas: String::new() });
         sim.by_hand(DB[0], start("A"));
-        (0..30).try_for_each(|_| sim.pause(500))
+        // The client reads on until the next poll.
+        sim.run_until(sim.now + 15_000)
     });
 }
 

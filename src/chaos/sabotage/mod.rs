@@ -5,6 +5,7 @@ mod calls;
 mod drops;
 mod gaps;
 mod ownership;
+mod silences;
 mod statuses;
 
 use std::sync::Arc;

@@ -6,4 +6,5 @@ mod gaps;
 mod heartbeats;
 mod moves_and_deletions;
 mod rare_rules;
+mod silences_and_restores;
 mod unwell_instances;

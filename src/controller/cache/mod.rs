@@ -24,7 +24,7 @@ pub use self::{
 use super::lock;
 use crate::{
     api::{Key, Kind},
-    plan::world::OldPicture,
+    plan::state::OldPicture,
 };
 
 /// The longest that a write waits for its watch.

@@ -9,7 +9,7 @@ use crate::{
             Instance, Resources,
             ledger_limits::{BYTES, Dormant, dormant, tombstones},
         },
-        ledger::{Ledger, StartPoint},
+        ledger::{Ledger, MESSAGE_BYTES, StartPoint},
         text,
         witness::Witness,
     },
@@ -54,6 +54,11 @@ pub fn fit(ledger: &mut Ledger, primary: Option<Instance>, resources: &Resources
             let before = size(&ledger.claims.get(name));
             make(cut, name, ledger);
             excess = excess.saturating_sub(before.saturating_sub(size(&ledger.claims.get(name))));
+        }
+    }
+    if excess > 0 {
+        for progress in ledger.maintenances.values_mut() {
+            progress.message = text::cut(&progress.message, MESSAGE_BYTES);
         }
     }
 }

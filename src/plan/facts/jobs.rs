@@ -42,7 +42,10 @@ impl Facts<'_> {
     /// The CREATE or DROP of this name that may still land, and until when.
     pub fn stray(&self, name: &ServerName) -> Option<(StrayCall, Tick)> {
         let call = self.ledger.strays.get(name)?.call;
-        Some((call, Track::stray_until(self.track(&Subject::Service(name.clone())), self.clock, self.intervals)))
+        Some((
+            call,
+            Track::stray_until(self.track(&Subject::Service(name.clone())), self.clock, self.intervals.late_call),
+        ))
     }
 
     /// Whether an instance has replayed the last change of a service that we know of.

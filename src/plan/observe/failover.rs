@@ -73,12 +73,12 @@ fn was_switchover(primary: Instance, topology: &Topology, ledger: &Ledger) -> bo
     if primary.view.reset.checked_sub(ledger.reset) != Some(1) {
         return false;
     }
-    if topology.primaries().any(|instance| ledger.promoted.as_deref() == Some(instance.name)) {
-        return true;
-    }
     let has_run_on = |instance: &Instance| {
         ledger.instances.get(instance.name).is_some_and(|known| known.startup == instance.view.startup)
     };
+    if topology.primaries().any(|instance| ledger.promoted.as_deref() == Some(instance.name) && has_run_on(&instance)) {
+        return true;
+    }
     let is_demoted = |instance: &&Instance| was_primary(ledger, instance.name) && !instance.is_primary();
     let Some(old) = topology.seen.iter().filter(is_demoted).find(|instance| has_run_on(instance)) else { return false };
     // A third that has restarted, or cannot be read, may have been the primary in between, and died.

@@ -64,7 +64,7 @@ pub fn follow(basics: Basics, ledger: &mut Ledger, tracks: &Tracks) {
         }
         let is_over = (has_result && !stray.repeated)
             || stray.epoch.as_ref().is_some_and(|epoch| sessions_have_ended(basics, primary, epoch))
-            || Track::stray_until(tracks.get(&subject), basics.clock, basics.intervals) <= basics.clock.now;
+            || Track::stray_until(tracks.get(&subject), basics.clock, basics.intervals.late_call) <= basics.clock.now;
         if !is_over {
             ledger.strays.insert(name, stray);
         }

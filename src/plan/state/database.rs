@@ -2,8 +2,8 @@
 
 use super::{Absence, Label, Obstacle, Reason};
 use crate::{
-    api::Key,
-    plan::{ledger::Rejections, world::OldPicture},
+    api::{Key, Kind},
+    plan::ledger::Rejections,
     yashan::error::DbError,
 };
 
@@ -83,6 +83,13 @@ pub enum DatabaseObstacle {
     Abnormal {
         primary: String,
     },
+}
+
+/// A watch that decisions rest on has fallen silent or failed, and no new one has worked.
+#[derive(Clone, Debug)]
+pub struct OldPicture {
+    pub kind: Kind,
+    pub why: String,
 }
 
 /// Why another YashanDatabase is taken to manage the same database.

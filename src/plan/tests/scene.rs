@@ -472,10 +472,15 @@ impl Scene {
         }
     }
 
+    /// Once the scene has been played.
+    pub fn slow_steps(&mut self) -> Vec<Step> {
+        self.play().held.iter().flat_map(|job| job.steps.clone()).collect()
+    }
+
     /// The slow job's steps take effect, and it stays under way.
     pub fn land(&mut self) -> &mut Self {
         self.then("the slow job's call lands, and no answer comes");
-        self.held.clone().iter().flat_map(|job| &job.steps).for_each(|step| self.run(step));
+        self.slow_steps().iter().for_each(|step| self.run(step));
         self
     }
 

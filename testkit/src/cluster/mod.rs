@@ -7,7 +7,7 @@ use std::fs;
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::api::{Api, condition, text};
 use crate::kubelet::Kubelet;
 use crate::ports::PortBlock;
-use crate::process::{Process, output};
+use crate::process::{Process, Signal, output};
 use crate::scratch::Scratch;
 use crate::wait::wait;
 use crate::{tools, workspace};
@@ -31,7 +31,7 @@ pub struct Cluster {
     kubelet: Option<Kubelet>,
     controller_manager: Process,
     api_server: Mutex<Process>,
-    etcd: Process,
+    etcd: Mutex<Process>,
     api: Api,
     credentials: Credentials,
     programs: Programs,
@@ -71,8 +71,7 @@ impl Cluster {
         fs::write(dir.join("kubeconfig"), credentials.kubeconfig(&url, token))?;
         let api = Api::new(&url, &credentials.ca_pem, token)?;
 
-        let mut etcd = programs.etcd()?;
-        etcd.wait_ready(|| TcpStream::connect(("127.0.0.1", programs.etcd_port())).is_ok())?;
+        let etcd = start_etcd(&programs)?;
         let mut api_server = programs.api_server()?;
         api_server.wait_ready(|| api.is_ready())?;
         // Before the garbage collector starts, which looks for new kinds only every 30 seconds.
@@ -83,6 +82,7 @@ impl Cluster {
         controller_manager.wait_ready(|| admits_pods(&api, "default"))?;
 
         let api_server = Mutex::new(api_server);
+        let etcd = Mutex::new(etcd);
         Ok(Self { kubelet: None, controller_manager, api_server, etcd, api, credentials, programs, scratch })
     }
 
@@ -167,11 +167,40 @@ impl Cluster {
         server.wait_ready(|| self.api.is_ready())
     }
 
+    /// Copies etcd's data as it is at this moment.
+    pub fn snapshot_etcd(&self) -> Result<()> {
+        let mut etcd = self.etcd();
+        etcd.signal(Signal::STOP);
+        let copied = output(Command::new("cp").args(["-R", "etcd", "etcd-snapshot"]).current_dir(self.dir()));
+        etcd.signal(Signal::CONT);
+        copied.map(drop)
+    }
+
+    /// Starts etcd again from that copy. It is for the outage of [`Self::restart_api_server`].
+    pub fn restore_etcd(&self) -> Result<()> {
+        let mut etcd = self.etcd();
+        etcd.kill();
+        fs::remove_dir_all(self.dir().join("etcd"))?;
+        fs::rename(self.dir().join("etcd-snapshot"), self.dir().join("etcd"))?;
+        *etcd = start_etcd(&self.programs)?;
+        Ok(())
+    }
+
+    fn etcd(&self) -> MutexGuard<'_, Process> {
+        self.etcd.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The process ids of etcd, the API server and the controller manager.
     pub fn pids(&self) -> [u32; 3] {
         let server = self.api_server.lock().unwrap_or_else(PoisonError::into_inner);
-        [self.etcd.pid(), server.pid(), self.controller_manager.pid()]
+        [self.etcd().pid(), server.pid(), self.controller_manager.pid()]
     }
+}
+
+fn start_etcd(programs: &Programs) -> Result<Process> {
+    let mut etcd = programs.etcd()?;
+    etcd.wait_ready(|| TcpStream::connect(("127.0.0.1", programs.etcd_port())).is_ok())?;
+    Ok(etcd)
 }
 
 fn kubectl(programs: &Programs) -> Command {

@@ -30,6 +30,7 @@ pub use site::{PASSES, QUIET, Site};
 
 use crate::cluster::Cluster;
 use crate::failure::{explain, must};
+use crate::relay::Relay;
 use crate::workspace;
 
 /// One test's part of a cluster. It dereferences to its first [`Namespace`].
@@ -88,6 +89,14 @@ impl Bed {
         let mut operator = self.stopped_operator(binary, args);
         operator.start();
         operator
+    }
+
+    /// [`Self::operator`], which reaches the API server through a relay.
+    #[track_caller]
+    pub fn relayed_operator(&self, binary: impl AsRef<Path>, args: &[&str]) -> (Operator, Relay) {
+        let relay = must(Relay::to(self.cluster().api_port()));
+        let server = format!("--server=https://{}", relay.address());
+        (self.operator(binary, &[args, &[&server]].concat()), relay)
     }
 
     /// [`Self::operator`] before its start, so that [`Operator::env`] can come first.

@@ -120,3 +120,25 @@ fn without_a_readable_ledger_nothing_is_ours_and_a_resource_asks_for_adopt() {
     stage.flows("orders");
     assert_eq!((stage.trace(from), stage.runs("orders-capture").len()), (vec![], 1));
 }
+
+#[test]
+fn a_deleted_ledger_says_why_it_stays_and_can_be_made_again() {
+    let mut stage = Stage::new("single", &[]);
+    stage.run("orders", json!({}));
+    stage.delete("configmap", "prod-ledger");
+    let warnings = |stage: &Stage| stage.status("yasdb", "prod")["warnings"].to_string();
+    stage.wait_until("it is told", || warnings(&stage).contains("prod-ledger was deleted"));
+    says(&warnings(&stage), &["finalizer keeps it", "Do not remove the finalizer"]);
+    stage.run("more", json!({}));
+
+    // As docs/troubleshooting.md has it.
+    stage.operator.terminate();
+    let saved = stage.kubectl(&["get", "configmap", "prod-ledger", "-o", "yaml"]).unwrap();
+    std::fs::write(stage.cluster().dir().join(stage.ns()), saved).unwrap();
+    stage.patch("configmap", "prod-ledger", json!({"metadata": {"finalizers": null}}));
+    stage.kubectl(&["create", "-f", stage.cluster().dir().join(stage.ns()).to_str().unwrap()]).unwrap();
+    stage.operator.start();
+    stage.wait_until("the warning goes", || !warnings(&stage).contains("was deleted"));
+    stage.edit("orders", json!({"state": "Stopped"}));
+    assert_eq!(stage.ready("orders")["serverStatus"], "STOPPED");
+}

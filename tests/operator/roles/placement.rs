@@ -101,3 +101,26 @@ fn with_one_node_id_the_status_warns_and_a_stop_finds_the_instance_that_takes_it
     stage.ready("orders");
     assert_eq!(stage.trace(from), ["STOP@db-1", "STOP@db-2"]);
 }
+
+#[test]
+fn a_service_and_its_pod_stay_on_a_cluster_instance_that_is_taken_off_the_list() {
+    let stage = Stage::new("cluster", &[]);
+    stage.stream("orders", json!({"placement": {"instance": "db-2"}}));
+    stage.edit("orders", json!({"placement": {"instance": null}}));
+    stage.ready("orders");
+    let before = stage.calls().len();
+    let both = stage.get("yasdb", "prod").unwrap()["spec"]["instances"].take();
+    stage.patch("yasdb", "prod", json!({"spec": {"instances": [both[0]]}}));
+    says(&stage.stalled("orders", "InstanceNotListed").message, &["node 1-2", "spec.instances", "list it again"]);
+    stage.flows("orders");
+
+    stage.patch("yasdb", "prod", json!({"spec": {"instances": both}}));
+    stage.streams_on("orders", "db-2");
+    assert_eq!((stage.trace(before), stage.runs("orders-capture").len()), (vec![], 1));
+
+    stage.patch("yasdb", "prod", json!({"spec": {"instances": [both[0]]}}));
+    stage.stalled("orders", "InstanceNotListed");
+    stage.sim.ctl(&["down", "db-2"]);
+    stage.streams_on("orders", "db-1");
+    stage.assert_clean();
+}

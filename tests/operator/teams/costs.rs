@@ -70,3 +70,36 @@ fn a_status_that_cannot_be_written_causes_no_reading_and_is_written_in_the_end()
         it["status"]["pendingSteps"].to_string().contains("SALES.CUSTOMERS")
     });
 }
+
+/// A capture pod that follows the ConfigMaps `<prefix>0` to `<prefix>99`.
+fn following(prefix: &str) -> Value {
+    let sources: Value =
+        (0..100).map(|number| json!({"configMapRef": {"name": format!("{prefix}{number}")}})).collect();
+    let mut capture = merged(capture(&[]), json!({"restartOnChange": true}));
+    capture["template"]["spec"]["containers"][0]["envFrom"] = sources;
+    capture
+}
+
+#[test]
+fn nothing_is_fetched_for_a_resource_that_has_no_slot_nor_what_the_watch_lacks() {
+    let one_slot = |team: &str| json!({"tenants": [{"namespaces": [team], "maxServices": 1}]});
+    let (stage, team) = with_team(Bed::new(), "single", &["--log-level", "debug"], one_slot);
+    stage.run("orders", json!({}));
+    team.server_apply(secret("cdc", "CDC", "yasim"));
+    team.create(guest(&stage, "first", json!({"capture": following("absent")})));
+    team.wait_event("first", "PodCreated");
+
+    team.create(json!({"kind": "configmap", "metadata": {"name": "s0-0"}}));
+    for number in 0..30 {
+        let mut capture = following(&format!("s{number}-"));
+        capture["credentialsSecret"]["name"] = json!(format!("login-{number}"));
+        team.create(guest(&stage, &format!("s{number}"), json!({"capture": capture})));
+    }
+    reaches(&team, "s29", "LimitExceeded");
+    assert_repaired(&stage, "orders");
+    let fetched = |path: &str| stage.operator.log().contains(&format!("GET /api/v1/namespaces/{}/{path}", team.ns()));
+    assert_eq!(
+        ["secrets/cdc", "secrets/login-", "configmaps/absent", "configmaps/s0-0"].map(fetched),
+        [true, false, false, false]
+    );
+}

@@ -10,17 +10,12 @@ use testkit::api::text;
 use testkit::changes::Changes;
 use testkit::testbed::manifests::resource;
 
+use super::report;
 use super::trial::{CORE, Contender, OURS, SLOTS, Trial};
-use super::{report, usage};
+use crate::usage::{self, percentile};
 
 const POLL: Duration = Duration::from_secs(10);
 const DATABASES: usize = 32;
-
-pub fn percentile(samples: &[f64], percent: usize) -> f64 {
-    let mut sorted = samples.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted[(sorted.len() * percent).div_ceil(100) - 1]
-}
 
 fn against_floor(measure: &str, unit: &str, [floor, operator]: [f64; 2], limit: f64) {
     let figure = format!("{operator:.1} {unit}, floor {floor:.1} {unit}: {:.2}×", operator / floor);

@@ -5,7 +5,6 @@ mod floor;
 mod measures;
 mod sizes;
 mod trial;
-mod usage;
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;

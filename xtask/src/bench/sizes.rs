@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 
-use super::measures::{come_to_rest, percentile};
+use super::measures::come_to_rest;
+use super::report;
 use super::trial::{Contender, OURS, SLOTS, Trial};
-use super::{report, usage};
+use crate::usage::{self, percentile};
 
 const TABLES: usize = 10_000;
 /// The operator's `--preflight-interval`, in which it reads every list and the dictionary once.

@@ -2,10 +2,12 @@
 
 mod deleting;
 mod identity;
+mod old_pictures;
 mod placement;
 mod readiness;
 mod role_changes;
 mod topology;
+mod unlisted;
 
 use std::sync::Arc;
 

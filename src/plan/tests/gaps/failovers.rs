@@ -95,9 +95,9 @@ fn a_restart_of_a_standby_is_noticed_while_there_is_no_primary() {
 }
 
 #[test]
-fn shared_positions_are_recorded_only_while_there_is_a_stream_and_a_standby() {
+fn shared_positions_are_recorded_only_while_there_is_a_stream() {
     let recorded = |scene: &mut Scene| scene.play().ledger().shared.keys().cloned().collect::<Vec<_>>();
-    assert!(recorded(&mut with_orders(Scene::new(&[Primary]), json!({}))).is_empty());
+    assert!(recorded(&mut Scene::standby()).is_empty());
 
     let mut scene = with_orders(Scene::new(&[Primary, Standby, Standby]), json!({}));
     assert_eq!(recorded(&mut scene), ["db-1", "db-2", "db-3"]);

@@ -4,6 +4,7 @@ mod completeness;
 mod failovers;
 mod lifecycle;
 mod open_transactions;
+mod restores;
 mod table_checks;
 
 use super::*;

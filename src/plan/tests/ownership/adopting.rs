@@ -71,7 +71,10 @@ fn a_resource_that_adopted_a_replacement_still_knows_its_first_service() {
 
     scene.world.views = with_first_service;
     let message = ready_message(&mut scene, "orders");
-    assert!(message.contains("a failover, which brought back an earlier service of that name"), "{message}");
+    assert!(
+        message.contains("a failover or a restore, which brought back an earlier service of that name"),
+        "{message}"
+    );
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod crash_loops;
 mod crash_reports;
 mod health;
 mod replacing;
+mod sources;
 
 use super::*;
 

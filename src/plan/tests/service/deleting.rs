@@ -39,7 +39,8 @@ fn a_deletion_waits_for_the_database_after_a_create_with_no_answer() {
     scene.fail(call(Procedure::Create), yas(406, "connection lost")).apply("orders", json!({})).given();
     let view = scene.down("db-1");
     assert!(exists(scene.delete("orders").after(60), "orders"), "{}", scene.text);
-    assert!(!exists(scene.up("db-1", view), "orders"), "{}", scene.text);
+    assert!(exists(scene.up("db-1", view), "orders"), "{}", scene.text);
+    assert!(!exists(scene.after(900), "orders"), "{}", scene.text);
 }
 
 #[test]

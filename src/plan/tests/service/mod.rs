@@ -11,6 +11,8 @@ mod lost;
 mod specs;
 mod start_points;
 mod starting;
+mod strays;
+mod unanswered;
 mod verifying;
 
 use super::*;

@@ -3,9 +3,6 @@
 //! They are our own because the watcher of the `kube` crate hides a watch that has fallen silent, and goes on from a
 //! resource version that a restored etcd has never reached.
 
-mod object;
-mod source;
-
 use std::{
     collections::{BTreeMap, BTreeSet},
     convert::Infallible,
@@ -21,14 +18,13 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-use self::object::{Watched, reduce, version};
-pub use self::source::Source;
 use super::{
-    cache::{Item, Scope},
+    cache::{Cache, Item, Scope},
     context::Context,
     ending::Ending,
     incidents::Breakdown,
     options::Options,
+    source::{Source, Watched, reduce, version},
 };
 use crate::{
     api::{Key, Kind},
@@ -100,7 +96,7 @@ async fn probe(context: Arc<Context>, scope: Scope) -> Result<Option<Ending>> {
     let (_, _, plural) = scope.kind.names();
     let mut pause = FIRST_PAUSE;
     loop {
-        match (Source::<true> { context: &context, scope: &scope }).probe().await {
+        match context.source::<true>(&scope).probe().await {
             Ok(()) => return Ok(None),
             Err(Error::BadRequest(why)) if scope.kind == Kind::Database => {
                 bail!("--selector is not a label selector: {why}")
@@ -118,7 +114,7 @@ async fn probe(context: Arc<Context>, scope: Scope) -> Result<Option<Ending>> {
 
 /// After any failure it lists again, since the API server that answers next may have another history.
 async fn follow<const METADATA: bool>(context: Arc<Context>, scope: Scope) -> Ending {
-    let source = Source::<METADATA> { context: &context, scope: &scope };
+    let source = context.source::<METADATA>(&scope);
     let (_, _, plural) = scope.kind.names();
     let mut seen = 0;
     let mut pause = FIRST_PAUSE;
@@ -130,7 +126,7 @@ async fn follow<const METADATA: bool>(context: Arc<Context>, scope: Scope) -> En
                 context.cache.replace(&scope, items);
                 context.cache.advance(&scope, listed);
                 seen = listed;
-                watch(&source, &mut seen).await
+                watch(&source, &context.cache, &mut seen).await
             }
             Err(error) => Err(error),
         };
@@ -163,9 +159,12 @@ async fn list<const METADATA: bool>(source: &Source<'_, METADATA>) -> Result<(u6
 }
 
 /// Takes in each change after the version `seen`, in one request after the other.
-async fn watch<const METADATA: bool>(source: &Source<'_, METADATA>, seen: &mut u64) -> Result<Infallible, Error> {
-    let Source { context, scope } = source;
-    let cache = &context.cache;
+async fn watch<const METADATA: bool>(
+    source: &Source<'_, METADATA>,
+    cache: &Cache,
+    seen: &mut u64,
+) -> Result<Infallible, Error> {
+    let scope = source.scope;
     loop {
         let began = Instant::now();
         let mut changes = source.watch(*seen).await?;

@@ -1,4 +1,6 @@
-//! The requests for one kind, in one namespace or in all. Each has a time limit.
+//! The lists and watches of one kind, in one namespace or in all. Each has a time limit.
+
+mod object;
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,25 +11,26 @@ use kube::{
 };
 use tokio::time::timeout;
 
-use super::object::Watched;
+pub use self::object::{Watched, reduce, version};
+use super::{cache::Scope, options::Options};
 use crate::{
     api::Kind,
-    controller::{cache::Scope, context::Context},
-    kubernetes::{Error, api_resource},
+    kubernetes::{Connections, Error, api_resource},
     plan::children::MANAGED_LABEL,
 };
 
 /// The API server is asked to end each watch after this long. On a quiet kind, nothing else shows that a watch lives.
 const WATCH_SECONDS: u32 = 15;
 /// So one that has said nothing for this long is dead.
-pub const SILENCE: Duration = Duration::from_secs(20);
+const SILENCE: Duration = Duration::from_secs(20);
 /// The API server itself gives up on a page after a minute.
 const PAGE_TIME: Duration = Duration::from_secs(65);
 const PAGE_SIZE: u32 = 100;
 
 /// With `METADATA`, the objects have nothing else.
 pub struct Source<'a, const METADATA: bool> {
-    pub context: &'a Context,
+    pub connections: &'a Connections,
+    pub options: &'a Options,
     pub scope: &'a Scope,
 }
 
@@ -41,7 +44,7 @@ pub struct Changes<'a, const METADATA: bool> {
 impl<const METADATA: bool> Source<'_, METADATA> {
     /// Fails unless a list would work.
     pub async fn probe(&self) -> Result<(), Error> {
-        let pool = self.context.connections.pool();
+        let pool = self.connections.pool();
         let parameters = ListParams { label_selector: self.labels(), ..ListParams::default().limit(1) };
         self.within(SILENCE, &pool, self.api(&pool).list(&parameters)).await??;
         Ok(())
@@ -51,7 +54,7 @@ impl<const METADATA: bool> Source<'_, METADATA> {
     pub async fn list(&self, mut each: impl FnMut(Watched<METADATA>)) -> Result<u64, Error> {
         let mut parameters = ListParams { label_selector: self.labels(), ..ListParams::default().limit(PAGE_SIZE) };
         loop {
-            let pool = self.context.connections.pool();
+            let pool = self.connections.pool();
             let page = self.within(PAGE_TIME, &pool, self.api(&pool).list(&parameters)).await??;
             page.items.into_iter().for_each(&mut each);
             parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
@@ -64,7 +67,7 @@ impl<const METADATA: bool> Source<'_, METADATA> {
 
     /// The changes after `version`.
     pub async fn watch(&self, version: u64) -> Result<Changes<'_, METADATA>, Error> {
-        let pool = self.context.connections.pool();
+        let pool = self.connections.pool();
         let parameters = WatchParams { label_selector: self.labels(), ..WatchParams::default().timeout(WATCH_SECONDS) };
         let api = self.api(&pool);
         let events = self.within(SILENCE, &pool, api.watch(&parameters, &version.to_string())).await??.boxed();
@@ -81,7 +84,7 @@ impl<const METADATA: bool> Source<'_, METADATA> {
 
     fn labels(&self) -> Option<String> {
         match self.scope.kind {
-            Kind::Database => self.context.options.selector.clone(),
+            Kind::Database => self.options.selector.clone(),
             Kind::AnyDatabase | Kind::Service | Kind::Maintenance | Kind::Secret | Kind::AnyConfigMap => None,
             _ => Some(MANAGED_LABEL.into()),
         }
@@ -94,7 +97,7 @@ impl<const METADATA: bool> Source<'_, METADATA> {
         answer: impl Future<Output = T>,
     ) -> Result<T, Error> {
         timeout(limit, answer).await.map_err(|_| {
-            self.context.connections.discard(pool);
+            self.connections.discard(pool);
             Error::TimedOut
         })
     }

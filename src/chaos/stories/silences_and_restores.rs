@@ -1,0 +1,107 @@
+//! Stories of silent watches, calls that stray, and time that runs backwards.
+
+use serde_json::json;
+use yasim_model::{Call, Topology};
+
+use crate::{
+    api::GapCause,
+    chaos::{Sim, checker::Limit, cluster::key, script::*},
+    plan::ledger::Intended,
+};
+
+impl Sim {
+    fn raise_incarnation(&mut self) {
+        self.cluster.edit_resource(&key("a"), |resource| resource.spec.incarnation += 1);
+    }
+
+    fn gap_causes(&self, resource: &str) -> Vec<GapCause> {
+        self.cluster.resources[&key(resource)].status.gaps.iter().map(|gap| gap.cause).collect()
+    }
+
+    fn was_excused(&self, limit: Limit) -> bool {
+        self.checker.verdicts.excused.contains(&(limit, "A".into()))
+    }
+}
+
+#[test]
+fn a_last_edit_that_retains_a_service_counts_though_no_watch_shows_it() {
+    play(Topology::Single, |sim| {
+        sim.set_deletion_grace(12);
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.cluster.edit_resource(&key("a"), |resource| resource.meta.deleting = true);
+        sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
+        sim.silence_watches(20_000);
+        sim.cluster
+            .edit_resource(&key("a"), |resource| resource.spec.deletion_policy = crate::api::DeletionPolicy::Retain);
+        sim.pause(120_000)?;
+        assert_eq!((sim.sent("DROP").len(), sim.cluster.resources.len()), (0, 0));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_stray_drop_lands_on_the_next_service_if_a_manual_drop_has_looked_like_its_result() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.raise_incarnation();
+        sim.until(|sim| sim.intends(|call| matches!(call, Intended::Drop(_))))?;
+        sim.next_call = Some(Mishap::Late(25_000));
+        sim.pause(1000)?;
+        sim.by_hand(DB[0], Call::Drop { name: "A".into() });
+        sim.pause(10_000)?;
+        sim.cluster.edit_resource(&key("a"), |resource| resource.spec.state = crate::api::DesiredState::Stopped);
+        sim.pause(30_000)?;
+        assert!(sim.was_excused(Limit::LateCall));
+        assert_eq!(sim.reason("a"), "ServiceLost");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_failover_and_a_switchover_back_between_two_readings_look_like_a_restore() {
+    play(Topology::Standby, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(6000)?;
+        sim.database.set_switch_time(0);
+        sim.failover(DB[1], false).unwrap();
+        sim.machines().up(DB[0]);
+        sim.switchover(DB[0]).unwrap();
+        sim.pause(20_000)?;
+        assert!(sim.was_excused(Limit::FailedBack));
+        assert_eq!(sim.gap_causes("a"), [GapCause::DatabaseRestored]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_restore_just_after_our_switchover_is_not_taken_for_that_switchover() {
+    play(Topology::Standby, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.back_up_database();
+        sim.database.set_switch_time(0);
+        sim.request("m", json!({"operation": "Switchover", "promote": "db-2", "execute": true}));
+        sim.until(|sim| sim.database.open_primary() == Ok(DB[1]))?;
+        sim.restore_database();
+        sim.pause(20_000)?;
+        assert_eq!(sim.gap_causes("a"), [GapCause::FailedOver]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_restored_etcd_neither_drops_nor_takes_a_service_that_it_has_forgotten() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.pause(5000)?;
+        sim.raise_incarnation();
+        sim.snapshot_etcd();
+        sim.pause(10_000)?;
+        sim.restore_etcd();
+        sim.pause(60_000)?;
+        assert_eq!((sim.sent("DROP").len(), sim.sent("CREATE").len(), sim.reason("a")), (1, 2, "Conflict"));
+        Ok(())
+    });
+}
