@@ -1202,6 +1202,7 @@ spec:
                       - TableNotCaptured
                       - RedoLost
                       - FailedOver
+                      - DatabaseRestored
                       type: string
                     fromScn:
                       description: The last SCN at which the stream is known to be complete.
@@ -1270,13 +1271,13 @@ spec:
                       format: date-time
                       type: string
                     event:
-                      description: '`Created`, `Adopted`, `Moved`, `ScopeChanged`, `Failover`, `Acknowledged`, `Dropped`, `Lost`, `Restored`, `Gap` or `Recreated`.'
+                      description: '`Created`, `Adopted`, `Moved`, `ScopeChanged`, `Failover`, `DatabaseRestored`, `Acknowledged`, `Dropped`, `Lost`, `Restored`, `Gap` or `Recreated`.'
                       type: string
                     message:
                       description: What happened.
                       type: string
                     scn:
-                      description: The SCN of the event. For `Failover` and `Gap`, compare the data starting here.
+                      description: The SCN of the event. For `Failover`, `DatabaseRestored` and `Gap`, compare the data starting here.
                       type: string
                   required:
                   - at

@@ -1,7 +1,7 @@
 //! The metrics of what has gone wrong between this process and Kubernetes. They outlive a term.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fmt,
     sync::{
         Mutex,
@@ -14,7 +14,7 @@ use prometheus_client::{
     metrics::{MetricType, counter::ConstCounter},
 };
 
-use super::lock;
+use super::{lock, watch::WATCHED};
 use crate::api::Kind;
 
 #[derive(Default)]
@@ -44,9 +44,13 @@ impl Incidents {
     pub fn encode(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
         let help = "Watches that were replaced, by cause: silent or failed";
         let mut family = encoder.encode_descriptor("watch_restarts", help, None, MetricType::Counter)?;
-        for ((plural, how), count) in &*lock(&self.broken_watches) {
-            let labels = vec![("kind", plural.to_string()), ("cause", how.to_string())];
-            ConstCounter::new(*count).encode(family.encode_family(&labels)?)?;
+        // Each series begins at 0, or Prometheus would miss its first increase.
+        for plural in BTreeSet::from(WATCHED.map(|kind| kind.names().2)) {
+            for how in [Breakdown::Silent, Breakdown::Failed] {
+                let count = lock(&self.broken_watches).get(&(plural, how)).copied().unwrap_or(0);
+                let labels = vec![("kind", plural.to_string()), ("cause", how.to_string())];
+                ConstCounter::new(count).encode(family.encode_family(&labels)?)?;
+            }
         }
         let help = "How often a resource version went back, as after a restore of etcd";
         let went_back = encoder.encode_descriptor("kubernetes_restores", help, None, MetricType::Counter)?;

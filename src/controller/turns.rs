@@ -1,6 +1,13 @@
 //! Calls to one instance take turns, so that they can share a session.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
@@ -19,11 +26,27 @@ pub struct Turns {
     extra_sessions: Semaphore,
     /// Each call that waits, or is under way, holds a clone.
     queue: Arc<()>,
+    /// The added turns that are no longer needed. Each call that ends its turn takes one away.
+    spare: AtomicUsize,
+}
+
+/// Makes a turn spare when it is dropped, also if its call is given up in the queue.
+struct AddedTurn<'a>(&'a AtomicUsize);
+
+impl Drop for AddedTurn<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_add(1, Relaxed);
+    }
 }
 
 impl Turns {
     pub fn new() -> Self {
-        Self { turns: Semaphore::new(1), extra_sessions: Semaphore::new(EXTRA_SESSIONS), queue: Arc::default() }
+        Self {
+            turns: Semaphore::new(1),
+            extra_sessions: Semaphore::new(EXTRA_SESSIONS),
+            queue: Arc::default(),
+            spare: AtomicUsize::new(0),
+        }
     }
 
     /// Runs `call` in its turn. `open_session` runs first if the queue is long, and says whether it has worked.
@@ -32,13 +55,17 @@ impl Turns {
         // Two of the references are not those of other calls: the field, and this call's own.
         let ahead = Arc::strong_count(&place) - 2;
         let extra_session = if ahead >= LONG_QUEUE { self.add_turn(open_session).await } else { None };
+        let added = extra_session.as_ref().map(|_| AddedTurn(&self.spare));
 
         let turn = self.turns.acquire().await;
         let mut call = pin!(call);
         let in_time = timeout(TURN, &mut call).await;
+        // The calls that were before this one have had their turns.
+        drop(added);
         match turn {
-            // The calls that were before this one have had their turns, so the added turn goes.
-            Ok(turn) if extra_session.is_some() => turn.forget(),
+            Ok(turn) if self.spare.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(1)).is_ok() => {
+                turn.forget()
+            }
             _ => drop(turn),
         }
         match in_time {
@@ -60,9 +87,12 @@ impl Turns {
 
 #[cfg(test)]
 mod tests {
-    use std::{cell::Cell, future::ready};
+    use std::{
+        cell::Cell,
+        future::{pending, ready},
+    };
 
-    use futures::future::join_all;
+    use futures::{FutureExt, future::join_all};
     use tokio::{sync::Barrier, task::yield_now};
 
     use super::*;
@@ -85,6 +115,15 @@ mod tests {
         assert_eq!(burst(LONG_QUEUE + 1, true).await, (1, 1));
         assert_eq!(burst(20, true).await, (EXTRA_SESSIONS, 1));
         assert_eq!(burst(20, false).await, (0, 1));
+    }
+
+    #[tokio::test]
+    async fn calls_that_are_given_up_in_the_queue_leave_no_turn_behind() {
+        let turns = Turns::new();
+        assert!(join_all((0..20).map(|_| turns.run(pending::<()>(), ready(true)))).now_or_never().is_none());
+        assert_eq!(turns.turns.available_permits(), 1 + EXTRA_SESSIONS);
+        join_all((0..EXTRA_SESSIONS).map(|_| turns.run(yield_now(), ready(false)))).await;
+        assert_eq!(turns.turns.available_permits(), 1);
     }
 
     #[tokio::test]

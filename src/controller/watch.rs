@@ -31,7 +31,7 @@ use crate::{
     kubernetes::Error,
 };
 
-const WATCHED: [Kind; 9] = [
+pub const WATCHED: [Kind; 9] = [
     Kind::Database,
     Kind::Service,
     Kind::Maintenance,

@@ -183,7 +183,7 @@ fn a_table_that_was_taken_out_by_hand_and_is_put_back_in_silence() {
         sim.by_hand(DB[0], ByHand::DropTables { name: "A".into(), tables: ORDERS.into(), schemas: String::new() });
         sim.by_hand(DB[0], start("A"));
         // The client reads on until the next poll.
-        sim.run_until(sim.now + 15_000)
+        (0..30).try_for_each(|_| sim.run_until(sim.now + 500))
     });
 }
 

@@ -28,8 +28,10 @@ pub struct Readers {
     tasks: JoinSet<()>,
     /// The namespaces whose reader's results have not been collected.
     busy: BTreeSet<String>,
-    results: Arc<Mutex<BTreeMap<String, Vec<(Id, Held)>>>>,
+    results: Arc<Mutex<ByNamespace>>,
 }
+
+type ByNamespace = BTreeMap<String, Vec<(Id, Held)>>;
 
 impl Readers {
     /// What has been read since the last call.

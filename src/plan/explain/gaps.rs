@@ -69,7 +69,7 @@ pub fn with_repair(gap: &Gap, Key { namespace, name }: &Key) -> String {
         ),
         (Loss::Restored, _) => format!(
             "The client may have changes that the database no longer has, and an offset that skips new ones. Raise \
-             spec.incarnation, reset the client's offset and take a new snapshot, {ack}"
+             spec.incarnation once, reset the client's offset and take a new snapshot, {ack}"
         ),
     };
     format!("{}, {}. {next}", what(gap), range(gap))

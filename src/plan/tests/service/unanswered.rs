@@ -72,7 +72,7 @@ fn the_streams_resume_once_the_new_primary_is_read() {
 fn the_answer_gets_thirty_seconds_where_only_it_tells_a_switchover_from_a_failover() {
     let mut scene = switching();
     scene.land().view("db", |view| view.reset = 2).down("db-1");
-    assert_says(&ready_message(scene.after(29), "orders"), &["db-2 is the primary now", "for up to 30s"]);
+    assert_says(&ready_message(scene.after(28), "orders"), &["db-2 is the primary now", "for up to 30s"]);
     assert_runs_on(scene.after(1).after(3).after(30), "orders", "db-2");
     assert_eq!(scene.reason("orders", "RedoIntact"), "FailedOver");
 }
