@@ -54,6 +54,18 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const WATCHED: [Self; 9] = [
+        Self::Database,
+        Self::Service,
+        Self::Maintenance,
+        Self::Pod,
+        Self::ConfigMap,
+        Self::AnyConfigMap,
+        Self::DnsService,
+        Self::EndpointSlice,
+        Self::Secret,
+    ];
+
     /// API version, kind and plural.
     pub fn names(self) -> (&'static str, &'static str, &'static str) {
         const OURS: &str = "ystream.dev/v1alpha1";

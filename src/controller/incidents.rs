@@ -14,7 +14,7 @@ use prometheus_client::{
     metrics::{MetricType, counter::ConstCounter},
 };
 
-use super::{lock, watch::WATCHED};
+use super::lock;
 use crate::api::Kind;
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl Incidents {
         let help = "Watches that were replaced, by cause: silent or failed";
         let mut family = encoder.encode_descriptor("watch_restarts", help, None, MetricType::Counter)?;
         // Each series begins at 0, or Prometheus would miss its first increase.
-        for plural in BTreeSet::from(WATCHED.map(|kind| kind.names().2)) {
+        for plural in BTreeSet::from(Kind::WATCHED.map(|kind| kind.names().2)) {
             for how in [Breakdown::Silent, Breakdown::Failed] {
                 let count = lock(&self.broken_watches).get(&(plural, how)).copied().unwrap_or(0);
                 let labels = vec![("kind", plural.to_string()), ("cause", how.to_string())];

@@ -31,18 +31,6 @@ use crate::{
     kubernetes::Error,
 };
 
-pub const WATCHED: [Kind; 9] = [
-    Kind::Database,
-    Kind::Service,
-    Kind::Maintenance,
-    Kind::Pod,
-    Kind::ConfigMap,
-    Kind::AnyConfigMap,
-    Kind::DnsService,
-    Kind::EndpointSlice,
-    Kind::Secret,
-];
-
 /// Between two tries. It doubles while they fail.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
@@ -74,7 +62,7 @@ pub async fn all(context: Arc<Context>) -> Result<Ending> {
 }
 
 fn scopes(options: &Options) -> BTreeSet<Scope> {
-    let mut kinds = WATCHED.to_vec();
+    let mut kinds = Kind::WATCHED.to_vec();
     // The Secrets of another installation's databases must reach no pod either.
     if options.selector.is_some() {
         kinds.push(Kind::AnyDatabase);

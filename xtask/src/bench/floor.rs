@@ -1,12 +1,12 @@
-//! The floor: the least that any program has to do for a service. It decides nothing, reads no view
-//! and records nothing. Each database has a thread, with a session on both instances.
+//! The floor: the least that any program has to do for a service. It decides nothing, reads only the SCN
+//! for TEST, and records nothing. Each database has a thread, with sessions on both instances.
 
 use std::collections::HashMap;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use base64::prelude::*;
 use serde_json::{Value, json};
 use testkit::api::{Api, text};
@@ -16,6 +16,9 @@ use testkit::workspace;
 use yasim_conformance::Session;
 
 use super::trial::{CORE, OURS};
+
+/// For each instance: as many as the operator uses in a switchover.
+const SESSIONS: usize = 3;
 
 pub fn run() -> Result<()> {
     let config: Value = serde_json::from_slice(&fs::read(env::var("KUBECONFIG")?)?)?;
@@ -52,16 +55,20 @@ fn fail(error: anyhow::Error) {
     std::process::exit(1)
 }
 
-fn login(port: &Value) -> Result<Session> {
+fn login(port: &Value) -> Result<Vec<Session>> {
     let driver = workspace::odbc_driver();
     let source = format!("Driver={};Url=127.0.0.1:{port};Uid={ADMIN};Pwd=yasim", driver.display());
-    Session::with_connection_string(&source).context("cannot log in")
+    (0..SESSIONS).map(|_| Session::with_connection_string(&source).context("cannot log in")).collect()
+}
+
+fn call(session: &Session, procedure: &str, service: &str, rest: &str) -> Result<()> {
+    Ok(session.call(&format!("{procedure}('{}'{rest})", service.replace('-', "_")))?)
 }
 
 struct Database {
     api: Api,
     ports: [Value; 2],
-    sessions: [Session; 2],
+    sessions: [Vec<Session>; 2],
     primary: usize,
     services: Vec<String>,
 }
@@ -74,17 +81,26 @@ impl Database {
         })
     }
 
-    fn call(&self, procedure: &str, service: &str, rest: &str) -> Result<()> {
-        Ok(self.sessions[self.primary].call(&format!("{procedure}('{}'{rest})", service.replace('-', "_")))?)
+    /// Each session of the primary takes its share of the services.
+    fn call_for_all(&mut self, procedure: &str) -> Result<()> {
+        let shares = self.services.chunks(self.services.len().div_ceil(SESSIONS));
+        thread::scope(|scope| {
+            let threads = Vec::from_iter(self.sessions[self.primary].iter_mut().zip(shares).map(|(session, share)| {
+                scope.spawn(move || share.iter().try_for_each(|service| call(session, procedure, service, "")))
+            }));
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(|_| bail!("a call panicked")))
+        })
     }
 
     fn create(&mut self, meta: &Value) -> Result<()> {
         let name = text(&meta["name"]);
         let finalizer = json!({"metadata": {"finalizers": ["ystream.dev/floor"]}});
         self.api.merge_patch(&format!("{OURS}/ystreamservices/{name}"), &finalizer)?;
-        self.call("CREATE", name, "")?;
-        self.call("ADD_TABLES", name, ", 'SALES.ORDERS', NULL")?;
-        self.call("START", name, "")?;
+        let session = &self.sessions[self.primary][0];
+        call(session, "CREATE", name, "")?;
+        call(session, "ADD_TABLES", name, ", 'SALES.ORDERS', NULL")?;
+        call(session, "START", name, "")?;
+        call(session, "TEST", name, &format!(", {}", session.value("SELECT CURRENT_SCN FROM V$DATABASE")?))?;
         let owner =
             json!({"apiVersion": "ystream.dev/v1alpha1", "kind": "YStreamService", "name": name, "uid": meta["uid"]});
         for (kind, mut child) in self.children() {
@@ -117,18 +133,18 @@ impl Database {
     }
 
     fn switch_over(&mut self, maintenance: &str) -> Result<()> {
-        self.services.iter().try_for_each(|service| self.call("STOP", service, ""))?;
+        self.call_for_all("STOP")?;
         let old = self.primary;
         self.primary = 1 - old;
-        self.sessions[self.primary].query("ALTER DATABASE SWITCHOVER")?;
-        self.services.iter().try_for_each(|service| self.call("START", service, ""))?;
+        self.sessions[self.primary][0].query("ALTER DATABASE SWITCHOVER")?;
+        self.call_for_all("START")?;
         for service in &self.services {
             for (kind, child) in self.children() {
                 self.api.merge_patch(&format!("{CORE}/{kind}/{service}-ystream"), &child)?;
             }
             self.report(service)?;
         }
-        // The switchover has cut that session, and `odbc-api` panics when a disconnect fails.
+        // The switchover has cut those sessions, and `odbc-api` panics when a disconnect fails.
         std::mem::forget(std::mem::replace(&mut self.sessions[old], login(&self.ports[old])?));
         let status = json!({"status": {"phase": "Completed"}});
         self.api.merge_patch(&format!("{OURS}/ystreammaintenances/{maintenance}/status"), &status).map(drop)

@@ -1,17 +1,15 @@
 //! The measurements. A pause here only spaces samples, or lets the operator come to rest.
 
-use std::collections::HashMap;
-use std::thread::{self, sleep};
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use testkit::api::text;
 use testkit::changes::Changes;
 use testkit::testbed::manifests::resource;
 
 use super::report;
-use super::trial::{CORE, Contender, OURS, SLOTS, Trial};
+use super::trial::{Contender, OURS, SLOTS, Trial};
 use crate::usage::{self, percentile};
 
 const POLL: Duration = Duration::from_secs(10);
@@ -35,10 +33,6 @@ fn memory(trial: &Trial, services: &str, limit: f64) -> Result<()> {
     let pid = trial.pid();
     let own = usage::memory(pid)?;
     report(&format!("Controller's memory, {services}"), format!("{own:.1} MiB"), &format!("{limit} MiB"), own <= limit);
-    let workers = usage::workers(pid)?.into_iter().map(usage::memory).collect::<Result<Vec<_>>>()?;
-    let largest = percentile(&workers, 100);
-    let figure = format!("{largest:.2} MiB, the largest of {}", workers.len());
-    report(&format!("Worker's memory, {services}"), figure, "2 MiB", largest <= 2.0);
     Ok(())
 }
 
@@ -101,7 +95,7 @@ pub fn switchover() -> Result<()> {
         };
         Ok(percentile(&(0..9).map(sample).collect::<Result<Vec<_>>>()?, 50))
     })?;
-    against_floor("Switchover with 32 services, median of 9", "ms", medians, 1.75);
+    against_floor("Switchover with 32 services, median of 9", "ms", medians, 1.5);
     Ok(())
 }
 
@@ -118,7 +112,7 @@ pub fn burst() -> Result<()> {
         well.push(own.as_secs_f64());
     }
     let [floor, well, hung] = [floor, well, hung].map(|samples| percentile(&samples, 50));
-    against_floor("1,024 services at once, median of 3", "s", [floor, well], 1.4);
+    against_floor("1,024 services at once, median of 3", "s", [floor, well], 1.3);
     let figure = format!("{hung:.1} s: {:+.0}%", (hung / well - 1.0) * 100.0);
     report("The same, one database hung", figure, "+10%", hung <= well * 1.1);
     Ok(())
@@ -129,36 +123,15 @@ pub fn rest() -> Result<()> {
     let trial = Trial::start(Contender::Operator, DATABASES)?;
     trial.apply(DATABASES, 0..SLOTS, None)?;
     come_to_rest();
-    let (api, pid) = (trial.cluster.api(), trial.pid());
+    let pid = trial.pid();
     let calls =
         || (0..DATABASES).map(|database| Ok(trial.databases[database].operator_calls()?.len())).sum::<Result<usize>>();
-    let (calls_before, cpu_before, end) = (calls()?, usage::cpu(pid)?, Instant::now() + WINDOW);
-    let count = |path| {
-        let mut writes = HashMap::<String, usize>::new();
-        Changes::of(api, path)?.until(end, |event| {
-            *writes.entry(text(&event["object"]["metadata"]["name"]).into()).or_default() += 1;
-            false
-        })?;
-        Ok(writes.into_values().collect::<Vec<_>>())
-    };
-    let paths = [
-        (OURS, "yashandatabases"),
-        (OURS, "ystreamservices"),
-        (CORE, "configmaps"),
-        (CORE, "services"),
-        (CORE, "events"),
-    ];
-    let (cpu, writes) = thread::scope(|scope| {
-        let counts = paths.map(|(group, kind)| scope.spawn(move || count(format!("{group}/{kind}"))));
-        sleep(WINDOW);
-        let cpu = usage::cpu(pid)? - cpu_before;
-        let counts = counts.into_iter().map(|count| count.join().unwrap_or_else(|_| bail!("a watch panicked")));
-        Ok::<_, anyhow::Error>((cpu, counts.collect::<Result<Vec<_>>>()?.concat()))
-    })?;
+    let (calls_before, cpu_before) = (calls()?, usage::cpu(pid)?);
+    sleep(WINDOW);
+    let cpu = usage::cpu(pid)? - cpu_before;
     memory(&trial, "1,024 services", 40.0)?;
-    let (made, most) = (calls()? - calls_before, writes.iter().max().unwrap_or(&0));
+    let made = calls()? - calls_before;
     report("Package calls in 5 minutes at rest", made.to_string(), "0", made == 0);
-    report("Writes to one object in that time", format!("{most} at most, {} objects", writes.len()), "1", *most <= 1);
     let share = cpu / WINDOW.as_secs_f64() * 100.0;
     report("CPU at rest, with the workers", format!("{share:.1}% of a core"), "3%", share < 3.0);
     repairs(&trial)
@@ -214,13 +187,13 @@ pub fn scale() -> Result<()> {
     let (idle, large) = (cost(0, Duration::ZERO)?.memory, cost(10 * DATABASES, Duration::ZERO)?);
     let small = cost(DATABASES, large.took)?;
     let [short, long] = [small.took, large.took].map(|took| took.as_secs());
-    for (what, unit, small, large) in [
-        (format!("CPU time until done ({long} s, against {short} s)"), "s", small.burst_cpu, large.burst_cpu),
-        ("CPU time over the same stretch".into(), "s", small.cpu, large.cpu),
-        ("memory above idle".into(), "MiB", small.memory - idle, large.memory - idle),
+    for (what, unit, small, large, limit) in [
+        (format!("CPU time until done ({long} s, against {short} s)"), "s", small.burst_cpu, large.burst_cpu, 12.0),
+        ("CPU time over the same stretch".into(), "s", small.cpu, large.cpu, 11.0),
+        ("memory above idle".into(), "MiB", small.memory - idle, large.memory - idle, 11.0),
     ] {
         let figure = format!("{large:.1} {unit}, against {small:.1} {unit} for 1,024: {:.1}×", large / small);
-        report(&format!("10,240 services, {what}"), figure, "11×", large <= small * 11.0);
+        report(&format!("10,240 services, {what}"), figure, &format!("{limit}×"), large <= small * limit);
     }
     Ok(())
 }

@@ -71,9 +71,9 @@ pub fn tables() -> Result<()> {
     let [usual, most] = [50, 100].map(|percent| percentile(&samples, percent));
     report(
         "32 × 10,000 tables at rest, memory with workers",
-        format!("{usual:.1} MiB, at most {most:.1}"),
+        format!("{most:.1} MiB at most, usually {usual:.1}"),
         "64 MiB",
-        usual <= 64.0,
+        most <= 64.0,
     );
     report("The same, CPU", format!("{share:.1}% of a core"), "3%", share <= 3.0);
     Ok(())
