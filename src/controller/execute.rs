@@ -200,7 +200,11 @@ impl Executor {
                 self.context.events.publish(Notice::normal(about, reason, format!("{what}: {}", job.why)));
             }
             (Err(Fault::Database(error)), Some(_), Some(about)) => {
-                let message = format!("{what} failed: {}", error.with_fix());
+                let message = if error.class == Class::NoAnswer && !error.at_login {
+                    format!("{what} may or may not have worked: {error}. The operator reads the result, and goes on")
+                } else {
+                    format!("{what} failed: {}", error.with_fix())
+                };
                 self.context.events.publish(Notice::warning(about, "CallFailed", message));
             }
             // No resource is there to get the event.

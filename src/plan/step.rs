@@ -290,7 +290,8 @@ pub enum Fault {
 impl Fault {
     /// That of a call whose wait the planner has ended.
     pub fn given_up() -> Self {
-        DbError::new(Class::NoAnswer, "no answer came, and the views show that the call is not at work").into()
+        DbError::new(Class::NoAnswer, "no answer came, and the database shows that the call is no longer running")
+            .into()
     }
 
     /// Whether the same step may well work a moment later.

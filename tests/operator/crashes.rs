@@ -122,7 +122,10 @@ fn a_call_that_hangs_is_given_up_and_its_worker_ended() {
     stage.add_database(json!({}));
     stage.sim.ctl(&["fault", "CREATE", "--hold"]);
     stage.create(service("orders", json!({})));
-    says(&stage.wait_event("orders", "CallFailed").message, &["CREATE", "no answer within 1s"]);
+    says(
+        &stage.wait_event("orders", "CallFailed").message,
+        &["CREATE", "may or may not have worked", "no answer within 1s"],
+    );
     stage.sim.ctl(&["release"]);
     stage.ready("orders");
     assert_eq!(stage.sim.state().services.len(), 1);

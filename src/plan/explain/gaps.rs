@@ -31,7 +31,7 @@ fn what(gap: &Gap) -> String {
         Loss::EarlyClient => "a client attached before the transactions at the start point had ended".into(),
         Loss::RedoLost => "a failover lost redo".into(),
         Loss::FailedOver => "a failover may have lost redo".into(),
-        Loss::Restored => "the database was restored to an earlier time".into(),
+        Loss::Restored => "the database was restored to an earlier time, which may have undone changes".into(),
     }
 }
 
@@ -68,8 +68,9 @@ pub fn with_repair(gap: &Gap, Key { namespace, name }: &Key) -> String {
             "The client may have changes that the database does not have. Compare the two or take a new snapshot, {ack}"
         ),
         (Loss::Restored, _) => format!(
-            "The client may have changes that the database no longer has, and an offset that skips new ones. Raise \
-             spec.incarnation once, reset the client's offset and take a new snapshot, {ack}"
+            "The client may have changes that the database no longer has, and an offset that skips new ones. If not \
+             done yet: stop the client, clear its offset and its target, and raise spec.incarnation. Take a new \
+             snapshot, {ack}"
         ),
     };
     format!("{}, {}. {next}", what(gap), range(gap))

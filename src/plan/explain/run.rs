@@ -149,7 +149,7 @@ pub fn halt_obstacle(obstacle: &HaltObstacle) -> String {
                 StrayCall::Drop(_) => ("DROP", "would take the new service"),
             };
             format!(
-                "waiting until {}, because a {call} of {service} got no answer. If it came late, it {harm}",
+                "waiting until {}, because an earlier {call} of {service} got no answer, and may still arrive. It {harm}",
                 whole(*until)
             )
         }

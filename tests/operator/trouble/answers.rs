@@ -53,7 +53,7 @@ fn a_late_drop_does_not_find_the_next_incarnation() {
     stage.edit("orders", json!({"incarnation": 2}));
     stage.wait_until("the second DROP works", || stage.truth("orders").is_none());
     let waiting = stage.wait_condition("yss", "orders", "Ready", "False", Some("CallUnanswered"));
-    says(&waiting.message, &["waiting until", "a DROP of ORDERS got no answer"]);
+    says(&waiting.message, &["waiting until", "an earlier DROP of ORDERS got no answer"]);
 
     stage.land_held();
     assert_eq!(stage.ready("orders")["incarnation"], 2);
@@ -66,7 +66,7 @@ fn a_late_create_leaves_no_service_behind() {
     stage.run("orders", json!({}));
     stage.delete("yss", "orders");
     let waiting = stage.wait_condition("yss", "orders", "Ready", "False", Some("CallUnanswered"));
-    says(&waiting.message, &["the deletion waits", "a CREATE of ORDERS got no answer"]);
+    says(&waiting.message, &["the deletion waits", "an earlier CREATE of ORDERS got no answer"]);
 
     stage.land_held();
     stage.wait_gone("yss", "orders");

@@ -45,8 +45,8 @@ fn deleted_ledger(facts: &Facts) -> Option<String> {
     (database.ledger_is_deleted && !database.is_deleted()).then(|| {
         format!(
             "ConfigMap {} was deleted, and its finalizer keeps it, because only this ledger says which services are \
-             the operator's. Do not remove the finalizer. The ledger still works, and goes when this YashanDatabase is \
-             deleted",
+             the operator's. Do not remove the finalizer while the operator runs. The ledger still works, and goes \
+             with this YashanDatabase. To undo the deletion, see \"A deleted ledger\" in docs/troubleshooting.md",
             Names::ledger(database.key)
         )
     })
