@@ -40,7 +40,7 @@ fn a_call_is_over_once_its_result_is_seen() {
 
 /// With a call of this procedure that is given up, and does not land until it is released.
 fn with_stray(procedure: &str) -> Stage {
-    let stage = Stage::bare(Bed::new(), "single", &[], &["--call-timeout", "1s", "--late-call-limit", "15s"]);
+    let stage = Stage::bare(Bed::new(), "single", &[], &["--call-timeout", "1s", "--late-call-limit", "40s"]);
     stage.add_database(json!({"garbageCollection": {"deletionGrace": "0s"}}));
     stage.sim.ctl(&["fault", procedure, "--hold"]);
     stage
