@@ -204,7 +204,8 @@ impl<'a> Session<'a> {
         // COUNT(*) names no column, so any will do.
         let columns: Vec<_> =
             items.iter().map(|item| if item.column == "*" { items[0].column } else { item.column }).collect();
-        let rows = self.answer(&format!("SELECT {} FROM {rest}", columns.join(", ")))?;
+        let (from, _) = rest.split_once(" GROUP BY ").unwrap();
+        let rows = self.answer(&format!("SELECT {} FROM {from}", columns.join(", ")))?;
 
         let bounds: Vec<i64> =
             rest.split(">= ").skip(1).map(|text| text.split(' ').next().unwrap().parse().unwrap()).collect();

@@ -43,14 +43,6 @@ pub struct Ended {
     at: Tick,
 }
 
-/// Why a pass runs.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Occasion {
-    Poll,
-    /// Something has changed, or a wait has ended.
-    BetweenPolls,
-}
-
 /// One database's jobs that are under way.
 #[derive(Default)]
 pub struct Jobs {
@@ -87,20 +79,6 @@ pub struct Real<'a> {
     pub outbox: &'a mut Outbox,
     /// The UIDs of those whose last status was refused.
     pub refused: &'a mut BTreeSet<String>,
-    pub occasion: Occasion,
-}
-
-impl Real<'_> {
-    /// An instance keeps one session at rest, and none if it is `vacated`.
-    async fn close_spare_sessions(&self, at_rest: bool, vacated: &BTreeSet<String>) {
-        for (instance, pool) in &self.pools {
-            if vacated.contains(instance) {
-                pool.trim(0).await;
-            } else if at_rest {
-                pool.trim(1).await;
-            }
-        }
-    }
 }
 
 impl Shelf for Real<'_> {
@@ -145,8 +123,9 @@ impl Effects for Real<'_> {
 
     async fn start(&mut self, jobs: Vec<Job>, vacated: BTreeSet<String>) {
         tracing::debug!(jobs = jobs.len(), "planned");
-        let at_rest = self.occasion == Occasion::Poll && jobs.is_empty() && self.jobs.busy.is_empty();
-        self.close_spare_sessions(at_rest, &vacated).await;
+        for pool in vacated.iter().filter_map(|instance| self.pools.get(instance)) {
+            pool.trim(0).await;
+        }
         let executor = Arc::new(Executor {
             context: self.context.clone(),
             database: self.database.clone(),

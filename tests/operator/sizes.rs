@@ -83,6 +83,39 @@ fn a_change_by_hand_that_keeps_the_size_of_a_long_list_is_found_within_the_prefl
 }
 
 #[test]
+fn a_dictionary_that_is_read_in_parts_has_every_table() {
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    let large = ["FIRST", "SECOND"];
+    for schema in large {
+        stage.sim.ctl(&["tables", schema, "10001"]);
+    }
+    stage.add_database(json!({}));
+    let tables = ["FIRST.T10001", "SALES.ORDERS", "SECOND.T10001"];
+    stage.run("wide", json!({"scope": {"tables": tables}}));
+    stage.wait_condition("yss", "wide", "Complete", "True", Some("NoGaps"));
+
+    for table in tables {
+        stage.sim.sql("db-1", &format!("ALTER TABLE {table} NOLOGGING"));
+    }
+    stage.patch("yss", "wide", json!({"metadata": {"annotations": {"ystream.dev/refresh": "1"}}}));
+    stage.wait_for("yss", "wide", "each table has a gap", |it| {
+        tables.iter().all(|table| it["status"]["gaps"].to_string().contains(table))
+    });
+}
+
+#[test]
+fn spare_sessions_are_closed_although_every_poll_checks_the_tables() {
+    let stage = Stage::bare(Bed::new(), "single", &[], &[]);
+    stage.add_database(json!({"pollInterval": "10s"}));
+    stage.sim.ctl(&["fault", "START", "--times", "3", "--delay", "2000"]);
+    for name in ["a", "b", "c"] {
+        stage.create(service(name, json!({})));
+    }
+    stage.wait_until("each slow call has a session", || workers(&stage.operator).len() >= 3);
+    stage.wait_until("one session is left", || workers(&stage.operator).len() == 1);
+}
+
+#[test]
 fn the_rows_of_a_poll_do_not_grow_with_the_archives_and_the_figures_are_exact() {
     let stage = Stage::bare(Bed::new(), "single", &["--archive-every", "0"], &["--figures-interval", "1s"]);
     stage.add_database(json!({}));

@@ -45,7 +45,7 @@ impl Wait {
 impl Checker {
     /// After each pass that has left a job waiting. `clear` says that it had its records, and every view was sound.
     pub fn check_wait(&mut self, database: &Database, wait: &mut Wait, shown: &Shown, clear: bool) {
-        let Some(patience) = wait.patience(database, shown).filter(|_| clear) else {
+        let (true, Some(patience)) = (clear, wait.patience(database, shown)) else {
             wait.useless_since = None;
             return;
         };

@@ -13,7 +13,7 @@ use tokio::{
 use self::observe::LastReading;
 use super::{
     context::Context,
-    effects::{Jobs, Occasion, Real},
+    effects::{Jobs, Real},
     execute::SharedDictionary,
     instances::Instances,
     outbox::Outbox,
@@ -57,6 +57,14 @@ pub struct Loop {
     deferred: bool,
     /// It is this database's turn to create services, until it runs out of jobs.
     admitted: bool,
+}
+
+/// Why a pass runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    Poll,
+    /// Something has changed, or a wait has ended.
+    BetweenPolls,
 }
 
 /// When the next pass is due, if nothing changes before.
@@ -168,8 +176,11 @@ impl Loop {
         tracing::debug!(took = ?Tick::now() - world.clock.now, "read");
         let poll_interval = world.database.as_ref().map_or(IDLE, |it| it.spec.poll_interval.0.unsigned_abs());
         let has_objects = world.metas().next().is_some();
+        if occasion == Occasion::Poll && self.jobs.busy.is_empty() {
+            self.close_spare_sessions(&world).await;
+        }
 
-        let (passes, mut effects) = self.effects(occasion);
+        let (passes, mut effects) = self.effects();
         let next = passes.run(&mut effects, world, plan::plan).await;
         self.deferred = next.deferred;
         if self.jobs.busy.is_empty() {
@@ -181,8 +192,16 @@ impl Loop {
         Ok(Some(Schedule { poll_interval, wake: next.wake }))
     }
 
+    /// A poll and the check of the tables after it share one session. A heartbeat may come at the same moment.
+    async fn close_spare_sessions(&self, world: &World) {
+        let has_heartbeat = world.database.as_ref().is_some_and(|database| database.spec.heartbeat.is_some());
+        for pool in self.instances.pools().values() {
+            pool.trim(if has_heartbeat { 2 } else { 1 }).await;
+        }
+    }
+
     /// The two borrow different fields, and a pass needs both at once.
-    fn effects(&mut self, occasion: Occasion) -> (&mut Passes, Real<'_>) {
+    fn effects(&mut self) -> (&mut Passes, Real<'_>) {
         let effects = Real {
             context: &self.context,
             database: &self.key,
@@ -191,7 +210,6 @@ impl Loop {
             jobs: &mut self.jobs,
             outbox: &mut self.outbox,
             refused: &mut self.refused,
-            occasion,
         };
         (&mut self.passes, effects)
     }

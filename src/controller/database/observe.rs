@@ -6,13 +6,12 @@ use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-use super::Loop;
+use super::{Loop, Occasion};
 use crate::{
     api::{Database, Kind, REFRESH},
     clock::Tick,
     controller::{
         cache::Item,
-        effects::Occasion,
         instances::{Instances, Reading},
         lock, world,
     },
@@ -21,8 +20,9 @@ use crate::{
     yashan::view::Row,
 };
 
-/// How old a reading may be that a pass takes over from the one before.
-const JUST_READ: SignedDuration = SignedDuration::from_millis(50);
+/// How old a reading may be that a pass takes over from the one before. It covers the poll and the check of the
+/// tables that follows it, also while many databases are polled at once.
+const JUST_READ: SignedDuration = SignedDuration::from_millis(200);
 /// While the API server is busy, steps that follow one another within this time share one write of a status.
 const PROGRESS_CONGESTED: SignedDuration = SignedDuration::from_mins(5);
 
@@ -48,7 +48,7 @@ impl Loop {
 
         let mut world = World::new(self.key.clone(), self.clock);
         world.database = database;
-        let (passes, mut effects) = self.effects(occasion);
+        let (passes, mut effects) = self.effects();
         passes.ledger.load(&mut effects, &mut world).await;
         self.add_own_state(&mut world);
 

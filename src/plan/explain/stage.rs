@@ -133,7 +133,8 @@ fn resumed(primary: Option<&str>, not_ready: &[Key], suspended: &[Key], without_
         message += &format!("; not yet Ready: {}", few(not_ready, ", "));
     }
     if !without_client.is_empty() {
-        message += &format!("; these services had no client when the maintenance ended: {}", few(without_client, ", "));
+        message +=
+            &format!("; no client had attached yet when the maintenance ended, for: {}", few(without_client, ", "));
     }
     message
 }

@@ -14,17 +14,18 @@ use crate::{
 pub fn timers(basics: Basics, ledger: &Ledger) -> Vec<Timer> {
     let mut timers = Vec::new();
     for (subject, intent) in ledger.intents.iter().filter(|(subject, _)| basics.busy.contains(subject)) {
-        let sign = match subject {
-            Subject::Service(name) => has_result(basics, name, intent, ledger).then_some(Timer::ResultSeen as Sign),
-            Subject::Test(name) => of_test(basics, name, intent, ledger),
-            _ => of_switchover(basics, intent),
-        };
-        timers.extend(sign.map(|timer| timer(subject.clone())));
+        timers.extend(match subject {
+            Subject::Service(name) => {
+                has_result(basics, name, intent, ledger).then(|| Timer::ResultSeen(subject.clone()))
+            }
+            Subject::Test(name) => {
+                (!test_is_at_work(basics, name, intent, ledger)).then(|| Timer::NoSignOfWork(subject.clone()))
+            }
+            _ => of_switchover(basics, subject, intent),
+        });
     }
     timers
 }
-
-type Sign = fn(Subject) -> Timer;
 
 fn has_result(basics: Basics, name: &ServerName, intent: &Intent, ledger: &Ledger) -> bool {
     let Some(primary) = basics.primary else { return false };
@@ -47,19 +48,13 @@ fn has_result(basics: Basics, name: &ServerName, intent: &Intent, ledger: &Ledge
 }
 
 /// Only its answer tells how a TEST has ended. But while it works, its service reads RUNNING.
-fn of_test(basics: Basics, name: &ServerName, intent: &Intent, ledger: &Ledger) -> Option<Sign> {
-    if let Some(instance) = basics.topology.instance(&intent.instance)
-        && let Some(row) = instance.view.service(name)
-        && let Some(claim) = ledger.claim(row)
-        && instance.attached(row)
-        && !run::has_client_on(instance, row, claim, true)
-    {
-        return None;
-    }
-    Some(Timer::NoSignOfWork)
+fn test_is_at_work(basics: Basics, name: &ServerName, intent: &Intent, ledger: &Ledger) -> bool {
+    let Some(instance) = basics.topology.instance(&intent.instance) else { return false };
+    let Some(row) = instance.view.service(name) else { return false };
+    instance.attached(row) && ledger.claim(row).is_some_and(|claim| !run::has_client_on(instance, row, claim, true))
 }
 
-fn of_switchover(basics: Basics, intent: &Intent) -> Option<Sign> {
+fn of_switchover(basics: Basics, subject: &Subject, intent: &Intent) -> Option<Timer> {
     let topology = basics.topology;
     if topology.changing() || topology.primaries().next().is_none() {
         return None;
@@ -68,5 +63,5 @@ fn of_switchover(basics: Basics, intent: &Intent) -> Option<Sign> {
     let is_promoted = topology.primaries().any(|primary| {
         primary.name == intent.instance && (primary.view.reset == intent.epoch.reset || topology.all_are_usable())
     });
-    Some(if is_promoted { Timer::ResultSeen } else { Timer::NoSignOfWork })
+    Some(if is_promoted { Timer::ResultSeen(subject.clone()) } else { Timer::NoSignOfWork(subject.clone()) })
 }

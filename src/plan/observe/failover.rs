@@ -26,27 +26,42 @@ struct Failover<'w> {
 pub fn follow(basics: Basics, ledger: &mut Ledger) -> Vec<Told> {
     let Some(primary) = basics.primary else { return Vec::new() };
     let mut told = Vec::new();
-    let failover = detect(primary, basics.topology, ledger);
-    if restore::is_shown(primary, basics.topology, ledger, failover.is_some()) {
-        told = restore::open_gaps(basics, primary, ledger);
-    } else if let Some(failover) = failover {
-        for (name, claim) in ledger.claims.iter_mut().filter(|(_, claim)| claim.offered) {
-            let Some(row) = primary.view.service(name).filter(|row| claim.is_on(row)) else {
+    let has_restarted = has_restarted(basics.topology, ledger);
+    let failover = detect(primary, basics.topology, ledger, has_restarted);
+    let is_restored = has_restarted && restore::is_shown(primary, basics.topology, ledger, failover.is_some());
+    for (name, claim) in ledger.claims.iter_mut().filter(|(_, claim)| claim.offered) {
+        let row = primary.view.service(name).filter(|row| claim.is_on(row));
+        let news = match (failover, row) {
+            _ if is_restored => restore::open_gap(basics, name, row, claim),
+            (Some(failover), Some(row)) => open_gap(basics, failover, row, ledger.services.get(name), claim),
+            (Some(failover), None) => {
                 note_lost_service(basics, failover, claim);
-                continue;
-            };
-            let about = basics.database.events_go_to(Holder::of_claim(name, claim, basics.resources).resource());
-            let news = open_gap(basics, failover, row, ledger.services.get(name), claim);
-            if let (Some(news), Some(about)) = (news, about) {
-                told.push(news.about(about));
+                None
             }
+            (None, _) => None,
+        };
+        if let Some(news) = news
+            && let Some(about) =
+                basics.database.events_go_to(Holder::of_claim(name, claim, basics.resources).resource())
+        {
+            told.push(news.about(about));
         }
     }
     record_shared_scns(primary, basics.topology, ledger);
     told
 }
 
-fn detect<'w>(primary: Instance<'w>, topology: &Topology, ledger: &Ledger) -> Option<Failover<'w>> {
+/// Whether the primary has, since it was last read. No restore is made on a running instance.
+fn has_restarted(topology: &Topology, ledger: &Ledger) -> bool {
+    topology.primaries().all(|now| ledger.instances.get(now.name).is_none_or(|then| then.startup != now.view.startup))
+}
+
+fn detect<'w>(
+    primary: Instance<'w>,
+    topology: &Topology,
+    ledger: &Ledger,
+    has_restarted: bool,
+) -> Option<Failover<'w>> {
     let is_new_timeline = ledger.database_id == primary.view.database_id && primary.view.reset != ledger.reset;
     if !is_new_timeline || was_switchover(primary, topology, ledger) {
         return None;
@@ -60,7 +75,7 @@ fn detect<'w>(primary: Instance<'w>, topology: &Topology, ledger: &Ledger) -> Op
     let candidates = topology.known.keys().filter(|name| may_have_been_promoted(name));
     // Not knowing of one of them counts as the earliest. And one that has restarted may have been restored.
     let shared = candidates.map(|name| ledger.shared.get(*name).copied()).min().flatten();
-    let shared = if restore::has_restarted(topology, ledger) { None } else { shared };
+    let shared = if has_restarted { None } else { shared };
     Some(Failover { primary, was_cut_off, shared })
 }
 

@@ -7,9 +7,9 @@ use super::{Basics, gaps};
 use crate::{
     plan::{
         explain,
-        facts::{Holder, Instance, Topology},
+        facts::{Instance, Topology},
         ledger::{Claim, Event, Ledger, Loss, Service, any_table},
-        state::{Happened, News, Told},
+        state::{Happened, News},
     },
     yashan::{
         names::{Scn, ServerName},
@@ -17,9 +17,9 @@ use crate::{
     },
 };
 
-/// `is_new_timeline` says that the reset number has changed, and not by a switchover.
+/// For a primary that has restarted. `is_new_timeline` says that the reset number has changed, and not by a switchover.
 pub fn is_shown(primary: Instance, topology: &Topology, ledger: &Ledger, is_new_timeline: bool) -> bool {
-    if ledger.database_id != primary.view.database_id || !has_restarted(topology, ledger) {
+    if ledger.database_id != primary.view.database_id {
         return false;
     }
     if ledger.shared.get(primary.name).is_some_and(|had| primary.view.scn < *had) {
@@ -29,11 +29,6 @@ pub fn is_shown(primary: Instance, topology: &Topology, ledger: &Ledger, is_new_
         return was_the_only_primary(primary, topology, ledger);
     }
     primary.view.rows().any(|row| has_gone_back(row, ledger.service(row)))
-}
-
-/// Whether the primary has, since it was last read. No restore is made on a running instance.
-pub fn has_restarted(topology: &Topology, ledger: &Ledger) -> bool {
-    topology.primaries().all(|now| ledger.instances.get(now.name).is_none_or(|then| then.startup != now.view.startup))
 }
 
 /// A failover would have made another instance the primary.
@@ -48,24 +43,12 @@ fn has_gone_back(row: &Row, record: Option<&Service>) -> bool {
     matches!((row.restart_scn, before), (Some(now), Some(before)) if now < before)
 }
 
-/// For each stream that a client may have read.
-pub fn open_gaps(basics: Basics, primary: Instance, ledger: &mut Ledger) -> Vec<Told> {
-    let mut told = Vec::new();
-    for (name, claim) in ledger.claims.iter_mut().filter(|(_, claim)| claim.offered) {
-        let about = basics.database.events_go_to(Holder::of_claim(name, claim, basics.resources).resource());
-        let news = match primary.view.service(name).filter(|row| claim.is_on(row)) {
-            Some(row) => {
-                let from = surely_kept(basics.topology, row, claim);
-                claim.gaps.checked = claim.gaps.checked.min(Some(from));
-                gaps::open(basics, name, Loss::Restored, any_table(), from, claim)
-            }
-            None => note_lost_service(basics, name, claim),
-        };
-        if let (Some(news), Some(about)) = (news, about) {
-            told.push(news.about(about));
-        }
-    }
-    told
+/// For a stream that a client may have read. `row` is its service, if that has come back with the database.
+pub fn open_gap(basics: Basics, name: &ServerName, row: Option<&Row>, claim: &mut Claim) -> Option<News> {
+    let Some(row) = row else { return note_lost_service(basics, name, claim) };
+    let from = surely_kept(basics.topology, row, claim);
+    claim.gaps.checked = claim.gaps.checked.min(Some(from));
+    gaps::open(basics, name, Loss::Restored, any_table(), from, claim)
 }
 
 /// No view shows the time of the restore. The position that came back with the service is from before it, unless a

@@ -1,5 +1,6 @@
-//! What the preflight checks read: a fixed number of queries, however many tables there are.
+//! What the preflight checks read: the same few views, however many tables there are.
 
+mod parts;
 mod queries;
 mod reading;
 

@@ -26,6 +26,11 @@ pub const PROBE_SENT: &str = "SELECT 1 FROM V$YSTREAM_STAT WHERE 1 = 0";
 pub const PROBE_LINK: &str = "SELECT 1 FROM V$REPLICATION_STATUS WHERE 1 = 0";
 pub const PROBE_PEERS: &str = "SELECT 1 FROM GV$INSTANCE WHERE 1 = 0";
 
+/// How many tables each of these schemas has.
+pub fn schema_sizes(owners: &Owners) -> String {
+    format!("SELECT OWNER, COUNT(*) FROM DBA_TABLES WHERE {} GROUP BY OWNER", is_one_of("OWNER", owners))
+}
+
 /// The queries about the tables of some schemas.
 pub struct TableQueries {
     pub tables: String,

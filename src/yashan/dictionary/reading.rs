@@ -1,9 +1,10 @@
-//! One reading of the dictionary: first what needs no schema, then the tables, then the heartbeat table.
+//! One reading of the dictionary: first what needs no release, then the tables, then the heartbeat table.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Catalogue, Columns, Dictionary, HEAP, LogGroups, MOST_OWNERS, Owners, Part, Transaction,
+    parts::Parts,
     queries::{self, TableQueries},
 };
 use crate::yashan::{
@@ -19,8 +20,8 @@ use crate::yashan::{
 pub async fn read(session: &mut impl Source, owners: Owners, beats: Option<TableName>) -> Result<Dictionary, DbError> {
     let at = session.now();
     let owners = owners_to_read(owners, beats.as_ref());
-    let general = GeneralAnswers::read(session).await?;
-    let tables = TableAnswers::read(session, &TableQueries::new(&owners, general.release), general.release).await?;
+    let general = GeneralAnswers::read(session, &owners).await?;
+    let tables = TableAnswers::read(session, &owners, &general).await?;
     let mut heartbeat = None;
     if let Some(table) = beats {
         let has_row = read_heartbeat(session, &table).await?;
@@ -76,10 +77,11 @@ fn owners_to_read(owners: Owners, heartbeat: Option<&TableName>) -> Owners {
     if owners.len() <= MOST_OWNERS { Some(owners) } else { None }
 }
 
-/// The answers to the queries that need no release and no schema.
+/// The answers to the queries that need no release.
 struct GeneralAnswers {
     release: Option<Release>,
     saw_scopes: bool,
+    parts: Parts,
     current_scn: Answer,
     cluster_transactions: Answer,
     transactions: Answer,
@@ -97,7 +99,8 @@ struct GeneralAnswers {
 }
 
 impl GeneralAnswers {
-    async fn read(session: &mut impl Source) -> Result<Self, DbError> {
+    async fn read(session: &mut impl Source, owners: &Owners) -> Result<Self, DbError> {
+        let schema_sizes = queries::schema_sizes(owners);
         let sql = [
             // This comes first, so that a grant in mid-reading cannot vouch for views that were read before it.
             queries::PROBE_SCOPES,
@@ -117,6 +120,7 @@ impl GeneralAnswers {
             queries::PROBE_SENT,
             queries::PROBE_LINK,
             queries::PROBE_PEERS,
+            &schema_sizes,
         ];
         let mut answers = session.select(sql).await?;
         fail_if_transient(&answers)?;
@@ -141,6 +145,7 @@ impl GeneralAnswers {
             sent_probe,
             link_probe,
             peers_probe,
+            schema_sizes,
         ] = answers;
 
         // A poll does without these views in silence, so this reading reports them.
@@ -159,6 +164,7 @@ impl GeneralAnswers {
         Ok(Self {
             release,
             saw_scopes: scopes_probe.is_ok(),
+            parts: Parts::new(schema_sizes),
             current_scn,
             cluster_transactions,
             transactions,
@@ -194,12 +200,14 @@ struct TableAnswers {
 }
 
 impl TableAnswers {
-    async fn read(session: &mut impl Source, sql: &TableQueries, release: Option<Release>) -> Result<Self, DbError> {
+    async fn read(session: &mut impl Source, owners: &Owners, general: &GeneralAnswers) -> Result<Self, DbError> {
+        let release = general.release;
+        let sql = TableQueries::new(owners, release);
         // These two may have a row for every table, so their rows are packed as they come.
         let mut catalogue = CatalogueBuilder::default();
-        let tables_scan = session.scan(&sql.tables, |row| catalogue.push(row)).await?;
+        let tables_scan = general.parts.scan(session, &sql.tables, |row| catalogue.push(row)).await?;
         let mut log_groups = LogGroupsBuilder::default();
-        let log_groups_scan = session.scan(&sql.log_groups, |row| log_groups.push(row)).await?;
+        let log_groups_scan = general.parts.scan(session, &sql.log_groups, |row| log_groups.push(row)).await?;
         let mut scans = [tables_scan, log_groups_scan];
 
         let short_sql = [

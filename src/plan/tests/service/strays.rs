@@ -43,6 +43,16 @@ fn a_call_that_was_never_sent_is_not_waited_for() {
     }
 }
 
+/// The database refuses a DROP of a service that is started.
+#[test]
+fn a_stray_drop_does_not_delay_the_start_of_a_rescued_service() {
+    let mut scene = with_orders(Scene::single(), json!({}));
+    lose(&mut scene, Procedure::Drop).apply("orders", json!({"incarnation": 2})).play();
+    scene.apply("orders", json!({"incarnation": 1})).after(3);
+    assert_eq!(scene.reason("orders", "Ready"), "Running");
+    assert!(!scene.ledger().strays.is_empty());
+}
+
 #[test]
 fn a_stray_drop_that_takes_a_rescued_service_is_owned_up_to() {
     let mut scene = with_orders(Scene::single(), json!({}));
