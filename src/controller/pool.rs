@@ -92,7 +92,7 @@ impl Pool {
 
     /// Runs a call when the calls before it have had their turns.
     pub async fn in_turn<T>(&self, call: impl Future<Output = T>) -> T {
-        self.turns.run(call, self.add_session()).await
+        self.turns.run(call, self.provide_session()).await
     }
 
     /// Reads the instance, and logs in again if that is due.
@@ -144,10 +144,13 @@ impl Pool {
         self.login.open(&self.name, &self.target, self.query_timeout, purpose).await
     }
 
-    /// Returns whether there is one more idle session. Speed is not worth a login that may be refused.
-    async fn add_session(&self) -> bool {
+    /// Returns whether there is an idle session. Speed is not worth a login that may be refused.
+    async fn provide_session(&self) -> bool {
         if self.login.guard().in_doubt() {
             return false;
+        }
+        if !lock(&self.idle).is_empty() {
+            return true;
         }
         let Ok(session) = self.open(Purpose::Work).await else { return false };
         lock(&self.idle).push(session);

@@ -116,6 +116,28 @@ fn spare_sessions_are_closed_although_every_poll_checks_the_tables() {
 }
 
 #[test]
+fn one_long_queue_of_calls_after_another_uses_the_same_sessions() {
+    const SERVICES: usize = 12;
+    let stage = Stage::bare(Bed::new(), "single", &["--latency", "10"], &[]);
+    // No poll closes a session meanwhile.
+    stage.add_database(json!({"pollInterval": "5m"}));
+    let names = Vec::from_iter((0..SERVICES).map(|number| format!("s{number}")));
+    for name in &names {
+        stage.run(name, json!({}));
+    }
+    for round in 0..10 {
+        for name in &names {
+            stage.by_hand("db-1", &format!("STOP('{}')", name.to_uppercase()));
+        }
+        stage.patch("yasdb", "prod", json!({"metadata": {"annotations": {"ystream.dev/retry": round.to_string()}}}));
+        stage.wait_until("all are started", || names.iter().all(|name| stage.stored(name).status == "STARTED"));
+    }
+    // On a busy machine every call is slow, and gets a session. A reading and a check of the tables may need two more.
+    let sessions = workers(&stage.operator).len();
+    assert!(sessions <= SERVICES + 2, "{sessions} sessions");
+}
+
+#[test]
 fn the_rows_of_a_poll_do_not_grow_with_the_archives_and_the_figures_are_exact() {
     let stage = Stage::bare(Bed::new(), "single", &["--archive-every", "0"], &["--figures-interval", "1s"]);
     stage.add_database(json!({}));

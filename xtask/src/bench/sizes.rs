@@ -22,7 +22,7 @@ fn memory(trial: &Trial) -> Result<f64> {
 }
 
 /// Milliseconds from apply to Ready in `d1`, for as long as `goes_on` says after so many samples.
-fn small(trial: &Trial, series: &str, goes_on: impl Fn(usize) -> bool) -> Result<Vec<f64>> {
+fn small(trial: &Trial, series: &str, mut goes_on: impl FnMut(usize) -> bool) -> Result<Vec<f64>> {
     let mut samples = Vec::new();
     while goes_on(samples.len()) {
         // A resource with the name of a dropped one would stall.
@@ -43,6 +43,7 @@ pub fn tables() -> Result<()> {
     let alone = percentile(&small(trial, "alone", |count| count < 55)?[5..], 50);
 
     let began = Instant::now();
+    let mut while_created = Vec::new();
     let beside = thread::scope(|scope| {
         let apply = |number| {
             let tables: Vec<_> = (1..=TABLES).map(|table| format!("{}.T{table:05}", schema(number))).collect();
@@ -51,7 +52,10 @@ pub fn tables() -> Result<()> {
             trial.apply_one(&format!("large-{number}"), 0, &tables)
         };
         let large: Vec<_> = (0..SLOTS).map(|number| scope.spawn(move || apply(number))).collect();
-        let samples = small(trial, "beside", |_| !large.iter().all(|it| it.is_finished()));
+        let samples = small(trial, "beside", |_| {
+            while_created.push(memory(trial));
+            !large.iter().all(|it| it.is_finished())
+        });
         large.into_iter().try_for_each(|it| it.join().unwrap_or_else(|_| bail!("an applier panicked")).map(drop))?;
         samples
     })?;
@@ -59,6 +63,8 @@ pub fn tables() -> Result<()> {
     let figure =
         format!("{median:.0} ms, alone {alone:.0} ms: {:.2}×; {} samples in {took} s", median / alone, beside.len());
     report("Apply to Ready beside 32 × 10,000 tables being created, p50", figure, "2×", median <= 2.0 * alone);
+    let most = percentile(&while_created.into_iter().collect::<Result<Vec<_>>>()?, 100);
+    report("The same, memory with workers", format!("{most:.1} MiB at most"), "64 MiB", most <= 64.0);
 
     come_to_rest();
     let (pid, began) = (trial.pid(), Instant::now());
