@@ -40,6 +40,9 @@ pub fn obstacle(obstacle: &MaintenanceObstacle) -> String {
             "{service} may have a client on an instance that is unreachable, disconnected or missing from \
              spec.instances. Make that instance available again. If it is gone permanently, STOP the service manually"
         ),
+        AwaitingDeletion { service, resource } => {
+            format!("waiting to drop {service} until YStreamService {resource}, which is being deleted, is gone")
+        }
     }
 }
 

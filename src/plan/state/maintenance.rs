@@ -41,6 +41,10 @@ pub enum MaintenanceObstacle {
     ClientUnknown {
         service: ServerName,
     },
+    AwaitingDeletion {
+        service: ServerName,
+        resource: Key,
+    },
 }
 
 /// Why a standby cannot be switched over to, or could not then run the services.
@@ -97,6 +101,7 @@ impl MaintenanceObstacle {
             Self::NoCatalogue(_) => Reason::NoPrimary.waiting(),
             Self::StartedWithoutCatalogue { obstacle, .. } => obstacle.label(),
             Self::ClientUnknown { .. } => Reason::InstanceUnreachable.waiting(),
+            Self::AwaitingDeletion { .. } => Reason::Deleting.waiting(),
         }
     }
 }

@@ -9,7 +9,7 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::progress::{advance, enter, note_advance, stay};
 use crate::{
-    api::{Maintenance, Phase},
+    api::{Key, Maintenance, Phase},
     clock::Tick,
     plan::{
         facts::{Facts, Instance},
@@ -151,7 +151,9 @@ fn refusals(
 }
 
 fn in_use(facts: &Facts, row: &Row, target: &Target) -> Option<DropRefusal> {
-    if let Some(blocker) = facts.drop_blocker(row) {
+    if let Some(blocker) = facts.drop_blocker(row)
+        && resource_being_deleted(facts, row).is_none()
+    {
         Some(DropRefusal::Blocked(blocker))
     } else if target.used {
         Some(DropRefusal::HadClient)
@@ -160,6 +162,13 @@ fn in_use(facts: &Facts, row: &Row, target: &Target) -> Option<DropRefusal> {
     } else {
         None
     }
+}
+
+/// A refusal is final, so it must not rest on a resource that may be gone already: its watch can be behind the Drop's.
+fn resource_being_deleted<'w>(facts: &Facts<'w>, row: &Row) -> Option<&'w Key> {
+    let ownership = facts.ownership(row);
+    let resource = ownership.owner().or(ownership.binding_successor())?;
+    resource.meta.deleting.then(|| resource.key())
 }
 
 fn done(facts: &Facts, progress: &Progress, left: &[&Row]) -> Done {
@@ -180,6 +189,13 @@ fn obstacle(facts: &Facts, primary: Instance, left: &[&Row]) -> Option<Obstacle>
     }
     if let Some(obstacle) = facts.switchover_under_way() {
         return Some(obstacle);
+    }
+    for row in left {
+        if let Some(resource) = resource_being_deleted(facts, row) {
+            let waiting =
+                MaintenanceObstacle::AwaitingDeletion { service: row.name.clone(), resource: resource.clone() };
+            return Some(waiting.into());
+        }
     }
     let unobserved = left.iter().find(|row| facts.is_unobserved(row))?;
     Some(MaintenanceObstacle::ClientUnknown { service: unobserved.name.clone() }.into())

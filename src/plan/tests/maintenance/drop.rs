@@ -30,6 +30,34 @@ fn one_service_that_may_not_go_keeps_them_all() {
     golden!(scene.maintain("m", drop_these(&["FREE", "READ", "OWN", "WANTED", "ORDERS", "LOWER"])));
 }
 
+/// The resource is deleted, and still has its finalizer when the Drop comes.
+fn dropping_before_the_resource_is_gone() -> Scene {
+    let mut scene = Scene::with_default_grace();
+    scene.apply("orders", json!({})).given();
+    scene.fail(StepKind::Metadata, Fault::Unavailable("no answer".into())).delete("orders").play();
+    assert!(exists(&mut scene, "orders"));
+    let message = assert_phase(scene.maintain("m", drop_these(&["ORDERS"])), "m", "Pending", "Deleting");
+    assert_says(&message, &["ORDERS", "cdc/orders, which is being deleted"]);
+    assert!(stored_status(&mut scene, "ORDERS").is_some());
+    scene
+}
+
+#[test]
+fn a_drop_waits_for_a_resource_that_is_being_deleted() {
+    let mut scene = dropping_before_the_resource_is_gone();
+    assert_phase(scene.after(5), "m", "Completed", "Completed");
+    assert_eq!(stored_status(&mut scene, "ORDERS"), None);
+}
+
+#[test]
+fn a_drop_that_waited_for_a_deletion_is_refused_if_the_resource_comes_back() {
+    let mut scene = dropping_before_the_resource_is_gone();
+    scene.world.resources.clear();
+    scene.apply("orders", json!({}));
+    assert_phase(scene.after(5), "m", "Failed", "DropRefused");
+    assert_eq!(scene.reason("orders", "Ready"), "Running");
+}
+
 #[test]
 fn a_drop_that_waits_is_refused_if_the_position_moves_and_times_out_otherwise() {
     let mut scene = Scene::standby();
