@@ -60,6 +60,10 @@ fn follow_spec(basics: Basics, resource: &Resource, claim: &mut Claim) {
         let has_grace = basics.database.spec.garbage_collection.deletion_grace.0.is_positive();
         claim.deleted = meta.deleting && !meta.is_abandoned() && has_grace;
     }
+    // They are counted by generation, and a resource that is made again begins with generation 1.
+    if meta.deleting || !meta.has_finalizer() {
+        claim.drift.corrections = Default::default();
+    }
     claim.limits = Retention { action: None, ..spec.retention };
     claim.keys_suffice = resource.allows(CheckName::KeyOnlyLogging);
     if claim.spec_unseen {

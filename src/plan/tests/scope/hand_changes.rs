@@ -98,6 +98,18 @@ fn a_table_that_is_added_a_fourth_time_stays_until_a_retry() {
 }
 
 #[test]
+fn the_edits_of_resources_that_are_made_again_are_no_relapse() {
+    for goes in [Scene::delete, Scene::strip] {
+        let mut scene = Scene::with_default_grace();
+        for parallelism in 2..9 {
+            scene.apply("orders", json!({"parameters": {"parallelism": parallelism}}));
+            assert_eq!(scene.reason("orders", "Ready"), "Running", "{}", scene.text);
+            assert!(!exists(goes(&mut scene, "orders").play(), "orders"));
+        }
+    }
+}
+
+#[test]
 fn a_list_that_the_database_does_not_take_never_becomes_all_tables() {
     let mut scene = Scene::single();
     scene.apply("old", json!({})).given().ignored = Some(call(Procedure::AddTables));
