@@ -87,6 +87,8 @@ impl Checker {
         let read_at = self.primary_read.as_ref().map_or(0, |reading| reading.at);
         let history = self.history_mut(service);
         history.stopped_at = None;
+        // A TEST that is not on the operator's record reads RUNNING, as a client does.
+        history.had_outside_client |= matches!(call, Call::Test { .. });
         history.emptied_by_hand |= matches!(call, Call::DropTables { .. }) && service.scope().is_empty();
         let configures = matches!(call, Call::AddTables { .. } | Call::DropTables { .. } | Call::SetParameter { .. });
         let correction_unread = history.corrections.last().is_some_and(|last| read_at < last + READ_BACK);

@@ -97,7 +97,9 @@ fn is_started_in_the_way(facts: &Facts, hold: Hold, row: &Row) -> bool {
     if !row.started() {
         return false;
     }
-    if let Some(name) = facts.locate(row) {
+    // A failover or a restore may have brought back an earlier start, so the record does not say where this one is.
+    let record = facts.ledger.service(row).filter(|record| record.run.doubt() != Some(Doubt::RolesChanged));
+    if let Some(name) = facts.topology.locate(row, record) {
         return hold.covers(name);
     }
     let is_elsewhere = facts.topology.known.len() == facts.spec.instances.len() && facts.topology.is_foreign(row);
