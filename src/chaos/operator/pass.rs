@@ -126,8 +126,9 @@ impl Sim {
         self.operator.unsaved_since = Some(since);
         if self.now - since > UNSAVED_PATIENCE {
             let due = self.now - UNSAVED_PATIENCE;
-            // What was applied while the watches were silent is shown only when that ends.
-            let applied_before = if self.silence.contains(&due) { self.silence.start } else { due };
+            // What was applied while the watches were silent is shown only when that ends. Creation times are
+            // whole seconds.
+            let applied_before = if self.silence.contains(&due) { self.silence.start / 1000 * 1000 } else { due };
             self.checker.check_unsaved(&self.cluster, &self.cache, applied_before);
         }
     }

@@ -1,10 +1,10 @@
 //! Stories of silent watches, calls that stray, and time that runs backwards.
 
 use serde_json::json;
-use yasim_model::{Call, Topology};
+use yasim_model::{Call, Point, Readings, Topology};
 
 use crate::{
-    api::GapCause,
+    api::{GapCause, Phase, condition},
     chaos::{Sim, checker::Limit, cluster::key, script::*},
     plan::ledger::Intended,
 };
@@ -102,6 +102,41 @@ fn a_restored_etcd_neither_drops_nor_takes_a_service_that_it_has_forgotten() {
         sim.restore_etcd();
         sim.pause(60_000)?;
         assert_eq!((sim.sent("DROP").len(), sim.sent("CREATE").len(), sim.reason("a")), (1, 2, "Conflict"));
+        Ok(())
+    });
+}
+
+#[test]
+fn drained_is_withdrawn_when_a_restore_brings_back_a_start_that_no_node_id_places() {
+    play_from_the_start(Topology::Standby, Readings::FIRST.with(Point::SharedNodeIds, true), |sim| {
+        sim.service("a", "A", json!({"placement": {"role": "Standby"}}));
+        sim.pause(5000)?;
+        sim.back_up_database();
+        sim.cluster.edit_resource(&key("a"), |resource| resource.spec.placement = Default::default());
+        sim.until(|sim| sim.runs_on() == Some(DB[0]))?;
+        sim.pause(5000)?;
+        sim.cluster.edit_resource(&key("a"), |resource| resource.spec.suspend = true);
+        sim.request("m", json!({"operation": "Shutdown", "instances": ["db-2"], "suspendedServices": "Block"}));
+        sim.until(|sim| sim.phase("m") == Some(Phase::Drained))?;
+        sim.restore_database();
+        sim.pause(20_000)?;
+        assert_eq!((sim.runs_on(), sim.phase("m")), (Some(DB[1]), Some(Phase::Draining)));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_test_that_a_restored_etcd_has_forgotten_looks_like_a_client() {
+    play(Topology::Single, |sim| {
+        sim.database.set_test_time(20_000);
+        sim.service("a", "A", json!({}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Start))?;
+        sim.snapshot_etcd();
+        sim.until(|sim| !sim.sent("TEST").is_empty())?;
+        sim.restore_etcd();
+        sim.pause(60_000)?;
+        let complete = condition(&sim.cluster.resources[&key("a")].status.conditions, "Complete").unwrap();
+        assert_eq!(complete.status, "Unknown", "{}", complete.message);
         Ok(())
     });
 }
