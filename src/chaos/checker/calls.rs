@@ -198,7 +198,10 @@ impl Checker {
             self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was to be moved, and is created"));
         }
         if !self.may_begin_new_stream(resource) {
-            self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was offered, and is created again unasked"));
+            // The name was taken until the DBA freed it. The service then counts as the DBA's, and may reach no client.
+            let by_hand = landing.is_stray && self.name(name).dropped_by_hand_at >= landing.basis.shown.at;
+            let how = format!("{name} was offered, and is created again unasked");
+            return self.verdicts.fail_unless(&[(Limit::LateCall, by_hand)], name, Breach::CreatedUnasked, how);
         }
 
         let offers = &mut self.name_mut(name).offers;

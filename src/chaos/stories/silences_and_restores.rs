@@ -60,6 +60,23 @@ fn a_stray_drop_lands_on_the_next_service_if_a_manual_drop_has_looked_like_its_r
 }
 
 #[test]
+fn a_stray_create_that_lands_after_a_manual_drop_reaches_no_client() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Create))?;
+        sim.next_call = Some(Mishap::Late(25_000));
+        sim.pause(15_000)?;
+        assert_eq!(sim.reason("a"), "Running");
+        sim.by_hand(DB[0], stop("A"));
+        sim.by_hand(DB[0], Call::Drop { name: "A".into() });
+        sim.pause(60_000)?;
+        assert!(sim.was_excused(Limit::LateCall));
+        assert_eq!((sim.reason("a"), sim.cluster.pods.len(), sim.sent("START").len()), ("ServiceLost", 0, 1));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_failover_and_a_switchover_back_between_two_readings_look_like_a_restore() {
     play(Topology::Standby, |sim| {
         sim.service("a", "A", with_pod(json!({})));
