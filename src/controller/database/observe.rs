@@ -25,6 +25,8 @@ use crate::{
 const JUST_READ: SignedDuration = SignedDuration::from_millis(200);
 /// While the API server is busy, steps that follow one another within this time share one write of a status.
 const PROGRESS_CONGESTED: SignedDuration = SignedDuration::from_mins(5);
+/// And figures are written this seldom. Those of thousands of services would keep it busy, and new services waiting.
+const FIGURES_CONGESTED: SignedDuration = SignedDuration::from_mins(30);
 
 /// What users had asked for when the instances were last read.
 #[derive(Default)]
@@ -99,6 +101,7 @@ impl Loop {
         world.intervals.late_call = signed(self.context.options.late_call_limit);
         if self.context.kubernetes.congested() {
             world.intervals.progress = PROGRESS_CONGESTED;
+            world.intervals.figures = world.intervals.figures.max(FIGURES_CONGESTED);
             world.crowded = !self.admitted;
         }
         world.busy = self.jobs.busy.keys().cloned().collect();
