@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use base64::prelude::*;
 use serde_json::{Value, json};
 use testkit::api::{Api, text};
@@ -15,6 +15,7 @@ use testkit::simulator::ADMIN;
 use testkit::workspace;
 use yasim_conformance::Session;
 
+use super::join_all;
 use super::trial::{CORE, OURS};
 
 /// For each instance: as many as the operator uses in a switchover.
@@ -88,7 +89,7 @@ impl Database {
             let threads = Vec::from_iter(self.sessions[self.primary].iter_mut().zip(shares).map(|(session, share)| {
                 scope.spawn(move || share.iter().try_for_each(|service| call(session, procedure, service, "")))
             }));
-            threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(|_| bail!("a call panicked")))
+            join_all(threads)
         })
     }
 

@@ -8,8 +8,9 @@ mod trial;
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::thread::ScopedJoinHandle;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use testkit::workspace;
 
@@ -42,6 +43,10 @@ enum Part {
 /// One line of the result. It is printed at once, since a whole run is long.
 fn report(measure: &str, figure: String, target: &str, met: bool) {
     println!("| {measure} | {figure} | {target} | {} |", if met { "met" } else { "missed" });
+}
+
+fn join_all<T>(threads: Vec<ScopedJoinHandle<Result<T>>>) -> Result<()> {
+    threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(|_| bail!("a thread panicked")).map(drop))
 }
 
 pub fn run(Options { parts }: Options) -> Result<()> {

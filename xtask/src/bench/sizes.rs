@@ -3,11 +3,11 @@
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::measures::come_to_rest;
-use super::report;
 use super::trial::{Contender, OURS, SLOTS, Trial};
+use super::{join_all, report};
 use crate::usage::{self, percentile};
 
 const TABLES: usize = 10_000;
@@ -56,7 +56,7 @@ pub fn tables() -> Result<()> {
             while_created.push(memory(trial));
             !large.iter().all(|it| it.is_finished())
         });
-        large.into_iter().try_for_each(|it| it.join().unwrap_or_else(|_| bail!("an applier panicked")).map(drop))?;
+        join_all(large)?;
         samples
     })?;
     let (took, median) = (began.elapsed().as_secs(), percentile(&beside, 50));

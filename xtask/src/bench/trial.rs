@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::{Value, json};
 use testkit::api::{condition, text};
 use testkit::changes::Changes;
@@ -19,6 +19,8 @@ use testkit::simulator::{ADMIN, Simulator};
 use testkit::testbed::manifests::{resource, secret};
 use testkit::wait::wait;
 use testkit::workspace;
+
+use super::join_all;
 
 pub const OURS: &str = "/apis/ystream.dev/v1alpha1/namespaces/default";
 pub const CORE: &str = "/api/v1/namespaces/default";
@@ -135,9 +137,7 @@ impl Trial {
                 is_ready(object) && awaited.remove(text(&object["metadata"]["name"])) && awaited.is_empty()
             })?;
             let took = began.elapsed();
-            appliers
-                .into_iter()
-                .try_for_each(|applier| applier.join().unwrap_or_else(|_| bail!("an applier panicked")))?;
+            join_all(appliers)?;
             anyhow::ensure!(awaited.is_empty(), "{} services did not become Ready", awaited.len());
             Ok(took)
         })
@@ -178,7 +178,8 @@ impl Trial {
         }
     }
 
-    /// The queries of one poll of `d0` and their rows, on both instances together.
+    /// The queries of one poll of `d0` and their rows, on both instances together. The check of the tables follows most
+    /// polls, but not all. So this is the largest of four.
     pub fn one_poll(&self) -> Result<[u64; 2]> {
         let count = || {
             let state = self.databases[0].state()?;
@@ -190,8 +191,12 @@ impl Trial {
             thread::sleep(Duration::from_secs(3));
             count()
         };
-        let first = after_poll(count()?)?;
-        let second = after_poll(first)?;
-        Ok([second[0] - first[0], second[1] - first[1]])
+        let (mut before, mut largest) = (after_poll(count()?)?, [0, 0]);
+        for _ in 0..4 {
+            let after = after_poll(before)?;
+            largest = largest.max([after[0] - before[0], after[1] - before[1]]);
+            before = after;
+        }
+        Ok(largest)
     }
 }
