@@ -12,7 +12,8 @@ use crate::{
     },
     yashan::{
         error::{Class, DbError},
-        view::{Row, View},
+        names::ServerName,
+        view::{Identity, Row, Status, View},
     },
 };
 
@@ -193,6 +194,12 @@ impl<'w> Topology<'w> {
 
     pub fn attached_anywhere(&self, row: &Row) -> bool {
         self.usable.iter().any(|instance| instance.attached(row))
+    }
+
+    /// Whether any instance that answered shows a client on this service. It needs no primary to say so.
+    pub fn shows_client(&self, name: &ServerName, identity: &Identity) -> bool {
+        let mut copies = self.seen.iter().filter_map(|instance| instance.view.service(name));
+        copies.any(|row| row.identity == *identity && row.status == Status::Running)
     }
 
     /// Whether a client that came and went between two polls would leave no trace.

@@ -15,10 +15,7 @@ use crate::{
         memory::{Crashes, Warnings},
         state::{Kept, News, SetBy, Told},
     },
-    yashan::{
-        names::Scn,
-        view::{Row, Status},
-    },
+    yashan::{names::Scn, view::Row},
 };
 
 #[derive(Clone, Copy)]
@@ -183,8 +180,7 @@ pub fn pause(basics: Basics, ledger: &mut Ledger, warnings: &mut Warnings) {
         let holder = ledger.claims.get(&name).map(|claim| Holder::of_claim(&name, claim, basics.resources));
         let is_declared = ledger.is_live(&name) && holder.is_some_and(Holder::is_declared);
         let Some(record) = ledger.services.get_mut(&name) else { continue };
-        let mut copies = basics.topology.usable.iter().filter_map(|instance| instance.view.service(&name));
-        let has_client = copies.any(|row| row.identity == record.identity && row.status == Status::Running);
+        let has_client = basics.topology.shows_client(&name, &record.identity);
         let has_new_holder = follow_holder(is_declared, record);
         if has_new_holder || has_client {
             warnings.remove(&(name.clone(), SetBy::Resource));

@@ -114,10 +114,11 @@ fn named(maintenance: &Maintenance) -> BTreeSet<ServerName> {
 /// A client may be gone again before the Drop can be refused, for example through a STOP that is on its way.
 fn note_clients(facts: &Facts, maintenance: &Maintenance, before: &Progress, left: &[&Row]) -> Rule {
     let mut noted = before.clone();
-    for row in left {
-        if let (Some(target), Some(service)) = (noted.targets.get_mut(&row.name), facts.service(row)) {
-            target.used |= service.assessment.present;
-        }
+    for (name, target) in &mut noted.targets {
+        // With no primary nothing is assessed, and a standby may still show a client.
+        let assessed = left.iter().find(|row| row.name == *name).and_then(|row| facts.service(row));
+        target.used |= assessed.is_some_and(|service| service.assessment.present)
+            || facts.topology.shows_client(name, &target.identity);
     }
     if noted == *before { Continue(()) } else { note_advance(stay(maintenance, noted)) }
 }

@@ -72,6 +72,17 @@ fn a_drop_that_waits_is_refused_if_the_position_moves_and_times_out_otherwise() 
 }
 
 #[test]
+fn a_drop_is_refused_for_a_client_that_a_standby_showed_while_there_was_no_primary() {
+    let mut scene = Scene::standby();
+    scene.unmanaged("db-2", "A").given();
+    let primary = scene.down("db-1");
+    scene.row("db-2", "A", |row| row.status = Status::Running).maintain("m", drop_these(&["A"])).after(5);
+    scene.row("db-2", "A", |row| row.status = Status::Started).up("db-1", primary);
+    assert_phase(scene.after(15), "m", "Failed", "DropRefused");
+    assert!(stored_status(&mut scene, "A").is_some());
+}
+
+#[test]
 fn a_service_that_was_not_known_when_an_old_drop_was_asked_stays() {
     let mut scene = Scene::single();
     scene.maintain("m", drop_these(&["A"])).world.clock.now.0 += seconds(60);
