@@ -16,6 +16,8 @@ pub struct Name {
     pub dropped_by_hand_at: Millis,
     /// The resources that may be its owner. Adoption takes no call, so there may be several.
     pub owners: BTreeMap<Key, Owner>,
+    /// The policy of each resource that names it as last shown, and since when. It may change while CREATE is on its way.
+    pub policies: BTreeMap<Key, (DeletionPolicy, Millis)>,
     /// Those that it may have been moved away from, and when each was shown to be going.
     pub left: BTreeMap<Key, Option<Millis>>,
     /// Every resource that has ever named it, by UID.

@@ -183,9 +183,12 @@ impl Checker {
     }
 
     fn show_owner(&mut self, resource: &Resource, now: Millis) {
-        let Some(name) = self.names.get_mut(&resource.name.0) else { return };
-        let Some(owner) = name.owners.get_mut(resource.key()) else { return };
+        let name = self.names.entry(resource.name.0.clone()).or_default();
         let policy = resource.spec.deletion_policy;
+        if name.policies.get(resource.key()).is_none_or(|(last, since)| *last != policy || self.crashes.lost(*since)) {
+            name.policies.insert(resource.key().clone(), (policy, now));
+        }
+        let Some(owner) = name.owners.get_mut(resource.key()) else { return };
         if owner.policy != policy || self.crashes.lost(owner.policy_since) {
             owner.policy = policy;
             owner.policy_since = now;

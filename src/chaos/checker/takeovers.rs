@@ -12,11 +12,13 @@ use crate::{
 impl Checker {
     /// The operator has made or taken a service for this resource.
     pub(super) fn owned(&mut self, service: &ServiceTruth, resource: &Resource, now: Millis) {
-        let policy = resource.spec.deletion_policy;
+        let planned = resource.spec.deletion_policy;
+        let later = self.name(&service.name).policies.get(resource.key()).filter(|(_, since)| *since > now);
+        let (policy, policy_since) = later.copied().unwrap_or((planned, now));
         let owner = Owner {
             policy,
-            policy_since: now,
-            was_retained: policy == DeletionPolicy::Retain,
+            policy_since,
+            was_retained: [planned, policy].contains(&DeletionPolicy::Retain),
             shown_at: now,
             certain: true,
             deleted_at: None,
