@@ -4,7 +4,7 @@ use serde_json::json;
 use yasim_model::{Call, Point, Readings, Topology};
 
 use crate::{
-    api::{GapCause, Phase, condition},
+    api::{ABANDON, DeletionPolicy, GapCause, Phase, condition},
     chaos::{Sim, checker::Limit, cluster::key, script::*},
     plan::ledger::Intended,
 };
@@ -32,8 +32,7 @@ fn a_last_edit_that_retains_a_service_counts_though_no_watch_shows_it() {
         sim.cluster.edit_resource(&key("a"), |resource| resource.meta.deleting = true);
         sim.until(|sim| sim.intends(|call| *call == Intended::Stop))?;
         sim.silence_watches(20_000);
-        sim.cluster
-            .edit_resource(&key("a"), |resource| resource.spec.deletion_policy = crate::api::DeletionPolicy::Retain);
+        sim.cluster.edit_resource(&key("a"), |resource| resource.spec.deletion_policy = DeletionPolicy::Retain);
         sim.pause(120_000)?;
         assert_eq!((sim.sent("DROP").len(), sim.cluster.resources.len()), (0, 0));
         Ok(())
@@ -154,6 +153,61 @@ fn a_test_that_a_restored_etcd_has_forgotten_looks_like_a_client() {
         sim.pause(60_000)?;
         let complete = condition(&sim.cluster.resources[&key("a")].status.conditions, "Complete").unwrap();
         assert_eq!(complete.status, "Unknown", "{}", complete.message);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_test_that_finds_the_service_on_another_instance_corrects_the_record() {
+    play_from_the_start(Topology::Standby, Readings::FIRST.with(Point::SharedNodeIds, true), |sim| {
+        sim.service("a", "A", json!({"placement": {"role": "Standby"}}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Start))?;
+        sim.snapshot_etcd();
+        sim.pause(5000)?;
+        sim.cluster.edit_resource(&key("a"), |resource| resource.spec.placement = Default::default());
+        sim.until(|sim| sim.runs_on() == Some(DB[0]))?;
+        sim.pause(5000)?;
+        sim.restore_etcd();
+        sim.pause(60_000)?;
+        assert_eq!((sim.runs_on(), sim.reason("a")), (Some(DB[1]), "Running"));
+        Ok(())
+    });
+}
+
+#[test]
+fn the_tables_of_a_service_whose_first_start_a_restore_has_undone_are_still_checked() {
+    play(Topology::Single, |sim| {
+        sim.log_by_table(None);
+        sim.service("a", "A", json!({}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Start))?;
+        sim.back_up_database();
+        sim.pause(20_000)?;
+        sim.cluster.edit_resource(&key("a"), |resource| resource.spec.state = crate::api::DesiredState::Stopped);
+        sim.pause(5000)?;
+        sim.restore_database();
+        sim.pause(20_000)?;
+        assert_eq!(sim.gap_causes("a"), [GapCause::DatabaseRestored]);
+        sim.set_table_logging("SALES.ORDERS", None);
+        sim.pause(20_000)?;
+        assert_eq!(sim.gap_causes("a").len(), 2);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_service_is_retained_if_its_resource_says_so_while_create_is_on_its_way() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Create))?;
+        sim.next_call = Some(Mishap::Late(2500));
+        sim.until(|sim| !sim.late.is_empty())?;
+        sim.cluster.edit_resource(&key("a"), |resource| {
+            resource.spec.deletion_policy = DeletionPolicy::Retain;
+            resource.meta.annotations.insert(ABANDON.into(), "true".into());
+            resource.meta.deleting = true;
+        });
+        sim.pause(120_000)?;
+        assert_eq!((sim.database.truth().services.len(), sim.cluster.resources.len()), (1, 0));
         Ok(())
     });
 }

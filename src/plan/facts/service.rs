@@ -13,11 +13,7 @@ use crate::{
         resource::Resource,
         state::{DropRule, Kept, OpenTransactions},
     },
-    yashan::{
-        error::DbError,
-        scope::Scope,
-        view::{Row, Status},
-    },
+    yashan::{error::DbError, scope::Scope, view::Row},
 };
 
 pub struct ServiceFacts<'w> {
@@ -113,8 +109,8 @@ pub fn new_record(row: &Row, ledger: &Ledger, primary: Option<Instance>, now: Ti
 }
 
 /// The tables of one of our services that are watched for gaps: those that it really has, if that is known.
-pub fn watched<'a>(row: &'a Row, owner: Option<&'a Resource>) -> Option<&'a Scope> {
-    if row.status == Status::Created {
+pub fn watched<'a>(claim: &Claim, row: &'a Row, owner: Option<&'a Resource>) -> Option<&'a Scope> {
+    if !claim.may_have_run(row) {
         return None;
     }
     let declared = owner.and_then(|owner| owner.wanted.as_ref().ok()).map(|wanted| &wanted.config.scope);
@@ -168,8 +164,7 @@ impl<'w> Facts<'w> {
     }
 
     pub fn watched(&self, row: &'w Row) -> Option<&'w Scope> {
-        self.ledger.claim(row)?;
-        watched(row, self.ownership(row).owner())
+        watched(self.ledger.claim(row)?, row, self.ownership(row).owner())
     }
 
     pub fn sight(&self, row: &Row) -> Sight {

@@ -15,7 +15,7 @@ use crate::{
     yashan::{
         filter::Filter,
         names::Scn,
-        view::{Config, Identity, Role, Row},
+        view::{Config, Identity, Role, Row, Status},
     },
 };
 
@@ -142,6 +142,11 @@ impl Moves {
 impl Claim {
     pub fn is_on(&self, row: &Row) -> bool {
         matches!(&self.life, Life::Live(identity) if *identity == row.identity)
+    }
+
+    /// Only a failover or a restore can make a service that has run look as if it had not.
+    pub fn may_have_run(&self, row: &Row) -> bool {
+        row.status != Status::Created || (self.offered && !self.history.is_unbroken())
     }
 
     pub fn end(&self) -> Option<&End> {

@@ -40,8 +40,8 @@ pub fn schemas(basics: Basics, ledger: &Ledger) -> Owners {
     let wanted = declared.filter_map(|resource| Some(&resources.wanted(resource).ok()?.config.scope));
     let rows = basics.primary.into_iter().flat_map(|primary| primary.view.rows());
     let captured = rows.filter_map(|row| {
-        let holder = Holder::of_claim(&row.name, ledger.claim(row)?, resources);
-        watched(row, holder.resource())
+        let claim = ledger.claim(row)?;
+        watched(claim, row, Holder::of_claim(&row.name, claim, resources).resource())
     });
     preflight::owners_of(wanted.chain(captured))
 }

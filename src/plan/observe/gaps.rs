@@ -100,7 +100,7 @@ pub fn audit(
 ) -> Option<News> {
     let Stream { primary, row, owner } = stream;
     let dictionary = basics.dictionary.of_primary(primary)?;
-    let scope = watched(row, owner)?;
+    let scope = watched(claim, row, owner)?;
     let basis = Basis::of(dictionary, primary.view);
     let digest = scope.digest();
     let is_current = |last: &Audit| last.identity == row.identity && last.basis == basis && last.scope == digest;

@@ -112,6 +112,13 @@ fn take_refusal(basics: Basics, name: &ServerName, intent: Intent, ledger: &mut 
     if intent.call == Intended::ForceStop && code == Some(NOT_STARTED) {
         return take_effect(basics, name, intent, Effect::Sure, ledger);
     }
+    // Where NODE_IDs are shared, only the record says where a service runs. This refusal shows that it is wrong.
+    if intent.call == Intended::Test
+        && failure.and_then(Failure::class) == Some(Class::OtherNode)
+        && let Some(service) = ledger.services.get_mut(name)
+    {
+        service.instance = None;
+    }
     let row = basics.primary.and_then(|primary| primary.view.service(name));
     let never_started = row.is_some_and(|row| row.status == Status::Created);
     let Some(claim) = ledger.claims.get_mut(name) else { return };

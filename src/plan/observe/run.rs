@@ -12,10 +12,7 @@ use crate::{
         state::News,
         step::{LONG_CALL, StepKind, Subject},
     },
-    yashan::{
-        call::Procedure,
-        view::{Row, Status},
-    },
+    yashan::{call::Procedure, view::Row},
 };
 
 /// `was_dropped` says that this very service is among the earlier ones of its name's claim.
@@ -147,12 +144,9 @@ pub fn without_primary(topology: &Topology, ledger: &mut Ledger) {
     }
 }
 
-/// An offer is saved before its START, which may then fail, or never be sent. Only a failover can make a service
-/// that has run look as if it had not.
+/// An offer is saved before its START, which may then fail, or never be sent.
 pub fn withdraw_offer(row: &Row, claim: &mut Claim) {
-    if row.status == Status::Created && claim.history.is_unbroken() {
-        claim.offered = false;
-    }
+    claim.offered &= claim.may_have_run(row);
 }
 
 /// Whether a client is attached. TEST shows as RUNNING too, but is sent nothing. `is_tested` says that one is in flight.
