@@ -39,8 +39,10 @@ impl Checker {
             return;
         };
         let headless = spec.operation == Operation::Failover && !shown.primary;
+        // An earlier service that comes back in the place of a later one is not handed to the resource.
+        let unmanaged = !history.marked || self.name(name).last_owned != service.created;
         // Promise 8 itself leaves these out.
-        if (spec.unmanaged_services == UnmanagedServices::Ignore && !history.marked)
+        if (spec.unmanaged_services == UnmanagedServices::Ignore && unmanaged)
             || (headless && (service.force_stopped || !shown.readable.contains(&start.instance)))
         {
             return;

@@ -211,3 +211,22 @@ fn a_service_is_retained_if_its_resource_says_so_while_create_is_on_its_way() {
         Ok(())
     });
 }
+
+#[test]
+fn an_earlier_service_that_a_restore_brings_back_is_unmanaged_to_a_shutdown() {
+    for (policy, phase) in [("Ignore", Phase::Drained), ("Block", Phase::Pending)] {
+        play(Topology::Single, |sim| {
+            sim.service("a", "A", json!({}));
+            sim.pause(5000)?;
+            sim.back_up_database();
+            sim.raise_incarnation();
+            sim.pause(20_000)?;
+            sim.restore_database();
+            sim.pause(20_000)?;
+            sim.request("m", json!({"operation": "Shutdown", "instances": ["db-1"], "unmanagedServices": policy}));
+            sim.pause(20_000)?;
+            assert_eq!((sim.reason("a"), sim.runs_on(), sim.phase("m")), ("ServiceLost", Some(DB[0]), Some(phase)));
+            Ok(())
+        });
+    }
+}
