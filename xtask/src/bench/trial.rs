@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testkit::api::{condition, text};
 use testkit::changes::Changes;
@@ -178,12 +178,13 @@ impl Trial {
         }
     }
 
-    /// The queries of one poll of `d0` and their rows, on both instances together. The check of the tables follows most
-    /// polls, but not all. So this is the largest of four.
+    /// The queries and the rows of one poll of `d0`, on both instances together, with the check of the tables after it.
+    /// That check skips some polls, and other readings join some. So this is the least of three polls that have it.
     pub fn one_poll(&self) -> Result<[u64; 2]> {
         let count = || {
             let state = self.databases[0].state()?;
-            anyhow::Ok([state.nodes.iter().map(|node| node.queries).sum(), state.rows])
+            let checks = state.reads.get("DBA_LOG_GROUPS").copied().context("the tables were never checked")?;
+            anyhow::Ok([state.nodes.iter().map(|node| node.queries).sum(), state.rows, checks])
         };
         // Polls are ten seconds apart, so one is over three seconds after it began.
         let after_poll = |before| {
@@ -191,12 +192,15 @@ impl Trial {
             thread::sleep(Duration::from_secs(3));
             count()
         };
-        let (mut before, mut largest) = (after_poll(count()?)?, [0, 0]);
-        for _ in 0..4 {
+        let (mut before, mut polls) = (after_poll(count()?)?, Vec::new());
+        while polls.len() < 3 {
             let after = after_poll(before)?;
-            largest = largest.max([after[0] - before[0], after[1] - before[1]]);
+            let [queries, rows, checks] = [0, 1, 2].map(|index| after[index] - before[index]);
+            if checks > 0 {
+                polls.push([queries, rows]);
+            }
             before = after;
         }
-        Ok(largest)
+        Ok(polls[0].min(polls[1]).min(polls[2]))
     }
 }
