@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::{DeletionPolicy, DesiredState, PlacementRole, condition},
     chaos::{SILENCE, cluster::Cluster},
-    plan::resource::Resource,
+    plan::{ledger::ENTRIES, resource::Resource},
 };
 
 /// How a resource has failed to converge.
@@ -138,7 +138,9 @@ impl Checker {
         let last = events.rev().find(|event| {
             !["ScopeChanged", "Failover", "DatabaseRestored", "Gap", "Acknowledged", "Moved"].contains(event)
         });
-        let there = last.is_some_and(|event| ["Created", "Recreated", "Adopted", "Restored"].contains(&event));
+        // A full history has given up its oldest entries.
+        let is_full = resource.status.history.len() == ENTRIES;
+        let there = last.map_or(is_full, |event| ["Created", "Recreated", "Adopted", "Restored"].contains(&event));
         if resource.status.says("Ready") && !there {
             let how = format!("{} is there, and its history ends with {last:?}", service.name);
             self.verdicts.fail(Breach::WrongHistory, how);
