@@ -14,8 +14,11 @@ use super::{
 use crate::{
     api::{DeletionPolicy, DesiredState, PlacementRole, condition},
     chaos::{SILENCE, cluster::Cluster},
-    plan::{ledger::ENTRIES, resource::Resource},
+    plan::resource::Resource,
 };
+
+/// As many as the manual promises.
+const HISTORY_ENTRIES: usize = 20;
 
 /// How a resource has failed to converge.
 enum Complaint {
@@ -139,7 +142,7 @@ impl Checker {
             !["ScopeChanged", "Failover", "DatabaseRestored", "Gap", "Acknowledged", "Moved"].contains(event)
         });
         // A full history has given up its oldest entries.
-        let is_full = resource.status.history.len() == ENTRIES;
+        let is_full = resource.status.history.len() == HISTORY_ENTRIES;
         let there = last.map_or(is_full, |event| ["Created", "Recreated", "Adopted", "Restored"].contains(&event));
         if resource.status.says("Ready") && !there {
             let how = format!("{} is there, and its history ends with {last:?}", service.name);

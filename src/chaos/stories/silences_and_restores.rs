@@ -214,7 +214,7 @@ fn a_service_is_retained_if_its_resource_says_so_while_create_is_on_its_way() {
 
 #[test]
 fn an_earlier_service_that_a_restore_brings_back_is_unmanaged_to_a_shutdown() {
-    for (policy, phase) in [("Ignore", Phase::Drained), ("Block", Phase::Pending)] {
+    for (policy, phase) in [("Ignore", Phase::Drained), ("Block", Phase::Draining)] {
         play(Topology::Single, |sim| {
             sim.service("a", "A", json!({}));
             sim.pause(5000)?;
