@@ -230,3 +230,27 @@ fn an_earlier_service_that_a_restore_brings_back_is_unmanaged_to_a_shutdown() {
         });
     }
 }
+
+#[test]
+fn an_earlier_service_that_a_restore_brings_back_has_a_gap_for_whoever_takes_it() {
+    // The next service is only intended, or made and never started, or read too.
+    for (procedure, count) in [("DROP", 1), ("ADD_TABLES", 2), ("TEST", 2)] {
+        play(Topology::Single, |sim| {
+            sim.service("a", "A", json!({}));
+            sim.pause(5000)?;
+            sim.back_up_database();
+            sim.raise_incarnation();
+            sim.until(|sim| {
+                sim.sent(procedure).len() == count && !sim.intends(|call| matches!(call, Intended::Drop(_)))
+            })?;
+            sim.crash();
+            sim.restore_database();
+            sim.pause(20_000)?;
+            sim.service("b", "A", json!({"movedFrom": {"name": "a"}, "incarnation": 2}));
+            sim.cluster.edit_resource(&key("a"), |resource| resource.meta.deleting = true);
+            sim.pause(20_000)?;
+            assert_eq!((sim.reason("b"), sim.gap_causes("b")), ("Running", vec![GapCause::DatabaseRestored]));
+            Ok(())
+        });
+    }
+}

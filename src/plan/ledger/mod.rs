@@ -214,7 +214,7 @@ impl Ledger {
     pub fn existing(&self) -> impl Iterator<Item = &ServerName> {
         self.claims.iter().filter_map(|(name, claim)| {
             let service = self.services.get(name)?;
-            claim.identities().contains(&service.identity).then_some(name)
+            claim.knows(&service.identity).then_some(name)
         })
     }
 

@@ -38,7 +38,7 @@ pub struct Claim {
     pub life: Life,
     /// Our last few services of this name. A failover can bring one back.
     #[serde(skip_serializing_if = "is_default")]
-    pub previous: Vec<Identity>,
+    pub previous: Vec<Made>,
     /// A client may have read from it, so it is never created again unasked.
     #[serde(skip_serializing_if = "is_default")]
     pub offered: bool,
@@ -93,6 +93,16 @@ pub struct Claim {
     pub history: History,
 }
 
+/// A service that has been ours.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Made {
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// It was never offered to a client.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unread: bool,
+}
+
 /// How a service has passed from resource to resource, or may.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -144,6 +154,11 @@ impl Claim {
         matches!(&self.life, Life::Live(identity) if *identity == row.identity)
     }
 
+    /// Its record, if this is one of our earlier services.
+    pub fn earlier(&self, row: &Row) -> Option<&Made> {
+        self.previous.iter().find(|made| made.identity == row.identity)
+    }
+
     /// Only a failover or a restore can make a service that has run look as if it had not.
     pub fn may_have_run(&self, row: &Row) -> bool {
         row.status != Status::Created || (self.offered && !self.history.is_unbroken())
@@ -164,13 +179,20 @@ impl Claim {
     }
 
     /// What `previous` is for whatever comes after this life.
-    pub fn identities(&self) -> Vec<Identity> {
+    pub fn services(&self) -> Vec<Made> {
         let own = if let Life::Live(identity) = &self.life { Some(identity) } else { None };
-        own.into_iter().chain(self.previous.iter().filter(|it| Some(*it) != own)).take(4).cloned().collect()
+        let others = self.previous.iter().filter(|made| Some(&made.identity) != own).cloned();
+        let own = own.map(|identity| Made { identity: identity.clone(), unread: !self.offered });
+        own.into_iter().chain(others).take(4).collect()
+    }
+
+    /// Whether this is its service, or one of the earlier ones.
+    pub fn knows(&self, identity: &Identity) -> bool {
+        self.services().iter().any(|made| made.identity == *identity)
     }
 
     pub fn ended(&self, end: End) -> Self {
-        Self { life: Life::Ended(end), previous: self.identities(), ..self.clone() }
+        Self { life: Life::Ended(end), previous: self.services(), ..self.clone() }
     }
 }
 

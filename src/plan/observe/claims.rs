@@ -103,7 +103,8 @@ pub fn recognise_services(basics: Basics, ledger: &mut Ledger, tracks: &Tracks) 
             && is_ours(basics, row, claim, tracks)
         {
             note_beginning(basics, row, claim);
-            claim.previous = claim.identities();
+            claim.previous = claim.services();
+            claim.offered |= claim.earlier(row).is_some_and(|earlier| !earlier.unread);
             claim.life = Life::Live(row.identity.clone());
         }
     }
@@ -114,7 +115,7 @@ pub fn recognise_services(basics: Basics, ledger: &mut Ledger, tracks: &Tracks) 
 }
 
 fn is_ours(basics: Basics, row: &Row, claim: &Claim, tracks: &Tracks) -> bool {
-    if claim.previous.contains(&row.identity) {
+    if claim.earlier(row).is_some() {
         // Its DROP did not land, or a failover undid it. Whoever wanted it decides again. But a
         // resource that has had a later service is not handed this one unasked.
         return claim.end().is_some() || !Holder::of_claim(&row.name, claim, basics.resources).is_declared();
@@ -127,7 +128,7 @@ fn is_ours(basics: Basics, row: &Row, claim: &Claim, tracks: &Tracks) -> bool {
 
 fn note_beginning(basics: Basics, row: &Row, claim: &mut Claim) {
     let now = basics.clock.wall();
-    if matches!(claim.life, Life::Creating(_)) && !claim.previous.contains(&row.identity) {
+    if matches!(claim.life, Life::Creating(_)) && claim.earlier(row).is_none() {
         let is_first = claim.previous.is_empty() && claim.history.entries.is_empty();
         let event = if is_first { Event::Created } else { Event::Recreated };
         let begun = Happened::Begun { incarnation: claim.incarnation, from_spec: !claim.operator_chose_start };

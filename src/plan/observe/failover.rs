@@ -29,26 +29,35 @@ pub fn follow(basics: Basics, ledger: &mut Ledger) -> Vec<Told> {
     let has_restarted = has_restarted(basics.topology, ledger);
     let failover = detect(primary, basics.topology, ledger, has_restarted);
     let is_restored = has_restarted && restore::is_shown(primary, basics.topology, ledger, failover.is_some());
-    for (name, claim) in ledger.claims.iter_mut().filter(|(_, claim)| claim.offered) {
-        let row = primary.view.service(name).filter(|row| claim.is_on(row));
-        let news = match (failover, row) {
-            _ if is_restored => restore::open_gap(basics, name, row, claim),
-            (Some(failover), Some(row)) => open_gap(basics, failover, row, ledger.services.get(name), claim),
-            (Some(failover), None) => {
-                note_lost_service(basics, failover, claim);
-                None
+    for (name, claim) in &mut ledger.claims {
+        for row in offered_services(primary.view.service(name), claim) {
+            let news = match (failover, row) {
+                _ if is_restored => restore::open_gap(basics, name, row, claim),
+                (Some(failover), Some(row)) => open_gap(basics, failover, row, ledger.services.get(name), claim),
+                (Some(failover), None) => {
+                    note_lost_service(basics, failover, claim);
+                    None
+                }
+                (None, _) => None,
+            };
+            if let Some(news) = news
+                && let Some(about) =
+                    basics.database.events_go_to(Holder::of_claim(name, claim, basics.resources).resource())
+            {
+                told.push(news.about(about));
             }
-            (None, _) => None,
-        };
-        if let Some(news) = news
-            && let Some(about) =
-                basics.database.events_go_to(Holder::of_claim(name, claim, basics.resources).resource())
-        {
-            told.push(news.about(about));
         }
     }
     record_shared_scns(primary, basics.topology, ledger);
     told
+}
+
+/// The services of a claim that a client may have read, with `None` for one that is gone. An earlier one that is back
+/// may yet be taken over. It comes first, since its gap begins first.
+fn offered_services<'w>(namesake: Option<&'w Row>, claim: &Claim) -> impl Iterator<Item = Option<&'w Row>> + use<'w> {
+    let own = namesake.filter(|row| claim.is_on(row));
+    let earlier = namesake.filter(|row| own.is_none() && claim.earlier(row).is_some_and(|earlier| !earlier.unread));
+    earlier.map(Some).into_iter().chain(claim.offered.then_some(own))
 }
 
 /// Whether the primary has, since it was last read. No restore is made on a running instance.

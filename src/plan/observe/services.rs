@@ -43,7 +43,7 @@ pub fn follow(basics: Basics, ledger: &mut Ledger, memory: &mut Memory) -> Vec<T
     for row in primary.view.rows() {
         let Some(record) = services.get_mut(&row.name) else { continue };
         let claim = claims.get(&row.name);
-        let was_dropped = claim.is_some_and(|claim| claim.previous.contains(&row.identity));
+        let was_dropped = claim.is_some_and(|claim| claim.earlier(row).is_some());
         let owner = Ownership::new(row, claim.filter(|claim| claim.is_on(row)), None, basics.resources).owner();
         let stream = Stream { primary, row, owner };
         let mut claim = claims.get_mut(&row.name).filter(|claim| claim.is_on(row));

@@ -174,7 +174,7 @@ impl<'a> Rights<'a> {
                 owner: claim.owner.clone(),
                 allows_move: moves::consents(claim, resource, &self.resources.by_key),
             },
-            Some(claim) if claim.identities().contains(&row.identity) => Origin::Failover,
+            Some(claim) if claim.knows(&row.identity) => Origin::Failover,
             _ => Origin::Unknown,
         }
     }

@@ -51,8 +51,8 @@ fn ignored_by_maintenance(Case { facts, resource, .. }: Case, row: &Row) -> Opti
 
 fn new_claim(case: Case, wanted: &Wanted, row: &Row) -> Claim {
     let Case { facts, resource, .. } = case;
-    let mut previous = facts.ledger.claims.get(&row.name).map(Claim::identities).unwrap_or_default();
-    previous.retain(|identity| *identity != row.identity);
+    let mut previous = facts.ledger.claims.get(&row.name).map(Claim::services).unwrap_or_default();
+    previous.retain(|made| made.identity != row.identity);
     let known = match facts.ledger.claim(row) {
         Some(earlier) => earlier.clone(),
         None => of_unmanaged(case, wanted, row),

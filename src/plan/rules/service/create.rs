@@ -171,7 +171,7 @@ fn new_claim(case: Case, wanted: &Wanted, user: Option<&Ident>, attempt: &Attemp
         owner: resource.key().clone(),
         incarnation: attempt.earlier.map_or(resource.spec.incarnation, |claim| claim.incarnation),
         life: Life::Creating([attempt.unanswered().unwrap_or_default(), &[attempt.start]].concat()),
-        previous: facts.ledger.claims.get(&resource.name).map(Claim::identities).unwrap_or_default(),
+        previous: facts.ledger.claims.get(&resource.name).map(Claim::services).unwrap_or_default(),
         admits: Some(user.map_or(Admits::Anyone, |user| Admits::Only(user.to_string()))),
         start_asked: wanted.start_scn,
         operator_chose_start: !attempt.from_spec,

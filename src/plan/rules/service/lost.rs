@@ -42,11 +42,11 @@ fn dropped(case: Case, claim: &Claim, end: &End) -> Option<How> {
 
 /// For a service that a client may have read from, and that we have not dropped.
 fn vanished(case: Case, claim: &Claim, namesake: Option<&Row>) -> How {
-    if claim.identities().first().is_some_and(|own| own.database_id != case.facts.ledger.database_id) {
+    if claim.services().first().is_some_and(|own| own.identity.database_id != case.facts.ledger.database_id) {
         return How::InOtherDatabase { name_is_taken: namesake.is_some() };
     }
     match namesake {
-        Some(row) if claim.previous.contains(&row.identity) => How::ReplacedByEarlier,
+        Some(row) if claim.earlier(row).is_some() => How::ReplacedByEarlier,
         Some(_) => How::ReplacedByUnmanaged,
         None if claim.history.was_lost_in_restore() => How::InRestore,
         None => How::Removed,

@@ -89,7 +89,7 @@ fn claim(number: usize, life: Life) -> Claim {
             action: Some(RetentionAction::Drop),
         },
         life,
-        previous: vec![identity(); 4],
+        previous: vec![Made { identity: identity(), unread: true }; 4],
         offered: true,
         start_point: StartPoint::Refused(longest_message(MESSAGE_BYTES)),
         operator_chose_start: true,
