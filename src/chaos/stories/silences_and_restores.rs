@@ -254,3 +254,25 @@ fn an_earlier_service_that_a_restore_brings_back_has_a_gap_for_whoever_takes_it(
         });
     }
 }
+
+#[test]
+fn a_service_that_comes_back_and_still_lacks_a_table_has_a_gap_that_goes_on() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.cluster.edit_resource(&key("a"), |resource| resource.spec.suspend = true);
+        sim.by_hand(DB[0], stop("A"));
+        sim.by_hand(DB[0], Call::DropTables { name: "A".into(), tables: ORDERS.into(), schemas: String::new() });
+        sim.pause(20_000)?;
+        sim.back_up_database();
+        sim.by_hand(DB[0], Call::Drop { name: "A".into() });
+        sim.pause(20_000)?;
+        sim.restore_database();
+        sim.pause(20_000)?;
+        let gaps = &sim.cluster.resources[&key("a")].status.gaps;
+        let ongoing: Vec<_> = gaps.iter().filter(|gap| gap.to_scn.is_none()).map(|gap| gap.cause).collect();
+        assert_eq!(ongoing, [GapCause::TableNotCaptured]);
+        sim.cluster.edit_resource(&key("a"), |resource| resource.spec.suspend = false);
+        Ok(())
+    });
+}

@@ -29,7 +29,7 @@ pub struct History {
     /// What `reached` was when the list of tables could last be read. `None` while it can.
     #[serde(skip_serializing_if = "is_default")]
     pub unread_since: Option<Scn>,
-    /// The digest of the scope, as of its last entry.
+    /// The digest of the scope, as of its last entry. An empty one matches no scope.
     #[serde(skip_serializing_if = "is_default")]
     pub scope: Option<String>,
     /// The entry for a change of scope that we have begun. It is added once the database shows a change.

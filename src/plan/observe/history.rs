@@ -84,6 +84,10 @@ fn follow_scope(
 
 /// For a claim whose service is not there, and has no call in flight.
 pub fn of_gone(basics: Basics, primary: Instance, claim: &mut Claim) {
+    // Its gaps end with it. If it comes back, the list that lacks tables has to count as a change again.
+    if claim.gaps.has_ongoing(Loss::Removed) {
+        claim.history.scope = Some(String::new());
+    }
     let Some(reached) = claim.history.reached.take() else { return };
     let (event, happened) = match &claim.life {
         Life::Ended(end) => (Event::Dropped, Happened::Dropped(end.clone())),
