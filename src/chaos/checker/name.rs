@@ -14,8 +14,8 @@ pub struct Name {
     /// The DBA has touched it, or a failover has undone something of it.
     pub meddled: bool,
     pub dropped_by_hand_at: Millis,
-    /// The SCN of the CREATE of the service that the operator has last made or taken.
-    pub last_owned: Scn,
+    /// The SCN of the CREATE of the service that the operator has last made or taken, until it plans the next.
+    pub last_owned: Option<Scn>,
     /// The resources that may be its owner. Adoption takes no call, so there may be several.
     pub owners: BTreeMap<Key, Owner>,
     /// The policy of each resource that names it as last shown, and since when. It may change while CREATE is on its way.

@@ -52,8 +52,11 @@ impl Checker {
             .any(|(name, record)| *name != resource.name.0 && record.offers.resources.contains(resource.key()))
     }
 
-    /// The operator saves an offer before its job, which may then never run.
+    /// The operator saves a claim or an offer before its job, which may then never run.
     pub fn planned(&mut self, job: &Job, resource: &Resource) {
+        if job.steps.iter().any(|step| matches!(step, Step::Call { call: Call::Create { .. }, .. })) {
+            self.name_mut(&resource.name.0).last_owned = None;
+        }
         for step in &job.steps {
             let by = match step {
                 Step::Create(_, Manifest::Pod(_)) => Means::Pod,

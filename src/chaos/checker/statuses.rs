@@ -40,7 +40,7 @@ impl Checker {
         };
         let headless = spec.operation == Operation::Failover && !shown.primary;
         // An earlier service that comes back in the place of a later one is not handed to the resource.
-        let unmanaged = !history.marked || self.name(name).last_owned != service.created;
+        let unmanaged = !history.marked || self.name(name).last_owned != Some(service.created);
         // Promise 8 itself leaves these out.
         if (spec.unmanaged_services == UnmanagedServices::Ignore && unmanaged)
             || (headless && (service.force_stopped || !shown.readable.contains(&start.instance)))

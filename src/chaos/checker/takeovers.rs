@@ -24,7 +24,7 @@ impl Checker {
             deleted_at: None,
         };
         self.name_mut(&service.name).owners = [(resource.key().clone(), owner)].into();
-        self.name_mut(&service.name).last_owned = service.created;
+        self.name_mut(&service.name).last_owned = Some(service.created);
         self.history_mut(service).incarnation = Some(resource.spec.incarnation);
     }
 

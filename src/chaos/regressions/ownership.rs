@@ -83,7 +83,7 @@ fn a_dropped_service_that_a_failover_brings_back_is_started_afresh_when_adopted(
         sim.until(|sim| sim.sent("CREATE").len() == 2)?;
         sim.failover(DB[1], true).unwrap();
         sim.pause(15_000)?;
-        assert!(sim.second_of("STOP('A') on db-2: a failover undid the DROP") > 0);
+        assert!(sim.second_of("STOP('A') on db-2: a failover or a restore undid the DROP") > 0);
         Ok(())
     });
 }

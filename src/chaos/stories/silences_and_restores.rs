@@ -232,6 +232,24 @@ fn an_earlier_service_that_a_restore_brings_back_is_unmanaged_to_a_shutdown() {
 }
 
 #[test]
+fn an_earlier_service_that_comes_back_is_unmanaged_even_if_the_next_create_never_landed() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.back_up_database();
+        sim.raise_incarnation();
+        sim.until(|sim| sim.intends(|call| *call == Intended::Create))?;
+        sim.crash();
+        sim.restore_database();
+        sim.pause(20_000)?;
+        sim.request("m", json!({"operation": "Shutdown", "instances": ["db-1"], "unmanagedServices": "Ignore"}));
+        sim.pause(20_000)?;
+        assert_eq!((sim.reason("a"), sim.runs_on(), sim.phase("m")), ("Conflict", Some(DB[0]), Some(Phase::Drained)));
+        Ok(())
+    });
+}
+
+#[test]
 fn an_earlier_service_that_a_restore_brings_back_has_a_gap_for_whoever_takes_it() {
     // The next service is only intended, or made and never started, or read too.
     for (procedure, count) in [("DROP", 1), ("ADD_TABLES", 2), ("TEST", 2)] {

@@ -132,7 +132,7 @@ fn taken_by(Who { resource, service, .. }: &Who, owner: &Key) -> String {
 fn not_asked_to_adopt(Who { resource, service, .. }: &Who, origin: &Origin) -> String {
     let whose = match origin {
         Origin::Resource { owner, .. } => format!("belonged to YStreamService {owner}"),
-        Origin::Failover => "is an earlier service that a failover brought back".into(),
+        Origin::Failover => "is an earlier service that a failover or a restore brought back".into(),
         Origin::Unknown => "is not in the ledger".into(),
     };
     let fields = match origin {

@@ -130,7 +130,9 @@ fn doubt(instance: &str, doubt: Doubt) -> String {
         }
         Doubt::Restarted => format!("{instance} has restarted"),
         Doubt::RolesChanged => "the database's roles have changed".into(),
-        Doubt::DropUndone => "a failover undid the DROP of the service, and its stored status is now wrong".into(),
+        Doubt::DropUndone => {
+            "a failover or a restore undid the DROP of the service, and its stored status is now wrong".into()
+        }
     }
 }
 

@@ -89,7 +89,7 @@ fn a_resource_that_does_not_adopt_is_told_where_the_service_of_its_name_comes_fr
 
     scene.world.views = with_first_service;
     let of_earlier = ready_message(&mut scene, "orders");
-    assert!(of_earlier.contains("is an earlier service that a failover brought back"), "{of_earlier}");
+    assert!(of_earlier.contains("is an earlier service that a failover or a restore brought back"), "{of_earlier}");
 }
 
 #[test]
