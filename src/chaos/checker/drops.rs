@@ -86,7 +86,8 @@ impl Checker {
             let how = format!("a late DROP takes a later {name}");
             self.verdicts.fail_unless(&[(Limit::LateCall, by_hand)], name, Breach::DroppedUnasked, how);
             self.name_mut(name).meddled = true;
-        } else if self.name(name).owners.values().any(|owner| owner.shown_at > sent_at) {
+        }
+        if self.name(name).owners.values().any(|owner| owner.shown_at > sent_at) {
             self.name_mut(name).expiring = true;
             self.name_mut(name).lowered = true;
         }

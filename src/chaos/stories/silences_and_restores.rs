@@ -59,6 +59,24 @@ fn a_stray_drop_lands_on_the_next_service_if_a_manual_drop_has_looked_like_its_r
 }
 
 #[test]
+fn a_resource_that_has_adopted_a_later_service_is_told_that_a_stray_drop_took_it() {
+    play(Topology::Single, |sim| {
+        sim.by_hand(DB[0], Call::create("A"));
+        sim.pause(11_000)?;
+        sim.request("m", json!({"operation": "Drop", "services": ["A"]}));
+        sim.until(|sim| sim.intends(|call| matches!(call, Intended::Drop(_))))?;
+        sim.next_call = Some(Mishap::Late(25_000));
+        sim.pause(5000)?;
+        sim.by_hand(DB[0], Call::create("A"));
+        sim.create("a", json!({"serverName": "A", "adopt": true, "state": "Stopped", "scope": {"allTables": true}}));
+        sim.pause(40_000)?;
+        assert!(sim.was_excused(Limit::LateCall));
+        assert_eq!(sim.reason("a"), "Expired");
+        Ok(())
+    });
+}
+
+#[test]
 fn a_stray_create_that_lands_after_a_manual_drop_reaches_no_client() {
     play(Topology::Single, |sim| {
         sim.service("a", "A", with_pod(json!({})));
