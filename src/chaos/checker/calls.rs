@@ -197,9 +197,10 @@ impl Checker {
         if resource.spec.moved_from.is_some() && !self.name(name).owners.contains_key(resource.key()) {
             self.verdicts.fail(Breach::CreatedUnasked, format!("{name} was to be moved, and is created"));
         }
+        // The name was taken until the DBA freed it.
+        let by_hand = landing.is_stray && self.name(name).dropped_by_hand_at >= landing.basis.shown.at;
         if !self.may_begin_new_stream(resource) {
-            // The name was taken until the DBA freed it. The service then counts as the DBA's, and may reach no client.
-            let by_hand = landing.is_stray && self.name(name).dropped_by_hand_at >= landing.basis.shown.at;
+            // The service then counts as the DBA's, and may reach no client.
             let how = format!("{name} was offered, and is created again unasked");
             return self.verdicts.fail_unless(&[(Limit::LateCall, by_hand)], name, Breach::CreatedUnasked, how);
         }
@@ -211,6 +212,7 @@ impl Checker {
         self.owned(service, resource, landing.basis.shown.at);
         let history = self.history_mut(service);
         history.made = Some(asked);
+        history.made_after_manual_drop = by_hand;
         history.start_asked.clone_from(&resource.spec.start_scn);
     }
 

@@ -11,6 +11,8 @@ use super::stream::Stream;
 pub struct History {
     /// The start SCN that the operator asked for, if it made it.
     pub made: Option<Scn>,
+    /// That CREATE came late, when the DBA had dropped a service that looked like its result.
+    pub made_after_manual_drop: bool,
     /// The `startScn` of the spec that it was made or adopted from.
     pub start_asked: Option<String>,
     /// It was shown with the SCN in `made`, the one mark of a CREATE.

@@ -107,6 +107,7 @@ impl Checker {
             record.owners.values().any(|owner| owner.was_retained && self.forgot(owner.policy_since));
         let limits = [
             (Limit::UnmarkedCreate, record.meddled && !history.marked && mark_changed),
+            (Limit::LateCall, history.made_after_manual_drop),
             (Limit::Unsaved, policy_forgotten),
         ];
         if left_stopped {

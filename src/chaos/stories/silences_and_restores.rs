@@ -94,6 +94,24 @@ fn a_stray_create_that_lands_after_a_manual_drop_reaches_no_client() {
 }
 
 #[test]
+fn a_stray_create_that_lands_after_a_manual_drop_and_a_deletion_leaves_an_unmanaged_service() {
+    play(Topology::Single, |sim| {
+        sim.create("a", json!({"serverName": "A", "scope": {"tables": [ORDERS]}}));
+        sim.until(|sim| sim.intends(|call| *call == Intended::Create))?;
+        sim.next_call = Some(Mishap::Late(25_000));
+        sim.until(|sim| sim.intends(|call| matches!(call, Intended::Configure(_))))?;
+        sim.crash();
+        sim.by_hand(DB[0], Call::Drop { name: "A".into() });
+        sim.strip("a");
+        sim.pause(60_000)?;
+        sim.converge()?;
+        assert!(sim.was_excused(Limit::LateCall));
+        assert_eq!((sim.database.truth().services.len(), sim.sent("START").len()), (1, 0));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_failover_and_a_switchover_back_between_two_readings_look_like_a_restore() {
     play(Topology::Standby, |sim| {
         sim.service("a", "A", with_pod(json!({})));
