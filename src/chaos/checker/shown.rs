@@ -158,7 +158,7 @@ impl Checker {
             && !resource.meta.deleting
             && (self.show_mover(resource, cache) || resource.spec.adopt);
         if let Some(service) = service {
-            if may_take {
+            if may_take && !self.has_already(service, resource) {
                 self.note_candidate(service, resource);
             }
             self.show_access(resource, service, cache, shown);
@@ -167,6 +167,13 @@ impl Checker {
             }
         }
         self.show_owner(resource, shown.at);
+    }
+
+    /// A resource that is applied again goes on with its service, at the incarnation of that service.
+    fn has_already(&self, service: &ServiceTruth, resource: &Resource) -> bool {
+        let name = self.name(&service.name);
+        let is_only_owner = name.owners.len() == 1 && name.is_surely_owned_by(resource.key());
+        is_only_owner && name.last_owned == Some(service.created) && self.history(service).marked
     }
 
     /// The operator may have taken the service for this resource, which needs no call.

@@ -212,3 +212,24 @@ fn a_suspended_stream_that_a_maintenance_stops_comes_back_as_it_was() {
         });
     }
 }
+
+#[test]
+fn a_resource_that_comes_back_with_adopt_does_not_lower_the_incarnation_of_its_service() {
+    play(Topology::Single, |sim| {
+        let lives = [
+            (json!({"incarnation": 3, "deletionPolicy": "Retain"}), "Running"),
+            (json!({"incarnation": 1, "adopt": true}), "InvalidSpec"),
+        ];
+        for (spec, reason) in lives {
+            sim.service("a", "A", with_pod(spec));
+            sim.pause(10_000)?;
+            assert_eq!(sim.reason("a"), reason);
+            sim.cluster.edit_resource(&key("a"), |resource| resource.meta.deleting = true);
+            sim.pause(10_000)?;
+        }
+        sim.service("a", "A", with_pod(json!({"incarnation": 3})));
+        sim.pause(10_000)?;
+        assert_eq!(sim.reason("a"), "ServiceLost");
+        Ok(())
+    });
+}
