@@ -1,6 +1,6 @@
 //! Each call of the operator's. A DROP is judged in `drops`.
 
-use yasim_model::{Call, Code, Database, Instance, Millis, Point, Role, Scn, ServiceTruth, Truth};
+use yasim_model::{Call, Code, Database, Instance, Millis, Point, Role, Scn, ServiceTruth, Status, Truth};
 
 use super::{
     declared::{fits_placement, has_declared_parameters, has_declared_tables},
@@ -97,7 +97,7 @@ impl Checker {
             (Call::Drop { .. }, Some(old), None) if landing.is_stray => return self.check_stray_drop(landing, old),
             (Call::Drop { .. }, Some(old), None) => return self.check_drop(database.now(), landing, old),
             (Call::Stop { .. }, Some(old), _) => self.check_stop(database, cluster, landing, old),
-            (Call::Start { .. }, _, Some(new)) => self.check_start(database, cluster, landing, new),
+            (Call::Start { .. }, Some(old), Some(new)) => self.check_start(database, cluster, landing, old.status, new),
             (Call::DropTables { .. }, _, Some(new)) if new.scope().is_empty() => {
                 let race = (Limit::Race, self.raced(name, &landing.basis));
                 self.verdicts.fail_unless(&[race], name, Breach::WrongScope, format!("the scope of {name} is emptied"));
@@ -278,7 +278,14 @@ impl Checker {
             || start_in_doubt
     }
 
-    fn check_start(&mut self, database: &Database, cluster: &Cluster, landing: &Landing, service: &ServiceTruth) {
+    fn check_start(
+        &mut self,
+        database: &Database,
+        cluster: &Cluster,
+        landing: &Landing,
+        status_before: Status,
+        service: &ServiceTruth,
+    ) {
         let name = &*service.name;
         let place = landing.instance;
         for maintenance in cluster.maintenances.values() {
@@ -290,7 +297,9 @@ impl Checker {
 
         self.name_mut(name).start_scn = database.open_primary().map_or(0, |primary| database.current_scn(primary));
         let history = self.history_mut(service);
-        let ran_before = history.renewed_at > 0 || history.made.is_none() || history.stopped_at.is_some();
+        let is_first_start = history.renewed_at == 0 && history.made.is_some() && history.stopped_at.is_none();
+        // The DBA may have started it, or the operator before a restore of etcd.
+        let ran_before = !is_first_start || status_before != Status::Created;
         history.renewed_at = landing.basis.shown.at;
         history.stopped_at = None;
         if !history.may_be_ours() {
@@ -299,7 +308,7 @@ impl Checker {
         let Some(resource) = landing.resource(name) else { return };
         if resource.spec.capture.is_none() {
             self.offer(service, resource);
-            if !ran_before {
+            if is_first_start {
                 self.owe(database, service, resource);
             }
         }

@@ -330,3 +330,22 @@ fn a_service_that_comes_back_and_still_lacks_a_table_has_a_gap_that_goes_on() {
         Ok(())
     });
 }
+
+#[test]
+fn a_service_whose_start_a_restored_etcd_has_forgotten_is_started_again_while_an_edit_is_held() {
+    play(Topology::Single, |sim| {
+        sim.service("a", "A", with_pod(json!({})));
+        sim.until(|sim| sim.intends(|call| matches!(call, Intended::Configure(_))))?;
+        sim.snapshot_etcd();
+        sim.pause(5000)?;
+        sim.restore_etcd();
+        sim.pause(20_000)?;
+        sim.set_nologging("HR.EMPLOYEES", true);
+        sim.cluster.edit_resource(&key("a"), |resource| resource.spec.scope.tables.push("HR.EMPLOYEES".into()));
+        sim.pause(20_000)?;
+        sim.by_hand(DB[0], stop("A"));
+        sim.pause(20_000)?;
+        assert_eq!((sim.reason("a"), sim.runs_on(), sim.sent("START").len()), ("PreflightFailed", Some(DB[0]), 2));
+        Ok(())
+    });
+}
