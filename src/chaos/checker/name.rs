@@ -79,6 +79,13 @@ pub struct Owner {
     pub shown_at: Millis,
 }
 
+impl Owner {
+    /// Whether it was so when it was last shown.
+    pub fn is_deleted(&self) -> bool {
+        self.deleted_at == Some(self.shown_at)
+    }
+}
+
 #[derive(Clone)]
 pub struct Acknowledgement {
     /// When the operator was first shown it.

@@ -202,7 +202,7 @@ impl Checker {
         }
         owner.was_retained |= policy == DeletionPolicy::Retain;
         // One that has come back has undone nothing until it gets the finalizer.
-        let still_deleted = owner.deleted_at == Some(owner.shown_at) && !resource.meta.has_finalizer();
+        let still_deleted = owner.is_deleted() && !resource.meta.has_finalizer();
         owner.shown_at = now;
         if still_deleted || (resource.meta.deleting && !resource.meta.is_abandoned()) {
             owner.deleted_at = Some(now);

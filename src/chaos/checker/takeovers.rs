@@ -15,13 +15,16 @@ impl Checker {
         let planned = resource.spec.deletion_policy;
         let later = self.name(&service.name).policies.get(resource.key()).filter(|(_, since)| *since > now);
         let (policy, policy_since) = later.copied().unwrap_or((planned, now));
+        // Taking a deleted resource's service undoes that deletion only once the taker has its finalizer.
+        let name = self.name(&service.name);
+        let was_deleted = name.last_owned == Some(service.created) && name.owners.values().any(Owner::is_deleted);
         let owner = Owner {
             policy,
             policy_since,
             was_retained: [planned, policy].contains(&DeletionPolicy::Retain),
             shown_at: now,
             certain: true,
-            deleted_at: None,
+            deleted_at: (was_deleted && !resource.meta.has_finalizer()).then_some(now),
         };
         self.name_mut(&service.name).owners = [(resource.key().clone(), owner)].into();
         self.name_mut(&service.name).last_owned = Some(service.created);

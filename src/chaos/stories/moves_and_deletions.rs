@@ -224,12 +224,31 @@ fn a_resource_that_comes_back_with_adopt_does_not_lower_the_incarnation_of_its_s
             sim.service("a", "A", with_pod(spec));
             sim.pause(10_000)?;
             assert_eq!(sim.reason("a"), reason);
-            sim.cluster.edit_resource(&key("a"), |resource| resource.meta.deleting = true);
+            sim.remove("a");
             sim.pause(10_000)?;
         }
         sim.service("a", "A", with_pod(json!({"incarnation": 3})));
         sim.pause(10_000)?;
         assert_eq!(sim.reason("a"), "ServiceLost");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_deleted_service_keeps_its_grace_if_its_mover_goes_before_it_has_a_finalizer() {
+    play(Topology::Single, |sim| {
+        sim.set_deletion_grace(12);
+        sim.service("a", "A", json!({}));
+        sim.pause(5000)?;
+        sim.service("b", "A", json!({"movedFrom": {"name": "a"}}));
+        sim.remove("a");
+        sim.until(|sim| sim.stored().claims.values().any(|claim| claim.owner == key("b")))?;
+        assert!(!sim.cluster.resources[&key("b")].meta.has_finalizer());
+        sim.remove("b");
+        sim.pause(11_000)?;
+        assert_eq!(sim.sent("STOP").len(), 0);
+        sim.pause(7000)?;
+        assert_eq!(sim.sent("DROP").len(), 1);
         Ok(())
     });
 }
