@@ -223,3 +223,21 @@ fn a_table_that_is_taken_out_while_lists_cannot_be_read_has_a_gap_from_where_its
         Ok(())
     });
 }
+
+#[test]
+fn a_test_that_is_no_longer_wanted_does_not_pass_for_an_early_client() {
+    play(Topology::Single, |sim| {
+        sim.database.set_test_time(20_000);
+        sim.open_transaction();
+        sim.service("a", "A", json!({}));
+        sim.until(|sim| !sim.sent("TEST").is_empty())?;
+        sim.cluster.edit_resource(&key("a"), |resource| resource.spec.verify_start = false);
+        sim.pause(1000)?;
+        sim.crash();
+        sim.pause(30_000)?;
+        sim.commit();
+        sim.pause(20_000)?;
+        assert_eq!((sim.gaps("a"), sim.reason("a")), ((vec![], "True"), "Running"));
+        Ok(())
+    });
+}

@@ -176,7 +176,9 @@ pub fn follow_start_point(
     }
     let Run::Started(Start { shown: true, .. }) = record.run else { return None };
     let instance = basics.topology.instance(basics.topology.locate(row, Some(record))?)?;
-    if !owner.spec.verify_start {
+    // A TEST that is still at work would pass for a client from here on.
+    let may_be_at_work = claim.start_point.may_be_in_test() && instance.attached(row);
+    if !owner.spec.verify_start && !may_be_at_work {
         claim.start_point = StartPoint::Proven;
         return None;
     }
