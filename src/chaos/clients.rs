@@ -94,7 +94,7 @@ impl Consumer {
         }
         self.offset = Some(batch.to);
         if batch.rows > 0 {
-            database.acknowledge(client, batch.to).unwrap();
+            database.acknowledge(client, batch.to.scn).unwrap();
         }
     }
 }

@@ -131,13 +131,13 @@ impl Database {
     }
 
     /// The position counts from the next checkpoint, and is forgotten if the service stops first.
-    pub fn acknowledge(&mut self, client: Client, offset: Offset) -> Result<()> {
+    pub fn acknowledge(&mut self, client: Client, scn: Scn) -> Result<()> {
         let service = self.site(client.instance).catalog.created_at(client.service).ok_or_else(lost)?;
         let interval = service.parameters[Parameter::CheckpointInterval as usize] * 1000;
         let now = self.now;
         let run = self.attached(client)?;
         let due = now + interval - (now - run.started) % interval;
-        run.unsaved = Some((offset.scn.min(run.captured), due));
+        run.unsaved = Some((scn.min(run.captured), due));
         Ok(())
     }
 

@@ -60,6 +60,7 @@ pub enum Ddl {
     },
     CreateTable(ObjectName, Table),
     DropTable(ObjectName),
+    Truncate(ObjectName),
     CreateSequence {
         name: ObjectName,
         ordered: bool,
@@ -185,9 +186,10 @@ impl Database {
                 }
                 require(table.logging.is_none(), Code::LOGGING_EXISTS)
             }
-            Ddl::SetTableLogging(name, None) | Ddl::SetNologging(name, _) | Ddl::DropTable(name) => {
-                require(tables.contains_key(name), Code::NO_SUCH_TABLE)
-            }
+            Ddl::SetTableLogging(name, None)
+            | Ddl::SetNologging(name, _)
+            | Ddl::DropTable(name)
+            | Ddl::Truncate(name) => require(tables.contains_key(name), Code::NO_SUCH_TABLE),
             Ddl::DropIdentity(name, column) | Ddl::DropColumn(name, column) => {
                 let table = tables.get(name).ok_or_else(|| Code::NO_SUCH_TABLE.typical())?.table;
                 let known = match ddl {
@@ -261,6 +263,9 @@ fn apply(dictionary: &mut Dictionary, ddl: &Ddl, scn: Scn) {
         Ddl::DropTable(name) => {
             dictionary.tables.remove(name);
             dictionary.grants.retain(|(table, ..)| table != name);
+        }
+        Ddl::Truncate(name) => {
+            dictionary.tables.entry(name.clone()).and_modify(|stored| stored.truncated = Some(scn));
         }
         Ddl::SetAccess { table, user, access, held } => {
             let grant = (table.clone(), user.clone(), *access);

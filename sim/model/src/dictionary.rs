@@ -98,7 +98,7 @@ pub enum Access {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Table {
-    /// It has `BEAT_AT` in place of `DATA`, and the application leaves it alone.
+    /// It has `BEAT_AT` in place of `DATA` and `NOTE`, and the application leaves it alone.
     pub heartbeat: bool,
     pub usage: Usage,
     pub nologging: bool,
@@ -118,11 +118,14 @@ pub(crate) struct StoredTable {
     pub announced: Scn,
     /// Only a heartbeat table's row is kept.
     pub has_row: bool,
+    pub created: Scn,
+    /// Only the last TRUNCATE is kept.
+    pub truncated: Option<Scn>,
 }
 
 impl StoredTable {
     pub fn new(table: Table, announced: Scn) -> Self {
-        Self { table, announced, has_row: false }
+        Self { table, announced, has_row: false, created: announced, truncated: None }
     }
 }
 

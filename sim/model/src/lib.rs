@@ -23,6 +23,7 @@
 //! | act as a session | [`Database::login`], [`Database::call`], [`Database::alter`], [`Database::update`] |
 //! | read a view as one instance shows it | [`Database::servers`] and its siblings, [`Database::select`] |
 //! | act as a capture client | [`Database::attach`], [`Database::receive`], [`Database::acknowledge`] |
+//! | see rows | [`Database::attach_at`], [`Database::records`], [`Database::contents`] |
 //! | make things happen | [`Database::down`], [`Database::failover`], [`Faults`] and more |
 //! | see what is really so | [`Database::truth`] |
 
@@ -48,6 +49,7 @@ mod readings;
 mod release;
 mod restore;
 mod roles;
+mod rows;
 mod scope;
 mod time;
 mod traffic;
@@ -70,6 +72,7 @@ pub use parameters::Parameter;
 pub use readings::{Point, Readings};
 pub use release::Release;
 pub use restore::Backup;
+pub use rows::{Contents, Operation, Record, Values};
 pub use scope::Scope;
 pub use time::{Millis, Scn, Timestamp, scn_at};
 pub use truth::{Delivery, InstanceTruth, ServiceTruth, Truth};

@@ -96,6 +96,8 @@ points! {
     SharedNodeIds = "node-ids": "distinct" | "shared",
     /// Whether this version has `DBA_TAB_COLS.VIRTUAL_COLUMN`.
     NoVirtualColumn = "virtual-column": "present" | "absent",
+    /// What a client gets for a position before the service's start.
+    EarlyPositionRefused = "early-position": "skipped" | "refused",
 }
 
 /// One reading of every point.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Database, Millis, ObjectName, Scn, time::time_of};
+use crate::{Database, Millis, ObjectName, Scn, scn_at, time::time_of};
 
 /// A change writes one row to every table but a heartbeat table, and there is one this often.
 const CHANGE_EVERY: Millis = 100;
@@ -40,6 +40,19 @@ impl Traffic {
     pub fn changes_until(&self, scn: Scn) -> i64 {
         let time = time_of(scn);
         self.busy.iter().map(|span| (span.end.min(time) - span.start).max(0) / CHANGE_EVERY).sum()
+    }
+
+    /// The SCN at which a change is committed.
+    pub fn scn_of(&self, change: i64) -> Scn {
+        let mut left = change;
+        for span in &self.busy {
+            let made = (span.end - span.start) / CHANGE_EVERY;
+            if left <= made {
+                return scn_at(span.start + left * CHANGE_EVERY);
+            }
+            left -= made;
+        }
+        Scn::MAX
     }
 
     /// Forgets the changes after an SCN, so that their numbers are given out again.

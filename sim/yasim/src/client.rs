@@ -18,7 +18,7 @@ use signal_hook::{
     consts::{SIGINT, SIGTERM},
     iterator::Signals,
 };
-use yasim_model::{Anomaly, Batch, Code, Error, Offset};
+use yasim_model::{Anomaly, Batch, Code, Error, Offset, Scn};
 use yasim_wire::{Link, Refusal, Request, Response, Session};
 
 const POLL_EVERY: Duration = Duration::from_millis(200);
@@ -47,20 +47,32 @@ pub struct Options {
     snapshot: u64,
 }
 
-/// What a client asks of an instance.
+/// What a client asks of an instance. `yasim client` counts changes, and a connector reads records.
 #[derive(Serialize, Deserialize)]
 pub enum Ask {
     Attach {
         service: String,
         user: String,
         password: String,
-        offset: Option<Offset>,
+        from: Position,
     },
     Receive,
     Acknowledge(Offset),
+    /// Like `Receive`, with a record for each row.
+    Read,
+    /// The client has every record before the commit with this SCN.
+    Apply(Scn),
     Report(Anomaly),
     /// Leaves in good order. A connection that ends without it is a crash.
     Close,
+}
+
+/// Where a client wants to go on.
+#[derive(Serialize, Deserialize)]
+pub enum Position {
+    After(Option<Offset>),
+    /// The SCN of the first commit that it wants.
+    At(Scn),
 }
 
 impl Ask {
@@ -174,7 +186,7 @@ impl Consumer {
         let mut link = Link::new(stream.with_context(|| format!("cannot connect to {host}:{port}"))?)?;
         self.keep_for_farewell(Some(Link::new(link.stream().try_clone()?)?));
         let (service, user, password) = (server_name.clone(), user.clone(), password.clone());
-        Ask::Attach { service, user, password, offset: self.offset }.on(&mut link)?;
+        Ask::Attach { service, user, password, from: Position::After(self.offset) }.on(&mut link)?;
         println!("attached to {server_name} at {host}:{port}");
         self.last_refusal.clear();
         Ok(link)

@@ -21,6 +21,7 @@ const BEYOND_SQL: [Point; 12] = [
     Point::AbnormalReadsReadOnly,
     Point::AbnormalAllowsDrop,
     Point::RecycleBinHidden,
+    Point::EarlyPositionRefused,
 ];
 
 /// The one way in through which a point shows, if there is only one.

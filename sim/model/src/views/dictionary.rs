@@ -83,6 +83,9 @@ impl Database {
                 encoding: table.dictionary_encoded.then_some("DICTIONARY(PLAIN)"),
                 ..plain(if table.heartbeat { "BEAT_AT" } else { "DATA" })
             });
+            if !table.heartbeat {
+                rows.push(plain("NOTE"));
+            }
         }
         rows
     }

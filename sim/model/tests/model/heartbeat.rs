@@ -41,7 +41,7 @@ fn beats_release_the_archives_of_quiet_tables() {
             let batch = world.receive(client).unwrap();
             assert_eq!(batch.rows, i64::from(beating));
             if batch.rows > 0 {
-                world.acknowledge(client, batch.to).unwrap();
+                world.acknowledge(client, batch.to.scn).unwrap();
             }
         }
         world.truth().instances[0].archive_files

@@ -5,6 +5,7 @@ mod capture;
 mod health;
 mod heartbeat;
 mod roles;
+mod rows;
 mod walks;
 
 use std::ops::{Deref, DerefMut};
@@ -70,7 +71,7 @@ impl World {
     /// Receives and acknowledges all that there is.
     fn consume(&mut self, client: Client) -> Offset {
         let offset = self.receive(client).unwrap().to;
-        self.acknowledge(client, offset).unwrap();
+        self.acknowledge(client, offset.scn).unwrap();
         offset
     }
 

@@ -41,7 +41,7 @@ fn take_step(world: &mut World, clients: &mut Vec<Client>, dice: u64) {
     }
     clients.retain(|&client| {
         let batch = world.receive(client);
-        batch.and_then(|batch| world.acknowledge(client, batch.to)).is_ok()
+        batch.and_then(|batch| world.acknowledge(client, batch.to.scn)).is_ok()
     });
 }
 

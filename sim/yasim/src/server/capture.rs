@@ -2,21 +2,24 @@
 
 use std::io;
 
-use yasim_model::{Client, Code, Instance};
+use yasim_model::{Client, Code, Database, Instance};
 use yasim_wire::{Link, Request, Response};
 
 use super::{
     session::{refusal, stored_name},
     state::{Record, Server},
 };
-use crate::client::Ask;
+use crate::client::{Ask, Position};
 
 pub fn serve(server: &Server, instance: Instance, mut link: Link, first: &str) -> io::Result<()> {
-    let Ask::Attach { service, user, password, offset } = serde_json::from_str(first)? else {
+    let Ask::Attach { service, user, password, from } = serde_json::from_str(first)? else {
         return Ok(());
     };
     let attached = server.on(instance, |state| {
-        let result = state.database.attach(instance, &service, (&user, &password), offset);
+        let result = match from {
+            Position::After(offset) => state.database.attach(instance, &service, (&user, &password), offset),
+            Position::At(scn) => state.database.attach_at(instance, &service, (&user, &password), scn),
+        };
         // A client that is waiting its turn would flood the record.
         let rejections = [Code::WRONG_PASSWORD, Code::ACCOUNT_LOCKED];
         if result.as_ref().err().is_none_or(|error| rejections.contains(&error.code)) {
@@ -53,7 +56,15 @@ fn stream(server: &Server, client: Client, service: &str, link: &mut Link) -> io
                 Err(error) => Err(error),
             },
             Ask::Acknowledge(offset) => {
-                let result = server.on(client.instance, |state| state.database.acknowledge(client, offset));
+                let result = server.on(client.instance, |state| state.database.acknowledge(client, offset.scn));
+                result.map(|()| Response::Done)
+            }
+            Ask::Read => match server.on(client.instance, |state| read(&mut state.database, client)) {
+                Ok(records) => Ok(Response::Json(serde_json::to_string(&records)?)),
+                Err(error) => Err(error),
+            },
+            Ask::Apply(scn) => {
+                let result = server.on(client.instance, |state| state.database.acknowledge(client, scn - 1));
                 result.map(|()| Response::Done)
             }
             Ask::Report(anomaly) => {
@@ -63,4 +74,9 @@ fn stream(server: &Server, client: Client, service: &str, link: &mut Link) -> io
         };
         response = result.unwrap_or_else(refusal);
     }
+}
+
+fn read(database: &mut Database, client: Client) -> yasim_model::Result<Vec<yasim_model::Record>> {
+    let batch = database.receive(client)?;
+    Ok(database.records(client, &batch))
 }

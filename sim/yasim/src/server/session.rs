@@ -145,10 +145,15 @@ pub fn run(
             _ => acting(&mut state.database, user, roles, |database| state.engine.run(database, instance, user, query)),
         });
     }
+    if let Statement::Flashback(query) = statement {
+        return server.when(ready, |state| {
+            acting(&mut state.database, user, roles, |database| query.run(database, instance, user))
+        });
+    }
     let reply = server.when(ready, |state| {
         let reply: Reply = acting(&mut state.database, user, roles, |database| match (effect, statement) {
             (Some(Effect::Error(code)), _) => Err(code.typical()).into(),
-            (Some(Effect::Ignore), _) | (_, Statement::Select(_)) => Ok(()).into(),
+            (Some(Effect::Ignore), _) | (_, Statement::Select(_) | Statement::Flashback(_)) => Ok(()).into(),
             (_, Statement::Ddl(ddl)) => database.alter(instance, user, ddl).into(),
             (_, Statement::Dml(dml)) => dml.run(database, instance, user).into(),
             (_, Statement::Switchover) => database.switchover_by_sql(instance, user),
@@ -182,6 +187,7 @@ fn acting<T>(database: &mut Database, user: &str, roles: Option<&Roles>, act: im
 fn describe(instance: Instance, user: &str, statement: &Statement) -> Record {
     let (procedure, args) = match statement {
         Statement::Select(query) => ("SELECT", query.subjects().map(Some).collect()),
+        Statement::Flashback(_) => ("SELECT", Vec::new()),
         Statement::Call(invocation) => (invocation.procedure, invocation.arguments.clone()),
         Statement::Switchover => ("SWITCHOVER", Vec::new()),
         Statement::Dml(Dml::Update(_)) => ("UPDATE", Vec::new()),

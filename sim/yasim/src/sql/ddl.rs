@@ -24,6 +24,8 @@ pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
         let name = tokens.object_name(user)?;
         tokens.eat("PURGE");
         Ddl::DropTable(name)
+    } else if tokens.eat("TRUNCATE TABLE") {
+        Ddl::Truncate(tokens.object_name(user)?)
     } else if tokens.eat("CREATE SEQUENCE") {
         Ddl::CreateSequence { name: tokens.object_name(user)?, ordered: order(tokens).unwrap_or(false) }
     } else if tokens.eat("ALTER SEQUENCE") {

@@ -3,6 +3,7 @@
 mod call;
 mod ddl;
 mod dml;
+mod flashback;
 mod functions;
 mod select;
 mod tokens;
@@ -11,11 +12,13 @@ use yasim_model::{Ddl, Point, Readings, Result};
 
 pub use call::{Invocation, PROCEDURES};
 pub use dml::Dml;
+pub use flashback::Flashback;
 pub use select::{Engine, Query};
 use tokens::{Token, Tokens, syntax};
 
 pub enum Statement {
     Select(Query),
+    Flashback(Flashback),
     Call(Invocation),
     Switchover,
     Ddl(Ddl),
@@ -25,7 +28,9 @@ pub enum Statement {
 pub fn parse(sql: &str, parameters: &[Option<String>], user: &str, readings: Readings) -> Result<Statement> {
     let mut tokens = Tokens::new(sql)?;
     let has_markers = tokens.bind(parameters)?;
-    let statement = if matches!(tokens.peek(), Some(Token::Word(word)) if word == "SELECT" || word == "WITH") {
+    let statement = if let Some(query) = Flashback::read(&mut tokens, user)? {
+        Statement::Flashback(query)
+    } else if matches!(tokens.peek(), Some(Token::Word(word)) if word == "SELECT" || word == "WITH") {
         Statement::Select(Query::read(&mut tokens, user)?)
     } else if tokens.eat("BEGIN") {
         if has_markers && !readings.has(Point::BlockMarkersAccepted) {

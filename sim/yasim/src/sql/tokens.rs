@@ -70,6 +70,7 @@ fn literal_length(text: &str) -> Result<usize> {
     Ok(length)
 }
 
+#[derive(Clone)]
 pub struct Tokens<'a> {
     tokens: Vec<(Token, &'a str)>,
     at: usize,
