@@ -292,6 +292,68 @@ spec:
                 default: false
                 description: Marks a restored copy that shares its DATABASE_ID with another YashanDatabase. It is refused if both reach the same instance.
                 type: boolean
+              kafkaConnect:
+                description: The Kafka Connect clusters whose REST API the operator may call, for `connector` of a YStreamService.
+                items:
+                  properties:
+                    caSecret:
+                      description: 'A Secret with `ca.crt`. Default: the system''s authorities.'
+                      properties:
+                        name:
+                          description: An object in this namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    credentialsSecret:
+                      description: A Secret with the login for Basic authentication.
+                      properties:
+                        name:
+                          description: The name of a Secret in this namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        passwordKey:
+                          default: password
+                          description: The key that holds the password.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]+$
+                          type: string
+                        usernameKey:
+                          default: username
+                          description: The key that holds the user name.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]+$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: usernameKey and passwordKey must name different keys
+                        rule: self.usernameKey != self.passwordKey
+                    name:
+                      description: The value for `connector.kafkaConnect` of a YStreamService.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    url:
+                      description: The address of the REST API, such as `https://connect.kafka.svc:8083`. It needs Kafka 3.8 or later.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: url must look like https://connect.kafka.svc:8083; put a login into credentialsSecret
+                        rule: self.matches(r'^https?://[-A-Za-z0-9._:\[\]]+(/[-A-Za-z0-9._~/]*)?$')
+                  required:
+                  - name
+                  - url
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               pollInterval:
                 default: 10s
                 description: How often each instance is read. Manual changes are repaired within this time.
@@ -797,6 +859,11 @@ spec:
                     x-kubernetes-validations:
                     - message: usernameKey and passwordKey must name different keys
                       rule: self.usernameKey != self.passwordKey
+                  preset:
+                    description: Adds the settings of this client to the pod. The template's own variables and fields win.
+                    enum:
+                    - DebeziumServer
+                    type: string
                   restartOnChange:
                     default: false
                     description: Replace the pod when the content that it reads from a ConfigMap or Secret changes. The template may then have 100 such references.
@@ -849,6 +916,34 @@ spec:
                 maxLength: 128
                 minLength: 1
                 type: string
+              connector:
+                description: A Debezium connector in Kafka Connect, which the operator stops and resumes. Not together with `capture`.
+                properties:
+                  kafkaConnect:
+                    description: 'An entry of the database''s `kafkaConnect`. Default: the connector is a Strimzi KafkaConnector in this namespace.'
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  name:
+                    description: The connector's name. Its `database.ystream.server.name` must name this service.
+                    maxLength: 128
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'connector.name must have at most 128 bytes: letters, digits, spaces and _ - . : @ +'
+                      rule: size(bytes(self)) <= 128 && self.matches(r'^[\pL\pN_]([-\pL\pN_.:@+ ]*[-\pL\pN_.:@+])?$')
+                  onRecreate:
+                    default: Stall
+                    description: When the service is created again, the connector's offsets are useless. `Stall` keeps it stopped until they are reset. `ResetOffsets` resets them, so that it takes a new snapshot.
+                    enum:
+                    - Stall
+                    - ResetOffsets
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: connector.name is not the name of a KafkaConnector; for a connector without Strimzi, also set connector.kafkaConnect
+                  rule: has(self.kafkaConnect) || self.name.matches(r'^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
               databaseRef:
                 description: The YashanDatabase. Immutable.
                 properties:
@@ -1107,6 +1202,8 @@ spec:
               rule: '(has(self.serverName) ? has(oldSelf.serverName) && self.serverName == oldSelf.serverName : !has(oldSelf.serverName))'
             - message: startScn is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position
               rule: 'self.incarnation != oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))'
+            - message: a service has one client; set capture or connector, not both
+              rule: '!has(self.capture) || !has(self.connector)'
             - message: a service with a list cannot change to allTables, because an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position
               rule: self.incarnation != oldSelf.incarnation || !(has(self.scope.allTables) && self.scope.allTables) || (has(oldSelf.scope.allTables) && oldSelf.scope.allTables)
           status:
@@ -1203,6 +1300,7 @@ spec:
                       - RedoLost
                       - FailedOver
                       - DatabaseRestored
+                      - OffsetBehind
                       type: string
                     fromScn:
                       description: The last SCN at which the stream is known to be complete.
@@ -1474,7 +1572,7 @@ spec:
                 type: string
               podGraceLimit:
                 default: 5m
-                description: The maximum grace period of a capture pod.
+                description: The maximum grace period of a capture pod. The wait for a connector is this long too, but at most 30s.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:

@@ -9,6 +9,7 @@ mod api;
 mod chaos;
 mod cli;
 mod clock;
+mod connect;
 mod controller;
 mod kubernetes;
 mod plan;

@@ -1,5 +1,4 @@
-# Without `capture` the operator runs no pod. The client finds the service's instance through the
-# Kubernetes Service connect-ystream, as in strimzi.yaml and connector.json.
+# A service for the connector of connector.json. Apply database.yaml of this folder first.
 apiVersion: ystream.dev/v1alpha1
 kind: YStreamService
 metadata:
@@ -12,6 +11,10 @@ spec:
   connectUser: CDC
   scope:
     tables: [SALES.CUSTOMERS, SALES.ORDERS]
+  # The operator stops and resumes this connector, and sets its address and its list of tables.
+  connector:
+    name: sales
+    kafkaConnect: main
   retention:
-    # The operator cannot see a snapshot that runs elsewhere, so allow enough time for it.
+    # The service looks idle while the connector takes its snapshot, so allow enough time for that.
     idleTimeout: 48h

@@ -42,9 +42,13 @@ impl CredentialsRef {
         Self { name: name.into(), username_key: username(), password_key: password() }
     }
 
+    pub fn keys(&self) -> [String; 2] {
+        [self.username_key.clone(), self.password_key.clone()]
+    }
+
     /// As named by the object `by`.
     pub fn source(&self, by: &Key) -> Source {
-        Source { secret: by.sibling(&self.name), keys: [self.username_key.clone(), self.password_key.clone()] }
+        Source { secret: by.sibling(&self.name), keys: self.keys() }
     }
 }
 

@@ -83,6 +83,10 @@ pub struct DatabaseSpec {
     /// If set, the operator regularly updates a row on the primary, so that streams advance even when their tables do
     /// not change.
     pub heartbeat: Option<Heartbeat>,
+    /// The Kafka Connect clusters whose REST API the operator may call, for `connector` of a YStreamService.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub kafka_connect: Vec<super::KafkaConnect>,
     /// Labels and annotations for the ledger's ConfigMap.
     pub children: Option<DatabaseChildren>,
 }
@@ -107,6 +111,7 @@ impl Default for DatabaseSpec {
             garbage_collection: GarbageCollection::default(),
             archive_capacity: None,
             heartbeat: None,
+            kafka_connect: Vec::new(),
             children: None,
         }
     }

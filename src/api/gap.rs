@@ -31,4 +31,5 @@ pub enum GapCause {
     RedoLost,
     FailedOver,
     DatabaseRestored,
+    OffsetBehind,
 }

@@ -105,7 +105,7 @@ impl<'de> Visitor<'de> for Part<'_> {
 }
 
 /// The items of a list. Any other value has none.
-pub(super) fn items(value: &Value) -> &[Value] {
+pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 

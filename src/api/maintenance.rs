@@ -94,7 +94,7 @@ pub struct MaintenanceSpec {
     /// first blocked. After this time, the maintenance fails and the services resume.
     #[serde(default = "timeout")]
     pub timeout: Span,
-    /// The maximum grace period of a capture pod.
+    /// The maximum grace period of a capture pod. The wait for a connector is this long too, but at most 30s.
     #[serde(default = "pod_grace_limit")]
     pub pod_grace_limit: Span,
 }
@@ -107,6 +107,8 @@ impl MaintenanceSpec {
 }
 
 pub const POD_GRACE_LIMIT: Span = Span::seconds(300);
+/// How long a STOP waits for a connector to stop.
+pub const CONNECTOR_STOP_LIMIT: Span = Span::seconds(30);
 
 fn pod_grace_limit() -> Span {
     POD_GRACE_LIMIT

@@ -51,6 +51,10 @@ pub enum Kind {
     EndpointSlice,
     Event,
     Lease,
+    /// Strimzi's. It is not watched.
+    KafkaConnector,
+    /// The same kind, before Strimzi 1.0.
+    BetaKafkaConnector,
 }
 
 impl Kind {
@@ -80,6 +84,8 @@ impl Kind {
             Self::EndpointSlice => ("discovery.k8s.io/v1", "EndpointSlice", "endpointslices"),
             Self::Event => ("v1", "Event", "events"),
             Self::Lease => ("coordination.k8s.io/v1", "Lease", "leases"),
+            Self::KafkaConnector => ("kafka.strimzi.io/v1", "KafkaConnector", "kafkaconnectors"),
+            Self::BetaKafkaConnector => ("kafka.strimzi.io/v1beta2", "KafkaConnector", "kafkaconnectors"),
         }
     }
 }

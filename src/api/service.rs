@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{CheckName, Children, CredentialsRef, Gap, ScopeSpec, Template, common::*, units::*};
+use super::{CheckName, Children, ConnectorSpec, CredentialsRef, Gap, ScopeSpec, Template, common::*, units::*};
 
 /// The service, where it runs, and its client.
 #[skip_serializing_none]
@@ -65,7 +65,10 @@ use super::{CheckName, Children, CredentialsRef, Gap, ScopeSpec, Template, commo
         "rule": "self.incarnation != oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))",
         "message": "startScn is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position",
     },
-
+    {
+        "rule": "!has(self.capture) || !has(self.connector)",
+        "message": "a service has one client; set capture or connector, not both",
+    },
     {
         "rule": "self.incarnation != oldSelf.incarnation || !(has(self.scope.allTables) && self.scope.allTables) || (has(oldSelf.scope.allTables) && oldSelf.scope.allTables)",
         "message": "a service with a list cannot change to allTables, because an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position",
@@ -119,6 +122,8 @@ pub struct ServiceSpec {
     pub placement: Placement,
     /// The capture pod, which runs the client. Default: no pod.
     pub capture: Option<Capture>,
+    /// A Debezium connector in Kafka Connect, which the operator stops and resumes. Not together with `capture`.
+    pub connector: Option<ConnectorSpec>,
     /// Settings for the capture pod, the ConfigMap, the Service, the EndpointSlice and a trimmed Secret. A change of
     /// labels or annotations replaces the pod.
     #[serde(default)]
@@ -236,6 +241,9 @@ impl Default for Placement {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Capture {
+    /// Adds the settings of this client to the pod. The template's own variables and fields win.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preset: Option<Preset>,
     /// The Secret with the client's login.
     pub credentials_secret: CredentialsRef,
     /// A pod template: `metadata` and `spec`. The operator puts its YSTREAM_ variables first, so yours
@@ -251,6 +259,11 @@ pub struct Capture {
     /// 100 such references.
     #[serde(default)]
     pub restart_on_change: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Preset {
+    DebeziumServer,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -11,7 +11,7 @@ use crate::{
     api::{DEFAULT_KEYS, Key, Kind, Ref, Source, json::metadata},
     kubernetes::Error,
     plan::{
-        children::{self, marks, owner},
+        children::{self, marks, owner, preset},
         step::Fault,
     },
 };
@@ -42,14 +42,14 @@ async fn could_create(kubernetes: &Kubernetes, kind: Kind, key: &Key, object: &V
     }
 }
 
-/// Copies a login, less its trailing newline, into a Secret with the metadata `copy`.
+/// Copies a login, less its trailing newline and also escaped if need be, into a Secret with the metadata `copy`.
 pub async fn trim_secret(kubernetes: &Kubernetes, from: &Source, copy: &ObjectMeta) -> Result<(), Fault> {
     let credentials = read_login(kubernetes, from).await?;
-    let [user_key, password_key] = DEFAULT_KEYS;
-    let values = BTreeMap::from([
-        (user_key.to_owned(), credentials.user.clone()),
-        (password_key.to_owned(), credentials.password.expose_secret().to_owned()),
-    ]);
+    let login = [credentials.user.as_str(), credentials.password.expose_secret()];
+    let mut values = BTreeMap::from_iter(DEFAULT_KEYS.map(String::from).into_iter().zip(login.map(String::from)));
+    if login.into_iter().any(children::expands) {
+        values.extend(preset::ESCAPED_KEYS.map(String::from).into_iter().zip(login.map(preset::escaped)));
+    }
     let secret = Secret { metadata: copy.clone(), string_data: Some(values), ..Secret::default() };
     create(kubernetes, Kind::Secret, &Key::of(copy), &json!(secret)).await
 }

@@ -15,6 +15,7 @@ use tracing::Instrument;
 
 use super::{
     cache::Item,
+    connectors::Access,
     context::Context,
     execute::{Executor, SharedDictionary},
     ledger::Shelf,
@@ -75,6 +76,7 @@ pub struct Real<'a> {
     pub database: &'a Key,
     pub pools: BTreeMap<String, Arc<Pool>>,
     pub dictionary: &'a SharedDictionary,
+    pub connectors: &'a Arc<Access>,
     pub jobs: &'a mut Jobs,
     pub outbox: &'a mut Outbox,
     /// The UIDs of those whose last status was refused.
@@ -131,12 +133,16 @@ impl Effects for Real<'_> {
             database: self.database.clone(),
             pools: self.pools.clone(),
             dictionary: self.dictionary.clone(),
+            connectors: self.connectors.clone(),
         });
         for job in jobs {
             let executor = executor.clone();
             let give_up = Arc::new(Notify::new());
             self.jobs.busy.insert(job.subject.clone(), give_up.clone());
-            self.jobs.recent.insert(job.subject.clone());
+            // No pass waits for Kafka Connect.
+            if !matches!(job.subject, Subject::Connector(_)) {
+                self.jobs.recent.insert(job.subject.clone());
+            }
             let run = async move {
                 let result = executor.run(&job, &give_up).await;
                 Ended { job, result, at: Tick::now() }

@@ -9,9 +9,19 @@ use std::{
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::{children, confirm::confirm, context::Context, lock, metrics::CallResult, pool::Pool, secrets::read_login};
+use super::{
+    children,
+    confirm::confirm,
+    connectors::{Access, Depth},
+    context::Context,
+    lock,
+    metrics::CallResult,
+    pool::Pool,
+    secrets::read_login,
+};
 use crate::{
     api::{FINISHED, Key, Kind, Ref, Source},
+    connect::Act,
     plan::{
         step::{Fault, Job, JobResult, LONG_CALL, Manifest, Notice, Step},
         text::cut,
@@ -36,6 +46,7 @@ pub struct Executor {
     pub database: Key,
     pub pools: BTreeMap<String, Arc<Pool>>,
     pub dictionary: SharedDictionary,
+    pub connectors: Arc<Access>,
 }
 
 impl Executor {
@@ -67,6 +78,11 @@ impl Executor {
                 self.read_dictionary(instance, owners.clone(), heartbeat.clone()).await
             }
             Step::Beat { instance, table } => self.beat(instance, table).await,
+            Step::ReadConnector(connector) => {
+                self.connectors.read(connector, Depth::Whole).await;
+                Ok(())
+            }
+            Step::Steer { connector, settings, act } => Ok(self.connectors.steer(connector, settings, act).await?),
             Step::Confirm(check) => confirm(&*self.context, &self.database, check).await,
             Step::Finalizer { object, current, keep } => Ok(kubernetes.set_finalizer(object, current, *keep).await?),
             Step::MarkFinished(object, phase) => {
@@ -230,6 +246,13 @@ fn event_reason(step: &Step) -> Option<&'static str> {
         Step::Create(_, Manifest::Pod(_)) => "PodCreated",
         Step::Delete(Ref { kind: Kind::Pod, .. }) => "PodDeleted",
         Step::Hurry(..) => "PodGraceShortened",
+        Step::Steer { act, .. } => match act {
+            Act::Stop => "ConnectorStopped",
+            Act::Configure(_) => "ConnectorConfigured",
+            Act::Resume(_) => "ConnectorResumed",
+            Act::Restart => "ConnectorRestarted",
+            Act::ResetOffsets(_) => "OffsetsReset",
+        },
         _ => return None,
     })
 }

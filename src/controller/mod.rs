@@ -7,6 +7,7 @@ mod cache;
 mod census;
 mod children;
 pub mod confirm;
+mod connectors;
 mod context;
 mod database;
 mod dispatch;

@@ -119,7 +119,14 @@ pub fn named_elsewhere(resources: &[Arc<Resource>], store: &Store) -> Vec<Named>
 /// Those of `mounted` that one object names.
 fn named_by(kind: Kind, key: &Key, item: &Item, mounted: &BTreeSet<Key>) -> Vec<Named> {
     let mut named = Vec::new();
-    for (name, purpose) in [(item.credentials_secret(), Purpose::Credentials), (item.ca_secret(), Purpose::Ca)] {
+    let mut names = vec![(item.credentials_secret(), Purpose::Credentials), (item.ca_secret(), Purpose::Ca)];
+    if let Item::Database(database) = item {
+        for cluster in &database.spec.kafka_connect {
+            names.push((cluster.credentials_secret.as_ref().map(|secret| &*secret.name), Purpose::Credentials));
+            names.push((cluster.ca_secret.as_ref().map(|secret| &*secret.name), Purpose::Ca));
+        }
+    }
+    for (name, purpose) in names {
         let Some(name) = name else { continue };
         let secret = key.sibling(name);
         if mounted.contains(&secret) {

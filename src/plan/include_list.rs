@@ -9,6 +9,8 @@ use crate::{
 };
 
 pub const INCLUDE_LIST: &str = "table.include.list";
+/// Stands in its place for Debezium Server, if the list is too long for a variable.
+pub const LIST_FILE: &str = "debezium.properties";
 
 /// Linux takes 128 KiB in one variable, with its name. The rest is room for that and for the heartbeat table.
 const VARIABLE_BYTES: usize = (128 << 10) - 1000;
@@ -48,6 +50,11 @@ impl IncludeList<'_> {
         (bytes(&without_heartbeat, self.filter) <= LIST_BYTES).then_some(text)
     }
 
+    /// The content of [`LIST_FILE`].
+    pub fn file(self) -> String {
+        format!("debezium.source.{INCLUDE_LIST}={}\n", self.text().replace('\\', r"\\"))
+    }
+
     /// The SHA-256 of [`Self::text`].
     pub fn hash(self) -> [u8; 32] {
         if self.filter.is_empty() { self.scope.include_hash() } else { Sha256::digest(self.text()).into() }
@@ -59,11 +66,29 @@ pub fn bytes(scope: &Scope, filter: &Filter) -> usize {
     if scope.len() <= FEW_NAMES { 0 } else { IncludeList { scope, filter, heartbeat: None }.text().len() }
 }
 
+/// Whether a preset gets a list of this size as a file.
+pub fn needs_file(bytes: usize) -> bool {
+    bytes > VARIABLE_BYTES
+}
+
 /// Each place where the pod's template reads the list, by its key or with the whole ConfigMap.
 fn uses<'a>(spec: &'a ServiceSpec, names: &'a Names) -> impl Iterator<Item = &'a Use> {
     let all = spec.capture.iter().flat_map(|capture| capture.template.uses());
     let own = all.filter(|used| used.kind == Kind::ConfigMap && used.name == names.config_map.name);
     own.filter(|used| used.key.as_ref().is_none_or(|key| key == INCLUDE_LIST))
+}
+
+/// Refuses a list that a connector or a preset cannot be given.
+pub fn check_client(spec: &ServiceSpec, list: IncludeList, bytes: usize) -> Result<(), String> {
+    let has_preset = spec.capture.as_ref().is_some_and(|capture| capture.preset.is_some());
+    let given = if has_preset && needs_file(bytes) { list.file().len() } else { bytes };
+    if given > LIST_BYTES && (has_preset || spec.connector.is_some()) {
+        return Err(format!(
+            "this scope makes a table list of {given} bytes, and the client can be given only 1 MiB. Use \
+             scope.schemas or several services"
+        ));
+    }
+    Ok(())
 }
 
 /// Refuses a pod that needs a list which its ConfigMap cannot hold.

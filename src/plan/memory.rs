@@ -84,6 +84,8 @@ pub enum Timer {
     Ending(String, SignedDuration),
     /// This resource has no pod.
     NoPod(Key),
+    /// The connector of this service is on its way to a stop, or cannot be read.
+    Connector(ServerName),
     /// Its Secrets and ConfigMaps have not all been read.
     Unread(Key),
     /// The views show the result of a call that still waits for its answer.

@@ -16,8 +16,8 @@
 //!    for that, or the start is in doubt, which leads back to 3.
 //! 5. `verify`: TEST the start point, and start over if it is bad and nobody has read from it.
 //! 6. `clients`: once that instance shows the start, and the transactions that were open at the start
-//!    point have ended, publish its address and make the `pod`.
-//! 7. `delete`: end the pod, STOP, release the finalizer. `collect` drops it after its grace.
+//!    point have ended, publish its address, and make the `pod` or resume the `connector`.
+//! 7. `delete`: end the client, STOP, release the finalizer. `collect` drops it after its grace.
 //!
 //! Two things take a service out of that cycle: a `maintenance`, which holds instances, and
 //! `collect`, which drops what is unused. All three stop a service through `halt`.
@@ -25,6 +25,7 @@
 // Types.
 pub mod checks;
 pub mod children;
+mod connector_settings;
 pub mod contest;
 mod difference;
 mod few;
@@ -74,7 +75,7 @@ use self::{
 };
 pub use self::{
     commit::Save,
-    explain::{Summary, status::unreadable},
+    explain::{LOADING_ROWS, Summary, status::unreadable},
     facts::preflight::owners,
     publish::{Report, figures},
 };

@@ -31,21 +31,21 @@ reasons! {
     DatabaseChanged AwaitingDrops WatchFailing
     // A service on its way.
     Checking Creating Configuring Starting Verifying AwaitingReplay PodStarting Restarting Moving Stopping
-    Recreating Collecting Deleting Maintenance TakingOver AwaitingTransactions
+    Recreating Collecting Deleting Maintenance TakingOver AwaitingTransactions ConnectorStarting
     // A service at rest.
     Running Stopped NotCreated
     // A service that waits, or needs a person.
     NoEligibleInstance InstanceUnreachable StandbyDisconnected PodTerminating KubernetesUnavailable
     InvalidSpec NamespaceNotAllowed LimitExceeded Conflict Moved ServiceLost Expired InvalidStart PreflightFailed NoFreeSlot
     ScopeNarrowed DriftPersists ArchivesMissing LogGone CallFailed PodRefused WriteRefused CaptureFailing
-    NothingToAdopt AdoptionBlocked InstanceNotListed CallUnanswered
+    NothingToAdopt AdoptionBlocked InstanceNotListed CallUnanswered ConnectorFailing ConnectorMismatch ConnectorStopped
     // The detail conditions.
     Started Attached NoClient NotAcknowledging Capturable NotCapturable NotChecked WithinLimits ArchiveLimit
     FailedOver RedoLost Unobserved Current Late NoHeartbeat Beating HeartbeatFailing HeartbeatPaused
     RoomLeft ArchivesFilling NoGaps GapsOpen DatabaseRestored
     // A maintenance.
     Queued Draining DrainBlocked Drained Switching Resuming Completed Withdrawn TimedOut StandbyNotReady
-    SwitchoverRefused Dropping DropBlocked DropRefused
+    SwitchoverRefused Dropping DropBlocked DropRefused ClientsMissing
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

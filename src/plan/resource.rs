@@ -2,12 +2,17 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{include_list, names::Names, text::digest};
+use super::{
+    include_list::{self, IncludeList},
+    names::Names,
+    text::digest,
+};
 use crate::{
     api::{
-        CheckName, ClientFilter, DEFAULT_KEYS, Finding, Key, Kind, MOVE_TO, Meta, Object, Preflight, RESTART,
-        ServiceSpec, ServiceStatus, Size, Source, Use,
+        CheckName, ClientFilter, DEFAULT_KEYS, Finding, Key, Kind, MOVE_TO, Meta, Object, Preflight, Preset, RESTART,
+        RETRY, ServiceSpec, ServiceStatus, Size, Source, Use,
     },
+    connect::ConnectorId,
     yashan::{
         call::Parameter,
         filter::{Filter, Pattern},
@@ -88,6 +93,8 @@ impl Resource {
             None => Names::default_server(key),
         };
         let wanted = wanted(&spec).and_then(|wanted| {
+            let list = IncludeList { scope: &wanted.config.scope, filter: &wanted.filter, heartbeat: None };
+            include_list::check_client(&spec, list, wanted.list_bytes)?;
             include_list::check(&spec, &children, wanted.list_bytes)?;
             Ok(wanted)
         });
@@ -155,7 +162,11 @@ impl Resource {
         self.spec.capture.as_ref().map(|capture| capture.credentials_secret.source(self.key()))
     }
 
-    /// The login in the copy of that Secret, which exists if a value ends in a newline.
+    pub fn preset(&self) -> Option<Preset> {
+        self.spec.capture.as_ref()?.preset
+    }
+
+    /// The login in the copy of that Secret, which exists if the pod cannot use the values as they are.
     pub fn trimmed_secret(&self) -> Source {
         Source { secret: self.children.config_map.clone(), keys: DEFAULT_KEYS.map(Into::into) }
     }
@@ -173,6 +184,14 @@ impl Resource {
     /// What the ledger keeps of its restart annotation.
     pub fn restart(&self) -> Option<String> {
         self.meta.annotation(RESTART).map(|value| digest(value.into()))
+    }
+
+    pub fn retry_digest(&self) -> String {
+        digest(self.meta.annotation(RETRY).into())
+    }
+
+    pub fn connector(&self) -> Option<ConnectorId> {
+        self.spec.connector.as_ref().map(|spec| ConnectorId::new(spec, self.key()))
     }
 
     /// Every Secret that its pod would get.

@@ -15,6 +15,7 @@ use serde_json::Value;
 use super::contest::Contest;
 use crate::{
     api::{Key, Kind, Meta, Phase, Ref, Source, Span},
+    connect::{Act, Changes, ConnectError, ConnectorId, ErrorKind},
     yashan::{
         call::{Call, Procedure},
         dictionary::Owners,
@@ -40,6 +41,8 @@ pub enum Subject {
     Object(String),
     /// The same, for its pod's metadata. Nothing else waits for that.
     Pod(String),
+    /// The connector of a service.
+    Connector(ServerName),
     Dictionary,
     Heartbeat,
 }
@@ -51,6 +54,7 @@ impl From<Subject> for String {
             Subject::Test(name) => format!("test/{name}"),
             Subject::Object(uid) => format!("object/{uid}"),
             Subject::Pod(uid) => format!("pod/{uid}"),
+            Subject::Connector(name) => format!("connector/{name}"),
             Subject::Dictionary => "dictionary".into(),
             Subject::Heartbeat => "heartbeat".into(),
         }
@@ -112,6 +116,13 @@ pub enum Step {
     Beat {
         instance: String,
         table: TableName,
+    },
+    ReadConnector(ConnectorId),
+    /// Fails if the connector's settings no longer have this digest.
+    Steer {
+        connector: ConnectorId,
+        settings: [u8; 32],
+        act: Act,
     },
     Confirm(Check),
     Finalizer {
@@ -186,6 +197,8 @@ pub enum StepKind {
     Login,
     Dictionary,
     Beat,
+    ReadConnector,
+    Steer,
     Confirm,
     Metadata,
     Write(Kind),
@@ -200,6 +213,8 @@ impl StepKind {
             Self::Login => "the login",
             Self::Dictionary => "reading the dictionary",
             Self::Beat => "the heartbeat",
+            Self::ReadConnector => "reading the connector",
+            Self::Steer => "a request for the connector",
             Self::Confirm => "a last check",
             Self::Metadata => "a change of finalizer or annotation",
             Self::Write(Kind::Pod) => "the capture pod",
@@ -230,6 +245,8 @@ impl Step {
             Self::TryLogin { .. } => StepKind::Login,
             Self::ReadDictionary { .. } => StepKind::Dictionary,
             Self::Beat { .. } => StepKind::Beat,
+            Self::ReadConnector(_) => StepKind::ReadConnector,
+            Self::Steer { .. } => StepKind::Steer,
             Self::Confirm(_) => StepKind::Confirm,
             Self::Finalizer { .. } | Self::MarkFinished(..) | Self::MendPod(..) => StepKind::Metadata,
             Self::CheckPod { .. } => StepKind::Write(Kind::Pod),
@@ -253,6 +270,7 @@ impl Step {
     pub fn is_visible(&self) -> bool {
         self.changes().is_some()
             || matches!(self, Self::Create(..) | Self::Replace(..) | Self::Delete(_) | Self::Hurry(..))
+            || matches!(self, Self::Steer { .. })
     }
 }
 
@@ -267,6 +285,17 @@ impl fmt::Display for Step {
             Self::MendPod(pod, _) => write!(f, "update the metadata of Pod {}", pod.key.name),
             Self::Delete(object) => write!(f, "delete {} {}", object.kind, object.key.name),
             Self::Hurry(pod, seconds) => write!(f, "shorten the grace period of Pod {} to {seconds}s", pod.key.name),
+            Self::Steer { connector, act, .. } => {
+                let keys = |changes: &Changes| Vec::from_iter(changes.keys().copied()).join(", ");
+                match act {
+                    Act::Stop => write!(f, "stop {connector}"),
+                    Act::Configure(changes) => write!(f, "set {} of {connector}", keys(changes)),
+                    Act::Resume(changes) if changes.is_empty() => write!(f, "resume {connector}"),
+                    Act::Resume(changes) => write!(f, "set {} of {connector}, and resume it", keys(changes)),
+                    Act::Restart => write!(f, "restart {connector}"),
+                    Act::ResetOffsets(_) => write!(f, "reset the offsets of {connector}"),
+                }
+            }
             other => f.write_str(other.kind().name()),
         }
     }
@@ -277,6 +306,8 @@ impl fmt::Display for Step {
 pub enum Fault {
     #[error("{}", .0.with_fix())]
     Database(#[from] DbError),
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
     /// The API server said no, and will again.
     #[error("{0}")]
     Refused(String),
@@ -298,6 +329,7 @@ impl Fault {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Database(error) => error.is_transient(),
+            Self::Connect(error) => error.kind == ErrorKind::Passing,
             Self::Refused(_) => false,
             Self::Unavailable(_) | Self::Outdated(_) => true,
         }

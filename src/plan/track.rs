@@ -35,6 +35,8 @@ pub struct Track {
     pub no_consumer: Option<NoConsumer>,
     /// When the last heartbeat that worked began.
     pub beat_at: Option<Tick>,
+    /// When the last request for a connector ended, if it worked.
+    pub steered_at: Option<Tick>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,6 +88,9 @@ impl Track {
                 Some(_) => Outcome::Refused,
             });
         }
+        if matches!(failed, Some((Step::Steer { .. }, _))) {
+            self.steered_at = None;
+        }
         if let Some(last) = done.last() {
             self.note_success(last, now);
         }
@@ -103,6 +108,7 @@ impl Track {
             Step::Confirm(Check::NoConsumer { key, .. }) => {
                 self.no_consumer = Some(NoConsumer { pod: key.clone(), asked_at: self.began_at });
             }
+            Step::Steer { .. } => self.steered_at = Some(now),
             Step::Beat { .. } => self.beat_at = Some(self.began_at),
             _ if step.kind() == StepKind::Call(Procedure::Create) => self.created_at = now,
             _ => {}

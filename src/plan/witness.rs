@@ -78,11 +78,12 @@ fn stored_gap(gap: &api::Gap) -> Gap {
     Gap {
         id: gap.id,
         loss: match gap.cause {
-            // A status does not say which of the three losses with this cause it was.
+            // A status does not say which of the losses with this cause it was.
             GapCause::TableNotCaptured => Loss::Uncapturable,
             GapCause::RedoLost => Loss::RedoLost,
             GapCause::FailedOver => Loss::FailedOver,
             GapCause::DatabaseRestored => Loss::Restored,
+            GapCause::OffsetBehind => Loss::OffsetBehind,
         },
         tables: if gap.tables.is_empty() { any_table() } else { gap.tables.iter().cloned().collect() },
         more: gap.more_tables.and_then(|more| more.try_into().ok()).unwrap_or(0),

@@ -17,6 +17,7 @@ use super::{
 use crate::{
     api::{Database, Key, Kind, Maintenance, Meta, Source},
     clock::Clock,
+    connect::{ConnectorId, Reading},
     yashan::{dictionary::Dictionary, error::DbError, view::View},
 };
 
@@ -50,6 +51,8 @@ pub struct World {
     pub dictionary: Option<Arc<Dictionary>>,
     pub pods: BTreeMap<Key, Arc<Pod>>,
     pub children: BTreeMap<(Kind, Key), Arc<Child>>,
+    /// They are read beside the passes, so a reading may be as old as a poll.
+    pub connectors: BTreeMap<ConnectorId, Reading>,
     /// The Secrets that resources and maintenances name, or what is wrong with each.
     pub secrets: BTreeMap<Source, Result<SecretFacts, String>>,
     /// The ConfigMaps and Secrets that pods follow under `restartOnChange`, as far as they exist and could be read.
@@ -127,6 +130,7 @@ impl World {
             dictionary: None,
             pods: BTreeMap::new(),
             children: BTreeMap::new(),
+            connectors: BTreeMap::new(),
             secrets: BTreeMap::new(),
             followed: BTreeMap::new(),
             unread: BTreeSet::new(),

@@ -9,6 +9,7 @@
 pub mod api;
 pub mod changes;
 pub mod cluster;
+pub mod connect;
 mod failure;
 pub mod kubelet;
 pub mod operator;
@@ -19,6 +20,7 @@ pub mod relay;
 pub mod released;
 pub mod scratch;
 pub mod simulator;
+pub mod strimzi;
 pub mod testbed;
 pub mod tools;
 pub mod wait;

@@ -1,7 +1,8 @@
-//! `cargo xtask`: the demo, a local setting to play with, the tests on a real node, of an upgrade and on a
+//! `cargo xtask`: the demo, a local setting to play with, the tests on a real node, of clients, of an upgrade and on a
 //! real server, the mutants, the soak test, and the benchmark.
 
 mod bench;
+mod clients;
 mod demo;
 mod dist;
 mod e2e;
@@ -35,6 +36,8 @@ enum Task {
     /// The part of `e2e` that runs in those namespaces
     #[command(hide = true)]
     E2eInside,
+    /// Test the examples in a real Kafka Connect and in Debezium's engine, from the tables to the topics (needs Maven)
+    Clients(clients::Options),
     /// Test the upgrade from the last release, which is built from the git history
     Upgrade,
     /// Run the conformance suite, and a service's life with the operator, on a server that you name
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
         Task::Dist(options) => dist::run(options),
         Task::E2e => e2e::run(),
         Task::E2eInside => e2e::inside(),
+        Task::Clients(options) => clients::run(&options),
         Task::Upgrade => upgrade::run(),
         Task::Real(target) => match real::run(&target) {
             // It has said why.

@@ -35,6 +35,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch{{ if $.Values.rbac.copySecrets }}, create, update{{ end }}]
+  # To stop and resume the connector in a YStreamService's spec.connector. Strimzi need not be installed.
+  - apiGroups: [kafka.strimzi.io]
+    resources: [kafkaconnectors]
+    verbs: [get, patch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

@@ -175,6 +175,7 @@ impl Checker {
         match gap.cause {
             GapCause::RedoLost | GapCause::FailedOver => self.roles_have_changed,
             GapCause::DatabaseRestored => self.was_restored,
+            GapCause::OffsetBehind => false,
             GapCause::TableNotCaptured if gap.tables.is_empty() => relisted || record.read_early,
             GapCause::TableNotCaptured => relisted || gap.tables.iter().all(lost),
         }

@@ -22,6 +22,7 @@ use crate::{
         output::{Format, count, paragraph, progress},
         statuses::outdated,
     },
+    plan::LOADING_ROWS,
 };
 
 pub const CLOSING: &str = "\
@@ -142,7 +143,7 @@ fn listing(Service { meta, status, .. }: &Service) -> String {
         text += &paragraph(2, &format!("SCN:    {range}"));
         text += &paragraph(2, &gap.message);
     }
-    text
+    text + &format!("\nTo take a snapshot, see {LOADING_ROWS}.\n")
 }
 
 /// What is left to do.

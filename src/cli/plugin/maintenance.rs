@@ -163,7 +163,10 @@ async fn follow(
             stage.announce(&maintenance.spec, began.elapsed(), format);
         }
         match stage.phase {
-            Phase::Completed => return Ok(Outcome::well_if(!maintenance.meta.deleting)),
+            Phase::Completed => {
+                let is_ready = condition(&maintenance.status.conditions, "Ready").is_some_and(|it| it.status == "True");
+                return Ok(Outcome::well_if(is_ready && !maintenance.meta.deleting));
+            }
             Phase::Failed => return Ok(Outcome::Attention),
             _ => last_stage = Some(stage),
         }

@@ -12,6 +12,7 @@ use tokio::{
 
 use self::observe::LastReading;
 use super::{
+    connectors::Connectors,
     context::Context,
     effects::{Jobs, Real},
     execute::SharedDictionary,
@@ -47,6 +48,7 @@ pub struct Loop {
     last_reading: LastReading,
     passes: Passes,
     secrets: Secrets,
+    connectors: Connectors,
     instances: Instances,
     dictionary: SharedDictionary,
     jobs: Jobs,
@@ -94,6 +96,7 @@ impl Loop {
             last_reading: LastReading::default(),
             passes: Passes::new(&key),
             secrets: Secrets::new(context.clone(), key.clone()),
+            connectors: Connectors::new(context.clone(), key.clone()),
             instances: Instances::default(),
             dictionary: Arc::default(),
             jobs: Jobs::default(),
@@ -207,6 +210,7 @@ impl Loop {
             database: &self.key,
             pools: self.instances.pools(),
             dictionary: &self.dictionary,
+            connectors: &self.connectors.access,
             jobs: &mut self.jobs,
             outbox: &mut self.outbox,
             refused: &mut self.refused,

@@ -56,6 +56,7 @@ impl Loop {
 
         world::add_watched(&mut world, &self.context);
         self.secrets.refresh(&mut world, &self.passes.memory.served).await;
+        self.connectors.refresh(&mut world, &self.secrets);
 
         // The ledger holds the count of refused logins, so none is tried without it.
         if let Some(database) = &world.database

@@ -115,8 +115,8 @@ impl Secrets {
         }
         for resource in resources {
             let Some(login) = resource.capture_secret() else { continue };
-            // A trimmed copy is read from the pass after the one that found the newline.
-            if self.ends_in_newline(&login) {
+            // A copy is read from the pass after the one that found the need for it.
+            if self.needs_copy(resource, &login) {
                 add_login(needs, resource.trimmed_secret());
             }
             add_login(needs, login);
@@ -126,9 +126,9 @@ impl Secrets {
         }
     }
 
-    fn ends_in_newline(&self, login: &Source) -> bool {
+    fn needs_copy(&self, resource: &Resource, login: &Source) -> bool {
         let facts = self.secret(&login.secret).and_then(|held| held.logins.get(&login.keys));
-        matches!(facts, Some(Ok(facts)) if facts.ends_in_newline)
+        matches!(facts, Some(Ok(facts)) if facts.needs_copy(resource))
     }
 
     /// Has the database woken for a change of these objects, and forgets all others.
@@ -245,7 +245,11 @@ fn with_pods(world: &World, served: &BTreeSet<Key>) -> Vec<Arc<Resource>> {
 fn needs_of_owner(world: &World) -> Needs {
     let mut needs = Needs::new();
     if let Some(database) = &world.database {
-        for key in database_secrets(&world.key, &database.spec) {
+        let of_connect = database.spec.kafka_connect.iter().flat_map(|cluster| {
+            let login = cluster.credentials_secret.iter().map(|secret| &secret.name);
+            login.chain(cluster.ca_secret.iter().map(|secret| &secret.name)).map(|name| world.key.sibling(name))
+        });
+        for key in database_secrets(&world.key, &database.spec).into_iter().chain(of_connect) {
             needs.entry((Kind::Secret, key)).or_default().content = true;
         }
     }

@@ -34,7 +34,7 @@ fn changed_password(resource: &Resource, secret: Option<&SecretFacts>) -> Option
     let name = debezium_password_variable(&capture.template.value())?;
     Some(format!(
         "Debezium Server changes some characters of this password when it reads {name}, and its logins can then lock the \
-         account. Use the command of examples/debezium-server/service.yaml, or a password of letters and digits in Secret {}",
+         account. Remove that variable and set capture.preset: DebeziumServer, or use a password of letters and digits in Secret {}",
         capture.credentials_secret.name
     ))
 }

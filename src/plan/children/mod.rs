@@ -6,6 +6,7 @@ pub mod marks;
 mod observed;
 mod pin;
 mod pod;
+pub mod preset;
 mod published;
 mod scheduling;
 mod stamp;
@@ -18,5 +19,5 @@ pub use self::{
     pin::{MANAGED_LABEL, Pin},
     pod::{PodPlan, sources},
     published::{unpublishable, writes},
-    stamp::{SecretFacts, Stamp},
+    stamp::{SecretFacts, Stamp, expands},
 };

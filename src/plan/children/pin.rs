@@ -31,11 +31,12 @@ pub struct Pin<'a> {
     pub incarnation: i64,
     pub start_scn: Scn,
     pub filter: &'a Filter,
+    /// The client has a preset, and the list is too long for a variable.
+    pub list_by_file: bool,
 }
 
 impl Pin<'_> {
     pub(super) fn variables(&self) -> [(&'static str, String); 8] {
-        let database = percent_encoding::utf8_percent_encode(self.database_name, &URL_SIGNS);
         [
             ("YSTREAM_HOST", self.instance.host.clone()),
             ("YSTREAM_PORT", self.instance.port.to_string()),
@@ -44,8 +45,13 @@ impl Pin<'_> {
             ("YSTREAM_INCARNATION", self.incarnation.to_string()),
             ("YSTREAM_START_SCN", self.start_scn.to_string()),
             ("YSTREAM_DATABASE", self.database_name.into()),
-            ("YSTREAM_JDBC_URL", format!("jdbc:yasdb://{}/{database}", self.instance.address())),
+            ("YSTREAM_JDBC_URL", self.jdbc_url()),
         ]
+    }
+
+    pub(super) fn jdbc_url(&self) -> String {
+        let database = percent_encoding::utf8_percent_encode(self.database_name, &URL_SIGNS);
+        format!("jdbc:yasdb://{}/{database}", self.instance.address())
     }
 
     /// Of the facts and not of the variables, so that a release with one more restarts no pod.
@@ -81,4 +87,9 @@ impl Pin<'_> {
             ..ObjectMeta::default()
         }
     }
+}
+
+/// Kubernetes expands `$(NAME)` in a value, and turns `$$` into `$`.
+pub(super) fn verbatim(value: &str) -> String {
+    if value.contains("$(") || value.contains("$$") { value.replace('$', "$$") } else { value.into() }
 }

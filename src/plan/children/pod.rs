@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::{
     observed::Pod,
-    pin::{INSTANCE_LABEL, PASSWORD, PIN, Pin, SERVER, SOURCES, TEMPLATE},
+    pin::{INSTANCE_LABEL, PASSWORD, PIN, Pin, SERVER, SOURCES, TEMPLATE, verbatim},
+    preset::{ESCAPED_KEYS, Preset},
     scheduling,
     stamp::{SecretFacts, Sources, Stamp},
 };
@@ -70,6 +71,9 @@ impl<'a> PodPlan<'a> {
         if !self.pin.filter.is_empty() {
             inputs.push(json!(self.pin.filter));
         }
+        if let Some(preset) = self.capture.preset {
+            inputs.push(json!([preset, self.pin.list_by_file]));
+        }
         digest(inputs.into())
     }
 
@@ -101,11 +105,10 @@ impl<'a> PodPlan<'a> {
         Step::MendPod(pod.id.clone(), metadata.into())
     }
 
-    /// The step that comes before the pod, when its Secret ends in a newline. A reference hands the
-    /// pod the value as it is, and a password with a newline is a wrong one.
+    /// The step that comes before the pod, when it needs a copy of its Secret.
     pub fn trim(&self) -> Option<Step> {
         let names = &self.pin.resource.children;
-        self.secret.ends_in_newline.then(|| Step::TrimSecret {
+        self.secret.needs_copy(self.pin.resource).then(|| Step::TrimSecret {
             from: self.capture.credentials_secret.source(&names.pod),
             copy: self.pin.metadata(&names.config_map).into(),
         })
@@ -119,6 +122,11 @@ impl<'a> PodPlan<'a> {
             return Err(format!("capture.template has the field {field}; a pod template has only metadata and spec"));
         }
         let mut spec = given["spec"].as_object().cloned().ok_or("capture.template needs a spec, with containers")?;
+        if capture.preset.is_some() {
+            let (secret, keys) = self.login();
+            let login = (secret, if self.secret.expands { ESCAPED_KEYS } else { keys });
+            Preset { pin, login }.apply(&mut spec, &capture.containers)?;
+        }
         self.add_variables(&mut spec)?;
         if let Some(extra) = &pin.instance.scheduling {
             scheduling::narrow(&mut spec, extra)
@@ -147,13 +155,20 @@ impl<'a> PodPlan<'a> {
         Ok(pod)
     }
 
+    /// The name of the Secret that the pod reads, and its keys for the user and the password.
+    fn login(&self) -> (&str, [&str; 2]) {
+        let given = &self.capture.credentials_secret;
+        if self.secret.needs_copy(self.pin.resource) {
+            (&self.pin.resource.children.config_map.name, DEFAULT_KEYS)
+        } else {
+            (&given.name, [&given.username_key, &given.password_key])
+        }
+    }
+
     /// Every container learns where the service runs. Only the client gets the login.
     fn add_variables(&self, spec: &mut Map<String, Value>) -> Result<(), String> {
-        let (given, clients) = (&self.capture.credentials_secret, &self.capture.containers);
-        let (source, keys) = match self.secret.ends_in_newline {
-            true => (&self.pin.resource.children.config_map.name, DEFAULT_KEYS),
-            false => (&given.name, [given.username_key.as_str(), &given.password_key]),
-        };
+        let clients = &self.capture.containers;
+        let (source, keys) = self.login();
         let place = self.pin.variables().map(|(name, value)| json!({"name": name, "value": verbatim(&value)}));
         let login = [("YSTREAM_USER", keys[0]), (PASSWORD, keys[1])]
             .map(|(name, key)| json!({"name": name, "valueFrom": {"secretKeyRef": {"name": source, "key": key}}}));
@@ -182,9 +197,4 @@ impl<'a> PodPlan<'a> {
             None => Ok(()),
         }
     }
-}
-
-/// Kubernetes expands `$(NAME)` in a value, and turns `$$` into `$`.
-fn verbatim(value: &str) -> String {
-    if value.contains("$(") || value.contains("$$") { value.replace('$', "$$") } else { value.into() }
 }

@@ -11,7 +11,7 @@ use super::{observed::Child, pin::Pin};
 use crate::{
     api::{Instance, Key, Kind},
     plan::{
-        include_list::{INCLUDE_LIST, IncludeList},
+        include_list::{INCLUDE_LIST, IncludeList, LIST_FILE},
         step::{Manifest, Step},
     },
 };
@@ -29,7 +29,8 @@ pub fn unpublishable(instance: &Instance) -> Option<IpAddr> {
 /// The steps that bring the three objects in line. An object that another resource owns is left alone.
 pub fn writes(pin: &Pin, tables: Option<IncludeList>, existing: &BTreeMap<(Kind, Key), Arc<Child>>) -> Vec<Step> {
     let mut steps = Vec::new();
-    for Published { kind, key, manifest } in published(pin) {
+    let (file, tables) = if pin.list_by_file { (tables.map(IncludeList::file), None) } else { (None, tables) };
+    for Published { kind, key, manifest } in published(pin, file) {
         let child = existing.get(&(kind, key.clone())).map(Arc::as_ref);
         let owner = child.and_then(|child| child.owner.as_ref());
         if owner.is_some_and(|owner| *owner != pin.resource.key().name) {
@@ -79,9 +80,10 @@ struct Published<'a> {
     manifest: Option<Manifest>,
 }
 
-fn published<'a>(pin: &Pin<'a>) -> [Published<'a>; 3] {
+fn published<'a>(pin: &Pin<'a>, list_file: Option<String>) -> [Published<'a>; 3] {
     let names = &pin.resource.children;
-    let data = pin.variables().into_iter().map(|(name, value)| (name.into(), value)).collect();
+    let entries = pin.variables().into_iter().chain(list_file.map(|text| (LIST_FILE, text)));
+    let data = entries.map(|(name, value)| (name.into(), value)).collect();
     let settings = ConfigMap { metadata: pin.metadata(&names.config_map), data: Some(data), ..ConfigMap::default() };
     let mut dns_service = None;
     let mut endpoints = None;

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{plan::text::digest, yashan::names::Ident};
+use crate::{
+    plan::{resource::Resource, text::digest},
+    yashan::names::Ident,
+};
 
 /// Two digests of the same content. Each has a salt that a reader of the pod does not have, so
 /// neither can be tested against guesses.
@@ -39,24 +42,32 @@ pub struct SecretFacts {
     pub ends_in_newline: bool,
     /// A digest of the login without that newline, to compare a Secret with its trimmed copy. It is never stored.
     pub trimmed: String,
-    /// Debezium Server would take a part of the password for an expression, or for an escape.
+    /// Debezium Server would take a part of the login for an expression, or for an escape.
     pub expands: bool,
 }
 
 impl SecretFacts {
     /// `salts` are those of [`Stamp::new`]. `login` is the user and the password, as the Secret has them.
     pub fn new(salts: [&str; 2], login: [&str; 2]) -> Self {
-        let [_, password] = login;
         let trimmed = login.map(|value| value.trim_end_matches(['\n', '\r']));
         let [user, _] = trimmed;
         Self {
             user: user_name(user),
             stamp: Stamp::new(salts, &json!(login)),
-            expands: ["$$", r"\$", "${"].iter().any(|signs| password.contains(signs)),
+            expands: login.into_iter().any(expands),
             trimmed: digest(json!(trimmed)),
             ends_in_newline: trimmed != login,
         }
     }
+
+    /// A reference hands the pod a value as it is. With a newline, or as Debezium Server reads it, it is a wrong one.
+    pub fn needs_copy(&self, resource: &Resource) -> bool {
+        self.ends_in_newline || (self.expands && resource.preset().is_some())
+    }
+}
+
+pub fn expands(value: &str) -> bool {
+    ["$$", r"\$", "${"].iter().any(|signs| value.contains(signs))
 }
 
 /// A text that is no identifier in SQL is taken as it is, unless it is too long for any user.

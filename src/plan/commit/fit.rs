@@ -9,7 +9,7 @@ use crate::{
             Instance, Resources,
             ledger_limits::{BYTES, Dormant, dormant, tombstones},
         },
-        ledger::{Ledger, MESSAGE_BYTES, StartPoint},
+        ledger::{Drift, Ledger, MESSAGE_BYTES, StartPoint},
         text,
         witness::Witness,
     },
@@ -87,10 +87,17 @@ fn make(cut: Cut, name: &ServerName, ledger: &mut Ledger) {
         }
         Cut::AllEntries => {
             claim.history.entries.clear();
+            if let Some(connector) = &mut claim.connector {
+                connector.restarts = None;
+            }
             if !is_live {
                 // If the service comes back, our edit counts as a manual one. That can only open a needless gap.
                 claim.history.changing = None;
                 claim.history.aims.clear();
+                claim.drift = Drift { narrowed: claim.drift.narrowed, ..Drift::default() };
+                claim.gaps.merge_by_cause();
+                // If we have stopped its connector, a person then has to resume that.
+                claim.connector = None;
                 if let StartPoint::Refused(error) = &mut claim.start_point {
                     *error = text::cut(error, SHORT_ERROR_BYTES);
                 }

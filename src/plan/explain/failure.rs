@@ -18,6 +18,7 @@ pub fn failure(failure: &Failure) -> String {
             let failed = format!("{step}{place} failed: {}", failure.fault);
             if failure.label().reason == Reason::LogGone { format!("{failed}; {LOG_GONE_FIX}") } else { failed }
         }
+        Fault::Connect(error) => format!("{step} has failed: {error}"),
         Fault::Refused(why) => refused(failure.step, why),
         Fault::Unavailable(why) | Fault::Outdated(why) => format!(
             "the API server did not accept {step}: {why}; if this continues, check the API server and its webhooks"

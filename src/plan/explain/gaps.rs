@@ -29,6 +29,9 @@ fn what(gap: &Gap) -> String {
         Loss::Removed if gap.affects_any_table() => "a manual call or a failover may have removed tables".into(),
         Loss::Removed => format!("a manual call or a failover removed {} from the service", tables(gap)),
         Loss::EarlyClient => "a client attached before the transactions at the start point had ended".into(),
+        Loss::Unlisted if gap.affects_any_table() => "the connector's list may have lacked tables".into(),
+        Loss::Unlisted => format!("the connector dropped the rows of {}, which its list lacked", tables(gap)),
+        Loss::OffsetBehind => "the connector's offset was from before the service's start".into(),
         Loss::RedoLost => "a failover lost redo".into(),
         Loss::FailedOver => "a failover may have lost redo".into(),
         Loss::Restored => "the database was restored to an earlier time, which may have undone changes".into(),
@@ -60,10 +63,19 @@ pub fn with_repair(gap: &Gap, Key { namespace, name }: &Key) -> String {
         ),
         (Loss::Removed, None) => "The loss goes on until the service has the tables of its spec again".into(),
         (Loss::EarlyClient, None) => "Wait until those transactions have ended".into(),
-        (Loss::Uncapturable | Loss::Removed, Some(_)) if !gap.affects_any_table() => {
+        (Loss::Unlisted, None) => "The loss goes on until the connector's list has the service's tables".into(),
+        (Loss::OffsetBehind, None) => {
+            "Set spec.connector.onRecreate: ResetOffsets, so that the connector takes a new snapshot".into()
+        }
+        (Loss::OffsetBehind, Some(_)) => {
+            format!("Remove the rows from the target that the new snapshot does not have, {ack}")
+        }
+        (Loss::Uncapturable | Loss::Removed | Loss::Unlisted, Some(_)) if !gap.affects_any_table() => {
             format!("Take a new snapshot of those tables if you still need them, {ack}")
         }
-        (Loss::Uncapturable | Loss::Removed | Loss::EarlyClient, Some(_)) => format!("Take a new snapshot, {ack}"),
+        (Loss::Uncapturable | Loss::Removed | Loss::EarlyClient | Loss::Unlisted, Some(_)) => {
+            format!("Take a new snapshot, {ack}")
+        }
         (Loss::RedoLost | Loss::FailedOver, _) => format!(
             "The client may have changes that the database does not have. Compare the two or take a new snapshot, {ack}"
         ),

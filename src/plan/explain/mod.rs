@@ -2,6 +2,7 @@
 //!
 //! Each file has the sentences for the file of its name in `state`. `status` puts them into statuses and conditions.
 
+mod connector;
 mod database;
 mod dropping;
 mod failure;
@@ -28,10 +29,11 @@ pub use self::{
 };
 use super::{
     few::Few,
-    state::{DeletionWaits, Label, Leftover, Obstacle, Ready, Reason, Running, Standing, State, Who},
+    state::{DeletionWaits, Label, Leftover, Obstacle, Ready, ReadyClient, Reason, Running, Standing, State, Who},
 };
 use crate::api::{ABANDON, Key, RETRY};
 
+pub const LOADING_ROWS: &str = "\"Load existing rows\" in docs/clients.md";
 const LOG_GONE_FIX: &str = "restore the archive log, or raise spec.incarnation to start over and accept the gap";
 
 /// What the condition `Ready` says.
@@ -84,6 +86,7 @@ pub fn obstacle(obstacle: &Obstacle) -> String {
         Obstacle::Spec(who, obstacle) => spec::obstacle(who, obstacle),
         Obstacle::Run(who, obstacle) => run::obstacle(who, obstacle),
         Obstacle::Pod(who, obstacle) => pod::obstacle(who, obstacle),
+        Obstacle::Connector(who, about) => connector::obstacle(who, &about.0, &about.1),
         Obstacle::Deletion(who, waits) => deletion_waits(who, waits),
     }
 }
@@ -91,11 +94,12 @@ pub fn obstacle(obstacle: &Obstacle) -> String {
 fn running(running: &Running) -> String {
     let role = if running.on_primary { "primary" } else { "standby" };
     let started = format!("started on {} ({role}; {})", running.instance, instance::placement(&running.placement));
-    match &running.pod {
-        None => started,
-        Some(pod) if pod.attached => format!("{started}; pod {} is ready", pod.name),
-        Some(pod) => format!("{started}; pod {} is ready, and no client is attached", pod.name),
-    }
+    let (client, attached) = match &running.client {
+        None => return started,
+        Some(ReadyClient::Pod { name, attached }) => (format!("pod {name} is ready"), attached),
+        Some(ReadyClient::Connector { id, attached }) => (format!("{id} runs"), attached),
+    };
+    if *attached { format!("{started}; {client}") } else { format!("{started}; {client}, and no client is attached") }
 }
 
 fn deletion_waits(who: &Who, waits: &DeletionWaits) -> String {

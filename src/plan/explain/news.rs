@@ -1,7 +1,7 @@
 //! The words for Kubernetes events, and for the entries of a stream's history.
 
 pub use super::gaps::{acknowledged as gap_acknowledged, headline as gap_opened};
-use super::{dropping, loss, names, work::start_point};
+use super::{connector, dropping, loss, names, work::start_point};
 use crate::{
     api::Key,
     plan::{
@@ -40,6 +40,13 @@ pub fn notice(Told { about, news }: &Told) -> Notice {
         News::GapOpened { service, gap } => warning("GapOpened", format!("{service}: {}", gap_opened(gap))),
         News::GapAcknowledged(gap) => normal("GapAcknowledged", gap_acknowledged(gap)),
         News::FilterChanged => normal("ScopeChanged", FILTER_CHANGED.into()),
+        News::ConnectorLeftStopped(id) => warning(
+            "ConnectorLeftStopped",
+            format!(
+                "spec.connector no longer names {id}, which the operator has stopped; {}",
+                connector::how_to_resume(id)
+            ),
+        ),
         News::ScopeChanging { change, removes_later } => normal("ScopeChanged", scope_changing(change, *removes_later)),
 
         News::Handover { service, handover: how @ Handover::Adopted { .. } } => {

@@ -41,7 +41,7 @@ pub fn stage(stage: &Stage) -> String {
 
         Withdrawn => "the maintenance was deleted; the services resume".into(),
         Promoted { primary, limit } => {
-            format!("{primary} is primary; the services resume, and have up to {limit} to become Ready")
+            format!("{primary} is primary; the services resume, and their clients have up to {limit} to attach")
         }
         SwitchoverRefused(fault) => format!(
             "the switchover was refused: {fault}. The roles have not changed. The services were stopped for the \
@@ -119,7 +119,7 @@ fn exception(name: &ServerName, exception: &Exception) -> String {
     }
 }
 
-fn resumed(primary: Option<&str>, not_ready: &[Key], suspended: &[Key], without_client: &[Key]) -> String {
+fn resumed(primary: Option<&str>, not_ready: &[Key], suspended: &[Key], without_client: &[ServerName]) -> String {
     let mut message = match primary {
         Some(primary) => format!("{primary} is primary"),
         None => "the roles have changed".into(),
@@ -134,7 +134,7 @@ fn resumed(primary: Option<&str>, not_ready: &[Key], suspended: &[Key], without_
     }
     if !without_client.is_empty() {
         message +=
-            &format!("; no client had attached yet when the maintenance ended, for: {}", few(without_client, ", "));
+            &format!(". The clients of {} have not come back; see: kubectl ystream status", few(without_client, ", "));
     }
     message
 }

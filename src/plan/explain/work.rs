@@ -1,6 +1,6 @@
 //! The words for what the operator is doing.
 
-use super::{dropping, instance, pod, spec::edits};
+use super::{connector, dropping, instance, pod, spec::edits};
 use crate::{
     api::{Key, Span},
     plan::{
@@ -44,13 +44,15 @@ pub fn work(doing: &Work) -> String {
              client has gone"
         ),
 
+        Connector(id, doing) => connector::work(id, doing),
+        ReplacingConnector => "the spec names another client".into(),
+
         FoundStopped { service } => format!("{service} was found stopped"),
         Renewing { instance, doubt: why } => doubt(instance, *why),
         StoppingForEdit(difference) => format!("the service must stop for a change: {}", edits(difference)),
+        ChangingFilter => "scope.clientFilter has changed".into(),
         RestartAsked => pod::change(&PodChange::RestartAsked),
-        ClearingOldClient => {
-            "the service still reads RUNNING after the last capture pod, and would refuse the next client".into()
-        }
+        ClearingOldClient => "the service still reads RUNNING after its last client, and would refuse the next".into(),
         Moving { from, to, placement } => format!("moving from {from} to {to}: {}", instance::placement(placement)),
         LeavingUnknownNode { service, node_id } => unknown_node(&service.0, node_id),
         LeavingUnavailable { instance } => format!("{instance} is unavailable"),
@@ -85,6 +87,10 @@ pub fn work(doing: &Work) -> String {
                 waiting
             }
         }
+        AwaitingConnector { work: purpose, connector, limit } => match limit {
+            Some(limit) => format!("{}; waiting up to {limit} for {connector} to stop", work(purpose)),
+            None => format!("{}; waiting until {connector} has stopped, so that it drops no rows", work(purpose)),
+        },
         AwaitingAnswer { work: purpose, instance, limit } => {
             format!("{}; waiting for an answer from {instance}, for up to {limit}", work(purpose))
         }
@@ -113,6 +119,7 @@ fn checking(checking: &Checking) -> String {
         Checking::Sources => "reading the capture pod's Secrets and ConfigMaps".into(),
         Checking::SecretUser => "checking the user in the capture Secret".into(),
         Checking::PodTemplate => "trying the capture pod's template".into(),
+        Checking::Connector(id) => format!("reading {id}"),
         Checking::Login(Some(secret)) => format!("trying the login from Secret {secret}"),
         Checking::Login(None) => "trying the operator's login".into(),
         Checking::AddingFinalizer => "adding the finalizer".into(),

@@ -67,7 +67,9 @@ impl<'w> Children<'w> {
 
     /// Whether the trimmed copy of its Secret is known to be missing or wrong. A container that restarts reads it again.
     pub fn copy_is_broken(&self, resource: &Resource) -> bool {
-        let Some(secret) = self.client_secret(resource).filter(|secret| secret.ends_in_newline) else { return false };
+        let Some(secret) = self.client_secret(resource).filter(|secret| secret.needs_copy(resource)) else {
+            return false;
+        };
         match self.secrets.get(&resource.trimmed_secret()) {
             Some(Ok(copy)) => copy.trimmed != secret.trimmed || copy.ends_in_newline,
             Some(Err(_)) => true,

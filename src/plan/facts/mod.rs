@@ -2,6 +2,7 @@
 
 pub mod archives;
 mod children;
+mod connectors;
 mod database;
 mod dictionary;
 pub mod heartbeat;
@@ -26,6 +27,7 @@ use k8s_openapi::jiff::Timestamp;
 
 pub use self::{
     children::Children,
+    connectors::{Connectors, Link},
     database::{DatabaseFacts, Election},
     dictionary::{DictionaryFacts, is_void},
     heartbeat::HeartbeatTable,
@@ -66,6 +68,7 @@ pub struct Facts<'w> {
 
     pub resources: Resources<'w>,
     pub children: Children<'w>,
+    pub connectors: Connectors<'w>,
     /// The oldest first.
     pub maintenances: &'w [Arc<Maintenance>],
     pub holds: Vec<Hold<'w>>,

@@ -11,7 +11,7 @@ use crate::{
         few::Few,
         ledger::{Claim, Ledger, Run, Service, Usage},
         resource::Resource,
-        state::{DropRule, Kept, OpenTransactions},
+        state::{ConnectorObstacle, DropRule, Kept, OpenTransactions},
     },
     yashan::{error::DbError, scope::Scope, view::Row},
 };
@@ -46,6 +46,7 @@ impl Fate {
 pub enum EditHold {
     Unchecked,
     Blocked(Few<Finding>),
+    Connector(ConnectorObstacle),
 }
 
 /// What is known of the transactions that were open at the start point.

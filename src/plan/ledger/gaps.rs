@@ -55,11 +55,23 @@ pub enum Loss {
     FailedOver,
     /// The database was restored to an earlier time.
     Restored,
+    /// The service has these tables, and its connector's list did not.
+    Unlisted,
+    /// Its connector's offset is from before the service's start.
+    OffsetBehind,
 }
 
 impl Loss {
-    pub const ALL: [Self; 6] =
-        [Self::Uncapturable, Self::Removed, Self::EarlyClient, Self::RedoLost, Self::FailedOver, Self::Restored];
+    pub const ALL: [Self; 8] = [
+        Self::Uncapturable,
+        Self::Removed,
+        Self::EarlyClient,
+        Self::RedoLost,
+        Self::FailedOver,
+        Self::Restored,
+        Self::Unlisted,
+        Self::OffsetBehind,
+    ];
 
     pub fn of_failover(lost: bool) -> Self {
         if lost { Self::RedoLost } else { Self::FailedOver }
@@ -67,10 +79,11 @@ impl Loss {
 
     pub fn cause(self) -> GapCause {
         match self {
-            Self::Uncapturable | Self::Removed | Self::EarlyClient => GapCause::TableNotCaptured,
+            Self::Uncapturable | Self::Removed | Self::EarlyClient | Self::Unlisted => GapCause::TableNotCaptured,
             Self::RedoLost => GapCause::RedoLost,
             Self::FailedOver => GapCause::FailedOver,
             Self::Restored => GapCause::DatabaseRestored,
+            Self::OffsetBehind => GapCause::OffsetBehind,
         }
     }
 }
@@ -190,6 +203,15 @@ impl Gaps {
         let older = self.open.remove(older);
         self.open[newer - 1].absorb(older);
         true
+    }
+
+    /// Leaves one gap for each cause. The kind of a gap says what ends it, so this is only for gaps that have ended.
+    pub fn merge_by_cause(&mut self) {
+        for gap in self.open.iter_mut().filter(|gap| gap.to.is_some() && gap.loss.cause() == GapCause::TableNotCaptured)
+        {
+            gap.loss = Loss::Uncapturable;
+        }
+        self.shorten();
     }
 
     /// For a ledger that is out of room: one gap of each kind, which names no table.

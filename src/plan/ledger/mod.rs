@@ -4,6 +4,7 @@
 //! [`FORMAT`] only together with a migration.
 
 mod calls;
+mod connector;
 mod format_1;
 mod format_2;
 mod gaps;
@@ -15,7 +16,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use self::{calls::*, gaps::*, history::*, service::*};
+pub use self::{calls::*, connector::*, gaps::*, history::*, service::*};
 use super::{reason::Reason, step::Subject, text::whole};
 use crate::{
     api::{Phase, mark},
@@ -238,6 +239,9 @@ impl Ledger {
         }
         for claim in self.claims.values_mut() {
             clocks.push(&mut claim.drift.corrections.last);
+            if let Some(Steered { restarts: Some(restarts), .. }) = &mut claim.connector {
+                clocks.push(&mut restarts.last);
+            }
         }
         for progress in self.maintenances.values_mut() {
             clocks.push(&mut progress.began);
@@ -258,6 +262,7 @@ impl Ledger {
             own.usage.position.clone_from(&theirs.usage.position);
             own.usage.moved_at = theirs.usage.moved_at;
             own.usage.restart = theirs.usage.restart;
+            own.had_client = theirs.had_client;
         }
         for (own, theirs) in moved.claims.values_mut().zip(other.claims.values()) {
             // A first position is news, and is saved at once.

@@ -6,6 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    connector::Steered,
     gaps::Gaps,
     history::{History, is_default},
 };
@@ -89,6 +90,8 @@ pub struct Claim {
     /// Who may attach. No view shows that, so it is known only for a service that we created.
     #[serde(skip_serializing_if = "is_default")]
     pub admits: Option<Admits>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub connector: Option<Steered>,
     #[serde(skip_serializing_if = "is_default")]
     pub history: History,
 }
@@ -315,9 +318,12 @@ pub struct Service {
     /// We stop it, and no resource would start it again, so we owe it a start.
     #[serde(skip_serializing_if = "is_default")]
     pub resume: bool,
-    /// A drain has ended the pod of its suspended resource, so we owe it one.
+    /// A drain has ended the pod or the connector of its suspended resource, so we owe it one.
     #[serde(skip_serializing_if = "is_default")]
     pub resume_pod: bool,
+    /// A client was attached at the last reading outside a maintenance. It is saved only in passing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub had_client: bool,
     /// It is ours, and had a list of tables when that was last read. With none it may capture everything.
     pub listed: bool,
     /// It is ours, and the digest of the tables and parameters that it last ran with.
@@ -378,7 +384,7 @@ pub struct Start {
     /// The instance itself has shown this start.
     #[serde(skip_serializing_if = "is_default")]
     pub shown: bool,
-    /// A pod of ours has existed since. RUNNING stays for a while after its client has gone.
+    /// A pod of ours has existed since, or our connector has run. RUNNING stays for a while after its client has gone.
     #[serde(skip_serializing_if = "is_default")]
     pub had_pod: bool,
     /// The fingerprint of the credentials that the last pod was made with.

@@ -8,10 +8,11 @@ use crate::{
     plan::{
         difference::Difference,
         facts::{
-            EditHold, Holder, Instance,
+            EditHold, Holder, Instance, Link,
             preflight::{self, Survey},
             watched,
         },
+        include_list::IncludeList,
         ledger::{Claim, Ledger},
         memory::{Basis, Findings, Seen, SeenObjects},
         resource::{Resource, Wanted},
@@ -111,6 +112,33 @@ fn outgoing<'a>(
 
 /// Why an edit of the scope or of its filter waits, if it does. Only what it brings can block it.
 pub fn edit_hold(
+    basics: Basics,
+    stream: Stream,
+    claim: &Claim,
+    difference: Option<&Difference>,
+    seen: &SeenObjects,
+) -> Option<EditHold> {
+    hold_by_findings(basics, stream, claim, difference, seen)
+        .or_else(|| hold_by_connector(basics, stream, claim, difference))
+}
+
+fn hold_by_connector(
+    basics: Basics,
+    stream: Stream,
+    claim: &Claim,
+    difference: Option<&Difference>,
+) -> Option<EditHold> {
+    let link = Link::of(&stream.row.name, claim)?;
+    let wanted = basics.resources.wanted(stream.owner?).ok()?;
+    let changes_scope = difference.is_some_and(Difference::changes_scope) && claim.drift.tolerated.is_none();
+    if !changes_scope && wanted.filter == claim.filter {
+        return None;
+    }
+    let list = IncludeList { scope: &wanted.config.scope, filter: &wanted.filter, heartbeat: None };
+    basics.connectors.objection_to(link, list).map(EditHold::Connector)
+}
+
+fn hold_by_findings(
     basics: Basics,
     stream: Stream,
     claim: &Claim,

@@ -38,7 +38,7 @@ pub fn open(
     let event = match loss {
         Loss::RedoLost | Loss::FailedOver => Event::Failover,
         Loss::Restored => Event::DatabaseRestored,
-        Loss::Uncapturable | Loss::Removed | Loss::EarlyClient => Event::Gap,
+        Loss::Uncapturable | Loss::Removed | Loss::EarlyClient | Loss::Unlisted | Loss::OffsetBehind => Event::Gap,
     };
     claim.history.add(basics.clock.wall(), Some(from), event, &explain::news::gap_opened(&gap));
     Some(News::GapOpened { service: service.clone(), gap })
@@ -145,7 +145,7 @@ fn faulty_tables(
     faults.retain(|fault| fault.check != KEY_ONLY || !claim.keys_suffice);
     if let Some(wanted) = stream.owner.and_then(|owner| basics.resources.wanted(owner).ok()) {
         // A new filter comes into force a moment before the tables go that the same edit removes.
-        if !wanted.config.scope.is_empty() && !matches!(hold, Some(EditHold::Blocked(_))) {
+        if !wanted.config.scope.is_empty() && !matches!(hold, Some(EditHold::Blocked(_) | EditHold::Connector(_))) {
             faults.retain(|fault| wanted.config.scope.covers(&fault.table));
         }
         // The spec stands in for a list that cannot be read. Its filter may not be in force yet, and counts too.

@@ -8,6 +8,7 @@ mod archives;
 mod claims;
 mod clock;
 mod collection;
+mod connectors;
 mod crashes;
 mod database;
 mod drift;
@@ -32,8 +33,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     facts::{
-        Children, DatabaseFacts, DictionaryFacts, Facts, HeartbeatTable, Hold, Instance, Maintenances, Ownership,
-        Resources, ServiceFacts, Topology,
+        Children, Connectors, DatabaseFacts, DictionaryFacts, Facts, HeartbeatTable, Hold, Instance, Maintenances,
+        Ownership, Resources, ServiceFacts, Topology,
     },
     ledger::Ledger,
     memory::Memory,
@@ -66,6 +67,7 @@ struct Basics<'a, 'w> {
     heartbeat: &'a HeartbeatTable<'w>,
     resources: &'a Resources<'w>,
     children: &'a Children<'w>,
+    connectors: &'a Connectors<'w>,
     busy: &'w BTreeSet<Subject>,
 }
 
@@ -112,6 +114,7 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
     // Kubernetes.
     let resources = Resources::new(world, database.spec);
     let children = Children::new(world);
+    let connectors = Connectors::new(world, database.spec);
     memory.crashes = crashes::follow(clock.now, &resources, &children, &ledger, &memory.crashes);
 
     // The records of the services.
@@ -125,10 +128,14 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
         heartbeat: &heartbeat,
         resources: &resources,
         children: &children,
+        connectors: &connectors,
         busy: &world.busy,
     };
     let mut news = Vec::new();
-    memory.timers = clock::timers(basics, answers::timers(basics, &ledger), &memory.timers);
+    connectors::follow_requests(basics, &mut ledger.claims, &memory.tracks);
+    let mut timers = answers::timers(basics, &ledger);
+    timers.extend(connectors::timers(basics, &ledger.claims));
+    memory.timers = clock::timers(basics, timers, &memory.timers);
     intents::settle(basics, &mut ledger, &mut memory.tracks);
     services::list(basics, &mut ledger);
     // A restored ledger is another installation's record, and says nothing of what has happened here.
@@ -179,6 +186,7 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
         heartbeat,
         resources,
         children,
+        connectors,
         maintenances: &world.maintenances,
         holds,
         services,

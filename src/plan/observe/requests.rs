@@ -33,8 +33,8 @@ pub fn take_in(world: &World, ledger: &Ledger, mut earlier: SeenObjects, tracks:
         if ledger.claims.get(&resource.name).is_some_and(|claim| claim.owner != *resource.key()) {
             continue;
         }
-        for subject in [Subject::Service(resource.name.clone()), Subject::Test(resource.name.clone())] {
-            if let Some(track) = tracks.get_mut(&subject) {
+        for subject in [Subject::Service, Subject::Test, Subject::Connector] {
+            if let Some(track) = tracks.get_mut(&subject(resource.name.clone())) {
                 forget_failure(track);
             }
         }
@@ -78,7 +78,7 @@ pub fn forget_unused_tracks(world: &World, seen: &SeenObjects, tracks: &mut Trac
     let named: BTreeSet<_> = world.resources.iter().map(|resource| &resource.name).collect();
     tracks.retain(|subject, _| {
         let exists = match subject {
-            Subject::Service(name) | Subject::Test(name) => {
+            Subject::Service(name) | Subject::Test(name) | Subject::Connector(name) => {
                 ledger.claims.contains_key(name)
                     || ledger.services.contains_key(name)
                     || ledger.strays.contains_key(name)

@@ -97,7 +97,8 @@ fn started(
     start.epoch = epoch.or(start.epoch);
     start.node_id = Some(row.node_id.clone());
     if let Some(owner) = owner {
-        start.had_pod = has_pod(basics, stream) || (start.had_pod && owner.spec.capture.is_some());
+        start.had_pod = has_pod(basics, stream)
+            || (start.had_pod && (owner.spec.capture.is_some() || owner.spec.connector.is_some()));
     }
     Run::started(start, doubt)
 }

@@ -1,9 +1,9 @@
 //! Goes through the services, and brings the records of each in step with what the primary shows.
 
-use super::{Basics, Stream, drift, gaps, history, run, transactions};
+use super::{Basics, Stream, connectors, drift, gaps, history, run, transactions};
 use crate::{
     plan::{
-        facts::{Ownership, new_record},
+        facts::{Link, Ownership, new_record},
         ledger::{Ledger, Run, Service},
         memory::Memory,
         state::Told,
@@ -33,6 +33,7 @@ pub fn follow(basics: Basics, ledger: &mut Ledger, memory: &mut Memory) -> Vec<T
         run::without_primary(basics.topology, ledger);
         return Vec::new();
     };
+    let is_in_maintenance = ledger.maintenances.values().any(|progress| progress.holds && !progress.phase.is_final());
     let Ledger { claims, services, intents, .. } = ledger;
     let Memory { tracks, audits, seen, .. } = memory;
     let has_intent = |name: &ServerName| intents.contains_key(&Subject::Service(name.clone()));
@@ -49,6 +50,10 @@ pub fn follow(basics: Basics, ledger: &mut Ledger, memory: &mut Memory) -> Vec<T
         let mut claim = claims.get_mut(&row.name).filter(|claim| claim.is_on(row));
         let is_tested = in_flight(Subject::Test(row.name.clone()));
 
+        if !is_in_maintenance {
+            record.had_client = !row.internal && !is_tested && basics.topology.attached_anywhere(row);
+        }
+
         let mut news = Vec::new();
         if !has_intent(&row.name) {
             news.extend(run::follow(basics, stream, was_dropped, record, claim.as_deref_mut(), tracks));
@@ -64,12 +69,16 @@ pub fn follow(basics: Basics, ledger: &mut Ledger, memory: &mut Memory) -> Vec<T
             }
         }
         if let Some(claim) = claim {
+            if let Run::Started(start) = &mut record.run {
+                start.had_pod |= Link::of(&row.name, claim).is_some_and(|link| basics.connectors.is_running(link));
+            }
             drift::follow(basics, stream, &mut claim.drift);
             if !in_flight(Subject::Service(row.name.clone())) {
                 news.extend(history::of_present(basics, stream, claim));
             }
             news.extend(transactions::follow(basics, stream, is_tested, claim));
             news.extend(gaps::audit(basics, stream, seen, claim, audits));
+            news.extend(connectors::follow_losses(basics, stream, claim));
             gaps::end_those_over(basics, stream, claim);
         }
         if let Some(about) = basics.database.events_go_to(owner) {

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::{
     api::{FINALIZER, Key, Kind, Ref},
+    connect::{Act, Connector, Offset, RunState},
     plan::{
         children::{Child, Health, Pod},
         step::{Manifest, Step},
@@ -40,6 +41,13 @@ pub fn apply_step(world: &mut World, step: &Step) {
                 world.children.insert((manifest.kind(), key.clone()), Arc::new(child));
             }
         }
+        Step::ReadConnector(id) | Step::Steer { connector: id, .. } => {
+            let Some(reading) = world.connectors.get_mut(id) else { return };
+            reading.at = world.clock.now;
+            if let (Ok(Some(connector)), Step::Steer { act, .. }) = (&mut reading.found, step) {
+                steer(connector, act);
+            }
+        }
         Step::MendPod(pod, metadata) => mend_pod(world, &pod.key, metadata),
         Step::Delete(object) if object.kind != Kind::Pod => {
             world.children.remove(&(object.kind, object.key.clone()));
@@ -48,6 +56,19 @@ pub fn apply_step(world: &mut World, step: &Step) {
             world.pods.remove(&pod.key);
         }
         _ => {}
+    }
+}
+
+/// Kafka Connect shows the result at once.
+fn steer(connector: &mut Connector, act: &Act) {
+    if let Act::Configure(changes) | Act::Resume(changes) = act {
+        connector.settings = Arc::new(connector.settings.with(changes));
+    }
+    match act {
+        Act::Stop => connector.state = RunState::Stopped,
+        Act::Resume(_) | Act::Restart => connector.state = RunState::Running,
+        Act::ResetOffsets(_) => connector.offset = Offset::Empty,
+        Act::Configure(_) => {}
     }
 }
 

@@ -1,10 +1,11 @@
-//! Taking a service down: the pod first, then STOP on an instance that may, then perhaps DROP.
+//! Taking a service down: its client first, then STOP on an instance that may, then perhaps DROP.
 
 use std::ops::ControlFlow::{Break, Continue};
 
 use k8s_openapi::jiff::SignedDuration;
 
 use super::{
+    connector,
     decision::{Decision, Record, Rule, Task, report, require, settled, unless},
     last_checks::{before_drop, no_pod, same_resource},
     strays,
@@ -66,11 +67,14 @@ pub fn pod_down(facts: &Facts, task: &Task, owner: &Key) -> Rule {
     Break(Decision::wait(waiting, deadline))
 }
 
-/// Met once the pod is down and the primary shows the service stopped.
+/// Met once the pod and the connector are down, and the primary shows the service stopped.
 pub fn halt(facts: &Facts, task: &Task, row: &Row) -> Rule {
     settled(facts, &task.subject)?;
     if let Some(owner) = facts.consumer(row) {
         pod_down(facts, task, owner)?;
+    }
+    if facts.ledger.claim(row).is_some() {
+        connector::down(facts, task, &row.name)?;
     }
     if !row.started() {
         return Continue(());

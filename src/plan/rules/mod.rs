@@ -1,6 +1,7 @@
 //! The rules. Each is a function from the facts to a decision, and changes nothing.
 
 mod collect;
+mod connector;
 mod decision;
 mod dictionary;
 mod halt;

@@ -26,9 +26,10 @@ pub fn owe_start(facts: &Facts, row: &Row) -> Rule {
         return Continue(());
     }
     let has_pod = owner.is_some_and(|owner| facts.children.working_pod(owner.key()).is_some());
+    let has_connector = owner.is_some() && facts.link(&row.name).is_some();
     note([Record::service(facts, row, |service| {
         service.resume = true;
-        service.resume_pod |= has_pod;
+        service.resume_pod |= has_pod || has_connector;
         service.instance = facts.locate(row).map(String::from);
     })])
 }

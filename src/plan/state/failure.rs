@@ -53,6 +53,8 @@ impl Failure {
             Fault::Database(error) if error.class == Class::LogGone => Reason::LogGone.stalled(),
             Fault::Database(error) if error.class == Class::Full && creates => Reason::NoFreeSlot.stalled(),
             Fault::Database(_) => Reason::CallFailed.stalled(),
+            Fault::Connect(_) if self.fault.is_transient() => Reason::ConnectorFailing.waiting(),
+            Fault::Connect(_) => Reason::ConnectorFailing.stalled(),
             Fault::Refused(_) if self.step == StepKind::Write(Kind::Pod) => Reason::PodRefused.stalled(),
             Fault::Refused(_) => Reason::WriteRefused.stalled(),
             Fault::Unavailable(_) | Fault::Outdated(_) => Reason::KubernetesUnavailable.waiting(),

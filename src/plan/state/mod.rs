@@ -3,6 +3,7 @@
 //! An obstacle is a variant of the enum for its topic, with the data that its message needs. That enum's `label`
 //! gives its reason, and says whether it passes by itself (`waiting`) or needs a person (`stalled`).
 
+mod connector;
 mod database;
 mod dropping;
 mod failure;
@@ -19,13 +20,14 @@ mod stage;
 mod work;
 
 pub use self::{
-    database::*, dropping::*, failure::*, instance::*, limit::*, loss::*, maintenance::*, news::*, ownership::*,
-    pod::*, run::*, spec::*, stage::*, work::*,
+    connector::*, database::*, dropping::*, failure::*, instance::*, limit::*, loss::*, maintenance::*, news::*,
+    ownership::*, pod::*, run::*, spec::*, stage::*, work::*,
 };
 pub use super::reason::{Label, Reason, Standing};
 use super::resource::Resource;
 use crate::{
     api::{Key, Placement},
+    connect::ConnectorId,
     yashan::names::ServerName,
 };
 
@@ -50,13 +52,13 @@ pub struct Running {
     pub instance: String,
     pub on_primary: bool,
     pub placement: Placement,
-    pub pod: Option<ReadyPod>,
+    pub client: Option<ReadyClient>,
 }
 
 #[derive(Clone, Debug)]
-pub struct ReadyPod {
-    pub name: String,
-    pub attached: bool,
+pub enum ReadyClient {
+    Pod { name: String, attached: bool },
+    Connector { id: ConnectorId, attached: bool },
 }
 
 #[derive(Clone, Debug)]
@@ -75,6 +77,7 @@ pub enum Obstacle {
     Spec(Box<Who>, Box<SpecObstacle>),
     Run(Box<Who>, Box<RunObstacle>),
     Pod(Box<Who>, Box<PodObstacle>),
+    Connector(Box<Who>, Box<(ConnectorId, ConnectorObstacle)>),
     Deletion(Box<Who>, Box<DeletionWaits>),
 }
 
@@ -160,6 +163,7 @@ impl Obstacle {
             Self::Spec(_, obstacle) => obstacle.label(),
             Self::Run(_, obstacle) => obstacle.label(),
             Self::Pod(_, obstacle) => obstacle.label(),
+            Self::Connector(_, about) => about.1.label(),
             Self::Deletion(_, waits) => waits.obstacle.label(),
         }
     }

@@ -5,6 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{DropRule, Spared};
 use crate::{
     api::{Key, Ref, Size, Span},
+    connect::ConnectorId,
     plan::{
         few::Few,
         ledger::{End, Gap},
@@ -43,6 +44,8 @@ pub enum News {
     },
     GapAcknowledged(Gap),
     FilterChanged,
+    /// The spec no longer names a connector that we have stopped.
+    ConnectorLeftStopped(ConnectorId),
     /// `removes_later` says that the removals wait for a job of their own.
     ScopeChanging {
         change: ScopeChange,

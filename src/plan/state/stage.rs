@@ -57,7 +57,8 @@ pub enum Stage {
         primary: Option<String>,
         not_ready: Vec<Key>,
         suspended: Vec<Key>,
-        without_client: Vec<Key>,
+        /// Their clients were attached before, and have not come back.
+        without_client: Vec<ServerName>,
     },
 
     // A Drop.
@@ -136,6 +137,9 @@ impl Stage {
         match self {
             Self::EndedEarlier(Phase::Failed) => (Phase::Failed, Reason::Withdrawn),
             Self::EndedEarlier(phase) => (*phase, Reason::Completed),
+            Self::Resumed { without_client, .. } if !without_client.is_empty() => {
+                (Phase::Completed, Reason::ClientsMissing)
+            }
             Self::AlreadyPrimary { .. } | Self::Resumed { .. } | Self::Dropped(_) => {
                 (Phase::Completed, Reason::Completed)
             }

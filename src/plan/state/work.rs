@@ -5,6 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{DropRule, PodChange, Reason, Reserved};
 use crate::{
     api::{Key, Operation, Placement, Size, Span},
+    connect::ConnectorId,
     plan::{difference::Edit, few::Few, ledger::Doubt},
     yashan::names::{Scn, ServerName},
 };
@@ -62,6 +63,10 @@ pub enum Work {
         limit: Span,
     },
 
+    // Its connector.
+    Connector(ConnectorId, ConnectorWork),
+    ReplacingConnector,
+
     // Stopping, for another start.
     FoundStopped {
         service: ServerName,
@@ -71,6 +76,7 @@ pub enum Work {
         doubt: Doubt,
     },
     StoppingForEdit(Few<Edit>),
+    ChangingFilter,
     RestartAsked,
     ClearingOldClient,
     Moving {
@@ -134,6 +140,12 @@ pub enum Work {
         until: Timestamp,
         is_long: bool,
     },
+    /// For its stop. After `limit`, the work goes on without that.
+    AwaitingConnector {
+        work: Box<Work>,
+        connector: ConnectorId,
+        limit: Option<Span>,
+    },
     /// `limit` is that of each of its calls.
     AwaitingAnswer {
         work: Box<Work>,
@@ -155,6 +167,24 @@ pub enum Work {
     },
 }
 
+#[derive(Clone, Debug)]
+pub enum ConnectorWork {
+    /// It is stopped, since its list lacks tables.
+    KeepingRows,
+    Resetting,
+    AwaitingReset,
+    Configuring {
+        instance: String,
+    },
+    Resuming {
+        instance: String,
+    },
+    Starting,
+    Restarting {
+        cause: String,
+    },
+}
+
 /// Work that is over in a moment, and is no progress. What a resource waited for stays on show meanwhile.
 #[derive(Clone, Debug)]
 pub enum Checking {
@@ -169,6 +199,7 @@ pub enum Checking {
     Sources,
     SecretUser,
     PodTemplate,
+    Connector(ConnectorId),
     /// That of the user in this Secret, or else the operator's.
     Login(Option<Key>),
     AddingFinalizer,
@@ -208,9 +239,12 @@ impl Work {
             | Self::ReplacingPod(_)
             | Self::PodNotReady { .. }
             | Self::AwaitingOldClient { .. } => Reason::PodStarting,
+            Self::Connector(_, ConnectorWork::Restarting { .. }) => Reason::ConnectorFailing,
+            Self::Connector(..) | Self::ReplacingConnector => Reason::ConnectorStarting,
             Self::FoundStopped { .. }
             | Self::Renewing { .. }
             | Self::StoppingForEdit(_)
+            | Self::ChangingFilter
             | Self::RestartAsked
             | Self::ClearingOldClient => Reason::Restarting,
             Self::Moving { .. }
@@ -232,6 +266,7 @@ impl Work {
             Self::DroppingAll | Self::DroppingFor { .. } => Reason::Dropping,
             Self::Heartbeat => Reason::Beating,
             Self::AwaitingPodEnd { work, .. }
+            | Self::AwaitingConnector { work, .. }
             | Self::AwaitingAnswer { work, .. }
             | Self::AwaitingLateClient { work, .. }
             | Self::Freeing { work, .. }

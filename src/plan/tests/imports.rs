@@ -135,11 +135,11 @@ fn only_the_witness_reads_an_old_status_for_a_decision() {
 #[test]
 fn the_planner_has_no_io_and_no_clock() {
     let banned = r"\b(async|await|tokio|kube|odbc_api|tracing|std::(fs|io|net::Tcp|process|env|time|thread)|Instant)\b|::now\(|yashandb::";
-    for (module, source) in sources("src/plan") {
+    for (module, source) in [sources("src/plan"), sources("src/connect")].concat() {
         let source = source.split("#[test]").next().unwrap();
         assert_eq!(Regex::new(banned).unwrap().find(source).map(|it| it.as_str()), None, "in {module:?}");
         for path in paths(&module, source) {
-            let allowed = matches!(path[0].as_str(), "plan" | "api" | "clock")
+            let allowed = matches!(path[0].as_str(), "plan" | "api" | "clock" | "connect")
                 || (path[0] == "yashan"
                     && !path.iter().any(|it| ["driver", "read", "session", "select", "worker"].contains(&it.as_str())));
             assert!(allowed, "{module:?} uses {path:?}");

@@ -8,6 +8,7 @@
 mod scene;
 mod outcome;
 
+mod connectors;
 mod cost;
 mod database;
 mod gaps;

@@ -427,7 +427,7 @@ impl Scene {
         panic!("{}\nplanning again never gives nothing", self.text)
     }
 
-    fn carry_out(&mut self, plan: Plan) {
+    pub fn carry_out(&mut self, plan: Plan) {
         self.memory = plan.memory;
         // What is saved has to read back the same.
         assert_eq!(Ledger::parse(&plan.ledger.print().unwrap()).unwrap(), *plan.ledger);

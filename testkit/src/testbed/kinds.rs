@@ -4,7 +4,7 @@ const CORE: &str = "v1";
 const YSTREAM: &str = "ystream.dev/v1alpha1";
 
 /// Short name, kind, API version and plural.
-const KINDS: [(&str, &str, &str, &str); 13] = [
+const KINDS: [(&str, &str, &str, &str); 14] = [
     ("yss", "YStreamService", YSTREAM, "ystreamservices"),
     ("yasdb", "YashanDatabase", YSTREAM, "yashandatabases"),
     ("ysm", "YStreamMaintenance", YSTREAM, "ystreammaintenances"),
@@ -18,6 +18,7 @@ const KINDS: [(&str, &str, &str, &str); 13] = [
     ("endpointslice", "EndpointSlice", "discovery.k8s.io/v1", "endpointslices"),
     ("lease", "Lease", "coordination.k8s.io/v1", "leases"),
     ("event", "Event", "events.k8s.io/v1", "events"),
+    ("kafkaconnector", "KafkaConnector", "kafka.strimzi.io/v1", "kafkaconnectors"),
 ];
 
 pub(super) struct Kind {

@@ -3,6 +3,7 @@
 
 mod floor;
 mod measures;
+mod pause;
 mod sizes;
 mod trial;
 
@@ -38,6 +39,8 @@ enum Part {
     Tables,
     /// 100,000 held archives
     Archives,
+    /// The pause that a Kafka consumer sees in a switchover (needs Maven)
+    Pause,
 }
 
 /// One line of the result. It is printed at once, since a whole run is long.
@@ -67,6 +70,7 @@ pub fn run(Options { parts }: Options) -> Result<()> {
             Part::Scale => measures::scale(),
             Part::Tables => sizes::tables(),
             Part::Archives => sizes::archives(),
+            Part::Pause => pause::measure(),
         }?;
     }
     Ok(())

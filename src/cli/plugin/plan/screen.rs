@@ -18,7 +18,7 @@ use crate::{
 const UNKNOWN: [&str; 4] = [
     "whether the tables exist and can be captured, what a clientFilter matches, and whether a startScn is valid",
     "whether a new host or Secret works",
-    "whether a capture pod is admitted and starts",
+    "whether a capture pod is admitted and starts, and whether a connector fits its service",
     "what was changed manually since the operator's last poll",
 ];
 

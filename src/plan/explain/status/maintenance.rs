@@ -63,6 +63,7 @@ fn restored(mark: &str) -> (Phase, Summary) {
 
 fn label(maintenance: &Maintenance, Progress { phase, reason, .. }: &Progress) -> Label {
     match (phase, reason) {
+        (Phase::Completed, Reason::ClientsMissing) => reason.stalled(),
         (Phase::Completed, _) => reason.ready(),
         (Phase::Drained, _) if maintenance.spec.operation == Operation::Shutdown => reason.ready(),
         (Phase::Failed, _)

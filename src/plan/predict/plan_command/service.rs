@@ -7,7 +7,7 @@ use super::{
     verdict,
 };
 use crate::{
-    api::{Key, Kind, condition},
+    api::{Key, Kind, OnRecreate, condition},
     plan::{
         explain,
         predict::{course::Course, stored::unknown_table},
@@ -156,6 +156,18 @@ fn add_effects_on_client(effect: &mut Effect, old: Option<&Resource>, resource: 
     let has_new_filter = old.is_some_and(|old| old.spec.scope.client_filter != resource.spec.scope.client_filter);
     if has_new_filter && effect.verdict < Verdict::Refused {
         effect.details.push(NEW_FILTER.into());
+    }
+    if !effect.tables_added.is_empty() || (has_new_filter && effect.verdict < Verdict::Refused) {
+        effect.details.push(format!("for the rows that such a table already has, see {}", explain::LOADING_ROWS));
+    }
+    if let Some(connector) = &resource.spec.connector
+        && effect.verdict == Verdict::LosesPosition
+        && !resource.meta.deleting
+    {
+        effect.details.push(match connector.on_recreate {
+            OnRecreate::Stall => format!("connector {} then stays stopped until its offsets are reset", connector.name),
+            OnRecreate::ResetOffsets => format!("the offsets of connector {} are then reset", connector.name),
+        });
     }
     let replaces_pod =
         matches!(effect.verdict, Verdict::NewPod | Verdict::Moved) && course.has(StepKind::Write(Kind::Pod));

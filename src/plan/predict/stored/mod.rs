@@ -44,7 +44,9 @@ impl Stored {
     /// `other_specs` are more resources whose tables a service may have.
     pub(super) fn world(&self, database: Option<&Database>, resources: &[Resource], other_specs: &[Resource]) -> World {
         let mut world = World::new(self.key.clone(), Clock::new(Tick::default(), self.now));
-        let ledger = Ledger { intents: BTreeMap::new(), ..self.ledger.clone() };
+        let mut ledger = Ledger { intents: BTreeMap::new(), ..self.ledger.clone() };
+        // No connector can be read here, so each counts as a client that runs elsewhere.
+        ledger.claims.values_mut().for_each(|claim| claim.connector = None);
         world.ledger = Ok(Some(Arc::new(ledger)));
         world.unseen = self.unseen.clone();
         world.database = database.cloned().map(Arc::new);
@@ -93,6 +95,7 @@ impl Stored {
             // The tables cannot be checked here, so no finding may block.
             let mut resource = resource.clone();
             resource.spec.preflight = Preflight::Warn;
+            resource.spec.connector = None;
             world.resources.push(Arc::new(resource));
         }
         world.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));

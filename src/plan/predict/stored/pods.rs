@@ -7,6 +7,7 @@ use crate::{
     api::Database,
     plan::{
         children::{Pin, PodPlan, SecretFacts},
+        include_list,
         predict::apply::create_pod,
         resource::Resource,
         world::World,
@@ -41,6 +42,9 @@ fn manifest(stored: &Stored, database: &Database, resource: &Resource, rows: &Ro
         incarnation: claim.incarnation,
         start_scn: row.start_scn,
         filter: &claim.filter,
+        list_by_file: row.config.as_ref().is_some_and(|config| {
+            capture.preset.is_some() && include_list::needs_file(include_list::bytes(&config.scope, &claim.filter))
+        }),
     };
     let followed = resource.followed().map(|(part, _)| (part, Default::default())).collect();
     let secret = SecretFacts::default();

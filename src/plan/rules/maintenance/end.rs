@@ -13,7 +13,7 @@ use super::{
     roles::{REJOIN, new_primary},
 };
 use crate::{
-    api::{Key, Maintenance, Operation, Phase, Span},
+    api::{DesiredState, Key, Maintenance, Operation, Phase, Span},
     plan::{
         facts::Facts,
         ledger::Progress,
@@ -22,11 +22,12 @@ use crate::{
         step::{Fault, Step, StepKind, Subject},
         witness::Witness,
     },
-    yashan::error::Class,
+    yashan::{error::Class, view::Row},
 };
 
-/// How long `Resuming` waits for slow pods.
+/// How long `Resuming` waits for slow pods, and for the clients to attach.
 const RESUME: SignedDuration = SignedDuration::from_mins(2);
+const LOOK_FOR_CLIENTS: SignedDuration = SignedDuration::from_millis(500);
 
 /// Met unless the maintenance was deleted, has changed the roles, was refused, or has timed out.
 pub fn release<'w>(facts: &Facts<'w>, maintenance: &'w Maintenance) -> Rule {
@@ -121,6 +122,15 @@ pub fn complete(
     if facts.now < until && (is_working || states.iter().any(|(_, state)| is_on_its_way(state))) {
         return Break(Decision::wait(Work::ResumingAll, until));
     }
+    let missing = missing_clients(facts);
+    // Nothing announces a client. One whose service is stalled cannot come.
+    let may_come = |row: &&Row| {
+        let owner = facts.ownership(row).owner().filter(|owner| !owner.spec.suspend);
+        !owner.and_then(|owner| services.get(owner.key())).is_some_and(State::is_stalled)
+    };
+    if facts.now < until && missing.iter().any(may_come) {
+        return Break(Decision::wait(Work::ResumingAll, until.min(facts.now + LOOK_FOR_CLIENTS)));
+    }
     let (mut not_ready, mut suspended) = (Vec::new(), Vec::new());
     for (owner, state) in states {
         if state.reason() == Reason::Suspended {
@@ -129,17 +139,26 @@ pub fn complete(
             not_ready.push(owner.clone());
         }
     }
-    let unread = facts.rows().filter(|row| row.started() && !facts.topology.attached_anywhere(row));
     let resumed = Stage::Resumed {
         primary: facts.primary().map(|primary| primary.name.into()),
         not_ready,
         suspended,
-        without_client: unread
-            .filter_map(|row| facts.ownership(row).owner())
-            .map(|owner| owner.key().clone())
-            .collect(),
+        without_client: missing.into_iter().map(|row| row.name.clone()).collect(),
     };
     enter(facts, maintenance, resumed)
+}
+
+/// The services that had a client before the roles changed, are meant to have one, and have none.
+fn missing_clients<'w>(facts: &Facts<'w>) -> Vec<&'w Row> {
+    let is_meant_to_run = |row: &Row| match facts.ownership(row).owner() {
+        Some(owner) => owner.spec.state == DesiredState::Running && !owner.meta.deleting,
+        None => facts.ledger.claim(row).is_none_or(|claim| !claim.deleted),
+    };
+    let had_client = |row: &Row| facts.ledger.service(row).is_some_and(|service| service.had_client);
+    facts
+        .rows()
+        .filter(|row| had_client(row) && is_meant_to_run(row) && !facts.topology.attached_anywhere(row))
+        .collect()
 }
 
 /// Keeps its finalizer while it holds, and marks it once it is finished.

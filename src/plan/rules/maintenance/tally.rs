@@ -9,6 +9,7 @@ use crate::{
         ledger::{Doubt, Intended},
         resource::Resource,
         rules::{
+            connector,
             decision::{Decision, Rule, Task, settled, unless},
             halt::{self, Stopper, await_replay, halt, out_of_reach, pod_down},
             resume,
@@ -169,6 +170,7 @@ fn stop(facts: &Facts, hold: Hold, row: &Row) -> Rule<Option<Exception>> {
         return Continue(unreplayed_start(facts, row));
     }
     if facts.primary().is_none() {
+        connector::down(facts, &task, &row.name)?;
         return Continue(Some(stop_without_primary(facts, &task, row)?));
     }
     halt(facts, &task, row)?;

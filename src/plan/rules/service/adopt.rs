@@ -82,6 +82,7 @@ fn of_unmanaged(case: Case, wanted: &Wanted, row: &Row) -> Claim {
         None => (witness.history(), witness.with_gaps(Gaps::default())),
     };
     Claim {
+        connector: case.claim().and_then(|own| own.connector.clone()),
         history,
         gaps,
         awaits_transactions: row.status == Status::Created,

@@ -1,11 +1,14 @@
 //! What the rules of one YStreamService are given.
 
+use std::ops::ControlFlow::Continue;
+
 use crate::{
     plan::{
         facts::{Facts, Instance, ownership::Rights},
         ledger::{Claim, Moves},
         resource::{Resource, Wanted},
         rules::{
+            connector,
             decision::{Rule, Task, report, require, unless},
             halt,
             placement::{self, Calls},
@@ -106,6 +109,20 @@ impl<'a> Case<'a> {
 
     pub fn pod_down(self, work: Work) -> Rule {
         halt::pod_down(self.facts, &self.task(work), self.resource.key())
+    }
+
+    /// Waits for the connector only up to a limit.
+    pub fn client_down(self, work: Work) -> Rule {
+        self.pod_down(work.clone())?;
+        if self.claim().is_none() {
+            return Continue(());
+        }
+        connector::down(self.facts, &self.task(work), &self.resource.name)
+    }
+
+    /// Waits for as long as it takes.
+    pub fn connector_stopped(self, work: Work) -> Rule {
+        connector::stopped(self.facts, &self.task(work), &self.resource.name)
     }
 
     /// Stops the service, which leads to a new start. A primary that refuses writes may take the first and not the second.

@@ -1,4 +1,4 @@
-//! What the clients of a started service get: its address, its settings, and the capture pod.
+//! What the clients of a started service get: its address, its settings, and the capture pod or the connector.
 
 use std::{
     borrow::Cow,
@@ -7,27 +7,32 @@ use std::{
 
 use super::{
     case::{Case, Owned},
-    pod, template,
+    connector, pod, template,
 };
 use crate::{
     api::Kind,
     plan::{
-        children::{self, Pin},
+        children,
         facts::Instance,
         include_list::IncludeList,
         ledger::Run,
         rules::decision::{Decision, Record, Rule, note, settled, unless},
         state::{Obstacle, PodObstacle, Ready, Running, State, Work},
-        step::Step,
     },
-    yashan::{scope::Scope, view::Row},
+    yashan::scope::Scope,
 };
 
 /// Met with the state of a service whose clients have all that they need.
 pub fn serve(case: Case, service: Owned, instance: Instance) -> Rule<State> {
     unless(name_clash(case, &[Kind::Pod, Kind::ConfigMap]))?;
     let pin = template::pin(case, instance, service.row.start_scn)?;
-    let writes = writes(case, &pin, service.row);
+    let scope = match &service.row.config {
+        Some(config) => Some(Cow::Borrowed(&config.scope)),
+        None => declared_scope(case).map(Cow::Owned),
+    };
+    let heartbeat = case.facts.heartbeat.wanted_by(case.resource);
+    let tables = scope.as_deref().map(|scope| IncludeList { scope, filter: pin.filter, heartbeat });
+    let writes = children::writes(&pin, tables, case.facts.children.others);
     let pod = pod::decide(case, &pin, service, instance, &writes);
     // The address is published whatever becomes of the pod, unless the pod's own job comes first.
     if !writes.is_empty() && !matches!(&pod, Break(decision) if decision.acts()) {
@@ -37,11 +42,15 @@ pub fn serve(case: Case, service: Owned, instance: Instance) -> Rule<State> {
             _ => Break(publishing),
         };
     }
+    let client = match (pod?, tables) {
+        (None, Some(tables)) => connector::decide(case, &pin, service, instance, tables)?,
+        (pod, _) => pod,
+    };
     let running = Running {
         instance: instance.name.into(),
         on_primary: instance.is_primary(),
         placement: case.resource.spec.placement.clone(),
-        pod: pod?,
+        client,
     };
     // The stream works without its Service, so any other complaint comes before this one.
     Continue(name_clash(case, &[Kind::DnsService]).map_or(Ready::Running(running.into()).into(), State::from))
@@ -69,17 +78,6 @@ fn name_clash_of(Case { facts, resource, .. }: Case, kind: Kind) -> Option<Obsta
     Some(PodObstacle::NameTaken { kind, key: key.clone(), owner: owner.clone() }.of(resource))
 }
 
-/// The writes that bring the ConfigMap, the Service and its endpoint to this instance.
-fn writes(case: Case, pin: &Pin, row: &Row) -> Vec<Step> {
-    let scope = match &row.config {
-        Some(config) => Some(Cow::Borrowed(&config.scope)),
-        None => declared_scope(case).map(Cow::Owned),
-    };
-    let heartbeat = case.facts.heartbeat.wanted_by(case.resource);
-    let tables = scope.as_deref().map(|scope| IncludeList { scope, filter: pin.filter, heartbeat });
-    children::writes(pin, tables, case.facts.children.others)
-}
-
 fn declared_scope(case: Case) -> Option<Scope> {
     let mut scope = case.accepted_spec()?.config.scope.clone();
     if let Some(table) = case.facts.heartbeat.wanted_by(case.resource)
@@ -90,7 +88,7 @@ fn declared_scope(case: Case) -> Option<Scope> {
     Some(scope)
 }
 
-/// Met unless a suspended resource is owed the pod that a drain has ended, and can have it now.
+/// Met unless a suspended resource is owed the pod or the connector that a drain has ended, and can have it now.
 pub fn give_back_pod(case: Case) -> Rule {
     let facts = case.facts;
     let (Some(row), Some(claim)) = (case.namesake(), case.claim()) else { return Continue(()) };
@@ -98,7 +96,8 @@ pub fn give_back_pod(case: Case) -> Rule {
         return Continue(());
     }
     settled(facts, &case.subject())?;
-    if case.has_working_pod() || case.resource.spec.capture.is_none() {
+    let lacks_pod = case.resource.spec.capture.is_some() && !case.has_working_pod();
+    if !lacks_pod && claim.connector.as_ref().is_none_or(|record| record.pause.is_none()) {
         return note([Record::service(facts, row, |record| record.resume_pod = false)]);
     }
     let (Some(instance), Run::Started(start)) = (facts.runner(row), facts.run(row)) else { return Continue(()) };

@@ -2,11 +2,11 @@
 
 use super::{
     case::{Case, Owned},
-    limits, moving, terms,
+    limits, link, moving, terms,
 };
 use crate::plan::{
     facts::EditHold,
-    state::{Checking, LimitObstacle, Obstacle, SpecObstacle, State},
+    state::{Checking, ConnectorObstacle, LimitObstacle, Obstacle, SpecObstacle, State},
 };
 
 /// The first that applies.
@@ -21,6 +21,10 @@ pub fn complaint(case: Case, service: Owned) -> Option<State> {
     match &facts.service(service.row)?.edit_hold {
         Some(EditHold::Unchecked) => Some(Checking::AddedTables.into()),
         Some(EditHold::Blocked(findings)) => Some(SpecObstacle::EditHeld(findings.clone()).of(resource).into()),
+        Some(EditHold::Connector(obstacle)) => {
+            let connector = &service.claim.connector.as_ref()?.id;
+            Some(ConnectorObstacle::HoldsEdit(obstacle.clone().into()).of(resource, connector).into())
+        }
         None => of_service(case, service).map(State::from),
     }
 }
@@ -58,4 +62,5 @@ fn of_service(case: Case, service: Owned) -> Option<Obstacle> {
         .or_else(|| limits::outgrown(case, service))
         .or_else(|| terms::mismatch(case, claim))
         .or_else(|| terms::starts_in_future(case, service))
+        .or_else(|| link::cannot_replace(case, claim))
 }

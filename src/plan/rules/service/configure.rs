@@ -29,6 +29,7 @@ pub fn follow_filter(case: Case, Owned { row, claim }: Owned) -> Rule {
     if wanted.filter == claim.filter || is_held {
         return Continue(());
     }
+    case.connector_stopped(Work::ChangingFilter)?;
     let mut records = vec![Record::claim(&row.name, Claim { filter: wanted.filter.clone(), ..claim.clone() })];
     if claim.offered {
         records.push(Record::FilterChanged(row.name.clone()));
@@ -79,6 +80,9 @@ fn is_incomplete(case: Case, Owned { row, claim }: Owned) -> bool {
 fn make_edit(case: Case, Owned { row, claim }: Owned, actual: &Scope, difference: &Difference) -> Rule {
     let primary = primary(case.facts)?;
     unless(case.facts.abnormal())?;
+    if difference.changes_scope() {
+        case.connector_stopped(Work::Configuring(difference.first_edits()))?;
+    }
     let Difference { add, remove, set } = difference;
     // An empty list captures everything. So where the whole list is exchanged, the new entries
     // are read back before the old ones go.

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::Break;
 
-use super::{case::Case, clients, handover, limits, moving, template, terms};
+use super::{case::Case, clients, handover, limits, link, moving, template, terms};
 use crate::{
     api::{DeletionPolicy, DesiredState, Kind, OnInvalidStart, RETRY},
     plan::{
@@ -51,6 +51,7 @@ pub fn decide<T>(case: Case) -> Rule<T> {
     template::sources_are_read(case)?;
     terms::can_be_met(case, primary)?;
     template::check(case, case.subject(), require(case.choose(None))?)?;
+    link::can_read_new_service(case)?;
     case.pod_down(Work::RemovingEarlierPod)?;
     no_test_on_its_way(facts, &case.task(Work::AwaitingEarlierTest), &resource.name)?;
     create(case, primary, handover::last_pod_gone(case)?)
@@ -181,6 +182,7 @@ fn new_claim(case: Case, wanted: &Wanted, user: Option<&Ident>, attempt: &Attemp
         moves: case.moves(),
         retain: resource.spec.deletion_policy == DeletionPolicy::Retain,
         retry: resource.meta.annotation(RETRY).map(Into::into),
+        connector: link::for_new_service(case),
         history,
         gaps,
         ..Claim::default()

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::Continue;
 use super::{
     adopt::adopt,
     case::{Case, Owned},
-    create, limits,
+    create, limits, link,
     lost::lost,
     moving, template, terms, verify,
 };
@@ -66,7 +66,9 @@ fn begin_again<T>(case: Case, row: &Row) -> Rule<T> {
         if case.has_working_pod() {
             template::check(case, case.subject(), require(case.choose(None))?)?;
         }
+        link::can_read_new_service(case)?;
     }
+    case.connector_stopped(Work::NewIncarnation(spec.incarnation))?;
     drop_service(case.facts, case.task(Work::NewIncarnation(spec.incarnation)), row, Cause::Incarnation)
 }
 
@@ -111,9 +113,9 @@ fn name_has_no_claim(case: Case) -> Rule {
     Continue(())
 }
 
-/// Left alone, the pod would attach to whatever takes the name next.
+/// Left alone, the client would attach to whatever takes the name next.
 fn end_pod(case: Case) -> Rule {
-    case.pod_down(Work::ServiceIsGone { service: case.resource.name.clone() })
+    case.client_down(Work::ServiceIsGone { service: case.resource.name.clone() })
 }
 
 /// The job is the resource's own, since those of the service belong to its holder.

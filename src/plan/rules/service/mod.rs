@@ -6,11 +6,13 @@ mod case;
 mod clients;
 mod complaint;
 mod configure;
+mod connector;
 mod create;
 mod delete;
 mod establish;
 mod handover;
 mod limits;
+mod link;
 mod lost;
 mod mend;
 mod moving;
@@ -71,6 +73,7 @@ fn live(case: Case, taken: Option<&State>) -> Rule<State> {
         }
         return Break(case.task(Checking::AddingFinalizer).act([step]));
     }
+    link::follow_spec(case, service)?;
     verify::judge_start(case, service.claim, Some(service.row))?;
     configure::follow_filter(case, service)?;
     let state = match resource.spec.state {

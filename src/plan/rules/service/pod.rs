@@ -16,7 +16,7 @@ use crate::{
         ledger::{Claim, Run},
         memory::Timer,
         rules::decision::{Decision, Record, Rule, report, require, unless},
-        state::{PodChange, PodObstacle, ReadyPod, Reason, State, Work},
+        state::{PodChange, PodObstacle, ReadyClient, Reason, State, Work},
         step::{Manifest, Step, StepKind},
     },
 };
@@ -27,7 +27,7 @@ const SHORTEST_POD: SignedDuration = SignedDuration::from_secs(10);
 const LINGER: SignedDuration = SignedDuration::from_mins(2);
 
 /// Met once the pod is as declared, and ready if there is one. `writes` are those for the other children.
-pub fn decide(case: Case, pin: &Pin, service: Owned, instance: Instance, writes: &[Step]) -> Rule<Option<ReadyPod>> {
+pub fn decide(case: Case, pin: &Pin, service: Owned, instance: Instance, writes: &[Step]) -> Rule<Option<ReadyClient>> {
     let Some(pod) = case.facts.children.pod(case.resource.key()) else {
         make(case, pin, service, instance, writes).map_break(|decision| say_there_is_none(case, decision))?;
         return Continue(None);
@@ -51,7 +51,7 @@ pub fn decide(case: Case, pin: &Pin, service: Owned, instance: Instance, writes:
     }
     is_ready(case, pod)?;
     // RUNNING may be that of an earlier client, or of another, and then this pod's is being refused.
-    Continue(Some(ReadyPod { name: pod.id.key.name.clone(), attached: instance.attached(service.row) }))
+    Continue(Some(ReadyClient::Pod { name: pod.id.key.name.clone(), attached: instance.attached(service.row) }))
 }
 
 /// With a fault in the template or the Secret, nothing else says that the stream is not read.

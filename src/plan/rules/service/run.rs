@@ -22,7 +22,11 @@ use crate::{
         state::{CaptureFault, LimitObstacle, MayBeOpen, Obstacle, Outage, Replay, RunObstacle, State, Work},
         step::Step,
     },
-    yashan::{call::Call, error::Class, view::Row},
+    yashan::{
+        call::Call,
+        error::Class,
+        view::{Row, Status},
+    },
 };
 
 /// Met with the state of a service that runs as declared.
@@ -54,10 +58,17 @@ pub fn decide(case: Case, service: Owned) -> Rule<State> {
 fn start<T>(case: Case, service: Owned) -> Rule<T> {
     let Case { facts, resource, .. } = case;
     let Owned { row, claim } = service;
-    case.pod_down(Work::FoundStopped { service: row.name.clone() })?;
+    case.client_down(Work::FoundStopped { service: row.name.clone() })?;
     configure::apply(case, service)?;
     unless(past_limits(case, service))?;
     let instance = require(case.choose(Some(row)))?;
+    // A connector would attach at once, with whatever offset and list it has.
+    if row.status == Status::Created {
+        case.connector_stopped(Work::Starting {
+            instance: instance.name.into(),
+            placement: Some(resource.spec.placement.clone()),
+        })?;
+    }
     if !facts.has_replayed(instance, row) || is_behind(instance, row) {
         return await_replay(facts, instance, Replay::Configuration);
     }
@@ -176,7 +187,11 @@ fn follow_spec(case: Case, Owned { row, claim }: Owned, instance: Instance) -> R
             }
         };
         if let Some(edit) = edit {
-            return stop_to_start_on(case, row, target, Work::StoppingForEdit(edit.first_edits()));
+            let work = Work::StoppingForEdit(edit.first_edits());
+            if edit.changes_scope() {
+                case.connector_stopped(work.clone())?;
+            }
+            return stop_to_start_on(case, row, target, work);
         }
         if is_misplaced || !target.is_primary() {
             let work = Work::Moving { from: instance.name.into(), to: target.name.into(), placement };

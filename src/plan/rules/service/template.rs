@@ -10,6 +10,7 @@ use crate::{
     plan::{
         children::{Pin, PodPlan},
         facts::{Facts, Instance},
+        include_list,
         rules::decision::{Rule, Task, report, require, unless},
         state::{Checking, PodObstacle, Reserved, Reserver, RunObstacle, SpecObstacle, Work},
         step::{Step, Subject},
@@ -29,7 +30,18 @@ pub fn pin<'a>(case: Case<'a>, at: Instance<'a>, start_scn: Scn) -> Rule<Pin<'a>
     };
     let incarnation = case.claim().map_or(resource.spec.incarnation, |claim| claim.incarnation);
     let filter = case.claim().map_or(&NO_FILTER, |claim| &claim.filter);
-    Continue(Pin { resource, instance, database_name: &at.view.database_name, incarnation, start_scn, filter })
+    let list_by_file = resource.preset().is_some() && has_long_list(case, filter);
+    let database_name = &at.view.database_name;
+    Continue(Pin { resource, instance, database_name, incarnation, start_scn, filter, list_by_file })
+}
+
+/// The service's own list counts, since an edit may be held back.
+fn has_long_list(case: Case, filter: &Filter) -> bool {
+    let bytes = match case.own_service().and_then(|service| service.row.config.as_ref()) {
+        Some(config) => include_list::bytes(&config.scope, filter),
+        None => case.accepted_spec().map_or(0, |wanted| wanted.list_bytes),
+    };
+    include_list::needs_file(bytes)
 }
 
 /// Goes on with a value, or reports the fault in the template that keeps it from being made.

@@ -98,6 +98,7 @@ fn digests_and_derived_names_are_the_same_in_every_release() {
         incarnation: 1,
         start_scn: Scn(7),
         filter: &Default::default(),
+        list_by_file: false,
     };
     let secret = SecretFacts::new(["2", "lease"], ["CDC", "password"]);
     let pod = PodPlan::new(&pin, resource.spec.capture.as_ref().unwrap(), &secret, &Default::default()).unwrap();

@@ -5,6 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::*;
 use crate::{
     api::{Key, Meta, Phase, PlacementRole, Retention, RetentionAction, Size, Span, condition, mark},
+    connect::{ConnectorId, Home},
     plan::{
         commit::fit::fit,
         facts::ledger_limits::{DORMANT, DORMANT_IN_NAMESPACE, DRAINS, DROPS, STRAYS},
@@ -112,6 +113,14 @@ fn claim(number: usize, life: Life) -> Claim {
         retry: Some(mark(&text(64, 0))),
         restart: Some(text(16, 0)),
         admits: Some(Admits::Only(text(66, 0))),
+        connector: Some(Steered {
+            id: ConnectorId { name: "n".repeat(128), home: Home::Strimzi("n".repeat(63)) },
+            pause: Some(Pause::Stopping),
+            stale: true,
+            given: Some("f".repeat(16)),
+            refused: Some("f".repeat(16)),
+            restarts: Some(Restarts { count: u8::MAX, last: TIME, retry: "f".repeat(16) }),
+        }),
         history: History {
             entries: vec![entry; ENTRIES],
             reached: Some(SCN),
@@ -154,6 +163,7 @@ fn worst() -> Ledger {
         reset: u64::MAX,
         resume: true,
         resume_pod: true,
+        had_client: true,
         listed: true,
         ran_with: Some("f".repeat(16)),
         usage,

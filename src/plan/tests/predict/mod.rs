@@ -53,3 +53,5 @@ fn tells(effect: &Effect, words: &str) -> bool {
 fn at_host(host: &str) -> Value {
     json!({"instances": [{"name": "db-1", "host": host}]})
 }
+
+const LOADING: &str = r#"for the rows that such a table already has, see "Load existing rows" in docs/clients.md"#;

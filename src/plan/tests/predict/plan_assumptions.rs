@@ -107,7 +107,7 @@ fn a_service_whose_tables_are_not_on_record_is_taken_to_match_its_resource() {
     let mut scene = streaming();
     let stored = stored_without_digests(&scene);
     scene.apply("orders", json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS"]}}));
-    assert_eq!(Planned::between(&stored, &scene).on("orders").details, ["adds SALES.ITEMS, with no backfill"]);
+    assert_eq!(Planned::between(&stored, &scene).on("orders").details, ["adds SALES.ITEMS, with no backfill", LOADING]);
 }
 
 #[test]

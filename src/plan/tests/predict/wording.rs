@@ -55,7 +55,10 @@ fn a_plan_says_that_a_resource_is_not_ready_even_if_another_line_has_the_same_wo
     let mut scene = streaming();
     set_not_ready(&mut scene, "CallFailed", "no backfill");
     let effect = effect_of_edit(&mut scene, json!({"scope": {"tables": ["SALES.ORDERS", "SALES.ITEMS"]}}));
-    assert_eq!(effect.details, ["adds SALES.ITEMS, with no backfill", "it is not Ready now (CallFailed): no backfill"]);
+    assert_eq!(
+        effect.details,
+        ["adds SALES.ITEMS, with no backfill", LOADING, "it is not Ready now (CallFailed): no backfill"]
+    );
 }
 
 #[test]

@@ -51,11 +51,13 @@ public final class Task extends BaseSourceTask<Prefix, Position> {
     requireStarted();
     ServiceRegistry services = settings.getServiceRegistry();
     settings.getBeanRegistry().add(StandardBeanNames.CONNECTOR_CONFIG, settings);
+    settings.getBeanRegistry().add(StandardBeanNames.CDC_SOURCE_TASK_CONTEXT, taskContext);
     registerServiceProviders(services);
     @SuppressWarnings("unchecked") // Debezium returns the raw type.
     TopicNamingStrategy<TableId> topics =
         settings.getTopicNamingStrategy(Settings.TOPIC_NAMING_STRATEGY);
     structures = new Structures(settings, topics, taskContext);
+    settings.getBeanRegistry().add(StandardBeanNames.DATABASE_SCHEMA, structures);
     SnapshotterService snapshots = services.tryGetService(SnapshotterService.class);
     Offsets<Prefix, Position> offsets =
         getPreviousOffsets(

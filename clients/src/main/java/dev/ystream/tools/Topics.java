@@ -1,10 +1,10 @@
 package dev.ystream.tools;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
-import java.nio.charset.StandardCharsets;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -16,8 +16,9 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
 /**
- * Prints each record of the tables' topics as a line of JSON. Sends each input line of the form
- * `TOPIC KEY:VALUE`, as Kafka's console producer would. Its argument is the broker.
+ * Prints each record of the tables' topics as a line of JSON. It also sends each line `TOPIC
+ * KEY:VALUE` of a named pipe, as Kafka's console producer would. Its arguments are the broker and
+ * that pipe.
  */
 public final class Topics {
   private static final ObjectMapper JSON = new ObjectMapper();
@@ -28,7 +29,7 @@ public final class Topics {
 
   public static void main(String[] arguments) throws IOException {
     Map<String, Object> broker = Map.of("bootstrap.servers", arguments[0]);
-    new Thread(() -> send(broker)).start();
+    new Thread(() -> send(broker, arguments[1])).start();
     Map<String, Object> settings =
         Map.of(
             "bootstrap.servers",
@@ -52,14 +53,16 @@ public final class Topics {
     }
   }
 
-  private static void send(Map<String, Object> broker) {
-    var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-    try (var producer =
-        new KafkaProducer<>(broker, new StringSerializer(), new StringSerializer())) {
+  private static void send(Map<String, Object> broker, String pipe) {
+    try (var input = Files.newBufferedReader(Path.of(pipe));
+        var producer =
+            new KafkaProducer<>(broker, new StringSerializer(), new StringSerializer())) {
       input
           .lines()
           .map(line -> line.split("[ :]", 3))
           .forEach(parts -> producer.send(new ProducerRecord<>(parts[0], parts[1], parts[2])));
+    } catch (IOException error) {
+      throw new UncheckedIOException(error);
     }
   }
 }
