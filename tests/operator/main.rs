@@ -5,6 +5,7 @@ mod bad_input;
 mod capturing;
 mod check;
 mod clusters;
+mod connectors;
 mod crashes;
 mod delivery;
 mod gitops;

@@ -11,7 +11,7 @@ use testkit::{
 use super::{argocd::Argo, documents, read};
 use crate::{
     gitops::plan,
-    stage::{OPERATOR, Stage, secret},
+    stage::{OPERATOR, Stage},
 };
 
 /// With the first two examples applied, as all others ask.
@@ -125,61 +125,26 @@ fn the_heartbeat_is_in_the_scope_before_its_table_exists() {
     });
 }
 
+/// `cargo xtask clients` runs these with their clients.
 #[test]
-fn the_settings_for_debezium_server_and_kafka_connect_lead_to_their_services() {
+fn the_examples_for_debezium_are_admitted_also_under_the_restricted_standard() {
     let stage = begin();
     stage.ready("orders");
     stage.kubectl(&["label", "namespace", stage.ns(), "pod-security.kubernetes.io/enforce=restricted"]).unwrap();
-    let manifest = example("debezium-server/service.yaml", &stage.sim);
-    stage.apply(&manifest);
+    let server = example("debezium-server/service.yaml", &stage.sim);
+    assert!(server.lines().count() <= 25);
+    stage.apply(&example("debezium-server/volume.yaml", &stage.sim));
+    stage.apply(&server);
     stage.wait_for("pod", "debezium-capture", "admitted", |_| true);
 
-    // The simulator's client stands in for the image, and takes Debezium's variables alone.
-    let mut template = documents(&manifest)[1]["spec"]["capture"]["template"].take();
-    let names = [
-        ("HOST", "HOSTNAME"),
-        ("PORT", "PORT"),
-        ("SERVER_NAME", "YSTREAM_SERVER_NAME"),
-        ("USER", "USER"),
-        ("PASSWORD", "PASSWORD"),
-    ];
-    let mapped = names.map(|(ours, theirs)| format!("YSTREAM_{ours}=$DEBEZIUM_SOURCE_DATABASE_{theirs}"));
-    let script = format!("{} exec yasim client --offset-file debezium.offset", mapped.join(" "));
-    template["spec"]["containers"][0]["args"] = json!(["sh", "-c", script]);
-    stage.edit("debezium", json!({"capture": {"template": template}}));
-    attached(&stage, &stage.sim, "debezium", "db-1");
-    let env = stage.runs("debezium-capture").remove(0).env;
-    assert_eq!(env["DEBEZIUM_SOURCE_TABLE_INCLUDE_LIST"], r"SALES\.CUSTOMERS,SALES\.ORDERS");
-    assert!(env.values().all(|value| !value.contains("$(")), "a variable is not defined: {env:?}");
-
+    // The cluster has no Strimzi, and the example's Kafka Connect is not called.
+    stage.create(documents(&example("kafka-connect/strimzi.yaml", &stage.sim)).remove(0));
+    stage.wait_condition("yss", "shop", "Ready", "False", Some("ConnectorMismatch"));
     stage.apply(&example("kafka-connect/service.yaml", &stage.sim));
-    let status = stage.ready("connect");
-    let connector: Value = serde_json::from_str(&read("examples/kafka-connect/connector.json")).unwrap();
-    let settings = stage.get("configmap", "connect-ystream").unwrap()["data"].take();
-    for (theirs, ours) in [
-        ("database.ystream.server.name", "YSTREAM_SERVER_NAME"),
-        ("database.dbname", "YSTREAM_DATABASE"),
-        ("table.include.list", "table.include.list"),
-    ] {
-        assert_eq!(connector["config"][theirs], settings[ours]);
-    }
-    let service = status["serviceName"].as_str().unwrap();
-    assert_eq!(connector["config"]["database.hostname"], format!("{service}.default.svc"));
-    assert!(stage.get("service", service).is_some() && stage.get("pod", "connect-capture").is_none());
-
-    let mut strimzi = documents(&example("kafka-connect/strimzi.yaml", &stage.sim))[0]["spec"].take();
-    strimzi["config"]["connector.class"] = strimzi["class"].take();
-    assert_eq!((&strimzi["config"], &strimzi["autoRestart"]["enabled"]), (&connector["config"], &json!(true)));
-}
-
-#[test]
-fn debezium_server_gets_each_dollar_of_a_password_escaped() {
-    let stage = begin();
-    stage.server_apply(secret("cdc-user", "CDC", r"a$$b\$c${d}$(e) &*$"));
-    let manifest = example("debezium-server/service.yaml", &stage.sim);
-    stage.apply(&manifest.replace("[/debezium/run.sh]", "[printenv, DEBEZIUM_SOURCE_DATABASE_PASSWORD]"));
-    let printed = || Some(stage.cluster().kubelet().log(stage.ns(), "debezium-capture").lines().next()?.to_owned());
-    assert_eq!(stage.wait("the pod has printed it", printed), r"a\$\$b\\$c\${d}\$(e) &*\$");
+    stage.stalled("connect", "InvalidSpec");
+    let database = example("kafka-connect/database.yaml", &stage.sim);
+    stage.apply(&database.replace("connect.example.com:8083", &format!("127.0.0.1:{}", stage.operator.http_port())));
+    stage.wait_condition("yss", "connect", "Ready", "False", Some("ConnectorFailing"));
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn cases() -> Vec<(Value, Vec<usize>)> {
             filtered(json!({"exclude": ["SALES.AUDIT_*", "SALES.ORDERS", quoted(5), quoted(7)]})),
             vec![1, 2, 3, 4, 6, 8, 10],
         ),
-        (filtered(json!({"include": ["SALES.A?B", "SALES.ORDER*"], "exclude": ["SALES.A$B"]})), vec![0, 1, 3, 4, 5]),
+        (filtered(json!({"include": ["SALES.A?B", "SALES.ORDER*"], "exclude": ["SALES.A$B"]})), vec![0, 1, 3, 4]),
     ]
 }
 

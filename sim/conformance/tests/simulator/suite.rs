@@ -8,7 +8,7 @@ use crate::harness::{Sim, Way};
 
 /// Seeing these takes a capture client, a restart, a damaged instance, or something else that the suite may not do
 /// to a real server; the model's tests do.
-const BEYOND_SQL: [Point; 12] = [
+const BEYOND_SQL: [Point; 13] = [
     Point::EmptiedScopeIsNothing,
     Point::DroppedTableContinues,
     Point::OpenTransactionDelivered,

@@ -43,7 +43,7 @@ public final class Settings extends HistorizedRelationalDatabaseConnectorConfig 
         config,
         table -> !table.schema().equals("SYS"),
         table -> table.schema() + "." + table.table(),
-        true,
+        false,
         ColumnFilterMode.SCHEMA,
         false);
     given = config;
