@@ -1,4 +1,5 @@
-# `cargo xtask real` on the vendor's public image, through the vendor's C client.
+# `cargo xtask real` on the vendor's public image, through the vendor's C client. Then the Debezium Server example,
+# with the real connector.
 #
 # THIS WORKFLOW HAS NEVER BEEN RUN. It is only linted. Expect to correct it on its first run.
 name: Real server
@@ -62,6 +63,60 @@ jobs:
       - name: Run check, the conformance suite and a service's life
         run: LD_LIBRARY_PATH=$(dirname "$YASHAN_CLIENT_LIBRARY") cargo xtask real | tee target/real.txt
 
+      - name: Start Kubernetes and Kafka, and build the example's image
+        run: |
+          kind create cluster --wait 5m
+          docker network connect kind database
+          docker build --tag debezium-server-yashandb:example examples/debezium-server
+          kind load docker-image debezium-server-yashandb:example
+          kubectl run kafka --image apache/kafka:4.3.1 --port 9092 --expose \
+            --env KAFKA_NODE_ID=1 --env KAFKA_PROCESS_ROLES=broker,controller \
+            --env KAFKA_LISTENERS=PLAINTEXT://:9092,CONTROLLER://localhost:9093 \
+            --env KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://kafka:9092 --env KAFKA_CONTROLLER_LISTENER_NAMES=CONTROLLER \
+            --env KAFKA_CONTROLLER_QUORUM_VOTERS=1@localhost:9093 --env KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR=1 \
+            --overrides '{"spec": {"enableServiceLinks": false}}'
+          kubectl wait pod/kafka --for condition=Ready --timeout 5m
+
+      - name: Create the example's tables, and the client's user as the manual says
+        run: |
+          {
+            echo "CREATE USER SALES IDENTIFIED BY \"$YASHAN_PASSWORD\";"
+            echo "CREATE USER ORDERS_CLIENT IDENTIFIED BY \"$YASHAN_PASSWORD\";"
+            grep "^GRANT .* TO ORDERS_CLIENT;" docs/preparing.md
+            for table in SALES.ORDERS SALES.CUSTOMERS; do
+              echo "CREATE TABLE $table (ID INTEGER PRIMARY KEY, DATA VARCHAR(20));"
+              echo "ALTER TABLE $table ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS;"
+            done
+            echo "INSERT INTO SALES.ORDERS VALUES (1, 'from the snapshot');"
+            echo "COMMIT;"
+          } | docker exec --interactive database bash --login -c "yasql sys/$YASHAN_PASSWORD@127.0.0.1:1688"
+
+      - name: Run the example, and read a row of the snapshot and a row of the stream from Kafka
+        run: |
+          target/debug/ystream-operator crds | kubectl apply --filename -
+          LD_LIBRARY_PATH=$(dirname "$YASHAN_CLIENT_LIBRARY") YSTREAM_CLIENT_LIBRARY=$YASHAN_CLIENT_LIBRARY \
+            target/debug/ystream-operator run &>target/real-operator.log &
+          kubectl create secret generic ystream-admin --from-literal "username=$YASHAN_USER" --from-literal "password=$YASHAN_PASSWORD"
+          kubectl create secret generic cdc-user --from-literal username=ORDERS_CLIENT --from-literal "password=$YASHAN_PASSWORD"
+          host=$(docker inspect --format '{{.NetworkSettings.Networks.kind.IPAddress}}' database)
+          kubectl apply --filename - <<EOF
+          apiVersion: ystream.dev/v1alpha1
+          kind: YashanDatabase
+          metadata: {name: prod}
+          spec: {instances: [{name: db-1, host: $host, port: 1688}], credentialsSecret: {name: ystream-admin}}
+          EOF
+          kubectl apply --filename examples/debezium-server/volume.yaml
+          sed 's/image: .*/image: debezium-server-yashandb:example/; s/kafka.example.com/kafka/' \
+            examples/debezium-server/service.yaml | kubectl apply --filename -
+          kubectl wait yss/debezium --for condition=ClientAttached --timeout 10m
+
+          printf '%s\n' "INSERT INTO SALES.ORDERS VALUES (2, 'from the stream');" "COMMIT;" |
+            docker exec --interactive database bash --login -c "yasql sys/$YASHAN_PASSWORD@127.0.0.1:1688"
+          kubectl exec kafka -- /opt/kafka/bin/kafka-console-consumer.sh --bootstrap-server localhost:9092 \
+            --topic sales.SALES.ORDERS --from-beginning --max-messages 2 --timeout-ms 120000 >target/real-topic.txt
+          grep --quiet "from the snapshot" target/real-topic.txt
+          grep --quiet "from the stream" target/real-topic.txt
+
       - name: Keep the reports
         if: ${{ always() }}
         uses: actions/upload-artifact@v4
@@ -69,6 +124,9 @@ jobs:
           name: reports
           path: target/real*
 
-      - name: Show the database's log
+      - name: Show the logs of the database and the client
         if: ${{ failure() }}
-        run: docker logs database
+        run: |
+          docker logs database
+          kubectl describe yss
+          kubectl logs debezium-capture

@@ -55,7 +55,7 @@ crds:
 
 rbac:
   create: true
-  # If a value in a capture Secret ends in a newline, the operator writes a copy without the newline.
+  # The operator writes a copy of a capture Secret if a value ends in a newline, or has a $ that a preset must escape.
   # With false, the operator cannot write any Secret, and such a service is Stalled.
   copySecrets: true
   # Lets the built-in roles edit and admin manage YStreamServices. Lets the role view read all three kinds.

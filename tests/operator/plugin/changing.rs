@@ -64,6 +64,16 @@ fn switchover_with_execute_reports_its_end_or_its_failure() {
 }
 
 #[test]
+fn switchover_names_a_client_that_does_not_return() {
+    let stage = Stage::new("standby", &[]);
+    stage.stream("orders", json!({}));
+    stage.wait_condition("yss", "orders", "ClientAttached", "True", None);
+    stage.sim.ctl(&["password", "CDC", "another"]);
+    ystream(&stage, "switchover prod --to db-2 --execute").exits(3).line(&["ORDERS", "not come back"]);
+    assert_eq!(stage.list("ysm")[0]["status"]["phase"], "Completed");
+}
+
+#[test]
 fn switchover_by_hand_says_when_and_can_be_picked_up_again() {
     let stage = Stage::new("standby", &[]);
     stage.run("orders", json!({}));

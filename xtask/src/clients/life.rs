@@ -27,6 +27,8 @@ impl<'a> Life<'a> {
     pub fn begin(shared: &'a Shared) -> Self {
         let rig = Rig::new(shared);
         let strimzi = Strimzi::start(&shared.cluster, "v1", rig.ns(), shared.kafka.connect.clone());
+        // The broker creates a topic for its first record. Debezium ignores a signal with another key.
+        PREFIXES.iter().for_each(|prefix| shared.kafka.topics.send(&format!("{prefix}-signal"), "nobody:{}"));
         rig.start_connector("sales", json!({}));
         rig.apply(&rig.example("kafka-connect/strimzi.yaml"));
         rig.apply(&rig.example("debezium-server/volume.yaml"));
