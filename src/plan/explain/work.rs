@@ -47,6 +47,7 @@ pub fn work(doing: &Work) -> String {
         Connector(id, doing) => connector::work(id, doing),
         ReplacingConnector => "the spec names another client".into(),
 
+        BeforeFirstStart { service } => format!("{service} is about to start for the first time"),
         FoundStopped { service } => format!("{service} was found stopped"),
         Renewing { instance, doubt: why } => doubt(instance, *why),
         StoppingForEdit(difference) => format!("the service must stop for a change: {}", edits(difference)),

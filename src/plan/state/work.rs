@@ -66,6 +66,10 @@ pub enum Work {
     // Its connector.
     Connector(ConnectorId, ConnectorWork),
     ReplacingConnector,
+    /// No client may run before it.
+    BeforeFirstStart {
+        service: ServerName,
+    },
 
     // Stopping, for another start.
     FoundStopped {
@@ -230,7 +234,7 @@ impl Work {
             Self::Creating { .. } | Self::RemovingEarlierPod | Self::AwaitingEarlierTest => Reason::Creating,
             Self::TakingOver { .. } => Reason::TakingOver,
             Self::Configuring(_) => Reason::Configuring,
-            Self::Starting { .. } | Self::Resuming { .. } => Reason::Starting,
+            Self::BeforeFirstStart { .. } | Self::Starting { .. } | Self::Resuming { .. } => Reason::Starting,
             Self::AwaitingReplay { .. } => Reason::AwaitingReplay,
             Self::Testing { .. } | Self::TestStillRuns => Reason::Verifying,
             Self::LookingForTransactions => Reason::AwaitingTransactions,

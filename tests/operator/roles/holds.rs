@@ -62,7 +62,8 @@ fn a_pod_on_a_lost_node_delays_a_drain_by_its_grace_period_and_gets_no_twin() {
     stage.stream("orders", json!({"capture": capture}));
     stage.lose_node("orders-capture");
     stage.maintain("planned", "Switchover", json!({"promote": "db-2", "execute": true}));
-    says(&stage.completed("planned"), &["not yet Ready", "orders"]);
+    let end = stage.reaches("planned", "Completed", "ClientsMissing");
+    says(&end.message, &["not yet Ready", "orders", "not come back"]);
     stage.awaits("yss", "orders", "PodTerminating", "--force");
     let pod = stage.get("pod", "orders-capture").unwrap();
     let deadline: k8s_openapi::jiff::Timestamp =

@@ -58,16 +58,16 @@ pub fn decide(case: Case, service: Owned) -> Rule<State> {
 fn start<T>(case: Case, service: Owned) -> Rule<T> {
     let Case { facts, resource, .. } = case;
     let Owned { row, claim } = service;
-    case.client_down(Work::FoundStopped { service: row.name.clone() })?;
+    let is_first = row.status == Status::Created;
+    let name = row.name.clone();
+    let work = if is_first { Work::BeforeFirstStart { service: name } } else { Work::FoundStopped { service: name } };
+    case.client_down(work.clone())?;
     configure::apply(case, service)?;
     unless(past_limits(case, service))?;
     let instance = require(case.choose(Some(row)))?;
     // A connector would attach at once, with whatever offset and list it has.
-    if row.status == Status::Created {
-        case.connector_stopped(Work::Starting {
-            instance: instance.name.into(),
-            placement: Some(resource.spec.placement.clone()),
-        })?;
+    if is_first {
+        case.connector_stopped(work)?;
     }
     if !facts.has_replayed(instance, row) || is_behind(instance, row) {
         return await_replay(facts, instance, Replay::Configuration);
