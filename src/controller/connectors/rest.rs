@@ -131,10 +131,12 @@ impl Remote<'_> {
                     Request::builder().method(&method).uri(&uri).header(header::CONTENT_TYPE, "application/json");
                 let request =
                     request.body(body.as_ref().map_or(Body::empty(), |body| body.to_string().into_bytes().into()));
-                match self.rest.send(request.map_err(|error| ConnectError::passing(error.to_string()))?).await? {
-                    (StatusCode::CONFLICT, _) => sleep(REBALANCE).await,
-                    answer => return Ok(answer),
+                let request = request.map_err(|error| ConnectError::passing(error.to_string()))?;
+                let (status, answer) = self.rest.send(request).await?;
+                if !is_rebalance(status, &answer) {
+                    return Ok((status, answer));
                 }
+                sleep(REBALANCE).await;
             }
         };
         let silent = |_| self.rest.error(ErrorKind::Passing, "has not answered within 10s, or is in a rebalance");
@@ -174,4 +176,9 @@ impl Remote<'_> {
         };
         self.rest.error(kind, &format!("answers {request} with {status}{detail}"))
     }
+}
+
+/// Kafka 4.3 answers a reading with 500 in a rebalance, where its manual says 409.
+fn is_rebalance(status: StatusCode, answer: &Value) -> bool {
+    status == StatusCode::CONFLICT || answer["message"] == "Request cannot be completed because a rebalance is expected"
 }

@@ -26,6 +26,8 @@ pub enum Mood {
     RedirectsTo(String),
     /// It refuses each change of a configuration, and quotes all of it.
     Quotes,
+    /// Of three equal requests, two meet a rebalance.
+    Rebalances,
 }
 
 #[derive(Default)]
@@ -85,13 +87,20 @@ async fn serve(
 ) -> Response {
     let answer = {
         let mut worker = worker.lock().unwrap();
-        worker.requests.push(format!("{method} {}", uri.path()));
+        let request = format!("{method} {}", uri.path());
+        let earlier = worker.requests.iter().filter(|it| **it == request).count();
+        worker.requests.push(request);
         worker.authorization = headers.get("authorization").map(|value| value.to_str().unwrap().into());
         match worker.mood.clone() {
             Mood::Silent => None,
             Mood::Talkative => Some(" ".repeat(64 << 20).into_response()),
             Mood::RedirectsTo(url) => Some(Redirect::temporary(&format!("{url}{uri}")).into_response()),
-            Mood::Well | Mood::Quotes => {
+            Mood::Rebalances if earlier % 3 < 2 => {
+                let status = [StatusCode::CONFLICT, StatusCode::INTERNAL_SERVER_ERROR][earlier % 3];
+                let answer = json!({"message": "Request cannot be completed because a rebalance is expected"});
+                Some((status, answer.to_string()).into_response())
+            }
+            Mood::Well | Mood::Quotes | Mood::Rebalances => {
                 let (status, answer) =
                     worker.answer(method.as_str(), uri.path(), serde_json::from_str(&body).unwrap_or_default());
                 Some((status, answer.to_string()).into_response())

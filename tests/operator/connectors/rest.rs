@@ -24,6 +24,16 @@ fn set_entry(stage: &Stage, entry: Value) {
 }
 
 #[test]
+fn a_rebalance_is_no_failure() {
+    let (stage, fake) = begin("sales", json!({}));
+    fake.worker().mood = Mood::Rebalances;
+    stage.edit("orders", json!({"scope": {"tables": ["SALES.ORDERS", "HR.EMPLOYEES"]}}));
+    stage.ready("orders");
+    assert_eq!(fake.edit("sales", |it| it.config["table.include.list"].clone()), r"HR\.EMPLOYEES,SALES\.ORDERS");
+    assert!(!stage.operator.log().contains("ConnectorFailing"));
+}
+
+#[test]
 fn a_switchover_moves_the_connector_and_keeps_the_rest_of_its_url() {
     let (stage, fake) = begin("销售 a:b", json!({"credentialsSecret": {"name": "connect"}}));
     let url = |instance: u16| format!("jdbc:yasdb://127.0.0.1:{}/yasim?sslRootCer=/ca", stage.sim.port() + instance);
