@@ -130,19 +130,26 @@ pub fn of(site: &Site) -> Vec<Item> {
         None => Vec::new(),
     };
     for (index, this) in site.maintenances.iter().enumerate() {
-        items.extend(maintenance(this, &site.maintenances[index + 1..]));
+        items.extend(maintenance(site, this, &site.maintenances[index + 1..]));
     }
     items.extend(of_services);
     items
 }
 
-fn maintenance(this: &Maintenance, later: &[Maintenance]) -> Vec<Item> {
+fn maintenance(site: &Site, this: &Maintenance, later: &[Maintenance]) -> Vec<Item> {
     // A failure is history once another maintenance has followed it, but a Drop makes up only for a Drop.
     let is_drop = |maintenance: &Maintenance| maintenance.spec.operation == Operation::Drop;
     if is_over(this) && later.iter().any(|next| is_drop(this) || !is_drop(next)) {
         return Vec::new();
     }
     let Maintenance { meta, status, .. } = this;
+    // Its message stays as it was at its end.
+    let mut services = site.database.iter().flat_map(|database| &database.status.services);
+    if has_reason(&status.conditions, "Ready", Reason::ClientsMissing)
+        && services.all(|service| service.server_status != "STARTED")
+    {
+        return Vec::new();
+    }
     if !is_true(&status.conditions, "Stalled") && outdated(meta, status.observed_generation).is_none() {
         return Vec::new();
     }

@@ -23,6 +23,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 const ANSWER_BYTES: usize = 4 << 20;
 /// Between the tries of a request that has met a rebalance.
 const REBALANCE: Duration = Duration::from_millis(100);
+const CHECK_ADDRESS: &str = "check that Kafka Connect runs, and its url in the YashanDatabase";
 
 pub struct Rest {
     url: String,
@@ -73,7 +74,7 @@ impl Rest {
     async fn send(&self, request: Request<Body>) -> Result<(StatusCode, Value), ConnectError> {
         let unreachable = |error: kube::Error| {
             let cause = anyhow::Error::from(error).root_cause().to_string();
-            self.error(ErrorKind::Passing, &format!("cannot be reached: {cause}"))
+            self.error(ErrorKind::Passing, &format!("cannot be reached: {cause}; {CHECK_ADDRESS}"))
         };
         let (head, body) = self.client.send(request).await.map_err(unreachable)?.into_parts();
         let Ok(body) = Limited::new(body, ANSWER_BYTES).collect().await else {
@@ -160,6 +161,7 @@ impl Remote<'_> {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
                 "; check its credentialsSecret in the YashanDatabase".into()
             }
+            StatusCode::NOT_FOUND => format!("; {CHECK_ADDRESS}"),
             StatusCode::METHOD_NOT_ALLOWED => "; the operator needs Kafka 3.8 or later".into(),
             _ if status.is_redirection() => {
                 "; the operator follows no redirect, so put the final address into the YashanDatabase".into()

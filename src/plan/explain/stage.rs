@@ -133,8 +133,10 @@ fn resumed(primary: Option<&str>, not_ready: &[Key], suspended: &[Key], without_
         message += &format!("; not yet Ready: {}", few(not_ready, ", "));
     }
     if !without_client.is_empty() {
-        message +=
-            &format!(". The clients of {} have not come back; see: kubectl ystream status", few(without_client, ", "));
+        message += &format!(
+            ". The clients of {} did not come back in time; see: kubectl ystream status",
+            few(without_client, ", ")
+        );
     }
     message
 }

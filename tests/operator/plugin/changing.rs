@@ -71,6 +71,12 @@ fn switchover_names_a_client_that_does_not_return() {
     stage.sim.ctl(&["password", "CDC", "another"]);
     ystream(&stage, "switchover prod --to db-2 --execute").exits(3).line(&["ORDERS", "not come back"]);
     assert_eq!(stage.list("ysm")[0]["status"]["phase"], "Completed");
+    ystream(&stage, "status").exits(3).line(&["ysm/", "ClientsMissing"]);
+
+    // Once no service waits for a client, that is history.
+    ystream(&stage, "stop orders").exits(0);
+    stage.wait_for("yasdb", "prod", "it shows the stop", |it| it["status"]["services"][0]["serverStatus"] == "STOPPED");
+    assert!(!ystream(&stage, "status").out.contains("ClientsMissing"));
 }
 
 #[test]

@@ -88,7 +88,7 @@ fn a_dead_connect_blocks_no_switchover_and_the_maintenance_names_its_client() {
     scene.says("ConnectorFailing", "cannot be reached").after(120).play();
     let ready = condition(&scene.world.maintenances[0].status.conditions, "Ready").unwrap();
     assert_eq!((&*ready.status, &*ready.reason), ("False", "ClientsMissing"));
-    assert!(ready.message.contains("The clients of ORDERS have not come back"), "{}", ready.message);
+    assert!(ready.message.contains("The clients of ORDERS did not come back"), "{}", ready.message);
     *scene.found() = connect;
     assert_eq!(scene.acts(), ["stop", "resume"]);
 }
