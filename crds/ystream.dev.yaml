@@ -813,6 +813,7 @@ spec:
                   - NotChecked
                   - OpenTransactions
                   - ConnectUser
+                  - SnapshotGrants
                   - ContainerDatabase
                   - RecoverOnly
                   - ArchiveMode

@@ -1,4 +1,4 @@
-# The YashanDatabase of ../database.yaml, with the one Kafka Connect cluster that the operator may call.
+# The YashanDatabase of ../database.yaml, which also has the Secret. This one lets the operator call Kafka Connect.
 apiVersion: ystream.dev/v1alpha1
 kind: YashanDatabase
 metadata:

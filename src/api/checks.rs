@@ -23,6 +23,7 @@ pub enum CheckName {
     NotChecked,
     OpenTransactions,
     ConnectUser,
+    SnapshotGrants,
     ContainerDatabase,
     RecoverOnly,
     ArchiveMode,

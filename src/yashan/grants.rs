@@ -26,6 +26,8 @@ pub const VERSION: &str = "SELECT VERSION FROM V$INSTANCE";
 pub const CLIENT_VIEWS: [&str; 2] = ["V$YSTREAM_SERVER", "V$DATABASE"];
 /// It shows who may read those.
 pub const OBJECT_GRANTS: &str = "DBA_TAB_PRIVS";
+/// Debezium's snapshot leaves out a table that its user cannot see, and says nothing.
+pub const SNAPSHOT: [&str; 2] = ["SELECT ANY TABLE", "FLASHBACK ANY TABLE"];
 
 /// Every view that the operator reads, and that needs a grant.
 const VIEWS: [&str; 22] = [

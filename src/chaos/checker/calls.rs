@@ -332,8 +332,10 @@ impl Checker {
         let meddled = self.name(name).meddled;
         // With its tables unreadable, or under `suspend`, one that has run before is started with the list that it has.
         let as_before = (!basis.shown.scopes || resource.spec.suspend) && (ran_before || meddled);
-        // So is one whose edit the checks hold back.
-        let edit_held = ran_before && checks_may_hold(database, &basis.shown, &resource.spec);
+        // So is one whose edit the checks hold back, or whose spec is that of an earlier incarnation.
+        let is_old_spec =
+            self.name(name).lowered || self.history(service).highest_incarnation > resource.spec.incarnation;
+        let edit_held = ran_before && (is_old_spec || checks_may_hold(database, &basis.shown, &resource.spec));
         if !empty && (as_before || edit_held) {
             return;
         }

@@ -21,6 +21,8 @@ pub struct History {
     pub marked: bool,
     /// The lowest incarnation that it can be in, if it is ours or may have been adopted.
     pub incarnation: Option<i64>,
+    /// Of the resources that it was made or taken for.
+    pub highest_incarnation: i64,
     pub start: Option<Start>,
     /// The reading from which the operator last started it.
     pub renewed_at: Millis,

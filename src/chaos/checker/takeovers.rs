@@ -28,7 +28,9 @@ impl Checker {
         };
         self.name_mut(&service.name).owners = [(resource.key().clone(), owner)].into();
         self.name_mut(&service.name).last_owned = Some(service.created);
-        self.history_mut(service).incarnation = Some(resource.spec.incarnation);
+        let history = self.history_mut(service);
+        history.incarnation = Some(resource.spec.incarnation);
+        history.highest_incarnation = history.highest_incarnation.max(resource.spec.incarnation);
     }
 
     /// An event with the reason `Adopted`.

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{PlacementRole, json::items},
-    connect::settings::{HOST, PORT, SAFE_VALUES, SERVICE, TABLES, URL},
+    connect::settings::{HOST, OTHER_LISTS, PORT, SAFE_VALUES, SERVICE, TABLES, URL},
     plan::include_list::{INCLUDE_LIST, LIST_FILE},
 };
 
@@ -54,6 +54,7 @@ impl Preset<'_> {
         let containers = scheduling::list(spec, "containers")?.iter_mut();
         for container in containers.filter(|it| clients.is_empty() || clients.iter().any(|name| it["name"] == **name)) {
             keeps_offsets(container, &volumes)?;
+            self.has_no_other_list(container)?;
             self.fill(container)?;
         }
         if self.pin.list_by_file {
@@ -66,6 +67,22 @@ impl Preset<'_> {
 
     fn config_map(&self) -> &str {
         &self.pin.resource.children.config_map.name
+    }
+
+    /// Debezium drops a row that such a list leaves out, and no status could tell.
+    fn has_no_other_list(&self, container: &Value) -> Result<(), String> {
+        let is_ours = |own: &Value| {
+            let source = &own["valueFrom"]["configMapKeyRef"];
+            own["name"] == variable(TABLES) && source["name"] == self.config_map() && source["key"] == INCLUDE_LIST
+        };
+        for name in OTHER_LISTS.into_iter().chain([TABLES]).map(variable) {
+            if own_value(container, &name).is_some_and(|own| !is_ours(own)) {
+                return Err(format!(
+                    "with {name}, Debezium would drop rows of the service; remove it, and use spec.scope.clientFilter"
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn fill(&self, container: &mut Value) -> Result<(), String> {
@@ -99,7 +116,7 @@ impl Preset<'_> {
         if !self.pin.list_by_file {
             let list = json!({"configMapKeyRef": {"name": self.config_map(), "key": INCLUDE_LIST}});
             variables.push(json!({"name": variable(TABLES), "valueFrom": list}));
-        } else if own_value(container, &variable(TABLES)).is_none() {
+        } else {
             variables.push(plain("SMALLRYE_CONFIG_LOCATIONS", &format!("{LIST_FOLDER}/{LIST_FILE}")));
         }
 

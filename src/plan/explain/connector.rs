@@ -17,13 +17,14 @@ use crate::{
 pub fn obstacle(who: &Who, id: &ConnectorId, obstacle: &ConnectorObstacle) -> String {
     use ConnectorObstacle::*;
     let Who { service, database, .. } = who;
+    let (Home::Rest(home) | Home::Strimzi(home)) = &id.home;
     let from_settings = |key| reference(&Names::of(&who.resource).config_map, key);
     let set_list = || format!("set {TABLES} to {}", from_settings(INCLUDE_LIST));
     match obstacle {
         Unread => format!("reading {id}"),
         UnknownCluster => format!(
-            "spec.connector.kafkaConnect names no entry of spec.kafkaConnect in YashanDatabase {database}; correct the \
-             name, or add the entry"
+            "spec.kafkaConnect of YashanDatabase {database} has no entry {home}; correct spec.connector.kafkaConnect, or \
+             add the entry"
         ),
         Unreadable(why) => format!("{id} cannot be read: {why}"),
         Missing => match &id.home {
@@ -31,8 +32,8 @@ pub fn obstacle(who: &Who, id: &ConnectorId, obstacle: &ConnectorObstacle) -> St
                 format!("Kafka Connect {cluster} has no {id}; create it, or correct spec.connector.name")
             }
             Home::Strimzi(namespace) => format!(
-                "namespace {namespace} has no {id}; create it. For a connector without Strimzi, set \
-                 spec.connector.kafkaConnect"
+                "namespace {namespace} has no {id}, or Strimzi is not installed; create it, or set \
+                 spec.connector.kafkaConnect for a connector without Strimzi"
             ),
         },
         OtherService(named) => {
@@ -127,7 +128,9 @@ pub fn work(id: &ConnectorId, work: &ConnectorWork) -> String {
 
 pub fn how_to_resume(id: &ConnectorId) -> String {
     match &id.home {
-        Home::Rest(_) => format!("to resume it, call PUT /connectors/{}/resume", id.name),
+        Home::Rest(cluster) => {
+            format!("to resume it, call PUT /connectors/{}/resume on Kafka Connect {cluster}", id.name)
+        }
         Home::Strimzi(namespace) => {
             let name = &id.name;
             format!(

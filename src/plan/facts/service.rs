@@ -44,6 +44,8 @@ impl Fate {
 
 /// Why an edit of the scope or of its filter waits.
 pub enum EditHold {
+    /// The spec is that of an earlier incarnation, so its tables may be too.
+    OldSpec,
     Unchecked,
     Blocked(Few<Finding>),
     Connector(ConnectorObstacle),

@@ -20,6 +20,9 @@ pub struct Steered {
     /// The digest of the address and the list that we last resumed it with.
     #[serde(default, skip_serializing_if = "is_default")]
     pub given: Option<String>,
+    /// The digest of the name that we gave its schema history.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub history: Option<String>,
     /// The database has refused its login. This is the digest of the retry annotation at that time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub refused: Option<String>,
@@ -46,6 +49,6 @@ pub struct Restarts {
 
 impl Steered {
     pub fn new(id: ConnectorId) -> Self {
-        Self { id, pause: None, stale: false, given: None, refused: None, restarts: None }
+        Self { id, pause: None, stale: false, given: None, history: None, refused: None, restarts: None }
     }
 }

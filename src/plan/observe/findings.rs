@@ -17,7 +17,7 @@ use crate::{
         memory::{Basis, Findings, Seen, SeenObjects},
         resource::{Resource, Wanted},
     },
-    yashan::{dictionary::Owners, filter::Filter, scope::Scope},
+    yashan::{dictionary::Owners, filter::Filter, scope::Scope, view::Status},
 };
 
 /// What a service still has, while an edit is to take tables from it.
@@ -118,6 +118,10 @@ pub fn edit_hold(
     difference: Option<&Difference>,
     seen: &SeenObjects,
 ) -> Option<EditHold> {
+    let has_run = claim.offered && stream.row.status != Status::Created;
+    if has_run && stream.owner.is_some_and(|owner| owner.spec.incarnation < claim.incarnation) {
+        return Some(EditHold::OldSpec);
+    }
     hold_by_findings(basics, stream, claim, difference, seen)
         .or_else(|| hold_by_connector(basics, stream, claim, difference))
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use testkit::testbed::Bed;
 
 use super::{fake::Mood, *};
-use crate::stage::{capture, secret};
+use crate::stage::{capture, secret, service};
 
 /// `orders` is Ready, with the connector `name`. `entry` is merged into the database's `kafkaConnect`.
 fn begin(name: &str, entry: Value) -> (Stage, Fake) {
@@ -21,6 +21,18 @@ fn begin(name: &str, entry: Value) -> (Stage, Fake) {
 
 fn set_entry(stage: &Stage, entry: Value) {
     stage.patch("yasdb", "prod", json!({"spec": {"kafkaConnect": [merged(json!({"name": "main"}), entry)]}}));
+}
+
+#[test]
+fn a_user_that_cannot_see_the_tables_gets_no_service() {
+    let (stage, _fake) = begin("sales", json!({}));
+    let spec = json!({"connectUser": "CDC", "connector": {"name": "more", "kafkaConnect": "main"}});
+    stage.create(service("more", spec));
+    let stall = stage.stalled("more", "PreflightFailed");
+    assert!(stall.message.contains("GRANT SELECT ANY TABLE TO CDC; GRANT FLASHBACK ANY TABLE TO CDC"), "{stall:?}");
+    stage.dba("GRANT SELECT ANY TABLE TO CDC; GRANT FLASHBACK ANY TABLE TO CDC");
+    stage.annotate("yss", "more", "retry", "1");
+    stage.wait_condition("yss", "more", "Started", "True", None);
 }
 
 #[test]

@@ -131,6 +131,7 @@ fn the_examples_for_debezium_are_admitted_also_under_the_restricted_standard() {
     let stage = begin();
     stage.ready("orders");
     stage.kubectl(&["label", "namespace", stage.ns(), "pod-security.kubernetes.io/enforce=restricted"]).unwrap();
+    stage.dba("GRANT SELECT ANY TABLE TO CDC; GRANT FLASHBACK ANY TABLE TO CDC");
     let server = example("debezium-server/service.yaml", &stage.sim);
     assert!(server.lines().count() <= 25);
     stage.apply(&example("debezium-server/volume.yaml", &stage.sim));

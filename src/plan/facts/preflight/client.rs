@@ -2,7 +2,7 @@
 
 use super::finding::{finding, not_checked};
 use crate::{
-    api::{Finding, Key},
+    api::{CheckName, Finding, Key},
     plan::{
         checks::{CLIENT_USER, CONNECT_USER},
         children::SecretFacts,
@@ -10,7 +10,7 @@ use crate::{
     },
     yashan::{
         dictionary::Dictionary,
-        grants::{CAPTURE, CLIENT_VIEWS, LOGIN, OBJECT_GRANTS, opening},
+        grants::{CAPTURE, CLIENT_VIEWS, LOGIN, OBJECT_GRANTS, SNAPSHOT, opening},
         names::Ident,
     },
 };
@@ -29,7 +29,7 @@ pub fn check(
 ) -> Vec<Finding> {
     let in_secret = resource.capture_secret().zip(secret.and_then(|secret| secret.user.as_ref()));
     if let ConnectUser::Only(user) = named {
-        let mut findings = of_user(user, &format!("connectUser {user}"), dictionary, operator);
+        let mut findings = of_user(resource, user, &format!("connectUser {user}"), dictionary, operator);
         if let Some((source, other)) = in_secret
             && other != user
         {
@@ -44,7 +44,13 @@ pub fn check(
     }
     let Some((source, user)) = in_secret else { return Vec::new() };
     if dictionary.has_user(user) {
-        return of_user(user, &format!("{user}, the user in Secret {},", source.secret), dictionary, operator);
+        return of_user(
+            resource,
+            user,
+            &format!("{user}, the user in Secret {},", source.secret),
+            dictionary,
+            operator,
+        );
     }
     let blocking = *named == ConnectUser::Unset || dictionary.users.is_ok();
     vec![Finding { blocking, ..unknown_user(&source.secret, dictionary, operator) }]
@@ -71,8 +77,12 @@ fn creating(user: &str) -> String {
     format!("CREATE USER {user} IDENTIFIED BY <password>; GRANT {LOGIN} TO {user}; GRANT {CAPTURE} TO {user}; {views}")
 }
 
+fn has_debezium(Resource { spec, .. }: &Resource) -> bool {
+    spec.connector.is_some() || spec.capture.as_ref().is_some_and(|capture| capture.preset.is_some())
+}
+
 /// `who` begins each message.
-fn of_user(user: &Ident, who: &str, dictionary: &Dictionary, operator: &str) -> Vec<Finding> {
+fn of_user(resource: &Resource, user: &Ident, who: &str, dictionary: &Dictionary, operator: &str) -> Vec<Finding> {
     let users = match &dictionary.users {
         Ok(users) => users,
         Err(error) => return vec![not_checked("connectUser", "DBA_USERS", error, operator)],
@@ -116,6 +126,17 @@ fn of_user(user: &Ident, who: &str, dictionary: &Dictionary, operator: &str) -> 
     }
     if !dba && !held.contains(LOGIN) && !held.contains("CONNECT") {
         findings.push(found(&format!("lacks {LOGIN}, so no client can attach"), Some(grant(LOGIN)), false));
+    }
+    let lacking: Vec<_> = SNAPSHOT.into_iter().filter(|privilege| !held.contains(privilege)).collect();
+    if has_debezium(resource) && !dba && !lacking.is_empty() {
+        let check = CheckName::SnapshotGrants.name();
+        let message = format!(
+            "{who} lacks {}, so Debezium's snapshot may leave tables out; with grants on each table, or with no \
+             snapshot, add {check} to spec.allowFindings",
+            lacking.join(" and ")
+        );
+        let sql: Vec<_> = lacking.into_iter().map(grant).collect();
+        findings.push(finding(&check, user, message, Some(sql.join("; ")), true));
     }
     match dictionary.closed_to(user, &held) {
         Ok(views) if views.is_empty() => {}

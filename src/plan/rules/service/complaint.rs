@@ -25,7 +25,7 @@ pub fn complaint(case: Case, service: Owned) -> Option<State> {
             let connector = &service.claim.connector.as_ref()?.id;
             Some(ConnectorObstacle::HoldsEdit(obstacle.clone().into()).of(resource, connector).into())
         }
-        None => of_service(case, service).map(State::from),
+        Some(EditHold::OldSpec) | None => of_service(case, service).map(State::from),
     }
 }
 

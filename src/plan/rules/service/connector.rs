@@ -19,6 +19,7 @@ use crate::{
             decision::{Decision, Rule, note, report, require},
         },
         state::{ConnectorObstacle, ConnectorWork, ReadyClient, Work},
+        text::digest,
     },
 };
 
@@ -125,10 +126,12 @@ impl<'a> Client<'a> {
         if let Some(history) = history.filter(|_| connector.offset == Offset::Empty) {
             self.may_log_in(&steering)?;
             let mut changes = self.wanted.changes(&connector.settings);
+            let record = steering.record(|record| {
+                record.refused = None;
+                record.history = Some(digest(history.1.as_str().into()));
+            });
             changes.extend([history]);
-            return Break(
-                steering.act(connector, Act::Configure(changes)).with(steering.record(|record| record.refused = None)),
-            );
+            return Break(steering.act(connector, Act::Configure(changes)).with(record));
         }
         note(steering.record(|record| record.stale = false))
     }
@@ -156,9 +159,17 @@ impl<'a> Client<'a> {
         Continue(())
     }
 
-    /// Strimzi would undo any change of the configuration.
     fn changes(self) -> Changes {
-        if self.record().id.is_strimzi() { Changes::new() } else { self.wanted.changes(&self.connector.settings) }
+        // Strimzi would undo any change of the configuration.
+        if self.record().id.is_strimzi() {
+            return Changes::new();
+        }
+        let settings = &self.connector.settings;
+        let mut changes = self.wanted.changes(settings);
+        // The user's file still has the first name of the schema history, and may be posted again.
+        let history = self.wanted.next_history(self.link.owner, settings);
+        changes.extend(history.filter(|(_, name)| self.record().history == Some(digest(name.as_str().into()))));
+        changes
     }
 
     fn runs(self) -> Rule {

@@ -38,6 +38,25 @@ fn reset_offsets_gives_a_new_snapshot_and_a_new_history_with_no_gap() {
 }
 
 #[test]
+fn a_configuration_that_is_posted_again_does_not_bring_back_the_old_history() {
+    let mut scene = with_offset();
+    scene.apply("orders", json!({"incarnation": 2, "connector": {"onRecreate": "ResetOffsets"}})).given();
+    assert_eq!(scene.set(HISTORY, "history").acts(), ["stop", "resume"]);
+    assert_eq!(scene.connector().settings.get(HISTORY), Some("history-incarnation-2"));
+    assert_eq!(scene.set(HISTORY, "another").acts().len(), 0);
+}
+
+#[test]
+fn the_manifest_of_an_earlier_incarnation_removes_no_table() {
+    let mut scene = streaming(rest());
+    let next = json!({"incarnation": 2, "scope": {"tables": WIDER}, "connector": {"onRecreate": "ResetOffsets"}});
+    scene.apply("orders", next).given();
+    scene.apply("orders", json!({"incarnation": 1, "scope": {"tables": ["SALES.ORDERS"]}}));
+    assert_eq!(scene.acts().len(), 0);
+    scene.says("InvalidSpec", "is at incarnation 2");
+}
+
+#[test]
 fn a_connector_that_comes_with_an_offset_before_the_start_is_stopped_and_has_a_gap() {
     let mut scene = rest();
     scene.connector().offset = OLD;

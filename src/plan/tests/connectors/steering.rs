@@ -144,7 +144,7 @@ fn a_missing_connector_holds_nothing_up_and_an_unknown_cluster_creates_nothing()
 
     let mut scene = rest();
     assert_eq!(scene.apply("orders", json!({"connector": {"kafkaConnect": "mian"}})).acts(), NOTHING);
-    scene.says("InvalidSpec", "names no entry");
+    scene.says("InvalidSpec", "has no entry mian");
 }
 
 #[test]

@@ -118,6 +118,7 @@ fn claim(number: usize, life: Life) -> Claim {
             pause: Some(Pause::Stopping),
             stale: true,
             given: Some("f".repeat(16)),
+            history: Some("f".repeat(16)),
             refused: Some("f".repeat(16)),
             restarts: Some(Restarts { count: u8::MAX, last: TIME, retry: "f".repeat(16) }),
         }),

@@ -80,3 +80,18 @@ fn no_service_is_created_for_a_pod_that_would_forget_its_offsets() {
         json!({"volumeMounts": [], "env": [{"name": "DEBEZIUM_SOURCE_OFFSET_STORAGE", "value": "a.Redis"}]});
     assert_eq!(Scene::single().apply("orders", spec(elsewhere, claim())).reason("orders", "Ready"), "Running");
 }
+
+#[test]
+fn no_list_of_the_templates_own_may_drop_rows() {
+    for list in ["TABLE_INCLUDE", "TABLE_EXCLUDE", "SCHEMA_INCLUDE", "SCHEMA_EXCLUDE"] {
+        let name = format!("DEBEZIUM_SOURCE_{list}_LIST");
+        let mut scene = Scene::single();
+        let status =
+            scene.apply("orders", spec(json!({"env": [{"name": name, "value": "A"}]}), claim())).status("orders");
+        let ready = condition(&status.conditions, "Ready").unwrap();
+        assert!(ready.reason == "InvalidSpec" && ready.message.contains(&name), "{ready:?}");
+    }
+    let source = json!({"configMapKeyRef": {"name": "orders-ystream", "key": "table.include.list"}});
+    let ours = json!({"env": [{"name": "DEBEZIUM_SOURCE_TABLE_INCLUDE_LIST", "valueFrom": source}]});
+    assert_eq!(Scene::single().apply("orders", spec(ours, claim())).reason("orders", "Ready"), "Running");
+}
