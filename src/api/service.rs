@@ -266,6 +266,17 @@ pub enum Preset {
     DebeziumServer,
 }
 
+impl ServiceSpec {
+    pub fn has_preset(&self) -> bool {
+        self.capture.as_ref().is_some_and(|capture| capture.preset.is_some())
+    }
+
+    /// Whether the client is known to be Debezium.
+    pub fn has_debezium(&self) -> bool {
+        self.has_preset() || self.connector.is_some()
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum DesiredState {
     #[default]

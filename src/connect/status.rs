@@ -3,9 +3,12 @@
 use serde_json::Value;
 
 use super::{redact::redact, settings::Config};
-use crate::yashan::{
-    error::{Class, DbError},
-    names::Scn,
+use crate::{
+    api::json::items,
+    yashan::{
+        error::{Class, DbError},
+        names::Scn,
+    },
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +38,7 @@ impl RunState {
     /// From the answer to `GET status`.
     pub fn of(status: &Value, config: &Config) -> Self {
         let connector = &status["connector"];
-        let tasks = status["tasks"].as_array().map(Vec::as_slice).unwrap_or_default();
+        let tasks = items(&status["tasks"]);
         let failed = tasks.iter().chain([connector]).find(|part| part["state"] == "FAILED");
         match (connector["state"].as_str().unwrap_or_default(), failed) {
             ("STOPPED", _) if tasks.is_empty() => Self::Stopped,

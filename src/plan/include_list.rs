@@ -80,9 +80,8 @@ fn uses<'a>(spec: &'a ServiceSpec, names: &'a Names) -> impl Iterator<Item = &'a
 
 /// Refuses a list that a connector or a preset cannot be given.
 pub fn check_client(spec: &ServiceSpec, list: IncludeList, bytes: usize) -> Result<(), String> {
-    let has_preset = spec.capture.as_ref().is_some_and(|capture| capture.preset.is_some());
-    let given = if has_preset && needs_file(bytes) { list.file().len() } else { bytes };
-    if given > LIST_BYTES && (has_preset || spec.connector.is_some()) {
+    let given = if spec.has_preset() && needs_file(bytes) { list.file().len() } else { bytes };
+    if given > LIST_BYTES && spec.has_debezium() {
         return Err(format!(
             "this scope makes a table list of {given} bytes, and the client can be given only 1 MiB. Use \
              scope.schemas or several services"

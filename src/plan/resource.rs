@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     api::{
-        CheckName, ClientFilter, DEFAULT_KEYS, Finding, Key, Kind, MOVE_TO, Meta, Object, Preflight, Preset, RESTART,
-        RETRY, ServiceSpec, ServiceStatus, Size, Source, Use,
+        CheckName, ClientFilter, DEFAULT_KEYS, Finding, Key, Kind, MOVE_TO, Meta, Object, Preflight, RESTART, RETRY,
+        ServiceSpec, ServiceStatus, Size, Source, Use,
     },
     connect::ConnectorId,
     yashan::{
@@ -75,6 +75,13 @@ pub struct Wanted {
     pub list_bytes: usize,
 }
 
+impl Wanted {
+    /// The list for a client, without the heartbeat table.
+    pub fn list(&self) -> IncludeList<'_> {
+        IncludeList { scope: &self.config.scope, filter: &self.filter, heartbeat: None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum ConnectUser {
     /// The user in the capture Secret or, with no pod, any user.
@@ -93,8 +100,7 @@ impl Resource {
             None => Names::default_server(key),
         };
         let wanted = wanted(&spec).and_then(|wanted| {
-            let list = IncludeList { scope: &wanted.config.scope, filter: &wanted.filter, heartbeat: None };
-            include_list::check_client(&spec, list, wanted.list_bytes)?;
+            include_list::check_client(&spec, wanted.list(), wanted.list_bytes)?;
             include_list::check(&spec, &children, wanted.list_bytes)?;
             Ok(wanted)
         });
@@ -160,10 +166,6 @@ impl Resource {
 
     pub fn capture_secret(&self) -> Option<Source> {
         self.spec.capture.as_ref().map(|capture| capture.credentials_secret.source(self.key()))
-    }
-
-    pub fn preset(&self) -> Option<Preset> {
-        self.spec.capture.as_ref()?.preset
     }
 
     /// The login in the copy of that Secret, which exists if the pod cannot use the values as they are.

@@ -14,7 +14,7 @@ use crate::{
         Outcome,
         cluster::{Cluster, if_permitted, parse},
         output::{Format, duration, progress, warn},
-        statuses::is_over,
+        statuses::{is_over, is_true},
     },
     kubernetes::{Creation, without_managed_fields},
 };
@@ -164,7 +164,7 @@ async fn follow(
         }
         match stage.phase {
             Phase::Completed => {
-                let is_ready = condition(&maintenance.status.conditions, "Ready").is_some_and(|it| it.status == "True");
+                let is_ready = is_true(&maintenance.status.conditions, "Ready");
                 return Ok(Outcome::well_if(is_ready && !maintenance.meta.deleting));
             }
             Phase::Failed => return Ok(Outcome::Attention),

@@ -62,7 +62,7 @@ impl SecretFacts {
 
     /// A reference hands the pod a value as it is. With a newline, or as Debezium Server reads it, it is a wrong one.
     pub fn needs_copy(&self, resource: &Resource) -> bool {
-        self.ends_in_newline || (self.expands && resource.preset().is_some())
+        self.ends_in_newline || (self.expands && resource.spec.has_preset())
     }
 }
 

@@ -12,7 +12,6 @@ use crate::{
             preflight::{self, Survey},
             watched,
         },
-        include_list::IncludeList,
         ledger::{Claim, Ledger},
         memory::{Basis, Findings, Seen, SeenObjects},
         resource::{Resource, Wanted},
@@ -138,8 +137,7 @@ fn hold_by_connector(
     if !changes_scope && wanted.filter == claim.filter {
         return None;
     }
-    let list = IncludeList { scope: &wanted.config.scope, filter: &wanted.filter, heartbeat: None };
-    basics.connectors.objection_to(link, list).map(EditHold::Connector)
+    basics.connectors.objection_to(link, wanted.list()).map(EditHold::Connector)
 }
 
 fn hold_by_findings(

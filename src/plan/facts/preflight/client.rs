@@ -77,10 +77,6 @@ fn creating(user: &str) -> String {
     format!("CREATE USER {user} IDENTIFIED BY <password>; GRANT {LOGIN} TO {user}; GRANT {CAPTURE} TO {user}; {views}")
 }
 
-fn has_debezium(Resource { spec, .. }: &Resource) -> bool {
-    spec.connector.is_some() || spec.capture.as_ref().is_some_and(|capture| capture.preset.is_some())
-}
-
 /// `who` begins each message.
 fn of_user(resource: &Resource, user: &Ident, who: &str, dictionary: &Dictionary, operator: &str) -> Vec<Finding> {
     let users = match &dictionary.users {
@@ -128,7 +124,7 @@ fn of_user(resource: &Resource, user: &Ident, who: &str, dictionary: &Dictionary
         findings.push(found(&format!("lacks {LOGIN}, so no client can attach"), Some(grant(LOGIN)), false));
     }
     let lacking: Vec<_> = SNAPSHOT.into_iter().filter(|privilege| !held.contains(privilege)).collect();
-    if has_debezium(resource) && !dba && !lacking.is_empty() {
+    if resource.spec.has_debezium() && !dba && !lacking.is_empty() {
         let check = CheckName::SnapshotGrants.name();
         let message = format!(
             "{who} lacks {}, so Debezium's snapshot may leave tables out; with grants on each table, or with no \

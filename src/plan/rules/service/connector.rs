@@ -123,7 +123,9 @@ impl<'a> Client<'a> {
             return steering.report(ConnectorObstacle::OldOffsets(connector.offset.position()));
         }
         // A connector that has taken its snapshot already needs the history that it wrote then.
-        if let Some(history) = history.filter(|_| connector.offset == Offset::Empty) {
+        if connector.offset == Offset::Empty
+            && let Some(history) = history
+        {
             self.may_log_in(&steering)?;
             let mut changes = self.wanted.changes(&connector.settings);
             let record = steering.record(|record| {

@@ -5,7 +5,6 @@ use std::ops::ControlFlow::Continue;
 use super::case::{Case, Owned};
 use crate::plan::{
     facts::Link,
-    include_list::IncludeList,
     ledger::{Claim, Steered},
     rules::{
         connector::{Steering, down},
@@ -22,11 +21,10 @@ pub fn can_read_new_service(case: Case) -> Rule {
     let wanted = case.wanted()?;
     let link = Link { record: &record, service: &resource.name, owner: resource.key() };
     let steering = Steering::new(facts, link, &case.task(Checking::Connector(record.id.clone())));
-    let list = IncludeList { scope: &wanted.config.scope, filter: &wanted.filter, heartbeat: None };
     if !matches!(facts.connectors.find(link), Err(ConnectorObstacle::UnknownCluster)) {
         steering.is_fresh()?;
     }
-    facts.connectors.objection_to(link, list).map_or(Continue(()), |obstacle| steering.report(obstacle))
+    facts.connectors.objection_to(link, wanted.list()).map_or(Continue(()), |obstacle| steering.report(obstacle))
 }
 
 /// The record of the spec's connector, in the claim on a service that is about to be created.

@@ -30,7 +30,7 @@ pub fn pin<'a>(case: Case<'a>, at: Instance<'a>, start_scn: Scn) -> Rule<Pin<'a>
     };
     let incarnation = case.claim().map_or(resource.spec.incarnation, |claim| claim.incarnation);
     let filter = case.claim().map_or(&NO_FILTER, |claim| &claim.filter);
-    let list_by_file = resource.preset().is_some() && has_long_list(case, filter);
+    let list_by_file = resource.spec.has_preset() && has_long_list(case, filter);
     let database_name = &at.view.database_name;
     Continue(Pin { resource, instance, database_name, incarnation, start_scn, filter, list_by_file })
 }
