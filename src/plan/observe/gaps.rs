@@ -145,7 +145,8 @@ fn faulty_tables(
     faults.retain(|fault| fault.check != KEY_ONLY || !claim.keys_suffice);
     if let Some(wanted) = stream.owner.and_then(|owner| basics.resources.wanted(owner).ok()) {
         // A new filter comes into force a moment before the tables go that the same edit removes.
-        if !wanted.config.scope.is_empty() && !matches!(hold, Some(EditHold::Blocked(_) | EditHold::Connector(_))) {
+        let edit_may_be_made = matches!(hold, None | Some(EditHold::Unchecked));
+        if !wanted.config.scope.is_empty() && edit_may_be_made {
             faults.retain(|fault| wanted.config.scope.covers(&fault.table));
         }
         // The spec stands in for a list that cannot be read. Its filter may not be in force yet, and counts too.

@@ -54,6 +54,10 @@ fn the_manifest_of_an_earlier_incarnation_removes_no_table() {
     scene.apply("orders", json!({"incarnation": 1, "scope": {"tables": ["SALES.ORDERS"]}}));
     assert_eq!(scene.acts().len(), 0);
     scene.says("InvalidSpec", "is at incarnation 2");
+
+    // The table stays, so its losses count.
+    scene.nologging(&["SALES.ITEMS"]);
+    assert_eq!(scene.gap_list(), [(GapCause::TableNotCaptured, false)]);
 }
 
 #[test]
