@@ -45,7 +45,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: 'One YashanDB database, with its standbys: how to reach it, and who may run YStream services on it.'
+        description: "One YashanDB database, with its standbys: how to reach it, and who may run YStream services on it."
         properties:
           spec:
             description: How to reach the database, and who may use it.
@@ -67,7 +67,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: write a size above zero, like 128M, 200Gi or 134217728
-                  rule: 'self != string(self) ? self > 0 : self.matches(''^([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTPkmgtp][iI]?)?[bB]?$'')'
+                  rule: "self != string(self) ? self > 0 : self.matches('^([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTPkmgtp][iI]?)?[bB]?$')"
               caSecret:
                 description: A Secret with `ca.crt`, to verify servers that use TLS.
                 properties:
@@ -139,29 +139,29 @@ spec:
                 description: The default `retention` of services.
                 properties:
                   action:
-                    description: 'The action at either limit. `Drop` loses the position permanently. Default: the database''s `defaultRetention`, then `Warn`.'
+                    description: "The action at either limit. `Drop` loses the position permanently. Default: the database's `defaultRetention`, then `Warn`."
                     enum:
                     - Warn
                     - Drop
                     type: string
                   idleTimeout:
-                    description: 'How long the service may be idle. Default: the database''s `defaultRetention`, then 24h.'
+                    description: "How long the service may be idle. Default: the database's `defaultRetention`, then 24h."
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
                     - message: write a duration like 30s, 10m, 1h30m or 7d
                       rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   maxArchiveSize:
-                    description: 'How much archive the service may hold, even while in use. Default: the database''s `defaultRetention`, then 100Gi. That last default only reports, whatever `action` says. 200G means 200Gi.'
+                    description: "How much archive the service may hold, even while in use. Default: the database's `defaultRetention`, then 100Gi. That last default only reports, whatever `action` says. 200G means 200Gi."
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: write a size above zero, like 128M, 200Gi or 134217728
-                      rule: 'self != string(self) ? self > 0 : self.matches(''^([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTPkmgtp][iI]?)?[bB]?$'')'
+                      rule: "self != string(self) ? self > 0 : self.matches('^([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTPkmgtp][iI]?)?[bB]?$')"
                 type: object
                 x-kubernetes-validations:
-                - message: 'idleTimeout must be above zero; to prevent a drop, set action: Warn'
-                  rule: '!has(self.idleTimeout) || self.idleTimeout.matches(''[1-9]'')'
+                - message: "idleTimeout must be above zero; to prevent a drop, set action: Warn"
+                  rule: "!has(self.idleTimeout) || self.idleTimeout.matches('[1-9]')"
               garbageCollection:
                 default:
                   deletionGrace: 1d
@@ -179,7 +179,7 @@ spec:
                       rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   dryRun:
                     default: false
-                    description: 'Only report automatic drops, including `retention.action: Drop` and the end of `deletionGrace`. A raised `incarnation`, a Drop, and a deletion under `deletionGrace: 0s` still drop.'
+                    description: "Only report automatic drops, including `retention.action: Drop` and the end of `deletionGrace`. A raised `incarnation`, a Drop, and a deletion under `deletionGrace: 0s` still drop."
                     type: boolean
                   orphanGrace:
                     default: 1h
@@ -210,7 +210,7 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-validations:
-                - message: 'orphanGrace and unmanaged.idleTimeout must be above zero; to prevent drops, set dryRun: true'
+                - message: "orphanGrace and unmanaged.idleTimeout must be above zero; to prevent drops, set dryRun: true"
                   rule: self.orphanGrace.matches('[1-9]') && (!has(self.unmanaged) || self.unmanaged.idleTimeout.matches('[1-9]'))
               heartbeat:
                 description: If set, the operator regularly updates a row on the primary, so that streams advance even when their tables do not change.
@@ -224,7 +224,7 @@ spec:
                     - message: write a duration like 30s, 10m, 1h30m or 7d
                       rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   table:
-                    description: 'The table, as SCHEMA.TABLE. The DBA creates it with the SQL from `kubectl ystream doctor --sql`. A change restarts each service that has `heartbeat: true`.'
+                    description: "The table, as SCHEMA.TABLE. The DBA creates it with the SQL from `kubectl ystream doctor --sql`. A change restarts each service that has `heartbeat: true`."
                     maxLength: 133
                     type: string
                     x-kubernetes-validations:
@@ -235,7 +235,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: interval must be at least 1s
-                  rule: '!self.interval.matches(''^(0+[smhd]|0*[0-9]{1,3}ms)+$'')'
+                  rule: "!self.interval.matches('^(0+[smhd]|0*[0-9]{1,3}ms)+$')"
               instances:
                 description: All instances, including standbys. Each needs its own stable address, not a load balancer's.
                 items:
@@ -297,7 +297,7 @@ spec:
                 items:
                   properties:
                     caSecret:
-                      description: 'A Secret with `ca.crt`. Default: the system''s authorities.'
+                      description: "A Secret with `ca.crt`. Default: the system's authorities."
                       properties:
                         name:
                           description: An object in this namespace.
@@ -403,7 +403,7 @@ spec:
                       description: Limits for each service, even if suspended or retained. A service's own `retention` may only be stricter.
                       properties:
                         action:
-                          description: 'The action at either limit. `Drop` loses the position permanently. Default: `Warn`.'
+                          description: "The action at either limit. `Drop` loses the position permanently. Default: `Warn`."
                           enum:
                           - Warn
                           - Drop
@@ -424,7 +424,7 @@ spec:
                       type: object
                       x-kubernetes-validations:
                       - message: idleTimeout must be above zero; omit it for no limit
-                        rule: '!has(self.idleTimeout) || self.idleTimeout.matches(''[1-9]'')'
+                        rule: "!has(self.idleTimeout) || self.idleTimeout.matches('[1-9]')"
                       - message: set idleTimeout, maxArchiveSize or both
                         rule: has(self.idleTimeout) || has(self.maxArchiveSize)
                     roles:
@@ -456,7 +456,7 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: pollInterval must be at least 100ms
-              rule: '!self.pollInterval.matches(''^(0+[smhd]|0*[0-9]{1,2}ms)+$'')'
+              rule: "!self.pollInterval.matches('^(0+[smhd]|0*[0-9]{1,2}ms)+$')"
           status:
             default:
               observedGeneration: -1
@@ -482,7 +482,7 @@ spec:
                 - heldBytes
                 type: object
               conditions:
-                description: '`Ready`, `Reconciling` and `Stalled` follow kstatus. `PrerequisitesMet`, `RetentionHealthy`, `ArchiveRoom` (with `archiveCapacity`) and `HeartbeatHealthy` (with `heartbeat`) give detail.'
+                description: "`Ready`, `Reconciling` and `Stalled` follow kstatus. `PrerequisitesMet`, `RetentionHealthy`, `ArchiveRoom` (with `archiveCapacity`) and `HeartbeatHealthy` (with `heartbeat`) give detail."
                 items:
                   properties:
                     lastTransitionTime:
@@ -500,7 +500,7 @@ spec:
                       description: The cause, as one stable word for scripts.
                       type: string
                     status:
-                      description: '`True`, `False` or `Unknown`.'
+                      description: "`True`, `False` or `Unknown`."
                       type: string
                     type:
                       description: The condition's name.
@@ -518,7 +518,7 @@ spec:
                 description: The DATABASE_ID of the managed database.
                 type: string
               deployment:
-                description: '`Standalone`, `Cluster` or `SharedNothing`.'
+                description: "`Standalone`, `Cluster` or `SharedNothing`."
                 type: string
               figuresAt:
                 description: When `archives`, `services` and `instances` were read.
@@ -548,7 +548,7 @@ spec:
                       description: Whether the operator can log in.
                       type: boolean
                     role:
-                      description: '`Primary`, `Standby` or `LogicalStandby`.'
+                      description: "`Primary`, `Standby` or `LogicalStandby`."
                       type: string
                     startupTime:
                       description: STARTUP_TIME, in the database's time zone. Tells an instance from a copy of it.
@@ -574,7 +574,7 @@ spec:
                 items:
                   properties:
                     blocking:
-                      description: 'Whether the problem blocks a new service under `preflight: Enforce`.'
+                      description: "Whether the problem blocks a new service under `preflight: Enforce`."
                       type: boolean
                     check:
                       description: The check that found the problem.
@@ -620,7 +620,7 @@ spec:
                       description: CREATE_TIME, in the database's time zone. Distinguishes services that reuse a name.
                       type: string
                     dropBlocker:
-                      description: 'Why a maintenance with `operation: Drop` would be refused now.'
+                      description: "Why a maintenance with `operation: Drop` would be refused now."
                       type: string
                     heldArchives:
                       description: The archives that the service holds.
@@ -642,7 +642,7 @@ spec:
                           format: int64
                           type: integer
                         size:
-                          description: '`bytes`, rounded for display.'
+                          description: "`bytes`, rounded for display."
                           type: string
                       required:
                       - bytes
@@ -690,7 +690,7 @@ spec:
                       description: The position that the client last acknowledged.
                       type: string
                     serverStatus:
-                      description: '`CREATED`, `STARTED`, `RUNNING` or `STOPPED`.'
+                      description: "`CREATED`, `STARTED`, `RUNNING` or `STOPPED`."
                       type: string
                   required:
                   - name
@@ -699,7 +699,7 @@ spec:
                   type: object
                 type: array
               slots:
-                description: '`slotsUsed` for display: `3/32`.'
+                description: "`slotsUsed` for display: `3/32`."
                 type: string
               slotsUsed:
                 description: How many of the 32 service slots are used.
@@ -823,7 +823,7 @@ spec:
                 maxItems: 64
                 type: array
               capture:
-                description: 'The capture pod, which runs the client. Default: no pod.'
+                description: "The capture pod, which runs the client. Default: no pod."
                 properties:
                   containers:
                     description: The containers that are the client. Only they get `YSTREAM_USER` and `YSTREAM_PASSWORD`. Required if the template has several containers, including init containers.
@@ -870,7 +870,7 @@ spec:
                     description: Replace the pod when the content that it reads from a ConfigMap or Secret changes. The template may then have 100 such references.
                     type: boolean
                   template:
-                    description: 'A pod template: `metadata` and `spec`. The operator puts its YSTREAM_ variables first, so yours can use `$(YSTREAM_HOST)`. At most 256 KiB, 32 levels, 10000 values and 100 containers.'
+                    description: "A pod template: `metadata` and `spec`. The operator puts its YSTREAM_ variables first, so yours can use `$(YSTREAM_HOST)`. At most 256 KiB, 32 levels, 10000 values and 100 containers."
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 required:
@@ -913,7 +913,7 @@ spec:
                     type: boolean
                 type: object
               connectUser:
-                description: 'The only user who may attach, or `"*"` for any user. An unquoted name is converted to upper case. Default: the user in the capture Secret, or any user if there is no capture pod. An adopted service may get this field once, for its next creation.'
+                description: "The only user who may attach, or `\"*\"` for any user. An unquoted name is converted to upper case. Default: the user in the capture Secret, or any user if there is no capture pod. An adopted service may get this field once, for its next creation."
                 maxLength: 128
                 minLength: 1
                 type: string
@@ -921,7 +921,7 @@ spec:
                 description: A Debezium connector in Kafka Connect, which the operator stops and resumes. Not together with `capture`.
                 properties:
                   kafkaConnect:
-                    description: 'An entry of the database''s `kafkaConnect`. Default: the connector is a Strimzi KafkaConnector in this namespace.'
+                    description: "An entry of the database's `kafkaConnect`. Default: the connector is a Strimzi KafkaConnector in this namespace."
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -930,7 +930,7 @@ spec:
                     maxLength: 128
                     type: string
                     x-kubernetes-validations:
-                    - message: 'connector.name must have at most 128 bytes: letters, digits, spaces and _ - . : @ +'
+                    - message: "connector.name must have at most 128 bytes: letters, digits, spaces and _ - . : @ +"
                       rule: size(bytes(self)) <= 128 && self.matches(r'^[\pL\pN_]([-\pL\pN_.:@+ ]*[-\pL\pN_.:@+])?$')
                   onRecreate:
                     default: Stall
@@ -954,7 +954,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   namespace:
-                    description: 'Default: this resource''s namespace.'
+                    description: "Default: this resource's namespace."
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -987,7 +987,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   namespace:
-                    description: 'Default: this resource''s namespace. A resource in another namespace must name this resource in its annotation `ystream.dev/move-to`.'
+                    description: "Default: this resource's namespace. A resource in another namespace must name this resource in its annotation `ystream.dev/move-to`."
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -1037,7 +1037,7 @@ spec:
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: write a size above zero, like 128M, 200Gi or 134217728
-                      rule: 'self != string(self) ? self > 0 : self.matches(''^([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTPkmgtp][iI]?)?[bB]?$'')'
+                      rule: "self != string(self) ? self > 0 : self.matches('^([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTPkmgtp][iI]?)?[bB]?$')"
                 type: object
               placement:
                 default:
@@ -1067,7 +1067,7 @@ spec:
                     - message: write a duration like 30s, 10m, 1h30m or 7d
                       rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   role:
-                    description: 'Default: `Primary`. `PreferStandby` uses the primary if no standby is eligible.'
+                    description: "Default: `Primary`. `PreferStandby` uses the primary if no standby is eligible."
                     enum:
                     - Primary
                     - Standby
@@ -1076,10 +1076,10 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: set placement.instance or placement.role, not both
-                  rule: '!has(self.role) || !has(self.instance)'
+                  rule: "!has(self.role) || !has(self.instance)"
               preflight:
                 default: Enforce
-                description: '`Enforce` blocks creation until the database and the tables can be captured, and blocks an edit until the added tables can be captured. `Warn` lets every finding pass; to accept only some, use `allowFindings`.'
+                description: "`Enforce` blocks creation until the database and the tables can be captured, and blocks an edit until the added tables can be captured. `Warn` lets every finding pass; to accept only some, use `allowFindings`."
                 enum:
                 - Enforce
                 - Warn
@@ -1089,31 +1089,31 @@ spec:
                 description: Limits on idle time and on held archives.
                 properties:
                   action:
-                    description: 'The action at either limit. `Drop` loses the position permanently. Default: the database''s `defaultRetention`, then `Warn`.'
+                    description: "The action at either limit. `Drop` loses the position permanently. Default: the database's `defaultRetention`, then `Warn`."
                     enum:
                     - Warn
                     - Drop
                     type: string
                   idleTimeout:
-                    description: 'How long the service may be idle. Default: the database''s `defaultRetention`, then 24h.'
+                    description: "How long the service may be idle. Default: the database's `defaultRetention`, then 24h."
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
                     - message: write a duration like 30s, 10m, 1h30m or 7d
                       rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
                   maxArchiveSize:
-                    description: 'How much archive the service may hold, even while in use. Default: the database''s `defaultRetention`, then 100Gi. That last default only reports, whatever `action` says. 200G means 200Gi.'
+                    description: "How much archive the service may hold, even while in use. Default: the database's `defaultRetention`, then 100Gi. That last default only reports, whatever `action` says. 200G means 200Gi."
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: write a size above zero, like 128M, 200Gi or 134217728
-                      rule: 'self != string(self) ? self > 0 : self.matches(''^([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTPkmgtp][iI]?)?[bB]?$'')'
+                      rule: "self != string(self) ? self > 0 : self.matches('^([1-9][0-9]{0,14}([.][0-9]{1,3})?|0[.][1-9][0-9]{0,2}) ?([KMGTPkmgtp][iI]?)?[bB]?$')"
                 type: object
                 x-kubernetes-validations:
-                - message: 'idleTimeout must be above zero; to prevent a drop, set action: Warn'
-                  rule: '!has(self.idleTimeout) || self.idleTimeout.matches(''[1-9]'')'
+                - message: "idleTimeout must be above zero; to prevent a drop, set action: Warn"
+                  rule: "!has(self.idleTimeout) || self.idleTimeout.matches('[1-9]')"
               scope:
-                description: 'What to capture: `tables`, `schemas` or both, or else `allTables: true`.'
+                description: "What to capture: `tables`, `schemas` or both, or else `allTables: true`."
                 properties:
                   allTables:
                     description: Every table of the database.
@@ -1129,7 +1129,7 @@ spec:
                         maxItems: 100
                         type: array
                       include:
-                        description: 'Only tables that match one of these. Default: every table in the scope.'
+                        description: "Only tables that match one of these. Default: every table in the scope."
                         items:
                           pattern: ^(?P<SCHEMA>([^.,%"]|"[^"]+")+)[.](?P<TABLE>([^.,%"]|"[^"]+")+)$
                           type: string
@@ -1155,27 +1155,27 @@ spec:
                       rule: size(self) > 500 || !self.exists(name, name.matches('^[^"]*[*?%]'))
                 type: object
                 x-kubernetes-validations:
-                - message: 'scope is empty; list tables (SCHEMA.TABLE) or schemas, or set allTables: true'
+                - message: "scope is empty; list tables (SCHEMA.TABLE) or schemas, or set allTables: true"
                   rule: (has(self.allTables) && self.allTables) || (has(self.tables) && size(self.tables) > 0) || (has(self.schemas) && size(self.schemas) > 0)
-                - message: 'allTables: true cannot be combined with tables or schemas'
-                  rule: '!(has(self.allTables) && self.allTables && ((has(self.tables) && size(self.tables) > 0) || (has(self.schemas) && size(self.schemas) > 0)))'
+                - message: "allTables: true cannot be combined with tables or schemas"
+                  rule: "!(has(self.allTables) && self.allTables && ((has(self.tables) && size(self.tables) > 0) || (has(self.schemas) && size(self.schemas) > 0)))"
                 - message: at most 10000 tables can be named; use scope.schemas for more
-                  rule: '!has(self.tables) || size(self.tables) <= 10000'
-                - message: 'at most 10000 schemas can be named; use allTables: true for more'
-                  rule: '!has(self.schemas) || size(self.schemas) <= 10000'
+                  rule: "!has(self.tables) || size(self.tables) <= 10000"
+                - message: "at most 10000 schemas can be named; use allTables: true for more"
+                  rule: "!has(self.schemas) || size(self.schemas) <= 10000"
               serverName:
-                description: 'The service''s name in the database (case-sensitive). Immutable. Default: NAMESPACE_NAME in upper case, with other characters as `_`. A service from `movedFrom` keeps its name.'
+                description: "The service's name in the database (case-sensitive). Immutable. Default: NAMESPACE_NAME in upper case, with other characters as `_`. A service from `movedFrom` keeps its name."
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:
-                - message: 'serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -'
+                - message: "serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -"
                   rule: size(bytes(self)) <= 64 && self.matches(r'^[^\p{Cc}]+$')
               startScn:
-                description: 'The SCN after which redo is parsed, as a quoted string. Default: the SCN at creation.'
+                description: "The SCN after which redo is parsed, as a quoted string. Default: the SCN at creation."
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:
-                - message: 'startScn must be a quoted string of digits, like "882301780458180608": SELECT CURRENT_SCN FROM V$DATABASE'
+                - message: "startScn must be a quoted string of digits, like \"882301780458180608\": SELECT CURRENT_SCN FROM V$DATABASE"
                   rule: self.matches('^[0-9]{1,19}$') && (size(self) < 19 || self <= '9223372036854775807')
               state:
                 default: Running
@@ -1200,11 +1200,11 @@ spec:
             - message: databaseRef cannot change, because a position belongs to one database; create another YStreamService
               rule: self.databaseRef == oldSelf.databaseRef
             - message: serverName cannot be changed, added or removed, because a service cannot be renamed; create another YStreamService
-              rule: '(has(self.serverName) ? has(oldSelf.serverName) && self.serverName == oldSelf.serverName : !has(oldSelf.serverName))'
+              rule: "(has(self.serverName) ? has(oldSelf.serverName) && self.serverName == oldSelf.serverName : !has(oldSelf.serverName))"
             - message: startScn is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position
-              rule: 'self.incarnation != oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))'
+              rule: "self.incarnation != oldSelf.incarnation || (has(self.startScn) ? has(oldSelf.startScn) && self.startScn == oldSelf.startScn : !has(oldSelf.startScn))"
             - message: a service has one client; set capture or connector, not both
-              rule: '!has(self.capture) || !has(self.connector)'
+              rule: "!has(self.capture) || !has(self.connector)"
             - message: a service with a list cannot change to allTables, because an emptied list may capture nothing; list schemas instead, or also raise incarnation, which drops the service and loses its position
               rule: self.incarnation != oldSelf.incarnation || !(has(self.scope.allTables) && self.scope.allTables) || (has(oldSelf.scope.allTables) && oldSelf.scope.allTables)
           status:
@@ -1217,7 +1217,7 @@ spec:
                 format: int64
                 type: integer
               conditions:
-                description: '`Ready`, `Reconciling` and `Stalled` follow kstatus. `Complete`, `Started`, `ClientAttached`, `TablesCapturable`, `RetentionHealthy`, `UpToDate` (with `heartbeat`) and, after a failover, `RedoIntact` give detail.'
+                description: "`Ready`, `Reconciling` and `Stalled` follow kstatus. `Complete`, `Started`, `ClientAttached`, `TablesCapturable`, `RetentionHealthy`, `UpToDate` (with `heartbeat`) and, after a failover, `RedoIntact` give detail."
                 items:
                   properties:
                     lastTransitionTime:
@@ -1235,7 +1235,7 @@ spec:
                       description: The cause, as one stable word for scripts.
                       type: string
                     status:
-                      description: '`True`, `False` or `Unknown`.'
+                      description: "`True`, `False` or `Unknown`."
                       type: string
                     type:
                       description: The condition's name.
@@ -1253,7 +1253,7 @@ spec:
                 description: The ConfigMap with the connection settings.
                 type: string
               connectUser:
-                description: 'Who may attach: a user, or `*` for any user. Absent if that is not known, as for an adopted service.'
+                description: "Who may attach: a user, or `*` for any user. Absent if that is not known, as for an adopted service."
                 maxLength: 128
                 type: string
               figuresAt:
@@ -1269,7 +1269,7 @@ spec:
                 items:
                   properties:
                     blocking:
-                      description: 'Whether the problem blocks a new service under `preflight: Enforce`.'
+                      description: "Whether the problem blocks a new service under `preflight: Enforce`."
                       type: boolean
                     check:
                       description: The check that found the problem.
@@ -1352,7 +1352,7 @@ spec:
                     format: int64
                     type: integer
                   size:
-                    description: '`bytes`, rounded for display.'
+                    description: "`bytes`, rounded for display."
                     type: string
                 required:
                 - bytes
@@ -1370,7 +1370,7 @@ spec:
                       format: date-time
                       type: string
                     event:
-                      description: '`Created`, `Adopted`, `Moved`, `ScopeChanged`, `Failover`, `DatabaseRestored`, `Acknowledged`, `Dropped`, `Lost`, `Restored`, `Gap` or `Recreated`.'
+                      description: "`Created`, `Adopted`, `Moved`, `ScopeChanged`, `Failover`, `DatabaseRestored`, `Acknowledged`, `Dropped`, `Lost`, `Restored`, `Gap` or `Recreated`."
                       type: string
                     message:
                       description: What happened.
@@ -1418,18 +1418,18 @@ spec:
                 description: The last `ystream.dev/restart` value that was handled.
                 type: string
               pendingSteps:
-                description: 'While suspended: the steps that the operator would take, and the reason for each stop.'
+                description: "While suspended: the steps that the operator would take, and the reason for each stop."
                 items:
                   type: string
                 type: array
               phase:
-                description: '`Pending`, `Progressing`, `Running`, `Stopped`, `Maintenance`, `Suspended`, `Stalled`, `Expired` or `Deleting`.'
+                description: "`Pending`, `Progressing`, `Running`, `Stopped`, `Maintenance`, `Suspended`, `Stalled`, `Expired` or `Deleting`."
                 type: string
               podName:
                 description: The capture pod's name.
                 type: string
               podOutdated:
-                description: 'While suspended: the capture pod is older than the spec, and would be replaced.'
+                description: "While suspended: the capture pod is older than the spec, and would be replaced."
                 type: boolean
               position:
                 description: The position that the client last acknowledged.
@@ -1438,7 +1438,7 @@ spec:
                 description: The service's name in the database.
                 type: string
               serverStatus:
-                description: '`CREATED`, `STARTED` (no client), `RUNNING` (a client is attached) or `STOPPED`.'
+                description: "`CREATED`, `STARTED` (no client), `RUNNING` (a client is attached) or `STOPPED`."
                 type: string
               serviceName:
                 description: The Kubernetes Service whose DNS name follows the instance.
@@ -1458,14 +1458,14 @@ spec:
         type: object
         x-kubernetes-validations:
         - fieldPath: .spec.incarnation
-          message: 'incarnation cannot be lowered below status.incarnation: the earlier service is gone'
-          rule: 'self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= (has(oldSelf.status) && has(oldSelf.status.incarnation) ? oldSelf.status.incarnation : 1)'
+          message: "incarnation cannot be lowered below status.incarnation: the earlier service is gone"
+          rule: "self.spec.incarnation >= oldSelf.spec.incarnation || self.spec.incarnation >= (has(oldSelf.status) && has(oldSelf.status.incarnation) ? oldSelf.status.incarnation : 1)"
         - fieldPath: .spec.connectUser
           message: connectUser is set at creation; to change, add or remove it, also raise incarnation, which drops the service and loses its position
-          rule: 'self.spec.incarnation != oldSelf.spec.incarnation || (has(oldSelf.spec.connectUser) ? has(self.spec.connectUser) && self.spec.connectUser == oldSelf.spec.connectUser : !has(self.spec.connectUser) || !has(oldSelf.status) || !has(oldSelf.status.connectUser) || self.spec.connectUser == oldSelf.status.connectUser)'
+          rule: "self.spec.incarnation != oldSelf.spec.incarnation || (has(oldSelf.spec.connectUser) ? has(self.spec.connectUser) && self.spec.connectUser == oldSelf.spec.connectUser : !has(self.spec.connectUser) || !has(oldSelf.status) || !has(oldSelf.status.connectUser) || self.spec.connectUser == oldSelf.status.connectUser)"
         - fieldPath: .spec.serverName
-          message: 'serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -. Only an adopted service may have other characters'
-          rule: '!has(self.spec.serverName) || self.spec.serverName.matches(r''^[\pL\pN_][-\pL\pN_$#]*$'') || self.spec.adopt || has(self.spec.movedFrom) || (has(self.status) && has(self.status.serverName))'
+          message: "serverName must be an identifier of at most 64 bytes: letters, digits, _, $, # and -. Only an adopted service may have other characters"
+          rule: "!has(self.spec.serverName) || self.spec.serverName.matches(r'^[\\pL\\pN_][-\\pL\\pN_$#]*$') || self.spec.adopt || has(self.spec.movedFrom) || (has(self.status) && has(self.status.serverName))"
     served: true
     storage: true
     subresources:
@@ -1515,7 +1515,7 @@ spec:
             description: What is about to happen to the database. Immutable.
             properties:
               credentialsSecret:
-                description: 'A Secret with the login for `execute`. Default: the database''s Secret.'
+                description: "A Secret with the login for `execute`. Default: the database's Secret."
                 properties:
                   name:
                     description: The name of a Secret in this namespace.
@@ -1553,11 +1553,11 @@ spec:
                 type: object
               execute:
                 default: false
-                description: 'Switchover: the operator runs ALTER DATABASE SWITCHOVER after the drain.'
+                description: "Switchover: the operator runs ALTER DATABASE SWITCHOVER after the drain."
                 type: boolean
               instances:
                 default: []
-                description: 'Shutdown: the instances that you shut down. Empty means all.'
+                description: "Shutdown: the instances that you shut down. Empty means all."
                 items:
                   maxLength: 63
                   type: string
@@ -1580,11 +1580,11 @@ spec:
                 - message: write a duration like 30s, 10m, 1h30m or 7d
                   rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
               promote:
-                description: 'Switchover and Failover: the standby that becomes primary.'
+                description: "Switchover and Failover: the standby that becomes primary."
                 maxLength: 63
                 type: string
               services:
-                description: 'Drop: the services'' names in the database (case-sensitive). Their positions are lost permanently.'
+                description: "Drop: the services' names in the database (case-sensitive). Their positions are lost permanently."
                 items:
                   maxLength: 64
                   minLength: 1
@@ -1594,7 +1594,7 @@ spec:
                 type: array
               suspendedServices:
                 default: Block
-                description: 'For started services whose YStreamService is suspended: `Block` the drain, or `Stop` them and start them and their pods again afterwards.'
+                description: "For started services whose YStreamService is suspended: `Block` the drain, or `Stop` them and start them and their pods again afterwards."
                 enum:
                 - Block
                 - Stop
@@ -1609,7 +1609,7 @@ spec:
                   rule: self.matches('^([0-9]{1,6}(ms|s|m|h|d))+$')
               unmanagedServices:
                 default: Block
-                description: 'For started unmanaged services: `Block` the drain, `Ignore` them, or `Stop` them and start them again afterwards.'
+                description: "For started unmanaged services: `Block` the drain, `Ignore` them, or `Stop` them and start them again afterwards."
                 enum:
                 - Block
                 - Ignore
@@ -1630,19 +1630,19 @@ spec:
               rule: has(self.services) == (self.operation == 'Drop')
             - message: execute is only for Switchover; the operator never runs a failover or a shutdown
               rule: self.operation == 'Switchover' || !self.execute
-            - message: 'credentialsSecret is used only with execute: true'
+            - message: "credentialsSecret is used only with execute: true"
               rule: self.execute || !has(self.credentialsSecret)
             - message: timeout must be above zero
               rule: self.timeout.matches('[1-9]')
             - message: podGraceLimit must be at least 1s
-              rule: '!self.podGraceLimit.matches(''^(0+[smhd]|0*[0-9]{1,3}ms)+$'')'
+              rule: "!self.podGraceLimit.matches('^(0+[smhd]|0*[0-9]{1,3}ms)+$')"
           status:
             default:
               observedGeneration: -1
             description: The progress of the maintenance.
             properties:
               conditions:
-                description: '`Drained` means that you may change the database. `Ready`, `Reconciling` and `Stalled` follow kstatus.'
+                description: "`Drained` means that you may change the database. `Ready`, `Reconciling` and `Stalled` follow kstatus."
                 items:
                   properties:
                     lastTransitionTime:
@@ -1660,7 +1660,7 @@ spec:
                       description: The cause, as one stable word for scripts.
                       type: string
                     status:
-                      description: '`True`, `False` or `Unknown`.'
+                      description: "`True`, `False` or `Unknown`."
                       type: string
                     type:
                       description: The condition's name.

@@ -23,7 +23,7 @@ pub fn yaml() -> anyhow::Result<String> {
     let mut stream = String::new();
     for crd in all()? {
         stream += "---\n";
-        stream += &serde_yaml::to_string(&crd)?;
+        stream += &super::json::to_yaml(&crd)?;
     }
     Ok(stream)
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{
-    Deserialize, Deserializer,
+    Deserialize, Deserializer, Serialize,
     de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor, value::MapDeserializer},
 };
 use serde_json::{Map, Value};
@@ -102,6 +102,11 @@ impl<'de> Visitor<'de> for Part<'_> {
         }
         Ok(fields.into())
     }
+}
+
+/// As YAML, with no line folded, so that `grep` finds a whole message.
+pub fn to_yaml(data: &impl Serialize) -> Result<String, serde_saphyr::SerializeError> {
+    serde_saphyr::to_string_with_options(data, serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX })
 }
 
 /// The items of a list. Any other value has none.

@@ -6,15 +6,17 @@ use kube::{
     api::{ListParams, Patch},
 };
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::output::defuse;
 pub use crate::kubernetes::config::choices;
 use crate::{
-    api::{Key, Kind, Meta, Object, Span},
+    api::{Key, Kind, Meta, Object, Span, json::items},
     kubernetes::{self, Client, Connections, Creation, Echo, Settings, config},
     plan::{ledger::Ledger, text::plain},
 };
+
+const MANAGER: &str = "kubectl-ystream";
 
 #[derive(clap::Args)]
 #[group(id = "cluster-flags")]
@@ -63,6 +65,8 @@ pub enum Error {
     Refused(String),
     #[error("the cluster at {address} cannot be reached: {why}")]
     Unreachable { address: String, why: String },
+    #[error("the cluster at {address} answers, but TLS fails: {why}")]
+    NoTls { address: String, why: String },
 }
 
 /// Turns a lack of permission into `None`, for what a command can do without.
@@ -91,7 +95,7 @@ impl Cluster {
         let connections = Connections::new(config).context("the kubeconfig cannot be used")?;
         let timeout = flags.request_timeout;
         let limit = if timeout.0.is_zero() { None } else { Some(timeout.0.unsigned_abs()) };
-        let settings = Settings { manager: "kubectl-ystream", timeout: limit, echo: Echo::Whole };
+        let settings = Settings { manager: MANAGER, timeout: limit, echo: Echo::Whole };
         Ok(Self { client: Client::new(connections, settings), address, timeout, namespace, verbatim: false })
     }
 
@@ -146,13 +150,40 @@ impl Cluster {
         }
     }
 
-    pub async fn create(&self, kind: Kind, object: &Value, how: Creation) -> Result<Value, Error> {
-        self.take_in(self.client.create(kind, &self.namespace, object, how).await)
+    pub async fn create(&self, kind: Kind, namespace: &str, object: &Value, how: Creation) -> Result<Value, Error> {
+        self.take_in(self.client.create(kind, namespace, object, how).await)
+    }
+
+    /// The object that a JSON patch would give. Nothing is stored.
+    pub async fn try_patch(&self, kind: Kind, key: &Key, patch: &json_patch::Patch) -> Result<Value, Error> {
+        self.take_in(self.client.try_patch(kind, key, &Patch::Json(patch.clone())).await)
+    }
+
+    pub async fn may(&self, verb: &str, kind: Kind, namespace: &str) -> Result<bool, Error> {
+        let answer = self.client.may(verb, kind, namespace).await.map_err(|error| self.explain(error));
+        Ok(if_permitted(answer)?.unwrap_or(false))
     }
 
     /// A merge patch.
     pub async fn patch(&self, kind: Kind, key: &Key, fields: &Value) -> Result<Value, Error> {
         self.take_in(self.client.patch(kind, key, &Patch::Merge(fields)).await)
+    }
+
+    /// A merge patch of fields that Git may set too. A field keeps its last writer as its owner, and a server-side
+    /// apply, as by Helm 4, fails on a field that another owns. So this gives up what the plugin owns.
+    pub async fn patch_and_disown(&self, kind: Kind, key: &Key, fields: &Value) -> Result<Value, Error> {
+        const TRIES: usize = 5;
+        let patched = self.patch(kind, key, fields).await?;
+        let mut latest = patched.clone();
+        for _ in 0..TRIES {
+            let Some(patch) = disowning(&latest) else { break };
+            match self.client.patch(kind, key, &Patch::Json(patch)).await {
+                // Another write has moved the entry.
+                Err(kubernetes::Error::Invalid(_)) => latest = self.get(kind, key).await?.unwrap_or_default(),
+                answer => latest = self.take_in(answer)?,
+            }
+        }
+        Ok(patched)
     }
 
     fn take_in(&self, answer: Result<Value, kubernetes::Error>) -> Result<Value, Error> {
@@ -185,11 +216,25 @@ impl Cluster {
             | Cause::OtherStatus(message)
             | Cause::NotSent(message) => Error::Refused(plain(&message)),
             Cause::Unavailable(message) => unreachable(message),
-            Cause::Unreachable(error) => unreachable(anyhow!(*error).root_cause().to_string()),
+            Cause::Unreachable(error) => match config::tls_refusal(&*error) {
+                Some(why) => Error::NoTls { address: self.address.clone(), why },
+                None => unreachable(anyhow!(*error).root_cause().to_string()),
+            },
             Cause::TimedOut => unreachable(format!("no answer in {}", self.timeout)),
             Cause::Unreadable(_) => unreachable("its answer is not JSON".into()),
         }
     }
+}
+
+/// The patch that empties the plugin's entry among an object's managed fields, if it has one.
+fn disowning(object: &Value) -> Option<json_patch::Patch> {
+    let index = items(&object["metadata"]["managedFields"]).iter().position(|entry| entry["manager"] == MANAGER)?;
+    let entry = format!("/metadata/managedFields/{index}");
+    let operations = json!([
+        {"op": "test", "path": format!("{entry}/manager"), "value": MANAGER},
+        {"op": "replace", "path": format!("{entry}/fieldsV1"), "value": {}},
+    ]);
+    serde_json::from_value(operations).ok()
 }
 
 fn address(config: &Config) -> String {

@@ -11,7 +11,7 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::api::{InstanceStatus, Size, Span};
+use crate::api::{InstanceStatus, Size, Span, json::to_yaml};
 pub use crate::plan::text::is_unsafe;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -24,7 +24,7 @@ impl Format {
     pub fn print(self, data: &impl Serialize) -> Result<()> {
         match self {
             Self::Json => print(&serde_json::to_string_pretty(data)?),
-            Self::Yaml => print(&serde_yaml::to_string(data)?),
+            Self::Yaml => print(&to_yaml(data)?),
         }
     }
 }

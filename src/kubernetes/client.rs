@@ -17,7 +17,7 @@ use kube::{
     core::Request,
 };
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Connections, Error};
 use crate::api::{Key, Kind, Ref, json::Bounded};
@@ -96,6 +96,21 @@ impl Client {
     pub async fn patch(&self, kind: Kind, key: &Key, patch: &Patch<&Value>) -> Result<Value, Error> {
         let request = collection(kind, Some(&key.namespace)).patch(&key.name, &self.patch_parameters(), patch)?;
         self.object(request).await
+    }
+
+    /// Nothing is stored, and a field that the API server does not know is an error.
+    pub async fn try_patch(&self, kind: Kind, key: &Key, patch: &Patch<&Value>) -> Result<Value, Error> {
+        let parameters = self.patch_parameters().dry_run().validation_strict();
+        self.object(collection(kind, Some(&key.namespace)).patch(&key.name, &parameters, patch)?).await
+    }
+
+    /// Whether this user has a permission. Every user may ask that.
+    pub async fn may(&self, verb: &str, kind: Kind, namespace: &str) -> Result<bool, Error> {
+        let ApiResource { group, plural, .. } = api_resource(kind);
+        let attributes = json!({"verb": verb, "group": group, "resource": plural, "namespace": namespace});
+        let review = json!({"spec": {"resourceAttributes": attributes}}).to_string().into_bytes();
+        let reviews = Request::new("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews");
+        Ok(self.object(reviews.create(&PostParams::default(), review)?).await?["status"]["allowed"] == true)
     }
 
     pub async fn patch_status(&self, kind: Kind, key: &Key, patch: &Patch<&Value>) -> Result<Value, Error> {

@@ -1,5 +1,6 @@
 //! Why a request to the API server failed.
 
+use super::config::tls_refusal;
 use crate::plan::step::Fault;
 
 /// Up to `OtherStatus`, the text is the API server's own.
@@ -29,7 +30,7 @@ pub enum Error {
 
     #[error("{0}")]
     NotSent(String),
-    #[error("the API server cannot be reached: {0}")]
+    #[error("the API server cannot be reached: {}", tls_refusal(&**.0).unwrap_or_else(|| .0.to_string()))]
     Unreachable(Box<kube::Error>),
     #[error("the API server does not answer")]
     TimedOut,

@@ -25,6 +25,7 @@ const CLOSING: &str = "\
 Examples:
   ystream-operator check --client-library /opt/yashandb/lib/libyascli.so -f database.yaml -f orders.yaml
   ystream-operator check --client-library /opt/yashandb/lib/libyascli.so -f manifests/ --sql > prepare.sql
+  ystream-operator check --client-library /opt/yashandb/lib/libyascli.so --database dba/prod -f orders.yaml
 
 Exit codes: 0 success, 1 error, 2 wrong usage, 3 something needs attention.";
 

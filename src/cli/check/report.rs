@@ -95,7 +95,7 @@ fn service(resource: &Resource, obstacle: Option<&Summary>, preflight: Option<&[
 
 fn stray(Stray { resource, database }: &Stray) -> Subject {
     Subject {
-        unchecked: Some(printable(&format!("its databaseRef names {database}, which is not in the files"))),
+        unchecked: Some(printable(&format!("its databaseRef names {database}, which was not found"))),
         ..Subject::new(Kind::Service, printable(&resource.to_string()))
     }
 }

@@ -17,7 +17,7 @@ use crate::{
         output::{count, defused, duration, headline_facts, lag, notes, paragraph, printable, role, size, table},
         statuses::{is_true, not_ready},
     },
-    plan::{predict::check::Inspection, state::Reason, text::few, world::World},
+    plan::{predict::check::Inspection, state::Reason, world::World},
     yashan::error::Class,
 };
 
@@ -155,7 +155,7 @@ fn explain_refusals(world: &World, probe: &Probe, status: &mut DatabaseStatus) {
             format!("{name} refused the login ({error})")
         });
     }
-    let Some(message) = all_refusals(probe) else { return };
+    let Some(message) = refusal(probe) else { return };
     for condition in &mut status.conditions {
         let gives_the_cause = condition.type_ == "Ready" || condition.status == "True";
         if gives_the_cause && condition.reason == Reason::CredentialsRejected.name() {
@@ -165,14 +165,12 @@ fn explain_refusals(world: &World, probe: &Probe, status: &mut DatabaseStatus) {
 }
 
 /// `None` if no login was refused.
-fn all_refusals(probe: &Probe) -> Option<String> {
-    let refused: Vec<_> = probe.transcripts.iter().filter(|transcript| transcript.refusal().is_some()).collect();
-    let last_error = refused.last()?.refusal()?;
+fn refusal(probe: &Probe) -> Option<String> {
+    let refused = probe.transcripts.iter().find(|transcript| transcript.refusal().is_some())?;
     Some(format!(
-        "{} refused the login: {}. {} failed in this run. The account is locked after ten failures in a row, or five \
-         under some policies",
-        few(refused.iter().map(|transcript| &transcript.name), ", "),
-        last_error.with_fix(),
-        count(refused.len(), "login")
+        "{} refused the login: {}. An instance in MOUNT may also refuse a correct password. The account is locked \
+         after ten failures in a row, or five under some policies",
+        refused.name,
+        refused.refusal()?.with_fix()
     ))
 }

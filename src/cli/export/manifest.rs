@@ -201,7 +201,7 @@ mod tests {
 
         #[test]
         fn any_text_reads_back(value in "[a-bN01 .:#'\"\\\\订\u{2028}\u{feff}-]{1,6}") {
-            prop_assert_eq!(serde_yaml::from_str::<serde_json::Value>(&text(&value)).unwrap(), json!(value));
+            prop_assert_eq!(serde_saphyr::from_str::<serde_json::Value>(&text(&value)).unwrap(), json!(value));
         }
 
         #[test]

@@ -43,7 +43,7 @@ pub struct Flags {
 pub async fn run(flags: &Flags) -> Result<Outcome> {
     let input = Input::load(&flags.input, &flags.cluster, None).await?;
     let mut world = input.world();
-    world.unseen = unseen_owners(&input);
+    world.unseen.extend(unseen_owners(&input));
     Probe::take(&input, &flags.access, &mut world).await?;
     let services = plan::predict::export::undeclared(&world).map_err(|why| anyhow!(printable(&why)))?;
 

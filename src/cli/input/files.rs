@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     net::IpAddr,
-    path::PathBuf,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -15,13 +14,12 @@ use crate::{
     plan::{resource::Resource, text::few},
 };
 
-pub fn load(paths: &[PathBuf], namespace: Option<&str>) -> Result<Input> {
-    let manifests = Manifests::read(paths, false)?;
+pub fn load(manifests: &Manifests, namespace: Option<&str>) -> Result<Input> {
     // As with kubectl, what names no namespace goes into one and the same.
     let of_database = manifests.of(Kind::Database).find_map(|it| it.body["metadata"]["namespace"].as_str());
     let referred = manifests.of(Kind::Service).find_map(|it| it.body["spec"]["databaseRef"]["namespace"].as_str());
     let namespace = namespace.or(of_database).or(referred).unwrap_or("default");
-    let database = only_database(&manifests, namespace)?;
+    let database = only_database(manifests, namespace)?;
 
     let mut resources = Vec::new();
     let mut strays = Vec::new();
@@ -35,7 +33,7 @@ pub fn load(paths: &[PathBuf], namespace: Option<&str>) -> Result<Input> {
     }
     let mut secrets = BTreeMap::new();
     for (key, manifest) in manifests.keyed(Kind::Secret, namespace)? {
-        secrets.insert(key, Stored::Present(manifest.body.clone()));
+        secrets.insert(key, Stored::of(manifest));
     }
     Ok(Input {
         database,
@@ -44,6 +42,7 @@ pub fn load(paths: &[PathBuf], namespace: Option<&str>) -> Result<Input> {
         ledger: None,
         notes: Vec::new(),
         strays,
+        others: BTreeSet::new(),
         secrets,
         origin: Origin::Files,
     })
@@ -52,7 +51,7 @@ pub fn load(paths: &[PathBuf], namespace: Option<&str>) -> Result<Input> {
 fn only_database(manifests: &Manifests, namespace: &str) -> Result<Database> {
     let databases = manifests.keyed(Kind::Database, namespace)?;
     let Some((key, manifest)) = databases.first_key_value() else {
-        bail!("the files have no YashanDatabase; add its manifest with -f");
+        bail!("the files have no YashanDatabase; add its manifest with -f, or give --database");
     };
     ensure!(
         databases.len() == 1,

@@ -4,13 +4,19 @@ mod files;
 mod live;
 pub mod probe;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use anyhow::{Result, bail};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::cluster::{self, object_name};
+use super::{
+    cluster::{self, object_name},
+    manifests::{self, DECRYPT, Manifest, Manifests},
+};
 use crate::{
     access::Secret,
     api::{Database, Key},
@@ -19,12 +25,12 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("source").required(true))]
+#[command(group = clap::ArgGroup::new("source").required(true).multiple(true))]
 pub struct Flags {
-    /// A file or a folder with the YashanDatabase, its Secrets and any YStreamServices; - is standard input. May be repeated.
-    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1.., group = "source")]
-    files: Vec<PathBuf>,
-    /// Use this YashanDatabase in the cluster instead of files.
+    #[command(flatten)]
+    manifests: manifests::Flags,
+    /// Take this YashanDatabase and its Secrets from the cluster, and not from files. Without files, also its
+    /// YStreamServices.
     #[arg(long, value_name = "NS/NAME", value_parser = database, group = "source")]
     database: Option<DatabaseName>,
 }
@@ -54,7 +60,14 @@ pub struct Stray {
 /// What is known of a Secret.
 enum Stored {
     Present(Value),
+    Encrypted,
     Missing,
+}
+
+impl Stored {
+    fn of(manifest: &Manifest) -> Self {
+        if manifest.is_encrypted() { Self::Encrypted } else { Self::Present(manifest.with_plain_base64()) }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -73,6 +86,8 @@ pub struct Input {
     /// Which YStreamServices were left out, and why.
     pub notes: Vec<String>,
     pub strays: Vec<Stray>,
+    /// The cluster's other YStreamServices, when only those of the files are checked.
+    others: BTreeSet<Key>,
     /// Those that are not here could not be looked for.
     secrets: BTreeMap<Key, Stored>,
     origin: Origin,
@@ -82,8 +97,11 @@ impl Input {
     /// `namespace` is for what names none in the files.
     pub async fn load(flags: &Flags, cluster: &cluster::Flags, namespace: Option<&str>) -> Result<Self> {
         let mut input = match &flags.database {
-            Some(DatabaseName { namespace, name }) => live::load(cluster, namespace.as_deref(), name).await?,
-            None => files::load(&flags.files, namespace)?,
+            None => files::load(&Manifests::read(&flags.manifests)?, namespace)?,
+            Some(name) if flags.manifests.are_given() => {
+                live::load(cluster, name, Some(&Manifests::read(&flags.manifests)?)).await?
+            }
+            Some(name) => live::load(cluster, name, None).await?,
         };
         input.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
         Ok(input)
@@ -95,16 +113,18 @@ impl Input {
         world.database = Some(Arc::new(self.database.clone()));
         world.ledger = Ok(self.ledger.clone().map(Arc::new));
         world.resources = self.resources.iter().cloned().map(Arc::new).collect();
+        world.unseen = self.others.clone();
         world
     }
 
     pub fn knows_secret(&self, key: &Key) -> bool {
-        self.secrets.contains_key(key)
+        matches!(self.secrets.get(key), Some(Stored::Present(_) | Stored::Missing))
     }
 
     pub fn secret(&self, key: &Key) -> Result<Secret> {
         match (self.secrets.get(key), self.origin) {
             (Some(Stored::Present(object)), _) => Ok(Secret::parse(key, object.clone())?),
+            (Some(Stored::Encrypted), _) => bail!("Secret {key} {DECRYPT}, or use --database. No login was tried"),
             (_, Origin::Files) => bail!("Secret {key} is not in the files; add its manifest with -f"),
             (_, Origin::Cluster) => bail!("Secret {key} is not in the cluster; create it"),
         }

@@ -1,6 +1,6 @@
 //! Reading each instance as the operator does, and keeping what was asked and answered.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Result;
 use futures::future::join_all;
@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Input;
 use crate::{
     access::{Access, Login, guard::Purpose},
-    api::{DatabaseSpec, Instance},
+    api::{Database, DatabaseSpec, Instance},
     clock::Tick,
     plan::{self, world::World},
     yashan::{
@@ -25,8 +25,6 @@ use crate::{
 
 /// How many rows of an answer are kept.
 const ROWS: usize = 100;
-/// How many logins may fail before one has worked.
-const FAILURES: usize = 2;
 
 pub struct Probe {
     pub driver: Driver,
@@ -135,7 +133,7 @@ impl Probe {
             None => None,
         };
 
-        let sessions = log_in(&login, &spec.instances, access, ca).await;
+        let sessions = log_in(&login, &input.database, access, ca).await;
         let mut readings = join_all(sessions.into_iter().map(|session| Reading::take(session, access))).await;
         login.report(world);
 
@@ -164,42 +162,53 @@ impl Transcript {
     }
 }
 
-/// To one instance after the other, since a login that is slow may yet fail.
+/// To one instance after the other, since a login that is slow may yet fail. People and CI repeat a run, so each run
+/// spends at most one refused login.
 async fn log_in(
     login: &Login,
-    instances: &[Instance],
+    database: &Database,
     access: &Access,
     ca: Option<Arc<str>>,
 ) -> Vec<Result<Session, DbError>> {
-    // A person is waiting, so a first refusal gets its second opinion at once. One that the operator met has had it.
-    let purpose = if login.guard().in_doubt() { Purpose::Work } else { Purpose::SecondOpinion };
     let open = async |instance: &Instance| {
-        login.open(&instance.name, &access.target(instance, ca.clone()), access.query_timeout, purpose).await
+        login.open(&instance.name, &access.target(instance, ca.clone()), access.query_timeout, Purpose::Work).await
     };
-    let mut sessions = Vec::new();
-    let mut failures = 0;
-    let mut first_to_accept = None;
-    for instance in instances {
-        if first_to_accept.is_none() && failures == FAILURES {
-            let why = "no login is tried, because two logins failed or got no answer, and more failures could lock the \
-                       account";
-            sessions.push(Err(DbError::new(Class::Withheld, why)));
+    // An instance in MOUNT may refuse a correct password, so the one that is known to be open comes first.
+    let mut instances: Vec<_> = database.spec.instances.iter().enumerate().collect();
+    instances.sort_by_key(|(_, instance)| database.status.primary.as_ref() != Some(&instance.name));
+
+    let mut sessions = BTreeMap::new();
+    let mut accepting = None;
+    let mut failed: Option<&Instance> = None;
+    for (index, instance) in instances {
+        if let Some(failed) = failed {
+            sessions.insert(index, Err(withheld(failed)));
             continue;
         }
         let session = open(instance).await;
-        match &session {
-            Ok(_) => first_to_accept = first_to_accept.or(Some(instance)),
-            Err(error) if error.may_count_toward_lock() => failures += 1,
-            Err(_) => {}
+        match (&session, accepting) {
+            (Ok(_), _) => accepting = accepting.or(Some(instance)),
+            (Err(error), None) if error.may_count_toward_lock() => failed = Some(instance),
+            (Err(error), Some(accepting)) if error.class == Class::Rejected => {
+                failed = Some(instance);
+                // A login that works ends the row of failures, which would otherwise grow with each run.
+                let target = access.target(accepting, ca.clone());
+                let _ = login.open(&accepting.name, &target, access.query_timeout, Purpose::SecondOpinion).await;
+            }
+            (Err(_), _) => {}
         }
-        sessions.push(session);
-        // A login that works ends the row of failures, which would otherwise grow with each instance and each run.
-        let in_doubt = login.guard().in_doubt();
-        if in_doubt && let Some(accepting) = first_to_accept {
-            let _ = open(accepting).await;
-        }
+        sessions.insert(index, session);
     }
-    sessions
+    sessions.into_values().collect()
+}
+
+fn withheld(failed: &Instance) -> DbError {
+    let why = format!(
+        "no login is tried, because the login to {} failed, and more failures could lock the account. If that \
+         instance is not open, list it last",
+        failed.name
+    );
+    DbError::new(Class::Withheld, why)
 }
 
 async fn read_dictionary(

@@ -69,7 +69,7 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
             ask(cluster, &id, &ended, last.id).await?;
         }
         let patch = json!({"metadata": {"uid": id.uid, "annotations": {ACKNOWLEDGE: last.id.to_string()}}});
-        cluster.patch(Kind::Service, &id.key, &patch).await?;
+        cluster.patch_and_disown(Kind::Service, &id.key, &patch).await?;
         service = wait_until_closed(cluster, &id, last.id, flags.timeout).await?;
     }
 

@@ -49,7 +49,7 @@ impl<'a> Draft<'a> {
     /// Fails if the API server would not take it from this user.
     pub async fn validate(&self) -> Result<()> {
         let dry_run = Creation { dry_run: true, ..Creation::default() };
-        self.cluster.create(Kind::Maintenance, &self.manifest, dry_run).await?;
+        self.cluster.create(Kind::Maintenance, &self.cluster.namespace, &self.manifest, dry_run).await?;
         Ok(())
     }
 
@@ -59,7 +59,10 @@ impl<'a> Draft<'a> {
     }
 
     pub async fn create(&self) -> Result<Open> {
-        let body = self.cluster.create(Kind::Maintenance, &self.manifest, Creation::default()).await?;
+        let body = self
+            .cluster
+            .create(Kind::Maintenance, &self.cluster.namespace, &self.manifest, Creation::default())
+            .await?;
         Ok(Open { body, is_new: true })
     }
 

@@ -31,7 +31,7 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     for service in &mut services {
         let key = service.meta.key().clone();
         let patch = json!({"metadata": {"uid": service.meta.id.uid, "annotations": {RESTART: value}}});
-        *service = parse(Kind::Service, &cluster.patch(Kind::Service, &key, &patch).await?)?;
+        *service = parse(Kind::Service, &cluster.patch_and_disown(Kind::Service, &key, &patch).await?)?;
         let what = if service.spec.capture.is_some() { "a new capture pod" } else { "a STOP and a START" };
         progress(format, &format!("{key}: asked for {what}"));
     }

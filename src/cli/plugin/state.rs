@@ -81,7 +81,7 @@ pub async fn run(cluster: &Cluster, flags: &Flags, state: DesiredState, format: 
             progress(format, &format!("{key}: spec.state is already {state:?}"));
         } else {
             let patch = json!({"metadata": {"uid": service.meta.id.uid}, "spec": {"state": state}});
-            service = parse(Kind::Service, &cluster.patch(Kind::Service, &key, &patch).await?)?;
+            service = parse(Kind::Service, &cluster.patch_and_disown(Kind::Service, &key, &patch).await?)?;
             progress(format, &format!("{key}: spec.state set to {state:?}"));
             if let Some(tool) = deployer(body) {
                 warn(&format!("{key} is deployed by {tool}, which may undo this; set spec.state in its source too"));

@@ -78,6 +78,13 @@ impl<'a> Reader<'a> {
         Ok(Stored { key: key.clone(), now: Timestamp::now(), database, ledger, resources, unseen, maintenances })
     }
 
+    /// The YStreamServices of these namespaces, as far as they may be listed.
+    pub async fn services(&mut self, namespaces: BTreeSet<String>) -> Result<Vec<Value>> {
+        let mut bodies = self.list_services(namespaces.clone()).await?.bodies;
+        bodies.retain(|body| namespaces.contains(&Key::of(&metadata(body)).namespace));
+        Ok(bodies)
+    }
+
     /// The YStreamServices of all namespaces, or else those of these.
     async fn list_services(&mut self, namespaces: BTreeSet<String>) -> Result<Listed> {
         let mut listed = Listed::default();

@@ -59,6 +59,7 @@ pub struct Flags {
     #[arg(long)]
     no_wait: bool,
     /// Show what would block the switchover and which streams would pause, print the maintenance, and create nothing.
+    /// Exits with 3 if it is blocked.
     #[arg(long)]
     dry_run: bool,
 }
@@ -114,11 +115,13 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     let draft = Draft::new(cluster, &format!("to-{}", flags.to), flags.spec());
     if flags.dry_run {
         draft.validate().await?;
-        match predict(cluster, database.meta.key(), flags).await {
-            Ok(text) => aside(&text),
+        let prediction = predict(cluster, database.meta.key(), flags).await;
+        match &prediction {
+            Ok(dry_run) => aside(&describe(dry_run)),
             Err(error) => warn(&format!("it is not known what would block the switchover: {error:#}")),
         }
-        return draft.print(format);
+        draft.print(format)?;
+        return Ok(Outcome::well_if(prediction.is_ok_and(|dry_run| dry_run.obstacles.is_empty())));
     }
     // A maintenance that nothing answers now would go off later, when nobody expects it.
     if no_operator(cluster).await {
@@ -134,24 +137,26 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
     open.attend(cluster, flags.no_wait, format).await
 }
 
-async fn predict(cluster: &Cluster, database: &Key, flags: &Flags) -> Result<String> {
+async fn predict(cluster: &Cluster, database: &Key, flags: &Flags) -> Result<DryRun> {
     let stored = Reader::new(cluster).stored(database, &Default::default()).await?;
     let meta = Meta { created: stored.now, ..Meta::new(Kind::Maintenance, &Default::default()) };
-    let DryRun { obstacles, paused } =
-        dry_run::of_maintenance(&stored, &Object { meta, spec: flags.spec(), status: Default::default() });
+    Ok(dry_run::of_maintenance(&stored, &Object { meta, spec: flags.spec(), status: Default::default() }))
+}
+
+fn describe(DryRun { obstacles, paused }: &DryRun) -> String {
     let mut text = if obstacles.is_empty() {
         "No known problem blocks the switchover.\n".into()
     } else {
-        list("Blocked. Nothing would be stopped until this is fixed:", &obstacles)
+        list("Blocked. Nothing would be stopped until this is fixed:", obstacles)
     };
     if paused.is_empty() {
         text += "No stream would pause.\n";
     } else {
-        text += &list("These streams would pause:", &paused);
+        text += &list("These streams would pause:", paused);
     }
     text += "Not checked by this command: the arbiter, a cascade standby, missing archives, and the login of \
              --credentials-secret.";
-    Ok(text)
+    text
 }
 
 fn list(heading: &str, lines: &[String]) -> String {

@@ -2,9 +2,11 @@
 //! logins in its own way, so a kubeconfig that works for kubectl may fail there.
 
 mod assemble;
+mod connect;
 mod file;
 mod oidc;
 mod proxy;
+mod tls;
 
 use std::{fs, path::PathBuf};
 
@@ -16,8 +18,9 @@ use kube::{
 use secrecy::{ExposeSecret, SecretString};
 
 pub use self::{
+    connect::connect,
     file::{Section, choices},
-    proxy::connect,
+    tls::refusal as tls_refusal,
 };
 
 #[derive(clap::Args)]

@@ -4,15 +4,7 @@ use std::net::IpAddr;
 
 use anyhow::{Context, Result};
 use http::Uri;
-use hyper_util::{
-    client::legacy::{
-        self,
-        connect::{HttpConnector, proxy::SocksV5},
-    },
-    rt::TokioExecutor,
-};
 use ipnet::IpNet;
-use kube::{Client, Config, client::ConfigExt};
 
 const SOCKS_PORT: u16 = 1080;
 
@@ -96,43 +88,6 @@ fn covers(entry: &str, host: &str, port: u16) -> bool {
         return host.ends_with(domain);
     }
     host == name || host.ends_with(&format!(".{name}"))
-}
-
-/// A SOCKS proxy that wants a login.
-struct SocksLogin {
-    proxy: Uri,
-    user: String,
-    password: String,
-}
-
-impl SocksLogin {
-    fn of(proxy: &Uri) -> Option<Self> {
-        if !proxy.scheme_str()?.starts_with("socks") {
-            return None;
-        }
-        let (login, _host) = proxy.authority()?.as_str().rsplit_once('@')?;
-        let (user, password) = login.split_once(':')?;
-        let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
-        Some(Self { proxy: proxy.clone(), user: decode(user), password: decode(password) })
-    }
-}
-
-/// It may run the kubeconfig's login program.
-pub fn connect(config: Config) -> Result<Client> {
-    let Some(socks) = config.proxy_url.as_ref().and_then(SocksLogin::of) else { return Ok(config.try_into()?) };
-    // The crate's own client does not log in to a SOCKS proxy.
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_connect_timeout(config.connect_timeout);
-    let tunnel = SocksV5::new(socks.proxy, tcp).with_auth(socks.user, socks.password);
-    let tls = config.rustls_https_connector_with_connector(tunnel)?;
-    let service = tower::ServiceBuilder::new()
-        .layer(config.base_uri_layer())
-        .option_layer(config.auth_layer()?)
-        .layer(config.extra_headers_layer()?)
-        .map_err(tower::BoxError::from)
-        .service(legacy::Client::builder(TokioExecutor::new()).build(tls));
-    Ok(Client::new(service, config.default_namespace))
 }
 
 #[cfg(test)]

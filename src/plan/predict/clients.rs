@@ -1,4 +1,7 @@
 //! What the clients of the services are taken to do while a prediction runs.
+//!
+//! RUNNING stays for tens of seconds after a client has gone. So it outlasts every step that follows at once, and
+//! ends only while the planner waits.
 
 use std::collections::BTreeMap;
 
@@ -9,45 +12,42 @@ use crate::{
     yashan::{names::ServerName, view::Status},
 };
 
-/// Whether RUNNING outlasts a pod is a matter of seconds, which no prediction can know.
-#[derive(Clone, Copy)]
-pub enum Clients {
-    /// A service reads RUNNING until it is stopped.
-    StayAttached,
-    /// A client leaves with its pod, and is back at the end if its service is started.
-    LeaveAndReturn,
-}
-
-/// The clients that leave and return.
-#[derive(Default)]
-pub struct MovingClients {
+pub struct Clients {
     /// The services that had a client at the beginning.
     attached: Vec<ServerName>,
     /// The service of each pod that existed at the beginning.
     service_of_pod: BTreeMap<Key, ServerName>,
+    /// The services whose pod has been deleted.
+    lingering: Vec<ServerName>,
 }
 
-impl MovingClients {
-    pub fn of(world: &World, clients: Clients) -> Self {
-        match clients {
-            Clients::StayAttached => Self::default(),
-            Clients::LeaveAndReturn => {
-                let rows = world.views.values().flatten().flat_map(|view| view.rows());
-                let running = rows.filter(|row| row.status == Status::Running);
-                let pods = world.pods.iter().map(|(key, pod)| (key.clone(), ServerName(pod.service.clone())));
-                Self { attached: running.map(|row| row.name.clone()).collect(), service_of_pod: pods.collect() }
-            }
+impl Clients {
+    pub fn of(world: &World) -> Self {
+        let rows = world.views.values().flatten().flat_map(|view| view.rows());
+        let running = rows.filter(|row| row.status == Status::Running);
+        let pods = world.pods.iter().map(|(key, pod)| (key.clone(), ServerName(pod.service.clone())));
+        Self {
+            attached: running.map(|row| row.name.clone()).collect(),
+            service_of_pod: pods.collect(),
+            lingering: Vec::new(),
         }
     }
 
-    /// Detaches the client whose pod this step deletes.
-    pub fn follow(&self, world: &mut World, step: &Step) {
+    pub fn follow(&mut self, step: &Step) {
         if let Step::Delete(object) = step
             && object.kind == Kind::Pod
-            && let Some(service) = self.service_of_pod.get(&object.key)
         {
-            change_status(world, service, Status::Running, Status::Started);
+            self.lingering.extend(self.service_of_pod.remove(&object.key));
         }
+    }
+
+    /// For when the planner has nothing to do. Returns whether a client had gone since the last time.
+    pub fn stop_lingering(&mut self, world: &mut World) -> bool {
+        let some_had_gone = !self.lingering.is_empty();
+        for service in self.lingering.drain(..) {
+            change_status(world, &service, Status::Running, Status::Started);
+        }
+        some_had_gone
     }
 
     /// A service whose client comes back after a stop must not count as idle.

@@ -4,7 +4,7 @@ use super::apply::FUTURE_SCN;
 use crate::{
     api::Key,
     plan::{
-        state::{Reason, State},
+        state::{Reason, State, Work},
         step::{Step, StepKind},
         text,
     },
@@ -38,8 +38,8 @@ pub enum TakeOver {
 pub struct PredictedStep {
     pub step: Step,
     pub why: String,
-    /// The reason of the resource's state while the step is taken.
-    pub reason: Option<Reason>,
+    /// The resource's state while the step is taken.
+    pub state: Option<State>,
 }
 
 impl Course {
@@ -82,6 +82,14 @@ impl Course {
 }
 
 impl PredictedStep {
+    /// What the step is a part of.
+    pub fn work(&self) -> Option<&Work> {
+        match &self.state {
+            Some(State::Working(work)) => Some(work),
+            _ => None,
+        }
+    }
+
     fn line(&self) -> String {
         let line = match &self.step {
             Step::Call { call: Call::Stop { .. }, .. } => format!("{}: {}", self.step, self.why),

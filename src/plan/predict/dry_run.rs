@@ -19,7 +19,7 @@ pub struct DryRun {
 }
 
 pub fn of_maintenance(stored: &Stored, maintenance: &Maintenance) -> DryRun {
-    let mut world = stored.world(stored.database.as_ref(), &stored.resources, &[]);
+    let mut world = stored.unchanged_world(&[]);
     world.maintenances = stored.maintenances.iter().cloned().map(Arc::new).collect();
     let facts = predict(&mut world, Memory::default(), Horizon::Now).facts;
     let prospect = rules::prospect(&facts, maintenance);

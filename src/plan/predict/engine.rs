@@ -6,7 +6,7 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::{
     apply::{FUTURE_SCN, apply_step, views_mut},
-    clients::{Clients, MovingClients},
+    clients::Clients,
     course::{Course, PredictedStep, TakeOver},
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
         moves,
         observe::observe,
         resource::Resource,
-        state::{State, Told},
+        state::Told,
         step::{Job, Step, Subject},
         world::World,
     },
@@ -35,7 +35,7 @@ pub enum Horizon {
     /// The rules decide once, and no step is taken.
     NextPass,
     /// Every step works at once, and passes follow until one has nothing new to do.
-    End(Clients),
+    End,
 }
 
 pub struct Prediction<'w> {
@@ -52,14 +52,14 @@ pub struct Prediction<'w> {
 pub fn predict(world: &mut World, memory: Memory, horizon: Horizon) -> Prediction<'_> {
     let mut journal = Journal::default();
     let memory = match horizon {
-        Horizon::End(clients) => run_to_the_end(world, memory, clients, &mut journal),
+        Horizon::End => run_to_the_end(world, memory, &mut journal),
         Horizon::Now | Horizon::NextPass => memory,
     };
     name_services(world);
     let world = &*world;
     let facts = match horizon {
         Horizon::NextPass => run_pass(world, memory, &mut journal).facts,
-        Horizon::Now | Horizon::End(_) => observe(world, world.ledger().cloned().unwrap_or_default(), memory).facts,
+        Horizon::Now | Horizon::End => observe(world, world.ledger().cloned().unwrap_or_default(), memory).facts,
     };
     Prediction { world, facts, courses: journal.courses, news: journal.news }
 }
@@ -81,9 +81,8 @@ impl Journal {
     fn add_job(&mut self, job: Job) {
         let Some(about) = job.about.filter(|about| about.kind == Kind::Service) else { return };
         let Some(course) = self.courses.get_mut(&about.key) else { return };
-        let reason = course.state.as_ref().map(State::reason);
         for step in job.steps.into_iter().filter(Step::is_visible) {
-            course.steps.push(PredictedStep { step, why: job.why.clone(), reason });
+            course.steps.push(PredictedStep { step, why: job.why.clone(), state: course.state.clone() });
         }
     }
 }
@@ -114,8 +113,8 @@ fn take_over(facts: &Facts, resource: &Resource) -> Option<TakeOver> {
 }
 
 /// Returns the memory at the end.
-fn run_to_the_end(world: &mut World, mut memory: Memory, clients: Clients, journal: &mut Journal) -> Memory {
-    let clients = MovingClients::of(world, clients);
+fn run_to_the_end(world: &mut World, mut memory: Memory, journal: &mut Journal) -> Memory {
+    let mut clients = Clients::of(world);
     end_all_waits(world);
     let mut last_steps: BTreeMap<Subject, Vec<Step>> = BTreeMap::new();
     for _ in 0..MOST_PASSES {
@@ -137,12 +136,12 @@ fn run_to_the_end(world: &mut World, mut memory: Memory, clients: Clients, journ
             }
             for step in &job.steps {
                 apply_step(world, step);
-                clients.follow(world, step);
+                clients.follow(step);
             }
             journal.add_job(job);
             progressed = true;
         }
-        if !progressed {
+        if !progressed && !clients.stop_lingering(world) {
             break;
         }
     }

@@ -23,4 +23,4 @@ pub mod plan_command;
 
 #[cfg(test)]
 pub use self::apply::apply_step;
-pub use self::stored::Stored;
+pub use self::stored::{Content, GivenConnector, Stored, Surroundings, login_parts};

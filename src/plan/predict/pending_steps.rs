@@ -3,21 +3,19 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    clients::Clients,
-    course::{Course, PredictedStep},
+    course::Course,
     engine::{Horizon, predict},
 };
 use crate::{
-    api::{Key, Kind},
+    api::Key,
     plan::{
         explain::status::service::PendingSteps,
         facts::Facts,
         resource::Resource,
-        state::Reason,
-        step::{Step, Subject},
+        state::{Reason, Work},
+        step::Subject,
         world::World,
     },
-    yashan::call::Procedure,
 };
 
 /// How many steps are listed. The rest are counted.
@@ -51,7 +49,7 @@ pub(super) fn held_back(world: &World, facts: &Facts) -> BTreeMap<Key, HeldBack>
     let mut memory = facts.memory.clone();
     memory.tracks.retain(|subject, _| *subject == Subject::Dictionary);
     let mut world = without_suspension(world, facts);
-    let mut courses = predict(&mut world, memory, Horizon::End(Clients::StayAttached)).courses;
+    let mut courses = predict(&mut world, memory, Horizon::End).courses;
 
     let mut held = BTreeMap::new();
     for resource in suspended {
@@ -94,9 +92,7 @@ fn without_suspension(world: &World, facts: &Facts) -> World {
 impl HeldBack {
     /// A pod that would go for a stop need not be older than the spec.
     fn replaces_pod(&self) -> bool {
-        let deletes_pod =
-            |predicted: &PredictedStep| matches!(&predicted.step, Step::Delete(pod) if pod.kind == Kind::Pod);
-        self.course.steps.iter().any(deletes_pod) && !self.course.has_call(Procedure::Stop)
+        self.course.steps.iter().any(|predicted| matches!(predicted.work(), Some(Work::ReplacingPod(_))))
     }
 
     pub fn lines(&self) -> Vec<String> {

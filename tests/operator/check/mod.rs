@@ -38,7 +38,7 @@ impl Desk {
 
     fn write(&self, object: Value) {
         let name = format!("{}.yaml", object["metadata"]["name"].as_str().unwrap());
-        fs::write(self.folder.path().join(name), serde_yaml::to_string(&object).unwrap()).unwrap();
+        fs::write(self.folder.path().join(name), serde_saphyr::to_string(&object).unwrap()).unwrap();
     }
 
     fn command(&self) -> Command {

@@ -28,7 +28,7 @@ fn the_patch_and_the_values_are_what_the_scripts_give() {
         if !actions.is_empty() {
             let definitions: Value = actions.iter().map(|it| json!({"name": it, "action.lua": script(it)})).collect();
             let actions = json!({"discovery.lua": script("discovery"), "definitions": definitions});
-            data[key("actions", kind)] = serde_yaml::to_string(&actions).unwrap().into();
+            data[key("actions", kind)] = serde_saphyr::to_string(&actions).unwrap().into();
         }
     }
     let patch = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"}, "data": data});
@@ -36,7 +36,7 @@ fn the_patch_and_the_values_are_what_the_scripts_give() {
         ("argocd/argocd-cm.yaml", "A patch for argocd-cm", patch),
         ("argocd/values.yaml", "Values for the argo-cd Helm chart", json!({"configs": {"cm": data}})),
     ] {
-        let content = serde_yaml::to_string(&content).unwrap();
+        let content = serde_saphyr::to_string(&content).unwrap();
         let text = format!("# {purpose}; see docs/argocd.md.\n# Generated from scripts/ by: {UPDATE}\n{content}");
         if env::var_os("UPDATE_DOCS").is_some_and(|value| value == "1") {
             fs::write(workspace::root().join(path), text).unwrap();

@@ -7,7 +7,6 @@ mod waiting;
 
 use std::fs;
 
-use serde::Deserialize;
 use serde_json::Value;
 use testkit::workspace;
 
@@ -16,5 +15,5 @@ fn read(path: &str) -> String {
 }
 
 fn documents(yaml: &str) -> Vec<Value> {
-    serde_yaml::Deserializer::from_str(yaml).map(|document| Value::deserialize(document).unwrap()).collect()
+    serde_saphyr::from_multiple(yaml).unwrap()
 }

@@ -19,7 +19,7 @@ pub fn plan(bed: &Bed, manifests: &str, flags: &str) -> Ran {
 }
 
 fn yaml(objects: &[Value]) -> String {
-    objects.iter().map(|it| format!("---\n{}", serde_yaml::to_string(it).unwrap())).collect()
+    objects.iter().map(|it| format!("---\n{}", serde_saphyr::to_string(it).unwrap())).collect()
 }
 
 fn with_grace(topology: &str, grace: &str) -> Stage {

@@ -50,7 +50,7 @@ fn overlapping_holds_are_counted_once_and_a_dry_run_changes_nothing() {
     says(&preview("A C").err, &["2 slots and 4Gi", "3Gi stays held by B"]);
     let ran = preview("C B A B");
     says(&ran.err, &["3 slots and 7Gi"]);
-    assert_eq!(serde_yaml::from_str::<Value>(&ran.out).unwrap()["spec"]["services"], json!(["A", "B", "C"]));
+    assert_eq!(serde_saphyr::from_str::<Value>(&ran.out).unwrap()["spec"]["services"], json!(["A", "B", "C"]));
     assert_eq!(stage.list("ysm").len(), 0);
     assert_eq!(stage.get("yasdb", "prod").unwrap()["metadata"]["annotations"], before);
 }

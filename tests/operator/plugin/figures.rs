@@ -117,6 +117,6 @@ fn history_lists_what_happened_to_a_stream_or_says_that_nothing_has() {
     let history = stage.status("yss", "orders")["history"].take();
     let first = ["at", "event", "scn", "message"].map(|field| history[0][field].as_str().unwrap());
     assert!(ran.line(&first) < ran.line(&["ScopeChanged"]));
-    let yaml: Value = serde_yaml::from_str(&ystream(&stage, "history orders -o yaml").out).unwrap();
+    let yaml: Value = serde_saphyr::from_str(&ystream(&stage, "history orders -o yaml").out).unwrap();
     assert_eq!(yaml["history"], history);
 }

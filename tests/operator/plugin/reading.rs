@@ -42,7 +42,7 @@ fn status_shows_each_service_under_its_instance_and_what_needs_attention() {
     ];
     assert!(order.is_sorted() && !ran.out.contains('\x1b'));
 
-    let yaml: Value = serde_yaml::from_str(&ystream(&stage, "status prod -o yaml").out).unwrap();
+    let yaml: Value = serde_saphyr::from_str(&ystream(&stage, "status prod -o yaml").out).unwrap();
     assert_eq!(yaml["databases"][0]["primary"], "db-1");
     let all = ystream(&stage, "status -A -o json").json();
     assert!(all["databases"].as_array().unwrap().iter().any(|it| it["namespace"] == stage.ns()));

@@ -14,6 +14,6 @@ fn gather(path: &str, value: &Value, facts: &mut Facts) {
 #[test]
 fn chart_values_stay() {
     let mut facts = Facts::new();
-    gather("", &serde_yaml::from_str(&read("charts/ystream-operator/values.yaml")).unwrap(), &mut facts);
+    gather("", &serde_saphyr::from_str(&read("charts/ystream-operator/values.yaml")).unwrap(), &mut facts);
     assert_kept(&[("chart", facts)]);
 }

@@ -2,7 +2,6 @@
 
 use std::process::Command;
 
-use serde::Deserialize;
 use serde_json::Value;
 use testkit::{
     api::{items, text},
@@ -54,8 +53,8 @@ fn gather_field(path: &str, schema: &Value, facts: &mut Facts) {
 #[test]
 fn crd_fields_stay() {
     let mut facts = Facts::new();
-    for document in serde_yaml::Deserializer::from_str(&output(Command::new(OPERATOR).arg("crds")).unwrap()) {
-        gather_crd(&Value::deserialize(document).unwrap()["spec"], &mut facts);
+    for crd in serde_saphyr::from_multiple::<Value>(&output(Command::new(OPERATOR).arg("crds")).unwrap()).unwrap() {
+        gather_crd(&crd["spec"], &mut facts);
     }
     assert_kept(&[("crd", facts)]);
 }

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use testkit::testbed::manifests::merged;
 use testkit::workspace;
@@ -27,9 +26,7 @@ impl Rig<'_> {
 
     pub fn documents(&self, file: &str) -> Vec<Value> {
         let text = self.example(file);
-        serde_yaml::Deserializer::from_str(&text)
-            .map(|document| Value::deserialize(document).expect("it is YAML"))
-            .collect()
+        serde_saphyr::from_multiple(&text).expect("it is YAML")
     }
 
     /// Creates the example's connector. A name other than the example's also replaces its topics' prefix.

@@ -21,7 +21,7 @@ pub fn write(image: &str, out: &Path) -> Result<()> {
     output(Command::new("cp").arg("-RL").arg(workspace::root().join("charts").join(NAME)).arg(&chart))?;
     fs::copy(workspace::root().join("LICENSE"), chart.join("LICENSE"))?;
 
-    let about: Value = serde_yaml::from_str(&read(&chart.join("Chart.yaml"))?)?;
+    let about: Value = serde_saphyr::from_str(&read(&chart.join("Chart.yaml"))?)?;
     for field in ["version", "appVersion"] {
         ensure!(about[field] == VERSION, "set {field} in Chart.yaml to {VERSION}, as in Cargo.toml");
     }

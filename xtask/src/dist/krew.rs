@@ -31,5 +31,5 @@ pub fn write(archives: &[Archive], url: &str, out: &Path) -> Result<()> {
             "platforms": archives.iter().map(platform).collect::<Result<Vec<_>>>()?,
         },
     });
-    Ok(fs::write(out.join("ystream.yaml"), serde_yaml::to_string(&manifest)?)?)
+    Ok(fs::write(out.join("ystream.yaml"), serde_saphyr::to_string(&manifest)?)?)
 }

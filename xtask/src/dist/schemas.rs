@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use testkit::api::{items, text};
 use testkit::workspace;
@@ -12,8 +11,9 @@ use testkit::workspace;
 use super::read;
 
 pub fn write(out: &Path) -> Result<()> {
-    for document in serde_yaml::Deserializer::from_str(&read(&workspace::root().join("crds/ystream.dev.yaml"))?) {
-        let crd = Value::deserialize(document)?["spec"].take();
+    for mut document in serde_saphyr::from_multiple::<Value>(&read(&workspace::root().join("crds/ystream.dev.yaml"))?)?
+    {
+        let crd = document["spec"].take();
         for version in items(&crd["versions"]) {
             let (kind, name) = (text(&crd["names"]["kind"]), text(&version["name"]));
             let mut schema = version["schema"]["openAPIV3Schema"].clone();

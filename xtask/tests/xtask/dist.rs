@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use testkit::api::{items, text};
@@ -65,7 +64,7 @@ impl Folder {
 
 fn documents(path: impl AsRef<Path>) -> Vec<Value> {
     let yaml = fs::read_to_string(path).unwrap();
-    serde_yaml::Deserializer::from_str(&yaml).map(|document| Value::deserialize(document).unwrap()).collect()
+    serde_saphyr::from_multiple(&yaml).unwrap()
 }
 
 fn manifests(path: &Path) -> Vec<Value> {

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use super::outcome::Outcome;
 use crate::{
     api::{Database, Key, Maintenance, Meta, Operation},
-    plan::{predict::stored::Stored, resource::Resource},
+    plan::{
+        predict::stored::{Declared, Stored, Surroundings},
+        resource::Resource,
+    },
     yashan::names::ServerName,
 };
 
@@ -16,6 +19,7 @@ pub struct Change {
     pub resources: Vec<Resource>,
     /// Only new ones.
     pub maintenances: Vec<Maintenance>,
+    pub surroundings: Surroundings,
 }
 
 impl Change {
@@ -37,12 +41,13 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(stored: &'a Stored, change: &'a Change) -> Self {
-        let unchanged = stored.world(stored.database.as_ref(), &stored.resources, &change.resources);
+        let unchanged = stored.unchanged_world(&change.resources);
 
         let untouched = stored.resources.iter().filter(|old| change.resource(old.key()).is_none());
         let resources: Vec<_> = untouched.chain(&change.resources).cloned().collect();
         let database = change.database.as_ref().or(stored.database.as_ref());
-        let mut changed = stored.world(database, &resources, &change.resources);
+        let declared = Declared { database, resources: &resources, surroundings: &change.surroundings };
+        let mut changed = stored.world(declared, &change.resources);
         // The other operations wait for a person, and leave the services as they were.
         let drops = change.maintenances.iter().filter(|it| it.spec.operation == Operation::Drop);
         changed.maintenances = drops.cloned().map(Arc::new).collect();
@@ -55,8 +60,19 @@ impl<'a> Comparison<'a> {
         self.change.database.as_ref().or(self.stored.database.as_ref())
     }
 
+    /// The ID of the database that the change goes over to.
+    pub fn other_database(&self) -> Option<&'a str> {
+        self.stored.other_database(self.change.database.as_ref()?)
+    }
+
     pub fn stored_resource(&self, key: &Key) -> Option<&'a Resource> {
         self.stored.resources.iter().find(|it| it.key() == key)
+    }
+
+    /// Whether it is new, or the change has another version of it.
+    pub fn is_edited(&self, resource: &Resource) -> bool {
+        let old = self.stored_resource(resource.key());
+        old.is_none_or(|old| old.spec != resource.spec || metadata_differs(&old.meta, &resource.meta))
     }
 
     /// The service that a resource has now, or that was kept when a resource of its name was deleted.
@@ -87,10 +103,13 @@ impl<'a> Comparison<'a> {
 
     /// How a service loses its position through the change, if it does.
     pub fn loss(&self, name: &ServerName) -> Option<String> {
+        let identity = &self.stored.ledger.services.get(name)?.identity;
+        if self.other_database().is_some() {
+            return Some(format!("{name} is left behind in the old database, and still holds archives there"));
+        }
         if !self.after.has_primary {
             return None;
         }
-        let identity = &self.stored.ledger.services.get(name)?.identity;
         let Some(after) = self.after.same_service(name, identity) else {
             return Some(format!("{name} is dropped immediately"));
         };

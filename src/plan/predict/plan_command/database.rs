@@ -3,9 +3,10 @@
 use super::{
     comparison::{Comparison, metadata_differs},
     effect::{Effect, Verdict},
+    unchecked,
 };
 use crate::{
-    api::{Condition, Database, DatabaseSpec, Kind},
+    api::{ACCEPT_DATABASE_ID, Condition, Database, DatabaseSpec, Kind, RETRY},
     plan::{
         explain,
         predict::stored::Stored,
@@ -23,7 +24,8 @@ pub fn effect(comparison: &Comparison) -> Option<Effect> {
     let Comparison { stored, change, after, .. } = comparison;
     let old = stored.database.as_ref();
     let new = comparison.database()?;
-    let losses = losses(comparison);
+    let mut losses = Vec::from_iter(accepted_loss(comparison, new));
+    losses.extend(other_losses(comparison));
     if change.database.is_none() && losses.is_empty() {
         return None;
     }
@@ -45,7 +47,8 @@ pub fn effect(comparison: &Comparison) -> Option<Effect> {
         }
         None => details.push(NEVER_READ.into()),
     }
-    Some(Effect::new(Kind::Database, &stored.key, verdict, details))
+    let unchecked = unchecked::of_database(comparison, new);
+    Some(Effect { unchecked, ..Effect::new(Kind::Database, &stored.key, verdict, details) })
 }
 
 /// For a change that loses no position.
@@ -64,8 +67,32 @@ fn verdict(old: Option<&Database>, new: &Database, fault: Option<&Condition>) ->
     }
 }
 
+/// The loss that an annotation accepts for every stream.
+fn accepted_loss(comparison: &Comparison, new: &Database) -> Option<String> {
+    let Stored { ledger, database: old, .. } = comparison.stored;
+    if ledger.services.is_empty() {
+        return None;
+    }
+    if let Some(id) = comparison.other_database() {
+        return Some(format!(
+            "{ACCEPT_DATABASE_ID} accepts the database {id} in the place of {}. Once the hosts reach it, every \
+             stream needs a new incarnation and a new snapshot",
+            ledger.database_id
+        ));
+    }
+    let instance = ledger.left_behind.as_ref()?;
+    let retry = new.meta.annotation(RETRY)?;
+    if old.as_ref().is_some_and(|old| old.meta.annotation(RETRY) == Some(retry)) {
+        return None;
+    }
+    Some(format!(
+        "{RETRY} accepts {instance} as the primary, although a failover has replaced it. The clients may have \
+         changes that it lacks"
+    ))
+}
+
 /// The losses that no other effect tells.
-fn losses(comparison: &Comparison) -> Vec<String> {
+fn other_losses(comparison: &Comparison) -> Vec<String> {
     let mut losses = Vec::new();
     for name in comparison.stored.ledger.services.keys() {
         if !is_told_elsewhere(comparison, name) && comparison.is_safe_today(name) {

@@ -1,7 +1,10 @@
 //! What the plan says of one object.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
+use super::unchecked::Unchecked;
 use crate::api::{Key, Kind};
 
 /// The least serious first.
@@ -39,8 +42,10 @@ pub struct Effect {
     pub tables_removed: Vec<String>,
     /// For people.
     pub details: Vec<String>,
-    /// The package calls, and what is done with the pod.
+    /// The package calls, and what is done with the pod or the connector.
     pub steps: Vec<String>,
+    #[serde(skip)]
+    pub unchecked: BTreeSet<Unchecked>,
 }
 
 impl Effect {
@@ -54,6 +59,7 @@ impl Effect {
             tables_removed: Vec::new(),
             details: details.into_iter().collect(),
             steps: Vec::new(),
+            unchecked: BTreeSet::new(),
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 pub fn effect(comparison: &Comparison, maintenance: &Maintenance) -> Effect {
     let key = maintenance.meta.key();
     if maintenance.spec.operation != Operation::Drop {
-        return Effect::new(Kind::Maintenance, key, Verdict::New, dry_run_lines(comparison, maintenance));
+        return by_dry_run(comparison, maintenance);
     }
     if let Some(ready) = comparison.after.maintenances.get(key)
         && ready.status != "True"
@@ -24,11 +24,13 @@ pub fn effect(comparison: &Comparison, maintenance: &Maintenance) -> Effect {
     Effect::new(Kind::Maintenance, key, Verdict::LosesPosition, losses)
 }
 
-fn dry_run_lines(comparison: &Comparison, maintenance: &Maintenance) -> Vec<String> {
+fn by_dry_run(comparison: &Comparison, maintenance: &Maintenance) -> Effect {
     let dry_run = dry_run::of_maintenance(comparison.stored, maintenance);
+    let verdict = if dry_run.obstacles.is_empty() { Verdict::New } else { Verdict::Refused };
+    let stops = verdict == Verdict::New && !dry_run.paused.is_empty();
     let mut lines: Vec<_> = dry_run.obstacles.iter().map(|obstacle| format!("blocked by: {obstacle}")).collect();
     if !dry_run.paused.is_empty() {
         lines.push(format!("these streams pause: {}", few(dry_run.paused, ", ")));
     }
-    lines
+    Effect { stops, ..Effect::new(Kind::Maintenance, maintenance.meta.key(), verdict, lines) }
 }

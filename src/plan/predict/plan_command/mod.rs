@@ -7,6 +7,7 @@ mod effect;
 mod maintenance;
 mod outcome;
 mod service;
+mod unchecked;
 mod verdict;
 
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use self::comparison::Comparison;
 pub use self::{
     comparison::Change,
     effect::{Effect, Verdict},
+    unchecked::Unchecked,
 };
 use super::stored::Stored;
 use crate::api::Tenant;

@@ -11,7 +11,6 @@ use crate::{
         facts::Facts,
         memory::Memory,
         predict::{
-            clients::Clients,
             course::Course,
             engine::{Horizon, Prediction, predict},
             pending_steps::{HeldBack, held_back},
@@ -57,8 +56,7 @@ pub struct DueDrop {
 
 impl Outcome {
     pub fn of(mut world: World) -> Self {
-        let Prediction { world, facts, courses, news } =
-            predict(&mut world, Memory::default(), Horizon::End(Clients::LeaveAndReturn));
+        let Prediction { world, facts, courses, news } = predict(&mut world, Memory::default(), Horizon::End);
         Self {
             courses,
             held_back: held_back(world, &facts),

@@ -1,18 +1,23 @@
 //! The effect on a YStreamService: its verdict, its steps, and what else its team should know.
 
+use std::collections::BTreeSet;
+
 use super::{
-    comparison::{Comparison, metadata_differs},
+    comparison::Comparison,
     effect::{Effect, Verdict},
     outcome::Outcome,
-    verdict,
+    unchecked, verdict,
 };
 use crate::{
     api::{Key, Kind, OnRecreate, condition},
     plan::{
         explain,
-        predict::{course::Course, stored::unknown_table},
-        resource::Resource,
-        state::{News, State},
+        predict::{
+            course::Course,
+            stored::{Content, login_parts, unknown_table},
+        },
+        resource::{Part, Resource},
+        state::{News, State, Work},
         step::{Notice, Step, StepKind},
         text::few,
     },
@@ -21,8 +26,10 @@ use crate::{
 
 const NEW_FILTER: &str = "changes scope.clientFilter: tables that it now leaves out are no longer read or checked, and \
                           tables that it lets in get no backfill";
-const CLIENT_PAUSES: &str = "its client pauses until the new pod runs. If the database still shows the old client as \
-                             attached, the service is also stopped and started, and keeps its position";
+const CLIENT_PAUSES: &str = "its client pauses until the new pod runs. If a client has attached by then, the service is \
+                             also stopped and started, at its position";
+const CLEARS_CLIENT: &str = "the service is stopped and started at its position, because the database counts the old \
+                             client for a while";
 const UNKNOWN_TABLES: &str = "its tables differ from the spec; the plan cannot show which tables, because it does not \
                               read the database";
 
@@ -30,14 +37,15 @@ const UNKNOWN_TABLES: &str = "its tables differ from the spec; the plan cannot s
 pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
     let key = resource.key();
     let old = comparison.stored_resource(key);
-    let is_edited = old.is_none_or(|old| old.spec != resource.spec || metadata_differs(&old.meta, &resource.meta));
+    let is_edited = comparison.is_edited(resource);
     let loss = match comparison.service_of(key) {
         Some(service) if is_edited || comparison.is_safe_today(service) => comparison.loss(service),
         _ => None,
     };
     let course = stream_course(&comparison.after, key);
     let is_affected = is_edited || loss.is_some() || !is_same(&course, &stream_course(&comparison.before, key));
-    if !is_affected && comparison.change.resource(key).is_none() {
+    let doubts = doubts_about_client(comparison, resource);
+    if !is_affected && doubts.is_empty() && comparison.change.resource(key).is_none() {
         return None;
     }
 
@@ -53,6 +61,15 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
             effect.details.push(warning.message);
         }
         add_effects_on_client(&mut effect, old, resource, &course);
+        if effect.verdict < Verdict::Deleted || effect.verdict == Verdict::LosesPosition {
+            effect.unchecked = unchecked::of_service(old, resource, &course);
+        }
+    }
+    if effect.verdict < Verdict::NewPod {
+        effect.details.extend(doubts);
+    }
+    if effect.verdict != Verdict::LosesPosition {
+        effect.details.extend(coming_drop(comparison, key));
     }
     if effect.verdict < Verdict::Deleted
         && let Some(ready) = old.and_then(|old| condition(&old.status.conditions, "Ready"))
@@ -64,6 +81,40 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
     Some(effect)
 }
 
+/// What may restart a client that is there, and is not among the operator's predicted steps.
+fn doubts_about_client(comparison: &Comparison, resource: &Resource) -> Vec<String> {
+    let surroundings = &comparison.change.surroundings;
+    let mut doubts = Vec::new();
+    if comparison.service_of(resource.key()).is_none() {
+        return doubts;
+    }
+    let login = resource.capture_secret().into_iter().flat_map(|source| login_parts(&source));
+    let parts = login.chain(resource.followed().map(|(part, _)| part));
+    let unknown = parts.filter(|part| surroundings.content(part) == Content::Unknown);
+    let objects: BTreeSet<_> = unknown.map(|part| Part { key: None, ..part }).collect();
+    if !objects.is_empty() {
+        let objects = few(objects, ", ");
+        doubts.push(format!("the plan cannot compare {objects} with the cluster's. New content replaces the pod"));
+    }
+    if let Some(id) = resource.connector() {
+        match surroundings.connectors.get(&id).map(|given| given.content) {
+            Some(Content::Edited) => doubts.push(format!("{id} gets a new configuration, which restarts its task")),
+            Some(Content::Unknown) => {
+                doubts.push(format!("the plan cannot compare {id} with the cluster's. An edit restarts its task"));
+            }
+            _ => {}
+        }
+    }
+    doubts
+}
+
+/// A drop that is due with or without the change.
+fn coming_drop(comparison: &Comparison, key: &Key) -> Option<String> {
+    let name = comparison.service_of(key)?;
+    let due = comparison.after.services.get(name)?.due.as_ref()?;
+    Some(format!("with or without this change, {name} is dropped at about {}, if by then {}", due.at, due.rule))
+}
+
 /// A resource's course with only those steps that touch the stream.
 fn stream_course(outcome: &Outcome, key: &Key) -> Course {
     let mut course = outcome.courses.get(key).cloned().unwrap_or_default();
@@ -71,10 +122,11 @@ fn stream_course(outcome: &Outcome, key: &Key) -> Course {
     course
 }
 
-/// The calls do, and the making and deleting of the pod.
+/// The calls do, the making and deleting of the pod, and the steering of the connector.
 fn touches_stream(step: &Step) -> bool {
     match step {
         Step::Delete(object) => object.kind == Kind::Pod,
+        Step::Steer { .. } => true,
         _ => step.changes().is_some() || step.kind() == StepKind::Write(Kind::Pod),
     }
 }
@@ -171,7 +223,8 @@ fn add_effects_on_client(effect: &mut Effect, old: Option<&Resource>, resource: 
     }
     let replaces_pod =
         matches!(effect.verdict, Verdict::NewPod | Verdict::Moved) && course.has(StepKind::Write(Kind::Pod));
-    if replaces_pod && !effect.stops {
-        effect.details.push(CLIENT_PAUSES.into());
+    if replaces_pod {
+        let clears_client = course.steps.iter().any(|step| matches!(step.work(), Some(Work::ClearingOldClient)));
+        effect.details.push(if clears_client { CLEARS_CLIENT } else { CLIENT_PAUSES }.into());
     }
 }

@@ -8,7 +8,7 @@ use crate::{
         facts::preflight,
         predict::course::{Course, PredictedStep, TakeOver},
         resource::Resource,
-        state::{Obstacle, OwnershipObstacle, Reason, Standing, State},
+        state::{Obstacle, OwnershipObstacle, Reason, Standing, State, Work},
         step::{Step, StepKind},
     },
     yashan::call::Procedure,
@@ -38,7 +38,7 @@ impl Judgement {
     /// With the reason for a step, if the course has that step.
     fn for_step(verdict: Verdict, step: Option<&PredictedStep>) -> Self {
         match step {
-            Some(step) => Self { quotes: step.reason, ..Self::because(verdict, &step.why) },
+            Some(step) => Self { quotes: step.state.as_ref().map(State::reason), ..Self::because(verdict, &step.why) },
             None => Self::plain(verdict),
         }
     }
@@ -88,15 +88,25 @@ fn held_up(comparison: &Comparison, resource: &Resource, state: &State) -> Optio
     match state.reason() {
         Reason::Suspended => Some(suspended(comparison, resource)),
         reason @ Reason::AdoptionBlocked => Some(Judgement::refused(reason, ADOPTION_BLOCKED)),
-        reason if state.standing() != Standing::Ready => Some(Judgement::refused(reason, &explain::state(state))),
-        _ => None,
+        _ if state.standing() == Standing::Ready || is_no_fault_of_the_change(comparison, resource, state) => None,
+        reason => Some(Judgement::refused(reason, &explain::state(state))),
     }
+}
+
+/// A resource that is not edited, and is held up for the same reason without the change.
+fn is_no_fault_of_the_change(comparison: &Comparison, resource: &Resource, state: &State) -> bool {
+    let before = comparison.before.courses.get(resource.key());
+    !comparison.is_edited(resource) && before.is_some_and(|course| course.ends_in(state.reason()))
 }
 
 /// For a resource that keeps the service that it has.
 fn edited(course: &Course) -> Judgement {
     let stop = course.first(StepKind::Call(Procedure::Stop));
     let starts = course.has_call(Procedure::Start);
+    let makes_pod = course.has(StepKind::Write(Kind::Pod));
+    if makes_pod && stop.is_some_and(|stop| matches!(stop.work(), Some(Work::ClearingOldClient))) {
+        return Judgement::for_step(Verdict::NewPod, course.first(StepKind::Delete));
+    }
     if stop.is_some() && starts {
         // The effect lists such edits, and they are reason enough.
         let edits = [Procedure::AddTables, Procedure::DropTables, Procedure::SetParameter];
@@ -111,7 +121,7 @@ fn edited(course: &Course) -> Judgement {
     if starts {
         return Judgement::because(Verdict::Started, "it resumes at its position");
     }
-    let verdict = if course.has(StepKind::Write(Kind::Pod)) { Verdict::NewPod } else { Verdict::Updated };
+    let verdict = if makes_pod { Verdict::NewPod } else { Verdict::Updated };
     Judgement::for_step(verdict, course.first(StepKind::Delete))
 }
 
@@ -221,12 +231,20 @@ fn deleted(comparison: &Comparison, key: &Key) -> Judgement {
 fn how_to_keep(comparison: &Comparison, resource: &Resource) -> Option<String> {
     let service = comparison.service_of(resource.key())?;
     let claim = comparison.stored.ledger.claims.get(service)?;
+    if comparison.other_database().is_some() {
+        return None;
+    }
     if !resource.meta.deleting {
         if resource.spec.incarnation <= claim.incarnation {
             return None;
         }
         let old = claim.incarnation;
         return Some(format!("spec.incarnation is raised from {old}; its client will need a new snapshot"));
+    }
+    if let Some(successor) =
+        comparison.resources.iter().find(|other| other.moved_from().as_ref() == Some(resource.key()))
+    {
+        return Some(format!("YStreamService {} cannot take the service over; correct that resource", successor.key()));
     }
     let adds_a_resource = comparison.change.resources.iter().any(|it| comparison.stored_resource(it.key()).is_none());
     if adds_a_resource {

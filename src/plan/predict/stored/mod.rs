@@ -1,22 +1,28 @@
 //! A world made of what the cluster stores, for a program that cannot read the database.
 
 mod archives;
-mod pods;
+mod clients;
+mod connectors;
 mod rows;
+mod surroundings;
 mod views;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    slice,
     sync::Arc,
 };
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use self::archives::HeldSizes;
-pub use self::rows::unknown_table;
+pub use self::{
+    rows::unknown_table,
+    surroundings::{Content, GivenConnector, Surroundings, login_parts},
+};
 use super::engine::name_services;
 use crate::{
-    api::{Database, Key, ListedService, Maintenance, Preflight},
+    api::{ACCEPT_DATABASE_ID, Database, Instance, Key, ListedService, Maintenance, Preflight, Source},
     clock::{Clock, Tick},
     plan::{
         children::SecretFacts,
@@ -39,15 +45,25 @@ pub struct Stored {
     pub maintenances: Vec<Maintenance>,
 }
 
+/// What the cluster is to have.
+pub(super) struct Declared<'a> {
+    pub database: Option<&'a Database>,
+    pub resources: &'a [Resource],
+    pub surroundings: &'a Surroundings,
+}
+
 impl Stored {
-    /// The database and the pods as they are, under these specs. What needs the dictionary is taken to be well.
+    pub(super) fn unchanged_world(&self, other_specs: &[Resource]) -> World {
+        let surroundings = &Surroundings::default();
+        self.world(Declared { database: self.database.as_ref(), resources: &self.resources, surroundings }, other_specs)
+    }
+
+    /// The database and the clients as they are, under these specs. What needs the dictionary is taken to be well.
     /// `other_specs` are more resources whose tables a service may have.
-    pub(super) fn world(&self, database: Option<&Database>, resources: &[Resource], other_specs: &[Resource]) -> World {
+    pub(super) fn world(&self, declared: Declared, other_specs: &[Resource]) -> World {
+        let database = declared.database;
         let mut world = World::new(self.key.clone(), Clock::new(Tick::default(), self.now));
         let mut ledger = Ledger { intents: BTreeMap::new(), ..self.ledger.clone() };
-        // No connector can be read here, so each counts as a client that runs elsewhere.
-        ledger.claims.values_mut().for_each(|claim| claim.connector = None);
-        world.ledger = Ok(Some(Arc::new(ledger)));
         world.unseen = self.unseen.clone();
         world.database = database.cloned().map(Arc::new);
 
@@ -59,17 +75,33 @@ impl Stored {
         let rows = rows::all(self, &stored_resources, other_specs, &held);
         if let Some(database) = database {
             for (index, instance) in database.spec.instances.iter().enumerate() {
-                let view = views::of_instance(self, index, instance, &rows, &held);
+                let mut view = views::of_instance(self, index, instance, &rows, &held);
+                if let (Ok(view), Some(id)) = (&mut view, self.other_database(database)) {
+                    view.database_id = id.into();
+                    view.services = Ok(BTreeMap::new());
+                }
                 world.views.insert(instance.name.clone(), view.map(Arc::new));
             }
         }
         for resource in &stored_resources {
-            pods::add(self, &mut world, resource, &rows);
+            clients::add(self, &mut world, &mut ledger, resource, &rows);
         }
+        world.ledger = Ok(Some(Arc::new(ledger)));
 
-        self.add_resources(&mut world, resources);
+        self.add_resources(&mut world, &declared);
         world.dictionary = Some(Arc::new(faultless_dictionary(&world)));
         world
+    }
+
+    /// The ID of another database that an edit lets the operator go over to. Where a host leads cannot be seen here,
+    /// so it is taken to lead there.
+    pub(super) fn other_database<'d>(&self, edited: &'d Database) -> Option<&'d str> {
+        let id = edited.meta.annotation(ACCEPT_DATABASE_ID).filter(|id| *id != self.ledger.database_id)?;
+        let addresses = |database: &Database| database.spec.instances.iter().map(Instance::address).collect::<Vec<_>>();
+        let is_as_before = self.database.as_ref().is_some_and(|old| {
+            old.meta.annotation(ACCEPT_DATABASE_ID) == Some(id) && addresses(old) == addresses(edited)
+        });
+        if is_as_before { None } else { Some(id) }
     }
 
     /// The services in the YashanDatabase's status.
@@ -80,32 +112,45 @@ impl Stored {
         }
     }
 
-    /// Adds them with the Secrets and ConfigMaps that they need.
-    fn add_resources(&self, world: &mut World, resources: &[Resource]) {
-        for resource in resources {
+    /// Adds them with the Secrets, ConfigMaps and connectors that they need.
+    fn add_resources(&self, world: &mut World, declared: &Declared) {
+        let surroundings = declared.surroundings;
+        for resource in declared.resources {
             let goes_at_once = resource.meta.deleting && !resource.meta.has_finalizer();
             if goes_at_once {
                 continue;
             }
             if let Some(source) = resource.capture_secret() {
-                let user = self.client_user(resource, resources);
-                world.secrets.insert(source, Ok(SecretFacts { user: Some(user), ..SecretFacts::default() }));
+                let login = self.client_login(&source, declared);
+                world.secrets.insert(source, login);
             }
-            world.followed.extend(resource.followed().map(|(part, _)| (part, Default::default())));
+            for (part, _) in resource.followed() {
+                if let Some(stamp) = surroundings.stamp(slice::from_ref(&part)) {
+                    world.followed.insert(part, stamp);
+                }
+            }
+            connectors::add_declared(world, &self.ledger, resource, surroundings);
             // The tables cannot be checked here, so no finding may block.
             let mut resource = resource.clone();
             resource.spec.preflight = Preflight::Warn;
-            resource.spec.connector = None;
             world.resources.push(Arc::new(resource));
         }
         world.resources.sort_by(|a, b| a.meta.seniority().cmp(&b.meta.seniority()));
     }
 
-    /// A capture Secret cannot be read here. It is taken to have the user that a service with this Secret admits.
-    fn client_user(&self, resource: &Resource, all: &[Resource]) -> Ident {
-        let mut with_same_secret = all.iter().filter(|other| other.capture_secret() == resource.capture_secret());
-        let admitted = with_same_secret.find_map(|other| self.admitted_user(other));
-        admitted.unwrap_or_else(|| Ident::stored("<the user in the Secret>"))
+    /// A capture Secret is taken to have the user that a service with this Secret admits, unless the files show
+    /// another. That one is never named, because with swapped keys it is the password.
+    fn client_login(&self, source: &Source, declared: &Declared) -> Result<SecretFacts, String> {
+        let Some(stamp) = declared.surroundings.stamp(&login_parts(source)) else {
+            return Err(format!("Secret {} in the files lacks the key {}", source.secret, source.keys.join(" or ")));
+        };
+        let given = declared.surroundings.users.get(source);
+        let with_this_secret =
+            declared.resources.iter().filter(|other| other.capture_secret().as_ref() == Some(source));
+        let mut admitted = with_this_secret.filter_map(|other| self.admitted_user(other));
+        let user = admitted.find(|user| given.is_none_or(|given| given == user));
+        let user = user.unwrap_or_else(|| Ident::stored("<the user in the Secret>"));
+        Ok(SecretFacts { stamp, user: Some(user), ..SecretFacts::default() })
     }
 
     /// The only user that may attach to a service which this resource names, owns or takes over.

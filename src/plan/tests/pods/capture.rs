@@ -11,7 +11,7 @@ use crate::plan::{
 fn manifests(scene: &Scene) -> String {
     let steps = scene.plan().jobs.into_iter().flat_map(|job| job.steps);
     let text = steps.map(|step| match step {
-        Step::Create(_, manifest) | Step::Replace(_, manifest) => serde_yaml::to_string(&manifest).unwrap(),
+        Step::Create(_, manifest) | Step::Replace(_, manifest) => crate::api::json::to_yaml(&manifest).unwrap(),
         other => format!("{other}\n"),
     });
     text.collect::<Vec<_>>().join("---\n")

@@ -38,7 +38,7 @@ fn variables<'a>(container: &'a Value, name: &str) -> Vec<&'a Value> {
 #[test]
 fn the_preset_gives_debezium_server_its_settings() {
     let (_, container) = first_pod(&mut Scene::single(), spec(json!({}), claim()));
-    golden_text!(serde_yaml::to_string(&container).unwrap());
+    golden_text!(crate::api::json::to_yaml(&container).unwrap());
 }
 
 #[test]

@@ -32,7 +32,7 @@ impl Planned {
         let change = Change {
             database: files.world.database.as_deref().cloned(),
             resources: files.world.resources.iter().map(|resource| (**resource).clone()).collect(),
-            maintenances: Vec::new(),
+            ..Change::default()
         };
         let (effects, uses) = effects(stored, &change);
         Self { effects, uses }

@@ -23,6 +23,7 @@ fn plans(scene: impl Fn() -> Scene, cases: &[Case]) -> String {
             database: world.database.as_deref().cloned(),
             resources: world.resources.iter().map(|resource| (**resource).clone()).collect(),
             maintenances: world.maintenances.iter().map(|maintenance| (**maintenance).clone()).collect(),
+            ..Change::default()
         };
         writeln!(text, "--- {heading}").unwrap();
         let (effects, uses) = effects(&stored, &change);
