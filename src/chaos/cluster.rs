@@ -32,6 +32,8 @@ pub struct Cluster {
     pub maintenances: BTreeMap<Key, Arc<Maintenance>>,
     pub pods: BTreeMap<Key, LivePod>,
     pub children: BTreeMap<(Kind, Key), Arc<Child>>,
+    /// How often the clients' Secret has got new content.
+    pub secret_version: u32,
     uids: u32,
 }
 
@@ -88,6 +90,7 @@ impl Cluster {
             maintenances: BTreeMap::new(),
             pods: BTreeMap::new(),
             children: BTreeMap::new(),
+            secret_version: 0,
             uids: 0,
         }
     }

@@ -12,7 +12,10 @@ use super::{
     verdict::{Breach, Limit},
 };
 use crate::{
-    api::{DesiredState, OnInvalidStart, Operation, Phase, PlacementRole, Preflight, ServiceSpec, UnmanagedServices},
+    api::{
+        DesiredState, OnInvalidStart, Operation, Phase, PlacementRole, Preflight, RESTART, ServiceSpec,
+        UnmanagedServices,
+    },
     chaos::cluster::{Cluster, LivePod},
     plan::{resource::Resource, step::Step},
 };
@@ -245,6 +248,8 @@ impl Checker {
             let how = format!("{name} runs as declared, and is stopped");
             self.verdicts.fail_unless(&[race], name, Breach::NeedlessStop, how);
         }
+        let restart = landing.resource(name).and_then(|resource| resource.meta.annotation(RESTART));
+        self.history_mut(service).restarted_for = restart.map(Into::into);
     }
 
     fn has_reason_to_stop(
@@ -260,7 +265,8 @@ impl Checker {
         let asked = resource.meta.deleting
             || spec.state == DesiredState::Stopped
             || history.is_outdated_by(spec.incarnation)
-            || spec.retention.action.is_some();
+            || landing.retention(resource).action.is_some()
+            || resource.meta.annotation(RESTART).is_some_and(|value| history.restarted_for.as_deref() != Some(value));
         let differs = !has_declared_tables(service, resource, &landing.basis.database)
             || !has_declared_parameters(service, resource)
             || !fits_placement(database, resource, place);

@@ -157,8 +157,9 @@ impl Checker {
             if raised || skips_bad_start {
                 return;
             }
-            if spec.retention.action == Some(RetentionAction::Drop)
-                && let Some(timeout) = spec.retention.idle_timeout
+            let retention = landing.retention(resource);
+            if retention.action == Some(RetentionAction::Drop)
+                && let Some(timeout) = retention.idle_timeout
             {
                 let rule =
                     IdleRule { timeout: timeout.0.as_millis() as Millis, from: 0, warns: resource.key().clone() };

@@ -26,6 +26,8 @@ pub struct History {
     pub start: Option<Start>,
     /// The reading from which the operator last started it.
     pub renewed_at: Millis,
+    /// The value of its resource's restart annotation at the last stop. Each value is a reason for one.
+    pub restarted_for: Option<String>,
     /// The reading from which the operator last stopped it, unless it has been started since.
     pub stopped_at: Option<Millis>,
     /// The operator has stopped it, or was asked to, while no resource declared it.

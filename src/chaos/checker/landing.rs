@@ -6,7 +6,7 @@ use yasim_model::{Call, Instance};
 
 use super::shown::Basis;
 use crate::{
-    api::{FINISHED, Maintenance, Meta, Operation, Ref},
+    api::{FINISHED, Maintenance, Meta, Operation, Ref, Retention},
     plan::resource::Resource,
 };
 
@@ -22,6 +22,17 @@ pub struct Landing {
 }
 
 impl Landing {
+    /// A resource's own, and the database's default for what it leaves out.
+    pub(super) fn retention(&self, resource: &Resource) -> Retention {
+        let own = resource.spec.retention.clone();
+        let default = &self.basis.database.spec.default_retention;
+        Retention {
+            idle_timeout: own.idle_timeout.or(default.idle_timeout),
+            action: own.action.or(default.action),
+            ..own
+        }
+    }
+
     pub(super) fn is_about(&self, object: &Meta) -> bool {
         self.about.as_ref() == Some(&object.id)
     }

@@ -58,9 +58,10 @@ impl Sim {
         world.children = cache.children.clone();
         world.dictionary = self.operator.dictionary.clone();
         world.user = Some(model::ADMIN.into());
+        let version = self.cluster.secret_version.to_string();
         world.secrets.insert(
             CredentialsRef::named("cdc").source(&key("cdc")),
-            Ok(SecretFacts::new(["", ""], [model::CAPTURE_USER, model::PASSWORD])),
+            Ok(SecretFacts::new([&version, &version], [model::CAPTURE_USER, model::PASSWORD])),
         );
         world.busy = self.operator.running.iter().map(|running| running.job.subject.clone()).collect();
         world

@@ -36,9 +36,9 @@ impl Manifests {
         let mut allowance = Allowance::default();
         for source in flags.sources()? {
             let name = source.name();
-            let bytes = source.bytes().with_context(|| format!("cannot read {name}"))?;
-            if let Err(error) = manifests.add_file(&name, &bytes, &mut allowance) {
-                let may_be_template = bytes.windows(2).any(|pair| pair == b"{{");
+            let text = source.text().with_context(|| format!("cannot read {name}"))?;
+            if let Err(error) = manifests.add_file(&name, &text, &mut allowance) {
+                let may_be_template = text.contains("{{");
                 bail!("cannot read {error:#}{}", if may_be_template { HELM_ADVICE } else { "" });
             }
         }
@@ -49,11 +49,9 @@ impl Manifests {
         Ok(manifests)
     }
 
-    fn add_file(&mut self, name: &str, bytes: &[u8], allowance: &mut Allowance) -> Result<()> {
-        let documents = yaml::documents(bytes, allowance).map_err(|Unreadable { line, cause }| match line {
-            Some(line) => anyhow!("{name}, line {line}: {cause}"),
-            None => anyhow!("{name}: {cause}"),
-        })?;
+    fn add_file(&mut self, name: &str, text: &str, allowance: &mut Allowance) -> Result<()> {
+        let documents = yaml::documents(text, allowance)
+            .map_err(|Unreadable { line, cause }| anyhow!("{name}, line {line}: {cause}"))?;
         for Document { line, body } in documents {
             let place = format!("{name}, line {line}");
             self.add(&place, body).with_context(|| place.clone())?;

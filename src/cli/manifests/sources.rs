@@ -106,16 +106,16 @@ impl Source {
         }
     }
 
-    pub fn bytes(&self) -> Result<Vec<u8>> {
+    pub fn text(&self) -> Result<String> {
         match self {
-            Self::File(path) => Ok(yaml::bytes(File::open(path)?)?),
-            Self::StandardInput => Ok(yaml::bytes(io::stdin())?),
+            Self::File(path) => Ok(yaml::text(File::open(path)?)?),
+            Self::StandardInput => Ok(yaml::text(io::stdin())?),
             Self::Kustomize(folder) => kustomize(folder),
         }
     }
 }
 
-fn kustomize(folder: &Path) -> Result<Vec<u8>> {
+fn kustomize(folder: &Path) -> Result<String> {
     let mut kubectl = Command::new("kubectl");
     kubectl.args(["kustomize", "--"]).arg(folder).stdin(Stdio::null());
     let output = kubectl.output().context("kubectl cannot be run; put it on PATH")?;
@@ -124,5 +124,5 @@ fn kustomize(folder: &Path) -> Result<Vec<u8>> {
         "{}",
         printable(&String::from_utf8_lossy(&output.stderr).trim().replace('\n', " "))
     );
-    Ok(yaml::bytes(&output.stdout[..])?)
+    Ok(yaml::text(&output.stdout[..])?)
 }

@@ -1,14 +1,19 @@
-//! From the bytes of a file to its documents, with the values that kubectl would send.
+//! From a file to its documents, with the values that kubectl would send.
 
-use std::{fmt, io};
+use std::{
+    fmt,
+    io::{self, Read},
+    mem::take,
+};
 
+use encoding_rs_io::DecodeReaderBytes;
 use serde::{
     Deserialize, Deserializer,
     de::{self, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Map, Value};
 use serde_saphyr::{
-    DuplicateKeyPolicy, Error, ExternalMessageSource, MergeKeyPolicy, Spanned, budget::BudgetBreach,
+    DuplicateKeyPolicy, Error, ExternalMessageSource, MergeKeyPolicy, Options, Spanned, budget::BudgetBreach,
     granit_parser::ErrorKind,
 };
 
@@ -31,7 +36,7 @@ pub struct Document {
 /// Why a file cannot be read. A file may have passwords, so no value is quoted.
 #[derive(Debug)]
 pub struct Unreadable {
-    pub line: Option<u64>,
+    pub line: u64,
     pub cause: String,
 }
 
@@ -70,19 +75,53 @@ fn too_large() -> String {
     format!("the manifests have more than {} MiB or {MOST_VALUES} values; give fewer at a time", MOST_BYTES >> 20)
 }
 
-/// All that `source` has, unless that is past the limit.
-pub fn bytes(source: impl io::Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    io::Read::read_to_end(&mut source.take(MOST_BYTES as u64 + 1), &mut bytes)?;
-    if bytes.len() > MOST_BYTES {
+/// All that `source` has, unless that is past the limit. PowerShell writes UTF-16, which kubectl takes.
+pub fn text(source: impl Read) -> io::Result<String> {
+    let mut text = String::new();
+    DecodeReaderBytes::new(source).take(MOST_BYTES as u64 + 1).read_to_string(&mut text)?;
+    if text.len() > MOST_BYTES {
         return Err(io::Error::other(too_large()));
     }
-    Ok(bytes)
+    Ok(text)
 }
 
-/// Empty documents are left out.
-pub fn documents(mut bytes: &[u8], allowance: &mut Allowance) -> Result<Vec<Document>, Unreadable> {
-    let options = serde_saphyr::options! {
+/// kubectl cuts a file at each line that begins with `---`, and reads one document from each piece. It ignores any
+/// further one, whose object it would then prune. Empty documents are left out.
+pub fn documents(text: &str, allowance: &mut Allowance) -> Result<Vec<Document>, Unreadable> {
+    let mut documents = Vec::new();
+    let mut piece = String::new();
+    let mut lines_before = 0;
+    for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+        let Some(rest) = line.strip_prefix("---").map(str::trim) else {
+            piece += line;
+            continue;
+        };
+        if !rest.is_empty() && !rest.starts_with('#') {
+            return Err(Unreadable { line: number, cause: "only a comment may follow --- on its line".into() });
+        }
+        documents.extend(document(&take(&mut piece), lines_before, allowance)?);
+        lines_before = number;
+    }
+    documents.extend(document(&piece, lines_before, allowance)?);
+    Ok(documents)
+}
+
+fn document(piece: &str, lines_before: u64, allowance: &mut Allowance) -> Result<Option<Document>, Unreadable> {
+    let at = |line: u64, cause| Unreadable { line: lines_before + line.max(1), cause };
+    let found: Vec<Spanned<Node>> = serde_saphyr::from_multiple_with_options(piece, options())
+        .map_err(|error| at(error.location().map_or(1, |location| location.line()), cause(&error)))?;
+    if let Some(second) = found.get(1) {
+        return Err(at(second.referenced.line(), "a document begins here; put a line with --- before it".into()));
+    }
+    let Some(Spanned { value: Node(body), referenced, .. }) = found.into_iter().next() else { return Ok(None) };
+    if allowance.spend(&body).is_none() {
+        return Err(at(referenced.line(), too_large()));
+    }
+    Ok(Some(Document { line: lines_before + referenced.line(), body }))
+}
+
+fn options() -> Options {
+    serde_saphyr::options! {
         // kubectl reads YAML 1.1.
         legacy_octal_numbers: true,
         // `Node` gets the entries of a mapping as they are written, since their order decides.
@@ -96,25 +135,9 @@ pub fn documents(mut bytes: &[u8], allowance: &mut Allowance) -> Result<Vec<Docu
             max_nodes: MOST_VALUES,
             max_events: 2 * MOST_VALUES,
             max_total_scalar_bytes: MOST_BYTES,
-            max_documents: MOST_VALUES,
             enforce_alias_anchor_ratio: false,
         },
-    };
-    let mut documents = Vec::new();
-    for document in serde_saphyr::read_with_options(&mut bytes, options) {
-        let Spanned { value: Node(body), referenced, .. } = document.map_err(|error| unreadable(&error))?;
-        let line = referenced.line();
-        if allowance.spend(&body).is_none() {
-            return Err(Unreadable { line: Some(line), cause: too_large() });
-        }
-        documents.push(Document { line, body });
     }
-    Ok(documents)
-}
-
-fn unreadable(error: &Error) -> Unreadable {
-    let line = error.location().map(|location| location.line()).filter(|line| *line > 0);
-    Unreadable { line, cause: cause(error) }
 }
 
 fn cause(error: &Error) -> String {
@@ -131,7 +154,6 @@ fn cause(error: &Error) -> String {
             }
             _ => format!("it is not valid YAML: {msg}"),
         },
-        Error::IOError { .. } | Error::InvalidUtf8Input => "it is not UTF-8 text; save it as UTF-8".into(),
         Error::UnknownAnchor { .. } => "an alias has no anchor; a value that begins with * needs quotes".into(),
         Error::RecursiveReferencesRequireWeakTypes { .. } => "an alias is inside its own anchor".into(),
         Error::NonFiniteFloat { .. } => "a number is infinite, or is .nan; if it is text, it needs quotes".into(),
@@ -233,13 +255,13 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Vec<Document>, Unreadable> {
-        documents(text.as_bytes(), &mut Allowance::default())
+        documents(text, &mut Allowance::default())
     }
 
     #[track_caller]
     fn assert_refused(text: &str, line: u64, cause: &str) {
         let Err(error) = read(text) else { panic!("it was read") };
-        assert!(error.cause.contains(cause) && error.line == Some(line), "{error:?}");
+        assert!(error.cause.contains(cause) && error.line == line, "{error:?}");
     }
 
     /// Each level has ten aliases of the level before.
@@ -259,14 +281,14 @@ mod tests {
         assert!(read(&aliases(4)).is_ok());
         assert_refused(&aliases(9), 6, "at most 100000 values");
         assert_refused(&format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), ["*a"; 70].join(", ")), 2, "64 MiB");
-        assert!(bytes(io::repeat(b' ')).unwrap_err().to_string().contains("64 MiB"));
+        assert!(text(io::repeat(b' ')).unwrap_err().to_string().contains("64 MiB"));
     }
 
     #[test]
     fn the_limits_hold_for_all_documents_together() {
         let mut allowance = Allowance { values: 5, ..Allowance::default() };
-        assert!(documents(b"[a, b]\n---\nc", &mut allowance).is_ok());
-        assert_eq!(documents(b"d\n---\ne", &mut allowance).err().unwrap().line, Some(3));
+        assert!(documents("[a, b]\n---\nc", &mut allowance).is_ok());
+        assert_eq!(documents("d\n---\ne", &mut allowance).err().unwrap().line, 3);
     }
 
     #[test]

@@ -169,3 +169,37 @@ pub fn refusal(mut error: &(dyn StdError + 'static)) -> Option<String> {
         other => format!("{other}. The server's certificates need X.509 version 3, and keys that are {KINDS_OF_KEY}"),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, date_time_ymd};
+
+    use super::*;
+
+    /// As `openssl req -x509` makes it.
+    fn self_signed(edit: impl FnOnce(&mut CertificateParams)) -> CertificateDer<'static> {
+        let mut certificate = CertificateParams::new(["api.example".to_owned()]).unwrap();
+        certificate.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        edit(&mut certificate);
+        certificate.self_signed(&KeyPair::generate().unwrap()).unwrap().into()
+    }
+
+    fn refusal_of(server: &CertificateDer, authority: &CertificateDer, name: &'static str) -> Option<String> {
+        let mut config = Config::new("https://api.example".parse().unwrap());
+        config.root_cert = Some(vec![authority.to_vec()]);
+        let verifier = Verifier::new(&settings(&config).unwrap(), &[authority.to_vec()]).unwrap();
+        let error = verifier.verify_server_cert(server, &[], &name.try_into().unwrap(), &[], UnixTime::now()).err()?;
+        Some(refusal(&io::Error::other(error)).unwrap())
+    }
+
+    #[test]
+    fn a_server_that_is_its_own_authority_still_needs_its_name_and_its_dates() {
+        let server = self_signed(|_| ());
+        assert_eq!(refusal_of(&server, &server, "api.example"), None);
+        assert!(refusal_of(&server, &server, "other.example").unwrap().contains("tls-server-name"));
+        assert!(refusal_of(&self_signed(|_| ()), &server, "api.example").unwrap().contains("not signed by"));
+
+        let expired = self_signed(|certificate| certificate.not_after = date_time_ymd(2001, 1, 1));
+        assert!(refusal_of(&expired, &expired, "api.example").unwrap().contains("renew it"));
+    }
+}

@@ -3,21 +3,21 @@
 //! RUNNING stays for tens of seconds after a client has gone. So it outlasts every step that follows at once, and
 //! ends only while the planner waits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::apply::views_mut;
 use crate::{
-    api::{Key, Kind},
+    api::Key,
     plan::{step::Step, world::World},
     yashan::{names::ServerName, view::Status},
 };
 
 pub struct Clients {
-    /// The services that had a client at the beginning.
-    attached: Vec<ServerName>,
-    /// The service of each pod that existed at the beginning.
-    service_of_pod: BTreeMap<Key, ServerName>,
-    /// The services whose pod has been deleted.
+    /// The services that have a client, or get it back once they are started.
+    attached: BTreeSet<ServerName>,
+    /// The service of each pod.
+    pods: BTreeMap<Key, ServerName>,
+    /// The services whose pod has gone.
     lingering: Vec<ServerName>,
 }
 
@@ -25,20 +25,23 @@ impl Clients {
     pub fn of(world: &World) -> Self {
         let rows = world.views.values().flatten().flat_map(|view| view.rows());
         let running = rows.filter(|row| row.status == Status::Running);
-        let pods = world.pods.iter().map(|(key, pod)| (key.clone(), ServerName(pod.service.clone())));
-        Self {
-            attached: running.map(|row| row.name.clone()).collect(),
-            service_of_pod: pods.collect(),
-            lingering: Vec::new(),
-        }
+        Self { attached: running.map(|row| row.name.clone()).collect(), pods: pods(world), lingering: Vec::new() }
     }
 
-    pub fn follow(&mut self, step: &Step) {
-        if let Step::Delete(object) = step
-            && object.kind == Kind::Pod
-        {
-            self.lingering.extend(self.service_of_pod.remove(&object.key));
+    /// After each step. A client goes with its pod, and comes with a new one.
+    pub fn follow(&mut self, world: &World, step: &Step) {
+        if !matches!(step, Step::Create(..) | Step::Delete(_) | Step::Hurry(..) | Step::Finalizer { .. }) {
+            return;
         }
+        let now = pods(world);
+        for (_, service) in self.pods.iter().filter(|(pod, _)| !now.contains_key(pod)) {
+            self.attached.remove(service);
+            self.lingering.push(service.clone());
+        }
+        for (_, service) in now.iter().filter(|(pod, _)| !self.pods.contains_key(pod)) {
+            self.attached.insert(service.clone());
+        }
+        self.pods = now;
     }
 
     /// For when the planner has nothing to do. Returns whether a client had gone since the last time.
@@ -56,6 +59,10 @@ impl Clients {
             change_status(world, service, Status::Started, Status::Running);
         }
     }
+}
+
+fn pods(world: &World) -> BTreeMap<Key, ServerName> {
+    world.pods.iter().map(|(key, pod)| (key.clone(), ServerName(pod.service.clone()))).collect()
 }
 
 /// Changes a service's status on each instance that shows it as `from`.

@@ -136,7 +136,7 @@ fn run_to_the_end(world: &mut World, mut memory: Memory, journal: &mut Journal) 
             }
             for step in &job.steps {
                 apply_step(world, step);
-                clients.follow(step);
+                clients.follow(world, step);
             }
             journal.add_job(job);
             progressed = true;

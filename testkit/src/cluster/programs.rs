@@ -65,6 +65,7 @@ impl Programs {
                 "--tls-cert-file=serving.crt",
                 "--tls-private-key-file=serving.key",
                 "--token-auth-file=tokens.csv",
+                "--client-ca-file=ca.crt",
                 "--authorization-mode=RBAC",
                 // Some distributions turn it on, so the operator's role has to satisfy it.
                 "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",

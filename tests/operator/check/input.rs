@@ -11,7 +11,9 @@ fn bad_input_is_named_and_no_login_is_tried() {
     let (admin, prod) = (good("admin.yaml"), good("prod.yaml"));
     let with = |patch| format!("{admin}---\n{}", database("prod", &desk.sim, patch));
     for (text, parts) in [
-        (String::new(), &["no YashanDatabase"][..]),
+        (String::new(), &["no manifests"][..]),
+        (admin.clone(), &["no YashanDatabase"]),
+        (format!("{prod}---\n{admin}sops: {{version: 3.9.0}}\n"), &["Secret default/admin is encrypted", "--decrypt"]),
         (prod.clone(), &["Secret default/admin is not in the files"]),
         (format!("{prod}---\n{}", prod.replace("name: prod", "name: test")), &["several", "default/test"]),
         (format!("{prod}---\n{}", admin.replace("password", "pasword")), &["has no key password"]),
@@ -48,8 +50,9 @@ fn a_service_whose_database_is_mistyped_does_not_pass() {
 #[test]
 fn standard_input_may_be_a_list_as_powershell_writes_it() {
     let desk = Desk::new("single", &[]);
-    let items = [secret("admin", ADMIN, "yasim"), database("prod", &desk.sim, json!({})), json!({"kind": "Namespace"})];
-    let text = format!("\u{feff}{:#}", json!({"kind": "List", "items": items})).replace('\n', "\r\n");
+    let items = [secret("admin", ADMIN, "yasim"), database("prod", &desk.sim, json!({}))];
+    let text =
+        format!("\u{feff}{:#}", json!({"apiVersion": "v1", "kind": "List", "items": items})).replace('\n', "\r\n");
     let file = desk.folder.path().join("input.txt");
     fs::write(&file, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
     Ran::from(desk.command().args(["-f", "-"]).stdin(File::open(file).unwrap()).output().unwrap()).exits(0);
@@ -61,11 +64,36 @@ fn a_driver_that_cannot_be_loaded_says_what_to_download() {
     says(&desk.check(&[]).exits(3).out, &["DriverMissing", "/nowhere/libyascli.so", "LD_LIBRARY_PATH"]);
 }
 
-fn check_in_cluster(stage: &Stage) -> Ran {
+fn in_cluster(stage: &Stage) -> Command {
     let mut command = Command::new(OPERATOR);
     command.env_clear().env("KUBECONFIG", stage.cluster().kubeconfig());
     command.env("YSTREAM_ODBC_DRIVER", workspace::odbc_driver());
-    command.args(["check", "--database", &format!("{}/prod", stage.ns())]).output().unwrap().into()
+    command.args(["check", "--database", &format!("{}/prod", stage.ns())]);
+    command
+}
+
+fn check_in_cluster(stage: &Stage) -> Ran {
+    in_cluster(stage).output().unwrap().into()
+}
+
+#[test]
+fn the_resources_of_files_are_checked_against_the_cluster_s_database_and_never_against_their_own() {
+    let stage = Stage::new("single", &[]);
+    stage.run("orders", json!({}));
+    stage.run("other", json!({}));
+    let elsewhere = stage.sim("single", &[]);
+    let check = |objects: &[Value]| {
+        let here = |object: &Value| merged(object.clone(), json!({"metadata": {"namespace": stage.ns()}})).to_string();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, Vec::from_iter(objects.iter().map(here)).join("\n---\n")).unwrap();
+        Ran::from(in_cluster(&stage).arg("-f").arg(file.path()).output().unwrap())
+    };
+    let own_database = [database("prod", &elsewhere, json!({})), secret("admin", ADMIN, "wrong")];
+    check(&[&own_database[..], &[service("orders", json!({}))]].concat()).exits(0).line(&["/orders", "ok"]);
+    assert_eq!(elsewhere.calls(), []);
+    says(&check(&[service("orders", json!({"scope": {"tables": ["HR.EMPLOYES"]}}))]).exits(3).out, &["HR.EMPLOYES"]);
+    says(&check(&[service("twin", json!({"serverName": "OTHER"}))]).exits(3).out, &["Conflict"]);
+    check(&[service("new", json!({"databaseRef": {"name": "prd"}}))]).exits(3).line(&["not checked", "/prd"]);
 }
 
 #[test]

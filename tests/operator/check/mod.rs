@@ -102,12 +102,12 @@ fn it_reads_every_view_that_the_operator_reads() {
 }
 
 #[test]
-fn a_wrong_password_costs_two_logins_however_many_instances_there_are() {
+fn a_wrong_password_costs_one_login_however_many_instances_there_are() {
     let desk = Desk::new("cluster-standby", &[]);
     desk.write(secret("admin", ADMIN, "wrong-secret"));
     let ran = desk.check(&[]).exits(3);
-    ran.line(&["db-4", "Not tried"]);
-    assert_eq!(desk.logins(), [false, false]);
+    ran.line(&["db-2", "Not tried"]);
+    assert_eq!(desk.logins(), [false]);
     let ran = desk.check(&["-o", "json"]).exits(3);
     assert_eq!(ran.json()["instances"][0]["error"]["code"], 2143);
     assert!(!ran.out.contains("wrong-secret"));
@@ -116,12 +116,12 @@ fn a_wrong_password_costs_two_logins_however_many_instances_there_are() {
 #[test]
 fn an_instance_that_is_mounted_or_hung_is_named_and_the_others_are_read() {
     let desk = Desk::new("cascade", &["--reading", "mount-login=wrong-password"]);
-    desk.sim.ctl(&["mount", "db-2"]);
-    desk.sim.ctl(&["hang", "db-3"]);
+    desk.sim.ctl(&["hang", "db-2"]);
+    desk.sim.ctl(&["mount", "db-3"]);
     let ran = desk.check(&[]).exits(3);
     ran.line(&["db-1", "Primary"]);
-    ran.line(&["db-2", "MOUNT"]);
-    ran.line(&["db-3", "no answer"]);
+    ran.line(&["db-3", "MOUNT"]);
+    ran.line(&["db-2", "no answer"]);
     let logins = desk.logins();
     assert_eq!((logins.iter().filter(|worked| !**worked).count(), logins.last()), (1, Some(&true)));
 }
@@ -131,12 +131,12 @@ fn logins_that_are_slow_or_get_no_answer_count_too() {
     for timeout in ["10s", "1s"] {
         let desk = Desk::new("cluster-standby", &[]);
         desk.write(secret("admin", ADMIN, "wrong"));
-        desk.sim.ctl(&["fault", "LOGIN", "--times", "4", "--delay", "2200"]);
-        desk.check(&["--query-timeout", timeout]).exits(3).line(&["db-3", "Not tried"]);
-        // These logins are as slow, so they land after any that the first check has left on the way.
+        desk.sim.ctl(&["fault", "LOGIN", "--times", "2", "--delay", "2200"]);
+        desk.check(&["--query-timeout", timeout]).exits(3).line(&["db-2", "Not tried"]);
+        // The next login is as slow, so it lands after any that the first check has left on the way.
         desk.write(secret("admin", ADMIN, "yasim"));
         desk.check(&[]).exits(0);
-        assert_eq!(desk.logins(), [false, false, true, true, true, true]);
+        assert_eq!(desk.logins(), [false, true, true, true, true]);
     }
 }
 
@@ -145,8 +145,9 @@ fn a_mounted_standby_cluster_is_not_blamed_on_a_password_that_works() {
     let desk = Desk::new("cluster-standby", &["--reading", "mount-login=wrong-password"]);
     ["db-3", "db-4"].iter().for_each(|instance| drop(desk.sim.ctl(&["mount", instance])));
     let ran = desk.check(&[]).exits(3);
-    says(&ran.out, &["Connected", "db-4 refuses a login that another instance accepts", "2 instances cannot run"]);
-    assert_eq!(desk.logins(), [true, true, false, true, false, true]);
+    says(&ran.out, &["Connected", "db-3 refuses a login that another instance accepts"]);
+    ran.line(&["db-4", "Not tried"]);
+    assert_eq!(desk.logins(), [true, true, false, true]);
     let script = desk.check(&["--sql"]).exits(3);
     script.line(&["INCOMPLETE", "db-3"]);
     assert!(!(ran.out + &script.out).contains("No findings"));

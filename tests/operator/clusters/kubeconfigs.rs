@@ -136,6 +136,26 @@ fn the_plugin_takes_the_logins_and_the_flags_that_kubectl_takes() {
     files.plugin(&login, &NO_VARIABLES).fails(&["certificate"]);
 }
 
+#[test]
+fn the_plugin_takes_the_certificates_that_kubectl_takes() {
+    let bed = Bed::new();
+    let files = Files::new(&bed);
+    let works = || [Files::plugin_works, Files::kubectl_works].map(|it| it(&files, "", &NO_VARIABLES));
+    let file = |name: &str| bed.cluster().dir().join(name);
+    let login = |key| json!({"token": null, "client-certificate": file("version-1.crt"), "client-key": file(key)});
+    files.config(json!({}), login("version-1.key"));
+    works();
+    files.config(json!({}), login("version-1.crt"));
+    files.plugin("", &NO_VARIABLES).fails(&["client-key has no unencrypted PEM key"]);
+
+    let authority = |name| json!({"certificate-authority-data": null, "certificate-authority": file(name)});
+    files.config(authority("serving.crt"), json!({}));
+    works();
+    files.plugin("--tls-server-name=other.example", &NO_VARIABLES).fails(&["TLS fails", "set tls-server-name"]);
+    files.config(authority("version-1.crt"), json!({}));
+    files.plugin("", &NO_VARIABLES).fails(&["TLS fails", "not signed by the certificate-authority"]);
+}
+
 /// An OIDC issuer that answers each refresh with this token, and with another refresh token.
 fn issuer(token: String) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -6,6 +6,7 @@ use testkit::{
 };
 
 use super::*;
+use crate::gitops::plan;
 
 fn kafka_connector(stage: &Stage, version: &str) -> String {
     let from_settings = |key| format!("${{configmaps:{}/orders-ystream:{key}}}", stage.ns());
@@ -74,6 +75,20 @@ fn strimzi_may_come_later_and_only_the_state_of_its_connector_is_changed() {
     stage.patch("kafkaconnector", "sales", json!({"spec": {"state": "stopped"}}));
     ready_says(&stage, "ConnectorStopped", "kubectl patch kafkaconnector sales");
     stage.assert_clean();
+}
+
+#[test]
+fn a_plan_shows_what_happens_to_the_connector() {
+    let (stage, _fake, _strimzi) = with_late_strimzi("v1");
+    let planned = |files: &str, code| plan(&stage, files, "").exits(code).out;
+    let orders = |patch| service("orders", merged(json!({"connector": {"name": "sales"}}), patch)).to_string();
+    says(&planned(&orders(json!({"scope": {"tables": ["HR.EMPLOYEES"]}})), 0), &["one stop", "KafkaConnector sales"]);
+    says(&planned(&orders(json!({"incarnation": 2})), 3), &["stays stopped until its offsets are reset"]);
+
+    let connector = kafka_connector(&stage, "v1");
+    says(&planned(&connector, 0), &["nothing to do"]);
+    says(&planned(&connector.replace(PASSWORD, "another"), 0), &["new configuration, which restarts its task"]);
+    says(&planned(&connector.replace("ORDERS", "OTHER"), 3), &["orders: refused", "ConnectorMismatch"]);
 }
 
 #[test]

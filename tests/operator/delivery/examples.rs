@@ -196,13 +196,16 @@ fn applying_again_changes_nothing_and_the_operator_owns_no_field_of_a_spec() {
     }
 }
 
+/// `gitops/job.rs` also runs `check` with them.
 #[test]
-fn the_role_for_a_plan_is_enough_and_the_examples_are_unchanged_once_applied() {
+fn the_roles_for_ci_are_enough_and_the_examples_are_unchanged_once_applied() {
     let stage = begin();
-    stage.apply(&example("plan-role.yaml", &stage.sim));
+    for role in ["plan-role.yaml", "check-role.yaml"] {
+        stage.apply(&example(role, &stage.sim).replace("dba", stage.ns()));
+    }
     stage.ready("orders");
     let files = ["database.yaml", "minimal.yaml"].map(|file| example(file, &stage.sim)).join("---\n");
-    let flags = format!("--prune --as system:serviceaccount:{}:ystream-plan", stage.ns());
-    let ran = stage.wait("the role is in force", || Some(plan(&stage, &files, &flags)).filter(|it| it.code != 1));
-    ran.exits(0).line(&["Plan: unchanged: 2."]);
+    let account = format!("--as=system:serviceaccount:{}:ystream-plan", stage.ns());
+    stage.wait_until("the roles are in force", || stage.kubectl(&["get", "secret/ystream-admin", &account]).is_ok());
+    plan(&stage, &files, &format!("--prune {account}")).exits(0).line(&["Plan: unchanged: 2."]);
 }

@@ -1,8 +1,14 @@
 //! Bringing services under Git, seeing what a change would do, and undoing or renaming.
 
 mod exporting;
+mod following;
+mod forms;
+mod job;
+mod kustomize;
 mod moving;
 mod planning;
+mod pruning;
+mod reading;
 
 use std::io::{Seek, Write};
 

@@ -1,4 +1,4 @@
-//! `kubectl ystream plan`. That its verdicts come true is a property test, in `src/chaos/predictions.rs`.
+//! `kubectl ystream plan`. That its verdicts come true is a property test, in `src/chaos/predictions`.
 
 use std::collections::BTreeMap;
 
@@ -94,10 +94,9 @@ fn each_kind_of_change_gets_its_verdict_and_nothing_is_changed() {
     assert!(!text.contains("pruned"));
     let comment =
         plan(&stage, &yaml(&[service("wider", json!({"scope": {"tables": [r#"A."x|<b>""#]}}))]), "-o markdown");
-    comment.exits(0).line(&["/wider | one stop |", r#"x\|\<b\>"#]);
+    says(&comment.exits(0).out, &["/wider`: **one stop**\n```text\nadds A.\"x|<b>\""]);
     ystream(&stage, "status -o markdown").exits(2);
-    plan(&stage, "", "").fails(&["the files have no"]);
-    assert_eq!(verdicts(&plan(&stage, "", "--prune -l app=none -o json").exits(0)).len(), 0);
+    plan(&stage, "", "").fails(&["no manifests"]);
     assert_eq!((stage.calls().len(), stage.list("yss").len()), before);
 }
 
@@ -129,7 +128,8 @@ fn an_edit_of_the_database_names_the_streams_that_it_affects() {
 
     stage.run("other", json!({}));
     stage.patch("yasdb", "prod", json!({"metadata": {"labels": {"app": "x"}}}));
-    assert_eq!(verdicts(&plan(&stage, "", "--prune -l app=x -o json").exits(3))["prod"], "refused");
+    let unrelated = yaml(&[secret("other", "a", "b")]);
+    assert_eq!(verdicts(&plan(&stage, &unrelated, "--prune -l app=x -o json").exits(3))["prod"], "refused");
 }
 
 #[test]

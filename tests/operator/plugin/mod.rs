@@ -57,7 +57,8 @@ fn permit(bed: &Bed, user: &str, verbs: &str) {
     bed.wait_until("the role is in force", || bed.kubectl(&["get", "yasdb", "--as", user]).is_ok());
 }
 
-fn search_path(bed: &Bed) -> OsString {
+/// A PATH with our programs and kubectl.
+pub fn search_path(bed: &Bed) -> OsString {
     let ours = [Path::new(PLUGIN).parent().unwrap(), bed.cluster().bin_dir()].map(Path::to_owned);
     env::join_paths(ours.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap()
 }

@@ -58,6 +58,9 @@ fn hosts_that_reach_another_database_change_nothing_until_that_is_accepted() {
 
     point_at(&other);
     stage.stalled("orders", "DatabaseChanged");
+    let accepting = json!({"metadata": {"annotations": {"ystream.dev/accept-database-id": "42"}}});
+    let files = merged(database("prod", &other, json!({})), accepting).to_string();
+    crate::gitops::plan(&stage, &files, "").exits(3).line(&["prod: loses its position"]);
     stage.annotate("yasdb", "prod", "accept-database-id", "42");
     says(&stage.stalled("orders", "ServiceLost").message, &["remains in the previous database", "incarnation to 2"]);
     stage.edit("orders", json!({"incarnation": 2}));

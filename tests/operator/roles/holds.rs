@@ -87,7 +87,7 @@ fn a_blocked_switchover_stops_nothing_and_goes_on_by_itself() {
         it["status"]["slotsUsed"] == 3 && it["status"]["switchoverGranted"] == false
     });
     let (before, obstacles) = (stage.calls().len(), ["LEGACY", "/paused is suspended", "GRANT ALTER DATABASE"]);
-    let rehearsal = crate::plugin::ystream(&stage, "switchover prod --to db-2 --execute --dry-run").exits(0).err;
+    let rehearsal = crate::plugin::ystream(&stage, "switchover prod --to db-2 --execute --dry-run").exits(3).err;
     says(&rehearsal, &obstacles);
     says(rehearsal.split("would pause").nth(1).unwrap(), &["ORDERS", "PAUSED"]);
 

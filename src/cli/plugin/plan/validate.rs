@@ -14,6 +14,7 @@ use crate::{
     api::{
         Key, Kind,
         admission::{Admission, Fault},
+        json::metadata,
     },
     cli::{
         cluster::{Cluster, Error},
@@ -194,21 +195,19 @@ fn without_version(body: &Value) -> Value {
     body
 }
 
-/// Replaces each field of `live` that `body` has. Of the metadata, labels and finalizers that others have added stay.
+/// Replaces each field of `live` that `body` has. The labels that others have added stay.
 fn patch(body: &Value, live: &Value) -> Result<json_patch::Patch> {
-    let mut body = body.clone();
-    let mut metadata = live["metadata"].clone();
-    metadata["annotations"] = json!({});
-    json_patch::merge(&mut metadata, &body["metadata"]);
-    for volatile in ["resourceVersion", "managedFields"] {
-        metadata.as_object_mut().map(|fields| fields.remove(volatile));
+    let mut labels = json!(metadata(live).labels.unwrap_or_default());
+    json_patch::merge(&mut labels, &json!(metadata(body).labels.unwrap_or_default()));
+    // A manifest without a spec or annotations removes them.
+    let mut values = BTreeMap::from([("/spec".to_owned(), json!({})), ("/metadata/annotations".into(), json!({}))]);
+    for (parent, object) in [("", body), ("/metadata", &body["metadata"])] {
+        for (name, value) in object.as_object().into_iter().flatten() {
+            values.insert(format!("{parent}/{}", name.replace('~', "~0").replace('/', "~1")), value.clone());
+        }
     }
-    body["metadata"] = metadata;
-    // A manifest without a spec removes it.
-    body["spec"] = body["spec"].take();
-    let fields = body.as_object().into_iter().flatten();
-    let escaped = |name: &str| name.replace('~', "~0").replace('/', "~1");
-    let operations =
-        fields.map(|(name, value)| json!({"op": "add", "path": format!("/{}", escaped(name)), "value": value}));
+    values.remove("/metadata");
+    values.insert("/metadata/labels".into(), labels);
+    let operations = values.into_iter().map(|(path, value)| json!({"op": "add", "path": path, "value": value}));
     Ok(serde_json::from_value(operations.collect())?)
 }

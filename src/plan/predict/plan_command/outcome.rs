@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::{
     api::{Condition, Key, Ownership, condition},
     plan::{
         explain::{self, status},
         facts::Facts,
-        memory::Memory,
+        memory::{Memory, Timer},
         predict::{
             course::Course,
             engine::{Horizon, Prediction, predict},
             pending_steps::{HeldBack, held_back},
         },
-        state::Told,
+        state::{Reason, Told},
         text::whole,
         world::World,
     },
@@ -56,10 +56,24 @@ pub struct DueDrop {
 
 impl Outcome {
     pub fn of(mut world: World) -> Self {
-        let Prediction { world, facts, courses, news } = predict(&mut world, Memory::default(), Horizon::End);
+        let memory = memory(&world);
+        let Prediction { world, facts, mut courses, news } = predict(&mut world, memory, Horizon::End);
+        let held_back = held_back(world, &facts);
+        // As in its status, a suspended resource that has nothing to do stands where it would without `suspend`.
+        for resource in facts.resources.all().filter(|resource| !resource.meta.deleting) {
+            if let Some(held) = held_back.get(resource.key())
+                && held.lines().is_empty()
+                && held.course.state.as_ref().is_some_and(|state| state.standing().is_blocked())
+                // That may be for tables which are made up here.
+                && !held.course.ends_in(Reason::AdoptionBlocked)
+                && let Some(course) = courses.get_mut(resource.key()).filter(|course| course.ends_in(Reason::Suspended))
+            {
+                course.state = held.course.state.clone();
+            }
+        }
         Self {
             courses,
-            held_back: held_back(world, &facts),
+            held_back,
             news,
             has_primary: facts.primary().is_some(),
             services: remaining_services(&facts),
@@ -73,6 +87,20 @@ impl Outcome {
     pub fn same_service(&self, name: &ServerName, identity: &Identity) -> Option<&RemainingService> {
         self.services.get(name).filter(|service| service.identity == *identity)
     }
+}
+
+/// A resource that the operator knows, and that has no pod, has long been without one.
+fn memory(world: &World) -> Memory {
+    let mut memory = Memory::default();
+    for resource in &world.resources {
+        if !resource.status.conditions.is_empty() && !world.pods.contains_key(&resource.children.pod) {
+            memory
+                .timers
+                .0
+                .insert(Timer::NoPod(resource.key().clone()), world.clock.now + SignedDuration::from_hours(-1));
+        }
+    }
+    memory
 }
 
 fn remaining_services(facts: &Facts) -> BTreeMap<ServerName, RemainingService> {

@@ -14,6 +14,7 @@ use crate::{
         explain,
         predict::{
             course::Course,
+            pending_steps::HeldBack,
             stored::{Content, login_parts, unknown_table},
         },
         resource::{Part, Resource},
@@ -43,7 +44,10 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
         _ => None,
     };
     let course = stream_course(&comparison.after, key);
-    let is_affected = is_edited || loss.is_some() || !is_same(&course, &stream_course(&comparison.before, key));
+    let is_affected = is_edited
+        || loss.is_some()
+        || !is_same(&course, &stream_course(&comparison.before, key))
+        || held_steps(&comparison.after, key) != held_steps(&comparison.before, key);
     let doubts = doubts_about_client(comparison, resource);
     if !is_affected && doubts.is_empty() && comparison.change.resource(key).is_none() {
         return None;
@@ -69,7 +73,7 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
         effect.details.extend(doubts);
     }
     if effect.verdict != Verdict::LosesPosition {
-        effect.details.extend(coming_drop(comparison, key));
+        effect.details.extend(coming_drops(comparison, key));
     }
     if effect.verdict < Verdict::Deleted
         && let Some(ready) = old.and_then(|old| condition(&old.status.conditions, "Ready"))
@@ -108,11 +112,20 @@ fn doubts_about_client(comparison: &Comparison, resource: &Resource) -> Vec<Stri
     doubts
 }
 
-/// A drop that is due with or without the change.
-fn coming_drop(comparison: &Comparison, key: &Key) -> Option<String> {
-    let name = comparison.service_of(key)?;
-    let due = comparison.after.services.get(name)?.due.as_ref()?;
-    Some(format!("with or without this change, {name} is dropped at about {}, if by then {}", due.at, due.rule))
+/// A drop that is due without the change too, or of a service that the resource does not have yet.
+fn coming_drops(comparison: &Comparison, key: &Key) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (name, service) in &comparison.after.services {
+        if let Some(due) = service.due.as_ref().filter(|_| service.owner.as_ref() == Some(key)) {
+            lines.push(format!("WARNING: {name} is dropped at about {}, if by then {}", due.at, due.rule));
+        }
+    }
+    lines
+}
+
+/// The steps that `suspend` holds back, if any.
+fn held_steps(outcome: &Outcome, key: &Key) -> Vec<String> {
+    outcome.held_back.get(key).map(HeldBack::lines).unwrap_or_default()
 }
 
 /// A resource's course with only those steps that touch the stream.

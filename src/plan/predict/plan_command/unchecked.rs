@@ -39,11 +39,11 @@ pub enum Unchecked {
 
 pub fn of_service(old: Option<&Resource>, new: &Resource, course: &Course) -> BTreeSet<Unchecked> {
     let creates = course.has_call(Procedure::Create);
-    let has_new_filter = old.is_none_or(|old| old.spec.scope.client_filter != new.spec.scope.client_filter);
+    let has_new_scope = old.is_none_or(|old| old.spec.scope != new.spec.scope);
     let has_new_connector = old.is_none_or(|old| old.spec.connector != new.spec.connector);
     let conditions = [
         (Unchecked::Tables, creates || course.has_call(Procedure::AddTables)),
-        (Unchecked::Filter, has_new_filter && new.spec.scope.client_filter.is_some()),
+        (Unchecked::Filter, has_new_scope && new.spec.scope.client_filter.is_some()),
         (Unchecked::StartScn, creates && new.spec.start_scn.is_some()),
         (Unchecked::Pod, course.has(StepKind::Write(Kind::Pod))),
         (Unchecked::Connector, has_new_connector && new.spec.connector.is_some()),

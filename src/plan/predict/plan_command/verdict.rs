@@ -183,12 +183,17 @@ fn suspended(comparison: &Comparison, resource: &Resource) -> Judgement {
         return Judgement::plain(Verdict::Suspended);
     };
     let mut held = held.clone();
-    held.course.steps.retain(|predicted| !publishes_address(&predicted.step));
+    if !held.course.steps.iter().all(|predicted| publishes_address(&predicted.step)) {
+        held.course.steps.retain(|predicted| !publishes_address(&predicted.step));
+    }
     let mut waiting = held.lines();
     if let Some(state) = &held.course.state
         && state.is_stalled()
     {
-        waiting.push(format!("stall: {}", explain::state(state)));
+        waiting.push(match state.reason() {
+            Reason::AdoptionBlocked => format!("perhaps stall: {ADOPTION_BLOCKED}"),
+            _ => format!("stall: {}", explain::state(state)),
+        });
     }
     if waiting.is_empty() && !resource.meta.deleting {
         return Judgement::plain(Verdict::Updated);

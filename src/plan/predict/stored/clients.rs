@@ -1,4 +1,6 @@
-//! The capture pod or the connector that each stored resource is taken to have.
+//! The capture pod or the connector that each stored resource is taken to have, and what points them to the service.
+
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
@@ -6,10 +8,10 @@ use super::{Stored, connectors, rows::Rows};
 use crate::{
     api::Database,
     plan::{
-        children::{Pin, PodPlan, SecretFacts},
+        children::{self, Pin, PodPlan, SecretFacts},
         include_list::{self, IncludeList},
         ledger::{Ledger, Run},
-        predict::apply::create_pod,
+        predict::apply::{apply_step, create_pod},
         resource::Resource,
         world::World,
     },
@@ -23,25 +25,27 @@ pub fn add(stored: &Stored, world: &mut World, ledger: &mut Ledger, resource: &R
     let Some(row) = rows.get(&resource.name) else { return };
     let Some(pin) = pin(stored, database, resource, row) else { return };
 
-    if row.started()
-        && let Some(manifest) = pod(&pin)
-    {
-        create_pod(world, &resource.children.pod, &manifest);
-    }
+    let table = stored.ledger.heartbeat.as_ref().and_then(|table| table.parse().ok());
+    let heartbeat = if resource.spec.heartbeat { table.as_ref() } else { None };
+    let list = row.config.as_ref().map(|config| IncludeList { scope: &config.scope, filter: pin.filter, heartbeat });
+
     if let Some(Run::Started(start)) = ledger.services.get_mut(&row.name).map(|service| &mut service.run) {
-        start.secret = Some(SecretFacts::default().stamp.object);
+        if let Some(secret) = &mut start.secret {
+            *secret = SecretFacts::default().stamp.object;
+        }
+        if start.had_pod
+            && let Some(manifest) = pod(&pin)
+        {
+            create_pod(world, &resource.children.pod, &manifest);
+        }
+        for step in children::writes(&pin, list, &BTreeMap::new()) {
+            apply_step(world, &step);
+        }
     }
     if let Some(record) = ledger.claims.get_mut(&row.name).and_then(|claim| claim.connector.as_mut())
-        && let Some(config) = &row.config
+        && let Some(list) = list
     {
-        let table = stored.ledger.heartbeat.as_ref().and_then(|table| table.parse().ok());
-        let heartbeat = if resource.spec.heartbeat { table.as_ref() } else { None };
-        connectors::add_steered(
-            world,
-            record,
-            &pin,
-            IncludeList { scope: &config.scope, filter: pin.filter, heartbeat },
-        );
+        connectors::add_steered(world, record, &pin, list);
     }
 }
 

@@ -6,6 +6,7 @@ mod pending_steps;
 mod plan_assumptions;
 mod plan_command;
 mod plan_details;
+mod plan_gate;
 mod plan_warnings;
 mod wording;
 

@@ -162,11 +162,12 @@ fn the_user_in_a_secret_is_also_known_from_a_service_that_is_adopted_or_moved() 
 }
 
 #[test]
-fn a_client_is_expected_to_leave_with_its_pod_so_a_new_image_needs_no_stop() {
+fn a_client_is_still_counted_after_its_pod_so_a_new_image_needs_a_stop_if_one_is_attached() {
     let new_image = json!({"capture": {"template": {"spec": {"containers": [{"image": "client:2"}]}}}});
-    let effect = effect_with_status(with_pod(json!({})), Status::Running, new_image);
-    assert_eq!(effect.verdict, Verdict::NewPod);
-    assert!(!effect.stops);
+    for (status, stops) in [(Status::Running, true), (Status::Started, false)] {
+        let effect = effect_with_status(with_pod(json!({})), status, new_image.clone());
+        assert_eq!((effect.verdict, effect.stops), (Verdict::NewPod, stops), "{effect:?}");
+    }
 }
 
 #[test]

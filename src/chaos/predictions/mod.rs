@@ -1,8 +1,9 @@
 //! What `kubectl ystream plan` says is what then happens: random changes, predicted and then made.
 
-use std::collections::BTreeMap;
+mod changes;
 
-use serde_json::json;
+use std::{collections::BTreeMap, sync::Arc};
+
 use yasim_model::{Call, Readings, Scn, ServiceTruth, Topology};
 
 use super::{
@@ -13,20 +14,18 @@ use super::{
     users::RESOURCES,
 };
 use crate::{
-    api::{Key, Kind, Object, condition},
+    api::{ACCEPT_DATABASE_ID, Key, Kind, condition},
     plan::{
         predict::{
             Stored,
-            plan_command::{self, Change, Effect, Verdict},
+            plan_command::{self, Change, Effect, Unchecked, Verdict},
         },
         resource::Resource,
     },
 };
 
-const FIELDS: [&str; 8] =
-    ["scope", "state", "parameters", "placement", "capture", "deletionPolicy", "adopt", "heartbeat"];
-/// Longer than the grace, its notice and a checkpoint.
-const LONG: i64 = 45_000;
+/// Longer than the grace, its notice and a checkpoint, and than RUNNING lingers.
+const LONG: i64 = 60_000;
 
 /// What can be seen of one resource from outside.
 #[derive(Clone, Debug)]
@@ -37,6 +36,8 @@ struct Seen {
     started: bool,
     pod: Option<String>,
     stalled: bool,
+    reason: String,
+    suspended: bool,
 }
 
 /// What a change has done to one resource.
@@ -44,6 +45,7 @@ struct Seen {
 struct Outcome {
     old: Option<Seen>,
     new: Option<Seen>,
+    edited: bool,
     stops: usize,
     /// The plan has another resource create its service.
     made_by_another: bool,
@@ -64,63 +66,12 @@ impl Sim {
             started: own.is_some_and(|it| it.instance.is_some()),
             pod: self.cluster.pod_of(resource).map(|it| it.pod.id.uid.clone()),
             stalled: condition(&status.conditions, "Ready").is_some_and(|it| it.status != "True"),
+            reason: condition(&status.conditions, "Ready").map(|it| it.reason.clone()).unwrap_or_default(),
+            suspended: resource.spec.suspend || self.cluster.database.spec.suspend,
         }
     }
 
-    /// A new version of one resource, or its deletion, as far as the CRD allows.
-    fn some_change(&mut self, name: &str) -> Resource {
-        match self.cluster.resources.get(&key(name)).cloned() {
-            Some(old) => self.some_edit(&old),
-            None => self.some_new_resource(name),
-        }
-    }
-
-    fn some_new_resource(&mut self, name: &str) -> Resource {
-        let mut spec = json!({});
-        for field in FIELDS {
-            spec[field] = self.field(field);
-        }
-        spec["databaseRef"] = json!({"name": "prod"});
-        spec["serverName"] = json!(name.to_uppercase());
-        // With no service there is nothing to adopt.
-        spec["adopt"] = json!(spec["adopt"] == true && self.one_in(3));
-        let other = key(self.pick(&RESOURCES));
-        match self.cluster.resources.get(&other).cloned() {
-            Some(from) if self.one_in(2) => {
-                spec = json!(from.spec);
-                spec["movedFrom"] = json!({"name": other.name});
-            }
-            _ if self.one_in(3) => {
-                spec["serverName"] = json!("THEIRS");
-                spec["adopt"] = json!(!self.one_in(4));
-            }
-            // A service of this name may have been retained.
-            _ => spec["incarnation"] = json!(1 + i64::from(self.one_in(3))),
-        }
-        let meta = self.cluster.new_meta(Kind::Service, name, self.now);
-        Resource::new(Object::parse(meta, &json!({"spec": spec})).unwrap())
-    }
-
-    fn some_edit(&mut self, old: &Resource) -> Resource {
-        let field = self.pick(&FIELDS);
-        let mut meta = old.meta.clone();
-        let mut spec = json!(old.spec);
-        meta.deleting = self.one_in(4);
-        if !meta.deleting {
-            spec[field] = self.field(field);
-            let widened = spec["scope"]["allTables"] == true && !old.spec.scope.all_tables;
-            spec["incarnation"] = json!(old.spec.incarnation + i64::from(widened || self.one_in(12)));
-        }
-        meta.generation += i64::from(meta.deleting || spec != json!(old.spec));
-        Resource::new(Object { meta, spec: serde_json::from_value(spec).unwrap(), status: old.status.clone() })
-    }
-
-    /// Predicts a change of one or two resources, makes it, and compares. Returns the verdicts.
-    fn change_as_predicted(&mut self) -> Checked<Vec<Verdict>> {
-        let names = [self.pick(&RESOURCES), self.pick(&RESOURCES)];
-        let count = if names[0] != names[1] && self.one_in(2) { 2 } else { 1 };
-        let change =
-            Change { resources: names[..count].iter().map(|it| self.some_change(it)).collect(), ..Change::default() };
+    fn plan(&mut self, change: &Change) -> Vec<Effect> {
         let stored = Stored {
             key: key("prod"),
             now: time(self.now),
@@ -128,23 +79,35 @@ impl Sim {
             ledger: self.stored(),
             resources: self.cluster.resources.values().map(|it| (*as_stored(it)).clone()).collect(),
             unseen: Default::default(),
-            maintenances: Vec::new(),
+            maintenances: self.cluster.maintenances.values().map(|it| (**it).clone()).collect(),
         };
-        let (effects, _) = plan_command::effects(&stored, &change);
+        let (effects, _) = plan_command::effects(&stored, change);
         self.log(|| format!("the plan: {effects:#?}"));
+        effects
+    }
+
+    /// Predicts a change, makes it, and compares. Returns the verdicts.
+    fn change_as_predicted(&mut self) -> Checked<Vec<Verdict>> {
+        let change = self.some_change();
+        let effects = self.plan(&change);
 
         let before: BTreeMap<Key, Seen> =
             self.cluster.resources.iter().map(|(key, it)| (key.clone(), self.seen(it))).collect();
         let services = self.database.truth().services;
         let lines = self.history.as_ref().unwrap().len();
-        for resource in change.resources {
-            let key = resource.key().clone();
-            self.log(|| format!("{} is now {}, deleted: {}", key.name, json!(resource.spec), resource.meta.deleting));
-            self.declare(resource);
-            self.cluster.edit_resource(&key, |_| ());
-        }
+        let is_edit = |new: &&Resource| {
+            self.cluster.resources.get(new.key()).is_none_or(|old| !old.meta.asks_the_same(&new.meta))
+        };
+        let edited: Vec<_> = change.resources.iter().filter(is_edit).map(|resource| resource.key().clone()).collect();
+        self.make(change);
         self.pause(LONG)?;
 
+        // A plan cannot tell a list that an adoption extends from one that it would cut. It then refuses, and says so.
+        let cannot_tell =
+            |effect: &Effect| effect.details.iter().any(|line| line.contains("the plan cannot read them"));
+        if effects.iter().any(|effect| effect.verdict == Verdict::Refused && cannot_tell(effect)) {
+            return Ok(vec![Verdict::Refused]);
+        }
         let now = self.database.truth().services;
         for lost in services.iter().filter(|old| now.iter().all(|it| it.created != old.created)) {
             let losses = effects.iter().filter(|it| it.verdict == Verdict::LosesPosition).flat_map(|it| &it.details);
@@ -156,16 +119,14 @@ impl Sim {
             let effect = effect.unwrap_or_else(|| Effect::new(Kind::Service, &key(name), Verdict::Unchanged, []));
             let new = self.cluster.resources.get(&key(name)).cloned();
             let stop = new.as_ref().map(|it| format!("STOP('{}')", it.name)).unwrap_or("no STOP".into());
-            // RUNNING lingers after a pod or not, by chance, and no plan claims to know.
-            let stops = self.history.as_ref().unwrap()[lines..]
-                .iter()
-                .filter(|it| it.contains(&stop) && !it.contains("still reads RUNNING"));
+            let stops = self.history.as_ref().unwrap()[lines..].iter().filter(|it| it.contains(&stop));
             // The old resource may make its service in this very change. Then the plan has to say that too.
             let create = new.as_ref().map(|it| format!("CREATE('{}'", it.name)).unwrap_or("no CREATE".into());
             let mut others = effects.iter().filter(|it| it.key != effect.key).flat_map(|it| &it.steps);
             let outcome = Outcome {
                 old: before.get(&key(name)).cloned(),
                 new: new.map(|resource| self.seen(&resource)),
+                edited: edited.contains(&key(name)),
                 stops: stops.count(),
                 made_by_another: others.any(|step| step.contains(&create)),
             };
@@ -175,6 +136,30 @@ impl Sim {
             }
         }
         Ok(effects.iter().map(|it| it.verdict).collect())
+    }
+
+    /// The last change of a story, since the checker knows only one database.
+    fn accept_another_database(&mut self) {
+        self.repoint();
+        if self.elsewhere.is_none() || self.cluster.database.spec.suspend {
+            return;
+        }
+        let mut database = (*self.cluster.database).clone();
+        database.meta.annotations.insert(ACCEPT_DATABASE_ID.into(), "7".into());
+        let change = Change { database: Some(database), ..Change::default() };
+        let effects = self.plan(&change);
+        let is_told = |key: &Key| effects.iter().any(|it| it.key == *key && it.verdict == Verdict::LosesPosition);
+        let streams = self.cluster.resources.values().filter(|it| self.seen(it).started);
+        let streams: Vec<_> = streams.map(|resource| resource.key().clone()).collect();
+
+        self.make(change);
+        let end = self.now + LONG;
+        while self.now < end && self.pause(end - self.now).is_err() {}
+        let history = self.history.as_ref().unwrap().join("\n");
+        assert_eq!(self.stored().database_id, "7", "{history}");
+        assert!(is_told(&key("prod")) && streams.iter().all(is_told), "{history}\n\nthe plan said too little");
+        let still_runs = |key| self.cluster.resources.get(key).is_some_and(|it| !self.seen(it).stalled);
+        assert!(!streams.iter().any(still_runs), "{history}\n\nthe plan said too much");
     }
 
     /// `earlier` has the services from before the change.
@@ -193,6 +178,12 @@ impl Sim {
         let Some(new) = &outcome.new else {
             return matches!(effect.verdict, Verdict::Unchanged | Verdict::Deleted | Verdict::Moved);
         };
+        if had.is_none()
+            && new.reason == "Expired"
+            && effect.steps.iter().any(|step| step.contains("CREATE") || step.starts_with("adopt"))
+        {
+            return effect.details.iter().any(|line| line.contains("is dropped at about"));
+        }
         let was = earlier.iter().find(|it| Some(it.created) == new.service);
         let only_in = |a: &[String], b: &[String]| a.iter().filter(|it| !b.contains(it)).cloned().collect::<Vec<_>>();
         let sorted = |names: &[String]| {
@@ -203,11 +194,11 @@ impl Sim {
                 || (sorted(&effect.tables_added), sorted(&effect.tables_removed))
                     == (only_in(&new.scope, &scope(was)), only_in(&scope(was), &new.scope))
         });
-        // A plan cannot tell a list that an adoption extends from one that it would cut, and says so.
-        if effect.verdict == Verdict::Refused
-            && effect.details.iter().any(|it| it.contains("the plan cannot read them"))
+        // A plan cannot tell that a filter leaves no table, and says so.
+        if new.reason == "PreflightFailed"
+            && (effect.unchecked.contains(&Unchecked::Filter) || old.is_some_and(|old| old.reason == new.reason))
         {
-            return new.stalled || (had.is_none() && was.is_some());
+            return true;
         }
         let same_pod = old.is_some_and(|old| old.pod == new.pod);
         let was_started = was.is_some_and(|was| was.instance.is_some());
@@ -227,21 +218,32 @@ impl Sim {
             Verdict::OneStop => stops == 1 && new.started,
             Verdict::Stopped => was_started && !new.started,
             Verdict::Refused => new.stalled,
-            Verdict::Deleted | Verdict::Suspended | Verdict::LosesPosition => false,
+            Verdict::Suspended => {
+                // A move only changes the ledger.
+                let same_service = had.is_none() || had == new.service;
+                new.suspended && same_service && (same_pod || new.pod.is_none()) && was_started == new.started
+            }
+            Verdict::Deleted | Verdict::LosesPosition => false,
         };
-        let calm = matches!(effect.verdict, Verdict::Unchanged | Verdict::Refused) || !new.stalled;
-        verdict && tables && calm && (new.service.is_none() || stops == usize::from(effect.stops))
+        let is_as_before = !outcome.edited && old.is_some_and(|old| old.stalled);
+        let calm = !new.stalled
+            || is_as_before
+            || matches!(effect.verdict, Verdict::Unchanged | Verdict::Suspended | Verdict::Refused);
+        // A status says that a suspended pod is outdated, and not that a new Secret is why, which needs no stop.
+        let may_be_spared = old.is_some_and(|old| old.suspended) && effect.verdict == Verdict::NewPod && stops == 0;
+        verdict && tables && calm && (new.service.is_none() || stops == usize::from(effect.stops) || may_be_spared)
     }
 }
 
 /// Counts how often each verdict was given.
 fn make_changes(sim: &mut Sim, counts: &mut BTreeMap<Verdict, u32>) -> Checked {
     sim.pause(5000)?;
-    for _ in 0..6 {
+    for _ in 0..10 {
         for verdict in sim.change_as_predicted()? {
             *counts.entry(verdict).or_default() += 1;
         }
     }
+    sim.accept_another_database();
     Ok(())
 }
 
@@ -263,11 +265,15 @@ fn what_a_plan_says_is_what_then_happens() {
         for call in [Call::create("THEIRS"), tables, super::script::start("THEIRS")] {
             sim.by_hand(DB[0], call);
         }
+        // A rule collects it once an edit gives the rule this name.
+        sim.by_hand(DB[0], Call::create("TMP_1"));
+        let collection = &mut Arc::make_mut(&mut sim.cluster.database).spec.garbage_collection;
+        collection.unmanaged.as_mut().unwrap().name_pattern = "NONE_*".into();
         let played = make_changes(&mut sim, &mut counts);
         if let Err(Broken { breach, how }) = played {
             panic!("{}\n\nseed {seed}: {breach:?}: {how}", sim.history.unwrap().join("\n"));
         }
     }
     println!("verdicts: {counts:?}");
-    assert!(counts.len() >= 12 || seeds().count() < 1000, "some verdict was never given: {counts:?}");
+    assert!(counts.len() >= 13 || seeds().count() < 1000, "some verdict was never given: {counts:?}");
 }

@@ -1,0 +1,148 @@
+//! The CI job of `docs/gitops.md`, run as it is written there.
+
+use std::{fs, path::PathBuf, process::Command};
+
+use tempfile::TempDir;
+use testkit::{process::output, testbed::Namespace, workspace};
+
+use super::*;
+use crate::plugin::{search_path, ystream};
+
+/// A repository, and a cluster of its own, since the job searches every namespace.
+struct Pipeline {
+    stage: Stage,
+    /// `cdc` of the manual, and a second one.
+    teams: [Namespace; 2],
+    repository: TempDir,
+    /// With the roles that the manual asks for.
+    kubeconfig: PathBuf,
+    job: String,
+}
+
+fn read(path: &str) -> String {
+    fs::read_to_string(workspace::root().join(path)).unwrap()
+}
+
+impl Pipeline {
+    fn new() -> Self {
+        let bed = Bed::isolated();
+        let teams = [(); 2].map(|()| bed.in_namespace(&bed.new_namespace()));
+        let stage = Stage::bare(bed, "single", &[], &[]);
+        stage.create(secret("ystream-admin", ADMIN, "yasim"));
+        stage.add_database(json!({"credentialsSecret": {"name": "ystream-admin"}, "allowedNamespaces": ["*"]}));
+        for role in ["examples/plan-role.yaml", "examples/check-role.yaml"] {
+            stage.apply(&read(role).replace("dba", stage.ns()));
+        }
+        let kubeconfig = stage.cluster().kubeconfig_of(stage.ns(), "ystream-plan").unwrap();
+        let account = format!("--as=system:serviceaccount:{}:ystream-plan", stage.ns());
+        stage.wait_until("the roles are in force", || {
+            ["yasdb/prod", "secret/ystream-admin"]
+                .iter()
+                .all(|object| stage.kubectl(&["get", object, &account]).is_ok())
+        });
+
+        let manual = read("docs/gitops.md");
+        let job = manual.split("```").find_map(|block| block.strip_prefix("yaml\n")).unwrap();
+        let job = job.replace("dba", stage.ns()).replace("cdc", teams[0].ns());
+        Self { stage, teams, repository: tempfile::tempdir().unwrap(), kubeconfig, job }
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        let path = self.repository.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+    }
+
+    /// `orders` in the first team's namespace, and the only stream of the second team if it has a table.
+    fn streams(&self, staff_table: Option<&str>) -> String {
+        let stream = |team: &Namespace, name, table| {
+            let spec = json!({"databaseRef": {"namespace": self.stage.ns()}, "scope": {"tables": [table]}});
+            merged(service(name, spec), json!({"metadata": {"namespace": team.ns(), "labels": {"app": "streams"}}}))
+        };
+        let mut streams = vec![stream(&self.teams[0], "orders", "SALES.ORDERS")];
+        streams.extend(staff_table.map(|table| stream(&self.teams[1], "staff", table)));
+        yaml(&streams)
+    }
+
+    /// Runs the steps until one fails, as GitHub does. The output begins with the summary.
+    fn run(&self, render: &str) -> Ran {
+        let job: Value = serde_saphyr::from_str(&self.job).unwrap();
+        let steps = job["jobs"]["streams"]["steps"].as_array().unwrap();
+        let script: Vec<_> = steps.iter().filter_map(|step| step["run"].as_str()).collect();
+        let temp = tempfile::tempdir().unwrap();
+        let summary = temp.path().join("summary.md");
+        fs::write(&summary, "").unwrap();
+
+        let mut bash = Command::new("bash");
+        bash.args(["-e", "-c", &script.join("\n")]).current_dir(&self.repository).env_clear();
+        bash.env("PATH", search_path(&self.stage)).env("HOME", temp.path()).env("KUBECONFIG", &self.kubeconfig);
+        bash.env("YSTREAM_ODBC_DRIVER", workspace::odbc_driver()).env("RENDER", render);
+        bash.env("RUNNER_TEMP", temp.path()).env("GITHUB_STEP_SUMMARY", &summary);
+        let ran = Ran::from(bash.output().unwrap());
+        Ran { out: fs::read_to_string(summary).unwrap() + &ran.out, ..ran }
+    }
+
+    /// The rest of the job's line that has `words`.
+    fn after(&self, words: &str) -> &str {
+        self.job.lines().find_map(|line| line.split_once(words)).unwrap().1
+    }
+
+    /// The pull requests of a repository's life. `file` has the streams, and `sync` applies the repository.
+    fn review(&self, render: &str, file: &str, sync: impl Fn()) {
+        let propose = |streams: &str| {
+            self.write(file, streams);
+            self.run(render)
+        };
+        self.stage.wait_condition("yasdb", "prod", "Ready", "True", None);
+        says(&propose(&self.streams(Some("HR.EMPLOYEES"))).exits(0).out, &["new: 2", "all namespaces"]);
+        sync();
+        for (team, name) in self.teams.iter().zip(["orders", "staff"]) {
+            team.wait_condition("yss", name, "Ready", "True", None);
+        }
+        let calls = self.stage.trace(0);
+        says(&self.run(render).exits(0).out, &["unchanged: 2"]);
+
+        let mistyped = propose(&self.streams(Some("HR.EMPLOYES"))).exits(3);
+        mistyped.line(&["/staff`: **one stop**"]);
+        says(&mistyped.out, &["TableExists", "HR.EMPLOYES"]);
+        propose(&self.streams(None)).exits(3).line(&["/staff`: **loses its position**"]);
+        says(&propose("# nothing is rendered\n").exits(1).err, &["no manifests"]);
+        assert_eq!(self.stage.trace(0), calls);
+    }
+}
+
+#[test]
+fn the_job_guards_a_kustomize_repository() {
+    let pipeline = Pipeline::new();
+    pipeline.write("base/kustomization.yaml", "resources: [streams.yaml]");
+    pipeline.write("overlays/prod/kustomization.yaml", "resources: [../../base]");
+    pipeline.review(pipeline.after("RENDER: "), "base/streams.yaml", || {
+        let mut kubectl = pipeline.stage.cluster().kubectl();
+        output(kubectl.args(["apply", "-k", "overlays/prod"]).current_dir(&pipeline.repository)).unwrap();
+    });
+}
+
+#[test]
+fn the_job_guards_a_helm_chart_whose_upgrade_works_after_a_stop_and_a_start() {
+    let pipeline = Pipeline::new();
+    let (stage, team) = (&pipeline.stage, &pipeline.teams[0]);
+    let helm = || stage.cluster().helm().unwrap();
+    let upgrade = || {
+        let words = ["upgrade", "--install", "streams", "chart", "--namespace", team.ns()];
+        output(helm().args(words).current_dir(&pipeline.repository)).unwrap();
+    };
+    pipeline.write("chart/Chart.yaml", "{apiVersion: v2, name: streams, version: 1.0.0}");
+    let render = pipeline.after("For Helm: ").replacen("helm", helm().get_program().to_str().unwrap(), 1);
+    pipeline.review(&render, "chart/templates/streams.yaml", upgrade);
+
+    let streams = pipeline.streams(Some("HR.EMPLOYEES"));
+    for (verbs, state) in [(&["stop", "start"][..], "Stopped"), (&["start", "stop"], "Running"), (&["stop"], "Running")]
+    {
+        for verb in verbs {
+            ystream(stage, &format!("{verb} orders -n {}", team.ns())).exits(0);
+        }
+        pipeline
+            .write("chart/templates/streams.yaml", &streams.replace("\nspec:", &format!("\nspec:\n  state: {state}")));
+        upgrade();
+        assert_eq!(team.get("yss", "orders").unwrap()["spec"]["state"], state);
+    }
+}
