@@ -33,7 +33,7 @@ impl Admission {
         Ok(Self { crds: crd::all()?, validator: Validator::new() })
     }
 
-    /// Why `new` would be refused. As there, a fault that `old` has too is let through. Types are not checked.
+    /// Why `new` would be refused. As there, a fault that `old` has too is let through.
     pub fn faults(&self, kind: Kind, new: &Value, old: Option<&Value>) -> Vec<Fault> {
         let mut faults = self.all_faults(kind, new, old);
         if !faults.is_empty()
@@ -79,6 +79,7 @@ struct Field<'a> {
 fn check_keywords(schema: &Value, described: &[Field], faults: &mut Vec<Fault>) {
     let pattern = schema["pattern"].as_str().and_then(|pattern| Regex::new(pattern).ok());
     for field in described {
+        check_type(schema, field, faults);
         check_size(schema, field, faults);
         if let Some(pattern) = &pattern
             && let Some(text) = field.value.as_str()
@@ -115,6 +116,23 @@ fn check_keywords(schema: &Value, described: &[Field], faults: &mut Vec<Fault>) 
             }
         }
         check_keywords(&schema["items"], &inner, faults);
+    }
+}
+
+fn check_type(schema: &Value, Field { path, value }: &Field, faults: &mut Vec<Fault>) {
+    let (fits, expected) = match schema["type"].as_str() {
+        Some("object") => (value.is_object(), "a mapping"),
+        Some("array") => (value.is_array(), "a list"),
+        Some("string") => (value.is_string(), "text"),
+        Some("boolean") => (value.is_boolean(), "true or false"),
+        Some("integer") => (value.is_i64(), "a whole number"),
+        None if schema["x-kubernetes-int-or-string"] == true => {
+            (value.is_i64() || value.is_string(), "a whole number or text")
+        }
+        _ => return,
+    };
+    if !fits {
+        faults.push(Fault::Other(format!("{path}: it must be {expected}")));
     }
 }
 

@@ -82,7 +82,8 @@ fn a_plan_shows_what_happens_to_the_connector() {
     let (stage, _fake, _strimzi) = with_late_strimzi("v1");
     let planned = |files: &str, code| plan(&stage, files, "").exits(code).out;
     let orders = |patch| service("orders", merged(json!({"connector": {"name": "sales"}}), patch)).to_string();
-    says(&planned(&orders(json!({"scope": {"tables": ["HR.EMPLOYEES"]}})), 0), &["one stop", "KafkaConnector sales"]);
+    let edit = plan(&stage, &orders(json!({"scope": {"tables": ["HR.EMPLOYEES"]}})), "-o json").exits(0);
+    says(&edit.out, &["oneStop", "stop KafkaConnector sales", "resume KafkaConnector sales"]);
     says(&planned(&orders(json!({"incarnation": 2})), 3), &["stays stopped until its offsets are reset"]);
 
     let connector = kafka_connector(&stage, "v1");

@@ -9,7 +9,7 @@ fn config_map(data: Value) -> Value {
 #[test]
 fn a_new_pod_is_predicted_with_its_stop_whichever_object_causes_it() {
     let stage = Stage::new("single", &[]);
-    let mut client = capture(&[]);
+    let mut client = merged(capture(&[]), json!({"restartOnChange": true}));
     let variable = json!({"name": "LEVEL", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "level"}}});
     client["template"]["spec"]["containers"][0]["env"] = json!([variable]);
     let orders = service("orders", streaming(json!({"capture": client})));

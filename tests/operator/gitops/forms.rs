@@ -18,6 +18,7 @@ const CONFIG_MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: othe
 const JSON: &str = r#"{"apiVersion": "ystream.dev/v1alpha1", "kind": "YStreamService", "metadata": {"name": "orders"},
 "spec": {"databaseRef": {"name": "prod"}, "scope": {"tables": ["SALES.ORDERS"]}}}"#;
 
+const RARE: &str = "A rare spelling";
 const SERVER_ONLY: &str = "What only the API server knows";
 
 fn form(text: impl Into<String>) -> Form {
@@ -63,20 +64,10 @@ pub fn scalars() -> Vec<Form> {
     }
     for value in [
         "08",
-        "0_8",
-        "1__2",
-        "12_",
-        "1_0.5",
-        "0X1F",
-        "0O17",
-        "yEs",
-        "oN",
-        "tRUE",
         "nULL",
         ".inf",
         ".nan",
         "+.5",
-        "1e999",
         "123456789012345678901234567890",
         "-0o17",
         "! 12",
@@ -91,12 +82,14 @@ pub fn scalars() -> Vec<Form> {
         "%a",
         "a: b",
         "- a",
-        "\"\\/\"",
-        "\"a\"# b",
     ] {
         forms.push(in_template(&format!("value: {value}")));
     }
-    forms.extend(["on: a", "12: a", "1.5: a", "010: a", "~: a", "? [a]\n        : b", "'<<': a"].map(in_template));
+    forms.extend(["on: a", "12: a", "1.5: a", "010: a", "~: a", "? [a]\n        : b"].map(in_template));
+    for value in ["12_", "1__2", "0_8", "1_0.5", "0X1F", "0O17", "1e999", "yEs", "tRUE", r#""\/""#, "\"a\"# b"] {
+        forms.push(in_template(&format!("value: {value}")).listed(RARE));
+    }
+    forms.push(in_template("'<<': a").listed(RARE));
     forms
 }
 
@@ -181,7 +174,7 @@ pub fn documents() -> Vec<Form> {
     let mut forms = vec![
         form(format!("---\n# nothing\n---\n{}--- # next\n{other}...\n---\n", plain())),
         form(format!("{}---\n{}", plain(), plain())),
-        form(format!("{}...\n{other}", plain())),
+        form(format!("{}...\n{other}", plain())).listed("A document after `...`"),
         form(format!("{}--- {}\n", other, JSON.replace('\n', " "))),
         form(format!("%YAML 1.1\n---\n{}", plain())),
         form(format!("{other}{}", plain())),

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
+use k8s_openapi::jiff::Timestamp;
 use testkit::workspace;
 
 use super::{forms::Form, *};
@@ -53,6 +54,13 @@ fn difference(bed: &Bed, file: &Path) -> Option<String> {
     Some(format!("plan: {changed}\n  kubectl stores {}", stored[0]["spec"]))
 }
 
+/// Without a Lease, each plan would wait some seconds to be sure that no operator runs.
+fn renew_lease(bed: &Bed) {
+    let spec = json!({"holderIdentity": "test_0123456789abcdef", "renewTime": format!("{:.6}", Timestamp::now())});
+    let version = "coordination.k8s.io/v1";
+    bed.server_apply(json!({"apiVersion": version, "kind": "Lease", "metadata": {"name": "test"}, "spec": spec}));
+}
+
 fn compare(forms: Vec<Form>) {
     let bed = bed_with_reader();
     let manual = fs::read_to_string(workspace::root().join("docs/gitops.md")).unwrap();
@@ -61,6 +69,7 @@ fn compare(forms: Vec<Form>) {
     let mut faults = Vec::new();
     for Form { name, bytes, listed_as } in forms {
         fs::write(&file, bytes).unwrap();
+        renew_lease(&bed);
         match (difference(&bed, file.path()), listed_as) {
             (None, None) => {}
             (Some(how), None) => faults.push(format!("{name:?}\n  {how}")),
