@@ -7,7 +7,7 @@ fn config_map(data: Value) -> Value {
 }
 
 #[test]
-fn a_new_pod_is_predicted_with_its_stop_whichever_object_causes_it() {
+fn a_new_pod_is_predicted_with_any_stop_whichever_object_causes_it() {
     let stage = Stage::new("single", &[]);
     let mut client = merged(capture(&[]), json!({"restartOnChange": true}));
     let variable = json!({"name": "LEVEL", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "level"}}});
@@ -28,7 +28,8 @@ fn a_new_pod_is_predicted_with_its_stop_whichever_object_causes_it() {
     assert_eq!(effects(&[settings, secret("cdc", "CDC", "yasim")]), []);
     assert_eq!(effects(&[config_map(json!({"level": "1", "unused": "2"}))]), []);
     assert_eq!(effects(&[config_map(json!({"level": "2"}))]), new_pod);
-    assert_eq!(effects(&[secret("cdc", "CDC", "another")]), new_pod);
+    // For new credentials, the operator waits until the database no longer counts the old client.
+    assert_eq!(effects(&[secret("cdc", "CDC", "another")]), [("newPod".to_owned(), false)]);
     assert_eq!(effects(&[merged(orders, json!({"spec": {"capture": capture(&[])}}))]), new_pod);
     says(&plan(&stage, &yaml(&[config_map(json!({"unused": "1"}))]), "").exits(3).out, &["orders: refused", "level"]);
 

@@ -48,6 +48,7 @@ fn a_search_that_may_miss_a_deletion_fails() {
     plan_everywhere(&stage, without_staff, &format!("-n {home}")).exits(0).line(&["Searched", home]);
 
     fails(&all, "-l app=straems", &["does not find YStreamService", "Correct -l"]);
+    fails(&all[..1], "-l app=straems", &["does not find YashanDatabase"]);
     for app in [Value::Null, json!("other")] {
         fails(&[orders.clone(), labelled(&staff, app)], "-l app=streams", &["change a label of", "/staff"]);
     }

@@ -173,12 +173,15 @@ impl Search<'_> {
     fn check_coverage(&mut self, draft: &Draft) {
         let found: BTreeSet<_> = self.found.iter().map(|(kind, body)| (*kind, Key::of(&metadata(body)))).collect();
         let selector = self.searched.selector.as_deref().unwrap_or_default();
+        // A database may be kept out of the pruning on purpose. Without streams, only it can show a wrong search.
+        let has_streams = draft.given.keys().any(|(kind, _)| *kind == Kind::Service);
+        let telling = if has_streams || !found.is_empty() { Kind::Service } else { Kind::Database };
         let mut missed = Vec::new();
         let mut relabelled = Vec::new();
         for (id @ (kind, key), Given { manifest, live, .. }) in &draft.given {
             let Some(live) = live else { continue };
             let has_other_labels = differ_in_selected_labels(selector, manifest, live);
-            if !found.contains(id) && *kind == Kind::Service && !gains_a_label(selector, manifest, live) {
+            if !found.contains(id) && *kind == telling && !gains_a_label(selector, manifest, live) {
                 missed.push(key);
             } else if found.contains(id) && has_other_labels && is_applied_by_kubectl(live) {
                 relabelled.push(format!("{kind} {key}"));
@@ -186,7 +189,7 @@ impl Search<'_> {
         }
         if !missed.is_empty() {
             self.searched.incomplete.push(format!(
-                "the search does not find YStreamService {}, which is in the files. Correct -l, the namespaces, or \
+                "the search does not find {telling} {}, which is in the files. Correct -l, the namespaces, or \
                  its labels",
                 few(missed, ", ")
             ));
