@@ -43,6 +43,9 @@ pub fn gather(input: &Input, probe: &Probe, inspection: &Inspection, status: &Da
     }
     subjects.extend(input.strays.iter().map(stray));
     remarks.extend(unavailable_secrets(input));
+    if input.ignores_an_edit {
+        remarks.push(format!("the cluster's YashanDatabase {key} was checked, and not the edited one in the files"));
+    }
     let report = Report {
         namespace: key.namespace.clone(),
         name: key.name.clone(),

@@ -42,6 +42,7 @@ pub fn load(manifests: &Manifests, namespace: Option<&str>) -> Result<Input> {
         ledger: None,
         notes: Vec::new(),
         strays,
+        ignores_an_edit: false,
         others: BTreeSet::new(),
         secrets,
         origin: Origin::Files,

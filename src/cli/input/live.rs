@@ -45,6 +45,7 @@ pub async fn load(flags: &Flags, name: &DatabaseName, files: Option<&Manifests>)
         ledger,
         notes: Vec::new(),
         strays: Vec::new(),
+        ignores_an_edit: false,
         others: BTreeSet::new(),
         secrets,
         origin: Origin::Cluster,
@@ -66,6 +67,10 @@ pub async fn load(flags: &Flags, name: &DatabaseName, files: Option<&Manifests>)
 
 /// Adds the database's YStreamServices in the files, and the Secrets that their clients log in with.
 async fn add_files(input: &mut Input, cluster: &Cluster, files: &Manifests, namespace: &str) -> Result<()> {
+    if let Some(manifest) = files.keyed(Kind::Database, namespace)?.get(input.database.meta.key()) {
+        let given: Database = manifest.parse(Kind::Database, input.database.meta.key())?;
+        input.ignores_an_edit = given.spec != input.database.spec;
+    }
     for (key, manifest) in files.keyed(Kind::Service, namespace)? {
         let mut resource = Resource::new(manifest.parse(Kind::Service, &key)?);
         if resource.database != *input.database.meta.key() {

@@ -86,6 +86,8 @@ pub struct Input {
     /// Which YStreamServices were left out, and why.
     pub notes: Vec<String>,
     pub strays: Vec<Stray>,
+    /// The files have another version of the cluster's YashanDatabase.
+    pub ignores_an_edit: bool,
     /// The cluster's other YStreamServices, when only those of the files are checked.
     others: BTreeSet<Key>,
     /// Those that are not here could not be looked for.

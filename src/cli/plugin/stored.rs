@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
@@ -53,9 +53,15 @@ impl<'a> Reader<'a> {
             Some(body) => Some(parse(Kind::Database, &body)?),
             None => None,
         };
-        let ledger = match self.get(Kind::ConfigMap, &Names::ledger(key)).await? {
-            Some(config_map) => parse_ledger(config_map)?,
-            None => Ledger::default(),
+        let ledger = match self.get(Kind::ConfigMap, &Names::ledger(key)).await {
+            Ok(Some(config_map)) => parse_ledger(config_map)?,
+            Ok(None) => Ledger::default(),
+            // A ledger outlasts its YashanDatabase, so it cannot be taken to be empty.
+            Err(error) if database.is_none() => bail!(
+                "YashanDatabase {key} is not in the cluster. If a prefix or a namespace has renamed it, its streams \
+                 would lose their services. If it is new: {error}"
+            ),
+            Err(error) => return Err(error),
         };
         let mut namespaces = namespaces.clone();
         namespaces.insert(key.namespace.clone());

@@ -117,6 +117,9 @@ pub async fn run(cluster: &Cluster, flags: &Flags, format: Option<Format>) -> Re
         draft.validate().await?;
         let prediction = predict(cluster, database.meta.key(), flags).await;
         match &prediction {
+            Ok(dry_run) if dry_run.obstacles.is_empty() && database.status.primary.as_ref() == Some(&flags.to) => {
+                aside(&format!("{} is already the primary, so nothing would change.", flags.to));
+            }
             Ok(dry_run) => aside(&describe(dry_run)),
             Err(error) => warn(&format!("it is not known what would block the switchover: {error:#}")),
         }

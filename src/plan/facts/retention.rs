@@ -53,11 +53,16 @@ impl Retentions {
 
     /// The least size at which the service is dropped.
     pub fn dropping_size(self) -> Option<Size> {
-        [self.own, self.imposed]
-            .into_iter()
-            .filter(TenantRetention::drops)
-            .filter_map(|limits| limits.max_archive_size)
-            .min()
+        self.dropping().filter_map(|limits| limits.max_archive_size).min()
+    }
+
+    /// The least idle time at which the service is dropped.
+    pub fn dropping_idle_timeout(self) -> Option<Span> {
+        self.dropping().filter_map(|limits| limits.idle_timeout).min()
+    }
+
+    fn dropping(self) -> impl Iterator<Item = TenantRetention> {
+        [self.own, self.imposed].into_iter().filter(TenantRetention::drops)
     }
 }
 

@@ -89,7 +89,9 @@ fn the_resources_of_files_are_checked_against_the_cluster_s_database_and_never_a
         Ran::from(in_cluster(&stage).arg("-f").arg(file.path()).output().unwrap())
     };
     let own_database = [database("prod", &elsewhere, json!({})), secret("admin", ADMIN, "wrong")];
-    check(&[&own_database[..], &[service("orders", json!({}))]].concat()).exits(0).line(&["/orders", "ok"]);
+    let ran = check(&[&own_database[..], &[service("orders", json!({}))]].concat()).exits(0);
+    ran.line(&["/orders", "ok"]);
+    says(&ran.out, &["not the edited one"]);
     assert_eq!(elsewhere.calls(), []);
     says(&check(&[service("orders", json!({"scope": {"tables": ["HR.EMPLOYES"]}}))]).exits(3).out, &["HR.EMPLOYES"]);
     says(&check(&[service("twin", json!({"serverName": "OTHER"}))]).exits(3).out, &["Conflict"]);

@@ -208,4 +208,5 @@ fn the_roles_for_ci_are_enough_and_the_examples_are_unchanged_once_applied() {
     let account = format!("--as=system:serviceaccount:{}:ystream-plan", stage.ns());
     stage.wait_until("the roles are in force", || stage.kubectl(&["get", "secret/ystream-admin", &account]).is_ok());
     plan(&stage, &files, &format!("--prune {account}")).exits(0).line(&["Plan: unchanged: 2."]);
+    plan(&stage, &files.replace("name: prod", "name: eu-prod"), &account).fails(&["renamed it", "eu-prod-ledger"]);
 }

@@ -31,7 +31,7 @@ fn a_new_pod_is_predicted_with_any_stop_whichever_object_causes_it() {
     // For new credentials, the operator waits until the database no longer counts the old client.
     assert_eq!(effects(&[secret("cdc", "CDC", "another")]), [("newPod".to_owned(), false)]);
     assert_eq!(effects(&[merged(orders, json!({"spec": {"capture": capture(&[])}}))]), new_pod);
-    says(&plan(&stage, &yaml(&[config_map(json!({"unused": "1"}))]), "").exits(3).out, &["orders: refused", "level"]);
+    says(&plan(&stage, &yaml(&[config_map(json!({"unused": "1"}))]), "").out, &["level", "next pod cannot start"]);
 
     let encrypted = merged(secret("cdc", "ENC[a]", "ENC[b]"), json!({"sops": {"version": "3.9.0"}}));
     says(&plan(&stage, &yaml(&[encrypted]), "").exits(0).out, &["cannot compare Secret", "replaces the pod"]);

@@ -8,15 +8,24 @@ use testkit::{process::output, testbed::Namespace, workspace};
 use super::*;
 use crate::plugin::{search_path, ystream};
 
+#[derive(PartialEq)]
+enum Tool {
+    /// Each stream has a namespace of its own.
+    Kustomize,
+    /// The manifests name no namespace, and go into that of the release.
+    Helm,
+}
+
 /// A repository, and a cluster of its own, since the job searches every namespace.
 struct Pipeline {
+    tool: Tool,
     stage: Stage,
-    /// `cdc` of the manual, and a second one.
+    /// The namespaces of the two streams. The first is `cdc` of the manual.
     teams: [Namespace; 2],
     repository: TempDir,
     /// With the roles that the manual asks for.
     kubeconfig: PathBuf,
-    job: String,
+    job: Value,
 }
 
 fn read(path: &str) -> String {
@@ -24,9 +33,11 @@ fn read(path: &str) -> String {
 }
 
 impl Pipeline {
-    fn new() -> Self {
+    fn new(tool: Tool) -> Self {
         let bed = Bed::isolated();
-        let teams = [(); 2].map(|()| bed.in_namespace(&bed.new_namespace()));
+        let first = bed.new_namespace();
+        let second = if tool == Tool::Helm { first.clone() } else { bed.new_namespace() };
+        let teams = [first, second].map(|name| bed.in_namespace(&name));
         let stage = Stage::bare(bed, "single", &[], &[]);
         stage.create(secret("ystream-admin", ADMIN, "yasim"));
         stage.add_database(json!({"credentialsSecret": {"name": "ystream-admin"}, "allowedNamespaces": ["*"]}));
@@ -43,8 +54,13 @@ impl Pipeline {
 
         let manual = read("docs/gitops.md");
         let job = manual.split("```").find_map(|block| block.strip_prefix("yaml\n")).unwrap();
-        let job = job.replace("dba", stage.ns()).replace("cdc", teams[0].ns());
-        Self { stage, teams, repository: tempfile::tempdir().unwrap(), kubeconfig, job }
+        let mut job = job.replace("dba", stage.ns()).replace("cdc", teams[0].ns());
+        if tool == Tool::Helm {
+            let helm = format!("RENDER: {}", stage.cluster().helm().unwrap().get_program().display());
+            job = job.replace("RENDER: kubectl", "# ").replace("# RENDER: helm", &helm).replace("# FLAGS", "FLAGS");
+        }
+        let job = serde_saphyr::from_str::<Value>(&job).unwrap()["jobs"]["streams"].take();
+        Self { tool, stage, teams, repository: tempfile::tempdir().unwrap(), kubeconfig, job }
     }
 
     fn write(&self, path: &str, text: &str) {
@@ -52,21 +68,21 @@ impl Pipeline {
         fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
     }
 
-    /// `orders` in the first team's namespace, and the only stream of the second team if it has a table.
+    /// `orders`, and `staff` if it has a table.
     fn streams(&self, staff_table: Option<&str>) -> String {
         let stream = |team: &Namespace, name, table| {
             let spec = json!({"databaseRef": {"namespace": self.stage.ns()}, "scope": {"tables": [table]}});
-            merged(service(name, spec), json!({"metadata": {"namespace": team.ns(), "labels": {"app": "streams"}}}))
+            let namespace = (self.tool == Tool::Kustomize).then_some(team.ns());
+            merged(service(name, spec), json!({"metadata": {"namespace": namespace, "labels": {"app": "streams"}}}))
         };
         let mut streams = vec![stream(&self.teams[0], "orders", "SALES.ORDERS")];
         streams.extend(staff_table.map(|table| stream(&self.teams[1], "staff", table)));
         yaml(&streams)
     }
 
-    /// Runs the steps until one fails, as GitHub does. The output begins with the summary.
-    fn run(&self, render: &str) -> Ran {
-        let job: Value = serde_saphyr::from_str(&self.job).unwrap();
-        let steps = job["jobs"]["streams"]["steps"].as_array().unwrap();
+    /// Runs the steps until one fails, as GitHub does.
+    fn run(&self) -> Ran {
+        let steps = self.job["steps"].as_array().unwrap();
         let script: Vec<_> = steps.iter().filter_map(|step| step["run"].as_str()).collect();
         let temp = tempfile::tempdir().unwrap();
         let summary = temp.path().join("summary.md");
@@ -75,31 +91,28 @@ impl Pipeline {
         let mut bash = Command::new("bash");
         bash.args(["-e", "-c", &script.join("\n")]).current_dir(&self.repository).env_clear();
         bash.env("PATH", search_path(&self.stage)).env("HOME", temp.path()).env("KUBECONFIG", &self.kubeconfig);
-        bash.env("YSTREAM_ODBC_DRIVER", workspace::odbc_driver()).env("RENDER", render);
+        bash.env("YSTREAM_ODBC_DRIVER", workspace::odbc_driver());
+        bash.envs(self.job["env"].as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap())));
         bash.env("RUNNER_TEMP", temp.path()).env("GITHUB_STEP_SUMMARY", &summary);
         let ran = Ran::from(bash.output().unwrap());
-        Ran { out: fs::read_to_string(summary).unwrap() + &ran.out, ..ran }
-    }
-
-    /// The rest of the job's line that has `words`.
-    fn after(&self, words: &str) -> &str {
-        self.job.lines().find_map(|line| line.split_once(words)).unwrap().1
+        assert!(ran.out.starts_with(&fs::read_to_string(summary).unwrap()));
+        ran
     }
 
     /// The pull requests of a repository's life. `file` has the streams, and `sync` applies the repository.
-    fn review(&self, render: &str, file: &str, sync: impl Fn()) {
+    fn review(&self, file: &str, sync: impl Fn()) {
         let propose = |streams: &str| {
             self.write(file, streams);
-            self.run(render)
+            self.run()
         };
         self.stage.wait_condition("yasdb", "prod", "Ready", "True", None);
-        says(&propose(&self.streams(Some("HR.EMPLOYEES"))).exits(0).out, &["new: 2", "all namespaces"]);
+        says(&propose(&self.streams(Some("HR.EMPLOYEES"))).exits(0).out, &["new: 2", "with the labels app=streams"]);
         sync();
         for (team, name) in self.teams.iter().zip(["orders", "staff"]) {
             team.wait_condition("yss", name, "Ready", "True", None);
         }
         let calls = self.stage.trace(0);
-        says(&self.run(render).exits(0).out, &["unchanged: 2"]);
+        says(&self.run().exits(0).out, &["unchanged: 2"]);
 
         let mistyped = propose(&self.streams(Some("HR.EMPLOYES"))).exits(3);
         mistyped.line(&["/staff`: **one stop**"]);
@@ -112,10 +125,10 @@ impl Pipeline {
 
 #[test]
 fn the_job_guards_a_kustomize_repository() {
-    let pipeline = Pipeline::new();
+    let pipeline = Pipeline::new(Tool::Kustomize);
     pipeline.write("base/kustomization.yaml", "resources: [streams.yaml]");
     pipeline.write("overlays/prod/kustomization.yaml", "resources: [../../base]");
-    pipeline.review(pipeline.after("RENDER: "), "base/streams.yaml", || {
+    pipeline.review("base/streams.yaml", || {
         let mut kubectl = pipeline.stage.cluster().kubectl();
         output(kubectl.args(["apply", "-k", "overlays/prod"]).current_dir(&pipeline.repository)).unwrap();
     });
@@ -123,26 +136,28 @@ fn the_job_guards_a_kustomize_repository() {
 
 #[test]
 fn the_job_guards_a_helm_chart_whose_upgrade_works_after_a_stop_and_a_start() {
-    let pipeline = Pipeline::new();
+    const TEMPLATE: &str = "chart/templates/streams.yaml";
+    let mut pipeline = Pipeline::new(Tool::Helm);
     let (stage, team) = (&pipeline.stage, &pipeline.teams[0]);
-    let helm = || stage.cluster().helm().unwrap();
     let upgrade = || {
         let words = ["upgrade", "--install", "streams", "chart", "--namespace", team.ns()];
-        output(helm().args(words).current_dir(&pipeline.repository)).unwrap();
+        output(stage.cluster().helm().unwrap().args(words).current_dir(&pipeline.repository)).unwrap();
     };
     pipeline.write("chart/Chart.yaml", "{apiVersion: v2, name: streams, version: 1.0.0}");
-    let render = pipeline.after("For Helm: ").replacen("helm", helm().get_program().to_str().unwrap(), 1);
-    pipeline.review(&render, "chart/templates/streams.yaml", upgrade);
+    pipeline.review(TEMPLATE, upgrade);
 
-    let streams = pipeline.streams(Some("HR.EMPLOYEES"));
+    let with = |line: &str| pipeline.streams(Some("HR.EMPLOYEES")).replace("\nspec:", &format!("\nspec:\n  {line}"));
     for (verbs, state) in [(&["stop", "start"][..], "Stopped"), (&["start", "stop"], "Running"), (&["stop"], "Running")]
     {
         for verb in verbs {
             ystream(stage, &format!("{verb} orders -n {}", team.ns())).exits(0);
         }
-        pipeline
-            .write("chart/templates/streams.yaml", &streams.replace("\nspec:", &format!("\nspec:\n  state: {state}")));
+        pipeline.write(TEMPLATE, &with(&format!("state: {state}")));
         upgrade();
         assert_eq!(team.get("yss", "orders").unwrap()["spec"]["state"], state);
     }
+
+    pipeline.write(TEMPLATE, &with("incarnation: 2"));
+    pipeline.job["env"]["FLAGS"] = json!("");
+    says(&pipeline.run().exits(3).out, &["a manifest without a namespace may be meant for"]);
 }

@@ -46,6 +46,7 @@ fn switchover_with_execute_reports_its_end_or_its_failure() {
     stage.stream("orders", json!({}));
     ystream(&stage, "switchover prod --to db-9").fails(&["no instance db-9", "db-1, db-2"]);
     ystream(&stage, "switchover prd --to db-2").fails(&["no YashanDatabase prd", "prod"]);
+    says(&ystream(&stage, "switchover prod --to db-1 --dry-run").exits(0).err, &["db-1 is already the primary"]);
     let manifest = ystream(&stage, "switchover prod --to db-2 --execute --dry-run").exits(0).out;
     assert_eq!(serde_saphyr::from_str::<Value>(&manifest).unwrap()["spec"]["promote"], "db-2");
     assert_eq!(stage.list("ysm").len(), 0);

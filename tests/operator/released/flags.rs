@@ -19,7 +19,7 @@ fn gather_command(program: &str, words: &[&str], facts: &mut Facts) {
 
     let usage = help.lines().find(|line| line.starts_with("Usage:")).unwrap();
     // Of a choice between flags, the first is enough. So a later release may add to the choice.
-    let usage = &Regex::new(r"<(--[a-z-]+ <\w+>)\|.*>>").unwrap().replace(usage, "$1");
+    let usage = &Regex::new(r"<(--[a-z-]+ <\w+>)(\.\.\.)?\|.*?>>").unwrap().replace_all(usage, "$1");
     let mut position = 0;
     for required in Regex::new(r"(--[a-z-]+) <\w+>|<\w+>").unwrap().captures_iter(usage) {
         position += usize::from(required.get(1).is_none());

@@ -96,6 +96,9 @@ pub async fn search(
     }
 
     search.check_coverage(draft);
+    if flag.is_none() {
+        search.check_namespaces(draft);
+    }
     for (kind, body) in search.found {
         if !draft.given.contains_key(&(kind, Key::of(&metadata(&body)))) {
             draft.add_deleted(kind, body)?;
@@ -167,6 +170,29 @@ impl Search<'_> {
             ));
         }
         self.searched.namespaces = Some(own);
+    }
+
+    /// `helm template` leaves out the namespace that `helm upgrade` uses. An edit then looks like a new resource and
+    /// a deletion, which may both be harmless.
+    fn check_namespaces(&mut self, draft: &Draft) {
+        let mut misplaced = Vec::new();
+        for (kind, body) in &self.found {
+            let key = Key::of(&metadata(body));
+            let Some(given) = draft.given.get(&(*kind, Key::new(&self.cluster.namespace, &key.name))) else { continue };
+            let names_no_namespace = given.manifest["metadata"]["namespace"].as_str().is_none_or(str::is_empty);
+            let is_a_move = given.manifest["spec"]["movedFrom"]["namespace"] == *key.namespace;
+            if names_no_namespace && !is_a_move && !draft.given.contains_key(&(*kind, key.clone())) {
+                misplaced.push(format!("{kind} {key}"));
+            }
+        }
+        if !misplaced.is_empty() {
+            self.searched.incomplete.push(format!(
+                "a manifest without a namespace may be meant for {}, and was planned for namespace {}. Give -n, as \
+                 you do for Helm, or write metadata.namespace",
+                few(misplaced, ", "),
+                self.cluster.namespace
+            ));
+        }
     }
 
     /// A search that does not find the streams of the files would not find them once they are removed.

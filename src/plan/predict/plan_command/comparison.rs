@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use super::outcome::Outcome;
 use crate::{
-    api::{Database, Key, Maintenance, Meta, Operation},
+    api::{Database, Key, Maintenance, Meta, Operation, Size},
     plan::{
         predict::stored::{Declared, Stored, Surroundings},
         resource::Resource,
     },
     yashan::names::ServerName,
 };
+
+/// No stream stays below a smaller limit for long. Its unit has probably been left out.
+const LEAST_LIMIT: Size = Size(1 << 20);
 
 /// The objects as they would be stored. One that is to be pruned is `deleting`.
 #[derive(Default)]
@@ -113,8 +116,18 @@ impl<'a> Comparison<'a> {
         let Some(after) = self.after.same_service(name, identity) else {
             return Some(format!("{name} is dropped immediately"));
         };
+        let before = self.before.same_service(name, identity);
+        if let Some(limit) = after.limits.size.filter(|limit| *limit < LEAST_LIMIT)
+            && before.is_none_or(|before| before.limits.size != Some(limit))
+        {
+            return Some(format!(
+                "{name} is dropped once it holds an archive, because maxArchiveSize is only {} bytes; add a unit, \
+                 such as Gi",
+                limit.0
+            ));
+        }
         let due = after.due.as_ref()?;
-        let due_before = self.before.same_service(name, identity).and_then(|before| before.due.as_ref());
+        let due_before = before.and_then(|before| before.due.as_ref());
         if due_before.is_some_and(|before| before.at <= due.at) {
             return None;
         }

@@ -1,6 +1,7 @@
 //! The effect on a YashanDatabase, which also speaks for the services that have no resource.
 
 use super::{
+    cautions,
     comparison::{Comparison, metadata_differs},
     effect::{Effect, Verdict},
     unchecked,
@@ -39,6 +40,7 @@ pub fn effect(comparison: &Comparison) -> Option<Effect> {
     if let Some(warning) = after.news.iter().find(|told| matches!(*told.news, News::ServicesLeft { .. })) {
         details.push(explain::news::notice(warning).message);
     }
+    details.extend(cautions::of_annotations(old.map(|old| &old.meta), &new.meta));
     match old {
         Some(old) => {
             details.extend(removed_instances(stored, &old.spec, &new.spec));

@@ -1,12 +1,14 @@
 //! `kubectl ystream plan`: what a change of manifests would do. It has no rules of its own. It predicts where the
 //! stored objects end up with the change and without it, and tells the difference.
 
+mod cautions;
 mod comparison;
 mod database;
 mod effect;
 mod maintenance;
 mod outcome;
 mod service;
+mod template;
 mod unchecked;
 mod verdict;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{Condition, Key, Ownership, condition},
+    api::{Condition, Key, Ownership, Size, Span, condition},
     plan::{
         explain::{self, status},
         facts::Facts,
@@ -46,6 +46,14 @@ pub struct RemainingService {
     /// A resource that names it.
     pub named_by: Option<Key>,
     pub due: Option<DueDrop>,
+    pub limits: DropLimits,
+}
+
+/// Past either of these, a service is dropped.
+#[derive(Clone, Copy, Default)]
+pub struct DropLimits {
+    pub size: Option<Size>,
+    pub idle: Option<Span>,
 }
 
 /// When a rule drops a service, if nothing changes.
@@ -115,12 +123,15 @@ fn remaining_services(facts: &Facts) -> BTreeMap<ServerName, RemainingService> {
             }
             _ => None,
         };
+        let retentions = facts.retentions(row);
+        let limits = DropLimits { size: retentions.dropping_size(), idle: retentions.dropping_idle_timeout() };
         let service = RemainingService {
             identity: row.identity.clone(),
             ownership: ownership.kind(),
             owner: facts.ledger.claim(row).map(|claim| claim.owner.clone()),
             named_by: ownership.successor.map(|successor| successor.resource.key().clone()),
             due,
+            limits: if collects && ownership.kind() != Ownership::Unmanaged { limits } else { DropLimits::default() },
         };
         services.insert(row.name.clone(), service);
     }

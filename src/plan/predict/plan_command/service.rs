@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{
+    cautions,
     comparison::Comparison,
     effect::{Effect, Verdict},
     outcome::Outcome,
-    unchecked, verdict,
+    template, unchecked, verdict,
 };
 use crate::{
     api::{Key, Kind, OnRecreate, condition},
@@ -49,7 +50,8 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
         || !is_same(&course, &stream_course(&comparison.before, key))
         || held_steps(&comparison.after, key) != held_steps(&comparison.before, key);
     let doubts = doubts_about_client(comparison, resource);
-    if !is_affected && doubts.is_empty() && comparison.change.resource(key).is_none() {
+    let cautions = cautions::of_service(comparison, resource);
+    if !is_affected && doubts.is_empty() && cautions.is_empty() && comparison.change.resource(key).is_none() {
         return None;
     }
 
@@ -60,6 +62,7 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
         effect.verdict = judgement.verdict;
         effect.details = judgement.lines;
         quoted_reason = judgement.quotes;
+        template::check(&mut effect, old, resource);
         add_steps(&mut effect, &course);
         for warning in warnings(comparison, resource, effect.verdict) {
             effect.details.push(warning.message);
@@ -73,6 +76,7 @@ pub fn effect(comparison: &Comparison, resource: &Resource) -> Option<Effect> {
         effect.details.extend(doubts);
     }
     if effect.verdict != Verdict::LosesPosition {
+        effect.details.extend(cautions);
         effect.details.extend(coming_drops(comparison, key));
     }
     if effect.verdict < Verdict::Deleted

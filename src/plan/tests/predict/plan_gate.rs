@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::{
-    api::{ACCEPT_DATABASE_ID, RETRY},
+    api::{ABANDON, ACCEPT_DATABASE_ID, RETRY},
     plan::predict::plan_command::{Unchecked, Verdict},
 };
 
@@ -73,4 +73,70 @@ fn the_disclaimer_names_only_what_the_change_depends_on() {
         let effect = Planned::change(&mut with_stream(), |scene| scene.configure(patch.clone())).on("prod");
         assert_eq!(Vec::from_iter(effect.unchecked), expected, "{patch}");
     }
+}
+
+#[test]
+fn a_stricter_limit_with_drop_is_told_and_one_without_a_unit_is_a_loss() {
+    let limit = |size| json!({"maxArchiveSize": size, "idleTimeout": "30d", "action": "Drop"});
+    let attached = || {
+        let mut scene = with_stream();
+        scene.row("db", "ORDERS", |row| row.status = Status::Running).later(10).given();
+        scene
+    };
+    let own = |scene: &mut Scene, size| {
+        Planned::change(scene, |scene| scene.apply("orders", json!({"retention": limit(size)}))).on("orders")
+    };
+    let by_default = |size| {
+        Planned::change(&mut attached(), |scene| scene.configure(json!({"defaultRetention": limit(size)}))).on("orders")
+    };
+    for effect in [own(&mut attached(), "100"), by_default("100")] {
+        assert!(effect.verdict == Verdict::LosesPosition && tells(&effect, "only 100 bytes"), "{effect:?}");
+    }
+    for effect in [own(&mut attached(), "100Gi"), by_default("100Gi")] {
+        assert!(
+            effect.verdict < Verdict::Refused && tells(&effect, "more than 100Gi") && tells(&effect, "idle for 30d")
+        );
+    }
+    let mut scene = attached();
+    scene.apply("orders", json!({"retention": limit("100Gi")})).given();
+    assert_eq!(own(&mut scene, "200Gi").details, [""; 0]);
+}
+
+#[test]
+fn what_a_change_prepares_for_later_is_told() {
+    let suspended = json!({"suspend": true, "incarnation": 2});
+    let effect = Planned::change(&mut with_stream(), |scene| scene.apply("orders", suspended)).on("orders");
+    assert!(tells(&effect, "once suspend is removed, its service is dropped"));
+
+    for name in ["prod", "orders"] {
+        let annotated =
+            |annotation| Planned::change(&mut with_stream(), |it| it.annotate(name, annotation, "true")).on(name);
+        assert!(tells(&annotated("ystream.dev/move-too"), "there is no annotation ystream.dev/move-too"));
+        assert!(tells(&annotated(ABANDON), "leaves services behind"));
+        assert_eq!(annotated(RETRY).details, [""; 0]);
+    }
+}
+
+#[test]
+fn a_template_with_a_wrong_type_is_refused_and_a_doubtful_one_is_told() {
+    let template = |spec: Value| json!({"capture": {"template": {"spec": spec}}});
+    let volume =
+        |claim| template(json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]}));
+    let container =
+        |field: &str, value| template(json!({"containers": [{"name": "client", "image": "a", field: value}]}));
+    let edit = |patch| {
+        let mut scene = Scene::single();
+        scene.apply("orders", with_pod(json!({}))).apply("orders", volume("offsets")).given();
+        Planned::change(&mut scene, |scene| scene.apply("orders", patch)).on("orders")
+    };
+    for (patch, verdict, words) in [
+        (container("env", json!([{"name": "A", "value": false}])), Verdict::Refused, "containers[0].env[0].value"),
+        (container("imagee", json!("a")), Verdict::NewPod, "containers.0.imagee"),
+        (volume("other"), Verdict::NewPod, "no longer gets PersistentVolumeClaim offsets"),
+    ] {
+        let effect = edit(patch);
+        assert!(effect.verdict == verdict && tells(&effect, words), "{effect:?}");
+    }
+    let effect = edit(container("resources", json!({"limits": {"cpu": 1}})));
+    assert!(effect.verdict == Verdict::NewPod && !tells(&effect, "WARNING"), "{effect:?}");
 }

@@ -59,9 +59,13 @@ fn a_limit_that_is_nearly_reached_is_a_warning_for_that_resource_alone() {
         });
         planned.on(name).details
     };
+    let limits = |name| {
+        ["holds more than 11Gi of archives", "is idle for 30d"]
+            .map(|it| format!("from now on, {name} is dropped if it {it}"))
+    };
     let warning = "LARGE holds 10Gi of archives, and will be dropped if it exceeds maxArchiveSize (11Gi)";
-    assert_eq!(details("large"), [warning]);
-    assert!(details("small").is_empty());
+    assert_eq!(details("large"), [&[warning.to_owned()][..], &limits("LARGE")].concat());
+    assert_eq!(details("small"), limits("SMALL"));
 }
 
 #[test]
