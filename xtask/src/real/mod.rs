@@ -55,7 +55,7 @@ fn first_contact(target: &Target, objects: &[Value]) -> Result<()> {
     let check = |flags: &[&str]| -> Result<Output> {
         // It has no name, so the password is in no file that another could open.
         let mut input = tempfile::tempfile()?;
-        write!(input, "{}", json!({"kind": "List", "items": objects}))?;
+        write!(input, "{}", json!({"apiVersion": "v1", "kind": "List", "items": objects}))?;
         input.rewind()?;
         let mut command = Command::new(workspace::bin_dir().join("ystream-operator"));
         command.env_remove("YSTREAM_CLIENT_LIBRARY").args(["check", "-f", "-"]).args(driver_flags(target));
