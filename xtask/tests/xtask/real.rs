@@ -70,7 +70,7 @@ fn a_wrong_password_or_a_missing_prerequisite_ends_it_before_any_change() {
     let server = Server::new("cluster-standby", &[]);
     let (passed, report) = server.real(true, "mistaken");
     assert!(!passed && report.contains("YAS-02143") && !report.contains("mistaken"));
-    assert_eq!(server.sim.calls().iter().filter(|call| call.procedure == "LOGIN").count(), 2);
+    assert_eq!(server.sim.calls().iter().filter(|call| call.procedure == "LOGIN").count(), 1);
 
     server.sim.sql("db-1", "ALTER SYSTEM SET STREAM_POOL_SIZE = 0");
     let (passed, report) = server.real(true, "yasim");
