@@ -7,6 +7,7 @@ use odbc_api::{
     handles::{AsStatementRef, Statement},
 };
 use yashandb::{DataType, Number};
+use yasim_model::Mode;
 
 /// The columns of one row. NULL is the empty text, as the empty text is NULL.
 pub type Row = Vec<String>;
@@ -97,6 +98,19 @@ impl Session {
     /// The first column of the first row; empty if there is no row.
     pub fn value(&self, sql: &str) -> Result<String, Refusal> {
         Ok(self.column(sql)?.into_iter().next().unwrap_or_default())
+    }
+
+    /// The syntax of the session. Only mysql syntax reads double quotes as a string.
+    pub fn syntax(&self) -> Mode {
+        if self.value(r#"SELECT "mysql" FROM DUAL"#).is_ok_and(|text| text == "mysql") {
+            Mode::Mysql
+        } else {
+            Mode::Yashan
+        }
+    }
+
+    pub fn set_syntax(&self, syntax: Mode) -> Result<(), Refusal> {
+        self.query(&format!("ALTER SESSION SET COMPAT_VECTOR = {}", syntax.name())).map(drop)
     }
 
     /// Makes a call of the package, given as `START('NAME')`.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use yasim_model::Point;
+use yasim_model::{Mode, Point};
 
 use crate::{
     checks::{CHECKS, Needs},
@@ -20,6 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// What one check works with. Each gets new sessions, since the one before may have cut them.
 pub(crate) struct Suite<'a> {
     pub target: &'a Target,
+    pub mode: Mode,
     /// Each with its place in `target.instances`; a master instance comes first, and a cascade standby never does.
     pub primaries: Vec<(usize, Session)>,
     pub standbys: Vec<(usize, Session)>,
@@ -76,11 +77,22 @@ impl<'a> Suite<'a> {
         }
         ensure!(!primaries.is_empty(), "none of the instances is a primary");
         let prefix = format!("YSC_{:X}", SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros());
-        Ok(Self { target, primaries, standbys, prefix, services: RefCell::default(), seen })
+        let mode = target.log_in(primaries[0].0)?.syntax();
+        Ok(Self { target, mode, primaries, standbys, prefix, services: RefCell::default(), seen })
     }
 
     pub fn primary(&self) -> &Session {
         &self.primaries[0].1
+    }
+
+    /// A new session on the primary, in the syntax that a session begins with.
+    pub fn log_in(&self) -> Result<Session> {
+        self.target.log_in(self.primaries[0].0)
+    }
+
+    /// The suite's user, as the database stores the name.
+    pub fn user(&self) -> Result<String> {
+        Ok(self.primary().value("SELECT USERNAME FROM USER_ROLE_PRIVS UNION SELECT USERNAME FROM USER_SYS_PRIVS")?)
     }
 
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
@@ -124,6 +136,7 @@ impl<'a> Suite<'a> {
         match needs {
             Needs::Odbc if self.target.driver.is_none() => Some("the ODBC driver"),
             Needs::Client if self.target.driver.is_some() => Some("the C client"),
+            Needs::Mysql if self.mode != Mode::Mysql => Some("mysql mode"),
             Needs::Cluster if self.primaries.len() < 2 => Some("a cluster"),
             Needs::Standby | Needs::RoleChanges if self.standbys.is_empty() => Some("a standby"),
             Needs::RoleChanges if !self.target.allow_role_changes => Some("--allow-role-changes"),
@@ -148,6 +161,11 @@ impl<'a> Suite<'a> {
 /// One column of a service's row in `V$YSTREAM_SERVER`; empty if there is none.
 pub(crate) fn server(session: &Session, name: &str, column: &str) -> Result<String> {
     Ok(session.value(&format!("SELECT {column} FROM V$YSTREAM_SERVER WHERE SERVER_NAME = '{name}'"))?)
+}
+
+/// The value of a parameter; empty if there is none.
+pub(crate) fn parameter(session: &Session, name: &str) -> Result<String> {
+    Ok(session.value(&format!("SELECT VALUE FROM V$PARAMETER WHERE NAME = '{name}'"))?)
 }
 
 pub(crate) fn current_scn(session: &Session) -> Result<i64> {

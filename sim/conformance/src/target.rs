@@ -4,6 +4,7 @@ use std::{env, io::Write, process::Command};
 
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Parser};
+use yasim_model::Mode;
 
 use crate::session::Session;
 
@@ -48,8 +49,17 @@ impl Target {
         Ok(copy.status()?.success())
     }
 
-    /// Logs in to the instance at this place in `instances`.
+    /// Opens a session in yashan syntax on the instance at this place in `instances`.
     pub fn connect(&self, index: usize) -> Result<Session> {
+        let session = self.log_in(index)?;
+        if session.syntax() == Mode::Mysql {
+            session.set_syntax(Mode::Yashan).context("cannot switch the session to yashan syntax")?;
+        }
+        Ok(session)
+    }
+
+    /// The same, in the syntax that a session begins with.
+    pub(crate) fn log_in(&self, index: usize) -> Result<Session> {
         let (address, user, password) = (&self.instances[index], &self.user, &self.password);
         let session = match &self.client_library {
             Some(library) => Session::with_client(library, address, user, password),

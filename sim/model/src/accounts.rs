@@ -1,11 +1,15 @@
-//! Users, grants and logins. These are not replayed: a change holds on every instance at once.
+//! Users and logins. These are not replayed: a change holds on every instance at once.
 //! Grants on tables are the exception, and lie in the dictionary.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    Access, Code, Config, Database, Instance, Millis, Name, ObjectName, Point, Result, error::require,
-    scope::parse_name, views::GUARDED,
+    Code, Config, Database, Instance, Limit, Millis, Mode, Name, Point, Result,
+    error::require,
+    privileges::{ANY_DICTIONARY, CAPTURE, CATALOG_ROLE, CREATE_SESSION, SECURITY_ROLE},
+    profiles::{DAY, DEFAULT_PROFILE, PasswordAge},
+    scope::parse_name,
+    views::GUARDED,
 };
 
 /// A user who may manage YStream, read every view and switch over.
@@ -13,43 +17,31 @@ pub const ADMIN: &str = "YSTREAM_ADMIN";
 /// A user who may only attach a client, and read the views that Debezium reads at its start.
 pub const CAPTURE_USER: &str = "CDC";
 pub const SYS: &str = "SYS";
+/// The user who grants, under separation of duties.
+pub const SECURITOR: &str = "SECURITOR";
 /// The first password of each of those users.
 pub const PASSWORD: &str = "yasim";
 
 /// The schemas that the database makes for itself. The second is there once it has a table.
-pub(crate) const MAINTAINED: [&str; 2] = [SYS, "MDSYS"];
+pub(crate) const MAINTAINED: [&str; 3] = [SYS, "MDSYS", SECURITOR];
 
-pub(crate) const CAPTURE: &str = "YSTREAM_CAPTURE";
-pub(crate) const CREATE_SESSION: &str = "CREATE SESSION";
-pub(crate) const ANY_DICTIONARY: &str = "SELECT ANY DICTIONARY";
-pub(crate) const CATALOG_ROLE: &str = "SELECT_CATALOG_ROLE";
+const LOCK_TIME: Millis = DAY;
 
-pub(crate) const PRIVILEGES: [&str; 8] = [
-    CREATE_SESSION,
-    ANY_DICTIONARY,
-    "ALTER DATABASE",
-    "ALTER SESSION",
-    "ALTER SYSTEM",
-    "CREATE TABLE",
-    "FLASHBACK ANY TABLE",
-    "SELECT ANY TABLE",
-];
-
-/// Each role, with the system privileges in it.
-pub(crate) const ROLES: [(&str, &[&str]); 4] =
-    [("CONNECT", &[CREATE_SESSION]), ("RESOURCE", &["CREATE TABLE"]), (CATALOG_ROLE, &[]), ("DBA", &PRIVILEGES)];
-
-const FAILURES_TO_LOCK: u32 = 10;
-const LOCK_TIME: Millis = 24 * 3_600_000;
-
-/// The roles that a user had when a session logged in.
 #[derive(Clone, Debug)]
-pub struct Roles(BTreeSet<String>);
+pub struct Session {
+    pub user: Name,
+    pub syntax: Mode,
+    /// The roles that the user had at the login.
+    pub(crate) roles: BTreeSet<String>,
+}
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Account {
     /// `None` for a schema that nobody logs in to.
     pub password: Option<String>,
+    pub password_set: Millis,
+    pub forced_expiry: Option<Millis>,
+    pub profile: Name,
     /// Privileges, roles, and `SELECT ON view`.
     pub grants: BTreeSet<String>,
     /// Failed logins in a row, for each site that counts them.
@@ -57,12 +49,36 @@ pub(crate) struct Account {
     pub locked_until: Millis,
 }
 
-pub(crate) fn sample(config: &Config) -> BTreeMap<Name, Account> {
-    let user = |grants: &[&str]| Account {
-        password: Some(PASSWORD.into()),
-        grants: grants.iter().map(|&grant| grant.into()).collect(),
-        ..Account::default()
-    };
+impl Account {
+    pub fn user(password: &str, now: Millis, grants: &[&str]) -> Self {
+        Self {
+            password: Some(password.into()),
+            password_set: now,
+            forced_expiry: None,
+            profile: DEFAULT_PROFILE.into(),
+            grants: grants.iter().map(|&grant| grant.into()).collect(),
+            failures: BTreeMap::new(),
+            locked_until: 0,
+        }
+    }
+
+    /// The owner of an application's tables. Under separation of duties, nobody else can have created them.
+    pub fn schema(config: &Config) -> Self {
+        let grants: &[&str] = if config.separate_duties { &[CREATE_SESSION, "CREATE TABLE"] } else { &[] };
+        Self { password: None, ..Self::user("", 0, grants) }
+    }
+}
+
+pub(crate) fn sample(config: &Config, now: Millis) -> BTreeMap<Name, Account> {
+    let user = |grants: &[&str]| Account::user(PASSWORD, now, grants);
+    let mut accounts = BTreeMap::from([(SYS.into(), user(&["DBA", CAPTURE]))]);
+    accounts.extend(["SALES", "HR"].map(|name| (config.stored_name(name), Account::schema(config))));
+    if config.separate_duties {
+        accounts.insert(SECURITOR.into(), user(&[SECURITY_ROLE, CATALOG_ROLE]));
+    }
+    if !config.prepared {
+        return accounts;
+    }
     let mut admin = user(&[CREATE_SESSION, CAPTURE, CATALOG_ROLE, "ALTER DATABASE"]);
     if config.release.has_later_features() {
         admin.grants.insert(ANY_DICTIONARY.into());
@@ -71,29 +87,33 @@ pub(crate) fn sample(config: &Config) -> BTreeMap<Name, Account> {
             .grants
             .extend(GUARDED.iter().filter(|view| view.starts_with("DBA_")).map(|view| format!("SELECT ON {view}")));
     }
-    let own = [(SYS, user(&["DBA", CAPTURE])), ("SALES", Account::default()), ("HR", Account::default())];
+    if config.mode == Mode::Mysql {
+        admin.grants.insert("ALTER SESSION".into());
+    }
     let client = user(&[CREATE_SESSION, CAPTURE, "SELECT ON V$YSTREAM_SERVER", "SELECT ON V$DATABASE"]);
-    let made = [(ADMIN, admin), (CAPTURE_USER, client)];
-    let all = own.into_iter().chain(made.into_iter().filter(|_| config.prepared));
-    all.map(|(name, account)| (name.into(), account)).collect()
+    accounts.extend([(ADMIN.into(), admin), (CAPTURE_USER.into(), client)]);
+    accounts
 }
 
 impl Database {
-    /// Opens a session, and returns the user's name as it is stored.
+    /// Checks a login, and returns the user's name as it is stored.
     pub fn login(&mut self, instance: Instance, user: &str, password: &str) -> Result<Name> {
         require(self.is_reachable(instance), Code::CANNOT_CONNECT)?;
         self.authenticate(instance, user, password)
     }
 
-    /// The roles that a session gets which logs in now.
-    pub fn roles_at_login(&self, user: &str) -> Roles {
-        let grants = self.accounts.get(user).into_iter().flat_map(|account| &account.grants);
-        Roles(grants.filter(|grant| self.is_role(grant)).cloned().collect())
+    /// The session that a user gets who logs in now. It takes no password.
+    pub fn open_session(&mut self, instance: Instance, user: &str) -> Result<Session> {
+        let mut roles = self.account(user)?.grants.clone();
+        self.check_may_connect(user)?;
+        roles.retain(|grant| self.is_role(grant));
+        let syntax = if self.is_mounted(instance) { Mode::Yashan } else { self.config.mode };
+        Ok(Session { user: user.into(), syntax, roles })
     }
 
     /// Acts as a session, for which a role that was granted after its login does not count yet.
-    pub fn in_session<T>(&mut self, user: &str, roles: &Roles, act: impl FnOnce(&mut Self) -> T) -> T {
-        self.session = Some((user.into(), roles.clone()));
+    pub fn in_session<T>(&mut self, session: &Session, act: impl FnOnce(&mut Self) -> T) -> T {
+        self.session = Some(session.clone());
         let result = act(self);
         self.session = None;
         result
@@ -101,30 +121,38 @@ impl Database {
 
     pub(crate) fn authenticate(&mut self, instance: Instance, user: &str, password: &str) -> Result<Name> {
         let denied = || Code::WRONG_PASSWORD.typical();
-        let name = parse_name(user).map_err(|_| denied())?;
+        let name = parse_name(user, self.config.charset).map_err(|_| denied())?;
         let refused = self.is_mounted(instance) && &*name != SYS;
         require(!refused || self.mount_refusal() == Code::WRONG_PASSWORD, Code::NOT_OPEN)?;
         let counter = if self.reads(Point::FailuresPerSite) { self.site_of(instance) } else { 0 };
-        let account = self.accounts.get_mut(&name).ok_or_else(denied)?;
+        let account = self.accounts.get(&name).ok_or_else(denied)?;
         require(account.locked_until <= self.now, Code::ACCOUNT_LOCKED)?;
+        let most_failures = self.limit(account, Limit::FailedLogins);
+        let age = self.password_age(account);
+
+        let now = self.now;
+        let account = self.account(&name)?;
         let failures = account.failures.remove(&counter).unwrap_or_default() + 1;
         if refused || account.password.as_deref() != Some(password) {
-            if failures == FAILURES_TO_LOCK {
-                account.locked_until = self.now + LOCK_TIME;
+            if most_failures.is_some_and(|most| i64::from(failures) >= most) {
+                account.locked_until = now + LOCK_TIME;
             } else {
                 account.failures.insert(counter, failures);
             }
             return Err(denied());
         }
-        if !self.holds(&name, CREATE_SESSION) {
-            return Err(Code::NO_CREATE_SESSION.error(format!("user {name} lacks CREATE SESSION")));
-        }
+        require(age != PasswordAge::Expired, Code::PASSWORD_EXPIRED)?;
+        self.check_may_connect(&name)?;
         Ok(name)
     }
 
-    /// Changes a password. Open sessions go on, and a locked account stays locked.
+    /// Changes a password, whose life begins again. Open sessions go on, and a locked account stays locked.
     pub fn set_password(&mut self, user: &str, password: &str) -> Result<()> {
-        self.account(user)?.password = Some(password.into());
+        let now = self.now;
+        let account = self.account(user)?;
+        account.password = Some(password.into());
+        account.password_set = now;
+        account.forced_expiry = None;
         Ok(())
     }
 
@@ -138,36 +166,10 @@ impl Database {
         self.accounts.get(user).and_then(|account| account.failures.values().copied().max()).unwrap_or_default()
     }
 
-    /// Whether the user has a grant, directly or through a role.
-    pub(crate) fn holds(&self, user: &str, grant: &str) -> bool {
-        let session = self.session.as_ref().filter(|(own, _)| **own == *user);
-        let active = |grant: &str| {
-            self.accounts.get(user).is_some_and(|account| account.grants.contains(grant))
-                && session.is_none_or(|(_, roles)| !self.is_role(grant) || roles.0.contains(grant))
-        };
-        active(grant) || ROLES.iter().any(|(role, privileges)| privileges.contains(&grant) && active(role))
-    }
-
-    /// Without `access`, whether the user may do anything to the table.
-    pub(crate) fn may_access(
-        &self,
-        instance: Instance,
-        user: &str,
-        table: &ObjectName,
-        access: Option<Access>,
-    ) -> bool {
-        let grants = &self.site(instance).catalog.dictionary.grants;
-        &*table.owner == user
-            || access.is_some_and(|access| grants.contains(&(table.clone(), user.into(), access)))
-            || self.holds(user, if access == Some(Access::Select) { "SELECT ANY TABLE" } else { "DBA" })
-    }
-
-    /// A table on which the user has no privilege at all looks like a missing table.
-    pub(crate) fn sees(&self, instance: Instance, user: &str, table: &ObjectName) -> bool {
-        [Access::Select, Access::Update].into_iter().any(|access| self.may_access(instance, user, table, Some(access)))
-    }
-
-    fn is_role(&self, grant: &str) -> bool {
-        (grant == CAPTURE && !self.reads(Point::CaptureIsPrivilege)) || ROLES.iter().any(|(role, _)| *role == grant)
+    fn check_may_connect(&self, user: &str) -> Result<()> {
+        if !self.holds(user, CREATE_SESSION) {
+            return Err(Code::NO_CREATE_SESSION.error(format!("user {user} lacks CREATE SESSION")));
+        }
+        Ok(())
     }
 }

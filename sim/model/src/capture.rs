@@ -2,10 +2,9 @@
 
 use crate::{
     Batch, Code, Database, Error, Instance, Millis, ObjectName, Offset, Parameter, Point, Result, Scn,
-    accounts::CAPTURE,
     catalog::{Catalog, Service},
     error::require,
-    traffic::Traffic,
+    privileges::CAPTURE,
 };
 
 const TABLES_NAMED_IN_A_BATCH: usize = 3;
@@ -185,11 +184,12 @@ impl Database {
         catalog: &'a Catalog,
         service: &'a Service,
     ) -> impl Iterator<Item = &'a ObjectName> + use<'a> {
-        let missed_ddl = self.traffic.ddl_around(service.start_scn).is_some();
+        let release = self.config.release;
+        let missed_ddl = self.traffic.ddl_around(service.start_scn).map(|_| self.altered_table());
         catalog.dictionary.tables.iter().filter_map(move |(name, stored)| {
             let captured = service.parses(name, stored)
-                && catalog.dictionary.capturable(name, &stored.table)
-                && !(missed_ddl && Traffic::is_altered(name));
+                && catalog.dictionary.capturable(name, &stored.table, release)
+                && missed_ddl.as_ref() != Some(name);
             captured.then_some(name)
         })
     }

@@ -35,6 +35,7 @@ pub(crate) struct Filter {
     pub leftover: Scope,
     /// No entries means no tables, where it otherwise means all.
     pub closed: bool,
+    pub any_case: bool,
 }
 
 impl Filter {
@@ -43,7 +44,8 @@ impl Filter {
     }
 
     pub fn covers(&self, table: &ObjectName) -> bool {
-        self.is_open() || self.entries.lists(table) || self.leftover.lists(table)
+        let lists = if self.any_case { Scope::lists_in_any_case } else { Scope::lists };
+        self.is_open() || lists(&self.entries, table) || lists(&self.leftover, table)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::{Millis, Readings, Release};
+use crate::{Millis, Mode, Readings, Release};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topology {
@@ -74,10 +74,47 @@ impl fmt::Display for Instance {
     }
 }
 
+/// The character set of the database.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Charset {
+    Utf8,
+    Gbk,
+}
+
+impl Charset {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Utf8 => "UTF8",
+            Self::Gbk => "GBK",
+        }
+    }
+
+    /// The bytes that a text takes in this set.
+    pub(crate) fn length(self, text: &str) -> usize {
+        match self {
+            Self::Utf8 => text.len(),
+            Self::Gbk => text.chars().map(|character| if character.is_ascii() { 1 } else { 2 }).sum(),
+        }
+    }
+}
+
+impl FromStr for Charset {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let known = [Self::Utf8, Self::Gbk].into_iter().find(|charset| charset.name().eq_ignore_ascii_case(text));
+        known.ok_or("write utf8 or gbk")
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Config {
     pub topology: Topology,
     pub release: Release,
+    pub mode: Mode,
+    pub charset: Charset,
+    /// `ENABLE_SEPARATE_DUTY`.
+    pub separate_duties: bool,
     /// It is the root of a container database.
     pub container: bool,
     /// Whether a DBA has made it ready for YStream.
@@ -98,6 +135,9 @@ impl Config {
         Self {
             topology,
             release: Release::V23_4_7,
+            mode: Mode::Yashan,
+            charset: Charset::Utf8,
+            separate_duties: false,
             container: false,
             prepared: true,
             readings: Readings::FIRST,

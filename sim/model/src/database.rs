@@ -7,14 +7,15 @@ use std::{
 };
 
 use crate::{
-    Code, Config, Health, Instance, Millis, Name, Point, Result, Scn,
-    accounts::{self, Account, Roles},
+    Code, Config, Health, Instance, Limits, Millis, Name, Point, Result, Scn, Session, Timestamp,
+    accounts::{self, Account},
     archives::Archives,
     capture::Run,
     catalog::Catalog,
     dictionary::Dictionary,
     error::require,
     heartbeat::Writes,
+    profiles,
     roles::Switch,
     scn_at,
     traffic::Traffic,
@@ -88,8 +89,9 @@ pub struct Database {
     pub(crate) primary: usize,
     pub(crate) nodes: Vec<Node>,
     pub(crate) accounts: BTreeMap<Name, Account>,
-    /// The user whose session is at work, and the roles that it logged in with.
-    pub(crate) session: Option<(Name, Roles)>,
+    pub(crate) profiles: BTreeMap<Name, Limits>,
+    /// The session that is at work.
+    pub(crate) session: Option<Session>,
     pub(crate) recover_only: bool,
     pub(crate) archives: Archives,
     pub(crate) traffic: Traffic,
@@ -109,7 +111,7 @@ impl Database {
         let scn = scn_at(now);
         let catalog = Arc::new(Catalog {
             services: Vec::new(),
-            dictionary: Arc::new(Dictionary::sample(config.prepared)),
+            dictionary: Arc::new(Dictionary::sample(&config)),
             last_id: 0,
             scopes_changed: 0,
         });
@@ -134,7 +136,8 @@ impl Database {
             sites: (0..config.topology.sites()).map(site).collect(),
             primary: 0,
             nodes: config.topology.instances().map(|_| node.clone()).collect(),
-            accounts: accounts::sample(&config),
+            accounts: accounts::sample(&config, now),
+            profiles: profiles::built_in(&config),
             session: None,
             recover_only: false,
             archives: Archives::new(scn_at(now - HISTORY), now, &config),
@@ -157,6 +160,11 @@ impl Database {
 
     pub fn now(&self) -> Millis {
         self.now
+    }
+
+    /// `SYSDATE`.
+    pub fn date(&self) -> Timestamp {
+        Timestamp::date_at(self.now)
     }
 
     /// Lets time pass, at a cost that does not depend on how much. An earlier time is ignored.

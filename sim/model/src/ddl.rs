@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use crate::{
-    Access, Code, Database, Health, Instance, Logging, Name, ObjectName, Result, Scn, Table, TableType, Usage,
-    accounts::{ANY_DICTIONARY, Account, CAPTURE, PRIVILEGES, ROLES},
+    Access, Code, Database, Health, Instance, Limits, Logging, Mode, Name, ObjectName, Result, Scn, Table, TableType,
+    Usage,
+    accounts::Account,
     dictionary::{Dictionary, StoredTable},
     error::require,
     parameters::parse_size,
+    privileges::CREATE_SESSION,
     scope::invalid,
-    views::GUARDED,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,6 +50,7 @@ pub enum Ddl {
     CreateUser {
         user: Name,
         password: String,
+        profile: Option<Name>,
     },
     SetPassword {
         user: Name,
@@ -58,6 +60,13 @@ pub enum Ddl {
         user: Name,
         locked: bool,
     },
+    ExpirePassword(Name),
+    SetProfile {
+        user: Name,
+        profile: Name,
+    },
+    CreateProfile(Name, Limits),
+    AlterProfile(Name, Limits),
     CreateTable(ObjectName, Table),
     DropTable(ObjectName),
     Truncate(ObjectName),
@@ -108,18 +117,23 @@ impl Database {
                 grants.iter().try_for_each(|grant| self.check_grant(grant))?;
                 self.account(user)?.grants.retain(|held| !grants.contains(held));
             }
-            Ddl::CreateUser { user, password } => {
-                if self.accounts.contains_key(user) {
-                    return Err(in_use(user));
-                }
-                let account = Account { password: Some(password.clone()), ..Account::default() };
-                self.accounts.insert(user.clone(), account);
-            }
+            Ddl::CreateUser { user, password, profile } => self.create_user(user, password, profile.as_ref())?,
             Ddl::SetPassword { user, password } => self.set_password(user, password)?,
             Ddl::SetLocked { user, locked } => {
                 let account = self.account(user)?;
                 account.failures.clear();
                 account.locked_until = if *locked { i64::MAX } else { 0 };
+            }
+            Ddl::ExpirePassword(user) => self.expire_password(user, 0)?,
+            Ddl::SetProfile { user, profile } => {
+                self.check_profile(profile)?;
+                self.account(user)?.profile = profile.clone();
+            }
+            Ddl::CreateProfile(name, _) if self.profiles.contains_key(name) => return Err(in_use(name)),
+            Ddl::CreateProfile(name, limits) => self.set_limits(name, limits)?,
+            Ddl::AlterProfile(name, limits) => {
+                self.check_profile(name)?;
+                self.set_limits(name, limits)?;
             }
             _ => {
                 self.check_dictionary_change(site, ddl)?;
@@ -132,11 +146,9 @@ impl Database {
     /// Creates or replaces tables on the primary, and their schemas where those are missing.
     pub fn put_tables(&mut self, tables: Vec<(ObjectName, Table)>) -> Result<()> {
         self.open_primary()?;
-        if !self.config.release.has_later_features() && tables.iter().any(|(_, table)| table.virtual_column) {
-            return Err(Code::SYNTAX.error("this release has no virtual columns"));
-        }
+        tables.iter().try_for_each(|(_, table)| self.check_table(table))?;
         for (name, _) in &tables {
-            self.accounts.entry(name.owner.clone()).or_default();
+            self.accounts.entry(name.owner.clone()).or_insert_with(|| Account::schema(&self.config));
         }
         self.edit_dictionary(self.primary, |dictionary, announced| {
             let stored = tables.into_iter().map(|(name, table)| (name, StoredTable::new(table, announced)));
@@ -148,30 +160,44 @@ impl Database {
     /// Creates or replaces a `NOORDER` sequence on the primary.
     pub fn put_sequence(&mut self, name: ObjectName) -> Result<()> {
         self.open_primary()?;
-        self.accounts.entry(name.owner.clone()).or_default();
+        self.accounts.entry(name.owner.clone()).or_insert_with(|| Account::schema(&self.config));
         self.edit_dictionary(self.primary, |dictionary, _| {
             dictionary.sequences.insert(name, false);
         });
         Ok(())
     }
 
-    fn may_run(&self, user: &str, ddl: &Ddl) -> bool {
-        let enough = match ddl {
-            Ddl::AddDatabaseLogging(_)
-            | Ddl::DropDatabaseLogging(_)
-            | Ddl::AddLoggedTypes(_)
-            | Ddl::DropLoggedTypes(_) => self.holds(user, "ALTER DATABASE"),
-            Ddl::SetStreamPool(_) => self.holds(user, "ALTER SYSTEM"),
-            Ddl::CreateTable(name, _) => &*name.owner == user && self.holds(user, "CREATE TABLE"),
-            Ddl::SetTableLogging(name, _) | Ddl::DropTable(name) | Ddl::SetAccess { table: name, .. } => {
-                &*name.owner == user
+    fn create_user(&mut self, user: &Name, password: &str, profile: Option<&Name>) -> Result<()> {
+        if self.accounts.contains_key(user) {
+            return Err(in_use(user));
+        }
+        let grants: &[&str] = if self.syntax() == Mode::Mysql { &[CREATE_SESSION] } else { &[] };
+        let mut account = Account::user(password, self.now, grants);
+        if let Some(profile) = profile {
+            self.check_profile(profile)?;
+            account.profile = profile.clone();
+        }
+        self.accounts.insert(user.clone(), account);
+        Ok(())
+    }
+
+    fn check_table(&self, table: &Table) -> Result<()> {
+        match self.config.mode {
+            Mode::Yashan if table.auto_increment => Err(Code::SYNTAX.error("only mysql mode has AUTO_INCREMENT")),
+            Mode::Mysql if table.kind != TableType::Heap => {
+                Err(Code::UNSUPPORTED.error("only HEAP tables can be created"))
             }
-            _ => false,
-        };
-        enough || self.holds(user, "DBA")
+            _ if table.virtual_column && !self.config.release.has_later_features() => {
+                Err(Code::SYNTAX.error("this release has no virtual columns"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_dictionary_change(&mut self, site: usize, ddl: &Ddl) -> Result<()> {
+        if let Ddl::CreateTable(_, table) = ddl {
+            self.check_table(table)?;
+        }
         let catalog = &self.sites[site].catalog;
         let Dictionary { tables, sequences, .. } = &*catalog.dictionary;
         let too_late = "supplemental logging cannot be enabled while a ystream server exists";
@@ -213,16 +239,6 @@ impl Database {
             }
             _ => Ok(()),
         }
-    }
-
-    /// A grant that is mistyped, or that this release lacks, must fail here, as it would for a DBA.
-    fn check_grant(&self, grant: &str) -> Result<()> {
-        let known = match grant.strip_prefix("SELECT ON ") {
-            Some(object) => GUARDED.contains(&object.strip_prefix('G').unwrap_or(object)),
-            None if grant == ANY_DICTIONARY => self.config.release.has_later_features(),
-            None => grant == CAPTURE || PRIVILEGES.contains(&grant) || ROLES.iter().any(|(role, _)| *role == grant),
-        };
-        if known { Ok(()) } else { Err(Code::INVALID_IDENTIFIER.error(format!("{grant} cannot be granted"))) }
     }
 
     pub(crate) fn edit_dictionary(&mut self, site: usize, edit: impl FnOnce(&mut Dictionary, Scn)) {

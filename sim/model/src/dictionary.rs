@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::Scn;
+use crate::{Config, Release, SYS, Scn};
 
 /// An identifier exactly as it is stored. Shared, since a standby keeps older copies of everything.
 pub type Name = Arc<str>;
@@ -21,6 +21,10 @@ pub struct ObjectName {
 impl ObjectName {
     pub fn new(owner: &str, name: &str) -> Self {
         Self { owner: owner.into(), name: name.into() }
+    }
+
+    pub(crate) fn equals_in_any_case(&self, other: &Self) -> bool {
+        self.owner.eq_ignore_ascii_case(&other.owner) && self.name.eq_ignore_ascii_case(&other.name)
     }
 }
 
@@ -104,6 +108,7 @@ pub struct Table {
     pub nologging: bool,
     pub kind: TableType,
     pub identity: bool,
+    pub auto_increment: bool,
     pub virtual_column: bool,
     pub encrypted: bool,
     pub encrypted_column: bool,
@@ -141,18 +146,14 @@ pub(crate) struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn sample(logged: bool) -> Self {
-        let tables = [
-            ("SALES", "ORDERS"),
-            ("SALES", "CUSTOMERS"),
-            ("HR", "EMPLOYEES"),
-            ("SYS", "OBJ$"),
-            ("SYS", "TAB$"),
-            ("SYS", "USER$"),
-        ];
+    pub fn sample(config: &Config) -> Self {
+        let application = [("SALES", "ORDERS"), ("SALES", "CUSTOMERS"), ("HR", "EMPLOYEES")];
+        let application = application.map(|(owner, name)| config.stored_object(owner, name));
+        let tables = application.into_iter().chain(["OBJ$", "TAB$", "USER$"].map(|name| ObjectName::new(SYS, name)));
+        let logged = config.prepared;
         let plain = StoredTable::new(Table::default(), 0);
         Self {
-            tables: tables.map(|(owner, name)| (ObjectName::new(owner, name), plain)).into(),
+            tables: tables.map(|name| (name, plain)).collect(),
             logging: [Logging::All].into_iter().filter(|_| logged).collect(),
             logged_types: [TableType::Heap, TableType::Tac].into_iter().filter(|_| logged).collect(),
             ..Self::default()
@@ -160,15 +161,16 @@ impl Dictionary {
     }
 
     /// Whether rows of this table reach a service that covers it. If not, nothing says so.
-    pub fn capturable(&self, name: &ObjectName, table: &Table) -> bool {
+    pub fn capturable(&self, name: &ObjectName, table: &Table, release: Release) -> bool {
         let supported = match table.kind {
             TableType::Heap => true,
             TableType::Tac => !table.dictionary_encoded,
             TableType::Lsc | TableType::External => false,
         };
         let unreadable = table.identity || table.virtual_column || table.encrypted || table.encrypted_column;
+        let unparsed = table.auto_increment && !release.parses_auto_increment();
         let logged = table.logging.is_some() || (!self.logging.is_empty() && self.logged_types.contains(&table.kind));
         let in_redo = table.usage == Usage::Ordinary && !table.nologging;
-        supported && in_redo && !unreadable && logged && &*name.owner != crate::SYS
+        supported && in_redo && !unreadable && !unparsed && logged && &*name.owner != SYS
     }
 }

@@ -9,6 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Code(pub u32);
 
 impl Code {
+    pub const UNSUPPORTED: Self = Self(4);
     pub const POOL_EXHAUSTED: Self = Self(103);
     pub const CANNOT_CONNECT: Self = Self(402);
     pub const CONNECTION_CLOSED: Self = Self(406);
@@ -24,6 +25,7 @@ impl Code {
     pub const WRONG_PASSWORD: Self = Self(2143);
     pub const ACCOUNT_LOCKED: Self = Self(2193);
     pub const NO_PRIVILEGE: Self = Self(2213);
+    pub const PASSWORD_EXPIRED: Self = Self(2239);
     pub const NO_CREATE_SESSION: Self = Self(2245);
     pub const LOGGING_EXISTS: Self = Self(2294);
     pub const SWITCHOVER_ON_PRIMARY: Self = Self(2402);
@@ -33,6 +35,7 @@ impl Code {
     pub const STANDBY_NOT_NORMAL: Self = Self(2452);
     pub const ARBITER_ON: Self = Self(2484);
     pub const STANDBY_UNREADABLE: Self = Self(2491);
+    pub const TOO_MANY_USER_SESSIONS: Self = Self(2727);
     pub const INVALID_ARGUMENT: Self = Self(2730);
     pub const WRONG_STATUS: Self = Self(2731);
     pub const NO_SUCH_SERVICE: Self = Self(2732);
@@ -72,6 +75,7 @@ impl Code {
     /// An error with this code's usual text, for a fault that is given only a number.
     pub fn typical(self) -> Error {
         self.error(match self {
+            Self::UNSUPPORTED => "the feature is not supported",
             Self::POOL_EXHAUSTED => "no free memory in the stream pool",
             Self::CANNOT_CONNECT => "failed to connect",
             Self::CONNECTION_CLOSED => "the connection is closed",
@@ -83,6 +87,8 @@ impl Code {
             Self::LOG_GONE => "an archive log that is needed does not exist",
             Self::WRONG_PASSWORD => "invalid username/password, login denied",
             Self::ACCOUNT_LOCKED => "the account is locked",
+            Self::PASSWORD_EXPIRED => "the password has expired",
+            Self::TOO_MANY_USER_SESSIONS => "the user has reached the limit of SESSIONS_PER_USER",
             Self::NO_PRIVILEGE => "insufficient privileges",
             Self::START_INSIDE_DDL => "the start scn is inside a DDL transaction",
             Self::REDO_NOT_ARCHIVED => "the redo was written with archiving off",

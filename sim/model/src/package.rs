@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use crate::{
     Call, Code, Database, Error, Instance, Parameter, Point, Reply, Result, Scn, Scope, Status, Topology,
-    accounts::CAPTURE,
-    catalog::Service,
+    catalog::{Filter, Service},
     error::require,
-    scope::{NAME_BYTES, invalid, parse_name},
+    privileges::CAPTURE,
+    scope::{NAME_BYTES, invalid},
 };
 
 const SLOTS: usize = 32;
@@ -45,20 +45,19 @@ impl Database {
         require(self.holds(user, CAPTURE), Code::NO_PRIVILEGE)?;
         require(self.switch.is_none(), Code::CHANGING_ROLE)?;
         let name = call.service();
-        if name.is_empty() || name.len() > NAME_BYTES {
+        if name.is_empty() || self.config.charset.length(name) > NAME_BYTES {
             return Err(invalid("server_name has 1 to 64 bytes"));
         }
         if !matches!(call, Call::Test { .. }) {
             self.check_writable(instance, matches!(call, Call::Stop { .. } | Call::Drop { .. }))?;
         }
-        let readings = self.config.readings;
         let result = match call {
             Call::Create { connect_user, start_scn, .. } => self.create(instance, name, connect_user, *start_scn),
             Call::AddTables { tables, schemas, .. } => {
-                self.add_tables(instance, name, Scope::parse(tables, schemas, user, readings)?)
+                self.add_tables(instance, name, Scope::parse(tables, schemas, user, &self.config)?)
             }
             Call::DropTables { tables, schemas, .. } => {
-                self.drop_tables(instance, name, Scope::parse(tables, schemas, user, readings)?)
+                self.drop_tables(instance, name, Scope::parse(tables, schemas, user, &self.config)?)
             }
             Call::SetParameter { parameter, value, .. } => self.set_parameter(instance, name, parameter, value),
             Call::Start { .. } => self.start(instance, name),
@@ -76,7 +75,7 @@ impl Database {
         if start_scn.is_some_and(|scn| scn < 0) {
             return Err(invalid("start_scn is negative"));
         }
-        let connect_user = (!user.is_empty()).then(|| parse_name(user)).transpose()?;
+        let connect_user = (!user.is_empty()).then(|| self.parse_connect_user(user)).transpose()?;
         if let Some(user) = &connect_user {
             self.account(user)?;
             require(self.holds(user, CAPTURE), Code::NO_PRIVILEGE)?;
@@ -93,6 +92,7 @@ impl Database {
         while catalog.services.iter().any(|service| service.id == id) {
             id += 1;
         }
+        let filter = Arc::new(Filter { any_case: self.config.entries_match_any_case(), ..Filter::default() });
         self.commit(site, |catalog, scn| {
             catalog.last_id = id;
             catalog.services.push(Arc::new(Service {
@@ -105,7 +105,7 @@ impl Database {
                 explicit_start: start_scn.is_some(),
                 status: Status::Created,
                 last_start: None,
-                filter: Arc::default(),
+                filter,
                 widened: 0,
                 parameters: Parameter::ALL.map(Parameter::default_value),
                 applied: None,

@@ -98,6 +98,26 @@ points! {
     NoVirtualColumn = "virtual-column": "present" | "absent",
     /// What a client gets for a position before the service's start.
     EarlyPositionRefused = "early-position": "skipped" | "refused",
+    /// Whether the ODBC driver gets a session on a database in mysql mode.
+    OdbcConnectsToMysql = "mysql-odbc": "refused" | "connects",
+    /// Whether `V$PARAMETER` has `COMPAT_VECTOR`.
+    NoCompatParameter = "compat-parameter": "listed" | "absent",
+    /// Whose mode that row shows after a session has switched.
+    CompatShowsInstallation = "compat-value": "session" | "installation",
+    /// Whose mode decides how `connect_user` is read.
+    ConnectUserFollowsSession = "connect-user": "installation" | "session",
+    /// The case in which mysql mode stores schemas and tables.
+    MysqlStoresUpper = "mysql-dictionary": "lower" | "upper",
+    /// How a service's entries, and names in yashan syntax, find those schemas and tables.
+    MysqlMatchesAnyCase = "mysql-match": "exact" | "any-case",
+    /// How `DBA_YSTREAM_TABLES` spells entries in mysql mode. Entries in lower case match in any case.
+    MysqlEntriesLower = "mysql-entries": "as-given" | "lower",
+    /// Whether yashan syntax can read `INFORMATION_SCHEMA`.
+    InformationNeedsMysqlSyntax = "information-schema": "any-syntax" | "mysql-syntax",
+    /// Whether `INFORMATION_SCHEMA.TABLES` hides the tables that the user cannot read.
+    InformationOnlyReadable = "information-rows": "all" | "readable",
+    /// Whether `LOCK ANY TABLE` can be granted on a release whose manual does not list it.
+    UnlistedLockAccepted = "lock-privilege": "refused" | "accepted",
 }
 
 /// One reading of every point.

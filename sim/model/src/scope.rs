@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Code, Name, ObjectName, Point, Readings, Result};
+use crate::{Charset, Code, Config, Name, ObjectName, Point, Result};
 
 pub(crate) const NAME_BYTES: usize = 64;
 const LIST_LENGTH: usize = 4096;
@@ -24,21 +24,28 @@ impl Scope {
         self.schemas.contains(&table.owner) || self.tables.contains(table)
     }
 
+    pub(crate) fn lists_in_any_case(&self, table: &ObjectName) -> bool {
+        self.schemas.iter().any(|schema| schema.eq_ignore_ascii_case(&table.owner))
+            || self.tables.iter().any(|entry| entry.equals_in_any_case(table))
+    }
+
     /// Reads the two lists of ADD_TABLES or DROP_TABLES. A bare table is in the caller's schema.
-    pub(crate) fn parse(tables: &str, schemas: &str, caller: &str, readings: Readings) -> Result<Self> {
+    pub(crate) fn parse(tables: &str, schemas: &str, caller: &str, config: &Config) -> Result<Self> {
+        let lower = config.mysql_reads(Point::MysqlEntriesLower);
+        let stored = |name: &str| if lower { name.to_ascii_lowercase().into() } else { Name::from(name) };
         let mut scope = Self::default();
-        for entry in entries(tables, readings)? {
+        for entry in entries(tables, config)? {
             scope.tables.insert(match &entry[..] {
-                [name] => ObjectName { owner: caller.into(), name: name.clone() },
-                [owner, name] => ObjectName { owner: owner.clone(), name: name.clone() },
+                [name] => ObjectName { owner: stored(caller), name: stored(name) },
+                [owner, name] => ObjectName { owner: stored(owner), name: stored(name) },
                 _ => return Err(invalid("a table is written schema.table")),
             });
         }
-        for entry in entries(schemas, readings)? {
+        for entry in entries(schemas, config)? {
             let [schema] = &entry[..] else {
                 return Err(invalid("a schema has one part"));
             };
-            scope.schemas.insert(schema.clone());
+            scope.schemas.insert(stored(schema));
         }
         Ok(scope)
     }
@@ -66,17 +73,17 @@ impl Scope {
 }
 
 /// Reads one identifier that fills the text, such as `connect_user`.
-pub(crate) fn parse_name(text: &str) -> Result<Name> {
-    match identifier(text)? {
+pub(crate) fn parse_name(text: &str, charset: Charset) -> Result<Name> {
+    match identifier(text, charset)? {
         (name, "") => Ok(name),
         _ => Err(invalid("expected one name")),
     }
 }
 
 /// Splits a list at its commas, and each entry at its dots.
-fn entries(list: &str, readings: Readings) -> Result<Vec<Vec<Name>>> {
-    let in_characters = readings.has(Point::ListLimitInCharacters);
-    let length = if in_characters { list.chars().count() } else { list.len() };
+fn entries(list: &str, config: &Config) -> Result<Vec<Vec<Name>>> {
+    let in_characters = config.readings.has(Point::ListLimitInCharacters);
+    let length = if in_characters { list.chars().count() } else { config.charset.length(list) };
     if length > LIST_LENGTH {
         return Err(invalid("a list is longer than 4096"));
     }
@@ -86,7 +93,7 @@ fn entries(list: &str, readings: Readings) -> Result<Vec<Vec<Name>>> {
     }
     let (mut rest, mut parts) = (list, Vec::new());
     loop {
-        let (name, after) = identifier(rest)?;
+        let (name, after) = identifier(rest, config.charset)?;
         parts.push(name);
         let mut after = after.chars();
         match after.next() {
@@ -103,7 +110,7 @@ fn entries(list: &str, readings: Readings) -> Result<Vec<Vec<Name>>> {
 }
 
 /// The identifier at the front of the text, and what follows it.
-fn identifier(text: &str) -> Result<(Name, &str)> {
+fn identifier(text: &str, charset: Charset) -> Result<(Name, &str)> {
     let text = text.trim_start();
     let (name, rest) = match text.strip_prefix('"') {
         Some(quoted) => {
@@ -116,7 +123,7 @@ fn identifier(text: &str) -> Result<(Name, &str)> {
             (name.to_ascii_uppercase(), rest)
         }
     };
-    if name.is_empty() || name.len() > NAME_BYTES {
+    if name.is_empty() || charset.length(&name) > NAME_BYTES {
         return Err(invalid("a name has 1 to 64 bytes"));
     }
     Ok((name.into(), rest.trim_start()))
@@ -129,10 +136,12 @@ pub(crate) fn invalid(reason: &str) -> crate::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Topology;
 
     #[test]
     fn quotes_keep_case_commas_and_dots() {
-        let scope = Scope::parse(r#" sales.orders , "a,b"."c.d",t"#, "hr", "ME", Readings::FIRST).unwrap();
+        let scope =
+            Scope::parse(r#" sales.orders , "a,b"."c.d",t"#, "hr", "ME", &Config::new(Topology::Single)).unwrap();
         let tables = [("SALES", "ORDERS"), ("a,b", "c.d"), ("ME", "T")];
         assert_eq!(scope.tables, tables.map(|(owner, name)| ObjectName::new(owner, name)).into());
         assert_eq!(scope.schemas, ["HR".into()].into());
@@ -141,7 +150,7 @@ mod tests {
     #[test]
     fn a_malformed_list_is_an_invalid_argument() {
         for list in ["a,", "a.b.c", "\"a", "a b", "a.*", "\"a\"\"b\"", &"x".repeat(65)] {
-            let error = Scope::parse(list, "", "ME", Readings::FIRST).unwrap_err();
+            let error = Scope::parse(list, "", "ME", &Config::new(Topology::Single)).unwrap_err();
             assert_eq!(error.code, Code::INVALID_ARGUMENT, "{list}");
         }
     }

@@ -38,6 +38,11 @@ impl Timestamp {
         Self { micros: time * 1000 }
     }
 
+    /// A `DATE`, which has whole seconds.
+    pub(crate) fn date_at(time: Millis) -> Self {
+        Self::at(time - time.rem_euclid(1000))
+    }
+
     pub(crate) fn plus_micros(self, micros: usize) -> Self {
         Self { micros: self.micros + micros as i64 }
     }

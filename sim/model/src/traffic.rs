@@ -68,11 +68,6 @@ impl Traffic {
     pub fn ddl_around(&self, scn: Scn) -> Option<Scn> {
         self.ddl.iter().find(|ddl| ddl.start < scn && scn < ddl.end).map(|ddl| ddl.end)
     }
-
-    /// Whether this is the table that DDL transactions alter.
-    pub fn is_altered(table: &ObjectName) -> bool {
-        (&*table.owner, &*table.name) == ("SALES", "ORDERS")
-    }
 }
 
 impl Database {
@@ -89,6 +84,11 @@ impl Database {
         self.traffic.ddl.push(begin..self.scn);
         self.settle();
         begin + DDL_LENGTH / 2
+    }
+
+    /// The table that DDL transactions alter.
+    pub(crate) fn altered_table(&self) -> ObjectName {
+        self.config.stored_object("SALES", "ORDERS")
     }
 
     pub fn open_transaction(&mut self) {

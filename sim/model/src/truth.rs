@@ -127,7 +127,7 @@ impl Database {
     fn delivery_of(&self, name: &ObjectName, table: &Table) -> Delivery {
         let dictionary = &self.sites[self.primary].catalog.dictionary;
         let by_database = dictionary.logging.contains(&Logging::All) && dictionary.logged_types.contains(&table.kind);
-        if !dictionary.capturable(name, table) {
+        if !dictionary.capturable(name, table, self.config.release) {
             Delivery::Nothing
         } else if by_database || table.logging == Some(Logging::All) {
             Delivery::WholeRows

@@ -10,7 +10,7 @@ use std::{
 };
 
 use frame::{Field, malformed};
-pub use session::{BAD_ADDRESS, CONNECTION_CLOSED, Refusal, Session};
+pub use session::{BAD_ADDRESS, CONNECTION_CLOSED, Refusal, Session, UNSUPPORTED};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Request {
@@ -67,6 +67,7 @@ pub struct Manner {
     pub specific_sqlstate: bool,
     pub password_braces: bool,
     pub integers_as_number: bool,
+    pub odbc_refused: bool,
 }
 
 pub struct Link(BufReader<TcpStream>);
@@ -93,6 +94,7 @@ impl Link {
                     specific_sqlstate: fields.flag(),
                     password_braces: fields.flag(),
                     integers_as_number: fields.flag(),
+                    odbc_refused: fields.flag(),
                 },
             },
             "done" => Response::Done,
@@ -139,6 +141,7 @@ impl Link {
                     flag(manner.specific_sqlstate),
                     flag(manner.password_braces),
                     flag(manner.integers_as_number),
+                    flag(manner.odbc_refused),
                 ];
                 self.write(&["greeting"], &rest)
             }

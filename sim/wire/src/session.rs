@@ -8,6 +8,7 @@ use std::{
 
 use crate::{Link, Manner, Request, Response, Table};
 
+pub const UNSUPPORTED: u32 = 4;
 const CANNOT_CONNECT: u32 = 402;
 pub const BAD_ADDRESS: u32 = 404;
 pub const CONNECTION_CLOSED: u32 = 406;

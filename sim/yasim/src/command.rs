@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand, ValueEnum, value_parser};
 use serde::{Deserialize, Serialize};
+use yasim_model::SYS;
 use yasim_wire::{Link, Request, Response};
 
 #[derive(Args)]
@@ -26,10 +27,25 @@ pub enum Command {
     Calls,
     /// Print what is really so, as JSON
     State,
-    /// Run a statement as SYS, and print its rows as JSON
-    Sql { instance: String, statement: String },
-    /// Run a file of statements as SYS, each on a line of its own, up to the first that fails
-    Script { instance: String, file: PathBuf },
+    /// Run a statement in yashan syntax, and print its rows as JSON
+    Sql {
+        instance: String,
+        statement: String,
+        /// The name as it is stored
+        #[arg(long, default_value = SYS)]
+        user: String,
+    },
+    /// Run a file of statements in one session, each on a line of its own, up to the first that fails
+    Script {
+        instance: String,
+        file: PathBuf,
+        /// The name as it is stored
+        #[arg(long, default_value = SYS)]
+        user: String,
+    },
+    /// One line of a script. The lines that come over one connection share a session
+    #[command(skip)]
+    Line { instance: String, statement: String, user: String },
     /// Promote a standby as yasboot does; returns once the switchover has begun
     Switchover { instance: String },
     /// Promote a standby, and take the primary down
@@ -88,6 +104,12 @@ pub enum Command {
     UndoRetention { ms: u32 },
     /// Change a password
     Password { user: String, new: String },
+    /// Let a password expire after this time, with no grace
+    Expire {
+        user: String,
+        #[arg(allow_negative_numbers = true)]
+        seconds: i32,
+    },
     /// Set the log mode
     Archiving { setting: Setting },
     /// Switch the log of every thread now
@@ -103,7 +125,7 @@ pub enum Command {
     Purge { instance: String },
     /// With traffic off the tables are quiet, while redo flows
     Traffic { setting: Setting },
-    /// Create or replace a table, under exactly this name
+    /// Create or replace a table, under exactly this name; in mysql mode, in the case of the dictionary
     Table(TableOptions),
     /// Create the tables T00001 and so on
     Tables {
@@ -154,6 +176,9 @@ pub struct TableOptions {
     /// With an identity column
     #[arg(long)]
     pub identity: bool,
+    /// With an auto-increment column, in mysql mode
+    #[arg(long)]
+    pub auto_increment: bool,
     /// With a virtual column
     #[arg(long = "virtual")]
     pub virtual_column: bool,
@@ -224,21 +249,20 @@ fn parse_code(text: &str) -> Result<u32, std::num::ParseIntError> {
 }
 
 pub fn run(Options { port, command }: Options) -> Result<()> {
-    let Command::Script { instance, file } = command else { return send(port, &command) };
+    let link = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).and_then(Link::new);
+    let mut link = link.with_context(|| format!("no simulator has its control port at {port}"))?;
+    let Command::Script { instance, file, user } = command else { return send(&mut link, &command) };
     let script = std::fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
     let mut statements = script.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("--"));
     statements.try_for_each(|line| {
         println!("{line}");
-        send(port, &Command::Sql { instance: instance.clone(), statement: line.into() })
+        send(&mut link, &Command::Line { instance: instance.clone(), statement: line.into(), user: user.clone() })
     })
 }
 
-fn send(port: u16, command: &Command) -> Result<()> {
+fn send(link: &mut Link, command: &Command) -> Result<()> {
     let request = Request::Json(serde_json::to_string(command)?);
-    let response = TcpStream::connect((Ipv4Addr::LOCALHOST, port))
-        .and_then(|stream| Link::new(stream)?.ask(&request))
-        .with_context(|| format!("no simulator has its control port at {port}"))?;
-    match response {
+    match link.ask(&request).context("the simulator does not answer")? {
         Response::Json(output) => match std::io::stdout().write_all(output.as_bytes()) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(()),

@@ -30,7 +30,7 @@ pub struct Simulator {
 enum Question<'a> {
     Calls,
     State,
-    Sql { instance: &'a str, statement: &'a str },
+    Sql { instance: &'a str, statement: &'a str, user: &'a str },
 }
 
 impl Simulator {
@@ -76,9 +76,13 @@ impl Simulator {
 
     /// Runs a statement as SYS, and returns its rows.
     pub fn sql(&self, instance: &str, statement: &str) -> Result<Value> {
+        self.sql_as("SYS", instance, statement)
+    }
+
+    pub fn sql_as(&self, user: &str, instance: &str, statement: &str) -> Result<Value> {
         // A statement may take long, and must not keep other threads from the state.
         let mut link = connect(self.port())?;
-        Ok(serde_json::from_str(&ask(&mut link, &Question::Sql { instance, statement })?)?)
+        Ok(serde_json::from_str(&ask(&mut link, &Question::Sql { instance, statement, user })?)?)
     }
 
     /// Runs a package call as the DBA would, such as `STOP('ORDERS')`.

@@ -1,7 +1,9 @@
 //! The checks, each named for the fact that it tests.
 
 mod driver;
+mod hardening;
 mod heartbeat;
+mod mode;
 mod placement;
 mod services;
 mod settings;
@@ -16,6 +18,7 @@ pub enum Needs {
     Nothing,
     Odbc,
     Client,
+    Mysql,
     Cluster,
     Standby,
     RoleChanges,
@@ -55,6 +58,12 @@ checks! {
     settings::names_fold_unless_quoted_and_need_not_exist needs Nothing,
     settings::a_list_holds_4096 needs Nothing,
     settings::parameters_have_their_defaults_and_ranges needs Nothing,
+    mode::a_new_session_tells_the_mode needs Nothing,
+    mode::a_session_switches_its_syntax needs Mysql,
+    mode::the_connect_user_keeps_its_case needs Mysql,
+    mode::a_mysql_table_shows_in_both_dictionaries needs Mysql,
+    hardening::separation_of_duties_limits_a_password_to_seven_days needs Nothing,
+    hardening::a_name_has_64_bytes_in_the_character_set needs Nothing,
     heartbeat::a_heartbeat_commits_by_itself_and_reaches_every_instance needs Nothing,
     placement::the_view_names_the_starting_node needs Nothing,
     placement::only_the_starting_instance_of_a_cluster_may_stop needs Cluster,

@@ -1,7 +1,7 @@
 //! A service's scope and parameters.
 
 use anyhow::{Result, ensure};
-use yasim_model::Point;
+use yasim_model::{Mode, Point};
 
 use crate::suite::{Suite, refuses, server};
 
@@ -20,14 +20,20 @@ pub fn names_fold_unless_quoted_and_need_not_exist(suite: &Suite) -> Result<()> 
     let tables = r#"no_such.t$1,NO_SUCH.T$1,"no such"."a,b.c","订单"."it''s""#;
     session.call(&format!("ADD_TABLES('{name}', '{tables}', 'whole')"))?;
     let shown = entries()?;
-    let expected = [["NO_SUCH", "T$1"], ["WHOLE", ""], ["no such", "a,b.c"], ["订单", "it's"]];
+    let is_lower = suite.mode == Mode::Mysql && shown.iter().any(|entry| entry[0] == "whole");
+    if suite.mode == Mode::Mysql {
+        suite.saw(Point::MysqlEntriesLower, is_lower);
+    }
+    let spelled = |name: &str| if is_lower { name.to_lowercase() } else { name.into() };
+    let mut expected =
+        [["NO_SUCH", "T$1"], ["WHOLE", ""], ["no such", "a,b.c"], ["订单", "it's"]].map(|entry| entry.map(spelled));
+    expected.sort();
     ensure!(shown == expected, "the entries are {shown:?}");
 
     session.call(&format!("ADD_TABLES('{name}', 'bare', '')"))?;
     session.call(&format!("DROP_TABLES('{name}', '{tables}', 'WHOLE')"))?;
-    let (shown, me) =
-        (entries()?, session.value("SELECT USERNAME FROM USER_ROLE_PRIVS UNION SELECT USERNAME FROM USER_SYS_PRIVS")?);
-    ensure!(shown == [[&*me, "BARE"]], "the entries are {shown:?}");
+    let shown = entries()?;
+    ensure!(shown == [[spelled(&suite.user()?), spelled("BARE")]], "the entries are {shown:?}");
     refuses(session, &format!("ADD_TABLES('{name}', 'A.B')"), &[4323])?;
     Ok(())
 }

@@ -44,7 +44,7 @@ const COLUMNS: [(&str, &str); 26] = [
     ("DBA_ENCRYPTED_COLUMNS", "OWNER TABLE_NAME"),
     ("DBA_LOG_GROUPS", "OWNER TABLE_NAME LOG_GROUP_TYPE"),
     ("DBA_SEQUENCES", "SEQUENCE_OWNER SEQUENCE_NAME ORDER_FLAG"),
-    ("DBA_USERS", "USERNAME ACCOUNT_STATUS DATABASE_MAINTAINED"),
+    ("DBA_USERS", "USERNAME ACCOUNT_STATUS EXPIRY_DATE PROFILE DATABASE_MAINTAINED"),
     ("DBA_SYS_PRIVS", "GRANTEE PRIVILEGE"),
     ("DBA_ROLE_PRIVS", "GRANTEE GRANTED_ROLE"),
     ("DBA_TAB_PRIVS", "GRANTEE OWNER TABLE_NAME PRIVILEGE"),
@@ -167,7 +167,7 @@ pub fn a_table_takes_logging_while_a_service_exists(suite: &Suite) -> Result<()>
         session.query(&format!(
             "SELECT T.TABLE_TYPE FROM DBA_TABLES T JOIN DBA_LOG_GROUPS G \
              ON G.OWNER = T.OWNER AND G.TABLE_NAME = T.TABLE_NAME \
-             WHERE T.TABLE_NAME = '{table}' AND G.LOG_GROUP_TYPE LIKE 'ALL%'"
+             WHERE UPPER(T.TABLE_NAME) = '{table}' AND G.LOG_GROUP_TYPE LIKE 'ALL%'"
         ))
     });
     session.query(&format!("DROP TABLE {table} PURGE")).with_context(|| format!("drop the table {table} by hand"))?;

@@ -1,6 +1,7 @@
 //! Builds the simulator, and runs it on free loopback ports.
 
 use std::{
+    fs,
     hash::{BuildHasher, RandomState},
     io::{BufRead, BufReader},
     path::PathBuf,
@@ -108,6 +109,25 @@ impl Sim {
     pub fn login(&self, instance: u16, user: &str, password: &str) -> Result<Session, Refusal> {
         let (driver, port) = (BUILT.driver.display(), self.port + instance);
         Session::with_connection_string(&format!("Driver={driver};Url=127.0.0.1:{port};Uid={user};Pwd={password}"))
+    }
+
+    pub fn login_through_client(&self, user: &str) -> Result<Session, Refusal> {
+        let address = format!("127.0.0.1:{}", self.port + 1);
+        Session::with_client(BUILT.client.to_str().unwrap(), &address, user, PASSWORD)
+    }
+
+    /// Runs statements in one session on `db-1`.
+    pub fn script(&self, user: &str, lines: &[&str]) -> Result<String, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, lines.join("\n")).unwrap();
+        self.try_ctl(&["script", "db-1", file.path().to_str().unwrap(), "--user", user])
+    }
+
+    /// The YAS code of a script that must fail.
+    #[track_caller]
+    pub fn script_code(&self, user: &str, lines: &[&str]) -> u32 {
+        let message = self.script(user, lines).expect_err("it was accepted");
+        message.split_once("YAS-").expect(&message).1[..5].parse().unwrap()
     }
 
     pub fn admin(&self, instance: u16) -> Session {

@@ -3,8 +3,10 @@
 mod client;
 mod drivers;
 mod faults;
+mod hardened;
 mod harness;
 mod heartbeat;
+mod mysql;
 mod server;
 mod sql;
 mod suite;

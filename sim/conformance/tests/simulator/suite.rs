@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use yasim_model::{ADMIN, Point, Readings, Release, Topology};
+use yasim_model::{ADMIN, Point, Readings, Release, SECURITOR, SYS, Topology};
 
 use crate::harness::{Sim, Way};
 
 /// Seeing these takes a capture client, a restart, a damaged instance, or something else that the suite may not do
 /// to a real server; the model's tests do.
-const BEYOND_SQL: [Point; 13] = [
+const BEYOND_SQL: [Point; 14] = [
     Point::EmptiedScopeIsNothing,
     Point::DroppedTableContinues,
     Point::OpenTransactionDelivered,
@@ -22,6 +22,18 @@ const BEYOND_SQL: [Point; 13] = [
     Point::AbnormalAllowsDrop,
     Point::RecycleBinHidden,
     Point::EarlyPositionRefused,
+    Point::UnlistedLockAccepted,
+];
+
+const ONLY_IN_MYSQL_MODE: [Point; 8] = [
+    Point::OdbcConnectsToMysql,
+    Point::CompatShowsInstallation,
+    Point::ConnectUserFollowsSession,
+    Point::MysqlStoresUpper,
+    Point::MysqlMatchesAnyCase,
+    Point::MysqlEntriesLower,
+    Point::InformationNeedsMysqlSyntax,
+    Point::InformationOnlyReadable,
 ];
 
 /// The one way in through which a point shows, if there is only one.
@@ -29,7 +41,7 @@ fn only_through(point: Point) -> Option<Way> {
     use Point::*;
     match point {
         CallEscapeAccepted | BlockMarkersAccepted | PasswordUnescaped => Some(Way::Odbc),
-        NativeErrorCode | NoErrorPosition | SpecificSqlstate => Some(Way::Odbc),
+        NativeErrorCode | NoErrorPosition | SpecificSqlstate | OdbcConnectsToMysql => Some(Way::Odbc),
         IntegersAsNumber => Some(Way::Client),
         _ => None,
     }
@@ -37,7 +49,9 @@ fn only_through(point: Point) -> Option<Way> {
 
 fn conforms(way: Way, topology: Topology, flags: &str, readings: Readings) {
     let sim = Sim::start(&format!("--topology {} {flags}", topology.name()));
-    sim.sql("GRANT CREATE TABLE TO YSTREAM_ADMIN");
+    let is_mysql = flags.contains("--mode mysql");
+    let granter = if flags.contains("--separate-duties") { SECURITOR } else { SYS };
+    sim.try_ctl(&["sql", "db-1", "GRANT CREATE TABLE TO YSTREAM_ADMIN", "--user", granter]).unwrap();
     sim.ctl("sequence SALES NUMBERS");
     sim.ctl("logical-standby NOT_OURS");
     if topology.has_standby() {
@@ -55,11 +69,14 @@ fn conforms(way: Way, topology: Topology, flags: &str, readings: Readings) {
         let unseen = report.contains(&format!("not seen {}\n", point.name()));
         let may_miss = topology != Topology::ClusterStandby
             || BEYOND_SQL.contains(&point)
+            || (!is_mysql && ONLY_IN_MYSQL_MODE.contains(&point))
+            || (point == Point::CompatShowsInstallation && readings.has(Point::NoCompatParameter))
             || only_through(point).is_some_and(|it| it != way);
         assert!(seen || (unseen && may_miss), "{point:?} in:\n{report}");
     }
     let other_way = if way == Way::Odbc { "needs the C client" } else { "needs the ODBC driver" };
-    let skipped = report.lines().any(|line| line.starts_with("not run") && !line.ends_with(other_way));
+    let is_expected = |line: &str| line.ends_with(other_way) || (!is_mysql && line.ends_with("needs mysql mode"));
+    let skipped = report.lines().any(|line| line.starts_with("not run") && !is_expected(line));
     assert_eq!(skipped, topology != Topology::ClusterStandby, "{report}");
     assert_eq!(sim.state()["services"], services);
     assert_eq!(sim.sql("SELECT * FROM DBA_TABLES"), tables);
@@ -103,6 +120,25 @@ fn a_cluster_conforms() {
 #[test]
 fn a_cluster_with_a_standby_cluster_conforms() {
     conforms_under_both_readings(Topology::ClusterStandby);
+}
+
+#[test]
+fn mysql_mode_conforms() {
+    let conforms = |way, flags: &str, readings| {
+        conforms(way, Topology::ClusterStandby, &format!("--mode mysql --release 23.5.4 {flags}"), readings);
+    };
+    conforms(Way::Client, "--readings first", Readings::FIRST);
+    conforms(Way::Client, "--readings second", Readings::SECOND);
+    conforms(
+        Way::Odbc,
+        "--readings second --reading compat-parameter=listed",
+        Readings::SECOND.with(Point::NoCompatParameter, false),
+    );
+}
+
+#[test]
+fn a_hardened_database_in_gbk_conforms() {
+    conforms(Way::Client, Topology::Standby, "--separate-duties --charset gbk", Readings::FIRST);
 }
 
 #[test]

@@ -13,6 +13,12 @@ rows! {
         temporary: &'static str = "TEMPORARY",
         nested: &'static str = "NESTED",
     }
+    /// `INFORMATION_SCHEMA.TABLES`
+    InformationRow {
+        schema: String = "TABLE_SCHEMA",
+        table: String = "TABLE_NAME",
+        auto_increment: Option<i64> = "AUTO_INCREMENT",
+    }
     /// `DBA_TAB_COLS`
     ColumnRow {
         owner: Name = "OWNER",
@@ -63,6 +69,17 @@ impl Database {
             });
         }
         rows
+    }
+
+    pub fn information(&self, instance: Instance, user: &str) -> Vec<InformationRow> {
+        let shows_all = !self.reads(Point::InformationOnlyReadable);
+        let next_id = self.traffic.changes_until(self.current_scn(instance)) + 1;
+        let row = |(name, table): (&ObjectName, &Table)| InformationRow {
+            schema: name.owner.to_ascii_lowercase(),
+            table: name.name.to_ascii_lowercase(),
+            auto_increment: table.auto_increment.then_some(next_id),
+        };
+        self.each_table(instance).filter(|(name, _)| shows_all || self.sees(instance, user, name)).map(row).collect()
     }
 
     pub fn columns(&self, instance: Instance) -> Vec<ColumnRow> {

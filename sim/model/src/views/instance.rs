@@ -173,15 +173,22 @@ impl Database {
 
     pub fn settings(&self, instance: Instance) -> Vec<SettingRow> {
         let (group, node, endpoint) = self.node_id(instance);
-        let cluster = if self.config.topology.is_cluster() { "TRUE" } else { "FALSE" };
+        let flag = |on| if on { "TRUE" } else { "FALSE" }.to_owned();
         let row = |name, value, default| SettingRow { name, value, default };
-        vec![
-            row("CLUSTER_DATABASE", cluster.into(), "FALSE"),
+        let mut rows = vec![
+            row("CHARACTER_SET", self.config.charset.name().into(), "UTF8"),
+            row("CLUSTER_DATABASE", flag(self.config.topology.is_cluster()), "FALSE"),
+            row("ENABLE_SEPARATE_DUTY", flag(self.config.separate_duties), "FALSE"),
             row("NODE_ID", format!("{group}-{node}:{endpoint}"), "1-1:1"),
-            row("STANDBY_RECOVER_ONLY", if self.recover_only { "TRUE" } else { "FALSE" }.into(), "FALSE"),
+            row("STANDBY_RECOVER_ONLY", flag(self.recover_only), "FALSE"),
             row("STREAM_POOL_SIZE", show_size(self.stream_pool), "50"),
             row("UNDO_RETENTION", (self.config.undo_retention / 1000).to_string(), "300"),
-        ]
+        ];
+        if !self.reads(Point::NoCompatParameter) {
+            let mode = if self.reads(Point::CompatShowsInstallation) { self.config.mode } else { self.syntax() };
+            rows.push(row("COMPAT_VECTOR", mode.name().into(), "yashan"));
+        }
+        rows
     }
 
     /// Long transactions run on the primary's master instance.

@@ -6,7 +6,7 @@ mod row;
 mod security;
 mod ystream;
 
-pub use dictionary::{ColumnRow, LogGroupRow, NameRow, SequenceRow, TableRow};
+pub use dictionary::{ColumnRow, InformationRow, LogGroupRow, NameRow, SequenceRow, TableRow};
 pub use instance::{ArchiveRow, DatabaseRow, InstanceRow, ReplicationRow, SettingRow, TransactionRow};
 pub use row::{Cell, Column, Rows};
 pub use security::{
@@ -15,9 +15,9 @@ pub use security::{
 pub use ystream::{ParameterRow, ScopeRow, ServerRow, StatRow};
 
 use crate::{
-    Code, Database, Instance, Point, Result, Scn, Topology,
-    accounts::{ANY_DICTIONARY, CATALOG_ROLE},
+    Code, Database, Instance, Mode, Point, Result, Scn, Topology,
     error::require,
+    privileges::{ANY_DICTIONARY, CATALOG_ROLE},
 };
 
 /// The views that need a grant. Each `V$` view has its `GV$` view too.
@@ -72,6 +72,7 @@ impl Database {
             "DBA_YSTREAM_PARAMETERS" => self.parameters(instance).into(),
             "DBA_TABLES" => self.tables(instance).into(),
             "ALL_TABLES" => self.readable_tables(instance, user).into(),
+            "INFORMATION_SCHEMA.TABLES" if self.has_information_schema() => self.information(instance, user).into(),
             "DBA_TAB_COLS" if self.reads(Point::NoVirtualColumn) || !self.config.release.has_later_features() => {
                 without(self.columns(instance).into(), "VIRTUAL_COLUMN")
             }
@@ -104,6 +105,11 @@ impl Database {
     /// `USERENV('GROUP_ID')`.
     pub fn group_id(&self) -> i64 {
         i64::from(self.config.topology == Topology::Isc)
+    }
+
+    fn has_information_schema(&self) -> bool {
+        let mode = if self.reads(Point::InformationNeedsMysqlSyntax) { self.syntax() } else { self.config.mode };
+        mode == Mode::Mysql
     }
 
     fn dynamic(&self, instance: Instance, view: &str) -> Result<Rows> {

@@ -2,15 +2,19 @@
 
 use super::row::{rows, y_n};
 use crate::{
-    Access, Database, Instance, Name, Point, SYS,
-    accounts::{Account, CAPTURE, MAINTAINED, PRIVILEGES, ROLES},
+    Access, Database, Instance, Millis, Name, Point, SYS, Timestamp,
+    accounts::{Account, MAINTAINED},
+    privileges::{CAPTURE, PRIVILEGES, ROLES},
+    profiles::PasswordAge,
 };
 
 rows! {
     /// `DBA_USERS`
     UserRow {
         user: Name = "USERNAME",
-        status: &'static str = "ACCOUNT_STATUS",
+        status: String = "ACCOUNT_STATUS",
+        expiry: Option<Timestamp> = "EXPIRY_DATE",
+        profile: Name = "PROFILE",
         maintained: &'static str = "DATABASE_MAINTAINED",
     }
     /// `USER_SYS_PRIVS`
@@ -51,7 +55,9 @@ impl Database {
     pub fn users(&self) -> Vec<UserRow> {
         let row = |(user, account): (&Name, &Account)| UserRow {
             user: user.clone(),
-            status: if account.locked_until > self.now { "LOCKED" } else { "OPEN" },
+            status: self.account_status(account),
+            expiry: self.expiry(account).map(Timestamp::date_at),
+            profile: account.profile.clone(),
             maintained: y_n(MAINTAINED.contains(&&**user)),
         };
         self.accounts.iter().map(row).collect()
@@ -65,19 +71,20 @@ impl Database {
 
     pub fn roles(&self, user: &str) -> Vec<RoleRow> {
         let capture = (!self.reads(Point::CaptureIsPrivilege)).then_some(CAPTURE);
-        let roles = ROLES.into_iter().map(|(role, _)| role).chain(capture);
+        let roles = ROLES.into_iter().chain(capture);
         let held = roles.filter(|role| self.was_granted(user, role));
         held.map(|role| RoleRow { user: user.into(), role }).collect()
     }
 
     pub fn role_privileges(&self, user: &str) -> Vec<RolePrivilegeRow> {
-        let held = ROLES.into_iter().filter(|(role, _)| self.was_granted(user, role));
-        held.flat_map(|(role, all)| all.iter().map(move |&privilege| RolePrivilegeRow { role, privilege })).collect()
+        let held = ROLES.into_iter().filter(|role| self.was_granted(user, role));
+        held.flat_map(|role| self.privileges_of_role(role)).collect()
     }
 
     pub fn granted_privileges(&self) -> Vec<GrantedPrivilegeRow> {
         let of_users = self.accounts.keys().flat_map(|user| self.privileges(user)).map(|row| (row.user, row.privilege));
-        let of_roles = ROLES.into_iter().flat_map(|(role, all)| all.iter().map(move |&one| (role.into(), one)));
+        let of_roles = ROLES.into_iter().flat_map(|role| self.privileges_of_role(role));
+        let of_roles = of_roles.map(|row| (row.role.into(), row.privilege));
         of_users.chain(of_roles).map(|(grantee, privilege)| GrantedPrivilegeRow { grantee, privilege }).collect()
     }
 
@@ -103,6 +110,28 @@ impl Database {
                 privilege: if *access == Access::Select { "SELECT" } else { "UPDATE" },
             });
         on_views.chain(on_tables).collect()
+    }
+
+    fn account_status(&self, account: &Account) -> String {
+        let expired = match self.password_age(account) {
+            PasswordAge::Valid => None,
+            PasswordAge::InGrace => Some("EXPIRED(GRACE)"),
+            PasswordAge::Expired => Some("EXPIRED"),
+        };
+        let locked = match account.locked_until {
+            Millis::MAX => Some("LOCKED"),
+            until if until > self.now => Some("LOCKED(TIMED)"),
+            _ => None,
+        };
+        match (expired, locked) {
+            (Some(expired), Some(locked)) => format!("{expired} & {locked}"),
+            _ => expired.or(locked).unwrap_or("OPEN").into(),
+        }
+    }
+
+    fn privileges_of_role(&self, role: &'static str) -> impl Iterator<Item = RolePrivilegeRow> {
+        let held = PRIVILEGES.into_iter().filter(move |privilege| self.role_has(role, privilege));
+        held.map(move |privilege| RolePrivilegeRow { role, privilege })
     }
 
     fn was_granted(&self, user: &str, grant: &str) -> bool {

@@ -4,6 +4,7 @@ mod archives;
 mod capture;
 mod health;
 mod heartbeat;
+mod passwords;
 mod roles;
 mod rows;
 mod walks;

@@ -1,6 +1,6 @@
 //! The functions of a connection handle.
 
-use yasim_wire::Session;
+use yasim_wire::{Refusal, Session, UNSUPPORTED};
 
 use super::{Pointer, Return, SUCCESS, put, text_in, text_out, with};
 use crate::{diagnostic::Diagnostic, settings::Settings};
@@ -28,7 +28,11 @@ impl Connection {
         if self.wrong_version {
             return Err(Diagnostic::odbc("HY024", "SQL_ATTR_ODBC_VERSION must be SQL_OV_ODBC3"));
         }
-        Session::open(&settings.address()?).map_err(Diagnostic::unconnected)
+        let session = Session::open(&settings.address()?).map_err(Diagnostic::unconnected)?;
+        if session.manner.odbc_refused {
+            return Err(Diagnostic::yas(Refusal::new(UNSUPPORTED, "the feature is not supported"), session.manner));
+        }
+        Ok(session)
     }
 
     fn login(&mut self, mut session: Session, user: String, password: String) -> Result<(), Diagnostic> {

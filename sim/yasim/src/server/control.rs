@@ -3,11 +3,14 @@
 use std::io;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use yasim_model::{Code, Effect, Fault, Health, Instance, Logging, ObjectName, SYS, Table, TableType, Usage};
+use yasim_model::{
+    Code, Config, Effect, Fault, Health, Instance, Logging, Mode, ObjectName, SYS, Session, Table, TableType, Usage,
+};
 use yasim_wire::{Link, Request, Response};
 
 use super::{
-    report, session,
+    report,
+    session::{self, Origin},
     state::{Record, Server, State},
 };
 use crate::{
@@ -16,9 +19,11 @@ use crate::{
 };
 
 pub fn serve(server: &Server, mut link: Link) -> io::Result<()> {
+    let mut script = None;
     while let Request::Json(json) = link.next_request()? {
         let result = match serde_json::from_str(&json)? {
-            Command::Sql { instance, statement } => run_sql(server, &instance, &statement),
+            Command::Sql { instance, statement, user } => run_sql(server, &instance, &user, &statement),
+            Command::Line { instance, statement, user } => run_line(server, &instance, &user, &statement, &mut script),
             command => server.with(|state| carry_out(state, command)),
         };
         server.wake_waiters();
@@ -30,28 +35,47 @@ pub fn serve(server: &Server, mut link: Link) -> io::Result<()> {
     Ok(())
 }
 
+fn run_sql(server: &Server, instance: &str, user: &str, sql: &str) -> Result<String> {
+    let instance = find_running(server, instance)?;
+    let mut session = server.with(|state| state.database.open_session(instance, user))?;
+    session.syntax = Mode::Yashan;
+    let statement = server.with(|state| sql::parse_in_any_case(sql, &state.database, &session))?;
+    Ok(report::rows(session::run(server, instance, &mut session, Origin::Console, &statement)?))
+}
+
+/// The first line of a script opens its session.
+fn run_line(server: &Server, instance: &str, user: &str, sql: &str, script: &mut Option<Session>) -> Result<String> {
+    let instance = find_running(server, instance)?;
+    let session = match script {
+        Some(session) => session,
+        None => script.insert(server.with(|state| state.database.open_session(instance, user))?),
+    };
+    let statement = server.with(|state| sql::parse(sql, &[], &state.database, session))?;
+    Ok(report::rows(session::run(server, instance, session, Origin::Console, &statement)?))
+}
+
 /// A DBA at the console gets through to an instance that is hung or isolated.
-fn run_sql(server: &Server, instance: &str, sql: &str) -> Result<String> {
-    let instance = server.with(|state| {
-        let instance = find(state, instance)?;
+fn find_running(server: &Server, name: &str) -> Result<Instance> {
+    server.with(|state| {
+        let instance = find_in(state.database.config().topology, name)?;
         let open = state.database.open_peers(instance).any(|open| open == instance);
         ensure!(open || state.database.is_mounted(instance), "{instance} is down");
         Ok(instance)
-    })?;
-    let statement = sql::parse(sql, &[], SYS, server.readings)?;
-    Ok(report::rows(session::run(server, instance, SYS, None, &statement, None)?))
+    })
 }
 
 /// Returns what to print.
 fn carry_out(state: &mut State, command: Command) -> Result<String> {
-    let topology = state.database.config().topology;
-    let named = |name: String| find_in(topology, &name);
+    let config = state.database.config().clone();
+    let named = |name: String| find_in(config.topology, &name);
     let database = &mut state.database;
     match command {
         Command::Calls => return report::calls(state),
         Command::State => return report::state(state),
         Command::DdlTransaction => return Ok(format!("{}\n", database.ddl_transaction())),
-        Command::Sql { .. } | Command::Script { .. } => bail!("a statement cannot run while the state is locked"),
+        Command::Sql { .. } | Command::Script { .. } | Command::Line { .. } => {
+            bail!("a statement cannot run while the state is locked")
+        }
         Command::Switchover { instance } => {
             let instance = named(instance)?;
             let result = database.switchover(instance);
@@ -95,13 +119,16 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
         Command::TestTime { ms } => database.set_test_time(ms.into()),
         Command::UndoRetention { ms } => database.set_undo_retention(ms.into()),
         Command::Password { user, new } => database.set_password(&session::stored_name(&user), &new)?,
+        Command::Expire { user, seconds } => {
+            database.expire_password(&session::stored_name(&user), i64::from(seconds) * 1000)?
+        }
         Command::Archive { bytes, times } => (0..times).try_for_each(|_| database.archive(bytes))?,
-        Command::Table(options) => database.put_tables(vec![table(&options)?])?,
+        Command::Table(options) => database.put_tables(vec![table(&options, &config)?])?,
         Command::Tables { owner, count } => {
-            let table = |number| (ObjectName::new(&owner, &format!("T{number:05}")), Table::default());
+            let table = |number| (config.stored_object(&owner, &format!("T{number:05}")), Table::default());
             database.put_tables((1..=count).map(table).collect())?;
         }
-        Command::Sequence { owner, name } => database.put_sequence(ObjectName::new(&owner, &name))?,
+        Command::Sequence { owner, name } => database.put_sequence(config.stored_object(&owner, &name))?,
         Command::Transaction { step: Step::Open } => database.open_transaction(),
         Command::Transaction { step: Step::Close } => database.close_transactions(),
         Command::LogicalStandby { name } => database.add_logical_standby(&name)?,
@@ -115,16 +142,12 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
     Ok(String::new())
 }
 
-fn find(state: &State, name: &str) -> Result<Instance> {
-    find_in(state.database.config().topology, name)
-}
-
 fn find_in(topology: yasim_model::Topology, name: &str) -> Result<Instance> {
     let instance = topology.instances().find(|instance| instance.to_string() == name);
     instance.with_context(|| format!("the topology {} has no instance {name}", topology.name()))
 }
 
-fn table(options: &TableOptions) -> Result<(ObjectName, Table)> {
+fn table(options: &TableOptions, config: &Config) -> Result<(ObjectName, Table)> {
     let kind = match &options.kind {
         Some(kind) => kind.parse().map_err(|reason: &str| anyhow!(reason))?,
         // Only a column store has encodings.
@@ -139,13 +162,14 @@ fn table(options: &TableOptions) -> Result<(ObjectName, Table)> {
         usage: usages.into_iter().find_map(|(given, usage)| given.then_some(usage)).unwrap_or_default(),
         nologging: options.nologging,
         identity: options.identity,
+        auto_increment: options.auto_increment,
         virtual_column: options.virtual_column,
         encrypted: options.encrypted,
         encrypted_column: options.encrypted_column,
         dictionary_encoded: options.dictionary,
         logging: options.logging.then_some(Logging::All),
     };
-    Ok((ObjectName::new(&options.owner, &options.name), table))
+    Ok((config.stored_object(&options.owner, &options.name), table))
 }
 
 fn fault(options: FaultOptions) -> Result<Fault> {

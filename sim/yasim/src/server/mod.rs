@@ -22,7 +22,7 @@ use signal_hook::{
     consts::{SIGINT, SIGTERM},
     iterator::Signals,
 };
-use yasim_model::{Config, Instance, Readings, Release, Topology};
+use yasim_model::{Charset, Config, Instance, Mode, Readings, Release, Topology};
 use yasim_wire::{Link, Request};
 
 use state::Server;
@@ -32,9 +32,18 @@ pub struct Options {
     /// single, standby, cascade, cluster, cluster-standby or isc
     #[arg(long, default_value = "single")]
     topology: Topology,
-    /// 23.4.4, 23.4.7, 23.5.1 or 23.5.2
+    /// 23.4.4, 23.4.7, 23.4.14, 23.5.1, 23.5.2 or 23.5.4
     #[arg(long, default_value = "23.4.7")]
     release: Release,
+    /// The mode of the installation: yashan or mysql
+    #[arg(long, default_value = "yashan")]
+    mode: Mode,
+    /// The database's character set: utf8 or gbk
+    #[arg(long, default_value = "utf8")]
+    charset: Charset,
+    /// Only SECURITOR grants, SYS may not touch the tables of others, and a password lasts 7 days
+    #[arg(long)]
+    separate_duties: bool,
     /// The root of a container database, which takes release 23.5
     #[arg(long)]
     container: bool,
@@ -88,7 +97,17 @@ impl Options {
         let readings = self.reading.iter().try_fold(set, |all, one| all.with_setting(one));
         let usual = Config::new(self.topology);
         ensure!(!self.container || self.release.has_containers(), "--container needs a --release of 23.5");
+        if self.mode == Mode::Mysql {
+            ensure!(self.topology != Topology::Isc, "--mode mysql has no isc topology");
+            ensure!(
+                !self.topology.is_cluster() || self.release.has_mysql_clusters(),
+                "a cluster with --mode mysql needs a --release of 23.5"
+            );
+        }
         Ok(Config {
+            mode: self.mode,
+            charset: self.charset,
+            separate_duties: self.separate_duties,
             release: self.release,
             container: self.container,
             prepared: !self.unprepared,

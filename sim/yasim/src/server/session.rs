@@ -2,10 +2,10 @@
 
 use std::io;
 
-use yasim_model::{Code, Database, Effect, Error, Instance, Name, Point, Reply, Result, Role, Roles};
+use yasim_model::{Code, Effect, Error, Instance, Mode, Point, Reply, Result, Role, Session};
 use yasim_wire::{Link, Manner, Request, Response};
 
-use super::state::{Record, Server, Session, State, sleep};
+use super::state::{OpenSession, Record, Server, State, sleep};
 use crate::sql::{self, Dml, Statement};
 
 pub fn serve(server: &Server, instance: Instance, mut link: Link) -> io::Result<()> {
@@ -19,15 +19,16 @@ pub fn serve(server: &Server, instance: Instance, mut link: Link) -> io::Result<
         specific_sqlstate: server.readings.has(Point::SpecificSqlstate),
         password_braces: !server.readings.has(Point::PasswordUnescaped),
         integers_as_number: server.readings.has(Point::IntegersAsNumber),
+        odbc_refused: server.mode == Mode::Mysql && !server.readings.has(Point::OdbcConnectsToMysql),
     };
     link.respond(&Response::Greeting { ca: server.ca.clone(), manner })?;
 
     let mut connection = Connection { server, instance, link, id: None };
-    let Some((user, roles)) = connection.login()? else {
+    let Some(mut session) = connection.login()? else {
         return Ok(());
     };
     while let Request::Execute { sql, parameters } = connection.link.next_request()? {
-        connection.execute(&user, &roles, &sql, &parameters)?;
+        connection.execute(&mut session, &sql, &parameters)?;
     }
     Ok(())
 }
@@ -41,7 +42,7 @@ struct Connection<'a> {
 }
 
 impl Connection<'_> {
-    fn login(&mut self) -> io::Result<Option<(Name, Roles)>> {
+    fn login(&mut self) -> io::Result<Option<Session>> {
         let Request::Login { user, password } = self.link.next_request()? else {
             return Ok(None);
         };
@@ -51,28 +52,29 @@ impl Connection<'_> {
         let result = self.server.on(instance, |state| {
             let result = match effect {
                 Some(Effect::Error(code)) => Err(code.typical()),
-                _ => state.database.login(instance, &user, &password),
+                _ => admit(state, instance, &user, &password),
             };
             state.record(call, &result);
-            let user = result?;
+            let session = result?;
             state.sessions_opened += 1;
             let epoch = state.database.session_epoch(instance);
-            state.sessions.insert(state.sessions_opened, Session { instance, user: user.clone(), epoch, stream });
+            state
+                .sessions
+                .insert(state.sessions_opened, OpenSession { instance, user: session.user.clone(), epoch, stream });
             self.id = Some(state.sessions_opened);
-            let roles = state.database.roles_at_login(&user);
-            Ok((user, roles))
+            Ok(session)
         });
         self.answer(effect, result.clone().map(|_| Response::Done))?;
         Ok(result.ok())
     }
 
-    fn execute(&mut self, user: &str, roles: &Roles, sql: &str, parameters: &[Option<String>]) -> io::Result<()> {
-        let statement = match sql::parse(sql, parameters, user, self.server.readings) {
+    fn execute(&mut self, session: &mut Session, sql: &str, parameters: &[Option<String>]) -> io::Result<()> {
+        let statement = match self.server.with(|state| sql::parse(sql, parameters, &state.database, session)) {
             Ok(statement) => statement,
             Err(error) => return self.answer(None, Err(error)),
         };
-        let effect = self.travel(&describe(self.instance, user, &statement))?;
-        let result = run(self.server, self.instance, user, Some(roles), &statement, effect);
+        let effect = self.travel(&describe(self.instance, &session.user, &statement))?;
+        let result = run(self.server, self.instance, session, Origin::Network(effect), &statement);
         // In one step, so that `ctl state` never shows a query without its rows.
         self.server.with(|state| {
             if let Statement::Select(query) = &statement {
@@ -129,31 +131,53 @@ impl Drop for Connection<'_> {
     }
 }
 
-/// Runs a statement, and waits for as long as it takes. One from a session, which has `roles`, also waits out a hang.
+fn admit(state: &mut State, instance: Instance, user: &str, password: &str) -> Result<Session> {
+    let user = state.database.login(instance, user, password)?;
+    let open = state.sessions.values().filter(|session| session.instance == instance && session.user == user);
+    state.database.check_room_for_session(&user, open.count())?;
+    state.database.open_session(instance, &user)
+}
+
+/// Where a statement comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// With the fault that struck it on its way. It waits out a hang.
+    Network(Option<Effect>),
+    Console,
+}
+
+/// Runs a statement, and waits for as long as it takes.
 pub fn run(
     server: &Server,
     instance: Instance,
-    user: &str,
-    roles: Option<&Roles>,
+    session: &mut Session,
+    origin: Origin,
     statement: &Statement,
-    effect: Option<Effect>,
 ) -> Result<Response> {
-    let ready = |state: &State| roles.is_none() || !state.database.is_hung(instance);
+    let ready = |state: &State| origin == Origin::Console || !state.database.is_hung(instance);
+    if let Statement::SetSyntax(syntax) = statement {
+        return server.when(ready, |state| state.database.set_syntax(session, *syntax)).map(|()| Response::Done);
+    }
+    let effect = match origin {
+        Origin::Network(effect) => effect,
+        Origin::Console => None,
+    };
+    let user = &*session.user;
     if let Statement::Select(query) = statement {
         return server.when(ready, |state| match effect {
             Some(Effect::Error(code)) => Err(code.typical()),
-            _ => acting(&mut state.database, user, roles, |database| state.engine.run(database, instance, user, query)),
+            _ => state.database.in_session(session, |database| state.engine.run(database, instance, user, query)),
         });
     }
     if let Statement::Flashback(query) = statement {
-        return server.when(ready, |state| {
-            acting(&mut state.database, user, roles, |database| query.run(database, instance, user))
-        });
+        return server
+            .when(ready, |state| state.database.in_session(session, |database| query.run(database, instance, user)));
     }
     let reply = server.when(ready, |state| {
-        let reply: Reply = acting(&mut state.database, user, roles, |database| match (effect, statement) {
+        let reply: Reply = state.database.in_session(session, |database| match (effect, statement) {
             (Some(Effect::Error(code)), _) => Err(code.typical()).into(),
-            (Some(Effect::Ignore), _) | (_, Statement::Select(_) | Statement::Flashback(_)) => Ok(()).into(),
+            (Some(Effect::Ignore), _)
+            | (_, Statement::Select(_) | Statement::Flashback(_) | Statement::SetSyntax(_)) => Ok(()).into(),
             (_, Statement::Ddl(ddl)) => database.alter(instance, user, ddl).into(),
             (_, Statement::Dml(dml)) => dml.run(database, instance, user).into(),
             (_, Statement::Switchover) => database.switchover_by_sql(instance, user),
@@ -177,13 +201,6 @@ pub fn run(
     reply.result.map(|()| Response::Done)
 }
 
-fn acting<T>(database: &mut Database, user: &str, roles: Option<&Roles>, act: impl FnOnce(&mut Database) -> T) -> T {
-    match roles {
-        Some(roles) => database.in_session(user, roles, act),
-        None => act(database),
-    }
-}
-
 fn describe(instance: Instance, user: &str, statement: &Statement) -> Record {
     let (procedure, args) = match statement {
         Statement::Select(query) => ("SELECT", query.subjects().map(Some).collect()),
@@ -191,7 +208,7 @@ fn describe(instance: Instance, user: &str, statement: &Statement) -> Record {
         Statement::Call(invocation) => (invocation.procedure, invocation.arguments.clone()),
         Statement::Switchover => ("SWITCHOVER", Vec::new()),
         Statement::Dml(Dml::Update(_)) => ("UPDATE", Vec::new()),
-        Statement::Ddl(_) | Statement::Dml(_) => ("DDL", Vec::new()),
+        Statement::Ddl(_) | Statement::Dml(_) | Statement::SetSyntax(_) => ("DDL", Vec::new()),
     };
     Record::new(instance, user, procedure, args)
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde::Serialize;
-use yasim_model::{Anomaly, Backup, Config, Database, Faults, Instance, Millis, Name, Readings, Result};
+use yasim_model::{Anomaly, Backup, Config, Database, Faults, Instance, Millis, Mode, Name, Readings, Result};
 
 use crate::sql::Engine;
 
@@ -30,7 +30,7 @@ impl Record {
     }
 }
 
-pub struct Session {
+pub struct OpenSession {
     pub instance: Instance,
     pub user: Name,
     pub epoch: u64,
@@ -46,7 +46,7 @@ pub struct State {
     pub held: Vec<Record>,
     /// How often `release` has been given.
     pub releases: u64,
-    pub sessions: BTreeMap<u64, Session>,
+    pub sessions: BTreeMap<u64, OpenSession>,
     pub sessions_opened: u64,
     /// Of SQL sessions, so `yasim ctl sql` does not count.
     pub queries: BTreeMap<Instance, u64>,
@@ -84,6 +84,7 @@ pub struct Server {
     /// The wall clock is read once, so that a step of it cannot stall the model.
     started: (Instant, Millis),
     pub readings: Readings,
+    pub mode: Mode,
     pub latency: Millis,
     pub ca: Option<String>,
 }
@@ -92,6 +93,7 @@ impl Server {
     pub fn new(config: Config, latency: Millis, ca: Option<String>) -> anyhow::Result<Self> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis().try_into()?;
         let (started, readings) = ((Instant::now(), now), config.readings);
+        let mode = config.mode;
         let database = Database::new(config, now);
         let state = Mutex::new(State {
             engine: Engine::new(&database)?,
@@ -108,7 +110,7 @@ impl Server {
             reads: BTreeMap::new(),
             anomalies: Vec::new(),
         });
-        Ok(Self { state, commanded: Condvar::new(), started, readings, latency, ca })
+        Ok(Self { state, commanded: Condvar::new(), started, readings, mode, latency, ca })
     }
 
     /// Acts on the state as it is at this moment.

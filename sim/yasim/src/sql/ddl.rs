@@ -1,10 +1,10 @@
 //! The statements with which a DBA prepares a database.
 
-use yasim_model::{Access, Code, Ddl, Health, Logging, Result, SYS, Table, TableType};
+use yasim_model::{Code, Ddl, Health, Logging, Mode, Result, Table, TableType};
 
 use super::{
-    select::is_view,
     tokens::{Token, Tokens, syntax},
+    users,
 };
 
 pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
@@ -33,25 +33,8 @@ pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
         Ddl::AlterSequence { name, ordered: order(tokens).ok_or_else(|| tokens.unexpected())? }
     } else if tokens.eat("DROP SEQUENCE") {
         Ddl::DropSequence(tokens.object_name(user)?)
-    } else if tokens.eat("GRANT") {
-        grant(tokens, user, true)?
-    } else if tokens.eat("REVOKE") {
-        grant(tokens, user, false)?
-    } else if tokens.eat("CREATE USER") {
-        let user = tokens.name()?;
-        tokens.expect("IDENTIFIED BY")?;
-        Ddl::CreateUser { user, password: tokens.verbatim()? }
     } else {
-        tokens.expect("ALTER USER")?;
-        let user = tokens.name()?;
-        if tokens.eat("IDENTIFIED BY") {
-            Ddl::SetPassword { user, password: tokens.verbatim()? }
-        } else if tokens.eat("ACCOUNT LOCK") {
-            Ddl::SetLocked { user, locked: true }
-        } else {
-            tokens.expect("ACCOUNT UNLOCK")?;
-            Ddl::SetLocked { user, locked: false }
-        }
+        users::read(tokens, user)?
     })
 }
 
@@ -136,6 +119,10 @@ fn table(tokens: &mut Tokens) -> Result<Table> {
             Token::Symbol("(") => depth += 1,
             Token::Symbol(")") => depth -= 1,
             Token::Word(word) if word == "IDENTITY" => table.identity = true,
+            Token::Word(word) if word == "AUTO_INCREMENT" && tokens.mode == Mode::Yashan => {
+                return Err(syntax("unexpected word AUTO_INCREMENT"));
+            }
+            Token::Word(word) if word == "AUTO_INCREMENT" => table.auto_increment = true,
             Token::Word(word) if word == "VIRTUAL" => table.virtual_column = true,
             Token::Word(word) if word == "ENCRYPT" => table.encrypted_column = true,
             Token::Word(word) if word == "BEAT_AT" => table.heartbeat = true,
@@ -147,40 +134,4 @@ fn table(tokens: &mut Tokens) -> Result<Table> {
     }
     table.nologging = tokens.eat("NOLOGGING");
     Ok(table)
-}
-
-/// Reads what follows `GRANT`, or `REVOKE`.
-fn grant(tokens: &mut Tokens, user: &str, held: bool) -> Result<Ddl> {
-    let until = if held { "TO" } else { "FROM" };
-    let on_object = [("SELECT ON", Access::Select), ("UPDATE ON", Access::Update)];
-    let grants = if let Some((_, access)) = on_object.into_iter().find(|(words, _)| tokens.eat(words)) {
-        let table = tokens.object_name(user)?;
-        tokens.expect(until)?;
-        // A V$ view is a synonym, and the grant may name the V_$ view behind it.
-        let view = table.name.replace("V_$", "V$");
-        let is_view = [SYS, user].contains(&&*table.owner) && is_view(&view);
-        if !is_view || access != Access::Select {
-            return Ok(Ddl::SetAccess { table, user: tokens.name()?, access, held });
-        }
-        vec![format!("SELECT ON {view}")]
-    } else {
-        privileges(tokens, until)?
-    };
-    let user = tokens.name()?;
-    Ok(if held { Ddl::Grant { grants, user } } else { Ddl::Revoke { grants, user } })
-}
-
-/// Reads a list of privileges and roles, and the keyword that ends it.
-fn privileges(tokens: &mut Tokens, until: &str) -> Result<Vec<String>> {
-    let (mut grants, mut words) = (Vec::new(), Vec::new());
-    loop {
-        words.push(tokens.word()?);
-        let last = tokens.eat(until);
-        if last || tokens.eat(",") {
-            grants.push(std::mem::take(&mut words).join(" "));
-        }
-        if last {
-            return Ok(grants);
-        }
-    }
 }

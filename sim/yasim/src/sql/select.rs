@@ -9,7 +9,7 @@ use rusqlite::{
     types::{Value, ValueRef},
 };
 use yasim_model::{
-    Code, Database, Error, Instance, ObjectName, Result, Scn,
+    Code, Database, Error, Instance, Mode, ObjectName, Result, Scn, Timestamp,
     views::{self, Cell, Rows},
 };
 use yasim_wire::{Column, Response, Table};
@@ -19,7 +19,7 @@ use super::{
     tokens::{Token, Tokens, syntax},
 };
 
-const VIEW_PREFIXES: [&str; 7] = ["V$", "GV$", "DBA_", "ALL_", "USER_", "ROLE_", "DUAL"];
+const VIEW_PREFIXES: [&str; 8] = ["V$", "GV$", "DBA_", "ALL_", "USER_", "ROLE_", "DUAL", "INFORMATION_SCHEMA."];
 
 /// What SQLite calls the one table that a query may read.
 const TABLE: &str = "the table";
@@ -43,7 +43,7 @@ impl Query {
         self.views.iter().cloned().chain(self.sql.contains(" UNION ").then(|| "UNION".into()))
     }
 
-    pub(super) fn read(tokens: &mut Tokens, user: &str) -> Result<Self> {
+    pub(super) fn read(tokens: &mut Tokens, user: &str, date: Timestamp) -> Result<Self> {
         let (mut parts, mut views) = (Vec::new(), BTreeSet::new());
         let mut heartbeat = None;
         let mut names_beat_at = false;
@@ -53,10 +53,16 @@ impl Query {
                 parts.extend(["FROM".into(), format!("\"{TABLE}\"")]);
                 continue;
             }
+            if tokens.eat("SYSDATE") {
+                add_date(&mut parts, tokens, date)?;
+                continue;
+            }
             let in_sys = tokens.eat("SYS .");
+            let in_information_schema = tokens.eat("INFORMATION_SCHEMA .");
             let token = match tokens.take().ok_or_else(|| tokens.unexpected())? {
                 // A V$ view is a synonym of a V_$ view in SYS.
                 Token::Word(name) if in_sys => Token::Word(name.replace("V_$", "V$")),
+                Token::Word(name) if in_information_schema => Token::Quoted(format!("INFORMATION_SCHEMA.{name}")),
                 token => token,
             };
             if let Token::Word(name) | Token::Quoted(name) = &token {
@@ -80,11 +86,24 @@ impl Query {
             names_beat_at |= part == "BEAT_AT";
             parts.push(part);
         }
-        if !parts.iter().any(|part| part == "FROM") {
+        if tokens.mode == Mode::Yashan && !parts.iter().any(|part| part == "FROM") {
             return Err(syntax("a query needs FROM"));
         }
         Ok(Self { sql: parts.join(" "), views, heartbeat })
     }
+}
+
+/// Adds `SYSDATE` to a query. SQLite would calculate with a date as with its year, so only `COLUMN - SYSDATE` passes.
+fn add_date(parts: &mut Vec<String>, rest: &Tokens, date: Timestamp) -> Result<()> {
+    if matches!(rest.peek(), Some(Token::Symbol("+" | "-"))) {
+        return Err(syntax("the simulator calculates only COLUMN - SYSDATE"));
+    }
+    let part = match parts.pop_if(|part| part == "-").and_then(|_| parts.pop()) {
+        Some(column) => format!("(julianday({column}) - julianday('{date}'))"),
+        None => format!("'{date}'"),
+    };
+    parts.push(part);
+    Ok(())
 }
 
 pub struct Engine {

@@ -1,6 +1,6 @@
 //! Splits a statement into tokens, and steps through them.
 
-use yasim_model::{Code, Error, Name, ObjectName, Result};
+use yasim_model::{Code, Database, Error, Mode, Name, ObjectName, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Token {
@@ -30,7 +30,8 @@ pub fn syntax(text: impl Into<String>) -> Error {
 }
 
 /// The tokens, each with its text as it was written.
-fn split(sql: &str) -> Result<Vec<(Token, &str)>> {
+fn split(sql: &str, mode: Mode) -> Result<Vec<(Token, &str)>> {
+    let name_quote = if mode == Mode::Mysql { '`' } else { '"' };
     let (mut tokens, mut rest) = (Vec::new(), sql.trim_start());
     while let Some(first) = rest.chars().next() {
         let end_of = |part: fn(char) -> bool| rest.find(|c| !part(c)).unwrap_or(rest.len());
@@ -38,11 +39,16 @@ fn split(sql: &str) -> Result<Vec<(Token, &str)>> {
             (None, end_of(|c| c != '\n'))
         } else if rest.starts_with("/*") {
             (None, rest.find("*/").ok_or_else(|| syntax("a comment is not closed"))? + 2)
+        } else if mode == Mode::Mysql && ['\'', '"'].contains(&first) {
+            let (text, length) = mysql_literal(rest, first)?;
+            (Some(Token::Text(text)), length)
+        } else if mode == Mode::Mysql && rest.starts_with("||") {
+            (Some(Token::Word("OR".into())), 2)
         } else if first == '\'' {
             let length = literal_length(rest)?;
             (Some(Token::Text(rest[1..length - 1].replace("''", "'"))), length)
-        } else if first == '"' {
-            let (name, _) = rest[1..].split_once('"').ok_or_else(|| syntax("a quote is not closed"))?;
+        } else if first == name_quote {
+            let (name, _) = rest[1..].split_once(name_quote).ok_or_else(|| syntax("a quote is not closed"))?;
             (Some(Token::Quoted(name.into())), name.len() + 2)
         } else if first.is_ascii_digit() {
             let length = end_of(|c| c.is_ascii_alphanumeric() || c == '.');
@@ -70,15 +76,39 @@ fn literal_length(text: &str) -> Result<usize> {
     Ok(length)
 }
 
+/// The value and the length of the literal at the front of the text, in which a backslash escapes.
+fn mysql_literal(text: &str, quote: char) -> Result<(String, usize)> {
+    let mut value = String::new();
+    let mut characters = text.char_indices().skip(1).peekable();
+    while let Some((at, character)) = characters.next() {
+        if character == '\\' {
+            value.extend(characters.next().map(|(_, escaped)| match escaped {
+                'n' => '\n',
+                'r' => '\r',
+                't' => '\t',
+                other => other,
+            }));
+        } else if character != quote || characters.next_if(|(_, next)| *next == quote).is_some() {
+            value.push(character);
+        } else {
+            return Ok((value, at + 1));
+        }
+    }
+    Err(syntax("a text is not closed"))
+}
+
 #[derive(Clone)]
 pub struct Tokens<'a> {
     tokens: Vec<(Token, &'a str)>,
     at: usize,
+    pub mode: Mode,
+    /// The database that finds schemas and tables, if their case does not count.
+    any_case: Option<&'a Database>,
 }
 
 impl<'a> Tokens<'a> {
-    pub fn new(sql: &'a str) -> Result<Self> {
-        Ok(Self { tokens: split(sql)?, at: 0 })
+    pub fn new(sql: &'a str, mode: Mode, any_case: Option<&'a Database>) -> Result<Self> {
+        Ok(Self { tokens: split(sql, mode)?, at: 0, mode, any_case })
     }
 
     /// Puts values in place of the markers, and says whether there were any.
@@ -142,7 +172,24 @@ impl<'a> Tokens<'a> {
         Ok(name)
     }
 
+    /// In mysql syntax, a user's name keeps its case.
+    pub fn user_name(&mut self) -> Result<Name> {
+        if self.mode == Mode::Mysql { self.verbatim().map(Name::from) } else { self.name() }
+    }
+
     pub fn object_name(&mut self, default_owner: &str) -> Result<ObjectName> {
+        self.written_object_name(default_owner).map(|name| self.find(name))
+    }
+
+    /// The object that a written name means.
+    pub fn find(&self, name: ObjectName) -> ObjectName {
+        match self.any_case {
+            Some(database) => database.find_in_any_case(&name),
+            None => name,
+        }
+    }
+
+    pub fn written_object_name(&mut self, default_owner: &str) -> Result<ObjectName> {
         let first = self.name()?;
         Ok(if self.eat(".") {
             ObjectName { owner: first, name: self.name()? }
