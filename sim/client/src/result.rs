@@ -8,6 +8,8 @@ const NUMBER: u8 = 12;
 const VARCHAR: u8 = 26;
 const VARCHAR_WITH_LENGTH: u32 = 101;
 
+const NEVER_IN_UTF8: u8 = 0xFF;
+
 #[derive(Default)]
 pub struct Rows {
     table: Table,
@@ -40,7 +42,7 @@ impl Rows {
     /// The bytes of its longest value, so that a buffer that is any smaller fails.
     pub fn size(&self, column: usize) -> usize {
         let cells = self.table.cells.iter().skip(column).step_by(self.width());
-        cells.flatten().map(String::len).max().unwrap_or(1)
+        cells.flatten().map(|text| self.text_bytes(text).len()).max().unwrap_or(1)
     }
 
     /// Whether a buffer of this type can take the column. Nothing is converted.
@@ -60,8 +62,13 @@ impl Rows {
         Some(match (self.kind(column), text.parse::<i64>()) {
             (BIGINT, Ok(number)) => number.to_ne_bytes().into(),
             (NUMBER, Ok(number)) => decimal(number),
-            _ => text.as_bytes().into(),
+            _ => self.text_bytes(text),
         })
+    }
+
+    fn text_bytes(&self, text: &str) -> Vec<u8> {
+        let is_garbled = self.table.garbled.as_ref().is_some_and(|garbled| text.contains(garbled));
+        text.bytes().chain(is_garbled.then_some(NEVER_IN_UTF8)).collect()
     }
 }
 

@@ -138,6 +138,9 @@ impl<'a> Suite<'a> {
             Needs::Client if self.target.driver.is_some() => Some("the C client"),
             Needs::Mysql if self.mode != Mode::Mysql => Some("mysql mode"),
             Needs::Cluster if self.primaries.len() < 2 => Some("a cluster"),
+            Needs::ClusterWithoutStandby if self.primaries.len() < 2 || !self.standbys.is_empty() => {
+                Some("a cluster without a standby")
+            }
             Needs::Standby | Needs::RoleChanges if self.standbys.is_empty() => Some("a standby"),
             Needs::RoleChanges if !self.target.allow_role_changes => Some("--allow-role-changes"),
             _ => None,

@@ -29,6 +29,7 @@ const LOCK_TIME: Millis = DAY;
 
 #[derive(Clone, Debug)]
 pub struct Session {
+    pub instance: Instance,
     pub user: Name,
     pub syntax: Mode,
     /// The roles that the user had at the login.
@@ -108,7 +109,7 @@ impl Database {
         self.check_may_connect(user)?;
         roles.retain(|grant| self.is_role(grant));
         let syntax = if self.is_mounted(instance) { Mode::Yashan } else { self.config.mode };
-        Ok(Session { user: user.into(), syntax, roles })
+        Ok(Session { instance, user: user.into(), syntax, roles })
     }
 
     /// Acts as a session, for which a role that was granted after its login does not count yet.
@@ -120,6 +121,7 @@ impl Database {
     }
 
     pub(crate) fn authenticate(&mut self, instance: Instance, user: &str, password: &str) -> Result<Name> {
+        require(!self.nodes[instance.0].upgrading, Code::NOT_OPEN)?;
         let denied = || Code::WRONG_PASSWORD.typical();
         let name = parse_name(user, self.config.charset).map_err(|_| denied())?;
         let refused = self.is_mounted(instance) && &*name != SYS;

@@ -21,11 +21,32 @@ struct Series {
     bytes: i64,
 }
 
+/// The archives from one reset of the redo until the next.
+#[derive(Clone, Copy, Debug)]
+struct Timeline {
+    first: i64,
+    resets: i64,
+    /// The archives that the shown numbers do not count.
+    uncounted: i64,
+}
+
+/// The disk group `DG0` of each cluster.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DiskGroup {
+    pub total_mb: i64,
+    pub copies: i64,
+}
+
+impl DiskGroup {
+    pub const USUAL: Self = Self { total_mb: 102_400, copies: 1 };
+}
+
 /// Every archive ever written. All threads switch together, so one list stands for each of them.
 #[derive(Clone, Debug)]
 pub(crate) struct Archives {
     origin: Scn,
     series: Vec<Series>,
+    timelines: Vec<Timeline>,
     every: Millis,
     next_switch: Millis,
     pub enabled: bool,
@@ -37,7 +58,15 @@ impl Archives {
     pub fn new(origin: Scn, now: Millis, config: &Config) -> Self {
         let (every, enabled) = (config.archive_every, config.prepared);
         let whole_since = if enabled { 0 } else { Scn::MAX };
-        Self { origin, series: Vec::new(), every, next_switch: now + every, enabled, whole_since }
+        Self {
+            origin,
+            series: Vec::new(),
+            timelines: Vec::new(),
+            every,
+            next_switch: now + every,
+            enabled,
+            whole_since,
+        }
     }
 
     pub fn write_until(&mut self, now: Millis) {
@@ -76,6 +105,19 @@ impl Archives {
         series.map_or((self.origin, 0), |s| (s.closed + (sequence - s.first) * s.step, s.bytes))
     }
 
+    /// The log that is being written, and those after it, get this reset number.
+    pub fn begin_timeline(&mut self, resets: i64, renumber: bool) {
+        let first = self.sequence_at(Scn::MAX);
+        let uncounted = if renumber { first - 1 } else { self.timelines.last().map_or(0, |last| last.uncounted) };
+        self.timelines.push(Timeline { first, resets, uncounted });
+    }
+
+    /// The reset number and the sequence number that the views show for a log.
+    pub fn label(&self, sequence: i64) -> (i64, i64) {
+        let timeline = self.timelines.iter().rfind(|timeline| timeline.first <= sequence);
+        timeline.map_or((0, sequence), |timeline| (timeline.resets, sequence - timeline.uncounted))
+    }
+
     pub fn bytes(&self, files: &Range<i64>) -> i64 {
         let overlap = |s: &Series| files.end.min(s.first + s.count) - files.start.max(s.first);
         self.series.iter().map(|series| overlap(series).max(0) * series.bytes).sum()
@@ -102,6 +144,15 @@ impl Database {
         }
     }
 
+    /// `copies` is how often the disk group stores each file.
+    pub fn set_disk_group(&mut self, total_mb: i64, copies: i64) -> Result<()> {
+        if !self.config.topology.is_cluster() {
+            return Err(Code::CHECK_FAILED.error("only a cluster has a disk group"));
+        }
+        self.disk_group = DiskGroup { total_mb, copies };
+        Ok(())
+    }
+
     /// Loses the archives on an instance's storage, held or not.
     pub fn purge(&mut self, instance: Instance) {
         let site = self.site_of(instance);
@@ -125,7 +176,7 @@ impl Database {
         let shipped = self.sites.iter().filter(|site| !site.deposed).map(|site| site.applied);
         let limit = shipped.fold(aged, Scn::min);
         for index in 0..self.sites.len() {
-            if self.master(index).is_none() {
+            if !self.master(index).is_some_and(|master| self.nodes[master.0].settings.deletes_archives()) {
                 continue;
             }
             let services = self.sites[index].catalog.services.iter();

@@ -75,7 +75,8 @@ impl Database {
         let scn = service.restart_scn().max(own);
         self.clients_attached += 1;
         let client = Client { instance, service: origin, id: self.clients_attached };
-        let readable = self.check_redo(instance, scn).map_err(|error| self.as_raised(error));
+        let has_memory = require(self.has_stream_pool(instance), Code::POOL_EXHAUSTED);
+        let readable = has_memory.and_then(|()| self.check_redo(instance, scn)).map_err(|error| self.as_raised(error));
         let sent = Offset { origin, scn, change: self.traffic.changes_until(scn) };
         if let Some(run) = self.nodes[instance.0].runs.get_mut(&origin) {
             match &readable {

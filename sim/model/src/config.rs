@@ -115,6 +115,8 @@ pub struct Config {
     pub charset: Charset,
     /// `ENABLE_SEPARATE_DUTY`.
     pub separate_duties: bool,
+    /// It lacks the built-in packages and flashback queries.
+    pub basic_edition: bool,
     /// It is the root of a container database.
     pub container: bool,
     /// Whether a DBA has made it ready for YStream.
@@ -138,6 +140,7 @@ impl Config {
             mode: Mode::Yashan,
             charset: Charset::Utf8,
             separate_duties: false,
+            basic_edition: false,
             container: false,
             prepared: true,
             readings: Readings::FIRST,

@@ -9,7 +9,7 @@ use std::{
 use crate::{
     Code, Config, Health, Instance, Limits, Millis, Name, Point, Result, Scn, Session, Timestamp,
     accounts::{self, Account},
-    archives::Archives,
+    archives::{Archives, DiskGroup},
     capture::Run,
     catalog::Catalog,
     dictionary::Dictionary,
@@ -18,6 +18,7 @@ use crate::{
     profiles,
     roles::Switch,
     scn_at,
+    settings::Settings,
     traffic::Traffic,
 };
 
@@ -71,10 +72,15 @@ pub(crate) struct Node {
     pub down: bool,
     /// It is down but for the logins of SYS.
     pub mounted: bool,
+    /// It is open for an upgrade, and takes no new sessions.
+    pub upgrading: bool,
     pub hung: bool,
     pub isolated: bool,
     pub epoch: u64,
     pub startup: Millis,
+    pub settings: Settings,
+    /// The settings that it has after a restart.
+    pub stored_settings: Settings,
     /// What it remembers of each service that it started, by the SCN of the service's CREATE.
     pub runs: BTreeMap<Scn, Run>,
 }
@@ -99,7 +105,7 @@ pub struct Database {
     pub(crate) arbiter: bool,
     pub(crate) switch_time: Millis,
     pub(crate) test_time: Millis,
-    pub(crate) stream_pool: i64,
+    pub(crate) disk_group: DiskGroup,
     pub(crate) clients_attached: u64,
     pub(crate) updates: u64,
     pub(crate) last_update: Option<Instance>,
@@ -129,7 +135,8 @@ impl Database {
             resets: 0,
             oldest_archive: 1,
         };
-        let node = Node { startup: now - HISTORY, ..Node::default() };
+        let settings = Settings::initial(&config);
+        let node = Node { startup: now - HISTORY, stored_settings: settings.clone(), settings, ..Node::default() };
         Self {
             now,
             scn,
@@ -146,7 +153,7 @@ impl Database {
             arbiter: false,
             switch_time: 0,
             test_time: 0,
-            stream_pool: 50,
+            disk_group: DiskGroup::USUAL,
             clients_attached: 0,
             updates: 0,
             last_update: None,

@@ -1,16 +1,8 @@
 //! What a DBA does to prepare a database, or to spoil it.
 
-use std::sync::Arc;
-
 use crate::{
-    Access, Code, Database, Health, Instance, Limits, Logging, Mode, Name, ObjectName, Result, Scn, Table, TableType,
-    Usage,
-    accounts::Account,
-    dictionary::{Dictionary, StoredTable},
-    error::require,
-    parameters::parse_size,
-    privileges::CREATE_SESSION,
-    scope::invalid,
+    Access, Code, Database, Health, Instance, Limits, Logging, Mode, Name, ObjectName, Reach, Result, Table, TableType,
+    accounts::Account, error::require, privileges::CREATE_SESSION,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +22,11 @@ pub enum Ddl {
     /// `MODIFY column DROP IDENTITY`.
     DropIdentity(ObjectName, Name),
     DropColumn(ObjectName, Name),
-    SetStreamPool(String),
+    SetSystem {
+        name: Name,
+        value: String,
+        reach: Reach,
+    },
     /// Privileges, roles, or `SELECT ON view`.
     Grant {
         grants: Vec<String>,
@@ -90,7 +86,7 @@ impl Database {
             (Ddl::Archivelog | Ddl::Open, false) => {
                 return Err(Code::CHECK_FAILED.error("the database is not in MOUNT"));
             }
-            (Ddl::Archivelog | Ddl::Open | Ddl::SetStreamPool(_), _) => {}
+            (Ddl::Archivelog | Ddl::Open | Ddl::SetSystem { .. }, _) => {}
             (_, true) => return Err(Code::NOT_OPEN.typical()),
             (Ddl::Fix(_), false) => {}
             (_, false) => self.read_write(instance).and_then(|_| self.check_writable(instance, false))?,
@@ -106,9 +102,7 @@ impl Database {
                 self.sites[site].health = Health::Normal;
                 self.settle();
             }
-            Ddl::SetStreamPool(size) => {
-                self.stream_pool = parse_size(size).ok_or_else(|| invalid("not a size"))?;
-            }
+            Ddl::SetSystem { name, value, reach } => self.set_system(instance, name, value, *reach)?,
             Ddl::Grant { grants, user } => {
                 grants.iter().try_for_each(|grant| self.check_grant(grant))?;
                 self.account(user)?.grants.extend(grants.iter().cloned());
@@ -135,35 +129,8 @@ impl Database {
                 self.check_profile(name)?;
                 self.set_limits(name, limits)?;
             }
-            _ => {
-                self.check_dictionary_change(site, ddl)?;
-                self.edit_dictionary(site, |dictionary, scn| apply(dictionary, ddl, scn));
-            }
+            _ => self.change_schema(instance, ddl)?,
         }
-        Ok(())
-    }
-
-    /// Creates or replaces tables on the primary, and their schemas where those are missing.
-    pub fn put_tables(&mut self, tables: Vec<(ObjectName, Table)>) -> Result<()> {
-        self.open_primary()?;
-        tables.iter().try_for_each(|(_, table)| self.check_table(table))?;
-        for (name, _) in &tables {
-            self.accounts.entry(name.owner.clone()).or_insert_with(|| Account::schema(&self.config));
-        }
-        self.edit_dictionary(self.primary, |dictionary, announced| {
-            let stored = tables.into_iter().map(|(name, table)| (name, StoredTable::new(table, announced)));
-            dictionary.tables.extend(stored);
-        });
-        Ok(())
-    }
-
-    /// Creates or replaces a `NOORDER` sequence on the primary.
-    pub fn put_sequence(&mut self, name: ObjectName) -> Result<()> {
-        self.open_primary()?;
-        self.accounts.entry(name.owner.clone()).or_insert_with(|| Account::schema(&self.config));
-        self.edit_dictionary(self.primary, |dictionary, _| {
-            dictionary.sequences.insert(name, false);
-        });
         Ok(())
     }
 
@@ -180,127 +147,8 @@ impl Database {
         self.accounts.insert(user.clone(), account);
         Ok(())
     }
-
-    fn check_table(&self, table: &Table) -> Result<()> {
-        match self.config.mode {
-            Mode::Yashan if table.auto_increment => Err(Code::SYNTAX.error("only mysql mode has AUTO_INCREMENT")),
-            Mode::Mysql if table.kind != TableType::Heap => {
-                Err(Code::UNSUPPORTED.error("only HEAP tables can be created"))
-            }
-            _ if table.virtual_column && !self.config.release.has_later_features() => {
-                Err(Code::SYNTAX.error("this release has no virtual columns"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn check_dictionary_change(&mut self, site: usize, ddl: &Ddl) -> Result<()> {
-        if let Ddl::CreateTable(_, table) = ddl {
-            self.check_table(table)?;
-        }
-        let catalog = &self.sites[site].catalog;
-        let Dictionary { tables, sequences, .. } = &*catalog.dictionary;
-        let too_late = "supplemental logging cannot be enabled while a ystream server exists";
-        match ddl {
-            Ddl::AddDatabaseLogging(_) | Ddl::AddLoggedTypes(_) if !catalog.services.is_empty() => {
-                Err(Code::LOGGING_TOO_LATE.error(too_late))
-            }
-            Ddl::SetTableLogging(name, Some(_)) => {
-                let table = tables.get(name).ok_or_else(|| Code::NO_SUCH_TABLE.typical())?.table;
-                if table.usage != Usage::Ordinary {
-                    return Err(Code::CHECK_FAILED.error(format!("{name} takes no supplemental logging")));
-                }
-                require(table.logging.is_none(), Code::LOGGING_EXISTS)
-            }
-            Ddl::SetTableLogging(name, None)
-            | Ddl::SetNologging(name, _)
-            | Ddl::DropTable(name)
-            | Ddl::Truncate(name) => require(tables.contains_key(name), Code::NO_SUCH_TABLE),
-            Ddl::DropIdentity(name, column) | Ddl::DropColumn(name, column) => {
-                let table = tables.get(name).ok_or_else(|| Code::NO_SUCH_TABLE.typical())?.table;
-                let known = match ddl {
-                    Ddl::DropIdentity(..) => table.identity && &**column == "ID",
-                    _ => table.virtual_column && &**column == "DATA",
-                };
-                require(known, Code::INVALID_IDENTIFIER)
-            }
-            Ddl::SetAccess { table, user, .. } => {
-                require(tables.contains_key(table), Code::NO_SUCH_TABLE)?;
-                self.account(user).map(|_| ())
-            }
-            Ddl::AlterSequence { name, .. } | Ddl::DropSequence(name) => {
-                require(sequences.contains_key(name), Code::NO_SUCH_TABLE)
-            }
-            Ddl::CreateTable(name, _) | Ddl::CreateSequence { name, .. } => {
-                if tables.contains_key(name) || sequences.contains_key(name) {
-                    return Err(in_use(&name.name));
-                }
-                self.account(&name.owner).map(|_| ())
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn edit_dictionary(&mut self, site: usize, edit: impl FnOnce(&mut Dictionary, Scn)) {
-        self.commit(site, |catalog, scn| {
-            let dictionary = Arc::make_mut(&mut catalog.dictionary);
-            dictionary.changed = scn;
-            edit(dictionary, scn);
-        });
-    }
 }
 
-fn apply(dictionary: &mut Dictionary, ddl: &Ddl, scn: Scn) {
-    match ddl {
-        Ddl::AddDatabaseLogging(kind) => dictionary.logging.extend([*kind]),
-        Ddl::DropDatabaseLogging(kind) => dictionary.logging.retain(|on| kind.is_some_and(|kind| kind != *on)),
-        Ddl::AddLoggedTypes(types) => dictionary.logged_types.extend(types),
-        Ddl::DropLoggedTypes(types) => dictionary.logged_types.retain(|on| !types.contains(on)),
-        Ddl::SetTableLogging(name, logging) => {
-            if let Some(stored) = dictionary.tables.get_mut(name) {
-                if stored.table.logging.is_none() && logging.is_some() {
-                    stored.announced = scn;
-                }
-                stored.table.logging = *logging;
-            }
-        }
-        Ddl::SetNologging(name, on) => {
-            dictionary.tables.entry(name.clone()).and_modify(|stored| stored.table.nologging = *on);
-        }
-        Ddl::DropIdentity(name, _) => {
-            dictionary.tables.entry(name.clone()).and_modify(|stored| stored.table.identity = false);
-        }
-        Ddl::DropColumn(name, _) => {
-            dictionary.tables.entry(name.clone()).and_modify(|stored| stored.table.virtual_column = false);
-        }
-        Ddl::CreateTable(name, table) => {
-            dictionary.tables.insert(name.clone(), StoredTable::new(*table, scn));
-        }
-        Ddl::DropTable(name) => {
-            dictionary.tables.remove(name);
-            dictionary.grants.retain(|(table, ..)| table != name);
-        }
-        Ddl::Truncate(name) => {
-            dictionary.tables.entry(name.clone()).and_modify(|stored| stored.truncated = Some(scn));
-        }
-        Ddl::SetAccess { table, user, access, held } => {
-            let grant = (table.clone(), user.clone(), *access);
-            if *held {
-                dictionary.grants.insert(grant);
-            } else {
-                dictionary.grants.remove(&grant);
-            }
-        }
-        Ddl::CreateSequence { name, ordered } | Ddl::AlterSequence { name, ordered } => {
-            dictionary.sequences.insert(name.clone(), *ordered);
-        }
-        Ddl::DropSequence(name) => {
-            dictionary.sequences.remove(name);
-        }
-        _ => {}
-    }
-}
-
-fn in_use(name: &str) -> crate::Error {
+pub(crate) fn in_use(name: &str) -> crate::Error {
     Code::NAME_IN_USE.error(format!("the name {name} is already in use"))
 }

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::{Config, Release, SYS, Scn};
+use crate::{Config, Instance, Millis, Release, SYS, Scn};
 
 /// An identifier exactly as it is stored. Shared, since a standby keeps older copies of everything.
 pub type Name = Arc<str>;
@@ -126,11 +126,18 @@ pub(crate) struct StoredTable {
     pub created: Scn,
     /// Only the last TRUNCATE is kept.
     pub truncated: Option<Scn>,
+    /// The instance that made it NOLOGGING, and when.
+    pub bound: Option<(Instance, Millis)>,
 }
 
 impl StoredTable {
     pub fn new(table: Table, announced: Scn) -> Self {
-        Self { table, announced, has_row: false, created: announced, truncated: None }
+        Self { table, announced, has_row: false, created: announced, truncated: None, bound: None }
+    }
+
+    /// The name of its identity column's sequence.
+    pub fn identity_sequence(&self) -> Option<Name> {
+        self.table.identity.then(|| format!("ISEQ$$_{}", self.created % 1_000_000_007).into())
     }
 }
 
@@ -158,6 +165,16 @@ impl Dictionary {
             logged_types: [TableType::Heap, TableType::Tac].into_iter().filter(|_| logged).collect(),
             ..Self::default()
         }
+    }
+
+    pub fn is_identity_sequence(&self, sequence: &ObjectName) -> bool {
+        self.identity_sequences().any(|name| name == *sequence)
+    }
+
+    pub fn identity_sequences(&self) -> impl Iterator<Item = ObjectName> {
+        self.tables.iter().filter_map(|(name, stored)| {
+            Some(ObjectName { owner: name.owner.clone(), name: stored.identity_sequence()? })
+        })
     }
 
     /// Whether rows of this table reach a service that covers it. If not, nothing says so.

@@ -10,6 +10,9 @@ pub struct Code(pub u32);
 
 impl Code {
     pub const UNSUPPORTED: Self = Self(4);
+    pub const INVALID_VALUE: Self = Self(15);
+    pub const NO_SUCH_PARAMETER: Self = Self(21);
+    pub const NOT_IN_EDITION: Self = Self(38);
     pub const POOL_EXHAUSTED: Self = Self(103);
     pub const CANNOT_CONNECT: Self = Self(402);
     pub const CONNECTION_CLOSED: Self = Self(406);
@@ -35,6 +38,7 @@ impl Code {
     pub const STANDBY_NOT_NORMAL: Self = Self(2452);
     pub const ARBITER_ON: Self = Self(2484);
     pub const STANDBY_UNREADABLE: Self = Self(2491);
+    pub const BAD_DELETION_POLICY: Self = Self(2492);
     pub const TOO_MANY_USER_SESSIONS: Self = Self(2727);
     pub const INVALID_ARGUMENT: Self = Self(2730);
     pub const WRONG_STATUS: Self = Self(2731);
@@ -45,7 +49,11 @@ impl Code {
     pub const LOGGING_TOO_LATE: Self = Self(2751);
     pub const STARTED_ELSEWHERE: Self = Self(2795);
     pub const START_INSIDE_DDL: Self = Self(2818);
+    pub const BOUND_ELSEWHERE: Self = Self(2829);
     pub const REDO_NOT_ARCHIVED: Self = Self(2843);
+    pub const DROP_SYSTEM_SEQUENCE: Self = Self(2845);
+    pub const ALTER_SYSTEM_SEQUENCE: Self = Self(2849);
+    pub const GRANT_UNDER_SEPARATION: Self = Self(2859);
     pub const SYNTAX: Self = Self(4209);
     pub const INVALID_IDENTIFIER: Self = Self(4243);
     pub const WRONG_ARGUMENTS: Self = Self(4323);
@@ -76,6 +84,9 @@ impl Code {
     pub fn typical(self) -> Error {
         self.error(match self {
             Self::UNSUPPORTED => "the feature is not supported",
+            Self::NOT_IN_EDITION => "the feature is not in this edition",
+            Self::DROP_SYSTEM_SEQUENCE | Self::ALTER_SYSTEM_SEQUENCE => "the sequence belongs to an identity column",
+            Self::GRANT_UNDER_SEPARATION => "an administrator's role cannot be granted under separation of duties",
             Self::POOL_EXHAUSTED => "no free memory in the stream pool",
             Self::CANNOT_CONNECT => "failed to connect",
             Self::CONNECTION_CLOSED => "the connection is closed",

@@ -9,6 +9,8 @@ impl Database {
         (node.down, node.mounted, node.hung, node.isolated) = (true, false, false, false);
         node.epoch += 1;
         node.runs.clear();
+        node.upgrading = false;
+        node.settings = node.stored_settings.clone();
         let site = self.site_of(instance);
         if self.master(site).is_none() {
             self.switch = None;
@@ -19,7 +21,7 @@ impl Database {
         self.settle();
     }
 
-    /// Ends `down`, `mount`, `hang` and `isolate`. An old primary comes back as a standby.
+    /// Ends `down`, `mount`, `upgrade`, `hang` and `isolate`. An old primary comes back as a standby.
     pub fn up(&mut self, instance: Instance) {
         let site = self.site_of(instance);
         if self.sites[site].deposed && self.master(site).is_none() {
@@ -100,6 +102,7 @@ impl Database {
     }
 
     fn open(&mut self, instance: Instance) {
+        self.nodes[instance.0].upgrading = false;
         let node = &mut self.nodes[instance.0];
         let restarted = node.down;
         (node.down, node.mounted, node.hung, node.isolated) = (false, false, false, false);

@@ -32,6 +32,14 @@ impl Database {
         self.nodes[instance.0].mounted = true;
     }
 
+    /// `OPEN UPGRADE`, in which nobody may log in. Open sessions go on, so that they can see it. [`Self::up`] ends it.
+    pub fn upgrade(&mut self, instance: Instance) -> Result<()> {
+        let node = &mut self.nodes[instance.0];
+        require(!node.down, Code::NOT_OPEN)?;
+        node.upgrading = true;
+        Ok(())
+    }
+
     pub fn is_mounted(&self, instance: Instance) -> bool {
         self.nodes[instance.0].mounted
     }

@@ -25,7 +25,7 @@ impl Database {
         let site = self.writer(instance).ok_or_else(no_primary)?;
         let service = self.stored(site, local)?;
         service.require_idle()?;
-        require(self.stream_pool > 0, Code::POOL_EXHAUSTED)?;
+        require(self.has_stream_pool(instance) || self.reads(Point::EmptyPoolFailsClient), Code::POOL_EXHAUSTED)?;
         if self.recover_only {
             return Err(Code::CHECK_FAILED.error("STANDBY_RECOVER_ONLY is TRUE"));
         }

@@ -75,9 +75,10 @@ impl Database {
         if dictionary.tables.contains_key(&stored) {
             return stored;
         }
-        let mut objects = dictionary.tables.keys().chain(dictionary.sequences.keys());
+        let created = dictionary.tables.keys().chain(dictionary.sequences.keys());
+        let mut objects = created.cloned().chain(dictionary.identity_sequences());
         if let Some(object) = objects.find(|object| object.equals_in_any_case(name)) {
-            return object.clone();
+            return object;
         }
         match self.accounts.keys().find(|user| user.eq_ignore_ascii_case(&name.owner)) {
             Some(user) if !self.accounts.contains_key(&stored.owner) => ObjectName { owner: user.clone(), ..stored },

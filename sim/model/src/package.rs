@@ -42,6 +42,7 @@ impl Database {
         if self.config.topology == Topology::Isc {
             return Err(Code::INVALID_IDENTIFIER.error("invalid identifier DBMS_YSTREAM_ADM"));
         }
+        require(!self.config.basic_edition, Code::NOT_IN_EDITION)?;
         require(self.holds(user, CAPTURE), Code::NO_PRIVILEGE)?;
         require(self.switch.is_none(), Code::CHANGING_ROLE)?;
         let name = call.service();
@@ -71,7 +72,7 @@ impl Database {
     fn create(&mut self, instance: Instance, name: &str, user: &str, start_scn: Option<Scn>) -> Result<()> {
         let site = self.read_write(instance)?;
         require(self.archives.enabled, Code::ARCHIVING_OFF)?;
-        require(self.stream_pool > 0, Code::POOL_EXHAUSTED)?;
+        require(self.has_stream_pool(instance), Code::POOL_EXHAUSTED)?;
         if start_scn.is_some_and(|scn| scn < 0) {
             return Err(invalid("start_scn is negative"));
         }

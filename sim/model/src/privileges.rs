@@ -81,7 +81,7 @@ impl Database {
             | Ddl::DropDatabaseLogging(_)
             | Ddl::AddLoggedTypes(_)
             | Ddl::DropLoggedTypes(_) => holds("ALTER DATABASE"),
-            Ddl::SetStreamPool(_) => holds("ALTER SYSTEM"),
+            Ddl::SetSystem { .. } => holds("ALTER SYSTEM"),
             Ddl::CreateTable(table, _) => (owns(table) && holds("CREATE TABLE")) || holds("CREATE ANY TABLE"),
             Ddl::SetTableLogging(table, _)
             | Ddl::SetNologging(table, _)
@@ -108,7 +108,10 @@ impl Database {
 
     /// A grant that is mistyped, or that this release lacks, must fail here, as it would for a DBA.
     pub(crate) fn check_grant(&self, grant: &str) -> Result<()> {
-        require(!self.config.separate_duties || !["DBA", SECURITY_ROLE].contains(&grant), Code::NO_PRIVILEGE)?;
+        require(
+            !self.config.separate_duties || !["DBA", SECURITY_ROLE].contains(&grant),
+            Code::GRANT_UNDER_SEPARATION,
+        )?;
         let known = match grant.strip_prefix("SELECT ON ") {
             Some(object) => GUARDED.contains(&object.strip_prefix('G').unwrap_or(object)),
             None if grant == ANY_DICTIONARY => self.config.release.has_later_features(),

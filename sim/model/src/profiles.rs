@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Code, Config, Database, Millis, Name, Result, accounts::Account, error::require, scope::invalid};
+use crate::{Code, Config, Database, Millis, Name, Result, accounts::Account, error::require, settings::invalid};
 
 pub(crate) const DEFAULT_PROFILE: &str = "DEFAULT";
 pub(crate) const DAY: Millis = 24 * 3_600_000;
@@ -95,13 +95,13 @@ impl Database {
     }
 
     pub(crate) fn check_profile(&self, name: &str) -> Result<()> {
-        if self.profiles.contains_key(name) { Ok(()) } else { Err(invalid(&format!("there is no profile {name}"))) }
+        if self.profiles.contains_key(name) { Ok(()) } else { Err(invalid("PROFILE")) }
     }
 
     pub(crate) fn set_limits(&mut self, profile: &Name, limits: &Limits) -> Result<()> {
         for (limit, value) in limits {
             if !limit.allows(*value, self.config.separate_duties) {
-                return Err(invalid(&format!("the value of {} is out of range", limit.name())));
+                return Err(invalid(limit.name()));
             }
         }
         self.profiles.entry(profile.clone()).or_default().extend(limits);

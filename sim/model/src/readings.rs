@@ -118,6 +118,12 @@ points! {
     InformationOnlyReadable = "information-rows": "all" | "readable",
     /// Whether `LOCK ANY TABLE` can be granted on a release whose manual does not list it.
     UnlistedLockAccepted = "lock-privilege": "refused" | "accepted",
+    /// What fails on an instance whose `STREAM_POOL_SIZE` is 0.
+    EmptyPoolFailsClient = "empty-pool": "start-fails" | "client-fails",
+    /// `DBA_SEQUENCES.DATABASE_MAINTAINED` of an identity column's sequence.
+    IdentitySequenceUnmarked = "identity-sequence": "maintained" | "unmarked",
+    /// Whether the numbers of archives begin again after a failover or RESETLOGS.
+    ArchiveSequenceRepeats = "archive-sequence": "continues" | "repeats",
 }
 
 /// One reading of every point.

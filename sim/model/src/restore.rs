@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Database, Health, Scn, catalog::Catalog, heartbeat::Writes};
+use crate::{Database, Health, Point, Scn, catalog::Catalog, heartbeat::Writes};
 
 #[derive(Clone, Debug)]
 pub struct Backup {
@@ -34,6 +34,8 @@ impl Database {
         site.resets = if resetlogs { site.resets + 1 } else { backup.resets };
         site.received = self.scn;
         site.applied = self.scn;
+        let renumber = resetlogs && self.reads(Point::ArchiveSequenceRepeats);
+        self.archives.begin_timeline(self.sites[self.primary].resets, renumber);
         for standby in 0..self.sites.len() {
             if standby != self.primary {
                 self.convert(standby);

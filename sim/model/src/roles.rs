@@ -66,6 +66,7 @@ impl Database {
             site.writes.lose_after(site.applied);
         }
         self.sites[new].resets += 1;
+        self.archives.begin_timeline(self.sites[new].resets, self.reads(Point::ArchiveSequenceRepeats));
         self.promote(new);
         for other in 0..self.sites.len() {
             if other != new && !self.sites[other].deposed {
@@ -86,6 +87,7 @@ impl Database {
         self.promote(switch.to);
         if self.reads(Point::SwitchoverResets) {
             self.sites.iter_mut().for_each(|site| site.resets += 1);
+            self.archives.begin_timeline(self.sites[switch.to].resets, false);
         }
         if self.reads(Point::SwitchoverStops) {
             self.stop_where(switch.to, |_| true);

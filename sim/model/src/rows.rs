@@ -145,6 +145,7 @@ impl Database {
 
     /// `SELECT * FROM table AS OF SCN scn`.
     pub fn contents(&self, instance: Instance, user: &str, name: &ObjectName, scn: Scn) -> Result<Contents> {
+        require(!self.config.basic_edition, Code::NOT_IN_EDITION)?;
         self.check_readable(instance)?;
         let site = self.site(instance);
         let stored = site.catalog.dictionary.tables.get(name);

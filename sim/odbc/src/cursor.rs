@@ -23,7 +23,7 @@ pub enum Piece<'a> {
 }
 
 impl From<Table> for Cursor {
-    fn from(Table { columns, cells }: Table) -> Self {
+    fn from(Table { columns, cells, .. }: Table) -> Self {
         Self { columns: columns.into_iter().map(|column| column.name).collect(), cells, ..Self::default() }
     }
 }

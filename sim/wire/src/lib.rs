@@ -51,6 +51,8 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// Row by row.
     pub cells: Vec<Option<String>>,
+    /// The C client makes each cell that contains this text invalid UTF-8.
+    pub garbled: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,6 +101,7 @@ impl Link {
             },
             "done" => Response::Done,
             "rows" => Response::Rows(Table {
+                garbled: Some(fields.text()?).filter(|text| !text.is_empty()),
                 columns: (0..fields.number()?).map(|_| fields.column()).collect::<Result<_, _>>()?,
                 cells: fields.0.collect(),
             }),
@@ -146,9 +149,9 @@ impl Link {
                 self.write(&["greeting"], &rest)
             }
             Response::Done => self.write(&["done"], &[]),
-            Response::Rows(Table { columns, cells }) => {
+            Response::Rows(Table { columns, cells, garbled }) => {
                 let width = columns.len().to_string();
-                let mut head = vec!["rows", &width];
+                let mut head = vec!["rows", garbled.as_deref().unwrap_or_default(), &width];
                 head.extend(columns.iter().flat_map(|it| [&*it.name, if it.integer { "integer" } else { "text" }]));
                 self.write(&head, cells)
             }

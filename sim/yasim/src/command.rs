@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use clap::{Args, Subcommand, ValueEnum, value_parser};
+use clap::{Args, Subcommand, ValueEnum, builder::NonEmptyStringValueParser, value_parser};
 use serde::{Deserialize, Serialize};
 use yasim_model::SYS;
 use yasim_wire::{Link, Request, Response};
@@ -67,7 +67,9 @@ pub enum Command {
     Down { instance: String },
     /// Restart an instance into MOUNT, where only SYS may log in
     Mount { instance: String },
-    /// End down, mount, hang and isolate; an old primary comes back as a standby
+    /// Put an instance in OPEN UPGRADE, where nobody may log in; open sessions go on
+    Upgrade { instance: String },
+    /// End down, mount, upgrade, hang and isolate; an old primary comes back as a standby
     Up {
         instance: String,
         /// Open an old primary unconverted, as a second primary
@@ -121,6 +123,13 @@ pub enum Command {
         #[arg(long, default_value_t = 1, value_parser = value_parser!(u32).range(1..=1_000_000))]
         times: u32,
     },
+    /// Set the size of a cluster's disk group DG0
+    DiskGroup {
+        total_mb: u32,
+        /// How often it stores each file
+        #[arg(long, default_value_t = 1, value_parser = value_parser!(u8).range(1..=3))]
+        copies: u8,
+    },
     /// Lose an instance's archives
     Purge { instance: String },
     /// With traffic off the tables are quiet, while redo flows
@@ -143,6 +152,11 @@ pub enum Command {
     LogicalStandby { name: String },
     /// Set a fault for the next calls of a procedure, or `clear` those that have not struck
     Fault(FaultOptions),
+    /// Until `fault clear`, the C client gives invalid UTF-8 for each text cell that contains this text
+    Garble {
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
+        text: String,
+    },
     /// Let every held call land
     Release,
 }

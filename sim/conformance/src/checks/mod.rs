@@ -7,6 +7,8 @@ mod mode;
 mod placement;
 mod services;
 mod settings;
+mod storage;
+mod tables;
 mod views;
 
 use anyhow::Result;
@@ -20,6 +22,8 @@ pub enum Needs {
     Client,
     Mysql,
     Cluster,
+    /// A database with a standby has no NOLOGGING tables.
+    ClusterWithoutStandby,
     Standby,
     RoleChanges,
 }
@@ -64,6 +68,11 @@ checks! {
     mode::a_mysql_table_shows_in_both_dictionaries needs Mysql,
     hardening::separation_of_duties_limits_a_password_to_seven_days needs Nothing,
     hardening::a_name_has_64_bytes_in_the_character_set needs Nothing,
+    storage::each_instance_shows_its_pools_and_its_clean_up needs Nothing,
+    storage::a_cluster_archives_to_a_disk_group needs Cluster,
+    tables::a_table_has_the_default_type_unless_it_names_one needs Nothing,
+    tables::the_sequence_of_an_identity_column_cannot_be_altered needs Nothing,
+    tables::only_the_bound_instance_ends_nologging needs ClusterWithoutStandby,
     heartbeat::a_heartbeat_commits_by_itself_and_reaches_every_instance needs Nothing,
     placement::the_view_names_the_starting_node needs Nothing,
     placement::only_the_starting_instance_of_a_cluster_may_stop needs Cluster,

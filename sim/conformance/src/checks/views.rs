@@ -32,7 +32,7 @@ const COLUMNS: [(&str, &str); 26] = [
     ("V$REPLICATION_STATUS", "THREAD# CONNECTION STATUS PEER_ROLE PEER_NODE_ID TRANSPORT_LAG APPLY_LAG GAP_SEQ#"),
     (
         "V$ARCHIVED_LOG",
-        "NAME THREAD# SEQUENCE# FIRST_CHANGE# NEXT_CHANGE# BLOCKS BLOCK_SIZE COMPLETION_TIME \
+        "NAME THREAD# SEQUENCE# RESETLOGS_ID FIRST_CHANGE# NEXT_CHANGE# BLOCKS BLOCK_SIZE COMPLETION_TIME \
       DELETED",
     ),
     ("V$PARAMETER", "NAME VALUE DEFAULT_VALUE"),
@@ -43,7 +43,7 @@ const COLUMNS: [(&str, &str); 26] = [
     ("DBA_TAB_ENCRYPTED", "OWNER TABLE_NAME"),
     ("DBA_ENCRYPTED_COLUMNS", "OWNER TABLE_NAME"),
     ("DBA_LOG_GROUPS", "OWNER TABLE_NAME LOG_GROUP_TYPE"),
-    ("DBA_SEQUENCES", "SEQUENCE_OWNER SEQUENCE_NAME ORDER_FLAG"),
+    ("DBA_SEQUENCES", "SEQUENCE_OWNER SEQUENCE_NAME ORDER_FLAG DATABASE_MAINTAINED"),
     ("DBA_USERS", "USERNAME ACCOUNT_STATUS EXPIRY_DATE PROFILE DATABASE_MAINTAINED"),
     ("DBA_SYS_PRIVS", "GRANTEE PRIVILEGE"),
     ("DBA_ROLE_PRIVS", "GRANTEE GRANTED_ROLE"),
@@ -73,6 +73,7 @@ pub fn the_release_has_what_its_number_says(suite: &Suite) -> Result<()> {
     let Some(&[23, line @ (4 | 5), patch, ..]) = version.split(' ').find_map(numbers).as_deref() else {
         bail!("VERSION is {version:?}, which names no release of 23.4 or 23.5");
     };
+    ensure!(!version.starts_with("Basic"), "VERSION is {version:?}, and that edition lacks the package");
     let has = |column, view| suite.primary().query(&format!("SELECT {column} FROM {view} WHERE 1 = 0")).is_ok();
     ensure!(line == 4 || has("CDB", "V$DATABASE"), "V$DATABASE has no column CDB");
     if patch >= if line == 4 { 7 } else { 2 } {
@@ -162,7 +163,7 @@ pub fn flags_and_lists_have_a_known_form(suite: &Suite) -> Result<()> {
 
 pub fn a_table_takes_logging_while_a_service_exists(suite: &Suite) -> Result<()> {
     let (session, table) = (suite.primary(), suite.create("LOGGING")?);
-    session.query(&format!("CREATE TABLE {table} (ID INT PRIMARY KEY)"))?;
+    session.query(&format!("CREATE TABLE {table} (ID INT PRIMARY KEY) ORGANIZATION HEAP"))?;
     let shown = session.query(&format!("ALTER TABLE {table} ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS")).and_then(|_| {
         session.query(&format!(
             "SELECT T.TABLE_TYPE FROM DBA_TABLES T JOIN DBA_LOG_GROUPS G \

@@ -27,7 +27,7 @@ fn under_separation_of_duties_each_statement_has_its_user() {
     sim.script("HR", &grant).unwrap();
     sim.script(SECURITOR, &grant).unwrap();
     assert_eq!(sim.script_code(SYS, &["SELECT BEAT_AT FROM HR.BEAT"]), 2012);
-    assert_eq!(sim.script_code(SECURITOR, &["GRANT DBA TO ANN"]), 2213);
+    assert_eq!(sim.script_code(SECURITOR, &["GRANT DBA TO ANN"]), 2859);
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn under_separation_of_duties_a_password_lasts_at_most_seven_days() {
     };
     assert_eq!(days_left().round(), 7.0);
     for days in ["UNLIMITED", "8"] {
-        assert_eq!(sim.script_code(SYS, &[&format!("CREATE PROFILE P LIMIT PASSWORD_LIFE_TIME {days}")]), 2730);
+        assert_eq!(sim.script_code(SYS, &[&format!("CREATE PROFILE P LIMIT PASSWORD_LIFE_TIME {days}")]), 15);
     }
     sim.script(SYS, &["CREATE PROFILE P LIMIT PASSWORD_LIFE_TIME 3", "ALTER USER CDC PROFILE P"]).unwrap();
     assert_eq!(days_left().round(), 3.0);

@@ -8,5 +8,6 @@ mod harness;
 mod heartbeat;
 mod mysql;
 mod server;
+mod settings;
 mod sql;
 mod suite;

@@ -27,6 +27,13 @@ fn double_quotes_make_a_string_until_the_session_switches() {
 }
 
 #[test]
+fn the_empty_text_is_not_null() {
+    let query = "SELECT NVL('', 'null') TEXT FROM DUAL";
+    assert_eq!(Sim::start("").sql(query), json!([{"TEXT": "null"}]));
+    assert_eq!(Sim::start("--mode mysql").sql(query), json!([{"TEXT": null}]));
+}
+
+#[test]
 fn odbc_is_refused_before_the_login_or_gets_mysql_syntax() {
     let sim = Sim::start("--mode mysql");
     assert_eq!(code(sim.login(1, ADMIN, PASSWORD)), 4);

@@ -8,7 +8,7 @@ use crate::harness::{Sim, Way};
 
 /// Seeing these takes a capture client, a restart, a damaged instance, or something else that the suite may not do
 /// to a real server; the model's tests do.
-const BEYOND_SQL: [Point; 14] = [
+const BEYOND_SQL: [Point; 16] = [
     Point::EmptiedScopeIsNothing,
     Point::DroppedTableContinues,
     Point::OpenTransactionDelivered,
@@ -23,6 +23,8 @@ const BEYOND_SQL: [Point; 14] = [
     Point::RecycleBinHidden,
     Point::EarlyPositionRefused,
     Point::UnlistedLockAccepted,
+    Point::EmptyPoolFailsClient,
+    Point::ArchiveSequenceRepeats,
 ];
 
 const ONLY_IN_MYSQL_MODE: [Point; 8] = [
@@ -75,8 +77,13 @@ fn conforms(way: Way, topology: Topology, flags: &str, readings: Readings) {
         assert!(seen || (unseen && may_miss), "{point:?} in:\n{report}");
     }
     let other_way = if way == Way::Odbc { "needs the C client" } else { "needs the ODBC driver" };
-    let is_expected = |line: &str| line.ends_with(other_way) || (!is_mysql && line.ends_with("needs mysql mode"));
+    let is_expected = |line: &str| {
+        line.ends_with(other_way)
+            || line.ends_with("without a standby")
+            || (!is_mysql && line.ends_with("needs mysql mode"))
+    };
     let skipped = report.lines().any(|line| line.starts_with("not run") && !is_expected(line));
+    assert_eq!(report.contains("ok       only_the_bound_instance"), topology == Topology::Cluster, "{report}");
     assert_eq!(skipped, topology != Topology::ClusterStandby, "{report}");
     assert_eq!(sim.state()["services"], services);
     assert_eq!(sim.sql("SELECT * FROM DBA_TABLES"), tables);

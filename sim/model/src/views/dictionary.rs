@@ -45,6 +45,7 @@ rows! {
         owner: Name = "SEQUENCE_OWNER",
         name: Name = "SEQUENCE_NAME",
         order_flag: &'static str = "ORDER_FLAG",
+        maintained: &'static str = "DATABASE_MAINTAINED",
     }
 }
 
@@ -125,12 +126,16 @@ impl Database {
 
     pub fn sequences(&self, instance: Instance) -> Vec<SequenceRow> {
         let flags = if self.reads(Point::OrderFlagDigits) { ["0", "1"] } else { ["N", "Y"] };
-        let row = |(name, &ordered): (&ObjectName, &bool)| SequenceRow {
-            owner: name.owner.clone(),
-            name: name.name.clone(),
+        let row = |name: ObjectName, ordered: bool, maintained: bool| SequenceRow {
+            owner: name.owner,
+            name: name.name,
             order_flag: flags[usize::from(ordered)],
+            maintained: y_n(maintained),
         };
-        self.site(instance).catalog.dictionary.sequences.iter().map(row).collect()
+        let dictionary = &self.site(instance).catalog.dictionary;
+        let is_marked = !self.reads(Point::IdentitySequenceUnmarked);
+        let created = dictionary.sequences.iter().map(|(name, ordered)| row(name.clone(), *ordered, false));
+        created.chain(dictionary.identity_sequences().map(|name| row(name, false, is_marked))).collect()
     }
 
     fn each_table(&self, instance: Instance) -> impl Iterator<Item = (&ObjectName, &Table)> {

@@ -1,13 +1,8 @@
-//! The views of the database, its instances and its redo.
+//! The views of the database, its instances and their replication.
 
 use super::row::{rows, yes_no};
-use crate::{
-    Database, Health, Instance, Logging, Point, Role, Scn, Timestamp, archives::BLOCK_SIZE, parameters::show_size,
-    time::time_of,
-};
+use crate::{Database, Health, Instance, Logging, Point, Role, Scn, Timestamp, time::time_of};
 
-/// Deleted archives stay listed for a while, as they do in a control file.
-const DELETED_ARCHIVES_LISTED: i64 = 8;
 /// The `SID` of the first long transaction. Each has a session of its own.
 const FIRST_SESSION: i64 = 41;
 
@@ -50,24 +45,6 @@ rows! {
         apply_lag: i64 = "APPLY_LAG",
         gap: i64 = "GAP_SEQ#",
     }
-    /// `V$ARCHIVED_LOG`
-    ArchiveRow {
-        name: String = "NAME",
-        thread: i64 = "THREAD#",
-        sequence: i64 = "SEQUENCE#",
-        first_change: Scn = "FIRST_CHANGE#",
-        next_change: Scn = "NEXT_CHANGE#",
-        blocks: i64 = "BLOCKS",
-        block_size: i64 = "BLOCK_SIZE",
-        completion_time: Timestamp = "COMPLETION_TIME",
-        deleted: &'static str = "DELETED",
-    }
-    /// `V$PARAMETER`
-    SettingRow {
-        name: &'static str = "NAME",
-        value: String = "VALUE",
-        default: &'static str = "DEFAULT_VALUE",
-    }
     /// `V$TRANSACTION`
     TransactionRow {
         session: i64 = "SID",
@@ -107,13 +84,18 @@ impl Database {
     pub fn instance(&self, instance: Instance) -> InstanceRow {
         let master = self.master(self.site_of(instance)) == Some(instance);
         let number = self.instance_number(instance);
+        let edition = if self.config.basic_edition { "Basic Edition" } else { "Simulated" };
         InstanceRow {
-            status: if self.is_mounted(instance) { "MOUNTED" } else { "OPEN" },
+            status: match &self.nodes[instance.0] {
+                node if node.mounted => "MOUNTED",
+                node if node.upgrading => "OPEN UPGRADE",
+                _ => "OPEN",
+            },
             number,
             name: format!("yasim{number}"),
             // No two processes start in the same microsecond.
             startup_time: Timestamp::at(self.nodes[instance.0].startup).plus_micros(instance.0),
-            version: format!("Simulated Release {}.100", self.config.release.name()),
+            version: format!("{edition} Release {}.100", self.config.release.name()),
             role: if master { "MASTER_ROLE" } else { "NORMAL_ROLE" },
             in_reform: "NO",
         }
@@ -150,47 +132,6 @@ impl Database {
         self.threads().filter(|_| site.role == Role::Standby && listed).map(row).collect()
     }
 
-    pub fn archived_logs(&self, instance: Instance) -> Vec<ArchiveRow> {
-        let on_disk = self.archives_on(self.site_of(instance));
-        let mut rows = Vec::new();
-        for sequence in (on_disk.start - DELETED_ARCHIVES_LISTED).max(1)..on_disk.end {
-            let (first_change, _) = self.archives.file(sequence - 1);
-            let (next_change, bytes) = self.archives.file(sequence);
-            rows.extend(self.threads().map(|thread| ArchiveRow {
-                name: format!("?/archive/arch_{thread}_{sequence}.ARC"),
-                thread,
-                sequence,
-                first_change,
-                next_change,
-                blocks: bytes / BLOCK_SIZE,
-                block_size: BLOCK_SIZE,
-                completion_time: Timestamp::of(next_change),
-                deleted: yes_no(sequence < on_disk.start),
-            }));
-        }
-        rows
-    }
-
-    pub fn settings(&self, instance: Instance) -> Vec<SettingRow> {
-        let (group, node, endpoint) = self.node_id(instance);
-        let flag = |on| if on { "TRUE" } else { "FALSE" }.to_owned();
-        let row = |name, value, default| SettingRow { name, value, default };
-        let mut rows = vec![
-            row("CHARACTER_SET", self.config.charset.name().into(), "UTF8"),
-            row("CLUSTER_DATABASE", flag(self.config.topology.is_cluster()), "FALSE"),
-            row("ENABLE_SEPARATE_DUTY", flag(self.config.separate_duties), "FALSE"),
-            row("NODE_ID", format!("{group}-{node}:{endpoint}"), "1-1:1"),
-            row("STANDBY_RECOVER_ONLY", flag(self.recover_only), "FALSE"),
-            row("STREAM_POOL_SIZE", show_size(self.stream_pool), "50"),
-            row("UNDO_RETENTION", (self.config.undo_retention / 1000).to_string(), "300"),
-        ];
-        if !self.reads(Point::NoCompatParameter) {
-            let mode = if self.reads(Point::CompatShowsInstallation) { self.config.mode } else { self.syntax() };
-            rows.push(row("COMPAT_VECTOR", mode.name().into(), "yashan"));
-        }
-        rows
-    }
-
     /// Long transactions run on the primary's master instance.
     pub fn transactions(&self, instance: Instance) -> Vec<TransactionRow> {
         let here = self.master(self.primary) == Some(instance);
@@ -198,11 +139,11 @@ impl Database {
         open.map(|(session, span)| TransactionRow { session, start_scn: span.start, status: "OPEN" }).collect()
     }
 
-    pub(super) fn instance_number(&self, instance: Instance) -> i64 {
+    pub(crate) fn instance_number(&self, instance: Instance) -> i64 {
         (instance.0 % self.config.topology.threads()) as i64 + 1
     }
 
-    fn threads(&self) -> impl Iterator<Item = i64> {
+    pub(super) fn threads(&self) -> impl Iterator<Item = i64> {
         1..=self.config.topology.threads() as i64
     }
 }

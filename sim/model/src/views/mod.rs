@@ -4,14 +4,18 @@ mod dictionary;
 mod instance;
 mod row;
 mod security;
+mod settings;
+mod storage;
 mod ystream;
 
 pub use dictionary::{ColumnRow, InformationRow, LogGroupRow, NameRow, SequenceRow, TableRow};
-pub use instance::{ArchiveRow, DatabaseRow, InstanceRow, ReplicationRow, SettingRow, TransactionRow};
+pub use instance::{DatabaseRow, InstanceRow, ReplicationRow, TransactionRow};
 pub use row::{Cell, Column, Rows};
 pub use security::{
     GrantedPrivilegeRow, GrantedRoleRow, ObjectGrantRow, PrivilegeRow, RolePrivilegeRow, RoleRow, UserRow,
 };
+pub use settings::SettingRow;
+pub use storage::{ArchiveRow, DiskGroupRow};
 pub use ystream::{ParameterRow, ScopeRow, ServerRow, StatRow};
 
 use crate::{
@@ -21,7 +25,7 @@ use crate::{
 };
 
 /// The views that need a grant. Each `V$` view has its `GV$` view too.
-pub(crate) const GUARDED: [&str; 20] = [
+pub(crate) const GUARDED: [&str; 21] = [
     "V$YSTREAM_SERVER",
     "V$YSTREAM_STAT",
     "V$DATABASE",
@@ -30,6 +34,7 @@ pub(crate) const GUARDED: [&str; 20] = [
     "V$ARCHIVED_LOG",
     "V$PARAMETER",
     "V$TRANSACTION",
+    "V$YFS_DISKGROUP",
     "DBA_YSTREAM_TABLES",
     "DBA_YSTREAM_PARAMETERS",
     "DBA_TABLES",
@@ -122,6 +127,7 @@ impl Database {
             "V$REPLICATION_STATUS" => self.replication(instance).into(),
             "V$ARCHIVED_LOG" => self.archived_logs(instance).into(),
             "V$PARAMETER" => self.settings(instance).into(),
+            "V$YFS_DISKGROUP" => self.disk_groups(instance).into(),
             "V$TRANSACTION" => self.transactions(instance).into(),
             _ => return Err(Code::NO_SUCH_TABLE.typical()),
         })

@@ -69,10 +69,10 @@ impl Database {
                 node_id: self.shown_node_id(service),
                 create_time: Timestamp::of(service.created),
                 start_scn: service.start_scn,
-                start_point: self.point(instance, service.start_scn),
-                restart_point: self.point(instance, service.restart_scn()),
+                start_point: self.point(service.start_scn),
+                restart_point: self.point(service.restart_scn()),
                 restart_position: self.position(service.restart_scn()),
-                capture_point: captured.map(|scn| self.point(instance, scn)),
+                capture_point: captured.map(|scn| self.point(scn)),
                 capture_position: captured.map(|scn| self.position(scn)),
                 applied_position: service.applied.map(|scn| self.position(scn)),
                 error: run.and_then(|run| run.error.as_ref()).map(ToString::to_string),
@@ -153,8 +153,8 @@ impl Database {
     }
 
     /// `reset-asn-block-lfn`
-    fn point(&self, instance: Instance, scn: Scn) -> String {
-        let (resets, sequence) = (self.site(instance).resets, self.archives.sequence_at(scn));
+    fn point(&self, scn: Scn) -> String {
+        let (resets, sequence) = self.archives.label(self.archives.sequence_at(scn));
         let lfn = self.traffic.changes_until(scn);
         self.for_threads(|_| format!("{resets}-{sequence}-{}-{lfn}", lfn % 4096 + 1))
     }

@@ -7,6 +7,7 @@ mod heartbeat;
 mod passwords;
 mod roles;
 mod rows;
+mod settings;
 mod walks;
 
 use std::ops::{Deref, DerefMut};

@@ -40,7 +40,7 @@ fn run_sql(server: &Server, instance: &str, user: &str, sql: &str) -> Result<Str
     let mut session = server.with(|state| state.database.open_session(instance, user))?;
     session.syntax = Mode::Yashan;
     let statement = server.with(|state| sql::parse_in_any_case(sql, &state.database, &session))?;
-    Ok(report::rows(session::run(server, instance, &mut session, Origin::Console, &statement)?))
+    Ok(report::rows(session::run(server, &mut session, Origin::Console, &statement)?))
 }
 
 /// The first line of a script opens its session.
@@ -51,7 +51,7 @@ fn run_line(server: &Server, instance: &str, user: &str, sql: &str, script: &mut
         None => script.insert(server.with(|state| state.database.open_session(instance, user))?),
     };
     let statement = server.with(|state| sql::parse(sql, &[], &state.database, session))?;
-    Ok(report::rows(session::run(server, instance, session, Origin::Console, &statement)?))
+    Ok(report::rows(session::run(server, session, Origin::Console, &statement)?))
 }
 
 /// A DBA at the console gets through to an instance that is hung or isolated.
@@ -94,6 +94,9 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
         }
         Command::Down { instance } => database.down(named(instance)?),
         Command::Mount { instance } => database.mount(named(instance)?),
+        Command::Upgrade { instance } => database.upgrade(named(instance)?)?,
+        Command::DiskGroup { total_mb, copies } => database.set_disk_group(total_mb.into(), copies.into())?,
+        Command::Garble { text } => state.garbled = Some(text),
         Command::Spoil { instance, status } => {
             let health = match status {
                 Ailment::NeedRepair => Health::NeedRepair,
@@ -132,7 +135,10 @@ fn carry_out(state: &mut State, command: Command) -> Result<String> {
         Command::Transaction { step: Step::Open } => database.open_transaction(),
         Command::Transaction { step: Step::Close } => database.close_transactions(),
         Command::LogicalStandby { name } => database.add_logical_standby(&name)?,
-        Command::Fault(options) if options.procedure == "clear" => state.faults.clear(),
+        Command::Fault(options) if options.procedure == "clear" => {
+            state.faults.clear();
+            state.garbled = None;
+        }
         Command::Fault(options) => state.faults.add(fault(options)?),
         Command::Release => {
             state.releases += 1;

@@ -41,6 +41,9 @@ pub struct Options {
     /// The database's character set: utf8 or gbk
     #[arg(long, default_value = "utf8")]
     charset: Charset,
+    /// The Basic Edition lacks the package
+    #[arg(long, default_value = "enterprise")]
+    edition: Edition,
     /// Only SECURITOR grants, SYS may not touch the tables of others, and a password lasts 7 days
     #[arg(long)]
     separate_duties: bool,
@@ -82,6 +85,12 @@ pub struct Options {
     ca: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Edition {
+    Basic,
+    Enterprise,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum ReadingSet {
     First,
@@ -104,7 +113,16 @@ impl Options {
                 "a cluster with --mode mysql needs a --release of 23.5"
             );
         }
+        if self.edition == Edition::Basic {
+            let is_standalone = !self.topology.is_cluster() && self.topology != Topology::Isc;
+            ensure!(is_standalone, "--edition basic needs a standalone topology");
+            ensure!(
+                !self.separate_duties && !self.container,
+                "--edition basic has no --separate-duties or --container"
+            );
+        }
         Ok(Config {
+            basic_edition: self.edition == Edition::Basic,
             mode: self.mode,
             charset: self.charset,
             separate_duties: self.separate_duties,

@@ -15,7 +15,7 @@ pub fn calls(state: &State) -> Result<String> {
 
 pub fn rows(response: Response) -> String {
     let mut rows = Vec::new();
-    if let Response::Rows(Table { columns, cells }) = response {
+    if let Response::Rows(Table { columns, cells, .. }) = response {
         for row in cells.chunks(columns.len()) {
             rows.push(
                 columns.iter().map(|it| it.name.clone()).zip(row.iter().map(|cell| json!(cell))).collect::<Map<_, _>>(),

@@ -74,14 +74,15 @@ impl Connection<'_> {
             Err(error) => return self.answer(None, Err(error)),
         };
         let effect = self.travel(&describe(self.instance, &session.user, &statement))?;
-        let result = run(self.server, self.instance, session, Origin::Network(effect), &statement);
+        let mut result = run(self.server, session, Origin::Network(effect), &statement);
         // In one step, so that `ctl state` never shows a query without its rows.
         self.server.with(|state| {
             if let Statement::Select(query) = &statement {
                 *state.queries.entry(self.instance).or_default() += 1;
                 query.views.iter().for_each(|view| *state.reads.entry(view.clone()).or_default() += 1);
             }
-            if let Ok(Response::Rows(table)) = &result {
+            if let Ok(Response::Rows(table)) = &mut result {
+                table.garbled = state.garbled.clone();
                 state.rows += (table.cells.len() / table.columns.len().max(1)) as u64;
             }
         });
@@ -147,13 +148,8 @@ pub enum Origin {
 }
 
 /// Runs a statement, and waits for as long as it takes.
-pub fn run(
-    server: &Server,
-    instance: Instance,
-    session: &mut Session,
-    origin: Origin,
-    statement: &Statement,
-) -> Result<Response> {
+pub fn run(server: &Server, session: &mut Session, origin: Origin, statement: &Statement) -> Result<Response> {
+    let instance = session.instance;
     let ready = |state: &State| origin == Origin::Console || !state.database.is_hung(instance);
     if let Statement::SetSyntax(syntax) = statement {
         return server.when(ready, |state| state.database.set_syntax(session, *syntax)).map(|()| Response::Done);

@@ -42,6 +42,8 @@ pub struct State {
     pub backup: Option<Backup>,
     pub engine: Engine,
     pub faults: Faults,
+    /// The text of `ctl garble`.
+    pub garbled: Option<String>,
     pub calls: Vec<Record>,
     pub held: Vec<Record>,
     /// How often `release` has been given.
@@ -100,6 +102,7 @@ impl Server {
             database,
             backup: None,
             faults: Faults::default(),
+            garbled: None,
             calls: Vec::new(),
             held: Vec::new(),
             releases: 0,

@@ -1,25 +1,23 @@
 //! The statements with which a DBA prepares a database.
 
-use yasim_model::{Code, Ddl, Health, Logging, Mode, Result, Table, TableType};
+use yasim_model::{Code, Ddl, Health, Logging, Mode, Reach, Result, Table, TableType};
 
 use super::{
     tokens::{Token, Tokens, syntax},
     users,
 };
 
-pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
+pub fn read(tokens: &mut Tokens, user: &str, default_type: TableType) -> Result<Ddl> {
     Ok(if tokens.eat("ALTER DATABASE") {
         alter_database(tokens)?
-    } else if tokens.eat("ALTER SYSTEM SET STREAM_POOL_SIZE =") {
-        let size = tokens.verbatim()?;
-        let _ = tokens.eat("SCOPE = BOTH") || tokens.eat("SCOPE = MEMORY");
-        Ddl::SetStreamPool(size)
+    } else if tokens.eat("ALTER SYSTEM SET") {
+        set_system(tokens)?
     } else if tokens.eat("ALTER SYSTEM IGNORE STANDBY MISMATCHED REDO") {
         Ddl::Fix(Health::RedoMismatch)
     } else if tokens.eat("ALTER TABLE") {
         alter_table(tokens, user)?
     } else if tokens.eat("CREATE TABLE") {
-        Ddl::CreateTable(tokens.object_name(user)?, table(tokens)?)
+        Ddl::CreateTable(tokens.object_name(user)?, table(tokens, default_type)?)
     } else if tokens.eat("DROP TABLE") {
         let name = tokens.object_name(user)?;
         tokens.eat("PURGE");
@@ -36,6 +34,21 @@ pub fn read(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
     } else {
         users::read(tokens, user)?
     })
+}
+
+fn set_system(tokens: &mut Tokens) -> Result<Ddl> {
+    let name = tokens.word()?;
+    tokens.expect("=")?;
+    let value = tokens.verbatim()?;
+    let reach = if tokens.eat("SCOPE = MEMORY") {
+        Reach::Memory
+    } else if tokens.eat("SCOPE = SPFILE") {
+        Reach::Spfile
+    } else {
+        tokens.eat("SCOPE = BOTH");
+        Reach::Both
+    };
+    Ok(Ddl::SetSystem { name, value, reach })
 }
 
 fn alter_table(tokens: &mut Tokens, user: &str) -> Result<Ddl> {
@@ -111,9 +124,9 @@ fn order(tokens: &mut Tokens) -> Option<bool> {
 }
 
 /// Skims a table's definition for what matters to YStream.
-fn table(tokens: &mut Tokens) -> Result<Table> {
+fn table(tokens: &mut Tokens, default_type: TableType) -> Result<Table> {
     tokens.expect("(")?;
-    let (mut table, mut depth) = (Table::default(), 1);
+    let (mut table, mut depth) = (Table { kind: default_type, ..Table::default() }, 1);
     while depth > 0 {
         match tokens.take().ok_or_else(|| tokens.unexpected())? {
             Token::Symbol("(") => depth += 1,

@@ -30,6 +30,6 @@ impl Flashback {
         let contents = database.contents(instance, user, &self.table, self.scn)?;
         let columns = contents.columns.iter().map(|name| Column { name: name.to_string(), integer: *name == "ID" });
         let cells = contents.rows.iter().flat_map(|row| contents.columns.iter().map(|name| row.get(name).cloned()));
-        Ok(Response::Rows(Table { columns: columns.collect(), cells: cells.collect() }))
+        Ok(Response::Rows(Table { columns: columns.collect(), cells: cells.collect(), garbled: None }))
     }
 }

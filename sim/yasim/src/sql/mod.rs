@@ -71,7 +71,7 @@ fn read(
     let statement = if let Some(query) = Flashback::read(&mut tokens, user)? {
         Statement::Flashback(query)
     } else if matches!(tokens.peek(), Some(Token::Word(word)) if word == "SELECT" || word == "WITH") {
-        Statement::Select(Query::read(&mut tokens, user, database.date())?)
+        Statement::Select(Query::read(&mut tokens, user, database)?)
     } else if tokens.eat("BEGIN") {
         if has_markers && !readings.has(Point::BlockMarkersAccepted) {
             return Err(syntax("a block takes no markers"));
@@ -90,7 +90,7 @@ fn read(
     } else if let Some(dml) = Dml::read(&mut tokens, user)? {
         Statement::Dml(dml)
     } else {
-        Statement::Ddl(ddl::read(&mut tokens, user)?)
+        Statement::Ddl(ddl::read(&mut tokens, user, database.default_table_type(session.instance))?)
     };
     tokens.expect_end()?;
     if session.syntax == Mode::Mysql && !statement.is_in_mysql_syntax() {

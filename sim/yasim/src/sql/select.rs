@@ -43,7 +43,7 @@ impl Query {
         self.views.iter().cloned().chain(self.sql.contains(" UNION ").then(|| "UNION".into()))
     }
 
-    pub(super) fn read(tokens: &mut Tokens, user: &str, date: Timestamp) -> Result<Self> {
+    pub(super) fn read(tokens: &mut Tokens, user: &str, database: &Database) -> Result<Self> {
         let (mut parts, mut views) = (Vec::new(), BTreeSet::new());
         let mut heartbeat = None;
         let mut names_beat_at = false;
@@ -54,7 +54,7 @@ impl Query {
                 continue;
             }
             if tokens.eat("SYSDATE") {
-                add_date(&mut parts, tokens, date)?;
+                add_date(&mut parts, tokens, database.date())?;
                 continue;
             }
             let in_sys = tokens.eat("SYS .");
@@ -77,8 +77,8 @@ impl Query {
             let part = match token {
                 Token::Word(word) if !word.contains(['$', '#']) => word,
                 Token::Word(name) | Token::Quoted(name) => format!("\"{name}\""),
-                // The empty text is NULL, so comparing with it finds nothing.
-                Token::Text(text) if text.is_empty() => "NULL".into(),
+                // In yashan mode the empty text is NULL, so comparing with it finds nothing.
+                Token::Text(text) if text.is_empty() && database.config().mode == Mode::Yashan => "NULL".into(),
                 Token::Text(text) => format!("'{}'", text.replace('\'', "''")),
                 Token::Number(number) => number,
                 Token::Symbol(symbol) => symbol.into(),
@@ -201,7 +201,7 @@ impl Engine {
                 cells.push(functions::text(value));
             }
         }
-        Ok(Response::Rows(Table { columns, cells }))
+        Ok(Response::Rows(Table { columns, cells, garbled: None }))
     }
 }
 
