@@ -535,6 +535,25 @@ tests:
               summary: dba/prod has services that exceed a retention limit
               description: *databaseOverRetention
 
+  - name: a password warns three days ahead
+    interval: 1m
+    input_series:
+      - series: ystream_password_expiry_seconds{job="ystream-operator", namespace="ops", database="dba/prod", user="CDC"}
+        values: 259000x20 604800x10
+      - series: ystream_password_expiry_seconds{job="ystream-operator", namespace="ops", database="dba/prod", user="OP"}
+        values: 260000x30
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: YStreamPasswordExpiring
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ops, database: dba/prod, user: CDC}
+            exp_annotations:
+              summary: The password of CDC in dba/prod expires within 3 days, or has expired
+              description: >-
+                The database may then refuse new logins. Give the user a new password, and put it in the Secret. See
+                docs/preparing.md.
+      - {eval_time: 22m, alertname: YStreamPasswordExpiring}
+
   - name: a filling disk warns hours ahead, then is critical, also when it is full
     interval: 1m
     input_series:
@@ -551,10 +570,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: ops, database: dba/prod}
             exp_annotations:
-              summary: Held archives of dba/prod will reach archiveCapacity in 11h 0m 0s
+              summary: Held archives of dba/prod will fill their space in 11h 0m 0s
               description: &archiveDiskFilling >-
                 Run kubectl ystream gc to see which services hold the archives. Make their clients acknowledge, or add
-                disk space and increase archiveCapacity. If you drop a service, or delete archives that it holds, you
+                disk space and increase any archiveCapacity. If you drop a service, or delete archives that it holds, you
                 lose changes. See docs/disk.md.
       - {eval_time: 11m, alertname: YStreamArchiveDiskAlmostFull}
       - {eval_time: 29m, alertname: YStreamArchiveDiskAlmostFull}
@@ -563,14 +582,14 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, namespace: ops, database: dba/prod}
             exp_annotations:
-              summary: Held archives of dba/prod will reach archiveCapacity in 1h 30m 0s
+              summary: Held archives of dba/prod will fill their space in 1h 30m 0s
               description: *archiveDiskFilling
       - eval_time: 40m
         alertname: YStreamArchiveDiskAlmostFull
         exp_alerts:
           - exp_labels: {severity: critical, namespace: ops, database: dba/prod}
             exp_annotations:
-              summary: Held archives of dba/prod will reach archiveCapacity in 0s
+              summary: Held archives of dba/prod will fill their space in 0s
               description: *archiveDiskFilling
       - {eval_time: 51m, alertname: YStreamArchiveDiskFilling}
       - {eval_time: 51m, alertname: YStreamArchiveDiskAlmostFull}

@@ -79,6 +79,7 @@ pub struct DatabaseSpec {
     #[serde(default)]
     pub garbage_collection: GarbageCollection,
     /// The disk space available for held archives, used to calculate `status.archives.fullAt`. 2T means 2Ti.
+    /// Default on a cluster: the room in the disk group.
     pub archive_capacity: Option<Size>,
     /// If set, the operator regularly updates a row on the primary, so that streams advance even when their tables do
     /// not change.
@@ -269,11 +270,19 @@ pub struct DatabaseStatus {
     #[schemars(extend("default" = -1))]
     pub observed_generation: i64,
     /// `Ready`, `Reconciling` and `Stalled` follow kstatus. `PrerequisitesMet`, `RetentionHealthy`,
-    /// `ArchiveRoom` (with `archiveCapacity`) and `HeartbeatHealthy` (with `heartbeat`) give detail.
+    /// `ArchiveRoom` (with a capacity) and `HeartbeatHealthy` (with `heartbeat`) give detail.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// The server's version.
     pub version: Option<String>,
+    /// The version of the operator that wrote this status.
+    pub operator_version: Option<String>,
+    /// The mode that the database was installed in.
+    pub mode: Option<Mode>,
+    /// The value of `ENABLE_SEPARATE_DUTY`.
+    pub separation_of_duties: Option<bool>,
+    /// The operator's user, once the database has confirmed that name.
+    pub user: Option<String>,
     /// `Standalone`, `Cluster` or `SharedNothing`.
     pub deployment: Option<String>,
     /// The DATABASE_ID of the managed database.
@@ -310,6 +319,15 @@ pub struct DatabaseStatus {
     pub warnings: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Yashan,
+    Mysql,
+}
+
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -318,8 +336,12 @@ pub struct Archives {
     pub held_bytes: i64,
     /// The growth of `heldBytes`. 0 while no client falls further behind.
     pub bytes_per_hour: i64,
-    /// When `heldBytes` will reach `spec.archiveCapacity`. Absent if it does not grow.
+    /// `spec.archiveCapacity`, or else `heldBytes` plus the free space in a cluster's disk group.
+    pub capacity_bytes: Option<i64>,
+    /// When `heldBytes` will reach `capacityBytes`. Absent if it does not grow.
     pub full_at: Option<Time>,
+    /// When the database deletes the archives that no service holds.
+    pub clean_up: Option<String>,
 }
 
 #[skip_serializing_none]

@@ -388,6 +388,9 @@ pub struct ServiceStatus {
     pub findings: Vec<Finding>,
     /// The total number of findings.
     pub finding_count: Option<i64>,
+    /// The grants that the client's user lacks for a snapshot, as SQL.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub snapshot_grants: Vec<String>,
     /// While suspended: the steps that the operator would take, and the reason for each stop.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_steps: Vec<String>,

@@ -19,6 +19,7 @@ use super::{
     where_clause::{self, Test},
 };
 use crate::{
+    api::Mode,
     clock::Tick,
     yashan::{
         error::DbError,
@@ -182,6 +183,9 @@ impl<'a> Session<'a> {
         if in_dictionary && let Some((_, text)) = rest.split_once(" WHERE ") {
             keep_matching(&mut table, text)?;
         }
+        if table.rows.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut answer = vec![Vec::new(); table.rows.len()];
         for name in columns(list).iter() {
             let index = table.columns.iter().position(|column| column.name == name).unwrap();
@@ -256,6 +260,10 @@ impl<'a> Item<'a> {
 impl Source for Session<'_> {
     fn now(&self) -> Tick {
         self.sim.tick()
+    }
+
+    fn mode(&self) -> Mode {
+        Mode::Yashan
     }
 
     async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError> {

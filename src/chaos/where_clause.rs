@@ -34,6 +34,9 @@ fn condition(text: &str) -> Condition {
 }
 
 fn test(text: &str) -> Test {
+    if let Some(column) = text.strip_suffix(" IS NOT NULL") {
+        return Test { column: column.into(), values: vec!["%".into()] };
+    }
     let sides = [" = ", " IN ", " LIKE "].into_iter().find_map(|operator| text.split_once(operator));
     let (column, values) = sides.unwrap_or_else(|| panic!("the chaos test cannot evaluate {text}"));
     Test {

@@ -1,10 +1,16 @@
 //! What `doctor` or `check` has found, for its text, its JSON and its script.
 
+use std::collections::BTreeSet;
+
 use console::style;
 use serde::{Serialize, Serializer};
 
 use super::output::{count, notes, paragraph};
-use crate::api::{CheckName, DatabaseStatus, Finding, Key, Kind, ServiceStatus, Source};
+use crate::{
+    api::{CheckName, DatabaseStatus, Finding, Key, Kind, Mode, ServiceStatus, Source},
+    plan::checks::OPERATOR_USER,
+    yashan::grants::SWITCHOVER,
+};
 
 pub const LAST_CHANCE: &str = "the database has no service yet, so this is the last chance to enable database-level \
                                supplemental logging, which also covers future tables";
@@ -20,6 +26,22 @@ pub struct Report {
     pub open_gaps: Vec<String>,
     /// Database-level logging is off, and the first service will rule it out.
     pub last_chance_for_logging: bool,
+    #[serde(flatten)]
+    pub server: Server,
+}
+
+/// What decides how a script is run, as far as it is known.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Server {
+    pub mode: Option<Mode>,
+    pub separation_of_duties: Option<bool>,
+}
+
+impl Server {
+    pub fn of(status: &DatabaseStatus) -> Self {
+        Self { mode: status.mode, separation_of_duties: status.separation_of_duties }
+    }
 }
 
 /// A database or a service, and what its checks found.
@@ -34,6 +56,8 @@ pub struct Subject {
     pub login: Option<Source>,
     pub findings: Vec<Finding>,
     pub allow_findings: Vec<CheckName>,
+    /// Statements for what it may never do: a switchover for a database, and a snapshot for a service.
+    pub optional_grants: Vec<String>,
     /// How many more there are than the status lists.
     pub omitted: usize,
     /// Why the findings may be missing or old.
@@ -46,6 +70,15 @@ fn kind_name<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::Erro
 
 pub fn is_last_chance(status: &DatabaseStatus) -> bool {
     status.slots_used == Some(0) && status.supplemental_logging.as_ref().is_some_and(Vec::is_empty)
+}
+
+/// For a database that may have a standby, and whose operator is not known to be allowed a switchover.
+pub fn switchover_grant(status: &DatabaseStatus) -> Vec<String> {
+    let only_primaries = status.instances.iter().all(|instance| instance.role.as_deref() == Some("Primary"));
+    if status.instances.len() < 2 || only_primaries || status.switchover_granted == Some(true) {
+        return Vec::new();
+    }
+    vec![format!("GRANT {SWITCHOVER} TO {}", status.user.as_deref().unwrap_or(OPERATOR_USER))]
 }
 
 /// For a command that is about something else, and must not seem to say that the stream is complete.
@@ -87,10 +120,22 @@ pub fn summary(reports: &[Report]) -> String {
     let has_sql = subjects.iter().flat_map(|subject| subject.to_fix()).any(|finding| finding.sql.is_some());
     if has_sql {
         text += " Add --sql for a script to give to the DBA.";
-    } else if reports.iter().any(|report| report.last_chance_for_logging) {
+        return text;
+    }
+    if let Some(uses) = not_granted(subjects) {
+        text += &format!(" More grants are needed for {uses}; --sql prints them.");
+    }
+    if reports.iter().any(|report| report.last_chance_for_logging) {
         text += " If you want that logging, --sql prints its statements.";
     }
     text
+}
+
+/// What the optional grants of these subjects are for, if they have any.
+pub fn not_granted<'a>(subjects: impl IntoIterator<Item = &'a Subject>) -> Option<String> {
+    let lacking = subjects.into_iter().filter(|subject| !subject.optional_grants.is_empty());
+    let uses: BTreeSet<_> = lacking.map(Subject::optional_use).collect();
+    (!uses.is_empty()).then(|| Vec::from_iter(uses).join(" and "))
 }
 
 impl Report {
@@ -119,6 +164,7 @@ impl Subject {
             login: None,
             findings: Vec::new(),
             allow_findings: Vec::new(),
+            optional_grants: Vec::new(),
             omitted: 0,
             unchecked: None,
         }
@@ -138,6 +184,10 @@ impl Subject {
 
     pub fn is_database(&self) -> bool {
         self.kind == Kind::Database
+    }
+
+    pub fn optional_use(&self) -> &'static str {
+        if self.is_database() { "a switchover by the operator" } else { "a client's snapshot" }
     }
 
     /// Why its findings are not the whole truth.

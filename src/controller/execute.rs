@@ -20,7 +20,7 @@ use super::{
     secrets::read_login,
 };
 use crate::{
-    api::{FINISHED, Key, Kind, Ref, Source},
+    api::{FINISHED, Key, Kind, Mode, Ref, Source},
     connect::Act,
     plan::{
         step::{Fault, Job, JobResult, LONG_CALL, Manifest, Notice, Step},
@@ -146,6 +146,8 @@ impl Executor {
 
     /// The one way in which a statement that changes something reaches the database.
     async fn send(&self, session: &mut Session, statement: &str, limit: Duration) -> Result<(), DbError> {
+        let query_timeout = self.context.options.access.query_timeout;
+        within(query_timeout, session.enter(Mode::Yashan)).await.map_err(DbError::before_call)?;
         if !self.context.fence.is_open() {
             return Err(DbError::new(Class::Withheld, "this replica no longer holds the Lease"));
         }
@@ -170,7 +172,12 @@ impl Executor {
             {
                 return pool.give_back(session, Err(error)).map_err(DbError::before_call);
             }
-            let result = self.send(&mut session, &call.sql(service), limit).await;
+            let mut result = self.send(&mut session, &call.sql(service), limit).await;
+            if let Err(DbError { class: Class::Other, mode: Some(Mode::Mysql), .. }) = result
+                && let Some(sql) = call.sql_with_bare_user(service)
+            {
+                result = self.send(&mut session, &sql, limit).await;
+            }
             pool.give_back(session, result)
         };
         Ok(pool.in_turn(work).await?)

@@ -124,8 +124,19 @@ fn database_metrics(page: &mut Page) -> fmt::Result {
     })?;
     page.gauge(
         "database_archive_full_seconds",
-        "Time until held archives reach archiveCapacity, while they grow",
+        "Time until held archives reach their capacity, while they grow",
         |database| single(database.figures.full_seconds.map(|seconds| seconds as f64)),
+    )?;
+    page.gauge(
+        "password_expiry_seconds",
+        "Time until the password of the operator's or a client's user expires",
+        |database| {
+            let mut samples = Vec::new();
+            for (user, seconds) in &database.figures.passwords {
+                samples.push(Sample { labels: vec![("user", user.clone())], value: *seconds as f64 });
+            }
+            samples
+        },
     )?;
     page.gauge("maintenance_condition", "1 for each condition of a maintenance that has not ended", |database| {
         let mut samples = Vec::new();

@@ -29,7 +29,13 @@ pub struct IncludeList<'a> {
 }
 
 impl IncludeList<'_> {
+    /// Mysql mode shows its names in lower case.
     pub fn text(self) -> String {
+        let text = self.expressions();
+        if self.filter.ignores_case { text.to_ascii_lowercase() } else { text }
+    }
+
+    fn expressions(self) -> String {
         if self.filter.is_empty() {
             return self.scope.include_list();
         }
@@ -57,7 +63,8 @@ impl IncludeList<'_> {
 
     /// The SHA-256 of [`Self::text`].
     pub fn hash(self) -> [u8; 32] {
-        if self.filter.is_empty() { self.scope.include_hash() } else { Sha256::digest(self.text()).into() }
+        let is_plain_scope = self.filter.is_empty() && !self.filter.ignores_case;
+        if is_plain_scope { self.scope.include_hash() } else { Sha256::digest(self.text()).into() }
     }
 }
 

@@ -10,6 +10,7 @@ use k8s_openapi::jiff::SignedDuration;
 
 pub use super::track::{Outcome, SETTLE, Track};
 use super::{
+    few::Few,
     ledger::Ledger,
     resource::Resource,
     state::{Crash, DropRule, Obstacle, SetBy},
@@ -175,17 +176,17 @@ pub struct HoldSample {
 }
 
 /// What preflight found for one resource.
-#[derive(Default)]
 pub struct Findings {
     /// The first few, blocking ones first.
     pub listed: Vec<Finding>,
     pub count: usize,
-    /// The first few of them that are faults in what it captures, and how many there are.
-    pub first_faults: Vec<Finding>,
-    pub faults: usize,
+    /// Those that are faults in what it captures.
+    pub faults: Few<Finding>,
     pub blocking: usize,
     /// Those that are about a check of its tables that could not be made.
     pub unchecked: Vec<Finding>,
+    /// The statements that its client's user still needs for a snapshot. They are no finding, since it may take none.
+    pub snapshot_grants: Vec<String>,
     pub basis: Basis,
 }
 

@@ -34,6 +34,7 @@ pub mod ledger;
 pub mod memory;
 pub mod moves;
 pub mod names;
+mod naming;
 mod reason;
 pub mod resource;
 pub mod state;
@@ -101,7 +102,9 @@ pub struct Plan {
 }
 
 pub fn plan(world: &World, memory: &Memory) -> Plan {
-    let world = &*moves::name_services(world);
+    let mut world = moves::name_services(world);
+    naming::apply(&mut world);
+    let world = &*world;
     let decided = commit::run(world, memory.clone());
     let (facts, save) = commit::save(world, decided.facts, decided.decisions.leaving);
     let decided = Decided { facts, ..decided };

@@ -15,8 +15,8 @@ use crate::{
     connect::ConnectorId,
     yashan::{
         call::Parameter,
-        filter::{Filter, Pattern},
-        names::{Ident, Scn, ServerName},
+        filter::{self, Filter, Pattern},
+        names::{Ident, MAX_BYTES, Scn, ServerName},
         scope::Scope,
         view::Config,
     },
@@ -73,6 +73,8 @@ pub struct Wanted {
     pub start_scn: Option<Scn>,
     /// See [`include_list::bytes`].
     pub list_bytes: usize,
+    /// The first name that only a GBK or GB18030 database can have, with its field.
+    pub too_long_in_utf8: Option<String>,
 }
 
 impl Wanted {
@@ -252,7 +254,20 @@ pub fn wanted(spec: &ServiceSpec) -> Result<Wanted, String> {
         None => None,
     };
     let list_bytes = include_list::bytes(&scope, &filter);
-    Ok(Wanted { config: Config { scope, parameters }, filter, user, start_scn, list_bytes })
+    let too_long_in_utf8 = too_long_in_utf8(&scope, &user);
+    let config = Config { scope, spelled: None, parameters };
+    Ok(Wanted { config, filter, user, start_scn, list_bytes, too_long_in_utf8 })
+}
+
+fn too_long_in_utf8(scope: &Scope, user: &ConnectUser) -> Option<String> {
+    let tables = scope.tables.pairs().flat_map(|(schema, table)| [schema.as_str(), table]);
+    let mut names: Vec<_> = tables.map(|name| ("scope.tables", name)).collect();
+    names.extend(scope.schemas.iter().map(|schema| ("scope.schemas", schema.as_str())));
+    if let ConnectUser::Only(user) = user {
+        names.push(("connectUser", user.as_str()));
+    }
+    let (field, name) = names.into_iter().find(|(_, name)| name.len() > MAX_BYTES)?;
+    Some(format!("{field}: '{name}'"))
 }
 
 fn check_capture(spec: &ServiceSpec) -> Result<(), String> {
@@ -284,6 +299,7 @@ fn filter(given: &ClientFilter) -> Result<Filter, String> {
     let filter = Filter {
         include: patterns("scope.clientFilter.include", &given.include)?,
         exclude: patterns("scope.clientFilter.exclude", &given.exclude)?,
+        ignores_case: false,
     };
     let bytes = serde_json::json!(filter).to_string().len();
     if bytes > FILTER_BYTES {
@@ -295,10 +311,7 @@ fn filter(given: &ClientFilter) -> Result<Filter, String> {
     Ok(filter)
 }
 
-/// Sorted, so that a reordered list is no edit.
 fn patterns(field: &str, texts: &[String]) -> Result<Vec<Pattern>, String> {
-    let mut patterns: Vec<Pattern> = texts.iter().map(|text| parse(field, text)).collect::<Result<_, _>>()?;
-    patterns.sort_by_cached_key(Pattern::to_string);
-    patterns.dedup();
-    Ok(patterns)
+    let patterns = texts.iter().map(|text| parse(field, text)).collect::<Result<_, _>>()?;
+    Ok(filter::sorted(patterns))
 }

@@ -14,10 +14,12 @@ pub const WINDOWS: [i64; 2] = [3600, 86_400];
 /// In the order of their last SCN.
 pub type Archives = Result<Arc<[Archive]>, DbError>;
 
-/// Files of one thread that lie between two SCNs of interest.
+/// Files of one thread and one RESETLOGS_ID that lie between two SCNs of interest.
 #[derive(Clone, Copy, Debug)]
 pub struct Archive {
     pub thread: u32,
+    /// After a failover, this grows, and sequence numbers may repeat.
+    pub resetlogs: u64,
     /// The lowest sequence number, and the highest.
     pub sequences: (u64, u64),
     pub files: u64,
@@ -32,6 +34,7 @@ impl Archive {
     pub fn file(sequence: u64, last_scn: Scn, bytes: u64) -> Self {
         Self {
             thread: 1,
+            resetlogs: 0,
             sequences: (sequence, sequence),
             files: 1,
             first_scn: last_scn,
@@ -71,17 +74,18 @@ pub fn query(restarts: &BTreeSet<Scn>, now: Scn) -> String {
         cases += &format!("WHEN NEXT_CHANGE# >= {bound} THEN {index} ");
     }
     format!(
-        "SELECT THREAD#, DELETED, BLOCK_SIZE, MIN(SEQUENCE#), MAX(SEQUENCE#), COUNT(*), MIN(NEXT_CHANGE#), \
+        "SELECT THREAD#, RESETLOGS_ID, DELETED, BLOCK_SIZE, MIN(SEQUENCE#), MAX(SEQUENCE#), COUNT(*), MIN(NEXT_CHANGE#), \
          MAX(NEXT_CHANGE#), SUM(BLOCKS) FROM V$ARCHIVED_LOG WHERE NEXT_CHANGE# >= {from} \
-         GROUP BY THREAD#, DELETED, BLOCK_SIZE, CASE {cases}END"
+         GROUP BY THREAD#, RESETLOGS_ID, DELETED, BLOCK_SIZE, CASE {cases}END"
     )
 }
 
 pub fn parse(answer: Answer) -> Archives {
     let mut all = Vec::new();
-    for [thread, deleted, block_size, lowest, highest, files, first, last, blocks] in columns(answer)? {
+    for [thread, resetlogs, deleted, block_size, lowest, highest, files, first, last, blocks] in columns(answer)? {
         all.push(Archive {
             thread: integer(&thread)?,
+            resetlogs: integer(&resetlogs)?,
             sequences: (integer(&lowest)?, integer(&highest)?),
             files: integer(&files)?,
             first_scn: Scn(integer(&first)?),

@@ -76,6 +76,15 @@ impl Call {
         format!("DBMS_YSTREAM_ADM.{}({}{more})", self.procedure().name(), literal(&service.0))
     }
 
+    /// In mysql mode, double quotes may count as a part of `connect_user`. So this is CREATE without them, for when
+    /// the database has refused the first form. That one comes first, since a bare name may be folded to another user's.
+    pub fn sql_with_bare_user(&self, service: &ServerName) -> Option<String> {
+        let Self::Create { user: Some(user), scn } = self else { return None };
+        let (service, bare) = (literal(&service.0), literal(user.as_str()));
+        (user.to_string() != user.as_str())
+            .then(|| format!("BEGIN DBMS_YSTREAM_ADM.CREATE({service}, {bare}, {scn}); END;"))
+    }
+
     /// Literals in a block are the one form that is known to work on a real server.
     pub fn sql(&self, service: &ServerName) -> String {
         format!("BEGIN {}; END;", self.text(service))

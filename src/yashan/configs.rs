@@ -112,7 +112,10 @@ impl Polled {
             config.scope = list.finish();
         }
         for row in rows.values_mut() {
-            row.config = Some(Arc::new(self.configs.get(&row.identity.server_id).cloned().unwrap_or_default()));
+            let mut config = self.configs.get(&row.identity.server_id).cloned().unwrap_or_default();
+            let entries = std::mem::take(&mut config.scope);
+            config.set_entries(entries, source.mode());
+            row.config = Some(Arc::new(config));
         }
         Ok(Ok(()))
     }
@@ -120,7 +123,7 @@ impl Polled {
 
 /// The list that a service had before, if it has kept its size and the service was not seen to stop.
 fn unchanged_list<'a>(before: &'a Row, now: &Row, size: usize) -> Option<&'a Scope> {
-    let scope = &before.config.as_ref()?.scope;
+    let scope = before.config.as_ref()?.entries();
     let has_stopped = before.started() && !now.started();
     if scope.len() == size && !has_stopped { Some(scope) } else { None }
 }

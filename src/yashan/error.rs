@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::api::Mode;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 #[serde(rename_all = "camelCase")]
@@ -11,6 +13,8 @@ pub struct DbError {
     pub message: String,
     /// Whose session met it, spelled for SQL, if the database has confirmed that user. A fix may name that user.
     pub user: Option<String>,
+    /// The database's, if that session had found it.
+    pub mode: Option<Mode>,
     /// It is the answer to a login, and not to a statement.
     pub at_login: bool,
     /// For a closed view: what that user has to be granted.
@@ -19,7 +23,7 @@ pub struct DbError {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Class {
-    /// The driver library cannot be loaded.
+    /// The driver library cannot be loaded, or does not support the database.
     Driver,
     /// No answer came: a call may or may not have happened.
     NoAnswer,
@@ -54,7 +58,7 @@ pub enum Class {
 
 impl DbError {
     pub fn new(class: Class, message: impl Into<String>) -> Self {
-        Self { class, code: None, message: message.into(), user: None, at_login: false, grants: Vec::new() }
+        Self { class, code: None, message: message.into(), user: None, mode: None, at_login: false, grants: Vec::new() }
     }
 
     /// Of an instance that cannot be logged in to.
@@ -135,6 +139,13 @@ impl DbError {
                  and run: ALTER DATABASE CONVERT TO NORMAL"
             }
             (_, Some(2010)) => "create the user that connectUser names",
+            (_, Some(2727)) => {
+                "raise SESSIONS_PER_USER in this user's profile, or give the operator a user that nothing else uses"
+            }
+            (Class::Driver, _) if self.mode == Some(Mode::Mysql) => {
+                "use YashanDB's C client: give the path of libyascli.so in --client-library, in place of --odbc-driver. \
+                 With the Helm chart, set driver.clientLibrary"
+            }
             (Class::Driver, _) => {
                 "download the C client from YashanDB, put its folder on LD_LIBRARY_PATH, and give the path of \
                  libyascli.so in --client-library, or the path of the ODBC driver, libyas_odbc.so, in --odbc-driver. \
@@ -154,8 +165,8 @@ impl DbError {
                  switchover needs ALTER DATABASE"
             }
             (Class::PoolExhausted, _) => {
-                "for the stream pool or the share pool, raise SHARE_POOL_SIZE with ALTER SYSTEM; STREAM_POOL_SIZE is \
-                 only a limit within the share pool, and must be above 0"
+                "for the stream pool or the share pool, raise SHARED_POOL_SIZE (on older releases, SHARE_POOL_SIZE) \
+                 with ALTER SYSTEM; STREAM_POOL_SIZE is only a limit within the share pool, and must be above 0"
             }
             (Class::Full, _) => "drop a service that is no longer used",
             _ => "",
@@ -201,7 +212,9 @@ fn classify(code: Option<u32>, text: &str) -> Class {
         Some(509) => Class::Driver,
         None | Some(402 | 404..=409 | 413 | 8006 | 8010 | 8012 | 2094) => Class::NoAnswer,
         Some(2143 | 2193 | 2239 | 2245 | 2768) => Class::Rejected,
-        Some(2078 | 6027 | 2482 | 2796 | 2050 | 6004 | 2415 | 2072 | 2405 | 2486 | 2823 | 2826 | 2873) => Class::Busy,
+        Some(2078 | 6027 | 2482 | 2796 | 2050 | 6004 | 2415 | 2072 | 2405 | 2486 | 2727 | 2823 | 2826 | 2873) => {
+            Class::Busy
+        }
         Some(2731 | 2732 | 6010) => Class::Outdated,
         Some(2733) => Class::Exists,
         Some(2795) => Class::OtherNode,
@@ -240,7 +253,7 @@ mod tests {
         for (codes, class) in [
             (&[405, 409][..], Class::NoAnswer),
             (&[509], Class::Driver),
-            (&[2072, 2405, 2486, 2823, 2826, 2873], Class::Busy),
+            (&[2072, 2405, 2486, 2727, 2823, 2826, 2873], Class::Busy),
             (&[2123, 2124], Class::LogGone),
             (&[2752], Class::Unparsable),
             (&[2768], Class::Rejected),

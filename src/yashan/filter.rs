@@ -18,11 +18,19 @@ pub struct Filter {
     /// If empty, every table.
     pub include: Vec<Pattern>,
     pub exclude: Vec<Pattern>,
+    /// It is for mysql mode, and its patterns are in upper case.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignores_case: bool,
 }
 
 impl Filter {
     pub fn is_empty(&self) -> bool {
         self.include.is_empty() && self.exclude.is_empty()
+    }
+
+    pub fn ignoring_case(&self) -> Self {
+        let in_upper_case = |patterns: &[Pattern]| sorted(patterns.iter().map(Pattern::in_upper_case).collect());
+        Self { include: in_upper_case(&self.include), exclude: in_upper_case(&self.exclude), ignores_case: true }
     }
 
     pub fn admits(&self, name: &TableName) -> bool {
@@ -36,7 +44,8 @@ impl Filter {
         // Debezium ignores case, and would then also leave out a table that we take to be read.
         let any = |patterns: &[Pattern]| {
             let each: Vec<_> = patterns.iter().map(Pattern::expression).collect();
-            format!(r"(?-i:{})\z", each.join("|"))
+            let flags = if self.ignores_case { "" } else { "-i" };
+            format!(r"(?{flags}:{})\z", each.join("|"))
         };
         let mut entry = String::new();
         if !self.include.is_empty() {
@@ -49,6 +58,13 @@ impl Filter {
     }
 }
 
+/// So that a reordered list is no edit.
+pub fn sorted(mut patterns: Vec<Pattern>) -> Vec<Pattern> {
+    patterns.sort_by_cached_key(Pattern::to_string);
+    patterns.dedup();
+    patterns
+}
+
 /// SCHEMA.TABLE, where `*` stands for any text and `?` for one character, also inside quotes.
 #[derive(Clone, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub struct Pattern {
@@ -59,6 +75,11 @@ pub struct Pattern {
 impl Pattern {
     pub fn matches(&self, name: &TableName) -> bool {
         self.schema.matches(name.schema.as_str()) && self.table.matches(name.table.as_str())
+    }
+
+    fn in_upper_case(&self) -> Self {
+        let part = |part: &WildMatch| WildMatch::new(&part.to_string().to_ascii_uppercase());
+        Self { schema: part(&self.schema), table: part(&self.table) }
     }
 
     fn expression(&self) -> String {
@@ -109,7 +130,7 @@ mod tests {
 
     fn filter(include: &[&str], exclude: &[&str]) -> Filter {
         let parse = |texts: &[&str]| texts.iter().map(|text| text.parse().unwrap()).collect();
-        Filter { include: parse(include), exclude: parse(exclude) }
+        Filter { include: parse(include), exclude: parse(exclude), ignores_case: false }
     }
 
     #[test]
@@ -153,7 +174,7 @@ mod tests {
             tables in proptest::collection::vec("[aA,$]{1,3}", 20),
         ) {
             let parse = |texts: &[String]| texts.iter().map(|text| text.parse().unwrap()).collect();
-            let filter = Filter { include: parse(&include), exclude: parse(&exclude) };
+            let filter = Filter { include: parse(&include), exclude: parse(&exclude), ignores_case: false };
             let scope = Scope { tables: [TableName::stored("T", "$,")].into(), schemas: [Ident::stored("S")].into() };
             let list = filter.narrow(&scope.include_list());
             prop_assert!(!list.contains([',', '$']));

@@ -12,6 +12,8 @@ use super::{
 pub const LOGIN: &str = "CREATE SESSION";
 pub const CAPTURE: &str = "YSTREAM_CAPTURE";
 pub const SWITCHOVER: &str = "ALTER DATABASE";
+/// The operator needs it in mysql mode.
+pub const ALTER_SESSION: &str = "ALTER SESSION";
 pub const CATALOG_ROLE: &str = "SELECT_CATALOG_ROLE";
 /// Roles that are known to give no more than their names say.
 pub const PLAIN_ROLES: [&str; 5] = ["CONNECT", "RESOURCE", "PUBLIC", CATALOG_ROLE, CAPTURE];
@@ -28,8 +30,14 @@ pub const CLIENT_VIEWS: [&str; 2] = ["V$YSTREAM_SERVER", "V$DATABASE"];
 pub const OBJECT_GRANTS: &str = "DBA_TAB_PRIVS";
 /// Debezium's snapshot leaves out a table that its user cannot see, and says nothing.
 pub const SNAPSHOT: [&str; 2] = ["SELECT ANY TABLE", "FLASHBACK ANY TABLE"];
+/// Without these two, or [`ALTER_SESSION`], a snapshot may fail, but not in silence.
+pub const SNAPSHOT_VIEW: &str = "V$TRANSACTION";
+pub const LOCK_TABLES: &str = "LOCK ANY TABLE";
 
-/// Every view that the operator reads, and that needs a grant.
+/// It is read only on a cluster.
+pub const DISK_GROUPS: &str = "V$YFS_DISKGROUP";
+
+/// Every other view that the operator reads, and that needs a grant.
 const VIEWS: [&str; 22] = [
     "V$DATABASE",
     "V$INSTANCE",
@@ -57,12 +65,16 @@ const VIEWS: [&str; 22] = [
 
 /// For a user who cannot log in yet, so that nothing is known of the release.
 pub fn everything() -> Vec<String> {
-    [LOGIN.into(), CAPTURE.into()].into_iter().chain(VIEWS.map(|view| opening(view, None))).collect()
+    [LOGIN.into()].into_iter().chain(beyond_login()).collect()
+}
+
+pub fn beyond_login() -> impl Iterator<Item = String> {
+    [CAPTURE.into()].into_iter().chain(VIEWS.map(|view| opening(view, None)))
 }
 
 /// Every grant that the operator may ask for to open a view.
 pub fn for_views() -> impl Iterator<Item = String> {
-    VIEWS.into_iter().map(|view| opening(view, None)).chain([ANY_DICTIONARY.into()])
+    VIEWS.into_iter().chain([DISK_GROUPS]).map(|view| opening(view, None)).chain([ANY_DICTIONARY.into()])
 }
 
 /// A grant on one view works on every release. It has to name the `V_$` view behind a `V$` synonym.
@@ -85,7 +97,7 @@ pub fn advise(answers: &mut [Answer], queries: &[&str], release: Option<Release>
         if let Err(error) = answer
             && error.class == Class::NoView
             && let Some(view) = view_of(query)
-            && VIEWS.contains(&view)
+            && (VIEWS.contains(&view) || view == DISK_GROUPS)
         {
             error.grants = vec![opening(view, release)];
         }

@@ -7,8 +7,9 @@ use super::{
     rows::{Answer, columns},
 };
 
+/// It names the type, because `DEFAULT_TABLE_TYPE` may be one that cannot be captured.
 pub fn create(table: &TableName) -> String {
-    format!("CREATE TABLE {table} (ID INTEGER PRIMARY KEY, BEAT_AT TIMESTAMP)")
+    format!("CREATE TABLE {table} (ID INTEGER PRIMARY KEY, BEAT_AT TIMESTAMP) ORGANIZATION HEAP")
 }
 
 pub fn insert(table: &TableName) -> String {
@@ -35,7 +36,7 @@ pub fn describe(TableName { schema, table }: &TableName) -> String {
 /// From the answer to [`describe`]. Fails for an application's table, on which no grant must be advised.
 pub fn has_columns(answer: Answer) -> Result<(), DbError> {
     let names = columns(answer).unwrap_or_default();
-    let has = |needed: &str| names.iter().any(|[name]| name == needed);
+    let has = |needed: &str| names.iter().any(|[name]| name.eq_ignore_ascii_case(needed));
     if names.is_empty() || (has("ID") && has("BEAT_AT")) {
         Ok(())
     } else {

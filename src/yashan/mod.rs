@@ -2,6 +2,7 @@
 
 pub mod archives;
 pub mod call;
+pub mod clean_up;
 mod configs;
 pub mod dictionary;
 pub mod driver;
@@ -17,6 +18,8 @@ pub mod rows;
 pub mod scope;
 mod select;
 pub mod session;
+pub mod spelling;
+pub mod syntax;
 pub mod tables;
 pub mod view;
 pub mod worker;

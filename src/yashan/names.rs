@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, fmt, str::FromStr, sync::LazyLock};
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-const MAX_BYTES: usize = 64;
+use crate::api::Mode;
+
+/// In the database's character set.
+pub const MAX_BYTES: usize = 64;
 /// What a name without quotes may have beside letters and digits.
 const SIGNS: &str = "_$#";
 
@@ -24,6 +27,11 @@ fn is_reserved(name: &str) -> bool {
     WORDS.contains(name)
 }
 
+/// The fewest bytes that a name takes in any character set of the database. A Chinese character has two in GBK.
+fn least_bytes(name: &str) -> usize {
+    name.chars().map(|c| if c.len_utf8() == 3 { 2 } else { c.len_utf8() }).sum()
+}
+
 /// A user, schema, table or column name, spelled as the dictionary stores it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ident(Box<str>);
@@ -35,6 +43,21 @@ impl Ident {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    pub fn in_upper_case(&self) -> Self {
+        Self(self.0.to_ascii_uppercase().into())
+    }
+
+    pub fn in_lower_case(&self) -> Self {
+        Self(self.0.to_ascii_lowercase().into())
+    }
+
+    /// A user's name in a spec. Mysql mode keeps its case, also without double quotes.
+    pub fn of_user(text: &str, mode: Mode) -> Result<Self, String> {
+        let name: Self = text.parse()?;
+        let keeps_case = mode == Mode::Mysql && !text.contains('"');
+        Ok(if keeps_case { Self::stored(text.trim()) } else { name })
     }
 
     /// Reads one name from the front of `text`, and returns it with what follows. Without quotes, it may have `signs`.
@@ -63,7 +86,7 @@ impl Ident {
                  characters in double quotes"
             )),
             _ if name.is_empty() => Err("has an empty name".into()),
-            _ if name.len() > MAX_BYTES => Err(format!("has a name of more than {MAX_BYTES} bytes")),
+            _ if least_bytes(&name) > MAX_BYTES => Err(format!("has a name of more than {MAX_BYTES} bytes")),
             _ if name.contains(char::is_control) => Err("has a control character".into()),
             _ => Ok((Self(name.into()), rest)),
         }
@@ -117,6 +140,14 @@ impl TableName {
     pub fn stored(schema: &str, table: &str) -> Self {
         Self { schema: Ident::stored(schema), table: Ident::stored(table) }
     }
+
+    pub fn in_upper_case(&self) -> Self {
+        Self { schema: self.schema.in_upper_case(), table: self.table.in_upper_case() }
+    }
+
+    pub fn in_lower_case(&self) -> Self {
+        Self { schema: self.schema.in_lower_case(), table: self.table.in_lower_case() }
+    }
 }
 
 impl FromStr for TableName {
@@ -160,6 +191,15 @@ impl fmt::Display for TableName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.schema, self.table)
     }
+}
+
+/// What decides the meaning of a name in one database.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Naming {
+    pub mode: Mode,
+    /// Its character set is known to be UTF8.
+    pub utf8: bool,
 }
 
 /// A service's name. It keeps its case, and is compared exactly.
@@ -270,7 +310,7 @@ mod tests {
             ("A.\"B", "not closed"),
             ("A.B'); DROP", "unexpected"),
             ("A.\"B\nC\"", "control character"),
-            (&format!("A.{}", "订".repeat(22)), "more than 64 bytes"),
+            (&format!("A.{}", "订".repeat(33)), "more than 64 bytes"),
         ] {
             let error = text.parse::<TableName>().unwrap_err();
             assert!(error.contains(fault) && error.contains("SCHEMA.TABLE"), "{error}");

@@ -29,6 +29,15 @@ impl Release {
         self >= Self(23, 5, 0)
     }
 
+    /// Whether YStream parses a table that has an auto-increment column. The pages of these releases say so.
+    pub fn parses_auto_increment(self) -> bool {
+        self >= Self(23, 5, 2) || (Self(23, 4, 14)..Self(23, 5, 0)).contains(&self)
+    }
+
+    pub fn has_lock_any_table(self) -> bool {
+        self >= Self(23, 5, 4) || (Self(23, 4, 14)..Self(23, 5, 0)).contains(&self)
+    }
+
     /// Whether the operator was written for it.
     pub fn is_supported(self) -> bool {
         matches!(self, Self(23, 4 | 5, _))

@@ -3,7 +3,7 @@
 use std::{str::FromStr, time::Duration};
 
 use super::error::{Class, DbError};
-use crate::clock::Tick;
+use crate::{api::Mode, clock::Tick};
 
 /// NULL reads as the empty string, as the database itself treats the two alike.
 pub type Rows = Vec<Vec<String>>;
@@ -14,6 +14,9 @@ pub const FLAGS: [(&str, bool); 4] = [("NO", false), ("YES", true), ("FALSE", fa
 /// Where queries go. The outer error means that it is of no more use.
 pub trait Source {
     fn now(&self) -> Tick;
+
+    /// The database's. It is known once a query has been answered.
+    fn mode(&self) -> Mode;
 
     /// One answer for each query. The order in which they are read is not promised.
     async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError>;
@@ -48,6 +51,10 @@ pub struct Timed<'a, S>(pub Duration, pub &'a mut S);
 impl<S: Source> Source for Timed<'_, S> {
     fn now(&self) -> Tick {
         self.1.now()
+    }
+
+    fn mode(&self) -> Mode {
+        self.1.mode()
     }
 
     async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError> {

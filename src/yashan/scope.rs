@@ -46,6 +46,10 @@ impl Scope {
         Self { tables: self.tables.minus(&other.tables), schemas: &self.schemas - &other.schemas }
     }
 
+    pub fn in_upper_case(&self) -> Self {
+        Self { tables: self.tables.in_upper_case(), schemas: self.schemas.iter().map(Ident::in_upper_case).collect() }
+    }
+
     /// Those of its entries that `other` would not capture.
     pub fn beyond(&self, other: &Self) -> Self {
         if other.is_empty() {

@@ -7,8 +7,9 @@ use super::{
     error::{Class, DbError},
     rows::{Answer, Rows, Source, integer, unexpected},
     session::Session,
+    syntax,
 };
-use crate::clock::Tick;
+use crate::{api::Mode, clock::Tick};
 
 struct Query<'a> {
     columns: Vec<&'a str>,
@@ -67,12 +68,17 @@ impl Source for Session {
         Tick::now()
     }
 
+    fn mode(&self) -> Mode {
+        self.known.map_or(Mode::Yashan, |known| known.mode)
+    }
+
     async fn select<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
         let queries = statements.map(Query::of);
         let mut joined = Vec::new();
         let mut apart = Vec::new();
         for (number, query) in queries.iter().enumerate() {
-            if self.apart.all || self.apart.views.contains(query.view()) {
+            let is_in_mysql_syntax = syntax::of_statement(statements[number]) == Mode::Mysql;
+            if self.apart.all || self.apart.views.contains(query.view()) || is_in_mysql_syntax {
                 apart.push(number);
             } else {
                 joined.push((number, query));

@@ -15,8 +15,10 @@ use super::{
     folder::Folder,
     names::Ident,
     rows::{Answer, within},
+    syntax::{self, Known},
     worker::{self, Login, Request},
 };
+use crate::api::Mode;
 
 /// After a scan of more rows than this, the driver may be keeping a lot of memory.
 const SWELLING_ROWS: usize = 20_000;
@@ -56,6 +58,9 @@ pub struct Session {
     requests: ChildStdin,
     answers: BufReader<ChildStdout>,
     pub(super) apart: Apart,
+    /// `None` until the first statement.
+    pub(super) known: Option<Known>,
+    pub(super) through_odbc: bool,
     user: Option<String>,
     swollen: bool,
     _settings: Folder,
@@ -83,14 +88,16 @@ impl Session {
     }
 
     /// One answer for each statement. The outer error means that the session is of no more use.
-    /// It has no deadline of its own: the caller drops the session.
+    /// It has no deadline of its own: the caller drops the session. The statements have to be in one syntax.
     pub async fn ask<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
-        let mut answers: Vec<Answer> = self.exchange(&Request::Ask(statements.to_vec()), NO_ROWS).await?;
-        for answer in &mut answers {
-            if let Err(error) = answer {
-                error.user.clone_from(&self.user);
-            }
-        }
+        self.enter(statements.first().map_or(Mode::Yashan, |first| syntax::of_statement(first))).await?;
+        self.ask_as_it_is(statements).await
+    }
+
+    /// In whichever syntax the session is.
+    pub(super) async fn ask_as_it_is<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
+        let answers: Vec<Answer> = self.exchange(&Request::Ask(statements.to_vec()), NO_ROWS).await?;
+        let answers: Vec<_> = answers.into_iter().map(|answer| answer.map_err(|error| self.signed(error))).collect();
         if let Some(Err(lost @ DbError { class: Class::NoAnswer, .. })) = answers.last() {
             return Err(lost.clone());
         }
@@ -99,6 +106,7 @@ impl Session {
 
     /// As [`Self::ask`], but the rows go to `each`, and are never all in memory.
     pub(super) async fn stream(&mut self, query: &str, mut each: impl FnMut(Vec<String>)) -> Result<Answer, DbError> {
+        self.enter(syntax::of_statement(query)).await?;
         let mut rows = 0;
         let counted = |row| {
             rows += 1;
@@ -106,10 +114,15 @@ impl Session {
         };
         let answer: Result<(), DbError> = self.exchange(&Request::Scan(query), Some(counted)).await?;
         self.swollen |= rows > SWELLING_ROWS;
-        match answer.map_err(|error| DbError { user: self.user.clone(), ..error }) {
+        match answer.map_err(|error| self.signed(error)) {
             Err(lost @ DbError { class: Class::NoAnswer, .. }) => Err(lost),
             answer => Ok(answer.map(|()| Vec::new())),
         }
+    }
+
+    /// With what the session knows, and the fix depends on.
+    pub(super) fn signed(&self, error: DbError) -> DbError {
+        DbError { user: self.user.clone(), mode: self.known.map(|known| known.mode), ..error }
     }
 
     /// Whether it has read so much, since this was last asked, that its driver may be keeping a lot of memory.
@@ -156,6 +169,8 @@ impl Session {
             requests,
             answers: BufReader::new(answers),
             apart: Apart::default(),
+            known: None,
+            through_odbc: matches!(target.driver, Driver::Odbc(_)),
             user: None,
             swollen: false,
             _settings: settings,

@@ -182,6 +182,14 @@ impl Tables {
         rest.finish()
     }
 
+    pub fn in_upper_case(&self) -> Self {
+        let has_lower = |text: &str| text.bytes().any(|byte| byte.is_ascii_lowercase());
+        if !self.0.schemas.iter().any(|(schema, names)| has_lower(schema.as_str()) || has_lower(&names.text)) {
+            return self.clone();
+        }
+        self.iter().map(|name| name.in_upper_case()).collect()
+    }
+
     /// Returns whether it was there.
     pub fn remove(&mut self, name: &TableName) -> bool {
         let there = self.contains(name);

@@ -12,12 +12,16 @@ use strum::IntoStaticStr;
 use super::{
     archives::Archives,
     call::Parameter,
+    clean_up::CleanUp,
     error::DbError,
-    names::{Scn, ServerName},
+    names::{Naming, Scn, ServerName},
     rows::{unexpected, word},
     scope::Scope,
 };
-use crate::clock::Tick;
+use crate::{
+    api::{Mode, Size},
+    clock::Tick,
+};
 
 #[derive(Clone, Debug)]
 pub struct View {
@@ -27,6 +31,8 @@ pub struct View {
     pub database_name: String,
     pub role: Role,
     pub open: bool,
+    /// It is open only for an upgrade.
+    pub upgrading: bool,
     /// A role change, or a cluster's reform, is under way.
     pub changing: bool,
     /// It is a primary that refuses writes, as with a full archive disk.
@@ -75,7 +81,15 @@ pub struct Settings {
     pub shared_nothing: Option<bool>,
     /// `group-node`, without the endpoint.
     pub node_id: String,
-    pub stream_pool: Option<String>,
+    pub naming: Naming,
+    /// `STREAM_POOL_SIZE` is 0.
+    pub lacks_stream_pool: bool,
+    /// `ENABLE_SEPARATE_DUTY`.
+    pub separate_duties: bool,
+    /// `None` if the parameters do not say.
+    pub clean_up: Option<CleanUp>,
+    /// The free space in the disk group that has the archives. `None` if they are in none.
+    pub archive_room: Option<Result<Size, DbError>>,
     /// `STANDBY_RECOVER_ONLY`.
     pub recover_only: bool,
     /// Whether it is a container database. `None` if that cannot be read.
@@ -235,10 +249,32 @@ impl Row {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
     pub scope: Scope,
+    /// In mysql mode, the same as the database lists it. `scope` is then in upper case.
+    pub spelled: Option<Scope>,
     pub parameters: BTreeMap<Parameter, u64>,
 }
 
 impl Config {
+    /// The scope as the database lists it.
+    pub fn entries(&self) -> &Scope {
+        self.spelled.as_ref().unwrap_or(&self.scope)
+    }
+
+    pub fn set_entries(&mut self, entries: Scope, mode: Mode) {
+        (self.scope, self.spelled) = match mode {
+            Mode::Yashan => (entries, None),
+            Mode::Mysql => (entries.in_upper_case(), Some(entries)),
+        };
+    }
+
+    /// The entries that stand for a part of the scope.
+    pub fn entries_of(&self, part: &Scope) -> Scope {
+        let Some(spelled) = &self.spelled else { return part.clone() };
+        let tables = spelled.tables.iter().filter(|name| part.tables.contains(&name.in_upper_case()));
+        let schemas = spelled.schemas.iter().filter(|schema| part.schemas.contains(&schema.in_upper_case()));
+        Scope { tables: tables.collect(), schemas: schemas.cloned().collect() }
+    }
+
     /// One that the view leaves out has its default.
     pub fn parameter(&self, parameter: Parameter) -> u64 {
         self.parameters.get(&parameter).copied().unwrap_or(parameter.of(&Default::default()))
@@ -261,7 +297,7 @@ impl Config {
         for parameter in Parameter::ALL {
             parameters.insert(parameter, parts.next()?.parse().ok()?);
         }
-        Some(Self { scope, parameters })
+        Some(Self { scope, spelled: None, parameters })
     }
 }
 

@@ -150,8 +150,18 @@ impl Drop for Operator {
 pub fn through_client() -> bool {
     match env::var("YSTREAM_TEST_DRIVER").as_deref() {
         Ok("client") => true,
-        Ok("odbc") | Err(_) => false,
+        Ok("odbc") => false,
+        Err(_) => in_mysql_mode(),
         Ok(other) => panic!("YSTREAM_TEST_DRIVER is {other:?}; write odbc or client"),
+    }
+}
+
+/// Whether `YSTREAM_TEST_MODE=mysql` asks for simulated databases in that mode, which needs the C client.
+pub fn in_mysql_mode() -> bool {
+    match env::var("YSTREAM_TEST_MODE").as_deref() {
+        Ok("mysql") => true,
+        Ok("yashan") | Err(_) => false,
+        Ok(other) => panic!("YSTREAM_TEST_MODE is {other:?}; write yashan or mysql"),
     }
 }
 

@@ -213,6 +213,16 @@ groups:
             The condition RetentionHealthy of the YashanDatabase lists them, including services that have no
             YStreamService. Ask their owners. If nobody needs a service, run kubectl ystream drop DB SERVER. Its
             position is then lost permanently. See docs/disk.md.
+      - alert: YStreamPasswordExpiring
+        # Under separation of duties, a new password lasts only seven days.
+        expr: min by (database, user) (last_over_time(ystream_password_expiry_seconds{$RELEASE}[5m])) < 3 * 86400
+        for: 15m
+        labels: {severity: warning, namespace: $NAMESPACE}
+        annotations:
+          summary: The password of {{ $labels.user }} in {{ $labels.database }} expires within 3 days, or has expired
+          description: >-
+            The database may then refuse new logins. Give the user a new password, and put it in the Secret. See
+            docs/preparing.md.
       # The warning stays on beside the critical alert. Otherwise a forecast that swings around the lower limit would
       # keep both from firing.
       - alert: YStreamArchiveDiskFilling
@@ -220,18 +230,18 @@ groups:
         for: 15m
         labels: {severity: warning, namespace: $NAMESPACE}
         annotations:
-          summary: Held archives of {{ $labels.database }} will reach archiveCapacity in {{ $value | humanizeDuration }}
+          summary: Held archives of {{ $labels.database }} will fill their space in {{ $value | humanizeDuration }}
           description: >-
             Run kubectl ystream gc to see which services hold the archives. Make their clients acknowledge, or add disk
-            space and increase archiveCapacity. If you drop a service, or delete archives that it holds, you lose
+            space and increase any archiveCapacity. If you drop a service, or delete archives that it holds, you lose
             changes. See docs/disk.md.
       - alert: YStreamArchiveDiskAlmostFull
         expr: min by (database) (last_over_time(ystream_database_archive_full_seconds{$RELEASE}[5m])) < $FULL_CRITICAL_HOURS * 3600
         for: 10m
         labels: {severity: critical, namespace: $NAMESPACE}
         annotations:
-          summary: Held archives of {{ $labels.database }} will reach archiveCapacity in {{ $value | humanizeDuration }}
+          summary: Held archives of {{ $labels.database }} will fill their space in {{ $value | humanizeDuration }}
           description: >-
             Run kubectl ystream gc to see which services hold the archives. Make their clients acknowledge, or add disk
-            space and increase archiveCapacity. If you drop a service, or delete archives that it holds, you lose
+            space and increase any archiveCapacity. If you drop a service, or delete archives that it holds, you lose
             changes. See docs/disk.md.

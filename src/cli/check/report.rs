@@ -7,11 +7,17 @@ use anyhow::Result;
 use crate::{
     api::{DatabaseStatus, Finding, Kind, Ownership, condition},
     cli::{
-        findings::{Report, Subject, is_last_chance, open_gaps},
+        findings::{Report, Server, Subject, is_last_chance, open_gaps, switchover_grant},
         input::{Input, Stray, probe::Probe},
         output::{defused, printable},
     },
-    plan::{Summary, predict::check::Inspection, resource::Resource, state::Reason, text::few},
+    plan::{
+        Summary,
+        predict::check::{Inspection, Outlook},
+        resource::Resource,
+        state::Reason,
+        text::few,
+    },
 };
 
 /// All of it is safe to print.
@@ -39,7 +45,7 @@ pub fn gather(input: &Input, probe: &Probe, inspection: &Inspection, status: &Da
                 resource.key()
             ));
         }
-        subjects.push(service(resource, obstacle, outlook.findings.as_deref())?);
+        subjects.push(service(resource, obstacle, outlook)?);
     }
     subjects.extend(input.strays.iter().map(stray));
     remarks.extend(unavailable_secrets(input));
@@ -53,6 +59,7 @@ pub fn gather(input: &Input, probe: &Probe, inspection: &Inspection, status: &Da
         notes: defused(&input.notes)?,
         open_gaps: input.resources.iter().filter_map(|it| open_gaps(it.key(), &it.status)).collect(),
         last_chance_for_logging: is_last_chance(status),
+        server: Server::of(status),
     };
     Ok(Found { report, remarks: defused(&remarks)? })
 }
@@ -68,13 +75,15 @@ fn database(input: &Input, probe: &Probe, status: &DatabaseStatus) -> Subject {
     Subject {
         login: Some(input.database.spec.credentials_secret.source(key)),
         findings: status.prerequisites.clone(),
+        optional_grants: switchover_grant(status),
         unchecked,
         ..Subject::new(Kind::Database, key.to_string())
     }
 }
 
-/// `preflight` is `None` if it could not run. An obstacle counts as one more finding.
-fn service(resource: &Resource, obstacle: Option<&Summary>, preflight: Option<&[Finding]>) -> Result<Subject> {
+/// An obstacle counts as one more finding.
+fn service(resource: &Resource, obstacle: Option<&Summary>, outlook: &Outlook) -> Result<Subject> {
+    let preflight = outlook.findings.as_deref();
     let mut findings = Vec::new();
     if let Some(obstacle) = obstacle {
         findings.push(Finding {
@@ -91,6 +100,7 @@ fn service(resource: &Resource, obstacle: Option<&Summary>, preflight: Option<&[
         login: resource.capture_secret(),
         findings: defused(&findings)?,
         allow_findings: resource.spec.allow_findings.clone(),
+        optional_grants: defused(&outlook.snapshot_grants)?,
         unchecked: is_unchecked.then(|| "the database cannot be read".into()),
         ..Subject::new(Kind::Service, resource.key().to_string())
     })

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Input;
 use crate::{
     access::{Access, Login, guard::Purpose},
-    api::{Database, DatabaseSpec, Instance},
+    api::{Database, DatabaseSpec, Instance, Mode},
     clock::Tick,
     plan::{self, world::World},
     yashan::{
@@ -68,6 +68,10 @@ struct Recorder {
 impl Source for Recorder {
     fn now(&self) -> Tick {
         self.session.now()
+    }
+
+    fn mode(&self) -> Mode {
+        self.session.mode()
     }
 
     async fn select<const N: usize>(&mut self, queries: [&str; N]) -> Result<[Answer; N], DbError> {

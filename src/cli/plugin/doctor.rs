@@ -12,7 +12,7 @@ use crate::{
     cli::{
         Outcome,
         cluster::{Cluster, choices},
-        findings::{Report, Subject, is_last_chance, open_gaps, summary},
+        findings::{Report, Server, Subject, is_last_chance, open_gaps, summary, switchover_grant},
         output::{Format, print, print_screen},
         script,
         statuses::{not_ready, outdated, reason_and_message},
@@ -64,6 +64,7 @@ fn report(site: &Site) -> Report {
         notes: site.notes.clone(),
         open_gaps: site.services.iter().filter_map(|it| open_gaps(it.meta.key(), &it.status)).collect(),
         last_chance_for_logging: site.database.as_ref().is_some_and(|it| is_last_chance(&it.status)),
+        server: site.database.as_ref().map(|it| Server::of(&it.status)).unwrap_or_default(),
     }
 }
 
@@ -84,6 +85,7 @@ fn database(Database { meta, spec, status }: &Database) -> Subject {
     Subject {
         login: Some(spec.credentials_secret.source(meta.key())),
         findings: status.prerequisites.clone(),
+        optional_grants: switchover_grant(status),
         unchecked,
         ..Subject::new(Kind::Database, meta.key().to_string())
     }
@@ -105,6 +107,7 @@ fn service(Service { meta, spec, status }: &Service) -> Subject {
         login: spec.capture.as_ref().map(|capture| capture.credentials_secret.source(meta.key())),
         findings: status.findings.clone(),
         allow_findings: spec.allow_findings.clone(),
+        optional_grants: status.snapshot_grants.clone(),
         omitted: total.saturating_sub(status.findings.len()),
         unchecked,
     }

@@ -6,7 +6,7 @@ use crate::{
         findings::{Subject, statements},
         output::is_unsafe,
     },
-    plan::checks::{BACK_TO_NORMAL, CLIENT_USER, CONNECT_USER, HEARTBEAT, NOT_CHECKED, OPERATOR_USER},
+    plan::checks::{BACK_TO_NORMAL, CLIENT_USER, CONNECT_USER, HEARTBEAT, NOT_CHECKED, OPERATOR_USER, STREAM_POOL},
     yashan::grants,
 };
 
@@ -28,6 +28,7 @@ const ALLOWED: &str = "allowFindings accepts this finding";
 const RESTART: &str = "this statement needs a restart. Start one instance in MOUNT, with the others down \
                        (standalone: yasboot cluster restart -c NAME -m mount). On that instance, as SYS, run this \
                        statement and then ALTER DATABASE OPEN";
+const EVERY_TABLE: &str = "these let the user read every table. Remove the dashes, or grant on each table";
 /// These two stay together, so that the table is without logging only for a moment.
 const REPLACE_LOGGING: &str =
     "ALTER TABLE @.@ DROP SUPPLEMENTAL LOG DATA; ALTER TABLE @.@ ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS";
@@ -38,15 +39,15 @@ pub const DATABASE_LEVEL: [&str; 2] =
 
 /// In the order in which they are to run. `@` is one name, and `*` opens one or all of the operator's views.
 /// Logging comes before the grants, since those may let a waiting operator create the first service.
-const FORMS: [(&str, Use); 24] = [
+const FORMS: [(&str, Use); 28] = [
     (BACK_TO_NORMAL, Use::Held("remove the cause first")),
     ("ALTER DATABASE ARCHIVELOG", Use::Held(RESTART)),
-    ("ALTER SYSTEM SET STREAM_POOL_SIZE = 50", Use::Live),
+    (STREAM_POOL, Use::Live),
     (DATABASE_LEVEL[0], Use::Live),
     (DATABASE_LEVEL[1], Use::Live),
     ("ALTER DATABASE ADD SUPPLEMENTAL LOG TABLE TYPE (TAC)", Use::Live),
     ("CREATE USER @ IDENTIFIED BY <password>", Use::Held(PLACEHOLDER)),
-    ("CREATE TABLE @.@ (ID INTEGER PRIMARY KEY, BEAT_AT TIMESTAMP)", Use::Heartbeat),
+    ("CREATE TABLE @.@ (ID INTEGER PRIMARY KEY, BEAT_AT TIMESTAMP) ORGANIZATION HEAP", Use::Heartbeat),
     ("INSERT INTO @.@ (ID, BEAT_AT) VALUES (1, SYSTIMESTAMP)", Use::Heartbeat),
     ("COMMIT", Use::Heartbeat),
     ("ALTER TABLE @.@ LOGGING", Use::Live),
@@ -61,9 +62,27 @@ const FORMS: [(&str, Use); 24] = [
     ("GRANT SELECT ON SYS.V_$YSTREAM_SERVER TO @", Use::Attaching),
     ("GRANT SELECT ON SYS.V_$DATABASE TO @", Use::Attaching),
     ("GRANT * TO @", Use::Reading),
+    ("GRANT ALTER SESSION TO @", Use::Reading),
+    ("GRANT CREATE TABLE TO @", Use::Heartbeat),
+    ("GRANT SELECT ANY TABLE TO @", Use::Held(EVERY_TABLE)),
+    ("GRANT FLASHBACK ANY TABLE TO @", Use::Held(EVERY_TABLE)),
     ("ALTER TABLE @.@ MODIFY @ DROP IDENTITY", Use::Held("after this statement, inserts that omit the column fail")),
     ("ALTER TABLE @.@ DROP COLUMN @", Use::Held("it destroys a column that applications may use")),
 ];
+
+/// What a script may offer in its optional parts.
+const OPTIONAL: [&str; 6] = [
+    "GRANT ALTER DATABASE TO @",
+    "GRANT SELECT ANY TABLE TO @",
+    "GRANT FLASHBACK ANY TABLE TO @",
+    "GRANT LOCK ANY TABLE TO @",
+    "GRANT ALTER SESSION TO @",
+    "GRANT SELECT ON SYS.V_$TRANSACTION TO @",
+];
+
+pub fn may_be_offered(statement: &str) -> bool {
+    OPTIONAL.iter().any(|form| fits(statement, form)) && !may_be_misread(statement)
+}
 
 pub struct Verdict {
     /// The statement's place in the script.
@@ -147,7 +166,7 @@ fn after_form<'a>(statement: &'a str, form: &str) -> Option<&'a str> {
 }
 
 /// What is left of a text that begins with one name, or with a placeholder for one.
-fn after_name(text: &str) -> Option<&str> {
+pub fn after_name(text: &str) -> Option<&str> {
     if let Some(rest) = text.strip_prefix(OPERATOR_USER).or(text.strip_prefix(CLIENT_USER)) {
         return Some(rest);
     }

@@ -3,17 +3,22 @@
 //! harmless forms.
 
 mod forms;
+mod person;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::forms::{DATABASE_LEVEL, Verdict};
+use self::{
+    forms::{DATABASE_LEVEL, Verdict},
+    person::Person,
+};
 use super::{
-    findings::{LAST_CHANCE, Report, Subject},
+    findings::{LAST_CHANCE, Report, Server, Subject, not_granted},
     output::{is_unsafe, wrap},
 };
 use crate::{
-    api::{Finding, Source},
+    api::{Finding, Mode, Source},
     plan::checks::{CLIENT_USER, DATABASE_LOGGING, FUTURE_TABLES, KEY_ONLY, OPERATOR_USER, TABLE_LOGGING},
+    yashan::syntax::switch_to,
 };
 
 /// What a report's findings call for.
@@ -22,12 +27,15 @@ struct Script<'a> {
     fixes: BTreeMap<Statement, Fix<'a>>,
     /// The findings that have no statement.
     by_hand: Causes<'a>,
+    /// The optional grants, by what they are for.
+    offers: BTreeMap<&'static str, BTreeSet<String>>,
     users: Users<'a>,
 }
 
 /// In the order in which they are to run.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Statement {
+    person: Person,
     rank: usize,
     sql: String,
 }
@@ -95,10 +103,13 @@ pub fn write(report: &Report, warnings: &[String]) -> String {
             script.add(report, subject, finding);
         }
     }
+    for subject in &report.subjects {
+        script.offer(report, subject);
+    }
     let omissions = omissions(report, warnings);
 
     let mut text = comment(&format!("Fixes for YashanDatabase {}/{}.", report.namespace, report.name));
-    text += &comment("Read them, then run them on the primary as SYS.");
+    text += &how_to_run(&report.server);
     text += &script.users.legend();
     for line in &report.open_gaps {
         text += &comment(&format!("No statement brings back a missed change. {line}"));
@@ -112,17 +123,60 @@ pub fn write(report: &Report, warnings: &[String]) -> String {
              is the last chance to enable database-level supplemental logging.",
         );
     }
+    if !has_parts(&report.server) {
+        text += &session(&report.server);
+    }
     if report.last_chance_for_logging {
         text += &script.last_chance();
     }
-    text += &script.statements();
+    text += &script.statements(&report.server);
+    text += &script.optional_parts(&report.server);
     if !script.by_hand.0.is_empty() {
         text += &format!("\n{}{}", comment("No SQL statement fixes these findings:"), script.by_hand.text());
     } else if script.fixes.is_empty() {
-        let verdict = if omissions.is_empty() { "No findings." } else { "Nothing to run; see INCOMPLETE above." };
-        text += &format!("\n{}", comment(verdict));
+        let verdict = match not_granted(&report.subjects) {
+            _ if !omissions.is_empty() => "Nothing to run; see INCOMPLETE above.".into(),
+            Some(uses) => format!("No findings. The optional grants above are needed for {uses}."),
+            None => "No findings.".into(),
+        };
+        text += &format!("\n{}", comment(&verdict));
     }
     text
+}
+
+/// A script in parts also works without separation of duties, so it is made unless that is known to be off.
+fn has_parts(server: &Server) -> bool {
+    server.separation_of_duties != Some(false)
+}
+
+fn how_to_run(server: &Server) -> String {
+    let mut text = comment(match server.separation_of_duties {
+        Some(false) => "Read them, then run them on the primary as SYS.",
+        Some(true) => {
+            "Separation of duties is on. Read the parts, then run them in order on the primary, each as its user."
+        }
+        None => {
+            "Read them, then run them on the primary as SYS. If ENABLE_SEPARATE_DUTY is TRUE, run each part as its user."
+        }
+    });
+    if server.mode.is_none() {
+        text += &comment("If the database is in mysql mode, begin each session with this statement:");
+        text += &format!("-- {};\n", switch_to(Mode::Yashan));
+    }
+    text
+}
+
+/// What each person runs first.
+fn session(server: &Server) -> String {
+    if server.mode != Some(Mode::Mysql) {
+        return String::new();
+    }
+    let why = comment("The database is in mysql mode, and these statements are in yashan syntax.");
+    format!("\n{why}{};\n", switch_to(Mode::Yashan))
+}
+
+fn heading(person: &Person, server: &Server) -> String {
+    format!("\n{}{}", comment(&format!("PART: run as {}.", person.name())), session(server))
 }
 
 /// Why the script may lack something.
@@ -157,14 +211,42 @@ impl<'a> Script<'a> {
         if statements.is_empty() && !subject.allows(finding) {
             self.by_hand.add(subject, finding);
         }
+        let mut person = Person::Sys;
         for statement in statements {
+            if has_parts(&report.server) {
+                person = Person::of(statement, person);
+            }
             let Verdict { rank, held } = forms::judge(statement, subject, finding);
             let sql = self.users.label(statement, subject, report);
-            let fix = self.fixes.entry(Statement { rank, sql }).or_insert(Fix { causes: Causes::default(), held });
+            let place = Statement { person: person.clone(), rank, sql };
+            let fix = self.fixes.entry(place).or_insert(Fix { causes: Causes::default(), held });
             // It is live if any one finding lets it be.
             fix.held = fix.held.and(held);
             fix.causes.add(subject, finding);
         }
+    }
+
+    /// A statement that a finding calls for is not offered again.
+    fn offer(&mut self, report: &'a Report, subject: &'a Subject) {
+        for statement in subject.optional_grants.iter().filter(|statement| forms::may_be_offered(statement)) {
+            let sql = self.users.label(statement, subject, report);
+            if self.fixes.keys().all(|needed| needed.sql != sql) {
+                self.offers.entry(subject.optional_use()).or_default().insert(sql);
+            }
+        }
+    }
+
+    fn optional_parts(&self, server: &Server) -> String {
+        let person = if server.separation_of_duties == Some(true) { Person::Securitor } else { Person::Sys };
+        let mut text = String::new();
+        for (purpose, statements) in &self.offers {
+            let title = format!("OPTIONAL PART: for {purpose}, remove the dashes, and run as {}.", person.name());
+            text += &format!("\n{}", comment(&title));
+            for statement in statements {
+                text += &format!("-- {statement};\n");
+            }
+        }
+        text
     }
 
     /// Offers database-level logging, unless the script enables it anyway.
@@ -183,10 +265,16 @@ impl<'a> Script<'a> {
     }
 
     /// Neighbours share the comments that they have in common.
-    fn statements(&self) -> String {
+    fn statements(&self, server: &Server) -> String {
         let mut text = String::new();
         let mut previous: Option<&Fix> = None;
-        for (Statement { sql, .. }, fix) in &self.fixes {
+        let mut part = None;
+        for (Statement { person, sql, .. }, fix) in &self.fixes {
+            if has_parts(server) && part != Some(person) {
+                text += &heading(person, server);
+                part = Some(person);
+                previous = None;
+            }
             if previous.is_none_or(|previous| previous.causes != fix.causes) {
                 text += &format!("\n{}", fix.causes.text());
             }
@@ -254,6 +342,7 @@ mod tests {
             login: None,
             findings: vec![finding],
             allow_findings: vec![],
+            optional_grants: vec![sql.into()],
             omitted: 0,
             unchecked: Some(message.into()),
         };
@@ -264,6 +353,7 @@ mod tests {
             notes: vec![],
             open_gaps: vec![],
             last_chance_for_logging: false,
+            server: Server::default(),
         };
         let script = write(&report, &[message.into()]);
         script.split(is_unsafe).filter(|line| !line.is_empty() && !line.starts_with("-- ")).map(Into::into).collect()

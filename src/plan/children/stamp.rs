@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     plan::{resource::Resource, text::digest},
-    yashan::names::Ident,
+    yashan::names::{Ident, MAX_BYTES},
 };
 
 /// Two digests of the same content. Each has a salt that a reader of the pod does not have, so
@@ -72,10 +72,9 @@ pub fn expands(value: &str) -> bool {
 
 /// A text that is no identifier in SQL is taken as it is, unless it is too long for any user.
 fn user_name(text: &str) -> Option<Ident> {
-    const LONGEST_NAME: usize = 64;
     match text.parse() {
         Ok(name) => Some(name),
-        Err(_) if text.len() <= LONGEST_NAME => Some(Ident::stored(text)),
+        Err(_) if text.len() <= MAX_BYTES => Some(Ident::stored(text)),
         Err(_) => None,
     }
 }

@@ -61,6 +61,7 @@ pub fn obstacle(key: &Key, obstacle: &DatabaseObstacle) -> String {
             old.kind.names().2,
             old.why
         ),
+        DriverUnfit(error) => error.with_fix(),
         DriverMissing(error) => format!("the driver cannot be loaded: {}", error.with_fix()),
         SecretUnusable { problem } => format!("YashanDatabase {key}: {problem}"),
         LoginRefused { secret, rejections } => format!(

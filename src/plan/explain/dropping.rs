@@ -4,7 +4,7 @@ use crate::{
     api::{ABANDON, DeletionPolicy, Key, MOVE_TO, Size},
     plan::{
         resource::Resource,
-        state::{DropBlocker, DropRefusal, DropRule, DropWarning, Kept, NamedAs, SetBy, Spared, Until},
+        state::{Capacity, DropBlocker, DropRefusal, DropRule, DropWarning, Kept, NamedAs, SetBy, Spared, Until},
         text::whole,
     },
     yashan::names::ServerName,
@@ -27,8 +27,8 @@ pub fn rule(rule: DropRule) -> String {
             format!("its resource is gone, and it is idle for longer than garbageCollection.orphanGrace ({grace})")
         }
         DropRule::DiskFilling { capacity } => format!(
-            "its resource is gone, and its archives are about to reach archiveCapacity ({capacity}) before \
-             garbageCollection.deletionGrace ends"
+            "its resource is gone, and its archives are about to reach {} before garbageCollection.deletionGrace ends",
+            limit(capacity)
         ),
         DropRule::Unmanaged { timeout } => format!(
             "it matches garbageCollection.unmanaged.namePattern, and is idle for longer than unmanaged.idleTimeout \
@@ -72,7 +72,7 @@ fn how_to_keep(warning: &DropWarning) -> &'static str {
         }
         DropRule::Idle { .. } => "attach a client, or set retention.action: Warn",
         DropRule::DiskFilling { .. } => {
-            "apply its YStreamService again and let a client read, or raise archiveCapacity"
+            "apply its YStreamService again and let a client read, or add disk space and raise any archiveCapacity"
         }
         DropRule::Unmanaged { .. } if warning.is_started => "attach a client, or adopt it with a YStreamService",
         DropRule::Unmanaged { .. } => "start it and attach a client, or adopt it with a YStreamService",
@@ -174,5 +174,12 @@ pub fn refusal(name: &ServerName, refusal: &DropRefusal) -> String {
         DropRefusal::PositionMoved => format!(
             "the position of {name} has moved since the drop was requested, so a client may still use the service"
         ),
+    }
+}
+
+pub fn limit(capacity: Capacity) -> String {
+    match capacity {
+        Capacity::Given(size) => format!("archiveCapacity ({size})"),
+        Capacity::DiskGroup(_) => "the capacity of their disk group".into(),
     }
 }

@@ -2,7 +2,10 @@
 
 use crate::{
     api::{Placement, RETRY, TenantRole},
-    plan::state::{Absence, Absent, ForbiddenRole, LinkFault, LinkProblem, MayBeOpen, Unfit},
+    plan::{
+        checks::STREAM_POOL,
+        state::{Absence, Absent, ForbiddenRole, LinkFault, LinkProblem, MayBeOpen, Unfit},
+    },
     yashan::view::Damage,
 };
 
@@ -11,6 +14,7 @@ pub fn absence(absence: &Absence) -> String {
     match &*absence.cause {
         Absent::ChangingRole => format!("{name} is changing its role"),
         Absent::NotOpen => format!("{name} is not open"),
+        Absent::Upgrading => format!("{name} is in OPEN UPGRADE; wait until the upgrade has ended"),
         Absent::LogicalStandby => format!("{name} is a logical standby, which has its own services"),
         Absent::HidesServices(error) => format!("{name} does not show its services: {}", error.with_fix()),
         Absent::RefusesLogin { refusals, database } => format!(
@@ -76,6 +80,11 @@ pub fn unfit(unfit: &Unfit) -> String {
         Unfit::Absent(absent) => absence(absent),
         Unfit::Link(problem) => link(problem),
         Unfit::RecoverOnly { instance } => format!("{instance} has STANDBY_RECOVER_ONLY set"),
+        Unfit::NoStreamPool { instance } => {
+            format!(
+                "STREAM_POOL_SIZE is 0 on {instance}, so YStream has no memory there (run on {instance}: {STREAM_POOL})"
+            )
+        }
         Unfit::OtherRole { instance, is_primary } => format!("{instance} is {}", role(*is_primary)),
         Unfit::Forbidden(role) => forbidden(role),
         Unfit::Held { instance, maintenance } => format!("{instance} is blocked by YStreamMaintenance {maintenance}"),

@@ -66,7 +66,7 @@ pub fn cause(cause: Cause) -> &'static str {
         Cause::Idle => "it was idle for longer than the idleTimeout that applied to it",
         Cause::Size => "it held more than the maxArchiveSize that applied to it",
         Cause::Orphaned | Cause::Unmanaged => "its resource was gone",
-        Cause::DiskFilling => "its resource was gone, and its archives were about to reach archiveCapacity",
+        Cause::DiskFilling => "its resource was gone, and its archives were about to fill the disk",
         Cause::Requested => "a YStreamMaintenance requested the drop",
     }
 }

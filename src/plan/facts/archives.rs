@@ -2,7 +2,8 @@
 
 use super::{Facts, Instance};
 use crate::{
-    api::Size,
+    api::{DatabaseSpec, Size},
+    plan::state::Capacity,
     yashan::{archives::Archive, names::Scn, view::Row},
 };
 
@@ -27,7 +28,7 @@ pub fn lacks_archives(facts: &Facts, instance: Instance, row: &Row) -> bool {
 
 /// An archive stands for a run of files with these sequence numbers, in which there may be holes.
 fn lacks_part_of(own: &[Archive], theirs: &Archive, restart: Scn) -> bool {
-    let own = own.iter().filter(|archive| archive.thread == theirs.thread);
+    let own = own.iter().filter(|archive| (archive.thread, archive.resetlogs) == (theirs.thread, theirs.resetlogs));
     // A file that is newer than all of its thread here may still be in this instance's online redo.
     let Some(newest) = own.clone().map(|archive| archive.sequences.1).max() else { return false };
     let first = if theirs.first_scn > restart { theirs.sequences.0 } else { theirs.sequences.1 };
@@ -50,25 +51,36 @@ fn lacks_part_of(own: &[Archive], theirs: &Archive, restart: Scn) -> bool {
 pub struct Forecast {
     pub held: i64,
     pub per_hour: i64,
-    /// Until that reaches `archiveCapacity`.
+    pub capacity: Option<Capacity>,
+    /// Until `held` reaches that.
     pub seconds_left: Option<i64>,
 }
 
 /// `None` if that cannot be read.
 pub fn forecast(facts: &Facts) -> Option<Forecast> {
-    facts.primary()?;
+    let primary = facts.primary()?;
     let assessments = || facts.services.values().map(|service| &service.assessment);
     let sizes = assessments().filter_map(|assessment| assessment.held.as_ref()).map(|held| held.bytes);
     let held = if facts.services.is_empty() { 0 } else { sizes.max()? };
     let per_hour = assessments().map(|assessment| assessment.growth).max().unwrap_or(0);
-    let seconds_left = facts.spec.archive_capacity.and_then(|capacity| seconds_left(capacity, held, per_hour));
-    Some(Forecast { held, per_hour, seconds_left })
+    let capacity = capacity(facts.spec, primary, held);
+    let seconds_left = capacity.and_then(|capacity| seconds_left(capacity, held, per_hour));
+    Some(Forecast { held, per_hour, capacity, seconds_left })
+}
+
+/// `held` is what all services hold together.
+pub fn capacity(spec: &DatabaseSpec, primary: Instance, held: i64) -> Option<Capacity> {
+    if let Some(given) = spec.archive_capacity {
+        return Some(Capacity::Given(given));
+    }
+    let free = primary.view.settings.archive_room.as_ref()?.as_ref().ok()?;
+    Some(Capacity::DiskGroup(Size(free.0.saturating_add(held.unsigned_abs()))))
 }
 
 /// Until so many bytes, growing at this rate, reach the capacity.
-pub fn seconds_left(capacity: Size, held: i64, per_hour: i64) -> Option<i64> {
+pub fn seconds_left(capacity: Capacity, held: i64, per_hour: i64) -> Option<i64> {
     const TEN_YEARS: f64 = 10.0 * 365.0 * 86_400.0;
-    let seconds = match capacity.0.saturating_sub(held.unsigned_abs()) {
+    let seconds = match capacity.size().0.saturating_sub(held.unsigned_abs()) {
         0 => 0.0,
         room => room as f64 * 3600.0 / per_hour as f64,
     };

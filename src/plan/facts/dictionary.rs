@@ -2,8 +2,9 @@
 
 use super::Instance;
 use crate::{
+    api::Mode,
     plan::children::SecretFacts,
-    yashan::{dictionary::Dictionary, error::DbError, names::Ident},
+    yashan::{dictionary::Dictionary, error::DbError, names::Ident, scope::Scope, spelling::Spellings},
 };
 
 pub struct DictionaryFacts<'w> {
@@ -25,6 +26,15 @@ impl<'w> DictionaryFacts<'w> {
     /// Also one from before the DBA's grant. It has blind spots, but the faults that it shows are real.
     pub fn of_primary(&self, primary: Instance) -> Option<&'w Dictionary> {
         self.reading.filter(|dictionary| !is_from_elsewhere(dictionary, primary))
+    }
+
+    /// The entries that make a service capture this scope.
+    pub fn entries(&self, scope: &Scope, mode: Mode) -> Scope {
+        match self.reading.map(|dictionary| &dictionary.mysql) {
+            Some(Some(mysql)) => mysql.spellings.entries(scope),
+            None if mode == Mode::Mysql => Spellings::default().entries(scope),
+            _ => scope.clone(),
+        }
     }
 
     /// The user in a capture Secret, once the database has shown that it is a user's name and not a password.

@@ -108,7 +108,7 @@ impl<'w> Instance<'w> {
         if let Feed::Flowing(lag) = self.feed { Some(lag) } else { None }
     }
 
-    /// Whether it has everything that the primary had at `moment`.
+    /// Whether it has everything that the primary had at `moment`. Until then, it may show an earlier start.
     pub fn has_replayed(self, moment: Tick) -> bool {
         self.is_primary() || self.lag().is_some_and(|lag| self.view.at >= moment + lag)
     }
@@ -136,8 +136,13 @@ impl<'w> Instance<'w> {
         if let Some(problem) = self.link_problem() {
             return Some(Unfit::Link(problem));
         }
-        let only_recovers = self.view.settings.recover_only && !self.is_primary();
-        only_recovers.then(|| Unfit::RecoverOnly { instance: self.name.into() })
+        if self.view.settings.recover_only && !self.is_primary() {
+            return Some(Unfit::RecoverOnly { instance: self.name.into() });
+        }
+        // On a standalone primary it is a finding, which a resource may accept.
+        let is_only_primary = self.is_primary() && !self.view.settings.cluster;
+        (self.view.settings.lacks_stream_pool && !is_only_primary)
+            .then(|| Unfit::NoStreamPool { instance: self.name.into() })
     }
 
     pub fn attached(self, row: &Row) -> bool {
@@ -159,6 +164,8 @@ impl<'w> Instance<'w> {
     pub(super) fn defect(self) -> Option<Absent> {
         if self.view.changing {
             Some(Absent::ChangingRole)
+        } else if self.view.upgrading {
+            Some(Absent::Upgrading)
         } else if !self.view.open {
             Some(Absent::NotOpen)
         } else if self.view.role == Role::LogicalStandby {

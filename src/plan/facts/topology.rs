@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::instance::{Instance, group};
 use crate::{
-    api::DatabaseSpec,
+    api::{DatabaseSpec, Mode},
     plan::{
         ledger::{Known, Ledger, Service},
         state::{Absence, Absent, MayBeOpen},
@@ -110,6 +110,11 @@ impl<'w> Topology<'w> {
             Some(Err(error)) => error.login_worked(),
             None => false,
         }
+    }
+
+    /// The mode that a session has found before its reading failed.
+    pub fn mode_in_errors(&self) -> Option<Mode> {
+        self.world.views.values().find_map(|view| view.as_ref().err()?.mode)
     }
 
     /// An error of this class that keeps an instance, or its services, from being read.

@@ -22,7 +22,7 @@ use crate::{
     api::{Phase, mark},
     clock::shifted,
     yashan::{
-        names::{Scn, ServerName},
+        names::{Naming, Scn, ServerName},
         view::{Identity, Role, Row},
     },
 };
@@ -35,6 +35,8 @@ pub struct Ledger {
     /// The YashanDatabase that it was written for. Any other only observes.
     pub database_uid: String,
     pub database_id: String,
+    #[serde(skip_serializing_if = "history::is_default")]
+    pub naming: Naming,
     /// The reset number of the primary that was last believed.
     pub reset: u64,
     /// The highest that any instance has shown. A primary with a lower one was left behind by a failover.

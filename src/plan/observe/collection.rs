@@ -165,7 +165,8 @@ fn when_unmanaged(basics: Basics, service: &Measured) -> Result<Threat, Kept> {
 
 /// The early end of a grace, if the disk would be full first, and dropping what has no resource prevents that.
 fn fills_disk(basics: Basics, service: &Measured, all: &[Measured], grace_left: SignedDuration) -> Option<Threat> {
-    let capacity = basics.database.spec.archive_capacity?;
+    let held = all.iter().filter_map(|other| other.assessment.held.as_ref()).map(|held| held.bytes).max()?;
+    let capacity = archives::capacity(basics.database.spec, basics.primary?, held)?;
     let time_left = |Measured { assessment, .. }: &Measured| {
         let seconds = archives::seconds_left(capacity, assessment.held.as_ref()?.bytes, assessment.growth)?;
         Some(SignedDuration::from_secs(seconds)).filter(|left| *left < DISK_HORIZON)

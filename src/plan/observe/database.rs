@@ -92,6 +92,7 @@ pub fn record_topology(database: &DatabaseFacts, topology: &Topology, election: 
     ledger.left_behind = if database.login_problem.is_none() { election.left_behind.map(Into::into) } else { None };
     if let Some(primary) = election.primary() {
         ledger.database_id.clone_from(&primary.view.database_id);
+        ledger.naming = primary.view.settings.naming;
         ledger.reset = primary.view.reset;
         ledger.highest_reset = primary.view.reset;
         ledger.promoted = None;

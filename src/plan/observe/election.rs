@@ -64,7 +64,9 @@ fn two_primaries(topology: &Topology) -> Option<DatabaseObstacle> {
 
 fn why_no_primary(database: &DatabaseFacts, topology: &Topology) -> Obstacle {
     if let Some(error) = topology.error_of(Class::Driver) {
-        return DatabaseObstacle::DriverMissing(error.clone()).of(database.key);
+        let has_connected = error.mode.is_some();
+        let obstacle = if has_connected { DatabaseObstacle::DriverUnfit } else { DatabaseObstacle::DriverMissing };
+        return obstacle(error.clone()).of(database.key);
     }
     let login_fails = topology.error_of(Class::Withheld).is_some() || topology.error_of(Class::Rejected).is_some();
     if login_fails && let Some(problem) = &database.login_problem {

@@ -88,8 +88,14 @@ fn of_resource(
             }
         }
     }
-    let of_client = preflight::of_client(resource, &wanted.user, secret, dictionary, user);
-    Some(preflight::counted(resource, of_scope, of_client, basis).into())
+    if let Some(row) = primary.view.service(&resource.name)
+        && let Some(claim) = ledger.claim(row).filter(|claim| claim.owner == *resource.key())
+    {
+        of_scope.extend(preflight::other_case(row, claim, dictionary));
+    }
+    let of_client = preflight::of_client(resource, &wanted.user, secret, survey);
+    let snapshot_grants = preflight::snapshot_grants(&wanted.user, secret, survey);
+    Some(Findings { snapshot_grants, ..preflight::counted(resource, of_scope, of_client, basis) }.into())
 }
 
 fn outgoing<'a>(

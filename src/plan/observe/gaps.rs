@@ -127,7 +127,7 @@ pub fn audit(
             claim.gaps.checked = Some(dictionary.scns.start.min(primary.view.scn));
         }
     }
-    let blind_spot = blind_spots.into_iter().next();
+    let blind_spot = blind_spots.into_iter().next().or_else(|| preflight::other_case(row, claim, dictionary));
     audits.insert(row.name.clone(), Audit { identity: row.identity.clone(), basis, scope: digest, blind_spot });
     open(basics, &row.name, Loss::Uncapturable, faulty, last_good, claim)
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    api::{FINALIZER, Key, Kind, Ref},
+    api::{FINALIZER, Key, Kind, Mode, Ref},
     connect::{Act, Connector, Offset, RunState},
     plan::{
         children::{Child, Health, Pod},
@@ -108,6 +108,7 @@ fn apply_call(world: &mut World, instance: &str, service: &ServerName, call: &Ca
         _ => String::new(),
     };
     for view in views_mut(world) {
+        let mode = view.settings.naming.mode;
         match call {
             Call::Create { scn, .. } => create_service(view, service, *scn),
             Call::Drop => {
@@ -119,7 +120,7 @@ fn apply_call(world: &mut World, instance: &str, service: &ServerName, call: &Ca
                 if let Ok(rows) = &mut view.services
                     && let Some(row) = rows.get_mut(service)
                 {
-                    change_service(row, call, &node_id);
+                    change_service(row, call, &node_id, mode);
                 }
             }
         }
@@ -147,7 +148,7 @@ fn create_service(view: &mut View, name: &ServerName, start_scn: Scn) {
 }
 
 /// `node_id` is that of the instance that takes the call.
-fn change_service(row: &mut Row, call: &Call, node_id: &str) {
+fn change_service(row: &mut Row, call: &Call, node_id: &str, mode: Mode) {
     let config = row.config.as_mut().map(Arc::make_mut);
     match (call, config) {
         (Call::Start, _) => {
@@ -156,10 +157,9 @@ fn change_service(row: &mut Row, call: &Call, node_id: &str) {
         }
         (Call::Stop { force: false }, _) => row.status = Status::Stopped,
         (Call::AddTables(added), Some(config)) => {
-            config.scope.tables.extend(added.tables.iter());
-            config.scope.schemas.extend(added.schemas.iter().cloned());
+            config.set_entries(config.entries().plus(added), mode);
         }
-        (Call::DropTables(removed), Some(config)) => config.scope = config.scope.minus(removed),
+        (Call::DropTables(removed), Some(config)) => config.set_entries(config.entries().minus(removed), mode),
         (Call::SetParameter(parameter, value), Some(config)) => {
             config.parameters.insert(*parameter, *value);
         }

@@ -23,6 +23,7 @@ pub struct Inspection {
 pub struct Outlook {
     /// All of them, where a status lists the first few. `None` if preflight could not run.
     pub findings: Option<Vec<Finding>>,
+    pub snapshot_grants: Vec<String>,
     /// What else the resource would wait for.
     pub obstacle: Option<Summary>,
 }
@@ -47,14 +48,21 @@ fn outlook(prediction: &Prediction, resource: &Resource) -> Outlook {
     // A fault in the spec comes last in the rules, since a service that runs is not stopped for it. Here it is first.
     let wanted = match facts.resources.wanted(resource) {
         Ok(wanted) => wanted,
-        Err(invalid) => return Outlook { findings: None, obstacle: Some(Summary::of_obstacle(&invalid)) },
+        Err(invalid) => {
+            return Outlook {
+                findings: None,
+                snapshot_grants: Vec::new(),
+                obstacle: Some(Summary::of_obstacle(&invalid)),
+            };
+        }
     };
     let findings = match (facts.dictionary.reading, facts.primary()) {
         (Some(dictionary), Some(primary)) => Some(preflight::all(facts, resource, wanted, dictionary, primary.view)),
         _ => None,
     };
     let state = prediction.courses.get(resource.key()).and_then(|course| course.state.as_ref());
-    Outlook { findings, obstacle: state.filter(|state| is_obstacle(state)).map(Summary::of) }
+    let snapshot_grants = facts.findings(resource).map(|found| found.snapshot_grants.clone()).unwrap_or_default();
+    Outlook { findings, snapshot_grants, obstacle: state.filter(|state| is_obstacle(state)).map(Summary::of) }
 }
 
 /// A failed preflight is left out, because the findings tell it.

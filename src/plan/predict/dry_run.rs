@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{Condition, DatabaseStatus, Maintenance, Operation, condition},
-    plan::{explain, facts::Facts, memory::Memory, rules},
+    plan::{checks::OPERATOR_USER, explain, facts::Facts, memory::Memory, rules},
     yashan::{error::grant_sql, grants::SWITCHOVER, view::Row},
 };
 
@@ -52,7 +52,7 @@ fn missing_grant(status: &DatabaseStatus, maintenance: &Maintenance) -> Option<S
     if !switches_as_operator || status.switchover_granted != Some(false) {
         return None;
     }
-    let sql = grant_sql(&[SWITCHOVER.into()], "<user>");
+    let sql = grant_sql(&[SWITCHOVER.into()], status.user.as_deref().unwrap_or(OPERATOR_USER));
     Some(format!("the operator's user lacks {SWITCHOVER}; set credentialsSecret, or run: {sql}"))
 }
 

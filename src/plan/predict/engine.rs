@@ -15,7 +15,7 @@ use crate::{
         commit::{self, Decided},
         facts::Facts,
         memory::Memory,
-        moves,
+        moves, naming,
         observe::observe,
         resource::Resource,
         state::Told,
@@ -64,9 +64,11 @@ pub fn predict(world: &mut World, memory: Memory, horizon: Horizon) -> Predictio
     Prediction { world, facts, courses: journal.courses, news: journal.news }
 }
 
-/// Gives each resource the name of its service, which a move may have brought.
+/// Gives each resource the name of its service, which a move may have brought, and each name its meaning.
 pub fn name_services(world: &mut World) {
-    *world = moves::name_services(world).into_owned();
+    let mut named = moves::name_services(world);
+    naming::apply(&mut named);
+    *world = named.into_owned();
 }
 
 /// What has happened so far.

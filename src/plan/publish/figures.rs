@@ -3,7 +3,7 @@
 use crate::{
     api::{Condition, Key, Ownership, ServiceStatus},
     plan::{
-        facts::{Facts, archives},
+        facts::{Facts, archives, preflight},
         resource::Resource,
     },
     yashan::{
@@ -30,6 +30,8 @@ pub struct Figures {
     pub held_bytes: Option<i64>,
     pub bytes_per_hour: Option<i64>,
     pub full_seconds: Option<i64>,
+    /// By user, the seconds until the password expires.
+    pub passwords: Vec<(String, i64)>,
     /// `None` while no primary is readable.
     pub slots_used: Option<usize>,
     pub instances: Vec<(String, bool)>,
@@ -99,6 +101,7 @@ impl Figures {
     pub(super) fn new(facts: &Facts) -> Self {
         let topology = &facts.topology;
         let forecast = archives::forecast(facts);
+        let passwords = preflight::passwords_left(facts).into_iter();
         let services: Vec<_> = facts.rows().filter_map(|row| ServiceFigures::new(facts, row)).collect();
         Self {
             slots_used: facts.primary().is_some().then_some(services.len()),
@@ -106,6 +109,7 @@ impl Figures {
             held_bytes: forecast.as_ref().map(|forecast| forecast.held),
             bytes_per_hour: forecast.as_ref().map(|forecast| forecast.per_hour),
             full_seconds: forecast.and_then(|forecast| forecast.seconds_left),
+            passwords: passwords.map(|(user, left)| (user.as_str().into(), left.as_secs())).collect(),
             services,
             ..Self::default()
         }

@@ -1,7 +1,7 @@
 //! When figures that keep moving are worth a write before their time.
 
 use crate::{
-    api::{DatabaseStatus, HeldArchives, ServiceStatus},
+    api::{Archives, DatabaseStatus, HeldArchives, ServiceStatus},
     plan::facts::Facts,
 };
 
@@ -38,8 +38,9 @@ impl Moving for ServiceStatus {
 
 impl Moving for DatabaseStatus {
     fn at_rest(&self) -> Self {
-        let mut status =
-            Self { figures_at: None, archives: self.archives.is_some().then(Default::default), ..self.clone() };
+        let archives =
+            self.archives.as_ref().map(|it| Archives { clean_up: it.clean_up.clone(), ..Archives::default() });
+        let mut status = Self { figures_at: None, archives, ..self.clone() };
         for instance in &mut status.instances {
             instance.lag_seconds = None;
         }

@@ -30,6 +30,7 @@ pub fn decide(facts: &Facts) -> Option<Decision> {
     {
         return Some(Decision::wait(Work::Heartbeat, track.began_at + pause));
     }
+    let table = facts.dictionary.reading.map(|dictionary| dictionary.spelled(&table)).unwrap_or(table);
     let steps = vec![Step::Beat { instance: instance.name.into(), table }];
     let action = Action { subject: Subject::Heartbeat, about: None, work: Work::Heartbeat, steps };
     Some(Decision { state: Work::Heartbeat.into(), next: Next::Act(action.into(), Vec::new()) })

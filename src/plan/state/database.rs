@@ -47,6 +47,8 @@ pub enum DatabaseObstacle {
 
     // It has no primary that can be believed.
     DriverMissing(DbError),
+    /// It does not support the database's mode.
+    DriverUnfit(DbError),
     SecretUnusable {
         problem: String,
     },
@@ -127,7 +129,7 @@ impl DatabaseObstacle {
             Self::TakeoverRequired { .. } => Reason::TakeoverRequired.stalled(),
             Self::OldPicture(_) => Reason::WatchFailing.stalled(),
             Self::Suspended => Reason::Suspended.waiting(),
-            Self::DriverMissing(_) => Reason::DriverMissing.stalled(),
+            Self::DriverMissing(_) | Self::DriverUnfit(_) => Reason::DriverMissing.stalled(),
             Self::SecretUnusable { .. } => Reason::CredentialsMissing.stalled(),
             Self::LoginRefused { .. } => Reason::CredentialsRejected.stalled(),
             Self::ServicesClosed(_) | Self::ViewsClosed(_) => Reason::MissingGrant.stalled(),

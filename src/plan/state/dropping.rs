@@ -21,7 +21,7 @@ pub enum DropRule {
     },
     /// One of these graces is cut short.
     DiskFilling {
-        capacity: Size,
+        capacity: Capacity,
     },
     Unmanaged {
         timeout: Span,
@@ -131,4 +131,20 @@ pub enum DropRefusal {
     MayBeAnother,
     HadClient,
     PositionMoved,
+}
+
+/// The room for held archives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Capacity {
+    Given(Size),
+    /// Other files share a disk group, so this figure keeps moving.
+    DiskGroup(Size),
+}
+
+impl Capacity {
+    pub fn size(self) -> Size {
+        match self {
+            Self::Given(size) | Self::DiskGroup(size) => size,
+        }
+    }
 }

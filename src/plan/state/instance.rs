@@ -17,6 +17,7 @@ pub struct Absence {
 pub enum Absent {
     ChangingRole,
     NotOpen,
+    Upgrading,
     LogicalStandby,
     HidesServices(DbError),
     /// It refuses a login that another instance accepts.
@@ -75,6 +76,7 @@ pub enum Unfit {
     Absent(Absence),
     Link(LinkProblem),
     RecoverOnly { instance: String },
+    NoStreamPool { instance: String },
     OtherRole { instance: String, is_primary: bool },
     Forbidden(ForbiddenRole),
     Held { instance: String, maintenance: Key },

@@ -170,6 +170,7 @@ impl Scene {
                 database_name: "yashandb".into(),
                 role: *role,
                 open: true,
+                upgrading: false,
                 changing: false,
                 abnormal: false,
                 scn: Scn(1000 << 22),
@@ -185,9 +186,8 @@ impl Scene {
                     cluster,
                     shared_nothing: Some(false),
                     node_id,
-                    stream_pool: Some("50".into()),
-                    recover_only: false,
                     container: Some(false),
+                    ..Settings::default()
                 },
                 link: if primary { Link::NotNeeded } else { Link::Connected(SignedDuration::ZERO) },
                 upstream: None,

@@ -1,5 +1,6 @@
 //! What the preflight checks read: the same few views, however many tables there are.
 
+mod mysql;
 mod parts;
 mod queries;
 mod reading;
@@ -9,9 +10,12 @@ use std::{
     ops::Range,
 };
 
-use k8s_openapi::jiff::SignedDuration;
+use k8s_openapi::jiff::{SignedDuration, civil::DateTime};
 
-pub use self::reading::read;
+pub use self::{
+    mysql::{AutoIncrement, Mysql},
+    reading::read,
+};
 use super::{
     error::DbError,
     grants,
@@ -59,13 +63,15 @@ pub struct Dictionary {
     pub unordered_sequences: Part<Tables>,
     /// Every user, with the status of the account.
     pub users: Part<BTreeMap<Ident, String>>,
+    /// Of the users whose password ever expires.
+    pub expiries: Part<BTreeMap<Ident, Expiry>>,
     pub system_users: Part<BTreeSet<Ident>>,
     /// The operator's system privileges, direct or through a role.
     pub privileges: Part<BTreeSet<String>>,
     pub roles: Part<BTreeSet<String>>,
     /// The roles of every user and role, and the system privileges that a client needs.
     pub grants: Part<BTreeSet<(Ident, Ident)>>,
-    /// The users and roles that have a grant on one of [`grants::CLIENT_VIEWS`], each with that view.
+    /// The users and roles that have a grant on a view that clients read, each with that view.
     pub view_grants: Part<BTreeSet<(Ident, String)>>,
     /// The views that a poll can do without, and that cannot be read: what each is for, its name, and the error.
     pub closed_views: Vec<(&'static str, &'static str, DbError)>,
@@ -77,6 +83,8 @@ pub struct Dictionary {
     pub transactions: Part<Vec<Transaction>>,
     /// The heartbeat table that was looked at, and whether it has its row.
     pub heartbeat: Option<(TableName, Part<bool>)>,
+    /// In that mode, the schemas and tables above are in upper case.
+    pub mysql: Option<Mysql>,
 }
 
 impl Dictionary {
@@ -104,6 +112,7 @@ impl Dictionary {
             encrypted_columns: none(),
             unordered_sequences: none(),
             users: none(),
+            expiries: none(),
             system_users: none(),
             privileges: Ok([grants::CAPTURE.into(), grants::SWITCHOVER.into()].into()),
             roles: none(),
@@ -114,6 +123,7 @@ impl Dictionary {
             cluster_transactions: none(),
             transactions: none(),
             heartbeat: None,
+            mysql: None,
         }
     }
 }
@@ -137,6 +147,14 @@ pub struct Transaction {
     pub began: Scn,
     /// The SID of its session.
     pub session: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Expiry {
+    /// In the database's time zone.
+    pub at: DateTime,
+    /// When the dictionary was read. It is negative once that time has passed.
+    pub left: SignedDuration,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -168,6 +186,18 @@ impl Dictionary {
         self.users.as_ref().is_ok_and(|users| users.contains_key(user))
     }
 
+    /// The name under which SQL finds a table, or creates it.
+    pub fn spelled(&self, name: &TableName) -> TableName {
+        let Some(mysql) = &self.mysql else { return name.clone() };
+        let found = mysql.spellings.of_table(name).into_iter().next();
+        found.unwrap_or_else(|| TableName { schema: self.spelled_schema(&name.schema), table: name.table.clone() })
+    }
+
+    fn spelled_schema(&self, schema: &Ident) -> Ident {
+        let mut users = self.users.iter().flat_map(BTreeMap::keys);
+        users.find(|user| user.in_upper_case() == *schema).unwrap_or(schema).clone()
+    }
+
     /// Whether the operator's user may switch over, if that can be told.
     pub fn may_switch_over(&self, user: &str) -> Option<bool> {
         let privileges = self.privileges.as_ref().ok()?;
@@ -179,7 +209,7 @@ impl Dictionary {
     fn roles_within(&self, roles: &BTreeSet<String>) -> Option<BTreeSet<String>> {
         let mut inner = BTreeSet::new();
         for (grantee, grant) in self.grants.as_ref().ok()? {
-            let is_privilege = [grants::LOGIN, grants::ANY_DICTIONARY].contains(&grant.as_str());
+            let is_privilege = [grants::LOGIN, grants::ANY_DICTIONARY, grants::ALTER_SESSION].contains(&grant.as_str());
             if roles.contains(grantee.as_str()) && !is_privilege {
                 inner.insert(grant.as_str().to_owned());
             }
@@ -204,12 +234,17 @@ impl Dictionary {
         Ok(held)
     }
 
-    /// Those of [`grants::CLIENT_VIEWS`] that a user cannot read. `held` is what it has been granted.
-    pub fn closed_to(&self, user: &Ident, held: &BTreeSet<&str>) -> Result<Vec<&'static str>, &DbError> {
+    /// Those of a client's views that a user cannot read. `held` is what it has been granted.
+    pub fn closed_to(
+        &self,
+        user: &Ident,
+        held: &BTreeSet<&str>,
+        views: &[&'static str],
+    ) -> Result<Vec<&'static str>, &DbError> {
         if ["DBA", grants::CATALOG_ROLE, grants::ANY_DICTIONARY].iter().any(|grant| held.contains(grant)) {
             return Ok(Vec::new());
         }
-        let mut closed = grants::CLIENT_VIEWS.to_vec();
+        let mut closed = views.to_vec();
         for (grantee, opened) in self.view_grants.as_ref()? {
             if grantee == user || grantee.as_str() == "PUBLIC" || held.contains(grantee.as_str()) {
                 closed.retain(|view| view != opened);

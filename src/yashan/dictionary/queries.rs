@@ -1,7 +1,7 @@
 //! The SQL of a reading of the dictionary.
 
 use super::Owners;
-use crate::yashan::{call::literal, release::Release};
+use crate::yashan::{call::literal, release::Release, syntax::MYSQL_TABLES};
 
 pub const CURRENT_SCN: &str = "SELECT CURRENT_SCN, DATABASE_ID, DATABASE_ROLE FROM V$DATABASE";
 
@@ -10,15 +10,19 @@ pub const CLUSTER_TRANSACTIONS: &str = "SELECT START_SCN, SID FROM GV$TRANSACTIO
 pub const TRANSACTIONS: &str = "SELECT START_SCN, SID FROM V$TRANSACTION WHERE STATUS IN ('OPEN', 'PHASE1')";
 
 pub const USERS: &str = "SELECT USERNAME, ACCOUNT_STATUS FROM DBA_USERS";
+/// Both times are in the database's time zone.
+pub const EXPIRIES: &str = "SELECT USERNAME, TO_CHAR(EXPIRY_DATE, 'YYYY-MM-DD HH24:MI:SS'), \
+     TO_CHAR(SYSDATE, 'YYYY-MM-DD HH24:MI:SS') FROM DBA_USERS WHERE EXPIRY_DATE IS NOT NULL";
 pub const SYSTEM_USERS: &str = "SELECT USERNAME FROM DBA_USERS WHERE DATABASE_MAINTAINED = 'Y'";
 pub const ROLE_GRANTS: &str = "SELECT GRANTEE, GRANTED_ROLE FROM DBA_ROLE_PRIVS";
 pub const PRIVILEGE_GRANTS: &str = "SELECT GRANTEE, PRIVILEGE FROM DBA_SYS_PRIVS \
      WHERE PRIVILEGE IN ('YSTREAM_CAPTURE', 'CREATE SESSION', 'SELECT ANY DICTIONARY', 'SELECT ANY TABLE', \
-     'FLASHBACK ANY TABLE')";
+     'FLASHBACK ANY TABLE', 'LOCK ANY TABLE', 'ALTER SESSION')";
 /// The manual does not say whether a grant is listed under the view's name or its synonym's.
 pub const VIEW_GRANTS: &str = "SELECT GRANTEE, TABLE_NAME FROM DBA_TAB_PRIVS \
      WHERE PRIVILEGE IN ('SELECT', 'READ', 'ALL PRIVILEGES') \
-     AND TABLE_NAME IN ('V_$YSTREAM_SERVER', 'V$YSTREAM_SERVER', 'V_$DATABASE', 'V$DATABASE')";
+     AND TABLE_NAME IN ('V_$YSTREAM_SERVER', 'V$YSTREAM_SERVER', 'V_$DATABASE', 'V$DATABASE', 'V_$TRANSACTION', \
+     'V$TRANSACTION')";
 
 // A probe has no rows. It only shows whether the user may read its view.
 pub const PROBE_SCOPES: &str = "SELECT SERVER_ID FROM DBA_YSTREAM_TABLES WHERE 1 = 0";
@@ -30,6 +34,11 @@ pub const PROBE_PEERS: &str = "SELECT 1 FROM GV$INSTANCE WHERE 1 = 0";
 /// How many tables each of these schemas has.
 pub fn schema_sizes(owners: &Owners) -> String {
     format!("SELECT OWNER, COUNT(*) FROM DBA_TABLES WHERE {} GROUP BY OWNER", is_one_of("OWNER", owners))
+}
+
+/// In mysql syntax, where a backslash in a literal is an escape.
+pub fn auto_increment(owners: &Owners) -> String {
+    format!("{MYSQL_TABLES} WHERE {}", is_one_of("TABLE_SCHEMA", owners).replace('\\', r"\\"))
 }
 
 /// The queries about the tables of some schemas.
@@ -69,7 +78,8 @@ impl TableQueries {
             encrypted: tables_in("DBA_TAB_ENCRYPTED"),
             encrypted_columns: tables_in("DBA_ENCRYPTED_COLUMNS"),
             sequences: format!(
-                "SELECT SEQUENCE_OWNER, SEQUENCE_NAME, ORDER_FLAG FROM DBA_SEQUENCES WHERE {sequence_owned}"
+                "SELECT SEQUENCE_OWNER, SEQUENCE_NAME, ORDER_FLAG, DATABASE_MAINTAINED FROM DBA_SEQUENCES \
+                 WHERE {sequence_owned}"
             ),
         }
     }

@@ -2,32 +2,50 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use k8s_openapi::jiff::{SignedDuration, civil::DateTime};
+
 use super::{
-    Catalogue, Columns, Dictionary, HEAP, LogGroups, MOST_OWNERS, Owners, Part, Transaction,
+    Catalogue, Columns, Dictionary, Expiry, HEAP, LogGroups, MOST_OWNERS, Owners, Part, Transaction, mysql,
     parts::Parts,
     queries::{self, TableQueries},
 };
-use crate::yashan::{
-    error::{Class, DbError},
-    grants, heartbeat,
-    names::{Ident, Scn, TableName},
-    release::Release,
-    rows::{Answer, Source, columns, integer, single},
-    tables::{Builder, Tables},
-    view::Role,
+use crate::{
+    api::Mode,
+    clock::Tick,
+    yashan::{
+        error::{Class, DbError},
+        grants, heartbeat,
+        names::{Ident, Scn, TableName},
+        release::Release,
+        rows::{Answer, Source, columns, integer, single, unexpected},
+        tables::{Builder, Tables},
+        view::Role,
+    },
 };
 
 pub async fn read(session: &mut impl Source, owners: Owners, beats: Option<TableName>) -> Result<Dictionary, DbError> {
     let at = session.now();
     let owners = owners_to_read(owners, beats.as_ref());
     let general = GeneralAnswers::read(session, &owners).await?;
-    let tables = TableAnswers::read(session, &owners, &general).await?;
-    let mut heartbeat = None;
-    if let Some(table) = beats {
-        let has_row = read_heartbeat(session, &table).await?;
-        heartbeat = Some((table, has_row));
+    let mut auto_increment = None;
+    if session.mode() == Mode::Mysql {
+        auto_increment = Some(mysql::auto_increment(session, &owners).await?);
     }
+    let tables = TableAnswers::read(session, &owners, &general).await?;
+    let mut dictionary = assemble(at, owners, general, tables)?;
+    if let Some(auto_increment) = auto_increment {
+        mysql::fold(&mut dictionary, auto_increment);
+    }
+    if let Some(table) = beats {
+        let table = if dictionary.mysql.is_some() { table.in_upper_case() } else { table };
+        let has_row = read_heartbeat(session, &dictionary.spelled(&table)).await?;
+        dictionary.heartbeat = Some((table, has_row));
+    }
+    dictionary.took = session.now() - at;
+    Ok(dictionary)
+}
 
+fn assemble(at: Tick, owners: Owners, general: GeneralAnswers, tables: TableAnswers) -> Result<Dictionary, DbError> {
     let [scn_before, database_id, _] = single(general.current_scn)?;
     let [scn_after, _, role] = single(tables.current_scn)?;
     let mut lacking = [tables.lacking, general.lacking].concat();
@@ -39,7 +57,7 @@ pub async fn read(session: &mut impl Source, owners: Owners, beats: Option<Table
     };
     Ok(Dictionary {
         at,
-        took: session.now() - at,
+        took: SignedDuration::ZERO,
         scns: Scn(integer(&scn_before)?)..Scn(integer(&scn_after)?),
         database_id: Some(database_id),
         on_standby: Role::from_cell(&role)? != Role::Primary,
@@ -56,6 +74,7 @@ pub async fn read(session: &mut impl Source, owners: Owners, beats: Option<Table
         encrypted_columns: table_names(tables.encrypted_columns),
         unordered_sequences: unordered_sequences(tables.sequences),
         users: map_rows(general.users, |[name, status]| (Ident::stored(&name), status)),
+        expiries: expiries(general.expiries),
         system_users: map_rows(general.system_users, |[name]| Ident::stored(&name)),
         privileges: map_rows(rows_of_both(general.own_privileges, general.roles_privileges), |[privilege]| privilege),
         roles: map_rows(general.own_roles, |[role]| role),
@@ -65,7 +84,8 @@ pub async fn read(session: &mut impl Source, owners: Owners, beats: Option<Table
         lacking,
         cluster_transactions: open_transactions(general.cluster_transactions),
         transactions: open_transactions(transactions),
-        heartbeat,
+        heartbeat: None,
+        mysql: None,
     })
 }
 
@@ -86,6 +106,7 @@ struct GeneralAnswers {
     cluster_transactions: Answer,
     transactions: Answer,
     users: Answer,
+    expiries: Answer,
     system_users: Answer,
     own_privileges: Answer,
     roles_privileges: Answer,
@@ -109,6 +130,7 @@ impl GeneralAnswers {
             queries::CLUSTER_TRANSACTIONS,
             queries::TRANSACTIONS,
             queries::USERS,
+            queries::EXPIRIES,
             queries::SYSTEM_USERS,
             grants::OWN_PRIVILEGES,
             grants::ROLES_PRIVILEGES,
@@ -134,6 +156,7 @@ impl GeneralAnswers {
             cluster_transactions,
             transactions,
             users,
+            expiries,
             system_users,
             own_privileges,
             roles_privileges,
@@ -169,6 +192,7 @@ impl GeneralAnswers {
             cluster_transactions,
             transactions,
             users: advise_all(users, &lacking),
+            expiries,
             system_users,
             own_privileges,
             roles_privileges,
@@ -347,12 +371,23 @@ fn grantees_and_grants(answer: Answer) -> Part<BTreeSet<(Ident, Ident)>> {
 
 fn unordered_sequences(answer: Answer) -> Part<Tables> {
     let mut unordered = Builder::default();
-    for [schema, name, order_flag] in columns(answer)? {
-        if order_flag == "N" || order_flag == "0" {
+    for [schema, name, order_flag, maintained] in columns(answer)? {
+        // The sequence of an identity column cannot be altered (YAS-02849), and its table has a finding of its own.
+        if (order_flag == "N" || order_flag == "0") && maintained != "Y" {
             unordered.push(&schema, &name);
         }
     }
     Ok(unordered.finish())
+}
+
+fn expiries(answer: Answer) -> Part<BTreeMap<Ident, Expiry>> {
+    let time = |text: &str| text.parse::<DateTime>().map_err(|_| unexpected("time", &text));
+    let mut expiries = BTreeMap::new();
+    for [user, at, now] in columns(answer)? {
+        let at = time(&at)?;
+        expiries.insert(Ident::stored(&user), Expiry { at, left: at.duration_since(time(&now)?) });
+    }
+    Ok(expiries)
 }
 
 fn open_transactions(answer: Answer) -> Part<Vec<Transaction>> {

@@ -49,13 +49,16 @@ fn text(row: &Row, index: usize) -> Result<Option<String>, Error> {
         DataType::Float => shown::<f32>(row.get(index)?),
         DataType::Double => shown::<f64>(row.get(index)?),
         DataType::Number => shown::<Number>(row.get(index)?),
-        _ => row.get(index)?,
+        // The crate takes the bytes for UTF-8 without checking them.
+        _ => row.get::<Option<&str>>(index)?.map(|text| String::from_utf8_lossy(text.as_bytes()).into_owned()),
     })
 }
 
 fn translate(error: Error) -> DbError {
     match error {
-        Error::Database { code, message, .. } => DbError::from_driver(code, &message),
+        Error::Database { code, message, .. } => {
+            DbError::from_driver(code, &String::from_utf8_lossy(message.as_bytes()))
+        }
         Error::ClientLibrary(why) => DbError::new(Class::Driver, why),
         other => DbError::new(Class::Nonsense, other.to_string()),
     }

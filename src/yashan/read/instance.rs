@@ -16,6 +16,8 @@ pub const INSTANCE: &str = "SELECT STATUS, INSTANCE_NUMBER, TO_CHAR(STARTUP_TIME
      VERSION, INSTANCE_ROLE, IN_REFORM FROM V$INSTANCE";
 pub const OPEN_PEERS: &str = "SELECT INSTANCE_NUMBER FROM GV$INSTANCE WHERE STATUS = 'OPEN'";
 
+const UPGRADING: &str = "OPEN UPGRADE";
+
 /// The answer to [`DATABASE`].
 pub struct DatabaseRow {
     pub id: String,
@@ -133,7 +135,12 @@ impl InstanceRow {
     }
 
     pub fn is_open(&self) -> Result<bool, DbError> {
-        word("instance status", &self.status, &[("OPEN", true), ("MOUNTED", false), ("STARTED", false)])
+        let statuses = [("OPEN", true), (UPGRADING, false), ("MOUNTED", false), ("STARTED", false), ("CLOSED", false)];
+        word("instance status", &self.status, &statuses)
+    }
+
+    pub fn is_upgrading(&self) -> bool {
+        self.status.eq_ignore_ascii_case(UPGRADING)
     }
 
     /// Outside a cluster, the cell may be empty.

@@ -52,6 +52,7 @@ pub async fn view(source: &mut impl Source, earlier: Earlier<'_>) -> Result<View
     }
     if let Some(error) = essential_error(&mut view)
         && error.class == Class::NoView
+        && !error.grants.iter().any(|grant| grant == grants::ALTER_SESSION)
     {
         let all = grants::lacking(source).await?;
         if !all.is_empty() {
@@ -147,6 +148,7 @@ async fn read(source: &mut impl Source, earlier: Earlier<'_>) -> Result<View, Db
         at,
         master: instance.is_master()?,
         open: database.is_open(role)? && instance.is_open()?,
+        upgrading: instance.is_upgrading(),
         changing: database.is_changing_role()? || reforming,
         abnormal: database.is_abnormal(role),
         archiving: database.is_archiving()?,
@@ -185,5 +187,13 @@ async fn read_settings_and_archives(
     let mut answers = source.select(queries).await?;
     grants::advise(&mut answers, &queries, release);
     let [parameters, group_id, container, files] = answers;
-    Ok((settings::parse(parameters, group_id, container)?, archives::parse(files)))
+    let parameters = settings::Parameters::new(parameters)?;
+    let mut settings = parameters.settings(source.mode(), group_id, container)?;
+    if let Some(query) = parameters.archive_room_query() {
+        let mut answers = source.select([&query]).await?;
+        grants::advise(&mut answers, &[&query], release);
+        let [room] = answers;
+        settings.archive_room = Some(settings::archive_room(room));
+    }
+    Ok((settings, archives::parse(files)))
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::build_simulator;
 use crate::failure::{explain, must};
+use crate::operator::in_mysql_mode;
 use crate::ports::PortBlock;
 use crate::simulator::{Call, Simulator, State};
 
@@ -18,7 +19,12 @@ impl Sim {
     pub fn start(topology: &str, flags: &[&str], log: &Path) -> Self {
         build_simulator();
         let ports = must(PortBlock::reserve());
-        Self(must(Simulator::start(topology, ports, flags, log)))
+        let mut flags = flags.to_vec();
+        if in_mysql_mode() {
+            // An older release has no clusters in that mode.
+            flags.extend(["--mode", "mysql", "--release", "23.5.4"]);
+        }
+        Self(must(Simulator::start(topology, ports, &flags, log)))
     }
 
     /// The control port.
@@ -47,9 +53,18 @@ impl Sim {
         must(self.0.calls())
     }
 
+    /// Under `YSTREAM_TEST_MODE=mysql`, where case tells no tables apart, their names are in upper case.
     #[track_caller]
     pub fn state(&self) -> State {
-        must(self.0.state())
+        let mut state = must(self.0.state());
+        if in_mysql_mode() {
+            for service in &mut state.services {
+                for name in service.captures.iter_mut().chain(&mut service.tables).chain(&mut service.schemas) {
+                    name.make_ascii_uppercase();
+                }
+            }
+        }
+        state
     }
 
     #[track_caller]

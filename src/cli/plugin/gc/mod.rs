@@ -145,6 +145,7 @@ impl Report {
         let mut text = format!("{title}  {verdict}{}\n", output::read_at(&self.figures_at));
         text.extend(self.unknown.iter().map(|why| paragraph(2, why)));
         text.extend(self.archives.as_ref().map(|archives| archives.text("")));
+        text.extend(self.archives.as_ref().and_then(Archives::clean_up));
         for Problem { reason, message } in &self.attention {
             text += &format!("\n{}\n{}", style(reason).red().bold(), paragraph(2, message));
         }

@@ -47,7 +47,7 @@ pub fn steps(site: &Site, database: &Database) -> Vec<Step> {
     let mut holders: Vec<_> = database.status.services.iter().collect();
     holders.sort_by_key(|service| Reverse(held(service)));
     let holds: Vec<_> = holders.iter().map(|service| held(service)).collect();
-    let capacity = database.spec.archive_capacity.and_then(|capacity| capacity.0.try_into().ok());
+    let capacity = database.status.archives.as_ref().and_then(|archives| archives.capacity_bytes);
 
     let mut steps = Vec::new();
     let mut start = 0;

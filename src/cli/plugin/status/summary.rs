@@ -28,14 +28,16 @@ pub struct Archives {
     bytes_per_hour: i64,
     full_at: Option<Time>,
     full_in_seconds: Option<i64>,
+    clean_up: Option<String>,
 }
 
 impl Archives {
-    pub fn new(Database { spec, status, .. }: &Database) -> Option<Self> {
-        let archives = status.archives.as_ref()?;
+    pub fn new(database: &Database) -> Option<Self> {
+        let archives = database.status.archives.as_ref()?;
         Some(Self {
             held_bytes: archives.held_bytes,
-            capacity_bytes: spec.archive_capacity.map(|it| it.0.try_into().unwrap_or(i64::MAX)),
+            capacity_bytes: archives.capacity_bytes,
+            clean_up: archives.clean_up.clone(),
             bytes_per_hour: archives.bytes_per_hour,
             full_at: archives.full_at.clone(),
             full_in_seconds: archives.full_at.as_ref().map(|at| at.0.duration_since(Timestamp::now()).as_secs().max(0)),
@@ -54,6 +56,11 @@ impl Archives {
             text += &paragraph(INDENT, "To see when they fill the disk, set spec.archiveCapacity of the database.");
         }
         text
+    }
+
+    /// When the space comes free that a service releases.
+    pub fn clean_up(&self) -> Option<String> {
+        Some(paragraph(INDENT, &format!("The database deletes released archives {}.", self.clean_up.as_ref()?)))
     }
 
     fn forecast(&self) -> String {

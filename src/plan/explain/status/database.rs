@@ -36,6 +36,10 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
     let mut status = DatabaseStatus {
         observed_generation: database.meta.generation,
         version: any_view.map(|view| view.version.clone()).or(old.version.clone()),
+        operator_version: Some(env!("CARGO_PKG_VERSION").into()),
+        mode: any_view.map(|view| view.settings.naming.mode).or(facts.topology.mode_in_errors()).or(old.mode),
+        separation_of_duties: any_view.map(|view| view.settings.separate_duties).or(old.separation_of_duties),
+        user: facts.dictionary.login.map(|_| facts.dictionary.operator.clone()),
         deployment: any_view.map(|view| deployment(view).into()).or(old.deployment.clone()),
         database_id: claimed_id(facts, any_view, old),
         instances: facts.topology.names().map(|name| instance_status(facts, name)).collect(),
@@ -58,6 +62,8 @@ pub fn status(facts: &Facts, database: &Database) -> (DatabaseStatus, Vec<Notice
     status.archives = forecast.map(|forecast| Archives {
         held_bytes: forecast.held,
         bytes_per_hour: forecast.per_hour,
+        capacity_bytes: forecast.capacity.map(|capacity| capacity.size().0.try_into().unwrap_or(i64::MAX)),
+        clean_up: facts.primary().and_then(|primary| primary.view.settings.clean_up).map(retention::clean_up),
         full_at: forecast.seconds_left.map(in_seconds),
     });
     heartbeat::health(facts, &mut conditions);

@@ -4,7 +4,7 @@ use super::conditions::{Conditions, Verdict};
 use crate::{
     api::{DeletionPolicy, DesiredState, Key, Size, Span},
     plan::{
-        explain::LOG_GONE_FIX,
+        explain::{LOG_GONE_FIX, dropping},
         facts::{
             Facts, Holder,
             archives::{self, Forecast},
@@ -14,7 +14,7 @@ use crate::{
         state::{Reason, SetBy},
         text::{few, whole},
     },
-    yashan::view::Row,
+    yashan::{clean_up::CleanUp, view::Row},
 };
 
 const HOUR: i64 = 3600;
@@ -173,39 +173,48 @@ fn how_to_free(facts: &Facts) -> String {
     )
 }
 
-/// For a YashanDatabase that has an `archiveCapacity`.
+pub fn clean_up(clean_up: CleanUp) -> String {
+    match clean_up {
+        CleanUp::Off => "never, because ARCH_CLEAN_UPPER_THRESHOLD is 0".into(),
+        CleanUp::Above { threshold, needs_backup: false } => format!("when all archives together pass {threshold}"),
+        CleanUp::Above { threshold, needs_backup: true } => {
+            format!("when all archives together pass {threshold}, and only after a backup; without backups, never")
+        }
+    }
+}
+
+/// For a database whose capacity is known.
 pub fn archive_room(facts: &Facts, forecast: Option<&Forecast>, conditions: &mut Conditions) {
     const TYPE: &str = "ArchiveRoom";
-    let Some(capacity) = facts.spec.archive_capacity else { return };
     let was_filling = conditions.was_false(TYPE);
     let Some(forecast) = forecast else {
         // A primary may be away because the disk is full.
         if was_filling {
             return conditions.keep(TYPE);
         }
-        return conditions.set(TYPE, Verdict::unknown(Reason::Unobserved, "the held archives cannot be read now"));
+        if facts.spec.archive_capacity.is_some() {
+            conditions.set(TYPE, Verdict::unknown(Reason::Unobserved, "the held archives cannot be read now"));
+        }
+        return;
     };
+    let Some(capacity) = forecast.capacity.map(dropping::limit) else { return };
     let hours = if was_filling { 2 * NOTICE } else { NOTICE };
     let verdict = match forecast.seconds_left.filter(|left| *left < hours * HOUR) {
-        Some(left) => filling(facts, capacity, forecast.held, left),
+        Some(left) => filling(facts, &capacity, forecast.held, left),
         None => Verdict::yes(
             Reason::RoomLeft,
-            format!(
-                "at their present rate, held archives stay below archiveCapacity ({capacity}) for {NOTICE}h or more"
-            ),
+            format!("at their present rate, held archives stay below {capacity} for {NOTICE}h or more"),
         ),
     };
     conditions.watch(TYPE, verdict);
 }
 
-fn filling(facts: &Facts, capacity: Size, held: i64, seconds_left: i64) -> Verdict {
+fn filling(facts: &Facts, capacity: &str, held: i64, seconds_left: i64) -> Verdict {
     let mut message = if seconds_left == 0 {
-        format!("held archives have reached archiveCapacity ({capacity})")
+        format!("held archives have reached {capacity}")
     } else {
         let within = if seconds_left < HOUR { "an hour" } else { "a day" };
-        format!(
-            "held archives will reach archiveCapacity ({capacity}) within {within} (status.archives.fullAt has the time)"
-        )
+        format!("held archives will reach {capacity} within {within} (status.archives.fullAt has the time)")
     };
     let mut holders = Vec::new();
     for (name, service) in &facts.services {

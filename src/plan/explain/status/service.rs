@@ -238,20 +238,18 @@ fn add_findings(
     let Some(findings) = findings else {
         status.findings.clone_from(&old.findings);
         status.finding_count = old.finding_count;
+        status.snapshot_grants.clone_from(&old.snapshot_grants);
         return conditions.keep(TABLES_CAPTURABLE);
     };
     status.findings.clone_from(&findings.listed);
+    status.snapshot_grants.clone_from(&findings.snapshot_grants);
     status.finding_count = i64::try_from(findings.count).ok().filter(|count| *count > 0);
     conditions.watch(TABLES_CAPTURABLE, tables_capturable(findings));
 }
 
 fn tables_capturable(findings: &Findings) -> Verdict {
-    if findings.faults > 0 {
-        let mut message = preflight::summary(&findings.first_faults, 0);
-        if findings.faults > findings.first_faults.len() {
-            message += &format!(". {} findings in total; see status.findings", findings.count);
-        }
-        Verdict::no(Reason::NotCapturable, message)
+    if !findings.faults.is_empty() {
+        Verdict::no(Reason::NotCapturable, preflight::summary(&findings.faults.first, findings.faults.more))
     } else if findings.unchecked.is_empty() {
         Verdict::yes(Reason::Capturable, "every table in scope can be captured")
     } else {

@@ -6,8 +6,8 @@ use crate::{
     api::{ACKNOWLEDGE, Meta},
     plan::{
         children,
-        explain::{self, instance},
-        facts::Facts,
+        explain::{self, dropping, instance},
+        facts::{Facts, archives},
         ledger::{Admits, Claim, Life},
         names::Names,
         resource::Resource,
@@ -15,7 +15,7 @@ use crate::{
         step::Subject,
         text::{cut, few, plain},
     },
-    yashan::{error::Class, names::Ident, view::Row},
+    yashan::{clean_up::CleanUp, error::Class, names::Ident, view::Row},
 };
 
 /// The longest that a warning may be which quotes an error.
@@ -25,6 +25,7 @@ pub fn of_database(facts: &Facts, meta: &Meta) -> Vec<String> {
     let mut warnings = Vec::from_iter(deleted_ledger(facts));
     if facts.primary().is_some() {
         warnings.extend(unread_archives(facts));
+        warnings.extend(no_clean_up(facts));
         warnings.extend(unobserved_services(facts));
         warnings.extend(uncounted_clients(facts));
     }
@@ -61,6 +62,31 @@ fn unread_archives(facts: &Facts) -> Option<String> {
     Some(format!(
         "V$ARCHIVED_LOG cannot be read, so held archives are not shown and maxArchiveSize is not checked: {}",
         error.with_fix()
+    ))
+}
+
+fn no_clean_up(facts: &Facts) -> Option<String> {
+    let capacity = archives::forecast(facts).and_then(|forecast| forecast.capacity);
+    let mut off = Vec::new();
+    let mut too_late = Vec::new();
+    for instance in &facts.topology.usable {
+        match instance.view.settings.clean_up {
+            Some(CleanUp::Off) => off.push(instance.name),
+            Some(CleanUp::Above { threshold, .. }) if capacity.is_some_and(|it| threshold >= it.size()) => {
+                too_late.push(instance.name);
+            }
+            _ => {}
+        }
+    }
+    let (instances, why) = match capacity {
+        _ if !off.is_empty() => (off, "is 0".to_owned()),
+        Some(capacity) if !too_late.is_empty() => (too_late, format!("is not below {}", dropping::limit(capacity))),
+        _ => return None,
+    };
+    Some(format!(
+        "released archives are never deleted on {}, because ARCH_CLEAN_UPPER_THRESHOLD {why}. Set it to a size that \
+         the disk can hold, or delete old archives in another way",
+        few(instances, ", ")
     ))
 }
 

@@ -121,7 +121,8 @@ impl<'w> Holder<'w> {
 }
 
 /// Whether another resource has taken this one's service over. Once that one goes, as when a rename is
-/// reverted before the old resource was pruned, this one may have the service back.
+/// reverted before the old resource was pruned, this one may have the service back. Not before, or two resources that
+/// name each other would exchange it forever.
 pub fn has_moved_away(resource: &Resource, resources: &Resources, ledger: &Ledger) -> bool {
     let Some(claim) = ledger.claims.get(&resource.name) else { return false };
     if !claim.moves.left.contains(resource.key()) {

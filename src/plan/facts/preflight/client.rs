@@ -1,10 +1,14 @@
 //! What the user of a client needs.
 
-use super::finding::{finding, not_checked};
+use super::{
+    faults::Survey,
+    finding::{finding, not_checked},
+    passwords,
+};
 use crate::{
-    api::{CheckName, Finding, Key},
+    api::{Finding, Key},
     plan::{
-        checks::{CLIENT_USER, CONNECT_USER},
+        checks::{CLIENT_USER, CONNECT_USER, SNAPSHOT_GRANTS},
         children::SecretFacts,
         resource::{ConnectUser, Resource},
     },
@@ -20,16 +24,11 @@ pub fn secret_user(confirmed: Option<&Ident>) -> String {
     confirmed.map_or("another user".into(), |user| format!("the user {user}"))
 }
 
-pub fn check(
-    resource: &Resource,
-    named: &ConnectUser,
-    secret: Option<&SecretFacts>,
-    dictionary: &Dictionary,
-    operator: &str,
-) -> Vec<Finding> {
+pub fn check(resource: &Resource, named: &ConnectUser, secret: Option<&SecretFacts>, survey: Survey) -> Vec<Finding> {
+    let Survey { dictionary, user: operator, .. } = survey;
     let in_secret = resource.capture_secret().zip(secret.and_then(|secret| secret.user.as_ref()));
     if let ConnectUser::Only(user) = named {
-        let mut findings = of_user(resource, user, &format!("connectUser {user}"), dictionary, operator);
+        let mut findings = of_user(resource, user, &format!("connectUser {user}"), survey);
         if let Some((source, other)) = in_secret
             && other != user
         {
@@ -44,13 +43,7 @@ pub fn check(
     }
     let Some((source, user)) = in_secret else { return Vec::new() };
     if dictionary.has_user(user) {
-        return of_user(
-            resource,
-            user,
-            &format!("{user}, the user in Secret {},", source.secret),
-            dictionary,
-            operator,
-        );
+        return of_user(resource, user, &format!("{user}, the user in Secret {},", source.secret), survey);
     }
     let blocking = *named == ConnectUser::Unset || dictionary.users.is_ok();
     vec![Finding { blocking, ..unknown_user(&source.secret, dictionary, operator) }]
@@ -78,7 +71,8 @@ fn creating(user: &str) -> String {
 }
 
 /// `who` begins each message.
-fn of_user(resource: &Resource, user: &Ident, who: &str, dictionary: &Dictionary, operator: &str) -> Vec<Finding> {
+fn of_user(resource: &Resource, user: &Ident, who: &str, survey: Survey) -> Vec<Finding> {
+    let Survey { dictionary, view, user: operator, .. } = survey;
     let users = match &dictionary.users {
         Ok(users) => users,
         Err(error) => return vec![not_checked("connectUser", "DBA_USERS", error, operator)],
@@ -98,6 +92,8 @@ fn of_user(resource: &Resource, user: &Ident, who: &str, dictionary: &Dictionary
     }
     if status.contains("EXPIRED") && !status.contains("GRACE") {
         findings.push(found("has an expired password, so no client can attach; set a new password", None, false));
+    } else {
+        findings.extend(passwords::expiry(user, who, dictionary, view));
     }
     if user.as_str() == "SYS" {
         return findings;
@@ -125,16 +121,15 @@ fn of_user(resource: &Resource, user: &Ident, who: &str, dictionary: &Dictionary
     }
     let lacking: Vec<_> = SNAPSHOT.into_iter().filter(|privilege| !held.contains(privilege)).collect();
     if resource.spec.has_debezium() && !dba && !lacking.is_empty() {
-        let check = CheckName::SnapshotGrants.name();
         let message = format!(
             "{who} lacks {}, so Debezium's snapshot may leave tables out; with grants on each table, or with no \
-             snapshot, add {check} to spec.allowFindings",
+             snapshot, add {SNAPSHOT_GRANTS} to spec.allowFindings",
             lacking.join(" and ")
         );
         let sql: Vec<_> = lacking.into_iter().map(grant).collect();
-        findings.push(finding(&check, user, message, Some(sql.join("; ")), true));
+        findings.push(finding(SNAPSHOT_GRANTS, user, message, Some(sql.join("; ")), true));
     }
-    match dictionary.closed_to(user, &held) {
+    match dictionary.closed_to(user, &held, &CLIENT_VIEWS) {
         Ok(views) if views.is_empty() => {}
         Ok(views) => {
             let problem =

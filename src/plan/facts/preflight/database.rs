@@ -1,10 +1,13 @@
 //! What YStream needs of the database and of the operator's user.
 
-use super::finding::{blind_spot, finding, granting, not_checked};
+use super::{
+    finding::{blind_spot, finding, granting, not_checked},
+    passwords,
+};
 use crate::{
-    api::{Finding, Size},
+    api::{CheckName, Finding},
     plan::{
-        checks::{BACK_TO_NORMAL, NOT_CHECKED, VIEW_GRANT},
+        checks::{BACK_TO_NORMAL, NOT_CHECKED, STREAM_POOL, VIEW_GRANT},
         facts::{Facts, Instance},
         text::few,
     },
@@ -58,6 +61,11 @@ fn deployment(facts: &Facts, primary: Instance) -> Vec<Finding> {
     if Release::of(&view.version).is_some_and(|release| !release.is_supported()) {
         let message = format!("the operator is written for YashanDB 23.4 and 23.5, and this is {}", view.version);
         findings.push(finding("Release", "VERSION", message, None, false));
+    }
+    if view.version.to_ascii_lowercase().contains("basic edition") {
+        let message = "this is the Basic Edition, which has no built-in advanced packages, so DBMS_YSTREAM_ADM is \
+                       probably missing; use another edition. To try it, add Edition to spec.allowFindings";
+        findings.push(finding(&CheckName::Edition.name(), "VERSION", message.into(), None, true));
     }
     if view.settings.container == Some(true) {
         let message = "this is a container database, and YashanDB's manual does not describe YStream for it. The operator \
@@ -115,16 +123,10 @@ pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
             true,
         ));
     }
-    if view.settings.stream_pool.as_ref().is_some_and(|size| size.parse() == Ok(Size(0))) {
+    if view.settings.lacks_stream_pool {
         let message =
             "STREAM_POOL_SIZE is 0, so YStream has no memory; a value up to 100 is a percentage of the share pool";
-        findings.push(finding(
-            "StreamPool",
-            "STREAM_POOL_SIZE",
-            message.into(),
-            Some("ALTER SYSTEM SET STREAM_POOL_SIZE = 50".into()),
-            true,
-        ));
+        findings.push(finding("StreamPool", "STREAM_POOL_SIZE", message.into(), Some(STREAM_POOL.into()), true));
     }
     if let Some(error) = &view.config_error {
         let message = format!(
@@ -136,6 +138,7 @@ pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
         findings.push(not_checked("privileges", "the dictionary", error, user));
     } else if let Some(dictionary) = facts.dictionary.reading {
         findings.extend(privilege(user, dictionary));
+        findings.extend(password(user, dictionary, primary));
         let needed = |name: &str| match name {
             "V$REPLICATION_STATUS" => facts.topology.seen.iter().any(|it| !it.is_primary()),
             "GV$INSTANCE" => view.settings.cluster,
@@ -148,6 +151,9 @@ pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
             findings.push(blind_spot("open transactions", name, error, user));
         }
     }
+    if let (None, Some(Err(error))) = (facts.spec.archive_capacity, &view.settings.archive_room) {
+        findings.push(not_checked("the room for archives", grants::DISK_GROUPS, error, user));
+    }
     // The view may open, and still lack a column.
     if let Err(error) = &view.archives
         && findings.iter().all(|finding| finding.object != ARCHIVES)
@@ -155,6 +161,14 @@ pub fn prerequisites(facts: &Facts, primary: Instance) -> Vec<Finding> {
         findings.push(not_checked("held archives", ARCHIVES, error, user));
     }
     findings
+}
+
+fn password(user: &str, dictionary: &Dictionary, primary: Instance) -> Option<Finding> {
+    // If the whole view is closed, the checks of a client's user say so.
+    if let (Ok(_), Err(error)) = (&dictionary.users, &dictionary.expiries) {
+        return Some(not_checked("when passwords expire", "DBA_USERS.EXPIRY_DATE", error, user));
+    }
+    passwords::expiry(&user.parse().ok()?, &format!("the operator's user {user}"), dictionary, primary.view)
 }
 
 /// The manual calls YSTREAM_CAPTURE a role on some pages, and a system privilege on others.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::finding::{blind_spot, finding};
 use crate::{
     api::Finding,
-    plan::checks::{KEY_ONLY, LOG_GROUPS_VIEW, TABLE_LOGGING, TABLES_VIEW, VIRTUAL_COLUMN},
+    plan::checks::{AUTO_INCREMENT, KEY_ONLY, LOG_GROUPS_VIEW, TABLE_LOGGING, TABLES_VIEW, VIRTUAL_COLUMN},
     yashan::{
         dictionary::{Columns, Dictionary, HEAP, Part},
         error::DbError,
@@ -121,24 +121,35 @@ impl<'a> Survey<'a> {
     /// The manual has no statement that takes encryption or an encoding off a table, so those faults have no SQL.
     fn uncapturable(self, name: &TableName) -> Vec<Fault> {
         let dictionary = self.dictionary;
+        let alter = |clause: &str| format!("ALTER TABLE {} {clause}", dictionary.spelled(name));
         let mut faults = Vec::new();
         if among(&dictionary.nologging, name) {
-            let problem = "is NOLOGGING, so its inserts write no redo and are not captured";
-            faults.push(Fault::new(name, "NoLogging", problem, Some(format!("ALTER TABLE {name} LOGGING"))));
+            let mut problem = "is NOLOGGING, so its inserts write no redo and are not captured; the fix forces a full \
+                               checkpoint"
+                .to_owned();
+            if self.view.settings.cluster {
+                problem += ", and works only on the instance that the table is bound to (others give YAS-02829)";
+            }
+            faults.push(Fault::new(name, "NoLogging", problem, Some(alter("LOGGING"))));
+        }
+        if self.is_skipped_for_auto_increment(name) {
+            let problem = "has an auto-increment column, and this release parses no such table; upgrade YashanDB, or \
+                           rebuild the table without AUTO_INCREMENT";
+            faults.push(Fault::new(name, AUTO_INCREMENT, problem, None));
         }
         if let Some(column) = column_among(&dictionary.identity_columns, name) {
             let problem = format!(
                 "has the identity column {column}, so no data is captured; first fill the column from a sequence, \
                  because inserts without a value for it fail after the fix"
             );
-            let sql = format!("ALTER TABLE {name} MODIFY {column} DROP IDENTITY");
+            let sql = alter(&format!("MODIFY {column} DROP IDENTITY"));
             faults.push(Fault::new(name, "IdentityColumn", problem, Some(sql)));
         }
         if let Some(column) = column_among(&dictionary.virtual_columns, name) {
             let problem = format!(
                 "has the virtual column {column}, so only its DDL is captured; compute the column in a view instead"
             );
-            let sql = format!("ALTER TABLE {name} DROP COLUMN {column}");
+            let sql = alter(&format!("DROP COLUMN {column}"));
             faults.push(Fault::new(name, "VirtualColumn", problem, Some(sql)));
         }
         if among(&dictionary.encrypted, name) {
@@ -177,10 +188,11 @@ impl<'a> Survey<'a> {
         if for_database == Logging::All || groups.all.contains(name) {
             return None;
         }
-        let add = table_logging(name);
+        let spelled = self.dictionary.spelled(name);
+        let add = table_logging(&spelled);
         if groups.keys.contains(name) {
             // A table has one kind of logging, and the database refuses a second (YAS-02294).
-            let sql = format!("ALTER TABLE {name} DROP SUPPLEMENTAL LOG DATA; {add}");
+            let sql = format!("ALTER TABLE {spelled} DROP SUPPLEMENTAL LOG DATA; {add}");
             let problem = format!("{LOGS_ONLY_KEY}; change that while nothing writes to the table");
             return Some(Fault::new(name, KEY_ONLY, problem, Some(sql)));
         }
@@ -216,6 +228,7 @@ impl<'a> Survey<'a> {
             let error = dictionary.system_users.as_ref().err();
             check("which schemas are system schemas", "DBA_USERS.DATABASE_MAINTAINED", error);
         }
+        findings.extend(self.unseen_auto_increment());
         findings
     }
 

@@ -2,14 +2,12 @@
 
 use crate::{
     api::Finding,
-    plan::checks::{NOT_CHECKED, VIEW_GRANT},
+    plan::checks::NOT_CHECKED,
     yashan::error::{DbError, grant_sql},
 };
 
-/// How many findings a message spells out.
-pub const SPELLED: usize = 5;
-/// How long a list of grants may be in a message. This is room for two grants on views.
-const GRANTS_BYTES: usize = 120;
+/// How long a fix may be in a message. This is room for two short statements.
+const SQL_BYTES: usize = 140;
 
 pub fn finding(check: &str, object: impl ToString, message: String, sql: Option<String>, blocking: bool) -> Finding {
     Finding { check: check.into(), object: object.to_string(), message, sql, blocking }
@@ -33,31 +31,17 @@ pub fn granting(grants: &[String], user: &str) -> Option<String> {
     if grants.is_empty() { None } else { Some(grant_sql(grants, user)) }
 }
 
-/// Findings as one message, each with its fix. `unlisted` more were found.
+/// Findings as one line: the first, and how many there are. `unlisted` more were found.
 pub fn summary<'a>(findings: impl IntoIterator<Item = &'a Finding>, unlisted: usize) -> String {
     let mut findings = findings.into_iter();
-    let mut sentences: Vec<_> = findings.by_ref().take(SPELLED).map(with_fix).collect();
-    let more = findings.count() + unlisted;
-    if more > 0 {
-        sentences.push(format!("And {more} more"));
-    }
-    let mut text = String::new();
-    for sentence in sentences {
-        if !text.is_empty() {
-            // A question has its own mark at the end.
-            text += if text.ends_with('?') { " " } else { ". " };
+    let Some(Finding { message, sql, .. }) = findings.next() else { return String::new() };
+    let count = 1 + findings.count() + unlisted;
+    match sql {
+        _ if count > 1 => {
+            format!("{message} (1 of {count} findings; kubectl ystream doctor shows all, with their fixes)")
         }
-        text += &sentence;
+        Some(sql) if sql.len() > SQL_BYTES => format!("{message}; run what kubectl ystream doctor --sql prints"),
+        Some(sql) => format!("{message}; run: {sql}"),
+        None => message.clone(),
     }
-    text
-}
-
-fn with_fix(finding: &Finding) -> String {
-    let message = &finding.message;
-    let Some(sql) = &finding.sql else { return message.clone() };
-    let asks_for_grants = matches!(finding.check.as_str(), NOT_CHECKED | VIEW_GRANT | "Login");
-    if asks_for_grants && sql.len() > GRANTS_BYTES {
-        return format!("{message}; run the grants that doctor --sql prints");
-    }
-    format!("{message}; run: {sql}")
 }

@@ -15,6 +15,7 @@ use crate::{
         dictionary::Dictionary,
         error::{Class, DbError, grant_sql},
         filter::Filter,
+        grants::LOGIN,
         heartbeat as sql,
         names::TableName,
         scope::Scope,
@@ -35,16 +36,20 @@ fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Fi
     let user = &facts.dictionary.operator;
     let found =
         |problem: &str, sql| finding(HEARTBEAT, table, format!("the heartbeat table {table} {problem}"), sql, false);
+    let spelled = &dictionary.spelled(table);
     // An owner needs no grant.
-    let grants = (table.schema.to_string() != *user)
-        .then(|| grant_sql(&["SELECT", "UPDATE"].map(|right| format!("{right} ON {table}")), user));
+    let grants = (spelled.schema.to_string() != *user)
+        .then(|| grant_sql(&["SELECT", "UPDATE"].map(|right| format!("{right} ON {spelled}")), user));
     let exists = dictionary.tables.as_ref().ok().map(|tables| tables.names.contains(table));
     let refusal = facts.failure(&Subject::Heartbeat).and_then(|failure| failure.error());
     let access = match has_row {
         Err(DbError { class: Class::NoView, .. }) if exists != Some(true) => {
-            let no_schema = dictionary.users.as_ref().is_ok_and(|users| !users.contains_key(&table.schema));
-            let owner = no_schema.then(|| format!("CREATE USER {} IDENTIFIED BY <password>", table.schema));
-            let made = [sql::create(table), sql::insert(table), table_logging(table)];
+            let no_schema = dictionary.users.as_ref().is_ok_and(|users| !users.contains_key(&spelled.schema));
+            let owner = no_schema.then(|| format!("CREATE USER {} IDENTIFIED BY <password>", spelled.schema));
+            // Under separation of duties, only the owner can make it.
+            let owners_rights = (primary.view.settings.separate_duties)
+                .then(|| grant_sql(&[LOGIN.into(), "CREATE TABLE".into()], &spelled.schema.to_string()));
+            let made = [sql::create(spelled), sql::insert(spelled), table_logging(spelled)];
             let problem = if no_schema {
                 "does not exist, and its schema does not exist"
             } else if exists.is_some() {
@@ -52,7 +57,7 @@ fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Fi
             } else {
                 "does not exist, or the operator's user cannot read it"
             };
-            let statements: Vec<_> = owner.into_iter().chain(made).chain(grants).collect();
+            let statements: Vec<_> = owner.into_iter().chain(owners_rights).chain(made).chain(grants).collect();
             return vec![found(problem, Some(statements.join("; ")))];
         }
         Err(error) if error.is_denial() => Some(found(&format!("cannot be read by {user}"), grants)),
@@ -63,7 +68,7 @@ fn of_table(facts: &Facts, primary: Instance, dictionary: &Dictionary) -> Vec<Fi
             );
             return vec![found(&problem, None)];
         }
-        Ok(false) => Some(found("has no row with ID 1", Some(sql::insert(table)))),
+        Ok(false) => Some(found("has no row with ID 1", Some(sql::insert(spelled)))),
         Ok(true) if refusal.is_some_and(DbError::is_denial) => {
             Some(found(&format!("cannot be updated by {user}"), grants))
         }

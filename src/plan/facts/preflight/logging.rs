@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{
     faults::{Fault, Survey, table_logging},
-    finding::{SPELLED, finding},
+    finding::finding,
 };
 use crate::{
     api::Finding,
@@ -15,6 +15,8 @@ use crate::{
     yashan::{dictionary::HEAP, names::TableName, view::Logging},
 };
 
+/// How many tables a fix names.
+const SPELLED: usize = 5;
 const ENABLE_FIRST: &str = "enable database-level logging before the first service is created";
 const TOO_LATE: &str = "database-level logging cannot be enabled while a service exists";
 
@@ -63,7 +65,8 @@ fn existing_tables(survey: Survey, unlogged: &[&TableName]) -> Finding {
     if is_too_late(survey) {
         let rest = if unlogged.len() > SPELLED { ", starting with these" } else { "" };
         let message = format!("{problem}; {TOO_LATE}, so enable it on each table{rest}");
-        let statements: Vec<_> = unlogged.iter().take(SPELLED).map(|name| table_logging(name)).collect();
+        let statements: Vec<_> =
+            unlogged.iter().take(SPELLED).map(|name| table_logging(&survey.dictionary.spelled(name))).collect();
         return finding(DATABASE_LOGGING, schemas, message, Some(statements.join("; ")), true);
     }
     let kinds = unlogged.iter().map(|name| survey.kind_of(name)).chain([HEAP]);

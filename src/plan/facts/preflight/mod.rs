@@ -8,6 +8,9 @@ mod faults;
 mod finding;
 mod heartbeat;
 mod logging;
+mod mysql;
+mod passwords;
+mod snapshot;
 mod tables;
 
 use std::collections::BTreeSet;
@@ -19,13 +22,16 @@ pub use self::{
     faults::Survey,
     finding::summary,
     heartbeat::heartbeat,
+    mysql::other_case,
+    passwords::time_left as passwords_left,
+    snapshot::grants as snapshot_grants,
     tables::check as of_tables,
 };
 use super::{DictionaryFacts, Facts};
 use crate::{
     api::Finding,
     plan::{
-        checks::{CLIENT_FILTER, FUTURE_TABLES, KEY_ONLY, NOT_CHECKED},
+        checks::{AUTO_INCREMENT, CLIENT_FILTER, FUTURE_TABLES, KEY_ONLY, NOT_CHECKED},
         memory::{Basis, Findings},
         resource::{Resource, Wanted},
     },
@@ -38,8 +44,6 @@ use crate::{
 
 /// How many findings a status lists.
 const LISTED: usize = 20;
-/// How many faults a condition spells out.
-const FAULTS_SPELLED: usize = 3;
 
 /// The schemas that the dictionary has to be read for.
 pub fn owners<'a>(resources: impl IntoIterator<Item = &'a Resource>) -> Owners {
@@ -71,7 +75,7 @@ pub fn of_scope(survey: Survey) -> Vec<Finding> {
 pub fn all(facts: &Facts, resource: &Resource, wanted: &Wanted, dictionary: &Dictionary, view: &View) -> Vec<Finding> {
     let user = &facts.dictionary.operator;
     let survey = Survey { scope: &wanted.config.scope, filter: &wanted.filter, dictionary, view, user };
-    let of_client = of_client(resource, &wanted.user, facts.children.client_secret(resource), dictionary, user);
+    let of_client = of_client(resource, &wanted.user, facts.children.client_secret(resource), survey);
     ranked(resource, [of_scope(survey), of_client].concat())
 }
 
@@ -89,6 +93,7 @@ fn ranked(resource: &Resource, mut findings: Vec<Finding>) -> Vec<Finding> {
 fn is_fault(resource: &Resource, finding: &Finding) -> bool {
     match finding.check.as_str() {
         NOT_CHECKED => false,
+        AUTO_INCREMENT => finding.blocking,
         CLIENT_FILTER | FUTURE_TABLES | KEY_ONLY | "TableExists" | "SchemaExists" => {
             finding.blocking && !resource.allows_finding(finding)
         }
@@ -98,16 +103,14 @@ fn is_fault(resource: &Resource, finding: &Finding) -> bool {
 
 /// The little of all findings that is kept from pass to pass.
 pub fn counted(resource: &Resource, of_scope: Vec<Finding>, of_client: Vec<Finding>, basis: Basis) -> Findings {
-    let faults: Vec<_> = of_scope.iter().filter(|finding| is_fault(resource, finding)).collect();
-    let first_faults = faults.iter().take(FAULTS_SPELLED).map(|&fault| fault.clone()).collect();
-    let faults = faults.len();
+    let faults = of_scope.iter().filter(|finding| is_fault(resource, finding)).cloned().collect();
     let unchecked = of_scope.iter().filter(|finding| finding.check == NOT_CHECKED).cloned().collect();
     let all = ranked(resource, [of_scope, of_client].concat());
     Findings {
         count: all.len(),
-        first_faults,
         faults,
         unchecked,
+        snapshot_grants: Vec::new(),
         blocking: all.iter().filter(|finding| finding.blocking).count(),
         listed: all.into_iter().take(LISTED).collect(),
         basis,

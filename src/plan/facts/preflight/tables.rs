@@ -25,7 +25,9 @@ pub fn check(survey: Survey) -> Vec<Finding> {
     findings.extend(empty_schemas(survey, &catalogue.names));
     findings.extend(faults.iter().map(Fault::finding));
     findings.extend(survey.blind_spots());
-    if survey.view.settings.cluster {
+    findings.extend(survey.auto_increment_targets());
+    // Mysql mode captures no sequences.
+    if survey.view.settings.cluster && survey.dictionary.mysql.is_none() {
         findings.extend(sequences(survey));
     }
     findings

@@ -22,15 +22,19 @@ pub use self::{
 };
 use super::engine::name_services;
 use crate::{
-    api::{ACCEPT_DATABASE_ID, Database, Instance, Key, ListedService, Maintenance, Preflight, Source},
+    api::{ACCEPT_DATABASE_ID, Database, Instance, Key, ListedService, Maintenance, Mode, Preflight, Source},
     clock::{Clock, Tick},
     plan::{
         children::SecretFacts,
         ledger::{Admits, Ledger},
+        naming,
         resource::Resource,
         world::World,
     },
-    yashan::{dictionary::Dictionary, names::Ident},
+    yashan::{
+        dictionary::Dictionary,
+        names::{Ident, TableName},
+    },
 };
 
 /// What the cluster has of one database.
@@ -68,7 +72,8 @@ impl Stored {
         world.database = database.cloned().map(Arc::new);
 
         // The services and the pods are what the stored resources have made them.
-        world.resources = self.resources.iter().cloned().map(Arc::new).collect();
+        world.resources =
+            self.resources.iter().map(|it| Arc::new(naming::under(ledger.naming, it).into_owned())).collect();
         name_services(&mut world);
         let stored_resources = std::mem::take(&mut world.resources);
         let held = HeldSizes::of(self.listed_services());
@@ -175,8 +180,9 @@ impl Stored {
 fn faultless_dictionary(world: &World) -> Dictionary {
     let mut dictionary = Dictionary::of(world.clock.now + SignedDuration::from_hours(24), []);
     let heartbeat = world.database.as_ref().and_then(|database| database.spec.heartbeat.as_ref());
-    let table = heartbeat.and_then(|heartbeat| heartbeat.table.parse().ok());
-    dictionary.heartbeat = table.map(|table| (table, Ok(true)));
+    let table = heartbeat.and_then(|heartbeat| heartbeat.table.parse::<TableName>().ok());
+    let in_mysql_mode = naming::of(world).mode == Mode::Mysql;
+    dictionary.heartbeat = table.map(|table| (if in_mysql_mode { table.in_upper_case() } else { table }, Ok(true)));
     let users = world.secrets.values().flatten().filter_map(|secret| secret.user.clone());
     dictionary.users = Ok(users.map(|user| (user, String::new())).collect());
     dictionary

@@ -6,7 +6,7 @@ use super::{Stored, archives::HeldSizes};
 use crate::{
     api::{ListedService, Ownership},
     clock::Tick,
-    plan::{ledger::Service, resource::Resource},
+    plan::{ledger::Service, naming, resource::Resource},
     yashan::{
         names::{Scn, ServerName, TableName},
         scope::Scope,
@@ -58,6 +58,7 @@ fn scopes_by_digest(stored: &Stored, other_specs: &[Resource]) -> BTreeMap<Strin
     let heartbeat: Option<TableName> = stored.ledger.heartbeat.as_ref().and_then(|table| table.parse().ok());
     let mut scopes = Vec::new();
     for resource in stored.resources.iter().chain(other_specs) {
+        let resource = naming::under(stored.ledger.naming, resource);
         let Ok(wanted) = &resource.wanted else { continue };
         let mut with_heartbeat = wanted.config.scope.clone();
         with_heartbeat.tables.extend(heartbeat.clone());

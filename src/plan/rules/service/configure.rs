@@ -18,7 +18,7 @@ use crate::{
         state::{Checking, News, ScopeChange, Work},
         step::Step,
     },
-    yashan::{call::Call, scope::Scope},
+    yashan::{call::Call, scope::Scope, view::Config},
 };
 
 /// Puts the spec's filter in force. That comes before any change of the tables, or a client would drop the rows of
@@ -55,7 +55,7 @@ pub fn apply(case: Case, service: Owned) -> Rule {
         return report(Checking::AddedTables);
     }
     if let Some(difference) = facts.edit_to_make(row) {
-        return make_edit(case, service, &config.scope, difference);
+        return make_edit(case, service, config, difference);
     }
     // With no entry at all it would capture every table. And a first start waits for the whole list and its filter.
     let is_too_wide = config.scope.is_empty() && !resource.spec.scope.all_tables;
@@ -77,7 +77,8 @@ fn is_incomplete(case: Case, Owned { row, claim }: Owned) -> bool {
     claim.drift.narrowed || !has_filter || difference.is_some_and(|difference| !difference.add.is_empty())
 }
 
-fn make_edit(case: Case, Owned { row, claim }: Owned, actual: &Scope, difference: &Difference) -> Rule {
+fn make_edit(case: Case, Owned { row, claim }: Owned, config: &Config, difference: &Difference) -> Rule {
+    let actual = &config.scope;
     let primary = primary(case.facts)?;
     unless(case.facts.abnormal())?;
     if difference.changes_scope() {
@@ -87,9 +88,10 @@ fn make_edit(case: Case, Owned { row, claim }: Owned, actual: &Scope, difference
     // An empty list captures everything. So where the whole list is exchanged, the new entries
     // are read back before the old ones go.
     let removes_later = !remove.is_empty() && actual.len() == remove.len();
-    let mut calls: Vec<_> = add.batches().into_iter().map(Call::AddTables).collect();
+    let added = case.facts.dictionary.entries(add, primary.view.settings.naming.mode);
+    let mut calls: Vec<_> = added.batches().into_iter().map(Call::AddTables).collect();
     if !removes_later {
-        calls.extend(remove.batches().into_iter().map(Call::DropTables));
+        calls.extend(config.entries_of(remove).batches().into_iter().map(Call::DropTables));
         calls.extend(set.iter().map(|(parameter, value)| Call::SetParameter(*parameter, *value)));
     }
     let steps = calls.into_iter().map(|call| Step::call(primary.name, &row.name, call));

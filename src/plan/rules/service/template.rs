@@ -21,7 +21,7 @@ use crate::{
 /// How long a dry run vouches for a template.
 const CHECK_LIFE: SignedDuration = SignedDuration::from_secs(30);
 
-static NO_FILTER: Filter = Filter { include: Vec::new(), exclude: Vec::new() };
+static NO_FILTER: Filter = Filter { include: Vec::new(), exclude: Vec::new(), ignores_case: false };
 
 pub fn pin<'a>(case: Case<'a>, at: Instance<'a>, start_scn: Scn) -> Rule<Pin<'a>> {
     let Case { facts, resource, .. } = case;

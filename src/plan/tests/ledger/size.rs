@@ -4,7 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::*;
 use crate::{
-    api::{Key, Meta, Phase, PlacementRole, Retention, RetentionAction, Size, Span, condition, mark},
+    api::{Key, Meta, Mode, Phase, PlacementRole, Retention, RetentionAction, Size, Span, condition, mark},
     connect::{ConnectorId, Home},
     plan::{
         commit::fit::fit,
@@ -16,7 +16,12 @@ use crate::{
         step::Subject,
         text::stored,
     },
-    yashan::{SLOTS, filter::Filter, names::ServerName, view::Identity},
+    yashan::{
+        SLOTS,
+        filter::Filter,
+        names::{Naming, ServerName},
+        view::Identity,
+    },
 };
 
 const CONFIG_MAP: usize = 1 << 20;
@@ -69,7 +74,7 @@ fn gap(number: usize) -> Gap {
 
 fn filter() -> Filter {
     let pattern = format!("{0}.{0}", "T".repeat(62)).parse().unwrap();
-    let filter = Filter { include: Vec::new(), exclude: vec![pattern; FILTER_BYTES / 128] };
+    let filter = Filter { include: Vec::new(), exclude: vec![pattern; FILTER_BYTES / 128], ignores_case: true };
     assert!(json!(filter).to_string().len() >= FILTER_BYTES);
     filter
 }
@@ -208,6 +213,7 @@ fn worst() -> Ledger {
     Ledger {
         database_uid: "u".repeat(36),
         database_id: identity().database_id,
+        naming: Naming { mode: Mode::Yashan, utf8: true },
         reset: u64::MAX,
         highest_reset: u64::MAX,
         left_behind: Some(instance(0)),

@@ -7,6 +7,7 @@ use crate::{
         children::Health,
         facts::archives::{lacks_archives, seconds_left},
         observe::observe,
+        state::Capacity,
     },
     yashan::view::View,
 };
@@ -221,8 +222,8 @@ fn a_hole_counts_against_a_standby_only_if_it_must_be_among_the_needed_files() {
 #[test]
 fn a_disk_that_lasts_for_ten_years_has_no_forecast() {
     let hours = 10 * 365 * 24;
-    assert_eq!(seconds_left(Size(hours - 1), 0, 1), Some((hours as i64 - 1) * 3600));
-    assert_eq!(seconds_left(Size(hours), 0, 1), None);
+    assert_eq!(seconds_left(Capacity::Given(Size(hours - 1)), 0, 1), Some((hours as i64 - 1) * 3600));
+    assert_eq!(seconds_left(Capacity::Given(Size(hours)), 0, 1), None);
 }
 
 #[test]

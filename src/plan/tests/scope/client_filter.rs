@@ -51,7 +51,8 @@ fn leaving_a_broken_table_out_ends_its_gap() {
 
 #[test]
 fn the_heartbeat_table_is_never_left_out_of_the_list() {
-    let filter = crate::yashan::filter::Filter { include: vec!["SALES.ORDER_*".parse().unwrap()], exclude: vec![] };
+    let filter =
+        crate::yashan::filter::Filter { include: vec!["SALES.ORDER_*".parse().unwrap()], ..Default::default() };
     let scope = Scope { schemas: ["SALES".parse().unwrap()].into(), ..tables(&["OPS.BEAT"]) };
     let list = IncludeList { scope: &scope, filter: &filter, heartbeat: Some(&"OPS.BEAT".parse().unwrap()) };
     assert_eq!(list.text(), r"(?=(?-i:SALES\.ORDER_.*)\z)(?:OPS\.BEAT|SALES\..*),OPS\.BEAT");

@@ -32,7 +32,7 @@ fn a_raised_incarnation_drops_nothing_while_its_successor_would_fail_preflight()
 fn the_prerequisites_of_the_database_hold_a_service_back_and_are_read_again() {
     let mut scene = Scene::single();
     scene.tells_readings = true;
-    scene.view("db-1", |view| (view.archiving, view.settings.stream_pool) = (false, Some("0".into())));
+    scene.view("db-1", |view| (view.archiving, view.settings.lacks_stream_pool) = (false, true));
     (scene.dictionary.privileges, scene.dictionary.roles) = (Ok(Default::default()), Ok(["CONNECT".into()].into()));
     scene
         .apply("orders", json!({}))
@@ -42,9 +42,7 @@ fn the_prerequisites_of_the_database_hold_a_service_back_and_are_read_again() {
         .apply("warned", json!({"preflight": "Warn"}))
         .play();
     scene.dictionary.roles = Ok(["OWN_ROLE".into()].into());
-    golden!(
-        scene.view("db-1", |view| (view.archiving, view.settings.stream_pool) = (true, Some("50".into()))).after(30)
-    );
+    golden!(scene.view("db-1", |view| (view.archiving, view.settings.lacks_stream_pool) = (true, false)).after(30));
 }
 
 #[test]
