@@ -54,11 +54,12 @@ jobs:
       - name: Create the operator's user, as the manual says
         run: |
           timeout 15m bash -c 'until docker logs database 2>&1 | grep "task completed, status: SUCCESS"; do sleep 5; done'
+          sim/conformance/vendor-image.sh wait
           {
             echo "CREATE USER $YASHAN_USER IDENTIFIED BY \"$YASHAN_PASSWORD\";"
             grep "^GRANT .* TO $YASHAN_USER;" docs/preparing.md
             echo "GRANT CREATE TABLE TO $YASHAN_USER;"
-          } | docker exec --interactive database bash --login -c "yasql sys/$YASHAN_PASSWORD@127.0.0.1:1688"
+          } | sim/conformance/vendor-image.sh run
 
       - name: Run check, the conformance suite and a service's life
         run: LD_LIBRARY_PATH=$(dirname "$YASHAN_CLIENT_LIBRARY") cargo xtask real | tee target/real.txt
@@ -89,7 +90,7 @@ jobs:
             done
             echo "INSERT INTO SALES.ORDERS VALUES (1, 'from the snapshot');"
             echo "COMMIT;"
-          } | docker exec --interactive database bash --login -c "yasql sys/$YASHAN_PASSWORD@127.0.0.1:1688"
+          } | sim/conformance/vendor-image.sh run
 
       - name: Run the example, and read a row of the snapshot and a row of the stream from Kafka
         run: |
@@ -111,7 +112,7 @@ jobs:
           kubectl wait yss/debezium --for condition=ClientAttached --timeout 10m
 
           printf '%s\n' "INSERT INTO SALES.ORDERS VALUES (2, 'from the stream');" "COMMIT;" |
-            docker exec --interactive database bash --login -c "yasql sys/$YASHAN_PASSWORD@127.0.0.1:1688"
+            sim/conformance/vendor-image.sh run
           kubectl exec kafka -- /opt/kafka/bin/kafka-console-consumer.sh --bootstrap-server localhost:9092 \
             --topic sales.SALES.ORDERS --from-beginning --max-messages 2 --timeout-ms 120000 >target/real-topic.txt
           grep --quiet "from the snapshot" target/real-topic.txt
