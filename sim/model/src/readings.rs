@@ -44,7 +44,7 @@ points! {
     RestartStops = "after-restart": "started" | "stopped",
     /// A service's status after a switchover for which it was left started.
     SwitchoverStops = "after-switchover": "started" | "stopped",
-    /// `1-2` or `1-2:2` in the view.
+    /// `V$YSTREAM_SERVER.NODE_ID`: `1-2` or `1-2:2`.
     FullNodeId = "node-id": "short" | "full",
     /// The view's `NODE_ID` for a stopped service.
     StoppedNodeIdEmpty = "stopped-node-id": "kept" | "empty",
@@ -58,7 +58,7 @@ points! {
     SwitchoverResets = "switchover-reset": "same" | "grows",
     /// The separator in `SUPPLEMENTAL_LOG_TABLE_TYPE`.
     TableTypesSpaced = "table-type-separator": "comma" | "space",
-    /// `Y` and `N`, or `1` and `0`.
+    /// `DBA_SEQUENCES.ORDER_FLAG`: `Y` and `N`, or `1` and `0`.
     OrderFlagDigits = "order-flag": "letters" | "digits",
     /// Whether a standby holds archives for services that it did not start.
     SomeNodesHold = "archive-hold": "every-node" | "some-nodes",

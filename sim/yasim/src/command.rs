@@ -46,7 +46,7 @@ pub enum Command {
     /// One line of a script. The lines that come over one connection share a session
     #[command(skip)]
     Line { instance: String, statement: String, user: String },
-    /// Promote a standby as yasboot does; returns once the switchover has begun
+    /// Promote a standby as yasboot does, even with the arbiter on; returns once the switchover has begun
     Switchover { instance: String },
     /// Promote a standby, and take the primary down
     Failover {
@@ -57,7 +57,7 @@ pub enum Command {
     },
     /// Remember the database as it is now
     Backup,
-    /// Restart every instance with the data of the last backup, and open with RESETLOGS
+    /// Restart every instance with the data of the last backup, and open with RESETLOGS; SCNs go on from the present
     Restore {
         /// Keep the backup's reset number, as a restore of the disks does
         #[arg(long)]
@@ -82,9 +82,9 @@ pub enum Command {
     Isolate { instance: String },
     /// Cut a standby's link to its primary
     Cut { instance: String },
-    /// Give a standby or a primary a STATUS other than NORMAL
+    /// Give a standby or a primary a STATUS other than NORMAL: it replays nothing, or refuses writes
     Spoil { instance: String, status: Ailment },
-    /// End cut and spoil
+    /// End cut and spoil; the SQL fixes for abnormal and redo-mismatch also work
     Heal { instance: String },
     /// Delay a standby's replay
     Lag { instance: String, ms: u32 },
@@ -98,13 +98,13 @@ pub enum Command {
         #[arg(value_parser = parse_code)]
         code: u32,
     },
-    /// Set how long a switchover takes
+    /// Set how long a switchover takes, which is 0 at first
     SwitchTime { ms: u32 },
-    /// Set how long TEST takes
+    /// Set how long TEST takes, which is 0 at first
     TestTime { ms: u32 },
     /// Set the age at which a start SCN is too old
     UndoRetention { ms: u32 },
-    /// Change a password
+    /// Change a password; open sessions go on
     Password { user: String, new: String },
     /// Let a password expire after this time, with no grace
     Expire {
@@ -130,7 +130,7 @@ pub enum Command {
         #[arg(long, default_value_t = 1, value_parser = value_parser!(u8).range(1..=3))]
         copies: u8,
     },
-    /// Lose an instance's archives
+    /// Lose an instance's archives, which the instances of a cluster share
     Purge { instance: String },
     /// With traffic off the tables are quiet, while redo flows
     Traffic { setting: Setting },
@@ -146,7 +146,7 @@ pub enum Command {
     Sequence { owner: String, name: String },
     /// Run a DDL transaction on SALES.ORDERS, and print an SCN inside it
     DdlTransaction,
-    /// Open a long transaction, or commit all that are open
+    /// Open a long transaction, or commit all that are open; V$TRANSACTION shows them on the primary's master instance
     Transaction { step: Step },
     /// Add the service of a logical standby
     LogicalStandby { name: String },
@@ -253,7 +253,7 @@ pub struct FaultOptions {
     /// The call answers that all is well, and does nothing
     #[arg(long, group = "effect")]
     pub ignore: bool,
-    /// The call does not land until `release`
+    /// The call does not land until `release`, and then even if its caller has gone
     #[arg(long, group = "effect")]
     pub hold: bool,
 }

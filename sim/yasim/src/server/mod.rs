@@ -29,8 +29,12 @@ use state::Server;
 
 #[derive(Args)]
 pub struct Options {
-    /// single, standby, cascade, cluster, cluster-standby or isc
-    #[arg(long, default_value = "single")]
+    /// single, isc      db-1
+    /// standby          db-1, and its standby db-2
+    /// cascade          the same, and db-3, which gets its redo from db-2
+    /// cluster          db-1 and db-2
+    /// cluster-standby  the same, and the standby cluster db-3 and db-4
+    #[arg(long, default_value = "single", verbatim_doc_comment)]
     topology: Topology,
     /// 23.4.4, 23.4.7, 23.4.14, 23.5.1, 23.5.2 or 23.5.4
     #[arg(long, default_value = "23.4.7")]
@@ -50,7 +54,7 @@ pub struct Options {
     /// The root of a container database, which takes release 23.5
     #[arg(long)]
     container: bool,
-    /// No archiving, no supplemental logging, and no user but SYS
+    /// No archiving, no supplemental logging, and neither YSTREAM_ADMIN nor CDC
     #[arg(long)]
     unprepared: bool,
     /// The control port on 127.0.0.1; instance db-k listens k ports above it
@@ -71,16 +75,16 @@ pub struct Options {
     /// How long RUNNING outlasts its client [default: 30000]
     #[arg(long, value_name = "MS")]
     linger: Option<u32>,
-    /// The time between log switches, or 0 for none [default: 60000]
+    /// How often each thread writes an archive of 16 MiB, or 0 for never [default: 60000]
     #[arg(long, value_name = "MS")]
     archive_every: Option<u32>,
-    /// The age at which an archive goes if nothing holds it [default: 10000]
+    /// The age at which an archive goes, if it is shipped and no service holds it [default: 10000]
     #[arg(long, value_name = "MS")]
     archive_keep: Option<u32>,
     /// The age at which a start SCN is too old [default: 300000]
     #[arg(long, value_name = "MS")]
     undo_retention: Option<u32>,
-    /// Stands in for TLS: a driver that is given another CA than this file fails to connect
+    /// Stands in for TLS: a driver that is given another CA than this file fails to connect. Nothing is encrypted
     #[arg(long, value_name = "FILE")]
     ca: Option<PathBuf>,
 }
