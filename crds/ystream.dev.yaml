@@ -62,7 +62,7 @@ spec:
                   type: string
                 type: array
               archiveCapacity:
-                description: The disk space available for held archives, used to calculate `status.archives.fullAt`. 2T means 2Ti.
+                description: "The disk space available for held archives, used to calculate `status.archives.fullAt`. 2T means 2Ti. Default on a cluster: the room in the disk group."
                 maxLength: 32
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
@@ -469,8 +469,15 @@ spec:
                     description: The growth of `heldBytes`. 0 while no client falls further behind.
                     format: int64
                     type: integer
+                  capacityBytes:
+                    description: "`spec.archiveCapacity`, or else `heldBytes` plus the free space in a cluster's disk group."
+                    format: int64
+                    type: integer
+                  cleanUp:
+                    description: When the database deletes the archives that no service holds.
+                    type: string
                   fullAt:
-                    description: When `heldBytes` will reach `spec.archiveCapacity`. Absent if it does not grow.
+                    description: When `heldBytes` will reach `capacityBytes`. Absent if it does not grow.
                     format: date-time
                     type: string
                   heldBytes:
@@ -482,7 +489,7 @@ spec:
                 - heldBytes
                 type: object
               conditions:
-                description: "`Ready`, `Reconciling` and `Stalled` follow kstatus. `PrerequisitesMet`, `RetentionHealthy`, `ArchiveRoom` (with `archiveCapacity`) and `HeartbeatHealthy` (with `heartbeat`) give detail."
+                description: "`Ready`, `Reconciling` and `Stalled` follow kstatus. `PrerequisitesMet`, `RetentionHealthy`, `ArchiveRoom` (with a capacity) and `HeartbeatHealthy` (with `heartbeat`) give detail."
                 items:
                   properties:
                     lastTransitionTime:
@@ -561,6 +568,12 @@ spec:
               ledger:
                 description: The ConfigMap that records the managed services. Back it up with this resource.
                 type: string
+              mode:
+                description: The mode that the database was installed in.
+                enum:
+                - yashan
+                - mysql
+                type: string
               observedGeneration:
                 default: -1
                 description: The generation that this status describes.
@@ -568,6 +581,9 @@ spec:
                 type: integer
               observedRefresh:
                 description: The last `ystream.dev/refresh` value that was handled.
+                type: string
+              operatorVersion:
+                description: The version of the operator that wrote this status.
                 type: string
               prerequisites:
                 description: YStream prerequisites that are not met, or could not be checked.
@@ -598,6 +614,9 @@ spec:
               primary:
                 description: The primary instance that receives configuration calls.
                 type: string
+              separationOfDuties:
+                description: The value of `ENABLE_SEPARATE_DUTY`.
+                type: boolean
               services:
                 description: All services in the database, sorted by held archives, largest first.
                 items:
@@ -713,6 +732,9 @@ spec:
               switchoverGranted:
                 description: Whether the operator's user has `ALTER DATABASE`, which a switchover with `execute` needs. Absent if unknown.
                 type: boolean
+              user:
+                description: The operator's user, once the database has confirmed that name.
+                type: string
               version:
                 description: The server's version.
                 type: string
@@ -809,11 +831,14 @@ spec:
                   - Encrypted
                   - EncryptedColumn
                   - DictionaryEncoding
+                  - AutoIncrement
                   - SequenceOrder
                   - NotChecked
                   - OpenTransactions
                   - ConnectUser
                   - SnapshotGrants
+                  - PasswordExpiry
+                  - Edition
                   - ContainerDatabase
                   - RecoverOnly
                   - ArchiveMode
@@ -1143,7 +1168,7 @@ spec:
                       type: string
                     type: array
                   tables:
-                    description: Up to 10000 tables, as SCHEMA.TABLE, without wildcards. Names without double quotes are converted to upper case.
+                    description: Up to 10000 tables, as SCHEMA.TABLE, without wildcards. Names without double quotes are converted to upper case. In mysql mode, case is ignored.
                     items:
                       maxLength: 256
                       pattern: ^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)[.](?P<TABLE>([^.,*%?"]|"[^"]+")+)$
@@ -1443,6 +1468,11 @@ spec:
               serviceName:
                 description: The Kubernetes Service whose DNS name follows the instance.
                 type: string
+              snapshotGrants:
+                description: The grants that the client's user lacks for a snapshot, as SQL.
+                items:
+                  type: string
+                type: array
               startScn:
                 description: The SCN after which redo is parsed, as the database reports it.
                 type: string

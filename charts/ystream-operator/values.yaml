@@ -139,7 +139,7 @@ prometheusRule:
   heldArchiveGiB: 100
   lagSeconds: 300
   slotsUsed: 28
-  # The two disk alerts fire this many hours before held archives reach the database's archiveCapacity.
+  # The two disk alerts fire this many hours before held archives fill their space.
   archiveFullWarningHours: 12
   archiveFullCriticalHours: 2
 

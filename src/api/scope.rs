@@ -34,7 +34,7 @@ pub const SCHEMA: &str = r#"^(?P<SCHEMA>([^.,*%?"]|"[^"]+")+)$"#;
 ]))]
 pub struct ScopeSpec {
     /// Up to 10000 tables, as SCHEMA.TABLE, without wildcards. Names without double quotes are converted to upper
-    /// case.
+    /// case. In mysql mode, case is ignored.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     // The rule only explains what the pattern refuses. It skips a long list, for which it would slow every write.
     // The API server needs the two bounds to estimate its cost.

@@ -60,7 +60,7 @@ pub struct Session {
     pub(super) apart: Apart,
     /// `None` until the first statement.
     pub(super) known: Option<Known>,
-    pub(super) through_odbc: bool,
+    through_odbc: bool,
     user: Option<String>,
     swollen: bool,
     _settings: Folder,
@@ -80,7 +80,13 @@ impl Session {
                 session.user = user;
                 return Ok(session);
             }
-            Ok(Err(refusal)) => without_credentials(refusal, credentials),
+            Ok(Err(mut refusal)) => {
+                // The manual does not say how the ODBC driver fails in that mode.
+                if session.through_odbc && refusal.class == Class::Other {
+                    refusal.message += " (if the database is in mysql mode, use the C client, with --client-library)";
+                }
+                without_credentials(refusal, credentials)
+            }
             Err(silence) => silence,
         };
         let user = if DbError::proves_user(error.code) { user } else { None };
@@ -94,8 +100,41 @@ impl Session {
         self.ask_as_it_is(statements).await
     }
 
+    /// Puts the session into this syntax. After an error, it is of no more use.
+    pub async fn enter(&mut self, wanted: Mode) -> Result<(), DbError> {
+        let known = match self.known {
+            Some(known) => known,
+            None => self.find_mode().await?,
+        };
+        self.known = Some(known);
+        if known.mode == Mode::Mysql && self.through_odbc {
+            let why = "the database is in mysql mode, which YashanDB's ODBC driver does not support";
+            return Err(self.signed(DbError::new(Class::Driver, why)));
+        }
+        if known.syntax == wanted {
+            return Ok(());
+        }
+        let [answer] = self.ask_as_it_is([&syntax::switch_to(wanted)]).await?;
+        answer.map_err(|error| syntax::with_grants(error, known))?;
+        self.known = Some(Known { syntax: wanted, ..known });
+        Ok(())
+    }
+
+    async fn find_mode(&mut self) -> Result<Known, DbError> {
+        let [parameter] = self.ask_as_it_is([syntax::PARAMETER]).await?;
+        let reads_parameters = parameter.is_ok();
+        let mut value = syntax::cell(parameter)?;
+        if value.is_none() {
+            let [probe] = self.ask_as_it_is([syntax::PROBE]).await?;
+            value = syntax::cell(probe)?;
+        }
+        let mode =
+            if value.is_some_and(|value| value.eq_ignore_ascii_case("mysql")) { Mode::Mysql } else { Mode::Yashan };
+        Ok(Known { mode, syntax: mode, reads_parameters })
+    }
+
     /// In whichever syntax the session is.
-    pub(super) async fn ask_as_it_is<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
+    async fn ask_as_it_is<const N: usize>(&mut self, statements: [&str; N]) -> Result<[Answer; N], DbError> {
         let answers: Vec<Answer> = self.exchange(&Request::Ask(statements.to_vec()), NO_ROWS).await?;
         let answers: Vec<_> = answers.into_iter().map(|answer| answer.map_err(|error| self.signed(error))).collect();
         if let Some(Err(lost @ DbError { class: Class::NoAnswer, .. })) = answers.last() {
@@ -121,7 +160,7 @@ impl Session {
     }
 
     /// With what the session knows, and the fix depends on.
-    pub(super) fn signed(&self, error: DbError) -> DbError {
+    fn signed(&self, error: DbError) -> DbError {
         DbError { user: self.user.clone(), mode: self.known.map(|known| known.mode), ..error }
     }
 

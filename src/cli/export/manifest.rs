@@ -56,7 +56,7 @@ pub fn manifest(service: &Undeclared, name: &str, target: &Target) -> Result<Man
     }
     check_declarable(&config.scope)?;
 
-    let lines = [head(name, target), adoption(service, target), parameters(config), scope(&config.scope)].concat();
+    let lines = [head(name, target), adoption(service, target), parameters(config), scope(config)].concat();
     let yaml = lines.join("\n") + "\n";
     let mut remarks = Vec::new();
     if let Err(why) = &service.place {
@@ -153,8 +153,12 @@ fn parameters(config: &Config) -> Vec<String> {
     section("  parameters:", lines)
 }
 
-fn scope(scope: &Scope) -> Vec<String> {
-    let entry = |name: String| format!("      - {}", text(&name));
+/// Mysql mode shows its names in lower case.
+fn scope(Config { scope, spelled, .. }: &Config) -> Vec<String> {
+    let entry = |name: String| {
+        let name = if spelled.is_some() { name.to_ascii_lowercase() } else { name };
+        format!("      - {}", text(&name))
+    };
     let mut lines = Vec::new();
     if scope.is_empty() {
         lines.push("    allTables: true".into());

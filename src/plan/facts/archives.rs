@@ -28,9 +28,14 @@ pub fn lacks_archives(facts: &Facts, instance: Instance, row: &Row) -> bool {
 
 /// An archive stands for a run of files with these sequence numbers, in which there may be holes.
 fn lacks_part_of(own: &[Archive], theirs: &Archive, restart: Scn) -> bool {
-    let own = own.iter().filter(|archive| (archive.thread, archive.resetlogs) == (theirs.thread, theirs.resetlogs));
+    let of_thread = own.iter().filter(|archive| archive.thread == theirs.thread);
+    let own = of_thread.clone().filter(|archive| archive.resetlogs == theirs.resetlogs);
     // A file that is newer than all of its thread here may still be in this instance's online redo.
-    let Some(newest) = own.clone().map(|archive| archive.sequences.1).max() else { return false };
+    let last_here = |archive: &Archive| match archive.resetlogs == theirs.resetlogs {
+        true => Some(archive.sequences.1),
+        false => (archive.last_scn > theirs.last_scn).then_some(u64::MAX),
+    };
+    let Some(newest) = of_thread.filter_map(last_here).max() else { return false };
     let first = if theirs.first_scn > restart { theirs.sequences.0 } else { theirs.sequences.1 };
     let last = theirs.sequences.1.min(newest);
     let count_needed = |(from, to): (u64, u64)| match to.min(last).checked_sub(from.max(first)) {

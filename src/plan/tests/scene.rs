@@ -562,7 +562,9 @@ impl Scene {
             flatten(shown, &json!(resource.status), &mut now);
         }
         world.maintenances.iter().for_each(|it| flatten(it.meta.key().name.clone(), &json!(it.status), &mut now));
-        now.retain(|path, _| !path.ends_with("observedGeneration") && !path.ends_with("figuresAt"));
+        now.retain(|path, _| {
+            !["observedGeneration", "figuresAt", "operatorVersion"].iter().any(|end| path.ends_with(end))
+        });
         now.retain(|path, _| !path.ends_with("configDigest") && !path.ends_with("switchoverGranted"));
         now.retain(|path, _| !path.ends_with("startupTime"));
         now.extend(plan.wake.map(|at| ("the next pass".into(), format!("in {:#}", at - world.clock.now))));

@@ -5,6 +5,8 @@ mod drift;
 mod edits;
 mod filter;
 mod grants;
+mod hardened;
+mod mysql;
 mod names;
 mod property;
 mod starts;

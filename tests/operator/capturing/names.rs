@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use fancy_regex::Regex;
 use serde_json::json;
+use testkit::operator::in_mysql_mode;
 
 use super::*;
 
@@ -19,11 +20,13 @@ const NAMES: [(&str, &str, &str); 8] = [
     ("odd.order", "ODD", "ORDER"),
 ];
 
-/// Reads the ConfigMap's `table.include.list` as Debezium does: split at commas, trimmed, matched whole.
+/// Reads the ConfigMap's `table.include.list` as Debezium does: split at commas, trimmed, matched whole. Only mysql mode
+/// needs the case to be ignored.
 pub fn included(stage: &Stage, name: &str) -> impl Fn(&str) -> bool + use<> {
     let settings = stage.get("configmap", &format!("{name}-ystream")).unwrap();
     let entries: Vec<_> = text(&settings["data"]["table.include.list"]).split(',').map(str::trim).collect();
-    let all = Regex::new(&format!("^(?:{})$", entries.join("|"))).unwrap();
+    let flags = if in_mysql_mode() { "(?i)" } else { "" };
+    let all = Regex::new(&format!("{flags}^(?:{})$", entries.join("|"))).unwrap();
     move |table| all.is_match(table).unwrap()
 }
 
@@ -56,6 +59,9 @@ fn awkward_names_survive_the_call_the_read_back_and_the_debezium_expression() {
 
         let mut meant = BTreeSet::from(NAMES.map(|(_, schema, table)| format!("{schema}.{table}")));
         meant.insert("人事, 部.T".into());
+        if in_mysql_mode() {
+            meant = meant.iter().map(|name| name.to_ascii_uppercase()).collect();
+        }
         assert_eq!(BTreeSet::from_iter(stage.stored("orders").captures), meant);
         let included = included(&stage, "orders");
         assert_eq!(meant.iter().find(|table| !included(table)), None);

@@ -52,9 +52,13 @@ impl Desk {
     }
 
     fn script(&self, text: &str) {
+        self.script_as("SYS", text);
+    }
+
+    fn script_as(&self, user: &str, text: &str) {
         let file = self.folder.path().join("script.sql");
         fs::write(&file, text).unwrap();
-        self.sim.ctl(&["script", "db-1", file.to_str().unwrap()]);
+        self.sim.ctl(&["script", "db-1", file.to_str().unwrap(), "--user", user]);
     }
 
     /// Whether each login so far worked.

@@ -63,7 +63,7 @@ fn existing_tables(survey: Survey, unlogged: &[&TableName]) -> Finding {
         unlogged.len()
     );
     if is_too_late(survey) {
-        let rest = if unlogged.len() > SPELLED { ", starting with these" } else { "" };
+        let rest = if unlogged.len() > SPELLED { format!(", {SPELLED} at a time") } else { String::new() };
         let message = format!("{problem}; {TOO_LATE}, so enable it on each table{rest}");
         let statements: Vec<_> =
             unlogged.iter().take(SPELLED).map(|name| table_logging(&survey.dictionary.spelled(name))).collect();

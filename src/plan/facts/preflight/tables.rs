@@ -38,9 +38,16 @@ fn sequences(survey: Survey) -> Vec<Finding> {
         Ok(unordered) => unordered,
         Err(error) => return vec![not_checked("sequences", "DBA_SEQUENCES", error, survey.user)],
     };
+    let with_identity: BTreeSet<_> =
+        survey.dictionary.identity_columns.iter().flatten().map(|(it, _)| &it.schema).collect();
     let mut findings = Vec::new();
     for name in unordered.within(|schema| survey.has_whole(schema)).filter(|name| survey.filter.admits(name)) {
-        let message = format!("sequence {name} is NOORDER, so on a cluster its values arrive out of order or repeated");
+        let mut message =
+            format!("sequence {name} is NOORDER, so on a cluster its values arrive out of order or repeated");
+        // The dictionary may not mark such a sequence.
+        if with_identity.contains(&name.schema) {
+            message += "; if it belongs to an identity column, it cannot be altered (YAS-02849), and goes with that";
+        }
         findings.push(finding("SequenceOrder", &name, message, Some(format!("ALTER SEQUENCE {name} ORDER")), false));
     }
     findings

@@ -4,14 +4,12 @@ use super::*;
 use crate::{
     api::{Finding, condition},
     plan::{
-        checks::VIEW_GRANT,
         facts::preflight::summary,
         predict::{
             dry_run,
             plan_command::{Change, Effect, Verdict, effects},
         },
     },
-    yashan::{error::grant_sql, grants::opening},
 };
 
 /// What `kubectl ystream plan` says of an edit of the scene's one resource.
@@ -96,26 +94,12 @@ fn finding(check: &str, message: &str, sql: Option<String>) -> Finding {
 }
 
 #[test]
-fn a_summary_puts_no_full_stop_after_a_question_and_changes_no_name() {
-    let question = finding("TableExists", r#"A."Why?. Because" does not exist; did you mean 'B'?"#, None);
-    let statement = finding("TableType", "C is temporary", None);
+fn a_summary_of_several_findings_has_the_first_and_their_number_and_no_sql() {
+    let sql = |table| Some(format!("ALTER TABLE {table} LOGGING"));
+    let findings = ["A.B", "A.C"].map(|table| finding("NoLogging", &format!("{table} is NOLOGGING"), sql(table)));
+    assert_eq!(summary(&findings[..1], 0), "A.B is NOLOGGING; run: ALTER TABLE A.B LOGGING");
     assert_eq!(
-        summary([&question, &statement], 1),
-        r#"A."Why?. Because" does not exist; did you mean 'B'? C is temporary. And 1 more"#
+        summary(&findings, 2),
+        "A.B is NOLOGGING (1 of 4 findings; kubectl ystream doctor shows all, with their fixes)"
     );
-}
-
-#[test]
-fn a_summary_leaves_only_a_long_list_of_grants_to_doctor() {
-    let grants = |views: &[&str]| {
-        let grants: Vec<_> = views.iter().map(|view| opening(view, None)).collect();
-        grant_sql(&grants, "OPERATOR")
-    };
-    let told = |check, sql: &str| summary([&finding(check, "a fault", Some(sql.into()))], 0);
-    let two = grants(&["DBA_YSTREAM_PARAMETERS", "DBA_ENCRYPTED_COLUMNS"]);
-    assert_eq!(told(VIEW_GRANT, &two), format!("a fault; run: {two}"));
-    let three = grants(&["DBA_USERS", "DBA_TABLES", "V$DATABASE"]);
-    assert_eq!(told(VIEW_GRANT, &three), "a fault; run the grants that doctor --sql prints");
-    let alter = format!(r#"ALTER TABLE SALES."{}" LOGGING"#, "GRANT SELECT ON ".repeat(3));
-    assert_eq!(told("NoLogging", &alter), format!("a fault; run: {alter}"));
 }

@@ -220,6 +220,15 @@ fn a_hole_counts_against_a_standby_only_if_it_must_be_among_the_needed_files() {
 }
 
 #[test]
+fn files_from_after_a_failover_do_not_stand_in_for_older_ones_with_the_same_numbers() {
+    let before = files(11, 50, 0);
+    let after = Archive { resetlogs: 1, first_scn: scn_after(100), last_scn: scn_after(200), ..before };
+    assert!(standby_lacks_files(after, before));
+    // The standby has yet to archive the new ones.
+    assert!(!standby_lacks_files(before, after));
+}
+
+#[test]
 fn a_disk_that_lasts_for_ten_years_has_no_forecast() {
     let hours = 10 * 365 * 24;
     assert_eq!(seconds_left(Capacity::Given(Size(hours - 1)), 0, 1), Some((hours as i64 - 1) * 3600));

@@ -116,7 +116,7 @@ fn many_new_tables_without_logging_are_reported_in_short_and_stop_nothing() {
     let status = scene.later(10).status("hr");
     let capturable = condition(&status.conditions, "TablesCapturable").unwrap();
     assert_eq!((capturable.status.as_str(), capturable.reason.as_str()), ("False", "NotCapturable"));
-    assert_says(&capturable.message, &["300 table(s) in HR", "302 findings in total"]);
+    assert_says(&capturable.message, &["300 table(s) in HR", "1 of 301 findings"]);
     assert_eq!((status.findings.len(), status.finding_count), (20, Some(302)));
     let gap = &status.gaps[0];
     assert_eq!(gap.cause, GapCause::TableNotCaptured);

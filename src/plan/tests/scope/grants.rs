@@ -76,8 +76,8 @@ fn check_asks_for_the_views_that_preflight_needs_even_if_it_is_given_no_service(
 }
 
 #[test]
-fn a_message_spells_out_grants_of_up_to_120_bytes() {
-    for (bytes, is_spelled) in [(120, true), (121, false)] {
+fn a_message_spells_out_a_fix_of_up_to_140_bytes() {
+    for (bytes, is_spelled) in [(140, true), (141, false)] {
         let sql = format!("{:X<bytes$}", "GRANT CREATE SESSION TO ");
         let finding = Finding {
             check: "Login".into(),
