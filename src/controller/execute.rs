@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use secrecy::ExposeSecret;
 use serde_json::json;
 use tokio::sync::Notify;
 
@@ -23,6 +24,7 @@ use crate::{
     api::{FINISHED, Key, Kind, Mode, Ref, Source},
     connect::Act,
     plan::{
+        children::login_digest,
         step::{Fault, Job, JobResult, LONG_CALL, Manifest, Notice, Step},
         text::cut,
     },
@@ -74,6 +76,7 @@ impl Executor {
             }
             Step::Switchover { instance, secret } => self.switch_over(instance, secret.as_ref()).await,
             Step::TryLogin { instance, secret } => self.try_login(instance, secret.as_ref()).await,
+            Step::TryClientLogin { instance, secret, digest } => self.try_client_login(instance, secret, digest).await,
             Step::ReadDictionary { instance, owners, heartbeat } => {
                 self.read_dictionary(instance, owners.clone(), heartbeat.clone()).await
             }
@@ -132,6 +135,25 @@ impl Executor {
         }
         let may_switch_over = answer?;
         Ok(may_switch_over?)
+    }
+
+    async fn try_client_login(&self, instance: &str, secret: &Source, digest: &str) -> Result<(), Fault> {
+        let pool = self.pool(instance)?;
+        let credentials = read_login(&self.context.kubernetes, secret).await?;
+        if login_digest([&credentials.user, credentials.password.expose_secret()]) != digest {
+            return Err(Fault::Outdated(format!("Secret {} has changed", secret.secret)));
+        }
+        match Session::open(&pool.target, &credentials, self.context.options.access.query_timeout).await {
+            Ok(session) => {
+                session.close().await;
+                Ok(())
+            }
+            // An instance that has just gone into MOUNT may refuse a good password as if it were wrong.
+            Err(error) if error.class == Class::Rejected && !pool.is_open().await => {
+                Err(Fault::Outdated(format!("{instance} is no longer open")))
+            }
+            Err(error) => Err(error.into()),
+        }
     }
 
     async fn read_dictionary(&self, instance: &str, owners: Owners, heartbeat: Option<TableName>) -> Result<(), Fault> {

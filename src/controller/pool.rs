@@ -115,6 +115,11 @@ impl Pool {
         self.read_on_any(Earlier { view: Some(&view), quick: false, trusted: &|_| true }).await
     }
 
+    /// Whether the instance can be read now, and is open.
+    pub async fn is_open(&self) -> bool {
+        self.read_on_any(Earlier::NONE).await.is_ok_and(|view| view.open)
+    }
+
     /// Logs in again. The idle sessions go only if that works.
     pub async fn renew(&self, purpose: Purpose) -> Result<(), DbError> {
         let session = self.open(purpose).await?;

@@ -8,7 +8,7 @@ use std::{
 
 use k8s_openapi::jiff::SignedDuration;
 
-pub use super::track::{Outcome, SETTLE, Track};
+pub use super::track::{Answer, Logins, Outcome, SETTLE, Track};
 use super::{
     few::Few,
     ledger::Ledger,
@@ -85,6 +85,8 @@ pub enum Timer {
     Ending(String, SignedDuration),
     /// This resource has no pod.
     NoPod(Key),
+    /// A client is attached to this service.
+    Attached(ServerName),
     /// The connector of this service is on its way to a stop, or cannot be read.
     Connector(ServerName),
     /// Its Secrets and ConfigMaps have not all been read.
@@ -132,6 +134,9 @@ pub struct Crashes {
     /// How many of that pod's exits are counted, and whether it has ended.
     pub counted: i32,
     pub ended: bool,
+    /// The same count for the containers that have the login, and when it last grew.
+    pub client_exits: i32,
+    pub client_exited_at: Option<Tick>,
     /// The crashes with no steady run between them, and the longest run that there was.
     pub recent: u8,
     pub longest_run: SignedDuration,

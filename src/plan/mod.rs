@@ -37,6 +37,7 @@ pub mod names;
 mod naming;
 mod reason;
 pub mod resource;
+mod stamp;
 pub mod state;
 pub mod step;
 pub mod text;

@@ -166,6 +166,11 @@ impl Resource {
         self.spec.server_name.is_none() && self.name != Names::default_server(self.key())
     }
 
+    /// Whether its client may connect through the Kubernetes Service. A capture pod is given the instance's own address.
+    pub fn may_use_dns_service(&self) -> bool {
+        self.spec.children.service && self.spec.capture.is_none()
+    }
+
     pub fn capture_secret(&self) -> Option<Source> {
         self.spec.capture.as_ref().map(|capture| capture.credentials_secret.source(self.key()))
     }

@@ -43,6 +43,8 @@ pub enum Subject {
     Pod(String),
     /// The connector of a service.
     Connector(ServerName),
+    /// A user and a password, whichever capture Secrets have them. The digest has no salt, so it is never stored or shown.
+    ClientLogin(String),
     Dictionary,
     Heartbeat,
 }
@@ -55,6 +57,7 @@ impl From<Subject> for String {
             Subject::Object(uid) => format!("object/{uid}"),
             Subject::Pod(uid) => format!("pod/{uid}"),
             Subject::Connector(name) => format!("connector/{name}"),
+            Subject::ClientLogin(_) => "login".into(),
             Subject::Dictionary => "dictionary".into(),
             Subject::Heartbeat => "heartbeat".into(),
         }
@@ -106,6 +109,12 @@ pub enum Step {
     TryLogin {
         instance: String,
         secret: Option<Source>,
+    },
+    /// Logs in as a capture pod would, if its Secret still has the login with this digest.
+    TryClientLogin {
+        instance: String,
+        secret: Source,
+        digest: String,
     },
     ReadDictionary {
         instance: String,
@@ -195,6 +204,7 @@ pub enum StepKind {
     Call(Procedure),
     Switchover,
     Login,
+    ClientLogin,
     Dictionary,
     Beat,
     ReadConnector,
@@ -211,6 +221,7 @@ impl StepKind {
             Self::Call(procedure) => procedure.name(),
             Self::Switchover => "SWITCHOVER",
             Self::Login => "the login",
+            Self::ClientLogin => "the client's login",
             Self::Dictionary => "reading the dictionary",
             Self::Beat => "the heartbeat",
             Self::ReadConnector => "reading the connector",
@@ -243,6 +254,7 @@ impl Step {
             Self::Drop { .. } => StepKind::Call(Procedure::Drop),
             Self::Switchover { .. } => StepKind::Switchover,
             Self::TryLogin { .. } => StepKind::Login,
+            Self::TryClientLogin { .. } => StepKind::ClientLogin,
             Self::ReadDictionary { .. } => StepKind::Dictionary,
             Self::Beat { .. } => StepKind::Beat,
             Self::ReadConnector(_) => StepKind::ReadConnector,

@@ -9,7 +9,10 @@ use super::{
 use crate::{
     api::Key,
     clock::{Clock, Tick},
-    yashan::call::Procedure,
+    yashan::{
+        call::Procedure,
+        error::{Class, DbError},
+    },
 };
 
 /// Killing a worker does not cancel its call. This long after, it is taken to have landed or failed. The next pass
@@ -32,6 +35,7 @@ pub struct Track {
     pub stray_since: Option<Tick>,
     pub dry_run: Option<DryRun>,
     pub logged_in: bool,
+    pub logins: Logins,
     pub no_consumer: Option<NoConsumer>,
     /// When the last heartbeat that worked began.
     pub beat_at: Option<Tick>,
@@ -61,6 +65,54 @@ pub struct DryRun {
     pub at: Tick,
 }
 
+/// The operator's tries of one client's login.
+#[derive(Clone, Copy, Default)]
+pub struct Logins {
+    pub last: Option<Try>,
+    /// The last that was not refused.
+    pub passed: Option<Try>,
+    /// How many there have been since one was accepted.
+    pub failed: u8,
+}
+
+#[derive(Clone, Copy)]
+pub struct Try {
+    pub began: Tick,
+    pub ended: Tick,
+    pub answer: Answer,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Answer {
+    Accepted,
+    /// With the YAS code.
+    Refused(u32),
+    /// It says nothing of the login, as when the instance is silent.
+    Unclear,
+}
+
+impl Logins {
+    /// When the last try began, if it was accepted.
+    pub fn accepted_at(&self) -> Option<Tick> {
+        self.last.filter(|last| last.answer == Answer::Accepted).map(|last| last.began)
+    }
+
+    fn add(&mut self, result: &JobResult, began: Tick, ended: Tick) {
+        let answer = match result {
+            Ok(()) => Answer::Accepted,
+            Err((_, Fault::Database(DbError { class: Class::Rejected, code: Some(code), .. }))) => {
+                Answer::Refused(*code)
+            }
+            Err(_) => Answer::Unclear,
+        };
+        self.last = Some(Try { began, ended, answer });
+        if !matches!(answer, Answer::Refused(_)) {
+            self.passed = self.last;
+        }
+        self.failed = if answer == Answer::Accepted { 0 } else { self.failed.saturating_add(1) };
+    }
+}
+
 /// The API server's last answer that a pod does not read the service.
 #[derive(Clone)]
 pub struct NoConsumer {
@@ -76,6 +128,10 @@ impl Track {
 
     /// Takes in the end of a job of these steps.
     pub fn finish(&mut self, steps: &[Step], result: &JobResult, now: Tick) {
+        // Its rule has pauses of its own, and no back-off.
+        if let [Step::TryClientLogin { .. }] = steps {
+            return self.logins.add(result, self.began_at, now);
+        }
         let (done, failed) = match result {
             Err((index, fault)) if *index < steps.len() => (&steps[..*index], Some((&steps[*index], fault))),
             _ => (steps, None),

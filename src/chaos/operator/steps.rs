@@ -129,7 +129,9 @@ impl Sim {
             Step::MendPod(..) => unreachable!("no pod here loses its owner, and no Secret is made again"),
             Step::Hurry(..) => unreachable!("no pod here has a grace period past a limit"),
             Step::ReadConnector(_) | Step::Steer { .. } => unreachable!("no resource here has a connector"),
-            Step::CheckPod { .. } | Step::TrimSecret { .. } | Step::TryLogin { .. } => Ok(()),
+            Step::CheckPod { .. } | Step::TrimSecret { .. } | Step::TryLogin { .. } | Step::TryClientLogin { .. } => {
+                Ok(())
+            }
         };
         answer.into()
     }

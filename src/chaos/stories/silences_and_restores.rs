@@ -131,7 +131,8 @@ fn a_failover_and_a_switchover_back_between_two_readings_look_like_a_restore() {
 fn a_restore_just_after_our_switchover_is_not_taken_for_that_switchover() {
     play(Topology::Standby, |sim| {
         sim.service("a", "A", with_pod(json!({})));
-        sim.pause(5000)?;
+        // With this timing, the operator sees no position later than the backup, so none goes back.
+        sim.pause(6000)?;
         sim.back_up_database();
         sim.database.set_switch_time(0);
         sim.request("m", json!({"operation": "Switchover", "promote": "db-2", "execute": true}));

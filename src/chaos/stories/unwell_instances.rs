@@ -103,6 +103,7 @@ fn an_abnormal_primary_names_who_holds_the_archives_and_no_stream_is_stopped_for
         sim.pause(1000)?;
         sim.service("a", "A", with_pod(json!({})));
         sim.pause(5000)?;
+        sim.machines().archive(None).unwrap();
         sim.machines().spoil(DB[0], Health::Abnormal).unwrap();
         sim.service("b", "B", json!({}));
         sim.cluster.edit_resource(&key("a"), |it| it.spec.parameters.parallelism = 2);

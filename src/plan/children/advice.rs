@@ -58,7 +58,7 @@ fn debezium_password_variable(template: &Value) -> Option<String> {
 
 /// The cluster's DNS answers for an ExternalName with the host as it is. No search domain is added to that.
 fn short_hosts(resource: &Resource, database: &DatabaseSpec) -> Option<String> {
-    if !resource.spec.children.service {
+    if !resource.may_use_dns_service() {
         return None;
     }
     let hosts = database.instances.iter().map(|instance| &instance.host);

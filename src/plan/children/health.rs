@@ -32,6 +32,10 @@ pub struct Exits {
     /// One of them has not been started again yet.
     pub down: bool,
     pub last: Option<String>,
+    /// The part of `count` from the containers that have the login.
+    pub of_client: i32,
+    /// One of those has not been started again yet, and no other of them runs.
+    pub client_is_down: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,9 +57,20 @@ fn terminated(state: &Option<ContainerState>) -> Option<&ContainerStateTerminate
 }
 
 impl Container<'_> {
+    fn has_login(&self) -> bool {
+        self.spec["env"].as_array().into_iter().flatten().any(|variable| variable["name"] == PASSWORD)
+    }
+
     fn is_client(&self) -> bool {
-        let mut variables = self.spec["env"].as_array().into_iter().flatten();
-        self.purpose == Purpose::Main && variables.any(|variable| variable["name"] == PASSWORD)
+        self.purpose == Purpose::Main && self.has_login()
+    }
+
+    fn is_running(&self) -> bool {
+        self.status.state.as_ref().is_some_and(|state| state.running.is_some())
+    }
+
+    fn exit_count(&self) -> i32 {
+        self.status.restart_count.saturating_add(self.down().is_some().into())
     }
 
     /// Its last exit, if it has not run since.
@@ -127,16 +142,18 @@ fn containers<'a>(pod: &'a Value, status: &'a PodStatus) -> Vec<Container<'a>> {
 }
 
 fn exits(containers: &[Container]) -> Exits {
-    let of_each = containers
-        .iter()
-        .map(|container| container.status.restart_count.saturating_add(container.down().is_some().into()));
-    let count = of_each.clone().fold(0, i32::saturating_add);
-    let repeated = of_each.max() > Some(1);
-    if let Some(exit) = containers.iter().find_map(|container| Some(container.describe(container.down()?))) {
-        return Exits { count, repeated, down: true, last: Some(exit) };
-    }
+    let of_each = containers.iter().map(Container::exit_count);
+    let clients = || containers.iter().filter(|container| container.has_login());
+    let down = containers.iter().find_map(|container| Some(container.describe(container.down()?)));
     let earlier = |container: &Container| Some(container.describe(terminated(&container.status.last_state)?));
-    Exits { count, repeated, down: false, last: containers.iter().rev().find_map(earlier) }
+    Exits {
+        count: of_each.clone().fold(0, i32::saturating_add),
+        repeated: of_each.max() > Some(1),
+        down: down.is_some(),
+        last: down.or_else(|| containers.iter().rev().find_map(earlier)),
+        of_client: clients().map(Container::exit_count).fold(0, i32::saturating_add),
+        client_is_down: clients().any(|client| client.down().is_some()) && !clients().any(Container::is_running),
+    }
 }
 
 fn health(spec: &Value, status: &PodStatus, containers: &[Container]) -> Health {

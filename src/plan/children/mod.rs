@@ -19,5 +19,5 @@ pub use self::{
     pin::{MANAGED_LABEL, Pin},
     pod::{PodPlan, sources},
     published::{unpublishable, writes},
-    stamp::{SecretFacts, Stamp, expands},
+    stamp::{SecretFacts, Stamp, expands, login_digest},
 };

@@ -1,34 +1,14 @@
-//! Tells whether the content of a Secret or a ConfigMap has changed, and gives nothing of it away.
+//! What the planner may know of the Secrets and ConfigMaps that a pod reads.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
+pub use crate::plan::stamp::Stamp;
 use crate::{
     plan::{resource::Resource, text::digest},
     yashan::names::{Ident, MAX_BYTES},
 };
-
-/// Two digests of the same content. Each has a salt that a reader of the pod does not have, so
-/// neither can be tested against guesses.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Stamp {
-    /// Salted with the object's UID, so it changes when the object is made again.
-    pub object: String,
-    /// Salted with the UID of the operator's Lease, so it changes when that is made again.
-    pub lease: String,
-}
-
-impl Stamp {
-    pub fn new([uid, salt]: [&str; 2], content: &Value) -> Self {
-        Self { object: digest(json!([uid, content])), lease: digest(json!([salt, "", content])) }
-    }
-
-    pub fn same_content(&self, other: &Self) -> bool {
-        self.object == other.object || self.lease == other.lease
-    }
-}
 
 /// The login that a pod has, and what it follows under `restartOnChange`.
 pub type Sources = BTreeMap<String, Stamp>;
@@ -55,7 +35,7 @@ impl SecretFacts {
             user: user_name(user),
             stamp: Stamp::new(salts, &json!(login)),
             expands: login.into_iter().any(expands),
-            trimmed: digest(json!(trimmed)),
+            trimmed: login_digest(trimmed),
             ends_in_newline: trimmed != login,
         }
     }
@@ -64,6 +44,11 @@ impl SecretFacts {
     pub fn needs_copy(&self, resource: &Resource) -> bool {
         self.ends_in_newline || (self.expands && resource.spec.has_preset())
     }
+}
+
+/// [`SecretFacts::trimmed`], from a user and a password with no newline.
+pub fn login_digest(login: [&str; 2]) -> String {
+    digest(json!(login))
 }
 
 pub fn expands(value: &str) -> bool {

@@ -9,7 +9,7 @@ use crate::{
             Instance, Resources,
             ledger_limits::{BYTES, Dormant, dormant, tombstones},
         },
-        ledger::{Drift, Ledger, MESSAGE_BYTES, StartPoint},
+        ledger::{Drift, Ledger, StartPoint},
         text,
         witness::Witness,
     },
@@ -18,6 +18,8 @@ use crate::{
 
 /// Enough for the database's code and its first words.
 const SHORT_ERROR_BYTES: usize = 60;
+/// Enough for what a maintenance waits for.
+const SHORT_MESSAGE_BYTES: usize = 150;
 
 /// What can be taken from one claim.
 #[derive(Clone, Copy)]
@@ -58,7 +60,7 @@ pub fn fit(ledger: &mut Ledger, primary: Option<Instance>, resources: &Resources
     }
     if excess > 0 {
         for progress in ledger.maintenances.values_mut() {
-            progress.message = text::cut(&progress.message, MESSAGE_BYTES);
+            progress.message = text::cut(&progress.message, SHORT_MESSAGE_BYTES);
         }
     }
 }

@@ -1,12 +1,15 @@
 //! The words for what is wrong with a capture pod, or with another child.
 
+use super::ask_again;
 use crate::{
     api::{Key, RESTART},
     plan::{
         children,
+        ledger::RefusedLogin,
         names::Names,
         state::{Crash, PodChange, PodObstacle, Reserved, Reserver, Who},
     },
+    yashan::{grants::LOGIN, names::Ident},
 };
 
 pub fn obstacle(who: &Who, obstacle: &PodObstacle) -> String {
@@ -17,6 +20,11 @@ pub fn obstacle(who: &Who, obstacle: &PodObstacle) -> String {
         SecretUnread(secret) => format!("Secret {secret} could not be read"),
         SecretUnusable { problem } => format!("capture.credentialsSecret: {problem}"),
         SecretReserved(secret) => reserved(secret),
+        LoginRefused { secret, user, code } => format!(
+            "{}. No new capture pod starts, because refused logins lock the account. To try the same login again, {}",
+            refusal(secret, user.as_ref(), *code),
+            ask_again()
+        ),
         NoPod(cause) => format!("{}. Until then, there is no capture pod", super::obstacle(cause)),
         NextLacks { change: why, part } => format!(
             "{}. The old pod stays, because a new pod cannot start without {part}; create that, or change \
@@ -35,6 +43,22 @@ pub fn obstacle(who: &Who, obstacle: &PodObstacle) -> String {
             crash(last)
         ),
     }
+}
+
+fn refusal(secret: &Key, user: Option<&Ident>, code: u32) -> String {
+    let Some(user) = user else {
+        let fix = match code {
+            RefusedLogin::WRONG_PASSWORD => "the user or the password is wrong; correct the Secret",
+            _ => "find who else logs in as this user with a wrong password",
+        };
+        return format!("the database refuses the login in Secret {secret} (YAS-{code:05}): {fix}");
+    };
+    let (problem, fix) = match code {
+        2193 => ("is locked".into(), format!("run: ALTER USER {user} ACCOUNT UNLOCK")),
+        2239 => ("has an expired password".into(), "set a new password, and put it in the Secret".into()),
+        _ => (format!("lacks {LOGIN}"), format!("run: GRANT {LOGIN} TO {user}")),
+    };
+    format!("{user}, the user in Secret {secret}, {problem} (YAS-{code:05}); {fix}")
 }
 
 fn crash(crash: &Crash) -> String {

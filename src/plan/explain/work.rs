@@ -62,6 +62,7 @@ pub fn work(doing: &Work) -> String {
         DeclaredStopped => "spec.state is Stopped".into(),
         ServiceIsGone { service } => format!("{service} is gone"),
         ServiceIsAnothers { service } => format!("{service} belongs to another resource"),
+        ProtectingAccount => "the database refuses the client's login, and more tries would lock its account".into(),
         ProtectingSecret(secret) => pod::reserved(secret),
         NewIncarnation(incarnation) => format!("spec.incarnation was raised to {incarnation}"),
         LeavingBadStart(error) => format!("the database cannot start the service at its start point: {error}"),

@@ -9,6 +9,7 @@ pub mod heartbeat;
 mod instance;
 mod jobs;
 pub mod ledger_limits;
+pub mod login;
 mod maintenances;
 pub mod ownership;
 pub mod preflight;

@@ -129,8 +129,11 @@ impl Facts<'_> {
         self.seen(&resource.meta)?.findings.as_deref()
     }
 
-    /// What to report of a resource whose client keeps failing.
+    /// What to report of a resource whose client keeps failing, or would. The cause comes first, if it is known.
     pub fn keeps_failing(&self, resource: &Resource) -> Option<Obstacle> {
+        if let Some(obstacle) = self.login_obstacle(resource) {
+            return Some(obstacle);
+        }
         let crashes = self.memory.crashes.get(resource.key())?;
         crashes.is_loop().then(|| PodObstacle::KeepsFailing(crashes.last.clone()).of(resource))
     }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{Key, PlacementRole, Retention},
-    plan::text::digest,
+    plan::{stamp::Stamp, text::digest},
     yashan::{
         filter::Filter,
         names::Scn,
@@ -324,6 +324,11 @@ pub struct Service {
     /// A client was attached at the last reading outside a maintenance. It is saved only in passing.
     #[serde(skip_serializing_if = "is_default")]
     pub had_client: bool,
+    /// Since when the client that it had has not been seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub client_left_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub refused_login: Option<RefusedLogin>,
     /// It is ours, and had a list of tables when that was last read. With none it may capture everything.
     pub listed: bool,
     /// It is ours, and the digest of the tables and parameters that it last ran with.
@@ -337,6 +342,24 @@ impl Service {
     /// For [`Self::ran_with`].
     pub fn digest_of(config: &Config) -> String {
         digest(config.digest().into())
+    }
+}
+
+/// The database has refused the login in a capture Secret. It is stored, so that a new leader adds no refusal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RefusedLogin {
+    pub secret: Stamp,
+    /// The YAS code.
+    pub code: u32,
+    /// The digest of the resource's retry and restart annotations at the last try.
+    pub request: String,
+}
+
+impl RefusedLogin {
+    pub const WRONG_PASSWORD: u32 = 2143;
+
+    pub fn blames_password(&self) -> bool {
+        self.code == Self::WRONG_PASSWORD
     }
 }
 

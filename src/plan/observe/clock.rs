@@ -52,6 +52,8 @@ pub fn timers(basics: Basics, mut running: Vec<Timer>, earlier: &Timers) -> Time
             running.push(Timer::NoPod(resource.key().clone()));
         }
     }
+    let rows = basics.primary.into_iter().flat_map(|primary| primary.view.rows());
+    running.extend(rows.filter(|row| topology.attached_anywhere(row)).map(|row| Timer::Attached(row.name.clone())));
     let with_start = |timer| {
         let since = earlier.since(&timer, clock.now);
         (timer, since)

@@ -62,6 +62,7 @@ fn fresh(pod: &Pod, resource: Option<&Resource>) -> Crashes {
         pod: pod.id.uid.clone(),
         made_from: PodInputs { template: pod.template.clone(), pin: pod.pin.clone(), restart },
         counted: if pod.health == Health::Ready { pod.exits.count } else { 0 },
+        client_exits: if pod.health == Health::Ready { pod.exits.of_client } else { 0 },
         ..Crashes::default()
     }
 }
@@ -90,6 +91,8 @@ fn carry_over(earlier: Crashes, pod: &Pod, resource: Option<&Resource>) -> Crash
             longest_run: earlier.longest_run,
             last: earlier.last,
             counted: 0,
+            client_exits: 0,
+            client_exited_at: earlier.client_exited_at,
             ..fresh
         };
     }
@@ -107,6 +110,10 @@ fn count(mut crashes: Crashes, pod: &Pod, now: Tick) -> Crashes {
     if exits > crashes.counted && !crashes.ended {
         note_crash(&mut crashes, pod, exits, now);
     }
+    if pod.exits.of_client > crashes.client_exits {
+        crashes.client_exited_at = Some(now);
+    }
+    crashes.client_exits = pod.exits.of_client;
     crashes.ended = matches!(pod.health, Health::Ended { .. });
     if pod.exits.down || crashes.ended {
         return Crashes { counted: crashes.counted.max(exits), up_since: None, ..crashes };

@@ -19,6 +19,7 @@ mod gaps;
 mod heartbeat;
 mod history;
 mod intents;
+mod logins;
 mod refusal;
 mod requests;
 mod restore;
@@ -138,6 +139,7 @@ pub fn observe(world: &World, mut ledger: Ledger, mut memory: Memory) -> Observa
     memory.timers = clock::timers(basics, timers, &memory.timers);
     intents::settle(basics, &mut ledger, &mut memory.tracks);
     services::list(basics, &mut ledger);
+    logins::forget_refusals(basics, &mut ledger, &memory.tracks);
     // A restored ledger is another installation's record, and says nothing of what has happened here.
     if database.restored.is_none() {
         claims::follow_specs(world, basics, &mut ledger.claims, &mut memory.unrecorded);

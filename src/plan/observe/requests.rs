@@ -76,6 +76,7 @@ pub fn retry_all(now: Tick, tracks: &mut Tracks) {
 pub fn forget_unused_tracks(world: &World, seen: &SeenObjects, tracks: &mut Tracks) {
     let Some(ledger) = world.ledger() else { return };
     let named: BTreeSet<_> = world.resources.iter().map(|resource| &resource.name).collect();
+    let logins: BTreeSet<_> = world.secrets.values().flatten().map(|secret| &secret.trimmed).collect();
     tracks.retain(|subject, _| {
         let exists = match subject {
             Subject::Service(name) | Subject::Test(name) | Subject::Connector(name) => {
@@ -85,6 +86,7 @@ pub fn forget_unused_tracks(world: &World, seen: &SeenObjects, tracks: &mut Trac
                     || named.contains(name)
             }
             Subject::Object(uid) | Subject::Pod(uid) => seen.contains_key(uid),
+            Subject::ClientLogin(digest) => logins.contains(digest),
             Subject::Dictionary | Subject::Heartbeat => true,
         };
         exists || world.busy.contains(subject) || ledger.intents.contains_key(subject)

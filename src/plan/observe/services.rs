@@ -50,8 +50,14 @@ pub fn follow(basics: Basics, ledger: &mut Ledger, memory: &mut Memory) -> Vec<T
         let mut claim = claims.get_mut(&row.name).filter(|claim| claim.is_on(row));
         let is_tested = in_flight(Subject::Test(row.name.clone()));
 
+        let has_client = !row.internal && !is_tested && basics.topology.attached_anywhere(row);
+        if has_client {
+            record.client_left_at = None;
+        } else if record.had_client && claim.is_some() {
+            record.client_left_at.get_or_insert(basics.clock.wall());
+        }
         if !is_in_maintenance {
-            record.had_client = !row.internal && !is_tested && basics.topology.attached_anywhere(row);
+            record.had_client = has_client;
         }
 
         let mut news = Vec::new();

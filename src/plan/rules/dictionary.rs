@@ -46,6 +46,7 @@ fn is_outdated(facts: &Facts, reading: &Dictionary, primary: Instance) -> bool {
         || facts.heartbeat.is_unread()
         || was_void
         || heartbeat_differs(facts, reading)
+        || declared(facts).any(|resource| facts.client_contradicts(resource, reading))
 }
 
 fn declared<'a>(facts: &'a Facts) -> impl Iterator<Item = &'a Resource> {

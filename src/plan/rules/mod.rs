@@ -213,14 +213,14 @@ fn follow_resources<'w>(facts: &Facts<'w>, decisions: &mut Decisions<'w>) {
     for resource in service::in_turn(facts, facts.resources.all()) {
         let case = Case { facts, calls: &decisions.calls, resource };
         let decision = service::decide(case, decisions.taken.get(&resource.name));
-        let mending = service::mend_pod(case);
+        let beside = [service::guard_account(case), service::mend_pod(case)];
         decisions.services.insert(resource.key(), decision.state.clone());
         if decision.state.reason() == Reason::TakingOver {
             decisions.take(&resource.name, decision);
         } else {
             decisions.add(decision);
         }
-        if let Some(decision) = mending {
+        for decision in beside.into_iter().flatten() {
             decisions.add(decision);
         }
     }

@@ -4,6 +4,7 @@ use super::{Label, Obstacle, Reason, Who};
 use crate::{
     api::{Key, Kind, Ref},
     plan::resource::{Part, Resource},
+    yashan::names::Ident,
 };
 
 #[derive(Clone, Debug)]
@@ -19,6 +20,12 @@ pub enum PodObstacle {
         problem: String,
     },
     SecretReserved(Reserved),
+    /// With the YAS code, and with the user if that code proves that there is one.
+    LoginRefused {
+        secret: Key,
+        user: Option<Ident>,
+        code: u32,
+    },
     /// No pod is made, because of that obstacle.
     NoPod(Obstacle),
     /// The pod should be replaced, but a new one could not start.
@@ -83,6 +90,7 @@ impl PodObstacle {
             Self::SecretUnread(_) => Reason::KubernetesUnavailable.waiting(),
             Self::SecretUnusable { .. } => Reason::CredentialsMissing.stalled(),
             Self::SecretReserved(_) => Reason::InvalidSpec.stalled(),
+            Self::LoginRefused { .. } => Reason::CredentialsRejected.stalled(),
             Self::NoPod(obstacle) => obstacle.label(),
             Self::NextLacks { .. } => Reason::PodRefused.stalled(),
             Self::PastGracePeriod => Reason::PodTerminating.waiting(),

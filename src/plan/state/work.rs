@@ -108,6 +108,7 @@ pub enum Work {
         service: ServerName,
     },
     ProtectingSecret(Reserved),
+    ProtectingAccount,
     NewIncarnation(i64),
     /// With the database's words.
     LeavingBadStart(String),
@@ -258,7 +259,8 @@ impl Work {
             Self::DeclaredStopped
             | Self::ServiceIsGone { .. }
             | Self::ServiceIsAnothers { .. }
-            | Self::ProtectingSecret(_) => Reason::Stopping,
+            | Self::ProtectingSecret(_)
+            | Self::ProtectingAccount => Reason::Stopping,
             Self::NewIncarnation(_) | Self::LeavingBadStart(_) => Reason::Recreating,
             Self::Collecting { .. } => Reason::Collecting,
             Self::Deleting | Self::DeletingBarred | Self::RemovingFinalizer | Self::UpdatingDatabaseFinalizer => {

@@ -70,6 +70,9 @@ pub struct Scene {
     pub ignored: Option<StepKind>,
     /// Whether each reading of the dictionary is told.
     pub tells_readings: bool,
+    /// The answer to each try of a client's login, and how many tries there have been. One that works is not told.
+    pub client_login: Result<(), DbError>,
+    pub client_logins: usize,
     /// What has been told so far, by path.
     told: BTreeMap<String, String>,
     serial: i64,
@@ -152,6 +155,8 @@ impl Scene {
             slow: None,
             ignored: None,
             tells_readings: false,
+            client_login: Ok(()),
+            client_logins: 0,
             held: Vec::new(),
             told: BTreeMap::new(),
             serial: 0,
@@ -495,6 +500,13 @@ impl Scene {
         if job.subject == Subject::Dictionary && !self.tells_readings && self.faults.is_empty() {
             job.steps.iter().for_each(|step| self.run(step));
             return self.memory.finish(job, &Ok(()), self.world.clock.now);
+        }
+        if matches!(job.subject, Subject::ClientLogin(_)) {
+            self.client_logins += 1;
+            let Err(error) = self.client_login.clone() else {
+                return self.memory.finish(job, &Ok(()), self.world.clock.now);
+            };
+            self.fail(StepKind::ClientLogin, error);
         }
         writeln!(self.text, "job: {}", job.why).unwrap();
         let result = job.steps.iter().enumerate().try_for_each(|(index, step)| {

@@ -1,6 +1,7 @@
 //! The capture pod, the ConfigMap and the Service.
 
 mod failing;
+mod lockout;
 mod restarting;
 mod users;
 

@@ -205,8 +205,11 @@ fn client_attached(facts: &Facts, claim: &Claim, row: &Row) -> Verdict {
     if runner.attached(row) {
         return Verdict::yes(Reason::Attached, format!("a client is attached to {}", runner.name));
     }
-    let mut message =
-        "no client is attached; a client that takes a snapshot attaches only after the snapshot".to_owned();
+    let mut message = match facts.ledger.service(row).and_then(|record| record.client_left_at) {
+        Some(at) => format!("no client has been seen since {}", whole(at)),
+        None if row.acknowledged() > Some(row.start_scn) => "no client is attached".into(),
+        None => "no client is attached; a client that takes a snapshot attaches only after the snapshot".into(),
+    };
     if let Some(own) = runner.view.same(row).filter(|own| !own.error.is_empty()) {
         message += &format!("; the last error was: {}", own.error);
     }

@@ -174,7 +174,7 @@ pub fn of_resource(facts: &Facts, resource: &Resource, row: Option<&Row>) -> Vec
             warnings
                 .push(format!("{}. The service keeps running, but may receive no changes", instance::link(&problem)));
         }
-        if resource.spec.children.service {
+        if resource.may_use_dns_service() {
             warnings.extend(of_dns_service(facts, resource, row));
         }
     }

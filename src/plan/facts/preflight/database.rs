@@ -90,7 +90,8 @@ pub fn abnormal(facts: &Facts, primary: Instance) -> Option<Finding> {
     if !primary.view.abnormal {
         return None;
     }
-    let mut rows: Vec<_> = primary.view.rows().collect();
+    let held = |row: &Row| Some(facts.service(row)?.assessment.held.as_ref()?.bytes);
+    let mut rows: Vec<_> = primary.view.rows().filter(|row| held(row) != Some(0)).collect();
     rows.sort_by_key(|row| row.restart_scn);
     let named = |row: &&Row| match facts.ownership(row).owner() {
         Some(owner) => format!("{} (YStreamService {})", row.name, owner.key()),
@@ -99,7 +100,8 @@ pub fn abnormal(facts: &Facts, primary: Instance) -> Option<Finding> {
     let archives = if rows.is_empty() {
         "No service holds archives".into()
     } else {
-        format!("These services hold archives, largest first: {}", few(rows.iter().map(named), ", "))
+        let hold = if rows.iter().all(|row| held(row).is_some()) { "hold" } else { "may hold" };
+        format!("These services {hold} archives, largest first: {}", few(rows.iter().map(named), ", "))
     };
     let message = format!(
         "{} is ABNORMAL and refuses writes, for example because the archive disk is full; V$DIAG_INCIDENT has the \

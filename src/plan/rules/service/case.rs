@@ -103,6 +103,15 @@ impl<'a> Case<'a> {
         Claim { restart: self.resource.restart().or_else(|| claim.restart.clone()), ..claim.clone() }
     }
 
+    /// For a job beside the resource's own rules: whether nothing may be done for its pod.
+    pub fn is_left_alone(self) -> bool {
+        let Self { facts, resource, .. } = self;
+        resource.spec.suspend
+            || resource.meta.deleting
+            || !facts.resources.allows(resource)
+            || facts.database.frozen().is_some()
+    }
+
     pub fn has_working_pod(self) -> bool {
         self.facts.children.working_pod(self.resource.key()).is_some()
     }

@@ -10,11 +10,7 @@ use crate::plan::{
 
 pub fn decide(case: Case) -> Option<Decision> {
     let Case { facts, resource, .. } = case;
-    if !facts.children.needs_mending(resource) {
-        return None;
-    }
-    let is_left_alone = resource.spec.suspend || resource.meta.deleting || !facts.resources.allows(resource);
-    if is_left_alone || facts.database.frozen().is_some() {
+    if !facts.children.needs_mending(resource) || case.is_left_alone() {
         return None;
     }
     let pod = facts.children.pod(resource.key())?;

@@ -13,6 +13,7 @@ mod establish;
 mod handover;
 mod limits;
 mod link;
+mod login;
 mod lost;
 mod mend;
 mod moving;
@@ -24,7 +25,7 @@ mod verify;
 
 use std::ops::ControlFlow::{Break, Continue};
 
-pub use self::{case::Case, handover::in_turn, mend::decide as mend_pod};
+pub use self::{case::Case, handover::in_turn, login::after_exit as guard_account, mend::decide as mend_pod};
 use super::{
     decision::{Decision, Rule, conclude, report, unless},
     halt::halt,

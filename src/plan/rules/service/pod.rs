@@ -6,6 +6,7 @@ use k8s_openapi::jiff::SignedDuration;
 
 use super::{
     case::{Case, Owned},
+    login,
     template::{self, pod_plan, valid},
 };
 use crate::{
@@ -49,6 +50,7 @@ pub fn decide(case: Case, pin: &Pin, service: Owned, instance: Instance, writes:
         next_could_start(case, &change, instance)?;
         replace(change)?;
     }
+    login::forget_refusal(case, service.row)?;
     is_ready(case, pod)?;
     // RUNNING may be that of an earlier client, or of another, and then this pod's is being refused.
     Continue(Some(ReadyClient::Pod { name: pod.id.key.name.clone(), attached: instance.attached(service.row) }))
@@ -75,7 +77,8 @@ fn next_could_start(case: Case, change: &PodChange, instance: Instance) -> Rule 
             return report(PodObstacle::NextLacks { change: change.clone(), part }.of(resource));
         }
     }
-    template::check(case, case.subject(), instance)
+    template::check(case, case.subject(), instance)?;
+    login::is_not_refused(case, instance)
 }
 
 fn is_ready(case: Case, pod: &Pod) -> Rule {
@@ -110,6 +113,7 @@ fn make(case: Case, pin: &Pin, service: Owned, instance: Instance, writes: &[Ste
     let pod = valid(case, plan.render())?;
     let secret = &plan.secret.stamp.object;
     last_client_is_gone(case, service, instance, secret)?;
+    login::is_not_refused(case, instance)?;
 
     // The pod may read the ConfigMap. The Service comes later, so that a refusal of it costs no pod.
     let is_settings = |step: &Step| step.kind() == StepKind::Write(Kind::ConfigMap);

@@ -170,6 +170,12 @@ fn worst() -> Ledger {
         resume: true,
         resume_pod: true,
         had_client: true,
+        client_left_at: Some(TIME),
+        refused_login: Some(RefusedLogin {
+            secret: crate::plan::children::Stamp { object: "f".repeat(16), lease: "f".repeat(16) },
+            code: u32::MAX,
+            request: "f".repeat(16),
+        }),
         listed: true,
         ran_with: Some("f".repeat(16)),
         usage,

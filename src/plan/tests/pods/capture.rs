@@ -210,7 +210,7 @@ fn a_password_that_debezium_would_change_gets_a_warning() {
 
 #[test]
 fn a_host_that_needs_a_search_domain_is_named_with_its_full_name() {
-    let mut scene = streaming();
+    let mut scene = with_orders(Scene::single(), json!({}));
     for (host, full) in [
         ("DB1", Some("db1.cdc.svc.cluster.local")),
         ("db1.cdc", Some("db1.cdc.svc.cluster.local")),

@@ -6,6 +6,7 @@ mod child_writes;
 mod crash_loops;
 mod crash_reports;
 mod health;
+mod logins;
 mod preset;
 mod replacing;
 mod sources;

@@ -150,3 +150,48 @@ fn long_text_is_cut_between_characters() {
     use crate::plan::text::cut;
     assert_eq!([cut("订单订单", 12), cut("订单订单", 11), cut("abcdefg", 6)], ["订单订单", "订单…", "abc…"]);
 }
+
+#[test]
+fn a_client_that_has_left_is_missed_since_then_also_by_a_new_leader() {
+    let scene = &mut streaming();
+    let message = |scene: &mut Scene| condition_of(scene, "orders", "ClientAttached").message;
+    assert_says(&message(scene), &["snapshot"]);
+    for _ in 0..2 {
+        scene.row("db", "ORDERS", |row| row.status = Status::Running).after(60);
+        let expected = format!("no client has been seen since {}", scene.world.clock.wall());
+        assert_eq!(message(scene.row("db", "ORDERS", |row| row.status = Status::Started)), expected);
+        assert_eq!(message(scene.after(600).restart()), expected);
+    }
+    assert_says(&message(scene.apply("orders", json!({"incarnation": 2}))), &["snapshot"]);
+}
+
+#[test]
+fn a_client_that_has_acknowledged_between_two_polls_takes_no_snapshot() {
+    let scene = &mut streaming();
+    scene.later(10).row("db", "ORDERS", |row| row.applied = position_after(5));
+    assert_eq!(condition_of(scene, "orders", "ClientAttached").message, "no client is attached");
+}
+
+#[test]
+fn only_a_client_that_runs_elsewhere_is_warned_about_the_kubernetes_service() {
+    let scene = &mut Scene::standby();
+    let instances = json!([{"name": "db-1", "host": "127.0.0.1"}, {"name": "db-2", "host": "short", "port": 1689}]);
+    scene.configure(json!({"instances": instances})).apply("orders", with_pod(json!({}))).apply("items", json!({}));
+    assert_runs_on(scene, "orders", "db-1");
+    assert_eq!(scene.status("orders").warnings, [""; 0]);
+    assert_says(&scene.status("items").warnings.join("\n"), &["does not resolve", "ports differ", "no endpoint"]);
+}
+
+#[test]
+fn an_abnormal_database_names_the_services_that_hold_archives_or_may() {
+    let scene = &mut with_orders(Scene::single(), json!({}));
+    scene.apply("items", json!({})).given().view("db-1", |view| view.abnormal = true);
+    assert_says(&ready_message(scene, "prod"), &["No service holds archives"]);
+
+    scene.later(60).view("db-1", |view| view.archives = Ok(archives(1..3)));
+    scene.row("db", "ITEMS", |row| row.restart_scn = Some(scn_after(50)));
+    assert_says(&ready_message(scene, "prod"), &["largest first: ORDERS (YStreamService cdc/orders). "]);
+
+    scene.view("db-1", |view| view.archives = Err(yas(2012, "table or view does not exist")));
+    assert_says(&ready_message(scene, "prod"), &["may hold archives", "ORDERS", "ITEMS"]);
+}
