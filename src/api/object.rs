@@ -114,6 +114,34 @@ pub struct Meta {
     pub finalizers: Vec<String>,
     /// Only those under `ystream.dev/`. A long value is shortened, and stays different from other values.
     pub annotations: BTreeMap<String, String>,
+    pub origin: Origin,
+}
+
+/// The names under which the two programs write, as an object's managed fields show them.
+pub const OPERATOR_MANAGER: &str = "ystream-operator";
+pub const PLUGIN_MANAGER: &str = "kubectl-ystream";
+
+/// Where an object comes from, and so whether something may create it again once it is deleted.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Origin {
+    /// The plugin has made it, and only the operator has written to it since.
+    Plugin,
+    /// It may be in Git.
+    #[default]
+    Unknown,
+}
+
+impl Origin {
+    /// A label or an annotation would not do: it stays in a copy that somebody commits.
+    pub fn of(object: &Value) -> Self {
+        let managers = super::json::items(&object["metadata"]["managedFields"]).iter().map(|entry| &entry["manager"]);
+        let mut others = managers.filter(|manager| **manager != OPERATOR_MANAGER).peekable();
+        if others.peek().is_some() && others.all(|manager| *manager == PLUGIN_MANAGER) {
+            Self::Plugin
+        } else {
+            Self::Unknown
+        }
+    }
 }
 
 impl Meta {
@@ -137,6 +165,7 @@ impl Meta {
             deleting: meta.deletion_timestamp.is_some(),
             finalizers: meta.finalizers.clone().unwrap_or_default(),
             annotations,
+            origin: Origin::Unknown,
         }
     }
 

@@ -201,5 +201,6 @@ fn meta(kind: Kind, name: &str, uid: u32, now: Millis) -> Meta {
         deleting: false,
         finalizers: Vec::new(),
         annotations: BTreeMap::new(),
+        origin: Default::default(),
     }
 }

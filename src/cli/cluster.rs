@@ -11,12 +11,10 @@ use serde_json::{Value, json};
 use super::output::defuse;
 pub use crate::kubernetes::config::choices;
 use crate::{
-    api::{Key, Kind, Meta, Object, Span, json::items},
+    api::{Key, Kind, Meta, Object, PLUGIN_MANAGER, Span, json::items},
     kubernetes::{self, Client, Connections, Creation, Echo, Settings, config},
     plan::{ledger::Ledger, text::plain},
 };
-
-const MANAGER: &str = "kubectl-ystream";
 
 #[derive(clap::Args)]
 #[group(id = "cluster-flags")]
@@ -95,7 +93,7 @@ impl Cluster {
         let connections = Connections::new(config).context("the kubeconfig cannot be used")?;
         let timeout = flags.request_timeout;
         let limit = if timeout.0.is_zero() { None } else { Some(timeout.0.unsigned_abs()) };
-        let settings = Settings { manager: MANAGER, timeout: limit, echo: Echo::Whole };
+        let settings = Settings { manager: PLUGIN_MANAGER, timeout: limit, echo: Echo::Whole };
         Ok(Self { client: Client::new(connections, settings), address, timeout, namespace, verbatim: false })
     }
 
@@ -228,10 +226,11 @@ impl Cluster {
 
 /// The patch that empties the plugin's entry among an object's managed fields, if it has one.
 fn disowning(object: &Value) -> Option<json_patch::Patch> {
-    let index = items(&object["metadata"]["managedFields"]).iter().position(|entry| entry["manager"] == MANAGER)?;
+    let index =
+        items(&object["metadata"]["managedFields"]).iter().position(|entry| entry["manager"] == PLUGIN_MANAGER)?;
     let entry = format!("/metadata/managedFields/{index}");
     let operations = json!([
-        {"op": "test", "path": format!("{entry}/manager"), "value": MANAGER},
+        {"op": "test", "path": format!("{entry}/manager"), "value": PLUGIN_MANAGER},
         {"op": "replace", "path": format!("{entry}/fieldsV1"), "value": {}},
     ]);
     serde_json::from_value(operations).ok()

@@ -18,13 +18,13 @@ use super::{
     fence::Fence,
 };
 use crate::{
-    api::{FINALIZER, Key, Kind, Ref, json::metadata},
+    api::{FINALIZER, Key, Kind, OPERATOR_MANAGER, Ref, json::metadata},
     kubernetes::{Client, Connections, Creation, Echo, Error, Settings, without_managed_fields},
 };
 
 /// An object that was just written may be large, and only its metadata is needed.
 pub const SETTINGS: Settings =
-    Settings { manager: "ystream-operator", timeout: Some(Duration::from_secs(20)), echo: Echo::Metadata };
+    Settings { manager: OPERATOR_MANAGER, timeout: Some(Duration::from_secs(20)), echo: Echo::Metadata };
 
 /// Each request at once is a TLS connection of its own.
 const AT_ONCE: usize = 16;

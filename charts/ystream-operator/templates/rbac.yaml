@@ -17,6 +17,10 @@ rules:
   - apiGroups: [ystream.dev]
     resources: [yashandatabases, ystreamservices, ystreammaintenances]
     verbs: [get, list, watch, patch]
+  # For old maintenances that the plugin has made.
+  - apiGroups: [ystream.dev]
+    resources: [ystreammaintenances]
+    verbs: [delete]
   - apiGroups: [ystream.dev]
     resources: [yashandatabases/status, ystreamservices/status, ystreammaintenances/status]
     verbs: [patch]

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     api::{
-        Key, Kind, Meta, Object,
+        Key, Kind, Meta, Object, Origin,
         json::{self, Bounded},
     },
     controller::{
@@ -28,6 +28,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Watched<const METADATA: bool> {
     pub metadata: ObjectMeta,
+    origin: Origin,
     /// The rest, as JSON. A page of a list is in memory at once, and text is the smallest form.
     body: String,
 }
@@ -36,10 +37,11 @@ impl<'de, const METADATA: bool> Deserialize<'de> for Watched<METADATA> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Bounded(mut object) = Bounded::deserialize(deserializer)?;
         let metadata = json::metadata(&object);
+        let origin = Origin::of(&object);
         if let Some(fields) = object.as_object_mut() {
             fields.remove("metadata");
         }
-        Ok(Self { metadata, body: object.to_string() })
+        Ok(Self { metadata, origin, body: object.to_string() })
     }
 }
 
@@ -81,11 +83,11 @@ pub fn version(metadata: &ObjectMeta) -> u64 {
 }
 
 /// `None` for a child that does not parse. It is taken for missing, and written again.
-pub fn reduce<const METADATA: bool>(kind: Kind, Watched { metadata, body }: Watched<METADATA>) -> Option<Item> {
+pub fn reduce<const METADATA: bool>(kind: Kind, Watched { metadata, origin, body }: Watched<METADATA>) -> Option<Item> {
     if matches!(kind, Kind::Secret | Kind::AnyConfigMap) {
         return Some(Item::Version(version(&metadata)));
     }
-    let meta = Meta::new(kind, &metadata);
+    let meta = Meta { origin, ..Meta::new(kind, &metadata) };
     if let Some(database) = database_of_ledger(&meta) {
         return Some(Item::Ledger { database, version: version(&metadata) });
     }

@@ -49,6 +49,9 @@ pub fn apply_step(world: &mut World, step: &Step) {
             }
         }
         Step::MendPod(pod, metadata) => mend_pod(world, &pod.key, metadata),
+        Step::Delete(object) if object.kind == Kind::Maintenance => {
+            world.maintenances.retain(|maintenance| maintenance.meta.id != *object);
+        }
         Step::Delete(object) if object.kind != Kind::Pod => {
             world.children.remove(&(object.kind, object.key.clone()));
         }

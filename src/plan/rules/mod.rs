@@ -25,7 +25,7 @@ pub use self::{
 };
 use self::{
     decision::{Decision, Task, conclude},
-    maintenance::{begin, drain, drop, end},
+    maintenance::{begin, drain, drop, end, prune},
     placement::Calls,
     service::Case,
 };
@@ -234,6 +234,9 @@ fn finish_maintenances(facts: &Facts, is_working: bool, decisions: &mut Decision
             Continue(advance) => decisions.advances.extend(advance),
         }
         decisions.add(end::keep_metadata(facts, maintenance));
+    }
+    for decision in prune::decide(facts) {
+        decisions.add(decision);
     }
 }
 

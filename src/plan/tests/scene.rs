@@ -264,8 +264,7 @@ impl Scene {
         self.serial += 1;
         let (id, created) =
             (Ref { kind, key: key(name), uid: format!("uid-{}", self.serial) }, self.world.clock.wall());
-        let meta =
-            Meta { id, generation: 1, created, deleting: false, finalizers: Vec::new(), annotations: BTreeMap::new() };
+        let meta = Meta { id, generation: 1, created, ..Meta::new(kind, &Default::default()) };
         Object::parse(meta, &json!({"spec": spec})).unwrap()
     }
 

@@ -54,7 +54,8 @@ fn editors_get_services_only_and_the_operator_gets_only_the_listed_namespaces() 
 
     let operator = format!("system:serviceaccount:{0}:{0}-ystream-operator", bed.ns());
     assert!(may(&team, &operator, "get secrets") && !may(&bed, &operator, "get secrets"));
-    for line in ["delete yss", "create pods --subresource=exec", "delete secrets"] {
+    assert!(may(&team, &operator, "delete ysm"));
+    for line in ["delete yss", "delete yasdb", "create ysm", "create pods --subresource=exec", "delete secrets"] {
         assert!(!may(&team, &operator, line), "the operator may {line}");
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use testkit::testbed::retention::{listed, rip_out};
 
 use super::*;
-use crate::stage::{database, says, service};
+use crate::stage::{database, resource, says, service};
 
 fn unmanaged(stage: &Stage, name: &str) {
     stage.by_hand("db-1", &format!("CREATE('{name}')"));
@@ -142,4 +142,23 @@ fn a_drop_can_be_picked_up_again_and_one_that_fails_needs_attention() {
     stage.sim.ctl(&["fault", "DROP", "--times", "1000", "--ignore"]);
     ystream(&stage, "drop prod STUCK --yes --timeout 2s").exits(3).line(&["Failed"]);
     ystream(&stage, "status").exits(3).line(&["ysm/prod-drop-"]);
+}
+
+#[test]
+fn old_maintenances_of_the_plugin_go_unless_another_tool_has_applied_them() {
+    let stage = unhurried(json!({}));
+    let drop = |name: &str| {
+        unmanaged(&stage, name);
+        let made = ystream(&stage, &format!("drop prod {name} --yes -o json")).exits(0).json();
+        let name = made["metadata"]["name"].as_str().unwrap().to_owned();
+        stage.wait_for("ysm", &name, "it is marked", |it| it["metadata"]["annotations"].is_object());
+        (name, made["spec"].clone())
+    };
+    let (committed, spec) = drop("A");
+    stage.server_apply(resource("YStreamMaintenance", &committed, spec));
+    let made = ["B", "C", "D", "E", "F", "G"].map(|name| drop(name).0);
+    stage.wait_until("one goes", || made.iter().any(|name| stage.get("ysm", name).is_none()));
+    stage.stays("five stay, and the applied one", || {
+        stage.list("ysm").len() == 6 && stage.get("ysm", &committed).is_some()
+    });
 }

@@ -8,6 +8,7 @@ pub mod drain;
 pub mod drop;
 pub mod end;
 mod progress;
+pub mod prune;
 mod roles;
 mod standby;
 mod tally;

@@ -5,6 +5,7 @@ mod drop;
 mod lifecycle;
 mod preconditions;
 mod promoting;
+mod pruning;
 mod resuming;
 mod shutdown;
 
