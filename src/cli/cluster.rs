@@ -1,6 +1,6 @@
 //! The cluster, as the commands see it: one namespace, answers that are safe to print, and errors for a person.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use kube::{
     Config,
     api::{ListParams, Patch},
@@ -132,8 +132,12 @@ impl Cluster {
         if let Some(object) = self.get(kind, &self.key(name)).await? {
             return Ok(object);
         }
+        Err(self.missing(kind, name).await)
+    }
+
+    pub async fn missing(&self, kind: Kind, name: &str) -> anyhow::Error {
         let hint = self.hint(kind, name).await;
-        bail!("there is no {kind} {name} in namespace {}{hint}", self.namespace)
+        anyhow!("there is no {kind} {name} in namespace {}{hint}", self.namespace)
     }
 
     async fn hint(&self, kind: Kind, name: &str) -> String {

@@ -77,6 +77,7 @@ use self::{
 };
 pub use self::{
     commit::Save,
+    explain::status::service::of_deleted as status_of_deleted,
     explain::{LOADING_ROWS, Summary, status::unreadable},
     facts::preflight::owners,
     publish::{Report, figures},

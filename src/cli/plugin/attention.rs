@@ -2,10 +2,7 @@
 
 use serde::Serialize;
 
-use super::{
-    holds::drop_command,
-    survey::{Service, Site},
-};
+use super::survey::{Service, Site};
 use crate::{
     api::{
         Condition, Database, DatabaseStatus, DesiredState, InstanceStatus, ListedService, Maintenance, Meta, Operation,
@@ -28,7 +25,7 @@ const MUST_BE_TRUE: [&str; 3] = ["Ready", "RetentionHealthy", "RedoIntact"];
 const SHARED_CAUSES: [Reason; 4] =
     [Reason::DriverMissing, Reason::CredentialsMissing, Reason::CredentialsRejected, Reason::MissingGrant];
 
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 pub struct Item {
     /// As kubectl takes it, such as `yss/orders`.
     pub object: String,
@@ -136,6 +133,31 @@ pub fn of(site: &Site) -> Vec<Item> {
     items
 }
 
+/// What keeps the database from working for the site's one service, and then that service's own faults.
+pub fn of_named_service(site: &Site) -> Vec<Item> {
+    let mut items = Vec::new();
+    if let Some(Database { meta, status, .. }) = &site.database {
+        let mut list = List::new("yasdb", meta, status.observed_generation, &status.conditions);
+        for instance in &status.instances {
+            if site.services.iter().any(|own| own.status.instance.as_ref() == Some(&instance.name)) {
+                add_instance(&mut list, status, instance);
+            }
+        }
+        if site.services.iter().any(|own| own.spec.heartbeat)
+            && let Some(fault) = list.take("HeartbeatHealthy")
+        {
+            list.report(fault);
+        }
+        // A full disk stops every stream.
+        if let Some(fault) = list.take("ArchiveRoom") {
+            list.report(fault);
+        }
+        items = list.items;
+    }
+    items.extend(site.services.iter().flat_map(|resource| service(site, resource)));
+    items
+}
+
 fn maintenance(site: &Site, this: &Maintenance, later: &[Maintenance]) -> Vec<Item> {
     // A failure is history once another maintenance has followed it, but a Drop makes up only for a Drop.
     let is_drop = |maintenance: &Maintenance| maintenance.spec.operation == Operation::Drop;
@@ -209,7 +231,8 @@ fn only_repeats_services(site: &Site, database: &Database) -> bool {
     !shown.is_empty() && others.iter().all(|other| other.past_limit != Some(true))
 }
 
-/// Under a rule, every idle service has a time to be dropped. A declared one is warned of by its own status.
+/// Under a rule, every idle service has a time to be dropped. A declared one is warned of by its own status, and
+/// a deleted one goes as somebody has asked.
 fn add_undeclared(list: &mut List, database: &Database, service: &ListedService) {
     let name = &service.name;
     let held = match &service.held_archives {
@@ -219,34 +242,12 @@ fn add_undeclared(list: &mut List, database: &Database, service: &ListedService)
     let dropped_at = if database.spec.garbage_collection.dry_run { None } else { service.collect_at.as_ref() };
     let rule = service.collect_reason.as_ref().map(|rule| format!(", if by then {rule}")).unwrap_or_default();
     match (dropped_at, service.ownership) {
-        (Some(at), Ownership::Deleted) => {
-            let owner = service.owner.as_deref().unwrap_or_default();
-            let mut message = format!(
-                "{name} is unused{held}, because YStreamService {owner} was deleted; it will be dropped at {}{rule}. \
-                 To keep its position, apply the resource again, or name it in movedFrom of a new resource",
-                at.0
-            );
-            if has_dropping_limit(database, owner) {
-                message += ". A client must then read it too, or the tenant limit retention drops it";
-            }
-            if service.drop_blocker.is_none() {
-                message += &format!(". To drop it now, run: {}", drop_command(database.meta.key(), [name.as_str()]));
-            }
-            list.add("CollectionDue", message);
-        }
         (Some(at), Ownership::Retained | Ownership::Orphaned | Ownership::Unmanaged) => {
             list.add("CollectionDue", format!("{name} is unused{held}; it will be dropped at {}{rule}", at.0));
         }
         (None, Ownership::Orphaned) => list.add("Orphaned", format!("{name} no longer has a resource{held}")),
         _ => {}
     }
-}
-
-/// `owner` is a namespace and a name.
-fn has_dropping_limit(database: &Database, owner: &str) -> bool {
-    let Some((namespace, _)) = owner.split_once('/') else { return false };
-    let limits = database.spec.tenant(database.meta.key(), namespace).and_then(|tenant| tenant.retention);
-    limits.is_some_and(|limits| limits.drops())
 }
 
 fn service(site: &Site, Service { meta, spec, status }: &Service) -> Vec<Item> {

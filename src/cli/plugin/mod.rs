@@ -87,7 +87,7 @@ impl Style {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show a database on one screen: instances, services, held archives, and what needs attention.
+    /// Show a database or one service on one screen: instances, services, held archives, and what needs attention.
     Status(Selection),
     /// List the problems that block capture from a database or its tables, with the fixes.
     Doctor {

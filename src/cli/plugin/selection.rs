@@ -29,6 +29,15 @@ pub struct Selection {
 pub struct Selected {
     pub databases: Vec<Value>,
     pub services: Vec<Value>,
+    pub extent: Extent,
+}
+
+/// How much of a database a command line asks for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Extent {
+    #[default]
+    Database,
+    NamedService,
 }
 
 impl Selection {
@@ -39,7 +48,7 @@ impl Selection {
         let databases = permitted.unwrap_or_default();
         // A name means a database first.
         if self.name.is_some() && !databases.is_empty() {
-            return Ok(Selected { databases, services: Vec::new() });
+            return Ok(Selected { databases, services: Vec::new(), extent: Extent::Database });
         }
         let services = match self.find_kind(cluster, Kind::Service).await {
             Ok(services) => services,
@@ -49,7 +58,8 @@ impl Selection {
         if databases.is_empty() && services.is_empty() {
             return Err(self.not_found(cluster, databases_are_hidden).await);
         }
-        Ok(Selected { databases, services })
+        let extent = if self.name.is_some() { Extent::NamedService } else { Extent::Database };
+        Ok(Selected { databases, services, extent })
     }
 
     async fn find_kind(&self, cluster: &Cluster, kind: Kind) -> Result<Vec<Value>, Error> {

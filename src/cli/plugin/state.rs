@@ -272,10 +272,6 @@ fn settled(service: &Service, news: &News) -> Option<End> {
     let conditions = &service.status.conditions;
     let is_stopped = service.spec.state == DesiredState::Stopped && has_reason(conditions, "Started", Reason::Stopped);
     let is_started = service.spec.state == DesiredState::Running && is_true(conditions, "Started");
-    // A resource that is past a limit, or whose namespace is not allowed, stays stalled once it has stopped.
-    if is_stopped && (news.has_reason(Reason::NamespaceNotAllowed) || news.has_reason(Reason::LimitExceeded)) {
-        return Some(End::well(format!("Stopped. {news}")));
-    }
     if is_true(conditions, "Ready") {
         return Some(End::well(news));
     }
@@ -283,7 +279,8 @@ fn settled(service: &Service, news: &News) -> Option<End> {
         return None;
     }
     if is_stopped {
-        Some(End::attention(format!("Stopped, but {news}")))
+        // That is what was asked for, whatever else keeps the resource from being Ready.
+        Some(End::well(format!("Stopped. {news}")))
     } else if is_started {
         Some(End::attention(format!("Started, but {news}")))
     } else {

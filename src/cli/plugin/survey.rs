@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{
     liveness::{NO_OPERATOR, no_operator},
     refresh,
-    selection::{Selected, Selection},
+    selection::{Extent, Selected, Selection},
 };
 use crate::{
     api::{Database, Key, Kind, ListedService, Maintenance, Meta, Object, Ownership, Ref, ServiceSpec, ServiceStatus},
@@ -38,6 +38,7 @@ pub struct Site {
 #[derive(Default)]
 pub struct Survey {
     pub sites: Vec<Site>,
+    pub extent: Extent,
     /// Why the whole picture may be wrong.
     pub warnings: Vec<String>,
     /// The objects that have a warning because they do not parse.
@@ -57,7 +58,7 @@ impl Site {
     /// A database by its name, as it is stored now.
     pub async fn of(cluster: &Cluster, name: &str) -> Result<Self> {
         let body = cluster.require(Kind::Database, name).await?;
-        let selected = Selected { databases: vec![body], services: Vec::new() };
+        let selected = Selected { databases: vec![body], services: Vec::new(), extent: Extent::Database };
         let Survey { mut sites, warnings, .. } = Survey::gather(cluster, selected).await?;
         sites.pop().ok_or_else(|| anyhow!("{}", warnings.join("; ")))
     }
@@ -111,7 +112,7 @@ impl Survey {
 
     /// Adds what refers to these databases and services, and what they refer to.
     async fn gather(cluster: &Cluster, selected: Selected) -> Result<Self> {
-        let mut survey = Self::default();
+        let mut survey = Self { extent: selected.extent, ..Self::default() };
         let databases: Vec<Database> = survey.read(Kind::Database, &selected.databases);
         let mut services: Vec<Service> = survey.read(Kind::Service, &selected.services);
         let users = Users::list(cluster, &databases).await?;

@@ -16,7 +16,7 @@ fn a_deletion_is_undone_within_its_grace_and_final_after_it() {
     remove(&stage, "yss", "orders");
     stage.assert_stopped("orders");
     listed(&stage, "orders", |it| it["ownership"] == "Deleted" && it["collectAt"].is_string());
-    crate::plugin::ystream(&stage, "status").exits(3).line(&["ORDERS", "will be dropped at"]);
+    crate::plugin::ystream(&stage, "status").exits(0).line(&["ORDERS", "will be dropped at"]);
 
     stage.stream("orders", json!({}));
     assert_eq!(birth(&stage, "orders"), born);

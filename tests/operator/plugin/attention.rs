@@ -111,3 +111,47 @@ fn a_heartbeat_needs_attention_when_it_fails_and_not_when_it_pauses() {
     let ran = once(&stage, "status", |ran| ran.out.contains("Heartbeat  Paused"));
     assert!(!ran.out.contains("HeartbeatPaused"), "{}", ran.out);
 }
+
+#[test]
+fn the_status_of_one_service_leaves_out_the_others_and_their_faults() {
+    let stage = unhurried(json!({}));
+    stage.stream("orders", json!({}));
+    stage.run("audit", json!({}));
+    stage.by_hand("db-1", "CREATE('LEGACY')");
+    listed_as(&stage, "legacy", "Unmanaged");
+    stage.create(service("twin", json!({"serverName": "ORDERS"})));
+    comes_to(&stage, &["yss/audit NoClient", "yss/twin Conflict"]);
+
+    let ran = ystream(&stage, "status orders").exits(0);
+    assert!(ran.line(&["db-1", "Primary"]) < ran.line(&["  ORDERS", "RUNNING"]));
+    assert!(["AUDIT", "LEGACY", "twin", "Archives"].iter().all(|other| !ran.out.contains(other)), "{}", ran.out);
+    for (name, reason) in [("audit", "NoClient"), ("twin", "Conflict")] {
+        let ran = ystream(&stage, &format!("status yss/{name} -o json")).exits(3);
+        assert_eq!(attention(&ran), [format!("yss/{name} {reason}")]);
+        let rows = ran.json()["databases"][0]["services"].take();
+        assert_eq!((rows.as_array().unwrap().len(), &rows[0]["owner"]), (1, &json!(format!("{}/{name}", stage.ns()))));
+    }
+
+    stage.patch("yasdb", "prod", json!({"spec": {"heartbeat": {"table": "SALES.ABSENT"}}}));
+    let ran = once(&stage, "status orders", |ran| ran.code == 0 && ran.out.contains("something else"));
+    ran.line(&["kubectl ystream status prod"]);
+    stage.sim.ctl(&["down", "db-1"]);
+    once(&stage, "status orders", |ran| ran.out.contains("yasdb/prod")).exits(3);
+}
+
+#[test]
+fn deletions_in_their_grace_need_no_attention_and_share_their_advice() {
+    let stage = unhurried(json!({}));
+    for name in ["audit", "orders"] {
+        stage.run(name, json!({}));
+        remove(&stage, "yss", name);
+        listed_as(&stage, name, "Deleted");
+    }
+    let notes = comes_to(&stage, &[]).json()["databases"][0]["notes"].to_string();
+    says(
+        &notes,
+        &["AUDIT is unused", "ORDERS is unused", &format!("kubectl ystream drop prod -n {} AUDIT ORDERS", stage.ns())],
+    );
+    assert_eq!((notes.matches("will be dropped at").count(), notes.matches("movedFrom").count()), (2, 1), "{notes}");
+    ystream(&stage, "status").exits(0).line(&["ORDERS", "Deleted, was"]);
+}

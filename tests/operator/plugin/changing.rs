@@ -108,3 +108,14 @@ fn switchover_by_hand_says_when_and_can_be_picked_up_again() {
     stage.kubectl(&["delete", "ysm", "--all"]).unwrap();
     assert_eq!(code(child), Some(3));
 }
+
+#[test]
+fn stop_succeeds_for_a_service_that_stays_stalled() {
+    let stage = Stage::new("single", &[]);
+    stage.run("orders", json!({}));
+    stage.edit("orders", json!({"scope": {"tables": ["SALES.ORDERS", "SALES.TYPO"]}}));
+    stage.stalled("orders", "PreflightFailed");
+    says(&ystream(&stage, "stop orders").exits(0).out, &["Stopped. PreflightFailed"]);
+    assert_eq!(stage.stored("orders").status, "STOPPED");
+    says(&ystream(&stage, "start orders").exits(3).out, &["PreflightFailed"]);
+}

@@ -120,3 +120,23 @@ fn history_lists_what_happened_to_a_stream_or_says_that_nothing_has() {
     let yaml: Value = serde_saphyr::from_str(&ystream(&stage, "history orders -o yaml").out).unwrap();
     assert_eq!(yaml["history"], history);
 }
+
+#[test]
+fn history_outlasts_the_resource_and_says_until_when_its_deletion_can_be_undone() {
+    let stage = unhurried(json!({}));
+    stage.stream("orders", json!({}));
+    let history = stage.status("yss", "orders")["history"].take();
+    remove(&stage, "yss", "orders");
+    let due = listed_as(&stage, "orders", "Deleted")["collectAt"].take();
+    let data = ystream(&stage, "history orders -o json").exits(0).json();
+    assert_eq!((&data["history"], &data["serverName"]), (&history, &json!("ORDERS")));
+    says(&data["notes"].to_string(), &["is deleted", due.as_str().unwrap(), "apply the resource again"]);
+    ystream(&stage, "history ordres").fails(&["no YStreamService ordres"]);
+
+    permit(&stage, "rita", "get,list");
+    ystream(&stage, "history orders --as rita").fails(&["is deleted", "prod-ledger", "no permission"]);
+
+    stage.drop_at_once();
+    let ran = once(&stage, "history orders", |ran| ran.out.contains("Dropped") && !ran.out.contains("apply"));
+    assert!(ran.line(&["Created"]) < ran.line(&["Dropped"]));
+}

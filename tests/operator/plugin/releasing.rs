@@ -85,7 +85,7 @@ fn a_deleted_service_shows_until_when_it_can_be_kept_and_how() {
     write_archive(&stage, 2);
     remove(&stage, "yss", "orders");
     listed_as(&stage, "orders", "Deleted");
-    let ran = ystream(&stage, "status --refresh").exits(3);
+    let ran = ystream(&stage, "status --refresh").exits(0);
     says(&ran.out, &["/orders was deleted", "will be dropped at", "apply the resource again", "ystream drop prod"]);
     let ran = ystream(&stage, "gc").exits(0);
     ran.line(&["1 service will be dropped, freeing 2Gi"]);

@@ -1,5 +1,6 @@
-//! `status`: a database on one screen.
+//! `status`: a database, or one of its services, on one screen.
 
+mod deletions;
 pub mod summary;
 mod topology;
 
@@ -15,11 +16,11 @@ use self::{
 };
 use super::{
     attention::{self, Item},
-    selection::Selection,
+    selection::{Extent, Selection},
     survey::{Site, Survey},
 };
 use crate::{
-    api::{InstanceStatus, Maintenance, Operation, Phase, condition},
+    api::{InstanceStatus, Key, Maintenance, Operation, Phase, condition},
     cli::{
         Outcome,
         cluster::Cluster,
@@ -32,6 +33,8 @@ use crate::{
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Report {
+    #[serde(skip)]
+    extent: Extent,
     namespace: String,
     name: String,
     state: State,
@@ -119,8 +122,12 @@ impl Underway {
 }
 
 pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format>) -> Result<Outcome> {
-    let Survey { sites, warnings, .. } = Survey::take(cluster, selection).await?;
-    let reports: Vec<_> = sites.iter().map(Report::new).collect();
+    let Survey { sites, extent, warnings, .. } = Survey::take(cluster, selection).await?;
+    let report = match extent {
+        Extent::Database => Report::of_database,
+        Extent::NamedService => Report::of_service,
+    };
+    let reports: Vec<_> = sites.iter().map(report).collect();
     match format {
         Some(format) => format.print(&json!({"warnings": warnings, "databases": reports}))?,
         None => print_screen(&warnings, reports.iter().map(|report| report.text(!warnings.is_empty())))?,
@@ -129,9 +136,12 @@ pub async fn run(cluster: &Cluster, selection: &Selection, format: Option<Format
 }
 
 impl Report {
-    fn new(site: &Site) -> Self {
+    fn of_database(site: &Site) -> Self {
         let status = site.database.as_ref().map(|it| it.status.clone()).unwrap_or_default();
+        let mut notes = site.database.as_ref().map(deletions::notes).unwrap_or_default();
+        notes.extend_from_slice(&site.notes);
         Self {
+            extent: Extent::Database,
             namespace: site.key.namespace.clone(),
             name: site.key.name.clone(),
             state: State::of(site),
@@ -147,20 +157,33 @@ impl Report {
             services: topology::rows(site),
             maintenances: site.maintenances.iter().filter(|it| !is_over(it)).map(Underway::new).collect(),
             attention: attention::of(site),
-            notes: site.notes.clone(),
+            notes,
         }
+    }
+
+    /// Of the database, only what bears on the named service.
+    fn of_service(site: &Site) -> Self {
+        let mut report = Self::of_database(site);
+        let attention = attention::of_named_service(site);
+        report.notes.clone_from(&site.notes);
+        if report.attention.iter().any(|item| !attention.contains(item)) {
+            let Key { namespace, name } = &site.key;
+            report.notes.push(format!(
+                "something else in this database needs attention; see: kubectl ystream status {name} -n {namespace}"
+            ));
+        }
+        report.services.retain(|row| site.services.iter().any(|service| row.is_of(service)));
+        report.instances.retain(|instance| report.services.iter().any(|row| row.is_on(instance)));
+        report.maintenances.retain(|maintenance| maintenance.operation != Operation::Drop);
+        Self { extent: Extent::NamedService, attention, ..report }
     }
 
     /// `warned` says that the screen begins with a warning.
     fn text(&self, warned: bool) -> String {
         let mut text = self.title();
-        if let Some(archives) = &self.archives {
-            text += &archives.text(&output::read_at(&self.read.figures_at));
+        if self.extent == Extent::Database {
+            text += &self.summary();
         }
-        if let Some(heartbeat) = &self.heartbeat {
-            text += &heartbeat.text();
-        }
-        text += &Limits::text(&self.tenants);
         text += &format!("\n{}", topology::text(&self.instances, &self.read, &self.services));
         for Underway { name, operation, phase, message } in &self.maintenances {
             text += &format!("\n{} {name}  {operation:?}  {phase:?}\n", style("Maintenance").yellow().bold());
@@ -174,6 +197,17 @@ impl Report {
             text += "\nNothing needs attention.\n";
         }
         text + &output::notes(&self.notes)
+    }
+
+    fn summary(&self) -> String {
+        let mut text = String::new();
+        if let Some(archives) = &self.archives {
+            text += &archives.text(&output::read_at(&self.read.figures_at));
+        }
+        if let Some(heartbeat) = &self.heartbeat {
+            text += &heartbeat.text();
+        }
+        text + &Limits::text(&self.tenants)
     }
 
     fn title(&self) -> String {

@@ -98,6 +98,15 @@ fn instance_cells(place: Option<&str>, instance: Option<&InstanceStatus>, read: 
 }
 
 impl Row {
+    pub fn is_of(&self, resource: &Service) -> bool {
+        let own = if self.ownership == Ownership::Managed { &self.owner } else { &self.claimant };
+        *own == Some(resource.meta.key().to_string())
+    }
+
+    pub fn is_on(&self, instance: &InstanceStatus) -> bool {
+        self.instance.as_ref() == Some(&instance.name)
+    }
+
     fn declared(Service { meta, spec, status }: &Service) -> Self {
         Self {
             name: status.server_name.clone().or(spec.server_name.clone()),

@@ -2,7 +2,7 @@
 
 use super::conditions::{Conditions, Verdict};
 use crate::{
-    api::{self, GapCause},
+    api::{self, GapCause, Key},
     plan::{
         explain::gaps::with_repair,
         facts::{Facts, Sight, archives, knows_list, preflight},
@@ -18,14 +18,14 @@ const COMPLETE: &str = "Complete";
 
 pub fn listed(facts: &Facts, resource: &Resource) -> Vec<api::Gap> {
     match facts.claim_of(resource) {
-        Some(claim) => claim.gaps.open.iter().map(|gap| published(gap, resource)).collect(),
+        Some(claim) => claim.gaps.open.iter().map(|gap| published(gap, resource.key())).collect(),
         None if facts.has_moved_away(resource) => Vec::new(),
         // Without the ledger, the status is all that is left of them.
         None => resource.status.gaps.clone(),
     }
 }
 
-fn published(gap: &Gap, resource: &Resource) -> api::Gap {
+pub fn published(gap: &Gap, owner: &Key) -> api::Gap {
     api::Gap {
         id: gap.id,
         cause: gap.loss.cause(),
@@ -33,7 +33,7 @@ fn published(gap: &Gap, resource: &Resource) -> api::Gap {
         more_tables: i64::try_from(gap.more).ok().filter(|more| *more > 0),
         from_scn: gap.from.to_string(),
         to_scn: gap.to.map(String::from),
-        message: plain(&with_repair(gap, resource.key())),
+        message: plain(&with_repair(gap, owner)),
     }
 }
 

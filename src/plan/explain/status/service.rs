@@ -18,7 +18,10 @@ use crate::{
         step::Notice,
         text::whole,
     },
-    yashan::view::{Row, Status},
+    yashan::{
+        names::ServerName,
+        view::{Row, Status},
+    },
 };
 
 const TABLES_CAPTURABLE: &str = "TablesCapturable";
@@ -126,6 +129,16 @@ fn names_and_records(facts: &Facts, resource: &Resource, claim: Option<&Claim>) 
             Some(claim) => claim.history.entries.iter().map(entry).collect(),
             None => old.history.clone(),
         },
+        ..ServiceStatus::default()
+    }
+}
+
+/// What the ledger still has of the status of a resource that is gone.
+pub fn of_deleted(name: &ServerName, claim: &Claim) -> ServiceStatus {
+    ServiceStatus {
+        server_name: Some(name.to_string()),
+        history: claim.history.entries.iter().map(entry).collect(),
+        gaps: claim.gaps.open.iter().map(|gap| gaps::published(gap, &claim.owner)).collect(),
         ..ServiceStatus::default()
     }
 }
