@@ -186,12 +186,20 @@ impl Kubernetes {
         // The API server stores no empty list.
         let stored = if current.is_empty() { Value::Null } else { json!(current) };
         let operations = vec![is_this_object(object), test(PATH, stored), add(PATH, json!(wanted))];
-        match self.patch(object, &Patch::Json(json_patch::Patch(operations))).await {
-            Err(Error::NotFound { .. }) if !keep => Ok(()),
-            // A test has failed, so somebody else has written.
-            Err(Error::Invalid(message)) => Err(Error::Conflict(message)),
-            result => result,
+        let patch: Patch<&Value> = Patch::Json(json_patch::Patch(operations));
+        let is_gone =
+            match self.write(object.kind, &object.key, self.client.patch(object.kind, &object.key, &patch)).await {
+                Ok(meta) => wanted.is_empty() && meta.deletion_timestamp.is_some(),
+                Err(Error::NotFound { .. }) if !keep => true,
+                // A test has failed, so somebody else has written.
+                Err(Error::Invalid(message)) => return Err(Error::Conflict(message)),
+                Err(error) => return Err(error),
+            };
+        // Or the next pass would release it again, and repeat its events.
+        if is_gone {
+            self.cache.see_gone(object).await;
         }
+        Ok(())
     }
 
     async fn patch(&self, Ref { kind, key, .. }: &Ref, patch: &Patch<&Value>) -> Result<(), Error> {

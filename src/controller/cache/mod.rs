@@ -23,7 +23,7 @@ pub use self::{
 };
 use super::lock;
 use crate::{
-    api::{Key, Kind},
+    api::{Key, Kind, Ref},
     plan::state::OldPicture,
 };
 
@@ -172,6 +172,20 @@ impl Cache {
     pub async fn catch_up(&self, kind: Kind, namespace: &str, version: u64) {
         if let Some(passed) = self.add_waiter(kind, namespace, version) {
             let _ = tokio::time::timeout(CATCH_UP, passed).await;
+        }
+    }
+
+    /// The same for a write that has removed an object. Its answer has the version from before.
+    pub async fn see_gone(&self, object: &Ref) {
+        let is_there = || match self.get(object.kind, &object.key) {
+            Some(Item::Database(database)) => database.meta.id == *object,
+            Some(Item::Resource(resource)) => resource.meta.id == *object,
+            Some(Item::Maintenance(maintenance)) => maintenance.meta.id == *object,
+            _ => false,
+        };
+        let until = Instant::now() + CATCH_UP;
+        while is_there() && Instant::now() < until {
+            tokio::time::sleep(Duration::from_millis(10)).await;
         }
     }
 

@@ -148,3 +148,16 @@ fn a_retained_service_outlives_its_resource_and_its_database_and_is_found_again(
     assert_eq!(birth(&stage, "orders"), born);
     stage.assert_clean();
 }
+
+#[test]
+fn each_deletion_is_announced_once() {
+    let stage = stage("single", json!({}));
+    let names = ["one", "two", "three", "four", "five", "six"];
+    for name in names {
+        stage.run(name, json!({}));
+        remove(&stage, "yss", name);
+        event(&stage, "prod", name, "DropPutOff");
+    }
+    let announced = || stage.events("prod").iter().filter(|event| event.reason == "DropPutOff").count();
+    stage.stays("each has one event", || announced() == names.len());
+}
