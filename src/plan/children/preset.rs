@@ -7,7 +7,7 @@ use super::{
     scheduling,
 };
 use crate::{
-    api::{PlacementRole, json::items},
+    api::{Capture, PlacementRole, json::items},
     connect::settings::{HOST, OTHER_LISTS, PORT, SAFE_VALUES, SERVICE, TABLES, URL},
     plan::include_list::{INCLUDE_LIST, LIST_FILE},
 };
@@ -162,9 +162,18 @@ impl Preset<'_> {
     }
 }
 
+/// The preset gives each new service a new file of offsets, unless the template says where they are.
+pub fn begins_without_offset(capture: &Capture) -> bool {
+    capture.preset.is_some() && !items(&capture.template.value()["spec"]["containers"]).iter().any(has_own_offsets)
+}
+
+fn has_own_offsets(container: &Value) -> bool {
+    [OFFSETS, "offset.storage"].iter().any(|key| own_value(container, &variable(key)).is_some())
+}
+
 /// A pod that forgets its offsets takes a new snapshot at each start, which misses the rows deleted in between.
 fn keeps_offsets(container: &Value, volumes: &Value) -> Result<(), String> {
-    if [OFFSETS, "offset.storage"].iter().any(|key| own_value(container, &variable(key)).is_some()) {
+    if has_own_offsets(container) {
         return Ok(());
     }
     let at_data = |mount: &&Value| mount["mountPath"].as_str().is_some_and(|path| path.trim_end_matches('/') == DATA);

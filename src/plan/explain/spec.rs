@@ -42,6 +42,11 @@ pub fn obstacle(who: &Who, obstacle: &SpecObstacle) -> String {
              resource without spec.adopt",
             starts_in_future(who, *start)
         ),
+        StartIsIgnored { incarnation } => format!(
+            "spec.startScn would replay nothing, because Debezium has no offset, and so begins at its own snapshot; \
+             remove it, and set spec.incarnation to {}",
+            next(*incarnation)
+        ),
         OtherStartPoint { incarnation } => {
             format!("{name} began at another point, {}", without_effect("startScn", *incarnation))
         }

@@ -33,6 +33,10 @@ pub enum SpecObstacle {
     AdoptsFuture {
         start: Scn,
     },
+    /// The client has no offset, so it would begin at a snapshot of its own.
+    StartIsIgnored {
+        incarnation: i64,
+    },
     OtherStartPoint {
         /// `None` if the service is not this resource's yet.
         incarnation: Option<i64>,
@@ -103,6 +107,7 @@ impl SpecObstacle {
             Self::AsksForFuture { .. }
             | Self::StartsInFuture { .. }
             | Self::AdoptsFuture { .. }
+            | Self::StartIsIgnored { .. }
             | Self::StartRefused { .. } => Reason::InvalidStart.stalled(),
             Self::OtherStartPoint { .. } | Self::OtherConnectUser { .. } | Self::OtherUserInSecret { .. } => {
                 Reason::Conflict.stalled()

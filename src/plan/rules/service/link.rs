@@ -2,16 +2,22 @@
 
 use std::ops::ControlFlow::Continue;
 
-use super::case::{Case, Owned};
-use crate::plan::{
-    facts::Link,
-    ledger::{Claim, Steered},
-    rules::{
-        connector::{Steering, down},
-        decision::{Record, Rule, note},
+use super::{
+    case::{Case, Owned},
+    terms,
+};
+use crate::{
+    connect::Offset,
+    plan::{
+        facts::Link,
+        ledger::{Claim, Steered},
+        rules::{
+            connector::{Steering, down},
+            decision::{Record, Rule, note, unless},
+        },
+        state::{Checking, ConnectorObstacle, News, Obstacle, Work},
+        witness::Witness,
     },
-    state::{Checking, ConnectorObstacle, News, Obstacle, Work},
-    witness::Witness,
 };
 
 /// Met unless the spec's connector could not read a new service. A start point ages, so that is known first.
@@ -23,6 +29,9 @@ pub fn can_read_new_service(case: Case) -> Rule {
     let steering = Steering::new(facts, link, &case.task(Checking::Connector(record.id.clone())));
     if !matches!(facts.connectors.find(link), Err(ConnectorObstacle::UnknownCluster)) {
         steering.is_fresh()?;
+    }
+    if facts.connectors.find(link).is_ok_and(|connector| connector.offset == Offset::Empty) {
+        unless(terms::ignored_start(case))?;
     }
     facts.connectors.objection_to(link, wanted.list()).map_or(Continue(()), |obstacle| steering.report(obstacle))
 }

@@ -5,6 +5,7 @@ use std::ops::ControlFlow::Continue;
 use super::case::{Case, Owned};
 use crate::{
     plan::{
+        children::preset,
         facts::{Instance, ownership::has_same_terms},
         ledger::{Admits, Claim},
         resource::ConnectUser,
@@ -20,6 +21,9 @@ use crate::{
 /// Met when a service could be created from the spec, so far as the database's tables and users go.
 pub fn can_be_met(case: Case, primary: Instance) -> Rule {
     unless(asks_for_future(case, primary))?;
+    if case.resource.spec.capture.as_ref().is_some_and(preset::begins_without_offset) {
+        unless(ignored_start(case))?;
+    }
     unless(lifts_restriction(case))?;
     unless(unnamed_client(case))?;
     dictionary::enforce(case.facts, case.resource, primary)
@@ -44,9 +48,18 @@ fn confirmed_user(Case { facts, resource, .. }: Case) -> Option<Ident> {
 /// The database would take it, and send nothing until it gets there.
 fn asks_for_future(case: Case, primary: Instance) -> Option<Obstacle> {
     let start = case.accepted_spec()?.start_scn.filter(|start| *start > primary.view.scn)?;
+    Some(SpecObstacle::AsksForFuture { start, incarnation: highest_incarnation(case) }.of(case.resource))
+}
+
+/// For a Debezium that has no offset. It never looks at the service's start point.
+pub fn ignored_start(case: Case) -> Option<Obstacle> {
+    case.accepted_spec()?.start_scn?;
+    Some(SpecObstacle::StartIsIgnored { incarnation: highest_incarnation(case) }.of(case.resource))
+}
+
+fn highest_incarnation(case: Case) -> i64 {
     let declared = case.resource.spec.incarnation;
-    let incarnation = case.claim().map_or(declared, |claim| claim.incarnation.max(declared));
-    Some(SpecObstacle::AsksForFuture { start, incarnation }.of(case.resource))
+    case.claim().map_or(declared, |claim| claim.incarnation.max(declared))
 }
 
 /// Release 0.1.0 created and adopted such services.

@@ -112,3 +112,13 @@ fn a_service_that_is_lost_takes_its_connector_down() {
     scene.by_hand("db-1", "ORDERS", [crate::yashan::call::Call::Drop]);
     assert_eq!((scene.acts(), scene.reason("orders", "Ready")), (vec!["stop".into()], "ServiceLost".into()));
 }
+
+#[test]
+fn a_start_scn_needs_a_connector_that_has_an_offset() {
+    let mut scene = rest();
+    scene.apply("orders", json!({"startScn": "5"})).says("InvalidStart", "replay nothing");
+    assert_eq!(scene.acts(), [""; 0]);
+    let position = crate::yashan::names::Scn(9);
+    scene.connector().offset = Offset::At { position, snapshot: position };
+    assert!(scene.after(10).acts().contains(&"CREATE".to_owned()));
+}

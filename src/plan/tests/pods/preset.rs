@@ -6,7 +6,7 @@ use crate::api::{Kind, condition};
 use crate::plan::{
     children::SecretFacts,
     step::{Manifest, Step, StepKind},
-    tests::{login, scene::Scene},
+    tests::{login, outcome::*, scene::Scene},
 };
 
 fn spec(container: Value, volume: Value) -> Value {
@@ -94,4 +94,25 @@ fn no_list_of_the_templates_own_may_drop_rows() {
     let source = json!({"configMapKeyRef": {"name": "orders-ystream", "key": "table.include.list"}});
     let ours = json!({"env": [{"name": "DEBEZIUM_SOURCE_TABLE_INCLUDE_LIST", "valueFrom": source}]});
     assert_eq!(Scene::single().apply("orders", spec(ours, claim())).reason("orders", "Ready"), "Running");
+}
+
+#[test]
+fn a_start_scn_that_the_preset_would_ignore_creates_and_drops_nothing() {
+    let scene = &mut Scene::single();
+    scene.apply("orders", spec(json!({}), claim())).apply("orders", json!({"startScn": "5"}));
+    assert_says(&assert_stalled(scene, "orders", "InvalidStart"), &["replay nothing", "spec.incarnation to 2"]);
+    assert_runs_on(scene.apply("orders", json!({"startScn": null, "incarnation": 2})), "orders", "db-1");
+
+    scene.given().apply("orders", json!({"startScn": "5", "incarnation": 3}));
+    assert_stalled(scene, "orders", "InvalidStart");
+    assert_eq!(calls(scene), [""; 0]);
+}
+
+#[test]
+fn a_start_scn_stands_with_offsets_of_the_templates_own_and_for_a_service_that_exists() {
+    let scene = &mut Scene::single();
+    let own = json!({"env": [{"name": "DEBEZIUM_SOURCE_OFFSET_STORAGE_FILE_FILENAME", "value": "/debezium/data/old"}]});
+    scene.apply("orders", spec(own, claim())).apply("orders", json!({"startScn": "5"}));
+    assert_runs_on(scene, "orders", "db-1");
+    assert_runs_on(scene.apply("orders", spec(json!({}), claim())), "orders", "db-1");
 }
