@@ -3,6 +3,7 @@
 mod collecting;
 mod deleting;
 mod figures;
+mod leaving;
 mod never;
 mod owning;
 mod previews;

@@ -10,10 +10,14 @@ fn backup(namespace: &Namespace, (kind, name): (&str, &str)) -> Value {
 }
 
 pub fn take_over(namespace: &Namespace) {
-    let stalled = namespace.wait_condition("yasdb", "prod", "Stalled", "True", Some("TakeoverRequired"));
+    take_over_as(namespace, "prod");
+}
+
+pub fn take_over_as(namespace: &Namespace, database: &str) {
+    let stalled = namespace.wait_condition("yasdb", database, "Stalled", "True", Some("TakeoverRequired"));
     let (_, command) = stalled.message.split_once("run: kubectl ").unwrap();
     namespace.kubectl(&command.split(' ').collect::<Vec<_>>()).unwrap();
-    namespace.wait_condition("yasdb", "prod", "Ready", "True", None);
+    namespace.wait_condition("yasdb", database, "Ready", "True", None);
 }
 
 #[test]
