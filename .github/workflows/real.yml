@@ -57,7 +57,7 @@ jobs:
           sim/conformance/vendor-image.sh wait
           {
             echo "CREATE USER $YASHAN_USER IDENTIFIED BY \"$YASHAN_PASSWORD\";"
-            grep "^GRANT .* TO $YASHAN_USER;" docs/preparing.md
+            grep "^GRANT .* TO $YASHAN_USER;" docs/preparing.md | grep --invert-match YFS_DISKGROUP
             echo "GRANT CREATE TABLE TO $YASHAN_USER;"
           } | sim/conformance/vendor-image.sh run
 

@@ -1,7 +1,7 @@
 //! Questions about a status that several commands ask.
 
 use crate::{
-    api::{Condition, Key, ListedService, Maintenance, Meta, Phase, condition},
+    api::{Condition, Database, Key, ListedService, Maintenance, Meta, Phase, condition},
     plan::state::Reason,
 };
 
@@ -42,4 +42,12 @@ pub fn is_over(maintenance: &Maintenance) -> bool {
 pub fn owner_key(service: &ListedService) -> Option<Key> {
     let (namespace, name) = service.owner.as_ref()?.split_once('/')?;
     Some(Key::new(namespace, name))
+}
+
+/// The room for held archives. The spec comes first, since the status has an edit only with its next figures.
+pub fn capacity_bytes(database: &Database) -> Option<i64> {
+    match database.spec.archive_capacity {
+        Some(given) => Some(given.0.try_into().unwrap_or(i64::MAX)),
+        None => database.status.archives.as_ref()?.capacity_bytes,
+    }
 }

@@ -306,7 +306,8 @@ fn filter(given: &ClientFilter) -> Result<Filter, String> {
         exclude: patterns("scope.clientFilter.exclude", &given.exclude)?,
         ignores_case: false,
     };
-    let bytes = serde_json::json!(filter).to_string().len();
+    // As it would be stored in mysql mode, which is the longer form.
+    let bytes = serde_json::json!(Filter { ignores_case: true, ..filter.clone() }).to_string().len();
     if bytes > FILTER_BYTES {
         return Err(format!(
             "scope.clientFilter takes {bytes} bytes, and may take {FILTER_BYTES}; use wider patterns, or name the \

@@ -16,7 +16,9 @@ fn apply_configures_and_starts_on_whichever_instance_is_primary() {
         let stage = Stage::bare(Bed::new(), "standby", &readings, &[]);
         stage.sim.ctl(&["switchover", "db-2"]);
         stage.add_database(json!({}));
-        let patch = json!({"serverName": null, "parameters": {"parallelism": 4}, "connectUser": "cdc", "capture": capture(&[])});
+        let user = if testkit::operator::in_mysql_mode() { "CDC" } else { "cdc" };
+        let patch =
+            json!({"serverName": null, "parameters": {"parallelism": 4}, "connectUser": user, "capture": capture(&[])});
         stage.apply(&service("my-orders", patch).to_string());
         let status = stage.ready("my-orders");
 

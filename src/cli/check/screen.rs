@@ -168,8 +168,7 @@ fn explain_refusals(world: &World, probe: &Probe, status: &mut DatabaseStatus) {
 fn refusal(probe: &Probe) -> Option<String> {
     let refused = probe.transcripts.iter().find(|transcript| transcript.refusal().is_some())?;
     Some(format!(
-        "{} refused the login: {}. An instance in MOUNT may also refuse a correct password. The account is locked \
-         after ten failures in a row, or five under some policies",
+        "{} refused the login: {}. The account is locked after ten failures in a row, or five under some policies",
         refused.name,
         refused.refusal()?.with_fix()
     ))

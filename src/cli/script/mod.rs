@@ -176,7 +176,15 @@ fn session(server: &Server) -> String {
 }
 
 fn heading(person: &Person, server: &Server) -> String {
-    format!("\n{}{}", comment(&format!("PART: run as {}.", person.name())), session(server))
+    format!("\n{}{}", comment(&format!("PART: run as {}.", who(person, server))), session(server))
+}
+
+fn who(person: &Person, server: &Server) -> String {
+    match server.separation_of_duties {
+        Some(true) => person.name().into(),
+        None if *person != Person::Sys => format!("{} (or as SYS, without separation of duties)", person.name()),
+        _ => Person::Sys.name().into(),
+    }
 }
 
 /// Why the script may lack something.
@@ -237,10 +245,10 @@ impl<'a> Script<'a> {
     }
 
     fn optional_parts(&self, server: &Server) -> String {
-        let person = if server.separation_of_duties == Some(true) { Person::Securitor } else { Person::Sys };
+        let person = who(&Person::Securitor, server);
         let mut text = String::new();
         for (purpose, statements) in &self.offers {
-            let title = format!("OPTIONAL PART: for {purpose}, remove the dashes, and run as {}.", person.name());
+            let title = format!("OPTIONAL PART: for {purpose}, remove the dashes, and run as {person}.");
             text += &format!("\n{}", comment(&title));
             for statement in statements {
                 text += &format!("-- {statement};\n");

@@ -14,8 +14,9 @@ fn create_waits_for_each_prerequisite_and_goes_on_once_it_is_cured() {
         let findings = stage.finds("prod", &expected);
         let fixes: Vec<_> = items(&findings).iter().map(|it| text(&it["sql"])).collect();
         assert_eq!(fixes[0], "ALTER DATABASE ARCHIVELOG");
-        says(&stage.stalled("orders", "PreflightFailed").message, &fixes);
-        says(&stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "False", None).message, &fixes);
+        let in_short = ["archiving is off", "findings; kubectl ystream doctor"];
+        says(&stage.stalled("orders", "PreflightFailed").message, &in_short);
+        says(&stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "False", None).message, &in_short);
 
         stage.sim.ctl(&["archiving", "on"]);
         stage.finds("prod", &expected[1..]);
@@ -35,7 +36,7 @@ fn under_warn_the_databases_own_refusal_is_reported() {
     under_both_readings("single", &[], |stage| {
         stage.dba("ALTER SYSTEM SET STREAM_POOL_SIZE = 0");
         stage.create(service("orders", json!({"preflight": "Warn"})));
-        says(&stage.stalled("orders", "CallFailed").message, &["CREATE", "YAS-", "raise SHARE_POOL_SIZE", "above 0"]);
+        says(&stage.stalled("orders", "CallFailed").message, &["CREATE", "YAS-", "raise SHARED_POOL_SIZE", "above 0"]);
         stage.dba("ALTER SYSTEM SET STREAM_POOL_SIZE = '128M'");
         stage.ready("orders");
         stage.finds("prod", &[]);

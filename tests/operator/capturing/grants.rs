@@ -132,13 +132,13 @@ fn a_check_that_cannot_be_made_blocks_if_it_could_hide_a_loss() {
     stage.sim.ctl(&["table", "SALES", "COLUMNAR", "--type", "TAC"]);
     stage.create(service("orders", merged(tables(&["SALES.COLUMNAR"]), json!({"connectUser": "CDC"}))));
     not_checked("orders", &["DBA_TABLES"], &["DBA_USERS"]);
-    says(&stage.stalled("orders", "PreflightFailed").message, &["GV$TRANSACTION", "DBA_TABLES", "run: GRANT"]);
+    says(&stage.stalled("orders", "PreflightFailed").message, &["GV$TRANSACTION", "1 of 2 findings"]);
     let condition = stage.wait_condition("yss", "orders", "TablesCapturable", "Unknown", Some("NotChecked"));
     says(&condition.message, &["could not be checked", "DBA_TABLES", "run: GRANT"]);
     stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "False", None);
     grant(&stage, "GV_$TRANSACTION");
     not_checked("prod", &[], &["V$ARCHIVED_LOG", "V$YSTREAM_STAT", "V$REPLICATION_STATUS", "GV$INSTANCE"]);
-    says(&stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None).message, &["V$REPLICATION_STATUS"]);
+    says(&stage.wait_condition("yasdb", "prod", "PrerequisitesMet", "True", None).message, &["1 of 4 findings"]);
 
     views[..2].iter().for_each(|view| grant(&stage, view));
     let columns = ["IDENTITY_COLUMN", "VIRTUAL_COLUMN", "COLUMN_ENCODING"].map(|it| format!("DBA_TAB_COLS.{it}"));

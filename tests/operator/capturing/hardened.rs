@@ -163,12 +163,13 @@ fn a_cluster_takes_its_capacity_from_the_disk_group_unless_one_is_given() {
     stage.add_database(json!({}));
     stage.run("orders", json!({}));
     stage.wait_condition("yasdb", "prod", "ArchiveRoom", "True", None);
-    let capacity = || stage.status("yasdb", "prod")["archives"]["capacityBytes"].as_i64().unwrap() >> 30;
-    assert_eq!(capacity(), 40);
+    let capacity = || stage.status("yasdb", "prod")["archives"]["capacityBytes"].as_i64().unwrap() >> 20;
+    let usable = stage.sim.sql("db-1", "SELECT USABLE_FILE_MB FROM V$YFS_DISKGROUP WHERE NAME = 'DG0'");
+    assert_eq!(capacity().to_string(), text(&usable[0]["USABLE_FILE_MB"]));
 
-    stage.sim.ctl(&["archive", "--bytes", &(40_i64 << 30).to_string()]);
+    stage.sim.ctl(&["archive", "--bytes", &(41_i64 << 30).to_string()]);
     let full = stage.wait_condition("yasdb", "prod", "ArchiveRoom", "False", None);
     says(&full.message, &["the capacity of their disk group", "ORDERS holds the most"]);
     stage.patch("yasdb", "prod", json!({"spec": {"archiveCapacity": "900Ti"}}));
-    stage.wait_until("the given capacity counts", || capacity() == 900 << 10);
+    stage.wait_until("the given capacity counts", || capacity() == 900 << 20);
 }

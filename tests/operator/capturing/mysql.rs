@@ -40,7 +40,7 @@ fn names_match_in_any_case(dictionary: &str, matching: &str, entries: &str) {
 
     stage.edit("orders", json!({"scope": {"tables": ["SALES.\"orders\"", "sales.CUSTOMERS"], "schemas": ["HR"]}}));
     stage.ready("orders");
-    assert_eq!(stage.history("orders"), "CREATE ADD_TABLES START TEST");
+    assert_eq!(stage.history("orders"), "CREATE ADD_TABLES SET_PARAMETER START TEST");
     stage.edit("orders", json!({"scope": {"tables": ["sales.orders"], "schemas": null, "clientFilter": null}}));
     stage.ready("orders");
     assert_eq!(captured(&stage, "orders"), "sales.orders");
@@ -81,6 +81,7 @@ fn connect_user_keeps_its_case_and_admits_no_namesake() {
         stage.dba(
             r#"CREATE USER "cdc" IDENTIFIED BY yasim; GRANT CREATE SESSION TO "cdc"; GRANT YSTREAM_CAPTURE TO "cdc""#,
         );
+        stage.dba(r#"GRANT SELECT_CATALOG_ROLE TO "cdc""#);
         stage.create(service("other", json!({"connectUser": "cdc", "capture": capture(&[])})));
         says(
             &stage.stalled("other", "PreflightFailed").message,

@@ -109,6 +109,10 @@ fn outcome(stage: &Stage, name: &str) -> Option<Value> {
     let status = &mut all["status"];
     status["gaps"] = items(&status["gaps"]).iter().any(|gap| gap["toScn"].is_null()).into();
     status["conditions"].as_array_mut()?.retain(|condition| condition["type"] != "Complete");
+    // So does the time at which a client has left.
+    for condition in status["conditions"].as_array_mut()?.iter_mut().filter(|it| it["reason"] == "NoClient") {
+        condition["message"].take();
+    }
     strip(&mut all);
     serde_json::from_str(&all.to_string().replace(name, "name").replace(&name.to_uppercase(), "NAME")).ok()
 }

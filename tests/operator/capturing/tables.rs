@@ -39,7 +39,9 @@ fn a_table_that_cannot_be_captured_blocks_unless_it_is_left_out_or_accepted() {
         for (finding, (table, .., effect)) in items(&findings).iter().zip(SPOILED) {
             says(text(&finding["message"]), &[&format!("ODD.{table}"), effect]);
         }
-        says(&stage.stalled("named", "PreflightFailed").message, &["ODD.A", "DROP IDENTITY", "And 2 more"]);
+        let line = stage.stalled("named", "PreflightFailed").message;
+        says(&line, &["ODD.A", "1 of 7 findings"]);
+        assert!(line.len() < 250, "{line}");
         for name in ["schema", "all"] {
             stage.finds(name, &blocking.each_ref().map(String::as_str));
             stage.stalled(name, "PreflightFailed");

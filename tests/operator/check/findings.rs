@@ -64,6 +64,7 @@ fn a_standby_that_replays_nothing_and_a_primary_that_writes_nothing_are_named() 
     let mismatch = "ALTER SYSTEM IGNORE STANDBY MISMATCHED REDO";
     desk.check(&[]).exits(3).line(&["db-3 is in REDO MISMATCH", mismatch]);
     desk.sim.sql("db-3", mismatch);
+    desk.sim.ctl(&["archive"]);
     desk.sim.ctl(&["spoil", "db-1", "abnormal"]);
     assert_eq!(findings(&desk), ["!Abnormal db-1"]);
     says(&desk.check(&["--sql"]).out, &["ABNORMAL", "FORGOTTEN", "\n-- ALTER DATABASE CONVERT TO NORMAL;\n"]);

@@ -22,9 +22,11 @@ fn follow(desk: &Desk, server: Server, script: &str) {
         if let Some((_, user)) = held.split_once("PART: ").and_then(|(_, rest)| rest.split_once("run as "))
             && server == Server::SeparateDuties
         {
-            parts.push((user.trim_end_matches('.'), String::new()));
+            parts.push((user.split(['.', ' ']).next().unwrap(), String::new()));
         }
-        let is_taken = ["CREATE USER ", "GRANT "].iter().any(|start| held.starts_with(start))
+        let needs_a_user =
+            ["CREATE USER ", "GRANT ", "CREATE TABLE OPS.", "INSERT INTO OPS.", "COMMIT;", "ALTER TABLE OPS."];
+        let is_taken = needs_a_user.iter().any(|start| held.starts_with(start))
             || (server == Server::Mysql && held.starts_with("ALTER SESSION "));
         let statement = if is_taken { held } else { line };
         let filled =

@@ -182,7 +182,9 @@ fn the_crds_are_kept_and_fit_the_annotation_of_a_client_side_apply_four_times() 
 fn the_alerts_the_dashboard_and_the_manual_use_the_metrics_that_the_operator_serves() {
     let stage = Stage::new("standby", &[]);
     stage.stream("orders", json!({}));
-    // These series exist only beside a maintenance, and beside held archives with a capacity.
+    // These series exist only beside a maintenance, beside held archives with a capacity, and for a password
+    // that expires.
+    stage.sim.ctl(&["expire", "CDC", "9999999"]);
     stage.maintain("m", "Shutdown", json!({"instances": ["db-2"]}));
     stage.by_hand("db-1", "CREATE('OLD', NULL, NULL)");
     stage.patch("yasdb", "prod", json!({"spec": {"archiveCapacity": "1Gi"}}));

@@ -13,6 +13,7 @@ use crate::{
             holds::{before_deletion, delete_command, drop_command, held},
             survey::{Service, Site},
         },
+        statuses::capacity_bytes,
     },
 };
 
@@ -47,7 +48,7 @@ pub fn steps(site: &Site, database: &Database) -> Vec<Step> {
     let mut holders: Vec<_> = database.status.services.iter().collect();
     holders.sort_by_key(|service| Reverse(held(service)));
     let holds: Vec<_> = holders.iter().map(|service| held(service)).collect();
-    let capacity = database.status.archives.as_ref().and_then(|archives| archives.capacity_bytes);
+    let capacity = capacity_bytes(database);
 
     let mut steps = Vec::new();
     let mut start = 0;

@@ -39,6 +39,7 @@ struct Report {
     name: String,
     state: State,
     version: Option<String>,
+    operator_version: Option<String>,
     deployment: Option<String>,
     primary: Option<String>,
     slots: Option<String>,
@@ -146,6 +147,7 @@ impl Report {
             name: site.key.name.clone(),
             state: State::of(site),
             version: status.version,
+            operator_version: status.operator_version,
             deployment: status.deployment,
             primary: status.primary,
             slots: status.slots,
@@ -218,7 +220,8 @@ impl Report {
             _ => style(&self.state).red(),
         };
         let facts = headline_facts(self.deployment.as_deref(), self.version.as_deref(), self.slots.as_deref());
-        format!("{name}  {state}{facts}\n")
+        let operator = self.operator_version.as_ref().map(|it| format!("  operator {it}")).unwrap_or_default();
+        format!("{name}  {state}{facts}{operator}\n")
     }
 }
 

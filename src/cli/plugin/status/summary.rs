@@ -10,7 +10,7 @@ use crate::{
     api::{Database, Span, Tenant, condition},
     cli::{
         output::{duration, labelled, paragraph, size},
-        statuses::owner_key,
+        statuses::{capacity_bytes, owner_key},
     },
     plan::state::Reason,
 };
@@ -36,7 +36,7 @@ impl Archives {
         let archives = database.status.archives.as_ref()?;
         Some(Self {
             held_bytes: archives.held_bytes,
-            capacity_bytes: archives.capacity_bytes,
+            capacity_bytes: capacity_bytes(database),
             clean_up: archives.clean_up.clone(),
             bytes_per_hour: archives.bytes_per_hour,
             full_at: archives.full_at.clone(),

@@ -73,8 +73,9 @@ fn gap(number: usize) -> Gap {
 }
 
 fn filter() -> Filter {
-    let pattern = format!("{0}.{0}", "T".repeat(62)).parse().unwrap();
-    let filter = Filter { include: Vec::new(), exclude: vec![pattern; FILTER_BYTES / 128], ignores_case: true };
+    let pattern = |half| format!("{0}.{0}", "T".repeat(half)).parse().unwrap();
+    let filter =
+        Filter { include: vec![pattern(41)], exclude: vec![pattern(62); FILTER_BYTES / 128 - 1], ignores_case: true };
     assert!(json!(filter).to_string().len() >= FILTER_BYTES);
     filter
 }

@@ -116,7 +116,7 @@ fn a_secret_s_user_that_cannot_be_checked_blocks_only_a_service_that_would_be_li
 
 #[test]
 fn a_fix_that_logs_only_the_first_five_tables_says_so() {
-    for (count, ending) in [(5, "on each table"), (6, "on each table, starting with these")] {
+    for (count, ending) in [(5, "on each table"), (6, "on each table, 5 at a time")] {
         let mut scene = Scene::single();
         let names = (0..count).map(|number| format!("SALES.T{number}").parse().unwrap());
         scene.dictionary.tables.as_mut().unwrap().names = names.collect();

@@ -49,7 +49,7 @@ fn a_filter_may_fill_its_room_to_the_last_byte() {
         }
         resource_with(json!({"scope": {"clientFilter": {"exclude": patterns}}})).wanted
     };
-    let room = FILTER_BYTES - json!(wanted(0).unwrap().filter).to_string().len();
+    let room = FILTER_BYTES - json!(wanted(0).unwrap().filter.ignoring_case()).to_string().len();
     assert!(wanted(room).is_ok());
     assert!(wanted(room + 1).unwrap_err().contains("takes 2049 bytes, and may take 2048"));
 }
