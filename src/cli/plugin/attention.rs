@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::survey::{Service, Site};
 use crate::{
     api::{
-        Condition, Database, DatabaseStatus, DesiredState, InstanceStatus, ListedService, Maintenance, Meta, Operation,
-        Ownership, condition,
+        Condition, Database, DatabaseStatus, DesiredState, Finding, InstanceStatus, ListedService, Maintenance, Meta,
+        Operation, Ownership, condition,
     },
     cli::{
         findings::is_allowed,
@@ -76,16 +76,13 @@ impl<'a> List<'a> {
     }
 
     /// The findings and the condition that sums them up are one item. `others` may have quoted that already.
-    fn findings(&mut self, reason: &str, number: usize, type_: &str, others: &[Item]) {
-        if number == 0 {
-            return;
-        }
+    fn findings(&mut self, reason: &str, first: Option<&Finding>, number: usize, type_: &str, others: &[Item]) {
+        let Some(first) = first.filter(|_| number > 0) else { return };
         let mut message = String::new();
-        if let Some(fault) = self.take(type_)
-            && !already_says(&self.items, &fault.message)
-            && !already_says(others, &fault.message)
-        {
-            message += &format!("{}. ", fault.message);
+        // For a single finding, the condition also has the fix.
+        let lead = self.take(type_).filter(|_| number == 1).map_or(&first.message, |fault| &fault.message);
+        if !already_says(&self.items, lead) && !already_says(others, lead) {
+            message += &format!("{lead}. ");
         }
         let key = self.meta.key();
         let found = count(number, "preflight finding");
@@ -185,7 +182,13 @@ fn database(site: &Site, database: &Database, of_services: &[Item]) -> Vec<Item>
         add_instance(&mut list, status, instance);
     }
     if !heartbeat_quotes_all_findings(status) {
-        list.findings("Prerequisites", status.prerequisites.len(), "PrerequisitesMet", of_services);
+        list.findings(
+            "Prerequisites",
+            status.prerequisites.first(),
+            status.prerequisites.len(),
+            "PrerequisitesMet",
+            of_services,
+        );
     }
     if let Some(fault) = list.take("RetentionHealthy")
         && !only_repeats_services(site, database)
@@ -266,7 +269,14 @@ fn service(site: &Site, Service { meta, spec, status }: &Service) -> Vec<Item> {
     if found > 0 && found == allowed {
         list.take("TablesCapturable");
     }
-    list.findings("Findings", found.saturating_sub(allowed), "TablesCapturable", &[]);
+    let first = status.findings.iter().find(|finding| !is_allowed(&spec.allow_findings, finding));
+    list.findings(
+        "Findings",
+        first.or(status.findings.first()),
+        found.saturating_sub(allowed),
+        "TablesCapturable",
+        &[],
+    );
 
     let should_stream = spec.state == DesiredState::Running && status.says("Ready");
     if !should_stream {

@@ -157,8 +157,8 @@ fn describe(DryRun { obstacles, paused }: &DryRun) -> String {
     } else {
         text += &list("These streams would pause:", paused);
     }
-    text += "Not checked by this command: the arbiter, a cascade standby, missing archives, and the login of \
-             --credentials-secret.";
+    text += "Not checked by this command: the arbiter, a cascade standby, missing archives, the login of \
+             --credentials-secret, and whether the clients can log in again (see kubectl ystream doctor).";
     text
 }
 

@@ -54,7 +54,7 @@ fn refusal(secret: &Key, user: Option<&Ident>, code: u32) -> String {
         return format!("the database refuses the login in Secret {secret} (YAS-{code:05}): {fix}");
     };
     let (problem, fix) = match code {
-        2193 => ("is locked".into(), format!("run: ALTER USER {user} ACCOUNT UNLOCK")),
+        RefusedLogin::LOCKED => ("is locked".into(), format!("run: ALTER USER {user} ACCOUNT UNLOCK")),
         2239 => ("has an expired password".into(), "set a new password, and put it in the Secret".into()),
         _ => (format!("lacks {LOGIN}"), format!("run: GRANT {LOGIN} TO {user}")),
     };

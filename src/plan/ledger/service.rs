@@ -357,6 +357,11 @@ pub struct RefusedLogin {
 
 impl RefusedLogin {
     pub const WRONG_PASSWORD: u32 = 2143;
+    pub const LOCKED: u32 = 2193;
+
+    pub fn blames_lock(&self) -> bool {
+        self.code == Self::LOCKED
+    }
 
     pub fn blames_password(&self) -> bool {
         self.code == Self::WRONG_PASSWORD

@@ -91,7 +91,7 @@ fn of_resource(
     if let Some(row) = primary.view.service(&resource.name)
         && let Some(claim) = ledger.claim(row).filter(|claim| claim.owner == *resource.key())
     {
-        of_scope.extend(preflight::other_case(row, claim, dictionary));
+        of_scope.extend(preflight::other_case(row, Some(claim), dictionary));
     }
     let of_client = preflight::of_client(resource, &wanted.user, secret, survey);
     let snapshot_grants = preflight::snapshot_grants(&wanted.user, secret, survey);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Basics, Stream, claims::Claims, drift, findings};
 use crate::{
-    api::ACKNOWLEDGE,
+    api::{ACKNOWLEDGE, CheckName},
     plan::{
         checks::{KEY_ONLY, LOG_GROUPS_VIEW, TABLES_VIEW, VIRTUAL_COLUMN},
         explain,
@@ -21,6 +21,7 @@ use crate::{
     },
     yashan::{
         names::{Scn, ServerName},
+        scope::Scope,
         view::Row,
     },
 };
@@ -127,7 +128,7 @@ pub fn audit(
             claim.gaps.checked = Some(dictionary.scns.start.min(primary.view.scn));
         }
     }
-    let blind_spot = blind_spots.into_iter().next().or_else(|| preflight::other_case(row, claim, dictionary));
+    let blind_spot = blind_spots.into_iter().next();
     audits.insert(row.name.clone(), Audit { identity: row.identity.clone(), basis, scope: digest, blind_spot });
     open(basics, &row.name, Loss::Uncapturable, faulty, last_good, claim)
 }
@@ -154,7 +155,12 @@ fn faulty_tables(
             faults.retain(|fault| wanted.filter.admits(&fault.table));
         }
     }
-    faults.iter().map(|fault| fault.table.to_string()).collect()
+    let mut faulty: BTreeSet<_> = faults.iter().map(|fault| fault.table.to_string()).collect();
+    if !stream.owner.is_some_and(|owner| owner.allows(CheckName::NotChecked)) {
+        let in_doubt = preflight::in_doubt(stream.row, Some(claim), survey.dictionary);
+        faulty.extend(read_by_client(basics, &in_doubt.in_upper_case(), claim));
+    }
+    faulty
 }
 
 /// What the client is to read, and the service does not have. Without a valid spec, that may be anything.
@@ -166,9 +172,14 @@ fn lacking(basics: Basics, stream: Stream, claim: &Claim) -> BTreeSet<String> {
     let Some(difference) = drift::difference(basics, stream) else { return BTreeSet::new() };
     // An empty list may capture nothing.
     let missing = if actual.scope.is_empty() { difference.add } else { difference.add.beyond(&actual.scope) };
+    read_by_client(basics, &missing, claim)
+}
+
+/// As a gap names them.
+fn read_by_client(basics: Basics, scope: &Scope, claim: &Claim) -> BTreeSet<String> {
     let heartbeat = basics.heartbeat.named.as_ref();
-    let tables = missing.tables.iter().filter(|table| claim.filter.admits(table) && Some(table) != heartbeat);
-    let schemas = missing.schemas.iter().map(|schema| format!("{schema}.*"));
+    let tables = scope.tables.iter().filter(|table| claim.filter.admits(table) && Some(table) != heartbeat);
+    let schemas = scope.schemas.iter().map(|schema| format!("{schema}.*"));
     tables.map(|table| table.to_string()).chain(schemas).collect()
 }
 

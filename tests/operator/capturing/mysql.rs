@@ -131,7 +131,7 @@ fn a_table_that_the_view_hides_is_not_taken_to_have_no_auto_increment_column() {
 }
 
 #[test]
-fn a_service_made_by_hand_is_exported_and_adopted_and_an_entry_in_another_case_is_in_doubt() {
+fn a_service_made_by_hand_is_exported_and_adopted_and_an_entry_in_another_case_opens_a_gap() {
     let stage = in_mysql_mode(&[], json!({}));
     stage.by_hand("db-1", "CREATE('FEED')");
     stage.by_hand("db-1", r#"ADD_TABLES('FEED', '"sales"."orders",sales.customers', NULL)"#);
@@ -147,16 +147,18 @@ fn a_service_made_by_hand_is_exported_and_adopted_and_an_entry_in_another_case_i
     stage.ready("feed");
     assert_eq!((stage.calls(), captured(&stage, "feed")), (vec![], "sales.orders".into()));
     let doubt = stage.finds("feed", &["NotChecked DBA_YSTREAM_TABLES"]);
-    let (_, fix) = text(&doubt[0]["message"]).split_once("DBMS_YSTREAM_ADM.").unwrap();
-    let complete = |it: &Value| testkit::testbed::Condition::of(it, "Complete");
-    stage.wait_for("yss", "feed", "it doubts", |it| complete(it).is_some_and(|it| it.message.contains("another case")));
+    let message = text(&doubt[0]["message"]);
+    says(message, &[r#"lists SALES.CUSTOMERS, but the dictionary has "sales"."customers""#]);
+    let fix = &message[message.find("BEGIN ").unwrap()..message.find(" Then start").unwrap()];
+    assert_eq!(stage.gap("feed", "TableNotCaptured")["tables"], json!(["SALES.CUSTOMERS"]));
 
     stage.edit("feed", json!({"state": "Stopped"}));
     stage.wait_condition("yss", "feed", "Started", "False", None);
-    stage.by_hand("db-1", fix);
+    stage.sim.sql("db-1", fix);
     stage.edit("feed", json!({"state": "Running"}));
     stage.finds("feed", &[]);
     assert_eq!(captured(&stage, "feed"), "sales.customers sales.orders");
+    stage.wait_for("yss", "feed", "the gap has an end, and stays", |it| it["status"]["gaps"][0]["toScn"].is_string());
 }
 
 #[test]

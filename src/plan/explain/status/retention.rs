@@ -175,7 +175,7 @@ fn how_to_free(facts: &Facts) -> String {
 
 pub fn clean_up(clean_up: CleanUp) -> String {
     match clean_up {
-        CleanUp::Off => "never, because ARCH_CLEAN_UPPER_THRESHOLD is 0".into(),
+        CleanUp::Off => "only if you raise ARCH_CLEAN_UPPER_THRESHOLD, which is 0".into(),
         CleanUp::Above { threshold, needs_backup: false } => format!("when all archives together pass {threshold}"),
         CleanUp::Above { threshold, needs_backup: true } => {
             format!("when all archives together pass {threshold}, and only after a backup; without backups, never")

@@ -133,8 +133,8 @@ impl<'a> Survey<'a> {
             faults.push(Fault::new(name, "NoLogging", problem, Some(alter("LOGGING"))));
         }
         if self.is_skipped_for_auto_increment(name) {
-            let problem = "has an auto-increment column, and this release parses no such table; upgrade YashanDB, or \
-                           rebuild the table without AUTO_INCREMENT";
+            let problem = "has an auto-increment column, and this release parses no such table; upgrade YashanDB, rebuild \
+                           the table without AUTO_INCREMENT, or leave it out";
             faults.push(Fault::new(name, AUTO_INCREMENT, problem, None));
         }
         if let Some(column) = column_among(&dictionary.identity_columns, name) {

@@ -22,7 +22,7 @@ pub use self::{
     faults::Survey,
     finding::summary,
     heartbeat::heartbeat,
-    mysql::other_case,
+    mysql::{in_doubt, other_case},
     passwords::time_left as passwords_left,
     snapshot::grants as snapshot_grants,
     tables::check as of_tables,
@@ -76,7 +76,8 @@ pub fn all(facts: &Facts, resource: &Resource, wanted: &Wanted, dictionary: &Dic
     let user = &facts.dictionary.operator;
     let survey = Survey { scope: &wanted.config.scope, filter: &wanted.filter, dictionary, view, user };
     let of_client = of_client(resource, &wanted.user, facts.children.client_secret(resource), survey);
-    ranked(resource, [of_scope(survey), of_client].concat())
+    let of_list = view.service(&resource.name).and_then(|row| other_case(row, facts.ledger.claim(row), dictionary));
+    ranked(resource, [of_scope(survey), Vec::from_iter(of_list), of_client].concat())
 }
 
 fn ranked(resource: &Resource, mut findings: Vec<Finding>) -> Vec<Finding> {

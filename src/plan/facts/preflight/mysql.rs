@@ -16,6 +16,7 @@ use crate::{
         dictionary::{AutoIncrement, Dictionary},
         names::TableName,
         release::Release,
+        scope::Scope,
         view::Row,
     },
 };
@@ -74,18 +75,26 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// For a service that was made by hand. Its entries may have been folded to a case that matches no table.
-pub fn other_case(row: &Row, claim: &Claim, dictionary: &Dictionary) -> Option<Finding> {
-    if claim.admits.is_some() {
-        return None;
+/// What a service that was made by hand may not capture, in the dictionary's spelling. Its entries may have been folded
+/// to a case that matches no table.
+pub fn in_doubt(row: &Row, claim: Option<&Claim>, dictionary: &Dictionary) -> Scope {
+    let is_made_by_us = claim.is_some_and(|claim| claim.admits.is_some());
+    match (&dictionary.mysql, &row.config) {
+        (Some(mysql), Some(config)) if !is_made_by_us => mysql.spellings.missed_by(config.entries()),
+        _ => Scope::default(),
     }
-    let missed = dictionary.mysql.as_ref()?.spellings.missed_by(row.config.as_ref()?.entries());
-    let fix = Call::AddTables(missed.batches().into_iter().next()?).text(&row.name);
+}
+
+pub fn other_case(row: &Row, claim: Option<&Claim>, dictionary: &Dictionary) -> Option<Finding> {
+    let missed = in_doubt(row, claim, dictionary);
+    let fix = Call::AddTables(missed.batches().into_iter().next()?).sql(&row.name);
+    let listed = row.config.as_ref()?.entries_of(&missed.in_upper_case());
     let message = format!(
-        "{} lists {} in another case than the dictionary does, and YashanDB's manual does not say whether that \
-         captures anything. If their changes arrive, add {NOT_CHECKED} to spec.allowFindings. If not, set spec.state: \
-         Stopped, and run in yashan syntax: {fix}",
+        "{} lists {}, but the dictionary has {}, and YashanDB's manual does not say whether case matters here. If the \
+         changes arrive, add {NOT_CHECKED} to spec.allowFindings. If not, set spec.state: Stopped, and run in yashan \
+         syntax: {fix} Then start the service, and load these tables again",
         row.name,
+        few(listed.names(), ", "),
         few(missed.names(), ", ")
     );
     Some(finding(NOT_CHECKED, "DBA_YSTREAM_TABLES", message, None, false))

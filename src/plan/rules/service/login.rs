@@ -36,6 +36,8 @@ const REFUSAL_LIFE: SignedDuration = SignedDuration::from_mins(10);
 const SHORTEST_PAUSE: SignedDuration = SignedDuration::from_secs(10);
 /// The time from a second refusal to the last try that nobody has asked for.
 const LAST_PAUSE: SignedDuration = SignedDuration::from_mins(5);
+/// The time between tries while the dictionary shows a locked account as open again. Such a try cannot lock it.
+const AFTER_UNLOCK: SignedDuration = SignedDuration::from_mins(1);
 
 /// The login of a resource that has its service.
 struct Login<'a> {
@@ -155,8 +157,10 @@ impl<'a> Login<'a> {
         if refused.blames_password() || self.secret.user.as_ref().is_some_and(|user| cannot_log_in(dictionary, user)) {
             return None;
         }
+        let shows_user = self.secret.user.as_ref().is_some_and(|user| dictionary.has_user(user));
         match tries.failed {
             0 | 1 => Some(last + SHORTEST_PAUSE),
+            _ if refused.blames_lock() && shows_user => Some(last + AFTER_UNLOCK),
             2 => Some(last + LAST_PAUSE),
             _ => None,
         }

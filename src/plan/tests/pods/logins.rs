@@ -111,6 +111,19 @@ fn a_locked_account_leads_the_message_and_its_client_returns_after_the_unlock() 
 }
 
 #[test]
+fn a_client_returns_after_the_unlock_however_often_a_try_was_asked_for_before() {
+    let scene = &mut streaming_until(Err(yas(2193, "the account is locked")));
+    client_exits(set_account(scene, "LOCKED")).play();
+    for value in ["1", "2", "3"] {
+        scene.annotate("orders", RETRY, value).after(10).after(10).play();
+    }
+    assert_eq!(scene.client_logins, 4);
+
+    set_account(scene, "OPEN").client_login = Ok(());
+    assert_runs_on(scene.after(30).after(30), "orders", "db-1");
+}
+
+#[test]
 fn a_refusal_that_the_dictionary_does_not_explain_is_tried_three_times() {
     let scene = &mut streaming_until(Err(yas(2768, "locked for some seconds")));
     client_exits(scene);
