@@ -34,7 +34,9 @@ final class Session implements AutoCloseable {
   Rows query(String... sqlAndParameters) throws SQLException {
     var request = new ArrayList<>(List.of(sqlAndParameters));
     request.add(0, "execute");
-    List<String> answer = link.ask(request.toArray(String[]::new));
+    List<String> fields = link.ask(request.toArray(String[]::new));
+    // The first field is a fault that only the C client shows.
+    List<String> answer = fields.subList(1, fields.size());
     int width = Integer.parseInt(answer.get(0));
     var columns = new ArrayList<String>();
     for (int column = 0; column < width; column++) {
