@@ -9,7 +9,7 @@ use super::output::{count, notes, paragraph};
 use crate::{
     api::{CheckName, DatabaseStatus, Finding, Key, Kind, Mode, ServiceStatus, Source},
     plan::checks::OPERATOR_USER,
-    yashan::grants::SWITCHOVER,
+    yashan::{error::grant_sql, grants::SWITCHOVER},
 };
 
 pub const LAST_CHANCE: &str = "the database has no service yet, so this is the last chance to enable database-level \
@@ -78,7 +78,7 @@ pub fn switchover_grant(status: &DatabaseStatus) -> Vec<String> {
     if status.instances.len() < 2 || only_primaries || status.switchover_granted == Some(true) {
         return Vec::new();
     }
-    vec![format!("GRANT {SWITCHOVER} TO {}", status.user.as_deref().unwrap_or(OPERATOR_USER))]
+    vec![grant_sql(&[SWITCHOVER.into()], status.user.as_deref().unwrap_or(OPERATOR_USER))]
 }
 
 /// For a command that is about something else, and must not seem to say that the stream is complete.

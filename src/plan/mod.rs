@@ -104,9 +104,7 @@ pub struct Plan {
 }
 
 pub fn plan(world: &World, memory: &Memory) -> Plan {
-    let mut world = moves::name_services(world);
-    naming::apply(&mut world);
-    let world = &*world;
+    let world = &*naming::apply(world);
     let decided = commit::run(world, memory.clone());
     let (facts, save) = commit::save(world, decided.facts, decided.decisions.leaving);
     let decided = Decided { facts, ..decided };

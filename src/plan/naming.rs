@@ -3,6 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use super::{
+    moves,
     resource::{ConnectUser, Resource, Wanted},
     world::World,
 };
@@ -19,9 +20,11 @@ pub fn of(world: &World) -> Naming {
     }
 }
 
-/// Rewrites the specs, so that nothing after this has to know the database's rules. A second call changes nothing.
-pub fn apply(world: &mut Cow<World>) {
+/// The world with each resource under the name of its service, and with its specs rewritten, so that nothing after
+/// this has to know the database's rules. A second call changes nothing.
+pub fn apply(world: &World) -> Cow<'_, World> {
     let naming = of(world);
+    let mut world = moves::name_services(world);
     for index in 0..world.resources.len() {
         if let Cow::Owned(resource) = under(naming, &world.resources[index]) {
             world.to_mut().resources[index] = Arc::new(resource);
@@ -32,6 +35,7 @@ pub fn apply(world: &mut Cow<World>) {
     {
         database_in_mysql_mode(&mut Arc::make_mut(database).spec);
     }
+    world
 }
 
 pub fn under(naming: Naming, resource: &Resource) -> Cow<'_, Resource> {
@@ -50,7 +54,7 @@ fn in_mysql_mode(resource: &Resource, mut wanted: Wanted) -> Result<Wanted, Stri
     wanted.config.scope = wanted.config.scope.in_upper_case();
     wanted.filter = wanted.filter.ignoring_case();
     if let (ConnectUser::Only(user), Some(text)) = (&mut wanted.user, &resource.spec.connect_user) {
-        *user = Ident::of_user(text, Mode::Mysql)?;
+        *user = Ident::of_mysql_user(text)?;
     }
     Ok(wanted)
 }
@@ -69,7 +73,7 @@ fn database_in_mysql_mode(spec: &mut DatabaseSpec) {
             }
         }
         for text in tenant.connect_users.iter_mut().flatten() {
-            if let Ok(user) = Ident::of_user(text, Mode::Mysql) {
+            if let Ok(user) = Ident::of_mysql_user(text) {
                 *text = user.to_string();
             }
         }

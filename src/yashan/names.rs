@@ -53,11 +53,10 @@ impl Ident {
         Self(self.0.to_ascii_lowercase().into())
     }
 
-    /// A user's name in a spec. Mysql mode keeps its case, also without double quotes.
-    pub fn of_user(text: &str, mode: Mode) -> Result<Self, String> {
+    /// A user's name in a spec, in mysql mode. It keeps its case, also without double quotes.
+    pub fn of_mysql_user(text: &str) -> Result<Self, String> {
         let name: Self = text.parse()?;
-        let keeps_case = mode == Mode::Mysql && !text.contains('"');
-        Ok(if keeps_case { Self::stored(text.trim()) } else { name })
+        Ok(if text.contains('"') { name } else { Self::stored(text.trim()) })
     }
 
     /// Reads one name from the front of `text`, and returns it with what follows. Without quotes, it may have `signs`.

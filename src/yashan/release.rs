@@ -31,7 +31,7 @@ impl Release {
 
     /// Whether YStream parses a table that has an auto-increment column. The pages of these releases say so.
     pub fn parses_auto_increment(self) -> bool {
-        self >= Self(23, 5, 2) || (Self(23, 4, 14)..Self(23, 5, 0)).contains(&self)
+        self.inherits(Self(23, 4, 14))
     }
 
     pub fn has_lock_any_table(self) -> bool {

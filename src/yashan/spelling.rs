@@ -17,6 +17,8 @@ pub struct Spellings {
     listed: Tables,
     /// Those that are neither in upper case nor in lower case, by their names in upper case.
     mixed: BTreeMap<TableName, Vec<TableName>>,
+    /// By their names in upper case.
+    schemas: BTreeMap<Ident, Vec<Ident>>,
 }
 
 impl Spellings {
@@ -28,7 +30,11 @@ impl Spellings {
                 mixed.entry(upper).or_default().push(name);
             }
         }
-        Self { listed, mixed }
+        let mut schemas = BTreeMap::<_, Vec<_>>::new();
+        for schema in listed.schemas() {
+            schemas.entry(schema.in_upper_case()).or_default().push(schema.clone());
+        }
+        Self { listed, mixed, schemas }
     }
 
     /// None, if the table does not exist.
@@ -42,8 +48,7 @@ impl Spellings {
 
     /// None, if the schema has no table.
     pub fn of_schema(&self, schema: &Ident) -> Vec<Ident> {
-        let is_same = |listed: &&Ident| listed.as_str().eq_ignore_ascii_case(schema.as_str());
-        self.listed.schemas().filter(is_same).cloned().collect()
+        self.schemas.get(&schema.in_upper_case()).cloned().unwrap_or_default()
     }
 
     /// The entries that make a service capture this scope. A name that is yet to be created gets both cases.

@@ -77,10 +77,16 @@ impl<'a> List<'a> {
 
     /// The findings and the condition that sums them up are one item. `others` may have quoted that already.
     fn findings(&mut self, reason: &str, first: Option<&Finding>, number: usize, type_: &str, others: &[Item]) {
-        let Some(first) = first.filter(|_| number > 0) else { return };
+        if number == 0 {
+            return;
+        }
+        let Some(first) = first else { return };
         let mut message = String::new();
-        // For a single finding, the condition also has the fix.
-        let lead = self.take(type_).filter(|_| number == 1).map_or(&first.message, |fault| &fault.message);
+        let lead = match self.take(type_) {
+            // For a single finding, the condition also has the fix.
+            Some(fault) if number == 1 => &fault.message,
+            _ => &first.message,
+        };
         if !already_says(&self.items, lead) && !already_says(others, lead) {
             message += &format!("{lead}. ");
         }

@@ -11,7 +11,7 @@ use crate::{
         step::Subject,
     },
     yashan::{
-        dictionary::Dictionary,
+        dictionary::{Dictionary, has_expired},
         error::DbError,
         grants::{CAPTURE, LOGIN},
         names::Ident,
@@ -21,8 +21,7 @@ use crate::{
 /// Whether the dictionary shows that no password would let this user in.
 pub fn cannot_log_in(dictionary: &Dictionary, user: &Ident) -> bool {
     let Some(status) = dictionary.users.as_ref().ok().and_then(|users| users.get(user)) else { return false };
-    let is_expired = status.contains("EXPIRED") && !status.contains("GRACE");
-    status.contains("LOCKED") || is_expired || lacks_all(dictionary, user, &[LOGIN, "CONNECT", "DBA"])
+    status.contains("LOCKED") || has_expired(status) || lacks_all(dictionary, user, &[LOGIN, "CONNECT", "DBA"])
 }
 
 fn lacks_all(dictionary: &Dictionary, user: &Ident, grants: &[&str]) -> bool {

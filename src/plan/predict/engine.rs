@@ -15,7 +15,7 @@ use crate::{
         commit::{self, Decided},
         facts::Facts,
         memory::Memory,
-        moves, naming,
+        naming,
         observe::observe,
         resource::Resource,
         state::Told,
@@ -66,9 +66,7 @@ pub fn predict(world: &mut World, memory: Memory, horizon: Horizon) -> Predictio
 
 /// Gives each resource the name of its service, which a move may have brought, and each name its meaning.
 pub fn name_services(world: &mut World) {
-    let mut named = moves::name_services(world);
-    naming::apply(&mut named);
-    *world = named.into_owned();
+    *world = naming::apply(world).into_owned();
 }
 
 /// What has happened so far.

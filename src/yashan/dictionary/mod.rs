@@ -149,6 +149,11 @@ pub struct Transaction {
     pub session: String,
 }
 
+/// From the status of an account. In its grace, a password still works.
+pub fn has_expired(status: &str) -> bool {
+    status.contains("EXPIRED") && !status.contains("GRACE")
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Expiry {
     /// In the database's time zone.

@@ -76,13 +76,9 @@ impl Simulator {
 
     /// Runs a statement as SYS, and returns its rows.
     pub fn sql(&self, instance: &str, statement: &str) -> Result<Value> {
-        self.sql_as("SYS", instance, statement)
-    }
-
-    pub fn sql_as(&self, user: &str, instance: &str, statement: &str) -> Result<Value> {
         // A statement may take long, and must not keep other threads from the state.
         let mut link = connect(self.port())?;
-        Ok(serde_json::from_str(&ask(&mut link, &Question::Sql { instance, statement, user })?)?)
+        Ok(serde_json::from_str(&ask(&mut link, &Question::Sql { instance, statement, user: "SYS" })?)?)
     }
 
     /// Runs a package call as the DBA would, such as `STOP('ORDERS')`.

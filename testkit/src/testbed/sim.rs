@@ -72,11 +72,6 @@ impl Sim {
         must(self.0.sql(instance, statement).with_context(|| format!("{statement} on {instance}")))
     }
 
-    #[track_caller]
-    pub fn sql_as(&self, user: &str, instance: &str, statement: &str) -> Value {
-        must(self.0.sql_as(user, instance, statement).with_context(|| format!("{statement} as {user} on {instance}")))
-    }
-
     /// Runs a package call as the DBA would, such as `STOP('ORDERS')`.
     #[track_caller]
     pub fn by_hand(&self, instance: &str, call: &str) {

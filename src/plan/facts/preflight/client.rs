@@ -13,7 +13,7 @@ use crate::{
         resource::{ConnectUser, Resource},
     },
     yashan::{
-        dictionary::Dictionary,
+        dictionary::{Dictionary, has_expired},
         grants::{CAPTURE, CLIENT_VIEWS, LOGIN, OBJECT_GRANTS, SNAPSHOT, opening},
         names::Ident,
     },
@@ -90,7 +90,7 @@ fn of_user(resource: &Resource, user: &Ident, who: &str, survey: Survey) -> Vec<
         let unlock = format!("ALTER USER {user} ACCOUNT UNLOCK");
         findings.push(found("is locked, so no client can attach", Some(unlock), false));
     }
-    if status.contains("EXPIRED") && !status.contains("GRACE") {
+    if has_expired(status) {
         findings.push(found("has an expired password, so no client can attach; set a new password", None, false));
     } else {
         findings.extend(passwords::expiry(user, who, dictionary, view));

@@ -86,19 +86,24 @@ impl<'a> Survey<'a> {
         named.filter(|name| catalogue.names.contains(name)).chain(whole).collect()
     }
 
+    /// Those of them that the filter admits.
+    pub(super) fn read_by_client(self) -> impl Iterator<Item = TableName> {
+        self.existing().into_iter().filter(move |name| self.filter.admits(name))
+    }
+
     pub fn kind_of(self, name: &TableName) -> &'a str {
         self.dictionary.tables.as_ref().map_or(HEAP, |catalogue| catalogue.type_of(name))
     }
 
     pub fn faults(self) -> Vec<Fault> {
         let mut faults = Vec::new();
-        for table in self.existing().iter().filter(|name| self.filter.admits(name)) {
-            if let Some(fault) = self.wrong_type(table) {
+        for table in self.read_by_client() {
+            if let Some(fault) = self.wrong_type(&table) {
                 faults.push(fault);
                 continue;
             }
-            faults.extend(self.uncapturable(table));
-            faults.extend(self.lacking_logging(table));
+            faults.extend(self.uncapturable(&table));
+            faults.extend(self.lacking_logging(&table));
         }
         faults
     }
@@ -234,9 +239,7 @@ impl<'a> Survey<'a> {
 
     /// Whether the client reads a table that the database's own logging does not cover.
     fn relies_on_log_groups(self) -> bool {
-        let tables = self.existing();
-        let read = tables.iter().filter(|name| self.filter.admits(name));
-        let kinds: BTreeSet<_> = read.map(|name| self.kind_of(name)).collect();
+        let kinds: BTreeSet<_> = self.read_by_client().map(|name| self.kind_of(&name)).collect();
         kinds.into_iter().any(|kind| self.view.logging_of(kind) != Logging::All)
     }
 }

@@ -36,13 +36,12 @@ impl<'a> Survey<'a> {
         self.auto_increment().is_some_and(|found| found.tables.contains(name)) && !self.parses_auto_increment()
     }
 
-    fn read_by_client(self) -> impl Iterator<Item = TableName> {
-        self.existing().into_iter().filter(move |name| self.filter.admits(name))
-    }
-
     /// For a release that parses such tables. Most tables have such a column, so they share one finding.
     pub(super) fn auto_increment_targets(self) -> Option<Finding> {
-        let found = self.auto_increment().filter(|_| self.parses_auto_increment())?;
+        let found = self.auto_increment()?;
+        if !self.parses_auto_increment() {
+            return None;
+        }
         let tables: Vec<_> = self.read_by_client().filter(|name| found.tables.contains(name)).collect();
         let first = tables.first()?;
         let message = format!(
@@ -56,7 +55,10 @@ impl<'a> Survey<'a> {
     /// For a release that skips such tables.
     pub(super) fn unseen_auto_increment(self) -> Option<Finding> {
         const WHAT: &str = "auto-increment columns";
-        let mysql = self.dictionary.mysql.as_ref().filter(|_| !self.parses_auto_increment())?;
+        let mysql = self.dictionary.mysql.as_ref()?;
+        if self.parses_auto_increment() {
+            return None;
+        }
         let found = match &mysql.auto_increment {
             Ok(found) => found,
             Err(error) => return Some(blind_spot(WHAT, VIEW, error, self.user)),
