@@ -85,7 +85,7 @@ impl Past {
                         found.push(Self::on_record(key, &database, status_of_deleted(name, claim)));
                     }
                 }
-                Err(why) if database.status.services.iter().filter_map(owner_key).any(|owner| owner == *key) => {
+                Err(why) if lists_service_of(&database, key) => {
                     unread.push(format!(
                         "YStreamService {key} is deleted, and its history is in ConfigMap {ledger_key}: {why}"
                     ));
@@ -134,6 +134,15 @@ impl Past {
         }
         text + &output::notes(&self.notes)
     }
+}
+
+/// Whether a database still lists the service of a resource that is gone.
+pub async fn is_left_behind(cluster: &Cluster, key: &Key) -> bool {
+    databases(cluster).await.unwrap_or_default().iter().any(|database| lists_service_of(database, key))
+}
+
+fn lists_service_of(database: &Database, key: &Key) -> bool {
+    database.status.services.iter().filter_map(owner_key).any(|owner| owner == *key)
 }
 
 /// Those of all namespaces or else of this one, as far as they may be listed, and parse.

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
-use super::{Reference, positive, reference, refresh::PATIENCE};
+use super::{Reference, history::is_left_behind, positive, reference, refresh::PATIENCE};
 use crate::{
     api::{Kind, Span},
     cli::cluster::{Cluster, Error, choices, if_permitted},
@@ -81,6 +81,15 @@ impl Selection {
     }
 
     async fn not_found(&self, cluster: &Cluster, databases_are_hidden: bool) -> anyhow::Error {
+        if let Some(Reference { kind: None | Some(Kind::Service), name }) = &self.name
+            && is_left_behind(cluster, &cluster.key(name)).await
+        {
+            let namespace = &cluster.namespace;
+            return anyhow!(
+                "YStreamService {namespace}/{name} is deleted, but its service still exists; see: kubectl ystream \
+                 history {name} -n {namespace}"
+            );
+        }
         let mut wanted = match self.name.as_ref().and_then(|reference| reference.kind) {
             Some(kind) => kind.to_string(),
             None if databases_are_hidden => Kind::Service.to_string(),

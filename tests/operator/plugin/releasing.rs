@@ -91,6 +91,8 @@ fn a_deleted_service_shows_until_when_it_can_be_kept_and_how() {
     ran.line(&["1 service will be dropped, freeing 2Gi"]);
     ran.line(&["ORDERS", "Deleted", "in 23h"]);
     ran.line(&["ORDERS: apply its resource again"]);
+    ystream(&stage, "status orders").fails(&["/orders is deleted", "kubectl ystream history orders -n"]);
+    ystream(&stage, "status ordres").fails(&["there is no YashanDatabase or YStreamService ordres"]);
 }
 
 #[test]
