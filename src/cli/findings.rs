@@ -21,7 +21,10 @@ pub struct Report {
     pub namespace: String,
     pub name: String,
     pub subjects: Vec<Subject>,
+    /// Why the subjects may not be all.
     pub notes: Vec<String>,
+    /// What is worth knowing, and is no finding.
+    pub remarks: Vec<String>,
     /// A line for each service that has some. No fix of a finding closes them.
     pub open_gaps: Vec<String>,
     /// Database-level logging is off, and the first service will rule it out.
@@ -151,7 +154,7 @@ impl Report {
         if self.last_chance_for_logging {
             text += &notes(&[LAST_CHANCE.into()]);
         }
-        text
+        text + &notes(&self.remarks)
     }
 }
 

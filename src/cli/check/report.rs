@@ -20,15 +20,8 @@ use crate::{
     },
 };
 
-/// All of it is safe to print.
-pub struct Found {
-    pub report: Report,
-    /// What is worth knowing, and is no finding.
-    pub remarks: Vec<String>,
-}
-
-/// `status` is that of the inspection, made safe to print.
-pub fn gather(input: &Input, probe: &Probe, inspection: &Inspection, status: &DatabaseStatus) -> Result<Found> {
+/// `status` is that of the inspection, made safe to print. So is the report.
+pub fn gather(input: &Input, probe: &Probe, inspection: &Inspection, status: &DatabaseStatus) -> Result<Report> {
     let key = input.database.meta.key();
     let mut subjects = vec![database(input, probe, status)];
     let mut remarks = status.warnings.clone();
@@ -52,16 +45,16 @@ pub fn gather(input: &Input, probe: &Probe, inspection: &Inspection, status: &Da
     if input.ignores_an_edit {
         remarks.push(format!("the cluster's YashanDatabase {key} was checked, and not the edited one in the files"));
     }
-    let report = Report {
+    Ok(Report {
         namespace: key.namespace.clone(),
         name: key.name.clone(),
         subjects,
         notes: defused(&input.notes)?,
+        remarks: defused(&remarks)?,
         open_gaps: input.resources.iter().filter_map(|it| open_gaps(it.key(), &it.status)).collect(),
         last_chance_for_logging: is_last_chance(status),
         server: Server::of(status),
-    };
-    Ok(Found { report, remarks: defused(&remarks)? })
+    })
 }
 
 fn database(input: &Input, probe: &Probe, status: &DatabaseStatus) -> Subject {

@@ -5,7 +5,7 @@ use std::slice;
 use anyhow::Result;
 use console::style;
 
-use super::report::{self, Found};
+use super::report;
 use crate::{
     api::{DatabaseStatus, InstanceStatus, ListedService, Ownership},
     cli::{
@@ -14,7 +14,7 @@ use crate::{
             Input,
             probe::{Probe, Transcript},
         },
-        output::{count, defused, duration, headline_facts, lag, notes, paragraph, printable, role, size, table},
+        output::{count, defused, duration, headline_facts, lag, paragraph, printable, role, size, table},
         statuses::{is_true, not_ready},
     },
     plan::{predict::check::Inspection, state::Reason, world::World},
@@ -31,16 +31,15 @@ pub struct Screen<'a> {
     user: String,
     /// Whose a service is, only the ledger says.
     knows_owners: bool,
-    remarks: Vec<String>,
 }
 
 impl<'a> Screen<'a> {
     pub fn new(input: &Input, world: &World, probe: &'a Probe, mut inspection: Inspection) -> Result<Self> {
         explain_refusals(world, probe, &mut inspection.status);
         let status = defused(&inspection.status)?;
-        let Found { report, remarks } = report::gather(input, probe, &inspection, &status)?;
+        let report = report::gather(input, probe, &inspection, &status)?;
         let user = printable(world.user.as_deref().unwrap_or("not confirmed"));
-        Ok(Self { status, report, probe, user, knows_owners: input.ledger.is_some(), remarks })
+        Ok(Self { status, report, probe, user, knows_owners: input.ledger.is_some() })
     }
 
     pub fn is_well(&self) -> bool {
@@ -62,7 +61,6 @@ impl<'a> Screen<'a> {
             text += &format!("\n{}", self.services());
         }
         text += &format!("\n{}", self.report.text(SHOWN));
-        text += &notes(&self.remarks);
         format!("{text}\n{}", self.verdict())
     }
 

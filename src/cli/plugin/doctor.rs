@@ -62,6 +62,7 @@ fn report(site: &Site) -> Report {
         name: site.key.name.clone(),
         subjects: subjects.collect(),
         notes: site.notes.clone(),
+        remarks: site.database.iter().flat_map(|it| it.status.warnings.clone()).collect(),
         open_gaps: site.services.iter().filter_map(|it| open_gaps(it.meta.key(), &it.status)).collect(),
         last_chance_for_logging: site.database.as_ref().is_some_and(|it| is_last_chance(&it.status)),
         server: site.database.as_ref().map(|it| Server::of(&it.status)).unwrap_or_default(),

@@ -114,6 +114,9 @@ pub fn write(report: &Report, warnings: &[String]) -> String {
     for line in &report.open_gaps {
         text += &comment(&format!("No statement brings back a missed change. {line}"));
     }
+    for remark in &report.remarks {
+        text += &comment(&format!("NOTE: {remark}."));
+    }
     for omission in &omissions {
         text += &comment(&format!("INCOMPLETE: {omission}"));
     }
@@ -162,6 +165,11 @@ fn how_to_run(server: &Server) -> String {
     if server.mode.is_none() {
         text += &comment("If the database is in mysql mode, begin each session with this statement:");
         text += &format!("-- {};\n", switch_to(Mode::Yashan));
+    }
+    if server.mode == Some(Mode::Mysql) && has_parts(server) {
+        text += &comment(
+            "Each part needs the privilege ALTER SESSION. SECURITOR does not have it at first; see docs/mysql.md.",
+        );
     }
     text
 }
@@ -354,17 +362,33 @@ mod tests {
             omitted: 0,
             unchecked: Some(message.into()),
         };
-        let report = Report {
-            namespace: "dba".into(),
-            name: "prod".into(),
-            subjects: vec![subject],
-            notes: vec![],
-            open_gaps: vec![],
-            last_chance_for_logging: false,
-            server: Server::default(),
-        };
+        let report =
+            Report { subjects: vec![subject], remarks: vec![message.into()], ..empty_report(Server::default()) };
         let script = write(&report, &[message.into()]);
         script.split(is_unsafe).filter(|line| !line.is_empty() && !line.starts_with("-- ")).map(Into::into).collect()
+    }
+
+    fn empty_report(server: Server) -> Report {
+        Report {
+            namespace: "dba".into(),
+            name: "prod".into(),
+            subjects: vec![],
+            notes: vec![],
+            remarks: vec![],
+            open_gaps: vec![],
+            last_chance_for_logging: false,
+            server,
+        }
+    }
+
+    #[test]
+    fn parts_in_mysql_mode_say_that_securitor_lacks_alter_session() {
+        for (mode, separate, says) in
+            [(Mode::Mysql, true, true), (Mode::Mysql, false, false), (Mode::Yashan, true, false)]
+        {
+            let report = empty_report(Server { mode: Some(mode), separation_of_duties: Some(separate) });
+            assert_eq!(write(&report, &[]).contains("SECURITOR does not have it"), says);
+        }
     }
 
     #[test]

@@ -16,6 +16,16 @@ fn the_grants_of_a_connect_user_who_exists_are_live() {
 }
 
 #[test]
+fn released_archives_that_are_never_deleted_are_named_beside_no_findings() {
+    let stage = Stage::new("single", &[]);
+    stage.sim.sql("db-1", "ALTER SYSTEM SET ARCH_CLEAN_LOWER_THRESHOLD = 0");
+    stage.sim.sql("db-1", "ALTER SYSTEM SET ARCH_CLEAN_UPPER_THRESHOLD = 0");
+    let ran = once(&stage, "doctor --refresh", |ran| ran.out.contains("Note: released archives are never deleted"));
+    says(&ran.exits(0).out, &["No findings."]);
+    says(&ystream(&stage, "doctor --sql").exits(0).out, &["-- NOTE: released archives are never deleted on db-1"]);
+}
+
+#[test]
 fn a_user_who_can_only_log_in_gets_every_grant_at_once_and_the_last_chance_is_named() {
     for release in ["23.4.4", "23.4.7"] {
         let stage = Stage::bare(Bed::new(), "standby", &["--release", release], &[]);
