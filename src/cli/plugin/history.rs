@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow};
 use serde_json::json;
 
 use super::{
+    deleted::{databases, lists_service_of},
     liveness::{NO_OPERATOR, no_operator},
     name_of,
     survey::Service,
@@ -134,24 +135,6 @@ impl Past {
         }
         text + &output::notes(&self.notes)
     }
-}
-
-/// Whether a database still lists the service of a resource that is gone.
-pub async fn is_left_behind(cluster: &Cluster, key: &Key) -> bool {
-    databases(cluster).await.unwrap_or_default().iter().any(|database| lists_service_of(database, key))
-}
-
-fn lists_service_of(database: &Database, key: &Key) -> bool {
-    database.status.services.iter().filter_map(owner_key).any(|owner| owner == *key)
-}
-
-/// Those of all namespaces or else of this one, as far as they may be listed, and parse.
-async fn databases(cluster: &Cluster) -> Result<Vec<Database>> {
-    let bodies = match if_permitted(cluster.list(Kind::Database, None).await)? {
-        Some(all) => all,
-        None => if_permitted(cluster.list(Kind::Database, Some(&cluster.namespace)).await)?.unwrap_or_default(),
-    };
-    Ok(bodies.iter().filter_map(|body| parse(Kind::Database, body).ok()).collect())
 }
 
 fn cells(HistoryEntry { at, scn, event, message }: &HistoryEntry) -> [String; 4] {

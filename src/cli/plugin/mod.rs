@@ -3,6 +3,7 @@
 mod ack;
 mod attention;
 mod complete;
+mod deleted;
 mod doctor;
 mod drop;
 mod gc;

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
-use super::{Reference, history::is_left_behind, positive, reference, refresh::PATIENCE};
+use super::{Reference, deleted::is_left_behind, positive, reference, refresh::PATIENCE};
 use crate::{
     api::{Kind, Span},
     cli::cluster::{Cluster, Error, choices, if_permitted},
