@@ -8,8 +8,11 @@ const POD: &str = "sales-capture";
 
 #[test]
 fn the_filter_narrows_the_list_of_the_client_and_an_edit_of_it_costs_only_a_pod() {
-    // The old client has to be seen to leave, or its service is restarted for the new one.
+    // The old client has to be seen to leave, or its service is restarted for the new one. So RUNNING ends with the
+    // client, and its pod stays for some more polls.
     let stage = Stage::new("single", &["--linger", "0"]);
+    let script = "trap 'kill $!; wait; sleep 3; exit' TERM; yasim client --offset-file offset & wait";
+    let client = crate::pods::container(json!({"command": ["sh", "-c", script]}));
     stage.sim.ctl(&["table", "SALES", "AUDIT_LOG", "--identity"]);
     let filter = |filter: Value| json!({"scope": {"clientFilter": filter}});
     let passes = || {
@@ -18,7 +21,8 @@ fn the_filter_narrows_the_list_of_the_client_and_an_edit_of_it_costs_only_a_pod(
             .map(|table| included(&stage, "sales")(&table))
     };
 
-    let status = stage.stream("sales", merged(schemas(&["SALES"]), filter(json!({"exclude": ["sales.audit_*"]}))));
+    let scope = merged(schemas(&["SALES"]), filter(json!({"exclude": ["sales.audit_*"]})));
+    let status = stage.stream("sales", merged(scope, client));
     assert_eq!((passes(), &status["findings"]), ([true, true, false, true], &Value::Null));
     let before = stage.calls();
 

@@ -11,7 +11,7 @@ use crate::stage::*;
 
 const POD: &str = "orders-capture";
 
-fn container(fields: Value) -> Value {
+pub fn container(fields: Value) -> Value {
     let container = merged(capture(&[])["template"]["spec"]["containers"][0].take(), fields);
     json!({"capture": merged(capture(&[]), json!({"template": {"spec": {"containers": [container]}}}))})
 }
