@@ -114,6 +114,17 @@ impl<'a> Suite<'a> {
         Ok(name)
     }
 
+    /// Runs a check on a new table, and drops the table.
+    pub fn with_table(&self, table: &str, definition: &str, check: impl FnOnce(&str) -> Result<()>) -> Result<()> {
+        let session = self.primary();
+        session.query(&format!("CREATE TABLE {table} {definition}"))?;
+        let outcome = check(table);
+        session
+            .query(&format!("DROP TABLE {table} PURGE"))
+            .with_context(|| format!("drop the table {table} by hand"))?;
+        outcome
+    }
+
     pub fn await_status(&self, name: &str, status: &str) -> Result<()> {
         self.sessions().try_for_each(|session| {
             wait(&format!("{name} to be {status}"), || Ok(server(session, name, "STATUS")? == status))

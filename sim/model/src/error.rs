@@ -76,6 +76,11 @@ impl Code {
         }
     }
 
+    /// Whether it refuses a login for the state of its password or its account.
+    pub fn rejects_login(self) -> bool {
+        [Self::WRONG_PASSWORD, Self::ACCOUNT_LOCKED, Self::PASSWORD_EXPIRED].contains(&self)
+    }
+
     pub fn error(self, text: impl Into<String>) -> Error {
         Error { code: self, text: text.into() }
     }

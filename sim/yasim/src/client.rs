@@ -141,9 +141,7 @@ impl Consumer {
             let Err(error) = self.stream();
             self.keep_for_farewell(None);
             // Another try with the same password would only lock the account.
-            let rejected = |error: &Error| {
-                [Code::WRONG_PASSWORD, Code::ACCOUNT_LOCKED, Code::PASSWORD_EXPIRED].contains(&error.code)
-            };
+            let rejected = |error: &Error| error.code.rejects_login();
             if error.downcast_ref().is_some_and(rejected) || error.is::<CannotSave>() {
                 return Err(error);
             }

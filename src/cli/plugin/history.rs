@@ -72,7 +72,7 @@ impl Past {
     /// A name may have been used for several services. That of the latest entry is meant.
     async fn of_deleted(cluster: &Cluster, key: &Key) -> Result<Self> {
         let mut found = Vec::new();
-        let mut unread = Vec::new();
+        let mut unread = None;
         for database in databases(cluster).await? {
             let ledger_key = Names::ledger(database.meta.key());
             let ledger = match if_permitted(cluster.get(Kind::ConfigMap, &ledger_key).await)? {
@@ -87,14 +87,14 @@ impl Past {
                     }
                 }
                 Err(why) if lists_service_of(&database, key) => {
-                    unread.push(format!(
+                    unread = Some(format!(
                         "YStreamService {key} is deleted, and its history is in ConfigMap {ledger_key}: {why}"
                     ));
                 }
                 Err(_) => {}
             }
         }
-        if let Some(why) = unread.pop() {
+        if let Some(why) = unread {
             return Err(anyhow!(why));
         }
         match found.into_iter().max_by_key(|past| past.status.history.last().map(|entry| entry.at.0)) {

@@ -4,6 +4,7 @@ use k8s_openapi::api::core::v1::{ContainerState, ContainerStateTerminated, Conta
 use serde_json::Value;
 
 use super::pin::PASSWORD;
+use crate::api::json::items;
 
 const BACK_OFF: &str = "CrashLoopBackOff";
 
@@ -58,7 +59,7 @@ fn terminated(state: &Option<ContainerState>) -> Option<&ContainerStateTerminate
 
 impl Container<'_> {
     fn has_login(&self) -> bool {
-        self.spec["env"].as_array().into_iter().flatten().any(|variable| variable["name"] == PASSWORD)
+        items(&self.spec["env"]).iter().any(|variable| variable["name"] == PASSWORD)
     }
 
     fn is_client(&self) -> bool {

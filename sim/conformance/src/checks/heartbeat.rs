@@ -6,11 +6,11 @@ use yasim_model::SYS;
 use crate::suite::{Suite, refused, wait};
 
 pub fn a_heartbeat_commits_by_itself_and_reaches_every_instance(suite: &Suite) -> Result<()> {
-    let (session, table) = (suite.primary(), suite.name("HEARTBEAT"));
-    session.query(&format!("CREATE TABLE {table} (ID INTEGER PRIMARY KEY, BEAT_AT TIMESTAMP) ORGANIZATION HEAP"))?;
-    let outcome = prepare(suite, &table).and_then(|()| beat(suite, &table));
-    session.query(&format!("DROP TABLE {table} PURGE")).with_context(|| format!("drop the table {table} by hand"))?;
-    outcome
+    let definition = "(ID INTEGER PRIMARY KEY, BEAT_AT TIMESTAMP) ORGANIZATION HEAP";
+    suite.with_table(&suite.name("HEARTBEAT"), definition, |table| {
+        prepare(suite, table)?;
+        beat(suite, table)
+    })
 }
 
 fn prepare(suite: &Suite, table: &str) -> Result<()> {

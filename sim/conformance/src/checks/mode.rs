@@ -5,14 +5,12 @@ use yasim_model::{Mode, Point};
 
 use crate::{
     session::Session,
-    suite::{Suite, refused},
+    suite::{Suite, parameter, refused},
 };
-
-const COMPAT_VECTOR: &str = "SELECT VALUE FROM V$PARAMETER WHERE NAME = 'COMPAT_VECTOR'";
 
 pub fn a_new_session_tells_the_mode(suite: &Suite) -> Result<()> {
     let session = suite.log_in()?;
-    let shown = session.value(COMPAT_VECTOR)?;
+    let shown = parameter(&session, "COMPAT_VECTOR")?;
     suite.saw(Point::NoCompatParameter, shown.is_empty());
     ensure!(shown.is_empty() || shown.parse() == Ok(suite.mode), "COMPAT_VECTOR is {shown:?}");
     if suite.mode == Mode::Yashan {
@@ -31,7 +29,7 @@ pub fn a_session_switches_its_syntax(suite: &Suite) -> Result<()> {
     if matches!(session, Session::Odbc(_)) {
         suite.saw(Point::OdbcConnectsToMysql, true);
     }
-    match &*session.value(COMPAT_VECTOR)? {
+    match &*parameter(&session, "COMPAT_VECTOR")? {
         "" => Ok(()),
         shown => suite.saw_one_of(Point::CompatShowsInstallation, shown, ["yashan", "mysql"]),
     }

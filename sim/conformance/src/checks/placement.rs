@@ -5,13 +5,13 @@ use yasim_model::Point;
 
 use crate::{
     session::Session,
-    suite::{Suite, refused, refuses, server, wait},
+    suite::{Suite, parameter, refused, refuses, server, wait},
 };
 
 const NOT_READ_WRITE: [u32; 3] = [6010, 2730, 2736];
 
 fn own_node_id(session: &Session) -> Result<String> {
-    Ok(session.value("SELECT VALUE FROM V$PARAMETER WHERE NAME = 'NODE_ID'")?)
+    parameter(session, "NODE_ID")
 }
 
 fn start_on(suite: &Suite, session: &Session, name: &str) -> Result<()> {

@@ -5,20 +5,11 @@ use yasim_model::{Mode, Point};
 
 use crate::suite::{Suite, parameter, refused};
 
-/// Runs a check on a new table, and drops the table.
-fn with_table(suite: &Suite, definition: &str, check: impl FnOnce(&str) -> Result<()>) -> Result<()> {
-    let (session, table) = (suite.primary(), suite.name("TABLE"));
-    session.query(&format!("CREATE TABLE {table} {definition}"))?;
-    let outcome = check(&table);
-    session.query(&format!("DROP TABLE {table} PURGE")).with_context(|| format!("drop the table {table} by hand"))?;
-    outcome
-}
-
 pub fn a_table_has_the_default_type_unless_it_names_one(suite: &Suite) -> Result<()> {
     let session = suite.primary();
     let default = if suite.mode == Mode::Mysql { "HEAP".into() } else { parameter(session, "DEFAULT_TABLE_TYPE")? };
     for (definition, expected) in [("(ID INTEGER)", &*default), ("(ID INTEGER) ORGANIZATION HEAP", "HEAP")] {
-        with_table(suite, definition, |table| {
+        suite.with_table(&suite.name("TABLE"), definition, |table| {
             let kind =
                 session.value(&format!("SELECT TABLE_TYPE FROM DBA_TABLES WHERE UPPER(TABLE_NAME) = '{table}'"))?;
             ensure!(kind == expected, "{definition} makes a table of the type {kind:?}");
@@ -35,7 +26,7 @@ pub fn the_sequence_of_an_identity_column_cannot_be_altered(suite: &Suite) -> Re
         suite.user()?
     );
     let before = session.query(&own)?;
-    with_table(suite, "(ID INTEGER GENERATED ALWAYS AS IDENTITY) ORGANIZATION HEAP", |_| {
+    suite.with_table(&suite.name("TABLE"), "(ID INTEGER GENERATED ALWAYS AS IDENTITY) ORGANIZATION HEAP", |_| {
         let added = session.query(&own)?.into_iter().find(|sequence| !before.contains(sequence));
         let added = added.context("DBA_SEQUENCES lacks the column's sequence")?;
         suite.saw_one_of(Point::IdentitySequenceUnmarked, &added[1], ["Y", "N"])?;
@@ -44,7 +35,7 @@ pub fn the_sequence_of_an_identity_column_cannot_be_altered(suite: &Suite) -> Re
 }
 
 pub fn only_the_bound_instance_ends_nologging(suite: &Suite) -> Result<()> {
-    with_table(suite, "(ID INTEGER) ORGANIZATION HEAP", |table| {
+    suite.with_table(&suite.name("TABLE"), "(ID INTEGER) ORGANIZATION HEAP", |table| {
         suite.primary().query(&format!("ALTER TABLE {table} NOLOGGING"))?;
         let logging = format!("ALTER TABLE {table} LOGGING");
         refused(suite.primaries[1].1.query(&logging), &[2829])?;

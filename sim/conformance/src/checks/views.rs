@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result, bail, ensure};
 use yasim_model::Point;
 
-use crate::suite::{Suite, current_scn};
+use crate::suite::{Suite, current_scn, parameter};
 
 const COLUMNS: [(&str, &str); 26] = [
     (
@@ -87,7 +87,7 @@ pub fn a_standby_names_who_feeds_it(suite: &Suite) -> Result<()> {
     let mut peers = Vec::new();
     for session in suite.sessions() {
         let role = session.value("SELECT DATABASE_ROLE FROM V$DATABASE")?;
-        peers.push((role, id(&session.value("SELECT VALUE FROM V$PARAMETER WHERE NAME = 'NODE_ID'")?)));
+        peers.push((role, id(&parameter(session, "NODE_ID")?)));
     }
     for (_, standby) in &suite.standbys {
         let links = standby.query("SELECT STATUS, PEER_ROLE, PEER_NODE_ID FROM V$REPLICATION_STATUS")?;
@@ -111,7 +111,7 @@ pub fn instances_agree_on_what_database_they_are(suite: &Suite) -> Result<()> {
             ensure!(shown == [[&*id, mode, "ARCHIVELOG"]], "V$DATABASE has {shown:?}");
             ensure!(session.value("SELECT USERENV('GROUP_ID') FROM DUAL")? == "0", "GROUP_ID is not 0");
             let peers = session.column("SELECT STATUS FROM GV$INSTANCE")?;
-            let cluster = session.value("SELECT VALUE FROM V$PARAMETER WHERE NAME = 'CLUSTER_DATABASE'")?;
+            let cluster = parameter(session, "CLUSTER_DATABASE")?;
             ensure!(["TRUE", "FALSE"].contains(&&*cluster), "CLUSTER_DATABASE is {cluster}");
             ensure!(
                 peers == vec!["OPEN"; if cluster == "TRUE" { group.len() } else { 1 }],
@@ -162,16 +162,15 @@ pub fn flags_and_lists_have_a_known_form(suite: &Suite) -> Result<()> {
 }
 
 pub fn a_table_takes_logging_while_a_service_exists(suite: &Suite) -> Result<()> {
-    let (session, table) = (suite.primary(), suite.create("LOGGING")?);
-    session.query(&format!("CREATE TABLE {table} (ID INT PRIMARY KEY) ORGANIZATION HEAP"))?;
-    let shown = session.query(&format!("ALTER TABLE {table} ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS")).and_then(|_| {
-        session.query(&format!(
+    let session = suite.primary();
+    suite.with_table(&suite.create("LOGGING")?, "(ID INT PRIMARY KEY) ORGANIZATION HEAP", |table| {
+        session.query(&format!("ALTER TABLE {table} ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS"))?;
+        let shown = session.query(&format!(
             "SELECT T.TABLE_TYPE FROM DBA_TABLES T JOIN DBA_LOG_GROUPS G \
              ON G.OWNER = T.OWNER AND G.TABLE_NAME = T.TABLE_NAME \
              WHERE UPPER(T.TABLE_NAME) = '{table}' AND G.LOG_GROUP_TYPE LIKE 'ALL%'"
-        ))
-    });
-    session.query(&format!("DROP TABLE {table} PURGE")).with_context(|| format!("drop the table {table} by hand"))?;
-    ensure!(shown?.len() == 1, "DBA_LOG_GROUPS does not have one row of the type ALL for {table}");
-    Ok(())
+        ))?;
+        ensure!(shown.len() == 1, "DBA_LOG_GROUPS does not have one row of the type ALL for {table}");
+        Ok(())
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use yasim_model::{Client, Code, Database, Instance};
+use yasim_model::{Client, Database, Instance};
 use yasim_wire::{Link, Request, Response};
 
 use super::{
@@ -21,8 +21,7 @@ pub fn serve(server: &Server, instance: Instance, mut link: Link, first: &str) -
             Position::At(scn) => state.database.attach_at(instance, &service, (&user, &password), scn),
         };
         // A client that is waiting its turn would flood the record.
-        let rejections = [Code::WRONG_PASSWORD, Code::ACCOUNT_LOCKED, Code::PASSWORD_EXPIRED];
-        if result.as_ref().err().is_none_or(|error| rejections.contains(&error.code)) {
+        if result.as_ref().err().is_none_or(|error| error.code.rejects_login()) {
             let args = vec![Some(service.clone())];
             state.record(Record::new(instance, &stored_name(&user), "LOGIN", args), &result);
         }
